@@ -1,0 +1,58 @@
+"""Latent-variable models of text, fast, with likelihoods you can check."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from latentia.core.errors import LatentiaError, LatentiaWarning
+    from latentia.core.estimate import Estimate
+    from latentia.evaluation.likelihood import log_likelihood
+    from latentia.loading import load
+    from latentia.text.corpus import Corpus
+    from latentia.text.reading import read_corpus
+    from latentia.topics.lda import LDA
+    from latentia.topics.mixture import Mixture
+    from latentia.topics.plsa import PLSA
+    from latentia.topics.unigram import Unigram
+
+__version__ = "0.1.0"
+__all__ = [
+    "LDA",
+    "PLSA",
+    "Corpus",
+    "Estimate",
+    "LatentiaError",
+    "LatentiaWarning",
+    "Mixture",
+    "Unigram",
+    "load",
+    "log_likelihood",
+    "read_corpus",
+]
+
+# Each name is imported when first used, so that the command line starts at once.
+_MODULES = {
+    "LDA": "topics.lda",
+    "PLSA": "topics.plsa",
+    "Corpus": "text.corpus",
+    "Estimate": "core.estimate",
+    "LatentiaError": "core.errors",
+    "LatentiaWarning": "core.errors",
+    "Mixture": "topics.mixture",
+    "Unigram": "topics.unigram",
+    "load": "loading",
+    "log_likelihood": "evaluation.likelihood",
+    "read_corpus": "text.reading",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'latentia' has no attribute {name!r}")
+    return getattr(import_module(f"latentia.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

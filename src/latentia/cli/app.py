@@ -1,0 +1,54 @@
+"""The ``latentia`` command: its subcommands, and how it ends when something goes wrong."""
+
+from __future__ import annotations
+
+import io
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import latentia
+from latentia.cli import demo, fit, infer, sample, score, show, terminal
+from latentia.core import progress
+from latentia.core.errors import LatentiaError, LatentiaWarning
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo.demo)
+app.add_typer(fit.app, name="fit")
+for command in (show.show, infer.infer, score.score, sample.sample):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"latentia {latentia.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Latent-variable models of text, fast, with likelihoods you can check."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake ends with a message and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
+    with warnings.catch_warnings(), progress.reported_to(terminal.progress_bar):
+        warnings.simplefilter("default", LatentiaWarning)
+        warnings.showwarning = lambda message, *_, **__: terminal.note(f"Warning: {message}")
+        try:
+            app(arguments, prog_name="latentia")
+        except LatentiaError as error:
+            terminal.note(f"Error: {error}")
+            sys.exit(2)
+        except MemoryError:
+            terminal.note("Error: out of memory. Ask for fewer topics, words or documents.")
+            sys.exit(2)

@@ -1,0 +1,66 @@
+"""``latentia score``."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Option
+
+from latentia.cli import options, terminal
+
+_MEANING = {
+    "exact": "exact",
+    "lower_bound": "a lower bound on the likelihood, so an upper bound on the perplexity",
+    "upper_bound": "an upper bound on the likelihood, so a lower bound on the perplexity",
+    "not_a_bound": "not a bound, and not a probability: do not compare models by it",
+}
+
+
+def score(
+    file: options.ModelFile,
+    input: options.Input,
+    method: Annotated[
+        str,
+        Option(
+            help="auto (the tightest valid one), exact, particle, elbo, fold_in "
+            "or document_completion."
+        ),
+    ] = "auto",
+    samples: Annotated[
+        int | None, Option(min=2, show_default="256", help="Particles for the particle filter.")
+    ] = None,
+    format: options.Format = None,
+    column: options.Column = None,
+    encoding: options.Encoding = None,
+    vocabulary: options.Vocabulary = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """Give the perplexity of documents, and say whether it is exact, a bound or neither."""
+    from latentia.cli.files import read_for
+    from latentia.evaluation.likelihood import log_likelihood
+    from latentia.loading import load
+    from latentia.text.reading import Source
+
+    model = load(file)
+    _, bag = read_for(model, Source(input, format, column, encoding, vocabulary))
+    estimate = log_likelihood(
+        model, bag, method.replace("-", "_"), n_samples=samples, random_state=seed, n_jobs=threads
+    )
+    if json:
+        terminal.say_json(estimate.to_dict())
+        return
+    error = f" ± {estimate.standard_error:,.2f}" if estimate.standard_error else ""
+    terminal.say(str(estimate))
+    terminal.say()
+    terminal.say_fields(
+        [
+            ("kind", _MEANING[estimate.kind]),
+            ("event", estimate.event),
+            ("total", f"{estimate.total:,.2f}{error} nats"),
+            ("n_tokens", f"{estimate.n_tokens:,}"),
+            ("n_unknown", f"{estimate.n_unknown:,}"),
+            *((name, f"{round(value, 1):,}") for name, value in estimate.details.items()),
+        ]
+    )

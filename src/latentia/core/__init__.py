@@ -1,0 +1,1 @@
+"""Ground layer: estimates, errors, model files, compiled kernels, threads and progress."""

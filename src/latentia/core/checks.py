@@ -1,0 +1,38 @@
+"""Checks on settings, each with a message that names the setting."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from typing import TypeAlias
+
+import numpy as np
+
+from latentia.core.errors import LatentiaError
+
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+
+def whole_number(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    """Return ``value`` if it is an integer from ``least`` to ``most``."""
+    if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
+        return int(value)
+    span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
+    raise LatentiaError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def real_number(name: str, value: object, least: float = 0.0, most: float = math.inf) -> float:
+    """Return ``value`` if it is a finite number from ``least`` to ``most``."""
+    if isinstance(value, Real) and math.isfinite(value) and least <= float(value) <= most:
+        return float(value)
+    span = f"of {least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
+    raise LatentiaError(f"{name} must be a number {span}, not {value!r}.")
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    """Return the random generator that a ``random_state`` setting stands for."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(whole_number("random_state", random_state, least=0))

@@ -1,0 +1,37 @@
+"""What Latentia raises and warns."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+
+
+class LatentiaError(ValueError):
+    """Input or a setting that cannot be used. The message gives the cause and the remedy."""
+
+
+class MissingFileError(LatentiaError, FileNotFoundError):
+    """A path that does not exist."""
+
+
+class NotFittedError(LatentiaError, AttributeError):
+    """A model used before it was fitted."""
+
+
+class LatentiaWarning(UserWarning):
+    """Input was changed, guessed at or left out, and the work went on."""
+
+
+def warn(message: str) -> None:
+    """Issue a :class:`LatentiaWarning` that points at the first caller outside the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("latentia."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, LatentiaWarning, stacklevel=level)
+
+
+def unreadable(path: object, error: OSError) -> LatentiaError:
+    """Return the error for a file that the system would not open."""
+    if isinstance(error, FileNotFoundError):
+        return MissingFileError(f"{path}: no such file or folder. Check the path.")
+    return LatentiaError(f"{path}: cannot be read ({error.strerror or error}). Check the path.")

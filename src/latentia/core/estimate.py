@@ -1,0 +1,124 @@
+"""A likelihood that says what it is."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from latentia.core.arrays import Floats
+
+Kind = Literal["exact", "lower_bound", "upper_bound", "not_a_bound"]
+
+# A lower bound on the likelihood is an upper bound on the perplexity.
+_PERPLEXITY_SIGN = {"exact": "=", "lower_bound": "≤", "upper_bound": "≥", "not_a_bound": "~"}
+
+
+@dataclass(frozen=True)
+class Event:
+    """What was given a probability. Only estimates of equal events can be compared.
+
+    Attributes
+    ----------
+    digest : str
+        SHA-256 of the words scored in each document. The vocabulary's order plays no part.
+    n_documents, n_tokens : int
+        How much was scored.
+    length_given : bool
+        Whether the model was told each document's length.
+    part_given : str or None
+        The digest of the tokens that the model was shown first, if there were any.
+    """
+
+    digest: str
+    n_documents: int
+    n_tokens: int
+    length_given: bool
+    part_given: str | None = None
+
+    def __str__(self) -> str:
+        given = ["each document's length"] * self.length_given
+        if self.part_given:
+            given.append(f"its other tokens (digest {self.part_given[:12]})")
+        condition = f", given {' and '.join(given)}" if given else ""
+        return (
+            f"The probability of {self.n_tokens:,} tokens in {self.n_documents:,} documents "
+            f"(digest {self.digest[:12]}){condition}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The log probability of some documents under a model, and how far it can be trusted.
+
+    Attributes
+    ----------
+    per_document : ndarray
+        Natural-log probability of each document. An empty document has 0.
+    kind : {"exact", "lower_bound", "upper_bound", "not_a_bound"}
+        How ``total`` relates to the true log probability. A sampled bound holds in expectation.
+    method : str
+        How it was computed.
+    event : Event
+        What was given a probability.
+    n_unknown : int
+        Tokens outside the model's vocabulary, which are not scored.
+    standard_error : float
+        Monte Carlo error of ``total``; 0 where nothing is sampled. It leaves out a bound's slack.
+    details : dict
+        What the method adds, such as its sample count.
+    """
+
+    per_document: Floats = field(repr=False)
+    kind: Kind
+    method: str
+    event: Event
+    n_unknown: int = 0
+    standard_error: float = 0.0
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def total(self) -> float:
+        """Natural-log probability of all the documents."""
+        return float(self.per_document.sum())
+
+    @property
+    def n_tokens(self) -> int:
+        """Tokens scored."""
+        return self.event.n_tokens
+
+    @property
+    def perplexity(self) -> float:
+        """``exp(-total / n_tokens)``."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(-self.total / self.n_tokens))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every field but ``per_document``, as plain Python values."""
+        return {
+            "total": self.total,
+            "n_tokens": self.n_tokens,
+            "n_unknown": self.n_unknown,
+            "perplexity": self.perplexity,
+            "standard_error": self.standard_error,
+            "kind": self.kind,
+            "method": self.method,
+            "event": asdict(self.event),
+            "details": dict(self.details),
+        }
+
+    def __str__(self) -> str:
+        places = 1 if self.perplexity >= 100 else 3
+        figure = f"{self.perplexity:,.{places}f}"
+        if self.standard_error and math.isfinite(self.perplexity):
+            figure += f" ± {self.perplexity * self.standard_error / self.n_tokens:.{places}f}"
+        kind = self.kind.replace("_", " ")
+        if self.kind in ("lower_bound", "upper_bound"):
+            kind += " on the likelihood"
+        how = kind if self.method == "exact" else f"{self.method}: {kind}"
+        return f"perplexity {_PERPLEXITY_SIGN[self.kind]} {figure} ({how})"
+
+    def __repr__(self) -> str:
+        return f"<Estimate: {self}; {self.n_tokens:,} tokens, {self.n_unknown:,} unknown>"

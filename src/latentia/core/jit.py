@@ -1,0 +1,38 @@
+"""The one decorator that compiles kernels."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from importlib import resources
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba drops a cached kernel only when the kernel's own file changes. These are the only other
+# files that shape a kernel's code, so their checksum goes into the name of its cache entry.
+_STAMP = zlib.crc32(
+    b"".join(
+        resources.files("latentia.core").joinpath(name).read_bytes()
+        for name in ("jit.py", "lanes.py", "arrays.py")
+    )
+)
+# Enough of fastmath to vectorise a sum, without the promise that no value is NaN or infinite.
+_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile ``function`` on its first call, to run without the GIL.
+
+    The machine code is cached on disk where a cache folder is writable. Sums may be reordered, so
+    the last bits of a result depend on the CPU. A kernel may call only kernels in its own file and
+    the operations of :mod:`latentia.core.lanes`; any other callee could go stale in the cache.
+    """
+    options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy"}
+    function.__qualname__ += f"_{_STAMP:08x}"
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(**options)(function))

@@ -1,0 +1,148 @@
+"""Sixteen float32 values as one value inside a kernel.
+
+Drawing from a categorical distribution needs a running sum and a search, which no compiler
+vectorises by itself. These operations spell them in LLVM's portable vector types, which become
+AVX-512, AVX2, SSE or NEON instructions as the host allows. They can be called from kernels only,
+and check no bounds: tables come from :func:`latentia.core.arrays.padded_zeros`.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from latentia.core.arrays import WIDTH
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(_INT32, WIDTH)
+
+#: The signature of an operation and the function that emits its instructions.
+Operation = tuple[Any, Callable[..., Any]]
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="latentia.Lanes")
+
+
+_LANES = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    type_callable(symbol)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    lower_builtin(symbol, _LANES, _LANES)(
+        lambda _context, builder, _signature, args: getattr(builder, instruction)(*args)
+    )
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.mul, "fmul")
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Point at an element of a contiguous array, given the array and its flat index."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.gep(array.data, [args[1]])
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined)
+    first = builder.insert_element(empty, value, _INT32(0))
+    return builder.shuffle_vector(first, empty, _INTEGERS([0] * WIDTH))
+
+
+def _shift(builder: Any, vector: Any, places: int) -> Any:
+    order = [WIDTH] * places + list(range(WIDTH - places))
+    return builder.shuffle_vector(vector, _FLOATS(None), _INTEGERS(order))
+
+
+@intrinsic
+def load(_typing: Any, array: Any, _index: Any) -> Operation:
+    """``array.flat[index : index + 16]``, converted from float32 or signed integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
+        vector = builder.load(builder.bitcast(address, stored.as_pointer()), align=1)
+        return vector if array.dtype == types.float32 else builder.sitofp(vector, _FLOATS)
+
+    return _LANES(array, types.intp), emit
+
+
+@intrinsic
+def store(_typing: Any, array: Any, _index: Any, _lanes: Any) -> Operation:
+    """``array.flat[index : index + 16] = lanes``, for a float32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=1)
+
+    return types.void(array, types.intp, _LANES), emit
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, _index: Any) -> Operation:
+    """Start to bring ``array.flat[index]`` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def fill(_typing: Any, _value: Any) -> Operation:
+    """``value`` in every lane."""
+    return _LANES(types.float32), lambda _c, builder, _s, args: _broadcast(builder, args[0])
+
+
+@intrinsic
+def locate(_typing: Any, _lanes: Any, _fraction: Any) -> Operation:
+    """Lay the lanes end to end and find the point at ``fraction`` of their total length.
+
+    Returns the lane that holds the point, how far into that lane it lies, and the total length.
+    """
+    result = types.Tuple((types.intp, types.float32, types.float32))
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        ends = args[0]
+        for places in (1, 2, 4, 8):
+            ends = builder.fadd(ends, _shift(builder, ends, places))
+        total = builder.extract_element(ends, _INT32(WIDTH - 1))
+        point = builder.fmul(total, args[1])
+        passed = builder.fcmp_ordered("<=", ends, _broadcast(builder, point))
+        bits = builder.ctpop(builder.bitcast(passed, ir.IntType(WIDTH)))
+        lane = builder.and_(builder.zext(bits, _INT64), _INT64(WIDTH - 1))
+        start = builder.extract_element(_shift(builder, ends, 1), lane)
+        return context.make_tuple(builder, result, [lane, builder.fsub(point, start), total])
+
+    return result(_LANES, types.float32), emit
+
+
+@intrinsic
+def uniform(_typing: Any, _key: Any, _counter: Any) -> Operation:
+    """Return number ``counter`` of the random stream ``key``, a float32 in [0, 1).
+
+    This is SplitMix64. It keeps no state, so a draw cannot depend on which thread makes it.
+    """
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        bits = builder.add(args[0], builder.mul(args[1], _INT64(0x9E3779B97F4A7C15)))
+        for places, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            bits = builder.xor(bits, builder.lshr(bits, _INT64(places)))
+            bits = builder.mul(bits, _INT64(factor))
+        top = builder.sitofp(builder.lshr(bits, _INT64(40)), ir.FloatType())
+        return builder.fmul(top, ir.FloatType()(2.0**-24))
+
+    return types.float32(types.int64, types.int64), emit

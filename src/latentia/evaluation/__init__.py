@@ -1,0 +1,1 @@
+"""Likelihoods across model families."""

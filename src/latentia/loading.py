@@ -1,0 +1,40 @@
+"""From a model file to a model, importing only the family that it needs."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from latentia.core import model_file
+from latentia.core.errors import LatentiaError
+
+_CLASSES = {
+    "unigram": ("latentia.topics.unigram", "Unigram"),
+    "mixture": ("latentia.topics.mixture", "Mixture"),
+    "plsa": ("latentia.topics.plsa", "PLSA"),
+    "lda": ("latentia.topics.lda", "LDA"),
+}
+
+
+def model_class(kind: str) -> Any:
+    """Return the class of a kind of model."""
+    module, name = _CLASSES[kind]
+    return getattr(import_module(module), name)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that ``save`` or ``latentia fit`` wrote. No code in the file is ever run."""
+    path = Path(path)
+    stored = model_file.read(path)
+    if str(stored.kind) not in _CLASSES:
+        raise LatentiaError(
+            f"{path}: holds a model of the unknown kind {stored.kind!r}. Upgrade Latentia."
+        )
+    try:
+        model = model_class(stored.kind)(**stored.settings)
+        model._restore(stored.state, stored.arrays)
+    except (ValueError, TypeError, LookupError) as error:
+        raise model_file.damaged(path, error) from error
+    return model

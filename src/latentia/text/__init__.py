@@ -1,0 +1,1 @@
+"""From files to tables to documents to tokens to a corpus."""

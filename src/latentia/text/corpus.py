@@ -1,0 +1,273 @@
+"""A collection of documents, and its view as a bag of words."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any, overload
+
+import numpy as np
+
+from latentia.core.arrays import Counts, Integers
+from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.errors import LatentiaError
+from latentia.text.matrices import move_columns
+from latentia.text.stop_words import StopList, stop_list
+from latentia.text.tokenizer import tokenizer_for
+from latentia.text.tokens import Tokens
+
+_EXCERPT = 160  # characters
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Which words are frequent enough, and rare enough, for a vocabulary."""
+
+    min_count: int = 0
+    max_share: float = 1.0
+    max_words: int | None = None
+
+    def __post_init__(self) -> None:
+        whole_number("min_count", self.min_count, least=0)
+        real_number("max_share", self.max_share, 0, 1)
+        if self.max_words is not None:
+            whole_number("max_words", self.max_words)
+
+    def choose(self, counts: Counts, allowed: Any) -> Integers:
+        """Return, in order, the allowed columns that are within the limits."""
+        totals = counts.sum(axis=0)
+        share = np.bincount(counts.indices, minlength=counts.shape[1]) / counts.shape[0]
+        frequent = totals >= self.min_count if self.min_count != 1 else totals > 0
+        chosen = np.flatnonzero(allowed & frequent & (share <= self.max_share))
+        return np.sort(chosen[np.argsort(-totals[chosen], kind="stable")[: self.max_words]])
+
+
+class Corpus:
+    """Documents as tokens, with their ids and any other columns.
+
+    Every token is kept, in order. Stop words and frequency limits shape only ``vocabulary`` and
+    ``counts``, which bag-of-words models are fitted on. :func:`read_corpus` makes one from a file.
+
+    Parameters
+    ----------
+    documents : iterable of str, or of lists of str
+        Texts to split, or tokens to take as they are. A missing value is an empty document.
+    ids : sequence of str, optional
+        A name for each document. By default, its position from 1.
+    columns : mapping of str to sequence, optional
+        Other values for each document.
+    tokenizer : {"unicode", "whitespace"}, optional
+        By default "unicode" for texts; for tokens "whitespace", which changes and drops nothing.
+    language : str, optional
+        Codes such as "de" or "de,en" for lists of stop words, or "none". By default "en" with the
+        Unicode tokenizer and "none" with the other.
+    stop_words : path or iterable of str, optional
+        More words to ignore.
+    keep_numbers : bool
+        Whether the Unicode tokenizer's numbers count as words.
+    min_count : int
+        Leave out words that occur fewer times than this.
+    max_share : float
+        Leave out words that occur in more than this share of the documents.
+    max_words : int, optional
+        Keep only this many of the most frequent words.
+
+    Attributes
+    ----------
+    ids : list of str
+    columns : dict of str to list
+
+    Examples
+    --------
+    >>> corpus = Corpus(["The cat sat.", "", "A cat, a dog and a cat."])
+    >>> corpus.vocabulary
+    ['cat', 'dog', 'sat']
+    >>> corpus.counts.toarray().astype(int).tolist()
+    [[1, 0, 1], [0, 0, 0], [2, 1, 0]]
+    >>> corpus[0]
+    ['the', 'cat', 'sat']
+    """
+
+    def __init__(
+        self,
+        documents: Iterable[str | Sequence[str]],
+        *,
+        ids: Sequence[str] | None = None,
+        columns: Mapping[str, Sequence[Any]] | None = None,
+        tokenizer: str | None = None,
+        language: str | None = None,
+        stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
+        keep_numbers: bool = False,
+        min_count: int = 1,
+        max_share: float = 1.0,
+        max_words: int | None = None,
+    ) -> None:
+        texts = as_texts(documents)
+        if tokenizer is None:
+            listed = any(not isinstance(text, str) for text in texts)
+            tokenizer = "whitespace" if listed else "unicode"
+        self._tokenizer = tokenizer
+        self._stop = stop_list(tokenizer, language, stop_words, keep_numbers)
+        self._limits = Limits(min_count, max_share, max_words)
+        self._texts: list[str | list[str]] | None = texts
+        self._tokens: Tokens | None = Tokens.of(texts, tokenizer)
+        self._words = self._tokens.words  # every distinct token
+        self._all_counts = self._tokens.counts()  # documents × _words
+        self._named = True  # False where a word is only a column number
+        self._origin: dict[str, str] = {}  # the file, its format, encoding and text column
+        self._label(ids, columns)
+        self._choose_vocabulary(self._limits)
+
+    @classmethod
+    def _of_counts(
+        cls, counts: Counts, words: list[str] | None, stop: StopList, limits: Limits
+    ) -> Corpus:
+        """Make a corpus whose word order is unknown."""
+        self = cls.__new__(cls)
+        self._named = words is not None
+        self._words = words or [str(column) for column in range(counts.shape[1])]
+        self._tokenizer = tokenizer_for(self._words)
+        self._stop, self._limits, self._all_counts = stop, limits, counts
+        self._texts = self._tokens = None
+        self._origin = {}
+        self._label(None, None)
+        self._choose_vocabulary(limits)
+        return self
+
+    def _label(
+        self, ids: Sequence[str] | None, columns: Mapping[str, Sequence[Any]] | None
+    ) -> None:
+        self.ids = list(map(str, range(1, len(self) + 1) if ids is None else ids))
+        self.columns = {} if columns is None else {name: list(columns[name]) for name in columns}
+        for name, values in [("ids", self.ids), *self.columns.items()]:
+            if len(values) != len(self):
+                raise LatentiaError(f"{name} has {len(values)} values for {len(self)} documents.")
+
+    def _choose_vocabulary(self, limits: Limits) -> None:
+        allowed = np.array([word not in self._stop for word in self._words], bool)
+        self._chosen = limits.choose(self._all_counts, allowed)
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """The words that pass the stop list and the frequency limits."""
+        return [self._words[column] for column in self._chosen]
+
+    @cached_property
+    def counts(self) -> Counts:
+        """How often each word of ``vocabulary`` occurs in each document, as a sparse array."""
+        targets = np.full(len(self._words), -1, np.int32)
+        targets[self._chosen] = np.arange(len(self._chosen))
+        return move_columns(self._all_counts, targets, len(self._chosen))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of documents and of words in ``vocabulary``."""
+        return len(self), len(self._chosen)
+
+    def __len__(self) -> int:
+        return int(self._all_counts.shape[0])
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {len(self):,} documents, {len(self._chosen):,} words>"
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return (self[row] for row in range(len(self)))
+
+    @overload
+    def __getitem__(self, key: int) -> list[str]: ...
+    @overload
+    def __getitem__(self, key: slice | Sequence[int] | Integers) -> Corpus: ...
+    def __getitem__(self, key: Any) -> list[str] | Corpus:
+        """Return one document's tokens, or some documents as a corpus with the same vocabulary."""
+        if not isinstance(key, Integral):
+            return self._take(np.arange(len(self))[key])
+        if self._tokens is None:
+            raise LatentiaError("This corpus was made from counts, so its word order is unknown.")
+        row = range(len(self))[int(key)]
+        start, stop = self._tokens.starts[row : row + 2]
+        return [self._words[word] for word in self._tokens.ids[start:stop]]
+
+    def _take(self, rows: Integers) -> Corpus:
+        part = copy.copy(self)
+        for derived in ("vocabulary", "counts"):
+            vars(part).pop(derived, None)
+        part._all_counts = self._all_counts[rows]
+        part._texts = None if self._texts is None else [self._texts[row] for row in rows]
+        part._tokens = self._tokens and self._tokens.take(rows)
+        part.ids = [self.ids[row] for row in rows]
+        part.columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return part
+
+    def split(self, test_size: float = 0.1, random_state: Seed = None) -> tuple[Corpus, Corpus]:
+        """Divide the documents at random into a training part and a test part.
+
+        ``test_size`` is a share below 1, or a number of documents. Both parts get the vocabulary
+        of the training part alone, so that the test part plays no role in a fit.
+        """
+        n_test = test_size
+        if not isinstance(test_size, Integral):
+            n_test = math.ceil(round(real_number("test_size", test_size, 0, 1) * len(self), 6))
+        if not 0 < n_test < len(self):
+            raise LatentiaError(
+                f"A test_size of {test_size} leaves one part of {len(self)} documents empty. "
+                "Give a share between 0 and 1, or more documents."
+            )
+        held_out = generator(random_state).permutation(len(self)) < n_test
+        train, test = self._take(np.flatnonzero(~held_out)), self._take(np.flatnonzero(held_out))
+        train._choose_vocabulary(replace(self._limits, min_count=max(1, self._limits.min_count)))
+        test._chosen = train._chosen
+        return train, test
+
+    def _word_options(self) -> dict[str, Any]:
+        """Return the frequency limits, as JSON values."""
+        return {name: np.asarray(limit).tolist() for name, limit in vars(self._limits).items()}
+
+    def _excerpt(self, row: int) -> str:
+        """Return the start of a document, or its most frequent words if only counts are known."""
+        if self._texts is not None:
+            text = self._texts[row][: 20 * _EXCERPT]
+        else:
+            document = self.counts[[row]]
+            frequent = document.indices[np.argsort(-document.data, kind="stable")[:20]]
+            text = [self.vocabulary[column] for column in frequent]
+        line = " ".join(text.split() if isinstance(text, str) else text)
+        return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
+
+
+def is_missing(value: object) -> bool:
+    """Return whether a value is None, NaN or pandas's NA."""
+    return (
+        value is None
+        or (isinstance(value, float) and math.isnan(value))
+        or type(value).__name__ == "NAType"
+    )
+
+
+def as_texts(documents: Iterable[Any]) -> list[str | list[str]]:
+    """Check that there are documents, each a string or a list of tokens."""
+    if isinstance(documents, str | bytes | os.PathLike | Mapping) or hasattr(documents, "columns"):
+        raise LatentiaError(
+            f"Expected a list of documents, not one {type(documents).__name__}. Put a text in a "
+            "list, pick a table's text column, or read a file with latentia.read_corpus."
+        )
+    texts: list[str | list[str]] = []
+    for row, document in enumerate(documents):
+        if isinstance(document, str):
+            texts.append(document)
+        elif is_missing(document):
+            texts.append("")
+        elif isinstance(document, Iterable) and not isinstance(document, bytes | Mapping):
+            texts.append(list(document))
+        else:
+            raise LatentiaError(
+                f"Document {row} is of type {type(document).__name__}. "
+                "A document must be a string or a list of tokens."
+            )
+    if not texts:
+        raise LatentiaError("There are no documents. Give at least one.")
+    return texts

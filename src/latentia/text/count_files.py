@@ -1,0 +1,143 @@
+"""Read word counts in the UCI docword and LDA-C formats."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+from latentia.core.arrays import Counts, offsets
+from latentia.core.errors import LatentiaError
+from latentia.text.files import TextFile
+
+# A file may claim this many documents or words beyond its entries, which are what proves its size.
+_MOST_UNSEEN = 10_000_000
+_MOST_IN_A_CELL = 2**53
+_LDAC_LINE = re.compile(r"\s*\d+(\s+-?\d+:\S+)*\s*")
+
+
+def looks_like_uci(head: list[str]) -> bool:
+    """Return whether three lines of one number lead lines of three fields."""
+    return (
+        len(head) > 3
+        and all(line.strip().isdecimal() for line in head[:3])
+        and len(head[3].split()) == 3
+    )
+
+
+def looks_like_ldac(head: list[str]) -> bool:
+    """Return whether the lines look like ``2 17:1 40:3``."""
+    return all(map(_LDAC_LINE.fullmatch, head[:3])) and any(":" in line for line in head)
+
+
+def _numbered(file: TextFile) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(file.lines(), start=1):
+        if fields := line.split():
+            yield number, fields
+
+
+def _count(file: TextFile, line: int, field: str) -> float:
+    try:
+        if 0 <= (count := float(field)) <= _MOST_IN_A_CELL:
+            return count
+    except ValueError:
+        pass
+    raise file.error(line, f"the count is {field[:40]!r}. Counts must be finite and not negative.")
+
+
+def _index(file: TextFile, line: int, field: str, what: str, first: int, last: int) -> int:
+    if field.isdecimal() and len(field) < 19 and first <= int(field) <= last:
+        return int(field)
+    raise file.error(
+        line, f"the {what} is {field[:40]!r}, but must be a whole number from {first} to {last}."
+    )
+
+
+def read_uci(file: TextFile, n_named: int | None) -> Counts:
+    """Read three header lines (documents, words, entries), then ``document word count`` from 1."""
+    lines = _numbered(file)
+    header = [
+        _index(file, line, " ".join(fields), f"number of {what}", 0, 2**62)
+        for (line, fields), what in zip(
+            islice(lines, 3), ("documents", "words", "entries"), strict=False
+        )
+    ]
+    if len(header) < 3:
+        raise file.error(1, "the header needs three lines: documents, words and entries.")
+    n_documents, n_words, n_entries = header
+    if max(n_documents, n_words) > n_entries + _MOST_UNSEEN:
+        raise file.error(
+            1,
+            f"the header claims {n_documents:,} documents and {n_words:,} words for only "
+            f"{n_entries:,} entries. Correct the header.",
+        )
+    if n_named not in (None, n_words):
+        raise file.error(
+            2,
+            f"has {n_words:,} words, but the vocabulary has {n_named:,}. Give its own vocabulary.",
+        )
+    rows, columns, values = array("q"), array("q"), array("d")
+    for line, fields in lines:
+        if len(fields) != 3:
+            raise file.error(line, "expected three fields: document, word and count.")
+        rows.append(_index(file, line, fields[0], "document", 1, n_documents) - 1)
+        columns.append(_index(file, line, fields[1], "word", 1, n_words) - 1)
+        values.append(_count(file, line, fields[2]))
+    if len(values) != n_entries:
+        raise file.error(
+            3,
+            f"the header promises {n_entries:,} entries, but the file has {len(values):,}. "
+            "Get a whole copy of it, or correct the header.",
+        )
+    entries = (np.asarray(values), (np.asarray(rows), np.asarray(columns)))
+    return scipy.sparse.csr_array(entries, shape=(n_documents, n_words))
+
+
+def read_ldac(file: TextFile, n_named: int | None) -> Counts:
+    """Read a document from each line: its number of entries, then ``word:count`` from 0."""
+    sizes, columns, values = array("q"), array("q"), array("d")
+    last_word = (_MOST_UNSEEN if n_named is None else n_named) - 1
+    for line, (size, *entries) in _numbered(file):
+        if size != str(len(entries)):
+            raise file.error(
+                line,
+                f"starts with {size[:40]!r} but has {len(entries)} entries. "
+                "A line must start with its number of entries.",
+            )
+        sizes.append(len(entries))
+        for entry in entries:
+            word, _, count = entry.partition(":")
+            columns.append(_index(file, line, word, "word", 0, last_word))
+            values.append(_count(file, line, count))
+    shape = (len(sizes), n_named or max(columns, default=0) + 1)
+    layout = (np.asarray(values), np.asarray(columns), offsets(np.asarray(sizes)))
+    return scipy.sparse.csr_array(layout, shape=shape)
+
+
+def vocabulary_beside(path: Path) -> Path | None:
+    """Find ``vocab.NAME.txt`` for ``docword.NAME.txt``, or else a ``vocab.txt``."""
+    parts = path.name.split(".")
+    stems = [f"vocab.{parts[1]}.txt"] if parts[0] == "docword" and len(parts) > 1 else []
+    stems += [f"{parts[0]}.vocab", "vocab.txt"]
+    names = (stem + packing for stem in stems for packing in ("", ".gz", ".bz2", ".xz"))
+    return next((found for name in names if (found := path.with_name(name)).is_file()), None)
+
+
+def read_vocabulary(file: TextFile) -> list[str]:
+    """Read a word from each line."""
+    words = [line.strip(" \t\n") for line in file.lines()]
+    while words and not words[-1]:
+        words.pop()
+    if not words:
+        raise LatentiaError(f"{file.path}: is empty. A vocabulary has a word on each line.")
+    for word, repeats in Counter(words).items():
+        if repeats > 1:
+            line = words.index(word, words.index(word) + 1) + 1
+            raise file.error(line, f"{word!r} is listed twice. Give each word its own spelling.")
+    return words

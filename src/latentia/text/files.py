@@ -1,0 +1,189 @@
+"""From a path to lines of text: decompression and character encodings."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from latentia.core.errors import LatentiaError, unreadable, warn
+
+_DECOMPRESSORS: list[tuple[bytes, Callable[[IO[bytes]], Any]]] = [
+    (rb"\x1f\x8b", gzip.open),
+    (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
+    (rb"\xfd7zXZ\x00", lzma.open),
+]
+_COMPRESSED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
+_BYTE_ORDER_MARKS = [  # UTF-32's little-endian mark begins with UTF-16's
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    ((codecs.BOM_UTF8,), "utf-8"),
+]
+_BINARY_STARTS = (
+    b"%PDF-",
+    b"PK\x03\x04",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"PAR1\x15",
+    b"\xd0\xcf\x11",
+)
+_CONTROL_BYTES = bytes([*range(1, 8), *range(14, 27), *range(28, 32)])
+_CHUNK = 1 << 20
+
+
+class BinaryFileError(LatentiaError):
+    """A file that is not text."""
+
+
+class TextFile:
+    """A text file, perhaps compressed, that can be read more than once.
+
+    Compression is recognised by content. Unless given, the encoding comes from a byte-order mark,
+    else is UTF-8, else is guessed with a warning.
+    """
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path = path
+        self._given_encoding = encoding
+        self._piped: bytes | None = None
+
+    @property
+    def suffix(self) -> str:
+        """The lower-case extension, beneath any that names a compression."""
+        path = self.path
+        if path.suffix.lower() in _COMPRESSED_SUFFIXES:
+            path = path.with_suffix("")
+        return path.suffix.lower()
+
+    def error(self, line: int, message: str) -> LatentiaError:
+        """Return an error that names a line of this file."""
+        return LatentiaError(f"{self.path}, line {line}: {message}")
+
+    @contextmanager
+    def _bytes(self) -> Iterator[IO[bytes]]:
+        try:
+            if self._piped is None and not self.path.is_file():
+                self._piped = self.path.read_bytes()  # a pipe can be read only once
+            raw: IO[bytes] = (
+                self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+            )
+        except OSError as error:
+            raise unreadable(self.path, error) from error
+        try:
+            with raw:
+                start = raw.read(10)
+                raw.seek(0)
+                opener = next(
+                    (way for magic, way in _DECOMPRESSORS if re.match(magic, start)), None
+                )
+                with opener(raw) if opener else raw as stream:
+                    yield stream
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise LatentiaError(
+                f"{self.path}: damaged or cut short ({error}). Get a whole copy of it."
+            ) from error
+
+    @cached_property
+    def encoding(self) -> str:
+        """The name of the file's character encoding."""
+        if self._given_encoding is not None:
+            return _known_encoding(self._given_encoding)
+        with self._bytes() as stream:
+            start = stream.read(_CHUNK)
+            for marks, name in _BYTE_ORDER_MARKS:
+                if start.startswith(marks):
+                    return name
+            if _is_binary(start):
+                raise BinaryFileError(
+                    f"{self.path}: is a binary file, not text. Save it as text, CSV or JSON Lines; "
+                    "if it is UTF-16 text, name its encoding."
+                )
+            stream.seek(0)
+            suspect = _first_undecodable(stream)
+        if suspect is None:
+            return "utf-8"
+        guess = _guess_encoding(suspect)
+        if guess != "utf-8":
+            warn(
+                f"{self.path}: not UTF-8, so read as {guess}. If that is wrong, name its encoding."
+            )
+        return guess
+
+    def lines(self) -> Generator[str]:
+        """Yield the lines, each ending in a bare line feed, except perhaps the last."""
+        encoding = self.encoding
+        with self._bytes() as stream, io.TextIOWrapper(stream, encoding) as text:
+            try:
+                if first := text.readline().removeprefix("\ufeff"):
+                    yield first
+                yield from text
+                return
+            except UnicodeError:
+                pass
+        raise self.error(
+            self._undecodable_line(),
+            f"not valid {encoding}. Repair the line, or name the file's encoding.",
+        )
+
+    def head(self, n_lines: int) -> list[str]:
+        """Return the first lines."""
+        with closing(self.lines()) as lines:
+            return list(islice(lines, n_lines))
+
+    def _undecodable_line(self) -> int:
+        with self._bytes() as stream, io.TextIOWrapper(stream, self.encoding, "replace") as text:
+            try:
+                return next((n for n, line in enumerate(text, start=1) if "\ufffd" in line), 1)
+            except UnicodeError:  # UTF-16 without its byte-order mark
+                return 1
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise LatentiaError(f"Unknown encoding {name!r}. Try utf-8, cp1252 or utf-16.") from None
+    return name
+
+
+def _is_binary(start: bytes) -> bool:
+    controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
+    odd = controls + 100 * start.count(0)  # a stray control code does not make a text binary
+    return start.startswith(_BINARY_STARTS) or odd > 0.05 * len(start) + 2
+
+
+def _first_undecodable(stream: IO[bytes]) -> bytes | None:
+    """Return the first stretch of whole lines that is not UTF-8, if there is one."""
+    for chunk in iter(partial(stream.read, _CHUNK), b""):
+        lines = chunk + stream.readline()
+        try:
+            lines.decode("utf-8")
+        except UnicodeDecodeError:
+            return lines
+    return None
+
+
+def _guess_encoding(sample: bytes) -> str:
+    as_utf8 = sample.decode("utf-8", "replace")
+    broken = as_utf8.count("\ufffd")
+    if len(re.findall(r"[^\x00-\x7f]", as_utf8)) > 3 * broken:
+        return "utf-8"  # with a few damaged bytes, which reading will point out
+    # Western text has its accents among ASCII letters. Detectors often mistake short samples of it.
+    high = re.findall(rb"[\x80-\xff]+", sample)
+    western = sum(len(run) for run in high if len(run) <= 2) > 0.8 * sum(map(len, high))
+    if western and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", sample):
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(sample).best()
+    return best.encoding if best else "utf-8"

@@ -1,0 +1,167 @@
+"""A bag-of-words model's vocabulary, and how it reads new documents into its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from latentia.core.arrays import Counts
+from latentia.core.errors import LatentiaError
+from latentia.text.corpus import Corpus, as_texts, is_missing
+from latentia.text.matrices import as_counts, move_columns
+from latentia.text.stop_words import StopList
+from latentia.text.tokenizer import tokenizer_for, tokenizer_named
+from latentia.text.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Bag:
+    """Documents as counts in a model's columns, and the tokens that have no column."""
+
+    counts: Counts
+    words: Sequence[str]
+    n_unknown: int = 0
+    n_stop_words: int = 0
+
+
+def _is_text(data: Any) -> bool:
+    """Tell documents from a matrix by the first value that is not missing."""
+    if scipy.sparse.issparse(data) or hasattr(data, "columns") or not isinstance(data, Iterable):
+        return False
+    if isinstance(data, np.ndarray) and (data.dtype.kind not in "OUS" or data.ndim == 0):
+        return False
+    if isinstance(data, str | bytes):
+        return True
+    for document in data:
+        flat = isinstance(document, str | bytes) or not isinstance(document, Iterable)
+        for value in [document] if flat else document:
+            if isinstance(value, str | bytes):
+                return True
+            if not (flat and is_missing(value)):
+                return False
+    return True
+
+
+def as_input(data: Any) -> Corpus | list[str | list[str]] | Counts:
+    """Sort what a user passed into a corpus, a list of documents or a checked matrix."""
+    if isinstance(data, Corpus):
+        if not len(data):
+            raise LatentiaError("There are no documents. Give at least one.")
+        return data
+    if isinstance(data, Iterator):
+        data = list(data)
+    return as_texts(data) if hasattr(data, "__fspath__") or _is_text(data) else as_counts(data)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """The words of a model's columns, with the tokenizer and stop list that produced them.
+
+    Where the words are not ``named``, each is its column's number.
+    """
+
+    words: list[str]
+    named: bool = True
+    tokenizer: str = "whitespace"
+    stop: StopList = StopList()  # noqa: RUF009 (frozen)
+    text_column: str | None = None
+
+    @classmethod
+    def of_words(cls, words: Iterable[str] | None, width: int) -> Lexicon:
+        """Describe ``width`` columns whose words, if known, were chosen elsewhere."""
+        if words is None:
+            return cls([str(column) for column in range(width)], named=False)
+        words = list(map(str, words))
+        if not len(words) == len(set(words)) == width:
+            raise LatentiaError(
+                f"The vocabulary has {len(words)} words, {len(set(words))} of them distinct, "
+                f"for {width} columns. Give one distinct word for each column."
+            )
+        return cls(words, tokenizer=tokenizer_for(words))
+
+    @classmethod
+    def of_corpus(cls, corpus: Corpus) -> Lexicon:
+        """Describe the columns of ``corpus.counts``."""
+        column = corpus._origin.get("column")
+        return cls(corpus.vocabulary, corpus._named, corpus._tokenizer, corpus._stop, column)
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the lexicon as JSON values."""
+        return {
+            "words": self.words,
+            "named": self.named,
+            "tokenizer": self.tokenizer,
+            "stop_words": sorted(self.stop.words),
+            "stop_numbers": self.stop.numbers,
+            "text_column": self.text_column,
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Lexicon:
+        """Undo :meth:`to_record`."""
+        tokenizer_named(record["tokenizer"])
+        words = cls.of_words(record["words"], len(record["words"])).words
+        stop = StopList(frozenset(record["stop_words"]), record["stop_numbers"])
+        return cls(words, record["named"], record["tokenizer"], stop, record["text_column"])
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {word: column for column, word in enumerate(self.words)}
+
+    def read(self, data: Any, model_name: str) -> Bag:
+        """Count new documents in these columns: text by its words, a matrix by position."""
+        data = as_input(data)
+        if isinstance(data, list):
+            return self._by_word(Tokens.of(data, self.tokenizer))
+        if not isinstance(data, Corpus):
+            return Bag(self._of_this_width(data, model_name), self.words)
+        if self.named and not data._named:
+            return Bag(self._numbered(data, model_name), self.words)
+        if data._named and not self.named:  # fitted on a bare matrix, perhaps this corpus's own
+            own = Lexicon.of_corpus(data)
+            self._of_this_width(data.counts, model_name)
+            return own._align(data._all_counts, data._words)
+        if data._texts is not None and data._tokenizer != self.tokenizer:
+            return self._by_word(Tokens.of(data._texts, self.tokenizer))
+        return self._align(data._all_counts, data._words)
+
+    def _of_this_width(self, counts: Counts, model_name: str) -> Counts:
+        if counts.shape[1] != len(self.words):
+            raise LatentiaError(
+                f"X has {counts.shape[1]} features, but {model_name} is expecting "
+                f"{len(self.words)} features as input. Give one column for each word of the "
+                "model's vocabulary, in its order."
+            )
+        return counts
+
+    def _numbered(self, corpus: Corpus, model_name: str) -> Counts:
+        counts = corpus._all_counts
+        if corpus._origin.get("format") == "ldac" and counts.shape[1] < len(self.words):
+            # The format does not state its width, so the last words may simply not occur.
+            counts = move_columns(counts, np.arange(counts.shape[1]), len(self.words))
+        return self._of_this_width(counts, model_name)
+
+    def _by_word(self, tokens: Tokens) -> Bag:
+        if not self.named and not all(word.isdecimal() for word in tokens.words):
+            raise LatentiaError(
+                "This model was fitted on counts without a vocabulary, so it cannot read text. "
+                "Give it counts, or fit it on text."
+            )
+        return self._align(tokens.counts(), tokens.words)
+
+    def _align(self, counts: Counts, words: Sequence[str]) -> Bag:
+        targets = np.array([self._columns.get(word, -1) for word in words], np.int32)
+        totals = counts.sum(axis=0)
+        absent = np.flatnonzero((targets < 0) & (totals > 0))
+        stopped = np.array([words[column] in self.stop for column in absent.tolist()], np.bool_)
+        return Bag(
+            move_columns(counts, targets, len(self.words)),
+            self.words,
+            n_unknown=round(totals[absent[~stopped]].sum()),
+            n_stop_words=round(totals[absent[stopped]].sum()),
+        )

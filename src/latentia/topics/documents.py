@@ -1,0 +1,91 @@
+"""Steps on count matrices that the topic models share."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.shards import shards
+from latentia.text.matrices import move_columns, with_data
+
+MOST_TOKENS = 2**31 - 1
+_SHARD_ENTRIES = 20_000
+
+
+def row_shards(counts: Counts, entries: float = _SHARD_ENTRIES) -> list[slice]:
+    """Cut a matrix's rows into runs with about this many entries."""
+    return shards(np.diff(counts.indptr) + 1, entries)
+
+
+def whole_tokens(counts: Counts) -> Counts:
+    """Return counts that stand for tokens, rounding any fractions at random, with a warning.
+
+    A word is rounded up with the probability of its fraction, so totals are kept on average. The
+    draw depends only on the word and its count, so a document is always rounded the same way.
+    """
+    if counts.data.sum() > MOST_TOKENS:
+        raise LatentiaError(
+            f"The counts add up to {counts.data.sum():.3g} tokens, above the limit of "
+            f"{MOST_TOKENS:,} for a method that samples each token. Use fewer documents."
+        )
+    if np.array_equal(counts.data, np.floor(counts.data)):
+        return counts
+    warn(
+        "Some counts are fractions, but this method works on whole tokens, so they were rounded "
+        "up or down at random. Give raw counts rather than weights such as tf-idf."
+    )
+    chance = (counts.indices * (np.sqrt(5) - 1) / 2 + counts.data * 7919 * np.sqrt(2)) % 1
+    return with_data(counts, np.floor(counts.data + chance))
+
+
+def tokens_of(counts: Counts, row: int) -> Integers:
+    """Spell out a row of whole counts as word numbers."""
+    entries = slice(counts.indptr[row], counts.indptr[row + 1])
+    return np.repeat(
+        counts.indices[entries].astype(np.int64), counts.data[entries].astype(np.int64)
+    )
+
+
+def without_impossible(counts: Counts, topic_word: Floats) -> tuple[Counts, Floats]:
+    """Drop the words that no topic can produce. Also return -inf for their documents, else 0."""
+    possible = np.asarray(topic_word.any(axis=0))
+    if possible.all():
+        return counts, np.zeros(counts.shape[0])
+    penalty = np.where(counts @ ~possible > 0, -np.inf, 0.0)
+    return with_data(counts, counts.data * possible[counts.indices]), penalty
+
+
+def _alphabetical(counts: Counts, words: Sequence[str]) -> tuple[Counts, Integers]:
+    """Keep the columns that occur, in the order of their words. Also return where each was."""
+    used = np.array(sorted(np.unique(counts.indices), key=words.__getitem__), np.int64)
+    targets = np.full(counts.shape[1], -1)
+    targets[used] = np.arange(len(used))
+    return move_columns(counts, targets, len(used)), used
+
+
+def digest(counts: Counts, words: Sequence[str]) -> str:
+    """Fingerprint which words each document holds, whatever the vocabulary and its order."""
+    ordered, used = _alphabetical(counts, words)
+    sha = hashlib.sha256(json.dumps([words[column] for column in used]).encode())
+    for part in (ordered.indptr, ordered.indices, ordered.data):
+        sha.update(part.astype("<i8").tobytes())
+    return sha.hexdigest()
+
+
+def halves(counts: Counts, words: Sequence[str], rng: np.random.Generator) -> tuple[Counts, Counts]:
+    """Split each document's tokens at random into a half to show and a half to score.
+
+    An odd token goes to the scored half. The split does not depend on the vocabulary's order.
+    """
+    ordered, used = _alphabetical(counts, words)
+    shown = np.zeros(ordered.nnz)
+    for start, stop in zip(ordered.indptr[:-1], ordered.indptr[1:], strict=True):
+        row = ordered.data[start:stop].astype(np.int64)
+        shown[start:stop] = rng.multivariate_hypergeometric(row, row.sum() // 2, method="count")
+    given = move_columns(with_data(ordered, shown), used, counts.shape[1])
+    return given, move_columns(with_data(ordered, ordered.data - shown), used, counts.shape[1])

@@ -1,0 +1,226 @@
+"""Latent Dirichlet allocation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.fitting import Run, converge
+from latentia.core.shards import Workers
+from latentia.topics import lda_scoring, lda_training
+from latentia.topics.base import Effort, Figure, TopicModel
+from latentia.topics.documents import whole_tokens
+from latentia.topics.gibbs import MOST_TOPICS, Chain
+from latentia.topics.posterior import Posterior
+
+_PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
+
+
+def _document_prior(value: ArrayLike, n_topics: int) -> Floats:
+    try:
+        prior = np.broadcast_to(np.asarray(value, np.float64), n_topics).copy()
+    except (TypeError, ValueError):
+        raise LatentiaError(
+            f"doc_topic_prior must be one number, or one for each of the {n_topics} topics."
+        ) from None
+    for extreme in (prior.min(), prior.max()):
+        real_number("doc_topic_prior", float(extreme), *_PRIOR_RANGE)
+    return prior
+
+
+class LDA(TopicModel):
+    """Latent Dirichlet allocation, fitted by collapsed Gibbs sampling.
+
+    A document draws its topic weights from a Dirichlet prior, and each of its tokens draws a topic
+    and then a word. :meth:`transform` gives the posterior mean of the weights.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of topics.
+    doc_topic_prior : float or array of shape (n_components,), optional
+        α, held fixed. By default one value for each topic is learned.
+    topic_word_prior : float, optional
+        β, held fixed. By default it is learned.
+    max_iter : int
+        The most sweeps over the corpus.
+    tol : float
+        Stop once a sweep adds less than this to log p(words, topics) per token, on average over
+        the last 40 sweeps. With 0, run all ``max_iter`` sweeps.
+    random_state : int, Generator or None
+        One seed gives one model, on any number of threads.
+    n_jobs : int, optional
+        Threads; by default every core.
+
+    Attributes
+    ----------
+    topic_word_ : ndarray of shape (n_components, n_words)
+        Each topic's distribution over words.
+    doc_topic_prior_ : ndarray of shape (n_components,)
+    topic_word_prior_ : float
+    vocabulary_ : list of str
+    n_iter_ : int
+    converged_ : bool
+        Whether the fit stopped by itself.
+
+    Examples
+    --------
+    >>> texts = ["cat dog cat dog hamster", "stock bond stock bond yield"] * 20
+    >>> lda = LDA(n_components=2, random_state=0).fit(texts)
+    >>> pets, money = lda.transform(["a dog", "bond yield"]).argmax(axis=1)
+    >>> sorted(lda.vocabulary_[word] for word in lda.topic_word_[pets].argsort()[-3:])
+    ['cat', 'dog', 'hamster']
+    """
+
+    _kind = "lda"
+    _algorithm = "gibbs"
+    _methods = tuple(lda_scoring.METHODS)
+
+    def __init__(
+        self,
+        n_components: int = 20,
+        *,
+        doc_topic_prior: ArrayLike | None = None,
+        topic_word_prior: float | None = None,
+        max_iter: int = 1000,
+        tol: float = 1e-3,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_parameters(
+        cls,
+        topic_word: ArrayLike,
+        doc_topic_prior: ArrayLike,
+        vocabulary: Iterable[str] | None = None,
+    ) -> Self:
+        """Make a model from topics × words probabilities and α, one number or one a topic."""
+        model = cls._with_topics(topic_word, vocabulary)
+        n_topics = whole_number("The number of topics", len(model.topic_word_), most=MOST_TOPICS)
+        model.doc_topic_prior_ = _document_prior(doc_topic_prior, n_topics)
+        return model
+
+    def _usable(self, counts: Counts) -> Counts:
+        return whole_tokens(counts)
+
+    def _training(self, chain: Chain, alpha: Floats, beta: float) -> lda_training.Training:
+        """Set a chain up with the priors that are fixed, and these starting values for the rest."""
+        if self.doc_topic_prior is not None:
+            alpha = _document_prior(self.doc_topic_prior, chain.n_topics)
+        if self.topic_word_prior is not None:
+            beta = real_number("topic_word_prior", self.topic_word_prior, *_PRIOR_RANGE)
+        return lda_training.Training(
+            chain,
+            alpha,
+            beta,
+            learn_alpha=self.doc_topic_prior is None,
+            learn_beta=self.topic_word_prior is None,
+        )
+
+    def _fit(self, counts: Counts) -> tuple[Integers, Run]:
+        n_topics = whole_number("n_components", self.n_components, most=MOST_TOPICS)
+        max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol)
+        with Workers(self.n_jobs) as workers:
+            chain = Chain(counts, n_topics, generator(self.random_state))
+            training = self._training(chain, *lda_training.warm_priors(chain))
+            sweeps = training.sweeps(min(lda_training.WARM_UP, max_iter // 2), workers)
+            run = converge(sweeps, max_iter, tol, lda_training.WINDOW)
+        self._set_parameters(training.word_counts(), training.alpha, training.beta)
+        return chain.doc_topic[:, :n_topics], run
+
+    def _set_parameters(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
+        self._topic_tokens = word_counts.sum(axis=0, dtype=np.float64)
+        self.topic_word_ = normalised(word_counts.T, plus=beta)
+        self.doc_topic_prior_, self.topic_word_prior_ = alpha, beta
+
+    def _word_counts(self) -> Floats:
+        """Undo :meth:`_set_parameters`."""
+        mass = self._topic_tokens + self.topic_word_prior_ * self.n_features_in_
+        return np.asarray(self.topic_word_.T * mass - self.topic_word_prior_).clip(min=0)
+
+    def partial_fit(self, X: Any, y: object = None) -> Self:
+        """Learn from one more batch of documents, without needing the earlier ones.
+
+        The first batch is fitted as by :meth:`fit`, and fixes the vocabulary. Make it large
+        enough to show every topic.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        if not self._summary:
+            raise LatentiaError(
+                "A model made from parameters does not know how much data its topics rest on, "
+                "so it cannot learn from more. Use fit."
+            )
+        if self.n_components != len(self.topic_word_):
+            raise LatentiaError("n_components has changed since the first batch. Use fit.")
+        bag = self._read(X)
+        if bag.n_unknown:
+            warn(f"Left out {bag.n_unknown:,} tokens that the first batch's vocabulary lacks.")
+        counts = self._usable(bag.counts)
+        if counts.nnz:
+            self._learn_batch(counts)
+        return self
+
+    def _learn_batch(self, counts: Counts) -> None:
+        seen = self._summary
+        # Each batch needs its own random stream, also after the model was saved and loaded.
+        rng = np.random.default_rng(
+            [generator(self.random_state).integers(2**63), seen["n_documents"]]
+        )
+        n_documents, n_tokens = (
+            seen["n_documents"] + counts.shape[0],
+            seen["n_tokens"] + counts.sum(),
+        )
+        share = counts.sum() / n_tokens
+        earlier = lda_training.faded(self._word_counts(), share, rng)
+        with Workers(self.n_jobs) as workers:
+            chain = Chain(counts, self.n_components, rng, earlier)
+            training = self._training(chain, self.doc_topic_prior_, self.topic_word_prior_)
+            training.absorb(share, workers)
+        self._set_parameters(training.word_counts(), training.alpha, training.beta)
+        seen |= {
+            "n_documents": n_documents,
+            "n_tokens": float(n_tokens),
+            "topic_shares": normalised(self._topic_tokens).tolist(),
+        }
+
+    def _weigher(self) -> Callable[[Counts], Floats]:
+        return Posterior(self.topic_word_, self.doc_topic_prior_).mean
+
+    def _default_method(self, counts: Counts) -> str:
+        return lda_scoring.tightest_method(counts, len(self.topic_word_))
+
+    def _figure(self, counts: Counts, method: str, effort: Effort) -> Figure:
+        return lda_scoring.METHODS[method](counts, self.topic_word_, self.doc_topic_prior_, effort)
+
+    def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
+        return normalised(rng.dirichlet(self.doc_topic_prior_, n_documents))
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        state, arrays = super()._export()
+        arrays["doc_topic_prior"] = self.doc_topic_prior_
+        if self._summary:
+            state["topic_word_prior"] = self.topic_word_prior_
+            arrays["topic_tokens"] = self._topic_tokens
+        return state, arrays
+
+    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        super()._restore(state, arrays)
+        self.doc_topic_prior_ = _document_prior(arrays["doc_topic_prior"], len(self.topic_word_))
+        if self._summary:
+            self.topic_word_prior_ = real_number("topic_word_prior", state["topic_word_prior"])
+            self._topic_tokens = arrays["topic_tokens"].reshape(len(self.topic_word_))

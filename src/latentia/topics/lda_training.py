@@ -1,0 +1,101 @@
+"""From a Gibbs chain to LDA's parameters: warm up, learn the priors, average the samples.
+
+During the warm-up both priors are held high. That flattens the posterior, so words move between
+topics freely and the chain settles in a better mode. Afterwards the priors follow the chain
+(stochastic EM), and the topics are an average over sweeps, which predicts better than any one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count, islice
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers, padded_zeros
+from latentia.core.jit import kernel
+from latentia.core.shards import Workers
+from latentia.topics.gibbs import Chain
+from latentia.topics.priors import tally_documents, tally_words
+
+WARM_UP = 100  # sweeps
+WINDOW = 4  # measurements of the objective that the stopping rule looks back over
+_MEASURE_EVERY = 10
+_AVERAGE_EVERY = 2
+# Warm priors add this share of the tokens as pseudo-counts, but at most this much to a cell.
+_WARM_SHARE = 0.2
+_WARM_MOST = 0.3
+_BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
+_FORGETTING = 0.5
+
+
+def warm_priors(chain: Chain) -> tuple[Floats, float]:
+    """Return the priors for the warm-up, which scale with the data."""
+    per_topic = _WARM_SHARE * len(chain.topics) / chain.n_topics
+    alpha = min(_WARM_MOST, per_topic / np.count_nonzero(chain.lengths))
+    return np.full(chain.n_topics, alpha), min(_WARM_MOST, per_topic / len(chain.word_topic))
+
+
+def faded(word_counts: Floats, share: float, rng: np.random.Generator) -> Integers:
+    """Return earlier batches' counts as whole numbers, discounted for a batch with this share.
+
+    Early batches were assigned under the worst topics, so they count for less: the weight of batch
+    i ends up in proportion to the square root of i. Rounding at random keeps the expectation.
+    """
+    kept = word_counts * (1 - share) ** _FORGETTING
+    return np.asarray(kept + rng.random(kept.shape, np.float32), np.int32)
+
+
+class Training:
+    """A chain with its priors and the running mean of its word counts."""
+
+    def __init__(
+        self, chain: Chain, alpha: Floats, beta: float, *, learn_alpha: bool, learn_beta: bool
+    ) -> None:
+        self.chain, self.alpha, self.beta = chain, alpha, beta
+        self._learn_alpha, self._learn_beta = learn_alpha, learn_beta
+        self._mean = padded_zeros(len(chain.word_topic), chain.n_topics, np.float32)
+        self._n_averaged = 0
+
+    def sweeps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
+        """Sweep without end. Now and then, yield log p(words, topics) per token."""
+        warm_alpha, warm_beta = warm_priors(self.chain)
+        for _ in range(warm_up):
+            self.chain.sweep(np.maximum(self.alpha, warm_alpha), max(self.beta, warm_beta), workers)
+            yield None
+        for sweep in count():
+            self.chain.sweep(self.alpha, self.beta, workers)
+            if sweep % _AVERAGE_EVERY == 0:
+                # Sample i has weight i, so the unsettled start fades without a cut-off to choose.
+                self._n_averaged += 1
+                _blend(self._mean, self.chain.word_topic, np.float32(2 / (self._n_averaged + 1)))
+            yield self._update_priors() if sweep % _MEASURE_EVERY == 0 else None
+
+    def absorb(self, share: float, workers: Workers) -> None:
+        """Fit a batch against earlier counts. α moves only by the batch's ``share`` of the data."""
+        before = self.alpha
+        for _ in islice(self.sweeps(_BATCH_WARM_UP, workers), _BATCH_WARM_UP + _BATCH_SWEEPS):
+            pass
+        if self._learn_alpha:
+            self.alpha = before + share**_FORGETTING * (self.alpha - before)
+
+    def _update_priors(self) -> float:
+        documents = tally_documents(self.chain.doc_topic, self.chain.lengths)
+        words = tally_words(self.chain.word_topic, self.chain.totals)
+        if self._learn_alpha:
+            self.alpha = documents.improve(self.alpha)
+        if self._learn_beta:
+            self.beta = float(words.improve(np.array([self.beta]))[0])
+        joint = documents.log_likelihood(self.alpha) + words.log_likelihood(np.array([self.beta]))
+        return joint / len(self.chain.topics)
+
+    def word_counts(self) -> Floats:
+        """Return the expected words × topics counts."""
+        return self.chain.by_word(self._mean)
+
+
+@kernel
+def _blend(mean: Floats, table: Integers, share: np.float32) -> None:
+    for row in range(mean.shape[0]):
+        for topic in range(mean.shape[1]):
+            mean[row, topic] += share * (np.float32(table[row, topic]) - mean[row, topic])

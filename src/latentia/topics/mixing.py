@@ -1,0 +1,77 @@
+"""The E step for words drawn from a mix of topics, p(w|d) = Σ_k θ_dk φ_kw.
+
+pLSA's training, folding-in and the variational bound are all built on these two kernels.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.jit import kernel
+from latentia.core.lanes import prefetch
+
+_AHEAD = 6  # entries; their rows are fetched from memory while this one is worked on
+
+
+def gradient(counts: Counts, rows: Integers, weights: Floats, factors: Floats) -> Floats:
+    """Return g_dk = Σ_w n_dw φ_kw / p(w|d), for some rows of ``counts``.
+
+    ``weights`` holds θ for those rows and ``factors`` is φ as words × topics. Then θ_dk g_dk is
+    the expected count of topic k in document d.
+    """
+    result = np.zeros_like(weights)
+    _gradient(counts.indptr, counts.indices, counts.data, rows, weights, factors, result)
+    return result
+
+
+def log_probability(counts: Counts, weights: Floats, factors: Floats) -> Floats:
+    """Return Σ_w n_dw log p(w|d) for each row of ``counts``."""
+    result = np.zeros(len(weights))
+    _log_probability(counts.indptr, counts.indices, counts.data, weights, factors, result)
+    return result
+
+
+@kernel
+def _gradient(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    rows: Integers,
+    weights: Floats,
+    factors: Floats,
+    result: Floats,
+) -> None:
+    number, width = weights.dtype.type, weights.shape[1]
+    for place in range(len(rows)):
+        for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
+            word = np.uint32(indices[entry])
+            later = indices[min(entry + _AHEAD, len(indices) - 1)] * width
+            for k in range(0, width, 64 // factors.itemsize):
+                prefetch(factors, later + k)
+            probability = number(0)
+            for k in range(weights.shape[1]):
+                probability += weights[place, k] * factors[word, k]
+            ratio = number(data[entry]) / probability
+            for k in range(weights.shape[1]):
+                result[place, k] += ratio * factors[word, k]
+
+
+@kernel
+def _log_probability(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    weights: Floats,
+    factors: Floats,
+    result: Floats,
+) -> None:
+    for row in range(len(weights)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            word = np.uint32(indices[entry])
+            probability = weights.dtype.type(0)
+            for k in range(weights.shape[1]):
+                probability += weights[row, k] * factors[word, k]
+            result[row] += data[entry] * math.log(probability)

@@ -1,0 +1,79 @@
+"""EM for the mixture of unigrams.
+
+A document of a hundred words picks its topic with near certainty, so plain EM freezes within a few
+steps of wherever it starts. The first steps are therefore tempered: they treat a document as if it
+held only a few tokens, then more and more (deterministic annealing).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from latentia.core.arrays import Counts, Floats, normalised
+from latentia.core.shards import Workers
+from latentia.topics.documents import row_shards
+
+WARM_UP = 40  # steps
+WINDOW = 1
+_FIRST_LENGTH, _LAST_LENGTH = (
+    2.0,
+    40.0,
+)  # the most tokens that a document counts for, in the warm-up
+_SHARD_ENTRIES = 100_000
+_TINY = 1e-100  # keeps an unsmoothed topic's logarithms finite
+
+
+def log_parameters(topic_word: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return log φ as words × topics, and log π."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.ascontiguousarray(topic_word.T)), np.log(weights)
+
+
+class Training:
+    """The parameters of a mixture, and each document's responsibilities."""
+
+    def __init__(
+        self, counts: Counts, n_topics: int, smoothing: float, rng: np.random.Generator
+    ) -> None:
+        self._smoothing, self._lengths = smoothing, counts.sum(axis=1)
+        by_word = counts.T.tocsr()
+        self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
+        self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
+        self.responsibilities = rng.dirichlet(np.full(n_topics, 0.1), counts.shape[0])
+
+    def steps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
+        """Take EM steps without end. After the warm-up, yield the objective per token."""
+        for step in count():
+            self._maximise(workers)
+            warm = step < warm_up
+            longest = (
+                _FIRST_LENGTH * (_LAST_LENGTH / _FIRST_LENGTH) ** (step / warm_up)
+                if warm
+                else np.inf
+            )
+            log_topics, log_weights = log_parameters(self.topic_word, self.weights)
+            expect = partial(self._expect, log_topics, log_weights * (not warm), longest)
+            total = sum(workers.map(expect, self._documents))
+            prior = self._smoothing * log_topics.sum() + log_weights.sum()
+            yield None if warm else float((total + prior) / self._lengths.sum())
+
+    def _maximise(self, workers: Workers) -> None:
+        tokens = np.vstack(
+            list(workers.map(lambda part: part @ self.responsibilities, self._words))
+        )
+        self.topic_word = normalised(tokens.T, plus=self._smoothing + _TINY)
+        self.weights = normalised(self.responsibilities.sum(axis=0), plus=1)
+
+    def _expect(
+        self, log_topics: Floats, log_weights: Floats, longest: float, shard: tuple[slice, Counts]
+    ) -> float:
+        rows, counts = shard
+        coolness = 1 / np.maximum(1, self._lengths[rows, None] / longest)
+        joint = coolness * (counts @ log_topics) + log_weights
+        self.responsibilities[rows] = softmax(joint, axis=1)
+        return float(logsumexp(joint, axis=1).sum())

@@ -1,0 +1,92 @@
+"""EM for pLSA, in two half-steps that each take a fresh E step.
+
+    θ_dk ∝ θ_dk Σ_w n_dw φ_kw / p(w|d) + document smoothing
+    φ_kw ∝ φ_kw Σ_d n_dw θ_dk / p(w|d) + word smoothing
+
+Each half raises the objective and writes only its own table, a row at a time, so threads share
+nothing. They are also the multiplicative updates of non-negative factorisation under the KL loss.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from latentia.core.arrays import Counts, Floats, padded_zeros
+from latentia.core.shards import Workers
+from latentia.text.matrices import tidy
+from latentia.topics.documents import row_shards
+from latentia.topics.mixing import gradient, log_probability
+
+WINDOW = 2  # measurements of the objective that the stopping rule looks back over
+_MEASURE_EVERY = 10
+_SHARD_ENTRIES = 60_000
+_FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
+
+
+class Training:
+    """The two tables of pLSA: ``doc_topic`` is θ and ``word_topic`` is φ, both padded."""
+
+    def __init__(
+        self,
+        counts: Counts,
+        n_topics: int,
+        smoothing: float,
+        doc_smoothing: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.n_topics, self._smoothing, self._doc_smoothing = n_topics, smoothing, doc_smoothing
+        self._by_document = counts.astype(np.float32)
+        self._by_word = tidy(self._by_document.T.tocsr())
+        self._n_tokens = float(counts.sum())
+        self._document_shards = row_shards(self._by_document, _SHARD_ENTRIES)
+        self._word_shards = row_shards(self._by_word, _SHARD_ENTRIES)
+        self.doc_topic = padded_zeros(counts.shape[0], n_topics, np.float32)
+        self.word_topic = padded_zeros(counts.shape[1], n_topics, np.float32)
+        self.doc_topic[:, :n_topics] = 1 / n_topics
+        start = (counts.sum(axis=0)[:, None] + 1) * rng.uniform(
+            0.5, 1.5, (counts.shape[1], n_topics)
+        )
+        self.word_topic[:, :n_topics] = start / start.sum(axis=0)
+
+    def steps(self, workers: Workers) -> Iterator[float | None]:
+        """Take EM steps without end. Now and then, yield the objective per token."""
+        for step in count(1):
+            workers.each(self._update_documents, self._document_shards)
+            totals = sum(workers.map(self._expect_words, self._word_shards))
+            self.word_topic[:, : self.n_topics] /= totals
+            yield self.objective(workers) if step % _MEASURE_EVERY == 0 else None
+
+    def _expected(self, counts: Counts, rows: slice, own: Floats, other: Floats) -> Floats:
+        slopes = gradient(counts, np.arange(rows.start, rows.stop), own[rows], other)
+        return (own[rows] * slopes)[:, : self.n_topics]
+
+    def _update_documents(self, rows: slice) -> None:
+        tokens = self._expected(self._by_document, rows, self.doc_topic, self.word_topic)
+        tokens += self._doc_smoothing + _FLOOR
+        tokens /= tokens.sum(axis=1, keepdims=True)
+        self.doc_topic[rows, : self.n_topics] = np.maximum(tokens, _FLOOR)
+
+    def _expect_words(self, rows: slice) -> Floats:
+        tokens = self._expected(self._by_word, rows, self.word_topic, self.doc_topic)
+        tokens += self._smoothing + _FLOOR * self._n_tokens
+        self.word_topic[rows, : self.n_topics] = tokens
+        return np.asarray(tokens.sum(axis=0, dtype=np.float64))
+
+    def objective(self, workers: Workers) -> float:
+        """Return the log likelihood plus the smoothing's log prior, per token."""
+
+        def of_documents(rows: slice) -> float:
+            weights = self.doc_topic[rows]
+            return float(log_probability(self._by_document[rows], weights, self.word_topic).sum())
+
+        total = sum(workers.map(of_documents, self._document_shards))
+        for smoothing, table in (
+            (self._smoothing, self.word_topic),
+            (self._doc_smoothing, self.doc_topic),
+        ):
+            if smoothing:
+                total += smoothing * np.log(table[:, : self.n_topics]).sum(dtype=np.float64)
+        return float(total / self._n_tokens)

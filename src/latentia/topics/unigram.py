@@ -1,0 +1,53 @@
+"""The baseline: every word drawn from one distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from latentia.core.arrays import Counts, Floats, normalised
+from latentia.core.checks import real_number
+from latentia.topics.base import Effort, Figure, TopicModel
+
+
+class Unigram(TopicModel):
+    """One distribution over words for all documents. Its likelihood is exact.
+
+    Parameters
+    ----------
+    smoothing : float
+        Added to each word's count, so that a word never seen is still possible.
+
+    Attributes
+    ----------
+    topic_word_ : ndarray of shape (1, n_words)
+    vocabulary_ : list of str
+
+    Examples
+    --------
+    >>> Unigram(smoothing=0).fit([["a", "b", "a"], ["a"]]).topic_word_
+    array([[0.75, 0.25]])
+    """
+
+    _kind = "unigram"
+    _algorithm = "counting"
+    _methods = ("exact",)
+
+    def __init__(self, smoothing: float = 0.1) -> None:
+        self.smoothing = smoothing
+
+    def _fit(self, counts: Counts) -> tuple[Floats, None]:
+        smoothing = real_number("smoothing", self.smoothing)
+        self.topic_word_ = normalised(counts.sum(axis=0)[None] + smoothing)
+        return counts.sum(axis=1)[:, None], None
+
+    def _weigher(self) -> Callable[[Counts], Floats]:
+        return lambda counts: np.ones((counts.shape[0], 1))
+
+    def _figure(self, counts: Counts, method: str, effort: Effort) -> Figure:
+        with np.errstate(divide="ignore"):
+            return Figure(counts @ np.log(self.topic_word_[0]), "exact")
+
+    def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
+        return np.ones((n_documents, 1))
