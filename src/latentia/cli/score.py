@@ -27,7 +27,7 @@ def score(
         ),
     ] = "auto",
     samples: Annotated[
-        int | None, Option(min=2, show_default="256", help="Particles for the particle filter.")
+        int | None, Option(min=2, show_default="512", help="Particles for the particle filter.")
     ] = None,
     format: options.Format = None,
     column: options.Column = None,

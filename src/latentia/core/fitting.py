@@ -21,9 +21,9 @@ class Run:
 
 
 def converge(passes: Iterator[float | None], max_iter: int, tol: float, window: int) -> Run:
-    """Take passes until the objective rises by less than ``tol`` a pass, or ``max_iter`` are done.
+    """Take passes until the objective moves by less than ``tol`` a pass, or ``max_iter`` are done.
 
-    Each pass yields the objective per token, or None if it did not measure it. The rise is taken
+    Each pass yields the objective per token, or None if it did not measure it. The move is taken
     over the last ``window`` measurements. A ``tol`` of zero never stops early.
     """
     objective: list[tuple[int, float]] = []
@@ -39,7 +39,7 @@ def converge(passes: Iterator[float | None], max_iter: int, tol: float, window: 
                 )
             objective.append((n_iter, value))
             if tol > 0 and len(objective) > window:
-                then, before = objective[-1 - window]
-                if value - before < tol * (n_iter - then):
+                passes_at, values = zip(*objective[-1 - window :], strict=True)
+                if max(values) - min(values) < tol * (n_iter - passes_at[0]):
                     return Run(n_iter, True, objective)
     return Run(max_iter, False, objective)

@@ -32,7 +32,7 @@ def log_likelihood(
         not a bound. All have "document_completion", which scores half of each document's tokens
         given the other half.
     n_samples : int, optional
-        The number of particles, for "particle"; by default 256.
+        The number of particles, for "particle"; by default 512.
     random_state : int, Generator or None
         Seeds the particles, and the choice of halves for document completion.
     n_jobs : int, optional

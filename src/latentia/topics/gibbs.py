@@ -20,7 +20,7 @@ from latentia.core.lanes import fill, load, locate, prefetch, store, uniform
 from latentia.core.shards import Workers
 from latentia.topics.tiles import tile
 
-MOST_TOPICS = 2**16 - 1
+MOST_TOPICS = 10_000  # with its spares, well within 16 bits
 _TOKENS_PER_LIBERTY = 2000  # corpus tokens for each token that a stale value may serve
 _LARGEST_GROUP = 16
 _MOST_GROUPS_PER_REFRESH = 64
@@ -55,15 +55,20 @@ class Chain:
         rng: np.random.Generator,
         earlier: Integers | None = None,
     ) -> None:
-        self.n_topics, self._rng = n_topics, rng
-        self.tiles = tiles = tile(counts, stream_key(rng))
-        self.lengths = counts.sum(axis=1)
-        self.topics = rng.integers(n_topics, size=len(tiles.words), dtype=np.uint16)
+        self._rng = rng
+        self.tiles = tile(counts, stream_key(rng))
+        self.lengths, self._frequencies = counts.sum(axis=1), counts.sum(axis=0)
+        topics = rng.integers(n_topics, size=len(self.tiles.words), dtype=np.uint16)
+        self.assign(topics, n_topics, earlier)
+
+    def assign(self, topics: Integers, n_topics: int, earlier: Integers | None = None) -> None:
+        """Give the tokens these topics, and count them into new tables."""
+        self.topics, self.n_topics, tiles = topics, n_topics, self.tiles
         self.doc_topic = _table(self.lengths, n_topics)
         if earlier is None:
-            self.word_topic = _table(counts.sum(axis=0), n_topics)
+            self.word_topic = _table(self._frequencies, n_topics)
         else:
-            self.word_topic = _table(counts.sum(axis=0) + earlier.sum(axis=1), n_topics)
+            self.word_topic = _table(self._frequencies + earlier.sum(axis=1), n_topics)
             self.word_topic[tiles.word_rows, :n_topics] = earlier
         _count(tiles.documents, tiles.words, self.topics, self.doc_topic, self.word_topic)
         self.totals = self.word_topic[:, :n_topics].sum(axis=0, dtype=np.int64)

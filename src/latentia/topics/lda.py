@@ -17,6 +17,7 @@ from latentia.topics import lda_scoring, lda_training
 from latentia.topics.base import Effort, Figure, TopicModel
 from latentia.topics.documents import whole_tokens
 from latentia.topics.gibbs import MOST_TOPICS, Chain
+from latentia.topics.merging import with_spares
 from latentia.topics.posterior import Posterior
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
@@ -51,8 +52,8 @@ class LDA(TopicModel):
     max_iter : int
         The most sweeps over the corpus.
     tol : float
-        Stop once a sweep adds less than this to log p(words, topics) per token, on average over
-        the last 40 sweeps. With 0, run all ``max_iter`` sweeps.
+        Stop once a sweep changes log p(words, topics) per token by less than this, on average
+        over the last 40 sweeps. With 0, run all ``max_iter`` sweeps.
     random_state : int, Generator or None
         One seed gives one model, on any number of threads.
     n_jobs : int, optional
@@ -120,7 +121,7 @@ class LDA(TopicModel):
     def _training(self, chain: Chain, alpha: Floats, beta: float) -> lda_training.Training:
         """Set a chain up with the priors that are fixed, and these starting values for the rest."""
         if self.doc_topic_prior is not None:
-            alpha = _document_prior(self.doc_topic_prior, chain.n_topics)
+            alpha = _document_prior(self.doc_topic_prior, len(alpha))
         if self.topic_word_prior is not None:
             beta = real_number("topic_word_prior", self.topic_word_prior, *_PRIOR_RANGE)
         return lda_training.Training(
@@ -135,8 +136,8 @@ class LDA(TopicModel):
         n_topics = whole_number("n_components", self.n_components, most=MOST_TOPICS)
         max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol)
         with Workers(self.n_jobs) as workers:
-            chain = Chain(counts, n_topics, generator(self.random_state))
-            training = self._training(chain, *lda_training.warm_priors(chain))
+            chain = Chain(counts, with_spares(n_topics), generator(self.random_state))
+            training = self._training(chain, *lda_training.warm_priors(chain, n_topics))
             sweeps = training.sweeps(min(lda_training.WARM_UP, max_iter // 2), workers)
             run = converge(sweeps, max_iter, tol, lda_training.WINDOW)
         self._set_parameters(training.word_counts(), training.alpha, training.beta)

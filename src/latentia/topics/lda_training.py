@@ -1,8 +1,9 @@
 """From a Gibbs chain to LDA's parameters: warm up, learn the priors, average the samples.
 
 During the warm-up both priors are held high. That flattens the posterior, so words move between
-topics freely and the chain settles in a better mode. Afterwards the priors follow the chain
-(stochastic EM), and the topics are an average over sweeps, which predicts better than any one.
+topics freely and the chain settles in a better mode. Its first half also has spare topics (see
+:mod:`latentia.topics.merging`). Afterwards the priors follow the chain (stochastic EM), and the
+topics are an average over sweeps, which predicts better than any one sweep.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from latentia.core.arrays import Floats, Integers, padded_zeros
 from latentia.core.jit import kernel
 from latentia.core.shards import Workers
 from latentia.topics.gibbs import Chain
+from latentia.topics.merging import merge
 from latentia.topics.priors import tally_documents, tally_words
 
 WARM_UP = 100  # sweeps
@@ -24,25 +26,25 @@ _MEASURE_EVERY = 10
 _AVERAGE_EVERY = 2
 # Warm priors add this share of the tokens as pseudo-counts, but at most this much to a cell.
 _WARM_SHARE = 0.2
-_WARM_MOST = 0.3
+_WARM_MOST_ALPHA, _WARM_MOST_BETA = 1.0, 0.3
 _BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
-_FORGETTING = 0.5
+_BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
 
 
-def warm_priors(chain: Chain) -> tuple[Floats, float]:
+def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
     """Return the priors for the warm-up, which scale with the data."""
-    per_topic = _WARM_SHARE * len(chain.topics) / chain.n_topics
-    alpha = min(_WARM_MOST, per_topic / np.count_nonzero(chain.lengths))
-    return np.full(chain.n_topics, alpha), min(_WARM_MOST, per_topic / len(chain.word_topic))
+    per_topic = _WARM_SHARE * len(chain.topics) / n_topics
+    alpha = min(_WARM_MOST_ALPHA, per_topic / np.count_nonzero(chain.lengths))
+    return np.full(n_topics, alpha), min(_WARM_MOST_BETA, per_topic / len(chain.word_topic))
 
 
 def faded(word_counts: Floats, share: float, rng: np.random.Generator) -> Integers:
     """Return earlier batches' counts as whole numbers, discounted for a batch with this share.
 
     Early batches were assigned under the worst topics, so they count for less: the weight of batch
-    i ends up in proportion to the square root of i. Rounding at random keeps the expectation.
+    i ends up in proportion to i. Rounding at random keeps the expectation.
     """
-    kept = word_counts * (1 - share) ** _FORGETTING
+    kept = word_counts * (1 - share)
     return np.asarray(kept + rng.random(kept.shape, np.float32), np.int32)
 
 
@@ -54,15 +56,25 @@ class Training:
     ) -> None:
         self.chain, self.alpha, self.beta = chain, alpha, beta
         self._learn_alpha, self._learn_beta = learn_alpha, learn_beta
-        self._mean = padded_zeros(len(chain.word_topic), chain.n_topics, np.float32)
+        self._mean = padded_zeros(len(chain.word_topic), len(alpha), np.float32)
         self._n_averaged = 0
 
     def sweeps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
         """Sweep without end. Now and then, yield log p(words, topics) per token."""
-        warm_alpha, warm_beta = warm_priors(self.chain)
-        for _ in range(warm_up):
-            self.chain.sweep(np.maximum(self.alpha, warm_alpha), max(self.beta, warm_beta), workers)
+        chain, n_topics = self.chain, len(self.alpha)
+        for _ in range(warm_up // 2):
+            chain.sweep(*warm_priors(chain, chain.n_topics), workers)
             yield None
+        _, ranks = merge(chain.doc_topic, chain.word_topic, chain.n_topics, n_topics, workers)
+        by_prior = np.argsort(-self.alpha, kind="stable")  # the largest topic gets the largest α
+        chain.assign(by_prior[ranks].astype(np.uint16)[chain.topics], n_topics)
+        warm_alpha, warm_beta = warm_priors(chain, n_topics)
+        for _ in range(warm_up - warm_up // 2):
+            chain.sweep(np.maximum(self.alpha, warm_alpha), max(self.beta, warm_beta), workers)
+            yield None
+        yield from self._averaged_sweeps(workers)
+
+    def _averaged_sweeps(self, workers: Workers) -> Iterator[float | None]:
         for sweep in count():
             self.chain.sweep(self.alpha, self.beta, workers)
             if sweep % _AVERAGE_EVERY == 0:
@@ -72,12 +84,14 @@ class Training:
             yield self._update_priors() if sweep % _MEASURE_EVERY == 0 else None
 
     def absorb(self, share: float, workers: Workers) -> None:
-        """Fit a batch against earlier counts. α moves only by the batch's ``share`` of the data."""
+        """Fit a batch against earlier counts. α moves less, the smaller the batch's ``share``."""
         before = self.alpha
-        for _ in islice(self.sweeps(_BATCH_WARM_UP, workers), _BATCH_WARM_UP + _BATCH_SWEEPS):
+        for _ in range(_BATCH_WARM_UP):
+            self.chain.sweep(self.alpha, max(self.beta, _BATCH_WARM_BETA), workers)
+        for _ in islice(self._averaged_sweeps(workers), _BATCH_SWEEPS):
             pass
         if self._learn_alpha:
-            self.alpha = before + share**_FORGETTING * (self.alpha - before)
+            self.alpha = before + np.sqrt(share) * (self.alpha - before)
 
     def _update_priors(self) -> float:
         documents = tally_documents(self.chain.doc_topic, self.chain.lengths)

@@ -2,21 +2,23 @@
 
 A document of a hundred words picks its topic with near certainty, so plain EM freezes within a few
 steps of wherever it starts. The first steps are therefore tempered: they treat a document as if it
-held only a few tokens, then more and more (deterministic annealing).
+held only a few tokens, then more and more (deterministic annealing). They also have spare topics
+(see :mod:`latentia.topics.merging`).
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.shards import Workers
 from latentia.topics.documents import row_shards
+from latentia.topics.merging import merge, with_spares
 
 WARM_UP = 40  # steps
 WINDOW = 1
@@ -44,30 +46,34 @@ class Training:
         by_word = counts.T.tocsr()
         self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
         self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
-        self.responsibilities = rng.dirichlet(np.full(n_topics, 0.1), counts.shape[0])
+        self.responsibilities = rng.dirichlet(np.full(with_spares(n_topics), 0.1), counts.shape[0])
+        self._n_topics = n_topics
 
     def steps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
         """Take EM steps without end. After the warm-up, yield the objective per token."""
-        for step in count():
-            self._maximise(workers)
-            warm = step < warm_up
-            longest = (
-                _FIRST_LENGTH * (_LAST_LENGTH / _FIRST_LENGTH) ** (step / warm_up)
-                if warm
-                else np.inf
-            )
-            log_topics, log_weights = log_parameters(self.topic_word, self.weights)
-            expect = partial(self._expect, log_topics, log_weights * (not warm), longest)
-            total = sum(workers.map(expect, self._documents))
-            prior = self._smoothing * log_topics.sum() + log_weights.sum()
-            yield None if warm else float((total + prior) / self._lengths.sum())
+        for longest in np.geomspace(_FIRST_LENGTH, _LAST_LENGTH, warm_up):
+            self._step(longest, workers)
+            yield None
+        doc_topic = self.responsibilities * self._lengths[:, None]
+        n_topics = doc_topic.shape[1]
+        _, groups = merge(doc_topic, self._word_topic(workers), n_topics, self._n_topics, workers)
+        membership = csr_array((np.ones(n_topics), (np.arange(n_topics), groups)))
+        self.responsibilities = np.ascontiguousarray(self.responsibilities @ membership)
+        while True:
+            yield self._step(np.inf, workers)
 
-    def _maximise(self, workers: Workers) -> None:
-        tokens = np.vstack(
-            list(workers.map(lambda part: part @ self.responsibilities, self._words))
-        )
-        self.topic_word = normalised(tokens.T, plus=self._smoothing + _TINY)
+    def _word_topic(self, workers: Workers) -> Floats:
+        return np.vstack(list(workers.map(lambda part: part @ self.responsibilities, self._words)))
+
+    def _step(self, longest: float, workers: Workers) -> float:
+        self.topic_word = normalised(self._word_topic(workers).T, plus=self._smoothing + _TINY)
         self.weights = normalised(self.responsibilities.sum(axis=0), plus=1)
+        log_topics, log_weights = log_parameters(self.topic_word, self.weights)
+        # While the words count for little, unequal weights would let one topic take everything.
+        expect = partial(self._expect, log_topics, log_weights * np.isinf(longest), longest)
+        total = sum(workers.map(expect, self._documents))
+        prior = self._smoothing * log_topics.sum() + log_weights.sum()
+        return float((total + prior) / self._lengths.sum())
 
     def _expect(
         self, log_topics: Floats, log_weights: Floats, longest: float, shard: tuple[slice, Counts]

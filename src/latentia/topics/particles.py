@@ -22,8 +22,8 @@ from latentia.core.jit import kernel
 from latentia.topics.gibbs import stream_key
 from latentia.topics.posterior import Posterior
 
-DEFAULT_PARTICLES = 256
-_GUIDE_SWEEPS = 100
+DEFAULT_PARTICLES = 512
+_MOST_GUIDE_DRAWS = 50_000_000  # for one document, at two bytes each
 _RESAMPLE_BELOW = 0.7  # effective share of the particles
 _LONGEST_PRODUCT = 16  # terms; beyond it two log-gammas are cheaper
 
@@ -36,10 +36,14 @@ def estimate(
     Two independent filters share the particles. The mean of their estimates of p(w) is unbiased
     too, and their disagreement gives the variance.
     """
+    # The more topics, the more modes the guide has to visit.
+    n_sweeps = min(
+        max(100, 3 * len(posterior.alpha) // 2), 400, _MOST_GUIDE_DRAWS // len(tokens) + 4
+    )
     runs = []
     for size in (n_particles // 2, n_particles - n_particles // 2):
         order = rng.permutation(tokens)
-        guide = posterior.sample(order, _GUIDE_SWEEPS, stream_key(rng))
+        guide = posterior.sample(order, n_sweeps, stream_key(rng))
         runs.append(_filter(order, posterior.word_topic, posterior.alpha, guide, size, rng))
     (first, first_size), (second, second_size) = runs
     pooled = float(np.logaddexp(first, second)) - math.log(2)

@@ -95,7 +95,8 @@ class PLSA(TopicModel):
         with Workers(self.n_jobs) as workers:
             rng = generator(self.random_state)
             training = plsa_training.Training(counts, n_topics, smoothing, doc_smoothing, rng)
-            run = converge(training.steps(workers), max_iter, tol, plsa_training.WINDOW)
+            steps = training.steps(min(plsa_training.WARM_UP, max_iter // 2), workers)
+            run = converge(steps, max_iter, tol, plsa_training.WINDOW)
         self.topic_word_ = normalised(training.word_topic[:, :n_topics].T)
         tokens = training.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]

@@ -14,15 +14,18 @@ from itertools import count
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Floats, padded_zeros
+from latentia.core.arrays import Counts, Floats, padded
 from latentia.core.shards import Workers
 from latentia.text.matrices import tidy
 from latentia.topics.documents import row_shards
+from latentia.topics.merging import merge, with_spares
 from latentia.topics.mixing import gradient, log_probability
 
+WARM_UP = 30  # steps with spare topics; see latentia.topics.merging
 WINDOW = 2  # measurements of the objective that the stopping rule looks back over
 _MEASURE_EVERY = 10
 _SHARD_ENTRIES = 60_000
+_REVIVED = 0.05  # share of the tokens that is spread evenly after the merge
 _FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
 
 
@@ -37,27 +40,51 @@ class Training:
         doc_smoothing: float,
         rng: np.random.Generator,
     ) -> None:
-        self.n_topics, self._smoothing, self._doc_smoothing = n_topics, smoothing, doc_smoothing
+        self._smoothing, self._doc_smoothing = smoothing, doc_smoothing
         self._by_document = counts.astype(np.float32)
         self._by_word = tidy(self._by_document.T.tocsr())
         self._n_tokens = float(counts.sum())
         self._document_shards = row_shards(self._by_document, _SHARD_ENTRIES)
         self._word_shards = row_shards(self._by_word, _SHARD_ENTRIES)
-        self.doc_topic = padded_zeros(counts.shape[0], n_topics, np.float32)
-        self.word_topic = padded_zeros(counts.shape[1], n_topics, np.float32)
-        self.doc_topic[:, :n_topics] = 1 / n_topics
-        start = (counts.sum(axis=0)[:, None] + 1) * rng.uniform(
-            0.5, 1.5, (counts.shape[1], n_topics)
+        self._n_kept, n_topics = n_topics, with_spares(n_topics)
+        noise = rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
+        self._start(
+            np.ones((counts.shape[0], n_topics), np.float32),
+            (counts.sum(axis=0)[:, None] + 1) * noise,
         )
-        self.word_topic[:, :n_topics] = start / start.sum(axis=0)
 
-    def steps(self, workers: Workers) -> Iterator[float | None]:
+    def _start(self, doc_topic: Floats, word_topic: Floats) -> None:
+        """Set θ and φ from positive tables of tokens."""
+        self.n_topics = doc_topic.shape[1]
+        self.doc_topic = padded(doc_topic / doc_topic.sum(axis=1, keepdims=True))
+        self.word_topic = padded(word_topic / word_topic.sum(axis=0, dtype=np.float64))
+
+    def steps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
         """Take EM steps without end. Now and then, yield the objective per token."""
+        for _ in range(warm_up):
+            self._step(workers)
+            yield None
+        self._merge_spares(workers)
         for step in count(1):
-            workers.each(self._update_documents, self._document_shards)
-            totals = sum(workers.map(self._expect_words, self._word_shards))
-            self.word_topic[:, : self.n_topics] /= totals
+            self._step(workers)
             yield self.objective(workers) if step % _MEASURE_EVERY == 0 else None
+
+    def _step(self, workers: Workers) -> None:
+        workers.each(self._update_documents, self._document_shards)
+        totals = sum(workers.map(self._expect_words, self._word_shards))
+        self.word_topic[:, : self.n_topics] /= totals
+
+    def _merge_spares(self, workers: Workers) -> None:
+        doc_topic, word_topic = self.doc_topic, self.word_topic
+        doc_topic *= self._by_document.sum(axis=1)[:, None]
+        word_topic *= doc_topic.sum(axis=0)
+        kept, _ = merge(doc_topic, word_topic, self.n_topics, self._n_kept, workers)
+        # A weight near zero takes EM many steps to revive, so every cell gets a little back.
+        revived = _REVIVED * self._n_tokens / self._n_kept
+        self._start(
+            doc_topic[:, kept] + revived / len(doc_topic),
+            word_topic[:, kept] + revived / len(word_topic),
+        )
 
     def _expected(self, counts: Counts, rows: slice, own: Floats, other: Floats) -> Floats:
         slopes = gradient(counts, np.arange(rows.start, rows.stop), own[rows], other)

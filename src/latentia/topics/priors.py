@@ -14,7 +14,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.jit import kernel
 
 _SMALL = 256  # counts below this are pooled; the few above it are listed one by one
-_STEPS = 8
+_STEPS = 16
 _LEAST = 1e-5  # keeps a topic with no tokens possible
 _RATE = 0.01  # of an exponential hyperprior, which keeps a prior finite on structureless data
 
