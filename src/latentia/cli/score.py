@@ -44,9 +44,14 @@ def score(
     from latentia.text.reading import Source
 
     model = load(file)
-    _, bag = read_for(model, Source(input, format, column, encoding, vocabulary))
+    corpus, _ = read_for(model, Source(input, format, column, encoding, vocabulary))
     estimate = log_likelihood(
-        model, bag, method.replace("-", "_"), n_samples=samples, random_state=seed, n_jobs=threads
+        model,
+        corpus,
+        method.replace("-", "_"),
+        n_samples=samples,
+        random_state=seed,
+        n_jobs=threads,
     )
     if json:
         terminal.say_json(estimate.to_dict())

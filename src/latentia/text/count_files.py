@@ -6,13 +6,13 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
-from latentia.core.arrays import Counts, offsets
+from latentia.core.arrays import Counts, Floats, offsets
 from latentia.core.errors import LatentiaError
 from latentia.text.files import TextFile
 
@@ -62,15 +62,13 @@ def _index(file: TextFile, line: int, field: str, what: str, first: int, last: i
 def read_uci(file: TextFile, n_named: int | None) -> Counts:
     """Read three header lines (documents, words, entries), then ``document word count`` from 1."""
     lines = _numbered(file)
-    header = [
-        _index(file, line, " ".join(fields), f"number of {what}", 0, 2**62)
-        for (line, fields), what in zip(
-            islice(lines, 3), ("documents", "words", "entries"), strict=False
-        )
-    ]
+    header = list(islice(lines, 3))
     if len(header) < 3:
         raise file.error(1, "the header needs three lines: documents, words and entries.")
-    n_documents, n_words, n_entries = header
+    n_documents, n_words, n_entries = (
+        _index(file, line, " ".join(fields), f"number of {what}", 0, 2**62)
+        for (line, fields), what in zip(header, ("documents", "words", "entries"), strict=True)
+    )
     if max(n_documents, n_words) > n_entries + _MOST_UNSEEN:
         raise file.error(
             1,
@@ -82,21 +80,42 @@ def read_uci(file: TextFile, n_named: int | None) -> Counts:
             2,
             f"has {n_words:,} words, but the vocabulary has {n_named:,}. Give its own vocabulary.",
         )
-    rows, columns, values = array("q"), array("q"), array("d")
-    for line, fields in lines:
-        if len(fields) != 3:
-            raise file.error(line, "expected three fields: document, word and count.")
-        rows.append(_index(file, line, fields[0], "document", 1, n_documents) - 1)
-        columns.append(_index(file, line, fields[1], "word", 1, n_words) - 1)
-        values.append(_count(file, line, fields[2]))
+    table = _entries_in_bulk(file, header[-1][0], n_documents, n_words)
+    if table is None:
+        table = _entries_one_by_one(file, lines, n_documents, n_words)
+    rows, columns, values = table.T
     if len(values) != n_entries:
         raise file.error(
             3,
             f"the header promises {n_entries:,} entries, but the file has {len(values):,}. "
             "Get a whole copy of it, or correct the header.",
         )
-    entries = (np.asarray(values), (np.asarray(rows), np.asarray(columns)))
+    entries = (values, (rows.astype(np.int64) - 1, columns.astype(np.int64) - 1))
     return scipy.sparse.csr_array(entries, shape=(n_documents, n_words))
+
+
+def _entries_in_bulk(file: TextFile, skip: int, n_documents: int, n_words: int) -> Floats | None:
+    """Parse the entries with NumPy, which is quick but cannot say where a fault is."""
+    lines = chain(["1 1 0"], islice(file.lines(), skip, None))  # sets the width, even for no lines
+    try:
+        table = np.loadtxt(lines, comments=None, ndmin=2)[1:]
+    except ValueError:
+        return None
+    within = (table >= [1, 1, 0]) & (table <= [n_documents, n_words, _MOST_IN_A_CELL])
+    return table if within.all() and not (table[:, :2] % 1).any() else None
+
+
+def _entries_one_by_one(
+    file: TextFile, lines: Iterator[tuple[int, list[str]]], n_documents: int, n_words: int
+) -> Floats:
+    table = array("d")
+    for line, fields in lines:
+        if len(fields) != 3:
+            raise file.error(line, "expected three fields: document, word and count.")
+        table.append(_index(file, line, fields[0], "document", 1, n_documents))
+        table.append(_index(file, line, fields[1], "word", 1, n_words))
+        table.append(_count(file, line, fields[2]))
+    return np.asarray(table).reshape(-1, 3)
 
 
 def read_ldac(file: TextFile, n_named: int | None) -> Counts:

@@ -78,15 +78,18 @@ def _fitness(dialect: _Dialect, head: list[str]) -> tuple[float, bool]:
     return len(regular) / (len(rows) + unread), _has_heading(regular[0])
 
 
+def _quotes(head: list[str], delimiter: str) -> list[str | None]:
+    """Return the ways of quoting that are worth a try, the usual one first."""
+    if delimiter == "\t":  # the only delimiter that is commonly used with no quoting at all
+        return ['"', None]
+    opening = Counter(re.findall(f"(?m)(?:^|{re.escape(delimiter)})(['\"])", "".join(head)))
+    return ['"', "'"] if opening["'"] > opening['"'] else ['"']
+
+
 def _find_dialect(head: list[str], format: str, delimiter: str | None) -> _Dialect:
     usual = "\t" if format == "tsv" else ","
     delimiters = [delimiter] if delimiter else list(dict.fromkeys([usual, *"\t;,|"]))
-    # Only tab-separated files are commonly written with no quoting at all.
-    candidates = [
-        _Dialect(each, quote)
-        for each in delimiters
-        for quote in (['"', None] if each == "\t" else ['"', "'"])
-    ]
+    candidates = [_Dialect(each, quote) for each in delimiters for quote in _quotes(head, each)]
     fitness = {dialect: _fitness(dialect, head) for dialect in candidates}
     best = max(candidates, key=fitness.__getitem__)
     share, headed = fitness[best]

@@ -63,6 +63,10 @@ def distributions(name: str, values: ArrayLike, ndim: int) -> Floats:
     return array if np.abs(sums - 1).max() < 1e-12 else array / sums
 
 
+def _name_of(data: object) -> str:
+    return data._origin.get("path", "The corpus") if isinstance(data, Corpus) else "The input"
+
+
 class TopicModel(Estimator):
     """A model in which each topic is a distribution over words."""
 
@@ -118,13 +122,12 @@ class TopicModel(Estimator):
         corpus = data if isinstance(data, Corpus) else None
         counts = self._usable(data if corpus is None else corpus.counts)
         if not counts.nnz:
-            raise LatentiaError(
-                "There are no words left to fit: every count is zero."
+            cause = (
+                "Every count is zero."
                 if corpus is None
-                else f"{corpus._origin.get('path', 'The corpus')}: no words are left after "
-                "the stop words and the frequency limits. Check the text column, lower the "
-                "minimum count, or set the language to none."
+                else "Check the text column, lower the minimum count, or set the language to none."
             )
+            raise LatentiaError(f"{_name_of(data)} has no words left to fit. {cause}")
         weights, run = self._fit(counts)
         width, lengths = counts.shape[1], counts.sum(axis=1)
         self._adopt(Lexicon.of_words(None, width) if corpus is None else Lexicon.of_corpus(corpus))
@@ -161,7 +164,7 @@ class TopicModel(Estimator):
 
     def _read(self, X: Any) -> Bag:
         self._check_fitted()
-        return X if isinstance(X, Bag) else self._lexicon.read(X, type(self).__name__)
+        return self._lexicon.read(X, type(self).__name__)
 
     def _weights(self, counts: Counts, n_jobs: int | None) -> Floats:
         counts, _ = documents.without_impossible(self._usable(counts), self.topic_word_)
@@ -226,8 +229,8 @@ class TopicModel(Estimator):
         scored, given = documents.whole_tokens(bag.counts), None
         if not scored.nnz:
             raise LatentiaError(
-                f"There are no words left to score: {bag.n_unknown:,} tokens are outside the "
-                f"model's vocabulary and {bag.n_stop_words:,} are stop words. "
+                f"{_name_of(data)} has no words left to score: {bag.n_unknown:,} tokens are "
+                f"outside the model's vocabulary and {bag.n_stop_words:,} are stop words. "
                 "Check the text column."
             )
         n_jobs = getattr(self, "n_jobs", 1) if n_jobs is None else n_jobs

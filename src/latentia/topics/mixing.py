@@ -16,21 +16,27 @@ from latentia.core.lanes import prefetch
 _AHEAD = 6  # entries; their rows are fetched from memory while this one is worked on
 
 
-def gradient(counts: Counts, rows: Integers, weights: Floats, factors: Floats) -> Floats:
-    """Return g_dk = Σ_w n_dw φ_kw / p(w|d), for some rows of ``counts``.
+def gradient(
+    counts: Counts, weights: Floats, factors: Floats, rows: Integers | None = None
+) -> Floats:
+    """Return g_dk = Σ_w n_dw φ_kw / p(w|d), for some rows of ``counts`` or for all.
 
     ``weights`` holds θ for those rows and ``factors`` is φ as words × topics. Then θ_dk g_dk is
     the expected count of topic k in document d.
     """
+    rows = np.arange(len(weights)) if rows is None else rows
     result = np.zeros_like(weights)
     _gradient(counts.indptr, counts.indices, counts.data, rows, weights, factors, result)
     return result
 
 
-def log_probability(counts: Counts, weights: Floats, factors: Floats) -> Floats:
-    """Return Σ_w n_dw log p(w|d) for each row of ``counts``."""
+def log_probability(
+    counts: Counts, weights: Floats, factors: Floats, rows: Integers | None = None
+) -> Floats:
+    """Return Σ_w n_dw log p(w|d), for some rows of ``counts`` or for all."""
+    rows = np.arange(len(weights)) if rows is None else rows
     result = np.zeros(len(weights))
-    _log_probability(counts.indptr, counts.indices, counts.data, weights, factors, result)
+    _log_probability(counts.indptr, counts.indices, counts.data, rows, weights, factors, result)
     return result
 
 
@@ -64,14 +70,15 @@ def _log_probability(
     indptr: Integers,
     indices: Integers,
     data: Floats,
+    rows: Integers,
     weights: Floats,
     factors: Floats,
     result: Floats,
 ) -> None:
-    for row in range(len(weights)):
-        for entry in range(indptr[row], indptr[row + 1]):
+    for place in range(len(rows)):
+        for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
             word = np.uint32(indices[entry])
             probability = weights.dtype.type(0)
             for k in range(weights.shape[1]):
-                probability += weights[row, k] * factors[word, k]
-            result[row] += data[entry] * math.log(probability)
+                probability += weights[place, k] * factors[word, k]
+            result[place] += data[entry] * math.log(probability)

@@ -87,7 +87,7 @@ class Training:
         )
 
     def _expected(self, counts: Counts, rows: slice, own: Floats, other: Floats) -> Floats:
-        slopes = gradient(counts, np.arange(rows.start, rows.stop), own[rows], other)
+        slopes = gradient(counts, own[rows], other, np.arange(rows.start, rows.stop))
         return (own[rows] * slopes)[:, : self.n_topics]
 
     def _update_documents(self, rows: slice) -> None:

@@ -9,7 +9,7 @@ from latentia.core.arrays import Counts, Floats
 from latentia.topics.folding import fold_in
 from latentia.topics.mixing import gradient, log_probability
 
-_STARTING_STEPS = 20  # of folding-in; from an even start, small priors lock in a poor optimum
+_STARTING_CYCLES = 5  # of folding-in; from an even start, small priors lock in a poor optimum
 _MOST_STEPS = 500
 _CHANGE = 1e-4  # tokens
 _LEAST_EXPONENT = -300.0
@@ -30,14 +30,14 @@ def elbo_terms(counts: Counts, word_topic: Floats, alpha: Floats) -> Floats:
     The bound is the first less the second. q(θ) is Dirichlet(γ), and q(z) is the best for that γ.
     """
     lengths = counts.sum(axis=1)
-    gamma = alpha + lengths[:, None] * fold_in(counts, word_topic, most_steps=_STARTING_STEPS)
+    gamma = alpha + lengths[:, None] * fold_in(counts, word_topic, most_cycles=_STARTING_CYCLES)
     active = np.flatnonzero(lengths)
     for _ in range(_MOST_STEPS):
         if not len(active):
             break
         before = gamma[active]
         weights = _weights(_expected_log(before))
-        gamma[active] = alpha + weights * gradient(counts, active, weights, word_topic)
+        gamma[active] = alpha + weights * gradient(counts, weights, word_topic, active)
         active = active[np.abs(gamma[active] - before).max(axis=1) > _CHANGE]
 
     expected_log = _expected_log(gamma)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from latentia.cli.app import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+THEMES = {
+    "pets": ["cat", "dog", "hamster", "kitten", "puppy", "leash"],
+    "money": ["stock", "bond", "yield", "bank", "market", "loan"],
+    "space": ["orbit", "rocket", "planet", "comet", "launch", "moon"],
+}
+
+
+@pytest.fixture(scope="session")
+def texts():
+    """Sixty sentences that take turns at three themes."""
+    rng = np.random.default_rng(0)
+    themes = list(THEMES.values())
+    return [f"The {' '.join(rng.choice(themes[n % 3], 12))}." for n in range(60)]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True, parents=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command, check its exit status, and return what it printed."""
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed.err
+        return printed
+
+    return run
