@@ -28,6 +28,7 @@ split = tokenizer.tokenizer_named("unicode")
         ("我爱AI。コーヒーを", "我 爱 ai コーヒー を"),
         ("ภาษาไทย ง่าย", "ภาษาไทย ง่าย"),
         ("good👍🏽 🇫🇷", "good 👍🏽 🇫🇷"),
+        ("\x1b[1;32mgreen\x1b[0m text", "green text"),
     ],
 )
 def test_tokens_follow_unicode(text, expected):

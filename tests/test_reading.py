@@ -227,3 +227,7 @@ def test_counts_come_back_from_both_formats(write, rows):
     )
     for format, content in ("uci", uci), ("ldac", ldac):
         assert read_corpus(write("a", content), format=format).counts.toarray().tolist() == rows
+
+
+def test_one_stray_null_does_not_make_a_short_text_binary(write):
+    assert list(read_corpus(write("a.txt", b"cat\0dog\nbird\n"))) == [["cat", "dog"], ["bird"]]

@@ -158,7 +158,8 @@ def _known_encoding(name: str) -> str:
 
 def _is_binary(start: bytes) -> bool:
     controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
-    odd = controls + 100 * start.count(0)  # a stray control code does not make a text binary
+    nulls = start.count(0)
+    odd = controls + (100 * nulls if nulls > 1 else nulls)  # a stray code does not make it binary
     return start.startswith(_BINARY_STARTS) or odd > 0.05 * len(start) + 2
 
 

@@ -33,6 +33,7 @@ _TOKEN = regex.compile(
     | (?=\p{Emoji_Presentation}) \X
     """
 )
+_COLOUR_CODE = regex.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # left in text copied from a terminal
 _ASCII_MARKS = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 
@@ -44,6 +45,8 @@ def _split_chunk(chunk: str) -> Sequence[str]:
 
 
 def _unicode_words(text: str) -> list[str]:
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
         text = text.replace("’", "'").replace("İ", "i")  # lower() would add a second dot
