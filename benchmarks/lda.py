@@ -71,7 +71,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--topics", type=int, nargs="+", default=[50, 200])
     arguments.add_argument(
-        "--etas", type=float, nargs="*", default=[0.02, 0.04], help="at the first topic count"
+        "--etas", type=float, nargs="*", default=[0.02, 0.04, 0.08], help="first topic count only"
     )
     arguments.add_argument("--seeds", type=int, default=3)
     options = arguments.parse_args()

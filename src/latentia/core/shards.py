@@ -66,23 +66,29 @@ class Workers:
         """Call ``function`` on every item, in any order, and wait.
 
         For steps that last under a millisecond: the calling thread joins in, and each other
-        thread is woken once.
+        thread is woken once. A thread takes its own run of the items before it helps with the
+        others', so that over repeated calls their data tends to stay in one core's cache.
         """
-        queue = deque(items)
+        n_runs = max(1, min(self.count, len(items)))
+        cuts = [len(items) * run // n_runs for run in range(n_runs + 1)]
+        queues = [deque(items[start:stop]) for start, stop in pairwise(cuts)]
 
-        def drain() -> None:
-            while True:
-                try:
-                    item = queue.popleft()
-                except IndexError:
-                    return
-                function(item)
+        def drain(own: int) -> None:
+            others = (queue.pop for queue in queues[own + 1 :] + queues[:own])
+            for take in (queues[own].popleft, *others):
+                while True:
+                    try:
+                        item = take()
+                    except IndexError:
+                        break
+                    function(item)
 
-        helpers = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
+        helpers = [self._pool.submit(drain, run) for run in range(1, n_runs)]
         try:
-            drain()
+            drain(0)
         finally:
-            queue.clear()
+            for queue in queues:
+                queue.clear()
         for helper in helpers:
             helper.result()
 

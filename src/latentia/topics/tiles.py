@@ -3,6 +3,9 @@
 Documents are cut into B blocks and words into B blocks. A *tile* is the tokens of one document
 block and one word block. A *round* is B tiles that share no block, so they can run at once, and
 B rounds cover the corpus. B depends on the corpus alone, so the thread count changes no result.
+
+Round r pairs document block t with word block t XOR r. A thread that keeps to a run of document
+blocks then also keeps its word blocks for many rounds, and they need not move between caches.
 """
 
 from __future__ import annotations
@@ -74,7 +77,7 @@ def _deal(
         block = document_block[document]
         for entry in range(indptr[document], indptr[document + 1]):
             word = indices[entry]
-            place = ((word_block[word] - block) & (n_blocks - 1)) * n_blocks + block
+            place = (word_block[word] ^ block) * n_blocks + block
             start = cursors[place]
             cursors[place] += int(data[entry])
             for token in range(start, min(cursors[place], len(words))):
