@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from latentia import LSTM, LatentiaWarning, SentenceVAE
 from latentia.cli.app import main
 
 settings.register_profile(
@@ -26,6 +27,33 @@ def texts():
     rng = np.random.default_rng(0)
     themes = list(THEMES.values())
     return [f"The {' '.join(rng.choice(themes[n % 3], 12))}." for n in range(60)]
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    """Two hundred sentences of two to five words, each within one theme."""
+    rng = np.random.default_rng(0)
+    themes = list(THEMES.values())
+    return [" ".join(rng.choice(themes[n % 3], rng.integers(2, 6))) for n in range(200)]
+
+
+TINY = {"hidden_size": 16, "max_epochs": 40, "learning_rate": 0.03, "random_state": 0, "n_jobs": 1}
+
+
+@pytest.fixture(scope="session")
+def lstm(sentences):
+    return LSTM(**TINY).fit(sentences)
+
+
+@pytest.fixture(scope="session")
+def vae(sentences):
+    return SentenceVAE(1, free_bits=1.0, **TINY).fit(sentences)
+
+
+@pytest.fixture(scope="session")
+def averaged(sentences):
+    with pytest.warns(LatentiaWarning, match="not a bound"):
+        return SentenceVAE(1, n_draws=2, kl="single", free_bits=1.0, **TINY).fit(sentences)
 
 
 @pytest.fixture

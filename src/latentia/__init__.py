@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from latentia.core.estimate import Estimate
     from latentia.evaluation.likelihood import log_likelihood
     from latentia.loading import load
+    from latentia.sentences.auditing import audit
+    from latentia.sentences.lstm import LSTM
+    from latentia.sentences.vae import SentenceVAE
     from latentia.text.corpus import Corpus
     from latentia.text.reading import read_corpus
     from latentia.topics.lda import LDA
@@ -20,13 +23,16 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "LDA",
+    "LSTM",
     "PLSA",
     "Corpus",
     "Estimate",
     "LatentiaError",
     "LatentiaWarning",
     "Mixture",
+    "SentenceVAE",
     "Unigram",
+    "audit",
     "load",
     "log_likelihood",
     "read_corpus",
@@ -35,13 +41,16 @@ __all__ = [
 # Each name is imported when first used, so that the command line starts at once.
 _MODULES = {
     "LDA": "topics.lda",
+    "LSTM": "sentences.lstm",
     "PLSA": "topics.plsa",
     "Corpus": "text.corpus",
     "Estimate": "core.estimate",
     "LatentiaError": "core.errors",
     "LatentiaWarning": "core.errors",
     "Mixture": "topics.mixture",
+    "SentenceVAE": "sentences.vae",
     "Unigram": "topics.unigram",
+    "audit": "sentences.auditing",
     "load": "loading",
     "log_likelihood": "evaluation.likelihood",
     "read_corpus": "text.reading",

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from latentia.core import model_file
+from latentia.core import checkpoint, model_file
 from latentia.core.errors import LatentiaError
 
 _CLASSES = {
@@ -15,6 +15,8 @@ _CLASSES = {
     "mixture": ("latentia.topics.mixture", "Mixture"),
     "plsa": ("latentia.topics.plsa", "PLSA"),
     "lda": ("latentia.topics.lda", "LDA"),
+    "lstm": ("latentia.sentences.lstm", "LSTM"),
+    "vae": ("latentia.sentences.vae", "SentenceVAE"),
 }
 
 
@@ -28,6 +30,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that ``save`` or ``latentia fit`` wrote. No code in the file is ever run."""
     path = Path(path)
     stored = model_file.read(path)
+    if stored.kind == checkpoint.KIND:
+        raise LatentiaError(f"{path}: is the checkpoint of a fit, not a model. Resume the fit.")
     if str(stored.kind) not in _CLASSES:
         raise LatentiaError(
             f"{path}: holds a model of the unknown kind {stored.kind!r}. Upgrade Latentia."

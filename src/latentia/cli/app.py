@@ -10,14 +10,28 @@ from typing import Annotated
 import typer
 
 import latentia
-from latentia.cli import demo, fit, infer, sample, score, show, terminal
+from latentia.cli import (
+    audit,
+    demo,
+    fit_sentences,
+    fit_topics,
+    infer,
+    sample,
+    score,
+    show,
+    terminal,
+)
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, LatentiaWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
-app.add_typer(fit.app, name="fit")
-for command in (show.show, infer.infer, score.score, sample.sample):
+_fit = typer.Typer(no_args_is_help=True, help="Fit a model to documents, and save it.")
+for family in (fit_topics, fit_sentences):
+    for kind, description in family.KINDS.items():
+        _fit.command(kind, help=description)(family.fit)
+app.add_typer(_fit, name="fit")
+for command in (show.show, infer.infer, score.score, audit.audit, sample.sample):
     app.command()(command)
 
 
@@ -41,7 +55,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends with a message and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
-    with warnings.catch_warnings(), progress.reported_to(terminal.progress_bar):
+    with warnings.catch_warnings(), progress.reported_to(terminal.progress_bar, terminal.note):
         warnings.simplefilter("default", LatentiaWarning)
         warnings.showwarning = lambda message, *_, **__: terminal.note(f"Warning: {message}")
         try:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from latentia.cli import options, terminal
+from latentia.cli import audit, options, terminal
+from latentia.core.errors import LatentiaError
 
 
 def demo(
+    what: Annotated[
+        str, Argument(metavar="[topics|bounds]", help="bounds audits a VAE with known answers.")
+    ] = "topics",
     output: Annotated[
         Path | None, Option("--output", "-o", help="A folder to keep the corpus and the model in.")
     ] = None,
@@ -19,8 +23,19 @@ def demo(
     json: options.Json = False,
 ) -> None:
     """Find topics in the docstrings of Python's standard library. Needs no download."""
-    from latentia import LDA, Corpus, LatentiaError, Unigram, log_likelihood
-    from latentia.cli import show
+    if what == "topics":
+        _topics(output, seed, threads, json)
+    elif what != "bounds":
+        raise LatentiaError(f"There is no demo {what!r}. Choose topics or bounds.")
+    elif output is not None:
+        raise LatentiaError("demo bounds writes no files. Leave --output out.")
+    else:
+        audit.known_case(seed, threads, json)
+
+
+def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> None:
+    from latentia import LDA, Corpus, Unigram, log_likelihood
+    from latentia.cli import descriptions
     from latentia.cli.tables import write_table
     from latentia.text.docstrings import standard_library_docstrings
 
@@ -48,12 +63,12 @@ def demo(
         lda.save(output / "docstrings.model")
         terminal.note(f"Saved docstrings.jsonl and docstrings.model in {output}.")
 
-    description = show.describe(lda, n_words=8, n_documents=0)
+    description = descriptions.of_topics(lda, n_words=8, n_documents=0)
     if json:
         figures = {name: estimate.to_dict() for name, estimate in estimates.items()}
         terminal.say_json({"n_documents": len(corpus), "topics": description["topics"]} | figures)
         return
-    show.say_topics(description)
+    descriptions.say_topics(description)
     scored = estimates["lda"]
     terminal.say()
     terminal.say(

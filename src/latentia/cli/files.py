@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from latentia.cli.terminal import note
 from latentia.core.atomic import check_writable
 from latentia.core.errors import LatentiaError
 from latentia.text.corpus import Corpus
-from latentia.text.lexicon import Bag
 from latentia.text.reading import Source
-from latentia.topics.base import TopicModel
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:
@@ -23,7 +22,8 @@ def check_output(output: Path, *inputs: Path | None) -> None:
         raise LatentiaError(f"{output}: is also an input, and would be lost. Choose another name.")
 
 
-def _note_source(corpus: Corpus) -> None:
+def note_source(corpus: Corpus) -> None:
+    """Say what was read."""
     origin = corpus._origin
     parts = [origin[key] for key in ("format", "encoding") if key in origin]
     parts += [f"{key} {origin[key]!r}" for key in ("column", "vocabulary") if key in origin]
@@ -34,7 +34,7 @@ def note_words(corpus: Corpus) -> None:
     """Say what was read for a fit, and what was left out."""
     from latentia.text.stop_words import missed_language
 
-    _note_source(corpus)
+    note_source(corpus)
     frequencies = dict(zip(corpus._words, corpus._all_counts.sum(axis=0).tolist(), strict=True))
     stopped = sum(count for word, count in frequencies.items() if word in corpus._stop)
     lengths = corpus.counts.sum(axis=1)
@@ -49,18 +49,27 @@ def note_words(corpus: Corpus) -> None:
         note(f"Many of the words kept are stop words in {language!r}. Try --language {language}.")
 
 
-def read_for(model: TopicModel, source: Source) -> tuple[Corpus, Bag]:
-    """Read new documents as the model's own were read, and say how many words it knows."""
+def read_for(model: Any, source: Source) -> tuple[Corpus, dict[str, int]]:
+    """Read new documents as the model's own were read, and count the words it knows."""
     lexicon = model._lexicon
     source = replace(source, usual_column=lexicon.text_column)
     corpus = source.read(tokenizer=lexicon.tokenizer, language="none")
-    _note_source(corpus)
+    note_source(corpus)
     try:
-        bag = model._read(corpus)
+        read = model._read(corpus)
     except LatentiaError as error:
         raise LatentiaError(f"{source.path}: {error}") from error
-    note(
-        f"The model knows {bag.counts.sum():,.0f} tokens. Left out {bag.n_unknown:,} unknown "
-        f"words, and {bag.n_stop_words:,} stop words and numbers."
-    )
-    return corpus, bag
+    if model._family == "sentences":
+        note(
+            f"With their end marks they have {len(read.ids):,} tokens, {read.n_unknown:,} unknown."
+        )
+        n_tokens, lengths, more = len(read.ids), read.lengths - 1, {}
+    else:
+        lengths, more = read.counts.sum(axis=1), {"n_stop_words": read.n_stop_words}
+        n_tokens = round(lengths.sum())
+        note(
+            f"The model knows {n_tokens:,} tokens. Left out {read.n_unknown:,} unknown "
+            f"words, and {read.n_stop_words:,} stop words and numbers."
+        )
+    n_empty = int((lengths == 0).sum())
+    return corpus, {"n_empty": n_empty, "n_tokens": n_tokens, "n_unknown": read.n_unknown} | more

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import options, terminal
+from latentia.cli import fitting, options, terminal
 
 
 def infer(
@@ -21,37 +21,34 @@ def infer(
     encoding: options.Encoding = None,
     vocabulary: options.Vocabulary = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     json: options.Json = False,
 ) -> None:
-    """Write each document's topic weights, beside its id and its other columns."""
+    """Write each document's topic weights or latent means, beside its id and other columns."""
     from latentia.cli.files import check_output, read_for
     from latentia.cli.tables import write_table
+    from latentia.core.errors import LatentiaError
     from latentia.loading import load
     from latentia.text.documents import distinct_names
     from latentia.text.reading import Source
 
     check_output(output, file, input, vocabulary)
     model = load(file)
-    corpus, bag = read_for(model, Source(input, format, column, encoding, vocabulary))
-    weights = model._weights(bag.counts, threads)
-    topics = list(model.get_feature_names_out())
+    if not hasattr(model, "transform"):
+        raise LatentiaError(
+            f"{file}: this model has no latent to infer. Fit a vae or a topic model."
+        )
+    fitting.set_known(model, n_jobs=threads, device=device)
+    corpus, tally = read_for(model, Source(input, format, column, encoding, vocabulary))
+    values, names = model.transform(corpus), list(model.get_feature_names_out())
     # Where an input column is named like one of ours, it is the one that gets a number.
-    carried = distinct_names([*topics, "id", *corpus.columns])[len(topics) :]
+    carried = distinct_names([*names, "id", *corpus.columns])[len(names) :]
     labels = zip(corpus.ids, *corpus.columns.values(), strict=True)
-    rows = ([*label, *row.tolist()] for label, row in zip(labels, weights, strict=True))
-    write_table(output, [*carried, *topics], rows)
+    rows = ([*label, *row.tolist()] for label, row in zip(labels, values, strict=True))
+    write_table(output, [*carried, *names], rows)
 
-    if n_empty := int((bag.counts.sum(axis=1) == 0).sum()):
-        terminal.note(f"Documents with no known word: {n_empty:,}. Their rows hold the prior.")
+    if tally["n_empty"]:
+        terminal.note(f"Documents with no known word: {tally['n_empty']:,}. They keep their rows.")
     terminal.note(f"Wrote {len(corpus):,} rows to {output}.")
     if json:
-        terminal.say_json(
-            {
-                "output": str(output),
-                "n_documents": len(corpus),
-                "n_empty": n_empty,
-                "n_tokens": round(bag.counts.sum()),
-                "n_unknown": bag.n_unknown,
-                "n_stop_words": bag.n_stop_words,
-            }
-        )
+        terminal.say_json({"output": str(output), "n_documents": len(corpus)} | tally)

@@ -3,18 +3,39 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 _READING = "Reading"
+
+
+def of_words(help: str, **more: Any) -> Any:
+    """Return an option that shapes the vocabulary."""
+    return Option(help=help, rich_help_panel="Words", **more)
+
+
+def of_model(help: str, **more: Any) -> Any:
+    """Return an option that is a setting of the model."""
+    return Option(help=help, rich_help_panel="Model", **more)
+
 
 ModelFile = Annotated[Path, Argument(metavar="FILE", help="A model file.")]
 Input = Annotated[
     Path, Argument(metavar="INPUT", help="A file of documents or counts, or a folder of files.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
-Seed = Annotated[int, Option(min=0, help="One seed gives one result, on any number of threads.")]
+Output = Annotated[Path, Option("--output", "-o", help="The model file to write.")]
+Seed = Annotated[int, Option(min=0, help="One seed gives one result.")]
+Device = Annotated[
+    str | None,
+    Option(help="For sentence models: cpu, cuda or cuda:N.", show_default="cuda if there is one"),
+]
+Tokenizer = Annotated[
+    str | None,
+    of_words("unicode, or whitespace to change and drop nothing.", show_default="unicode"),
+]
+MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]
 Format = Annotated[
     str | None,

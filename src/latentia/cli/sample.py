@@ -6,22 +6,38 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import options, terminal
+from latentia.cli import fitting, options, terminal
 
 
 def sample(
     file: options.ModelFile,
     count: Annotated[int, Option("--count", "-n", min=1, help="Documents to draw.")] = 5,
     length: Annotated[
-        int | None, Option(min=1, show_default="the training mean", help="Words in each.")
+        int | None,
+        Option(
+            min=1, help="Words in each, or the most for a sentence model.", show_default="found"
+        ),
+    ] = None,
+    between: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="FIRST LAST", help="vae: decode the line between two sentences' latents."),
     ] = None,
     seed: options.Seed = 0,
+    device: options.Device = None,
     json: options.Json = False,
 ) -> None:
     """Draw new documents from a model, one a line."""
+    from latentia.core.errors import LatentiaError
     from latentia.loading import load
 
-    documents = load(file).sample(count, length, random_state=seed)
+    model = load(file)
+    fitting.set_known(model, device=device)
+    if between is None:
+        documents = model.sample(count, length, random_state=seed)
+    elif hasattr(model, "interpolate"):
+        documents = model.interpolate(*between, count, length)
+    else:
+        raise LatentiaError(f"{file}: only a vae can interpolate. Leave --between out.")
     if json:
         terminal.say_json({"documents": documents})
         return

@@ -22,19 +22,23 @@ def score(
     method: Annotated[
         str,
         Option(
-            help="auto (the tightest valid one), exact, particle, elbo, fold_in "
-            "or document_completion."
+            help="auto is the tightest valid one. Topic models: exact, particle, elbo, fold_in, "
+            "document_completion. VAEs: importance, elbo, averaged_importance, averaged_elbo."
         ),
     ] = "auto",
     samples: Annotated[
-        int | None, Option(min=2, show_default="512", help="Particles for the particle filter.")
+        int | None, Option(min=1, show_default="512 or 50", help="Particles or importance samples.")
     ] = None,
+    refine_steps: Annotated[
+        int, Option(min=0, help="vae: first fit q to each sentence, which tightens the bound.")
+    ] = 0,
     format: options.Format = None,
     column: options.Column = None,
     encoding: options.Encoding = None,
     vocabulary: options.Vocabulary = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    device: options.Device = None,
     json: options.Json = False,
 ) -> None:
     """Give the perplexity of documents, and say whether it is exact, a bound or neither."""
@@ -52,11 +56,13 @@ def score(
         n_samples=samples,
         random_state=seed,
         n_jobs=threads,
+        refine_steps=refine_steps,
+        device=device,
     )
     if json:
         terminal.say_json(estimate.to_dict())
         return
-    error = f" ± {estimate.standard_error:,.2f}" if estimate.standard_error else ""
+    error = f" ± {estimate.standard_error:,.2f}" if estimate.standard_error > 0 else ""
     terminal.say(str(estimate))
     terminal.say()
     terminal.say_fields(
@@ -66,6 +72,6 @@ def score(
             ("total", f"{estimate.total:,.2f}{error} nats"),
             ("n_tokens", f"{estimate.n_tokens:,}"),
             ("n_unknown", f"{estimate.n_unknown:,}"),
-            *((name, f"{round(value, 1):,}") for name, value in estimate.details.items()),
+            *((name, f"{round(value, 2):,}") for name, value in estimate.details.items()),
         ]
     )

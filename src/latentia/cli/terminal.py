@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import math
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -26,6 +28,13 @@ def say(line: str = "") -> None:
     print(printable(line))
 
 
+def say_paragraph(text: str) -> None:
+    """Print prose, wrapped for a terminal."""
+    width = min(100, shutil.get_terminal_size().columns) if sys.stdout.isatty() else len(text) + 1
+    for line in textwrap.wrap(text, width):
+        say(line)
+
+
 def note(line: str) -> None:
     """Print a line that is not a result."""
     print(printable(line), file=sys.stderr)
@@ -39,14 +48,17 @@ def say_fields(fields: Iterable[tuple[str, object]]) -> None:
         say(f"{name:<{width}}  {value}")
 
 
-def say_topics(rows: Iterable[Sequence[str]]) -> None:
-    """Print rows of a topic's number, its share and its words or documents."""
+def say_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table. ">" before a heading aligns it right. A row with no first cell is dim."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = Column("Topic", justify="right"), Column("Share", justify="right")
-    table = Table(*columns, Column("Words", overflow="fold"), box=None, pad_edge=False)
+    columns = (
+        Column(name[1:], justify="right") if name.startswith(">") else Column(name, overflow="fold")
+        for name in headings
+    )
+    table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row), style="" if row[0] else "dim")
     console = Console(width=None if sys.stdout.isatty() else 10_000)

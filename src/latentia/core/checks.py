@@ -29,6 +29,14 @@ def real_number(name: str, value: object, least: float = 0.0, most: float = math
     raise LatentiaError(f"{name} must be a number {span}, not {value!r}.")
 
 
+def one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
+    """Return the choice that ``value`` spells, with hyphens or with underscores."""
+    for choice in choices:
+        if isinstance(value, str) and value.replace("_", "-") == choice:
+            return choice
+    raise LatentiaError(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+
+
 def generator(random_state: Seed) -> np.random.Generator:
     """Return the random generator that a ``random_state`` setting stands for."""
     if isinstance(random_state, np.random.RandomState):

@@ -18,6 +18,10 @@ class NotFittedError(LatentiaError, AttributeError):
     """A model used before it was fitted."""
 
 
+class MissingExtraError(LatentiaError, ImportError):
+    """An optional dependency that is not installed."""
+
+
 class LatentiaWarning(UserWarning):
     """Input was changed, guessed at or left out, and the work went on."""
 

@@ -56,7 +56,7 @@ class Estimate:
     Attributes
     ----------
     per_document : ndarray
-        Natural-log probability of each document. An empty document has 0.
+        Natural-log probability of each document.
     kind : {"exact", "lower_bound", "upper_bound", "not_a_bound"}
         How ``total`` relates to the true log probability. A sampled bound holds in expectation.
     method : str
@@ -64,9 +64,11 @@ class Estimate:
     event : Event
         What was given a probability.
     n_unknown : int
-        Tokens outside the model's vocabulary, which are not scored.
+        Tokens outside the model's vocabulary. A topic model leaves them out, and a sentence model
+        scores them as <unk>.
     standard_error : float
-        Monte Carlo error of ``total``; 0 where nothing is sampled. It leaves out a bound's slack.
+        Monte Carlo error of ``total``; 0 where nothing is sampled. It leaves out a bound's slack,
+        and is NaN if there was only one sample.
     details : dict
         What the method adds, such as its sample count.
     """
@@ -109,16 +111,20 @@ class Estimate:
             "details": dict(self.details),
         }
 
-    def __str__(self) -> str:
+    def _figure(self) -> str:
+        """Return the perplexity with its sign and its error."""
         places = 1 if self.perplexity >= 100 else 3
         figure = f"{self.perplexity:,.{places}f}"
-        if self.standard_error and math.isfinite(self.perplexity):
+        if self.standard_error > 0 and math.isfinite(self.perplexity):
             figure += f" ± {self.perplexity * self.standard_error / self.n_tokens:.{places}f}"
+        return f"{_PERPLEXITY_SIGN[self.kind]} {figure}"
+
+    def __str__(self) -> str:
         kind = self.kind.replace("_", " ")
         if self.kind in ("lower_bound", "upper_bound"):
             kind += " on the likelihood"
         how = kind if self.method == "exact" else f"{self.method}: {kind}"
-        return f"perplexity {_PERPLEXITY_SIGN[self.kind]} {figure} ({how})"
+        return f"perplexity {self._figure()} ({how})"
 
     def __repr__(self) -> str:
         return f"<Estimate: {self}; {self.n_tokens:,} tokens, {self.n_unknown:,} unknown>"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,9 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core import model_file
-from latentia.core.checks import Seed
 from latentia.core.errors import LatentiaError, NotFittedError
 from latentia.core.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What a scoring method may spend. See :func:`latentia.log_likelihood`."""
+
+    rng: np.random.Generator
+    n_samples: int | None = None
+    n_jobs: int | None = None
+    refine_steps: int = 0
+    device: str | None = None
 
 
 class Estimator(ABC):
@@ -22,10 +33,18 @@ class Estimator(ABC):
 
     #: The model's name in files and on the command line.
     _kind: ClassVar[str]
+    #: The package that it belongs to, such as "topics".
+    _family: ClassVar[str]
+    #: Its scoring methods, besides "auto".
+    _methods: ClassVar[tuple[str, ...]]
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
         return {name: each.default for name, each in inspect.signature(cls).parameters.items()}
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments, given its ``locals()``."""
+        vars(self).update((name, arguments[name]) for name in self._defaults())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's settings, by name."""
@@ -59,6 +78,16 @@ class Estimator(ABC):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
+    def _check_method(self, method: str) -> None:
+        if method not in (offered := ("auto", *self._methods)):
+            raise LatentiaError(
+                f"{type(self).__name__} has no method {method!r}. Choose from {', '.join(offered)}."
+            )
+
+    def score(self, X: Any, y: object = None) -> float:
+        """Return the total of the default estimate of :func:`latentia.log_likelihood`."""
+        return self._log_likelihood(X, "auto", Effort(np.random.default_rng(0))).total
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which :func:`latentia.load` reads."""
         self._check_fitted()
@@ -66,13 +95,13 @@ class Estimator(ABC):
         model_file.write(Path(path), stored)
 
     def _settings(self) -> dict[str, Any]:
-        """Return the settings as JSON values. ``n_jobs`` belongs to a machine, not to a model."""
+        """Return the settings as JSON values, without those that belong to a machine."""
         return {
             name: None
             if isinstance(value, np.random.Generator | np.random.RandomState)
             else np.asarray(value).tolist()
             for name, value in self.get_params().items()
-            if name != "n_jobs"
+            if name not in ("n_jobs", "device")
         }
 
     @abstractmethod
@@ -84,7 +113,5 @@ class Estimator(ABC):
         """Check and take on what :meth:`_export` returned."""
 
     @abstractmethod
-    def _log_likelihood(
-        self, data: Any, method: str, n_samples: int | None, random_state: Seed, n_jobs: int | None
-    ) -> Estimate:
+    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
         """Do the work of :func:`latentia.log_likelihood`."""

@@ -9,20 +9,28 @@ from contextvars import ContextVar
 Advance = Callable[[int], None]
 Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_audience: ContextVar[tuple[Listener, Callable[[str], None]] | None] = ContextVar(
+    "audience", default=None
+)
 
 
 def task(label: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """Announce a piece of work. Call the context's value with each number of steps done."""
-    listener = _listener.get()
-    return listener(label, total) if listener else nullcontext(lambda _: None)
+    audience = _audience.get()
+    return audience[0](label, total) if audience else nullcontext(lambda _: None)
+
+
+def remark(line: str) -> None:
+    """Announce a result along the way."""
+    if audience := _audience.get():
+        audience[1](line)
 
 
 @contextmanager
-def reported_to(listener: Listener) -> Iterator[None]:
-    """Send the tasks announced inside this context to ``listener``."""
-    token = _listener.set(listener)
+def reported_to(listener: Listener, note: Callable[[str], None]) -> Iterator[None]:
+    """Send the tasks announced inside this context to ``listener``, and the remarks to ``note``."""
+    token = _audience.set((listener, note))
     try:
         yield
     finally:
-        _listener.reset(token)
+        _audience.reset(token)

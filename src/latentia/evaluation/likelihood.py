@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from latentia.core.checks import Seed
-from latentia.core.errors import LatentiaError
+from latentia.core.checks import Seed, generator, whole_number
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Estimator
+from latentia.core.estimator import Effort, Estimator
 
 
 def log_likelihood(
@@ -18,25 +18,34 @@ def log_likelihood(
     n_samples: int | None = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
+    refine_steps: int = 0,
+    device: str | None = None,
 ) -> Estimate:
     """Return the log probability of documents under a fitted model, with the kind of figure it is.
 
     Parameters
     ----------
-    model : Unigram, Mixture, PLSA or LDA
+    model : a fitted Latentia model
     data : Corpus, list of str, list of token lists, or documents × words matrix
         Text is read as the model's training text was. Words are matched by their spelling.
     method : str
         "auto" is the tightest valid one. LDA has "exact", "particle" and "elbo" (lower bounds) and
         "fold_in" (an upper bound). Unigram and Mixture have "exact". PLSA has "fold_in", which is
-        not a bound. All have "document_completion", which scores half of each document's tokens
-        given the other half.
+        not a bound. These all have "document_completion", which scores half of each document's
+        tokens given the other half.
+
+        LSTM has "exact". SentenceVAE has the lower bounds "importance" and "elbo" and, for a model
+        that averages its states, "averaged_importance" and "averaged_elbo".
     n_samples : int, optional
-        The number of particles, for "particle"; by default 512.
+        By default 512 particles, 50 importance samples, or 10 samples for a VAE's ELBO.
     random_state : int, Generator or None
-        Seeds the particles, and the choice of halves for document completion.
+        Seeds the samples, and the choice of halves for document completion.
     n_jobs : int, optional
         Threads; by default the model's own setting.
+    refine_steps : int
+        For a VAE: gradient steps that first fit q to each sentence, which tightens the bound.
+    device : str, optional
+        For a sentence model; by default its own setting.
 
     Examples
     --------
@@ -47,4 +56,10 @@ def log_likelihood(
     """
     if not isinstance(model, Estimator):
         raise LatentiaError(f"Expected a Latentia model first, not {type(model).__name__}.")
-    return model._log_likelihood(data, method, n_samples, random_state, n_jobs)
+    model._check_method(method)
+    if whole_number("refine_steps", refine_steps, least=0) and model._kind != "vae":
+        raise LatentiaError(f"{type(model).__name__} has no encoder to refine. Leave that out.")
+    if device not in (None, "auto", "cpu") and model._family != "sentences":
+        warn(f"{type(model).__name__} runs on the CPU, so the device {device!r} is ignored.")
+    effort = Effort(generator(random_state), n_samples, n_jobs, refine_steps, device)
+    return model._log_likelihood(data, method, effort)

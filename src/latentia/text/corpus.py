@@ -186,11 +186,14 @@ class Corpus:
         """Return one document's tokens, or some documents as a corpus with the same vocabulary."""
         if not isinstance(key, Integral):
             return self._take(np.arange(len(self))[key])
+        tokens, row = self._ordered(), range(len(self))[int(key)]
+        start, stop = tokens.starts[row : row + 2]
+        return [self._words[word] for word in tokens.ids[start:stop]]
+
+    def _ordered(self) -> Tokens:
         if self._tokens is None:
             raise LatentiaError("This corpus was made from counts, so its word order is unknown.")
-        row = range(len(self))[int(key)]
-        start, stop = self._tokens.starts[row : row + 2]
-        return [self._words[word] for word in self._tokens.ids[start:stop]]
+        return self._tokens
 
     def _take(self, rows: Integers) -> Corpus:
         part = copy.copy(self)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.checks import Seed, generator, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate, Event, Kind
-from latentia.core.estimator import Estimator
+from latentia.core.estimator import Effort, Estimator
 from latentia.core.fitting import Run
 from latentia.core.shards import map_rows
 from latentia.text.corpus import Corpus
@@ -34,15 +34,6 @@ class Figure:
     kind: Kind
     standard_error: float = 0.0
     details: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Effort:
-    """What a scoring method may spend."""
-
-    n_samples: int | None
-    rng: np.random.Generator
-    n_jobs: int | None
 
 
 def distributions(name: str, values: ArrayLike, ndim: int) -> Floats:
@@ -70,8 +61,7 @@ def _name_of(data: object) -> str:
 class TopicModel(Estimator):
     """A model in which each topic is a distribution over words."""
 
-    #: The scoring methods besides document completion, which every model has.
-    _methods: ClassVar[tuple[str, ...]]
+    _family = "topics"
     _algorithm: ClassVar[str] = "em"
 
     topic_word_: Floats
@@ -90,7 +80,7 @@ class TopicModel(Estimator):
 
     @abstractmethod
     def _figure(self, counts: Counts, method: str, effort: Effort) -> Figure:
-        """Score whole documents by one of ``_methods``."""
+        """Score whole documents by one of ``_methods`` other than document completion."""
 
     @abstractmethod
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
@@ -193,10 +183,6 @@ class TopicModel(Estimator):
         self._check_fitted()
         return np.array([f"topic_{k}" for k in range(len(self.topic_word_))], dtype=object)
 
-    def score(self, X: Any, y: object = None) -> float:
-        """Return the total of the default estimate of :func:`latentia.log_likelihood`."""
-        return self._log_likelihood(X, "auto", None, 0, None).total
-
     def sample(
         self, n_documents: int = 1, length: int | None = None, random_state: Seed = None
     ) -> list[list[str]]:
@@ -217,14 +203,7 @@ class TopicModel(Estimator):
         shuffled = rng.permuted(in_order.reshape(len(weights), length), axis=1)
         return [[self._lexicon.words[word] for word in row] for row in shuffled]
 
-    def _log_likelihood(
-        self, data: Any, method: str, n_samples: int | None, random_state: Seed, n_jobs: int | None
-    ) -> Estimate:
-        offered = ("auto", *self._methods, "document_completion")
-        if method not in offered:
-            raise LatentiaError(
-                f"{type(self).__name__} has no method {method!r}. Choose from {', '.join(offered)}."
-            )
+    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
         bag = self._read(data)
         scored, given = documents.whole_tokens(bag.counts), None
         if not scored.nnz:
@@ -233,8 +212,8 @@ class TopicModel(Estimator):
                 f"outside the model's vocabulary and {bag.n_stop_words:,} are stop words. "
                 "Check the text column."
             )
-        n_jobs = getattr(self, "n_jobs", 1) if n_jobs is None else n_jobs
-        effort = Effort(n_samples, generator(random_state), n_jobs)
+        if effort.n_jobs is None:
+            effort = replace(effort, n_jobs=getattr(self, "n_jobs", 1))
         method = self._default_method(scored) if method == "auto" else method
         if method == "document_completion":
             given, scored = documents.halves(scored, bag.words, effort.rng)
@@ -242,7 +221,7 @@ class TopicModel(Estimator):
         if given is None:
             figure = self._figure(possible, method, effort)
         else:
-            figure = Figure(self._predict(possible, self._weights(given, n_jobs)), "exact")
+            figure = Figure(self._predict(possible, self._weights(given, effort.n_jobs)), "exact")
         event = Event(
             digest=documents.digest(scored, bag.words),
             n_documents=scored.shape[0],

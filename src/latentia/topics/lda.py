@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.checks import Seed, generator, real_number, whole_number
 from latentia.core.errors import LatentiaError, warn
+from latentia.core.estimator import Effort
 from latentia.core.fitting import Run, converge
 from latentia.core.shards import Workers
 from latentia.topics import lda_scoring, lda_training
-from latentia.topics.base import Effort, Figure, TopicModel
+from latentia.topics.base import Figure, TopicModel
 from latentia.topics.documents import whole_tokens
 from latentia.topics.gibbs import MOST_TOPICS, Chain
 from latentia.topics.merging import with_spares
@@ -81,7 +82,7 @@ class LDA(TopicModel):
 
     _kind = "lda"
     _algorithm = "gibbs"
-    _methods = tuple(lda_scoring.METHODS)
+    _methods = (*lda_scoring.METHODS, "document_completion")
 
     def __init__(
         self,

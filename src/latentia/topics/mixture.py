@@ -12,10 +12,11 @@ from scipy.special import logsumexp, softmax
 from latentia.core.arrays import Counts, Floats
 from latentia.core.checks import Seed, generator, real_number, whole_number
 from latentia.core.errors import LatentiaError
+from latentia.core.estimator import Effort
 from latentia.core.fitting import Run, converge
 from latentia.core.shards import Workers, map_rows
 from latentia.topics import mixture_training
-from latentia.topics.base import Effort, Figure, TopicModel, distributions
+from latentia.topics.base import Figure, TopicModel, distributions
 from latentia.topics.documents import row_shards
 
 
@@ -57,7 +58,7 @@ class Mixture(TopicModel):
     """
 
     _kind = "mixture"
-    _methods = ("exact",)
+    _methods = ("exact", "document_completion")
 
     def __init__(
         self,

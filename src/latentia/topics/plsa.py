@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.checks import Seed, generator, real_number, whole_number
 from latentia.core.errors import LatentiaError
+from latentia.core.estimator import Effort
 from latentia.core.fitting import Run, converge
 from latentia.core.shards import Workers
 from latentia.topics import plsa_training
-from latentia.topics.base import Effort, Figure, TopicModel
+from latentia.topics.base import Figure, TopicModel
 from latentia.topics.folding import fold_in
 
 
@@ -59,7 +60,7 @@ class PLSA(TopicModel):
     """
 
     _kind = "plsa"
-    _methods = ("fold_in",)
+    _methods = ("fold_in", "document_completion")
 
     def __init__(
         self,

@@ -8,7 +8,8 @@ import numpy as np
 
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.checks import real_number
-from latentia.topics.base import Effort, Figure, TopicModel
+from latentia.core.estimator import Effort
+from latentia.topics.base import Figure, TopicModel
 
 
 class Unigram(TopicModel):
@@ -32,7 +33,7 @@ class Unigram(TopicModel):
 
     _kind = "unigram"
     _algorithm = "counting"
-    _methods = ("exact",)
+    _methods = ("exact", "document_completion")
 
     def __init__(self, smoothing: float = 0.1) -> None:
         self.smoothing = smoothing

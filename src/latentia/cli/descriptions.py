@@ -1,0 +1,113 @@
+"""What there is to say of a fitted model, as JSON values and as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from latentia.cli import terminal
+
+if TYPE_CHECKING:
+    from latentia.sentences.base import SentenceModel
+    from latentia.topics.base import TopicModel
+
+
+def of(model: Any, n_words: int, n_documents: int) -> dict[str, Any]:
+    """Describe a model of any family."""
+    if model._family == "topics":
+        return of_topics(model, n_words, n_documents)
+    return of_sentences(model)
+
+
+def of_sentences(model: SentenceModel) -> dict[str, Any]:
+    """Describe a sentence model."""
+    seen, lexicon = dict(model._summary), model._lexicon
+    return {
+        "model": model._kind,
+        "history": seen.pop("history"),
+        "settings": model._settings(),
+        "reading": {
+            "tokenizer": lexicon.tokenizer,
+            "text_column": lexicon.text_column,
+            **seen.pop("word_options"),
+        },
+        "learned": seen.pop("diagnostics", {}),
+        "training": {"n_words": len(lexicon.words), **seen},
+    }
+
+
+def of_topics(model: TopicModel, n_words: int, n_documents: int) -> dict[str, Any]:
+    """Describe a topic model."""
+    import numpy as np
+
+    seen, lexicon = model._summary, model._lexicon
+    topics = []
+    for number, phi in enumerate(model.topic_word_):
+        best = np.argsort(-phi, kind="stable")[:n_words]
+        topics.append(
+            {
+                "topic": number,
+                "share": seen["topic_shares"][number] if seen else None,
+                "words": [lexicon.words[word] for word in best],
+                "probabilities": phi[best].tolist(),
+                "documents": seen["best_documents"][number][:n_documents] if seen else [],
+            }
+        )
+    learned = ("doc_topic_prior_", "topic_word_prior_", "weights_")
+    return {
+        "model": model._kind,
+        "topics": topics,
+        "settings": model._settings(),
+        "reading": {
+            "tokenizer": lexicon.tokenizer,
+            "text_column": lexicon.text_column,
+            "n_stop_words": len(lexicon.stop.words),
+            "keep_numbers": not lexicon.stop.numbers,
+            **seen.get("word_options", {}),
+        },
+        "training": {
+            "n_words": len(lexicon.words),
+            **{
+                name: seen[name]
+                for name in ("n_documents", "n_tokens", "algorithm", "n_iter", "converged")
+                if name in seen
+            },
+        },
+        "learned": {
+            name: np.asarray(getattr(model, name)).tolist()
+            for name in learned
+            if hasattr(model, name)
+        },
+    }
+
+
+def _rows(topics: list[dict[str, Any]]) -> Iterator[tuple[str, str, str]]:
+    for topic in topics:
+        share = "" if topic["share"] is None else f"{topic['share']:.1%}"
+        yield str(topic["topic"]), share, " ".join(topic["words"])
+        for document in topic["documents"]:
+            yield "", "", "  [{id}] {weight:.0%}  {excerpt}".format(**document)
+
+
+def say_topics(description: dict[str, Any]) -> None:
+    """Print the topics of a description."""
+    terminal.say_table([">Topic", ">Share", "Words"], _rows(description["topics"]))
+
+
+def say_result(description: dict[str, Any]) -> None:
+    """Print what a fit found: its topics, or its validation figure and its use of the latent."""
+    if "topics" in description:
+        say_topics(description)
+        return
+    best = min(description["history"], key=lambda record: record["valid_perplexity"])
+    sign, kind = ("=", "exact") if best["valid_kind"] == "exact" else ("≤", "from the ELBO")
+    figure = f"{sign} {best['valid_perplexity']:,.2f} ({kind}), at epoch {best['epoch']:.4g}"
+    fields = [("Validation perplexity", figure)]
+    if use := description["learned"]:
+        fields += [
+            ("KL", f"{use['kl_per_sentence']:.2f} nats a sentence"),
+            ("Active units", f"{use['active_units']} of {len(use['kl_by_dimension'])}"),
+            ("Mutual information", f"{use['mutual_information']:.2f} nats, estimated from above"),
+            ("Another sentence's z", f"costs {use['swap_cost']:.2f} nats of reconstruction"),
+        ]
+    terminal.say_fields(fields)

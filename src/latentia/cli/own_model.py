@@ -1,0 +1,59 @@
+"""A user's own model on the command line: ``module:factory``, and the sentences that it reads."""
+
+from __future__ import annotations
+
+import importlib
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+from latentia.core.errors import LatentiaError, MissingFileError
+from latentia.text.reading import Source
+
+
+def is_factory(name: str) -> bool:
+    """Tell ``module:factory`` from the name of a model file."""
+    place, _, factory = name.rpartition(":")
+    return bool(place) and factory.isidentifier() and not Path(name).exists()
+
+
+def build(name: str) -> Any:
+    """Import the module, or run the .py file, and call its factory with no arguments."""
+    place, _, factory = name.rpartition(":")
+    if place.endswith(".py"):
+        if not Path(place).is_file():
+            raise MissingFileError(f"{place}: no such file. Check the path.")
+        sys.path.insert(0, str(Path(place).resolve().parent))
+        names = runpy.run_path(place, run_name=Path(place).stem)
+    elif all(map(str.isidentifier, place.split("."))):
+        sys.path.insert(0, str(Path.cwd()))
+        try:
+            names = vars(importlib.import_module(place))
+        except ModuleNotFoundError as error:
+            raise LatentiaError(
+                f"{name}: there is no module {error.name!r}. Run this where Python can import it."
+            ) from error
+    else:
+        raise LatentiaError(f"{name}: is no file, nor of the form module:factory. Check it.")
+    if not callable(names.get(factory)):
+        raise LatentiaError(
+            f"{place} has no function {factory!r}. Name one that returns the model."
+        )
+    return names[factory]()
+
+
+def read_sentences(model: Any, source: Source) -> list[Any]:
+    """Read token ids, or else text if the model has ``encode_text`` to turn it into ids."""
+    corpus = source.read(tokenizer="whitespace")
+    if hasattr(model, "encode_text") and corpus._texts is not None:
+        return list(map(model.encode_text, corpus._texts))
+    sentences = []
+    for name, tokens in zip(corpus.ids, corpus, strict=True):
+        if not tokens or not all(token.isdecimal() and len(token) < 19 for token in tokens):
+            raise LatentiaError(
+                f"{source.path}, sentence {name}: is not a list of token ids. Write ids with "
+                "spaces between them, or give the model a method encode_text(text)."
+            )
+        sentences.append(list(map(int, tokens)))
+    return sentences

@@ -1,0 +1,145 @@
+"""Sentences as numbers, and the vocabulary that numbers them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import Integers, offsets
+from latentia.core.errors import LatentiaError
+from latentia.core.estimate import Event
+from latentia.text.corpus import Corpus
+from latentia.text.lexicon import as_input
+from latentia.text.tokenizer import tokenizer_named
+from latentia.text.tokens import Tokens
+
+#: The first two words of every vocabulary. The end mark also serves as the decoder's first input.
+END, UNKNOWN = 0, 1
+_MARKS = ["</s>", "<unk>"]
+
+
+@dataclass(frozen=True)
+class Sentences(Tokens):
+    """Tokens to be scored, end marks included. ``n_unknown`` of them were mapped to <unk>."""
+
+    n_unknown: int = 0
+
+    @classmethod
+    def of_numbers(cls, sentences: Any, vocabulary_size: int) -> Sentences:
+        """Check sentences that a caller has numbered."""
+        rows = []
+        for number, sentence in enumerate(sentences):
+            row = np.asarray(sentence.tolist() if hasattr(sentence, "tolist") else sentence)
+            if row.ndim != 1 or not row.size or row.dtype.kind not in "iu":
+                raise LatentiaError(
+                    f"Sentence {number} must be a list of one or more token ids, with any end mark."
+                )
+            if row.min() < 0 or row.max() >= vocabulary_size:
+                raise LatentiaError(
+                    f"Sentence {number} has a token id outside 0 to {vocabulary_size - 1}. "
+                    "Check the ids, and the model's vocabulary_size."
+                )
+            rows.append(row.astype(np.int64))
+        if not rows:
+            raise LatentiaError("There are no sentences. Give at least one.")
+        words = [str(word) for word in range(vocabulary_size)]
+        return cls(words, np.concatenate(rows), offsets(np.array([len(row) for row in rows])))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def lengths(self) -> Integers:
+        """The tokens in each sentence."""
+        return np.diff(self.starts)
+
+    def table(self, rows: Integers) -> Integers:
+        """Return some sentences as rows, the shorter ones filled up with end marks."""
+        steps = np.arange(self.lengths[rows].max())
+        places = np.minimum(self.starts[rows, None] + steps, len(self.ids) - 1)
+        return np.where(steps < self.lengths[rows, None], self.ids[places], END).astype(np.int64)
+
+    def by_length(self, most_rows: Callable[[int], int]) -> Iterator[Integers]:
+        """Yield batches of sentences of one length, at most ``most_rows(length)`` in each."""
+        order = np.argsort(self.lengths, kind="stable")
+        for group in np.split(order, np.flatnonzero(np.diff(self.lengths[order])) + 1):
+            n_batches = -(-len(group) // most_rows(int(self.lengths[group[0]])))
+            yield from np.array_split(group, n_batches)
+
+    @cached_property
+    def event(self) -> Event:
+        """These sentences, as spelled: their numbering plays no part."""
+        used, places = np.unique(self.ids, return_inverse=True)
+        spelled = np.array([self.words[word] for word in used], object)
+        words, ranks = np.unique(spelled, return_inverse=True)
+        digest = hashlib.sha256(json.dumps(["in order", words.tolist()]).encode())
+        for part in (self.starts, ranks[places]):
+            digest.update(part.astype("<i8").tobytes())
+        return Event(digest.hexdigest(), len(self), len(self.ids), length_given=False)
+
+
+def ordered_corpus(data: Any, tokenizer: str | None = None) -> Corpus:
+    """Return text as a corpus that has its word order, split by ``tokenizer`` if one is named."""
+    data = as_input(data)
+    if isinstance(data, list):
+        return Corpus(data, tokenizer=tokenizer, language="none")
+    if not isinstance(data, Corpus) or data._texts is None:
+        raise LatentiaError(
+            "A sentence model needs words in order, and counts have none. Give it the text."
+        )
+    if tokenizer in (None, data._tokenizer):
+        return data
+    return Corpus(data._texts, tokenizer=tokenizer, language="none")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The two marks, then a model's words from the most frequent down."""
+
+    words: list[str]
+    tokenizer: str
+    text_column: str | None = None
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Vocabulary:
+        """Take the words within the corpus's ``min_count`` and ``max_words``, stop words too."""
+        totals, limits = corpus._all_counts.sum(axis=0), corpus._limits
+        order, least = np.argsort(-totals, kind="stable"), max(1, limits.min_count)
+        frequent = (corpus._words[word] for word in order if totals[word] >= least)
+        words = [word for word in frequent if word != _MARKS[UNKNOWN]][: limits.max_words]
+        return cls([*_MARKS, *words], corpus._tokenizer, corpus._origin.get("column"))
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Vocabulary:
+        """Check and undo ``dataclasses.asdict``."""
+        tokenizer_named(record["tokenizer"])
+        words = [str(word) for word in record["words"]]
+        if words[:2] != _MARKS or len(set(words[1:])) != len(words) - 1:
+            raise LatentiaError("its vocabulary lacks the marks, or repeats a word")
+        return cls(words, record["tokenizer"], record["text_column"])
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each word's number. No spelling stands for the end mark, not even </s>."""
+        return {word: number for number, word in enumerate(self.words) if number != END}
+
+    def read(self, data: Any) -> Sentences:
+        """Read new text as the model's own was, and end each sentence with the end mark."""
+        tokens = ordered_corpus(data, self.tokenizer)._ordered()
+        ids = np.array([self.numbers.get(word, -1) for word in tokens.words], np.int32)[tokens.ids]
+        unknown = ids < 0
+        ids[unknown] = UNKNOWN
+        starts = tokens.starts + np.arange(len(tokens.starts))
+        return Sentences(
+            self.words, np.insert(ids, tokens.starts[1:], END), starts, int(unknown.sum())
+        )
+
+    def spell(self, ids: Sequence[int]) -> list[str]:
+        """Return the words of some numbers."""
+        return [self.words[number] for number in ids]

@@ -1,0 +1,78 @@
+"""An LSTM language model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from latentia.core.checks import Seed
+from latentia.core.estimate import Estimate
+from latentia.core.estimator import Effort
+from latentia.sentences.base import SentenceModel
+
+
+class LSTM(SentenceModel):
+    """An LSTM language model of single sentences. It has no latent, so its likelihood is exact.
+
+    Parameters
+    ----------
+    hidden_size : int
+        The size of the LSTM's state and of the word vectors.
+    dropout : float
+        On the word vectors and on the states, in training.
+    learning_rate : float
+        AdamW's highest rate. It falls in a straight line, to zero at the end of the fit.
+    batch_size : int
+        Sentences of mean length in one step. A step takes more short ones, and fewer long ones.
+    max_epochs : int, optional
+        By default 12, or more if the corpus is too small for 1,000 steps.
+    patience : int
+        Stop after this many validations in a row without a gain.
+    max_minutes : float, optional
+        A time limit. If the epochs do not fit in it, the schedules are shortened to end on time.
+    device : str, optional
+        "cpu", "cuda" or "cuda:N"; by default CUDA if there is one.
+    random_state : int, Generator or None
+        One seed gives one model on one CPU with one number of threads.
+    n_jobs : int, optional
+        Threads; by default PyTorch's own setting, which is every core.
+
+    Attributes
+    ----------
+    vocabulary_ : list of str
+        The end mark </s>, <unk>, then the words from the most frequent down.
+    history_ : list of dict
+        The training objective and the validation perplexity, at each validation.
+    network_ : torch.nn.Module
+
+    Examples
+    --------
+    >>> lstm = LSTM(16, max_epochs=2, random_state=0).fit(["a cat sat", "a dog sat"] * 10)
+    >>> lstm.vocabulary_[:4]
+    ['</s>', '<unk>', 'a', 'sat']
+    """
+
+    _kind = "lstm"
+    _methods = ("exact",)
+
+    def __init__(
+        self,
+        hidden_size: int = 256,
+        *,
+        dropout: float = 0.3,
+        learning_rate: float = 0.005,
+        batch_size: int = 64,
+        max_epochs: int | None = None,
+        patience: int = 4,
+        max_minutes: float | None = None,
+        device: str | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
+        sentences = self._read(data)
+        with self._running(effort.rng, effort.n_jobs, effort.device) as network:
+            from latentia.sentences import scoring
+
+            return scoring.exact(network, sentences)

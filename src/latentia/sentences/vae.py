@@ -1,0 +1,204 @@
+"""A variational autoencoder of sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.core.arrays import Floats
+from latentia.core.checks import Seed, generator, one_of, real_number, whole_number
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.estimate import Estimate
+from latentia.core.estimator import Effort
+from latentia.sentences.base import SentenceModel
+from latentia.sentences.data import Sentences
+from latentia.sentences.settings import MOST_DRAWS, Latent
+
+_SAMPLES = {"elbo": 10, "importance": 50, "averaged_elbo": 10, "averaged_importance": 50}
+_COLLAPSED = 0.1  # nats a sentence
+
+
+class SentenceVAE(SentenceModel):
+    """A sentence VAE: an LSTM encoder, a Gaussian latent and an LSTM decoder.
+
+    :meth:`transform` gives each sentence's posterior mean.
+
+    Parameters
+    ----------
+    latent_dim : int
+        The dimensions of z.
+    n_draws : int
+        L, the draws of z for each sentence in training.
+    average : {"hidden", "log-probs"}
+        What is averaged over the draws. With "log-probs" this is the ordinary VAE. With "hidden"
+        and L above 1 it is another model, which has L latents.
+    kl : {"per-draw", "single"}
+        "single" charges the KL once for L averaged states. It reproduces a published method whose
+        objective is not a bound, and gives a warning. Validation and scoring never use it.
+    free_bits : float
+        Nats of KL in each dimension that the training objective does not charge for.
+    anneal : float
+        The share of the fit over which the KL's weight rises from 0 to 1.
+    word_dropout : float
+        The share of earlier words that are hidden from the decoder in training.
+    hidden_size, dropout, learning_rate, batch_size, max_epochs, patience, max_minutes, device, \
+random_state, n_jobs
+        As for :class:`LSTM`. The encoder has half the hidden size.
+
+    Attributes
+    ----------
+    vocabulary_, history_
+        As for :class:`LSTM`.
+    diagnostics_ : dict
+        KL, active units, mutual information and the cost of swapping latents, on validation data.
+    network_ : torch.nn.Module
+        It meets the protocol of :func:`latentia.audit`.
+
+    Examples
+    --------
+    >>> texts = ["a cat sat on a mat", "prices fell"] * 10
+    >>> vae = SentenceVAE(2, hidden_size=16, max_epochs=150, random_state=0).fit(texts)
+    >>> vae.transform(["a cat sat", "", "prices fell"]).shape
+    (3, 2)
+    """
+
+    _kind = "vae"
+    _methods = tuple(_SAMPLES)
+
+    latent_dim: int
+    n_draws: int
+    average: str
+    kl: str
+    free_bits: float
+    anneal: float
+    word_dropout: float
+
+    def __init__(
+        self,
+        latent_dim: int = 16,
+        *,
+        n_draws: int = 1,
+        average: str = "hidden",
+        kl: str = "per-draw",
+        free_bits: float = 0.2,
+        anneal: float = 0.1,
+        word_dropout: float = 0.05,
+        hidden_size: int = 256,
+        dropout: float = 0.3,
+        learning_rate: float = 0.005,
+        batch_size: int = 64,
+        max_epochs: int | None = None,
+        patience: int = 4,
+        max_minutes: float | None = None,
+        device: str | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _latent(self) -> Latent:
+        latent = Latent(
+            whole_number("latent_dim", self.latent_dim, most=4096),
+            whole_number("n_draws", self.n_draws, most=MOST_DRAWS),
+            one_of("average", self.average, ("hidden", "log-probs")) == "hidden",
+            one_of("kl", self.kl, ("per-draw", "single")) == "single",
+            real_number("free_bits", self.free_bits),
+            real_number("anneal", self.anneal, 0, 1),
+            real_number("word_dropout", self.word_dropout, 0, 0.95),
+        )
+        if latent.single_kl and latent.n_latents > 1:
+            warn(
+                f"Charging the KL once for {latent.n_draws} averaged draws is not a bound on any "
+                "likelihood. It only shapes the training: validation and scoring charge each draw."
+            )
+        elif latent.single_kl:
+            warn("A single KL changes nothing unless the states of several draws are averaged.")
+        return latent
+
+    @property
+    def diagnostics_(self) -> dict[str, Any]:
+        """How the latent is used, on the validation sentences."""
+        self._check_fitted()
+        return dict(self._summary["diagnostics"])
+
+    def _assess(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
+        with self._running(rng) as network:
+            from latentia.sentences import scoring
+
+            use = scoring.latent_use(network, valid, self._n_latents, rng)
+        information = min(use["kl_per_sentence"], use["mutual_information"]) * self._n_latents
+        if len(valid) > 1 and (information < _COLLAPSED or not use["active_units"]):
+            warn(
+                f"The posterior has collapsed: KL {use['kl_per_sentence']:.2f} nats, mutual "
+                f"information {use['mutual_information']:.2f}, {use['active_units']} active units. "
+                "Train for longer, or raise the free bits or the word dropout."
+            )
+        return {"diagnostics": use}
+
+    def _check_method(self, method: str) -> None:
+        if method == "averaged_single_kl":
+            raise LatentiaError(
+                "averaged_single_kl is not a bound, so it is never a score. "
+                "The audit shows it beside the valid figures."
+            )
+        super()._check_method(method)
+
+    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
+        sentences, n_latents = self._read(data), self._n_latents
+        if method == "auto":
+            method = "averaged_importance" if n_latents > 1 else "importance"
+        if n_latents > 1 and not method.startswith("averaged"):
+            warn(
+                f"This model averages {n_latents} latents. {method} is a bound for another model, "
+                f"with the same weights and one latent. For this one, use averaged_{method}."
+            )
+            n_latents = 1
+        asked = _SAMPLES[method] if effort.n_samples is None else effort.n_samples
+        n_samples = whole_number("n_samples", asked)
+        with self._running(effort.rng, effort.n_jobs, effort.device) as network:
+            from latentia.sentences import scoring
+
+            steps = effort.refine_steps
+            estimate = scoring.bound(network, sentences, method, n_latents, n_samples, steps)
+            use = scoring.latent_use(network, sentences, n_latents, effort.rng)
+        del use["kl_by_dimension"]
+        return replace(estimate, details=estimate.details | {"refine_steps": steps} | use)
+
+    def transform(self, X: Any) -> Floats:
+        """Return each sentence's posterior mean. An empty one keeps its row."""
+        sentences = self._read(X)
+        with self._running(generator(0)) as network:
+            from latentia.sentences import scoring
+
+            return scoring.moments(network, sentences)[0]
+
+    def fit_transform(self, X: Any, y: object = None, **options: Any) -> Floats:
+        """Fit the model, and return what :meth:`transform` gives for the same sentences."""
+        data = list(X) if hasattr(X, "__next__") else X
+        return self.fit(data, **options).transform(data)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """Return the names of the columns that :meth:`transform` gives."""
+        self._check_fitted()
+        return np.array([f"z_{n}" for n in range(self._shape.latent_dim)], dtype=object)
+
+    def interpolate(
+        self,
+        first: str | Sequence[str],
+        last: str | Sequence[str],
+        n_points: int = 5,
+        length: int | None = None,
+    ) -> list[list[str]]:
+        """Decode evenly spaced points from one sentence's posterior mean to another's.
+
+        Each step takes the likeliest word. ``length`` is as for :meth:`sample`.
+        """
+        if n_unknown := self._read([first, last]).n_unknown:
+            warn(f"{n_unknown} words are outside the model's vocabulary, and were read as <unk>.")
+        start, stop = self.transform([first, last])
+        line = np.linspace(start, stop, whole_number("n_points", n_points, least=2))
+        return self._write(line[None], length, generator(0), greedy=True)
