@@ -30,6 +30,12 @@ def newsgroups(data):
     return tuple(latentia.read_corpus(file).counts for file in files)
 
 
+def ptb(data):
+    """Return the training, validation and test sentences of the Penn Treebank."""
+    files = (next((data / "ptb").glob(f"ptb.{part}.txt*")) for part in ("train", "valid", "test"))
+    return tuple(latentia.read_corpus(file, tokenizer="whitespace") for file in files)
+
+
 def timed(function, *args, **kwargs):
     """Return a call's result and its seconds on the wall clock."""
     start = time.perf_counter()
