@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from latentia.coding.compression import compress, decompress
     from latentia.core.errors import LatentiaError, LatentiaWarning
     from latentia.core.estimate import Estimate
     from latentia.evaluation.likelihood import log_likelihood
@@ -33,6 +34,8 @@ __all__ = [
     "SentenceVAE",
     "Unigram",
     "audit",
+    "compress",
+    "decompress",
     "load",
     "log_likelihood",
     "read_corpus",
@@ -51,6 +54,8 @@ _MODULES = {
     "SentenceVAE": "sentences.vae",
     "Unigram": "topics.unigram",
     "audit": "sentences.auditing",
+    "compress": "coding.compression",
+    "decompress": "coding.compression",
     "load": "loading",
     "log_likelihood": "evaluation.likelihood",
     "read_corpus": "text.reading",

@@ -12,6 +12,7 @@ import typer
 import latentia
 from latentia.cli import (
     audit,
+    compress,
     demo,
     fit_sentences,
     fit_topics,
@@ -33,6 +34,8 @@ for family in (fit_topics, fit_sentences):
 app.add_typer(_fit, name="fit")
 for command in (show.show, infer.infer, score.score, audit.audit, sample.sample):
     app.command()(command)
+app.command()(compress.compress)
+app.command()(compress.decompress)
 
 
 def _print_version(wanted: bool) -> None:

@@ -90,9 +90,11 @@ class Estimator(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which :func:`latentia.load` reads."""
+        model_file.write(Path(path), self._stored())
+
+    def _stored(self) -> model_file.Stored:
         self._check_fitted()
-        stored = model_file.Stored(self._kind, self._settings(), *self._export())
-        model_file.write(Path(path), stored)
+        return model_file.Stored(self._kind, self._settings(), *self._export())
 
     def _settings(self) -> dict[str, Any]:
         """Return the settings as JSON values, without those that belong to a machine."""

@@ -1,4 +1,4 @@
-"""The one decorator that compiles kernels."""
+"""The decorators that compile kernels."""
 
 from __future__ import annotations
 
@@ -30,7 +30,19 @@ def kernel(function: Function) -> Function:
     the last bits of a result depend on the CPU. A kernel may call only kernels in its own file and
     the operations of :mod:`latentia.core.lanes`; any other callee could go stale in the cache.
     """
-    options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy"}
+    return _compiled(function, _REORDER)
+
+
+def strict_kernel(function: Function) -> Function:
+    """Compile like :func:`kernel`, but keep every operation as written, with no fused multiply-add.
+
+    Its +, -, × and ÷ then give the same bits on every CPU.
+    """
+    return _compiled(function, False)
+
+
+def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
+    options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
     function.__qualname__ += f"_{_STAMP:08x}"
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))

@@ -42,8 +42,8 @@ def _digest(record: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> str:
     return digest.hexdigest()
 
 
-def write(path: Path, stored: Stored) -> None:
-    """Write a model file. The same model always gives the same bytes."""
+def serialise(stored: Stored) -> bytes:
+    """Return a model file's bytes. The same model always gives the same bytes."""
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
     record = {
@@ -53,8 +53,13 @@ def write(path: Path, stored: Stored) -> None:
         "state": stored.state,
     }
     metadata = {_KEY: _canonical(record | {"digest": _digest(record, arrays)})}
+    return safetensors.numpy.save(arrays, metadata)
+
+
+def write(path: Path, stored: Stored) -> None:
+    """Write a model file."""
     with replacing(path) as stream:
-        stream.write(safetensors.numpy.save(arrays, metadata))
+        stream.write(serialise(stored))
 
 
 def damaged(path: Path, cause: object) -> LatentiaError:

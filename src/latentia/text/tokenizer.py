@@ -44,13 +44,18 @@ def _split_chunk(chunk: str) -> Sequence[str]:
     return [match[0] for match in _TOKEN.finditer(bare)]
 
 
-def _unicode_words(text: str) -> list[str]:
+def folded(text: str) -> str:
+    """Return text in the spelling that the Unicode tokenizer gives its tokens."""
     if "\x1b" in text:
         text = _COLOUR_CODE.sub("", text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
         text = text.replace("’", "'").replace("İ", "i")  # lower() would add a second dot
-    return list(chain.from_iterable(map(_split_chunk, text.lower().split())))
+    return text.lower()
+
+
+def _unicode_words(text: str) -> list[str]:
+    return list(chain.from_iterable(map(_split_chunk, folded(text).split())))
 
 
 # Only ASCII white space separates: a no-break space inside a finished token is part of it.

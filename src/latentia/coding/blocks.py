@@ -1,0 +1,103 @@
+"""Code one block of lines: its tokens on a stack, on top of its layout."""
+
+from __future__ import annotations
+
+import bz2
+from collections.abc import Iterator
+
+import numpy as np
+
+from latentia.coding import layout
+from latentia.coding.container import MOST_BLOCK_BYTES, Block
+from latentia.coding.scheme import Batch, Scheme, step_order
+from latentia.coding.stack import AnsStack, Stack
+from latentia.core.arrays import Integers, offsets
+
+_USUAL_BLOCK_BYTES = 1 << 18
+# What a byte of text can become, with room to spare. One ligature is 3 bytes and 4 tokens.
+_MOST_TOKENS_A_BYTE, _MOST_LAYOUT_A_BYTE = 2, 16
+
+
+def cut(data: bytes) -> Iterator[slice]:
+    """Cut a text into blocks of whole lines. Only a line that fits no block is itself cut."""
+    start = 0
+    while start < len(data):
+        left = len(data) - start
+        goal, limit = start + left // -(-left // _USUAL_BLOCK_BYTES) - 1, start + MOST_BLOCK_BYTES
+        stop = (
+            data.find(b"\n", goal, limit) + 1
+            or (len(data) if len(data) <= limit else 0)
+            or data.rfind(b"\n", start, limit) + 1
+            or data.rfind(b"\r", start, limit) + 1
+            or data.rfind(b" ", start, limit) + 1
+            or limit
+        )
+        yield slice(start, stop)
+        start = stop
+
+
+def _given_lengths(scheme: Scheme, lengths: Integers) -> Integers:
+    return lengths if scheme.end is None else np.zeros_like(lengths)
+
+
+def push_tokens(stack: Stack, scheme: Scheme, parted: layout.Parted) -> None:
+    """Push a block's tokens, batch after batch."""
+    ids, lengths, given = parted.ids, parted.lengths, _given_lengths(scheme, parted.lengths)
+    if scheme.end is not None:
+        ids, lengths = np.insert(ids, offsets(lengths)[1:], scheme.end), lengths + 1
+    starts = offsets(lengths)
+    for key, rows in enumerate(scheme.batches(given)):
+        owners, places = step_order(lengths[rows])
+        batch = Batch(ids[starts[rows][owners] + places], owners)
+        scheme.codec(given[rows], key, len(ids)).push(stack, batch)
+
+
+def _pop_tokens(
+    stack: Stack, scheme: Scheme, given: Integers, room: int
+) -> tuple[Integers, Integers]:
+    found = [np.zeros((2, 0), np.int64)]
+    for key, rows in reversed(list(enumerate(scheme.batches(given)))):
+        batch = scheme.codec(given[rows], key, room).pop(stack)
+        room -= len(batch.words)
+        found.append(np.stack([batch.words, rows[batch.owners]]))
+    words, owners = np.hstack(found)
+    if scheme.end is not None:
+        words, owners = words[words != scheme.end], owners[words != scheme.end]
+    return words[np.argsort(owners, kind="stable")], np.bincount(owners, minlength=len(given))
+
+
+def _inflated(packed: bytes, most_bytes: int) -> bytes:
+    decompressor = bz2.BZ2Decompressor()
+    data = decompressor.decompress(packed, most_bytes + 1)
+    if not decompressor.eof or decompressor.unused_data:
+        raise ValueError("a side stream has the wrong size")
+    return data
+
+
+def encode(text: bytes, parter: layout.Parter) -> tuple[Block, dict[str, float]]:
+    """Return the block, and its accounts."""
+    parted, scheme = parter.part(text), parter.scheme
+    if layout.join(parted, scheme.words) != text:
+        raise RuntimeError("A layout does not give its text back. This is a bug in Latentia.")
+    side = bz2.compress(parted.layout)
+    lengths = bz2.compress(_given_lengths(scheme, parted.lengths).astype("<u4").tobytes())
+    stack = AnsStack.holding(side)
+    push_tokens(stack, scheme, parted)
+    n_tokens = len(parted.ids) + (0 if scheme.end is None else len(parted.lengths))
+    block = Block(len(text), len(side), stack.n_initial, lengths, stack.words())
+    return block, stack.accounts | {"n_tokens": n_tokens}
+
+
+def decode(block: Block, scheme: Scheme) -> bytes:
+    """Return the block's text. Work and memory are bounded by its size, whatever it holds."""
+    room = _MOST_TOKENS_A_BYTE * block.text_size
+    given = np.frombuffer(_inflated(block.lengths, 4 * block.text_size), "<u4").astype(np.int64)
+    if given.sum() > room:
+        raise ValueError("its documents are too long for their block")
+    stack = AnsStack(block.stack, block.n_initial)
+    ids, lengths = _pop_tokens(stack, scheme, given, room)
+    side = _inflated(stack.payload(block.layout_size), _MOST_LAYOUT_A_BYTE * block.text_size)
+    text = layout.join(layout.Parted(side, ids, lengths), scheme.words)
+    if len(text) != block.text_size:
+        raise ValueError("a block decodes to the wrong size")
+    return text

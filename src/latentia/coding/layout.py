@@ -1,0 +1,170 @@
+r"""Part a text into the tokens that a model scores and a layout that holds all the rest.
+
+The layout is the text with a mark in place of each modelled token:
+
+    \x01             the word as the vocabulary spells it
+    \x02, \x03       with a capital first letter; in capitals
+    \x04 edits \x05  in any other way. "=" keeps a character, "^" makes it a capital, "-" skips it,
+                     "+c" adds c, and "!text" replaces all that is left. The rest is kept.
+    \x06             " \x01" for each token of the line that has no mark, so as to hide their number
+    \x07 c           the text's own control code, one of the above, as a letter from "A"
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import regex
+
+from latentia.coding.scheme import Scheme
+from latentia.core.arrays import Integers, offsets
+from latentia.text.tokenizer import folded, tokenizer_named
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+_MOST_CHUNKS = 300_000
+_MARK = re.compile(r"([\x01-\x03]|\x04[^\x05]*\x05)")
+_EDIT = re.compile(r"[=^-]|\+.|!.*", re.DOTALL)
+_LAST_PLAIN_RUN = regex.compile(r"(?r)((?: \x01)*)([^\x01-\x05]*)\Z")
+_CLUSTER = regex.compile(r"\X")
+_ESCAPES = {code: "\x07" + chr(code + 64) for code in range(1, 8)}
+_ESCAPED = re.compile(r"\x07([A-G])")
+
+
+@dataclass(frozen=True)
+class Parted:
+    """A layout, and each line's tokens, without end marks."""
+
+    layout: bytes
+    ids: Integers
+    lengths: Integers
+
+
+def _lines(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each line with its ending. Nothing after the last ending is no line."""
+    pieces = _LINE_END.split(text)
+    return zip(pieces[::2] if pieces[-1] else pieces[:-1:2], [*pieces[1::2], ""], strict=False)
+
+
+def _spans(chunk: str, tokens: Sequence[str], fold: bool) -> Iterator[tuple[int, int]]:
+    """Find where each token came from. A wrong guess costs bits, but loses nothing."""
+    places: Sequence[int] = range(len(chunk) + 1)
+    plain = folded(chunk) if fold else chunk
+    if fold and not (plain == chunk.lower() and len(plain) == len(chunk)):
+        pieces = [(found.start(), folded(found[0])) for found in _CLUSTER.finditer(chunk)]
+        plain = "".join(piece for _, piece in pieces)
+        places = [*(start for start, piece in pieces for _ in piece), len(chunk)]
+    plain, cursor = plain.replace("ς", "σ"), 0  # which one a Σ becomes depends on its neighbours
+    for token in tokens:
+        start = plain.find(token.replace("ς", "σ"), cursor)
+        start, cursor = (cursor, cursor) if start < 0 else (start, start + len(token))
+        yield places[start], places[cursor]
+
+
+def _edits(word: str, spelled: str) -> str:
+    edits, place = [], 0
+    for character in spelled:
+        letter = word[place : place + 1]
+        if character in (letter, letter.upper()):
+            edits.append("=" if character == letter else "^")
+            place += 1
+        else:
+            n_replaced = len(folded(character)) if word.startswith(folded(character), place) else 0
+            edits += ["-"] * n_replaced + ["+" + _escaped(character)]
+            place += n_replaced
+    if place < len(word):
+        edits.append("!")
+    while edits[-1] == "=":
+        edits.pop()
+    return "".join(edits)
+
+
+def _mark(word: str, spelled: str) -> str:
+    if spelled == word:
+        return "\x01"
+    if spelled == word[:1].upper() + word[1:]:
+        return "\x02"
+    # A letter with no capital today could have one in the decoder's version of Unicode.
+    if spelled == word.upper() and not any(map(str.islower, spelled)):
+        return "\x03"
+    return f"\x04{_edits(word, spelled)}\x05"
+
+
+def _spell(word: str, mark: str) -> str:
+    if mark == "\x02":
+        return word[:1].upper() + word[1:]
+    if mark == "\x03":
+        return word.upper()
+    letters, spelled = iter(word), list[str]()
+    for edit in _EDIT.findall(_unescaped(mark[1:-1])):
+        if edit[0] == "!":
+            return "".join(spelled) + str(edit[1:])
+        letter = edit[1] if edit[0] == "+" else next(letters, "")
+        spelled.append("" if edit == "-" else letter.upper() if edit == "^" else letter)
+    return "".join(chain(spelled, letters))
+
+
+def _escaped(text: str) -> str:
+    return text if text.isprintable() else text.translate(_ESCAPES)
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPED.sub(lambda found: chr(ord(found[1]) - 64), text) if "\x07" in text else text
+
+
+class Parter(dict[str, tuple[str, Sequence[int]]]):
+    """Parts texts for one model, and remembers the result for each stretch between spaces."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self.scheme, self._split = scheme, tokenizer_named(scheme.tokenizer)
+
+    def __missing__(self, chunk: str) -> tuple[str, Sequence[int]]:
+        if len(self) > _MOST_CHUNKS:
+            self.clear()
+        scheme, tokens = self.scheme, self._split(chunk)
+        pieces, ids, done = [], [], 0
+        if scheme.unknown is not None or not scheme.numbers.keys().isdisjoint(tokens):
+            spans = _spans(chunk, tokens, scheme.tokenizer == "unicode")
+            for token, (start, stop) in zip(tokens, spans, strict=True):
+                if (number := scheme.numbers.get(token, scheme.unknown)) is None:
+                    continue
+                spelled, known = chunk[start:stop], token in scheme.numbers
+                mark = _mark(token, spelled) if known else f"\x04!{_escaped(spelled)}\x05"
+                pieces += [_escaped(chunk[done:start]), mark]
+                ids.append(number)
+                done = stop
+        self[chunk] = result = "".join(pieces) + _escaped(chunk[done:]), tuple(ids)
+        return result
+
+    def part(self, data: bytes) -> Parted:
+        """Part any bytes. The tokens are those that scoring finds in the same lines."""
+        text, ids, lengths = data.decode("utf-8", "surrogateescape"), list[int](), []
+        layout = ["\ufeff"] if text.startswith("\ufeff") and len(text) > 1 else []
+        for line, ending in _lines(text[len(layout) :]):
+            pieces, tokens = zip(*map(self.__getitem__, line.split(" ")), strict=True)
+            before = len(ids)
+            ids += chain.from_iterable(tokens)
+            lengths.append(len(ids) - before)
+            layout += [_LAST_PLAIN_RUN.sub("\x06\\2", " ".join(pieces), count=1), ending]
+        packed = "".join(layout).encode("utf-8", "surrogateescape")
+        return Parted(packed, np.array(ids, np.int64), np.array(lengths, np.int64))
+
+
+def join(parted: Parted, words: Sequence[str]) -> bytes:
+    """Undo :meth:`Parter.part`."""
+    spelled, starts = [words[number] for number in parted.ids.tolist()], offsets(parted.lengths)
+    lines, text = _lines(parted.layout.decode("utf-8", "surrogateescape")), []
+    for (line, ending), start, stop in zip(lines, starts[:-1], starts[1:], strict=True):
+        n_hidden = stop - start - sum(map(line.count, "\x01\x02\x03\x04"))
+        pieces = _MARK.split(line.replace("\x06", " \x01" * n_hidden, 1))
+        if "\x07" in line:
+            pieces[::2] = map(_unescaped, pieces[::2])
+        pieces[1::2] = [
+            word if mark == "\x01" else _spell(word, mark)
+            for word, mark in zip(spelled[start:stop], pieces[1::2], strict=True)
+        ]
+        text += [*pieces, ending]
+    return "".join(text).encode("utf-8", "surrogateescape")

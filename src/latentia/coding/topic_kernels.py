@@ -1,0 +1,99 @@
+"""The topic models' distributions over latents, in strict arithmetic."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers
+from latentia.core.jit import strict_kernel
+
+_RESCALE = 2.0**400
+_GUIDE_ITERATIONS = 20
+#: Expected counts are kept as whole multiples of this, so that adding one undoes taking it away.
+UNIT = 2.0**-20
+
+
+@strict_kernel
+def mixture_posterior(
+    words: Integers, owners: Integers, n_documents: int, word_topic: Floats, prior: Floats
+) -> Floats:
+    """Return weights in proportion to p(topic | document)."""
+    n_topics = len(prior)
+    weights = np.empty((n_documents, n_topics))
+    weights[:] = prior
+    rescalings = np.zeros((n_documents, n_topics), np.int64)
+    for token in range(len(words)):
+        for k in range(n_topics):
+            weights[owners[token], k] *= word_topic[words[token], k]
+            if weights[owners[token], k] < 1 / _RESCALE:
+                weights[owners[token], k] *= _RESCALE
+                rescalings[owners[token], k] += 1
+    for document in range(n_documents):
+        behind = rescalings[document] - rescalings[document].min()
+        for k in range(n_topics):
+            if behind[k]:
+                weights[document, k] = weights[document, k] / _RESCALE if behind[k] == 1 else 0.0
+    return weights
+
+
+@strict_kernel
+def _add_shares(table: Integers, phi: Floats, guide: Floats, sign: int) -> None:
+    """Add one token's expected topic counts to ``table``, or take them away."""
+    total = 0.0
+    for k in range(len(phi)):
+        total += phi[k] * guide[k]
+    scale = 1 / (total * UNIT)
+    for k in range(len(phi)):
+        table[k] += sign * np.int32(phi[k] * guide[k] * scale)
+
+
+@strict_kernel
+def fit_guide(
+    words: Integers, owners: Integers, n_documents: int, word_topic: Floats, alpha: Floats
+) -> tuple[Floats, Integers]:
+    """Return rough topic weights for each document, and the topic counts that they expect.
+
+    This is variational Bayes, with x² / (x + 1/2) for exp ψ(x).
+    """
+    guide = np.ones((n_documents, len(alpha)))
+    expected = np.zeros((n_documents, len(alpha)), np.int64)
+    for iteration in range(_GUIDE_ITERATIONS + 1):
+        for document in range(n_documents if iteration else 0):
+            for k in range(len(alpha)):
+                x = alpha[k] + expected[document, k] * UNIT
+                guide[document, k] = x * x / (x + 0.5)
+                expected[document, k] = 0
+        for token in range(len(words)):
+            _add_shares(expected[owners[token]], word_topic[words[token]], guide[owners[token]], 1)
+    return guide, expected
+
+
+@strict_kernel
+def shift_expected(
+    counts: Integers,
+    words: Integers,
+    owners: Integers,
+    word_topic: Floats,
+    guide: Floats,
+    sign: int,
+) -> None:
+    """Add these tokens' expected counts to their documents', or take them away."""
+    for token in range(len(words)):
+        _add_shares(counts[owners[token]], word_topic[words[token]], guide[owners[token]], sign)
+
+
+@strict_kernel
+def shift_assigned(counts: Integers, topics: Integers, owners: Integers, sign: int) -> None:
+    """Add these tokens' topics to their documents' counts, or take them away."""
+    for token in range(len(topics)):
+        counts[owners[token], topics[token]] += sign * np.int64(1 / UNIT)
+
+
+@strict_kernel
+def urn_weights(counts: Integers, owners: Integers, alpha: Floats) -> Floats:
+    """Return α + the counts of each token's document."""
+    weights = np.empty((len(owners), len(alpha)))
+    for token in range(len(owners)):
+        for k in range(len(alpha)):
+            weights[token, k] = alpha[k] + counts[owners[token], k] * UNIT
+    return weights

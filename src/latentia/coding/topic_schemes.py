@@ -1,0 +1,152 @@
+"""The unigram model, the mixture and LDA as codecs. Each document's length is given."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.coding import topic_kernels as kernels
+from latentia.coding.codecs import BitsBack, Categorical, Codec, Grouped, repeated
+from latentia.coding.scheme import Batch, Scheme, growing, step_order, steps
+from latentia.coding.stack import Stack
+from latentia.core.arrays import Floats, Integers
+from latentia.topics.base import TopicModel
+
+_FLOOR = 1e-30  # under a probability, so that no row of weights is all zeros
+_MOST_DOCUMENTS = 1024
+
+
+@dataclass(frozen=True)
+class _Words:
+    """A batch's words, each from its own topic."""
+
+    codec: Codec[Integers]
+    owners: Integers
+
+    def push(self, stack: Stack, value: Batch) -> None:
+        self.codec.push(stack, value.words)
+
+    def pop(self, stack: Stack) -> Batch:
+        return Batch(self.codec.pop(stack), self.owners)
+
+
+class _TopicScheme(Scheme):
+    def __init__(self, model: TopicModel, prior: Floats) -> None:
+        lexicon, topic_word = model._lexicon, model.topic_word_
+        self.words, self.tokenizer = lexicon.words, lexicon.tokenizer
+        possible = np.flatnonzero(topic_word.any(axis=0)).tolist()
+        self.numbers = {self.words[number]: number for number in possible}
+        self._identity = [model._kind], [topic_word, prior]
+        self._prior = np.maximum(prior, _FLOOR)
+        self._word_topic = np.ascontiguousarray(np.maximum(topic_word, _FLOOR).T)
+        width = math.isqrt(len(self.words) - 1) + 1
+        self._starts = np.arange(0, len(self.words), width)
+        table = np.zeros((len(topic_word), len(self._starts) * width))
+        table[:, : len(self.words)] = self._word_topic.T
+        self._within = table.reshape(len(table), -1, width)
+        self._between = np.array([topic.cumsum(axis=1)[:, -1] for topic in self._within])
+
+    def batches(self, lengths: Integers) -> list[Integers]:
+        """Take the shortest documents first, and skip the empty ones."""
+        order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+        return [order[run] for run in growing(lengths[order], 2, _MOST_DOCUMENTS)]
+
+    def _likelihood(self, topics: Integers, owners: Integers) -> _Words:
+        def places(groups: Integers) -> Categorical:
+            return Categorical(len(topics), lambda part: self._within[topics[part], groups[part]])
+
+        groups = Categorical(len(topics), lambda part: self._between[topics[part]])
+        return _Words(Grouped(groups, places, self._starts), owners)
+
+    def _checked(self, batch: Batch) -> Integers:
+        if batch.words.max() >= len(self.words):
+            raise ValueError("a word is outside the vocabulary")
+        return batch.words.astype(np.int64)
+
+
+class MixtureScheme(_TopicScheme):
+    """The latent is a document's topic, and q is its exact posterior. One topic is a unigram."""
+
+    exact = True
+
+    def codec(self, lengths: Integers, key: int, most_tokens: int) -> Codec[Batch]:
+        """Return the codec of one batch."""
+        owners, _ = step_order(lengths)
+
+        def posterior(batch: Batch) -> Categorical:
+            tokens = self._checked(batch), owners, len(lengths)
+            weights = kernels.mixture_posterior(*tokens, self._word_topic, self._prior)
+            return Categorical(len(lengths), weights.__getitem__)
+
+        prior = repeated(self._prior, len(lengths))
+        return BitsBack(prior, lambda z: self._likelihood(z[owners], owners), posterior, key)
+
+
+class _Urn:
+    """LDA's topic assignments, with θ integrated out: topic k has weight α_k + its count so far.
+
+    The counts are integers, so a push can run through the steps backwards.
+    """
+
+    def __init__(self, owners: Integers, n_documents: int, alpha: Floats) -> None:
+        self._owners, self._alpha = owners, alpha
+        self._start: Integers = np.zeros((n_documents, len(alpha)), np.int64)
+
+    def _expect(self, counts: Integers, step: slice, sign: int) -> None:
+        """Add or take away what is expected of some tokens before they have topics."""
+
+    def _weights(self, counts: Integers, step: slice) -> Floats:
+        return kernels.urn_weights(counts, self._owners[step], self._alpha)
+
+    def push(self, stack: Stack, value: Integers) -> None:
+        counts = np.zeros_like(self._start)
+        kernels.shift_assigned(counts, value, self._owners, 1)
+        for step in reversed(steps(self._owners)):
+            kernels.shift_assigned(counts, value[step], self._owners[step], -1)
+            stack.push(value[step], self._weights(counts, step))
+            self._expect(counts, step, 1)
+
+    def pop(self, stack: Stack) -> Integers:
+        counts, topics = self._start.copy(), np.empty(len(self._owners), np.int32)
+        for step in steps(self._owners):
+            self._expect(counts, step, -1)
+            topics[step] = stack.pop(self._weights(counts, step))
+            kernels.shift_assigned(counts, topics[step], self._owners[step], 1)
+        return topics
+
+
+class _LookAhead(_Urn):
+    """q: topic k has weight φ_k(w) (α_k + its count so far + its expected count still to come)."""
+
+    def __init__(
+        self, words: Integers, owners: Integers, n_documents: int, word_topic: Floats, alpha: Floats
+    ) -> None:
+        super().__init__(owners, n_documents, alpha)
+        self._words, self._word_topic = words, word_topic
+        self._guide, self._start = kernels.fit_guide(words, owners, n_documents, word_topic, alpha)
+
+    def _expect(self, counts: Integers, step: slice, sign: int) -> None:
+        tokens = self._words[step], self._owners[step]
+        kernels.shift_expected(counts, *tokens, self._word_topic, self._guide, sign)
+
+    def _weights(self, counts: Integers, step: slice) -> Floats:
+        return super()._weights(counts, step) * self._word_topic.take(self._words[step], axis=0)
+
+
+class LdaScheme(_TopicScheme):
+    """The latents are the tokens' topics."""
+
+    exact = False
+
+    def codec(self, lengths: Integers, key: int, most_tokens: int) -> Codec[Batch]:
+        """Return the codec of one batch."""
+        owners, _ = step_order(lengths)
+
+        def posterior(batch: Batch) -> _LookAhead:
+            words = self._checked(batch)
+            return _LookAhead(words, owners, len(lengths), self._word_topic, self._prior)
+
+        prior = _Urn(owners, len(lengths), self._prior)
+        return BitsBack(prior, lambda z: self._likelihood(z, owners), posterior, key)
