@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from latentia.topics.mixture import Mixture
     from latentia.topics.plsa import PLSA
     from latentia.topics.unigram import Unigram
+    from latentia.vectors.glove import GloVe
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "PLSA",
     "Corpus",
     "Estimate",
+    "GloVe",
     "LatentiaError",
     "LatentiaWarning",
     "Mixture",
@@ -48,6 +50,7 @@ _MODULES = {
     "PLSA": "topics.plsa",
     "Corpus": "text.corpus",
     "Estimate": "core.estimate",
+    "GloVe": "vectors.glove",
     "LatentiaError": "core.errors",
     "LatentiaWarning": "core.errors",
     "Mixture": "topics.mixture",

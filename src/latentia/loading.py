@@ -15,6 +15,7 @@ _CLASSES = {
     "mixture": ("latentia.topics.mixture", "Mixture"),
     "plsa": ("latentia.topics.plsa", "PLSA"),
     "lda": ("latentia.topics.lda", "LDA"),
+    "glove": ("latentia.vectors.glove", "GloVe"),
     "lstm": ("latentia.sentences.lstm", "LSTM"),
     "vae": ("latentia.sentences.vae", "SentenceVAE"),
 }

@@ -14,8 +14,10 @@ from latentia.cli import (
     audit,
     compress,
     demo,
+    exchange,
     fit_sentences,
     fit_topics,
+    fit_vectors,
     infer,
     sample,
     score,
@@ -28,12 +30,14 @@ from latentia.core.errors import LatentiaError, LatentiaWarning
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 _fit = typer.Typer(no_args_is_help=True, help="Fit a model to documents, and save it.")
-for family in (fit_topics, fit_sentences):
+for family in (fit_topics, fit_sentences, fit_vectors):
     for kind, description in family.KINDS.items():
         _fit.command(kind, help=description)(family.fit)
 app.add_typer(_fit, name="fit")
 for command in (show.show, infer.infer, score.score, audit.audit, sample.sample):
     app.command()(command)
+app.command()(exchange.export)
+app.command("import")(exchange.import_)
 app.command()(compress.compress)
 app.command()(compress.decompress)
 

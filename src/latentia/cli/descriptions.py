@@ -10,13 +10,28 @@ from latentia.cli import terminal
 if TYPE_CHECKING:
     from latentia.sentences.base import SentenceModel
     from latentia.topics.base import TopicModel
+    from latentia.vectors.word_vectors import WordVectors
 
 
 def of(model: Any, n_words: int, n_documents: int) -> dict[str, Any]:
     """Describe a model of any family."""
     if model._family == "topics":
         return of_topics(model, n_words, n_documents)
-    return of_sentences(model)
+    return of_sentences(model) if model._family == "sentences" else of_vectors(model)
+
+
+def of_vectors(model: WordVectors) -> dict[str, Any]:
+    """Describe word vectors."""
+    seen, (n_words, dim) = dict(model._summary), model.vectors_.shape
+    costs = seen.pop("costs", [])
+    return {
+        "model": model._kind,
+        "costs": costs,
+        "settings": model._settings() if costs else {},
+        "reading": {"tokenizer": model._lexicon.tokenizer},
+        "training": {"n_words": n_words, "dim": dim, **seen},
+        "learned": {},
+    }
 
 
 def of_sentences(model: SentenceModel) -> dict[str, Any]:
@@ -95,10 +110,24 @@ def say_topics(description: dict[str, Any]) -> None:
 
 
 def say_result(description: dict[str, Any]) -> None:
-    """Print what a fit found: its topics, or its validation figure and its use of the latent."""
-    if "topics" in description:
-        say_topics(description)
-        return
+    """Print what a fit found."""
+    say = {"glove": _say_vectors, "lstm": _say_sentences, "vae": _say_sentences}
+    say.get(description["model"], say_topics)(description)
+
+
+def _say_vectors(description: dict[str, Any]) -> None:
+    seen = description["training"]
+    fields = [("Vectors", f"{seen['n_words']:,} words × {seen['dim']} dimensions")]
+    if costs := description["costs"]:
+        fields += [
+            ("Non-zero counts", f"{seen['n_nonzeros']:,}"),
+            ("Cost", f"{costs[-1]:.5f} during the last epoch"),
+            ("Objective", f"{seen['objective']:,.2f} at the final vectors"),
+        ]
+    terminal.say_fields(fields)
+
+
+def _say_sentences(description: dict[str, Any]) -> None:
     best = min(description["history"], key=lambda record: record["valid_perplexity"])
     sign, kind = ("=", "exact") if best["valid_kind"] == "exact" else ("≤", "from the ELBO")
     figure = f"{sign} {best['valid_perplexity']:,.2f} ({kind}), at epoch {best['epoch']:.4g}"

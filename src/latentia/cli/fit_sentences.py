@@ -43,9 +43,7 @@ def fit(
     batch_size: Annotated[int | None, _training("Sentences in a step.", "64", min=1)] = None,
     learning_rate: Annotated[float | None, _training("The highest rate.", "0.005")] = None,
     dropout: Annotated[float | None, _training("On word vectors and states.", "0.3")] = None,
-    resume: Annotated[
-        bool, Option("--resume", help="Go on from OUTPUT.checkpoint.", rich_help_panel="Training")
-    ] = False,
+    resume: options.Resume = False,
     latent_dim: Annotated[int | None, _latent("Dimensions of z.", "16", min=1)] = None,
     draws: Annotated[int | None, _latent("L, the draws of z for a sentence.", "1", min=1)] = None,
     average: Annotated[str | None, _latent("hidden or log-probs.", "hidden")] = None,
@@ -71,9 +69,7 @@ def fit(
     from latentia.cli import files
     from latentia.text.reading import Source
 
-    checkpoint = Path(f"{output}.checkpoint")
-    for path in (output, checkpoint):
-        files.check_output(path, input, valid)
+    checkpoint = fitting.checkpoint_for(output, input, valid)
     settings = {
         "hidden_size": hidden_size,
         "max_epochs": epochs,

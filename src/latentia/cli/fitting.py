@@ -33,6 +33,16 @@ def configured(context: typer.Context, settings: dict[str, Any], **where_known: 
     return model
 
 
+def checkpoint_for(output: Path, *inputs: Path | None) -> Path:
+    """Return where the fit of ``output`` keeps its checkpoint, if both can be written."""
+    from latentia.cli.files import check_output
+
+    checkpoint = Path(f"{output}.checkpoint")
+    for path in (output, checkpoint):
+        check_output(path, *inputs)
+    return checkpoint
+
+
 def fit(model: Any, data: Any, **options: Any) -> None:
     """Fit the model, and say how long that took."""
     start = time.perf_counter()

@@ -24,7 +24,7 @@ def infer(
     device: options.Device = None,
     json: options.Json = False,
 ) -> None:
-    """Write each document's topic weights or latent means, beside its id and other columns."""
+    """Write each document's topic weights, latent means or mean vector, beside its columns."""
     from latentia.cli.files import check_output, read_for
     from latentia.cli.tables import write_table
     from latentia.core.errors import LatentiaError

@@ -7,7 +7,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-_READING = "Reading"
+
+def of_reading(help: str) -> Any:
+    """Return an option about the input's form, which is found if it is not given."""
+    return Option(help=help, show_default="found", rich_help_panel="Reading")
 
 
 def of_words(help: str, **more: Any) -> Any:
@@ -37,27 +40,8 @@ Tokenizer = Annotated[
 ]
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]
-Format = Annotated[
-    str | None,
-    Option(
-        help="lines, csv, tsv, jsonl, uci or ldac.", show_default="found", rich_help_panel=_READING
-    ),
-]
-Column = Annotated[
-    str | None,
-    Option(
-        help="The text column, by name or position.", show_default="found", rich_help_panel=_READING
-    ),
-]
-Encoding = Annotated[
-    str | None,
-    Option(help="Such as utf-8 or cp1252.", show_default="found", rich_help_panel=_READING),
-]
-Vocabulary = Annotated[
-    Path | None,
-    Option(
-        help="For counts: a file with a word on each line.",
-        show_default="vocab.txt beside them",
-        rich_help_panel=_READING,
-    ),
-]
+Resume = Annotated[bool, Option("--resume", help="Go on from OUTPUT.checkpoint.")]
+Format = Annotated[str | None, of_reading("lines, csv, tsv, jsonl, uci or ldac.")]
+Column = Annotated[str | None, of_reading("The text column, by name or position.")]
+Encoding = Annotated[str | None, of_reading("Such as utf-8 or cp1252.")]
+Vocabulary = Annotated[Path | None, of_reading("For counts: a file with a word on each line.")]

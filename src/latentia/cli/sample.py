@@ -31,6 +31,8 @@ def sample(
     from latentia.loading import load
 
     model = load(file)
+    if not hasattr(model, "sample"):
+        raise LatentiaError(f"{file}: gives a text no probability, so it cannot draw one.")
     fitting.set_known(model, device=device)
     if between is None:
         documents = model.sample(count, length, random_state=seed)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import options, terminal
+from latentia.cli import options, queries, terminal
 
 _MEANING = {
     "exact": "exact",
@@ -41,13 +41,19 @@ def score(
     device: options.Device = None,
     json: options.Json = False,
 ) -> None:
-    """Give the perplexity of documents, and say whether it is exact, a bound or neither."""
+    """Give the perplexity of documents, and say whether it is exact, a bound or neither.
+
+    Word vectors are scored on a file of analogies or similarities.
+    """
     from latentia.cli.files import read_for
     from latentia.evaluation.likelihood import log_likelihood
     from latentia.loading import load
     from latentia.text.reading import Source
 
     model = load(file)
+    if model._family == "vectors":
+        queries.score(model, input, json)
+        return
     corpus, _ = read_for(model, Source(input, format, column, encoding, vocabulary))
     estimate = log_likelihood(
         model,

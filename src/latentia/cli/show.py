@@ -6,19 +6,38 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import descriptions, options, terminal
+from latentia.cli import descriptions, options, queries, terminal
+from latentia.core.errors import LatentiaError
 
 
 def show(
     file: options.ModelFile,
-    words: Annotated[int, Option(min=1, help="Words for each topic.")] = 10,
+    words: Annotated[int, Option(min=1, help="Words for each topic or answer.")] = 10,
     documents: Annotated[int, Option(min=0, max=5, help="Best documents for each topic.")] = 3,
+    word: Annotated[str | None, Option(help="glove: show this word's neighbours.")] = None,
+    senses: Annotated[bool, Option("--senses", help="glove: split --word into senses.")] = False,
+    analogy: Annotated[
+        tuple[str, str, str] | None,
+        Option(metavar="A B C", help="glove: A is to B as C is to what?"),
+    ] = None,
+    similarity: Annotated[
+        tuple[str, str] | None, Option(metavar="A B", help="glove: the cosine between two words.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Show a model's topics and best documents, or its summary, and every setting used."""
+    """Show a model's topics or summary and every setting used, or look words up in vectors."""
     from latentia.loading import load
 
-    description = descriptions.of(load(file), words, documents)
+    model = load(file)
+    if senses and word is None:
+        raise LatentiaError("--senses needs a word. Name one with --word.")
+    if (word, analogy, similarity) != (None, None, None):
+        if model._family != "vectors":
+            raise LatentiaError(f"{file}: holds no word vectors to look a word up in. Fit glove.")
+        answers = queries.answer(model, word, senses, analogy, similarity, words)
+        (terminal.say_json if json else queries.say_answers)(answers)
+        return
+    description = descriptions.of(model, words, documents)
     if json:
         terminal.say_json(description)
         return

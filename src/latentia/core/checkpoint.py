@@ -18,7 +18,6 @@ from latentia.core.atomic import check_writable
 from latentia.core.errors import LatentiaError, warn
 
 KIND = "checkpoint"
-_SECONDS_APART = 60
 
 Arrays = dict[str, NDArray[Any]]
 Export = Callable[[], tuple[dict[str, Any], Arrays]]
@@ -78,13 +77,18 @@ class Checkpoint:
             if not stored.state["ended"]:
                 raise LatentiaError(f"{path}: holds an unfinished fit. Resume it, or delete it.")
             return
-        for name, value in self._identity.items():
-            if stored.settings.get(name) != value:
-                raise LatentiaError(
-                    f"{path}: is of a fit whose {name} was {stored.settings.get(name)!r}, not "
-                    f"{value!r}. Resume with the same data and settings, or delete it."
-                )
         self._stored, self.seed = stored, stored.state["seed"]
+        for name, value in self._identity.items():
+            self.require(name, value)
+
+    def require(self, name: str, value: object) -> None:
+        """Add to the identity, and refuse to resume a fit in which it was different."""
+        self._identity[name] = value
+        if self._stored is not None and (before := self._stored.settings.get(name)) != value:
+            raise LatentiaError(
+                f"{self._path}: is of a fit whose {name} was {before!r}, not {value!r}. "
+                "Resume with the same data and settings, or delete it."
+            )
 
     def restore(self, take: Callable[[dict[str, Any], Arrays], None]) -> None:
         """Hand the stored state to ``take``, if the fit is being resumed."""
@@ -116,7 +120,7 @@ class Checkpoint:
             model_file.write(self._path, model_file.Stored(KIND, self._identity, state, arrays))
         self._saved_at = time.monotonic()
 
-    def save_if_due(self) -> None:
-        """Save if a minute has passed since the last time."""
-        if time.monotonic() - self._saved_at > _SECONDS_APART:
+    def save_if_due(self, seconds: float = 60) -> None:
+        """Save if so many seconds have passed since the last time."""
+        if time.monotonic() - self._saved_at >= seconds:
             self.save()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from numbers import Integral, Real
 from typing import TypeAlias
 
@@ -27,6 +28,18 @@ def real_number(name: str, value: object, least: float = 0.0, most: float = math
         return float(value)
     span = f"of {least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
     raise LatentiaError(f"{name} must be a number {span}, not {value!r}.")
+
+
+def byte_size(name: str, value: object, least: int) -> int:
+    """Return the bytes that a number or a text such as "500MB" or "1.5 GiB" stands for."""
+    found = re.fullmatch(r"(\d+\.?\d*) ?(?:([kmgt])(i?))?b?", str(value).strip().lower())
+    if found:
+        unit = (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
+        if least <= (size := float(found[1]) * unit) < 2**62:
+            return int(size)
+    raise LatentiaError(
+        f"{name} must be a size such as 500MB, of {least:,} bytes or more, not {value!r}."
+    )
 
 
 def one_of(name: str, value: object, choices: tuple[str, ...]) -> str:

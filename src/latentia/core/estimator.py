@@ -103,8 +103,19 @@ class Estimator(ABC):
             if isinstance(value, np.random.Generator | np.random.RandomState)
             else np.asarray(value).tolist()
             for name, value in self.get_params().items()
-            if name not in ("n_jobs", "device")
+            if name not in ("n_jobs", "device", "memory", "temp_dir")
         }
+
+    def _text_tags(self) -> Any:
+        """Return scikit-learn's tags for a model that reads text, not a matrix of features."""
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
+            input_tags=InputTags(two_d_array=False, string=True),
+        )
 
     @abstractmethod
     def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

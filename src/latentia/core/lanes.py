@@ -108,6 +108,32 @@ def fill(_typing: Any, _value: Any) -> Operation:
 
 
 @intrinsic
+def total(_typing: Any, _lanes: Any) -> Operation:
+    """Add up the lanes."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for places in (8, 4, 2, 1):
+            order = _INTEGERS([lane ^ places for lane in range(WIDTH)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, order))
+        return builder.extract_element(sums, _INT32(0))
+
+    return types.float32(_LANES), emit
+
+
+@intrinsic
+def inverse_root(_typing: Any, _lanes: Any) -> Operation:
+    """1 / √x in each lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
+        return builder.fdiv(_FLOATS([1.0] * WIDTH), builder.call(root, args))
+
+    return _LANES(_LANES), emit
+
+
+@intrinsic
 def locate(_typing: Any, _lanes: Any, _fraction: Any) -> Operation:
     """Lay the lanes end to end and find the point at ``fraction`` of their total length.
 
@@ -119,13 +145,13 @@ def locate(_typing: Any, _lanes: Any, _fraction: Any) -> Operation:
         ends = args[0]
         for places in (1, 2, 4, 8):
             ends = builder.fadd(ends, _shift(builder, ends, places))
-        total = builder.extract_element(ends, _INT32(WIDTH - 1))
-        point = builder.fmul(total, args[1])
+        length = builder.extract_element(ends, _INT32(WIDTH - 1))
+        point = builder.fmul(length, args[1])
         passed = builder.fcmp_ordered("<=", ends, _broadcast(builder, point))
         bits = builder.ctpop(builder.bitcast(passed, ir.IntType(WIDTH)))
         lane = builder.and_(builder.zext(bits, _INT64), _INT64(WIDTH - 1))
         start = builder.extract_element(_shift(builder, ends, 1), lane)
-        return context.make_tuple(builder, result, [lane, builder.fsub(point, start), total])
+        return context.make_tuple(builder, result, [lane, builder.fsub(point, start), length])
 
     return result(_LANES, types.float32), emit
 

@@ -250,14 +250,7 @@ class SentenceModel(Estimator):
         self._adopt(lexicon, shape, arrays, n_latents, dict(state["summary"]))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
-
-        return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
-            input_tags=InputTags(two_d_array=False, string=True),
-        )
+        return self._text_tags()
 
 
 def _check_sentences(train: Sentences) -> None:

@@ -70,7 +70,8 @@ class TextFile:
         return LatentiaError(f"{self.path}, line {line}: {message}")
 
     @contextmanager
-    def _bytes(self) -> Iterator[IO[bytes]]:
+    def raw(self) -> Iterator[IO[bytes]]:
+        """Open the file's bytes, decompressed."""
         try:
             if self._piped is None and not self.path.is_file():
                 self._piped = self.path.read_bytes()  # a pipe can be read only once
@@ -98,7 +99,7 @@ class TextFile:
         """The name of the file's character encoding."""
         if self._given_encoding is not None:
             return _known_encoding(self._given_encoding)
-        with self._bytes() as stream:
+        with self.raw() as stream:
             start = stream.read(_CHUNK)
             for marks, name in _BYTE_ORDER_MARKS:
                 if start.startswith(marks):
@@ -119,14 +120,24 @@ class TextFile:
             )
         return guess
 
-    def lines(self) -> Generator[str]:
-        """Yield the lines, each ending in a bare line feed, except perhaps the last."""
+    def lines(self, most: int = -1) -> Generator[str]:
+        """Yield the lines, each ending in a bare line feed, except perhaps the last.
+
+        A line of more than ``most`` characters comes in parts.
+        """
+        return self._decoded(lambda text: text.readline(most))
+
+    def pieces(self) -> Generator[str]:
+        """Yield the same text in pieces of a fixed size."""
+        return self._decoded(lambda text: text.read(_CHUNK))
+
+    def _decoded(self, read: Callable[[IO[str]], str]) -> Generator[str]:
         encoding = self.encoding
-        with self._bytes() as stream, io.TextIOWrapper(stream, encoding) as text:
+        with self.raw() as stream, io.TextIOWrapper(stream, encoding) as text:
             try:
-                if first := text.readline().removeprefix("\ufeff"):
+                if first := read(text).removeprefix("\ufeff"):
                     yield first
-                yield from text
+                yield from iter(partial(read, text), "")
                 return
             except UnicodeError:
                 pass
@@ -141,7 +152,7 @@ class TextFile:
             return list(islice(lines, n_lines))
 
     def _undecodable_line(self) -> int:
-        with self._bytes() as stream, io.TextIOWrapper(stream, self.encoding, "replace") as text:
+        with self.raw() as stream, io.TextIOWrapper(stream, self.encoding, "replace") as text:
             try:
                 return next((n for n, line in enumerate(text, start=1) if "\ufffd" in line), 1)
             except UnicodeError:  # UTF-16 without its byte-order mark
@@ -164,13 +175,14 @@ def _is_binary(start: bytes) -> bool:
 
 
 def _first_undecodable(stream: IO[bytes]) -> bytes | None:
-    """Return the first stretch of whole lines that is not UTF-8, if there is one."""
-    for chunk in iter(partial(stream.read, _CHUNK), b""):
-        lines = chunk + stream.readline()
-        try:
-            lines.decode("utf-8")
-        except UnicodeDecodeError:
-            return lines
+    """Return the first stretch that is not UTF-8, in whole lines unless they are very long."""
+    decoder, lines = codecs.getincrementaldecoder("utf-8")(), b""
+    try:
+        for chunk in iter(partial(stream.read, _CHUNK), b""):
+            decoder.decode(lines := chunk + stream.readline(_CHUNK))
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        return lines
     return None
 
 

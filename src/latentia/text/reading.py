@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from latentia.text.matrices import tidy
 from latentia.text.stop_words import stop_list
 
 _COUNT_READERS = {"uci": count_files.read_uci, "ldac": count_files.read_ldac}
+_LONGEST_SAMPLE = 1 << 20  # characters of a line that its format is judged on
 _TABLES = ("csv", "tsv", "jsonl")
 _FORMATS = ("lines", *_TABLES, *_COUNT_READERS)
 _BY_SUFFIX = {
@@ -54,7 +56,7 @@ class Source:
             self._check_options("folder")
             documents = read_folder(self.path, self.encoding)
         else:
-            file = TextFile(self.path, self.encoding)
+            file = self._file
             format = self._format_of(file)
             self._check_options(format)
             origin |= {"format": format, "encoding": file.encoding}
@@ -66,8 +68,19 @@ class Source:
         corpus._origin = origin | ({"column": name} if (name := documents.text_column) else {})
         return corpus
 
+    def pieces(self) -> Iterator[str] | None:
+        """Stream the text, if this is a file with a document on each line."""
+        if self.path.is_dir() or self._format_of(self._file) != "lines":
+            return None
+        self._check_options("lines")
+        return self._file.pieces()
+
+    @cached_property
+    def _file(self) -> TextFile:
+        return TextFile(self.path, self.encoding)
+
     def _format_of(self, file: TextFile) -> str:
-        with closing(file.lines()) as lines:
+        with closing(file.lines(_LONGEST_SAMPLE)) as lines:
             head = list(islice((line for line in lines if line.strip()), 20))
         if not head:
             raise LatentiaError(f"{self.path}: is empty. Give a file with documents in it.")

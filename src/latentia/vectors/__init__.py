@@ -1,0 +1,1 @@
+"""Word vectors: co-occurrence counts, GloVe, queries, PCA and sparse codes."""

@@ -1,0 +1,156 @@
+"""Count which words occur near which, a row of the table at a time.
+
+A segment of the text is indexed by word. A thread then visits every place of one word and adds its
+neighbours into one dense row, which stays in the cache. Nothing is hashed, and counts are integers,
+so neither threads nor segments change one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from latentia.core import progress
+from latentia.core.arrays import Integers, offsets
+from latentia.core.jit import kernel
+from latentia.core.lanes import prefetch
+from latentia.core.shards import Workers
+from latentia.core.spool import Spool
+from latentia.text.streams import BREAK
+from latentia.vectors.table import Table
+
+SCALE = 720_720  # the least multiple of 1 to 16, so that 1/d is exact up to there
+_AHEAD = 8  # places
+
+
+@dataclass(frozen=True)
+class Window:
+    """How far to look on each side, and whether a pair at distance d counts 1/d."""
+
+    left: int
+    right: int
+    weighted: bool
+
+    @property
+    def reach(self) -> int:
+        """The longer side."""
+        return max(self.left, self.right)
+
+
+def _segments(pieces: Iterable[Integers], reach: int, size: int) -> Iterator[Integers]:
+    """Regroup a stream. The ``reach`` tokens at each end of a segment serve only as context."""
+    edge = np.full(reach, BREAK, np.int32)
+    held: list[Integers] = [edge]
+    n_held = 0
+    for piece in chain(pieces, [edge]):
+        for start in range(0, len(piece), size):
+            held.append(piece[start : start + size])
+            n_held += len(held[-1])
+            if n_held >= size + 2 * reach:
+                segment = np.concatenate(held)
+                held, n_held = [segment[-2 * reach :].copy()], 0
+                yield segment
+    if n_held:
+        yield np.concatenate(held)
+
+
+def count(
+    pieces: Iterable[Integers],
+    frequencies: Integers,
+    window: Window,
+    segment_size: int,
+    spool: Spool,
+    workers: Workers,
+) -> Table:
+    """Count a stream of word numbers and breaks, whose words have these frequencies."""
+    n_words, span = len(frequencies), window.left + window.right
+    table = Table(np.minimum(frequencies * span, n_words), SCALE, spool)
+    distances = np.arange(window.reach + 1).clip(min=1) ** window.weighted
+    weights = (SCALE + distances // 2) // distances
+
+    def add(segment: Integers, places: Integers, starts: Integers, shard: int) -> int:
+        rows = table.rows[shard]
+        occurrences = starts[rows + 1] - starts[rows]
+        room = int(np.minimum(occurrences * span, n_words).sum())
+        sides = weights[: window.left + 1], weights[: window.right + 1]
+        table.add(shard, *_count_rows(segment, places, starts, rows, *sides, room))
+        return int(occurrences.sum())
+
+    with progress.task("Counting pairs", int(frequencies.sum())) as advance:
+        for segment in _segments(pieces, window.reach, segment_size):
+            starts = offsets(_occurrences(segment, window.reach, n_words))
+            job = partial(add, segment, _places(segment, window.reach, starts), starts)
+            for n_done in workers.map(job, range(len(table.rows))):
+                advance(n_done)
+    return table
+
+
+@kernel
+def _occurrences(segment: Integers, reach: int, n_words: int) -> Integers:
+    counts = np.zeros(n_words, np.int64)
+    for word in segment[reach:-reach]:
+        if word >= 0:
+            counts[word] += 1
+    return counts
+
+
+@kernel
+def _places(segment: Integers, reach: int, starts: Integers) -> Integers:
+    """List each word's places, word after word, with spare entries to look ahead into."""
+    places, cursors = np.zeros(starts[-1] + _AHEAD, np.int32), starts.copy()
+    for place in range(reach, len(segment) - reach):
+        word = segment[place]
+        if word >= 0:
+            places[cursors[word]] = place
+            cursors[word] += 1
+    return places
+
+
+@kernel
+def _add_side(
+    segment: Integers, place: int, direction: int, weights: Integers, row: Integers, marks: Integers
+) -> None:
+    for distance in range(1, len(weights)):
+        word = segment[np.uint64(place + direction * distance)]
+        if word < 0:
+            break
+        row[np.uint64(word)] += weights[distance]
+        marks[np.uint64(word >> 6)] |= 1 << (word & 63)
+
+
+@kernel
+def _count_rows(
+    segment: Integers,
+    places: Integers,
+    starts: Integers,
+    words: Integers,
+    left: Integers,
+    right: Integers,
+    room: int,
+) -> tuple[Any, Integers, Integers]:
+    """Return these words' rows in CSR form. ``left[d]`` is the weight at distance d on the left."""
+    n_words = len(starts) - 1
+    row, marks = np.zeros(n_words, np.int64), np.zeros(n_words // 64 + 1, np.int64)  # a bit a word
+    values, columns = np.empty(room, np.int64), np.empty(room, np.int32)
+    ends, end = np.zeros(len(words) + 1, np.int32), 0
+    for number, word in enumerate(words):
+        for entry in range(starts[word], starts[word + 1]):
+            prefetch(segment, places[entry + _AHEAD] - len(left) + 1)
+            prefetch(segment, places[entry + _AHEAD])
+            prefetch(segment, places[entry + _AHEAD] + len(right) - 1)
+            _add_side(segment, places[entry], -1, left, row, marks)
+            _add_side(segment, places[entry], 1, right, row, marks)
+        for group in range(len(marks) if starts[word] < starts[word + 1] else 0):
+            bits, marks[group] = marks[group], 0
+            while bits:
+                column = 64 * group + trailing_zeros(bits)
+                columns[end], values[end], row[column] = column, row[column], 0
+                end, bits = end + 1, bits & (bits - 1)
+        ends[number + 1] = end
+    return values[:end].copy(), columns[:end].copy(), ends

@@ -1,0 +1,83 @@
+"""Two linear models of the vectors, on scikit-learn's solvers: PCA and sparse codes."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
+from latentia.core.errors import LatentiaError
+from latentia.vectors.space import Space, unit
+
+_MOST_WORDS, _WORDS_AN_ATOM, _ROUNDS = 10_000, 30, 3
+_CHANCE = 1.4  # standard deviations of a random cosine that an atom must exceed to be used
+_LEAST_SHARE = 0.15  # of a word's strongest sense, for another to be worth showing
+
+
+def principal_components(vectors: Floats, dim: int) -> tuple[Floats, float]:
+    """Return the codes of the best linear autoencoder, and the share of the variance they keep."""
+    from sklearn.decomposition import PCA
+
+    if not np.ptp(vectors, axis=0).any():
+        raise LatentiaError("All the vectors are equal, so there is no variance to keep.")
+    pca = PCA(dim, svd_solver="covariance_eigh")
+    codes = pca.fit_transform(vectors.astype(np.float64))
+    return codes.astype(np.float32), float(pca.explained_variance_ratio_.sum())
+
+
+def _codes(points: Floats, atoms: Floats, most_penalty: float = 0.5) -> Floats:
+    """Return the non-negative lasso codes of unit vectors."""
+    from sklearn.decomposition import sparse_encode
+    from sklearn.exceptions import ConvergenceWarning
+
+    settings = {
+        "alpha": min(most_penalty, _CHANCE / atoms.shape[1] ** 0.5),
+        "positive": True,
+        "max_iter": 50,
+    }
+    with warnings.catch_warnings():  # the codes settle on their atoms long before their last digits
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return np.asarray(sparse_encode(points, atoms, algorithm="lasso_cd", **settings))
+
+
+class Dictionary:
+    """Directions ("atoms") such that each frequent word is near a positive sum of a few.
+
+    A word with several senses is about a weighted sum of them, and a sense is shared with other
+    words, so its atoms are its senses. The atoms start as k-means centres. Then sparse coding
+    alternates with least squares.
+    """
+
+    def __init__(self, space: Space, n_atoms: int | None, seed: int) -> None:
+        from scipy.sparse import csr_array
+        from sklearn.cluster import KMeans
+
+        self._space, frequent = space, space.directions[:_MOST_WORDS]
+        self._centre = frequent.mean(axis=0)
+        self._frequent = Space(space.words[:_MOST_WORDS], frequent - self._centre)
+        points = self._frequent.directions
+        usual = max(2, len(points) // _WORDS_AN_ATOM)
+        n_atoms = min(n_atoms or usual, len(np.unique(points, axis=0)))
+        with progress.task("Learning senses", _ROUNDS + 1) as advance:
+            start = KMeans(n_atoms, n_init=1, max_iter=10, random_state=seed)
+            self.atoms = unit(start.fit(points).cluster_centers_)
+            for _ in range(_ROUNDS):
+                advance(1)
+                codes = csr_array(_codes(points, self.atoms))
+                # The small ridge pulls towards the last atoms, which holds an unused one in place.
+                gram = (codes.T @ codes).toarray() + 1e-3 * np.eye(n_atoms)
+                self.atoms = unit(np.linalg.solve(gram, codes.T @ points + 1e-3 * self.atoms))
+
+    def senses(self, number: int, n_senses: int, n_words: int) -> list[dict[str, Any]]:
+        """Return a word's atoms, the strongest first, each with its nearest frequent words."""
+        point = unit(self._space.directions[number] - self._centre)
+        closest = max(1e-3, float((self.atoms @ point).max()))  # which is always let in
+        code, senses = _codes(point[None], self.atoms, closest / 2)[0], []
+        for atom in np.argsort(-code)[:n_senses]:
+            if code[atom] > _LEAST_SHARE * code.max():
+                near = self._frequent.nearest(self.atoms[atom], n_words, [number])
+                senses.append({"weight": float(code[atom]), "words": [word for word, _ in near]})
+        return senses

@@ -1,0 +1,128 @@
+"""Read and write vectors as GloVe text, word2vec text and word2vec binary."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
+from latentia.core.atomic import replacing
+from latentia.core.checks import one_of
+from latentia.core.errors import LatentiaError, warn
+from latentia.text.files import TextFile
+
+FORMATS = ("glove", "word2vec", "word2vec-binary")
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")
+_UNWRITABLE = re.compile("^$|[ \t\n\r\ud800-\udfff]")
+_MOST_BYTES_A_WORD = 1 << 20
+
+
+def write(path: Path, words: Sequence[str], vectors: Floats, format: str) -> None:
+    """Write the vectors. Nine digits give every float32 back exactly."""
+    format = one_of("format", format, FORMATS)
+    if (word := next(filter(_UNWRITABLE.search, words), None)) is not None:
+        raise LatentiaError(
+            f"The word {word[:40]!r} cannot be written in a format whose fields end at white "
+            "space. Export csv instead, or join such words with underscores before the fit."
+        )
+    numbers = b" %.9g" * vectors.shape[1]
+    with replacing(path) as stream, progress.task("Writing", len(words)) as advance:
+        if format != "glove":
+            stream.write(b"%d %d\n" % vectors.shape)
+        for word, vector in zip(words, vectors.astype("<f4"), strict=True):
+            binary = format == "word2vec-binary"
+            values = b" " + vector.tobytes() if binary else numbers % tuple(vector.tolist())
+            stream.write(word.encode() + values + b"\n")
+            advance(1)
+
+
+def _as_vector(fields: Sequence[str | bytes]) -> Floats | None:
+    try:
+        with np.errstate(over="ignore"):
+            return np.array(fields, np.float64).astype(np.float32)
+    except ValueError:
+        return None
+
+
+def _format_of(file: TextFile) -> str:
+    with file.raw() as stream:
+        header, line = (stream.readline(_MOST_BYTES_A_WORD) for _ in range(2))
+    if not (sizes := _HEADER.fullmatch(header)):
+        return "glove"
+    fields, dim = line.split(), int(sizes[2])
+    if len(fields) > 1 and _as_vector(fields[-min(dim, len(fields) - 1) :]) is not None:
+        return "glove" if len(fields) == 2 and dim > 1 else "word2vec"
+    return "word2vec-binary"
+
+
+def _text_entries(file: TextFile, sizes: list[int] | None) -> Iterator[tuple[str, Floats]]:
+    dim = sizes[1] if sizes else 0
+    lines = ((n, line.replace("\t", " ").rstrip(" \n")) for n, line in enumerate(file.lines(), 1))
+    for number, line in lines:
+        if not line or (sizes and number == 1):
+            continue
+        fields = [field for field in line.split(" ") if field]
+        dim = dim or len(fields) - 1
+        # Some published files have a word with spaces in it, but none that goes on with a number.
+        word, vector = fields[:-dim], _as_vector(fields[-dim:])
+        if not word or vector is None or (word[1:] and _as_vector(word[-1:]) is not None):
+            raise file.error(
+                number, f"expected a word and {dim or 'its'} numbers. Check the format."
+            )
+        yield " ".join(word), vector
+
+
+def _binary_entries(path: Path, stream: IO[bytes], dim: int) -> Iterator[tuple[str, Floats]]:
+    held, place = b"", 0
+    while more := stream.read(_MOST_BYTES_A_WORD):
+        held, place = held[place:] + more, 0
+        while 0 <= (space := held.find(b" ", place)) < len(held) - 4 * dim:
+            word = held[place:space].lstrip(b"\r\n").decode("utf-8", "backslashreplace")
+            yield word, np.frombuffer(held, "<f4", dim, space + 1)
+            place = space + 1 + 4 * dim
+        if len(held) - place > _MOST_BYTES_A_WORD + 4 * dim:
+            break
+    if held[place:].strip():
+        raise LatentiaError(f"{path}: ends in the middle of a vector. Get a whole copy of it.")
+
+
+def read(path: Path, format: str | None) -> tuple[list[str], Floats]:
+    """Return the words and vectors of a file, which may be compressed."""
+    file = TextFile(path)
+    format = _format_of(file) if format is None else one_of("format", format, FORMATS)
+    with file.raw() as stream, progress.task("Reading"):
+        header, sizes = _HEADER.fullmatch(stream.readline(100)), None
+        if format != "glove":
+            if not header or not int(header[2]):
+                raise file.error(
+                    1, "expected the numbers of words and dimensions. Check the format."
+                )
+            sizes = list(map(int, header.groups()))
+        if sizes and format == "word2vec-binary":
+            entries = list(_binary_entries(path, stream, sizes[1]))
+        else:
+            entries = list(_text_entries(file, sizes))
+    if not entries:
+        raise LatentiaError(
+            f"{path}: is empty. Give a file with a word and its vector on each line."
+        )
+    if sizes and sizes[0] != len(entries):
+        raise file.error(
+            1, f"promises {sizes[0]:,} words, but has {len(entries):,}. Get a whole copy."
+        )
+    first: dict[str, Floats] = {}
+    repeats = [word for word, vector in entries if first.setdefault(word, vector) is not vector]
+    if repeats:
+        word = repeats[0]
+        warn(f"{path}: kept the first vector of {len(repeats):,} repeated words, like {word!r}.")
+    words, vectors = list(first), np.stack(list(first.values()))
+    if not (finite := np.isfinite(vectors).all(axis=1)).all():
+        raise LatentiaError(
+            f"{path}: the vector of {words[finite.argmin()]!r} is not finite. Remove it."
+        )
+    return words, vectors

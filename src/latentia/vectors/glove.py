@@ -1,0 +1,234 @@
+"""GloVe."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
+from latentia.core.checkpoint import Checkpoint
+from latentia.core.checks import Seed, byte_size, generator, one_of, real_number, whole_number
+from latentia.core.errors import LatentiaError
+from latentia.core.shards import Workers
+from latentia.text.lexicon import Lexicon
+from latentia.vectors import sources
+from latentia.vectors.counting import Window
+from latentia.vectors.table import Room
+from latentia.vectors.tiles import Tiles
+from latentia.vectors.training import Training
+from latentia.vectors.word_vectors import WordVectors, checked
+
+_TABLE_SHARE = _TILE_SHARE = 1 / 3  # of the memory
+_PARTS = ("word_vectors", "context_vectors", "word_bias", "context_bias")
+
+
+class GloVe(WordVectors):
+    """Word vectors that fit the logs of co-occurrence counts.
+
+    The fit minimises Σ f(n_ij) (log n_ij − ⟨x_i, y_j⟩ − b_i − c_j)² over the counts above zero,
+    where f(n) = min(1, (n / x_max)^power).
+
+    Parameters
+    ----------
+    n_components : int
+        The vectors' dimensions.
+    window : int
+        How many words away a context word may be. A line's end closes the window.
+    context : {"symmetric", "left", "right"}
+        On which side of a word its context lies.
+    distance_weighting : bool
+        Whether a pair at distance d counts 1/d, or 1.
+    min_count : int
+        Rarer words are taken out of the text before counting.
+    max_words : int, optional
+        Keep only this many of the most frequent words.
+    tokenizer : {"unicode", "whitespace"}, optional
+        For text; a :class:`Corpus` has its own. No stop words are dropped.
+    x_max, power : float
+    n_epochs : int
+    learning_rate : float
+        AdaGrad's rate for the vectors. If an epoch diverges it is lowered, with a warning.
+    memory : int or str
+        The budget for tokens and counts, in bytes or such as "500MB". It changes no result.
+    temp_dir : path, optional
+        Where the rest goes; by default the system's temporary folder.
+    random_state : int, Generator or None
+        One seed gives one model, on any number of threads.
+    n_jobs : int, optional
+        Threads; by default every core.
+
+    Attributes
+    ----------
+    vectors_ : ndarray of shape (n_words, n_components)
+        x + y.
+    vocabulary_ : list of str
+    word_vectors_, context_vectors_, word_bias_, context_bias_ : ndarray
+        x, y, b and c. Imported vectors have none of these, nor the rest.
+    n_nonzeros_ : int
+    costs_ : list of float
+        For each epoch, half the objective over the non-zeros, summed while the vectors move.
+    objective_ : float
+        The objective at the final parameters.
+
+    Examples
+    --------
+    >>> lines = ["cats purr softly", "kittens purr softly", "banks lend money"] * 20
+    >>> glove = GloVe(4, random_state=0).fit(lines)
+    >>> glove.vectors_.shape, glove.n_nonzeros_
+    ((7, 4), 16)
+    """
+
+    _kind = "glove"
+
+    n_components: int
+    window: int
+    context: str
+    distance_weighting: bool
+    min_count: int
+    max_words: int | None
+    tokenizer: str | None
+    x_max: float
+    power: float
+    n_epochs: int
+    learning_rate: float
+    memory: int | str
+    temp_dir: str | os.PathLike[str] | None
+    random_state: Seed
+    n_jobs: int | None
+
+    def __init__(
+        self,
+        n_components: int = 50,
+        *,
+        window: int = 15,
+        context: str = "symmetric",
+        distance_weighting: bool = True,
+        min_count: int = 5,
+        max_words: int | None = None,
+        tokenizer: str | None = None,
+        x_max: float = 10.0,
+        power: float = 0.75,
+        n_epochs: int = 15,
+        learning_rate: float = 0.05,
+        memory: int | str = "3GB",
+        temp_dir: str | os.PathLike[str] | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _reading(self) -> sources.Reading:
+        reach = whole_number("window", self.window, most=10_000)
+        side = one_of("context", self.context, ("symmetric", "left", "right"))
+        window = Window(
+            reach * (side != "right"), reach * (side != "left"), bool(self.distance_weighting)
+        )
+        most = None if self.max_words is None else whole_number("max_words", self.max_words)
+        return sources.Reading(
+            self.tokenizer, whole_number("min_count", self.min_count), most, window
+        )
+
+    def _room(self) -> Room:
+        if self.temp_dir is not None and not os.path.isdir(self.temp_dir):  # noqa: PTH112
+            raise LatentiaError(f"{self.temp_dir}: is not a folder. Choose another temporary one.")
+        return Room(byte_size("memory", self.memory, least=10_000), self.temp_dir)
+
+    def fit(
+        self,
+        X: Any,
+        y: object = None,
+        *,
+        vocabulary: Iterable[str] | str | os.PathLike[str] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+    ) -> Self:
+        """Count, if X is text, and train.
+
+        Parameters
+        ----------
+        X : path, Corpus, list of str, list of token lists, or words × words matrix
+            A file of plain text is streamed. A .npz or .mtx file holds a sparse matrix, and a .bin
+            file the Stanford programs' counts. Counts need not be symmetric.
+        y : ignored
+        vocabulary : list of str, or path, optional
+            For counts: each row's word.
+        checkpoint : path, optional
+            A file to keep the fit in, between epochs and at Ctrl-C.
+        resume : bool
+            Count again, and go on from the checkpoint.
+        """
+        dim = whole_number("n_components", self.n_components, most=100_000)
+        n_epochs, reading, room = (
+            whole_number("n_epochs", self.n_epochs),
+            self._reading(),
+            self._room(),
+        )
+        rate = real_number("learning_rate", self.learning_rate, 1e-12, 1e30)
+        weighting = real_number("x_max", self.x_max, 1e-12), real_number("power", self.power)
+        identity = {name: value for name, value in self._settings().items() if name != "n_epochs"}
+        seed = int(generator(self.random_state).integers(2**63))
+        keeper = Checkpoint(checkpoint, resume, {"model": self._kind} | identity, seed)
+        with room.spool(_TILE_SHARE) as store, Workers(self.n_jobs) as workers:
+            tiles = Tiles(*weighting, keeper.seed, store)
+            with room.spool(_TABLE_SHARE) as spool:
+                counted = sources.gather(X, vocabulary, reading, room, spool, workers)
+                tiles.fill(counted.table, room, workers)
+            _announce(counted, tiles.n_records)
+            keeper.require("counts", tiles.digest[:16])
+            training = Training(tiles, counted.table.n_words, dim, rate, keeper.seed)
+            training.run(n_epochs, keeper, workers)
+            summary = counted.facts | {
+                "n_nonzeros": tiles.n_records,
+                "counts_digest": tiles.digest,
+                "final_learning_rate": training.rate,
+                "costs": training.costs,
+                "objective": training.objective(workers),
+            }
+        self._adopt_parts(training.parameters(), counted.lexicon, summary)
+        return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Floats:
+        """Fit the model to documents, and return what :meth:`transform` gives for them."""
+        data = list(X) if hasattr(X, "__next__") else X
+        return self.fit(data).transform(data)
+
+    def _adopt_parts(
+        self, parts: dict[str, Floats], lexicon: Lexicon, seen: dict[str, Any]
+    ) -> None:
+        self._adopt(checked(parts["word_vectors"] + parts["context_vectors"]), lexicon, seen)
+        vars(self).update({f"{name}_": parts[name] for name in _PARTS})
+        self.n_nonzeros_, self.objective_ = seen["n_nonzeros"], seen["objective"]
+        self.costs_ = list(seen["costs"])
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        names = _PARTS if hasattr(self, "word_vectors_") else ("vectors",)
+        state = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
+        return state, {name: getattr(self, f"{name}_") for name in names}
+
+    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        lexicon, summary = Lexicon.from_record(state["lexicon"]), dict(state["summary"])
+        if {np.shape(array)[:1] for array in arrays.values()} != {(len(lexicon.words),)}:
+            raise LatentiaError("its vectors and its vocabulary differ in size")
+        if "vectors" in arrays:
+            self._adopt(checked(arrays["vectors"]), lexicon, summary)
+        else:
+            self._adopt_parts(arrays, lexicon, summary)
+
+
+def _announce(counted: sources.Counted, n_nonzeros: int) -> None:
+    if not n_nonzeros:
+        raise LatentiaError(
+            "No two words occur together, so there is nothing to fit. Give counts above zero, or "
+            "text with several frequent words on a line."
+        )
+    line = f"{counted.table.n_words:,} words have {n_nonzeros:,} non-zero counts."
+    if counted.facts:
+        line += " Kept {n_tokens:,} tokens, and left out {n_rare_tokens:,} of rarer words.".format(
+            **counted.facts
+        )
+    progress.remark(line)

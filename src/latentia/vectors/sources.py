@@ -1,0 +1,165 @@
+"""From text, or from counts in any form, to a table of counts and its words."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from latentia.core import progress
+from latentia.core.arrays import Integers
+from latentia.core.errors import LatentiaError, unreadable
+from latentia.core.shards import Workers
+from latentia.core.spool import Spool
+from latentia.text import streams
+from latentia.text.corpus import Corpus
+from latentia.text.lexicon import Lexicon, as_input
+from latentia.text.matrices import as_counts
+from latentia.text.reading import Source
+from latentia.vectors import counting, stanford
+from latentia.vectors.table import Room, Table
+
+_COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
+_TOKEN_SHARE, _SEGMENT_SHARE = 1 / 12, 1 / 4  # of the memory
+_BYTES_A_TOKEN, _MOST_IN_A_SEGMENT = 16, 1 << 28
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How text becomes counts."""
+
+    tokenizer: str | None
+    min_count: int
+    max_words: int | None
+    window: counting.Window
+
+
+@dataclass(frozen=True)
+class Counted:
+    """A table, its words, and JSON values about where it came from."""
+
+    table: Table
+    lexicon: Lexicon
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+def gather(
+    data: Any, vocabulary: Any, reading: Reading, room: Room, spool: Spool, workers: Workers
+) -> Counted:
+    """Return the counts of whatever ``GloVe.fit`` takes."""
+    source = Source(Path(data)) if isinstance(data, str | os.PathLike) else data
+    if isinstance(source, Source):
+        format = source.format or _COUNT_FORMATS.get(source.path.suffix.lower())
+        if format == "stanford":
+            words = _words(vocabulary or source.path.with_name("vocab.txt")) or []
+            table = stanford.read_counts(source.path, len(words), room, spool)
+            return Counted(table, Lexicon.of_words(words, len(words)))
+        data = _matrix_file(source.path, format) if format in ("npz", "mtx") else source
+    if not isinstance(data, Source):
+        data = as_input(data)
+    if scipy.sparse.issparse(data):
+        return _of_matrix(data, _words(vocabulary), spool)
+    if vocabulary is not None:
+        raise LatentiaError("A vocabulary goes with counts. Text has its own, so leave it out.")
+    numbers: dict[str, int] = {}
+    pieces, tokenizer = _stream(data, reading.tokenizer, numbers)
+    name = data.path if isinstance(data, Source) else "The input"
+    with room.spool(_TOKEN_SHARE) as tokens:
+        tickets, totals = _keep(pieces, numbers, tokens)
+        words, kept = _choose(list(numbers), totals, reading, name)
+        ranks = np.full(len(numbers) + 1, -2, np.int32)
+        ranks[kept], ranks[streams.BREAK] = np.arange(len(kept)), streams.BREAK
+        numbers.clear()
+        # Rare words go before the window is laid over the text.
+        frequent = (ids[ids >= streams.BREAK] for ids in (ranks[tokens.get(t)] for t in tickets))
+        size = min(_MOST_IN_A_SEGMENT, int(_SEGMENT_SHARE * room.memory / _BYTES_A_TOKEN) + 1)
+        table = counting.count(frequent, totals[kept], reading.window, size, spool, workers)
+    n_tokens = int(totals[kept].sum())
+    facts = {"n_tokens": n_tokens, "n_rare_tokens": int(totals.sum()) - n_tokens}
+    return Counted(table, Lexicon(words, tokenizer=tokenizer), facts)
+
+
+def _stream(
+    data: Any, tokenizer: str | None, numbers: dict[str, int]
+) -> tuple[Iterator[Integers], str]:
+    if isinstance(data, Source):
+        if (pieces := data.pieces()) is not None:
+            return streams.numbered(pieces, tokenizer or "unicode", numbers), tokenizer or "unicode"
+        data = data.read(tokenizer=tokenizer, language="none")
+    if not isinstance(data, Corpus):
+        data = Corpus(data, tokenizer=tokenizer, language="none")
+    return streams.renumbered(data._ordered(), numbers), data._tokenizer
+
+
+def _keep(
+    pieces: Iterable[Integers], numbers: dict[str, int], spool: Spool
+) -> tuple[list[Any], Integers]:
+    """Store a stream, and count its words."""
+    tickets, totals = [], np.zeros(0, np.int64)
+    with progress.task("Reading tokens") as advance:
+        for ids in pieces:
+            tickets.append(spool.put(ids))
+            latest = np.bincount(ids[ids >= 0], minlength=len(numbers))
+            latest[: len(totals)] += totals
+            totals = latest
+            advance(len(ids))
+    return tickets, totals
+
+
+def _choose(
+    words: list[str], totals: Integers, reading: Reading, name: object
+) -> tuple[list[str], list[int]]:
+    """Return the frequent words and their numbers, by falling count and then by spelling."""
+    kept = sorted(np.flatnonzero(totals >= reading.min_count).tolist(), key=words.__getitem__)
+    kept = sorted(kept, key=totals.tolist().__getitem__, reverse=True)[: reading.max_words]
+    if not kept:
+        raise LatentiaError(
+            f"{name} has no words left: none of its {totals.sum():,} tokens occurs "
+            f"{reading.min_count} times. Give more text, or lower the minimum count."
+        )
+    return [words[number] for number in kept], kept
+
+
+def _words(vocabulary: Any) -> list[str] | None:
+    if isinstance(vocabulary, str | os.PathLike):
+        return stanford.read_vocabulary(Path(vocabulary))
+    return None if vocabulary is None else list(vocabulary)
+
+
+def _matrix_file(path: Path, format: str | None) -> Any:
+    from scipy.io import mmread
+
+    try:
+        path.open("rb").close()
+        return as_counts(scipy.sparse.load_npz(path) if format == "npz" else mmread(path))
+    except OSError as error:
+        raise unreadable(path, error) from error
+    except (
+        ValueError,
+        LookupError,
+        EOFError,
+        TypeError,
+        OverflowError,
+        zipfile.BadZipFile,
+    ) as error:
+        raise LatentiaError(f"{path}: is not a sparse matrix of counts ({error})") from error
+
+
+def _of_matrix(counts: Any, words: list[str] | None, spool: Spool) -> Counted:
+    if counts.shape[0] != counts.shape[1]:
+        raise LatentiaError(
+            f"Co-occurrence counts must be words × words, but are {counts.shape[0]:,} × "
+            f"{counts.shape[1]:,}. Give a square matrix, or the text."
+        )
+    lexicon, table = (
+        Lexicon.of_words(words, counts.shape[0]),
+        Table(np.diff(counts.indptr), 1, spool),
+    )
+    table.add_matrix(counts)
+    return Counted(table, lexicon)
