@@ -32,8 +32,10 @@ def loss(
         mean, log_std = network.encode(vectors[:, 1:], lengths)
         noise = torch.randn(latent.n_draws, *mean.shape, device=mean.device)
         z = (mean + log_std.exp() * noise).flatten(0, 1)
-        kl = kl_by_dimension(mean, log_std).mean(0).clamp(min=latent.free_bits).sum() * n_sentences
-        penalty = kl_weight * kl * (1 if latent.single_kl else latent.n_latents)
+        charged = kl_by_dimension(mean, log_std).mean(0) * (
+            1 if latent.single_kl else latent.n_latents
+        )
+        penalty = kl_weight * charged.clamp(min=latent.free_bits).sum() * n_sentences
     # The draws share their dropout masks, so that they differ by z alone.
     states = network.decode(previous.repeat(latent.n_draws, 1, 1), z)[0]
     states = states.reshape(latent.n_draws, n_sentences, n_steps, -1)

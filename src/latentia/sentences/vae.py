@@ -40,7 +40,7 @@ class SentenceVAE(SentenceModel):
         "single" charges the KL once for L averaged states. It reproduces a published method whose
         objective is not a bound, and gives a warning. Validation and scoring never use it.
     free_bits : float
-        Nats of KL in each dimension that the training objective does not charge for.
+        Nats of the training objective's KL term, in each dimension, that cost nothing.
     anneal : float
         The share of the fit over which the KL's weight rises from 0 to 1.
     word_dropout : float
