@@ -22,7 +22,7 @@ test-all: test
 
 benchmarks: $(VENV)/.installed-benchmark
 	$(if $(DATA),,$(error Name the data folder: make benchmarks DATA=DIR))
-	for name in startup lda plsa estimators scaling vae averaging compression glove; do \
+	for name in startup lda plsa estimators scaling vae averaging compression glove completion; do \
 		$(BIN)/python -m benchmarks.$$name --data $(DATA) || exit 1; \
 	done
 

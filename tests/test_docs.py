@@ -27,6 +27,10 @@ def test_examples_run(page, texts, sentences, write, run, capsys, monkeypatch, t
     for name, lines in (("train.txt", sentences[20:]), ("valid.txt", sentences[:20])):
         write(name, "\n".join(lines))
     write("test.txt", "\n".join(sentences[:5]))
+    ratings = [f"u{n // 9},film{n % 9},{n // 9 % 3 + n % 2}\n" for n in range(90)]
+    for name, held in (("ratings.csv", False), ("held-out.csv", True)):
+        chosen = (line for n, line in enumerate(ratings) if (n % 7 == 0) == held)
+        write(name, "".join(["user,item,rating\n", *chosen]))
     monkeypatch.chdir(tmp_path)
     names, printed = {}, ""
     for language, code in BLOCK.findall(text_of(page)):

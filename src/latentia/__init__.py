@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from latentia.core.estimate import Estimate
     from latentia.evaluation.likelihood import log_likelihood
     from latentia.loading import load
+    from latentia.matrices.soft_impute import SoftImpute
+    from latentia.matrices.svt import SVT
     from latentia.sentences.auditing import audit
     from latentia.sentences.lstm import LSTM
     from latentia.sentences.vae import SentenceVAE
@@ -27,6 +29,7 @@ __all__ = [
     "LDA",
     "LSTM",
     "PLSA",
+    "SVT",
     "Corpus",
     "Estimate",
     "GloVe",
@@ -34,6 +37,7 @@ __all__ = [
     "LatentiaWarning",
     "Mixture",
     "SentenceVAE",
+    "SoftImpute",
     "Unigram",
     "audit",
     "compress",
@@ -48,6 +52,7 @@ _MODULES = {
     "LDA": "topics.lda",
     "LSTM": "sentences.lstm",
     "PLSA": "topics.plsa",
+    "SVT": "matrices.svt",
     "Corpus": "text.corpus",
     "Estimate": "core.estimate",
     "GloVe": "vectors.glove",
@@ -55,6 +60,7 @@ _MODULES = {
     "LatentiaWarning": "core.errors",
     "Mixture": "topics.mixture",
     "SentenceVAE": "sentences.vae",
+    "SoftImpute": "matrices.soft_impute",
     "Unigram": "topics.unigram",
     "audit": "sentences.auditing",
     "compress": "coding.compression",

@@ -16,6 +16,8 @@ _CLASSES = {
     "plsa": ("latentia.topics.plsa", "PLSA"),
     "lda": ("latentia.topics.lda", "LDA"),
     "glove": ("latentia.vectors.glove", "GloVe"),
+    "svt": ("latentia.matrices.svt", "SVT"),
+    "soft-impute": ("latentia.matrices.soft_impute", "SoftImpute"),
     "lstm": ("latentia.sentences.lstm", "LSTM"),
     "vae": ("latentia.sentences.vae", "SentenceVAE"),
 }

@@ -15,6 +15,7 @@ from latentia.cli import (
     compress,
     demo,
     exchange,
+    fit_matrices,
     fit_sentences,
     fit_topics,
     fit_vectors,
@@ -29,8 +30,8 @@ from latentia.core.errors import LatentiaError, LatentiaWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
-_fit = typer.Typer(no_args_is_help=True, help="Fit a model to documents, and save it.")
-for family in (fit_topics, fit_sentences, fit_vectors):
+_fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
+for family in (fit_topics, fit_sentences, fit_vectors, fit_matrices):
     for kind, description in family.KINDS.items():
         _fit.command(kind, help=description)(family.fit)
 app.add_typer(_fit, name="fit")

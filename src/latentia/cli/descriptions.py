@@ -8,16 +8,45 @@ from typing import TYPE_CHECKING, Any
 from latentia.cli import terminal
 
 if TYPE_CHECKING:
+    from latentia.matrices.base import Completion
     from latentia.sentences.base import SentenceModel
     from latentia.topics.base import TopicModel
     from latentia.vectors.word_vectors import WordVectors
+
+_MATRIX_RESULTS = ("rank", "residual", "objective", "n_iter", "converged")
 
 
 def of(model: Any, n_words: int, n_documents: int) -> dict[str, Any]:
     """Describe a model of any family."""
     if model._family == "topics":
         return of_topics(model, n_words, n_documents)
-    return of_sentences(model) if model._family == "sentences" else of_vectors(model)
+    others: dict[str, Any] = {
+        "sentences": of_sentences,
+        "vectors": of_vectors,
+        "matrices": of_matrix,
+    }
+    description: dict[str, Any] = others[model._family](model)
+    return description
+
+
+def of_matrix(model: Completion) -> dict[str, Any]:
+    """Describe a completed matrix."""
+    seen = model._summary
+    return {
+        "model": model._kind,
+        **{name: getattr(model, f"{name}_") for name in _MATRIX_RESULTS},
+        "singular_values": model.singular_values_.tolist(),
+        "residuals": seen["residuals"],
+        "validation": seen.get("validation", []),
+        "settings": model._settings(),
+        "reading": {},
+        "training": {
+            "n_rows": len(model.row_vectors_),
+            "n_columns": len(model.column_vectors_),
+            "n_entries": len(model._seen[1]),
+        },
+        "learned": {f"{name}_": seen[name] for name in ("tau", "step", "penalty") if name in seen},
+    }
 
 
 def of_vectors(model: WordVectors) -> dict[str, Any]:
@@ -112,7 +141,33 @@ def say_topics(description: dict[str, Any]) -> None:
 def say_result(description: dict[str, Any]) -> None:
     """Print what a fit found."""
     say = {"glove": _say_vectors, "lstm": _say_sentences, "vae": _say_sentences}
+    say |= {"svt": _say_matrix, "soft-impute": _say_matrix}
     say.get(description["model"], say_topics)(description)
+
+
+def _say_matrix(description: dict[str, Any]) -> None:
+    values, ending = (
+        description["singular_values"],
+        "converged" if description["converged"] else "not converged",
+    )
+    terminal.say_fields(
+        [
+            (
+                "Matrix",
+                "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(
+                    **description["training"]
+                ),
+            ),
+            ("Rank", description["rank"]),
+            (
+                "Singular values",
+                " ".join(f"{each:.4g}" for each in values[:8]) + " …" * (len(values) > 8),
+            ),
+            ("Relative residual", f"{description['residual']:.3g}"),
+            ("Objective", f"{description['objective']:.7g}"),
+            ("Iterations", f"{description['n_iter']}, {ending}"),
+        ]
+    )
 
 
 def _say_vectors(description: dict[str, Any]) -> None:

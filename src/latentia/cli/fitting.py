@@ -10,7 +10,12 @@ import typer
 
 from latentia.cli import descriptions, terminal
 
-_FLAGS = {"n_components": "topics", "n_draws": "draws"}
+_FLAGS = {
+    "n_components": "topics",
+    "n_draws": "draws",
+    "offsets": "no-offsets",
+    "accelerate": "plain",
+}
 
 
 def set_known(model: Any, **settings: Any) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import fitting, options, terminal
+from latentia.cli import fitting, matrices, options, terminal
 
 
 def infer(
@@ -18,13 +18,14 @@ def infer(
     ],
     format: options.Format = None,
     column: options.Column = None,
+    triple: options.Triple = None,
     encoding: options.Encoding = None,
     vocabulary: options.Vocabulary = None,
     threads: options.Threads = None,
     device: options.Device = None,
     json: options.Json = False,
 ) -> None:
-    """Write each document's topic weights, latent means or mean vector, beside its columns."""
+    """Write topic weights, latent means, mean vectors or predictions beside the input's columns."""
     from latentia.cli.files import check_output, read_for
     from latentia.cli.tables import write_table
     from latentia.core.errors import LatentiaError
@@ -34,6 +35,9 @@ def infer(
 
     check_output(output, file, input, vocabulary)
     model = load(file)
+    if model._family == "matrices":
+        matrices.infer(model, matrices.read(input, format, encoding, triple, model), output, json)
+        return
     if not hasattr(model, "transform"):
         raise LatentiaError(
             f"{file}: this model has no latent to infer. Fit a vae or a topic model."

@@ -25,7 +25,7 @@ def of_model(help: str, **more: Any) -> Any:
 
 ModelFile = Annotated[Path, Argument(metavar="FILE", help="A model file.")]
 Input = Annotated[
-    Path, Argument(metavar="INPUT", help="A file of documents or counts, or a folder of files.")
+    Path, Argument(metavar="INPUT", help="A file of documents, counts or values, or a folder.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Output = Annotated[Path, Option("--output", "-o", help="The model file to write.")]
@@ -41,7 +41,12 @@ Tokenizer = Annotated[
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from OUTPUT.checkpoint.")]
-Format = Annotated[str | None, of_reading("lines, csv, tsv, jsonl, uci or ldac.")]
+Format = Annotated[
+    str | None, of_reading("lines, csv, tsv, jsonl, uci or ldac; triples, wide or mtx.")
+]
 Column = Annotated[str | None, of_reading("The text column, by name or position.")]
+Triple = Annotated[
+    str | None, of_reading("For triples: the columns of ROW,COLUMN,VALUE, by name or position.")
+]
 Encoding = Annotated[str | None, of_reading("Such as utf-8 or cp1252.")]
 Vocabulary = Annotated[Path | None, of_reading("For counts: a file with a word on each line.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import options, queries, terminal
+from latentia.cli import matrices, options, queries, terminal
 
 _MEANING = {
     "exact": "exact",
@@ -34,6 +34,7 @@ def score(
     ] = 0,
     format: options.Format = None,
     column: options.Column = None,
+    triple: options.Triple = None,
     encoding: options.Encoding = None,
     vocabulary: options.Vocabulary = None,
     seed: options.Seed = 0,
@@ -43,7 +44,8 @@ def score(
 ) -> None:
     """Give the perplexity of documents, and say whether it is exact, a bound or neither.
 
-    Word vectors are scored on a file of analogies or similarities.
+    Word vectors are scored on a file of analogies or similarities, and matrix completion by
+    RMSE and MAE.
     """
     from latentia.cli.files import read_for
     from latentia.evaluation.likelihood import log_likelihood
@@ -53,6 +55,9 @@ def score(
     model = load(file)
     if model._family == "vectors":
         queries.score(model, input, json)
+        return
+    if model._family == "matrices":
+        matrices.score(model, matrices.read(input, format, encoding, triple, model), json)
         return
     corpus, _ = read_for(model, Source(input, format, column, encoding, vocabulary))
     estimate = log_likelihood(

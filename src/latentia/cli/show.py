@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import descriptions, options, queries, terminal
+from latentia.cli import descriptions, matrices, options, queries, terminal
 from latentia.core.errors import LatentiaError
 
 
 def show(
     file: options.ModelFile,
-    words: Annotated[int, Option(min=1, help="Words for each topic or answer.")] = 10,
+    words: Annotated[int, Option(min=1, help="Words for each topic, or lines of an answer.")] = 10,
     documents: Annotated[int, Option(min=0, max=5, help="Best documents for each topic.")] = 3,
     word: Annotated[str | None, Option(help="glove: show this word's neighbours.")] = None,
     senses: Annotated[bool, Option("--senses", help="glove: split --word into senses.")] = False,
@@ -22,6 +22,9 @@ def show(
     ] = None,
     similarity: Annotated[
         tuple[str, str] | None, Option(metavar="A B", help="glove: the cosine between two words.")
+    ] = None,
+    row: Annotated[
+        str | None, Option(help="svt, soft-impute: the best columns that this row has no entry in.")
     ] = None,
     json: options.Json = False,
 ) -> None:
@@ -36,6 +39,11 @@ def show(
             raise LatentiaError(f"{file}: holds no word vectors to look a word up in. Fit glove.")
         answers = queries.answer(model, word, senses, analogy, similarity, words)
         (terminal.say_json if json else queries.say_answers)(answers)
+        return
+    if row is not None:
+        if model._family != "matrices":
+            raise LatentiaError(f"{file}: has no rows to look up. Fit svt or soft-impute.")
+        matrices.say_top(model, row, words, json)
         return
     description = descriptions.of(model, words, documents)
     if json:

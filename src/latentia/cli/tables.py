@@ -15,7 +15,7 @@ from latentia.cli.terminal import as_json
 from latentia.core.atomic import replacing
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def _cell(value: Any) -> Any:
@@ -26,14 +26,16 @@ def _cell(value: Any) -> Any:
     return value
 
 
-def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write JSON Lines, TSV or CSV, as the path's extension asks."""
+def write_table(path: Path, names: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
+    """Write JSON Lines, TSV or CSV, as the path's extension asks. No names means no header."""
     suffix = path.suffix.lower()
     with replacing(path) as stream:
         text = codecs.getwriter("utf-8")(stream, "backslashreplace")
         if suffix in (".jsonl", ".ndjson"):
             for row in rows:
-                text.write(as_json(dict(zip(names, row, strict=True))) + "\n")
+                text.write(
+                    as_json(dict(zip(names, row, strict=True)) if names else list(row)) + "\n"
+                )
         else:
             writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
-            writer.writerows(map(_cell, row) for row in chain([names], rows))
+            writer.writerows(map(_cell, row) for row in chain([names] if names else [], rows))

@@ -106,15 +106,15 @@ class Estimator(ABC):
             if name not in ("n_jobs", "device", "memory", "temp_dir")
         }
 
-    def _text_tags(self) -> Any:
-        """Return scikit-learn's tags for a model that reads text, not a matrix of features."""
+    def _tags(self, **inputs: bool) -> Any:
+        """Return scikit-learn's tags for a model that takes these kinds of input."""
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
         return Tags(
             estimator_type=None,
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
-            input_tags=InputTags(two_d_array=False, string=True),
+            input_tags=InputTags(**inputs),
         )
 
     @abstractmethod

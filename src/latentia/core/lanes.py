@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one value inside a kernel.
+"""Sixteen float32 values, or sixteen float64 values, as one value inside a kernel.
 
 Drawing from a categorical distribution needs a running sum and a search, which no compiler
 vectorises by itself. These operations spell them in LLVM's portable vector types, which become
@@ -28,17 +28,25 @@ Operation = tuple[Any, Callable[..., Any]]
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="latentia.Lanes")
+    def __init__(self, element: Any, vector: Any) -> None:
+        super().__init__(name=f"latentia.Lanes({element})")
+        self.element, self.vector = element, vector
 
 
-_LANES = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_LANES = _LanesType(types.float32, _FLOATS)
+_DOUBLE_LANES = _LanesType(types.float64, ir.VectorType(ir.DoubleType(), WIDTH))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def _lanes_for(number: Any) -> _LanesType:
+    return _DOUBLE_LANES if number == types.float64 else _LANES
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    type_callable(symbol)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
-    lower_builtin(symbol, _LANES, _LANES)(
+    type_callable(symbol)(
+        lambda _: lambda a, b: a if a == b and isinstance(a, _LanesType) else None
+    )
+    lower_builtin(symbol, _LanesType, _LanesType)(
         lambda _context, builder, _signature, args: getattr(builder, instruction)(*args)
     )
 
@@ -66,26 +74,26 @@ def _shift(builder: Any, vector: Any, places: int) -> Any:
 
 @intrinsic
 def load(_typing: Any, array: Any, _index: Any) -> Operation:
-    """``array.flat[index : index + 16]``, converted from float32 or signed integers."""
+    """``array.flat[index : index + 16]``. Signed integers become float32."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args)
         stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
         vector = builder.load(builder.bitcast(address, stored.as_pointer()), align=1)
-        return vector if array.dtype == types.float32 else builder.sitofp(vector, _FLOATS)
+        return vector if array.dtype in types.real_domain else builder.sitofp(vector, _FLOATS)
 
-    return _LANES(array, types.intp), emit
+    return _lanes_for(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
 def store(_typing: Any, array: Any, _index: Any, _lanes: Any) -> Operation:
-    """``array.flat[index : index + 16] = lanes``, for a float32 array."""
+    """``array.flat[index : index + 16] = lanes``, for an array of the same type."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args)
-        builder.store(args[2], builder.bitcast(address, _FLOATS.as_pointer()), align=1)
+        builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
 
-    return types.void(array, types.intp, _LANES), emit
+    return types.void(array, types.intp, _lanes_for(array.dtype)), emit
 
 
 @intrinsic
@@ -102,13 +110,14 @@ def prefetch(_typing: Any, array: Any, _index: Any) -> Operation:
 
 
 @intrinsic
-def fill(_typing: Any, _value: Any) -> Operation:
-    """``value`` in every lane."""
-    return _LANES(types.float32), lambda _c, builder, _s, args: _broadcast(builder, args[0])
+def fill(_typing: Any, value: Any) -> Operation:
+    """``value`` in every lane: as float64 if it is one, and else as float32."""
+    lanes = _lanes_for(value)
+    return lanes(lanes.element), lambda _c, builder, _s, args: _broadcast(builder, args[0])
 
 
 @intrinsic
-def total(_typing: Any, _lanes: Any) -> Operation:
+def total(_typing: Any, lanes: Any) -> Operation:
     """Add up the lanes."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -118,7 +127,7 @@ def total(_typing: Any, _lanes: Any) -> Operation:
             sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, order))
         return builder.extract_element(sums, _INT32(0))
 
-    return types.float32(_LANES), emit
+    return lanes.element(lanes), emit
 
 
 @intrinsic

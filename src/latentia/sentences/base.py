@@ -250,7 +250,7 @@ class SentenceModel(Estimator):
         self._adopt(lexicon, shape, arrays, n_latents, dict(state["summary"]))
 
     def __sklearn_tags__(self) -> Any:
-        return self._text_tags()
+        return self._tags(two_d_array=False, string=True)
 
 
 def _check_sentences(train: Sentences) -> None:

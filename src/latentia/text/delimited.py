@@ -53,7 +53,8 @@ def _cells_of_any_size() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _is_blank(row: list[str]) -> bool:
+def is_blank(row: list[str]) -> bool:
+    """Return whether a row has only white space."""
     return not any(cell.strip() for cell in row)
 
 
@@ -68,7 +69,7 @@ def _fitness(dialect: _Dialect, head: list[str]) -> tuple[float, bool]:
     unread = 0
     try:
         for _, row in dialect.rows(head):
-            rows += [] if _is_blank(row) else [row]
+            rows += [] if is_blank(row) else [row]
     except csv.Error as error:
         cut_by_sample = len(head) == _SAMPLE and "end of data" in error.args[1]
         unread = 0 if cut_by_sample else len(head) - error.args[0] + 1
@@ -123,7 +124,8 @@ def _is_header(first: list[str], rest: list[list[str]], column: str | None) -> b
     return votes > 0
 
 
-def _numbered_rows(file: TextFile, format: str) -> list[tuple[int, list[str]]]:
+def numbered_rows(file: TextFile, format: str) -> list[tuple[int, list[str]]]:
+    """Return every row, with the line that it starts on."""
     head = file.head(_SAMPLE + 1)
     declared = re.fullmatch(r'"?sep=([^"\w\n])"?\n?', head[0], re.IGNORECASE)
     skip = 1 if declared else 0
@@ -140,7 +142,7 @@ def _numbered_rows(file: TextFile, format: str) -> list[tuple[int, list[str]]]:
             ) from None
 
 
-def _title_rows(rows: list[list[str]]) -> int:
+def title_rows(rows: list[list[str]]) -> int:
     """Count the rows of a title: a few with one filled cell, above a header with several."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     n_titles = next((n for n, count in enumerate(filled[:8]) if count > 1), 0)
@@ -153,9 +155,9 @@ def _title_rows(rows: list[list[str]]) -> int:
 
 def read_delimited(file: TextFile, format: str, column: str | None) -> dict[str, list[str]]:
     """Return a table's columns. Without a header they are named column_1, column_2 and so on."""
-    numbered = _numbered_rows(file, format)
-    filled = [(line, row) for line, row in numbered if not _is_blank(row)]
-    if n_titles := _title_rows([row for _, row in filled[:60]]):
+    numbered = numbered_rows(file, format)
+    filled = [(line, row) for line, row in numbered if not is_blank(row)]
+    if n_titles := title_rows([row for _, row in filled[:60]]):
         filled = filled[n_titles:]
         warn(f"{file.path}: took line {filled[0][0]} as the header, and what is above as a title.")
     if not filled:
@@ -170,10 +172,10 @@ def read_delimited(file: TextFile, format: str, column: str | None) -> dict[str,
         (line, row)
         for line, row in numbered
         if line >= first_line + headed
-        if len(row) > 1 or len(names) == 1 or not _is_blank(row)
+        if len(row) > 1 or len(names) == 1 or not is_blank(row)
     ]
     for line, row in body:
-        if not _is_blank(row[len(names) :]):
+        if not is_blank(row[len(names) :]):
             raise file.error(
                 line,
                 f"has {len(row)} cells, but line {first_line} has {len(names)}. Put quotes around "

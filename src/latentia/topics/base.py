@@ -257,11 +257,4 @@ class TopicModel(Estimator):
             self._note(Run(seen["n_iter"], seen["converged"], seen["objective"]))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
-
-        return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags(preserves_dtype=["float64"]),
-            input_tags=InputTags(sparse=True, positive_only=True),
-        )
+        return self._tags(sparse=True, positive_only=True)

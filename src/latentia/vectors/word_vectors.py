@@ -142,7 +142,7 @@ class WordVectors(Estimator):
         raise LatentiaError(tasks.NO_LIKELIHOOD)
 
     def __sklearn_tags__(self) -> Any:
-        return self._text_tags()
+        return self._tags(two_d_array=False, string=True)
 
 
 def checked(vectors: ArrayLike) -> Floats:

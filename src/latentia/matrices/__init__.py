@@ -1,0 +1,1 @@
+"""Low-rank matrix completion: singular value thresholding and soft-impute."""

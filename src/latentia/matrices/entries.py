@@ -1,0 +1,102 @@
+"""The observed entries of a matrix, from whatever form a user has them in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from latentia.core.arrays import Floats, Integers
+from latentia.core.errors import LatentiaError
+
+LARGEST_VALUE = 1e100  # whose square can still be summed
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Values at (row, column) positions. With ``ids``, each position has a name."""
+
+    rows: Integers
+    columns: Integers
+    values: Floats
+    shape: tuple[int, int]
+    ids: tuple[list[str], list[str]] | None = None
+
+    def take(self, chosen: Any) -> Entries:
+        """Return some of the entries, in a matrix of the same shape."""
+        parts = {name: getattr(self, name)[chosen] for name in ("rows", "columns", "values")}
+        return replace(self, **parts)
+
+    def in_order(self) -> Entries:
+        """Return the entries row by row, and by column within a row."""
+        keys = self._keys()
+        return self if (keys[1:] > keys[:-1]).all() else self.take(np.argsort(keys, kind="stable"))
+
+    def _keys(self) -> Integers:
+        return self.rows.astype(np.int64) * self.shape[1] + self.columns
+
+    def check(self, place: Callable[[int], str]) -> Entries:
+        """Refuse infinite values and repeated pairs. ``place`` says where an entry came from."""
+        if len(wild := np.flatnonzero(~(np.abs(self.values) < LARGEST_VALUE))):
+            raise LatentiaError(
+                f"{place(wild[0])}: the value is {self.values[wild[0]]}. Values must be finite, "
+                f"and below {LARGEST_VALUE:g} in size. Correct it, or leave it out."
+            )
+        keys = self._keys()
+        if not (keys[1:] > keys[:-1]).all():
+            order = np.argsort(keys, kind="stable")
+            if len(repeats := np.flatnonzero(np.diff(keys[order]) == 0)):
+                at = repeats[order[repeats + 1].argmin()]
+                raise LatentiaError(
+                    f"{place(order[at + 1])}: is a duplicate of the row and column at "
+                    f"{place(order[at])}. Keep one value for each pair, or average them."
+                )
+        return self
+
+
+def as_floats(values: Any) -> Floats:
+    """Return numbers as a float64 array, with NaN for None or pandas's NA."""
+    try:
+        if hasattr(values, "to_numpy") and hasattr(values, "isna"):
+            values = values.to_numpy(na_value=np.nan, dtype=np.float64)
+        if np.iscomplexobj(values):
+            raise TypeError("complex numbers are not supported")
+        masked = np.ma.isMaskedArray(values)
+        return np.asarray(values.astype(float).filled(np.nan) if masked else values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise LatentiaError(f"Expected numbers, with NaN where one is missing ({error}).") from None
+
+
+def of_matrix(matrix: Any) -> Entries:
+    """Take a sparse matrix's stored entries, zeros too, or an array's cells that are not NaN."""
+    sparse = scipy.sparse.issparse(matrix)
+    matrix = matrix.tocoo() if sparse else as_floats(matrix)
+    if matrix.ndim != 2:
+        raise LatentiaError(f"Expected a rows × columns matrix, not one of shape {matrix.shape}.")
+    rows, columns = (matrix.row, matrix.col) if sparse else np.nonzero(~np.isnan(matrix))
+    found = Entries(
+        rows, columns, as_floats(matrix.data) if sparse else matrix[rows, columns], matrix.shape
+    )
+    if (missing := np.isnan(found.values)).any():
+        found = found.take(~missing)
+    return found.check(lambda n: f"entry {n} (row {found.rows[n]}, column {found.columns[n]})")
+
+
+def numbered(ids: Iterable[object]) -> tuple[Integers, list[str]]:
+    """Return a number for each id, and the distinct ids as text, in order of first appearance."""
+    numbers: dict[str, int] = {}
+    places = [numbers.setdefault(str(each), len(numbers)) for each in ids]
+    return np.array(places, np.int32), list(numbers)
+
+
+def of_triples(rows: Sequence[object], columns: Sequence[object], values: Any) -> Entries:
+    """Take the values of named rows and columns, unchecked."""
+    (row_numbers, row_ids), (column_numbers, column_ids) = numbered(rows), numbered(columns)
+    values = as_floats(values)
+    if not row_numbers.shape == column_numbers.shape == values.shape:
+        raise LatentiaError("Rows, columns and values must be three lists of one length.")
+    shape = len(row_ids), len(column_ids)
+    return Entries(row_numbers, column_numbers, values, shape, (row_ids, column_ids))

@@ -1,0 +1,66 @@
+"""The baseline: an overall mean, plus an offset for each row and for each column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers
+from latentia.matrices.entries import Entries
+
+_ROUNDS, _TOL = 30, 1e-3
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """``row_prior`` is how many entries of zero each row's offset is averaged with."""
+
+    mean: float
+    rows: Floats
+    columns: Floats
+    row_prior: float
+
+    def at(self, rows: Integers, columns: Integers) -> Floats:
+        """Return the baseline at some entries. Position -1 is unknown, and has no offset."""
+        return np.asarray(
+            self.mean + np.append(self.rows, 0)[rows] + np.append(self.columns, 0)[columns]
+        )
+
+    def of_new_rows(self, entries: Entries) -> Floats:
+        """Return the offsets of rows that were not fitted."""
+        rest, size = entries.values - self.mean - self.columns[entries.columns], entries.shape[0]
+        return np.bincount(entries.rows, rest, size) / (
+            np.bincount(entries.rows, None, size) + self.row_prior
+        )
+
+
+def fit_offsets(entries: Entries) -> Offsets:
+    """Fit offsets as random effects, by variational EM.
+
+    An offset with few entries is drawn towards zero, by as much as the ratio of the noise's
+    variance to the offsets' says. Both are learned, so there is no setting and no scale.
+    """
+    centre, places = float(entries.values.mean()), (entries.columns, entries.rows)
+    rest = entries.values - centre
+    scale = float(np.abs(rest).max()) or 1.0
+    rest, mean = rest / scale, 0.0
+    counts = [
+        np.bincount(at, minlength=n) for at, n in zip(places, entries.shape[::-1], strict=True)
+    ]
+    effects, priors = [np.zeros(len(each)) for each in counts], [1.0, 1.0]
+    noise = float(rest.var()) + 1e-12
+    for _ in range(_ROUNDS):
+        shift = float(rest.mean())
+        mean, rest, doubt, used = mean + shift, rest - shift, 0.0, list(priors)
+        before = np.concatenate(effects)
+        for side, (at, count) in enumerate(zip(places, counts, strict=True)):
+            sums = np.bincount(at, rest, len(count)) + count * effects[side]
+            effect, variance = sums / (count + priors[side]), noise / (count + priors[side])
+            rest -= (effect - effects[side])[at]
+            effects[side], doubt = effect, doubt + float(count @ variance)
+            priors[side] = noise / float((effect**2 + variance)[count > 0].mean())
+        noise = float(rest @ rest + doubt) / len(rest) + 1e-12
+        if np.abs(np.concatenate(effects) - before).max() < _TOL:
+            break
+    return Offsets(centre + scale * mean, scale * effects[1], scale * effects[0], used[1])

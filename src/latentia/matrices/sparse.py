@@ -1,0 +1,116 @@
+"""Products with a matrix that is zero off the observed entries. Threads own whole output rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.core.arrays import WIDTH, Floats, Integers, offsets, padded, padded_zeros
+from latentia.core.jit import kernel
+from latentia.core.lanes import fill, load, store, total
+from latentia.core.shards import Workers, shards
+from latentia.matrices.entries import Entries
+
+_SHARD_ENTRIES = 60_000
+
+
+@dataclass(frozen=True)
+class Factors:
+    """The matrix ``left · diag(values) · rightᵀ``."""
+
+    left: Floats
+    values: Floats
+    right: Floats
+
+    @classmethod
+    def zero(cls, shape: tuple[int, int]) -> Factors:
+        """Return a matrix of rank 0."""
+        return cls(np.zeros((shape[0], 0)), np.zeros(0), np.zeros((shape[1], 0)))
+
+    def times(self, factor: float) -> Factors:
+        """Return a multiple of the matrix."""
+        return Factors(self.left, factor * self.values, self.right)
+
+    def sides(self) -> tuple[Floats, Floats]:
+        """Return two padded tables whose rows' dot products are the entries."""
+        return padded(self.left * self.values, np.float64), padded(self.right, np.float64)
+
+    def at(self, rows: Integers, columns: Integers) -> Floats:
+        """Return some entries."""
+        result = np.empty(len(rows))
+        _sample(rows, columns, *self.sides(), result)
+        return result
+
+    def inner(self, other: Factors) -> float:
+        """Return the sum of the elementwise product with another matrix."""
+        overlaps = (self.left.T @ other.left) * (self.right.T @ other.right)
+        return float(self.values @ overlaps @ other.values)
+
+
+class Pattern:
+    """Where the observed entries are, by row and by column. ``entries`` must be in order."""
+
+    def __init__(self, entries: Entries, workers: Workers) -> None:
+        self.shape, self._workers = entries.shape, workers
+        self._rows, self._columns = (
+            np.asarray(a, np.int32) for a in (entries.rows, entries.columns)
+        )
+        self._by_column = np.argsort(self._columns, kind="stable")
+        self._indices = self._columns, self._rows[self._by_column]
+        counts = (
+            np.bincount(self._rows, minlength=self.shape[0]),
+            np.bincount(self._columns, minlength=self.shape[1]),
+        )
+        self._starts = [offsets(each) for each in counts]
+        self._shards = [shards(each + 1, _SHARD_ENTRIES) for each in counts]
+        #: The observed share of the rows and columns that have any entry.
+        self.share = len(self._rows) / np.count_nonzero(counts[0]) / np.count_nonzero(counts[1])
+
+    def both_ways(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return values in order of row, and in order of column."""
+        return values, values.take(self._by_column)
+
+    def multiply(self, values: tuple[Floats, Floats], block: Floats, side: int) -> Floats:
+        """Return ``matrix @ block`` for side 0, and ``matrix.T @ block`` for side 1."""
+        width = block.shape[1]
+        block, result = padded(block, np.float64), padded_zeros(self.shape[side], width, np.float64)
+        starts, layout = self._starts[side], (self._indices[side], values[side], block)
+        self._workers.each(
+            lambda rows: _multiply(starts[rows.start :], *layout, result[rows]), self._shards[side]
+        )
+        return result[:, :width]
+
+    def sample(self, factors: Factors) -> Floats:
+        """Return a low-rank matrix's values at the observed entries."""
+        result, sides = np.empty(len(self._rows)), factors.sides()
+
+        def work(start: int) -> None:
+            part = slice(start, start + _SHARD_ENTRIES)
+            _sample(self._rows[part], self._columns[part], *sides, result[part])
+
+        self._workers.each(work, range(0, len(result), _SHARD_ENTRIES))
+        return result
+
+
+@kernel
+def _multiply(
+    starts: Integers, indices: Integers, values: Floats, block: Floats, out: Floats
+) -> None:
+    width = block.shape[1]
+    for row in range(len(out)):
+        for k in range(0, width, WIDTH):
+            sums = fill(0.0)
+            for n in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                sums = sums + fill(values[n]) * load(block, indices[n] * width + k)
+            store(out, row * width + k, sums)
+
+
+@kernel
+def _sample(rows: Integers, columns: Integers, left: Floats, right: Floats, out: Floats) -> None:
+    width = left.shape[1]
+    for n in range(len(out)):
+        sums = fill(0.0)
+        for k in range(0, width, WIDTH):
+            sums = sums + load(left, rows[n] * width + k) * load(right, columns[n] * width + k)
+        out[n] = total(sums)
