@@ -244,6 +244,12 @@ def test_degenerate_tables_are_fitted(kind, table, tmp_path):
         np.testing.assert_allclose(everywhere(model), table, atol=1e-3)
 
 
+def test_svt_warns_early_when_it_starts_to_fit_noise(monkeypatch):
+    monkeypatch.setattr(solvers, "_SLOW_ENTRIES", 0)
+    with pytest.warns(LatentiaWarning, match="more than these entries can determine"):
+        SVT(tol=0.01).fit(planted(share=0.15, noise=9)[1])
+
+
 def test_an_unfinished_fit_says_so(kind):
     with pytest.warns(LatentiaWarning, match="has not converged in 2 iterations"):
         assert not kind(max_iter=2, tol=1e-9).fit(planted()[1]).converged_

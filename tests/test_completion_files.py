@@ -24,7 +24,9 @@ FILES = [
     "1\t1\t1.5\t881\n1\t2\t0\t882\n2\t1\t-3\t883\n3\t2\t4\t884\n",
     "1::1::1.5::9\n1::2::0::9\n2::1::-3::9\n3::2::4::9\n",
     "1 1  1.5\n1 2 0\n2 1 -3\n3 2 4e0\n",
+    "1.0,1.0,1.5\n1.0,2.0,0.0\n2.0,1.0,-3.0\n3.0,2.0,4.0\n",
     "1.5,0\n-3,\nNA,4\n",
+    "1,2,name\n-3,,2\n,,\n1.5,0,1\n,4,3\n",
     "id,1,2,note\n2,-3,,x\n1,1.5,0,y\n3,?,4,z\n",
     "%%MatrixMarket matrix coordinate real general\n% note\n3 2 4\n1 1 1.5\n1 2 0\n2 1 -3\n3 2 4\n",
 ]
@@ -45,6 +47,7 @@ def test_every_layout_gives_the_same_entries(write, content):
 
 
 def test_ids_stay_text(write):
+    assert values_of(write("e.csv", "é,x,1\ne\u0301,y,2\n")) == {("é", "x"): 1, ("é", "y"): 2}
     assert values_of(write("a.csv", "007,x,1\n7,x,2\n")) == {("007", "x"): 1, ("7", "x"): 2}
     years = values_of(write("b.csv", "land,2001,2002,2003\nPeru,1,,3\nChad,,2,\n"))
     assert years == {("Peru", "2001"): 1, ("Peru", "2003"): 3, ("Chad", "2002"): 2}

@@ -78,6 +78,11 @@ def test_similarities_are_scored_where_covered(glove, peer, write, start, betwee
     assert (result["n_covered"], result["n_items"]) == (20, 21)
 
 
+def test_a_bad_first_pair_is_not_taken_for_a_header(glove, write):
+    with pytest.raises(LatentiaError, match="line 1: expected two words and a number"):
+        glove.evaluate(write("pairs.txt", "w1 w2 n/a\nw1 w3 1\nw1 w4 2\n"))
+
+
 def test_there_is_no_likelihood(glove, write):
     for attempt in (
         lambda: glove.score(["w1"]),

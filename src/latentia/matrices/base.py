@@ -20,7 +20,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Effort, Estimator
 from latentia.core.shards import Workers
-from latentia.matrices.entries import Entries, of_matrix, of_triples
+from latentia.matrices.entries import Entries, as_id, of_matrix, of_triples
 from latentia.matrices.offsets import Offsets, fit_offsets
 from latentia.matrices.reading import read_sheet
 from latentia.matrices.solvers import Solution
@@ -133,7 +133,7 @@ class Completion(Estimator):
         self._check_fitted()
         given, observed = np.asarray(ids), np.append(self._observed[side], False)
         if self._numbers:
-            found = [self._numbers[side].get(str(each), -1) for each in given.ravel().tolist()]
+            found = [self._numbers[side].get(as_id(each), -1) for each in given.ravel().tolist()]
             given = np.array(found, np.int64).reshape(given.shape)
         elif given.size and (given.dtype.kind not in "iu" or given.min() < 0):
             raise LatentiaError(

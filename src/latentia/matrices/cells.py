@@ -11,12 +11,14 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
+from latentia.matrices.entries import as_id
 from latentia.text.delimited import is_blank, numbered_rows, title_rows
 from latentia.text.files import TextFile
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
 _THOUSANDS_OR_NOT = re.compile(r"[-+]?\d+,\d{3}")
+_WHOLE_WITH_POINT = re.compile(r"\d+\.0+")
 _BANNER = "%%matrixmarket"
 
 
@@ -53,6 +55,13 @@ class Cells:
     def column(self, place: int) -> list[str]:
         """Return a column's cells, without spaces around them."""
         return [row[place].strip() for row in self.rows]
+
+    def ids(self, place: int) -> list[str]:
+        """Return a column of ids. If a spreadsheet has made them all decimals, that is undone."""
+        cells = self.column(place)
+        if all(map(_WHOLE_WITH_POINT.fullmatch, cells)):
+            return [cell.partition(".")[0] for cell in cells]
+        return list(map(as_id, cells))
 
     def numbers(self, place: int) -> Floats:
         """Return a column's numbers, with NaN for the missing ones."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -85,10 +86,16 @@ def of_matrix(matrix: Any) -> Entries:
     return found.check(lambda n: f"entry {n} (row {found.rows[n]}, column {found.columns[n]})")
 
 
+def as_id(name: object) -> str:
+    """Return an id as text, with composed accents. A whole float is the same as its integer."""
+    whole = isinstance(name, float | np.floating) and float(name).is_integer()
+    return f"{name:.0f}" if whole else unicodedata.normalize("NFC", str(name))
+
+
 def numbered(ids: Iterable[object]) -> tuple[Integers, list[str]]:
     """Return a number for each id, and the distinct ids as text, in order of first appearance."""
     numbers: dict[str, int] = {}
-    places = [numbers.setdefault(str(each), len(numbers)) for each in ids]
+    places = [numbers.setdefault(as_id(each), len(numbers)) for each in ids]
     return np.array(places, np.int32), list(numbers)
 
 

@@ -15,7 +15,7 @@ from latentia.core.checks import one_of
 from latentia.core.errors import LatentiaError, warn
 from latentia.matrices import cells as reader
 from latentia.matrices.cells import MISSING, Cells, is_number, number
-from latentia.matrices.entries import Entries, of_triples
+from latentia.matrices.entries import Entries, as_id, of_triples
 from latentia.text.documents import distinct_names, plain_name
 from latentia.text.files import TextFile
 
@@ -45,7 +45,7 @@ class Triples:
 
     def pairs(self) -> tuple[list[str], list[str]]:
         """Return the ids of each line's row and column."""
-        rows, columns = (self.cells.column(place) for place in self.places[:2])
+        rows, columns = (self.cells.ids(place) for place in self.places[:2])
         for role, ids in zip(_ROLES, (rows, columns), strict=False):
             if "" in ids:
                 raise self.cells.file.error(
@@ -85,14 +85,14 @@ class Wide:
 
     def column_ids(self) -> list[str]:
         """Return the header's names, or else positions from 1."""
-        names = distinct_names(self.cells.names) if self.cells.names else None
+        names = distinct_names(list(map(as_id, self.cells.names))) if self.cells.names else None
         return [names[at] if names else str(n) for n, at in enumerate(self.places, start=1)]
 
     def entries(self) -> Entries:
-        """Return the checked entries. Rows without distinct ids are numbered from 1."""
-        cells, ids = self.cells, [] if self.id_place is None else self.cells.column(self.id_place)
-        if len(set(ids)) < len(cells.rows):
-            ids = [str(n + 1) for n in range(len(cells.rows))]
+        """Return the checked entries. A row without an id goes by its position from 1."""
+        cells = self.cells
+        given = [""] * len(cells.rows) if self.id_place is None else cells.ids(self.id_place)
+        ids = distinct_names([name or str(n) for n, name in enumerate(given, start=1)])
         table = np.column_stack([cells.numbers(place) for place in self.places])
         rows, columns = np.nonzero(~np.isnan(table))
         entries = Entries(
@@ -160,7 +160,7 @@ def _looks_like_triples(cells: Cells) -> bool:
     cells = _without_blank_rows(cells)
     if not cells.rows or len(cells.rows[0]) < 2:
         return False
-    ids = cells.column(0), cells.column(1)
+    ids = cells.ids(0), cells.ids(1)
     if any(
         cell.lower() in MISSING or re.fullmatch(r"[-+]?\d*[.,]\d+", cell)
         for each in ids
@@ -197,8 +197,10 @@ def _wide(cells: Cells) -> Wide:
     places = [at for at in range(len(cells.rows[0])) if _numeric_share(sample.column(at)) >= 0.5]
     if cells.names:  # a delimiter at the end of every line makes no column
         places = [at for at in places if cells.names[at] or any(cells.column(at))]
-    named_as_id = bool(cells.names and _ID_NAME.fullmatch(plain_name(cells.names[0])))
-    id_place = 0 if named_as_id or 0 not in places else None
+    names = [plain_name(name) for name in cells.names or ()]
+    named = (at for at, name in enumerate(names) if _ID_NAME.fullmatch(name) and (name or not at))
+    texts = (at for at in range(len(cells.rows[0])) if at not in places and any(cells.column(at)))
+    id_place = next(named, next(texts, None))
     if not (places := [at for at in places if at != id_place]):
         raise LatentiaError(f"{cells.file.path}: has no column of numbers. Give a table of values.")
     return Wide(cells, id_place, places)

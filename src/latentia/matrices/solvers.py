@@ -9,11 +9,13 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
+from latentia.core.errors import warn
 from latentia.matrices.shrink import Operator, Shrinker
 from latentia.matrices.sparse import Factors, Pattern
 
 SAFE_STEP = 1.0  # thresholding converges for any step below 2, and with momentum up to 1
 _STRIKES = 4
+_SLOW_ENTRIES = 10_000
 _BACK_OFF = 0.7
 _TRACKING = 0.05  # a shrink's accuracy, as a share of the residual
 _POLISH = 0.1  # the last shrink's accuracy, as a share of the tolerance
@@ -50,12 +52,19 @@ def threshold(
     # Until its norm passes τ, B shrinks to nothing, and so grows by η Π(A) at each step.
     plain = iterate = math.ceil(tau / (step * spectral_norm)) * step * observed
     before, residuals, age = np.zeros_like(observed), list[float](), 0
-    strikes = 0
+    strikes, watching = 0, len(observed) > _SLOW_ENTRIES
     with progress.task("Fitting") as advance:
         while True:
             matrix, last = Operator(pattern, iterate), len(residuals) + 1 == max_iter
             accuracy = _TRACKING * min([1.0, *residuals[-1:]])
-            slope = observed - pattern.sample(shrink(matrix, tau, accuracy))
+            factors = shrink(matrix, tau, accuracy)
+            slope, rank = observed - pattern.sample(factors), len(factors.values)
+            if watching and rank * (sum(pattern.shape) - rank) > 2 * len(observed):
+                watching = False
+                warn(
+                    f"The rank has reached {rank}, more than these entries can determine, and the "
+                    "fit will be slow. If the values are noisy, use soft-impute."
+                )
             if last or np.linalg.norm(slope) <= tol * size:
                 factors, verified = shrink.verified(matrix, tau, _POLISH * max(tol, 1e-11))
                 slope = observed - pattern.sample(factors)

@@ -27,7 +27,7 @@ def proven_excess(sentences: Sentences, values: Floats, variances: Floats) -> fl
 
 
 def _figure(estimate: Estimate) -> str:
-    return f"{estimate.perplexity:,.{1 if estimate.perplexity >= 100 else 3}f}"
+    return estimate._figure().partition(" ")[2]
 
 
 def verdict(figures: Mapping[str, Estimate], n_draws: int, excess: float | None) -> str:

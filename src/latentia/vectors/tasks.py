@@ -61,7 +61,8 @@ def _kind(lines: list[Line]) -> str | None:
 def _similarity(space: Space, file: TextFile, lines: list[Line]) -> dict[str, Any]:
     from scipy.stats import rankdata
 
-    lines = lines if _is_pair(lines[0][1]) else lines[1:]  # a header
+    if not _is_pair(lines[0][1]) and None in map(space.find, lines[0][1][:2]):
+        lines = lines[1:]  # a header
     ratings, cosines = [], []
     for number, fields in lines:
         if not _is_pair(fields):
