@@ -277,7 +277,8 @@ class Completion(Estimator):
         raise LatentiaError(_NO_LIKELIHOOD)
 
     def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        baseline, ids = self._baseline, self.row_ids_ and [self.row_ids_, self.column_ids_]
+        baseline = self._baseline
+        ids = None if self.row_ids_ is None else [self.row_ids_, self.column_ids_]
         state = {"ids": ids, "mean": baseline.mean, "row_prior": baseline.row_prior}
         return state | {"summary": self._summary}, {
             "row_vectors": self.row_vectors_,

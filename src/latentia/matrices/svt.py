@@ -101,8 +101,10 @@ class SVT(Completion):
         pattern, scale = Pattern(entries, workers), float(np.abs(entries.values).max()) or 1.0
         observed, accelerate, limits = entries.values / scale, bool(self.accelerate), self._limits()
         norm, _ = leading(Operator(pattern, observed), np.zeros((min(entries.shape), 0)), rng)
-        # Two estimates of the whole matrix's norm, both too high. Uneven sampling spoils the first.
-        largest = min(norm / pattern.share, float(np.linalg.norm(observed)) / pattern.share**0.5)
+        # Very uneven sampling inflates this estimate of the whole matrix's norm, hence the cap.
+        largest = min(
+            norm / pattern.share, 2 * float(np.linalg.norm(observed)) / pattern.share**0.5
+        )
         usual_tau, usual_step = _TAU * (largest or 1) * scale, _STEP[accelerate] / pattern.share
         tau = (
             usual_tau
