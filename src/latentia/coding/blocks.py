@@ -74,17 +74,22 @@ def _inflated(packed: bytes, most_bytes: int) -> bytes:
     return data
 
 
-def encode(text: bytes, parter: layout.Parter) -> tuple[Block, dict[str, float]]:
-    """Return the block, and its accounts."""
-    parted, scheme = parter.part(text), parter.scheme
-    if layout.join(parted, scheme.words) != text:
+def prepare(text: bytes, parter: layout.Parter) -> layout.Parted:
+    """Part a block's text, and make sure that it can be put together again."""
+    parted = parter.part(text)
+    if layout.join(parted, parter.scheme.words) != text:
         raise RuntimeError("A layout does not give its text back. This is a bug in Latentia.")
+    return parted
+
+
+def encode(parted: layout.Parted, text_size: int, scheme: Scheme) -> tuple[Block, dict[str, float]]:
+    """Return the block, and its accounts."""
     side = bz2.compress(parted.layout)
     lengths = bz2.compress(_given_lengths(scheme, parted.lengths).astype("<u4").tobytes())
     stack = AnsStack.holding(side)
     push_tokens(stack, scheme, parted)
     n_tokens = len(parted.ids) + (0 if scheme.end is None else len(parted.lengths))
-    block = Block(len(text), len(side), stack.n_initial, lengths, stack.words())
+    block = Block(text_size, len(side), stack.n_initial, lengths, stack.words())
     return block, stack.accounts | {"n_tokens": n_tokens}
 
 

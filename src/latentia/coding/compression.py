@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -82,10 +83,14 @@ def compress(model: Estimator, data: bytes, *, n_jobs: int | None = None) -> tup
     scheme, data = scheme_of(model), _as_bytes(data)
     parter, coded, accounts = Parter(scheme), [], Counter[str]()
     with Workers(n_jobs) as workers, progress.task("Compressing", len(data)) as advance:
-        for block, own in workers.map(lambda s: blocks.encode(data[s], parter), blocks.cut(data)):
-            coded.append(block)
-            accounts.update(own)
-            advance(block.text_size)
+        spans = blocks.cut(data)
+        # Parting holds the GIL and would starve the coding threads, so the two take turns.
+        while turn := [data[span] for span in islice(spans, 8 * workers.count)]:
+            tasks = [(blocks.prepare(text, parter), len(text)) for text in turn]
+            for block, own in workers.map(lambda task: blocks.encode(*task, scheme), tasks):
+                coded.append(block)
+                accounts.update(own)
+                advance(block.text_size)
     packed = container.pack(Container(scheme.digest, hashlib.sha256(data).digest(), coded))
     return packed, Ledger(
         n_tokens=accounts["n_tokens"],

@@ -13,6 +13,7 @@ The layout is the text with a mark in place of each modelled token:
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -124,6 +125,19 @@ class Parter(dict[str, tuple[str, Sequence[int]]]):
     def __missing__(self, chunk: str) -> tuple[str, Sequence[int]]:
         if len(self) > _MOST_CHUNKS:
             self.clear()
+        self[chunk] = result = self._of_plain_word(chunk) or self._of_any(chunk)
+        return result
+
+    def _of_plain_word(self, chunk: str) -> tuple[str, Sequence[int]] | None:
+        """Deal quickly with the usual case: one ASCII word, perhaps with punctuation around it."""
+        scheme, bare = self.scheme, chunk.strip(string.punctuation)
+        if not (bare.isalnum() and bare.isascii() and scheme.tokenizer == "unicode"):
+            return None
+        if (number := scheme.numbers.get(word := bare.lower())) is not None:
+            return chunk.replace(bare, _mark(word, bare), 1), (number,)
+        return (chunk, ()) if scheme.unknown is None else None
+
+    def _of_any(self, chunk: str) -> tuple[str, Sequence[int]]:
         scheme, tokens = self.scheme, self._split(chunk)
         pieces, ids, done = [], [], 0
         if scheme.unknown is not None or not scheme.numbers.keys().isdisjoint(tokens):
@@ -136,8 +150,7 @@ class Parter(dict[str, tuple[str, Sequence[int]]]):
                 pieces += [_escaped(chunk[done:start]), mark]
                 ids.append(number)
                 done = stop
-        self[chunk] = result = "".join(pieces) + _escaped(chunk[done:]), tuple(ids)
-        return result
+        return "".join(pieces) + _escaped(chunk[done:]), tuple(ids)
 
     def part(self, data: bytes) -> Parted:
         """Part any bytes. The tokens are those that scoring finds in the same lines."""

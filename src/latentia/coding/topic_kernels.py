@@ -8,9 +8,12 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.jit import strict_kernel
 
 _RESCALE = 2.0**400
-_GUIDE_ITERATIONS = 20
+_GUIDE_ITERATIONS = 8
 #: Expected counts are kept as whole multiples of this, so that adding one undoes taking it away.
 UNIT = 2.0**-20
+_WHOLE = 2**20
+#: The tokens' documents, α, their words, φ, and a guide, which has no rows for the prior.
+Urn = tuple[Integers, Floats, Integers, Floats, Floats]
 
 
 @strict_kernel
@@ -69,31 +72,39 @@ def fit_guide(
 
 
 @strict_kernel
-def shift_expected(
-    counts: Integers,
-    words: Integers,
-    owners: Integers,
-    word_topic: Floats,
-    guide: Floats,
-    sign: int,
-) -> None:
-    """Add these tokens' expected counts to their documents', or take them away."""
-    for token in range(len(words)):
-        _add_shares(counts[owners[token]], word_topic[words[token]], guide[owners[token]], sign)
+def _weigh(weights: Floats, counts: Integers, alpha: Floats) -> None:
+    for k in range(len(alpha)):
+        weights[k] *= alpha[k] + counts[k] * UNIT
 
 
 @strict_kernel
-def shift_assigned(counts: Integers, topics: Integers, owners: Integers, sign: int) -> None:
-    """Add these tokens' topics to their documents' counts, or take them away."""
-    for token in range(len(topics)):
-        counts[owners[token], topics[token]] += sign * np.int64(1 / UNIT)
+def urn_forwards(
+    done: int, first: int, stop: int, topics: Integers, counts: Integers, urn: Urn
+) -> Floats:
+    """Count the topics of tokens ``done`` to ``first``, and weigh those from there to ``stop``."""
+    owners, alpha, words, word_topic, guide = urn
+    weights = np.ones((stop - first, len(alpha)))
+    for token in range(done, first):
+        counts[owners[token], topics[token]] += _WHOLE
+    for token in range(first, stop):
+        if len(guide):
+            _add_shares(counts[owners[token]], word_topic[words[token]], guide[owners[token]], -1)
+            for k in range(len(alpha)):
+                weights[token - first, k] = word_topic[words[token], k]
+        _weigh(weights[token - first], counts[owners[token]], alpha)
+    return weights
 
 
 @strict_kernel
-def urn_weights(counts: Integers, owners: Integers, alpha: Floats) -> Floats:
-    """Return α + the counts of each token's document."""
-    weights = np.empty((len(owners), len(alpha)))
-    for token in range(len(owners)):
-        for k in range(len(alpha)):
-            weights[token, k] = alpha[k] + counts[owners[token], k] * UNIT
+def urn_backwards(first: int, stop: int, topics: Integers, counts: Integers, urn: Urn) -> Floats:
+    """Undo the counting of tokens ``first`` to ``stop``, and return the weights that they had."""
+    owners, alpha, words, word_topic, guide = urn
+    weights = np.ones((stop - first, len(alpha)))
+    for token in range(stop - 1, first - 1, -1):
+        counts[owners[token], topics[token]] -= _WHOLE
+        for k in range(len(alpha) if len(guide) else 0):
+            weights[token - first, k] = word_topic[words[token], k]
+        _weigh(weights[token - first], counts[owners[token]], alpha)
+        if len(guide):
+            _add_shares(counts[owners[token]], word_topic[words[token]], guide[owners[token]], 1)
     return weights

@@ -84,55 +84,32 @@ class MixtureScheme(_TopicScheme):
         return BitsBack(prior, lambda z: self._likelihood(z[owners], owners), posterior, key)
 
 
-class _Urn:
-    """LDA's topic assignments, with θ integrated out: topic k has weight α_k + its count so far.
+@dataclass(frozen=True)
+class _Assignments:
+    """LDA's topic assignments, with θ integrated out.
 
-    The counts are integers, so a push can run through the steps backwards.
+    Under the prior, topic k has weight α_k + its count so far. Under q it has φ_k(w) times that
+    plus its expected count still to come, which starts as ``expected``. The counts are integers,
+    so a push can run through the tokens backwards.
     """
 
-    def __init__(self, owners: Integers, n_documents: int, alpha: Floats) -> None:
-        self._owners, self._alpha = owners, alpha
-        self._start: Integers = np.zeros((n_documents, len(alpha)), np.int64)
-
-    def _expect(self, counts: Integers, step: slice, sign: int) -> None:
-        """Add or take away what is expected of some tokens before they have topics."""
-
-    def _weights(self, counts: Integers, step: slice) -> Floats:
-        return kernels.urn_weights(counts, self._owners[step], self._alpha)
+    urn: kernels.Urn
+    expected: Integers
 
     def push(self, stack: Stack, value: Integers) -> None:
-        counts = np.zeros_like(self._start)
-        kernels.shift_assigned(counts, value, self._owners, 1)
-        for step in reversed(steps(self._owners)):
-            kernels.shift_assigned(counts, value[step], self._owners[step], -1)
-            stack.push(value[step], self._weights(counts, step))
-            self._expect(counts, step, 1)
+        counts = np.zeros_like(self.expected)
+        np.add.at(counts, (self.urn[0], value), int(1 / kernels.UNIT))
+        # A push asks for its parts from the last to the first.
+        Categorical(
+            len(value), lambda p: kernels.urn_backwards(p.start, p.stop, value, counts, self.urn)
+        ).push(stack, value)
 
     def pop(self, stack: Stack) -> Integers:
-        counts, topics = self._start.copy(), np.empty(len(self._owners), np.int32)
-        for step in steps(self._owners):
-            self._expect(counts, step, -1)
-            topics[step] = stack.pop(self._weights(counts, step))
-            kernels.shift_assigned(counts, topics[step], self._owners[step], 1)
+        counts, topics, done = self.expected.copy(), np.empty(len(self.urn[0]), np.int32), 0
+        for step in steps(self.urn[0]):
+            weights = kernels.urn_forwards(done, step.start, step.stop, topics, counts, self.urn)
+            topics[step], done = stack.pop(weights), step.start
         return topics
-
-
-class _LookAhead(_Urn):
-    """q: topic k has weight φ_k(w) (α_k + its count so far + its expected count still to come)."""
-
-    def __init__(
-        self, words: Integers, owners: Integers, n_documents: int, word_topic: Floats, alpha: Floats
-    ) -> None:
-        super().__init__(owners, n_documents, alpha)
-        self._words, self._word_topic = words, word_topic
-        self._guide, self._start = kernels.fit_guide(words, owners, n_documents, word_topic, alpha)
-
-    def _expect(self, counts: Integers, step: slice, sign: int) -> None:
-        tokens = self._words[step], self._owners[step]
-        kernels.shift_expected(counts, *tokens, self._word_topic, self._guide, sign)
-
-    def _weights(self, counts: Integers, step: slice) -> Floats:
-        return super()._weights(counts, step) * self._word_topic.take(self._words[step], axis=0)
 
 
 class LdaScheme(_TopicScheme):
@@ -144,9 +121,13 @@ class LdaScheme(_TopicScheme):
         """Return the codec of one batch."""
         owners, _ = step_order(lengths)
 
-        def posterior(batch: Batch) -> _LookAhead:
-            words = self._checked(batch)
-            return _LookAhead(words, owners, len(lengths), self._word_topic, self._prior)
+        alpha, phi = self._prior, self._word_topic
 
-        prior = _Urn(owners, len(lengths), self._prior)
+        def posterior(batch: Batch) -> _Assignments:
+            words = self._checked(batch)
+            guide, expected = kernels.fit_guide(words, owners, len(lengths), phi, alpha)
+            return _Assignments((owners, alpha, words, phi, guide), expected)
+
+        nothing = np.zeros((len(lengths), len(alpha)), np.int64)
+        prior = _Assignments((owners, alpha, owners[:0], phi, phi[:0]), nothing)
         return BitsBack(prior, lambda z: self._likelihood(z, owners), posterior, key)
