@@ -20,9 +20,9 @@ TABLE = [
 ]
 
 
-def problem(size, rank, multiple):
+def problem(size, rank, multiple, seed=0):
     """Return two Gaussian factors, and a uniform sample of their product's entries."""
-    rng, n_entries = np.random.default_rng(0), multiple * rank * (2 * size - rank)
+    rng, n_entries = np.random.default_rng(seed), multiple * rank * (2 * size - rank)
     left, right = rng.standard_normal((2, size, rank))
     rows, columns = np.divmod(
         np.sort(rng.choice(size**2, n_entries, replace=False, shuffle=False)), size
@@ -40,9 +40,9 @@ def relative_error(found, truth):
     return float(np.sqrt(1 + (inner(found, found) - 2 * inner(found, truth)) / inner(truth, truth)))
 
 
-def fit_svt(size, rank, multiple, settings):
+def fit_svt(size, rank, multiple, settings, seed=0):
     """Return the seconds, iterations, rank and error of a fit, with the kernels loaded."""
-    *truth, matrix = problem(size, rank, multiple)
+    *truth, matrix = problem(size, rank, multiple, seed)
     latentia.SVT().fit(np.ones((9, 9)))
     svt, seconds = timed(latentia.SVT(**settings).fit, matrix)
     factors = svt.row_vectors_ * svt.singular_values_, svt.column_vectors_
@@ -122,13 +122,16 @@ def main():
     """Run each row of the table in a process of its own, then the comparisons."""
     options = parser(__doc__).parse_args()
     results = Results("completion", options, ["scipy", "matrix-completion", "scikit-surprise"])
-    for size, rank, multiple, published in TABLE:
+    # At the largest size the outcome depends on the most poorly sampled row, so it gets more draws.
+    draws = [*((row, 0) for row in TABLE), (TABLE[-1], 1), (TABLE[-1], 2)]
+    for (size, rank, multiple, published), seed in draws:
         for name, settings in (("plain", {"tau": 5 * size, "accelerate": False}), ("defaults", {})):
-            job = fit_svt, size, rank, multiple, settings | {"n_jobs": options.threads}
+            job = fit_svt, size, rank, multiple, settings | {"n_jobs": options.threads}, seed
             (seconds, n_iter, found, error), peak = in_new_process(*job)
             results.add(
                 size=size,
                 rank=rank,
+                seed=seed,
                 settings=name,
                 published_iterations=published,
                 iterations=n_iter,

@@ -133,8 +133,16 @@ def test_a_step_that_diverges_under_uneven_sampling_is_shortened(accelerate):
     table[:50, :50] = truth[:50, :50]
     svt = SVT(accelerate=accelerate, tol=1e-3, max_iter=20_000).fit(table)
     assert svt.converged_
-    assert svt.step_ < 0.6 / np.mean(~np.isnan(table))
+    assert svt.step_ < 0.7 / np.mean(~np.isnan(table))
     assert error(dense(svt), truth) < 0.1
+
+
+def test_one_heavy_row_with_few_entries_does_not_shorten_every_step():
+    truth, table = planted((600, 600), 2, share=0.1)
+    table[0] = np.where(np.arange(600) < 6, 12 * truth[0], np.nan)
+    svt = SVT(3000, accelerate=False).fit(table)
+    assert svt.rank_ == 3  # the least norm explains that row on its own
+    assert svt.step_ == pytest.approx(12, rel=0.02)
 
 
 @pytest.mark.parametrize("factor", [1000, 0.001])

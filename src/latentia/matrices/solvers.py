@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from latentia.matrices.sparse import Factors, Pattern
 
 SAFE_STEP = 1.0  # thresholding converges for any step below 2, and with momentum up to 1
 _STRIKES = 4
+_MOST_PEAKED = 8  # singular pairs that get a step of their own
 _SLOW_ENTRIES = 10_000
 _BACK_OFF = 0.7
 _TRACKING = 0.05  # a shrink's accuracy, as a share of the residual
@@ -36,6 +37,47 @@ def _momentum(age: int) -> float:
     return age / (age + 3)
 
 
+def _split(
+    pattern: Pattern, factors: Factors, slope: Floats, step: float
+) -> tuple[Floats, Floats | float]:
+    """Return the part of the residual that can take the long step, and the move for the rest.
+
+    The long step suits singular vectors that are spread out. A pair u, v that lies on a few rows or
+    columns is mostly observed, so along Π(u vᵀ) the right step is only 1 / ‖Π(u vᵀ)‖².
+    """
+    peaks = np.maximum(*(np.square(side).max(axis=0) for side in (factors.left, factors.right)))
+    short: Floats | float = 0.0
+    for k in np.flatnonzero(step * peaks > 1)[-_MOST_PEAKED:]:
+        direction = pattern.sample(replace(factors.take([k]), values=np.ones(1)))
+        if step * (share := direction @ direction) > 2:
+            direction *= slope @ direction / share
+            slope, short = slope - direction, short + direction / share
+    return slope, short
+
+
+class _Ascent:
+    """Moves B up the dual's slope, and shortens the step when it proves too long."""
+
+    def __init__(self, iterate: Floats, step: float, accelerate: bool) -> None:
+        self.iterate, self.step, self._accelerate = iterate, step, accelerate
+        self._without_momentum, self._slope = iterate, np.zeros_like(iterate)
+        self._age = self._strikes = 0
+
+    def move(self, slope: Floats, short: Floats | float) -> None:
+        # A move that turns the residual round without making it smaller was too long. That may be
+        # the momentum's fault, but not again and again.
+        if slope @ self._slope < 0 and slope @ slope > 0.96 * (self._slope @ self._slope):
+            self._strikes += 1 if self._age > 0 else _STRIKES
+            self._age = -1
+            if self._strikes >= _STRIKES:
+                self.step, self._strikes = max(min(self.step, SAFE_STEP), self.step / 2), 0
+        following = self.iterate + self.step * slope + short
+        move = following - self._without_momentum
+        self._age = self._age + 1 if self._accelerate and slope @ move > 0 else 0
+        self._without_momentum, self._slope = following, slope
+        self.iterate = following + _momentum(self._age) * move if self._age else following
+
+
 def threshold(
     pattern: Pattern,
     observed: Floats,
@@ -48,42 +90,32 @@ def threshold(
     shrink: Shrinker,
 ) -> Solution:
     """Iterate B ← B + η Π(A − shrink_τ(B)), which is gradient ascent on the problem's dual."""
-    size = float(np.linalg.norm(observed))
+    size, polish = float(np.linalg.norm(observed)), _POLISH * max(tol, 1e-11)
     # Until its norm passes τ, B shrinks to nothing, and so grows by η Π(A) at each step.
-    plain = iterate = math.ceil(tau / (step * spectral_norm)) * step * observed
-    before, residuals, age = np.zeros_like(observed), list[float](), 0
-    strikes, watching = 0, len(observed) > _SLOW_ENTRIES
+    ascent = _Ascent(math.ceil(tau / (step * spectral_norm)) * step * observed, step, accelerate)
+    residuals, watching = list[float](), len(observed) > _SLOW_ENTRIES
     with progress.task("Fitting") as advance:
         while True:
-            matrix, last = Operator(pattern, iterate), len(residuals) + 1 == max_iter
-            accuracy = _TRACKING * min([1.0, *residuals[-1:]])
-            factors = shrink(matrix, tau, accuracy)
+            matrix, last = Operator(pattern, ascent.iterate), len(residuals) + 1 == max_iter
+            factors = shrink(matrix, tau, _TRACKING * min([1.0, *residuals[-1:]]))
             slope, rank = observed - pattern.sample(factors), len(factors.values)
+            residuals.append(float(np.linalg.norm(slope)) / size)
+            if last or residuals[-1] <= tol:
+                answer, verified = shrink.verified(matrix, tau, polish)
+                # What is within the shrink's own accuracy of zero is no part of the rank.
+                answer = answer.take(answer.values > polish * np.linalg.norm(answer.values))
+                residual = float(np.linalg.norm(observed - pattern.sample(answer))) / size
+                if (converged := verified and residual <= tol) or last:
+                    residuals[-1] = residual
+                    return Solution(answer, converged, residuals, ascent.step, ascent.iterate)
             if watching and rank * (sum(pattern.shape) - rank) > 2 * len(observed):
                 watching = False
                 warn(
                     f"The rank has reached {rank}, more than these entries can determine, and the "
                     "fit will be slow. If the values are noisy, use soft-impute."
                 )
-            if last or np.linalg.norm(slope) <= tol * size:
-                factors, verified = shrink.verified(matrix, tau, _POLISH * max(tol, 1e-11))
-                slope = observed - pattern.sample(factors)
-                converged = verified and bool(np.linalg.norm(slope) <= tol * size)
-                if converged or last:
-                    residuals.append(float(np.linalg.norm(slope)) / size)
-                    return Solution(factors, converged, residuals, step, iterate)
-            residuals.append(float(np.linalg.norm(slope)) / size)
+            ascent.move(*_split(pattern, factors, slope, ascent.step))
             advance(1)
-            # A move that turns the residual round without making it smaller was too long. That may
-            # be the momentum's fault, but not again and again.
-            if slope @ before < 0 and residuals[-1] > 0.98 * residuals[-2]:
-                strikes, age = strikes + (1 if age > 0 else _STRIKES), -1
-                if strikes >= _STRIKES:
-                    step, strikes = max(min(step, SAFE_STEP), step / 2), 0
-            following = iterate + step * slope
-            move = following - plain
-            age = age + 1 if accelerate and slope @ move > 0 else 0
-            plain, iterate, before = following, following + _momentum(age) * move, slope
 
 
 def soft_impute(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,11 @@ class Factors:
     def zero(cls, shape: tuple[int, int]) -> Factors:
         """Return a matrix of rank 0."""
         return cls(np.zeros((shape[0], 0)), np.zeros(0), np.zeros((shape[1], 0)))
+
+    def take(self, chosen: Any) -> Factors:
+        """Return some of the components."""
+        left, right = (np.ascontiguousarray(side[:, chosen]) for side in (self.left, self.right))
+        return Factors(left, self.values[chosen], right)
 
     def times(self, factor: float) -> Factors:
         """Return a multiple of the matrix."""

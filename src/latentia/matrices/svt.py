@@ -17,7 +17,7 @@ from latentia.matrices.offsets import Offsets
 from latentia.matrices.shrink import Operator, Shrinker, leading
 from latentia.matrices.sparse import Factors, Pattern
 
-_TAU = 5  # times the whole matrix's largest singular value
+_TAU = 10  # times the whole matrix's largest singular value
 _STEP = {False: 1.2, True: 1.0}  # over the observed share, without momentum and with it
 
 
@@ -28,7 +28,7 @@ class SVT(Completion):
     ----------
     tau : float, optional
         τ. A larger one comes closer to the least nuclear norm, and takes more iterations. By
-        default it is five times an estimate of the whole matrix's largest singular value.
+        default it is ten times an estimate of the whole matrix's largest singular value.
     step : float, optional
         By default 1 over the observed share, or 1.2 without momentum. Whenever it proves too long
         it is halved, down to 1, which is safe.
