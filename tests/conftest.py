@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -54,6 +56,14 @@ def vae(sentences):
 def averaged(sentences):
     with pytest.warns(LatentiaWarning, match="not a bound"):
         return SentenceVAE(1, n_draws=2, kl="single", free_bits=1.0, **TINY).fit(sentences)
+
+
+@pytest.fixture
+def ctrl_c():
+    """Return a way to press Ctrl-C, which a background job would otherwise ignore."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Counting against brute force, and training against its formulas."""
 
-import signal
 import subprocess
 import sys
 import tempfile
@@ -200,13 +199,13 @@ def test_a_diverging_epoch_is_taken_again(zipf):
     assert glove.costs_[-1] < 2 * GloVe(10, random_state=0).fit(zipf).costs_[-1]
 
 
-def test_ctrl_c_in_mid_epoch_resumes_to_the_same_vectors(zipf, tmp_path, monkeypatch):
+def test_ctrl_c_in_mid_epoch_resumes_to_the_same_vectors(zipf, tmp_path, monkeypatch, ctrl_c):
     glove, path = GloVe(5, min_count=1, n_epochs=4, random_state=0, n_jobs=1), tmp_path / "fit"
     expected, visit, calls = clone(glove).fit(zipf), training._visit, iter(range(999))
 
     def pressing(*arguments):
         if next(calls) == 40:
-            signal.raise_signal(signal.SIGINT)
+            ctrl_c()
         return visit(*arguments)
 
     monkeypatch.setattr(training, "_visit", pressing)

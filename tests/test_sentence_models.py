@@ -5,7 +5,6 @@ import dataclasses
 import itertools
 import json
 import pickle
-import signal
 from types import SimpleNamespace
 
 import numpy as np
@@ -134,13 +133,13 @@ def test_a_time_limit_shortens_the_schedule(sentences, monkeypatch):
     assert rates[-1] < max(rates) / 30
 
 
-def interrupt_at(monkeypatch, owner, name, call):
+def interrupt_at(monkeypatch, ctrl_c, owner, name, call):
     calls, original = itertools.count(1), getattr(owner, name)
 
     def pressing(*arguments):
         result = original(*arguments)
         if next(calls) == call:
-            signal.raise_signal(signal.SIGINT)
+            ctrl_c()
         return result
 
     monkeypatch.setattr(owner, name, pressing)
@@ -156,10 +155,10 @@ def interrupt_at(monkeypatch, owner, name, call):
     ids=lambda moment: moment[1],
 )
 def test_a_fit_resumed_after_ctrl_c_ends_like_an_unbroken_one(
-    vae, sentences, tmp_path, monkeypatch, moment
+    vae, sentences, tmp_path, monkeypatch, ctrl_c, moment
 ):
     path = tmp_path / "fit"
-    interrupt_at(monkeypatch, *moment)
+    interrupt_at(monkeypatch, ctrl_c, *moment)
     with pytest.raises(KeyboardInterrupt):
         clone(vae).fit(sentences, checkpoint=path)
     for other, data, resume, message in (
