@@ -11,7 +11,7 @@ _RESCALE = 2.0**400
 _GUIDE_ITERATIONS = 8
 #: Expected counts are kept as whole multiples of this, so that adding one undoes taking it away.
 UNIT = 2.0**-20
-_WHOLE = 2**20
+WHOLE = round(1 / UNIT)
 #: The tokens' documents, α, their words, φ, and a guide, which has no rows for the prior.
 Urn = tuple[Integers, Floats, Integers, Floats, Floats]
 
@@ -85,7 +85,7 @@ def urn_forwards(
     owners, alpha, words, word_topic, guide = urn
     weights = np.ones((stop - first, len(alpha)))
     for token in range(done, first):
-        counts[owners[token], topics[token]] += _WHOLE
+        counts[owners[token], topics[token]] += WHOLE
     for token in range(first, stop):
         if len(guide):
             _add_shares(counts[owners[token]], word_topic[words[token]], guide[owners[token]], -1)
@@ -101,7 +101,7 @@ def urn_backwards(first: int, stop: int, topics: Integers, counts: Integers, urn
     owners, alpha, words, word_topic, guide = urn
     weights = np.ones((stop - first, len(alpha)))
     for token in range(stop - 1, first - 1, -1):
-        counts[owners[token], topics[token]] -= _WHOLE
+        counts[owners[token], topics[token]] -= WHOLE
         for k in range(len(alpha) if len(guide) else 0):
             weights[token - first, k] = word_topic[words[token], k]
         _weigh(weights[token - first], counts[owners[token]], alpha)

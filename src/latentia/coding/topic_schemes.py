@@ -98,7 +98,7 @@ class _Assignments:
 
     def push(self, stack: Stack, value: Integers) -> None:
         counts = np.zeros_like(self.expected)
-        np.add.at(counts, (self.urn[0], value), int(1 / kernels.UNIT))
+        np.add.at(counts, (self.urn[0], value), kernels.WHOLE)
         # A push asks for its parts from the last to the first.
         Categorical(
             len(value), lambda p: kernels.urn_backwards(p.start, p.stop, value, counts, self.urn)

@@ -57,3 +57,8 @@ def generator(random_state: Seed) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
     return np.random.default_rng(whole_number("random_state", random_state, least=0))
+
+
+def stream_key(rng: np.random.Generator) -> int:
+    """Draw the seed of another random stream, such as a kernel's or PyTorch's."""
+    return int(rng.integers(2**63))

@@ -16,6 +16,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.matrices import cells as reader
 from latentia.matrices.cells import MISSING, Cells, is_number, number
 from latentia.matrices.entries import Entries, as_id, of_triples
+from latentia.text.delimited import is_blank
 from latentia.text.documents import distinct_names, plain_name
 from latentia.text.files import TextFile
 
@@ -177,7 +178,7 @@ def _looks_like_triples(cells: Cells) -> bool:
 
 
 def _without_blank_rows(cells: Cells) -> Cells:
-    kept = [at for at, row in enumerate(cells.rows) if "".join(row).strip()]
+    kept = [at for at, row in enumerate(cells.rows) if not is_blank(row)]
     return replace(cells, lines=[cells.lines[n] for n in kept], rows=[cells.rows[n] for n in kept])
 
 

@@ -43,8 +43,7 @@ class _Path:
         # A λ below the noise would bring in hundreds of dimensions, just to be found too small.
         size, rank = min(self._pattern.shape), len(self.factors.values)
         self._shrink.most = size if verify else min(size, 2 * rank + _MOST_NEW_DIMENSIONS)
-        start = solvers.Solution(self.factors, False, [], self.step)
-        problem = self._pattern, self._observed, penalty, start
+        problem = self._pattern, self._observed, penalty, self.factors, self.step
         solution = solvers.soft_impute(*problem, max_iter, tol, self._shrink, verify)
         self.step = solution.step
         self.factors = solution.factors

@@ -122,7 +122,8 @@ def soft_impute(
     pattern: Pattern,
     observed: Floats,
     penalty: float,
-    start: Solution,
+    start: Factors,
+    step: float,
     max_iter: int,
     tol: float,
     shrink: Shrinker,
@@ -133,8 +134,8 @@ def soft_impute(
     The usual step is η = 1, which moves X by only the observed share of what it lacks. A longer one
     has the same limit, and is taken while the move D that it makes has η ‖Π(D)‖² ≤ ‖D‖².
     """
-    size, step = float(np.linalg.norm(observed)) or 1.0, start.step
-    current, previous, residuals, age = start.factors, start.factors, list[float](), 0
+    size = float(np.linalg.norm(observed)) or 1.0
+    current, previous, residuals, age = start, start, list[float](), 0
     fitted = earlier = pattern.sample(current)
     objective, overlap = math.inf, _square(current)  # of the current and the previous X
     with progress.task("Fitting") as advance:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from latentia.core.checks import Seed, generator, whole_number
+from latentia.core.checks import Seed, generator, stream_key, whole_number
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator
@@ -137,7 +137,7 @@ def audit(
         None if batch_size is None else whole_number("batch_size", batch_size),
         most_tokens,
     )
-    seed = int(generator(random_state).integers(2**63))
+    seed = stream_key(generator(random_state))
     with devices.using(place, n_jobs, seed), borrowing.restored(model):
         found = faults.find(model, data, plan)
         devices.reseed(place, seed)

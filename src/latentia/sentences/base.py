@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.checkpoint import Checkpoint
-from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.checks import Seed, generator, real_number, stream_key, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import Estimator
 from latentia.sentences.data import Sentences, Vocabulary, ordered_corpus
@@ -120,7 +120,7 @@ class SentenceModel(Estimator):
         recipe, budget, device = self._recipe(), self._budget(), devices.choose(self.device)
         corpus = ordered_corpus(X)
         valid = None if valid is None else ordered_corpus(valid, corpus._tokenizer)
-        seed = int(generator(self.random_state).integers(2**63))
+        seed = stream_key(generator(self.random_state))
         keeper = Checkpoint(checkpoint, resume, self._identity(recipe, corpus, valid), seed)
         corpus, valid = _held_out(corpus, keeper.seed) if valid is None else (corpus, valid)
         lexicon = Vocabulary.of(corpus)
@@ -197,7 +197,7 @@ class SentenceModel(Estimator):
 
         place = devices.choose(device or self.device)
         n_jobs = self.n_jobs if n_jobs is None else n_jobs
-        with devices.using(place, n_jobs, int(rng.integers(2**63))):
+        with devices.using(place, n_jobs, stream_key(rng)):
             # It stays in training mode, which changes no value, because cuDNN needs that to
             # differentiate an LSTM.
             yield Network.of(self._shape, self._weights).requires_grad_(False).to(place)

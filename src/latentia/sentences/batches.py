@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from latentia.core.arrays import Integers
+from latentia.core.checks import stream_key
 from latentia.sentences.data import END, UNKNOWN, Sentences
 
 
@@ -45,4 +46,4 @@ class Batches:
         rng, rows = np.random.default_rng([self._seed, 1, step]), self._rows[place]
         tokens = self._sentences.table(rows)
         tokens[self._stand_ins[tokens] & (rng.random(tokens.shape) < 0.5)] = UNKNOWN
-        return tokens, self._sentences.lengths[rows], int(rng.integers(2**63))
+        return tokens, self._sentences.lengths[rows], stream_key(rng)

@@ -6,6 +6,7 @@ needs a new name.
 
 from __future__ import annotations
 
+import string
 import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -34,11 +35,10 @@ _TOKEN = regex.compile(
     """
 )
 _COLOUR_CODE = regex.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # left in text copied from a terminal
-_ASCII_MARKS = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 
 def _split_chunk(chunk: str) -> Sequence[str]:
-    bare = chunk.strip(_ASCII_MARKS)
+    bare = chunk.strip(string.punctuation)
     if bare.isascii() and bare.isalnum():  # most words need no pattern
         return (bare,)
     return [match[0] for match in _TOKEN.finditer(bare)]

@@ -15,6 +15,7 @@ from __future__ import annotations
 import numpy as np
 
 from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded, padded_zeros
+from latentia.core.checks import stream_key
 from latentia.core.jit import kernel
 from latentia.core.lanes import fill, load, locate, prefetch, store, uniform
 from latentia.core.shards import Workers
@@ -24,11 +25,6 @@ MOST_TOPICS = 10_000  # with its spares, well within 16 bits
 _TOKENS_PER_LIBERTY = 2000  # corpus tokens for each token that a stale value may serve
 _LARGEST_GROUP = 16
 _MOST_GROUPS_PER_REFRESH = 64
-
-
-def stream_key(rng: np.random.Generator) -> int:
-    """Draw the name of a random stream for :func:`latentia.core.lanes.uniform`."""
-    return int(rng.integers(2**63))
 
 
 def _table(totals: Floats, n_topics: int) -> Integers:

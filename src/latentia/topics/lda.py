@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised
-from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.checks import Seed, generator, real_number, stream_key, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import Effort
 from latentia.core.fitting import Run, converge
@@ -180,9 +180,7 @@ class LDA(TopicModel):
     def _learn_batch(self, counts: Counts) -> None:
         seen = self._summary
         # Each batch needs its own random stream, also after the model was saved and loaded.
-        rng = np.random.default_rng(
-            [generator(self.random_state).integers(2**63), seen["n_documents"]]
-        )
+        rng = np.random.default_rng([stream_key(generator(self.random_state)), seen["n_documents"]])
         n_documents, n_tokens = (
             seen["n_documents"] + counts.shape[0],
             seen["n_tokens"] + counts.sum(),

@@ -7,14 +7,13 @@ from collections.abc import Callable
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats
-from latentia.core.checks import whole_number
+from latentia.core.checks import stream_key, whole_number
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Effort
 from latentia.core.shards import map_rows, shards
 from latentia.topics import exact, folding, particles, variational
 from latentia.topics.base import Figure
 from latentia.topics.documents import row_shards, tokens_of
-from latentia.topics.gibbs import stream_key
 from latentia.topics.posterior import Posterior
 
 _PARTICLE_STEPS_A_SHARD = 500_000

@@ -18,8 +18,8 @@ import math
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
+from latentia.core.checks import stream_key
 from latentia.core.jit import kernel
-from latentia.topics.gibbs import stream_key
 from latentia.topics.posterior import Posterior
 
 DEFAULT_PARTICLES = 512

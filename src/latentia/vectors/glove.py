@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.checkpoint import Checkpoint
-from latentia.core.checks import Seed, byte_size, generator, one_of, real_number, whole_number
+from latentia.core.checks import (
+    Seed,
+    byte_size,
+    generator,
+    one_of,
+    real_number,
+    stream_key,
+    whole_number,
+)
 from latentia.core.errors import LatentiaError
 from latentia.core.shards import Workers
 from latentia.text.lexicon import Lexicon
@@ -171,7 +179,7 @@ class GloVe(WordVectors):
         rate = real_number("learning_rate", self.learning_rate, 1e-12, 1e30)
         weighting = real_number("x_max", self.x_max, 1e-12), real_number("power", self.power)
         identity = {name: value for name, value in self._settings().items() if name != "n_epochs"}
-        seed = int(generator(self.random_state).integers(2**63))
+        seed = stream_key(generator(self.random_state))
         keeper = Checkpoint(checkpoint, resume, {"model": self._kind} | identity, seed)
         with room.spool(_TILE_SHARE) as store, Workers(self.n_jobs) as workers:
             tiles = Tiles(*weighting, keeper.seed, store)
