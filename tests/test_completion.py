@@ -84,10 +84,10 @@ def test_the_iterate_does_not_tend_to_the_data_but_its_shrunk_form_does():
     for tol in (1e-3, 1e-6):
         with Workers(1) as workers:
             problem = Pattern(entries, workers), entries.values, 40, 350, 2.4, False, 9999, tol
-            solution = solvers.threshold(
-                *problem, Shrinker(entries.shape, np.random.default_rng(0))
-            )
-        iterate[at] = solution.iterate
+            job = solvers.Thresholding(*problem, Shrinker(entries.shape, np.random.default_rng(0)))
+            while not job.done:
+                job.step()
+        iterate[at] = job.ascent.iterate
         assert error(iterate[at], entries.values) > 5
         assert error(shrunk(iterate, 350)[at], entries.values) < 1.2 * tol
 

@@ -191,7 +191,11 @@ def test_a_vae_costs_the_elbo_of_its_audit_with_every_latent_paid_for(name, requ
     figures = latentia.audit(model, lines, n_draws=model.n_draws, n_samples=20).figures
     elbo, single = (-figures[f"averaged_{x}"].total / math.log(2) for x in ("elbo", "single_kl"))
     one_draw = figures["averaged_elbo"].standard_error * math.sqrt(20) / math.log(2)
-    assert ledger.model_bits == pytest.approx(elbo, abs=4 * one_draw)
+    # The audit has the KL in closed form. A coder pays for its own draw of z, which varies more.
+    one_draw = max(one_draw, np.add(*ledger._ideal).std(ddof=1))
+    turned = ("\n".join(lines[n:] + lines[:n]).encode() for n in range(1, 8))
+    sizes = [ledger.model_bits, *(latentia.compress(model, text)[1].model_bits for text in turned)]
+    assert np.mean(sizes) == pytest.approx(elbo, abs=4 * one_draw)
     assert ledger.predicted_bits == pytest.approx(elbo, abs=2 * one_draw)
     assert ledger.promised_bits == (
         None if name == "vae" else pytest.approx(single, abs=2 * one_draw)

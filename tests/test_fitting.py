@@ -97,7 +97,8 @@ def test_partial_fit_says_what_it_cannot_use(texts):
 
 def test_a_plsa_step_matches_its_numpy_twin():
     counts = np.random.default_rng(0).poisson(1.0, (30, 25)).astype(float)
-    training = plsa_training.Training(as_counts(counts), 15, 0.3, 0.2, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    training = plsa_training.Training(as_counts(counts), 15, 0.3, 0.2, rng, Workers(1), 0)
     width = training.n_topics
     theta, phi = (
         training.doc_topic[:, :width].astype(float),

@@ -9,15 +9,20 @@ if TYPE_CHECKING:
     from latentia.coding.compression import compress, decompress
     from latentia.core.errors import LatentiaError, LatentiaWarning
     from latentia.core.estimate import Estimate
+    from latentia.evaluation.choosing import choose_topics
+    from latentia.evaluation.comparing import compare
     from latentia.evaluation.likelihood import log_likelihood
     from latentia.loading import load
     from latentia.matrices.soft_impute import SoftImpute
     from latentia.matrices.svt import SVT
+    from latentia.report.writing import write_report
     from latentia.sentences.auditing import audit
     from latentia.sentences.lstm import LSTM
     from latentia.sentences.vae import SentenceVAE
     from latentia.text.corpus import Corpus
     from latentia.text.reading import read_corpus
+    from latentia.text.sharding import shard_corpus
+    from latentia.topics.importing import import_model
     from latentia.topics.lda import LDA
     from latentia.topics.mixture import Mixture
     from latentia.topics.plsa import PLSA
@@ -40,11 +45,16 @@ __all__ = [
     "SoftImpute",
     "Unigram",
     "audit",
+    "choose_topics",
+    "compare",
     "compress",
     "decompress",
+    "import_model",
     "load",
     "log_likelihood",
     "read_corpus",
+    "shard_corpus",
+    "write_report",
 ]
 
 # Each name is imported when first used, so that the command line starts at once.
@@ -63,11 +73,16 @@ _MODULES = {
     "SoftImpute": "matrices.soft_impute",
     "Unigram": "topics.unigram",
     "audit": "sentences.auditing",
+    "choose_topics": "evaluation.choosing",
+    "compare": "evaluation.comparing",
     "compress": "coding.compression",
     "decompress": "coding.compression",
+    "import_model": "topics.importing",
     "load": "loading",
     "log_likelihood": "evaluation.likelihood",
     "read_corpus": "text.reading",
+    "shard_corpus": "text.sharding",
+    "write_report": "report.writing",
 }
 
 

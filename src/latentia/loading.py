@@ -35,6 +35,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     stored = model_file.read(path)
     if stored.kind == checkpoint.KIND:
         raise LatentiaError(f"{path}: is the checkpoint of a fit, not a model. Resume the fit.")
+    if stored.kind == "shards":
+        raise LatentiaError(
+            f"{path}: is the index of a corpus, not a model. Give its folder as input."
+        )
     if str(stored.kind) not in _CLASSES:
         raise LatentiaError(
             f"{path}: holds a model of the unknown kind {stored.kind!r}. Upgrade Latentia."

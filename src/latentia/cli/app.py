@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+import threading
 import warnings
 from typing import Annotated
 
@@ -12,6 +13,7 @@ import typer
 import latentia
 from latentia.cli import (
     audit,
+    compare,
     compress,
     demo,
     exchange,
@@ -20,8 +22,11 @@ from latentia.cli import (
     fit_topics,
     fit_vectors,
     infer,
+    interrupts,
+    report,
     sample,
     score,
+    shard,
     show,
     terminal,
 )
@@ -35,7 +40,16 @@ for family in (fit_topics, fit_sentences, fit_vectors, fit_matrices):
     for kind, description in family.KINDS.items():
         _fit.command(kind, help=description)(family.fit)
 app.add_typer(_fit, name="fit")
-for command in (show.show, infer.infer, score.score, audit.audit, sample.sample):
+for command in (
+    show.show,
+    infer.infer,
+    score.score,
+    compare.compare,
+    report.report,
+    audit.audit,
+    sample.sample,
+    shard.shard,
+):
     app.command()(command)
 app.command()(exchange.export)
 app.command("import")(exchange.import_)
@@ -61,6 +75,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends with a message and exit status 2."""
+    if arguments is None and threading.current_thread() is threading.main_thread():
+        interrupts.watch()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
     with warnings.catch_warnings(), progress.reported_to(terminal.progress_bar, terminal.note):
@@ -70,6 +86,9 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="latentia")
         except LatentiaError as error:
             terminal.note(f"Error: {error}")
+            sys.exit(2)
+        except OSError as error:  # such as a full disk under standard output
+            terminal.note(f"Error: {error}. Check the disk and the paths.")
             sys.exit(2)
         except MemoryError:
             terminal.note("Error: out of memory. Ask for fewer topics, words or documents.")

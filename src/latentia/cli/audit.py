@@ -30,6 +30,7 @@ def audit(
     batch_size: Annotated[int | None, Option(min=1, help="The most rows in one call.")] = None,
     format: options.Format = None,
     column: options.Column = None,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     device: options.Device = None,
     seed: options.Seed = 0,
@@ -46,7 +47,7 @@ def audit(
     from latentia.sentences.auditing import check_auditable
     from latentia.text.reading import Source
 
-    source = Source(input, format, column, encoding)
+    source = Source(input, format, column, encoding, sheet=sheet)
     model = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
     check_auditable(model)
     sentences = (

@@ -20,11 +20,13 @@ _Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 def _open(file: Path, input: Path, output: Path) -> tuple[Any, bytes]:
     from latentia.cli.files import check_output
     from latentia.loading import load
+    from latentia.text.files import open_once
 
     check_output(output, file, input)
     model = load(file)
     try:
-        return model, input.read_bytes()
+        with open_once(input) as stream:
+            return model, stream.read()
     except OSError as error:
         raise unreadable(input, error) from error
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
 _MATRIX_RESULTS = ("rank", "residual", "objective", "n_iter", "converged")
 
 
-def of(model: Any, n_words: int, n_documents: int) -> dict[str, Any]:
+def of(model: Any, n_words: int, n_documents: int, relevance: float = 1.0) -> dict[str, Any]:
     """Describe a model of any family."""
     if model._family == "topics":
-        return of_topics(model, n_words, n_documents)
+        return of_topics(model, n_words, n_documents, relevance)
     others: dict[str, Any] = {
         "sentences": of_sentences,
         "vectors": of_vectors,
@@ -80,17 +81,22 @@ def of_sentences(model: SentenceModel) -> dict[str, Any]:
     }
 
 
-def of_topics(model: TopicModel, n_words: int, n_documents: int) -> dict[str, Any]:
+def of_topics(
+    model: TopicModel, n_words: int, n_documents: int, relevance: float = 1.0
+) -> dict[str, Any]:
     """Describe a topic model."""
     import numpy as np
 
     seen, lexicon = model._summary, model._lexicon
     topics = []
-    for number, phi in enumerate(model.topic_word_):
-        best = np.argsort(-phi, kind="stable")[:n_words]
+    ranked = zip(
+        model.topic_word_, model._ranked(n_words, relevance)[0], model._topic_names(), strict=True
+    )
+    for number, (phi, best, name) in enumerate(ranked):
         topics.append(
             {
                 "topic": number,
+                "name": name,
                 "share": seen["topic_shares"][number] if seen else None,
                 "words": [lexicon.words[word] for word in best],
                 "probabilities": phi[best].tolist(),
@@ -101,6 +107,8 @@ def of_topics(model: TopicModel, n_words: int, n_documents: int) -> dict[str, An
     return {
         "model": model._kind,
         "topics": topics,
+        "topic_choice": model.topic_choice_,
+        "quality": {"diversity": model.diversity()},
         "settings": model._settings(),
         "reading": {
             "tokenizer": lexicon.tokenizer,
@@ -125,17 +133,40 @@ def of_topics(model: TopicModel, n_words: int, n_documents: int) -> dict[str, An
     }
 
 
-def _rows(topics: list[dict[str, Any]]) -> Iterator[tuple[str, str, str]]:
+def _rows(topics: list[dict[str, Any]], measures: list[str]) -> Iterator[list[str]]:
     for topic in topics:
         share = "" if topic["share"] is None else f"{topic['share']:.1%}"
-        yield str(topic["topic"]), share, " ".join(topic["words"])
+        words = f"{topic['name']}: " * bool(topic["name"]) + " ".join(topic["words"])
+        yield [str(topic["topic"]), share, *(f"{topic[name]:.3f}" for name in measures), words]
         for document in topic["documents"]:
-            yield "", "", "  [{id}] {weight:.0%}  {excerpt}".format(**document)
+            yield [
+                *[""] * (2 + len(measures)),
+                "  [{id}] {weight:.0%}  {excerpt}".format(**document),
+            ]
+
+
+def _say_choice(curve: list[dict[str, Any]], chosen: int) -> None:
+    figures = [row["perplexity"] or math.inf for row in curve]
+    least, span = min(figures), max(filter(math.isfinite, figures), default=0) - min(figures)
+    rows = []
+    for row, figure in zip(curve, figures, strict=True):
+        bar = "#" * (1 + round(24 * min(1, (figure - least) / span))) if span > 0 else "#"
+        verdict = "chosen" if row["n_topics"] == chosen else "within noise" * row["within_noise"]
+        sign = "=" if row["kind"] == "exact" else "≤"
+        rows.append([str(row["n_topics"]), f"{sign} {figure:,.1f}", bar, verdict])
+    terminal.say_table([">Topics", ">Validation perplexity", "", ""], rows)
+    terminal.say()
 
 
 def say_topics(description: dict[str, Any]) -> None:
-    """Print the topics of a description."""
-    terminal.say_table([">Topic", ">Share", "Words"], _rows(description["topics"]))
+    """Print the topics of a description, below the choice of their number if there was one."""
+    topics, headings = description["topics"], {"coherence": ">NPMI", "stability": ">Stability"}
+    if description["topic_choice"]:
+        _say_choice(description["topic_choice"], len(topics))
+    measures = [name for name in headings if name in topics[0]]
+    terminal.say_table(
+        [">Topic", ">Share", *map(headings.__getitem__, measures), "Words"], _rows(topics, measures)
+    )
 
 
 def say_result(description: dict[str, Any]) -> None:

@@ -40,17 +40,17 @@ def fit(
         int | None, of_model("The most iterations.", min=1, show_default="1000")
     ] = None,
     tol: Annotated[float | None, of_model("The relative accuracy to stop at.", min=0)] = None,
+    resume: options.Resume = False,
     format: Annotated[str | None, options.of_reading("triples, wide or mtx.")] = None,
     triple: options.Triple = None,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
     """Fit the completion model that the subcommand names."""
-    from latentia.cli.files import check_output
-
-    check_output(output, input)
+    checkpoint = fitting.checkpoint_for(output, input)
     settings = {
         "penalty": penalty,
         "offsets": False if no_offsets else None,
@@ -61,7 +61,8 @@ def fit(
         "tol": tol,
     }
     model = fitting.configured(context, settings, random_state=seed, n_jobs=threads)
-    sheet = matrices.read(input, format, encoding, triple)
-    fitting.fit(model, sheet.entries())
-    model._summary["source"] = matrices.layout_of(sheet)
-    fitting.deliver(model, output, json)
+    table = matrices.read(input, format, encoding, triple, sheet)
+    with fitting.timed():
+        model.fit(table.entries(), checkpoint=checkpoint, resume=resume)
+    model._summary["source"] = table.layout()
+    fitting.deliver(model, output, json, checkpoint)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import os
+from contextlib import nullcontext, redirect_stderr
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -56,6 +59,7 @@ def fit(
     max_words: options.MaxWords = None,
     format: options.Format = None,
     column: options.Column = None,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     device: options.Device = None,
     seed: options.Seed = 0,
@@ -89,15 +93,28 @@ def fit(
     model = fitting.configured(context, settings, random_state=seed, n_jobs=threads, device=device)
 
     def read(path: Path, **limits: Any) -> Any:
-        source = Source(path, format, column, encoding)
+        source = Source(path, format, column, encoding, sheet=sheet)
         corpus = source.read(tokenizer=tokenizer, language="none", **limits)
         files.note_source(corpus)
         return corpus
 
-    corpus = read(input, min_count=min_count, max_words=max_words)
-    fitting.fit(model, corpus, valid=valid and read(valid), checkpoint=checkpoint, resume=resume)
-    fitting.deliver(model, output, json)
-    if model._summary["stopped_by"] == "max_minutes":
-        terminal.note(f"The time limit ended the fit. --resume goes on from {checkpoint}.")
-    else:
-        checkpoint.unlink(missing_ok=True)
+    under_torchrun = {"LOCAL_RANK", "RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys()
+    leads = not under_torchrun or os.environ["RANK"] == "0"
+    with nullcontext() if leads else redirect_stderr(io.StringIO()):
+        corpus, held_out = (
+            read(input, min_count=min_count, max_words=max_words),
+            valid and read(valid),
+        )
+        with fitting.timed():
+            model.fit(
+                corpus,
+                valid=held_out,
+                checkpoint=checkpoint,
+                resume=resume,
+                distributed=under_torchrun,
+            )
+    cut_short = model._summary["stopped_by"] == "max_minutes"
+    if leads:
+        fitting.deliver(model, output, json, None if cut_short else checkpoint)
+        if cut_short:
+            terminal.note(f"The time limit ended the fit. --resume goes on from {checkpoint}.")

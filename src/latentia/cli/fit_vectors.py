@@ -39,13 +39,15 @@ def fit(
     min_count: Annotated[int, of_words("Take out words that occur fewer times.", min=1)] = 5,
     max_words: options.MaxWords = None,
     format: Annotated[
-        str | None, options.of_reading("lines, csv, tsv or jsonl; for counts npz, mtx or stanford.")
+        str | None, options.of_reading("As for lda; for counts npz, mtx or stanford.")
     ] = None,
     column: options.Column = None,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     vocabulary: options.Vocabulary = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Fit GloVe."""
@@ -68,7 +70,9 @@ def fit(
         "max_words": max_words,
     }
     model = fitting.configured(context, settings, random_state=seed, n_jobs=threads)
-    source = Source(input, format, column, encoding)
-    fitting.fit(model, source, vocabulary=vocabulary, checkpoint=checkpoint, resume=resume)
-    fitting.deliver(model, output, json)
-    checkpoint.unlink(missing_ok=True)
+    source = Source(input, format, column, encoding, sheet=sheet)
+    with fitting.timed():
+        model.fit(
+            source, vocabulary=vocabulary, checkpoint=checkpoint, resume=resume, client=scheduler
+        )
+    fitting.deliver(model, output, json, checkpoint)

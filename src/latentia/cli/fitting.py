@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,26 +40,30 @@ def configured(context: typer.Context, settings: dict[str, Any], **where_known: 
     return model
 
 
-def checkpoint_for(output: Path, *inputs: Path | None) -> Path:
-    """Return where the fit of ``output`` keeps its checkpoint, if both can be written."""
+def checkpoint_for(output: Path, *inputs: Path | None) -> Path | None:
+    """Check the output, and return where its fit keeps a checkpoint. A pipe has none."""
     from latentia.cli.files import check_output
 
-    checkpoint = Path(f"{output}.checkpoint")
-    for path in (output, checkpoint):
-        check_output(path, *inputs)
+    check_output(output, *inputs)
+    if output.exists() and (not output.is_file() or output.parts[1:2] in (("dev",), ("proc",))):
+        return None
+    check_output(checkpoint := Path(f"{output}.checkpoint"), *inputs)
     return checkpoint
 
 
-def fit(model: Any, data: Any, **options: Any) -> None:
-    """Fit the model, and say how long that took."""
+@contextmanager
+def timed() -> Iterator[None]:
+    """Say how long a fit took."""
     start = time.perf_counter()
-    model.fit(data, **options)
+    yield
     terminal.note(f"Fitted in {time.perf_counter() - start:.1f} s.")
 
 
-def deliver(model: Any, output: Path, json: bool) -> None:
-    """Save the model, and print what the fit found."""
+def deliver(model: Any, output: Path, json: bool, checkpoint: Path | None = None) -> None:
+    """Save the model, then delete its checkpoint, and print what the fit found."""
     model.save(output)
+    if checkpoint is not None:
+        checkpoint.unlink(missing_ok=True)
     terminal.note(f"Saved {output}.")
     description = descriptions.of(model, n_words=10, n_documents=3 if json else 0)
     (terminal.say_json if json else descriptions.say_result)(description)

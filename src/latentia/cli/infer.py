@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ def infer(
     format: options.Format = None,
     column: options.Column = None,
     triple: options.Triple = None,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     vocabulary: options.Vocabulary = None,
     threads: options.Threads = None,
@@ -36,19 +38,23 @@ def infer(
     check_output(output, file, input, vocabulary)
     model = load(file)
     if model._family == "matrices":
-        matrices.infer(model, matrices.read(input, format, encoding, triple, model), output, json)
+        matrices.infer(
+            model, matrices.read(input, format, encoding, triple, sheet, model), output, json
+        )
         return
     if not hasattr(model, "transform"):
         raise LatentiaError(
             f"{file}: this model has no latent to infer. Fit a vae or a topic model."
         )
     fitting.set_known(model, n_jobs=threads, device=device)
-    corpus, tally = read_for(model, Source(input, format, column, encoding, vocabulary))
-    values, names = model.transform(corpus), list(model.get_feature_names_out())
+    corpus, tally = read_for(model, Source(input, format, column, encoding, vocabulary, sheet))
+    names, topics = list(model.get_feature_names_out()), model._family == "topics"
+    values = (
+        chain.from_iterable(model._weights_by_shard(corpus)) if topics else model.transform(corpus)
+    )
     # Where an input column is named like one of ours, it is the one that gets a number.
-    carried = distinct_names([*names, "id", *corpus.columns])[len(names) :]
-    labels = zip(corpus.ids, *corpus.columns.values(), strict=True)
-    rows = ([*label, *row.tolist()] for label, row in zip(labels, values, strict=True))
+    carried = distinct_names([*names, "id", *corpus._column_names])[len(names) :]
+    rows = ([*label, *row.tolist()] for label, row in zip(corpus._labels(), values, strict=True))
     write_table(output, [*carried, *names], rows)
 
     if tally["n_empty"]:

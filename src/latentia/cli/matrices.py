@@ -16,19 +16,13 @@ if TYPE_CHECKING:
 _UNSEEN = ["", "row", "column", "both"]
 
 
-def layout_of(sheet: Triples | Wide) -> dict[str, Any]:
-    """Return what a model keeps of its file's layout, to read later files in the same way."""
-    if hasattr(sheet, "id_place"):
-        return {"format": "wide", "names": sheet.cells.names}
-    names = sheet.cells.names
-    return {
-        "format": "triples",
-        "names": names and [names[at] for at in sheet.places if at is not None],
-    }
-
-
 def read(
-    path: Path, format: str | None, encoding: str | None, triple: str | None, model: Any = None
+    path: Path,
+    format: str | None,
+    encoding: str | None,
+    triple: str | None,
+    sheet: str | None,
+    model: Any = None,
 ) -> Triples | Wide:
     """Read a file and say what it was taken for."""
     from latentia.matrices.reading import read_sheet
@@ -37,9 +31,11 @@ def read(
     if len(names) > 3:
         raise LatentiaError("--triple takes up to three columns, such as user,film,stars.")
     usual = model._summary.get("source", {}) if model else {}
-    sheet = read_sheet(path, format, encoding, [*names, None, None][:3], usual)
-    terminal.note(f"Read {len(sheet.cells.rows):,} lines from {path} ({sheet}).")
-    return sheet
+    table = read_sheet(path, format, encoding, [*names, None, None][:3], usual, sheet)
+    found = vars(table.cells.file).get("encoding")  # a workbook or Parquet has none
+    form = f"{found}, {table}" if found else table
+    terminal.note(f"Read {len(table.cells.rows):,} lines from {path} ({form}).")
+    return table
 
 
 def _known_as(model: Completion, ids: list[str], path: Path) -> Any:
@@ -53,12 +49,17 @@ def _known_as(model: Completion, ids: list[str], path: Path) -> Any:
     return list(map(int, ids))
 
 
-def score(model: Completion, sheet: Triples | Wide, json: bool) -> None:
-    """Print the errors on held-out entries."""
+def held_out(model: Completion, sheet: Triples | Wide) -> Any:
+    """Return a file's entries, with their ids as the model knows them."""
     entries, path = sheet.entries(), sheet.cells.file.path
     ids: Any = entries.ids and [_known_as(model, each, path) for each in entries.ids]
-    by_position = model.row_ids_ is None and hasattr(sheet, "id_place")
-    result = model.evaluate(replace(entries, ids=None if by_position else ids))
+    by_position = model.row_ids_ is None and sheet.layout()["format"] == "wide"
+    return replace(entries, ids=None if by_position else ids)
+
+
+def score(model: Completion, sheet: Triples | Wide, json: bool) -> None:
+    """Print the errors on held-out entries."""
+    result = model.evaluate(held_out(model, sheet))
     if json:
         terminal.say_json(result)
         return
@@ -111,7 +112,7 @@ def infer(model: Completion, sheet: Any, output: Path, json: bool) -> None:
     """Write pairs with their predictions, or a wide table with its blanks filled in."""
     from latentia.cli.tables import write_table
 
-    fill: Any = _filled if hasattr(sheet, "id_place") else _predictions
+    fill: Any = _filled if sheet.layout()["format"] == "wide" else _predictions
     names, table, n_unseen = fill(model, sheet)
     write_table(output, names, table)
     if n_unseen:

@@ -25,8 +25,9 @@ def of_model(help: str, **more: Any) -> Any:
 
 ModelFile = Annotated[Path, Argument(metavar="FILE", help="A model file.")]
 Input = Annotated[
-    Path, Argument(metavar="INPUT", help="A file of documents, counts or values, or a folder.")
+    Path, Argument(metavar="INPUT", help="A file of documents, counts or values; a folder; or -.")
 ]
+OptionalInput = Annotated[Path | None, Argument(metavar="[INPUT]", help="Data to apply it to.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Output = Annotated[Path, Option("--output", "-o", help="The model file to write.")]
 Seed = Annotated[int, Option(min=0, help="One seed gives one result.")]
@@ -36,15 +37,47 @@ Device = Annotated[
 ]
 Tokenizer = Annotated[
     str | None,
-    of_words("unicode, or whitespace to change and drop nothing.", show_default="unicode"),
+    of_words(
+        "unicode; jieba or icu for scripts without spaces; whitespace to change nothing.",
+        show_default="unicode, or by the language",
+    ),
 ]
+Language = Annotated[
+    str | None,
+    of_words("For stop words and segmenting: de, zh, de,en, or none.", show_default="en"),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, on a trusted network.")
+]
+Method = Annotated[
+    str,
+    Option(
+        help="auto is the tightest valid one. Topic models: exact, particle, elbo, fold_in, "
+        "document_completion. VAEs: importance, elbo, averaged_importance, averaged_elbo."
+    ),
+]
+OpenVocabulary = Annotated[
+    bool, Option("--open-vocabulary", help="Score every token and the length, as any model can.")
+]
+Training = Annotated[
+    Path | None, Option(help="The training text of a model that was fitted elsewhere.")
+]
+Relevance = Annotated[
+    float, Option(min=0, max=1, help="1 ranks a topic's words by probability, 0 by peculiarity.")
+]
+By = Annotated[
+    str | None, Option(metavar="COLUMN", help="Topic shares by INPUT's labels or dates.")
+]
+Period = Annotated[str | None, Option(help="For dates: day, week, month, quarter or year.")]
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from OUTPUT.checkpoint.")]
 Format = Annotated[
-    str | None, of_reading("lines, csv, tsv, jsonl, uci or ldac; triples, wide or mtx.")
+    str | None,
+    of_reading("lines, csv, tsv, xlsx, json, jsonl, parquet, uci or ldac; triples, wide or mtx."),
 ]
 Column = Annotated[str | None, of_reading("The text column, by name or position.")]
+Sheet = Annotated[str | None, of_reading("A workbook's sheet, by name or position.")]
 Triple = Annotated[
     str | None, of_reading("For triples: the columns of ROW,COLUMN,VALUE, by name or position.")
 ]

@@ -45,7 +45,9 @@ def build(name: str) -> Any:
 
 def read_sentences(model: Any, source: Source) -> list[Any]:
     """Read token ids, or else text if the model has ``encode_text`` to turn it into ids."""
-    corpus = source.read(tokenizer="whitespace")
+    from latentia.text.lexicon import as_input
+
+    corpus: Any = as_input(source.read(tokenizer="whitespace"))
     if hasattr(model, "encode_text") and corpus._texts is not None:
         return list(map(model.encode_text, corpus._texts))
     sentences = []

@@ -19,13 +19,9 @@ _MEANING = {
 def score(
     file: options.ModelFile,
     input: options.Input,
-    method: Annotated[
-        str,
-        Option(
-            help="auto is the tightest valid one. Topic models: exact, particle, elbo, fold_in, "
-            "document_completion. VAEs: importance, elbo, averaged_importance, averaged_elbo."
-        ),
-    ] = "auto",
+    method: options.Method = "auto",
+    open_vocabulary: options.OpenVocabulary = False,
+    training: options.Training = None,
     samples: Annotated[
         int | None, Option(min=1, show_default="512 or 50", help="Particles or importance samples.")
     ] = None,
@@ -35,11 +31,13 @@ def score(
     format: options.Format = None,
     column: options.Column = None,
     triple: options.Triple = None,
+    sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     vocabulary: options.Vocabulary = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = None,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Give the perplexity of documents, and say whether it is exact, a bound or neither.
@@ -47,7 +45,7 @@ def score(
     Word vectors are scored on a file of analogies or similarities, and matrix completion by
     RMSE and MAE.
     """
-    from latentia.cli.files import read_for
+    from latentia.cli.files import read_as, read_for
     from latentia.evaluation.likelihood import log_likelihood
     from latentia.loading import load
     from latentia.text.reading import Source
@@ -57,9 +55,10 @@ def score(
         queries.score(model, input, json)
         return
     if model._family == "matrices":
-        matrices.score(model, matrices.read(input, format, encoding, triple, model), json)
+        matrices.score(model, matrices.read(input, format, encoding, triple, sheet, model), json)
         return
-    corpus, _ = read_for(model, Source(input, format, column, encoding, vocabulary))
+    source = Source(input, format, column, encoding, vocabulary, sheet)
+    corpus = read_as(model, source) if open_vocabulary else read_for(model, source)[0]
     estimate = log_likelihood(
         model,
         corpus,
@@ -69,6 +68,10 @@ def score(
         n_jobs=threads,
         refine_steps=refine_steps,
         device=device,
+        open_vocabulary=open_vocabulary,
+        training=training
+        and read_as(model, Source(training, format, column, encoding, vocabulary)),
+        client=scheduler,
     )
     if json:
         terminal.say_json(estimate.to_dict())

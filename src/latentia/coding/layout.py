@@ -141,7 +141,7 @@ class Parter(dict[str, tuple[str, Sequence[int]]]):
         scheme, tokens = self.scheme, self._split(chunk)
         pieces, ids, done = [], [], 0
         if scheme.unknown is not None or not scheme.numbers.keys().isdisjoint(tokens):
-            spans = _spans(chunk, tokens, scheme.tokenizer == "unicode")
+            spans = _spans(chunk, tokens, scheme.tokenizer != "whitespace")
             for token, (start, stop) in zip(tokens, spans, strict=True):
                 if (number := scheme.numbers.get(token, scheme.unknown)) is None:
                     continue

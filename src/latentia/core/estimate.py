@@ -97,6 +97,11 @@ class Estimate:
         with np.errstate(over="ignore"):
             return float(np.exp(-self.total / self.n_tokens))
 
+    @property
+    def bits_per_token(self) -> float:
+        """``-total / n_tokens``, in bits."""
+        return -self.total / self.n_tokens / math.log(2)
+
     def to_dict(self) -> dict[str, Any]:
         """Return every field but ``per_document``, as plain Python values."""
         return {

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import inspect
 import os
+import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,6 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core import model_file
+from latentia.core.checkpoint import Checkpoint
+from latentia.core.checks import generator, stream_key
 from latentia.core.errors import LatentiaError, NotFittedError
 from latentia.core.estimate import Estimate
 
@@ -26,6 +31,29 @@ class Effort:
     n_jobs: int | None = None
     refine_steps: int = 0
     device: str | None = None
+    client: Any = None
+    #: Where the documents being scored lie in a larger corpus.
+    first_row: int = 0
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return None
+    if isinstance(value, dict):
+        return {str(name): _plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(_plain, value if isinstance(value, list | tuple) else sorted(value)))
+    return np.asarray(value).tolist()
+
+
+class Transformer:
+    """A model that turns its input into rows of numbers."""
+
+    def fit_transform(self: Any, X: Any, y: object = None, **options: Any) -> NDArray[Any]:
+        """Fit the model with any options of ``fit``, and transform the same data."""
+        data = list(X) if isinstance(X, Iterator) else X
+        result: NDArray[Any] = self.fit(data, **options).transform(data)
+        return result
 
 
 class Estimator(ABC):
@@ -99,12 +127,30 @@ class Estimator(ABC):
     def _settings(self) -> dict[str, Any]:
         """Return the settings as JSON values, without those that belong to a machine."""
         return {
-            name: None
-            if isinstance(value, np.random.Generator | np.random.RandomState)
-            else np.asarray(value).tolist()
+            name: _plain(value)
             for name, value in self.get_params().items()
             if name not in ("n_jobs", "device", "memory", "temp_dir")
         }
+
+    def _like(self, **changes: Any) -> Self:
+        """Return an unfitted model with the same settings, but for some changes."""
+        return type(self)(**self.get_params() | changes)
+
+    def _keeper(
+        self, path: str | os.PathLike[str] | None, resume: bool, data: Iterable[NDArray[Any]]
+    ) -> tuple[Checkpoint, np.random.Generator]:
+        """Return the checkpoint of a fit to some arrays, and its generator."""
+        given = getattr(self, "random_state", 0)
+        rng = generator(given)
+        if path is None:
+            return Checkpoint(None, resume, {}, 0), rng
+        digest = 0
+        for array in data:
+            digest = zlib.crc32(np.ascontiguousarray(array).data, digest)
+        identity = {"model": self._kind, **self._settings(), "data": f"{digest:08x}"}
+        seed = int(given) if isinstance(given, Integral) else stream_key(rng)
+        keeper = Checkpoint(path, resume, identity, seed, set_aside=True)
+        return keeper, generator(keeper.seed)
 
     def _tags(self, **inputs: bool) -> Any:
         """Return scikit-learn's tags for a model that takes these kinds of input."""

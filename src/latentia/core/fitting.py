@@ -1,45 +1,87 @@
-"""The one loop that runs every iterative fit."""
+"""The one loop that runs the topic models' fits."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from latentia.core import progress
+from latentia.core.checkpoint import Checkpoint
 from latentia.core.errors import LatentiaError
 
 
-@dataclass(frozen=True)
+class Passes(Protocol):
+    """A fit that can be taken a pass at a time, and put away between two passes."""
+
+    def take(self, number: int) -> float | None:
+        """Take a pass, counted from 0. Return the objective per token, if it was measured."""
+
+    def state(self) -> dict[str, Any]:
+        """Return all that passes change."""
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+
+
+@dataclass
 class Run:
     """How a fit went. ``objective`` holds (pass, training objective per token) pairs."""
 
-    n_iter: int
-    converged: bool
-    objective: list[tuple[int, float]]
+    n_iter: int = 0
+    converged: bool = False
+    objective: list[tuple[int, float]] = field(default_factory=list)
 
 
-def converge(passes: Iterator[float | None], max_iter: int, tol: float, window: int) -> Run:
-    """Take passes until the objective moves by less than ``tol`` a pass, or ``max_iter`` are done.
+@dataclass(frozen=True)
+class Stopping:
+    """Stop when the objective moves by less than ``tol`` a pass, or ``max_iter`` passes are done.
 
-    Each pass yields the objective per token, or None if it did not measure it. The move is taken
-    over the last ``window`` measurements. A ``tol`` of zero never stops early.
+    The move is taken over the last ``window`` measurements. A ``tol`` of zero never stops early.
+    A ``noisy`` objective never comes to rest, so only its rise counts.
     """
-    objective: list[tuple[int, float]] = []
-    with progress.task("Fitting") as advance:
-        for n_iter, value in enumerate(islice(passes, max_iter), start=1):
-            advance(1)
-            if value is None:
-                continue
-            if not math.isfinite(value):
-                raise LatentiaError(
-                    f"The fit broke down at pass {n_iter}: its objective is {value}. "
-                    "Scale the counts or the smoothing to ordinary sizes."
-                )
-            objective.append((n_iter, value))
-            if tol > 0 and len(objective) > window:
-                passes_at, values = zip(*objective[-1 - window :], strict=True)
-                if max(values) - min(values) < tol * (n_iter - passes_at[0]):
-                    return Run(n_iter, True, objective)
-    return Run(max_iter, False, objective)
+
+    max_iter: int
+    tol: float
+    window: int
+    noisy: bool = False
+
+    def is_settled(self, objective: list[tuple[int, float]]) -> bool:
+        """Return whether the objective has stopped moving."""
+        passes, values = zip(*objective[-1 - self.window :], strict=True)
+        move = max(0, values[-1] - values[0]) if self.noisy else max(values) - min(values)
+        return len(objective) > self.window and move < self.tol * (passes[-1] - passes[0])
+
+
+class _Loop:
+    def __init__(self, passes: Passes, stopping: Stopping) -> None:
+        self._passes, self._stopping, self.run = passes, stopping, Run()
+
+    @property
+    def done(self) -> bool:
+        return self.run.converged or self.run.n_iter >= self._stopping.max_iter
+
+    def step(self) -> None:
+        run, value = self.run, self._passes.take(self.run.n_iter)
+        run.n_iter += 1
+        if value is None:
+            return
+        if not math.isfinite(value):
+            raise LatentiaError(
+                f"The fit broke down at pass {run.n_iter}: its objective is {value}. "
+                "Scale the counts or the smoothing to ordinary sizes."
+            )
+        run.objective.append((run.n_iter, value))
+        run.converged = self._stopping.is_settled(run.objective)
+
+    def state(self) -> dict[str, Any]:
+        return {"run": vars(self.run), "passes": self._passes.state()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._passes.restore(state["passes"])
+        self.run = Run(**state["run"])
+
+
+def converge(passes: Passes, stopping: Stopping, keeper: Checkpoint, stage: str = "fit") -> Run:
+    """Take passes until the fit stops, from its checkpoint if it is being resumed."""
+    keeper.drive(loop := _Loop(passes, stopping), stage)
+    return loop.run

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import resources
 from typing import Any, TypeVar, cast
 
 import numba
+
+from latentia.core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,7 +47,7 @@ def strict_kernel(function: Function) -> Function:
 def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
     options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
     function.__qualname__ += f"_{_STAMP:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # no writable cache folder
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)

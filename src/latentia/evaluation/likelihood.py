@@ -20,6 +20,9 @@ def log_likelihood(
     n_jobs: int | None = None,
     refine_steps: int = 0,
     device: str | None = None,
+    open_vocabulary: bool = False,
+    training: Any = None,
+    client: Any = None,
 ) -> Estimate:
     """Return the log probability of documents under a fitted model, with the kind of figure it is.
 
@@ -46,6 +49,13 @@ def log_likelihood(
         For a VAE: gradient steps that first fit q to each sentence, which tightens the bound.
     device : str, optional
         For a sentence model; by default its own setting.
+    open_vocabulary : bool
+        Score whole documents: every token, spelled out if the model lacks it, and the length.
+        Models of any family and vocabulary then give a probability to the same event.
+    training : documents, optional
+        For an open vocabulary: the text that the model was fitted to, if that was done elsewhere.
+    client : dask.distributed.Client or address, optional
+        For a topic model: score on this cluster.
 
     Examples
     --------
@@ -61,5 +71,13 @@ def log_likelihood(
         raise LatentiaError(f"{type(model).__name__} has no encoder to refine. Leave that out.")
     if device not in (None, "auto", "cpu") and model._family != "sentences":
         warn(f"{type(model).__name__} runs on the CPU, so the device {device!r} is ignored.")
-    effort = Effort(generator(random_state), n_samples, n_jobs, refine_steps, device)
+    if client is not None and model._family != "topics":
+        warn(f"{type(model).__name__} is scored on this machine, so the cluster is ignored.")
+    effort = Effort(generator(random_state), n_samples, n_jobs, refine_steps, device, client)
+    if open_vocabulary:
+        from latentia.evaluation.open_vocabulary import Opened
+
+        return Opened.of(model, data, method, training, effort.rng).estimate(method, effort)
+    if training is not None:
+        raise LatentiaError("The training text serves only an open vocabulary. Ask for one.")
     return model._log_likelihood(data, method, effort)

@@ -14,18 +14,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
+from latentia.core import memory
 from latentia.core.arrays import Floats, Integers, offsets
-from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.checkpoint import Checkpoint
+from latentia.core.checks import Seed, real_number, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort, Estimator
+from latentia.core.estimator import Effort, Estimator, Transformer
 from latentia.core.shards import Workers
 from latentia.matrices.entries import Entries, as_id, of_matrix, of_triples
 from latentia.matrices.offsets import Offsets, fit_offsets
 from latentia.matrices.reading import read_sheet
 from latentia.matrices.solvers import Solution
 from latentia.matrices.sparse import Factors
+from latentia.text.columns import from_arrow
 
+_BYTES_AN_ENTRY, _BYTES_A_LINE = 130, 800  # a line is a row or a column
 _NO_LIKELIHOOD = "Matrix completion has no likelihood. Use evaluate, for its RMSE and MAE."
 
 
@@ -37,7 +41,7 @@ def _entries_of(data: Any) -> Entries:
     )
 
 
-class Completion(Estimator):
+class Completion(Estimator, Transformer):
     """A matrix of low rank, fitted to some of its entries and kept as factors.
 
     A model fitted on a file or by :meth:`fit_entries` knows rows and columns by their ids. One
@@ -57,7 +61,12 @@ class Completion(Estimator):
 
     @abstractmethod
     def _solve(
-        self, entries: Entries, baseline: Offsets, rng: np.random.Generator, workers: Workers
+        self,
+        entries: Entries,
+        baseline: Offsets,
+        rng: np.random.Generator,
+        workers: Workers,
+        keeper: Checkpoint,
     ) -> tuple[Solution, dict[str, Any]]:
         """Return the solution on the data's own scale, and JSON values about it.
 
@@ -71,7 +80,14 @@ class Completion(Estimator):
     def _limits(self) -> tuple[int, float]:
         return whole_number("max_iter", self.max_iter), real_number("tol", self.tol)
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: object = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -80,16 +96,29 @@ class Completion(Estimator):
             Every stored entry of a sparse matrix is observed, also a zero. A file holds triples, a
             wide table with blanks, or Matrix Market.
         y : ignored
+        checkpoint : path, optional
+            A file to keep the fit in, every few seconds and at Ctrl-C.
+        resume : bool
+            Go on from the checkpoint. The data and the model's settings must be the same.
         """
-        entries = _entries_of(X).in_order()
+        entries = _entries_of(X)
+        memory.require(
+            _BYTES_AN_ENTRY * len(entries.values) + _BYTES_A_LINE * sum(entries.shape),
+            "Completing a {:,} × {:,} matrix".format(*entries.shape),
+            "Leave out the rows and columns that have few entries.",
+        )
+        entries = entries.in_order()
         if not len(entries.values):
             raise LatentiaError(
                 "No entry is observed, so there is nothing to fit. Give some values."
             )
-        baseline, rng = fit_offsets(entries), generator(self.random_state)
+        baseline = fit_offsets(entries)
+        keeper, rng = self._keeper(
+            checkpoint, resume, (entries.rows, entries.columns, entries.values)
+        )
         # The dense products are thin, and BLAS threads only slow them down.
         with Workers(self.n_jobs) as workers, threadpool_limits(1, "blas"):
-            solution, facts = self._solve(entries, baseline, rng, workers)
+            solution, facts = self._solve(entries, baseline, rng, workers, keeper)
         summary = facts | {"converged": solution.converged, "residuals": solution.residuals}
         starts = offsets(np.bincount(entries.rows, minlength=entries.shape[0]))
         seen = starts, entries.columns.astype(np.int32)
@@ -102,10 +131,11 @@ class Completion(Estimator):
         return self
 
     def fit_entries(
-        self, rows: Sequence[object], columns: Sequence[object], values: ArrayLike
+        self, rows: Sequence[object], columns: Sequence[object], values: ArrayLike, **options: Any
     ) -> Self:
         """Fit the model to triples, whose rows and columns are any ids. They are kept as text."""
-        return self.fit(of_triples(rows, columns, values).check(lambda n: f"entry {n}"))
+        triples = of_triples(*map(from_arrow, (rows, columns, values)))
+        return self.fit(triples.check(lambda n: f"entry {n}"), **options)
 
     def _adopt(
         self,
@@ -230,10 +260,6 @@ class Completion(Estimator):
         )
         _warn_of_unseen(unseen)
         return np.ascontiguousarray(filled)
-
-    def fit_transform(self, X: Any, y: object = None) -> Floats:
-        """Fit the model, and return what :meth:`transform` gives for the same rows."""
-        return self.fit(X).transform(X)
 
     def top_columns(self, row: object, n_columns: int = 10) -> list[tuple[Any, float]]:
         """Return the columns with the highest predictions, of those that a row has no entry in.

@@ -12,8 +12,10 @@ import numpy as np
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
 from latentia.matrices.entries import as_id
-from latentia.text.delimited import is_blank, numbered_rows, title_rows
+from latentia.text import columns, json_tables, workbooks
+from latentia.text.delimited import numbered_rows
 from latentia.text.files import TextFile
+from latentia.text.rows import Rows, is_blank, title_rows
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
@@ -80,18 +82,42 @@ class Cells:
         return np.array(values, np.float64)
 
 
-def read_cells(file: TextFile) -> Cells:
-    """Read a table whose cells are parted by a usual delimiter, by "::" or by spaces."""
-    head = [line for line in file.head(100) if line.strip()]
-    if not head:
-        raise LatentiaError(f"{file.path}: is empty. Give a file with some values in it.")
+def _typed_rows(file: TextFile) -> Rows | None:
+    """Return the rows of a format that has column names of its own, with those names first."""
+    if columns.looks_like_parquet(file):
+        tables = columns.read_parquet(file, math.inf)
+    elif file.suffix in (".json", ".jsonl") or re.match(rb'\s*\[?\s*\{\s*"', file.start):
+        read = (
+            json_tables.read_json if json_tables.is_one_value(file) else json_tables.read_json_lines
+        )
+        tables = read(file, math.inf)
+    else:
+        return None
+    table = next(tables, {})
+    rows = ([*map(columns.as_text, row)] for row in zip(*table.values(), strict=True))
+    return enumerate([list(table), *rows])
+
+
+def _rows(file: TextFile, sheet: str | None) -> Rows:
+    if workbooks.looks_like_workbook(file):
+        return workbooks.sheet_rows(file, sheet)[1]
+    if sheet is not None:
+        raise LatentiaError(f"{file.path}: is no workbook, so it has no sheets. Leave that out.")
+    if (rows := _typed_rows(file)) is not None:
+        return rows
+    head = [line for line in file.head(100) if line.strip()] or [""]
     if "::" in head[-1] or not re.search("[,;|\t]", head[-1] + head[len(head) // 2]):
         between = "::" if "::" in head[-1] else None
-        numbered = [(n, line.strip().split(between)) for n, line in enumerate(file.lines(), 1)]
-    else:
-        numbered = numbered_rows(file, "tsv" if file.suffix == ".tsv" else "csv")
+        return ((n, line.strip().split(between)) for n, line in enumerate(file.lines(), 1))
+    return numbered_rows(file, "tsv" if file.suffix == ".tsv" else "csv")
+
+
+def read_cells(file: TextFile, sheet: str | None) -> Cells:
+    """Read a workbook, Parquet, JSON, or text parted by a usual delimiter, by "::" or by spaces."""
     # A row of empty cells is a row of a wide table, but a bare line is nothing.
-    numbered = [(line, row) for line, row in numbered if len(row) > 1 or not is_blank(row)]
+    numbered = [(n, row) for n, row in _rows(file, sheet) if len(row) > 1 or not is_blank(row)]
+    if not numbered:
+        raise LatentiaError(f"{file.path}: is empty. Give a file with some values in it.")
     start = next((n for n, (_, row) in enumerate(numbered) if not is_blank(row)), 0)
     top = [row for _, row in numbered[start : start + 60]]
     if (n_titles := title_rows(top)) and not any(
@@ -118,6 +144,8 @@ def _rectangle(file: TextFile, numbered: list[tuple[int, list[str]]]) -> Cells:
 
 def is_matrix_market(file: TextFile) -> bool:
     """Return whether a file starts with Matrix Market's banner."""
+    if file.start.startswith((b"PK\x03\x04", b"PAR1")):
+        return False
     return "".join(file.head(1)).lstrip().lower().startswith(_BANNER)
 
 

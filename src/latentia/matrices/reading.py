@@ -16,9 +16,9 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.matrices import cells as reader
 from latentia.matrices.cells import MISSING, Cells, is_number, number
 from latentia.matrices.entries import Entries, as_id, of_triples
-from latentia.text.delimited import is_blank
 from latentia.text.documents import distinct_names, plain_name
 from latentia.text.files import TextFile
+from latentia.text.rows import is_blank
 
 _ROLES = ("row", "column", "value")
 _USUAL_NAMES = (
@@ -43,6 +43,14 @@ class Triples:
         return "triples: " + ", ".join(
             f"{role} {names[at]!r}" for role, at in roles if at is not None
         )
+
+    def layout(self) -> dict[str, Any]:
+        """Return what a model keeps of its file's layout, to read later files in the same way."""
+        names = self.cells.names
+        return {
+            "format": "triples",
+            "names": names and [names[at] for at in self.places if at is not None],
+        }
 
     def pairs(self) -> tuple[list[str], list[str]]:
         """Return the ids of each line's row and column."""
@@ -83,6 +91,10 @@ class Wide:
         names = self.cells.names or range(1, len(self.cells.rows[0]) + 1)
         others = [name for at, name in enumerate(names) if at not in self.places]
         return "a wide table" + (f"; not values: {', '.join(map(repr, others))}" if others else "")
+
+    def layout(self) -> dict[str, Any]:
+        """Return what a model keeps of its file's layout."""
+        return {"format": "wide", "names": self.cells.names}
 
     def column_ids(self) -> list[str]:
         """Return the header's names, or else positions from 1."""
@@ -213,6 +225,7 @@ def read_sheet(
     encoding: str | None = None,
     names: Sequence[str | None] = (None, None, None),
     usual: Mapping[str, Any] | None = None,
+    sheet: str | None = None,
 ) -> Triples | Wide:
     """Read a file. ``names`` are those of the triples' columns, where the user has given them.
 
@@ -223,7 +236,9 @@ def read_sheet(
     if format == "mtx" or reader.is_matrix_market(file):
         return Triples(reader.read_matrix_market(file), (0, 1, 2))
     usual_format, usual_names = (usual["format"], usual["names"] or []) if usual else (None, [])
-    cells = _with_header(reader.read_cells(file), [name for name in (*names, *usual_names) if name])
+    cells = _with_header(
+        reader.read_cells(file, sheet), [name for name in (*names, *usual_names) if name]
+    )
     if (
         format is None
         and not any(names)

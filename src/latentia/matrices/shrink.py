@@ -9,15 +9,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
+from latentia.core import memory
 from latentia.core.arrays import Floats, padded_width
 from latentia.core.errors import LatentiaError
+from latentia.core.snapshot import attributes, put_back
 from latentia.matrices.sparse import Factors, Pattern
 
 _SPARES = 4
+_STATE = "_basis _long_vectors _values"
 _MOST_TRACKING_STEPS, _MOST_POLISHING_STEPS, _MOST_SEARCHES = 10, 1000, 200
 
 
@@ -76,6 +80,15 @@ class Shrinker:
         self._long_vectors: Floats = np.zeros((max(shape), 0))
         self._values: Floats = np.zeros(0)
 
+    def state(self) -> dict[str, Any]:
+        """Return the subspace, and the random stream."""
+        return attributes(self, _STATE) | {"rng": self._rng.bit_generator.state}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        put_back(self, _STATE, state)
+        self._rng.bit_generator.state = state["rng"]
+
     def _rank(self, threshold: float) -> int:
         return int(np.count_nonzero(self._values > threshold))
 
@@ -88,6 +101,9 @@ class Shrinker:
         wanted = min(
             self.most, padded_width(rank + max(_SPARES, rank // (2 if rank == width else 8)))
         )
+        if wanted > width:
+            remedy = "Use soft-impute with a higher penalty."
+            memory.require(48 * sum(matrix.shape) * wanted, f"A rank of {wanted:,}", remedy)
         fresh = self._rng.standard_normal((self._size, max(0, wanted - width)))
         basis = np.linalg.qr(np.hstack([images[:, : wanted + 1], fresh]))[0]
         images = matrix.apply(basis, 1 - self._short)

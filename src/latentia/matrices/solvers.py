@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.errors import warn
+from latentia.core.snapshot import attributes, put_back
 from latentia.matrices.shrink import Operator, Shrinker
 from latentia.matrices.sparse import Factors, Pattern
 
@@ -30,7 +31,19 @@ class Solution:
     converged: bool
     residuals: list[float]
     step: float = SAFE_STEP
-    iterate: Floats | None = None
+
+    def state(self) -> dict[str, Any]:
+        """Return the solution as plain values and arrays."""
+        return vars(self) | {"factors": vars(self.factors)}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any] | None) -> Solution | None:
+        """Undo :meth:`state`."""
+        if state is None:
+            return None
+        return cls(
+            Factors(**state["factors"]), state["converged"], state["residuals"], state["step"]
+        )
 
 
 def _momentum(age: int) -> float:
@@ -78,92 +91,147 @@ class _Ascent:
         self.iterate = following + _momentum(self._age) * move if self._age else following
 
 
-def threshold(
-    pattern: Pattern,
-    observed: Floats,
-    spectral_norm: float,
-    tau: float,
-    step: float,
-    accelerate: bool,
-    max_iter: int,
-    tol: float,
-    shrink: Shrinker,
-) -> Solution:
-    """Iterate B ← B + η Π(A − shrink_τ(B)), which is gradient ascent on the problem's dual."""
-    size, polish = float(np.linalg.norm(observed)), _POLISH * max(tol, 1e-11)
-    # Until its norm passes τ, B shrinks to nothing, and so grows by η Π(A) at each step.
-    ascent = _Ascent(math.ceil(tau / (step * spectral_norm)) * step * observed, step, accelerate)
-    residuals, watching = list[float](), len(observed) > _SLOW_ENTRIES
-    with progress.task("Fitting") as advance:
-        while True:
-            matrix, last = Operator(pattern, ascent.iterate), len(residuals) + 1 == max_iter
-            factors = shrink(matrix, tau, _TRACKING * min([1.0, *residuals[-1:]]))
-            slope, rank = observed - pattern.sample(factors), len(factors.values)
-            residuals.append(float(np.linalg.norm(slope)) / size)
-            if last or residuals[-1] <= tol:
-                answer, verified = shrink.verified(matrix, tau, polish)
-                # What is within the shrink's own accuracy of zero is no part of the rank.
-                answer = answer.take(answer.values > polish * np.linalg.norm(answer.values))
-                residual = float(np.linalg.norm(observed - pattern.sample(answer))) / size
-                if (converged := verified and residual <= tol) or last:
-                    residuals[-1] = residual
-                    return Solution(answer, converged, residuals, ascent.step, ascent.iterate)
-            if watching and rank * (sum(pattern.shape) - rank) > 2 * len(observed):
-                watching = False
-                warn(
-                    f"The rank has reached {rank}, more than these entries can determine, and the "
-                    "fit will be slow. If the values are noisy, use soft-impute."
-                )
-            ascent.move(*_split(pattern, factors, slope, ascent.step))
-            advance(1)
+class Thresholding:
+    """Iterates B ← B + η Π(A − shrink_τ(B)), which is gradient ascent on the problem's dual."""
+
+    def __init__(
+        self,
+        pattern: Pattern,
+        observed: Floats,
+        spectral_norm: float,
+        tau: float,
+        step: float,
+        accelerate: bool,
+        max_iter: int,
+        tol: float,
+        shrink: Shrinker,
+    ) -> None:
+        self._pattern, self._observed, self._tau, self._shrink = pattern, observed, tau, shrink
+        self._max_iter, self._tol, self._size = max_iter, tol, float(np.linalg.norm(observed))
+        # Until its norm passes τ, B shrinks to nothing, and so grows by η Π(A) at each step.
+        start = math.ceil(tau / (step * spectral_norm)) * step * observed
+        self.ascent, self._residuals = _Ascent(start, step, accelerate), list[float]()
+        self._watching = len(observed) > _SLOW_ENTRIES
+        self.solution: Solution | None = None
+
+    @property
+    def done(self) -> bool:
+        """Whether there is a solution."""
+        return self.solution is not None
+
+    def step(self) -> None:
+        """Take an iteration."""
+        pattern, observed, residuals = self._pattern, self._observed, self._residuals
+        matrix, last = Operator(pattern, self.ascent.iterate), len(residuals) + 1 == self._max_iter
+        factors = self._shrink(matrix, self._tau, _TRACKING * min([1.0, *residuals[-1:]]))
+        slope, rank = observed - pattern.sample(factors), len(factors.values)
+        residuals.append(float(np.linalg.norm(slope)) / self._size)
+        if last or residuals[-1] <= self._tol:
+            polish = _POLISH * max(self._tol, 1e-11)
+            answer, verified = self._shrink.verified(matrix, self._tau, polish)
+            # What is within the shrink's own accuracy of zero is no part of the rank.
+            answer = answer.take(answer.values > polish * np.linalg.norm(answer.values))
+            residual = float(np.linalg.norm(observed - pattern.sample(answer))) / self._size
+            if (converged := verified and residual <= self._tol) or last:
+                residuals[-1] = residual
+                self.solution = Solution(answer, converged, residuals, self.ascent.step)
+                return
+        if self._watching and rank * (sum(pattern.shape) - rank) > 2 * len(observed):
+            self._watching = False
+            warn(
+                f"The rank has reached {rank}, more than these entries can determine, and the "
+                "fit will be slow. If the values are noisy, use soft-impute."
+            )
+        self.ascent.move(*_split(pattern, factors, slope, self.ascent.step))
+
+    def state(self) -> dict[str, Any]:
+        """Return all that iterations change."""
+        parts = {"ascent": vars(self.ascent), "shrink": self._shrink.state()}
+        return parts | {
+            "residuals": self._residuals,
+            "solution": self.solution and self.solution.state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        put_back(self.ascent, " ".join(vars(self.ascent)), state["ascent"])
+        self._shrink.restore(state["shrink"])
+        self._residuals, self.solution = state["residuals"], Solution.restored(state["solution"])
 
 
-def soft_impute(
-    pattern: Pattern,
-    observed: Floats,
-    penalty: float,
-    start: Factors,
-    step: float,
-    max_iter: int,
-    tol: float,
-    shrink: Shrinker,
-    verify: bool,
-) -> Solution:
-    """Iterate X ← shrink_ηλ(X + η Π(A − X)), until X moves by less than ``tol`` of its size.
+class Imputing:
+    """Iterates X ← shrink_ηλ(X + η Π(A − X)), until X moves by less than ``tol`` of its size.
 
     The usual step is η = 1, which moves X by only the observed share of what it lacks. A longer one
     has the same limit, and is taken while the move D that it makes has η ‖Π(D)‖² ≤ ‖D‖².
     """
-    size = float(np.linalg.norm(observed)) or 1.0
-    current, previous, residuals, age = start, start, list[float](), 0
-    fitted = earlier = pattern.sample(current)
-    objective, overlap = math.inf, _square(current)  # of the current and the previous X
-    with progress.task("Fitting") as advance:
-        while True:
-            push, last = _momentum(age), len(residuals) + 1 == max_iter
-            weights, guess = np.array([1, -1 - push, push]), fitted + push * (fitted - earlier)
-            ahead = [current.times(1 + push), previous.times(-push)]
-            matrix = Operator(pattern, step * (observed - guess), ahead)
-            following = shrink(matrix, step * penalty)
-            products = _products(following, current, previous, overlap)
-            settled = _is_settled(products, tol)
-            if verify and (settled or last):
-                following, verified = shrink.verified(matrix, step * penalty, max(tol, 1e-12))
-                products = _products(following, current, previous, overlap)
-                settled = settled and verified and _is_settled(products, 2 * tol)
-            reached = pattern.sample(following)
-            seen, whole = np.sum((reached - guess) ** 2), weights @ products @ weights
-            if step > SAFE_STEP and step * seen > whole + 1e-13 * products[0, 0]:
-                step = max(SAFE_STEP, min(_BACK_OFF * step, whole / seen))
-                continue
-            previous, current, overlap = current, following, products[0, 1]
-            earlier, fitted = fitted, reached
-            residuals.append(float(np.linalg.norm(observed - fitted)) / size)
-            if settled or last:
-                return Solution(current, settled, residuals, step)
-            advance(1)
-            latest = (residuals[-1] * size) ** 2 / 2 + penalty * current.values.sum()
-            age, objective = age + 1 if latest <= objective else 0, latest
+
+    _STATE = "_step _residuals _age _objective _overlap"
+
+    def __init__(
+        self,
+        pattern: Pattern,
+        observed: Floats,
+        penalty: float,
+        start: Factors,
+        step: float,
+        max_iter: int,
+        tol: float,
+        shrink: Shrinker,
+        verify: bool,
+    ) -> None:
+        self._pattern, self._observed, self._penalty, self._shrink = (
+            pattern,
+            observed,
+            penalty,
+            shrink,
+        )
+        self._max_iter, self._tol, self._verify = max_iter, tol, verify
+        self._size = float(np.linalg.norm(observed)) or 1.0
+        self._iterates, self._fitted = [start] * 2, [pattern.sample(start)] * 2  # the newer first
+        self._step, self._residuals, self._age = step, list[float](), 0
+        self._objective, self._overlap = math.inf, _square(start)  # that of the two iterates
+        self.solution: Solution | None = None
+
+    def step(self) -> None:
+        """Take an iteration or, if the step proves too long, shorten it."""
+        (current, previous), (fitted, earlier) = self._iterates, self._fitted
+        step, tol, residuals = self._step, self._tol, self._residuals
+        push, last = _momentum(self._age), len(residuals) + 1 == self._max_iter
+        weights, guess = np.array([1, -1 - push, push]), fitted + push * (fitted - earlier)
+        ahead = [current.times(1 + push), previous.times(-push)]
+        matrix = Operator(self._pattern, step * (self._observed - guess), ahead)
+        following = self._shrink(matrix, step * self._penalty)
+        products = _products(following, current, previous, self._overlap)
+        settled = _is_settled(products, tol)
+        if self._verify and (settled or last):
+            following, verified = self._shrink.verified(
+                matrix, step * self._penalty, max(tol, 1e-12)
+            )
+            products = _products(following, current, previous, self._overlap)
+            settled = settled and verified and _is_settled(products, 2 * tol)
+        reached = self._pattern.sample(following)
+        seen, whole = np.sum((reached - guess) ** 2), weights @ products @ weights
+        if step > SAFE_STEP and step * seen > whole + 1e-13 * products[0, 0]:
+            self._step = max(SAFE_STEP, min(_BACK_OFF * step, whole / seen))
+            return
+        self._iterates, self._fitted = [following, current], [reached, fitted]
+        residuals.append(float(np.linalg.norm(self._observed - reached)) / self._size)
+        latest = (residuals[-1] * self._size) ** 2 / 2 + self._penalty * following.values.sum()
+        self._age = self._age + 1 if latest <= self._objective else 0
+        self._objective, self._overlap = latest, products[0, 1]
+        if settled or last:
+            self.solution = Solution(following, settled, residuals, step)
+
+    def state(self) -> dict[str, Any]:
+        """Return all that iterations change, but for the shrink operator."""
+        return attributes(self, self._STATE) | {"iterates": list(map(vars, self._iterates))}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        put_back(self, self._STATE, state)
+        self._iterates = [Factors(**each) for each in state["iterates"]]
+        self._fitted = list(map(self._pattern.sample, self._iterates))
 
 
 def _square(matrix: Factors) -> float:

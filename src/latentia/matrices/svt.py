@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.checkpoint import Checkpoint
 from latentia.core.checks import Seed, real_number
 from latentia.core.shards import Workers
 from latentia.matrices import solvers
@@ -96,7 +97,12 @@ class SVT(Completion):
         return float(self._summary["step"])
 
     def _solve(
-        self, entries: Entries, baseline: Offsets, rng: np.random.Generator, workers: Workers
+        self,
+        entries: Entries,
+        baseline: Offsets,
+        rng: np.random.Generator,
+        workers: Workers,
+        keeper: Checkpoint,
     ) -> tuple[solvers.Solution, dict[str, Any]]:
         pattern, scale = Pattern(entries, workers), float(np.abs(entries.values).max()) or 1.0
         observed, accelerate, limits = entries.values / scale, bool(self.accelerate), self._limits()
@@ -115,7 +121,9 @@ class SVT(Completion):
         solution = solvers.Solution(Factors.zero(entries.shape), True, [0.0], step)
         if norm:
             settings = norm, tau / scale, step, accelerate, *limits
-            solution = solvers.threshold(pattern, observed, *settings, Shrinker(entries.shape, rng))
+            job = solvers.Thresholding(pattern, observed, *settings, Shrinker(entries.shape, rng))
+            keeper.drive(job, "fit")
+            solution = job.solution or solution
         values = scale * solution.factors.values
         objective = float(values.sum() + values @ (values / tau) / 2)
         facts = {"objective": objective, "offsets": False, "tau": tau, "step": solution.step}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.core import progress
+from latentia.core import memory, progress
 from latentia.core.arrays import Floats
 from latentia.core.checkpoint import Checkpoint
 from latentia.core.checks import Seed, generator, real_number, stream_key, whole_number
@@ -23,9 +24,11 @@ from latentia.sentences.data import Sentences, Vocabulary, ordered_corpus
 from latentia.sentences.extra import require_torch
 from latentia.sentences.settings import MOST_DRAWS, Budget, Latent, Recipe, Shape
 from latentia.text.corpus import Corpus
+from latentia.text.usage import Usage
 
 if TYPE_CHECKING:
     from latentia.sentences.network import Network
+    from latentia.sentences.team import Team
 
 _VALID_SHARE, _MOST_VALID = 0.1, 3000  # of the sentences, when no validation data is given
 _LONG_SENTENCE = 1000  # tokens
@@ -64,6 +67,7 @@ class SentenceModel(Estimator):
     _n_latents: int
     #: JSON values about the training data and the run.
     _summary: dict[str, Any]
+    _usage: Usage | None = None
 
     def _latent(self) -> Latent:
         return Latent()
@@ -97,6 +101,7 @@ class SentenceModel(Estimator):
         valid: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,
+        distributed: bool = False,
     ) -> Self:
         """Train, and keep the weights that had the best validation figure.
 
@@ -108,20 +113,41 @@ class SentenceModel(Estimator):
         valid : as X, optional
             Sentences for early stopping. By default a tenth of X is held out, up to 3,000.
         checkpoint : path, optional
-            A file to keep the fit in: each minute, at each validation, and at Ctrl-C.
+            A file to keep the fit in: every few seconds, at each validation, and at Ctrl-C.
         resume : bool
             Go on from the checkpoint. The data and the model's settings must be the same.
+        distributed : bool
+            Share each batch among the processes that ``torchrun`` started. All must call this
+            with the same data, and all get the same model. The first writes the checkpoint.
         """
         started = time.monotonic()
         require_torch()
+        from latentia.sentences.team import joined
+
+        recipe, budget, corpus = self._recipe(), self._budget(), ordered_corpus(X)
+        valid = None if valid is None else ordered_corpus(valid, corpus._tokenizer)
+        identity = self._identity(recipe, corpus, valid)
+        with joined(distributed, self.device) as (team, device):
+            team.check_same(identity, "their data or their settings")
+            seed = team.agreed(stream_key(generator(self.random_state)))
+            keeper = Checkpoint(checkpoint, resume, identity, seed)
+            if team.rank:
+                keeper.only_read()
+            return self._train((corpus, valid), (recipe, budget), keeper, started, team, device)
+
+    def _train(
+        self,
+        data: tuple[Corpus, Corpus | None],
+        plan: tuple[Recipe, Budget],
+        keeper: Checkpoint,
+        started: float,
+        team: Team,
+        device: Any,
+    ) -> Self:
         from latentia.sentences import devices
         from latentia.sentences.training import Training
 
-        recipe, budget, device = self._recipe(), self._budget(), devices.choose(self.device)
-        corpus = ordered_corpus(X)
-        valid = None if valid is None else ordered_corpus(valid, corpus._tokenizer)
-        seed = stream_key(generator(self.random_state))
-        keeper = Checkpoint(checkpoint, resume, self._identity(recipe, corpus, valid), seed)
+        (corpus, valid), (recipe, budget) = data, plan
         corpus, valid = _held_out(corpus, keeper.seed) if valid is None else (corpus, valid)
         lexicon = Vocabulary.of(corpus)
         train, held_out = lexicon.read(corpus), lexicon.read(valid)
@@ -132,8 +158,9 @@ class SentenceModel(Estimator):
             f"{len(train.ids):,} training tokens are outside it, and become <unk>."
         )
         shape = Shape.of(len(lexicon.words), recipe.hidden_size, recipe.latent.dim)
+        _check_memory(shape, recipe, train, on_cpu=device.type == "cpu")
         with devices.using(device, self.n_jobs, keeper.seed):
-            training = Training(shape, recipe, budget, (train, held_out), keeper.seed, device)
+            training = Training(shape, recipe, budget, (train, held_out), keeper.seed, device, team)
             stopped_by = training.run(keeper, started)
         summary = {
             "n_documents": len(train),
@@ -147,6 +174,7 @@ class SentenceModel(Estimator):
             "history": training.position.history,
         }
         self._adopt(lexicon, shape, training.best, recipe.latent.n_latents, summary)
+        self._usage = lexicon.usage_in(corpus)
         self._summary |= self._assess(held_out, np.random.default_rng(keeper.seed))
         return self
 
@@ -234,6 +262,7 @@ class SentenceModel(Estimator):
             "shape": asdict(self._shape),
             "n_latents": self._n_latents,
             "summary": self._summary,
+            "usage": self._usage and self._usage.to_record(),
         }
         return state, self._weights
 
@@ -248,9 +277,25 @@ class SentenceModel(Estimator):
             raise LatentiaError("its weights are not finite")
         n_latents = whole_number("n_latents", state["n_latents"], most=MOST_DRAWS)
         self._adopt(lexicon, shape, arrays, n_latents, dict(state["summary"]))
+        self._usage = Usage.from_record(state.get("usage"), len(lexicon.known))
 
     def __sklearn_tags__(self) -> Any:
         return self._tags(two_d_array=False, string=True)
+
+
+def _check_memory(shape: Shape, recipe: Recipe, train: Sentences, on_cpu: bool) -> None:
+    n_weights = sum(map(math.prod, shape.arrays().values()))
+    n_tokens = max(
+        train.lengths.max(), min(len(train.ids), recipe.batch_size * train.lengths.mean())
+    )
+    n_values = (
+        n_tokens * recipe.latent.n_draws * (20 * shape.hidden_size + 2 * shape.group_sizes[0])
+    )
+    memory.require(  # weights, gradients, two moments, the best weights and a checkpoint's copy
+        4 * (9 * n_weights + n_values * on_cpu),
+        f"Training {n_weights:,} weights on {n_tokens:,.0f} tokens a step",
+        "Lower the hidden size, the batch size or the number of words, or split long sentences.",
+    )
 
 
 def _check_sentences(train: Sentences) -> None:

@@ -16,8 +16,10 @@ from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Event
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import as_input
+from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_named
 from latentia.text.tokens import Tokens
+from latentia.text.usage import Usage
 
 #: The first two words of every vocabulary. The end mark also serves as the decoder's first input.
 END, UNKNOWN = 0, 1
@@ -94,7 +96,7 @@ def ordered_corpus(data: Any, tokenizer: str | None = None) -> Corpus:
             "A sentence model needs words in order, and counts have none. Give it the text."
         )
     if tokenizer in (None, data._tokenizer):
-        return data
+        return data._without_phrases()
     return Corpus(data._texts, tokenizer=tokenizer, language="none")
 
 
@@ -123,6 +125,15 @@ class Vocabulary:
         if words[:2] != _MARKS or len(set(words[1:])) != len(words) - 1:
             raise LatentiaError("its vocabulary lacks the marks, or repeats a word")
         return cls(words, record["tokenizer"], record["text_column"])
+
+    @property
+    def known(self) -> list[str]:
+        """The words, without the marks."""
+        return self.words[len(_MARKS) :]
+
+    def usage_in(self, corpus: Corpus) -> Usage:
+        """Tally the training text for these words."""
+        return Usage.of(corpus._census(), self.known, StopList(), corpus._limits.min_count)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

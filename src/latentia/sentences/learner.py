@@ -6,11 +6,13 @@ import math
 from typing import Any
 
 import torch
+from torch.nn.parallel import DistributedDataParallel
 
 from latentia.core.arrays import Floats, Integers
 from latentia.sentences import objective
 from latentia.sentences.network import Network
 from latentia.sentences.settings import Recipe, Shape
+from latentia.sentences.team import Team
 
 _WEIGHT_DECAY = 0.1
 _MOST_GRADIENT = 1.0  # norm, of the loss per token
@@ -18,16 +20,31 @@ _MIXED_ON: tuple[str, ...] = ("cuda",)
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
+class _Objective(torch.nn.Module):
+    """The loss as a module's output, which is what DistributedDataParallel watches."""
+
+    def __init__(self, network: Network, recipe: Recipe, team: Team) -> None:
+        super().__init__()
+        self.network, self._recipe, self._team = network, recipe, team
+
+    def forward(
+        self, tokens: torch.Tensor, lengths: torch.Tensor, kl_weight: float
+    ) -> torch.Tensor:
+        return objective.loss(self.network, tokens, lengths, self._recipe, kl_weight, self._team)
+
+
 class Learner:
     """AdamW on the training objective, in mixed precision on CUDA."""
 
     def __init__(
-        self, shape: Shape, recipe: Recipe, word_counts: Integers, device: torch.device
+        self, shape: Shape, recipe: Recipe, word_counts: Integers, device: torch.device, team: Team
     ) -> None:
-        self._recipe, self._device, self._mixed = recipe, device, device.type in _MIXED_ON
+        self._team, self._device, self._mixed = team, device, device.type in _MIXED_ON
         self.network = Network(shape).float()
         self.network.output.start_from(torch.as_tensor(word_counts) + 1.0)
-        self.network.to(device)
+        self._loss: torch.nn.Module = _Objective(self.network.to(device), recipe, team)
+        if team.size > 1:
+            self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False)
         named = list(self.network.named_parameters())
         groups = [
             {"params": [pair for pair in named if pair[1].ndim > 1], "weight_decay": _WEIGHT_DECAY},
@@ -44,9 +61,10 @@ class Learner:
         words, sizes = (torch.as_tensor(each, device=self._device) for each in (tokens, lengths))
         # Inside another autocast block, a cached float16 copy of a weight would outlive its step.
         with torch.autocast(self._device.type, torch.float16, self._mixed, cache_enabled=False):
-            loss = objective.loss(self.network, words, sizes, self._recipe, kl_weight)
-        self._scaler.scale(loss * scale).backward()
-        return loss.item()
+            loss = self._loss(words, sizes, kl_weight)
+        # The processes' gradients get averaged, but their parts may be unequal: the sum is wanted.
+        self._scaler.scale(loss * (scale * self._team.size)).backward()
+        return self._team.total(loss).item()
 
     def update(self, rate: float) -> bool:
         """Step along the kept gradient, unless it has overflowed. Return whether it was taken."""

@@ -20,6 +20,7 @@ from latentia.sentences.batches import Batches
 from latentia.sentences.data import Sentences
 from latentia.sentences.learner import Learner
 from latentia.sentences.settings import Budget, Recipe, Shape
+from latentia.sentences.team import Team
 
 _EPOCHS, _LEAST_STEPS = 12, 1000  # of a fit whose length is not set
 _CHECK_STEPS = (50, 2000)  # the fewest and the most between validations
@@ -55,10 +56,12 @@ class Training:
         data: tuple[Sentences, Sentences],
         seed: int,
         device: torch.device,
+        team: Team,
     ) -> None:
+        self._team = team
         self._recipe, self._budget, self._seed, self._device = recipe, budget, seed, device
         self._batches, self._valid = Batches(data[0], recipe.batch_size, seed), data[1]
-        self._learner = Learner(shape, recipe, self._batches.word_counts, device)
+        self._learner = Learner(shape, recipe, self._batches.word_counts, device, team)
         per_epoch = self._batches.per_epoch
         epochs = budget.max_epochs or max(_EPOCHS, math.ceil(_LEAST_STEPS / per_epoch))
         self._n_steps = epochs * per_epoch
@@ -75,6 +78,7 @@ class Training:
     def run(self, checkpoint: Checkpoint, started: float) -> str:
         """Train, and return what ended it: "max_epochs", "patience" or "max_minutes"."""
         checkpoint.restore(self._restore)
+        self._team.check_same(self.position.step, "their checkpoints")
         with checkpoint.keeping(self._export), progress.task("Training", self._n_steps) as advance:
             at, first_step, n_overflows = self.position, self.position.step, 0
             advance(first_step)
@@ -103,7 +107,7 @@ class Training:
         by_steps = self.position.step / self._n_steps
         if self._budget.max_minutes is None or by_steps >= 1:
             return by_steps
-        spent = (time.monotonic() - started) / (60 * self._budget.max_minutes)
+        spent = self._team.agreed(time.monotonic() - started) / (60 * self._budget.max_minutes)
         return max(by_steps, float(np.interp(spent, _CLOCK, [first_step / self._n_steps, 1])))
 
     def _step(self, done: float) -> bool:
@@ -132,7 +136,7 @@ class Training:
         return scoring.bound(network, self._valid, name, latent.n_latents, n_samples=2)
 
     def _check(self) -> None:
-        at, estimate = self.position, self._validate()
+        at, estimate = self.position, self._team.agreed(self._validate())
         if not math.isfinite(estimate.perplexity):
             raise self._diverged()
         record = {

@@ -13,7 +13,7 @@ from latentia.core.arrays import Floats
 from latentia.core.checks import Seed, generator, one_of, real_number, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort
+from latentia.core.estimator import Effort, Transformer
 from latentia.sentences.base import SentenceModel
 from latentia.sentences.data import Sentences
 from latentia.sentences.settings import MOST_DRAWS, Latent
@@ -22,7 +22,7 @@ _SAMPLES = {"elbo": 10, "importance": 50, "averaged_elbo": 10, "averaged_importa
 _COLLAPSED = 0.1  # nats a sentence
 
 
-class SentenceVAE(SentenceModel):
+class SentenceVAE(SentenceModel, Transformer):
     """A sentence VAE: an LSTM encoder, a Gaussian latent and an LSTM decoder.
 
     :meth:`transform` gives each sentence's posterior mean.
@@ -175,11 +175,6 @@ random_state, n_jobs
             from latentia.sentences import scoring
 
             return scoring.moments(network, sentences)[0]
-
-    def fit_transform(self, X: Any, y: object = None, **options: Any) -> Floats:
-        """Fit the model, and return what :meth:`transform` gives for the same sentences."""
-        data = list(X) if hasattr(X, "__next__") else X
-        return self.fit(data, **options).transform(data)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """Return the names of the columns that :meth:`transform` gives."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, overload
@@ -14,37 +14,17 @@ from typing import Any, overload
 import numpy as np
 
 from latentia.core.arrays import Counts, Integers
-from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.checks import Seed, generator, real_number
 from latentia.core.errors import LatentiaError
+from latentia.text import phrases as phrasing
+from latentia.text.census import Census, Limits
+from latentia.text.columns import from_arrow, is_missing
 from latentia.text.matrices import move_columns
 from latentia.text.stop_words import StopList, stop_list
-from latentia.text.tokenizer import tokenizer_for
+from latentia.text.tokenizer import tokenizer_for, tokenizer_of
 from latentia.text.tokens import Tokens
 
 _EXCERPT = 160  # characters
-
-
-@dataclass(frozen=True)
-class Limits:
-    """Which words are frequent enough, and rare enough, for a vocabulary."""
-
-    min_count: int = 0
-    max_share: float = 1.0
-    max_words: int | None = None
-
-    def __post_init__(self) -> None:
-        whole_number("min_count", self.min_count, least=0)
-        real_number("max_share", self.max_share, 0, 1)
-        if self.max_words is not None:
-            whole_number("max_words", self.max_words)
-
-    def choose(self, counts: Counts, allowed: Any) -> Integers:
-        """Return, in order, the allowed columns that are within the limits."""
-        totals = counts.sum(axis=0)
-        share = np.bincount(counts.indices, minlength=counts.shape[1]) / counts.shape[0]
-        frequent = totals >= self.min_count if self.min_count != 1 else totals > 0
-        chosen = np.flatnonzero(allowed & frequent & (share <= self.max_share))
-        return np.sort(chosen[np.argsort(-totals[chosen], kind="stable")[: self.max_words]])
 
 
 class Corpus:
@@ -61,11 +41,12 @@ class Corpus:
         A name for each document. By default, its position from 1.
     columns : mapping of str to sequence, optional
         Other values for each document.
-    tokenizer : {"unicode", "whitespace"}, optional
-        By default "unicode" for texts; for tokens "whitespace", which changes and drops nothing.
+    tokenizer : {"unicode", "whitespace", "jieba", "icu"}, optional
+        For texts, by default "unicode"; but "jieba" if the language is Chinese, and "icu" if it is
+        Japanese or Thai. For tokens "whitespace", which changes and drops nothing.
     language : str, optional
-        Codes such as "de" or "de,en" for lists of stop words, or "none". By default "en" with the
-        Unicode tokenizer and "none" with the other.
+        Codes such as "de" or "de,en" for lists of stop words, or "none". By default "en", or
+        "none" with the whitespace tokenizer.
     stop_words : path or iterable of str, optional
         More words to ignore.
     keep_numbers : bool
@@ -76,6 +57,8 @@ class Corpus:
         Leave out words that occur in more than this share of the documents.
     max_words : int, optional
         Keep only this many of the most frequent words.
+    phrases : bool
+        Count frequent phrases as single words, such as "new_york".
 
     Attributes
     ----------
@@ -106,18 +89,19 @@ class Corpus:
         min_count: int = 1,
         max_share: float = 1.0,
         max_words: int | None = None,
+        phrases: bool = False,
     ) -> None:
         texts = as_texts(documents)
         if tokenizer is None:
             listed = any(not isinstance(text, str) for text in texts)
-            tokenizer = "whitespace" if listed else "unicode"
+            tokenizer = "whitespace" if listed else tokenizer_of(language)
         self._tokenizer = tokenizer
         self._stop = stop_list(tokenizer, language, stop_words, keep_numbers)
         self._limits = Limits(min_count, max_share, max_words)
         self._texts: list[str | list[str]] | None = texts
         self._tokens: Tokens | None = Tokens.of(texts, tokenizer)
-        self._words = self._tokens.words  # every distinct token
-        self._all_counts = self._tokens.counts()  # documents × _words
+        self._phrased = bool(phrases)
+        self._count(phrasing.learn(self._tokens, self._stop) if phrases else ())
         self._named = True  # False where a word is only a column number
         self._origin: dict[str, str] = {}  # the file, its format, encoding and text column
         self._label(ids, columns)
@@ -134,23 +118,53 @@ class Corpus:
         self._tokenizer = tokenizer_for(self._words)
         self._stop, self._limits, self._all_counts = stop, limits, counts
         self._texts = self._tokens = None
+        self._phrased, self._phrases = False, ()
         self._origin = {}
         self._label(None, None)
         self._choose_vocabulary(limits)
         return self
 
+    def _count(self, phrases: phrasing.Phrases) -> None:
+        joined = phrasing.join(self._ordered(), phrases)
+        self._phrases: phrasing.Phrases = phrases
+        self._words: list[str] = joined.words  # every distinct token
+        self._all_counts: Counts = joined.counts()  # documents × _words
+
+    def _copy(self) -> Corpus:
+        twin = copy.copy(self)
+        for derived in ("vocabulary", "counts"):
+            vars(twin).pop(derived, None)
+        return twin
+
+    def _with_phrases(self, phrases: phrasing.Phrases) -> Corpus:
+        """Return the corpus counted with other phrases."""
+        twin = self._copy()
+        twin._count(phrases)
+        twin._choose_vocabulary(self._limits)
+        return twin
+
+    def _without_phrases(self) -> Corpus:
+        if not self._phrased:
+            return self
+        twin = self._with_phrases(())
+        twin._phrased = False
+        return twin
+
     def _label(
         self, ids: Sequence[str] | None, columns: Mapping[str, Sequence[Any]] | None
     ) -> None:
-        self.ids = list(map(str, range(1, len(self) + 1) if ids is None else ids))
-        self.columns = {} if columns is None else {name: list(columns[name]) for name in columns}
+        self.ids = list(map(str, range(1, len(self) + 1) if ids is None else from_arrow(ids)))
+        given = {} if columns is None else columns
+        self.columns = {name: list(from_arrow(given[name])) for name in given}
         for name, values in [("ids", self.ids), *self.columns.items()]:
             if len(values) != len(self):
                 raise LatentiaError(f"{name} has {len(values)} values for {len(self)} documents.")
 
     def _choose_vocabulary(self, limits: Limits) -> None:
-        allowed = np.array([word not in self._stop for word in self._words], bool)
-        self._chosen = limits.choose(self._all_counts, allowed)
+        self._chosen = limits.choose(self._census(), self._stop)
+
+    def _census(self) -> Census:
+        return Census.of(self._all_counts, self._words)
 
     @cached_property
     def vocabulary(self) -> list[str]:
@@ -188,7 +202,7 @@ class Corpus:
             return self._take(np.arange(len(self))[key])
         tokens, row = self._ordered(), range(len(self))[int(key)]
         start, stop = tokens.starts[row : row + 2]
-        return [self._words[word] for word in tokens.ids[start:stop]]
+        return [tokens.words[word] for word in tokens.ids[start:stop]]
 
     def _ordered(self) -> Tokens:
         if self._tokens is None:
@@ -196,9 +210,7 @@ class Corpus:
         return self._tokens
 
     def _take(self, rows: Integers) -> Corpus:
-        part = copy.copy(self)
-        for derived in ("vocabulary", "counts"):
-            vars(part).pop(derived, None)
+        part = self._copy()
         part._all_counts = self._all_counts[rows]
         part._texts = None if self._texts is None else [self._texts[row] for row in rows]
         part._tokens = self._tokens and self._tokens.take(rows)
@@ -212,42 +224,72 @@ class Corpus:
         ``test_size`` is a share below 1, or a number of documents. Both parts get the vocabulary
         of the training part alone, so that the test part plays no role in a fit.
         """
-        n_test = test_size
-        if not isinstance(test_size, Integral):
-            n_test = math.ceil(round(real_number("test_size", test_size, 0, 1) * len(self), 6))
-        if not 0 < n_test < len(self):
-            raise LatentiaError(
-                f"A test_size of {test_size} leaves one part of {len(self)} documents empty. "
-                "Give a share between 0 and 1, or more documents."
-            )
-        held_out = generator(random_state).permutation(len(self)) < n_test
-        train, test = self._take(np.flatnonzero(~held_out)), self._take(np.flatnonzero(held_out))
+        rows, held_out = split_rows(len(self), test_size, random_state)
+        whole = self
+        if self._phrased:
+            whole = self._with_phrases(phrasing.learn(self._ordered().take(rows), self._stop))
+        train, test = whole._take(rows), whole._take(held_out)
         train._choose_vocabulary(replace(self._limits, min_count=max(1, self._limits.min_count)))
         test._chosen = train._chosen
         return train, test
 
     def _word_options(self) -> dict[str, Any]:
-        """Return the frequency limits, as JSON values."""
-        return {name: np.asarray(limit).tolist() for name, limit in vars(self._limits).items()}
+        """Return what shaped the vocabulary, as JSON values."""
+        return self._limits.to_record() | ({"phrases": True} if self._phrased else {})
+
+    @property
+    def _column_names(self) -> list[str]:
+        return list(self.columns)
+
+    def _labels(self) -> Iterator[Sequence[Any]]:
+        """Yield the id and the other columns of each document."""
+        return zip(self.ids, *self.columns.values(), strict=True)
+
+    def _describer(self) -> Callable[[int], tuple[str, str]]:
+        """Return the function from a row to its document's id and excerpt."""
+        return lambda row: (self.ids[row], self._excerpt(row))
 
     def _excerpt(self, row: int) -> str:
         """Return the start of a document, or its most frequent words if only counts are known."""
         if self._texts is not None:
-            text = self._texts[row][: 20 * _EXCERPT]
-        else:
-            document = self.counts[[row]]
-            frequent = document.indices[np.argsort(-document.data, kind="stable")[:20]]
-            text = [self.vocabulary[column] for column in frequent]
-        line = " ".join(text.split() if isinstance(text, str) else text)
-        return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
+            return excerpt(self._texts[row])
+        document = self.counts[[row]]
+        frequent = document.indices[np.argsort(-document.data, kind="stable")[:20]]
+        return excerpt([self.vocabulary[column] for column in frequent])
 
 
-def is_missing(value: object) -> bool:
-    """Return whether a value is None, NaN or pandas's NA."""
-    return (
-        value is None
-        or (isinstance(value, float) and math.isnan(value))
-        or type(value).__name__ == "NAType"
+def excerpt(text: str | Sequence[str]) -> str:
+    """Return the start of a document, on one line."""
+    start = text[: 20 * _EXCERPT]
+    line = " ".join(start.split() if isinstance(start, str) else start)
+    return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
+
+
+def split_rows(n_rows: int, test_size: float, random_state: Seed) -> tuple[Integers, Integers]:
+    """Return the rows to train on and the rows to hold out. See :meth:`Corpus.split`."""
+    n_test = test_size
+    if not isinstance(test_size, Integral):
+        n_test = math.ceil(round(real_number("test_size", test_size, 0, 1) * n_rows, 6))
+    if not 0 < n_test < n_rows:
+        raise LatentiaError(
+            f"A test_size of {test_size} leaves one part of {n_rows} documents empty. "
+            "Give a share between 0 and 1, or more documents."
+        )
+    held_out = generator(random_state).permutation(n_rows) < n_test
+    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def as_text(document: Any, row: int | None = None) -> str | list[str]:
+    """Check that a document is a string or a list of tokens. A missing one is empty."""
+    if isinstance(document, str):
+        return document
+    if is_missing(document):
+        return ""
+    if isinstance(document, Iterable) and not isinstance(document, bytes | Mapping):
+        return list(document)
+    raise LatentiaError(
+        f"{'A document' if row is None else f'Document {row}'} is of type "
+        f"{type(document).__name__}. A document must be a string or a list of tokens."
     )
 
 
@@ -258,19 +300,7 @@ def as_texts(documents: Iterable[Any]) -> list[str | list[str]]:
             f"Expected a list of documents, not one {type(documents).__name__}. Put a text in a "
             "list, pick a table's text column, or read a file with latentia.read_corpus."
         )
-    texts: list[str | list[str]] = []
-    for row, document in enumerate(documents):
-        if isinstance(document, str):
-            texts.append(document)
-        elif is_missing(document):
-            texts.append("")
-        elif isinstance(document, Iterable) and not isinstance(document, bytes | Mapping):
-            texts.append(list(document))
-        else:
-            raise LatentiaError(
-                f"Document {row} is of type {type(document).__name__}. "
-                "A document must be a string or a list of tokens."
-            )
+    texts = [as_text(document, row) for row, document in enumerate(from_arrow(documents))]
     if not texts:
         raise LatentiaError("There are no documents. Give at least one.")
     return texts

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,11 +14,14 @@ import scipy.sparse
 
 from latentia.core.arrays import Counts, Floats, offsets
 from latentia.core.errors import LatentiaError
+from latentia.text.documents import batched
 from latentia.text.files import TextFile
 
 # A file may claim this many documents or words beyond its entries, which are what proves its size.
 _MOST_UNSEEN = 10_000_000
 _MOST_IN_A_CELL = 2**53
+_LINES_AT_ONCE = 100_000
+_ENTRY_COST = 10  # characters of text that take as much memory
 _LDAC_LINE = re.compile(r"\s*\d+(\s+-?\d+:\S+)*\s*")
 
 
@@ -59,8 +62,8 @@ def _index(file: TextFile, line: int, field: str, what: str, first: int, last: i
     )
 
 
-def read_uci(file: TextFile, n_named: int | None) -> Counts:
-    """Read three header lines (documents, words, entries), then ``document word count`` from 1."""
+def _uci_header(file: TextFile, n_named: int | None) -> tuple[int, int, int, int]:
+    """Return the numbers of documents, words and entries, and the header's last line."""
     lines = _numbered(file)
     header = list(islice(lines, 3))
     if len(header) < 3:
@@ -80,23 +83,54 @@ def read_uci(file: TextFile, n_named: int | None) -> Counts:
             2,
             f"has {n_words:,} words, but the vocabulary has {n_named:,}. Give its own vocabulary.",
         )
-    table = _entries_in_bulk(file, header[-1][0], n_documents, n_words)
-    if table is None:
-        table = _entries_one_by_one(file, lines, n_documents, n_words)
-    rows, columns, values = table.T
-    if len(values) != n_entries:
+    return n_documents, n_words, n_entries, header[-1][0]
+
+
+def _uci_entries(file: TextFile, header: tuple[int, int, int, int]) -> Iterator[Floats]:
+    """Yield tables of document, word and count."""
+    n_documents, n_words, n_entries, skip = header
+    lines, n_read = islice(file.lines(), skip, None), 0
+    while chunk := list(islice(lines, _LINES_AT_ONCE)):
+        table = _entries_in_bulk(chunk, n_documents, n_words)
+        if table is None:
+            numbered = ((n, line.split()) for n, line in enumerate(chunk, skip + 1) if line.strip())
+            table = _entries_one_by_one(file, numbered, n_documents, n_words)
+        skip, n_read = skip + len(chunk), n_read + len(table)
+        yield table
+    if n_read != n_entries:
         raise file.error(
             3,
-            f"the header promises {n_entries:,} entries, but the file has {len(values):,}. "
+            f"the header promises {n_entries:,} entries, but the file has {n_read:,}. "
             "Get a whole copy of it, or correct the header.",
         )
-    entries = (values, (rows.astype(np.int64) - 1, columns.astype(np.int64) - 1))
-    return scipy.sparse.csr_array(entries, shape=(n_documents, n_words))
 
 
-def _entries_in_bulk(file: TextFile, skip: int, n_documents: int, n_words: int) -> Floats | None:
+def _rows_between(table: Floats, start: int, stop: int, n_words: int) -> Counts:
+    rows, columns, values = table.T
+    entries = (values, (rows.astype(np.int64) - 1 - start, columns.astype(np.int64) - 1))
+    return scipy.sparse.csr_array(entries, shape=(stop - start, n_words))
+
+
+def read_uci(file: TextFile, n_named: int | None, size: float) -> Iterator[Counts]:
+    """Read three header lines (documents, words, entries), then ``document word count`` from 1."""
+    n_documents, n_words, *_ = header = _uci_header(file, n_named)
+    tables = ((table, _ENTRY_COST * len(table)) for table in _uci_entries(file, header))
+    held, start = np.zeros((0, 3)), 0
+    for batch in batched(file.path, tables, size):
+        held = np.vstack([held, *batch])
+        if len(held) and size < np.inf:  # the last document may go on in the next batch
+            if held[:, 0].min() <= start:
+                raise LatentiaError(f"{file.path}: is not in the order of its documents. Sort it.")
+            stop = int(held[:, 0].max()) - 1
+            if start < stop <= start + len(held) + _MOST_UNSEEN:
+                yield _rows_between(held[held[:, 0] <= stop], start, stop, n_words)
+                held, start = held[held[:, 0] > stop], stop
+    yield _rows_between(held, start, n_documents, n_words)
+
+
+def _entries_in_bulk(chunk: list[str], n_documents: int, n_words: int) -> Floats | None:
     """Parse the entries with NumPy, which is quick but cannot say where a fault is."""
-    lines = chain(["1 1 0"], islice(file.lines(), skip, None))  # sets the width, even for no lines
+    lines = chain(["1 1 0"], chunk)  # sets the width, even for no lines
     try:
         table = np.loadtxt(lines, comments=None, ndmin=2)[1:]
     except ValueError:
@@ -106,7 +140,7 @@ def _entries_in_bulk(file: TextFile, skip: int, n_documents: int, n_words: int) 
 
 
 def _entries_one_by_one(
-    file: TextFile, lines: Iterator[tuple[int, list[str]]], n_documents: int, n_words: int
+    file: TextFile, lines: Iterable[tuple[int, list[str]]], n_documents: int, n_words: int
 ) -> Floats:
     table = array("d")
     for line, fields in lines:
@@ -118,11 +152,19 @@ def _entries_one_by_one(
     return np.asarray(table).reshape(-1, 3)
 
 
-def read_ldac(file: TextFile, n_named: int | None) -> Counts:
+def read_ldac(file: TextFile, n_named: int | None, size: float) -> Iterator[Counts]:
     """Read a document from each line: its number of entries, then ``word:count`` from 0."""
+    lines = ((numbered, len(numbered[1])) for numbered in enumerate(file.lines(), start=1))
+    for batch in batched(file.path, lines, size):
+        yield _ldac_rows(file, ((n, line.split()) for n, line in batch if line.strip()), n_named)
+
+
+def _ldac_rows(
+    file: TextFile, lines: Iterable[tuple[int, list[str]]], n_named: int | None
+) -> Counts:
     sizes, columns, values = array("q"), array("q"), array("d")
     last_word = (_MOST_UNSEEN if n_named is None else n_named) - 1
-    for line, (size, *entries) in _numbered(file):
+    for line, (size, *entries) in lines:
         if size != str(len(entries)):
             raise file.error(
                 line,

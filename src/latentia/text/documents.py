@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import math
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
-from latentia.core import progress
+from latentia.core import memory, progress
 from latentia.core.errors import LatentiaError, warn
 from latentia.text.files import BinaryFileError, TextFile
 
 #: Column names that say "this is the text", the likeliest first.
 TEXT_NAMES = ("text", "body", "content", "document", "abstract", "review", "message", "comment")
 _WORD = re.compile(r"[^\W\d_]{1,8}")  # capped, so that a script without spaces counts as well
+_CLUTTER = re.compile(r"\..*|~\$.*|.*~|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE | re.DOTALL)
+_ITEM_COST = 20  # characters that a document counts for, beyond its text
+_BYTES_A_CHARACTER = 6  # that tokens and counts take, beyond the text itself
+_CHECK_EVERY = 50_000_000
+
+Columns: TypeAlias = dict[str, list[Any]]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -28,39 +37,64 @@ class Documents:
     text_column: str | None = None
 
 
-def read_lines(file: TextFile) -> Documents:
+def batched(
+    name: object, items: Iterable[tuple[Item, int]], size: float = math.inf
+) -> Iterator[list[Item]]:
+    """Group items, given with their characters, into lists of about ``size`` characters."""
+    batch, spent, checked = list[Item](), 0, 0
+    for item, n_characters in items:
+        batch.append(item)
+        spent += n_characters + _ITEM_COST
+        if spent > checked + _CHECK_EVERY:
+            checked, remedy = spent, "Tokenise it to disk with latentia shard, and use the shards."
+            memory.require(_BYTES_A_CHARACTER * spent, f"{name}: what is read so far", remedy)
+        if spent >= size:
+            yield batch
+            batch, spent, checked = [], 0, 0
+    if batch:
+        yield batch
+
+
+def read_lines(file: TextFile, size: float) -> Iterator[Documents]:
     """Read a document from each line."""
-    return Documents([line.removesuffix("\n") for line in file.lines()])
+    lines = ((line.removesuffix("\n"), len(line)) for line in file.lines())
+    return map(Documents, batched(file.path, lines, size))
 
 
-def read_folder(folder: Path, encoding: str | None) -> Documents:
-    """Read a document from each file in and below a folder. Its id is its relative path."""
-    texts, ids, skipped = [], [], []
+def _texts_in(folder: Path, encoding: str | None) -> Iterator[tuple[tuple[str, str], int]]:
+    skipped = []
     paths = sorted(path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink())
     with progress.task("Reading", len(paths)) as advance:
         for path in paths:
             advance(1)
             name = path.relative_to(folder)
-            if not path.is_file() or any(part.startswith(".") for part in name.parts):
+            if not path.is_file() or any(map(_CLUTTER.fullmatch, name.parts)):
                 skipped.append(name.as_posix())
                 continue
             try:
-                texts.append("".join(TextFile(path, encoding).lines()))
-                ids.append(name.as_posix())
+                text = "".join(TextFile(path, encoding).lines())
             except BinaryFileError:
                 skipped.append(name.as_posix())
-    if not texts:
+            else:
+                yield (name.as_posix(), text), len(text)
+    if len(skipped) == len(paths):
         raise LatentiaError(f"{folder}: holds no text files. Give a folder with a document a file.")
     if skipped:
         examples = ", ".join(skipped[:3]) + ", …" * (len(skipped) > 3)
         warn(f"{folder}: left out {len(skipped)} hidden, binary or special files ({examples}).")
-    folders = [name.rpartition("/")[0] for name in ids]
-    return Documents(texts, ids, {"folder": folders} if any(folders) else {})
+
+
+def read_folder(folder: Path, encoding: str | None, size: float) -> Iterator[Documents]:
+    """Read a document from each file in and below a folder. Its id is its relative path."""
+    for batch in batched(folder, _texts_in(folder, encoding), size):
+        ids, texts = map(list, zip(*batch, strict=True))
+        folders = [name.rpartition("/")[0] for name in ids]
+        yield Documents(texts, ids, {"folder": folders} if any(folders) else {})
 
 
 def plain_name(name: str) -> str:
-    """Return a column's name without its letter case and spacing."""
-    return " ".join(name.replace("_", " ").casefold().split())
+    """Return a column's name without its letter case and spacing, and with composed accents."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -76,7 +110,8 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return list(result)
 
 
-def _named(columns: Mapping[str, object], name: str) -> str | None:
+def column_named(columns: Iterable[str], name: str) -> str | None:
+    """Return the column that a name stands for, if there is one."""
     if name in columns:
         return name
     return next((each for each in columns if plain_name(each) == plain_name(name)), None)
@@ -92,11 +127,11 @@ def _wordiness(cells: Sequence[Any]) -> float:
     ) / len(sample)
 
 
-def _find_text(path: Path, columns: Mapping[str, Sequence[Any]]) -> str:
+def _find_text(path: object, columns: Mapping[str, Sequence[Any]]) -> str:
     """Choose the wordiest column, unless another is named like a text and is not much shorter."""
     words = {name: _wordiness(cells) for name, cells in columns.items()}
     wordiest = max(words, key=words.__getitem__)
-    for name in filter(None, (_named(columns, name) for name in TEXT_NAMES)):
+    for name in filter(None, (column_named(columns, name) for name in TEXT_NAMES)):
         if plain_name(name) == "text" or words[name] > words[wordiest] / 4:
             return name
     if words[wordiest] == 0:
@@ -112,35 +147,41 @@ def _find_text(path: Path, columns: Mapping[str, Sequence[Any]]) -> str:
     return wordiest
 
 
-def from_table(
-    path: Path, columns: dict[str, list[Any]], column: str | None, usual_column: str | None
-) -> Documents:
-    """Tell a table's text and ids from its other columns.
+def _text_column(path: object, columns: Columns, column: str | None, usual: str | None) -> str:
+    if column is None:
+        return column_named(columns, usual or "") or _find_text(path, columns)
+    positions = {str(n): each for n, each in enumerate(columns, start=1)}
+    if name := column_named(columns, column) or positions.get(column):
+        return name
+    raise LatentiaError(
+        f"{path}: has no column {column!r}. Choose from {', '.join(map(repr, columns))}."
+    )
+
+
+def from_tables(
+    path: object, tables: Iterable[Columns], column: str | None, usual_column: str | None
+) -> Iterator[Documents]:
+    """Tell a table's text and ids from its other columns, batch by batch.
 
     ``column`` must exist, by name or as a position from 1. ``usual_column`` is used if it does.
     """
-    if not any(columns.values()):
+    name, n_before = None, 0
+    for columns in tables:
+        if not (n_rows := max(map(len, columns.values()), default=0)):
+            continue
+        name = _text_column(path, columns, column, usual_column) if name is None else name
+        cells = enumerate(columns.get(name, [None] * n_rows), start=n_before + 1)
+        texts = [_as_text(path, row, name, cell) for row, cell in cells]
+        others = {each: cells for each, cells in columns.items() if each != name}
+        ids, n_before = None, n_before + n_rows
+        if (id_column := column_named(others, "id")) is not None:
+            ids = ["" if cell is None else str(cell) for cell in others.pop(id_column)]
+        yield Documents(texts, ids, others, name)
+    if not n_before:
         raise LatentiaError(f"{path}: has no rows. Give a file with a document in each row.")
-    if column is None:
-        name = _named(columns, usual_column or "") or _find_text(path, columns)
-    elif found := _named(columns, column):
-        name = found
-    elif column in (positions := {str(n): each for n, each in enumerate(columns, start=1)}):
-        name = positions[column]
-    else:
-        raise LatentiaError(
-            f"{path}: has no column {column!r}. Choose from {', '.join(map(repr, columns))}."
-        )
-    texts = [_as_text(path, row, name, cell) for row, cell in enumerate(columns[name], start=1)]
-    others = {each: cells for each, cells in columns.items() if each != name}
-    id_column = _named(others, "id")
-    ids = None
-    if id_column is not None:
-        ids = ["" if cell is None else str(cell) for cell in others.pop(id_column)]
-    return Documents(texts, ids, others, name)
 
 
-def _as_text(path: Path, row: int, name: str, cell: Any) -> str | list[str]:
+def _as_text(path: object, row: int, name: str, cell: Any) -> str | list[str]:
     if cell is None or cell != cell:  # null or NaN
         return ""
     if isinstance(cell, str | int | float):

@@ -1,29 +1,28 @@
-"""From a path to lines of text: decompression and character encodings."""
+"""From a path to lines of text, in whatever character encoding."""
 
 from __future__ import annotations
 
-import bz2
 import codecs
-import gzip
 import io
 import lzma
+import os
 import re
+import shutil
+import sys
+import tempfile
+import weakref
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from latentia.core.errors import LatentiaError, unreadable, warn
+from latentia.text import packing
 
-_DECOMPRESSORS: list[tuple[bytes, Callable[[IO[bytes]], Any]]] = [
-    (rb"\x1f\x8b", gzip.open),
-    (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
-    (rb"\xfd7zXZ\x00", lzma.open),
-]
-_COMPRESSED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
+STANDARD_INPUT = Path("-")
 _BYTE_ORDER_MARKS = [  # UTF-32's little-endian mark begins with UTF-16's
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
@@ -41,6 +40,15 @@ _CONTROL_BYTES = bytes([*range(1, 8), *range(14, 27), *range(28, 32)])
 _CHUNK = 1 << 20
 
 
+def open_once(path: Path) -> IO[bytes] | nullcontext[IO[bytes]]:
+    """Open a file's bytes as they are. "-" is standard input, unless a file has that name."""
+    if path != STANDARD_INPUT or path.exists():
+        return path.open("rb")
+    if sys.stdin is None or sys.stdin.isatty():
+        raise LatentiaError("-: nothing is piped to standard input. Pipe the data, or name a file.")
+    return nullcontext(sys.stdin.buffer)
+
+
 class BinaryFileError(LatentiaError):
     """A file that is not text."""
 
@@ -55,13 +63,13 @@ class TextFile:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self._given_encoding = encoding
-        self._piped: bytes | None = None
+        self._piped: IO[bytes] | None = None
 
     @property
     def suffix(self) -> str:
         """The lower-case extension, beneath any that names a compression."""
         path = self.path
-        if path.suffix.lower() in _COMPRESSED_SUFFIXES:
+        if path.suffix.lower() in packing.SUFFIXES:
             path = path.with_suffix("")
         return path.suffix.lower()
 
@@ -69,26 +77,33 @@ class TextFile:
         """Return an error that names a line of this file."""
         return LatentiaError(f"{self.path}, line {line}: {message}")
 
+    def _open(self) -> IO[bytes]:
+        if self._piped is None:
+            if self.path.is_file():
+                return self.path.open("rb")
+            self._piped = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._piped.close)
+            with open_once(self.path) as pipe:  # a pipe can be read only once
+                shutil.copyfileobj(pipe, self._piped)
+        self._piped.seek(0)
+        return os.fdopen(os.dup(self._piped.fileno()), "rb")
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, decompressed."""
+        with self.raw() as stream:
+            return stream.read(64)
+
     @contextmanager
     def raw(self) -> Iterator[IO[bytes]]:
         """Open the file's bytes, decompressed."""
         try:
-            if self._piped is None and not self.path.is_file():
-                self._piped = self.path.read_bytes()  # a pipe can be read only once
-            raw: IO[bytes] = (
-                self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
-            )
+            raw = self._open()
         except OSError as error:
             raise unreadable(self.path, error) from error
         try:
-            with raw:
-                start = raw.read(10)
-                raw.seek(0)
-                opener = next(
-                    (way for magic, way in _DECOMPRESSORS if re.match(magic, start)), None
-                )
-                with opener(raw) if opener else raw as stream:
-                    yield stream
+            with raw, packing.unpacked(self.path, raw) as stream:
+                yield stream
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise LatentiaError(
                 f"{self.path}: damaged or cut short ({error}). Get a whole copy of it."
@@ -104,10 +119,13 @@ class TextFile:
             for marks, name in _BYTE_ORDER_MARKS:
                 if start.startswith(marks):
                     return name
+            if name := _unmarked_utf16(start):
+                warn(f"{self.path}: has no byte-order mark, and was read as {name}.")
+                return name
             if _is_binary(start):
                 raise BinaryFileError(
-                    f"{self.path}: is a binary file, not text. Save it as text, CSV or JSON Lines; "
-                    "if it is UTF-16 text, name its encoding."
+                    f"{self.path}: is a binary file, not text. Save it as text, CSV, JSON, xlsx "
+                    "without a password, or Parquet; if it is UTF-16 text, name its encoding."
                 )
             stream.seek(0)
             suspect = _first_undecodable(stream)
@@ -165,6 +183,15 @@ def _known_encoding(name: str) -> str:
     except (LookupError, ValueError):
         raise LatentiaError(f"Unknown encoding {name!r}. Try utf-8, cp1252 or utf-16.") from None
     return name
+
+
+def _unmarked_utf16(start: bytes) -> str:
+    """Name the encoding if this is mostly Latin text, with a zero beside each character."""
+    for name, text, zeros in (("utf-16-le", 0, 1), ("utf-16-be", 1, 0)):
+        half = start[text::2]
+        if len(half) > 3 and start[zeros::2].count(0) > 0.8 * len(half) and not _is_binary(half):
+            return name
+    return ""
 
 
 def _is_binary(start: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from latentia.core.arrays import Counts
+from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
-from latentia.text.corpus import Corpus, as_texts, is_missing
+from latentia.text import phrases as phrasing
+from latentia.text.columns import from_arrow, is_missing
+from latentia.text.corpus import Corpus, as_texts
 from latentia.text.matrices import as_counts, move_columns
+from latentia.text.sharded import ShardedCorpus
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_for, tokenizer_named
 from latentia.text.tokens import Tokens
@@ -49,6 +52,7 @@ def _is_text(data: Any) -> bool:
 
 def as_input(data: Any) -> Corpus | list[str | list[str]] | Counts:
     """Sort what a user passed into a corpus, a list of documents or a checked matrix."""
+    data = data._in_memory() if isinstance(data, ShardedCorpus) else from_arrow(data)
     if isinstance(data, Corpus):
         if not len(data):
             raise LatentiaError("There are no documents. Give at least one.")
@@ -70,6 +74,7 @@ class Lexicon:
     tokenizer: str = "whitespace"
     stop: StopList = StopList()  # noqa: RUF009 (frozen)
     text_column: str | None = None
+    phrases: phrasing.Phrases = ()
 
     @classmethod
     def of_words(cls, words: Iterable[str] | None, width: int) -> Lexicon:
@@ -85,10 +90,11 @@ class Lexicon:
         return cls(words, tokenizer=tokenizer_for(words))
 
     @classmethod
-    def of_corpus(cls, corpus: Corpus) -> Lexicon:
+    def of_corpus(cls, corpus: Corpus | ShardedCorpus) -> Lexicon:
         """Describe the columns of ``corpus.counts``."""
         column = corpus._origin.get("column")
-        return cls(corpus.vocabulary, corpus._named, corpus._tokenizer, corpus._stop, column)
+        reading = corpus._tokenizer, corpus._stop, column, corpus._phrases
+        return cls(corpus.vocabulary, corpus._named, *reading)
 
     def to_record(self) -> dict[str, Any]:
         """Return the lexicon as JSON values."""
@@ -99,7 +105,7 @@ class Lexicon:
             "stop_words": sorted(self.stop.words),
             "stop_numbers": self.stop.numbers,
             "text_column": self.text_column,
-        }
+        } | ({"phrases": self.phrases} if self.phrases else {})
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Lexicon:
@@ -107,7 +113,8 @@ class Lexicon:
         tokenizer_named(record["tokenizer"])
         words = cls.of_words(record["words"], len(record["words"])).words
         stop = StopList(frozenset(record["stop_words"]), record["stop_numbers"])
-        return cls(words, record["named"], record["tokenizer"], stop, record["text_column"])
+        column, phrases = record["text_column"], phrasing.from_record(record.get("phrases", ()))
+        return cls(words, record["named"], record["tokenizer"], stop, column, phrases)
 
     @cached_property
     def _columns(self) -> dict[str, int]:
@@ -116,19 +123,64 @@ class Lexicon:
     def read(self, data: Any, model_name: str) -> Bag:
         """Count new documents in these columns: text by its words, a matrix by position."""
         data = as_input(data)
-        if isinstance(data, list):
-            return self._by_word(Tokens.of(data, self.tokenizer))
-        if not isinstance(data, Corpus):
+        if not isinstance(data, list | Corpus):
             return Bag(self._of_this_width(data, model_name), self.words)
-        if self.named and not data._named:
+        if isinstance(data, Corpus) and self.named and not data._named:
             return Bag(self._numbered(data, model_name), self.words)
-        if data._named and not self.named:  # fitted on a bare matrix, perhaps this corpus's own
-            own = Lexicon.of_corpus(data)
-            self._of_this_width(data.counts, model_name)
-            return own._align(data._all_counts, data._words)
-        if data._texts is not None and data._tokenizer != self.tokenizer:
-            return self._by_word(Tokens.of(data._texts, self.tokenizer))
-        return self._align(data._all_counts, data._words)
+        if isinstance(data, Corpus) and data._named and not self.named:
+            self._of_this_width(
+                data.counts, model_name
+            )  # fitted on a bare matrix, perhaps this one
+            return Lexicon.of_corpus(data).align(data._all_counts, data._words)
+        return self.align(*self.every_word(data))
+
+    def bags(self, data: Any, model_name: str) -> Callable[[], Iterable[Bag]]:
+        """Return a way to go through new documents, a shard at a time if they are in shards."""
+        if not isinstance(data, ShardedCorpus) or self.phrases or self.named != data._named:
+            bag = self.read(data, model_name)
+            return lambda: [bag]
+        data._check_tokenizer(self.tokenizer)
+        columns = self.columns_of(data._words)
+        stream = data._stream(columns, len(self.words))
+        left_out = self._left_out(columns, data._census().totals, data._words)
+
+        def each() -> Iterator[Bag]:
+            for load in stream.loaders:
+                shard = load()
+                counts = shard.counts(shard.rows(), stream.targets, stream.width)
+                yield Bag(counts, self.words, *((0, 0) if shard.first_row else left_out))
+
+        return each
+
+    def tokens(self, data: Corpus | list[str | list[str]]) -> Tokens | None:
+        """Split documents as the model's own were. Counts have no order, and give None."""
+        if isinstance(data, Corpus):
+            if data._texts is None:
+                return None
+            if data._tokenizer == self.tokenizer:
+                return phrasing.join(data._ordered(), self.phrases)
+            data = data._texts
+        tokens = Tokens.of(data, self.tokenizer)
+        if not self.named and not all(word.isdecimal() for word in tokens.words):
+            raise LatentiaError(
+                "This model was fitted on counts without a vocabulary, so it cannot read text. "
+                "Give it counts, or fit it on text."
+            )
+        return phrasing.join(tokens, self.phrases)
+
+    def every_word(self, data: Corpus | list[str | list[str]]) -> tuple[Counts, list[str]]:
+        """Count all the tokens of some documents, and return the word of each column."""
+        if isinstance(data, Corpus) and (
+            data._texts is None
+            or (data._tokenizer, data._phrases) == (self.tokenizer, self.phrases)
+        ):
+            return data._all_counts, data._words
+        tokens: Any = self.tokens(data)
+        return tokens.counts(), tokens.words
+
+    def columns_of(self, words: Iterable[str]) -> Integers:
+        """Return each word's column, or -1 if it has none."""
+        return np.array([self._columns.get(word, -1) for word in words], np.int32)
 
     def _of_this_width(self, counts: Counts, model_name: str) -> Counts:
         if counts.shape[1] != len(self.words):
@@ -146,22 +198,14 @@ class Lexicon:
             counts = move_columns(counts, np.arange(counts.shape[1]), len(self.words))
         return self._of_this_width(counts, model_name)
 
-    def _by_word(self, tokens: Tokens) -> Bag:
-        if not self.named and not all(word.isdecimal() for word in tokens.words):
-            raise LatentiaError(
-                "This model was fitted on counts without a vocabulary, so it cannot read text. "
-                "Give it counts, or fit it on text."
-            )
-        return self._align(tokens.counts(), tokens.words)
+    def align(self, counts: Counts, words: Sequence[str]) -> Bag:
+        """Move the counts of any words into these columns."""
+        targets = self.columns_of(words)
+        left_out = self._left_out(targets, counts.sum(axis=0), words)
+        return Bag(move_columns(counts, targets, len(self.words)), self.words, *left_out)
 
-    def _align(self, counts: Counts, words: Sequence[str]) -> Bag:
-        targets = np.array([self._columns.get(word, -1) for word in words], np.int32)
-        totals = counts.sum(axis=0)
+    def _left_out(self, targets: Integers, totals: Floats, words: Sequence[str]) -> tuple[int, int]:
+        """Return the unknown tokens and the stop words, among the words that have no column."""
         absent = np.flatnonzero((targets < 0) & (totals > 0))
         stopped = np.array([words[column] in self.stop for column in absent.tolist()], np.bool_)
-        return Bag(
-            move_columns(counts, targets, len(self.words)),
-            self.words,
-            n_unknown=round(totals[absent[~stopped]].sum()),
-            n_stop_words=round(totals[absent[stopped]].sum()),
-        )
+        return round(totals[absent[~stopped]].sum()), round(totals[absent[stopped]].sum())

@@ -12,7 +12,7 @@ import stopwordsiso
 
 from latentia.core.errors import LatentiaError
 from latentia.text.files import TextFile
-from latentia.text.tokenizer import tokenizer_named
+from latentia.text.tokenizer import language_codes, tokenizer_named
 
 # Stopwords ISO merges many English lists, some made for search engines. These entries of it can
 # be what a text is about, so they stay.
@@ -55,11 +55,11 @@ def stop_list(
     keep_numbers: bool,
 ) -> StopList:
     """Gather the stop words of some languages and the user's own, spelled as tokens will be."""
-    natural = tokenizer == "unicode"
+    natural = tokenizer != "whitespace"
     if language is None:
         language = "en" if natural else "none"
     entries: set[str] = set()
-    for code in language.lower().replace(",", " ").split():
+    for code in language_codes(language):
         entries |= set() if code == "none" else _listed(code)
     split = tokenizer_named(tokenizer)
     # A listed phrase would take its parts with it, and they may be ordinary words.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -93,6 +93,15 @@ def numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> 
             unfinished.clear()
         unfinished.append(text[cut:])
     yield chunks.number(b"".join(unfinished))
+
+
+def split(texts: Sequence[str], tokenizer: str) -> Tokens:
+    """Split many texts as :meth:`Tokens.of` does, but faster, and with the words in any order."""
+    numbers: dict[str, int] = {}
+    joined = "".join(text.replace("\n", " ") + "\n" for text in texts)
+    stream = np.concatenate(list(numbered([joined], tokenizer, numbers)))
+    ends = np.flatnonzero(stream == BREAK)
+    return Tokens(list(numbers), stream[stream != BREAK], np.append(0, ends - np.arange(len(ends))))
 
 
 def renumbered(tokens: Tokens, numbers: dict[str, int]) -> Iterator[Integers]:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import string
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 
 import regex
@@ -58,10 +59,74 @@ def _unicode_words(text: str) -> list[str]:
     return list(chain.from_iterable(map(_split_chunk, folded(text).split())))
 
 
+_HAN = regex.compile(r"([\p{Han}]+)")
+_UNSPACED = regex.compile(
+    r"([\p{Han}\p{Hiragana}\p{Word_Break=Katakana}\p{Line_Break=Complex_Context}]+)"
+)
+_LETTER = regex.compile(r"[\p{L}\p{N}]")
+
+
+def _jieba(run: str) -> Iterable[str]:
+    import rjieba
+
+    return list(rjieba.cut(run))
+
+
+def _icu(run: str) -> Iterable[str]:
+    from icu4py.breakers import WordBreaker
+
+    return WordBreaker(run, "ja")
+
+
+def _segmented(
+    runs: regex.Pattern[str], cut: Callable[[str], Iterable[str]], text: str
+) -> list[str]:
+    """Split like the Unicode tokenizer, but hand each run of an unspaced script to ``cut``."""
+    tokens: list[str] = []
+    for place, piece in enumerate(runs.split(folded(text))):
+        if place % 2:
+            tokens += filter(_LETTER.search, cut(piece))
+        else:
+            tokens += chain.from_iterable(map(_split_chunk, piece.split()))
+    return tokens
+
+
 # Only ASCII white space separates: a no-break space inside a finished token is part of it.
 _between_spaces: Tokenizer = regex.compile(r"[^ \t\n\r\f\v]+").findall
 
-_TOKENIZERS: dict[str, Tokenizer] = {"unicode": _unicode_words, "whitespace": _between_spaces}
+_TOKENIZERS: dict[str, Tokenizer] = {
+    "unicode": _unicode_words,
+    "whitespace": _between_spaces,
+    "jieba": partial(_segmented, _HAN, _jieba),
+    "icu": partial(_segmented, _UNSPACED, _icu),
+}
+
+
+def language_codes(language: str) -> list[str]:
+    """Return the languages of a setting such as "de,en" or "zh-CN"."""
+    return [regex.split("[-_]", code)[0] for code in language.lower().replace(",", " ").split()]
+
+
+def tokenizer_of(language: str | None) -> str:
+    """Name the tokenizer for texts in some languages."""
+    codes = language_codes(language or "")
+    return "icu" if {"ja", "th"} & set(codes) else "jieba" if "zh" in codes else "unicode"
+
+
+def unsegmented(frequencies: Mapping[str, float]) -> str | None:
+    """Give advice if the Unicode tokenizer's tokens are largely of a script without spaces."""
+    total = sum(frequencies.values())
+    foreign = [(word, count) for word, count in frequencies.items() if not word.isascii()]
+    for script, share, option in (
+        (r"\p{Hiragana}", 0.1, "--language ja"),
+        (r"\p{Han}", 0.2, "--language zh"),
+        (r"\p{Thai}", 0.2, "--language th"),
+        (r"\p{Line_Break=Complex_Context}", 0.2, "--tokenizer icu"),
+    ):
+        found = regex.compile(script).match
+        if sum(count for word, count in foreign if found(word)) > share * total:
+            return f"Much of the text has no spaces between its words. Try {option}."
+    return None
 
 
 def tokenizer_named(name: str) -> Tokenizer:
@@ -69,9 +134,11 @@ def tokenizer_named(name: str) -> Tokenizer:
 
     >>> tokenizer_named("unicode")("Don’t STOP: naïve, 3.5 東京!")
     ["don't", 'stop', 'naïve', '3.5', '東', '京']
+    >>> tokenizer_named("jieba")("味道很好, OK")
+    ['味道', '很', '好', 'ok']
     """
     if name not in _TOKENIZERS:
-        raise LatentiaError(f"Unknown tokenizer {name!r}. Choose {' or '.join(_TOKENIZERS)}.")
+        raise LatentiaError(f"Unknown tokenizer {name!r}. Choose from {', '.join(_TOKENIZERS)}.")
     return _TOKENIZERS[name]
 
 

@@ -2,38 +2,34 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.checks import Seed, generator, whole_number
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimate import Estimate, Event, Kind
-from latentia.core.estimator import Effort, Estimator
+from latentia.core.estimate import Estimate
+from latentia.core.estimator import Effort
 from latentia.core.fitting import Run
-from latentia.core.shards import map_rows
+from latentia.core.shards import Workers, map_rows
+from latentia.text.census import Census
 from latentia.text.corpus import Corpus
-from latentia.text.lexicon import Bag, Lexicon, as_input
-from latentia.topics import documents
-from latentia.topics.examples import best_documents
+from latentia.text.lexicon import Lexicon, as_input
+from latentia.text.shard import Stream
+from latentia.text.sharded import ShardedCorpus
+from latentia.text.usage import Usage
+from latentia.topics import documents, fitting, scoring
+from latentia.topics.analysis import Analysis
 from latentia.topics.mixing import log_probability
+from latentia.topics.scoring import Figure
 
 _USUAL_LENGTH = 50.0  # of a sampled document, for a model that has seen none
-
-
-@dataclass(frozen=True)
-class Figure:
-    """What a scoring method works out."""
-
-    per_document: Floats
-    kind: Kind
-    standard_error: float = 0.0
-    details: dict[str, Any] = field(default_factory=dict)
 
 
 def distributions(name: str, values: ArrayLike, ndim: int) -> Floats:
@@ -55,24 +51,43 @@ def distributions(name: str, values: ArrayLike, ndim: int) -> Floats:
 
 
 def _name_of(data: object) -> str:
-    return data._origin.get("path", "The corpus") if isinstance(data, Corpus) else "The input"
+    return str(getattr(data, "_origin", {"path": "The input"}).get("path", "The corpus"))
 
 
-class TopicModel(Estimator):
+class TopicModel(Analysis):
     """A model in which each topic is a distribution over words."""
 
     _family = "topics"
     _algorithm: ClassVar[str] = "em"
+    #: The bytes that a fit takes for each token, each non-zero count, and each cell of tables of
+    #: documents × topics, words × topics and topics × topics.
+    _bytes_for: ClassVar[tuple[int, ...]] = (0, 0, 0, 0, 0)
 
-    topic_word_: Floats
     n_features_in_: int
-    _lexicon: Lexicon
-    #: JSON values about the training data and the run; empty for a model made from parameters.
-    _summary: dict[str, Any]
 
     @abstractmethod
-    def _fit(self, counts: Counts) -> tuple[Floats | Integers, Run | None]:
+    def _fit(
+        self, counts: Counts, session: fitting.Session
+    ) -> tuple[Floats | Integers, Run | None]:
         """Set the parameters. Return each document's tokens by topic, and how the fit went."""
+
+    def _n_topics(self) -> int:
+        return whole_number("n_components", getattr(self, "n_components", 1))
+
+    def _smoothing(self) -> tuple[float, Floats]:
+        """Return what is added to a word's count in a topic, and to a topic's in a document."""
+        amounts = (float(getattr(self, name, 0)) for name in ("smoothing", "doc_smoothing"))
+        return next(amounts), np.full(len(self.topic_word_), next(amounts))
+
+    def _steering(self, totals: Floats, lexicon: Lexicon) -> Any:
+        """Return counts that guide the first topics, as words × topics, or None."""
+        return None
+
+    def _conclude(
+        self, word_topic: Floats, n_documents: Floats, smoothing: float, prior: Floats
+    ) -> None:
+        """Set the parameters from expected counts."""
+        self.topic_word_ = normalised(word_topic.T, plus=max(smoothing, 1e-12))
 
     @abstractmethod
     def _weigher(self) -> Callable[[Counts], Floats]:
@@ -93,48 +108,95 @@ class TopicModel(Estimator):
         """Return the counts in the form that this model can work on."""
         return counts
 
-    @property
-    def vocabulary_(self) -> list[str]:
-        """The word of each column of ``topic_word_``; its number, if it was given no word."""
-        self._check_fitted()
-        return self._lexicon.words
-
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: object = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        client: Any = None,
+    ) -> Self:
         """Fit the model.
 
         Parameters
         ----------
         X : Corpus, list of str, list of token lists, or documents × words matrix
+            A corpus in shards is streamed, by the large-corpus algorithm.
         y : ignored
+        checkpoint : path, optional
+            A file to keep the fit in, every few seconds and at Ctrl-C.
+        resume : bool
+            Go on from the checkpoint. The data and the model's settings must be the same.
+        client : dask.distributed.Client or address, optional
+            Run the large-corpus algorithm on this cluster.
         """
-        data = as_input(X)
+        data = X if isinstance(X, ShardedCorpus) else as_input(X)
         data = Corpus(data) if isinstance(data, list) else data
-        corpus = data if isinstance(data, Corpus) else None
-        counts = self._usable(data if corpus is None else corpus.counts)
-        if not counts.nnz:
-            cause = (
-                "Every count is zero."
-                if corpus is None
-                else "Check the text column, lower the minimum count, or set the language to none."
-            )
+        corpus = data if isinstance(data, Corpus | ShardedCorpus) else None
+        lexicon = (
+            Lexicon.of_words(None, data.shape[1]) if corpus is None else Lexicon.of_corpus(corpus)
+        )
+        census = Census.of(data, lexicon.words) if corpus is None else corpus._census()
+        usage = Usage.of(
+            census, lexicon.words, lexicon.stop, corpus._limits.min_count if corpus else 1
+        )
+        source, totals = self._source(data, usage.counts, client)
+        if not totals.any():
+            cause = "Check the text column, lower the minimum count, or set the language to none."
+            cause = cause if corpus else "Every count is zero."
             raise LatentiaError(f"{_name_of(data)} has no words left to fit. {cause}")
-        weights, run = self._fit(counts)
-        width, lengths = counts.shape[1], counts.sum(axis=1)
-        self._adopt(Lexicon.of_words(None, width) if corpus is None else Lexicon.of_corpus(corpus))
-        self._summary = {
-            "algorithm": self._algorithm,
-            "n_documents": counts.shape[0],
-            "n_tokens": float(lengths.sum()),
-            "topic_shares": (weights.sum(axis=0, dtype=float) / weights.sum(dtype=float)).tolist(),
-            "best_documents": best_documents(weights, lengths, corpus),
-            "word_options": {} if corpus is None else corpus._word_options(),
-        }
-        if run is not None:
-            self._note(run)
+        describe = corpus._describer() if corpus else lambda row: (str(row + 1), "")
+        streams = isinstance(source, Stream)
+        shape = (
+            (census.spread, census.lengths)
+            if streams
+            else (source.indptr, source.indices, source.data)
+        )
+        keeper, rng = self._keeper(checkpoint, resume, (totals, *shape))
+        with Workers(getattr(self, "n_jobs", 1)) as workers:
+            session = fitting.Session(lexicon, rng, workers, keeper)
+            if streams:
+                outcome = self._fit_stream(source, totals, describe, session, client)
+            else:
+                outcome = fitting.in_memory(self, source, describe, session)
+        self._adopt(lexicon)
+        self._usage, self._summary = (
+            usage,
+            {
+                "algorithm": outcome.algorithm,
+                "n_documents": data.shape[0],
+                "n_tokens": float(totals.sum()),
+                "topic_shares": normalised(outcome.topic_tokens).tolist(),
+                "best_documents": outcome.examples,
+                "word_options": corpus._word_options() if corpus else {},
+            },
+        )
+        if outcome.run is not None:
+            self._note(outcome.run)
         return self
+
+    def _source(self, data: Any, totals: Floats, client: Any) -> tuple[Any, Floats]:
+        """Return the counts or the stream that a fit works on, and the tokens of each word."""
+        if isinstance(data, ShardedCorpus):
+            return data._stream(), totals
+        usable = self._usable if client is None else documents.whole_tokens
+        counts = usable(data.counts if isinstance(data, Corpus) else data)
+        return counts if client is None else Stream.of_counts(counts), counts.sum(axis=0)
+
+    def _fit_stream(
+        self,
+        stream: Stream,
+        totals: Floats,
+        describe: fitting.Describe,
+        session: fitting.Session,
+        client: Any,
+    ) -> fitting.Outcome:
+        return fitting.streamed(self, stream, totals, describe, session, client)
 
     def _adopt(self, lexicon: Lexicon) -> None:
         self._lexicon, self.n_features_in_, self._summary = lexicon, len(lexicon.words), {}
+        self._usage = None
 
     def _note(self, run: Run) -> None:
         self.n_iter_, self.converged_ = run.n_iter, run.converged
@@ -152,10 +214,6 @@ class TopicModel(Estimator):
         model._adopt(Lexicon.of_words(vocabulary, width))
         return model.set_params(n_components=n_topics)
 
-    def _read(self, X: Any) -> Bag:
-        self._check_fitted()
-        return self._lexicon.read(X, type(self).__name__)
-
     def _weights(self, counts: Counts, n_jobs: int | None) -> Floats:
         counts, _ = documents.without_impossible(self._usable(counts), self.topic_word_)
         weigh = self._weigher()
@@ -164,15 +222,17 @@ class TopicModel(Estimator):
 
     def transform(self, X: Any) -> Floats:
         """Return each document's topic weights, which sum to one. An empty one keeps its row."""
-        bag = self._read(X)
-        if bag.n_unknown and not bag.counts.nnz:
-            warn(f"None of the {bag.n_unknown:,} tokens is in the model's vocabulary.")
-        return self._weights(bag.counts, getattr(self, "n_jobs", 1))
+        parts = list(self._weights_by_shard(X))
+        return parts[0] if len(parts) == 1 else np.vstack(parts)
 
-    def fit_transform(self, X: Any, y: object = None) -> Floats:
-        """Fit the model, and return what :meth:`transform` gives for the same documents."""
-        data = as_input(X)
-        return self.fit(data).transform(data)
+    def _weights_by_shard(self, X: Any) -> Iterator[Floats]:
+        self._check_fitted()
+        n_unknown = n_known = 0
+        for bag in self._lexicon.bags(X, type(self).__name__)():
+            n_unknown, n_known = n_unknown + bag.n_unknown, n_known + bag.counts.nnz
+            yield self._weights(bag.counts, getattr(self, "n_jobs", 1))
+        if n_unknown and not n_known:
+            warn(f"None of the {n_unknown:,} tokens is in the model's vocabulary.")
 
     def word_distribution(self, X: Any) -> Floats:
         """Return the smoothed p(w|d) of each document, as a dense documents × words array."""
@@ -204,47 +264,19 @@ class TopicModel(Estimator):
         return [[self._lexicon.words[word] for word in row] for row in shuffled]
 
     def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
-        bag = self._read(data)
-        scored, given = documents.whole_tokens(bag.counts), None
-        if not scored.nnz:
-            raise LatentiaError(
-                f"{_name_of(data)} has no words left to score: {bag.n_unknown:,} tokens are "
-                f"outside the model's vocabulary and {bag.n_stop_words:,} are stop words. "
-                "Check the text column."
-            )
+        self._check_fitted()
         if effort.n_jobs is None:
             effort = replace(effort, n_jobs=getattr(self, "n_jobs", 1))
-        method = self._default_method(scored) if method == "auto" else method
-        if method == "document_completion":
-            given, scored = documents.halves(scored, bag.words, effort.rng)
-        possible, penalty = documents.without_impossible(scored, self.topic_word_)
-        if given is None:
-            figure = self._figure(possible, method, effort)
-        else:
-            figure = Figure(self._predict(possible, self._weights(given, effort.n_jobs)), "exact")
-        event = Event(
-            digest=documents.digest(scored, bag.words),
-            n_documents=scored.shape[0],
-            n_tokens=int(scored.sum()),
-            length_given=True,
-            part_given=None if given is None else documents.digest(given, bag.words),
-        )
-        return Estimate(
-            figure.per_document + penalty,
-            figure.kind,
-            method,
-            event,
-            bag.n_unknown,
-            figure.standard_error,
-            figure.details | {"n_stop_words": bag.n_stop_words},
-        )
+        bags = self._lexicon.bags(data, type(self).__name__)
+        return scoring.estimate(self, bags, _name_of(data), method, effort)
 
     def _predict(self, counts: Counts, weights: Floats) -> Floats:
         """Return the log probability of each document's words under its smoothed p(w|d)."""
         return log_probability(counts, weights, np.ascontiguousarray(self.topic_word_.T))
 
     def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        state = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
+        state: dict[str, Any] = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
+        state["usage"] = self._usage and self._usage.to_record()
         return state, {"topic_word": self.topic_word_}
 
     def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
@@ -253,6 +285,7 @@ class TopicModel(Estimator):
         if self.topic_word_.shape[1] != self.n_features_in_:
             raise LatentiaError("its topics and its vocabulary differ in size")
         self._summary = seen = dict(state["summary"])
+        self._usage = Usage.from_record(state.get("usage"), self.n_features_in_)
         if "n_iter" in seen:
             self._note(Run(seen["n_iter"], seen["converged"], seen["objective"]))
 

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import json
+import weakref
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.arrays import Counts, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.shards import shards
+from latentia.core.spool import Spool, Ticket
 from latentia.text.matrices import move_columns, with_data
 
 MOST_TOKENS = 2**31 - 1
 _SHARD_ENTRIES = 20_000
+_DIGEST_MEMORY = 1 << 27  # bytes; the rest waits on disk
 
 
 def row_shards(counts: Counts, entries: float = _SHARD_ENTRIES) -> list[slice]:
@@ -68,13 +72,38 @@ def _alphabetical(counts: Counts, words: Sequence[str]) -> tuple[Counts, Integer
     return move_columns(counts, targets, len(used)), used
 
 
-def digest(counts: Counts, words: Sequence[str]) -> str:
-    """Fingerprint which words each document holds, whatever the vocabulary and its order."""
-    ordered, used = _alphabetical(counts, words)
-    sha = hashlib.sha256(json.dumps([words[column] for column in used]).encode())
-    for part in (ordered.indptr, ordered.indices, ordered.data):
-        sha.update(part.astype("<i8").tobytes())
-    return sha.hexdigest()
+class Digest:
+    """Fingerprints which words each document holds, whatever the vocabulary and its order."""
+
+    def __init__(self) -> None:
+        self._spool, self._words = Spool(_DIGEST_MEMORY, None), dict[int, str]()
+        self._parts: list[list[Ticket]] = []
+        weakref.finalize(self, self._spool.__exit__)
+
+    def add(self, counts: Counts, words: Sequence[str]) -> Self:
+        """Add the next documents, which have the same columns as the earlier ones."""
+        ordered, used = _alphabetical(counts, words)
+        self._words |= {column: words[column] for column in used.tolist()}
+        arrays = np.diff(ordered.indptr), used[ordered.indices], ordered.data
+        self._parts.append([self._spool.put(array.astype(np.int32)) for array in arrays])
+        return self
+
+    def finish(self) -> str:
+        """Return the fingerprint."""
+        used = sorted(self._words, key=self._words.__getitem__)
+        ranks = np.zeros(max(used, default=0) + 1, "<i8")
+        ranks[used] = np.arange(len(used))
+        sha, get = (
+            hashlib.sha256(json.dumps(list(map(self._words.get, used))).encode()),
+            self._spool.get,
+        )
+        sizes = np.concatenate([ranks[:0], *(get(part[0]) for part in self._parts)])
+        sha.update(offsets(sizes).astype("<i8").tobytes())
+        for _, columns, _ in self._parts:
+            sha.update(ranks[get(columns)].tobytes())
+        for _, _, values in self._parts:
+            sha.update(get(values).astype("<i8").tobytes())
+        return sha.hexdigest()
 
 
 def halves(counts: Counts, words: Sequence[str], rng: np.random.Generator) -> tuple[Counts, Counts]:

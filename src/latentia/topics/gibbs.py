@@ -12,6 +12,8 @@ tiles of a round see each other's changes to n_k only when the round ends.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded, padded_zeros
@@ -41,7 +43,8 @@ class Chain:
     n_topics : int
     rng : Generator
     earlier : words × topics of integers, optional
-        Counts from documents that are no longer at hand. They stay as they are.
+        Counts that stay as they are, for the first topics or all: those of documents that are no
+        longer at hand, or of seed words.
     """
 
     def __init__(
@@ -59,15 +62,27 @@ class Chain:
 
     def assign(self, topics: Integers, n_topics: int, earlier: Integers | None = None) -> None:
         """Give the tokens these topics, and count them into new tables."""
-        self.topics, self.n_topics, tiles = topics, n_topics, self.tiles
+        self.topics, self.n_topics, self.earlier, tiles = topics, n_topics, earlier, self.tiles
         self.doc_topic = _table(self.lengths, n_topics)
         if earlier is None:
             self.word_topic = _table(self._frequencies, n_topics)
         else:
             self.word_topic = _table(self._frequencies + earlier.sum(axis=1), n_topics)
-            self.word_topic[tiles.word_rows, :n_topics] = earlier
+            self.word_topic[tiles.word_rows, : earlier.shape[1]] = earlier
         _count(tiles.documents, tiles.words, self.topics, self.doc_topic, self.word_topic)
         self.totals = self.word_topic[:, :n_topics].sum(axis=0, dtype=np.int64)
+
+    def state(self) -> dict[str, Any]:
+        """Return all that sweeps change."""
+        return {"topics": self.topics, "width": self.n_topics, "rng": self._rng.bit_generator.state}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        topics, n_topics = state["topics"].reshape(self.topics.shape), state["width"]
+        if topics.dtype != np.uint16 or not topics.max() < n_topics <= self.n_topics:
+            raise ValueError("its topics are out of range")
+        self._rng.bit_generator.state = state["rng"]
+        self.assign(topics, n_topics, self.earlier)
 
     def sweep(self, alpha: Floats, beta: float, workers: Workers) -> None:
         """Give every token a new topic."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +13,17 @@ from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.checks import Seed, generator, real_number, stream_key, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import Effort
-from latentia.core.fitting import Run, converge
+from latentia.core.fitting import Run
 from latentia.core.shards import Workers
-from latentia.topics import lda_scoring, lda_training
-from latentia.topics.base import Figure, TopicModel
+from latentia.text.lexicon import Lexicon
+from latentia.topics import lda_scoring, lda_training, seeds
+from latentia.topics.base import TopicModel
 from latentia.topics.documents import whole_tokens
+from latentia.topics.fitting import Session, stopping_of
 from latentia.topics.gibbs import MOST_TOPICS, Chain
 from latentia.topics.merging import with_spares
 from latentia.topics.posterior import Posterior
+from latentia.topics.scoring import Figure
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 
@@ -50,6 +54,8 @@ class LDA(TopicModel):
         α, held fixed. By default one value for each topic is learned.
     topic_word_prior : float, optional
         β, held fixed. By default it is learned.
+    seed_words : list of lists of str, or mapping of str to list of str, optional
+        Words that the first topics should be about. A mapping also names those topics.
     max_iter : int
         The most sweeps over the corpus.
     tol : float
@@ -83,6 +89,14 @@ class LDA(TopicModel):
     _kind = "lda"
     _algorithm = "gibbs"
     _methods = (*lda_scoring.METHODS, "document_completion")
+    _bytes_for = (12, 0, 4, 24, 16)
+
+    n_components: int
+    doc_topic_prior: ArrayLike | None
+    topic_word_prior: float | None
+    seed_words: Any = None
+    random_state: Seed
+    n_jobs: int | None
 
     def __init__(
         self,
@@ -90,18 +104,13 @@ class LDA(TopicModel):
         *,
         doc_topic_prior: ArrayLike | None = None,
         topic_word_prior: float | None = None,
+        seed_words: Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None = None,
         max_iter: int = 1000,
         tol: float = 1e-3,
         random_state: Seed = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_components = n_components
-        self.doc_topic_prior = doc_topic_prior
-        self.topic_word_prior = topic_word_prior
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+        self._keep(locals())
 
     @classmethod
     def from_parameters(
@@ -119,30 +128,53 @@ class LDA(TopicModel):
     def _usable(self, counts: Counts) -> Counts:
         return whole_tokens(counts)
 
-    def _training(self, chain: Chain, alpha: Floats, beta: float) -> lda_training.Training:
+    def _n_topics(self) -> int:
+        return whole_number("n_components", self.n_components, most=MOST_TOPICS)
+
+    def _training(
+        self, chain: Chain, alpha: Floats, beta: float, *plan: Any
+    ) -> lda_training.Training:
         """Set a chain up with the priors that are fixed, and these starting values for the rest."""
         if self.doc_topic_prior is not None:
             alpha = _document_prior(self.doc_topic_prior, len(alpha))
         if self.topic_word_prior is not None:
             beta = real_number("topic_word_prior", self.topic_word_prior, *_PRIOR_RANGE)
-        return lda_training.Training(
-            chain,
-            alpha,
-            beta,
-            learn_alpha=self.doc_topic_prior is None,
-            learn_beta=self.topic_word_prior is None,
-        )
+        learn = self.doc_topic_prior is None, self.topic_word_prior is None
+        return lda_training.Training(chain, (alpha, beta), learn, *plan)
 
-    def _fit(self, counts: Counts) -> tuple[Integers, Run]:
-        n_topics = whole_number("n_components", self.n_components, most=MOST_TOPICS)
-        max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol)
-        with Workers(self.n_jobs) as workers:
-            chain = Chain(counts, with_spares(n_topics), generator(self.random_state))
-            training = self._training(chain, *lda_training.warm_priors(chain, n_topics))
-            sweeps = training.sweeps(min(lda_training.WARM_UP, max_iter // 2), workers)
-            run = converge(sweeps, max_iter, tol, lda_training.WINDOW)
-        self._set_parameters(training.word_counts(), training.alpha, training.beta)
+    def _steering(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
+        return seeds.steering(seeds.columns(self.seed_words, lexicon, self._n_topics()), totals)
+
+    def _fit(self, counts: Counts, session: Session) -> tuple[Integers, Run]:
+        n_topics, stopping = self._n_topics(), stopping_of(self, lda_training.WINDOW)
+        steering = self._steering(counts.sum(axis=0), session.lexicon)
+        chain, n_seeded = Chain(counts, with_spares(n_topics), session.rng), 0
+        if steering is not None:
+            seeds.plant(chain, counts, steering, session.rng)
+            n_seeded = steering.shape[1]
+        plan = session.workers, min(lda_training.WARM_UP, stopping.max_iter // 2), n_seeded
+        training = self._training(chain, *lda_training.warm_priors(chain, n_topics), *plan)
+        run = session.converge(training, stopping)
+        word_counts = training.word_counts()
+        if steering is not None:
+            word_counts[:, :n_seeded] = (word_counts[:, :n_seeded] - steering).clip(min=0)
+        self._set_parameters(word_counts, training.alpha, training.beta)
         return chain.doc_topic[:, :n_topics], run
+
+    def _smoothing(self) -> tuple[float, Floats]:
+        return self.topic_word_prior_, self.doc_topic_prior_
+
+    def _conclude(
+        self, word_topic: Floats, n_documents: Floats, smoothing: float, prior: Floats
+    ) -> None:
+        self._set_parameters(word_topic, prior, smoothing)
+
+    def _topic_names(self) -> list[str | None]:
+        names = [name for name, _ in seeds.named_lists(self.seed_words)][: len(self.topic_word_)]
+        return names + [None] * (len(self.topic_word_) - len(names))
+
+    def _prior_shares(self) -> Floats:
+        return normalised(self.doc_topic_prior_)
 
     def _set_parameters(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
         self._topic_tokens = word_counts.sum(axis=0, dtype=np.float64)
@@ -189,9 +221,11 @@ class LDA(TopicModel):
         earlier = lda_training.faded(self._word_counts(), share, rng)
         with Workers(self.n_jobs) as workers:
             chain = Chain(counts, self.n_components, rng, earlier)
-            training = self._training(chain, self.doc_topic_prior_, self.topic_word_prior_)
-            training.absorb(share, workers)
+            training = self._training(chain, self.doc_topic_prior_, self.topic_word_prior_, workers)
+            training.absorb(share)
         self._set_parameters(training.word_counts(), training.alpha, training.beta)
+        if self._usage is not None:
+            self._usage = replace(self._usage, counts=self._usage.counts + counts.sum(axis=0))
         seen |= {
             "n_documents": n_documents,
             "n_tokens": float(n_tokens),
@@ -216,11 +250,16 @@ class LDA(TopicModel):
         if self._summary:
             state["topic_word_prior"] = self.topic_word_prior_
             arrays["topic_tokens"] = self._topic_tokens
+        if isinstance(self.seed_words, Mapping):  # a file has its keys in sorted order
+            state["seed_names"] = list(map(str, self.seed_words))
         return state, arrays
 
     def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
         super()._restore(state, arrays)
         self.doc_topic_prior_ = _document_prior(arrays["doc_topic_prior"], len(self.topic_word_))
+        if "seed_names" in state:
+            self.seed_words = {name: self.seed_words[name] for name in state["seed_names"]}
+        seeds.named_lists(self.seed_words)
         if self._summary:
             self.topic_word_prior_ = real_number("topic_word_prior", state["topic_word_prior"])
             self._topic_tokens = arrays["topic_tokens"].reshape(len(self.topic_word_))

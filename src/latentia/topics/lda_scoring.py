@@ -12,9 +12,9 @@ from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Effort
 from latentia.core.shards import map_rows, shards
 from latentia.topics import exact, folding, particles, variational
-from latentia.topics.base import Figure
 from latentia.topics.documents import row_shards, tokens_of
 from latentia.topics.posterior import Posterior
+from latentia.topics.scoring import Figure
 
 _PARTICLE_STEPS_A_SHARD = 500_000
 _MOST_PARTICLES = 10**6
@@ -52,10 +52,10 @@ def _particle(counts: Counts, topic_word: Floats, alpha: Floats, effort: Effort)
     )
 
     def score(rows: slice) -> Floats:
-        rng = np.random.default_rng([key, rows.start])
         results = np.zeros((rows.stop - rows.start, 3))
         for place in np.flatnonzero(lengths[rows]):
             tokens = tokens_of(counts, rows.start + place)
+            rng = np.random.default_rng([key, effort.first_row + rows.start + place])
             results[place] = particles.estimate(tokens, posterior, n_particles, rng)
         return results
 

@@ -8,14 +8,14 @@ topics are an average over sweeps, which predicts better than any one sweep.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import count, islice
+from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers, padded_zeros
 from latentia.core.jit import kernel
 from latentia.core.shards import Workers
+from latentia.core.snapshot import attributes
 from latentia.topics.gibbs import Chain
 from latentia.topics.merging import merge
 from latentia.topics.priors import tally_documents, tally_words
@@ -49,47 +49,71 @@ def faded(word_counts: Floats, share: float, rng: np.random.Generator) -> Intege
 
 
 class Training:
-    """A chain with its priors and the running mean of its word counts."""
+    """A chain with its priors and the running mean of its word counts.
+
+    ``learn`` says whether α and β follow the chain. The first ``n_seeded`` topics stay first.
+    """
 
     def __init__(
-        self, chain: Chain, alpha: Floats, beta: float, *, learn_alpha: bool, learn_beta: bool
+        self,
+        chain: Chain,
+        priors: tuple[Floats, float],
+        learn: tuple[bool, bool],
+        workers: Workers,
+        warm_up: int = 0,
+        n_seeded: int = 0,
     ) -> None:
-        self.chain, self.alpha, self.beta = chain, alpha, beta
-        self._learn_alpha, self._learn_beta = learn_alpha, learn_beta
-        self._mean = padded_zeros(len(chain.word_topic), len(alpha), np.float32)
-        self._n_averaged = 0
+        self.chain, (self.alpha, self.beta), self._workers = chain, priors, workers
+        self._learn_alpha, self._learn_beta = learn
+        self._warm_up, self._n_seeded = warm_up, n_seeded
+        self._mean = padded_zeros(len(chain.word_topic), len(self.alpha), np.float32)
 
-    def sweeps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
-        """Sweep without end. Now and then, yield log p(words, topics) per token."""
-        chain, n_topics = self.chain, len(self.alpha)
-        for _ in range(warm_up // 2):
-            chain.sweep(*warm_priors(chain, chain.n_topics), workers)
-            yield None
-        _, ranks = merge(chain.doc_topic, chain.word_topic, chain.n_topics, n_topics, workers)
-        by_prior = np.argsort(-self.alpha, kind="stable")  # the largest topic gets the largest α
-        chain.assign(by_prior[ranks].astype(np.uint16)[chain.topics], n_topics)
-        warm_alpha, warm_beta = warm_priors(chain, n_topics)
-        for _ in range(warm_up - warm_up // 2):
-            chain.sweep(np.maximum(self.alpha, warm_alpha), max(self.beta, warm_beta), workers)
-            yield None
-        yield from self._averaged_sweeps(workers)
+    def take(self, number: int) -> float | None:
+        """Sweep once. Now and then, return log p(words, topics) per token."""
+        chain = self.chain
+        if number == self._warm_up // 2:
+            self._merge_spares()
+        if number >= self._warm_up:
+            return self._averaged_sweep(number - self._warm_up)
+        alpha, beta = warm_priors(chain, chain.n_topics)
+        if number >= self._warm_up // 2:
+            alpha, beta = np.maximum(self.alpha, alpha), max(self.beta, beta)
+        chain.sweep(alpha, beta, self._workers)
+        return None
 
-    def _averaged_sweeps(self, workers: Workers) -> Iterator[float | None]:
-        for sweep in count():
-            self.chain.sweep(self.alpha, self.beta, workers)
-            if sweep % _AVERAGE_EVERY == 0:
-                # Sample i has weight i, so the unsettled start fades without a cut-off to choose.
-                self._n_averaged += 1
-                _blend(self._mean, self.chain.word_topic, np.float32(2 / (self._n_averaged + 1)))
-            yield self._update_priors() if sweep % _MEASURE_EVERY == 0 else None
+    def state(self) -> dict[str, Any]:
+        """Return all that sweeps change."""
+        return {"chain": self.chain.state(), **attributes(self, "alpha beta _mean")}
 
-    def absorb(self, share: float, workers: Workers) -> None:
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        self.chain.restore(state["chain"])
+        self.alpha, self.beta = state["alpha"].reshape(self.alpha.shape), float(state["beta"])
+        self._mean[:] = state["_mean"]
+
+    def _merge_spares(self) -> None:
+        chain, n_topics, n_seeded = self.chain, len(self.alpha), self._n_seeded
+        tables = chain.doc_topic, chain.word_topic
+        _, ranks = merge(*tables, chain.n_topics, n_topics, self._workers, n_seeded)
+        places = np.arange(n_topics, dtype=np.uint16)  # the largest topic gets the largest α
+        places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
+        chain.assign(places[ranks][chain.topics], n_topics, chain.earlier)
+
+    def _averaged_sweep(self, number: int) -> float | None:
+        self.chain.sweep(self.alpha, self.beta, self._workers)
+        if number % _AVERAGE_EVERY == 0:
+            # Sample i has weight i, so the unsettled start fades without a cut-off to choose.
+            share = np.float32(2 / (number // _AVERAGE_EVERY + 2))
+            _blend(self._mean, self.chain.word_topic, share)
+        return self._update_priors() if number % _MEASURE_EVERY == 0 else None
+
+    def absorb(self, share: float) -> None:
         """Fit a batch against earlier counts. α moves less, the smaller the batch's ``share``."""
         before = self.alpha
         for _ in range(_BATCH_WARM_UP):
-            self.chain.sweep(self.alpha, max(self.beta, _BATCH_WARM_BETA), workers)
-        for _ in islice(self._averaged_sweeps(workers), _BATCH_SWEEPS):
-            pass
+            self.chain.sweep(self.alpha, max(self.beta, _BATCH_WARM_BETA), self._workers)
+        for number in range(_BATCH_SWEEPS):
+            self._averaged_sweep(number)
         if self._learn_alpha:
             self.alpha = before + np.sqrt(share) * (self.alpha - before)
 

@@ -35,11 +35,13 @@ def merge(
     n_topics: int,
     n_kept: int,
     workers: Workers,
+    n_fixed: int = 0,
 ) -> tuple[Integers, Integers]:
     """Greedily merge the first ``n_topics`` columns of two tables of tokens, in place.
 
     Returns the ``n_kept`` columns that now hold the counts, the largest first, and for each
-    original topic the place of its group in that list.
+    original topic the place of its group in that list. The first ``n_fixed`` topics keep their
+    places, and are not merged with each other.
     """
     totals = word_topic[:, :n_topics].sum(axis=0, dtype=np.float64)
 
@@ -49,6 +51,7 @@ def merge(
         for table in (doc_topic, word_topic):
             _add_overlaps(table, topic, gains)
         gains[(group != np.arange(n_topics)) | (group == topic)] = -np.inf
+        gains[: n_fixed * (topic < n_fixed)] = -np.inf
         return np.asarray(gains)
 
     group = np.arange(n_topics)  # each topic's first member
@@ -62,7 +65,7 @@ def merge(
         gains[second] = gains[:, second] = -np.inf
         gains[first] = gains[:, first] = gains_with(first)
     kept = np.unique(group)
-    kept = kept[np.argsort(-totals[kept], kind="stable")]
+    kept[n_fixed:] = kept[n_fixed:][np.argsort(-totals[kept[n_fixed:]], kind="stable")]
     number = np.zeros(n_topics, np.int64)
     number[kept] = np.arange(n_kept)
     return kept, number[group]

@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 
-from latentia.core.arrays import Counts, Floats
-from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.arrays import Counts, Floats, normalised
+from latentia.core.checks import Seed, real_number
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Effort
-from latentia.core.fitting import Run, converge
-from latentia.core.shards import Workers, map_rows
+from latentia.core.fitting import Run
+from latentia.core.shards import map_rows
 from latentia.topics import mixture_training
-from latentia.topics.base import Figure, TopicModel, distributions
+from latentia.topics.base import TopicModel, distributions
 from latentia.topics.documents import row_shards
+from latentia.topics.fitting import Session, stopping_of
+from latentia.topics.scoring import Figure
 
 
 class Mixture(TopicModel):
@@ -59,6 +61,9 @@ class Mixture(TopicModel):
 
     _kind = "mixture"
     _methods = ("exact", "document_completion")
+    _bytes_for = (0, 36, 20, 32, 16)
+
+    smoothing: float
 
     def __init__(
         self,
@@ -70,12 +75,7 @@ class Mixture(TopicModel):
         random_state: Seed = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_components = n_components
-        self.smoothing = smoothing
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+        self._keep(locals())
 
     @classmethod
     def from_parameters(
@@ -93,17 +93,27 @@ class Mixture(TopicModel):
                 f"There are {len(self.weights_)} weights for {len(self.topic_word_)} topics."
             )
 
-    def _fit(self, counts: Counts) -> tuple[Floats, Run]:
-        n_topics = whole_number("n_components", self.n_components)
-        max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol)
-        smoothing = real_number("smoothing", self.smoothing)
-        with Workers(self.n_jobs) as workers:
-            rng = generator(self.random_state)
-            training = mixture_training.Training(counts, n_topics, smoothing, rng)
-            steps = training.steps(min(mixture_training.WARM_UP, max_iter // 2), workers)
-            run = converge(steps, max_iter, tol, mixture_training.WINDOW)
+    def _conclude(
+        self, word_topic: Floats, n_documents: Floats, smoothing: float, prior: Floats
+    ) -> None:
+        super()._conclude(word_topic, n_documents, smoothing, prior)
+        self.weights_ = normalised(n_documents, plus=1)
+
+    def _fit(self, counts: Counts, session: Session) -> tuple[Floats, Run]:
+        stopping, smoothing = (
+            stopping_of(self, mixture_training.WINDOW),
+            real_number("smoothing", self.smoothing),
+        )
+        warm_up = min(mixture_training.WARM_UP, stopping.max_iter // 2)
+        training = mixture_training.Training(
+            counts, self._n_topics(), smoothing, session.rng, session.workers, warm_up
+        )
+        run = session.converge(training, stopping)
         self.topic_word_, self.weights_ = training.topic_word, training.weights
         return training.responsibilities * counts.sum(axis=1)[:, None], run
+
+    def _prior_shares(self) -> Floats:
+        return self.weights_
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         log_topics, log_weights = mixture_training.log_parameters(self.topic_word_, self.weights_)

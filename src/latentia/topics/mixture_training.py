@@ -8,8 +8,8 @@ held only a few tokens, then more and more (deterministic annealing). They also 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,15 +17,14 @@ from scipy.special import logsumexp, softmax
 
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.shards import Workers
+from latentia.core.snapshot import attributes
 from latentia.topics.documents import row_shards
 from latentia.topics.merging import merge, with_spares
 
 WARM_UP = 40  # steps
 WINDOW = 1
-_FIRST_LENGTH, _LAST_LENGTH = (
-    2.0,
-    40.0,
-)  # the most tokens that a document counts for, in the warm-up
+# The most tokens that a document counts for, at the start and the end of the warm-up.
+_FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0
 _SHARD_ENTRIES = 100_000
 _TINY = 1e-100  # keeps an unsmoothed topic's logarithms finite
 
@@ -40,27 +39,48 @@ class Training:
     """The parameters of a mixture, and each document's responsibilities."""
 
     def __init__(
-        self, counts: Counts, n_topics: int, smoothing: float, rng: np.random.Generator
+        self,
+        counts: Counts,
+        n_topics: int,
+        smoothing: float,
+        rng: np.random.Generator,
+        workers: Workers,
+        warm_up: int,
     ) -> None:
+        self._workers, self._longest = workers, np.geomspace(_FIRST_LENGTH, _LAST_LENGTH, warm_up)
         self._smoothing, self._lengths = smoothing, counts.sum(axis=1)
         by_word = counts.T.tocsr()
         self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
         self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
         self.responsibilities = rng.dirichlet(np.full(with_spares(n_topics), 0.1), counts.shape[0])
         self._n_topics = n_topics
+        self.topic_word: Floats = np.zeros(0)
+        self.weights: Floats = np.zeros(0)
 
-    def steps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
-        """Take EM steps without end. After the warm-up, yield the objective per token."""
-        for longest in np.geomspace(_FIRST_LENGTH, _LAST_LENGTH, warm_up):
-            self._step(longest, workers)
-            yield None
+    def take(self, number: int) -> float | None:
+        """Take an EM step. After the warm-up, return the objective per token."""
+        if number < len(self._longest):
+            self._step(self._longest[number], self._workers)
+            return None
+        if number == len(self._longest):
+            self._merge_spares(self._workers)
+        return self._step(np.inf, self._workers)
+
+    def state(self) -> dict[str, Any]:
+        """Return all that steps change."""
+        return attributes(self, "responsibilities topic_word weights")
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        self.responsibilities = state["responsibilities"].reshape(len(self._lengths), -1)
+        self.topic_word, self.weights = state["topic_word"], state["weights"]
+
+    def _merge_spares(self, workers: Workers) -> None:
         doc_topic = self.responsibilities * self._lengths[:, None]
         n_topics = doc_topic.shape[1]
         _, groups = merge(doc_topic, self._word_topic(workers), n_topics, self._n_topics, workers)
         membership = csr_array((np.ones(n_topics), (np.arange(n_topics), groups)))
         self.responsibilities = np.ascontiguousarray(self.responsibilities @ membership)
-        while True:
-            yield self._step(np.inf, workers)
 
     def _word_topic(self, workers: Workers) -> Floats:
         return np.vstack(list(workers.map(lambda part: part @ self.responsibilities, self._words)))

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.checks import Seed, generator, real_number, whole_number
+from latentia.core.checks import Seed, real_number
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Effort
-from latentia.core.fitting import Run, converge
-from latentia.core.shards import Workers
+from latentia.core.fitting import Run
 from latentia.topics import plsa_training
-from latentia.topics.base import Figure, TopicModel
+from latentia.topics.base import TopicModel
+from latentia.topics.fitting import Session, stopping_of
 from latentia.topics.folding import fold_in
+from latentia.topics.scoring import Figure
 
 
 class PLSA(TopicModel):
@@ -61,6 +62,10 @@ class PLSA(TopicModel):
 
     _kind = "plsa"
     _methods = ("fold_in", "document_completion")
+    _bytes_for = (0, 24, 10, 24, 16)
+
+    smoothing: float
+    doc_smoothing: float
 
     def __init__(
         self,
@@ -73,13 +78,7 @@ class PLSA(TopicModel):
         random_state: Seed = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_components = n_components
-        self.smoothing = smoothing
-        self.doc_smoothing = doc_smoothing
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+        self._keep(locals())
 
     @classmethod
     def from_parameters(
@@ -88,16 +87,15 @@ class PLSA(TopicModel):
         """Make a model from topics × words probabilities. Its folding-in is not smoothed."""
         return cls._with_topics(topic_word, vocabulary).set_params(doc_smoothing=0.0)
 
-    def _fit(self, counts: Counts) -> tuple[Floats, Run]:
-        n_topics = whole_number("n_components", self.n_components)
-        max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol)
+    def _fit(self, counts: Counts, session: Session) -> tuple[Floats, Run]:
+        n_topics, stopping = self._n_topics(), stopping_of(self, plsa_training.WINDOW)
         smoothing = real_number("smoothing", self.smoothing)
         doc_smoothing = real_number("doc_smoothing", self.doc_smoothing)
-        with Workers(self.n_jobs) as workers:
-            rng = generator(self.random_state)
-            training = plsa_training.Training(counts, n_topics, smoothing, doc_smoothing, rng)
-            steps = training.steps(min(plsa_training.WARM_UP, max_iter // 2), workers)
-            run = converge(steps, max_iter, tol, plsa_training.WINDOW)
+        warm_up = min(plsa_training.WARM_UP, stopping.max_iter // 2)
+        training = plsa_training.Training(
+            counts, n_topics, smoothing, doc_smoothing, session.rng, session.workers, warm_up
+        )
+        run = session.converge(training, stopping)
         self.topic_word_ = normalised(training.word_topic[:, :n_topics].T)
         tokens = training.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]

@@ -9,8 +9,7 @@ nothing. They are also the multiplicative updates of non-negative factorisation 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +38,10 @@ class Training:
         smoothing: float,
         doc_smoothing: float,
         rng: np.random.Generator,
+        workers: Workers,
+        warm_up: int,
     ) -> None:
+        self._workers, self._warm_up = workers, warm_up
         self._smoothing, self._doc_smoothing = smoothing, doc_smoothing
         self._by_document = counts.astype(np.float32)
         self._by_word = tidy(self._by_document.T.tocsr())
@@ -59,15 +61,23 @@ class Training:
         self.doc_topic = padded(doc_topic / doc_topic.sum(axis=1, keepdims=True))
         self.word_topic = padded(word_topic / word_topic.sum(axis=0, dtype=np.float64))
 
-    def steps(self, warm_up: int, workers: Workers) -> Iterator[float | None]:
-        """Take EM steps without end. Now and then, yield the objective per token."""
-        for _ in range(warm_up):
-            self._step(workers)
-            yield None
-        self._merge_spares(workers)
-        for step in count(1):
-            self._step(workers)
-            yield self.objective(workers) if step % _MEASURE_EVERY == 0 else None
+    def take(self, number: int) -> float | None:
+        """Take an EM step. Now and then, return the objective per token."""
+        if number == self._warm_up:
+            self._merge_spares(self._workers)
+        self._step(self._workers)
+        due = number >= self._warm_up and (number + 1 - self._warm_up) % _MEASURE_EVERY == 0
+        return self.objective(self._workers) if due else None
+
+    def state(self) -> dict[str, Any]:
+        """Return all that steps change."""
+        return {"theta": self.doc_topic, "phi": self.word_topic, "width": self.n_topics}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        self.n_topics = width = state["width"]
+        self.doc_topic = padded(state["theta"][:, :width].reshape(len(self.doc_topic), width))
+        self.word_topic = padded(state["phi"][:, :width].reshape(len(self.word_topic), width))
 
     def _step(self, workers: Workers) -> None:
         workers.each(self._update_documents, self._document_shards)

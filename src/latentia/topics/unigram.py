@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.checks import real_number
 from latentia.core.estimator import Effort
-from latentia.topics.base import Figure, TopicModel
+from latentia.text.shard import Stream
+from latentia.topics.base import TopicModel
+from latentia.topics.fitting import Describe, Outcome, Session
+from latentia.topics.scoring import Figure
 
 
 class Unigram(TopicModel):
@@ -38,7 +42,13 @@ class Unigram(TopicModel):
     def __init__(self, smoothing: float = 0.1) -> None:
         self.smoothing = smoothing
 
-    def _fit(self, counts: Counts) -> tuple[Floats, None]:
+    def _fit_stream(
+        self, stream: Stream, totals: Floats, describe: Describe, session: Session, client: Any
+    ) -> Outcome:
+        self._fit(totals[None], session)  # the shards' index has all that it takes
+        return Outcome(self._algorithm, totals.sum(keepdims=True), [[]], None)
+
+    def _fit(self, counts: Counts, session: Session) -> tuple[Floats, None]:
         smoothing = real_number("smoothing", self.smoothing)
         self.topic_word_ = normalised(counts.sum(axis=0)[None] + smoothing)
         return counts.sum(axis=1)[:, None], None

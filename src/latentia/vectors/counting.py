@@ -7,9 +7,8 @@ so neither threads nor segments change one.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -20,12 +19,14 @@ from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
 from latentia.core.jit import kernel
 from latentia.core.lanes import prefetch
+from latentia.core.pools import Pool
 from latentia.core.shards import Workers
 from latentia.core.spool import Spool
 from latentia.text.streams import BREAK
 from latentia.vectors.table import Table
 
 SCALE = 720_720  # the least multiple of 1 to 16, so that 1/d is exact up to there
+_PAIRS_A_TASK = 30_000_000
 _AHEAD = 8  # places
 
 
@@ -60,6 +61,36 @@ def _segments(pieces: Iterable[Integers], reach: int, size: int) -> Iterator[Int
         yield np.concatenate(held)
 
 
+@dataclass(frozen=True)
+class _Counter:
+    """Counts segments into the shards of a table, whose ``rows`` these are."""
+
+    rows: list[Integers]
+    n_words: int
+    window: Window
+
+    def indexed(self, segment: Integers) -> Callable[[int], tuple[Any, Integers, Integers]]:
+        """Index a segment, and return the function that gives a shard's counts in CSR form."""
+        window, n_words = self.window, self.n_words
+        distances = np.arange(window.reach + 1).clip(min=1) ** window.weighted
+        weights = (SCALE + distances // 2) // distances
+        sides = weights[: window.left + 1], weights[: window.right + 1]
+        starts = offsets(_occurrences(segment, window.reach, n_words))
+        places = _places(segment, window.reach, starts)
+
+        def count_shard(shard: int) -> tuple[Any, Integers, Integers]:
+            rows = self.rows[shard]
+            pairs = (starts[rows + 1] - starts[rows]) * (window.left + window.right)
+            room = int(np.minimum(pairs, n_words).sum())
+            return _count_rows(segment, places, starts, rows, *sides, room)
+
+        return count_shard
+
+    def whole(self, segment: Integers) -> list[tuple[Any, Integers, Integers]]:
+        """Return a segment's counts for every shard."""
+        return list(map(self.indexed(segment), range(len(self.rows))))
+
+
 def count(
     pieces: Iterable[Integers],
     frequencies: Integers,
@@ -67,27 +98,27 @@ def count(
     segment_size: int,
     spool: Spool,
     workers: Workers,
+    cluster: Pool | None = None,
 ) -> Table:
-    """Count a stream of word numbers and breaks, whose words have these frequencies."""
+    """Count a stream of word numbers and breaks, whose words have these frequencies.
+
+    Threads share out the rows of one segment. A cluster's workers take whole, smaller segments.
+    """
     n_words, span = len(frequencies), window.left + window.right
     table = Table(np.minimum(frequencies * span, n_words), SCALE, spool)
-    distances = np.arange(window.reach + 1).clip(min=1) ** window.weighted
-    weights = (SCALE + distances // 2) // distances
-
-    def add(segment: Integers, places: Integers, starts: Integers, shard: int) -> int:
-        rows = table.rows[shard]
-        occurrences = starts[rows + 1] - starts[rows]
-        room = int(np.minimum(occurrences * span, n_words).sum())
-        sides = weights[: window.left + 1], weights[: window.right + 1]
-        table.add(shard, *_count_rows(segment, places, starts, rows, *sides, room))
-        return int(occurrences.sum())
-
-    with progress.task("Counting pairs", int(frequencies.sum())) as advance:
-        for segment in _segments(pieces, window.reach, segment_size):
-            starts = offsets(_occurrences(segment, window.reach, n_words))
-            job = partial(add, segment, _places(segment, window.reach, starts), starts)
-            for n_done in workers.map(job, range(len(table.rows))):
-                advance(n_done)
+    counter, shards = _Counter(table.rows, n_words, window), range(len(table.rows))
+    counted: Iterable[Iterable[tuple[Any, Integers, Integers]]]
+    if cluster is None:
+        segments = _segments(pieces, window.reach, segment_size)
+        counted = (workers.map(counter.indexed(segment), shards) for segment in segments)
+    else:
+        segments = _segments(pieces, window.reach, min(segment_size, _PAIRS_A_TASK // span + 1))
+        counted = cluster.map(_Counter.whole, counter, segments)
+    with progress.task("Counting pairs") as advance:
+        for parts in counted:
+            for shard, part in enumerate(parts):
+                table.add(shard, *part)
+                advance(1)
     return table
 
 

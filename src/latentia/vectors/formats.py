@@ -91,9 +91,9 @@ def _binary_entries(path: Path, stream: IO[bytes], dim: int) -> Iterator[tuple[s
         raise LatentiaError(f"{path}: ends in the middle of a vector. Get a whole copy of it.")
 
 
-def read(path: Path, format: str | None) -> tuple[list[str], Floats]:
+def read(file: TextFile, format: str | None) -> tuple[list[str], Floats]:
     """Return the words and vectors of a file, which may be compressed."""
-    file = TextFile(path)
+    path = file.path
     format = _format_of(file) if format is None else one_of("format", format, FORMATS)
     with file.raw() as stream, progress.task("Reading"):
         header, sizes = _HEADER.fullmatch(stream.readline(100)), None

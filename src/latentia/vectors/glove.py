@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.core import progress
+from latentia.core import memory, progress
 from latentia.core.arrays import Floats
 from latentia.core.checkpoint import Checkpoint
 from latentia.core.checks import (
@@ -22,6 +22,8 @@ from latentia.core.checks import (
     whole_number,
 )
 from latentia.core.errors import LatentiaError
+from latentia.core.estimator import Transformer
+from latentia.core.pools import pool_for
 from latentia.core.shards import Workers
 from latentia.text.lexicon import Lexicon
 from latentia.vectors import sources
@@ -32,10 +34,11 @@ from latentia.vectors.training import Training
 from latentia.vectors.word_vectors import WordVectors, checked
 
 _TABLE_SHARE = _TILE_SHARE = 1 / 3  # of the memory
+_BYTES_A_VALUE = 48  # two sides with their AdaGrad sums, a copy of those, and the results
 _PARTS = ("word_vectors", "context_vectors", "word_bias", "context_bias")
 
 
-class GloVe(WordVectors):
+class GloVe(WordVectors, Transformer):
     """Word vectors that fit the logs of co-occurrence counts.
 
     The fit minimises Σ f(n_ij) (log n_ij − ⟨x_i, y_j⟩ − b_i − c_j)² over the counts above zero,
@@ -154,14 +157,15 @@ class GloVe(WordVectors):
         vocabulary: Iterable[str] | str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,
+        client: Any = None,
     ) -> Self:
         """Count, if X is text, and train.
 
         Parameters
         ----------
         X : path, Corpus, list of str, list of token lists, or words × words matrix
-            A file of plain text is streamed. A .npz or .mtx file holds a sparse matrix, and a .bin
-            file the Stanford programs' counts. Counts need not be symmetric.
+            Plain text and shards are streamed. A .npz or .mtx file holds a sparse matrix, and a
+            .bin file the Stanford programs' counts. Counts need not be symmetric.
         y : ignored
         vocabulary : list of str, or path, optional
             For counts: each row's word.
@@ -169,6 +173,8 @@ class GloVe(WordVectors):
             A file to keep the fit in, between epochs and at Ctrl-C.
         resume : bool
             Count again, and go on from the checkpoint.
+        client : dask.distributed.Client or address, optional
+            Tokenise and count on this cluster. Training runs here.
         """
         dim = whole_number("n_components", self.n_components, most=100_000)
         n_epochs, reading, room = (
@@ -183,8 +189,14 @@ class GloVe(WordVectors):
         keeper = Checkpoint(checkpoint, resume, {"model": self._kind} | identity, seed)
         with room.spool(_TILE_SHARE) as store, Workers(self.n_jobs) as workers:
             tiles = Tiles(*weighting, keeper.seed, store)
-            with room.spool(_TABLE_SHARE) as spool:
-                counted = sources.gather(X, vocabulary, reading, room, spool, workers)
+            with room.spool(_TABLE_SHARE) as spool, pool_for(client, workers) as pool:
+                cluster = None if client is None else pool
+                counted = sources.gather(X, vocabulary, reading, room, spool, workers, cluster)
+                memory.require(
+                    _BYTES_A_VALUE * counted.table.n_words * (dim + 16),
+                    f"Training {counted.table.n_words:,} vectors of {dim:,} dimensions",
+                    "Raise the minimum count, or ask for fewer dimensions.",
+                )
                 tiles.fill(counted.table, room, workers)
             _announce(counted, tiles.n_records)
             keeper.require("counts", tiles.digest[:16])
@@ -199,11 +211,6 @@ class GloVe(WordVectors):
             }
         self._adopt_parts(training.parameters(), counted.lexicon, summary)
         return self
-
-    def fit_transform(self, X: Any, y: object = None) -> Floats:
-        """Fit the model to documents, and return what :meth:`transform` gives for them."""
-        data = list(X) if hasattr(X, "__next__") else X
-        return self.fit(data).transform(data)
 
     def _adopt_parts(
         self, parts: dict[str, Floats], lexicon: Lexicon, seen: dict[str, Any]

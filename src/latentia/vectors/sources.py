@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,16 +15,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from latentia.core import progress
+from latentia.core import memory, progress
 from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError, unreadable
+from latentia.core.pools import Pool
 from latentia.core.shards import Workers
 from latentia.core.spool import Spool
-from latentia.text import streams
+from latentia.text import packing, streams
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
 from latentia.text.matrices import as_counts
-from latentia.text.reading import Source
+from latentia.text.reading import Source, described
+from latentia.text.sharded import ShardedCorpus
+from latentia.text.sharding import write_shards
 from latentia.vectors import counting, stanford
 from latentia.vectors.table import Room, Table
 
@@ -50,7 +56,13 @@ class Counted:
 
 
 def gather(
-    data: Any, vocabulary: Any, reading: Reading, room: Room, spool: Spool, workers: Workers
+    data: Any,
+    vocabulary: Any,
+    reading: Reading,
+    room: Room,
+    spool: Spool,
+    workers: Workers,
+    cluster: Pool | None,
 ) -> Counted:
     """Return the counts of whatever ``GloVe.fit`` takes."""
     source = Source(Path(data)) if isinstance(data, str | os.PathLike) else data
@@ -61,17 +73,25 @@ def gather(
             table = stanford.read_counts(source.path, len(words), room, spool)
             return Counted(table, Lexicon.of_words(words, len(words)))
         data = _matrix_file(source.path, format) if format in ("npz", "mtx") else source
-    if not isinstance(data, Source):
+    if not isinstance(data, Source | ShardedCorpus):
         data = as_input(data)
     if scipy.sparse.issparse(data):
         return _of_matrix(data, _words(vocabulary), spool)
     if vocabulary is not None:
         raise LatentiaError("A vocabulary goes with counts. Text has its own, so leave it out.")
     numbers: dict[str, int] = {}
-    pieces, tokenizer = _stream(data, reading.tokenizer, numbers)
     name = data.path if isinstance(data, Source) else "The input"
-    with room.spool(_TOKEN_SHARE) as tokens:
+    with room.spool(_TOKEN_SHARE) as tokens, ExitStack() as stack:
+        if cluster is not None and isinstance(data, Source) and data.origin["format"] != "shards":
+            folder = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(dir=room.folder)), "shards"
+            )
+            write_shards(data, folder, reading.tokenizer, None, cluster)
+            data = ShardedCorpus(folder)
+        pieces, tokenizer = _stream(data, reading.tokenizer, numbers)
         tickets, totals = _keep(pieces, numbers, tokens)
+        if isinstance(source, Source):
+            progress.remark(f"Read {source.path} ({described(source.origin)}).")
         words, kept = _choose(list(numbers), totals, reading, name)
         ranks = np.full(len(numbers) + 1, -2, np.int32)
         ranks[kept], ranks[streams.BREAK] = np.arange(len(kept)), streams.BREAK
@@ -79,7 +99,9 @@ def gather(
         # Rare words go before the window is laid over the text.
         frequent = (ids[ids >= streams.BREAK] for ids in (ranks[tokens.get(t)] for t in tickets))
         size = min(_MOST_IN_A_SEGMENT, int(_SEGMENT_SHARE * room.memory / _BYTES_A_TOKEN) + 1)
-        table = counting.count(frequent, totals[kept], reading.window, size, spool, workers)
+        table = counting.count(
+            frequent, totals[kept], reading.window, size, spool, workers, cluster
+        )
     n_tokens = int(totals[kept].sum())
     facts = {"n_tokens": n_tokens, "n_rare_tokens": int(totals.sum()) - n_tokens}
     return Counted(table, Lexicon(words, tokenizer=tokenizer), facts)
@@ -92,7 +114,11 @@ def _stream(
         if (pieces := data.pieces()) is not None:
             return streams.numbered(pieces, tokenizer or "unicode", numbers), tokenizer or "unicode"
         data = data.read(tokenizer=tokenizer, language="none")
-    if not isinstance(data, Corpus):
+    if isinstance(data, ShardedCorpus) and data._in_order:
+        numbers |= {data._words[rank]: number for number, rank in enumerate(data._ranks)}
+        shards = (load() for load in data._stream().loaders)
+        return (np.insert(s.ids, s.starts[1:], streams.BREAK) for s in shards), data._tokenizer
+    if not isinstance(data := as_input(data), Corpus):
         data = Corpus(data, tokenizer=tokenizer, language="none")
     return streams.renumbered(data._ordered(), numbers), data._tokenizer
 
@@ -133,11 +159,26 @@ def _words(vocabulary: Any) -> list[str] | None:
 
 
 def _matrix_file(path: Path, format: str | None) -> Any:
-    from scipy.io import mmread
+    from scipy.io import mminfo, mmread
 
     try:
         path.open("rb").close()
-        return as_counts(scipy.sparse.load_npz(path) if format == "npz" else mmread(path))
+        if format == "npz":
+            with zipfile.ZipFile(path) as archive:
+                n_bytes = sum(part.file_size for part in archive.infolist())
+            packing.check_ratio(path, n_bytes, path.stat().st_size, "Save it without compression.")
+            matrix = scipy.sparse.load_npz(path)
+            getattr(matrix, "check_format", bool)(True)  # the indices are used unchecked
+        else:
+            n_rows, _, n_entries, *_ = mminfo(path)
+            memory.require(
+                16 * (n_rows + n_entries), f"{path}: what its header claims", "Check it."
+            )
+            matrix = mmread(path)
+        memory.require(64 * max(matrix.shape), f"{path}: its shape", "Check that it is right.")
+        return as_counts(matrix)
+    except LatentiaError:
+        raise
     except OSError as error:
         raise unreadable(path, error) from error
     except (
@@ -146,6 +187,8 @@ def _matrix_file(path: Path, format: str | None) -> Any:
         EOFError,
         TypeError,
         OverflowError,
+        RuntimeError,
+        zlib.error,
         zipfile.BadZipFile,
     ) as error:
         raise LatentiaError(f"{path}: is not a sparse matrix of counts ({error})") from error

@@ -23,7 +23,6 @@ from latentia.vectors.tiles import Tiles
 _AHEAD = 4  # records
 _LARGEST_VALUE = 1e4  # far beyond any that fits the log of a count
 _LEAST_RATE = 1e-4
-_CHECKPOINT_SECONDS = 10
 
 
 class Training:
@@ -94,7 +93,7 @@ class Training:
                     self._settled[:] = self._rows
                     self.costs.append(cost)
                 progress.remark(f"Epoch {len(self.costs)}: cost {cost:.5f}")
-                checkpoint.save_if_due(_CHECKPOINT_SECONDS if len(self.costs) > 1 else 0)
+                (checkpoint.save if len(self.costs) == 1 else checkpoint.save_if_due)()
 
     def _has_diverged(self, cost: float) -> bool:
         values, sums = self._rows[:, : self._width], self._rows[:, self._width :]

@@ -15,6 +15,7 @@ from latentia.core.checks import Seed, generator, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Effort, Estimator
+from latentia.text.files import TextFile
 from latentia.text.lexicon import Bag, Lexicon
 from latentia.vectors import factors, formats, tasks
 from latentia.vectors.space import Space
@@ -41,7 +42,7 @@ class WordVectors(Estimator):
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], format: str | None = None) -> Self:
         """Read "glove" or "word2vec" text, or "word2vec-binary". By default the format is found."""
-        words, vectors = formats.read(Path(path), format)
+        words, vectors = formats.read(TextFile(Path(path)), format)
         return cls.from_parameters(vectors, words)
 
     def export(self, path: str | os.PathLike[str], format: str = "word2vec") -> None:

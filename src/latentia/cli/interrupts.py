@@ -1,0 +1,42 @@
+"""End a command soon after Ctrl-C, whatever it is doing.
+
+Python acts on a signal only between two steps of its main thread, and then waits for the other
+threads. Compiling a kernel or a large decomposition can hold either up for long. So a thread that
+the signal itself wakes gives the command a moment to save and leave, and then ends the process.
+Files are replaced in one step, so that damages none.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from latentia.core import atomic
+
+STATUS = 130
+_GRACE = 1.4  # seconds
+
+
+def _watch(ears: socket.socket, _mouth: socket.socket) -> None:
+    while signal.SIGINT not in ears.recv(16):
+        pass
+    time.sleep(_GRACE)
+    with suppress(OSError, RuntimeError):
+        for draft in list(atomic.drafts):
+            atomic.discard(draft)
+        if sys.stderr.isatty():
+            os.write(2, b"\x1b[?25h\n")  # a progress bar has hidden the cursor
+    os._exit(STATUS)
+
+
+def watch() -> None:
+    """Start watching. This is for a process that runs one command."""
+    ears, mouth = socket.socketpair()
+    mouth.setblocking(False)
+    signal.set_wakeup_fd(mouth.fileno(), warn_on_full_buffer=False)
+    threading.Thread(target=_watch, args=(ears, mouth), daemon=True).start()

@@ -1,0 +1,44 @@
+"""Numba's disk cache, made safe for processes that start at once and for a full disk.
+
+Two processes can give one file name to different machine code, such as that for two CPUs, and an
+index can name a file before that is written. So each entry also says what it is for, and any entry
+that is wrong or unreadable is compiled again.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+
+class _Files(IndexDataCacheFile):
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._version, self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):
+            *label, data = super().load(key)
+            if label == [self._version, self._source_stamp, key]:
+                return data
+        return None
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+
+class KernelCache(FunctionCache):
+    """The cache of one kernel. Making it raises RuntimeError if no folder is writable."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """Keep machine code, if there is room."""
+        with suppress(OSError):
+            super().save_overload(sig, data)

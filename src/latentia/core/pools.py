@@ -1,0 +1,76 @@
+"""Where shard code runs: on this machine's threads, or on a Dask cluster. Results are the same."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from latentia.core.arrays import Floats
+from latentia.core.shards import Workers
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Tally(Protocol):
+    """Something to add up over shards. Its sums must be exact, so that their order is free."""
+
+    def zeros(self) -> Floats:
+        """Return an empty sum."""
+
+    def add(self, shard: Any, total: Floats) -> None:
+        """Add a shard's part to a sum."""
+
+
+class Pool(Protocol):
+    """Threads or workers."""
+
+    def map(
+        self, function: Callable[[Any, Item], Result], shared: Any, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Yield ``function(shared, item)`` for each item, in order, holding few at a time."""
+
+    def total(self, tally: Tally, loaders: Sequence[Callable[[], Any]]) -> Floats:
+        """Add up over the shards that ``loaders`` return, which are the same at every call."""
+
+
+class Threads:
+    """The pool of this machine. A shard is loaded when it is needed, and then let go."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+
+    def map(
+        self, function: Callable[[Any, Item], Result], shared: Any, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Yield ``function(shared, item)`` for each item, in order."""
+        return self._workers.map(partial(function, shared), items)
+
+    def total(self, tally: Tally, loaders: Sequence[Callable[[], Any]]) -> Floats:
+        """Add up over shards, with one sum for each thread."""
+        sums: dict[int, Floats] = {}
+
+        def add(load: Callable[[], Any]) -> None:
+            if (thread := threading.get_ident()) not in sums:
+                sums[thread] = tally.zeros()
+            tally.add(load(), sums[thread])
+
+        self._workers.each(add, loaders)
+        return reduce(lambda total, part: np.add(total, part, out=total), sums.values())
+
+
+@contextmanager
+def pool_for(client: Any, workers: Workers) -> Iterator[Pool]:
+    """Provide the cluster of a Dask client or of a scheduler's address; with None, the threads."""
+    if client is None:
+        yield Threads(workers)
+        return
+    from latentia.core.cluster import Cluster, connected
+
+    with connected(client) as connection:
+        yield Cluster(connection)

@@ -1,0 +1,213 @@
+"""Choose the number of topics on held-out documents."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable
+from numbers import Integral
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
+from latentia.core.checks import generator, stream_key, whole_number
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.estimator import Effort
+from latentia.evaluation.differences import Difference
+from latentia.evaluation.readings import scored_lengths
+from latentia.text.corpus import Corpus, split_rows
+from latentia.text.lexicon import as_input
+from latentia.text.sharded import SAMPLE_TOKENS, ShardedCorpus
+from latentia.topics.base import TopicModel
+from latentia.topics.seeds import named_lists
+
+Model = TypeVar("Model", bound=TopicModel)
+
+MOST_TOPICS = 256  # that the search goes up to
+#: Bits a token, 0.2% of a perplexity. Fits from two seeds differ by this much, which an interval
+#: over documents does not show.
+FIT_NOISE = 0.003
+_HELD_OUT, _MOST_HELD_OUT = 0.2, 2000
+_LEAST_DOCUMENTS, _DOCUMENTS_A_TOPIC = 10, 5
+_FINEST_STEP = 1.15
+
+
+class _Search:
+    """The counts tried so far. A step fits and scores one more."""
+
+    def __init__(
+        self,
+        model: Any,
+        parts: tuple[Any, Any],
+        counts: list[int] | None,
+        seed: int,
+        keeping: tuple[Path | None, bool],
+    ) -> None:
+        self._model, (self._train, self._valid), self._counts = model, parts, counts
+        self._seed, (self._path, self._resume) = seed, keeping
+        self._least = max(1, len(named_lists(getattr(model, "seed_words", None))))
+        self.most = max(self._least, min(MOST_TOPICS, parts[0].shape[0] // _DOCUMENTS_A_TOPIC))
+        self._logs: dict[int, Floats] = {}
+        self._figures: dict[int, dict[str, Any]] = {}
+        self._lengths: Floats = np.zeros(0)
+
+    def behind(self, count: int) -> Difference:
+        best = max(self._logs.values(), key=np.sum)
+        return Difference.of(best, self._logs[count], self._lengths)
+
+    def is_close(self, count: int) -> bool:
+        gap = self.behind(count)
+        return gap.within_noise or gap.bits < FIT_NOISE
+
+    @property
+    def chosen(self) -> int:
+        return min(filter(self.is_close, self._logs))
+
+    def _next(self) -> int | None:
+        """Double until two counts in a row gain nothing, then close in on the smallest good one."""
+        tried = sorted(self._logs)
+        if self._counts is not None or not tried:
+            return next((n for n in self._counts or [self._least] if n not in tried), None)
+        chosen = self.chosen
+        if tried[-1] < min(self.most, 3 * chosen + 2):
+            return min(self.most, 2 * tried[-1])
+        place = tried.index(chosen)
+        best = max(tried, key=lambda count: self._logs[count].sum())
+        gaps = [tried[max(0, place - 1) : place + 1]]
+        if best == chosen and not any(map(self.is_close, tried[place + 1 :])):
+            gaps.append(tried[place : place + 2])  # a peak may lie on either side
+        for low, *_, high in (gap * 2 for gap in gaps):
+            if high > max(low + 1, _FINEST_STEP * low):
+                return max(low + 1, round(math.sqrt(low * high)))
+        return None
+
+    @property
+    def done(self) -> bool:
+        return self._next() is None
+
+    def fitted(self, count: int, data: Any, part: str, **options: Any) -> Any:
+        """Fit with a checkpoint of its own, beside the search's."""
+        path = self._path and Path(f"{self._path}.{part}")
+        resume = bool(self._resume and path and path.exists())
+        model = self._model._like(n_components=count).fit(
+            data, checkpoint=path, resume=resume, **options
+        )
+        if path:
+            path.unlink(missing_ok=True)
+        return model
+
+    def step(self) -> None:
+        count = self._next() or 0
+        model = self.fitted(count, self._train, str(count))
+        estimate = model._log_likelihood(self._valid, "auto", Effort(generator(self._seed)))
+        self._lengths = scored_lengths(model, self._valid, estimate.method)
+        self._figures[count] = {
+            name: getattr(estimate, name) for name in ("perplexity", "kind", "method")
+        }
+        self._logs[count] = estimate.per_document
+        progress.remark(f"{count} topics: validation {estimate}")
+
+    def state(self) -> dict[str, Any]:
+        tried = [(count, logs, self._figures[count]) for count, logs in self._logs.items()]
+        return {"tried": tried, "lengths": self._lengths}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._lengths = state["lengths"]
+        for count, logs, figures in state["tried"]:
+            self._logs[count], self._figures[count] = logs.reshape(self._lengths.shape), figures
+
+    def curve(self) -> list[dict[str, Any]]:
+        return [
+            {"n_topics": count, **self._figures[count], **vars(self.behind(count))}
+            | {"within_noise": self.is_close(count)}
+            for count in sorted(self._logs)
+        ]
+
+
+def _counts(topics: str | Iterable[int]) -> list[int] | None:
+    if isinstance(topics, str) and topics == "auto":
+        return None
+    listed = list(topics) if isinstance(topics, Iterable) and not isinstance(topics, str) else []
+    if not listed:
+        raise LatentiaError(f'topics must be "auto" or a list of numbers, not {topics!r}.')
+    return sorted({whole_number("A number of topics", count) for count in listed})
+
+
+def _parts(data: Any, seed: int) -> tuple[Any, Any]:
+    if (n_documents := data.shape[0]) < _LEAST_DOCUMENTS:
+        raise LatentiaError(
+            f"{n_documents} documents are too few to choose a number of topics on. Name one number."
+        )
+    n_valid = min(_MOST_HELD_OUT, math.ceil(_HELD_OUT * n_documents))
+    if isinstance(data, Corpus):
+        return data.split(n_valid, seed)
+    train, valid = (data[rows] for rows in split_rows(n_documents, n_valid, seed))
+    seen = np.flatnonzero(train.sum(axis=0))
+    return train[:, seen], valid[:, seen]
+
+
+def choose_topics(
+    model: Model,
+    data: Any,
+    topics: str | Iterable[int] = "auto",
+    *,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    client: Any = None,
+) -> Model:
+    """Choose the number of topics on a validation split, and fit that many to all the documents.
+
+    The choice is the smallest number whose held-out likelihood is within noise of the best.
+
+    Parameters
+    ----------
+    model : LDA, PLSA or Mixture
+        It gives every other setting and the seed, and is left as it is.
+    data : documents in any form that ``fit`` takes
+        Of a corpus in shards, the choice is made on a sample of 5 million tokens.
+    topics : "auto" or list of int
+        The numbers to try. "auto" doubles up to 256, and then narrows down.
+    checkpoint, resume, client
+        As for ``fit``. The cluster runs the last fit.
+
+    Returns
+    -------
+    A fitted model. Its ``topic_choice_`` lists each number tried, with its validation figure.
+
+    Examples
+    --------
+    >>> from latentia import Mixture
+    >>> texts = ["cat dog hamster", "stock bond yield", "moon orbit comet"] * 30
+    >>> choose_topics(Mixture(random_state=0), texts).n_components
+    3
+    """
+    if not isinstance(model, TopicModel) or model._kind == "unigram":
+        raise LatentiaError(
+            f"{type(model).__name__} has no number of topics. Give LDA, PLSA or Mixture."
+        )
+    counts, whole = _counts(topics), data if isinstance(data, ShardedCorpus) else as_input(data)
+    whole = Corpus(whole) if isinstance(whole, list) else whole
+    data = whole._in_memory(SAMPLE_TOKENS) if isinstance(whole, ShardedCorpus) else whole
+    table = data.counts if isinstance(data, Corpus) else data
+    keeper, rng = model._keeper(checkpoint, resume, (table.indptr, table.indices, table.data))
+    keeper.require("topics", counts)
+    seed, given = stream_key(rng), model.get_params()["random_state"]
+    seeded = model._like(random_state=given if isinstance(given, Integral) else seed)
+    path = None if checkpoint is None else Path(checkpoint)
+    search = _Search(seeded, _parts(data, seed), counts, seed, (path, resume))
+    keeper.drive(search, "choosing", long_steps=True)
+    chosen, curve = search.chosen, search.curve()
+    if len(curve) > 1 and chosen == curve[-1]["n_topics"]:
+        warn(f"{chosen} topics is the most that was tried, and more may be better. List more.")
+    fitted: Model = search.fitted(chosen, whole, "all", client=client)
+    fitted._summary["topic_choice"] = [
+        {
+            name: None if value in (math.inf, -math.inf) or value != value else value
+            for name, value in row.items()
+        }
+        for row in curve
+    ]
+    return fitted

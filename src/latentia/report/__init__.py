@@ -1,0 +1,1 @@
+"""One HTML file about a model, which works offline."""

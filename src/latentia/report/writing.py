@@ -1,0 +1,83 @@
+"""Put a page, its scripts and its style into one file."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import os
+from importlib import import_module, resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+import latentia
+from latentia.core.atomic import check_writable, replacing
+from latentia.core.errors import LatentiaError
+from latentia.core.estimator import Estimator
+from latentia.report.page import Page
+from latentia.text.sharded import SAMPLE_TOKENS, ShardedCorpus
+
+
+def _asset(name: str) -> str:
+    return resources.files("latentia.report").joinpath("assets", name).read_text("utf-8")
+
+
+def _html(page: Page, title: str, settings: dict[str, Any]) -> str:
+    plotly = resources.files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
+    scripts = [plotly, _asset("charts.js"), *([_asset(f"{page.view}.js")] if page.view else [])]
+    digests = (
+        base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts
+    )
+    data = page.data | {"charts": [chart.to_record() for chart in page.charts]}
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    return environment.get_template("page.html").render(
+        page=page,
+        title=title,
+        settings=settings,
+        version=latentia.__version__,
+        style=_asset("style.css"),
+        scripts=scripts,
+        # The browser runs only these scripts and fetches nothing, whatever the data holds.
+        allowed=" ".join(f"'sha256-{digest}'" for digest in digests),
+        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+    )
+
+
+def write_report(
+    model: Estimator,
+    path: str | os.PathLike[str],
+    data: Any = None,
+    *,
+    by: Any = None,
+    period: str | None = None,
+    title: str | None = None,
+) -> None:
+    """Write one HTML file about a fitted model of any family. It works offline.
+
+    Parameters
+    ----------
+    model : a fitted Latentia model
+    path : path
+    data : optional
+        Documents for a topic model, whose starts go into the file; sentences to audit a VAE on;
+        the path of analogies or similarities for word vectors; held-out entries for a matrix.
+    by, period : optional
+        As for ``LDA.topic_shares``. By default, each column that looks like labels or dates.
+    title : str, optional
+    """
+    if not isinstance(model, Estimator):
+        raise LatentiaError(f"Expected a Latentia model first, not {type(model).__name__}.")
+    model._check_fitted()
+    check_writable(Path(path))
+    if (by is not None or period) and (model._family != "topics" or data is None):
+        raise LatentiaError("Shares by a label or a date need a topic model and documents.")
+    data = data._in_memory(SAMPLE_TOKENS) if isinstance(data, ShardedCorpus) else data
+    grouping = (by, period) if model._family == "topics" else ()
+    page = import_module(f"latentia.report.of_{model._family}").page_of(model, data, *grouping)
+    html = _html(page, title or type(model).__name__, {"model": model._kind} | model._settings())
+    with replacing(Path(path)) as stream:
+        stream.write(html.encode("utf-8", "backslashreplace"))

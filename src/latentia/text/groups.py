@@ -1,0 +1,83 @@
+"""Sort documents into groups by a column of labels or dates."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import Integers
+from latentia.core.checks import one_of
+from latentia.core.errors import LatentiaError
+from latentia.text.columns import as_text
+
+PERIODS = ("day", "week", "month", "quarter", "year")
+NO_LABEL = "(none)"
+_MOST_PERIODS = 40  # when the period is chosen for the user
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[T ].*)?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(?:,?[T ].*)?")
+
+
+def _numbers(labels: Sequence[str]) -> list[tuple[int, int, int]] | None:
+    """Return year, month and day for labels that all look like dates."""
+    matches = [_YEAR_FIRST.fullmatch(label) or _YEAR_LAST.fullmatch(label) for label in labels]
+    dates = [match for match in matches if match]
+    if not dates or len(dates) < len(labels):
+        return None
+    unsure = [match for match in dates if len(match[4]) == 4]
+    day_first = any(match[2] == "." or int(match[1]) > 12 for match in unsure)
+    if not day_first and all(int(match[3]) <= 12 for match in unsure):
+        for match in unsure:
+            if int(match[1]) != int(match[3]):
+                raise LatentiaError(
+                    f"The date {match[0]!r} could start with its day or its month. "
+                    "Write the dates like 2024-01-31."
+                )
+    orders = ((1, 3, 4) if len(m[1]) == 4 else (4, 3, 1) if day_first else (4, 1, 3) for m in dates)
+    return [(int(m[y]), int(m[n]), int(m[d])) for m, (y, n, d) in zip(dates, orders, strict=True)]
+
+
+def _in_period(date: datetime.date, period: str) -> str:
+    if period == "week":
+        return "{:04}-W{:02}".format(*date.isocalendar())
+    if period == "quarter":
+        return f"{date.year:04}-Q{(date.month + 2) // 3}"
+    return date.isoformat()[: {"day": 10, "month": 7, "year": 4}[period]]
+
+
+def _periods(labels: list[str], period: str | None) -> list[str] | None:
+    if (numbers := _numbers(labels)) is None:
+        return None
+    dates = []
+    for label, (year, month, day) in zip(labels, numbers, strict=True):
+        try:
+            dates.append(datetime.date(year, month, day))
+        except ValueError as error:
+            raise LatentiaError(f"{label!r} is not a date ({error}). Correct it.") from None
+    for each in [period] if period else ["day", "month", "quarter", "year"]:
+        if len(set(names := [_in_period(date, each) for date in dates])) <= _MOST_PERIODS:
+            break
+    return names
+
+
+def _order(label: str) -> tuple[bool, float, str]:
+    number = re.fullmatch(r"-?\d+\.?\d*", label)
+    return label == NO_LABEL, float(label) if number else np.inf, label
+
+
+def grouped(values: Sequence[Any], period: str | None) -> tuple[list[str], Integers, bool]:
+    """Return the groups in order, each value's group, and whether they are periods of time."""
+    period = period and one_of("period", period, PERIODS)
+    labels = [unicodedata.normalize("NFC", as_text(value)).strip() for value in values]
+    distinct = list(dict.fromkeys(filter(None, labels)))
+    periods = _periods(distinct, period)
+    if period and periods is None:
+        raise LatentiaError("A period needs a column of dates, written like 2024-01-31.")
+    names = dict(zip(distinct, periods or distinct, strict=True)) | {"": NO_LABEL}
+    groups = sorted({names[label] for label in labels}, key=_order)
+    numbers = {group: number for number, group in enumerate(groups)}
+    return groups, np.array([numbers[names[label]] for label in labels]), periods is not None

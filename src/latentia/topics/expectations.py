@@ -1,0 +1,167 @@
+"""The E step over a shard: how many tokens of each word each topic has, with the topics fixed.
+
+It keeps nothing between calls. Every term is rounded to a multiple of 2⁻¹⁶, so that sums of up to
+10¹¹ are exact, and neither the cut into shards nor the order of adding changes a bit.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded
+from latentia.core.jit import kernel
+from latentia.core.lanes import fill, load, locate, prefetch, store, uniform
+from latentia.text.shard import Shard
+from latentia.topics.folding import fold_in
+from latentia.topics.mixing import log_probability
+
+_GRAINS = 2.0**16  # in a token
+_BURN_IN, _KEPT_SWEEPS = 3, 2
+_FOLDING_CYCLES = 6
+
+
+def _rounded(values: Floats) -> Floats:
+    return np.asarray(np.rint(values * _GRAINS) / _GRAINS)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """One E step, over the documents whose lots are in a range.
+
+    Its sum has a row for each word, then one of documents by topic, and one that starts with the
+    log likelihood. ``table`` is φ as words × topics, or its log for the mixture. ``prior`` is α for
+    LDA, the smoothing of θ for pLSA, and the log weights for the mixture.
+    """
+
+    kind: str
+    table: Floats
+    prior: Floats
+    targets: Integers
+    lots: tuple[float, float]
+    key: int
+
+    def zeros(self) -> Floats:
+        """Return an empty sum."""
+        return np.zeros((len(self.table) + 2, len(self.prior)))
+
+    def add(self, shard: Shard, total: Floats) -> None:
+        """Add a shard's documents to a sum."""
+        rows = shard.rows(*self.lots)
+        if len(rows):
+            counts = shard.counts(rows, self.targets, len(self.table))
+            expect = {"lda": self._of_lda, "plsa": self._of_plsa, "mixture": self._of_mixture}
+            total[-1, 0] += _rounded(expect[self.kind](counts, shard.first_row + rows, total)).sum()
+
+    def _of_lda(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
+        logs, layout = np.zeros(len(rows)), (counts.indptr, counts.indices, counts.data)
+        _sample(*layout, rows, self.table, padded(self.prior), self.key, total, logs)
+        return logs
+
+    def _of_plsa(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
+        smoothing = float(self.prior[0])
+        weights = fold_in(counts, self.table, smoothing, _FOLDING_CYCLES)
+        _share_out(counts.indptr, counts.indices, counts.data, weights, self.table, total)
+        logs = log_probability(counts, weights, self.table)
+        return logs + smoothing * np.log(weights).sum(axis=1) if smoothing else logs
+
+    def _of_mixture(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
+        joint = counts @ self.table + self.prior
+        weights = softmax(joint, axis=1)
+        _share_out(counts.indptr, counts.indices, counts.data, weights, self.table[:0], total)
+        total[-2] += _rounded(weights).sum(axis=0)
+        return np.asarray(logsumexp(joint, axis=1))
+
+
+@kernel
+def _share_out(
+    indptr: Integers, indices: Integers, data: Floats, weights: Floats, table: Floats, total: Floats
+) -> None:
+    """Divide each count among the topics by θ_k φ_kw or, with an empty table, by θ_k."""
+    shares = np.zeros(weights.shape[1])
+    for row in range(len(weights)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            word, mass = indices[entry], 0.0
+            for k in range(len(shares)):
+                shares[k] = weights[row, k] * (table[word, k] if len(table) else 1.0)
+                mass += shares[k]
+            scale = data[entry] * _GRAINS / mass
+            for k in range(len(shares)):
+                total[word, k] += np.rint(shares[k] * scale) / _GRAINS
+
+
+@kernel
+def _shuffled(indices: Integers, data: Floats, key: int) -> Integers:
+    n_tokens = 0
+    for count in data:
+        n_tokens += int(count)
+    tokens, place = np.zeros(n_tokens, np.int64), 0
+    for entry in range(len(indices)):
+        for _ in range(int(data[entry])):
+            other = int(np.float64(uniform(key, -1 - place)) * (place + 1))
+            tokens[place] = tokens[other]
+            tokens[other] = indices[entry]
+            place += 1
+    return tokens
+
+
+@kernel
+def _sample(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    rows: Integers,
+    table: Floats,
+    alpha: Floats,
+    key: int,
+    total: Floats,
+    logs: Floats,
+) -> None:
+    """Gibbs-sample each document from scratch, and add its last sweeps' topic probabilities.
+
+    The first sweep places the tokens one by one, and ``logs`` gets how well it predicted them.
+    """
+    n_topics, width = total.shape[1], len(alpha)
+    in_document = np.zeros(width, np.int32)
+    weights, sums = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    prior_mass = 0.0
+    for k in range(n_topics):
+        prior_mass += alpha[k]
+    for place in range(len(rows)):
+        own_key, start, stop = (
+            key + rows[place] * 0x2545F4914F6CDD1D,
+            indptr[place],
+            indptr[place + 1],
+        )
+        tokens = _shuffled(indices[start:stop], data[start:stop], own_key)
+        topics = np.zeros(len(tokens), np.uint16)
+        for sweep in range(_BURN_IN + _KEPT_SWEEPS):
+            for t in range(len(tokens)):
+                word, later = tokens[t], tokens[min(t + 4, len(tokens) - 1)]
+                in_document[topics[t]] -= sweep > 0
+                running = fill(0)
+                for k in range(0, width, WIDTH):
+                    prefetch(table, later * width + k)
+                    weight = (load(in_document, k) + load(alpha, k)) * load(table, word * width + k)
+                    running = running + weight
+                    store(weights, k, weight)
+                    store(sums, k, running)
+                drawn, rest, mass = locate(running, uniform(own_key, sweep * len(tokens) + t))
+                lane = drawn
+                for k in range(0, width - WIDTH, WIDTH):
+                    drawn += WIDTH * (sums[np.uint64(k + lane)] <= rest)
+                topics[t] = min(drawn, n_topics - 1)
+                in_document[topics[t]] += 1
+                if sweep == 0:
+                    logs[place] += math.log(mass / (prior_mass + t))
+                elif sweep >= _BURN_IN:
+                    for k in range(0, n_topics, 8):
+                        prefetch(total, later * n_topics + k)
+                    scale = np.float32(_GRAINS / _KEPT_SWEEPS) / mass
+                    for k in range(n_topics):
+                        total[word, k] += np.float64(np.rint(weights[k] * scale)) / _GRAINS
+        for t in range(len(tokens)):
+            in_document[topics[t]] = 0

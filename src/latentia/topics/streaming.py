@@ -1,0 +1,114 @@
+"""The large-corpus algorithm: incremental EM over shards, from a pilot fit to a sample.
+
+The documents fall into four folds, and all that is kept of a fold is its expected words × topics
+counts. A round replaces one fold's counts, and four rounds are a pass. Nothing is kept for a token
+or a document, so memory does not grow with the corpus and a lost worker costs one round.
+
+Under LDA a fold is sampled against the other folds' counts alone. As in collapsed Gibbs sampling,
+no token then votes for its own earlier topic, which would freeze rare words where they first fell.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import Floats, normalised, padded
+from latentia.core.checks import stream_key
+from latentia.core.pools import Pool
+from latentia.core.snapshot import attributes, put_back
+from latentia.text.shard import Stream
+from latentia.topics.expectations import Expectation
+
+N_FOLDS = 4
+WINDOW = 2  # passes that the stopping rule looks back over
+_PILOT_SHARE, _LEAST_PILOT, _USUAL_PILOT, _PILOT_A_TOPIC = (
+    0.25,
+    200_000,
+    4_000_000,
+    20_000,
+)  # tokens
+_STATE = "_folds _key smoothing prior examples"
+_FLOOR = 1e-12  # of a token, which keeps every word possible
+
+
+def pilot_share(n_tokens: float, n_topics: int) -> float:
+    """Return the share of the documents that the pilot is fitted to."""
+    wanted = min(_PILOT_SHARE * n_tokens, max(_USUAL_PILOT, _PILOT_A_TOPIC * n_topics))
+    return min(1.0, max(_LEAST_PILOT, wanted) / n_tokens)
+
+
+@dataclass
+class Pilot:
+    """What the passes take over from a fit to a sample.
+
+    ``counts`` has a row for each word, then one of documents by topic. ``prior`` is α for LDA and
+    the smoothing of θ for pLSA. ``examples`` are each topic's best documents.
+    """
+
+    counts: Floats
+    smoothing: float
+    prior: Floats
+    examples: Any = None
+
+
+class Training:
+    """The folds' counts. ``steering`` is added to the first topics' counts in every E step."""
+
+    def __init__(
+        self, kind: str, stream: Stream, n_tokens: float, pool: Pool, steering: Floats | None
+    ) -> None:
+        self._kind, self._stream, self._n_tokens, self._pool = kind, stream, n_tokens, pool
+        self._steering = steering
+
+    def start(self, pilot: Pilot, rng: np.random.Generator) -> None:
+        """Let the pilot's counts stand in for each fold, until that has been visited."""
+        self.smoothing, self.prior, self.examples = pilot.smoothing, pilot.prior, pilot.examples
+        self._folds = np.repeat((pilot.counts / N_FOLDS).astype(np.float32)[None], N_FOLDS, axis=0)
+        self._key = stream_key(rng)
+
+    def state(self) -> dict[str, Any]:
+        """Return all that the pilot and the passes have found."""
+        return attributes(self, _STATE)
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+        put_back(self, _STATE, state)
+        self._folds = self._folds.reshape(N_FOLDS, self._stream.width + 1, len(self.prior))
+
+    def counts(self, without: int | None = None) -> Floats:
+        """Return the sum of the folds' counts."""
+        total = np.zeros(self._folds.shape[1:])
+        for fold in set(range(N_FOLDS)) - {without}:
+            total += self._folds[fold]
+        return total
+
+    def _parameters(self, fold: int) -> tuple[Floats, Floats, float]:
+        """Return the E step's table and prior, and the log prior of those parameters."""
+        counts = self.counts(without=fold if self._kind == "lda" else None)
+        table = counts[:-1]
+        table += self.smoothing + _FLOOR
+        if self._steering is not None:
+            table[:, : self._steering.shape[1]] += self._steering
+        table /= table.sum(axis=0)
+        if self._kind == "lda":
+            return padded(table), self.prior, 0.0
+        logs = np.log(table)
+        if self._kind == "plsa":
+            return table, self.prior, self.smoothing * logs.sum()
+        log_weights = np.log(normalised(counts[-1], plus=1))
+        return logs, log_weights, self.smoothing * logs.sum() + log_weights.sum()
+
+    def take(self, number: int) -> float:
+        """Visit every fold. Return the objective per token, as it was met along the way."""
+        objective, key = 0.0, stream_key(np.random.default_rng([self._key, number]))
+        for fold in range(N_FOLDS):
+            table, prior, log_prior = self._parameters(fold)
+            lots = fold / N_FOLDS, (fold + 1) / N_FOLDS
+            step = Expectation(self._kind, table, prior, self._stream.targets, lots, key)
+            total = self._pool.total(step, self._stream.loaders)
+            self._folds[fold] = total[:-1]
+            objective += total[-1, 0] + log_prior / N_FOLDS
+        return float(objective / self._n_tokens)
