@@ -1,0 +1,248 @@
+"""Rank models on one event, with bounds that are tight enough for the ranking to mean something."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
+from latentia.core.checks import Seed, generator, stream_key, whole_number
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.estimate import Estimate
+from latentia.core.estimator import Effort, Estimator
+from latentia.evaluation import baseline
+from latentia.evaluation.differences import Difference
+from latentia.evaluation.open_vocabulary import Opened
+from latentia.evaluation.ranking import Comparison, Row
+from latentia.evaluation.readings import scored_lengths, usage_of
+from latentia.text.lexicon import as_input
+from latentia.text.sharded import ShardedCorpus
+
+BASELINE = "unigram baseline"
+_TIGHTENING = ("particle", "importance", "averaged_importance")  # what more samples improve
+_FIRST_SAMPLES = {"topics": 128, "sentences": 16}
+_GROWTH, _USUAL_ROUNDS = 4, 3
+_OPEN = "Use an open vocabulary (open_vocabulary=True, or --open-vocabulary)"
+
+
+@dataclass
+class _Entry:
+    """A model with its latest estimate, and the one before that."""
+
+    name: str
+    model: Any
+    score: Callable[[int], Estimate]
+    estimate: Estimate
+    earlier: Estimate | None = None
+
+    @property
+    def n_samples(self) -> int | None:
+        return self.estimate.details["n_samples"] if self.estimate.method in _TIGHTENING else None
+
+    def move(self) -> tuple[float, float]:
+        """Return the bits a token that the last rise in samples gained, and their variance."""
+        if self.n_samples is None:
+            return 0.0, 0.0
+        if self.earlier is None:
+            return math.nan, 0.0
+        errors = np.nan_to_num([self.earlier.standard_error, self.estimate.standard_error])
+        variance = np.square(errors / self.estimate.n_tokens / math.log(2)).sum()
+        return self.earlier.bits_per_token - self.estimate.bits_per_token, float(variance)
+
+
+def _named(models: Any) -> dict[str, Any]:
+    if isinstance(models, Estimator) or not isinstance(models, Iterable):
+        raise LatentiaError("Expected a list of models, or a mapping from names to models.")
+    pairs = list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in models]
+    named, seen = {}, Counter[str]()
+    for given, model in pairs:
+        if not isinstance(model, Estimator):
+            raise LatentiaError(
+                f"Expected Latentia models, not {type(model).__name__}. "
+                "Pass another tool's model through import_model."
+            )
+        model._check_fitted()
+        n_topics = len(getattr(model, "topic_word_", ()))
+        size = f", {n_topics} topics" * (n_topics > 1)
+        seen[name := type(model).__name__ + size if given is None else str(given)] += 1
+        named[name + f" ({seen[name]})" * (seen[name] > 1)] = model
+    if not named:
+        raise LatentiaError("There are no models to compare. Give at least one.")
+    return named
+
+
+def _check_comparable(first: _Entry, other: _Entry, is_open: bool) -> None:
+    if other.estimate.kind == "not_a_bound":
+        raise LatentiaError(
+            f"{other.name}: {other.estimate.method} gives no probability and no bound, so it ranks "
+            "nothing. Use the method document_completion."
+        )
+    ours, theirs = first.estimate.event, other.estimate.event
+    if ours == theirs:
+        return
+    entries, lexicons = (first, other), (first.model._lexicon, other.model._lexicon)
+    mixed, splits = (
+        first.model._family != other.model._family,
+        {each.tokenizer for each in lexicons},
+    )
+    if bool(ours.part_given) != bool(theirs.part_given):
+        cause = "pLSA gives no probability to a new document, only to half of it given the rest"
+        remedy = "Leave it out" if mixed else "Use the method document_completion for all of them"
+    elif len(splits) > 1 and (is_open or not mixed):
+        cause = f"they split text by different tokenizers, {' and '.join(sorted(splits))}"
+        remedy = "Give the documents as lists of tokens, or fit the models with one tokenizer"
+    elif len({getattr(each, "phrases", ()) for each in lexicons}) > 1:
+        cause, remedy = "they join different phrases", "Fit them to one corpus, or without phrases"
+    elif mixed:
+        cause, remedy = (
+            "a topic model is told the lengths, and skips the words that it lacks",
+            _OPEN,
+        )
+    else:
+        sizes = (f"{e.estimate.n_tokens:,} ({e.estimate.n_unknown:,} unknown)" for e in entries)
+        cause = f"their vocabularies differ, so they score {' and '.join(sizes)} tokens"
+        remedy = f"{_OPEN}, or fit them with one vocabulary"
+    raise LatentiaError(
+        f"{first.name} and {other.name} give probabilities to different events, so they cannot be "
+        f"ranked: {cause}. {remedy}."
+    )
+
+
+def _unsettled(entries: list[_Entry], lengths: Floats) -> list[_Entry]:
+    """Return the sampled entries whose last rise in samples moved a difference enough to matter."""
+    moving: dict[str, _Entry] = {}
+    for pair in combinations(entries, 2):
+        gap = Difference.of(pair[0].estimate.per_document, pair[1].estimate.per_document, lengths)
+        (first, first_variance), (second, second_variance) = (entry.move() for entry in pair)
+        allowed = max((gap.high - gap.low) / 4, abs(gap.bits) / 10)
+        allowed += 2 * math.sqrt(first_variance + second_variance)
+        if math.isfinite(gap.bits) and not abs(first - second) <= allowed:
+            moving |= {entry.name: entry for entry in pair if entry.n_samples is not None}
+    return list(moving.values())
+
+
+def _settle(entries: list[_Entry], lengths: Floats, most_samples: int | None) -> bool:
+    """Raise the sample counts until the differences settle. Return whether they did."""
+    limits = {e.name: most_samples or (e.n_samples or 0) * _GROWTH**_USUAL_ROUNDS for e in entries}
+    while moving := _unsettled(entries, lengths):
+        raised = {e.name: min(limits[e.name], _GROWTH * (e.n_samples or 0)) for e in moving}
+        # A small rise would move a bound little, however loose it is.
+        if not (able := [e for e in moving if raised[e.name] >= 2 * (e.n_samples or 0)]):
+            warn(
+                f"The bounds of {', '.join(e.name for e in moving)} have not settled, so their "
+                "order may not be the true one. Raise max_samples (--max-samples)."
+            )
+            return False
+        for entry in able:
+            progress.remark(f"Scoring {entry.name} again, with {raised[entry.name]:,} samples.")
+            entry.earlier, entry.estimate = entry.estimate, entry.score(raised[entry.name])
+    if loose := [e for e in entries if e.estimate.kind != "exact" and e.n_samples is None]:
+        warn(
+            f"{loose[0].estimate.method} is a bound that more samples do not tighten, so this "
+            "order may not be the true one. Use the method auto."
+        )
+    return not loose
+
+
+def compare(
+    models: Iterable[Estimator] | Mapping[str, Estimator],
+    data: Any,
+    method: str = "auto",
+    *,
+    open_vocabulary: bool = False,
+    training: Any = None,
+    n_samples: int | None = None,
+    max_samples: int | None = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    device: str | None = None,
+    client: Any = None,
+) -> Comparison:
+    """Rank models by held-out likelihood, beside the unigram baseline.
+
+    Each difference gets a paired 95% interval over the documents. Sampled bounds are taken again
+    with four times the samples until the differences settle. Different events are refused.
+
+    Parameters
+    ----------
+    models : list of fitted models, or mapping from names to them
+    data, method, open_vocabulary, training, random_state, n_jobs, device, client
+        As for :func:`log_likelihood`. ``training`` also gives the baseline its counts.
+    n_samples : int, optional
+        The samples to start with; by default 128 particles, or 16 importance samples.
+    max_samples : int, optional
+        The most to go up to; by default 64 times as many. Beyond it there is a warning.
+
+    Examples
+    --------
+    >>> from latentia import Mixture
+    >>> sharp = Mixture.from_parameters([[0.9, 0.1], [0.1, 0.9]], [0.5, 0.5], ["a", "b"])
+    >>> table = compare({"sharp": sharp}, ["a a a", "b b b b", "a a a a", "b b b"])
+    >>> [row.name for row in table], table[1].behind.within_noise
+    (['sharp', 'unigram baseline'], False)
+    """
+    named, seed = _named(models), stream_key(generator(random_state))
+    seed = random_state if isinstance(random_state, int) else seed
+    most = None if max_samples is None else whole_number("max_samples", max_samples, least=2)
+    data, training = (
+        each if each is None or isinstance(each, ShardedCorpus) else as_input(each)
+        for each in (data, training)
+    )
+
+    def effort() -> Effort:  # one seed for all, so that document completion has one split
+        return Effort(generator(seed), n_jobs=n_jobs, device=device, client=client)
+
+    entries, opened = list[_Entry](), list[Opened]()
+    for name, model in named.items():
+        try:
+            model._check_method(method)
+            whole = (
+                Opened.of(model, data, method, training, effort().rng) if open_vocabulary else None
+            )
+
+            def score(n: int, model: Any = model, whole: Opened | None = whole) -> Estimate:
+                own = replace(effort(), n_samples=n)
+                return (
+                    whole.estimate(method, own)
+                    if whole
+                    else model._log_likelihood(data, method, own)
+                )
+
+            first = min(_FIRST_SAMPLES[model._family], max(2, (most or 2**62) // _GROWTH))
+            entries.append(
+                _Entry(name, model, score, score(first if n_samples is None else n_samples))
+            )
+        except LatentiaError as error:
+            raise type(error)(f"{name}: {error}") from error
+        _check_comparable(entries[0], entries[-1], open_vocabulary)
+        opened += [whole] if whole else []
+    lead = entries[0]
+    lengths = (
+        opened[0].lengths if opened else scored_lengths(lead.model, data, lead.estimate.method)
+    )
+    if all(model._kind != "unigram" for model in named.values()):
+        if opened:
+            plain = max(map(baseline.of_opened, opened), key=lambda each: each.total)
+        else:
+            model = next((m for m in named.values() if m._usage), lead.model)
+            plain = baseline.of_closed(
+                model, usage_of(model, training), data, lead.estimate, effort()
+            )
+        entries.append(
+            _Entry(BASELINE + " (2)" * (BASELINE in named), None, lambda _: plain, plain)
+        )
+    settled = _settle(entries, lengths, most)
+    entries.sort(key=lambda entry: -entry.estimate.total)
+    differences = {
+        (a.name, b.name): Difference.of(a.estimate.per_document, b.estimate.per_document, lengths)
+        for a, b in combinations(entries, 2)
+    }
+    rows = [Row(e.name, e.estimate, differences.get((entries[0].name, e.name))) for e in entries]
+    return Comparison(rows, differences, settled)

@@ -1,0 +1,111 @@
+"""The result of a comparison: a ranked table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from latentia.core.estimate import Estimate, Event
+from latentia.evaluation.differences import Difference
+
+HEADINGS = ("Model", "Kind", "Perplexity", ">Bits a token", ">Unknown", "Behind the best (95%)")
+
+
+def _record(difference: Difference) -> dict[str, Any]:
+    return asdict(difference) | {"within_noise": difference.within_noise}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A model's place in a comparison. ``behind`` is against the best, which has None."""
+
+    name: str
+    estimate: Estimate
+    behind: Difference | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Models ranked on one event, the best first. It is a sequence of its ``rows``.
+
+    Attributes
+    ----------
+    rows : list
+        Each has a ``name``, an ``estimate`` and how far it is ``behind`` the best.
+    differences : dict
+        For each (better, worse) pair of names: ``bits`` a token, the interval's ``low`` and
+        ``high``, and whether it is ``within_noise``.
+    settled : bool
+        Whether the figures are exact, or more samples no longer move their differences.
+    """
+
+    rows: list[Row]
+    differences: dict[tuple[str, str], Difference]
+    settled: bool
+
+    @property
+    def event(self) -> Event:
+        """What every model gave a probability to."""
+        return self.rows[0].estimate.event
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rank: int) -> Row:
+        return self.rows[rank]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the comparison as plain Python values."""
+        return {
+            "models": [
+                {"name": row.name, "bits_per_token": row.estimate.bits_per_token}
+                | row.estimate.to_dict()
+                | {"behind": row.behind and _record(row.behind)}
+                for row in self.rows
+            ],
+            "differences": [
+                {"better": better, "worse": worse} | _record(difference)
+                for (better, worse), difference in self.differences.items()
+            ],
+            "settled": self.settled,
+        }
+
+    def _cells(self) -> list[tuple[str, ...]]:
+        """Return the table under :data:`HEADINGS`."""
+        table: list[tuple[str, ...]] = []
+        for row in self.rows:
+            estimate, behind, gap = row.estimate, row.behind, "best"
+            if behind is not None:
+                gap = f"{behind.bits:.4f} ({behind.low:.4f} to {behind.high:.4f})"
+                gap += ", within noise" * behind.within_noise
+            kind = estimate.kind.replace("_", " ") + f" ({estimate.method})" * (
+                estimate.method != "exact"
+            )
+            figures = (
+                estimate._figure(),
+                f"{estimate.bits_per_token:.4f}",
+                f"{estimate.n_unknown:,}",
+            )
+            table.append((row.name, kind, *figures, gap))
+        return table
+
+    def _remarks(self) -> list[str]:
+        """Return the sentences below the table."""
+        ties = [
+            f"{better} and {worse} are within noise of each other."
+            for (better, worse), difference in self.differences.items()
+            if difference.within_noise and better != self.rows[0].name
+        ]
+        unsettled = ["The bounds may be loose, so this order may not be the true one."]
+        return [*ties, *unsettled * (not self.settled), str(self.event)]
+
+    def __repr__(self) -> str:
+        table = [tuple(heading.lstrip(">") for heading in HEADINGS), *self._cells()]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        sides = [">" if heading[0] == ">" else "<" for heading in HEADINGS]
+        lines = ("  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in table)
+        return "\n".join([*lines, *self._remarks()])
