@@ -1,0 +1,76 @@
+"""What a report shows, as plain values. Everything in it is text, never markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def rounded(values: ArrayLike, digits: int = 5) -> Any:
+    """Return numbers as nested lists, with few digits and with None for what is not finite."""
+    array = np.asarray(values, np.float64)
+    short = [float(f"{x:.{digits}g}") if np.isfinite(x) else None for x in array.ravel()]
+    return np.array(short, object).reshape(array.shape).tolist()
+
+
+@dataclass(frozen=True)
+class Series:
+    """Points of a chart. ``style`` is "line", "bar", "point" or "chosen"."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    style: str = "line"
+    error: ArrayLike | None = None
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the series as JSON values."""
+        numbers = {name: getattr(self, name) for name in ("x", "y", "error")}
+        return vars(self) | {name: v if v is None else rounded(v, 7) for name, v in numbers.items()}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A chart with its words. ``log`` names the axes that are logarithmic."""
+
+    name: str
+    title: str
+    caption: str
+    x_label: str
+    y_label: str
+    series: list[Series]
+    log: str = ""
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the chart as JSON values."""
+        return vars(self) | {"series": [series.to_record() for series in self.series]}
+
+
+@dataclass
+class Page:
+    """A report. ``view`` names the template and the script that show ``data``."""
+
+    heading: str
+    facts: list[tuple[str, str]]
+    charts: list[Chart] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    view: str | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+def curve(
+    name: str,
+    title: str,
+    caption: str,
+    labels: tuple[str, str],
+    points: Iterable[Any],
+    log: str = "",
+) -> list[Chart]:
+    """Return a chart of one line through (x, y) pairs, or no chart if there are none."""
+    table = np.array(list(points), np.float64).reshape(-1, 2)
+    line = Series(labels[1], table[:, 0], table[:, 1])
+    return [Chart(name, title, caption, *labels, [line], log)] if len(table) else []
