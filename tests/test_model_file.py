@@ -97,5 +97,20 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 
+def test_a_large_file_is_written_with_the_same_bytes_and_care(path, monkeypatch, write):
+    before, stored = path.read_bytes(), model_file.read(path)
+    monkeypatch.setattr(model_file, "_LARGE", 0)
+    model_file.write(new := path.with_name("new"), stored)
+    assert (new.read_bytes(), new.stat().st_mode) == (before, path.stat().st_mode)
+
+    def full_disk(*_):
+        raise safetensors.SafetensorError("No space left on device")
+
+    monkeypatch.setattr(safetensors.numpy, "save_file", full_disk)
+    with pytest.raises(LatentiaError, match="No space left"):
+        model_file.write(path, stored)
+    assert (path.read_bytes(), sorted(path.parent.iterdir())) == (before, [path, new])
+
+
 def test_a_model_file_has_ordinary_permissions(path, write):
     assert path.stat().st_mode == write("ordinary", "").stat().st_mode

@@ -11,6 +11,7 @@ from typing import Any
 import typer
 
 from latentia.cli import descriptions, terminal
+from latentia.core.atomic import is_stream
 
 _FLAGS = {
     "n_components": "topics",
@@ -45,7 +46,7 @@ def checkpoint_for(output: Path, *inputs: Path | None) -> Path | None:
     from latentia.cli.files import check_output
 
     check_output(output, *inputs)
-    if output.exists() and (not output.is_file() or output.parts[1:2] in (("dev",), ("proc",))):
+    if is_stream(output) or output.parent in (Path("/dev"), Path("/dev/fd")):
         return None
     check_output(checkpoint := Path(f"{output}.checkpoint"), *inputs)
     return checkpoint

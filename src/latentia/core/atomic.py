@@ -7,7 +7,7 @@ import secrets
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,23 +27,49 @@ def check_writable(path: Path) -> None:
         raise LatentiaError(f"{path}: no permission to write here. Choose another path.")
 
 
+def is_stream(path: Path) -> bool:
+    """Return whether a path is a pipe or a device, which cannot be replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of ``path`` only when the block ends without error."""
+def _explained(path: Path) -> Iterator[None]:
     check_writable(path)
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-            with path.open("wb") as stream:
-                yield stream
-        else:
-            yield from _write_beside(path.resolve())
-    except BrokenPipeError:
+        yield
+    except (BrokenPipeError, LatentiaError):
         raise
     except OSError as error:
         raise LatentiaError(
             f"{path}: cannot be written ({error.strerror or error}). "
             "Any earlier file of that name is untouched."
         ) from error
+
+
+@contextmanager
+def replacing_by_name(path: Path) -> Iterator[Path]:
+    """Name a file that takes the place of ``path`` if the block ends without error."""
+    with _explained(path), draft_of(target := path.resolve()) as folder:
+        folder.mkdir(mode=0o700)
+        (draft := folder / "draft").touch()
+        mode = stat.S_IMODE((target if target.exists() else draft).stat().st_mode)
+        yield draft
+        with draft.open("ab") as stream:
+            os.fsync(stream.fileno())
+        with suppress(PermissionError):  # some file systems have no modes
+            draft.chmod(mode)
+        draft.replace(target)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of ``path`` only when the block ends without error."""
+    if is_stream(path):
+        with _explained(path), path.open("wb") as stream:
+            yield stream
+    else:
+        with replacing_by_name(path) as draft, draft.open("wb") as stream:
+            yield stream
 
 
 def discard(path: Path) -> None:
@@ -63,17 +89,6 @@ def draft_of(target: Path) -> Iterator[Path]:
     finally:
         discard(draft)
         drafts.discard(draft)
-
-
-def _write_beside(target: Path) -> Iterator[BinaryIO]:
-    with draft_of(target) as draft:
-        with draft.open("xb") as stream:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
 
 
 @contextmanager

@@ -13,10 +13,11 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from latentia.core.atomic import replacing
+from latentia.core.atomic import is_stream, replacing, replacing_by_name
 from latentia.core.errors import LatentiaError, unreadable
 
 FORMAT_VERSION = 1
+_LARGE = 1 << 25  # bytes
 _KEY = "latentia"  # the only metadata key: safetensors writes several in a random order
 
 
@@ -42,8 +43,7 @@ def _digest(record: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> str:
     return digest.hexdigest()
 
 
-def serialise(stored: Stored) -> bytes:
-    """Return a model file's bytes. The same model always gives the same bytes."""
+def _contents(stored: Stored) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
     record = {
@@ -52,14 +52,26 @@ def serialise(stored: Stored) -> bytes:
         "settings": stored.settings,
         "state": stored.state,
     }
-    metadata = {_KEY: _canonical(record | {"digest": _digest(record, arrays)})}
-    return safetensors.numpy.save(arrays, metadata)
+    return arrays, {_KEY: _canonical(record | {"digest": _digest(record, arrays)})}
+
+
+def serialise(stored: Stored) -> bytes:
+    """Return a model file's bytes. The same model always gives the same bytes."""
+    return safetensors.numpy.save(*_contents(stored))
 
 
 def write(path: Path, stored: Stored) -> None:
-    """Write a model file."""
-    with replacing(path) as stream:
-        stream.write(serialise(stored))
+    """Write a model file. A large one goes to disk without a copy in memory."""
+    if is_stream(path) or sum(array.nbytes for array in stored.arrays.values()) < _LARGE:
+        with replacing(path) as stream:
+            stream.write(serialise(stored))
+        return
+    arrays, metadata = _contents(stored)
+    with replacing_by_name(path) as draft:
+        try:
+            safetensors.numpy.save_file(arrays, draft, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(str(error)) from error
 
 
 def damaged(path: Path, cause: object) -> LatentiaError:

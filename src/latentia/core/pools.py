@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import partial
 from typing import Any, Protocol, TypeVar
-
-import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.shards import Workers
@@ -24,7 +21,7 @@ class Tally(Protocol):
         """Return an empty sum."""
 
     def add(self, shard: Any, total: Floats) -> None:
-        """Add a shard's part to a sum."""
+        """Add a shard's part to a sum, which other threads may be adding to."""
 
 
 class Pool(Protocol):
@@ -52,16 +49,10 @@ class Threads:
         return self._workers.map(partial(function, shared), items)
 
     def total(self, tally: Tally, loaders: Sequence[Callable[[], Any]]) -> Floats:
-        """Add up over shards, with one sum for each thread."""
-        sums: dict[int, Floats] = {}
-
-        def add(load: Callable[[], Any]) -> None:
-            if (thread := threading.get_ident()) not in sums:
-                sums[thread] = tally.zeros()
-            tally.add(load(), sums[thread])
-
-        self._workers.each(add, loaders)
-        return reduce(lambda total, part: np.add(total, part, out=total), sums.values())
+        """Add up over shards."""
+        total = tally.zeros()
+        self._workers.each(lambda load: tally.add(load(), total), loaders)
+        return total
 
 
 @contextmanager

@@ -84,6 +84,12 @@ def looks_like_parquet(file: TextFile) -> bool:
     return file.start.startswith(b"PAR1") and not file.start[4:8].isalnum()
 
 
+def _characters(value: Any) -> int:
+    if isinstance(value, list | dict):
+        return 1 + sum(map(_characters, value.values() if isinstance(value, dict) else value))
+    return 1 + len(value) if isinstance(value, str) else 8
+
+
 def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
     import pyarrow
     import pyarrow.parquet
@@ -99,10 +105,10 @@ def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
             packing.check_ratio(file.path, max(n_cells, sum(sizes)), n_packed, remedy)
             n_rows = max(1, min(_MOST_ROWS, _BATCH_BYTES // max([1, *sizes])))
             for batch in table.iter_batches(n_rows, use_threads=False):
-                n_unpacked += batch.nbytes
-                packing.check_ratio(file.path, n_unpacked, n_packed, remedy)
                 batch.validate(full=True)
-                yield columns_of(batch), batch.nbytes
+                n_unpacked += (size := _characters(list((columns := columns_of(batch)).values())))
+                packing.check_ratio(file.path, n_unpacked, n_packed, remedy)
+                yield columns, size
         except LatentiaError:
             raise
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:

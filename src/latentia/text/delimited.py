@@ -100,7 +100,8 @@ def looks_like_table(head: list[str]) -> bool:
     with _cells_of_any_size():
         for delimiter in "\t;,|":
             names = [name.strip('" \n') for name in head[0].split(delimiter)]
-            if len(names) > 1 and has_heading(names) and max(len(n.split()) for n in names) <= 3:
+            like_prose = f"{delimiter} " in head[0] or max(len(name.split()) for name in names) > 3
+            if len(names) > 1 and has_heading(names) and not like_prose:
                 quotes = _quotes(head, delimiter)
                 share, headed = max(_fitness(_Dialect(delimiter, q), head, True) for q in quotes)
                 return headed and share > 0.9 and len(head) > 1

@@ -7,9 +7,11 @@ It keeps nothing between calls. Every term is rounded to a multiple of 2⁻¹⁶
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded
@@ -22,6 +24,7 @@ from latentia.topics.mixing import log_probability
 _GRAINS = 2.0**16  # in a token
 _BURN_IN, _KEPT_SWEEPS = 3, 2
 _FOLDING_CYCLES = 6
+_ADDING = threading.Lock()
 
 
 def _rounded(values: Floats) -> Floats:
@@ -51,10 +54,21 @@ class Expectation:
     def add(self, shard: Shard, total: Floats) -> None:
         """Add a shard's documents to a sum."""
         rows = shard.rows(*self.lots)
+        counts = shard.counts(rows, self.targets, len(self.table))
+        # A shard has few of the words. With a table of those alone, a thread needs little memory.
+        used = np.unique(counts.indices)
+        places = np.empty(len(self.table), np.int32)
+        places[used] = np.arange(len(used))
+        counts = csr_array(
+            (counts.data, places[counts.indices], counts.indptr), (len(rows), len(used))
+        )
+        own = replace(self, table=self.table.take(used, axis=0))
+        expect = {"lda": own._of_lda, "plsa": own._of_plsa, "mixture": own._of_mixture}[self.kind]
+        part = own.zeros()
         if len(rows):
-            counts = shard.counts(rows, self.targets, len(self.table))
-            expect = {"lda": self._of_lda, "plsa": self._of_plsa, "mixture": self._of_mixture}
-            total[-1, 0] += _rounded(expect[self.kind](counts, shard.first_row + rows, total)).sum()
+            part[-1, 0] = _rounded(expect(counts, shard.first_row + rows, part)).sum()
+        with _ADDING:
+            _add_rows(part, np.r_[used, len(total) - 2, len(total) - 1], total)
 
     def _of_lda(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         logs, layout = np.zeros(len(rows)), (counts.indptr, counts.indices, counts.data)
@@ -74,6 +88,13 @@ class Expectation:
         _share_out(counts.indptr, counts.indices, counts.data, weights, self.table[:0], total)
         total[-2] += _rounded(weights).sum(axis=0)
         return np.asarray(logsumexp(joint, axis=1))
+
+
+@kernel
+def _add_rows(part: Floats, rows: Integers, total: Floats) -> None:
+    for place, row in enumerate(rows):
+        for k in range(part.shape[1]):
+            total[row, k] += part[place, k]
 
 
 @kernel

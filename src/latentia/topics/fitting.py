@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from latentia.core import memory, progress
-from latentia.core.arrays import Counts, Floats
+from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.checkpoint import Checkpoint
 from latentia.core.checks import real_number, whole_number
 from latentia.core.fitting import Passes, Run, Stopping, converge
 from latentia.core.pools import pool_for
 from latentia.core.shards import Workers
 from latentia.text.lexicon import Lexicon
+from latentia.text.matrices import tidy
 from latentia.text.shard import Stream
 from latentia.topics import streaming
 from latentia.topics.examples import best_documents
@@ -78,19 +79,27 @@ def in_memory(model: TopicModel, counts: Counts, describe: Describe, session: Se
 
 
 def _pilot(
-    model: TopicModel, stream: Stream, share: float, describe: Describe, session: Session
+    model: TopicModel,
+    stream: Stream,
+    share: float,
+    seeded: Integers,
+    describe: Describe,
+    session: Session,
 ) -> streaming.Pilot:
+    """Fit a sample of the documents, with only the words that it has and the ``seeded`` ones."""
     rows, counts = stream.sample(share)
     while not counts.nnz:  # the words are in very few documents
         rows, counts = stream.sample(share := 2 * share)
     progress.remark(f"Fitting a pilot to {len(rows):,} documents, then passing over all of them.")
-    trial, lengths = model._like(), counts.sum(axis=1)
-    weights, _ = _fit_counts(trial, counts, replace(session, stage="pilot"))
+    used = np.union1d(counts.indices, seeded)
+    lexicon = replace(session.lexicon, words=[session.lexicon.words[word] for word in used])
+    trial, counts, lengths = model._like(), tidy(counts[:, used]), counts.sum(axis=1)
+    weights, _ = _fit_counts(trial, counts, replace(session, lexicon=lexicon, stage="pilot"))
     tokens, (smoothing, prior) = weights.sum(axis=0, dtype=float), trial._smoothing()
-    word_topic = (trial.topic_word_.T * (tokens + stream.width * smoothing) - smoothing).clip(min=0)
-    n_documents = (1 / np.maximum(lengths, 1)) @ weights
+    word_topic = (trial.topic_word_.T * (tokens + len(used) * smoothing) - smoothing).clip(min=0)
+    table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ weights])
     examples = best_documents(weights, lengths, lambda row: describe(int(rows[row])))
-    return streaming.Pilot(np.vstack([word_topic, n_documents]), smoothing, prior, examples)
+    return streaming.Pilot(used, table, smoothing, prior, examples)
 
 
 def streamed(
@@ -105,7 +114,7 @@ def streamed(
     n_topics, n_tokens = model._n_topics(), float(totals.sum())
     stopping = replace(stopping_of(model, streaming.WINDOW), noisy=True)
     memory.require(
-        stream.width * n_topics * (8.0 * streaming.N_FOLDS + 24 + 8 * session.workers.count),
+        stream.width * n_topics * (4.0 * streaming.N_FOLDS + 16),
         f"Fitting {n_topics:,} topics to {stream.width:,} words",
         f"{_REMEDY}.",
     )
@@ -114,8 +123,9 @@ def streamed(
         training = streaming.Training(model._kind, stream, n_tokens, pool, steering)
         if session.keeper.stage != "passes":
             share = streaming.pilot_share(n_tokens, n_topics)
-            training.start(_pilot(model, stream, share, describe, session), session.rng)
+            seeded = np.zeros(0, int) if steering is None else np.flatnonzero(steering.any(axis=1))
+            training.start(_pilot(model, stream, share, seeded, describe, session), session.rng)
         run = replace(session, stage="passes").converge(training, stopping)
     counts = training.counts()
     model._conclude(counts[:-1], counts[-1], training.smoothing, training.prior)
-    return Outcome("streamed", counts[:-1].sum(axis=0), training.examples, run)
+    return Outcome("streamed", counts[:-1].sum(axis=0, dtype=float), training.examples, run)

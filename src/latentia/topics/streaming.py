@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import Floats, normalised, padded
+from latentia.core.arrays import Floats, Integers, normalised, padded_zeros
 from latentia.core.checks import stream_key
 from latentia.core.pools import Pool
 from latentia.core.snapshot import attributes, put_back
@@ -24,12 +24,8 @@ from latentia.topics.expectations import Expectation
 
 N_FOLDS = 4
 WINDOW = 2  # passes that the stopping rule looks back over
-_PILOT_SHARE, _LEAST_PILOT, _USUAL_PILOT, _PILOT_A_TOPIC = (
-    0.25,
-    200_000,
-    4_000_000,
-    20_000,
-)  # tokens
+_PILOT_SHARE = 0.25
+_LEAST_PILOT, _USUAL_PILOT, _PILOT_A_TOPIC = 200_000, 4_000_000, 20_000  # tokens
 _STATE = "_folds _key smoothing prior examples"
 _FLOOR = 1e-12  # of a token, which keeps every word possible
 
@@ -44,10 +40,11 @@ def pilot_share(n_tokens: float, n_topics: int) -> float:
 class Pilot:
     """What the passes take over from a fit to a sample.
 
-    ``counts`` has a row for each word, then one of documents by topic. ``prior`` is α for LDA and
-    the smoothing of θ for pLSA. ``examples`` are each topic's best documents.
+    ``counts`` has a row for each of its ``words``, then one of documents by topic. ``prior`` is α
+    for LDA and the smoothing of θ for pLSA. ``examples`` are each topic's best documents.
     """
 
+    words: Integers
     counts: Floats
     smoothing: float
     prior: Floats
@@ -66,7 +63,8 @@ class Training:
     def start(self, pilot: Pilot, rng: np.random.Generator) -> None:
         """Let the pilot's counts stand in for each fold, until that has been visited."""
         self.smoothing, self.prior, self.examples = pilot.smoothing, pilot.prior, pilot.examples
-        self._folds = np.repeat((pilot.counts / N_FOLDS).astype(np.float32)[None], N_FOLDS, axis=0)
+        self._folds = np.zeros((N_FOLDS, self._stream.width + 1, len(pilot.prior)), np.float32)
+        self._folds[:, np.append(pilot.words, -1)] = pilot.counts / N_FOLDS
         self._key = stream_key(rng)
 
     def state(self) -> dict[str, Any]:
@@ -78,37 +76,38 @@ class Training:
         put_back(self, _STATE, state)
         self._folds = self._folds.reshape(N_FOLDS, self._stream.width + 1, len(self.prior))
 
-    def counts(self, without: int | None = None) -> Floats:
+    def counts(self) -> Floats:
         """Return the sum of the folds' counts."""
-        total = np.zeros(self._folds.shape[1:])
-        for fold in set(range(N_FOLDS)) - {without}:
-            total += self._folds[fold]
-        return total
+        return np.asarray(self._folds.sum(axis=0))
 
-    def _parameters(self, fold: int) -> tuple[Floats, Floats, float]:
-        """Return the E step's table and prior, and the log prior of those parameters."""
-        counts = self.counts(without=fold if self._kind == "lda" else None)
-        table = counts[:-1]
-        table += self.smoothing + _FLOOR
+    def _expectation(self, fold: int, key: int) -> tuple[Expectation, float]:
+        """Return a fold's E step, and the log prior of its parameters."""
+        shape, prior, log_prior = (self._stream.width, len(self.prior)), self.prior, 0.0
+        table = padded_zeros(*shape, np.float32) if self._kind == "lda" else np.zeros(shape)
+        phi = table[:, : shape[1]]
+        phi += self.smoothing + _FLOOR
+        for other, counts in enumerate(self._folds):
+            if other != fold or self._kind != "lda":
+                phi += counts[:-1]
         if self._steering is not None:
-            table[:, : self._steering.shape[1]] += self._steering
-        table /= table.sum(axis=0)
-        if self._kind == "lda":
-            return padded(table), self.prior, 0.0
-        logs = np.log(table)
-        if self._kind == "plsa":
-            return table, self.prior, self.smoothing * logs.sum()
-        log_weights = np.log(normalised(counts[-1], plus=1))
-        return logs, log_weights, self.smoothing * logs.sum() + log_weights.sum()
+            phi[:, : self._steering.shape[1]] += self._steering
+        phi /= phi.sum(axis=0, dtype=np.float64).astype(phi.dtype)
+        if self._kind != "lda":
+            logs = np.log(table, out=table if self._kind == "mixture" else None)
+            log_prior = self.smoothing * logs.sum()
+        if self._kind == "mixture":
+            prior = np.log(normalised(self._folds[:, -1].sum(axis=0), plus=1))
+            log_prior += prior.sum()
+        lots = fold / N_FOLDS, (fold + 1) / N_FOLDS
+        return Expectation(self._kind, table, prior, self._stream.targets, lots, key), log_prior
+
+    def _visit(self, fold: int, key: int) -> float:
+        step, log_prior = self._expectation(fold, key)
+        total = self._pool.total(step, self._stream.loaders)
+        self._folds[fold] = total[:-1]
+        return float(total[-1, 0] + log_prior / N_FOLDS)
 
     def take(self, number: int) -> float:
         """Visit every fold. Return the objective per token, as it was met along the way."""
-        objective, key = 0.0, stream_key(np.random.default_rng([self._key, number]))
-        for fold in range(N_FOLDS):
-            table, prior, log_prior = self._parameters(fold)
-            lots = fold / N_FOLDS, (fold + 1) / N_FOLDS
-            step = Expectation(self._kind, table, prior, self._stream.targets, lots, key)
-            total = self._pool.total(step, self._stream.loaders)
-            self._folds[fold] = total[:-1]
-            objective += total[-1, 0] + log_prior / N_FOLDS
-        return float(objective / self._n_tokens)
+        key = stream_key(np.random.default_rng([self._key, number]))
+        return sum(self._visit(fold, key) for fold in range(N_FOLDS)) / self._n_tokens

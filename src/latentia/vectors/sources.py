@@ -62,7 +62,7 @@ def gather(
     room: Room,
     spool: Spool,
     workers: Workers,
-    cluster: Pool | None,
+    cluster: Pool | None = None,
 ) -> Counted:
     """Return the counts of whatever ``GloVe.fit`` takes."""
     source = Source(Path(data)) if isinstance(data, str | os.PathLike) else data
