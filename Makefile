@@ -2,6 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# Two processes share the cores, so PyTorch's idle threads must sleep and not spin.
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
+BENCHMARKS := startup lda plsa estimators scaling vae averaging compression glove completion \
+	tools analysis large growth cluster
 
 .PHONY: install demo test test-all benchmarks
 
@@ -15,14 +19,15 @@ test: $(VENV)/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/python -m tests.browser
+	$(PYTEST)
 
-test-all: test
-	$(BIN)/pytest -m slow
+test-all: test $(VENV)/.installed-fuzz
+	$(PYTEST) -m slow --dist load
 
 benchmarks: $(VENV)/.installed-benchmark
 	$(if $(DATA),,$(error Name the data folder: make benchmarks DATA=DIR))
-	for name in startup lda plsa estimators scaling vae averaging compression glove completion; do \
+	for name in $(BENCHMARKS); do \
 		$(BIN)/python -m benchmarks.$$name --data $(DATA) || exit 1; \
 	done
 

@@ -27,7 +27,7 @@ def main():
             "--help": ["--help"],
             "fit lda": ["fit", "lda", posts / "posts.jsonl.xz", "-o", model, *threads],
             "score": ["score", model, posts / "docword.test.txt.xz", *threads],
-            "demo": ["demo", *threads],
+            "demo": ["demo", "-o", folder, *threads],
         }
         for name, arguments in commands.items():
             with tempfile.TemporaryDirectory() as cache:

@@ -1,0 +1,119 @@
+"""The bytes and seconds of a pass of LDA on Dask, and from them a projection to more workers."""
+
+import logging
+import math
+import pickle
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+import latentia
+from benchmarks.common import Results, parser, timed
+from latentia.core.pools import pool_for
+from latentia.core.shards import Workers
+from latentia.topics import streaming
+
+CORES = 8  # of a projected worker
+
+
+class Idle:
+    """A tally with nothing to send or to do, so that a round of it is the scheduler's own cost."""
+
+    def zeros(self):
+        """Return one number."""
+        return np.zeros(1)
+
+    def add(self, shard, total):
+        """Add nothing."""
+
+
+class Watched:
+    """A pool that notes the bytes and the seconds of each round."""
+
+    def __init__(self, pool):
+        self._pool, self.seconds = pool, 0.0
+
+    def total(self, tally, loaders):
+        """Pass the round on."""
+        result, seconds = timed(self._pool.total, tally, loaders)
+        self.tally, self.bytes_back, self.seconds = tally, result.nbytes, self.seconds + seconds
+        return result
+
+
+def measure(shards, lda, client):
+    """Return the median of three passes, on a cluster or on one thread."""
+    stream, n_tokens = shards._stream(), lda._summary["n_tokens"]
+    counts = np.vstack([lda._word_counts(), np.zeros(len(lda.topic_word_))])
+    pilot = streaming.Pilot(np.arange(stream.width), counts, *lda._smoothing())
+    with Workers(1) as workers, pool_for(client, workers) as pool:
+        training = streaming.Training("lda", stream, n_tokens, watched := Watched(pool), None)
+        training.start(pilot, np.random.default_rng(0))
+        training.take(0)  # places the shards and loads the kernels
+        watched.seconds = 0.0
+        seconds = [timed(training.take, number)[1] for number in range(1, 4)]
+        idle = median(timed(pool.total, Idle(), stream.loaders)[1] for _ in range(5))
+    return {
+        "pass_seconds": median(seconds),
+        "client_seconds_a_round": (sum(seconds) - watched.seconds) / 3 / streaming.N_FOLDS,
+        "idle_seconds_a_round": idle,
+        "mb_out": len(pickle.dumps(watched.tally)) / 1e6,
+        "mb_back": watched.bytes_back / 1e6,
+    }
+
+
+def overhead(n_workers, measured, bytes_a_second):
+    """Project the seconds of a pass that more workers do not shorten."""
+    hops_out = 2 + math.log2(n_workers)  # by the scheduler to one worker, then doubling
+    hops_back = 2 + 3 * math.log(n_workers, 4)  # a tree of fours, then by the scheduler
+    wire = 1e6 * (hops_out * measured["mb_out"] + hops_back * measured["mb_back"]) / bytes_a_second
+    scheduling = measured["idle_seconds_a_round"] * n_workers * CORES / 2  # measured on two tasks
+    return streaming.N_FOLDS * (measured["client_seconds_a_round"] + scheduling + wire)
+
+
+def main():
+    """Measure on one and two single-threaded worker processes, then project."""
+    from distributed import Client, LocalCluster
+
+    options = parser(__doc__).parse_args()
+    results = Results("cluster", options, ["distributed"])
+    with tempfile.TemporaryDirectory() as folder:
+        text = options.data / "wikipedia" / "wiki17m.txt.xz"
+        latentia.shard_corpus(text, Path(folder, "shards"), tokenizer="whitespace")
+        shards = latentia.read_corpus(Path(folder, "shards"), min_count=5)
+        lda = latentia.LDA(50, max_iter=4, random_state=0).fit(shards)
+        n_tokens, alone = lda._summary["n_tokens"], measure(shards, lda, None)
+        results.add(workers="one thread", tokens=n_tokens, words=shards.shape[1], **alone)
+        for n_workers in (1, 2):
+            settings = {
+                "host": "127.0.0.1",
+                "dashboard_address": "127.0.0.1:0",
+                "silence_logs": logging.ERROR,
+            }
+            with (
+                LocalCluster(n_workers=n_workers, threads_per_worker=1, **settings) as local,
+                Client(local) as client,
+            ):
+                measured = measure(shards, lda, client)
+            results.add(workers=n_workers, tokens=n_tokens, words=shards.shape[1], **measured)
+    a_token = (
+        alone["pass_seconds"] - streaming.N_FOLDS * alone["client_seconds_a_round"]
+    ) / n_tokens
+    for gigabits in (1, 10):
+        for n_workers in (10, 100):
+            fixed = overhead(n_workers, measured, gigabits * 1e9 / 8)
+            half = overhead(n_workers / 2, measured, gigabits * 1e9 / 8)
+            a_worker = a_token / CORES / n_workers
+            results.add(
+                projected_workers=n_workers,
+                gigabits=gigabits,
+                nanoseconds_a_token=1e9 * a_token,
+                overhead_seconds=fixed,
+                million_tokens_to_beat_half_as_many=(fixed - half) / a_worker / 1e6,
+                million_tokens_to_be_half_busy=fixed / a_worker / 1e6,
+            )
+
+
+if __name__ == "__main__":
+    main()
