@@ -13,8 +13,8 @@ import scipy.sparse
 from latentia import LatentiaError, LatentiaWarning, SoftImpute
 from latentia.matrices.reading import read_sheet
 
+from .fuzzing.forging import mutated
 from .test_completion import planted
-from .test_slow import mutated
 
 EXPECTED = {("1", "1"): 1.5, ("1", "2"): 0, ("2", "1"): -3, ("3", "2"): 4}
 FILES = [

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import os
 import pickle
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import safetensors.numpy
 
 import latentia
 from latentia import LDA, LatentiaError
-from latentia.core import atomic, model_file
+from latentia.core import atomic, model_file, progress
 
 FROZEN = Path(__file__).parent / "frozen"
 
@@ -30,6 +31,40 @@ def test_files_of_format_1_still_open_and_mean_the_same(kind):
         model.transform(expected["texts"]), expected[kind]["weights"], atol=1e-4
     )
     assert model.score(expected["texts"]) == pytest.approx(expected[kind]["score"], abs=1e-3)
+
+
+def test_a_file_with_phrases_seeds_and_usage_still_opens_and_means_the_same():
+    model = latentia.load(FROZEN / "seeded.format1.model")
+    assert (model._topic_names(), model.top_words(1)) == (
+        ["pets", "money"],
+        [["new_york"], ["bond_yield"]],
+    )
+    assert [row["n_topics"] for row in model.topic_choice_] == [2, 3]
+    estimate = latentia.log_likelihood(model, ["The cat of New York, zebra"], open_vocabulary=True)
+    assert estimate.total == pytest.approx(-40.639148, abs=1e-5)
+
+
+_SHORT = ["cat dog kitten", "stock bond yield", "dog cat", "bond stock market"] * 5
+_CITY = ["the cat and dog of new york", "stock and bond yield 5", "a kitten cat in new york"]
+
+
+@pytest.mark.filterwarnings("ignore:The posterior has collapsed")
+@pytest.mark.parametrize(
+    ("kind", "model", "texts"),
+    [
+        ("vae", latentia.SentenceVAE(1, hidden_size=2, max_epochs=2, n_jobs=1), _SHORT),
+        ("glove", latentia.GloVe(2, min_count=1, n_epochs=2), _SHORT),
+        ("mixture", latentia.Mixture(2, max_iter=50), [*_CITY, "the bond market stock"] * 6),
+    ],
+)
+def test_checkpoints_of_format_1_still_resume(kind, model, texts, write):
+    path = write("checkpoint", (FROZEN / f"{kind}.format1.checkpoint").read_bytes())
+    remarks = []
+    with progress.reported_to(lambda *_: nullcontext(lambda _: None), remarks.append):
+        model.set_params(random_state=0).fit(texts, checkpoint=path, resume=True)
+    assert any(remark.startswith("Resuming") for remark in remarks)
+    resumed = model.transform(texts)
+    np.testing.assert_allclose(resumed, model.fit(texts).transform(texts), atol=1e-3)
 
 
 def test_every_flipped_bit_and_every_cut_is_noticed(path):

@@ -25,7 +25,7 @@ from latentia.text import count_files, sharding
 from latentia.text.matrices import as_counts
 from latentia.text.shard import Shard
 from latentia.topics import streaming
-from latentia.topics.expectations import Expectation
+from latentia.topics.expectations import FOLDING_STEPS, Expectation
 
 from .oracles import enumerate_lda, match, plant
 from .test_reading import COUNTS, FILES
@@ -132,11 +132,13 @@ def test_the_e_steps_give_their_posteriors_counts():
     total = expected_counts("mixture", np.log(phi.T), np.log([0.3, 0.7]), row[None])
     np.testing.assert_allclose(total[:-1], np.outer([*row, 1], weights), atol=2e-5)
 
-    joint = PLSA.from_parameters(phi).transform([row]) * phi.T
-    total = expected_counts("plsa", phi.T.copy(), np.zeros(2), row[None])
-    np.testing.assert_allclose(
-        total[:3], row[:, None] * joint / joint.sum(axis=1, keepdims=True), atol=1e-4
-    )
+    theta = np.full(2, 0.5)
+    for _ in range(FOLDING_STEPS):
+        theta = (theta * (phi @ (row / (theta @ phi))) + 0.3) / (4 + 0.6)
+    total = expected_counts("plsa", padded(phi.T), np.full(2, 0.3), row[None])
+    np.testing.assert_allclose(total[:3], (row / (theta @ phi))[:, None] * theta * phi.T, atol=1e-4)
+    objective = row @ np.log(theta @ phi) + 0.3 * np.log(theta).sum()
+    assert total[-1, 0] == pytest.approx(objective, abs=1e-4)
 
     n_copies = 20_000
     total = expected_counts("lda", padded(phi.T), alpha, np.tile(row, (n_copies, 1))) / n_copies

@@ -4,46 +4,25 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from latentia import LatentiaError, read_corpus
+from latentia.core import model_file
 
+from .fuzzing import forging, targets
 from .test_reading import COUNTS, FILES, PACKINGS
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
-PIECES = [
-    b"\0",
-    b"\xff",
-    b"\xff\xfe",
-    b'"',
-    b"'",
-    b"\n",
-    b"\r",
-    b",",
-    b"\t",
-    b":",
-    b"-",
-    b"{",
-    b"[",
-    b"9" * 30,
-    b"sep=",
-    b"null",
-    "²".encode(),
-]
-
-
-def mutated(content, rng):
-    for _ in range(rng.randint(1, 4)):
-        start = rng.randrange(len(content) + 1)
-        stop = start + rng.choice([0, 0, 1, 3, 20, 200])
-        content = content[:start] + rng.choice([b"", rng.randbytes(1), *PIECES]) + content[stop:]
-    return content
+LATENTIA = [sys.executable, "-m", "latentia"]
+FUZZING_SECONDS = 20
 
 
 @pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")
@@ -53,7 +32,7 @@ def test_a_mangled_file_is_read_or_refused_but_never_crashes(write, name, sound)
     write("vocab.txt", "a\nb\nc\nd\n")
     for _ in range(3000):
         pack = rng.choice([bytes] * 9 + list(PACKINGS.values()))
-        path = write(name, mutated(pack(sound.encode()), rng))
+        path = write(name, forging.mutated(pack(sound.encode()), rng))
         with contextlib.suppress(LatentiaError):
             corpus = read_corpus(path, language="none")
             assert corpus.counts.shape == (len(corpus.ids), len(corpus.vocabulary))
@@ -61,24 +40,84 @@ def test_a_mangled_file_is_read_or_refused_but_never_crashes(write, name, sound)
     assert 0 < n_read < 3000
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="atheris is installed on Linux")
+@pytest.mark.parametrize("target", targets.TARGETS)
+def test_fuzzing_finds_only_clear_refusals(target, tmp_path):
+    options = "-seed=1", f"-max_total_time={FUZZING_SECONDS}"
+    command = [sys.executable, "-m", "tests.fuzzing", target, tmp_path, *options]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert not [path.read_text() for path in tmp_path.glob("failures/*.txt")]
+    assert len(list(tmp_path.glob("corpus/*"))) > len(targets.starts(target))  # it found new paths
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["seeded", "mixture", "glove", "svt", "soft-impute", "lstm"])
+def test_any_one_forged_value_is_refused_or_harmless(kind, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    stored, n_used = model_file.read(targets.FROZEN / f"{kind}.format1.model"), 0
+    for place in range(len(list(forging.places(vars(stored))))):
+        for choice in range(max(len(forging.VALUES), len(forging.RESHAPINGS))):
+            with contextlib.suppress(LatentiaError):
+                targets.try_model(forging.forged(stored, bytes([place, choice])))
+                n_used += 1
+    assert n_used > 50
+
+
 def demo(command, folder, **environment):
     arguments = [*command, "demo", "--json"]
     done = subprocess.run(arguments, cwd=folder, env=os.environ | environment, capture_output=True)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
+    assert "<title>" in Path(folder, result["report"]).read_text(encoding="utf-8")
     return result["lda"]["perplexity"] / result["unigram"]["perplexity"]
 
 
-def test_a_plain_install_runs_the_demo_outside_the_checkout(tmp_path):
+def pip(python, *arguments):
+    constraints = "--constraint", ROOT / "constraints.txt"
+    subprocess.run([python, "-m", "pip", *arguments, "--quiet", *constraints], check=True)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_runs_the_demo_outside_the_checkout(source, tmp_path):
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+        (package,) = tmp_path.glob("*.whl")
     venv.create(tmp_path / "env", with_pip=True)
     scripts = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
-    subprocess.run(
-        [scripts / "pip", "install", "-q", "-c", ROOT / "constraints.txt", ROOT], check=True
-    )
+    pip(scripts / "python", "install", package)
     assert demo([scripts / "latentia"], tmp_path) < 0.8
 
 
-def test_kernels_work_without_vector_extensions_or_a_cache(tmp_path):
-    # That locator applies only inside IPython, so no cache is found, as in a read-only install.
-    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
-    assert demo([sys.executable, "-m", "latentia"], tmp_path, **settings) < 0.8
+def test_kernels_work_without_vector_extensions(tmp_path):
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert demo(LATENTIA, tmp_path, **settings) < 0.8
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_an_install_that_nothing_can_be_written_to_works(tmp_path):
+    site = tmp_path / "site"
+    shutil.copytree(ROOT / "src", site, ignore=shutil.ignore_patterns("__pycache__"))
+    # Modes do not bind root, but a file where a folder would go stops anyone.
+    for folder in [site, *filter(Path.is_dir, site.rglob("*"))]:
+        (folder / "__pycache__").touch()
+        folder.chmod(0o555)
+    before, nowhere = sorted(site.rglob("*")), str(site / "__pycache__")
+    settings = {"PYTHONPATH": str(site), "HOME": nowhere, "XDG_CACHE_HOME": nowhere}
+    assert demo(LATENTIA, tmp_path, **settings) < 0.8
+    assert sorted(site.rglob("*")) == before
+
+
+def test_processes_that_start_at_once_on_a_cold_cache_agree(write, texts, tmp_path):
+    corpus, cache = write("a.txt", "\n".join(texts)), {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def fit(number):
+        command = [*LATENTIA, "fit", "lda", corpus, "--topics", "3", "-o", tmp_path / str(number)]
+        subprocess.run(command, env=os.environ | cache, check=True, capture_output=True)
+        return (tmp_path / str(number)).read_bytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        models = set(pool.map(fit, range(4)))
+    assert list((tmp_path / "cache").rglob("*.nbc"))
+    assert models == {fit(4)}  # from the cache that they left

@@ -18,7 +18,7 @@ import latentia
 from latentia import GloVe, LatentiaError, LatentiaWarning
 from latentia.vectors.formats import FORMATS
 
-from .test_slow import mutated
+from .fuzzing.forging import mutated
 
 WORDS = ["<unk>", "x" * 5000, "في\u00a0البيت", "7", "=1+1", *(f"w{n}" for n in range(60))]
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from latentia.core import checkpoint, model_file
+from latentia.core import checkpoint, model_file, records
 from latentia.core.errors import LatentiaError
 
 _CLASSES = {
@@ -44,8 +44,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{path}: holds a model of the unknown kind {stored.kind!r}. Upgrade Latentia."
         )
     try:
+        records.check(stored.kind, stored.state)
         model = model_class(stored.kind)(**stored.settings)
         model._restore(stored.state, stored.arrays)
-    except (ValueError, TypeError, LookupError) as error:
+    except (ValueError, TypeError, LookupError, OverflowError) as error:
         raise model_file.damaged(path, error) from error
     return model

@@ -90,7 +90,7 @@ def _say(description: dict[str, Any]) -> None:
 
 
 def _brief(value: object) -> str:
-    if isinstance(value, list) and value and not isinstance(value[0], list):
+    if isinstance(value, list) and value and all(type(each) is float for each in value):
         return f"{min(value):.3g} to {max(value):.3g}, in all {sum(value):.3g}"
     if isinstance(value, float):
         return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"

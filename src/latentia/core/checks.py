@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import TypeAlias
 
@@ -24,8 +25,9 @@ def whole_number(name: str, value: object, least: int = 1, most: float = math.in
 
 def real_number(name: str, value: object, least: float = 0.0, most: float = math.inf) -> float:
     """Return ``value`` if it is a finite number from ``least`` to ``most``."""
-    if isinstance(value, Real) and math.isfinite(value) and least <= float(value) <= most:
-        return float(value)
+    with suppress(OverflowError):  # an integer too large for a float
+        if isinstance(value, Real) and math.isfinite(value) and least <= float(value) <= most:
+            return float(value)
     span = f"of {least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
     raise LatentiaError(f"{name} must be a number {span}, not {value!r}.")
 

@@ -237,7 +237,7 @@ class Completion(Estimator, Transformer):
         for row, (start, stop) in enumerate(pairwise(offsets(counts))):
             if start < stop:
                 own = features[entries.columns[start:stop]]
-                weights = np.linalg.solve(own.T @ own + penalty, own.T @ rest[start:stop])
+                weights = _solved(own.T @ own + penalty, own.T @ rest[start:stop])
                 result[row, known] = of_known @ weights + added * result[row, known]
         return result, (counts == 0)[:, None] | (columns < 0)
 
@@ -320,9 +320,8 @@ class Completion(Estimator, Transformer):
         factors = Factors(
             arrays["row_vectors"], arrays["singular_values"], arrays["column_vectors"]
         )
-        baseline = Offsets(
-            state["mean"], arrays["row_offsets"], arrays["column_offsets"], state["row_prior"]
-        )
+        mean, row_prior = float(state["mean"]), float(state["row_prior"])
+        baseline = Offsets(mean, arrays["row_offsets"], arrays["column_offsets"], row_prior)
         sizes, rank, ids = (
             (len(baseline.rows), len(baseline.columns)),
             len(factors.values),
@@ -332,6 +331,8 @@ class Completion(Estimator, Transformer):
         if not (
             (factors.left.shape, factors.right.shape) == ((sizes[0], rank), (sizes[1], rank))
             and (ids is None or tuple(map(len, ids)) == sizes)
+            and all(array.ndim == 1 + name.endswith("vectors") for name, array in arrays.items())
+            and all((a.dtype.kind == "i") == n.startswith("seen") for n, a in arrays.items())
             and starts.shape == (sizes[0] + 1,)
             and columns.max() < sizes[1]
             and all(np.isfinite(array).all() for array in arrays.values())
@@ -341,6 +342,13 @@ class Completion(Estimator, Transformer):
 
     def __sklearn_tags__(self) -> Any:
         return self._tags(allow_nan=True, sparse=True)
+
+
+def _solved(gram: Floats, target: Floats) -> Floats:
+    try:
+        return np.linalg.solve(gram, target)
+    except np.linalg.LinAlgError:  # the ridge is too small to tell
+        return np.asarray(np.linalg.pinv(np.nan_to_num(gram), hermitian=True) @ target)
 
 
 def _warn_of_unseen(unseen: Any) -> None:

@@ -132,5 +132,5 @@ class SVT(Completion):
     def _folding(self) -> tuple[Floats, float]:
         # X = B V diag(s / (s + τ)) Vᵀ, and a row of B is zero where its row of A is unknown.
         shares = self.singular_values_ / (self.singular_values_ + self.tau_)
-        ridge = max(self.residual_**2, 1e-12) * shares.sum() / self.n_features_in_
+        ridge = max(self.residual_ * self.residual_, 1e-12) * shares.sum() / self.n_features_in_
         return self.column_vectors_ * np.sqrt(shares), ridge

@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from latentia.core import memory, model_file, progress
+from latentia.core import memory, model_file, progress, records
 from latentia.core.arrays import Integers, offsets
-from latentia.core.checks import whole_number
 from latentia.core.errors import LatentiaError
 from latentia.text.census import BIN_STARTS, Census, Limits
 from latentia.text.corpus import Corpus, excerpt
@@ -80,16 +79,13 @@ class ShardedCorpus:
         self._limits = make_limits(min_count, max_share, max_words)
 
     def _open(self, stored: model_file.Stored) -> None:
-        state, arrays = stored.state, stored.arrays
-        self._words = list(map(str, state["words"]))
+        state, arrays = records.shard_index(stored.state), stored.arrays
+        self._words = state["words"]
         self._tokenizer, self._language = state["tokenizer"], state["language"]
-        self._named, self._in_order = bool(state["named"]), bool(state["in_order"])
+        self._named, self._in_order = state["named"], state["in_order"]
         self._origin = {"path": str(self._folder), "format": KIND}
-        self._origin |= {"column": str(state["column"])} if state["column"] else {}
-        self._column_names = list(map(str, state["columns"]))
-        self._shards = [
-            [whole_number("a size", n, 0, 2**40) for n in each] for each in state["shards"]
-        ]
+        self._origin |= {"column": state["column"]} if state["column"] else {}
+        self._column_names, self._shards = state["columns"], state["shards"]
         self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self._shards]))
         #: Shards number the words as they first came. This is each one's place in ``_words``.
         self._ranks: Integers = arrays["ranks"].astype(np.int32)
@@ -97,10 +93,13 @@ class ShardedCorpus:
         tokenizer_named(self._tokenizer)
         if not (
             stored.kind == KIND
-            and {len(each) for each in self._shards} == {4}
             and np.array_equal(np.sort(self._ranks), np.arange(len(self._words)))
             and arrays["totals"].shape == arrays["spread"].shape == self._ranks.shape
             and arrays["lengths"].shape == BIN_STARTS.shape
+            and len(set(self._words)) == len(self._words)
+            and all((array >= 0).all() for array in arrays.values())
+            and arrays["totals"].sum() == sum(n_tokens for _, n_tokens, *_ in self._shards)
+            and arrays["lengths"].sum() == sum(n_documents for n_documents, *_ in self._shards)
         ):
             raise ValueError("its parts do not fit one another")
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.checks import real_number
 from latentia.core.errors import LatentiaError
 from latentia.text.census import BIN_STARTS, Census
 from latentia.text.stop_words import StopList
@@ -78,13 +77,12 @@ class Usage:
         if record is None:
             return None
         counts, lengths = (np.array(record[name], np.float64) for name in ("counts", "lengths"))
-        sound = all(np.isfinite(each).all() and (each >= 0).all() for each in (counts, lengths))
-        if not sound or counts.shape != (n_words,) or lengths.ndim != 1:
+        if len(counts) != n_words:
             raise LatentiaError("its word counts do not fit its vocabulary")
         return cls(
             counts,
-            {word: real_number("a count", n) for word, n in dict(record["common"]).items()},
-            real_number("n_novel", record["n_novel"]),
-            real_number("escape_rate", record["escape_rate"], 0, 1),
+            {word: float(count) for word, count in record["common"].items()},
+            float(record["n_novel"]),
+            float(record["escape_rate"]),
             np.pad(lengths, (0, len(BIN_STARTS) - len(lengths))),
         )

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from latentia.core import memory
 from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.checks import Seed, generator, whole_number
 from latentia.core.errors import LatentiaError, warn
@@ -29,6 +30,7 @@ from latentia.topics.analysis import Analysis
 from latentia.topics.mixing import log_probability
 from latentia.topics.scoring import Figure
 
+_BYTES_A_DRAW = 50
 _USUAL_LENGTH = 50.0  # of a sampled document, for a model that has seen none
 
 
@@ -253,7 +255,10 @@ class TopicModel(Analysis):
             seen = self._summary
             length = round(seen["n_tokens"] / seen["n_documents"] if seen else _USUAL_LENGTH) or 1
         length = whole_number("length", length, least=0)
-        weights = self._draw_weights(whole_number("n_documents", n_documents), rng)
+        n_documents = whole_number("n_documents", n_documents)
+        n_bytes = n_documents * (_BYTES_A_DRAW * length + 16 * len(self.topic_word_))
+        memory.require(min(n_bytes, 1e30), "This sample", "Ask for fewer or shorter documents.")
+        weights = self._draw_weights(n_documents, rng)
         per_topic = rng.multinomial(length, weights)
         owners, words = [], []
         for phi, sizes in zip(self.topic_word_, per_topic.T, strict=True):
@@ -285,6 +290,9 @@ class TopicModel(Analysis):
         if self.topic_word_.shape[1] != self.n_features_in_:
             raise LatentiaError("its topics and its vocabulary differ in size")
         self._summary = seen = dict(state["summary"])
+        for name in ("topic_shares", "best_documents"):
+            if seen and len(seen[name]) != len(self.topic_word_):
+                raise LatentiaError(f"its topics and its {name} differ in number")
         self._usage = Usage.from_record(state.get("usage"), self.n_features_in_)
         if "n_iter" in seen:
             self._note(Run(seen["n_iter"], seen["converged"], seen["objective"]))

@@ -17,13 +17,13 @@ from scipy.special import logsumexp, softmax
 from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded
 from latentia.core.jit import kernel
 from latentia.core.lanes import fill, load, locate, prefetch, store, uniform
+from latentia.core.lanes import total as across
 from latentia.text.shard import Shard
-from latentia.topics.folding import fold_in
-from latentia.topics.mixing import log_probability
 
 _GRAINS = 2.0**16  # in a token
 _BURN_IN, _KEPT_SWEEPS = 3, 2
-_FOLDING_CYCLES = 6
+FOLDING_STEPS = 20
+_LEAST_WEIGHT = np.float32(1e-15)  # keeps clear of the denormal numbers, which are slow
 _ADDING = threading.Lock()
 
 
@@ -36,8 +36,8 @@ class Expectation:
     """One E step, over the documents whose lots are in a range.
 
     Its sum has a row for each word, then one of documents by topic, and one that starts with the
-    log likelihood. ``table`` is φ as words × topics, or its log for the mixture. ``prior`` is α for
-    LDA, the smoothing of θ for pLSA, and the log weights for the mixture.
+    log likelihood. ``table`` is φ as words × topics, padded, or its log for the mixture. ``prior``
+    is α for LDA, the smoothing of θ for pLSA, and the log weights for the mixture.
     """
 
     kind: str
@@ -76,11 +76,14 @@ class Expectation:
         return logs
 
     def _of_plsa(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
-        smoothing = float(self.prior[0])
-        weights = fold_in(counts, self.table, smoothing, _FOLDING_CYCLES)
-        _share_out(counts.indptr, counts.indices, counts.data, weights, self.table, total)
-        logs = log_probability(counts, weights, self.table)
-        return logs + smoothing * np.log(weights).sum(axis=1) if smoothing else logs
+        smoothing, layout = float(self.prior[0]), (counts.indptr, counts.indices, counts.data)
+        weights = np.zeros((len(rows), self.table.shape[1]), np.float32)
+        _fold(*layout, self.table, len(self.prior), np.float32(smoothing), weights)
+        logs, weights = (
+            _share_out(*layout, weights, self.table, total),
+            weights[:, : total.shape[1]],
+        )
+        return logs + smoothing * np.log(weights, dtype=float).sum(axis=1) if smoothing else logs
 
     def _of_mixture(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         joint = counts @ self.table + self.prior
@@ -98,20 +101,58 @@ def _add_rows(part: Floats, rows: Integers, total: Floats) -> None:
 
 
 @kernel
+def _fold(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    table: Floats,
+    n_topics: int,
+    smoothing: np.float32,
+    weights: Floats,
+) -> None:
+    """Fit each document's θ by EM from an even start, while its words' rows are in the cache."""
+    width = table.shape[1]
+    slopes = np.zeros(width, np.float32)
+    for row in range(len(weights)):
+        theta = weights[row]
+        for k in range(n_topics):
+            theta[k] = 1 / n_topics
+        for _ in range(FOLDING_STEPS):
+            for entry in range(indptr[row], indptr[row + 1]):
+                start, running = np.int64(indices[entry]) * width, fill(0)
+                for k in range(0, width, WIDTH):
+                    running = running + load(theta, k) * load(table, start + k)
+                ratio = fill(np.float32(data[entry]) / across(running))
+                for k in range(0, width, WIDTH):
+                    store(slopes, k, load(slopes, k) + ratio * load(table, start + k))
+            mass = np.float32(0)
+            for k in range(n_topics):
+                theta[k], slopes[k] = theta[k] * slopes[k] + smoothing + _LEAST_WEIGHT, 0
+                mass += theta[k]
+            for k in range(n_topics):
+                theta[k] /= mass
+
+
+@kernel
 def _share_out(
     indptr: Integers, indices: Integers, data: Floats, weights: Floats, table: Floats, total: Floats
-) -> None:
-    """Divide each count among the topics by θ_k φ_kw or, with an empty table, by θ_k."""
-    shares = np.zeros(weights.shape[1])
+) -> Floats:
+    """Divide each count among the topics by θ_k φ_kw or, with an empty table, by θ_k.
+
+    Return each document's log probability under those terms.
+    """
+    shares, logs = np.zeros(total.shape[1]), np.zeros(len(weights))
     for row in range(len(weights)):
         for entry in range(indptr[row], indptr[row + 1]):
             word, mass = indices[entry], 0.0
             for k in range(len(shares)):
-                shares[k] = weights[row, k] * (table[word, k] if len(table) else 1.0)
+                shares[k] = np.float64(weights[row, k]) * (table[word, k] if len(table) else 1.0)
                 mass += shares[k]
             scale = data[entry] * _GRAINS / mass
+            logs[row] += data[entry] * math.log(mass)
             for k in range(len(shares)):
                 total[word, k] += np.rint(shares[k] * scale) / _GRAINS
+    return logs
 
 
 @kernel

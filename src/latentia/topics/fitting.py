@@ -12,6 +12,7 @@ from latentia.core import memory, progress
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.checkpoint import Checkpoint
 from latentia.core.checks import real_number, whole_number
+from latentia.core.errors import LatentiaError
 from latentia.core.fitting import Passes, Run, Stopping, converge
 from latentia.core.pools import pool_for
 from latentia.core.shards import Workers
@@ -89,6 +90,10 @@ def _pilot(
     """Fit a sample of the documents, with only the words that it has and the ``seeded`` ones."""
     rows, counts = stream.sample(share)
     while not counts.nnz:  # the words are in very few documents
+        if share >= 1:
+            raise LatentiaError(
+                "The shards lack the words that their index lists. Make them again."
+            )
         rows, counts = stream.sample(share := 2 * share)
     progress.remark(f"Fitting a pilot to {len(rows):,} documents, then passing over all of them.")
     used = np.union1d(counts.indices, seeded)

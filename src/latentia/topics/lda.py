@@ -31,7 +31,7 @@ _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without o
 def _document_prior(value: ArrayLike, n_topics: int) -> Floats:
     try:
         prior = np.broadcast_to(np.asarray(value, np.float64), n_topics).copy()
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise LatentiaError(
             f"doc_topic_prior must be one number, or one for each of the {n_topics} topics."
         ) from None

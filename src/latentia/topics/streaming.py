@@ -4,8 +4,9 @@ The documents fall into four folds, and all that is kept of a fold is its expect
 counts. A round replaces one fold's counts, and four rounds are a pass. Nothing is kept for a token
 or a document, so memory does not grow with the corpus and a lost worker costs one round.
 
-Under LDA a fold is sampled against the other folds' counts alone. As in collapsed Gibbs sampling,
-no token then votes for its own earlier topic, which would freeze rare words where they first fell.
+Under LDA and the mixture, a fold is weighed against the other folds' counts alone. As in collapsed
+Gibbs sampling, no token then votes for its own earlier topic, which would freeze rare words where
+they first fell.
 """
 
 from __future__ import annotations
@@ -83,18 +84,18 @@ class Training:
     def _expectation(self, fold: int, key: int) -> tuple[Expectation, float]:
         """Return a fold's E step, and the log prior of its parameters."""
         shape, prior, log_prior = (self._stream.width, len(self.prior)), self.prior, 0.0
-        table = padded_zeros(*shape, np.float32) if self._kind == "lda" else np.zeros(shape)
+        table = np.zeros(shape) if self._kind == "mixture" else padded_zeros(*shape, np.float32)
         phi = table[:, : shape[1]]
         phi += self.smoothing + _FLOOR
         for other, counts in enumerate(self._folds):
-            if other != fold or self._kind != "lda":
+            if other != fold or self._kind == "plsa":
                 phi += counts[:-1]
         if self._steering is not None:
             phi[:, : self._steering.shape[1]] += self._steering
         phi /= phi.sum(axis=0, dtype=np.float64).astype(phi.dtype)
         if self._kind != "lda":
-            logs = np.log(table, out=table if self._kind == "mixture" else None)
-            log_prior = self.smoothing * logs.sum()
+            logs = np.log(phi, out=phi if self._kind == "mixture" else None)
+            log_prior = self.smoothing * logs.sum(dtype=np.float64)
         if self._kind == "mixture":
             prior = np.log(normalised(self._folds[:, -1].sum(axis=0), plus=1))
             log_prior += prior.sum()

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import tempfile
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -15,20 +13,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from latentia.core import memory, progress
+from latentia.core import progress
 from latentia.core.arrays import Integers
-from latentia.core.errors import LatentiaError, unreadable
+from latentia.core.errors import LatentiaError
 from latentia.core.pools import Pool
 from latentia.core.shards import Workers
 from latentia.core.spool import Spool
-from latentia.text import packing, streams
+from latentia.text import streams
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
-from latentia.text.matrices import as_counts
 from latentia.text.reading import Source, described
 from latentia.text.sharded import ShardedCorpus
 from latentia.text.sharding import write_shards
-from latentia.vectors import counting, stanford
+from latentia.vectors import counting, matrix_files, stanford
 from latentia.vectors.table import Room, Table
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
@@ -72,7 +69,7 @@ def gather(
             words = _words(vocabulary or source.path.with_name("vocab.txt")) or []
             table = stanford.read_counts(source.path, len(words), room, spool)
             return Counted(table, Lexicon.of_words(words, len(words)))
-        data = _matrix_file(source.path, format) if format in ("npz", "mtx") else source
+        data = matrix_files.read(source.path, format) if format in ("npz", "mtx") else source
     if not isinstance(data, Source | ShardedCorpus):
         data = as_input(data)
     if scipy.sparse.issparse(data):
@@ -156,42 +153,6 @@ def _words(vocabulary: Any) -> list[str] | None:
     if isinstance(vocabulary, str | os.PathLike):
         return stanford.read_vocabulary(Path(vocabulary))
     return None if vocabulary is None else list(vocabulary)
-
-
-def _matrix_file(path: Path, format: str | None) -> Any:
-    from scipy.io import mminfo, mmread
-
-    try:
-        path.open("rb").close()
-        if format == "npz":
-            with zipfile.ZipFile(path) as archive:
-                n_bytes = sum(part.file_size for part in archive.infolist())
-            packing.check_ratio(path, n_bytes, path.stat().st_size, "Save it without compression.")
-            matrix = scipy.sparse.load_npz(path)
-            getattr(matrix, "check_format", bool)(True)  # the indices are used unchecked
-        else:
-            n_rows, _, n_entries, *_ = mminfo(path)
-            memory.require(
-                16 * (n_rows + n_entries), f"{path}: what its header claims", "Check it."
-            )
-            matrix = mmread(path)
-        memory.require(64 * max(matrix.shape), f"{path}: its shape", "Check that it is right.")
-        return as_counts(matrix)
-    except LatentiaError:
-        raise
-    except OSError as error:
-        raise unreadable(path, error) from error
-    except (
-        ValueError,
-        LookupError,
-        EOFError,
-        TypeError,
-        OverflowError,
-        RuntimeError,
-        zlib.error,
-        zipfile.BadZipFile,
-    ) as error:
-        raise LatentiaError(f"{path}: is not a sparse matrix of counts ({error})") from error
 
 
 def _of_matrix(counts: Any, words: list[str] | None, spool: Spool) -> Counted:
