@@ -223,6 +223,17 @@ def test_a_full_disk_damages_nothing(write, texts, tmp_path):
     assert (model.read_text(), list(model.parent.iterdir())) == ("the old one", [model])
 
 
+def test_ctrl_c_that_compiled_code_reports_as_an_error_is_still_ctrl_c(run, monkeypatch):
+    def load(cause):
+        raise SystemError("returned a result with an exception set") from causes[str(cause)]
+
+    causes = {"interrupted": KeyboardInterrupt(), "broken": ValueError()}
+    monkeypatch.setattr("latentia.loading.load", load)
+    assert run("show", "interrupted", status=130).err == ""
+    with pytest.raises(SystemError):
+        run("show", "broken")
+
+
 def test_a_fit_that_cannot_fit_says_so_before_it_starts(monkeypatch, sentences, shards):
     assert 1e8 < memory.available() < 1e15
     monkeypatch.setattr(memory, "available", lambda: 2e8)

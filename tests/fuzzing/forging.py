@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import io
+import re
 import zipfile
 
 import numpy as np
@@ -16,6 +17,11 @@ VALUES = [
 ]
 PIECES = [*(bytes([code]) for code in b"\0\xff\"'\n\r,\t:-{["), b"\xff\xfe", b"9" * 30]
 PIECES += [b"sep=", b"null", "²".encode()]
+XML_VALUES = [
+    *PIECES,
+    *b"A0 A1:XFD1048576 XFD1048576 ZZZZZZZZ1 B4294967296 1048577 4294967295 -1 0 14 1e999".split(),
+    *b"nan s n b d e str inlineStr #REF! &#0; &x; < hidden ../x 9999-99-99".split(),
+]
 RESHAPINGS = [
     lambda array: GONE,
     lambda array: array[:0],
@@ -74,6 +80,14 @@ def forged(stored, steps):
             value = VALUES[choice % len(VALUES)]
         replace(tree, path, None if value is GONE and len(path) == 1 else value)
     return model_file.serialise(model_file.Stored(**tree))
+
+
+def reworded(xml, steps):
+    """Return XML in which each pair of bytes has picked a value and its new text."""
+    parts = re.split(rb'((?<==")[^"]*|(?<=>)[^<]+)', xml)
+    for place, choice in zip(steps[:12:2], steps[1:12:2], strict=False):
+        parts[1 + 2 * (place % (len(parts) // 2))] = XML_VALUES[choice % len(XML_VALUES)]
+    return b"".join(parts)
 
 
 def with_checksum(body):

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 import shutil
 import struct
 import zipfile
@@ -24,7 +25,7 @@ from latentia.topics import mallet, seeds
 
 from ..test_reading import COUNTS, FILES, PACKINGS
 from ..test_saved_files import FORMS
-from .forging import forged, with_checksum, with_part
+from .forging import forged, reworded, with_checksum, with_part
 
 FROZEN = Path(__file__).parent.parent / "frozen"
 TEXTS = ["The cat and the dog", "", "Stock and bond yield 5", "new york purr banks"]
@@ -76,13 +77,14 @@ def documents(name, content):
         assert len(grouped(column, None)[1]) == len(corpus)
 
 
+_READ = re.compile(r"xl/(?!theme)")
 with zipfile.ZipFile(io.BytesIO(FORMS["a.xlsx"])) as _book:
-    _PARTS = {name: _book.read(name) for name in _book.namelist() if name.startswith("xl/")}
+    _PARTS = {name: _book.read(name) for name in _book.namelist() if _READ.match(name)}
 
 
-@target(_PARTS)
-def workbooks(name, content):
-    documents("a.xlsx", with_part(FORMS["a.xlsx"], name, content))
+@target(dict.fromkeys(_PARTS, b""))
+def workbooks(name, steps):
+    documents("a.xlsx", with_part(FORMS["a.xlsx"], name, reworded(_PARTS[name], steps)))
 
 
 _COUNTS = scipy.sparse.coo_array(np.array([[0, 2.0], [1, 3]]))

@@ -93,3 +93,7 @@ def main(arguments: list[str] | None = None) -> None:
         except MemoryError:
             terminal.note("Error: out of memory. Ask for fewer topics, words or documents.")
             sys.exit(2)
+        except (Exception, KeyboardInterrupt) as error:
+            if not interrupts.caused(error):
+                raise
+            sys.exit(interrupts.STATUS)

@@ -34,6 +34,13 @@ def _watch(ears: socket.socket, _mouth: socket.socket) -> None:
     os._exit(STATUS)
 
 
+def caused(error: BaseException | None) -> bool:
+    """Return whether Ctrl-C lies behind an error. Compiled code reports it as a SystemError."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 def watch() -> None:
     """Start watching. This is for a process that runs one command."""
     ears, mouth = socket.socketpair()

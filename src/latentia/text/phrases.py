@@ -62,7 +62,10 @@ def join(tokens: Tokens, phrases: Phrases) -> Tokens:
         ids = np.array([numbers[word] for word in tokens.words], np.int32)[tokens.ids]
         made = {numbers[a] * len(words) + numbers[b]: numbers[f"{a}_{b}"] for a, b in pairs}
         present = _pairs(Tokens(words, ids, tokens.starts))
-        places = np.flatnonzero(np.isin(present, list(made)))
+        opens, closes = np.zeros((2, len(words)), bool)
+        opens[[numbers[a] for a, _ in pairs]] = closes[[numbers[b] for _, b in pairs]] = True
+        places = np.flatnonzero(opens[ids[:-1]] & closes[ids[1:]])  # few are left to look up
+        places = places[np.isin(present[places], list(made))]
         run_starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
         places = places[(places - run_starts) % 2 == 0]
         ids[places] = [made[pair] for pair in present[places].tolist()]
