@@ -19,19 +19,17 @@ def topics(name, times, options):
     train, kind = newsgroups(options.data)[0], getattr(latentia, name)
     kind(50).fit(train[:50])  # loads the kernels
     counts = scipy.sparse.vstack([train] * times, format="csr")
-    return f"{counts.sum():,.0f} tokens", timed(
-        kind(50, random_state=0, n_jobs=options.threads).fit, counts
-    )[1]
+    _, seconds = timed(kind(50, random_state=0, n_jobs=options.threads).fit, counts)
+    return f"{counts.sum():,.0f} tokens", seconds
 
 
 def sentences(name, times, options):
-    """Train for one epoch on copies of the Penn Treebank."""
+    """Train a network of hidden size 128 for one epoch, on copies of the Penn Treebank."""
     warnings.simplefilter("ignore", latentia.LatentiaWarning)  # one epoch may leave z unused
     train, valid, _ = ptb(options.data)
-    model = getattr(latentia, name)(max_epochs=1, random_state=0, n_jobs=options.threads)
-    return f"{times * len(train):,} sentences", timed(model.fit, list(train) * times, valid=valid)[
-        1
-    ]
+    settings = {"hidden_size": 128, "max_epochs": 1, "random_state": 0, "n_jobs": options.threads}
+    _, seconds = timed(getattr(latentia, name)(**settings).fit, list(train) * times, valid=valid)
+    return f"{times * len(train):,} sentences", seconds
 
 
 def vectors(name, times, options):
@@ -57,8 +55,6 @@ def matrices(name, times, options):
 
 FITS = {
     "LDA": topics,
-    "PLSA": topics,
-    "Mixture": topics,
     "SentenceVAE": sentences,
     "GloVe": vectors,
     "SVT": matrices,

@@ -243,3 +243,9 @@ def test_the_commands_show_and_export_it_all(run, write, texts, tmp_path):
         ("vocab", "term_frequency"), (18,)
     )
     assert arrays["doc_lengths"].sum() == arrays["term_frequency"].sum() == 720
+
+
+def test_dates_may_name_their_month():
+    labels = ["15 Feb 2024", "Thu, 1 Feb 2024 10:00:00 +0000", "March 3, 2024", "09-SEP-2024"]
+    names, members, dated = grouped(labels, "month")
+    assert (names, list(members), dated) == (["2024-02", "2024-03", "2024-09"], [0, 0, 1, 2], True)

@@ -160,6 +160,16 @@ def test_auto_lands_near_the_true_number_of_topics(truth):
     )
 
 
+def test_auto_is_not_misled_by_a_large_fit_that_leaves_topics_empty():
+    rng = np.random.default_rng(1)  # here 32 topics, 27 of them empty, predict better than 8
+    phi = rng.dirichlet(np.full(500, 0.03), 5)
+    mixes = rng.dirichlet(np.full(5, 0.3), 600) @ phi
+    counts = rng.multinomial(rng.poisson(50, 600), mixes / mixes.sum(axis=1, keepdims=True))
+    lda = choose_topics(LDA(random_state=1), counts)
+    assert {row["n_used"] for row in lda.topic_choice_ if row["n_topics"] == 16} == {5}
+    assert lda.n_components == 5
+
+
 @pytest.mark.parametrize("kind", ["lda", "plsa", "mixture"])
 def test_a_list_of_counts_shows_its_curve_and_keeps_it(run, write, texts, tmp_path, kind):
     posts, model = write("posts.txt", "\n".join(texts * 3)), tmp_path / "model"

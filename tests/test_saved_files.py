@@ -186,8 +186,7 @@ def test_typed_cells_become_plain_values(write):
 
 def test_a_workbook_says_which_sheet_was_read(write, run, tmp_path):
     path = write("a.xlsx", workbook(Notes=[["text"], ["hello"]], Posts=[["Survey"], [], *ROWS]))
-    with pytest.warns(LatentiaWarning, match="read the sheet 'Notes', not 'Posts'"):
-        assert len(read_corpus(path)) == 1
+    assert len(read_corpus(path, sheet="notes")) == 1
     for sheet in ("posts", 2):
         with pytest.warns(LatentiaWarning, match="line 3 as the header"):
             assert_clean(read_corpus(path, sheet=sheet))
@@ -333,3 +332,8 @@ def test_only_a_file_that_is_both_large_and_swollen_is_refused(write, monkeypatc
     ):
         with pytest.raises(LatentiaError, match="over 200 times its size"):
             read_corpus(write(name, content))
+
+
+def test_a_cover_sheet_is_passed_over(write):
+    with pytest.warns(LatentiaWarning, match="read the sheet 'posts', not 'cover'"):
+        assert_clean(read_corpus(write("a.xlsx", workbook(cover=[["Exported"]], posts=ROWS))))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.special import xlogy
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
@@ -33,6 +34,11 @@ FIT_NOISE = 0.003
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 2000
 _LEAST_DOCUMENTS, _DOCUMENTS_A_TOPIC = 10, 5
 _FINEST_STEP = 1.15
+
+
+def _in_use(shares: Floats) -> int:
+    """Count the topics that have at least a quarter of the usual topic's share."""
+    return int((shares >= np.exp(xlogy(shares, shares).sum()) / 4).sum())
 
 
 class _Search:
@@ -76,6 +82,12 @@ class _Search:
             return min(self.most, 2 * tried[-1])
         place = tried.index(chosen)
         best = max(tried, key=lambda count: self._logs[count].sum())
+        # LDA leaves surplus topics empty, and more fully the more it has. So the curve can fall
+        # again beyond the true number, and hide it.
+        for count in (best, chosen):
+            used = max(self._least, self._figures[count]["n_used"])
+            if used not in tried and _FINEST_STEP * used < count:
+                return int(used)
         gaps = [tried[max(0, place - 1) : place + 1]]
         if best == chosen and not any(map(self.is_close, tried[place + 1 :])):
             gaps.append(tried[place : place + 2])  # a peak may lie on either side
@@ -107,6 +119,7 @@ class _Search:
         self._figures[count] = {
             name: getattr(estimate, name) for name in ("perplexity", "kind", "method")
         }
+        self._figures[count]["n_used"] = _in_use(model._shares())
         self._logs[count] = estimate.per_document
         progress.remark(f"{count} topics: validation {estimate}")
 

@@ -20,6 +20,20 @@ NO_LABEL = "(none)"
 _MOST_PERIODS = 40  # when the period is chosen for the user
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[T ].*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(?:,?[T ].*)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_NAMED = [
+    re.compile(rf"(?:[a-z]+,? )?{start},?[ -](?P<year>\d{{4}})(?:,? .*)?")
+    for start in (rf"(?P<day>\d\d?)[ -]{_MONTH}", rf"{_MONTH} (?P<day>\d\d?)")
+]
+
+
+def _in_digits(label: str) -> str:
+    """Rewrite a date with an English month, such as "Thu, 15 Feb 2024", and leave all else."""
+    for pattern in _NAMED:
+        if date := pattern.fullmatch(label.lower()):
+            return f"{date['year']}-{_MONTHS.index(date['month']) + 1}-{date['day']}"
+    return label
 
 
 def _numbers(labels: Sequence[str]) -> list[tuple[int, int, int]] | None:
@@ -50,7 +64,7 @@ def _in_period(date: datetime.date, period: str) -> str:
 
 
 def _periods(labels: list[str], period: str | None) -> list[str] | None:
-    if (numbers := _numbers(labels)) is None:
+    if (numbers := _numbers(list(map(_in_digits, labels)))) is None:
         return None
     dates = []
     for label, (year, month, day) in zip(labels, numbers, strict=True):

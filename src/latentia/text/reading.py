@@ -233,7 +233,7 @@ def read_corpus(
     column : str, optional
         The text column of a table, by name or by position from 1. By default it is found.
     sheet : str, optional
-        A workbook's sheet, by name or position. By default the first that has a value.
+        A workbook's sheet, by name or position. By default the largest.
     encoding : str, optional
         By default a byte-order mark's or UTF-8, and otherwise a guess, with a warning.
     vocabulary : path, optional

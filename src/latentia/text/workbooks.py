@@ -80,16 +80,17 @@ def _sheet(file: TextFile, book: Any, asked: str | None) -> Any:
             raise LatentiaError(f"{file.path}: has no sheet {asked!r}. Choose from {names}.")
         return book.get_sheet_by_name(known[plain_name(asked)])
     shown = (each.name for each in sheets if each.visible == SheetVisibleEnum.Visible)
-    filled = (sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height)
-    if (first := next(filled, None)) is None:
+    filled = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+    if not filled:
         raise LatentiaError(f"{file.path}: is empty. Give a workbook with a table in it.")
-    if others := ", ".join(repr(sheet.name) for sheet in filled):
-        warn(f"{file.path}: read the sheet {first.name!r}, not {others}. Name a sheet to choose.")
-    return first
+    largest = max(filled, key=lambda sheet: sheet.height * sheet.width)  # the first may be a cover
+    if others := ", ".join(repr(sheet.name) for sheet in filled if sheet is not largest):
+        warn(f"{file.path}: read the sheet {largest.name!r}, not {others}. Name a sheet to choose.")
+    return largest
 
 
 def sheet_rows(file: TextFile, asked: str | None) -> tuple[str, Iterator[tuple[int, list[str]]]]:
-    """Return a sheet's name and its numbered rows. By default it is the first with a value."""
+    """Return a sheet's name and its numbered rows. By default it is the largest."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
