@@ -26,7 +26,8 @@ is better, and the best of each column is bold. The unigram baseline is {baselin
 | gensim {versions[gensim]} | 20 online passes | `2 ** -log_perplexity(test)`, as its log prints it | The same term; and the bound is in nats, so the base 2 puts it on another scale |
 | tomotopy {versions[tomotopy]} | 1,000 sweeps | `exp(-ll / tokens)`, from `infer(test)` | It scores the words together with one sample of their topics, not summed over topics |
 
-Latentia's own figure is the valid one. Other settings are each tool's defaults, with one seed.
+Latentia's own figure is the valid one. Other settings are each tool's defaults, with one seed and no
+tuning, so this does not rank the tools at their best.
 """  # noqa: E501
 
 

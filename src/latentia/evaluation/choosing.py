@@ -86,8 +86,9 @@ class _Search:
         # again beyond the true number, and hide it.
         for count in (best, chosen):
             used = max(self._least, self._figures[count]["n_used"])
-            if used not in tried and _FINEST_STEP * used < count:
-                return int(used)
+            for fewer in (used, math.ceil(_FINEST_STEP * used)):  # a tight fit may miss a topic
+                if fewer not in tried and fewer < chosen and _FINEST_STEP * fewer < count:
+                    return int(fewer)
         gaps = [tried[max(0, place - 1) : place + 1]]
         if best == chosen and not any(map(self.is_close, tried[place + 1 :])):
             gaps.append(tried[place : place + 2])  # a peak may lie on either side
