@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
-# Two processes share the cores, so PyTorch's idle threads must sleep and not spin.
-PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
+# Two processes share the cores, and a second PyTorch thread in either would only spin.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 BENCHMARKS := startup lda plsa estimators scaling vae averaging compression glove completion \
 	tools analysis large growth cluster
 

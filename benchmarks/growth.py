@@ -33,8 +33,10 @@ def sentences(name, times, options):
 
 
 def vectors(name, times, options):
-    """Count and train on the text that ``main`` has written."""
-    glove = latentia.GloVe(tokenizer="whitespace", random_state=0, n_jobs=options.threads)
+    """Count, and train for three epochs, on the text that ``main`` has written."""
+    glove = latentia.GloVe(
+        tokenizer="whitespace", n_epochs=3, random_state=0, n_jobs=options.threads
+    )
     seconds = timed(glove.fit, options.text)[1]
     return f"{glove._summary['n_tokens']:,} tokens, {glove.n_nonzeros_:,} non-zeros", seconds
 

@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import numpy as np
@@ -15,6 +16,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the collector need not walk every imported library again and again
+
 
 THEMES = {
     "pets": ["cat", "dog", "hamster", "kitten", "puppy", "leash"],
