@@ -63,12 +63,18 @@ def measure(shards, lda, client):
     }
 
 
+def seconds_a_task(client, n_tasks=1000):
+    """Return what the scheduler takes for each of many tasks that do nothing."""
+    return timed(lambda: client.gather(client.map(abs, range(n_tasks), pure=False)))[1] / n_tasks
+
+
 def overhead(n_workers, measured, bytes_a_second):
     """Project the seconds of a pass that more workers do not shorten."""
     hops_out = 2 + math.log2(n_workers)  # by the scheduler to one worker, then doubling
     hops_back = 2 + 3 * math.log(n_workers, 4)  # a tree of fours, then by the scheduler
     wire = 1e6 * (hops_out * measured["mb_out"] + hops_back * measured["mb_back"]) / bytes_a_second
-    scheduling = measured["idle_seconds_a_round"] * n_workers * CORES / 2  # measured on two tasks
+    n_tasks = n_workers * CORES * 4 / 3  # one for each thread, and the tree's
+    scheduling = measured["idle_seconds_a_round"] + n_tasks * measured["seconds_a_task"]
     return streaming.N_FOLDS * (measured["client_seconds_a_round"] + scheduling + wire)
 
 
@@ -96,10 +102,10 @@ def main():
                 Client(local) as client,
             ):
                 measured = measure(shards, lda, client)
+                measured["seconds_a_task"] = seconds_a_task(client)
             results.add(workers=n_workers, tokens=n_tokens, words=shards.shape[1], **measured)
-    a_token = (
-        alone["pass_seconds"] - streaming.N_FOLDS * alone["client_seconds_a_round"]
-    ) / n_tokens
+    serial = measured["client_seconds_a_round"] + measured["idle_seconds_a_round"]
+    a_token = 2 * (measured["pass_seconds"] - streaming.N_FOLDS * serial) / n_tokens  # of a core
     for gigabits in (1, 10):
         for n_workers in (10, 100):
             fixed = overhead(n_workers, measured, gigabits * 1e9 / 8)
