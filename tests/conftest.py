@@ -18,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val):
+    """Keep bytes out of names: a packed file holds the time, and all processes need one name."""
+    return "bytes" if isinstance(val, bytes) else None
+
+
 def pytest_collection_finish():
     gc.freeze()  # the collector need not walk every imported library again and again
 
