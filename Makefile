@@ -7,19 +7,24 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 BENCHMARKS := startup lda plsa estimators scaling vae averaging compression glove completion \
 	tools analysis large growth cluster
 
-.PHONY: install demo test test-all benchmarks
+.PHONY: install demo lint browser test test-all benchmarks
 
 install: $(VENV)/.installed
 
 demo: install
 	$(BIN)/latentia demo
 
-test: $(VENV)/.installed-test
+lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+browser: $(VENV)/.installed-test
 	$(BIN)/python -m tests.browser
+
+test: $(VENV)/.installed-test
+	$(MAKE) --jobs 2 lint browser
 	$(PYTEST)
 
 test-all: test $(VENV)/.installed-fuzz

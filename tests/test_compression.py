@@ -184,7 +184,7 @@ def test_lda_costs_its_elbo_which_is_close_to_its_exact_likelihood(lda):
     assert ledger.initial_bits == 0
 
 
-@pytest.mark.parametrize("name", ["vae", "averaged"])
+@pytest.mark.parametrize("name", [pytest.param("vae", marks=pytest.mark.slow), "averaged"])
 def test_a_vae_costs_the_elbo_of_its_audit_with_every_latent_paid_for(name, request, sentences):
     model, lines = request.getfixturevalue(name), sentences * 20
     ledger = assert_round_trip(model, "\n".join(lines).encode())

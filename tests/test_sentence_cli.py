@@ -106,6 +106,7 @@ def test_demo_bounds(run):
     assert sums["averaged_single_kl"] == pytest.approx(1.386, abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_users_own_model(run, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -123,6 +124,7 @@ def test_a_users_own_model(run, write, tmp_path, monkeypatch):
         assert message in run("audit", name, file, status=2).err
 
 
+@pytest.mark.slow
 def test_the_example_runs():
     sound, buggy = subprocess.check_output([sys.executable, EXAMPLE], text=True).split("Unshifted")
     assert "Fault" not in sound
