@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from latentia import (
     SoftImpute,
     choose_topics,
 )
+from latentia.cli.fitting import checkpoint_for
 from latentia.core import checkpoint, kernel_cache, memory, model_file, progress, snapshot
 from latentia.core.shards import Workers
 
@@ -266,3 +268,10 @@ def test_the_kernel_cache_never_gives_one_entry_for_another(tmp_path):
     assert first.load("one CPU") is None
     first.save("one CPU", "its code")
     assert first.load("one CPU") == "its code"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.parametrize("folder", ["/dev/fd", "/proc/self/fd"])
+def test_an_output_named_by_its_descriptor_gets_no_checkpoint(folder, tmp_path):
+    with (tmp_path / "model").open("wb") as stream:
+        assert checkpoint_for(Path(folder, str(stream.fileno()))) is None

@@ -46,7 +46,8 @@ def checkpoint_for(output: Path, *inputs: Path | None) -> Path | None:
     from latentia.cli.files import check_output
 
     check_output(output, *inputs)
-    if is_stream(output) or output.parent in (Path("/dev"), Path("/dev/fd")):
+    descriptor = output.parent in (Path("/dev"), Path("/dev/fd")) or output.is_relative_to("/proc")
+    if is_stream(output) or descriptor:
         return None
     check_output(checkpoint := Path(f"{output}.checkpoint"), *inputs)
     return checkpoint

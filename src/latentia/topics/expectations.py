@@ -79,10 +79,8 @@ class Expectation:
         smoothing, layout = float(self.prior[0]), (counts.indptr, counts.indices, counts.data)
         weights = np.zeros((len(rows), self.table.shape[1]), np.float32)
         _fold(*layout, self.table, len(self.prior), np.float32(smoothing), weights)
-        logs, weights = (
-            _share_out(*layout, weights, self.table, total),
-            weights[:, : total.shape[1]],
-        )
+        logs = _share_out(*layout, weights, self.table, total)
+        weights = weights[:, : len(self.prior)]
         return logs + smoothing * np.log(weights, dtype=float).sum(axis=1) if smoothing else logs
 
     def _of_mixture(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
