@@ -19,8 +19,13 @@ settings.load_profile("seeded")
 
 
 def pytest_make_parametrize_id(val):
-    """Keep bytes out of names: a packed file holds the time, and all processes need one name."""
-    return "bytes" if isinstance(val, bytes) else None
+    """Keep files' contents out of names.
+
+    A packed file holds the time, and all processes need one name. An `ids` function overrides this.
+    """
+    if isinstance(val, bytes):
+        return "bytes"
+    return "text" if isinstance(val, str) and len(val) > 60 else None
 
 
 def pytest_collection_finish():

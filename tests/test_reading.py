@@ -176,7 +176,6 @@ def test_counts_without_words_are_matched_by_position(write):
         ("a.dat", "1 0:1\n2 0:1\n", "line 2: starts with '2'"),
         ("a.dat", "1 0:-1\n", "line 1: the count is '-1'"),
     ],
-    ids=lambda value: str(value)[:24],
 )
 def test_a_bad_file_is_named_with_the_place_and_the_cause(write, name, content, message):
     path = write(name, content)

@@ -233,7 +233,6 @@ RATINGS = pd.DataFrame(
         ("a.json", RATINGS.to_json(orient="records")),
         ("a.jsonl", RATINGS.to_json(orient="records", lines=True)),
     ],
-    ids=lambda value: value if len(value) < 12 else "",
 )
 def test_ratings_in_every_form(write, name, content):
     entries = read_sheet(write(name, content)).entries()

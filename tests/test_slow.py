@@ -64,6 +64,20 @@ def test_any_one_forged_value_is_refused_or_harmless(kind, monkeypatch, tmp_path
     assert n_used > 50
 
 
+def test_every_process_gives_the_tests_the_same_names():
+    """Else the processes of `make test` refuse to start, on the rare run where the names differ."""
+
+    def names(hash_seed):
+        command = [sys.executable, "-m", "pytest", "--collect-only", "--quiet", "-m", ""]
+        settings = os.environ | {"PYTHONHASHSEED": hash_seed}
+        listing = subprocess.check_output(command, cwd=ROOT, env=settings, text=True)
+        return [line for line in listing.splitlines() if "::" in line]
+
+    first = names("1")
+    assert first
+    assert names("2") == first  # seconds later, too
+
+
 def demo(command, folder, **environment):
     arguments = [*command, "demo", "--json"]
     done = subprocess.run(arguments, cwd=folder, env=os.environ | environment, capture_output=True)
