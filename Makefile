@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 # Two processes share the cores, and a second PyTorch thread in either would only spin.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+# The install compiles no bytecode, so it must be kept, or each command under test compiles PyTorch.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile
 BENCHMARKS := startup lda plsa estimators scaling vae averaging compression glove completion \
 	tools analysis large growth cluster
 
