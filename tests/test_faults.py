@@ -160,7 +160,7 @@ def test_a_state_comes_back_bit_for_bit():
 def command(*arguments, before="", **options):
     """Start a command in a process of its own, which hears Ctrl-C even in the background."""
     lines = ["import signal", "signal.signal(signal.SIGINT, signal.default_int_handler)", before]
-    code = "\n".join([*lines, "from latentia.cli.app import main", "main()"])
+    code = "\n".join([*lines, "from latentia.__main__ import main", "main()"])
     return subprocess.Popen(
         [sys.executable, "-c", code, *map(str, arguments)],
         stderr=subprocess.PIPE,
@@ -205,6 +205,14 @@ def test_ctrl_c_ends_a_command_that_is_stuck_in_native_code(write, texts, tmp_pa
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
     assert (model.read_text(), list(model.parent.iterdir())) == ("the old one", [model])
+
+
+@posix
+def test_ctrl_c_while_the_command_line_loads_is_quiet():
+    press = "event == 'import' and details[0] == 'typer' and signal.raise_signal(signal.SIGINT)"
+    before = f"import sys; sys.addaudithook(lambda event, details: {press})"
+    with command("--version", before=before) as process:
+        assert (process.stderr.read(), process.wait()) == ("", 130)
 
 
 @posix
