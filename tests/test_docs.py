@@ -1,9 +1,15 @@
 """The examples in the README and the docs run, and their links lead somewhere."""
 
+import contextlib
 import re
 import shlex
+import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from .conftest import THEMES
@@ -17,10 +23,50 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture
+def shell(run, monkeypatch):
+    """Run a line of the docs, with its cluster moved to loopback, and return what it printed."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    monkeypatch.setenv("PET_LOCAL_ADDR", "127.0.0.1")  # torchrun's --local-addr
+    servers = []
+
+    def shell(line):
+        line = line.replace("10.0.0.1:8786", f"127.0.0.1:{port}").replace("10.0.0.1", "127.0.0.1")
+        program, *arguments = shlex.split(line, comments=True) or [""]
+        if program == "latentia":
+            return run(*arguments).out
+        command = [Path(sys.executable).with_name(program or "python"), *arguments]
+        if program == "torchrun":
+            return subprocess.check_output(command, text=True, timeout=300)
+        if program == "dask":
+            where = ["--port", str(port)] if "scheduler" in arguments else ["--host", "127.0.0.1"]
+            servers.append(psutil.Popen([*command, *where, "--dashboard-address", "127.0.0.1:0"]))
+            while not listening(port):
+                assert servers[0].poll() is None
+                time.sleep(0.1)
+        else:
+            assert program in ("", "make", "pip")  # these started the tests
+        return ""
+
+    yield shell
+    for server in reversed(servers):
+        with server:
+            for process in [server, *server.children(recursive=True)]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(text_of(page))], ids=lambda page: page.name
 )
-def test_examples_run(page, texts, sentences, write, run, capsys, monkeypatch, tmp_path):
+def test_examples_run(page, texts, sentences, write, shell, capsys, monkeypatch, tmp_path):
     rows = [f"{n},{text},{list(THEMES)[n % 3]}\n" for n, text in enumerate(texts)]
     write("posts.csv", "".join(["id,text,label\n", *rows]))
     write("new.csv", "".join(["id,text,label\n", *rows[:6]]))
@@ -37,11 +83,8 @@ def test_examples_run(page, texts, sentences, write, run, capsys, monkeypatch, t
         if language == "python":
             exec(compile(code, str(page), "exec"), names)
             printed += capsys.readouterr().out
-            continue
-        for line in code.replace("\\\n", "").splitlines():
-            program, *arguments = shlex.split(line, comments=True) or [""]
-            if program == "latentia":
-                printed += run(*arguments).out
+        else:
+            printed += "".join(map(shell, code.replace("\\\n", "").splitlines()))
     assert printed
 
 
