@@ -143,6 +143,19 @@ def test_a_checkpoint_is_neither_misused_nor_lost(monkeypatch, tmp_path):
     assert (tmp_path / "checkpoint.old").read_bytes() == unfinished
 
 
+def test_a_forged_checkpoint_cannot_make_a_kernel_read_past_its_table(monkeypatch, tmp_path):
+    monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", checkpoint.Checkpoint.save)
+    path = tmp_path / "checkpoint"
+    with killed_after(4), pytest.raises(SystemExit):
+        FITS["given penalty"](None, checkpoint=path)
+    sound = model_file.read(path)
+    for size in TABLE.shape:
+        cut = {name: a[:2] if a.shape[:1] == (size,) else a for name, a in sound.arrays.items()}
+        model_file.write(path, model_file.Stored(sound.kind, sound.settings, sound.state, cut))
+        with pytest.raises(LatentiaError, match="not of this matrix"):
+            FITS["given penalty"](None, checkpoint=path, resume=True)
+
+
 def test_a_state_comes_back_bit_for_bit():
     tree, arrays = (
         {"a": [np.arange(6.0).reshape(2, 3).T, np.float64(0.1), -np.inf, 2**100, None]},

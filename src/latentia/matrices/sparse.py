@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import WIDTH, Floats, Integers, offsets, padded, padded_zeros
+from latentia.core.errors import LatentiaError
 from latentia.core.jit import kernel
 from latentia.core.lanes import fill, load, store, total
 from latentia.core.shards import Workers, shards
@@ -73,13 +74,19 @@ class Pattern:
         #: The observed share of the rows and columns that have any entry.
         self.share = len(self._rows) / np.count_nonzero(counts[0]) / np.count_nonzero(counts[1])
 
+    def _fitting(self, table: Floats, side: int, width: int | None = None) -> Floats:
+        """Check a table's shape, which the kernels trust and a forged checkpoint could change."""
+        if table.shape != (self.shape[side], table.shape[-1] if width is None else width):
+            raise LatentiaError("The fit's state is not of this matrix. Delete its checkpoint.")
+        return table
+
     def both_ways(self, values: Floats) -> tuple[Floats, Floats]:
         """Return values in order of row, and in order of column."""
         return values, values.take(self._by_column)
 
     def multiply(self, values: tuple[Floats, Floats], block: Floats, side: int) -> Floats:
         """Return ``matrix @ block`` for side 0, and ``matrix.T @ block`` for side 1."""
-        width = block.shape[1]
+        width = self._fitting(block, 1 - side).shape[1]
         block, result = padded(block, np.float64), padded_zeros(self.shape[side], width, np.float64)
         starts, layout = self._starts[side], (self._indices[side], values[side], block)
         self._workers.each(
@@ -89,7 +96,8 @@ class Pattern:
 
     def sample(self, factors: Factors) -> Floats:
         """Return a low-rank matrix's values at the observed entries."""
-        result, sides = np.empty(len(self._rows)), factors.sides()
+        result, (left, right) = np.empty(len(self._rows)), factors.sides()
+        sides = self._fitting(left, 0), self._fitting(right, 1, left.shape[1])
 
         def work(start: int) -> None:
             part = slice(start, start + _SHARD_ENTRIES)
