@@ -23,11 +23,12 @@ is better, and the best of each column is bold. The unigram baseline is {baselin
 | Tool | Fitted by | Own figure | Why it is not p(held-out words) |
 |---|---|---|---|
 | scikit-learn {versions[scikit-learn]} | 30 batch passes | `perplexity(test)` | It is a variational bound that also charges the topics' KL term, which belongs to training and grows with the number of topics |
-| gensim {versions[gensim]} | 20 online passes | `2 ** -log_perplexity(test)`, as its log prints it | The same term; and the bound is in nats, so the base 2 puts it on another scale |
+| gensim {versions[gensim]} | 20 online passes, in one chunk | `2 ** -log_perplexity(test)`, as its log prints it | The same term; and the bound is in nats, so the base 2 puts it on another scale |
 | tomotopy {versions[tomotopy]} | 1,000 sweeps | `exp(-ll / tokens)`, from `infer(test)` | It scores the words together with one sample of their topics, not summed over topics |
 
 Latentia's own figure is the valid one. Other settings are each tool's defaults, with one seed and no
-tuning, so this does not rank the tools at their best.
+tuning, so this does not rank the tools at their best. gensim's default chunk of 2,000 documents is not
+used, because a small last chunk counts for as much as a full one and spoils the topics.
 """  # noqa: E501
 
 
@@ -45,9 +46,8 @@ def with_gensim(n_topics, train, test, words):
     from gensim.models import LdaModel
 
     train, test = (list(Sparse2Corpus(part, documents_columns=False)) for part in (train, test))
-    model = LdaModel(
-        train, n_topics, dict(enumerate(words)), passes=20, eval_every=None, random_state=0
-    )
+    settings = {"passes": 20, "chunksize": len(train), "eval_every": None, "random_state": 0}
+    model = LdaModel(train, n_topics, dict(enumerate(words)), **settings)
     return float(2 ** -model.log_perplexity(test)), latentia.import_model(model)
 
 
