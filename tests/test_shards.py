@@ -86,6 +86,17 @@ def test_neither_the_cut_nor_the_threads_change_a_streamed_fit(cut, kind, monkey
     assert first._summary["algorithm"] == "streamed"
 
 
+def test_a_mixtures_small_pilot_is_not_smoothed_into_fewer_topics(cut, monkeypatch):
+    monkeypatch.setattr(streaming, "_PILOT_SHARE", 0.04)
+    monkeypatch.setattr(streaming, "_LEAST_PILOT", 1000)
+    rng, words = np.random.default_rng(0), np.array([f"w{n}" for n in range(3000)])
+    common = 1 / np.arange(1, 3001)
+    phi = 0.8 * common / common.sum() + 0.2 * rng.dirichlet(np.full(3000, 0.01), 12)
+    texts = [rng.choice(words, 80, p=phi[n % 12]).tolist() for n in range(3000)]
+    model = Mixture(12, smoothing=0.8, random_state=0).fit(cut(texts, 10**6))
+    assert (model.weights_ > 0.07).sum() >= 9  # with ten documents each, a pilot can miss a few
+
+
 @pytest.mark.parametrize(
     ("kind", "settings", "share"),
     [

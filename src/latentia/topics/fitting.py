@@ -99,12 +99,18 @@ def _pilot(
     used = np.union1d(counts.indices, seeded)
     lexicon = replace(session.lexicon, words=[session.lexicon.words[word] for word in used])
     trial, counts, lengths = model._like(), tidy(counts[:, used]), counts.sum(axis=1)
+    scale = 1.0
+    if model._kind == "mixture":  # the whole corpus's smoothing would empty a sample's small topics
+        scale = min(1.0, share)
+        trial.set_params(
+            smoothing=scale * real_number("smoothing", trial.get_params()["smoothing"])
+        )
     weights, _ = _fit_counts(trial, counts, replace(session, lexicon=lexicon, stage="pilot"))
     tokens, (smoothing, prior) = weights.sum(axis=0, dtype=float), trial._smoothing()
     word_topic = (trial.topic_word_.T * (tokens + len(used) * smoothing) - smoothing).clip(min=0)
     table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ weights])
     examples = best_documents(weights, lengths, lambda row: describe(int(rows[row])))
-    return streaming.Pilot(used, table, smoothing, prior, examples)
+    return streaming.Pilot(used, table / scale, smoothing / scale, prior, examples)
 
 
 def streamed(
