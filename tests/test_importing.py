@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -140,6 +141,17 @@ def test_mallets_state_gives_its_smoothed_counts(run, write, tmp_path):
     counts = np.array([[1, 1, 0, 1], [2, 0, 1, 0], [0, 0, 0, 0]]) + 0.1
     np.testing.assert_allclose(lda.topic_word_, counts / counts.sum(axis=1, keepdims=True))
     assert lda.doc_topic_prior_.tolist() == [0.5, 0.25, 0.025]
+
+
+def test_a_state_that_mallet_wrote_gives_the_weights_that_mallet_wrote(run, tmp_path):
+    """Both files are of one run of MALLET 2.0.8, on four short lines."""
+    folder = Path(__file__).with_name("mallet")
+    run("import", folder / "state.txt", "-o", tmp_path / "m")
+    lda = latentia.load(tmp_path / "m")
+    rows = np.loadtxt(folder / "weights.tsv", str, encoding="utf-8").reshape(2, -1, 3)
+    weights = rows[..., 2].astype(float)
+    assert lda.vocabulary_ == rows[0, :, 1].tolist()
+    np.testing.assert_allclose(lda.topic_word_, weights / weights.sum(axis=1, keepdims=True))
 
 
 @pytest.mark.parametrize(
