@@ -56,6 +56,8 @@ def matrices(name, times, options):
 
 
 FITS = {
+    "Mixture": topics,
+    "PLSA": topics,
     "LDA": topics,
     "SentenceVAE": sentences,
     "GloVe": vectors,
