@@ -1,5 +1,6 @@
 import gc
 import signal
+import socket
 
 import numpy as np
 import pytest
@@ -30,6 +31,14 @@ def pytest_make_parametrize_id(val):
 
 def pytest_collection_finish():
     gc.freeze()  # the collector need not walk every imported library again and again
+
+
+@pytest.fixture
+def port():
+    """A port that is free on loopback."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
 
 
 THEMES = {

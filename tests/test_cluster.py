@@ -190,7 +190,9 @@ def member(folder, *arguments):
         main(list(arguments))
 
 
-def test_two_gloo_processes_give_the_gradient_and_the_model_of_one(run, write, sentences, tmp_path):
+def test_two_gloo_processes_give_the_gradient_and_the_model_of_one(
+    run, write, sentences, port, tmp_path
+):
     fit = [
         "fit",
         "vae",
@@ -205,9 +207,6 @@ def test_two_gloo_processes_give_the_gradient_and_the_model_of_one(run, write, s
         "cpu",
         "-o",
     ]
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
     launch = [
         "-m",
         "torch.distributed.run",

@@ -29,11 +29,8 @@ def listening(port):
 
 
 @pytest.fixture
-def shell(run, monkeypatch):
+def shell(run, port, monkeypatch):
     """Run a line of the docs, with its cluster moved to loopback, and return what it printed."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
     monkeypatch.setenv("PET_LOCAL_ADDR", "127.0.0.1")  # torchrun's --local-addr
     servers = []
 
