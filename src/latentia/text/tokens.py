@@ -35,15 +35,16 @@ class Tokens:
         with progress.task("Splitting into tokens", len(documents)) as advance:
             for document in documents:
                 tokens = split(document) if isinstance(document, str) else document
-                ids.extend(map(numbers.__getitem__, tokens))
+                ids.fromlist(list(map(numbers.__getitem__, tokens)))  # faster than extend
                 starts.append(len(ids))
                 advance(1)
         for word in numbers:
             if not isinstance(word, str):
                 raise LatentiaError(f"Tokens must be strings, but one is {word!r}.")
-        words = sorted(map(str, numbers))
-        rank = np.argsort(np.array([numbers[word] for word in words], np.int64)).astype(np.int32)
-        return cls(words, rank[np.asarray(ids)], np.asarray(starts))
+        words = list(map(str, numbers))
+        order = sorted(range(len(words)), key=words.__getitem__)
+        rank = np.argsort(order).astype(np.int32)
+        return cls([words[number] for number in order], rank[np.asarray(ids)], np.asarray(starts))
 
     def counts(self) -> Counts:
         """Return the documents × words matrix."""
