@@ -45,7 +45,8 @@ def brute_npmi(words, documents, window):
 @given(DOCUMENTS, st.integers(2, 14))
 def test_npmi_is_that_of_a_brute_force_count(documents, window):
     expected = [brute_npmi(words, documents, window) for words in ("abc", "deb")]
-    np.testing.assert_allclose(TOPICS.coherence(documents, 3, window), expected, atol=1e-12)
+    for data in (documents, list(map(" ".join, documents)), Corpus(documents)):
+        np.testing.assert_allclose(TOPICS.coherence(data, 3, window), expected, atol=1e-12)
     counts = [[document.count(word) for word in "abcde"] for document in documents]
     whole = [brute_npmi(words, documents, 99) for words in ("abc", "deb")]
     for data, size in ((documents, None), (counts, window)):
@@ -64,6 +65,17 @@ def test_npmi_is_gensims_where_no_window_repeats_a_word():
     np.testing.assert_allclose(
         TOPICS.coherence(documents, 3, 4), theirs.get_coherence_per_topic(), atol=1e-8
     )
+
+
+def test_npmi_reads_token_lists_as_the_model_would(texts):
+    model = Unigram().fit(Corpus([*texts, *["hong kong", "tea"] * 200], phrases=True))
+    assert set(model.top_words(2)[0]) == {"hong_kong", "tea"}
+    assert model.coherence([["hong", "kong", "tea"], ["cat"]], 2) == pytest.approx([1])
+    with pytest.raises(LatentiaError, match="cannot read text"):
+        Unigram().fit([[1, 2]]).coherence([["a", "b"]])
+    for other in (7, None, ["b"]):
+        with pytest.raises(LatentiaError, match="must be strings"):
+            TOPICS.coherence([["a", other]])
 
 
 def test_npmi_is_never_nan():

@@ -101,6 +101,13 @@ def test_a_bad_option_is_named(options):
         Corpus(["cat"], **options)
 
 
+def test_a_corpus_keeps_its_own_copy_of_token_lists():
+    documents = [["cat", "dog"]]
+    corpus = Corpus(documents)
+    documents[0].append("cat")
+    assert log_likelihood(Unigram().fit(["cat dog"]), corpus).n_tokens == 2
+
+
 def test_split_takes_its_vocabulary_from_the_training_part():
     texts = [f"cat rare{n} rare{n}" for n in range(20)]
     corpus = Corpus(texts, ids=range(20), columns={"n": range(20)}, min_count=2)

@@ -91,7 +91,7 @@ class Corpus:
         max_words: int | None = None,
         phrases: bool = False,
     ) -> None:
-        texts = as_texts(documents)
+        texts = [text[:] for text in as_texts(documents)]  # the caller may change its lists later
         if tokenizer is None:
             listed = any(not isinstance(text, str) for text in texts)
             tokenizer = "whitespace" if listed else tokenizer_of(language)
@@ -281,7 +281,7 @@ def split_rows(n_rows: int, test_size: float, random_state: Seed) -> tuple[Integ
 
 def as_text(document: Any, row: int | None = None) -> str | list[str]:
     """Check that a document is a string or a list of tokens. A missing one is empty."""
-    if isinstance(document, str):
+    if isinstance(document, str) or type(document) is list:
         return document
     if is_missing(document):
         return ""

@@ -19,7 +19,7 @@ from latentia.text.matrices import as_counts, move_columns
 from latentia.text.sharded import ShardedCorpus
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_for, tokenizer_named
-from latentia.text.tokens import Tokens
+from latentia.text.tokens import Tokens, find_words
 
 
 @dataclass(frozen=True)
@@ -167,6 +167,17 @@ class Lexicon:
                 "Give it counts, or fit it on text."
             )
         return phrasing.join(tokens, self.phrases)
+
+    def find(
+        self, columns: Integers, data: Corpus | list[str | list[str]]
+    ) -> tuple[Integers, Integers] | None:
+        """Return :func:`find_words` for the words of some columns. Counts give None."""
+        words = [self.words[column] for column in columns]
+        if isinstance(data, list) and self.named and not self.phrases:
+            return find_words(words, data, self.tokenizer)
+        if (tokens := self.tokens(data)) is None:
+            return None
+        return Lexicon(words).columns_of(tokens.words)[tokens.ids], tokens.starts
 
     def every_word(self, data: Corpus | list[str | list[str]]) -> tuple[Counts, list[str]]:
         """Count all the tokens of some documents, and return the word of each column."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import count, repeat
 
 import numpy as np
 import scipy.sparse
@@ -29,22 +30,12 @@ class Tokens:
     @classmethod
     def of(cls, documents: Sequence[str | Sequence[str]], tokenizer: str) -> Tokens:
         """Split the documents that are strings, and take token lists as they are."""
-        split = tokenizer_named(tokenizer)
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        ids, starts = array("i"), array("q", [0])
-        with progress.task("Splitting into tokens", len(documents)) as advance:
-            for document in documents:
-                tokens = split(document) if isinstance(document, str) else document
-                ids.fromlist(list(map(numbers.__getitem__, tokens)))  # faster than extend
-                starts.append(len(ids))
-                advance(1)
-        for word in numbers:
-            if not isinstance(word, str):
-                raise LatentiaError(f"Tokens must be strings, but one is {word!r}.")
+        ids, starts = _numbered(documents, tokenizer, partial(map, numbers.__getitem__))
         words = list(map(str, numbers))
         order = sorted(range(len(words)), key=words.__getitem__)
         rank = np.argsort(order).astype(np.int32)
-        return cls([words[number] for number in order], rank[np.asarray(ids)], np.asarray(starts))
+        return cls([words[number] for number in order], rank[ids], starts)
 
     def counts(self) -> Counts:
         """Return the documents × words matrix."""
@@ -57,3 +48,38 @@ class Tokens:
         starts = offsets(lengths)
         places = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
         return Tokens(self.words, self.ids[places], starts)
+
+
+def find_words(
+    words: Sequence[str], documents: Sequence[str | Sequence[str]], tokenizer: str
+) -> tuple[Integers, Integers]:
+    """Return each token's position in ``words``, or -1, and where each document starts.
+
+    A few words fit the CPU's cache, so this is much faster than numbering all with :class:`Tokens`.
+    """
+    position = {word: number for number, word in enumerate(words)}.get
+    return _numbered(documents, tokenizer, lambda tokens: map(position, tokens, repeat(-1)))
+
+
+def _numbered(
+    documents: Sequence[str | Sequence[str]],
+    tokenizer: str,
+    number: Callable[[Sequence[str]], Iterable[int]],
+) -> tuple[Integers, Integers]:
+    split, ids, starts = tokenizer_named(tokenizer), array("i"), array("q", [0])
+    with progress.task("Splitting into tokens", len(documents)) as advance:
+        for document in documents:
+            tokens = split(document) if isinstance(document, str) else _checked(document)
+            ids.fromlist(list(number(tokens)))  # faster than extend
+            starts.append(len(ids))
+            advance(1)
+    return np.asarray(ids), np.asarray(starts)
+
+
+def _checked(tokens: Sequence[str]) -> Sequence[str]:
+    try:
+        "".join(tokens)  # the quickest test of every token's type
+    except TypeError:
+        other = next(token for token in tokens if not isinstance(token, str))
+        raise LatentiaError(f"Tokens must be strings, but one is {other!r}.") from None
+    return tokens

@@ -101,12 +101,12 @@ class Analysis(Estimator, Transformer):
             return np.zeros(len(columns))
         size = _WHOLE_DOCUMENT if window is None else whole_number("window", window, least=2)
         data, (used, topics) = as_input(X), np.unique(columns, return_inverse=True)
-        numbers = np.full(len(self._lexicon.words) + 1, -1, np.int32)
-        numbers[used] = np.arange(len(used))
-        if isinstance(data, list | Corpus) and (tokens := self._lexicon.tokens(data)):
-            ids, starts = numbers[self._lexicon.columns_of(tokens.words)][tokens.ids], tokens.starts
+        if isinstance(data, list | Corpus) and (found := self._lexicon.find(used, data)):
+            ids, starts = found
         else:
             counts, size = self._read(data).counts, _WHOLE_DOCUMENT
+            numbers = np.full(len(self._lexicon.words), -1, np.int32)
+            numbers[used] = np.arange(len(used))
             ids, starts = numbers[counts.indices], counts.indptr.astype(np.int64)
         if n_absent := int((np.bincount(ids + 1, minlength=len(used) + 1)[1:] == 0).sum()):
             warn(f"{n_absent} of the topics' words are not in the text. Their pairs count as −1.")
