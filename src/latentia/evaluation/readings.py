@@ -15,7 +15,7 @@ from latentia.text.corpus import Corpus
 from latentia.text.lexicon import as_input
 from latentia.text.sharded import ShardedCorpus
 from latentia.text.stop_words import StopList
-from latentia.text.tokens import Tokens
+from latentia.text.tokens import Tokens, places_in
 from latentia.text.usage import Usage
 
 
@@ -58,8 +58,7 @@ class Reading:
         counts, words = (
             (tokens.counts(), tokens.words) if tokens else model._lexicon.every_word(data)
         )
-        numbers = {word: number for number, word in enumerate(known)}
-        return cls(counts, words, tokens, np.array([numbers.get(w, -1) for w in words], np.int32))
+        return cls(counts, words, tokens, places_in(known, words))
 
 
 def usage_of(model: Any, training: Any) -> Usage | None:

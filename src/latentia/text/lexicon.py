@@ -19,7 +19,7 @@ from latentia.text.matrices import as_counts, move_columns
 from latentia.text.sharded import ShardedCorpus
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_for, tokenizer_named
-from latentia.text.tokens import Tokens, find_words
+from latentia.text.tokens import Tokens, find_words, places_in
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class Lexicon:
             return find_words(words, data, self.tokenizer)
         if (tokens := self.tokens(data)) is None:
             return None
-        return Lexicon(words).columns_of(tokens.words)[tokens.ids], tokens.starts
+        return places_in(words, tokens.words)[tokens.ids], tokens.starts
 
     def every_word(self, data: Corpus | list[str | list[str]]) -> tuple[Counts, list[str]]:
         """Count all the tokens of some documents, and return the word of each column."""

@@ -50,6 +50,12 @@ class Tokens:
         return Tokens(self.words, self.ids[places], starts)
 
 
+def places_in(known: Sequence[str], words: Iterable[str]) -> Integers:
+    """Return each word's position in ``known``, or -1."""
+    numbers = {word: number for number, word in enumerate(known)}
+    return np.array([numbers.get(word, -1) for word in words], np.int32)
+
+
 def find_words(
     words: Sequence[str], documents: Sequence[str | Sequence[str]], tokenizer: str
 ) -> tuple[Integers, Integers]:

@@ -12,6 +12,7 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.text.census import BIN_STARTS, Census
 from latentia.text.stop_words import StopList
+from latentia.text.tokens import places_in
 
 _MOST_COMMON = 2000
 _COMMON_DOCUMENTS = 10
@@ -45,8 +46,7 @@ class Usage:
     @classmethod
     def of(cls, census: Census, vocabulary: Sequence[str], stop: StopList, min_count: int) -> Usage:
         """Divide a census."""
-        numbers = {word: number for number, word in enumerate(census.words)}
-        places = np.array([numbers.get(word, -1) for word in vocabulary], np.int64)
+        places = places_in(census.words, vocabulary)
         totals, spread = census.totals, census.spread
         inside = np.zeros(len(totals), bool)
         inside[places[places >= 0]] = True
