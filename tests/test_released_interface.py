@@ -1,0 +1,17 @@
+"""A program written against a release keeps working. A release's list never changes."""
+
+import hashlib
+
+from .checkpoints import FROZEN
+from .interface import listing
+
+RELEASED = FROZEN / "interface.0.1.0.txt"
+
+
+def test_every_released_name_argument_option_and_json_key_is_there(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    assert set(RELEASED.read_text(encoding="utf-8").splitlines()) - listing(tmp_path) == set()
+
+
+def test_the_list_is_the_released_one():
+    assert hashlib.sha256(RELEASED.read_bytes()).hexdigest()[:16] == "7a164e64af3d2d12"
