@@ -11,9 +11,9 @@ import numpy as np
 
 import latentia
 from benchmarks.common import Results, parser, timed
-from latentia.core.pools import pool_for
-from latentia.core.shards import Workers
-from latentia.topics import streaming
+from latentia.core.compute.executor import executor_for
+from latentia.core.compute.threads import ThreadPool
+from latentia.topics.fitting import streaming
 
 CORES = 8  # of a projected worker
 
@@ -47,8 +47,8 @@ def measure(shards, lda, client):
     stream, n_tokens = shards._stream(), lda._summary["n_tokens"]
     counts = np.vstack([lda._word_counts(), np.zeros(len(lda.topic_word_))])
     pilot = streaming.Pilot(np.arange(stream.width), counts, *lda._smoothing())
-    with Workers(1) as workers, pool_for(client, workers) as pool:
-        training = streaming.Training("lda", stream, n_tokens, watched := Watched(pool), None)
+    with ThreadPool(1) as workers, executor_for(client, workers) as pool:
+        training = streaming.IncrementalEM("lda", stream, n_tokens, watched := Watched(pool), None)
         training.start(pilot, np.random.default_rng(0))
         training.take(0)  # places the shards and loads the kernels
         watched.seconds = 0.0

@@ -12,8 +12,7 @@ import numpy as np
 import latentia
 from latentia.cli.app import main
 from latentia.sentences import known_case
-
-from .checkpoints import DOCUMENTS, NOISY
+from tests.checkpoints import DOCUMENTS, NOISY
 
 _FITS = {
     "unigram": "posts.csv",

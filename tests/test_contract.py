@@ -14,8 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import latentia
 from latentia import LDA, PLSA, Corpus, LatentiaError, LatentiaWarning, Mixture, Unigram
-
-from .oracles import plant
+from tests.oracles import plant
 
 
 def make(kind, **settings):

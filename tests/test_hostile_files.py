@@ -8,10 +8,9 @@ import pytest
 
 import latentia
 from latentia import LDA, GloVe, LatentiaError, read_corpus
-from latentia.core import model_file
-
-from .fuzzing import forging, targets
-from .fuzzing.targets import FROZEN
+from latentia.core.storage import model_file
+from tests.fuzzing import forging, targets
+from tests.fuzzing.targets import FROZEN
 
 SUMMARY = "state", "summary"
 BANNER = "%%MatrixMarket matrix coordinate real general\n% Größe\n2 2 2\n"

@@ -2,8 +2,8 @@
 
 import hashlib
 
-from .checkpoints import FROZEN
-from .interface import listing
+from tests.checkpoints import FROZEN
+from tests.interface import listing
 
 RELEASED = FROZEN / "interface.0.1.0.txt"
 

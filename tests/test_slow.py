@@ -14,10 +14,9 @@ from pathlib import Path
 import pytest
 
 from latentia import LatentiaError, read_corpus
-from latentia.core import model_file
-
-from .fuzzing import forging, targets
-from .test_reading import COUNTS, FILES, PACKINGS
+from latentia.core.storage import model_file
+from tests.fuzzing import forging, targets
+from tests.text.test_reading import COUNTS, FILES, PACKINGS
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent

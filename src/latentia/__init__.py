@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from latentia.matrices.soft_impute import SoftImpute
     from latentia.matrices.svt import SVT
     from latentia.report.writing import write_report
-    from latentia.sentences.auditing import audit
+    from latentia.sentences.audit.auditing import audit
     from latentia.sentences.lstm import LSTM
     from latentia.sentences.vae import SentenceVAE
     from latentia.text.corpus import Corpus
     from latentia.text.reading import read_corpus
-    from latentia.text.sharding import shard_corpus
-    from latentia.topics.importing import import_model
-    from latentia.topics.lda import LDA
+    from latentia.text.shards.writing import shard_corpus
+    from latentia.topics.interop.importing import import_model
+    from latentia.topics.lda.model import LDA
     from latentia.topics.mixture import Mixture
     from latentia.topics.plsa import PLSA
     from latentia.topics.unigram import Unigram
@@ -59,7 +59,7 @@ __all__ = [
 
 # Each name is imported when first used, so that the command line starts at once.
 _MODULES = {
-    "LDA": "topics.lda",
+    "LDA": "topics.lda.model",
     "LSTM": "sentences.lstm",
     "PLSA": "topics.plsa",
     "SVT": "matrices.svt",
@@ -72,16 +72,16 @@ _MODULES = {
     "SentenceVAE": "sentences.vae",
     "SoftImpute": "matrices.soft_impute",
     "Unigram": "topics.unigram",
-    "audit": "sentences.auditing",
+    "audit": "sentences.audit.auditing",
     "choose_topics": "evaluation.choosing",
     "compare": "evaluation.comparing",
     "compress": "coding.compression",
     "decompress": "coding.compression",
-    "import_model": "topics.importing",
+    "import_model": "topics.interop.importing",
     "load": "loading",
     "log_likelihood": "evaluation.likelihood",
     "read_corpus": "text.reading",
-    "shard_corpus": "text.sharding",
+    "shard_corpus": "text.shards.writing",
     "write_report": "report.writing",
 }
 

@@ -7,14 +7,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from latentia.core import checkpoint, model_file, records
 from latentia.core.errors import LatentiaError
+from latentia.core.storage import checkpoint, model_file, records
 
 _CLASSES = {
     "unigram": ("latentia.topics.unigram", "Unigram"),
     "mixture": ("latentia.topics.mixture", "Mixture"),
     "plsa": ("latentia.topics.plsa", "PLSA"),
-    "lda": ("latentia.topics.lda", "LDA"),
+    "lda": ("latentia.topics.lda.model", "LDA"),
     "glove": ("latentia.vectors.glove", "GloVe"),
     "svt": ("latentia.matrices.svt", "SVT"),
     "soft-impute": ("latentia.matrices.soft_impute", "SoftImpute"),

@@ -20,7 +20,7 @@ from latentia import LatentiaError
 
 from . import targets
 
-MOST_BYTES = 4 << 30
+MAX_BYTES = 4 << 30
 
 
 def instrument():
@@ -30,7 +30,7 @@ def instrument():
     for each in objects:
         if type(each) is types.FunctionType and each not in kernels:
             module = each.__globals__.get("__name__", "")
-            if module.startswith("latentia.") and module != "latentia.core.lanes":
+            if module.startswith("latentia.") and module != "latentia.core.compute.simd":
                 atheris.instrument_func(each)
 
 
@@ -44,7 +44,7 @@ def main():
         targets.run(name, data)  # loads the modules and the kernels
         Path("corpus", f"start-{number}").write_bytes(data)
     instrument()
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
 
     def attempt(data):
         try:

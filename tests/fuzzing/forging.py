@@ -8,7 +8,7 @@ import zipfile
 
 import numpy as np
 
-from latentia.core import model_file
+from latentia.core.storage import model_file
 
 GONE = object()
 VALUES = [

@@ -15,16 +15,21 @@ import scipy.io
 import scipy.sparse
 
 import latentia
-from latentia.cli import descriptions, show, terminal
-from latentia.core import model_file
+from latentia.cli import descriptions, terminal
+from latentia.cli.commands import show
+from latentia.core.storage import model_file
+from latentia.io.files import TextFile
+from latentia.matrices import reporting as of_matrices
 from latentia.matrices.reading import read_sheet
-from latentia.report import of_matrices, of_sentences, of_topics, of_vectors
-from latentia.text.files import TextFile
+from latentia.sentences import reporting as of_sentences
 from latentia.text.groups import grouped
-from latentia.topics import mallet, seeds
+from latentia.topics.inspection import reporting as of_topics
+from latentia.topics.interop import mallet
+from latentia.topics.lda import seeds
+from latentia.vectors import reporting as of_vectors
+from tests.io.test_saved_files import FORMS
+from tests.text.test_reading import COUNTS, FILES, PACKINGS
 
-from ..test_reading import COUNTS, FILES, PACKINGS
-from ..test_saved_files import FORMS
 from .forging import forged, reworded, with_checksum, with_part
 
 FROZEN = Path(__file__).parent.parent / "frozen"
@@ -139,7 +144,7 @@ def uses(model):
     pages = {"sentences": of_sentences, "vectors": of_vectors, "matrices": of_matrices}
     common = [
         lambda: show._say(descriptions.of(model, 5, 3)),
-        lambda: terminal.say_json(descriptions.of(model, 5, 3)),
+        lambda: terminal.print_json(descriptions.of(model, 5, 3)),
         lambda: json.dumps(pages[family].page_of(model, None).data) if family in pages else None,
         lambda: model.save("copy"),
     ]

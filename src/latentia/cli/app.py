@@ -11,25 +11,24 @@ from typing import Annotated
 import typer
 
 import latentia
-from latentia.cli import (
+from latentia.cli import interrupts, terminal
+from latentia.cli.commands import (
     audit,
     compare,
     compress,
     demo,
     exchange,
-    fit_matrices,
-    fit_sentences,
-    fit_topics,
-    fit_vectors,
     infer,
-    interrupts,
     report,
     sample,
     score,
     shard,
     show,
-    terminal,
 )
+from latentia.cli.fit import matrices as fit_matrices
+from latentia.cli.fit import sentences as fit_sentences
+from latentia.cli.fit import topics as fit_topics
+from latentia.cli.fit import vectors as fit_vectors
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, LatentiaWarning
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from latentia.cli import terminal
 
 if TYPE_CHECKING:
-    from latentia.matrices.base import Completion
-    from latentia.sentences.base import SentenceModel
-    from latentia.topics.base import TopicModel
+    from latentia.matrices.completion import Completion
+    from latentia.sentences.model import SentenceModel
+    from latentia.topics.model import TopicModel
     from latentia.vectors.word_vectors import WordVectors
 
 _MATRIX_RESULTS = ("rank", "residual", "objective", "n_iter", "converged")
@@ -154,8 +154,8 @@ def _say_choice(curve: list[dict[str, Any]], chosen: int) -> None:
         verdict = "chosen" if row["n_topics"] == chosen else "within noise" * row["within_noise"]
         sign = "=" if row["kind"] == "exact" else "≤"
         rows.append([str(row["n_topics"]), f"{sign} {figure:,.1f}", bar, verdict])
-    terminal.say_table([">Topics", ">Validation perplexity", "", ""], rows)
-    terminal.say()
+    terminal.print_table([">Topics", ">Validation perplexity", "", ""], rows)
+    terminal.print_line()
 
 
 def say_topics(description: dict[str, Any]) -> None:
@@ -164,16 +164,16 @@ def say_topics(description: dict[str, Any]) -> None:
     if description["topic_choice"]:
         _say_choice(description["topic_choice"], len(topics))
     measures = [name for name in headings if name in topics[0]]
-    terminal.say_table(
+    terminal.print_table(
         [">Topic", ">Share", *map(headings.__getitem__, measures), "Words"], _rows(topics, measures)
     )
 
 
 def say_result(description: dict[str, Any]) -> None:
     """Print what a fit found."""
-    say = {"glove": _say_vectors, "lstm": _say_sentences, "vae": _say_sentences}
-    say |= {"svt": _say_matrix, "soft-impute": _say_matrix}
-    say.get(description["model"], say_topics)(description)
+    print_line = {"glove": _say_vectors, "lstm": _say_sentences, "vae": _say_sentences}
+    print_line |= {"svt": _say_matrix, "soft-impute": _say_matrix}
+    print_line.get(description["model"], say_topics)(description)
 
 
 def _say_matrix(description: dict[str, Any]) -> None:
@@ -181,7 +181,7 @@ def _say_matrix(description: dict[str, Any]) -> None:
         description["singular_values"],
         "converged" if description["converged"] else "not converged",
     )
-    terminal.say_fields(
+    terminal.print_fields(
         [
             (
                 "Matrix",
@@ -210,7 +210,7 @@ def _say_vectors(description: dict[str, Any]) -> None:
             ("Cost", f"{costs[-1]:.5f} during the last epoch"),
             ("Objective", f"{seen['objective']:,.2f} at the final vectors"),
         ]
-    terminal.say_fields(fields)
+    terminal.print_fields(fields)
 
 
 def _say_sentences(description: dict[str, Any]) -> None:
@@ -225,4 +225,4 @@ def _say_sentences(description: dict[str, Any]) -> None:
             ("Mutual information", f"{use['mutual_information']:.2f} nats, estimated from above"),
             ("Another sentence's z", f"costs {use['swap_cost']:.2f} nats of reconstruction"),
         ]
-    terminal.say_fields(fields)
+    terminal.print_fields(fields)

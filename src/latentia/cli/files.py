@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from latentia.cli.terminal import note
-from latentia.core.atomic import check_writable
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.atomic import check_writable
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import as_input
 from latentia.text.reading import Source, described
-from latentia.text.sharded import ShardedCorpus
+from latentia.text.shards.corpus import ShardedCorpus
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:
@@ -36,11 +36,11 @@ def sharded(
     source: Source, folder: Path, threads: int | None, client: Any, **options: Any
 ) -> ShardedCorpus:
     """Tokenise a source to a new folder, say what was read, and open it with some word options."""
-    from latentia.core.pools import pool_for
-    from latentia.core.shards import Workers
-    from latentia.text.sharding import write_shards
+    from latentia.core.compute.executor import executor_for
+    from latentia.core.compute.threads import ThreadPool
+    from latentia.text.shards.writing import write_shards
 
-    with Workers(threads) as workers, pool_for(client, workers) as pool:
+    with ThreadPool(threads) as workers, executor_for(client, workers) as pool:
         write_shards(source, folder, options["tokenizer"], options["language"], pool)
     corpus = ShardedCorpus(folder, **options)
     corpus._origin = source.origin
@@ -53,16 +53,16 @@ def note_words(corpus: Corpus | ShardedCorpus) -> None:
     from latentia.text.stop_words import missed_language
     from latentia.text.tokenizer import unsegmented
 
-    census = corpus._census()
-    frequencies = dict(zip(census.words, census.totals.tolist(), strict=True))
+    statistics = corpus.term_statistics()
+    frequencies = dict(zip(statistics.words, statistics.totals.tolist(), strict=True))
     stopped = sum(count for word, count in frequencies.items() if word in corpus._stop)
-    kept = census.totals[corpus._chosen].sum()
-    limited = max(0, census.totals.sum() - stopped - kept)
+    kept = statistics.totals[corpus._chosen].sum()
+    limited = max(0, statistics.totals.sum() - stopped - kept)
     note(
         f"Kept {kept:,.0f} tokens of {len(corpus.vocabulary):,} words. Left out "
         f"{stopped:,.0f} stop words and numbers, and {limited:,.0f} tokens by frequency."
     )
-    empty = corpus.counts.sum(axis=1) == 0 if isinstance(corpus, Corpus) else census.lengths[:1]
+    empty = corpus.counts.sum(axis=1) == 0 if isinstance(corpus, Corpus) else statistics.lengths[:1]
     if n_empty := int(empty.sum()):
         note(f"Documents with no words: {n_empty:,}.")
     if corpus._word_options().get("phrases"):
@@ -75,7 +75,7 @@ def note_words(corpus: Corpus | ShardedCorpus) -> None:
 
 def read_as(model: Any, source: Source) -> Corpus | ShardedCorpus:
     """Read new documents as the model's own were read."""
-    source = replace(source, usual_column=model._lexicon.text_column)
+    source = replace(source, default_column=model._lexicon.text_column)
     corpus = source.read(tokenizer=model._lexicon.tokenizer, language="none")
     note_source(corpus)
     return corpus

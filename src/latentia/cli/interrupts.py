@@ -16,14 +16,14 @@ import threading
 import time
 from contextlib import suppress
 
-from latentia.core import atomic
+from latentia.core.storage import atomic
 
 STATUS = 130
 _GRACE = 1.4  # seconds
 
 
-def _watch(ears: socket.socket, _mouth: socket.socket) -> None:
-    while signal.SIGINT not in ears.recv(16):
+def _watch(reader: socket.socket, _writer: socket.socket) -> None:
+    while signal.SIGINT not in reader.recv(16):
         pass
     time.sleep(_GRACE)
     with suppress(OSError, RuntimeError):
@@ -43,7 +43,7 @@ def caused(error: BaseException | None) -> bool:
 
 def watch() -> None:
     """Start watching. This is for a process that runs one command."""
-    ears, mouth = socket.socketpair()
-    mouth.setblocking(False)
-    signal.set_wakeup_fd(mouth.fileno(), warn_on_full_buffer=False)
-    threading.Thread(target=_watch, args=(ears, mouth), daemon=True).start()
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+    threading.Thread(target=_watch, args=(reader, writer), daemon=True).start()

@@ -39,34 +39,34 @@ def say_answers(answers: dict[str, Any]) -> None:
     """Print what :func:`answer` returned."""
     if "senses" in answers:
         rows = ((f"{each['weight']:.2f}", " ".join(each["words"])) for each in answers["senses"])
-        terminal.say_table([">Weight", "Sense"], rows)
+        terminal.print_table([">Weight", "Sense"], rows)
         if not answers["senses"]:
             terminal.note("The word is far from every direction that frequent words share.")
     for key, heading in (("neighbours", "Neighbour"), ("analogy", "Answer")):
         if key in answers and not (key == "neighbours" and "senses" in answers):
             rows = ((f"{each['cosine']:.3f}", each["word"]) for each in answers[key])
-            terminal.say_table([">Cosine", heading], rows)
+            terminal.print_table([">Cosine", heading], rows)
     if "similarity" in answers:
-        terminal.say(f"Cosine {answers['similarity']:.3f}")
+        terminal.print_line(f"Cosine {answers['similarity']:.3f}")
 
 
 def score(model: WordVectors, path: Path, json: bool) -> None:
     """Print the result on a file of analogies or similarities."""
     result = model.evaluate(path)
     if json:
-        terminal.say_json(result)
+        terminal.print_json(result)
         return
     figure, items = (
         (f"Analogy accuracy {result['accuracy']:.1%}", "questions")
         if result["task"] == "analogy"
         else (f"Spearman correlation {result['spearman']:.3f}", "pairs")
     )
-    terminal.say(
+    terminal.print_line(
         f"{figure}, on the {result['n_covered']:,} of {result['n_items']:,} {items} whose words "
         f"are all known (coverage {result['coverage']:.1%})."
     )
     if sections := result.get("sections"):
-        terminal.say()
+        terminal.print_line()
         rows = (
             (
                 name,
@@ -75,4 +75,4 @@ def score(model: WordVectors, path: Path, json: bool) -> None:
             )
             for name, own in sections.items()
         )
-        terminal.say_table(["Section", ">Accuracy", ">Covered"], rows)
+        terminal.print_table(["Section", ">Accuracy", ">Covered"], rows)

@@ -23,16 +23,16 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def say(line: str = "") -> None:
+def print_line(line: str = "") -> None:
     """Print a line of results."""
     print(printable(line))
 
 
-def say_paragraph(text: str) -> None:
+def print_paragraph(text: str) -> None:
     """Print prose, wrapped for a terminal."""
     width = min(100, shutil.get_terminal_size().columns) if sys.stdout.isatty() else len(text) + 1
     for line in textwrap.wrap(text, width):
-        say(line)
+        print_line(line)
 
 
 def note(line: str) -> None:
@@ -40,15 +40,15 @@ def note(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
-def say_fields(fields: Iterable[tuple[str, object]]) -> None:
+def print_fields(fields: Iterable[tuple[str, object]]) -> None:
     """Print names and values in two columns."""
     fields = list(fields)
     width = max(len(name) for name, _ in fields)
     for name, value in fields:
-        say(f"{name:<{width}}  {value}")
+        print_line(f"{name:<{width}}  {value}")
 
 
-def say_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a table. ">" before a heading aligns it right. A row with no first cell is dim."""
     from rich.console import Console
     from rich.table import Column, Table
@@ -80,7 +80,7 @@ def as_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(_finite(value), indent=indent)
 
 
-def say_json(value: Any) -> None:
+def print_json(value: Any) -> None:
     """Print results as JSON."""
     print(as_json(value, indent=2))
 

@@ -36,7 +36,7 @@ def assess(
     seed: int,
 ) -> None:
     """Add coherence to a description, and any shares by (column, period) and stability."""
-    from latentia.text.sharded import SAMPLE_TOKENS, ShardedCorpus
+    from latentia.text.shards.corpus import SAMPLE_TOKENS, ShardedCorpus
 
     corpus = corpus._in_memory(SAMPLE_TOKENS) if isinstance(corpus, ShardedCorpus) else corpus
     if grouping[0] is not None:
@@ -60,7 +60,7 @@ def say_shares(groups: list[dict[str, Any]]) -> None:
         )
 
     rows = ((each["group"], f"{each['n_documents']:,}", largest(each["shares"])) for each in groups)
-    terminal.say_table(["Group", ">Documents", "Largest topics"], rows)
+    terminal.print_table(["Group", ">Documents", "Largest topics"], rows)
 
 
 def share_rows(model: Any, corpus: Any, by: str, period: str | None) -> Iterator[list[Any]]:
@@ -90,7 +90,7 @@ def write_pyldavis(model: Any, corpus: Any, output: Path) -> None:
     """Write the arguments of ``pyLDAvis.prepare`` as a JSON object."""
     import json
 
-    from latentia.core.atomic import replacing
+    from latentia.core.storage.atomic import replacing
 
     need_input(corpus, "pyldavis")
     with replacing(output) as stream:

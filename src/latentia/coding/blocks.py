@@ -8,14 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from latentia.coding import layout
-from latentia.coding.container import MOST_BLOCK_BYTES, Block
+from latentia.coding.container import MAX_BLOCK_BYTES, Block
 from latentia.coding.scheme import Batch, Scheme, step_order
 from latentia.coding.stack import AnsStack, Stack
 from latentia.core.arrays import Integers, offsets
 
-_USUAL_BLOCK_BYTES = 1 << 18
+_DEFAULT_BLOCK_BYTES = 1 << 18
 # What a byte of text can become, with room to spare. One ligature is 3 bytes and 4 tokens.
-_MOST_TOKENS_A_BYTE, _MOST_LAYOUT_A_BYTE = 2, 16
+_MAX_TOKENS_PER_BYTE, _MAX_LAYOUT_PER_BYTE = 2, 16
 
 
 def cut(data: bytes) -> Iterator[slice]:
@@ -23,7 +23,7 @@ def cut(data: bytes) -> Iterator[slice]:
     start = 0
     while start < len(data):
         left = len(data) - start
-        goal, limit = start + left // -(-left // _USUAL_BLOCK_BYTES) - 1, start + MOST_BLOCK_BYTES
+        goal, limit = start + left // -(-left // _DEFAULT_BLOCK_BYTES) - 1, start + MAX_BLOCK_BYTES
         stop = (
             data.find(b"\n", goal, limit) + 1
             or (len(data) if len(data) <= limit else 0)
@@ -40,9 +40,9 @@ def _given_lengths(scheme: Scheme, lengths: Integers) -> Integers:
     return lengths if scheme.end is None else np.zeros_like(lengths)
 
 
-def push_tokens(stack: Stack, scheme: Scheme, parted: layout.Parted) -> None:
+def push_tokens(stack: Stack, scheme: Scheme, split: layout.SplitText) -> None:
     """Push a block's tokens, batch after batch."""
-    ids, lengths, given = parted.ids, parted.lengths, _given_lengths(scheme, parted.lengths)
+    ids, lengths, given = split.ids, split.lengths, _given_lengths(scheme, split.lengths)
     if scheme.end is not None:
         ids, lengths = np.insert(ids, offsets(lengths)[1:], scheme.end), lengths + 1
     starts = offsets(lengths)
@@ -66,43 +66,45 @@ def _pop_tokens(
     return words[np.argsort(owners, kind="stable")], np.bincount(owners, minlength=len(given))
 
 
-def _inflated(packed: bytes, most_bytes: int) -> bytes:
+def _inflated(packed: bytes, max_bytes: int) -> bytes:
     decompressor = bz2.BZ2Decompressor()
-    data = decompressor.decompress(packed, most_bytes + 1)
+    data = decompressor.decompress(packed, max_bytes + 1)
     if not decompressor.eof or decompressor.unused_data:
         raise ValueError("a side stream has the wrong size")
     return data
 
 
-def prepare(text: bytes, parter: layout.Parter) -> layout.Parted:
+def prepare(text: bytes, splitter: layout.TextSplitter) -> layout.SplitText:
     """Part a block's text, and make sure that it can be put together again."""
-    parted = parter.part(text)
-    if layout.join(parted, parter.scheme.words) != text:
+    split = splitter.part(text)
+    if layout.join(split, splitter.scheme.words) != text:
         raise RuntimeError("A layout does not give its text back. This is a bug in Latentia.")
-    return parted
+    return split
 
 
-def encode(parted: layout.Parted, text_size: int, scheme: Scheme) -> tuple[Block, dict[str, float]]:
+def encode(
+    split: layout.SplitText, text_size: int, scheme: Scheme
+) -> tuple[Block, dict[str, float]]:
     """Return the block, and its accounts."""
-    side = bz2.compress(parted.layout)
-    lengths = bz2.compress(_given_lengths(scheme, parted.lengths).astype("<u4").tobytes())
+    side = bz2.compress(split.layout)
+    lengths = bz2.compress(_given_lengths(scheme, split.lengths).astype("<u4").tobytes())
     stack = AnsStack.holding(side)
-    push_tokens(stack, scheme, parted)
-    n_tokens = len(parted.ids) + (0 if scheme.end is None else len(parted.lengths))
+    push_tokens(stack, scheme, split)
+    n_tokens = len(split.ids) + (0 if scheme.end is None else len(split.lengths))
     block = Block(text_size, len(side), stack.n_initial, lengths, stack.words())
     return block, stack.accounts | {"n_tokens": n_tokens}
 
 
 def decode(block: Block, scheme: Scheme) -> bytes:
     """Return the block's text. Work and memory are bounded by its size, whatever it holds."""
-    room = _MOST_TOKENS_A_BYTE * block.text_size
+    room = _MAX_TOKENS_PER_BYTE * block.text_size
     given = np.frombuffer(_inflated(block.lengths, 4 * block.text_size), "<u4").astype(np.int64)
     if given.sum() > room:
         raise ValueError("its documents are too long for their block")
     stack = AnsStack(block.stack, block.n_initial)
     ids, lengths = _pop_tokens(stack, scheme, given, room)
-    side = _inflated(stack.payload(block.layout_size), _MOST_LAYOUT_A_BYTE * block.text_size)
-    text = layout.join(layout.Parted(side, ids, lengths), scheme.words)
+    side = _inflated(stack.payload(block.layout_size), _MAX_LAYOUT_PER_BYTE * block.text_size)
+    text = layout.join(layout.SplitText(side, ids, lengths), scheme.words)
     if len(text) != block.text_size:
         raise ValueError("a block decodes to the wrong size")
     return text

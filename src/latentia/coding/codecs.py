@@ -14,7 +14,7 @@ from latentia.core.arrays import Floats, Integers
 Value = TypeVar("Value")
 Latent = TypeVar("Latent")
 
-_SYMBOLS_AT_ONCE = 1024
+_SYMBOLS_PER_BATCH = 1024
 
 
 class Codec(Protocol[Value]):
@@ -35,8 +35,8 @@ class Categorical:
     weights: Callable[[slice], Floats]
 
     def _parts(self) -> list[slice]:
-        starts = range(0, max(1, self.n_symbols), _SYMBOLS_AT_ONCE)
-        return [slice(start, min(start + _SYMBOLS_AT_ONCE, self.n_symbols)) for start in starts]
+        starts = range(0, max(1, self.n_symbols), _SYMBOLS_PER_BATCH)
+        return [slice(start, min(start + _SYMBOLS_PER_BATCH, self.n_symbols)) for start in starts]
 
     def push(self, stack: Stack, value: Integers) -> None:
         """Add the symbols."""

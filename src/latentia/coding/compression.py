@@ -12,15 +12,15 @@ import numpy as np
 
 from latentia.coding import blocks, container
 from latentia.coding.container import DIGEST_BYTES, Block, Container
-from latentia.coding.layout import Parter
+from latentia.coding.layout import TextSplitter
 from latentia.coding.ledger import Job, Ledger
 from latentia.coding.scheme import Scheme
 from latentia.coding.sentence_scheme import SentenceScheme
 from latentia.coding.topic_schemes import LdaScheme, MixtureScheme
 from latentia.core import progress
+from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator
-from latentia.core.shards import Workers
 
 
 def scheme_of(model: Any) -> Scheme:
@@ -81,12 +81,12 @@ def compress(model: Estimator, data: bytes, *, n_jobs: int | None = None) -> tup
     b'A a, b?\n'
     """
     scheme, data = scheme_of(model), _as_bytes(data)
-    parter, coded, accounts = Parter(scheme), [], Counter[str]()
-    with Workers(n_jobs) as workers, progress.task("Compressing", len(data)) as advance:
+    splitter, coded, accounts = TextSplitter(scheme), [], Counter[str]()
+    with ThreadPool(n_jobs) as workers, progress.task("Compressing", len(data)) as advance:
         spans = blocks.cut(data)
         # Parting holds the GIL and would starve the coding threads, so the two take turns.
         while turn := [data[span] for span in islice(spans, 8 * workers.count)]:
-            tasks = [(blocks.prepare(text, parter), len(text)) for text in turn]
+            tasks = [(blocks.prepare(text, splitter), len(text)) for text in turn]
             for block, own in workers.map(lambda task: blocks.encode(*task, scheme), tasks):
                 coded.append(block)
                 accounts.update(own)
@@ -121,7 +121,7 @@ def decompress(model: Estimator, packed: bytes, *, n_jobs: int | None = None) ->
             raise container.damaged(error) from error
 
     pieces, size = [], sum(block.text_size for block in stored.blocks)
-    with Workers(n_jobs) as workers, progress.task("Decompressing", size) as advance:
+    with ThreadPool(n_jobs) as workers, progress.task("Decompressing", size) as advance:
         for piece in workers.map(decode, stored.blocks):
             pieces.append(piece)
             advance(len(piece))

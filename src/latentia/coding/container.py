@@ -13,7 +13,7 @@ from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError
 
 FORMAT_VERSION = 1
-MOST_BLOCK_BYTES = 1 << 20
+MAX_BLOCK_BYTES = 1 << 20
 DIGEST_BYTES = 16
 _MAGIC = b"\x89LTZ"
 _HEADER = struct.Struct(f"<4sB{DIGEST_BYTES}s{DIGEST_BYTES}sI")
@@ -84,9 +84,9 @@ def unpack(packed: bytes) -> Container:
             start = place + _BLOCK.size
             stack = np.frombuffer(body, "<u4", n_words, start + n_bytes)
             if (
-                text_size > MOST_BLOCK_BYTES
+                text_size > MAX_BLOCK_BYTES
                 or n_words < 2
-                or n_initial > 2 * n_words + MOST_BLOCK_BYTES
+                or n_initial > 2 * n_words + MAX_BLOCK_BYTES
             ):
                 raise ValueError("a block's sizes are impossible")
             blocks.append(

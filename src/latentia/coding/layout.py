@@ -26,7 +26,7 @@ from latentia.core.arrays import Integers, offsets
 from latentia.text.tokenizer import folded, tokenizer_named
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
-_MOST_CHUNKS = 300_000
+_MAX_CHUNKS = 300_000
 _MARK = re.compile(r"([\x01-\x03]|\x04[^\x05]*\x05)")
 _EDIT = re.compile(r"[=^-]|\+.|!.*", re.DOTALL)
 _LAST_PLAIN_RUN = regex.compile(r"(?r)((?: \x01)*)([^\x01-\x05]*)\Z")
@@ -36,7 +36,7 @@ _ESCAPED = re.compile(r"\x07([A-G])")
 
 
 @dataclass(frozen=True)
-class Parted:
+class SplitText:
     """A layout, and each line's tokens, without end marks."""
 
     layout: bytes
@@ -116,14 +116,14 @@ def _unescaped(text: str) -> str:
     return _ESCAPED.sub(lambda found: chr(ord(found[1]) - 64), text) if "\x07" in text else text
 
 
-class Parter(dict[str, tuple[str, Sequence[int]]]):
+class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
     """Parts texts for one model, and remembers the result for each stretch between spaces."""
 
     def __init__(self, scheme: Scheme) -> None:
         self.scheme, self._split = scheme, tokenizer_named(scheme.tokenizer)
 
     def __missing__(self, chunk: str) -> tuple[str, Sequence[int]]:
-        if len(self) > _MOST_CHUNKS:
+        if len(self) > _MAX_CHUNKS:
             self.clear()
         self[chunk] = result = self._of_plain_word(chunk) or self._of_any(chunk)
         return result
@@ -152,7 +152,7 @@ class Parter(dict[str, tuple[str, Sequence[int]]]):
                 done = stop
         return "".join(pieces) + _escaped(chunk[done:]), tuple(ids)
 
-    def part(self, data: bytes) -> Parted:
+    def part(self, data: bytes) -> SplitText:
         """Part any bytes. The tokens are those that scoring finds in the same lines."""
         text, ids, lengths = data.decode("utf-8", "surrogateescape"), list[int](), []
         layout = ["\ufeff"] if text.startswith("\ufeff") and len(text) > 1 else []
@@ -163,13 +163,13 @@ class Parter(dict[str, tuple[str, Sequence[int]]]):
             lengths.append(len(ids) - before)
             layout += [_LAST_PLAIN_RUN.sub("\x06\\2", " ".join(pieces), count=1), ending]
         packed = "".join(layout).encode("utf-8", "surrogateescape")
-        return Parted(packed, np.array(ids, np.int64), np.array(lengths, np.int64))
+        return SplitText(packed, np.array(ids, np.int64), np.array(lengths, np.int64))
 
 
-def join(parted: Parted, words: Sequence[str]) -> bytes:
-    """Undo :meth:`Parter.part`."""
-    spelled, starts = [words[number] for number in parted.ids.tolist()], offsets(parted.lengths)
-    lines, text = _lines(parted.layout.decode("utf-8", "surrogateescape")), []
+def join(split: SplitText, words: Sequence[str]) -> bytes:
+    """Undo :meth:`TextSplitter.part`."""
+    spelled, starts = [words[number] for number in split.ids.tolist()], offsets(split.lengths)
+    lines, text = _lines(split.layout.decode("utf-8", "surrogateescape")), []
     for (line, ending), start, stop in zip(lines, starts[:-1], starts[1:], strict=True):
         n_hidden = stop - start - sum(map(line.count, "\x01\x02\x03\x04"))
         pieces = _MARK.split(line.replace("\x06", " \x01" * n_hidden, 1))

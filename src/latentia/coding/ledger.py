@@ -13,12 +13,13 @@ import numpy as np
 from latentia.coding import blocks, layout
 from latentia.coding.scheme import Scheme
 from latentia.coding.stack import IdealStack
-from latentia.core import model_file, progress
+from latentia.core import progress
 from latentia.core.arrays import offsets
+from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import MissingExtraError
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort, Estimator
-from latentia.core.shards import Workers
+from latentia.core.estimator import Estimator, ScoringOptions
+from latentia.core.storage import model_file
 
 _TOKENS_TO_SAMPLE, _PASSES = 200_000, (2, 16)
 _COMPARISONS = (
@@ -93,28 +94,28 @@ class Ledger:
         return self.file_bits - self.model_bits - self.side_bits - self.initial_bits
 
     @cached_property
-    def _parted(self) -> list[layout.Parted]:
-        data, parter = self._job.data, layout.Parter(self._job.scheme)
-        return [parter.part(data[span]) for span in blocks.cut(data)]
+    def _split_blocks(self) -> list[layout.SplitText]:
+        data, splitter = self._job.data, layout.TextSplitter(self._job.scheme)
+        return [splitter.part(data[span]) for span in blocks.cut(data)]
 
     @cached_property
     def _ideal(self) -> tuple[Any, Any]:
         """Return L(x|q) and the KL for each of several fresh draws of every latent."""
-        scheme, parted = self._job.scheme, self._parted
+        scheme, split = self._job.scheme, self._split_blocks
         n_passes = (
             1 if scheme.exact else int(np.clip(_TOKENS_TO_SAMPLE / (self.n_tokens + 1), *_PASSES))
         )
-        tasks = [(turn, block) for turn in range(n_passes) for block in range(len(parted))]
+        tasks = [(turn, block) for turn in range(n_passes) for block in range(len(split))]
 
         def simulate(task: tuple[int, int]) -> tuple[float, float]:
             stack = IdealStack(np.random.default_rng(task))
-            blocks.push_tokens(stack, scheme, parted[task[1]])
+            blocks.push_tokens(stack, scheme, split[task[1]])
             accounts = stack.accounts
             return accounts["likelihood"], accounts["prior"] + accounts["posterior"]
 
         totals = np.zeros((n_passes, 2))
         with (
-            Workers(self._job.n_jobs) as workers,
+            ThreadPool(self._job.n_jobs) as workers,
             progress.task("Predicting", len(tasks)) as advance,
         ):
             for (turn, _), terms in zip(tasks, workers.map(simulate, tasks), strict=True):
@@ -148,12 +149,12 @@ class Ledger:
             return None
         job, documents = self._job, []
         words = np.array(job.scheme.words, object)
-        for parted in self._parted:
-            rows = np.split(words[parted.ids], offsets(parted.lengths)[1:-1])
+        for split in self._split_blocks:
+            rows = np.split(words[split.ids], offsets(split.lengths)[1:-1])
             documents += [row.tolist() for row in rows]
-        effort = Effort(np.random.default_rng(0), n_jobs=job.n_jobs)
+        options = ScoringOptions(np.random.default_rng(0), n_jobs=job.n_jobs)
         try:
-            return job.model._log_likelihood(documents, "auto", effort)
+            return job.model._log_likelihood(documents, "auto", options)
         except MissingExtraError:
             return None
 

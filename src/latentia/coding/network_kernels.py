@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.jit import strict_kernel
+from latentia.core.compute.jit import strict_kernel
 
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
 _LOG2_E, _LN2_HIGH, _LN2_LOW = (

@@ -86,5 +86,5 @@ class Scheme(ABC):
         """Return each batch's documents. ``lengths`` are all 0 if the model has an end mark."""
 
     @abstractmethod
-    def codec(self, lengths: Integers, key: int, most_tokens: int) -> Codec[Batch]:
+    def codec(self, lengths: Integers, key: int, max_tokens: int) -> Codec[Batch]:
         """Return the codec of one batch."""

@@ -1,6 +1,6 @@
 """The LSTM and the VAEs as codecs. The end mark codes a sentence's length.
 
-This is the network of :mod:`latentia.sentences.network` again, without PyTorch, whose results
+This is the network of :mod:`latentia.sentences.nn.network` again, without PyTorch, whose results
 change with the batch size and the machine.
 """
 
@@ -15,13 +15,13 @@ from latentia.coding.codecs import BitsBack, Categorical, Codec, Grouped, Interl
 from latentia.coding.scheme import Batch, Scheme, growing, steps
 from latentia.coding.stack import Stack
 from latentia.core.arrays import Floats, Integers
-from latentia.sentences.base import SentenceModel
 from latentia.sentences.data import END, UNKNOWN
-from latentia.sentences.settings import LOG_STD_RANGE
+from latentia.sentences.model import SentenceModel
+from latentia.sentences.training.settings import LOG_STD_RANGE
 
 #: The values that a latent can take. The spacing adds as much to L(q) as to H(q), and cancels.
 _GRID = np.arange(-1024, 1024, dtype=np.float32) / np.float32(128)
-_MOST_SENTENCES = 128
+_MAX_SENTENCES = 128
 
 
 class _Layer:
@@ -82,7 +82,7 @@ class _Sentences:
 
     scheme: SentenceScheme
     latents: Floats
-    most_tokens: int
+    max_tokens: int
 
     def push(self, stack: Stack, value: Batch) -> None:
         decoder, pending = _Decoder(self.scheme, self.latents), []
@@ -94,7 +94,7 @@ class _Sentences:
 
     def pop(self, stack: Stack) -> Batch:
         decoder, rows = _Decoder(self.scheme, self.latents), np.arange(self.latents.shape[1])
-        words, owners, room = [], [], self.most_tokens
+        words, owners, room = [], [], self.max_tokens
         while len(rows):
             if (room := room - len(rows)) < 0:
                 raise ValueError("a sentence does not end")
@@ -167,10 +167,10 @@ class SentenceScheme(Scheme):
     def batches(self, lengths: Integers) -> list[Integers]:
         """Take the sentences in order. An ordinary one leaves bits enough to pop four latents."""
         rows, n_values = np.arange(len(lengths)), self.n_latents * self._latent_dim
-        share = 4 / n_values if n_values else _MOST_SENTENCES
-        return [rows[run] for run in growing(np.ones_like(rows), share, _MOST_SENTENCES)]
+        share = 4 / n_values if n_values else _MAX_SENTENCES
+        return [rows[run] for run in growing(np.ones_like(rows), share, _MAX_SENTENCES)]
 
-    def codec(self, lengths: Integers, key: int, most_tokens: int) -> Codec[Batch]:
+    def codec(self, lengths: Integers, key: int, max_tokens: int) -> Codec[Batch]:
         """Return the codec of one batch."""
         shape = self.n_latents, len(lengths), self._latent_dim
         n_values = shape[0] * shape[1] * shape[2]
@@ -183,6 +183,6 @@ class SentenceScheme(Scheme):
             )
 
         def likelihood(points: Integers) -> _Sentences:
-            return _Sentences(self, _GRID[points].reshape(shape), most_tokens)
+            return _Sentences(self, _GRID[points].reshape(shape), max_tokens)
 
         return BitsBack(repeated(self._prior, n_values), likelihood, posterior, key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
-from latentia.core.jit import strict_kernel
+from latentia.core.compute.jit import strict_kernel
 
 _RESCALE = 2.0**400
 _GUIDE_ITERATIONS = 8

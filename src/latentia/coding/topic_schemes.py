@@ -12,10 +12,10 @@ from latentia.coding.codecs import BitsBack, Categorical, Codec, Grouped, repeat
 from latentia.coding.scheme import Batch, Scheme, growing, step_order, steps
 from latentia.coding.stack import Stack
 from latentia.core.arrays import Floats, Integers
-from latentia.topics.base import TopicModel
+from latentia.topics.model import TopicModel
 
 _FLOOR = 1e-30  # under a probability, so that no row of weights is all zeros
-_MOST_DOCUMENTS = 1024
+_MAX_DOCUMENTS = 1024
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class _TopicScheme(Scheme):
     def batches(self, lengths: Integers) -> list[Integers]:
         """Take the shortest documents first, and skip the empty ones."""
         order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
-        return [order[run] for run in growing(lengths[order], 2, _MOST_DOCUMENTS)]
+        return [order[run] for run in growing(lengths[order], 2, _MAX_DOCUMENTS)]
 
     def _likelihood(self, topics: Integers, owners: Integers) -> _Words:
         def places(groups: Integers) -> Categorical:
@@ -71,7 +71,7 @@ class MixtureScheme(_TopicScheme):
 
     exact = True
 
-    def codec(self, lengths: Integers, key: int, most_tokens: int) -> Codec[Batch]:
+    def codec(self, lengths: Integers, key: int, max_tokens: int) -> Codec[Batch]:
         """Return the codec of one batch."""
         owners, _ = step_order(lengths)
 
@@ -117,7 +117,7 @@ class LdaScheme(_TopicScheme):
 
     exact = False
 
-    def codec(self, lengths: Integers, key: int, most_tokens: int) -> Codec[Batch]:
+    def codec(self, lengths: Integers, key: int, max_tokens: int) -> Codec[Batch]:
         """Return the codec of one batch."""
         owners, _ = step_order(lengths)
 

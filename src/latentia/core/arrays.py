@@ -12,7 +12,7 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 #: A ``scipy.sparse.csr_array`` of float64, with sorted indices and no stored zeros.
 Counts: TypeAlias = Any
 
-#: Values in one vector of :mod:`latentia.core.lanes`.
+#: Values in one vector of :mod:`latentia.core.compute.simd`.
 WIDTH = 16
 _CACHE_LINE = 64
 

@@ -15,15 +15,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.core import model_file
-from latentia.core.checkpoint import Checkpoint
-from latentia.core.checks import generator, stream_key
 from latentia.core.errors import LatentiaError, NotFittedError
 from latentia.core.estimate import Estimate
+from latentia.core.storage import model_file
+from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.validation import check_random_state, draw_seed
 
 
 @dataclass(frozen=True)
-class Effort:
+class ScoringOptions:
     """What a scoring method may spend. See :func:`latentia.log_likelihood`."""
 
     rng: np.random.Generator
@@ -114,7 +114,7 @@ class Estimator(ABC):
 
     def score(self, X: Any, y: object = None) -> float:
         """Return the total of the default estimate of :func:`latentia.log_likelihood`."""
-        return self._log_likelihood(X, "auto", Effort(np.random.default_rng(0))).total
+        return self._log_likelihood(X, "auto", ScoringOptions(np.random.default_rng(0))).total
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which :func:`latentia.load` reads."""
@@ -141,16 +141,16 @@ class Estimator(ABC):
     ) -> tuple[Checkpoint, np.random.Generator]:
         """Return the checkpoint of a fit to some arrays, and its generator."""
         given = getattr(self, "random_state", 0)
-        rng = generator(given)
+        rng = check_random_state(given)
         if path is None:
             return Checkpoint(None, resume, {}, 0), rng
         digest = 0
         for array in data:
             digest = zlib.crc32(np.ascontiguousarray(array).data, digest)
         identity = {"model": self._kind, **self._settings(), "data": f"{digest:08x}"}
-        seed = int(given) if isinstance(given, Integral) else stream_key(rng)
+        seed = int(given) if isinstance(given, Integral) else draw_seed(rng)
         keeper = Checkpoint(path, resume, identity, seed, set_aside=True)
-        return keeper, generator(keeper.seed)
+        return keeper, check_random_state(keeper.seed)
 
     def _tags(self, **inputs: bool) -> Any:
         """Return scikit-learn's tags for a model that takes these kinds of input."""
@@ -172,5 +172,5 @@ class Estimator(ABC):
         """Check and take on what :meth:`_export` returned."""
 
     @abstractmethod
-    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
+    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         """Do the work of :func:`latentia.log_likelihood`."""

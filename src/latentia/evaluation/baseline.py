@@ -9,16 +9,16 @@ import numpy as np
 
 from latentia.core.arrays import Floats, normalised
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort
-from latentia.evaluation.open_vocabulary import Opened
+from latentia.core.estimator import ScoringOptions
+from latentia.evaluation.open_vocabulary import OpenVocabularyText
 from latentia.evaluation.readings import known_words
-from latentia.text.usage import Usage
+from latentia.text.training_counts import TrainingCounts
 from latentia.topics.unigram import Unigram
 
 _SMOOTHING = Unigram().smoothing
 
 
-def _frequencies(model: Any, usage: Usage | None) -> Floats:
+def _frequencies(model: Any, usage: TrainingCounts | None) -> Floats:
     if usage is not None:
         return normalised(usage.counts, plus=_SMOOTHING)
     if model._family == "topics":
@@ -26,7 +26,7 @@ def _frequencies(model: Any, usage: Usage | None) -> Floats:
     return normalised(1 / np.arange(1.0, len(known_words(model)) + 1))  # Zipf's law, by rank
 
 
-def of_opened(opened: Opened) -> Estimate:
+def of_opened(opened: OpenVocabularyText) -> Estimate:
     """Return the baseline for whole documents, with the same escapes and spelling."""
     known = opened.part.scored @ np.log(_frequencies(opened.model, opened.usage))
     logs = np.sum(list(opened.around(known).values()), axis=0)
@@ -34,7 +34,7 @@ def of_opened(opened: Opened) -> Estimate:
 
 
 def of_closed(
-    model: Any, usage: Usage | None, data: Any, like: Estimate, effort: Effort
+    model: Any, usage: TrainingCounts | None, data: Any, like: Estimate, options: ScoringOptions
 ) -> Estimate:
     """Return the baseline for the event of one of a model's estimates."""
     if model._family == "topics":
@@ -42,7 +42,7 @@ def of_closed(
         unigram._adopt(model._lexicon)
         unigram.topic_word_ = _frequencies(model, usage)[None]
         method = "document_completion" if like.event.part_given else "exact"
-        return unigram._log_likelihood(data, method, effort)
+        return unigram._log_likelihood(data, method, options)
     seen, sentences = model._summary, model._read(data)
     n_ends, n_known = seen["n_documents"], seen["n_tokens"] - seen["n_documents"]
     n_unknown = usage.escape_rate * n_known if usage else seen["n_unknown"] + 1

@@ -14,25 +14,25 @@ from scipy.special import xlogy
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
-from latentia.core.checks import generator, stream_key, whole_number
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimator import Effort
+from latentia.core.estimator import ScoringOptions
+from latentia.core.validation import check_int, check_random_state, draw_seed
 from latentia.evaluation.differences import Difference
 from latentia.evaluation.readings import scored_lengths
 from latentia.text.corpus import Corpus, split_rows
 from latentia.text.lexicon import as_input
-from latentia.text.sharded import SAMPLE_TOKENS, ShardedCorpus
-from latentia.topics.base import TopicModel
-from latentia.topics.seeds import named_lists
+from latentia.text.shards.corpus import SAMPLE_TOKENS, ShardedCorpus
+from latentia.topics.lda.seeds import named_lists
+from latentia.topics.model import TopicModel
 
 Model = TypeVar("Model", bound=TopicModel)
 
-MOST_TOPICS = 256  # that the search goes up to
+MAX_TOPICS = 256  # that the search goes up to
 #: Bits a token, 0.2% of a perplexity. Fits from two seeds differ by this much, which an interval
 #: over documents does not show.
 FIT_NOISE = 0.003
-_HELD_OUT, _MOST_HELD_OUT = 0.2, 2000
-_LEAST_DOCUMENTS, _DOCUMENTS_A_TOPIC = 10, 5
+_HELD_OUT, _MAX_HELD_OUT = 0.2, 2000
+_MIN_DOCUMENTS, _DOCUMENTS_PER_TOPIC = 10, 5
 _FINEST_STEP = 1.15
 
 
@@ -55,7 +55,7 @@ class _Search:
         self._model, (self._train, self._valid), self._counts = model, parts, counts
         self._seed, (self._path, self._resume) = seed, keeping
         self._least = max(1, len(named_lists(getattr(model, "seed_words", None))))
-        self.most = max(self._least, min(MOST_TOPICS, parts[0].shape[0] // _DOCUMENTS_A_TOPIC))
+        self.most = max(self._least, min(MAX_TOPICS, parts[0].shape[0] // _DOCUMENTS_PER_TOPIC))
         self._logs: dict[int, Floats] = {}
         self._figures: dict[int, dict[str, Any]] = {}
         self._lengths: Floats = np.zeros(0)
@@ -115,7 +115,9 @@ class _Search:
     def step(self) -> None:
         count = self._next() or 0
         model = self.fitted(count, self._train, str(count))
-        estimate = model._log_likelihood(self._valid, "auto", Effort(generator(self._seed)))
+        estimate = model._log_likelihood(
+            self._valid, "auto", ScoringOptions(check_random_state(self._seed))
+        )
         self._lengths = scored_lengths(model, self._valid, estimate.method)
         self._figures[count] = {
             name: getattr(estimate, name) for name in ("perplexity", "kind", "method")
@@ -147,15 +149,15 @@ def _counts(topics: str | Iterable[int]) -> list[int] | None:
     listed = list(topics) if isinstance(topics, Iterable) and not isinstance(topics, str) else []
     if not listed:
         raise LatentiaError(f'topics must be "auto" or a list of numbers, not {topics!r}.')
-    return sorted({whole_number("A number of topics", count) for count in listed})
+    return sorted({check_int("A number of topics", count) for count in listed})
 
 
 def _parts(data: Any, seed: int) -> tuple[Any, Any]:
-    if (n_documents := data.shape[0]) < _LEAST_DOCUMENTS:
+    if (n_documents := data.shape[0]) < _MIN_DOCUMENTS:
         raise LatentiaError(
             f"{n_documents} documents are too few to choose a number of topics on. Name one number."
         )
-    n_valid = min(_MOST_HELD_OUT, math.ceil(_HELD_OUT * n_documents))
+    n_valid = min(_MAX_HELD_OUT, math.ceil(_HELD_OUT * n_documents))
     if isinstance(data, Corpus):
         return data.split(n_valid, seed)
     train, valid = (data[rows] for rows in split_rows(n_documents, n_valid, seed))
@@ -208,7 +210,7 @@ def choose_topics(
     table = data.counts if isinstance(data, Corpus) else data
     keeper, rng = model._keeper(checkpoint, resume, (table.indptr, table.indices, table.data))
     keeper.require("topics", counts)
-    seed, given = stream_key(rng), model.get_params()["random_state"]
+    seed, given = draw_seed(rng), model.get_params()["random_state"]
     seeded = model._like(random_state=given if isinstance(given, Integral) else seed)
     path = None if checkpoint is None else Path(checkpoint)
     search = _Search(seeded, _parts(data, seed), counts, seed, (path, resume))

@@ -13,22 +13,22 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
-from latentia.core.checks import Seed, generator, stream_key, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort, Estimator
+from latentia.core.estimator import Estimator, ScoringOptions
+from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
 from latentia.evaluation import baseline
 from latentia.evaluation.differences import Difference
-from latentia.evaluation.open_vocabulary import Opened
+from latentia.evaluation.open_vocabulary import OpenVocabularyText
 from latentia.evaluation.ranking import Comparison, Row
 from latentia.evaluation.readings import scored_lengths, usage_of
 from latentia.text.lexicon import as_input
-from latentia.text.sharded import ShardedCorpus
+from latentia.text.shards.corpus import ShardedCorpus
 
 BASELINE = "unigram baseline"
 _TIGHTENING = ("particle", "importance", "averaged_importance")  # what more samples improve
 _FIRST_SAMPLES = {"topics": 128, "sentences": 16}
-_GROWTH, _USUAL_ROUNDS = 4, 3
+_GROWTH, _DEFAULT_ROUNDS = 4, 3
 _OPEN = "Use an open vocabulary (open_vocabulary=True, or --open-vocabulary)"
 
 
@@ -128,9 +128,9 @@ def _unsettled(entries: list[_Entry], lengths: Floats) -> list[_Entry]:
     return list(moving.values())
 
 
-def _settle(entries: list[_Entry], lengths: Floats, most_samples: int | None) -> bool:
+def _settle(entries: list[_Entry], lengths: Floats, max_samples: int | None) -> bool:
     """Raise the sample counts until the differences settle. Return whether they did."""
-    limits = {e.name: most_samples or (e.n_samples or 0) * _GROWTH**_USUAL_ROUNDS for e in entries}
+    limits = {e.name: max_samples or (e.n_samples or 0) * _GROWTH**_DEFAULT_ROUNDS for e in entries}
     while moving := _unsettled(entries, lengths):
         raised = {e.name: min(limits[e.name], _GROWTH * (e.n_samples or 0)) for e in moving}
         # A small rise would move a bound little, however loose it is.
@@ -188,27 +188,31 @@ def compare(
     >>> [row.name for row in table], table[1].behind.within_noise
     (['sharp', 'unigram baseline'], False)
     """
-    named, seed = _named(models), stream_key(generator(random_state))
+    named, seed = _named(models), draw_seed(check_random_state(random_state))
     seed = random_state if isinstance(random_state, int) else seed
-    most = None if max_samples is None else whole_number("max_samples", max_samples, least=2)
+    most = None if max_samples is None else check_int("max_samples", max_samples, minimum=2)
     data, training = (
         each if each is None or isinstance(each, ShardedCorpus) else as_input(each)
         for each in (data, training)
     )
 
-    def effort() -> Effort:  # one seed for all, so that document completion has one split
-        return Effort(generator(seed), n_jobs=n_jobs, device=device, client=client)
+    def options() -> ScoringOptions:  # one seed for all, so that document completion has one split
+        return ScoringOptions(check_random_state(seed), n_jobs=n_jobs, device=device, client=client)
 
-    entries, opened = list[_Entry](), list[Opened]()
+    entries, opened = list[_Entry](), list[OpenVocabularyText]()
     for name, model in named.items():
         try:
             model._check_method(method)
             whole = (
-                Opened.of(model, data, method, training, effort().rng) if open_vocabulary else None
+                OpenVocabularyText.of(model, data, method, training, options().rng)
+                if open_vocabulary
+                else None
             )
 
-            def score(n: int, model: Any = model, whole: Opened | None = whole) -> Estimate:
-                own = replace(effort(), n_samples=n)
+            def score(
+                n: int, model: Any = model, whole: OpenVocabularyText | None = whole
+            ) -> Estimate:
+                own = replace(options(), n_samples=n)
                 return (
                     whole.estimate(method, own)
                     if whole
@@ -233,7 +237,7 @@ def compare(
         else:
             model = next((m for m in named.values() if m._usage), lead.model)
             plain = baseline.of_closed(
-                model, usage_of(model, training), data, lead.estimate, effort()
+                model, usage_of(model, training), data, lead.estimate, options()
             )
         entries.append(
             _Entry(BASELINE + " (2)" * (BASELINE in named), None, lambda _: plain, plain)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from latentia.core.checks import Seed, generator, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort, Estimator
+from latentia.core.estimator import Estimator, ScoringOptions
+from latentia.core.validation import Seed, check_int, check_random_state
 
 
 def log_likelihood(
@@ -67,17 +67,21 @@ def log_likelihood(
     if not isinstance(model, Estimator):
         raise LatentiaError(f"Expected a Latentia model first, not {type(model).__name__}.")
     model._check_method(method)
-    if whole_number("refine_steps", refine_steps, least=0) and model._kind != "vae":
+    if check_int("refine_steps", refine_steps, minimum=0) and model._kind != "vae":
         raise LatentiaError(f"{type(model).__name__} has no encoder to refine. Leave that out.")
     if device not in (None, "auto", "cpu") and model._family != "sentences":
         warn(f"{type(model).__name__} runs on the CPU, so the device {device!r} is ignored.")
     if client is not None and model._family != "topics":
         warn(f"{type(model).__name__} is scored on this machine, so the cluster is ignored.")
-    effort = Effort(generator(random_state), n_samples, n_jobs, refine_steps, device, client)
+    options = ScoringOptions(
+        check_random_state(random_state), n_samples, n_jobs, refine_steps, device, client
+    )
     if open_vocabulary:
-        from latentia.evaluation.open_vocabulary import Opened
+        from latentia.evaluation.open_vocabulary import OpenVocabularyText
 
-        return Opened.of(model, data, method, training, effort.rng).estimate(method, effort)
+        return OpenVocabularyText.of(model, data, method, training, options.rng).estimate(
+            method, options
+        )
     if training is not None:
         raise LatentiaError("The training text serves only an open vocabulary. Ask for one.")
-    return model._log_likelihood(data, method, effort)
+    return model._log_likelihood(data, method, options)

@@ -22,13 +22,14 @@ from scipy.special import xlogy
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event
-from latentia.core.estimator import Effort
+from latentia.core.estimator import ScoringOptions
 from latentia.evaluation.readings import Reading, known_words, usage_of
-from latentia.evaluation.spelling import Speller
-from latentia.text.census import BIN_STARTS, length_bins
-from latentia.text.matrices import move_columns
-from latentia.text.usage import Usage
-from latentia.topics import documents, scoring
+from latentia.evaluation.spelling import SpellingModel
+from latentia.text import bags
+from latentia.text.counts import move_columns
+from latentia.text.statistics import BIN_STARTS, length_bins
+from latentia.text.training_counts import TrainingCounts
+from latentia.topics.inference import scoring
 
 _TAIL = 0.97  # of each bin's prior probability to the one before
 _NEIGHBOURS = (0.1, 0.8, 0.1)
@@ -42,10 +43,10 @@ def log_length(tally: Floats, lengths: Floats) -> Floats:
     return np.asarray(np.log(bins / widths)[length_bins(lengths)])
 
 
-def log_escaped(usage: Usage, known: list[str], words: list[str]) -> Floats:
+def log_escaped(usage: TrainingCounts, known: list[str], words: list[str]) -> Floats:
     """Return log p(word | escape), for words that are not among the ``known``."""
     n_novel = usage.n_novel + 0.5
-    logs = Speller([*known, *usage.common]).log_probability(words) + np.log(n_novel)
+    logs = SpellingModel([*known, *usage.common]).log_probability(words) + np.log(n_novel)
     for place, word in enumerate(words):
         if word in usage.common:
             logs[place] = np.log(max(usage.common[word], 1e-300))
@@ -54,7 +55,7 @@ def log_escaped(usage: Usage, known: list[str], words: list[str]) -> Floats:
 
 def _digest(reading: Reading, counts: Counts) -> str:
     if reading.tokens is None or counts is not reading.counts:
-        return documents.Digest().add(counts, reading.words).finish()
+        return bags.Digest().add(counts, reading.words).finish()
     used, places = np.unique(reading.tokens.ids, return_inverse=True)  # the words are sorted
     digest = hashlib.sha256(json.dumps(["open", [reading.words[w] for w in used]]).encode())
     for part in (reading.tokens.starts, places):
@@ -63,12 +64,12 @@ def _digest(reading: Reading, counts: Counts) -> str:
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenVocabularyText:
     """Some documents, with all that an open vocabulary adds to a model's own figure for them."""
 
     model: Any
     data: Any
-    usage: Usage
+    usage: TrainingCounts
     #: The known words' counts in the model's columns: those scored, and any that are given.
     part: scoring.Part
     event: Event
@@ -80,7 +81,7 @@ class Opened:
     @classmethod
     def of(
         cls, model: Any, data: Any, method: str, training: Any, rng: np.random.Generator
-    ) -> Opened:
+    ) -> OpenVocabularyText:
         """Read the documents, and spell their words that the model lacks."""
         reading, usage, known = (
             Reading.of(model, data),
@@ -92,9 +93,9 @@ class Opened:
                 "An open vocabulary takes its escape rate and its lengths from the training text, "
                 "and this model does not carry them. Give that text as training (--training)."
             )
-        scored, given = documents.whole_tokens(reading.counts), None
+        scored, given = bags.integer_counts(reading.counts), None
         if method == "document_completion" or (method == "auto" and model._kind == "plsa"):
-            given, scored = documents.halves(scored, reading.words, rng)
+            given, scored = bags.split_halves(scored, reading.words, rng)
         outside = np.flatnonzero((reading.places < 0) & (scored.sum(axis=0) > 0))
         escaped, words = scored[:, outside], [reading.words[word] for word in outside]
         lengths = scored.sum(axis=1) + (given is None)  # the end of a document counts as a token
@@ -130,19 +131,19 @@ class Opened:
             terms["lengths"] = log_length(self.usage.lengths, self.lengths - 1)
         return terms
 
-    def estimate(self, method: str, effort: Effort) -> Estimate:
+    def estimate(self, method: str, options: ScoringOptions) -> Estimate:
         """Return the model's figure for the whole documents."""
         model, terms = self.model, dict[str, Floats]()
         if model._family == "sentences":
-            own: Estimate = model._log_likelihood(self.data, method, effort)
+            own: Estimate = model._log_likelihood(self.data, method, options)
             terms = {"known_words": own.per_document, "spelling": self.spelling}
         elif self.part.given is None and self.part.scored.nnz:
-            own = model._log_likelihood(self.part.scored, method, effort)
+            own = model._log_likelihood(self.part.scored, method, options)
         else:
             part = (
                 replace(self.part, given=self.part.scored) if self.part.given is None else self.part
             )
-            logs = scoring.figure_of((model, method, effort), part).per_document
+            logs = scoring.figure_of((model, method, options), part).per_document
             own = Estimate(
                 logs,
                 "exact",

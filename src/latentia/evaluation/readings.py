@@ -10,13 +10,13 @@ import numpy as np
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.sentences.data import ordered_corpus
-from latentia.text.census import Census
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import as_input
-from latentia.text.sharded import ShardedCorpus
+from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.statistics import TermStatistics
 from latentia.text.stop_words import StopList
 from latentia.text.tokens import Tokens, places_in
-from latentia.text.usage import Usage
+from latentia.text.training_counts import TrainingCounts
 
 
 def known_words(model: Any) -> list[str]:
@@ -61,23 +61,23 @@ class Reading:
         return cls(counts, words, tokens, places_in(known, words))
 
 
-def usage_of(model: Any, training: Any) -> Usage | None:
+def usage_of(model: Any, training: Any) -> TrainingCounts | None:
     """Return what a model keeps of its training text, or the same measured on ``training``."""
     if training is None:
-        usage: Usage | None = model._usage
+        usage: TrainingCounts | None = model._usage
         return usage
     if isinstance(training, ShardedCorpus) and training._tokenizer == model._lexicon.tokenizer:
-        census = training._census()
+        statistics = training.term_statistics()
     elif model._family == "topics" and not model._lexicon.named:
-        census = Census.of(model._read(training).counts, known_words(model))
+        statistics = TermStatistics.of(model._read(training).counts, known_words(model))
     else:
         data = as_input(training)
         bare = not isinstance(data, list | Corpus) and model._family == "topics"
         seen = model._read(data) if bare else Reading.of(model, data)
-        census = Census.of(seen.counts, list(seen.words))
+        statistics = TermStatistics.of(seen.counts, list(seen.words))
     stop = getattr(model._lexicon, "stop", StopList())
     least = model._summary.get("word_options", {}).get("min_count", 1)
-    return Usage.of(census, known_words(model), stop, least)
+    return TrainingCounts.of(statistics, known_words(model), stop, least)
 
 
 def scored_lengths(model: Any, data: Any, method: str) -> Floats:

@@ -36,7 +36,7 @@ def _looked_up(keys: Integers, values: Floats | Integers, wanted: Integers) -> F
     return np.where(np.append(keys, -1)[places] == wanted, np.append(values, 0)[places], 0)
 
 
-class Speller:
+class SpellingModel:
     """The distribution over words that are not empty, and not among the ``known``.
 
     ``n_letters`` is the size of the alphabet: all 256 bytes, unless a test needs fewer.

@@ -11,11 +11,11 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
+from latentia.io import frames, json_tables, workbooks
+from latentia.io.delimited import numbered_rows
+from latentia.io.files import TextFile
+from latentia.io.rows import Rows, is_blank, title_rows
 from latentia.matrices.entries import as_id
-from latentia.text import columns, json_tables, workbooks
-from latentia.text.delimited import numbered_rows
-from latentia.text.files import TextFile
-from latentia.text.rows import Rows, is_blank, title_rows
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
@@ -84,8 +84,8 @@ class Cells:
 
 def _typed_rows(file: TextFile) -> Rows | None:
     """Return the rows of a format that has column names of its own, with those names first."""
-    if columns.looks_like_parquet(file):
-        tables = columns.read_parquet(file, math.inf)
+    if frames.looks_like_parquet(file):
+        tables = frames.read_parquet(file, math.inf)
     elif file.suffix in (".json", ".jsonl") or re.match(rb'\s*\[?\s*\{\s*"', file.start):
         read = (
             json_tables.read_json if json_tables.is_one_value(file) else json_tables.read_json_lines
@@ -94,7 +94,7 @@ def _typed_rows(file: TextFile) -> Rows | None:
     else:
         return None
     table = next(tables, {})
-    rows = ([*map(columns.as_text, row)] for row in zip(*table.values(), strict=True))
+    rows = ([*map(frames.as_text, row)] for row in zip(*table.values(), strict=True))
     return enumerate([list(table), *rows])
 
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from latentia.core import progress
-from latentia.core.shards import Workers
+from latentia.core.compute.threads import ThreadPool
 from latentia.matrices.entries import Entries
-from latentia.matrices.shrink import Operator, Shrinker, leading
-from latentia.matrices.solvers import Imputing, Solution
+from latentia.matrices.shrink import Operator, SoftThreshold, leading
+from latentia.matrices.solvers import ProximalGradient, Solution
 from latentia.matrices.sparse import Factors, Pattern
 
 HELD_OUT = 0.1
-_RATIO, _MOST_STAGES = 0.7, 25  # of each λ to the one before
-_MOST_NEW_DIMENSIONS = 32
+_RATIO, _MAX_STAGES = 0.7, 25  # of each λ to the one before
+_MAX_NEW_DIMENSIONS = 32
 _PATH_ITERATIONS, _PATH_TOL = 60, 1e-2
 
 
@@ -24,22 +24,24 @@ class Path:
     """Solutions for one set of entries, in units of ``scale``. Each starts from the one before."""
 
     def __init__(
-        self, entries: Entries, scale: float, rng: np.random.Generator, workers: Workers
+        self, entries: Entries, scale: float, rng: np.random.Generator, workers: ThreadPool
     ) -> None:
         self._pattern, self._observed = Pattern(entries, workers), entries.values / scale
-        self.shrink, self.factors = Shrinker(entries.shape, rng), Factors.zero(entries.shape)
+        self.shrink, self.factors = SoftThreshold(entries.shape, rng), Factors.zero(entries.shape)
         self.step = float(1 / self._pattern.share)
         none = np.zeros((min(entries.shape), 0))
         #: The least λ that shrinks everything away.
         self.top = leading(Operator(self._pattern, self._observed), none, rng)[0] or 1.0
 
-    def begin(self, penalty: float, max_iter: int, tol: float, verify: bool = False) -> Imputing:
+    def begin(
+        self, penalty: float, max_iter: int, tol: float, verify: bool = False
+    ) -> ProximalGradient:
         """Set up the iteration for a λ."""
         # A λ below the noise would bring in hundreds of dimensions, just to be found too small.
         size, rank = min(self._pattern.shape), len(self.factors.values)
-        self.shrink.most = size if verify else min(size, 2 * rank + _MOST_NEW_DIMENSIONS)
+        self.shrink.max_rank = size if verify else min(size, 2 * rank + _MAX_NEW_DIMENSIONS)
         problem = self._pattern, self._observed, penalty, self.factors, self.step
-        return Imputing(*problem, max_iter, tol, self.shrink, verify)
+        return ProximalGradient(*problem, max_iter, tol, self.shrink, verify)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Trial:
     held_out: Entries
 
 
-class Descent:
+class PenaltySearch:
     """Lowers λ on a trial while held-out entries gain, or in halves down to a given one.
 
     Then it solves for that λ on all the entries. ``penalty`` is on the data's own scale.
@@ -68,7 +70,7 @@ class Descent:
         self.penalty, self.curve = penalty, list[list[float]]()
         self.solution: Solution | None = None
         self._stage, self._chosen = 0, trial is None
-        self._running: Imputing | None = None
+        self._running: ProximalGradient | None = None
         if trial is not None:
             self._judge(trial)
         self._stage = 1
@@ -87,7 +89,7 @@ class Descent:
         n_halvings = int(np.log2(max(1, self._whole.top * self._scale / self.penalty)))
         return self._chosen and (self._trial is not None or self._stage >= n_halvings)
 
-    def _begin(self) -> Imputing:
+    def _begin(self) -> ProximalGradient:
         path, stage = self._path, self._stage
         if self._is_last:
             return path.begin(self.penalty / self._scale, *self._limits, verify=True)
@@ -122,7 +124,7 @@ class Descent:
         self.curve.append([penalty, rmse])
         self._whole.step = path.step
         # One step may be too small to reach any structure.
-        self._chosen = (not gained and self._stage > 1) or self._stage + 1 == _MOST_STAGES
+        self._chosen = (not gained and self._stage > 1) or self._stage + 1 == _MAX_STAGES
 
     def _paths(self) -> list[Path]:
         return [self._whole, *([self._trial.path] if self._trial else [])]

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.checks import one_of
 from latentia.core.errors import LatentiaError, warn
+from latentia.core.validation import check_choice
+from latentia.io.files import TextFile
+from latentia.io.rows import is_blank
 from latentia.matrices import cells as reader
 from latentia.matrices.cells import MISSING, Cells, is_number, number
 from latentia.matrices.entries import Entries, as_id, of_triples
 from latentia.text.documents import distinct_names, plain_name
-from latentia.text.files import TextFile
-from latentia.text.rows import is_blank
 
 _ROLES = ("row", "column", "value")
 _USUAL_NAMES = (
@@ -232,7 +232,7 @@ def read_sheet(
     ``usual`` has the "format" and the "names" of the file that a model was fitted on.
     """
     file = TextFile(path, encoding)
-    format = format and one_of("The format", format, ("triples", "wide", "mtx"))
+    format = format and check_choice("The format", format, ("triples", "wide", "mtx"))
     if format == "mtx" or reader.is_matrix_market(file):
         return Triples(reader.read_matrix_market(file), (0, 1, 2))
     usual_format, usual_names = (usual["format"], usual["names"] or []) if usual else (None, [])

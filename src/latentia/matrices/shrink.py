@@ -2,7 +2,7 @@
 
 Between iterations the matrix changes little, so its leading singular subspace is carried along and
 takes a step or two of subspace iteration. A few spare directions below the threshold show when
-the rank has to grow. :meth:`Shrinker.verified` finishes the job, and checks it.
+the rank has to grow. :meth:`SoftThreshold.verified` finishes the job, and checks it.
 """
 
 from __future__ import annotations
@@ -14,15 +14,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-from latentia.core import memory
 from latentia.core.arrays import Floats, padded_width
+from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
-from latentia.core.snapshot import attributes, put_back
+from latentia.core.storage.snapshot import attributes, put_back
 from latentia.matrices.sparse import Factors, Pattern
 
 _SPARES = 4
 _STATE = "_basis _long_vectors _values"
-_MOST_TRACKING_STEPS, _MOST_POLISHING_STEPS, _MOST_SEARCHES = 10, 1000, 200
+_MAX_TRACKING_STEPS, _MAX_POLISHING_STEPS, _MAX_SEARCHES = 10, 1000, 200
 
 
 class Operator:
@@ -68,13 +68,13 @@ def leading(
     return math.sqrt(max(0, squares[-1])), vectors[:, -1:]
 
 
-class Shrinker:
+class SoftThreshold:
     """The shrink operator, for a series of matrices that differ little."""
 
     def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self._short, self._size, self._rng = int(shape[1] < shape[0]), min(shape), rng
         #: The most directions to carry. Below the shorter side's size, it can cut the answer short.
-        self.most = self._size
+        self.max_rank = self._size
         #: Spans the subspace, on the shorter side.
         self._basis: Floats = np.zeros((self._size, 0))
         self._long_vectors: Floats = np.zeros((max(shape), 0))
@@ -99,7 +99,7 @@ class Shrinker:
         """Finish a step of subspace iteration, with as many directions as the rank calls for."""
         rank, width = self._rank(threshold), images.shape[1]
         wanted = min(
-            self.most, padded_width(rank + max(_SPARES, rank // (2 if rank == width else 8)))
+            self.max_rank, padded_width(rank + max(_SPARES, rank // (2 if rank == width else 8)))
         )
         if wanted > width:
             remedy = "Use soft-impute with a higher penalty."
@@ -112,14 +112,14 @@ class Shrinker:
         self._basis = basis @ turn
         self._long_vectors = images @ (turn / np.where(self._values > 0, self._values, 1))
 
-    def _refine(self, matrix: Operator, threshold: float, tol: float, most_steps: int) -> bool:
+    def _refine(self, matrix: Operator, threshold: float, tol: float, max_steps: int) -> bool:
         """Step until the shrunk matrix has a relative error below ``tol``, and say if it has."""
         images, n_steps = self._images(matrix), 0 if len(self._values) else -3
         while True:
             self._step(matrix, threshold, images)
             n_steps, values = n_steps + 1, self._values
-            crowded = n_steps < 1 or self._rank(threshold) == len(values) < self.most
-            if n_steps >= most_steps and not crowded:
+            crowded = n_steps < 1 or self._rank(threshold) == len(values) < self.max_rank
+            if n_steps >= max_steps and not crowded:
                 return False
             images = self._images(matrix)
             errors = np.linalg.norm(images - self._basis * values, axis=0)
@@ -138,7 +138,7 @@ class Shrinker:
 
     def __call__(self, matrix: Operator, threshold: float, tol: float | None = None) -> Factors:
         """Return the shrunk matrix after one step, or after a few that aim for ``tol``."""
-        self._refine(matrix, threshold, tol or 0, 1 if tol is None else _MOST_TRACKING_STEPS)
+        self._refine(matrix, threshold, tol or 0, 1 if tol is None else _MAX_TRACKING_STEPS)
         return self._factors(threshold)
 
     def verified(self, matrix: Operator, threshold: float, tol: float) -> tuple[Factors, bool]:
@@ -146,8 +146,8 @@ class Shrinker:
 
         That includes a search of all other directions for a singular value above the threshold.
         """
-        for _ in range(_MOST_SEARCHES):
-            if not self._refine(matrix, threshold, tol, _MOST_POLISHING_STEPS):
+        for _ in range(_MAX_SEARCHES):
+            if not self._refine(matrix, threshold, tol, _MAX_POLISHING_STEPS):
                 break
             if len(self._values) == self._size:  # the subspace is the whole space
                 return self._factors(threshold), True

@@ -8,14 +8,14 @@ from typing import Any, cast
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.checkpoint import Checkpoint
-from latentia.core.checks import Seed, real_number
-from latentia.core.shards import Workers
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.validation import Seed, check_float
 from latentia.matrices import solvers
-from latentia.matrices.base import Completion
+from latentia.matrices.completion import Completion
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets, fit_offsets
-from latentia.matrices.penalties import HELD_OUT, Descent, Path, Trial
+from latentia.matrices.penalties import HELD_OUT, Path, PenaltySearch, Trial
 
 
 class SoftImpute(Completion):
@@ -81,7 +81,7 @@ residual_, objective_, converged_
         return replace(entries, values=entries.values - taken)
 
     def _trial(
-        self, entries: Entries, scale: float, rng: np.random.Generator, workers: Workers
+        self, entries: Entries, scale: float, rng: np.random.Generator, workers: ThreadPool
     ) -> Trial:
         held = rng.permutation(len(entries.values)) < max(1, HELD_OUT * len(entries.values))
         baseline = fit_offsets(entries.take(~held))
@@ -93,7 +93,7 @@ residual_, objective_, converged_
         entries: Entries,
         baseline: Offsets,
         rng: np.random.Generator,
-        workers: Workers,
+        workers: ThreadPool,
         keeper: Checkpoint,
     ) -> tuple[solvers.Solution, dict[str, Any]]:
         rest, limits, trial = self._rest(entries, baseline), self._limits(), None
@@ -101,11 +101,11 @@ residual_, objective_, converged_
         path = Path(rest, scale, rng, workers)
         penalty = path.top * scale
         if self.penalty is not None:
-            penalty = real_number("penalty", self.penalty, 1e-9 * scale)
+            penalty = check_float("penalty", self.penalty, 1e-9 * scale)
         elif len(entries.values) > 1:
             trial = self._trial(entries, scale, rng, workers)
-        keeper.drive(descent := Descent(path, trial, penalty, scale, limits), "fit")
-        solution, penalty = cast(solvers.Solution, descent.solution), descent.penalty
+        keeper.drive(search := PenaltySearch(path, trial, penalty, scale, limits), "fit")
+        solution, penalty = cast(solvers.Solution, search.solution), search.penalty
         values, misfit = (
             scale * solution.factors.values,
             solution.residuals[-1] * np.linalg.norm(rest.values),
@@ -114,7 +114,7 @@ residual_, objective_, converged_
             "objective": float(misfit**2 / 2 + penalty * values.sum()),
             "offsets": bool(self.offsets),
             "penalty": penalty,
-            "validation": descent.curve,
+            "validation": search.curve,
         }
         return replace(solution, factors=solution.factors.times(scale)), facts
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import warn
-from latentia.core.snapshot import attributes, put_back
-from latentia.matrices.shrink import Operator, Shrinker
+from latentia.core.storage.snapshot import attributes, put_back
+from latentia.matrices.shrink import Operator, SoftThreshold
 from latentia.matrices.sparse import Factors, Pattern
 
 SAFE_STEP = 1.0  # thresholding converges for any step below 2, and with momentum up to 1
-_STRIKES = 4
-_MOST_PEAKED = 8  # singular pairs that get a step of their own
+_MAX_OVERSHOOTS = 4
+_MAX_PEAKED = 8  # singular pairs that get a step of their own
 _SLOW_ENTRIES = 10_000
 _BACK_OFF = 0.7
 _TRACKING = 0.05  # a shrink's accuracy, as a share of the residual
@@ -60,7 +60,7 @@ def _split(
     """
     peaks = np.maximum(*(np.square(side).max(axis=0) for side in (factors.left, factors.right)))
     short: Floats | float = 0.0
-    for k in np.flatnonzero(step * peaks > 1)[-_MOST_PEAKED:]:
+    for k in np.flatnonzero(step * peaks > 1)[-_MAX_PEAKED:]:
         direction = pattern.sample(replace(factors.take([k]), values=np.ones(1)))
         if step * (share := direction @ direction) > 2:
             direction *= slope @ direction / share
@@ -80,9 +80,9 @@ class _Ascent:
         # A move that turns the residual round without making it smaller was too long. That may be
         # the momentum's fault, but not again and again.
         if slope @ self._slope < 0 and slope @ slope > 0.96 * (self._slope @ self._slope):
-            self._strikes += 1 if self._age > 0 else _STRIKES
+            self._strikes += 1 if self._age > 0 else _MAX_OVERSHOOTS
             self._age = -1
-            if self._strikes >= _STRIKES:
+            if self._strikes >= _MAX_OVERSHOOTS:
                 self.step, self._strikes = max(min(self.step, SAFE_STEP), self.step / 2), 0
         following = self.iterate + self.step * slope + short
         move = following - self._without_momentum
@@ -104,7 +104,7 @@ class Thresholding:
         accelerate: bool,
         max_iter: int,
         tol: float,
-        shrink: Shrinker,
+        shrink: SoftThreshold,
     ) -> None:
         self._pattern, self._observed, self._tau, self._shrink = pattern, observed, tau, shrink
         self._max_iter, self._tol, self._size = max_iter, tol, float(np.linalg.norm(observed))
@@ -159,7 +159,7 @@ class Thresholding:
         self._residuals, self.solution = state["residuals"], Solution.restored(state["solution"])
 
 
-class Imputing:
+class ProximalGradient:
     """Iterates X ← shrink_ηλ(X + η Π(A − X)), until X moves by less than ``tol`` of its size.
 
     The usual step is η = 1, which moves X by only the observed share of what it lacks. A longer one
@@ -177,7 +177,7 @@ class Imputing:
         step: float,
         max_iter: int,
         tol: float,
-        shrink: Shrinker,
+        shrink: SoftThreshold,
         verify: bool,
     ) -> None:
         self._pattern, self._observed, self._penalty, self._shrink = (

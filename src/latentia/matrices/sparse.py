@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import WIDTH, Floats, Integers, offsets, padded, padded_zeros
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import fill, load, store, total
+from latentia.core.compute.threads import ThreadPool, shards
 from latentia.core.errors import LatentiaError
-from latentia.core.jit import kernel
-from latentia.core.lanes import fill, load, store, total
-from latentia.core.shards import Workers, shards
 from latentia.matrices.entries import Entries
 
 _SHARD_ENTRIES = 60_000
@@ -58,7 +58,7 @@ class Factors:
 class Pattern:
     """Where the observed entries are, by row and by column. ``entries`` must be in order."""
 
-    def __init__(self, entries: Entries, workers: Workers) -> None:
+    def __init__(self, entries: Entries, workers: ThreadPool) -> None:
         self.shape, self._workers = entries.shape, workers
         self._rows, self._columns = (
             np.asarray(a, np.int32) for a in (entries.rows, entries.columns)

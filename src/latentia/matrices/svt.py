@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.checkpoint import Checkpoint
-from latentia.core.checks import Seed, real_number
-from latentia.core.shards import Workers
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.validation import Seed, check_float
 from latentia.matrices import solvers
-from latentia.matrices.base import Completion
+from latentia.matrices.completion import Completion
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.shrink import Operator, Shrinker, leading
+from latentia.matrices.shrink import Operator, SoftThreshold, leading
 from latentia.matrices.sparse import Factors, Pattern
 
 _TAU = 10  # times the whole matrix's largest singular value
@@ -101,7 +101,7 @@ class SVT(Completion):
         entries: Entries,
         baseline: Offsets,
         rng: np.random.Generator,
-        workers: Workers,
+        workers: ThreadPool,
         keeper: Checkpoint,
     ) -> tuple[solvers.Solution, dict[str, Any]]:
         pattern, scale = Pattern(entries, workers), float(np.abs(entries.values).max()) or 1.0
@@ -111,17 +111,19 @@ class SVT(Completion):
         largest = min(
             norm / pattern.share, 2 * float(np.linalg.norm(observed)) / pattern.share**0.5
         )
-        usual_tau, usual_step = _TAU * (largest or 1) * scale, _STEP[accelerate] / pattern.share
+        default_tau, default_step = _TAU * (largest or 1) * scale, _STEP[accelerate] / pattern.share
         tau = (
-            usual_tau
+            default_tau
             if self.tau is None
-            else real_number("tau", self.tau, 1e-9 * scale, 1e12 * scale)
+            else check_float("tau", self.tau, 1e-9 * scale, 1e12 * scale)
         )
-        step = usual_step if self.step is None else real_number("step", self.step, 1e-6, 1e12)
+        step = default_step if self.step is None else check_float("step", self.step, 1e-6, 1e12)
         solution = solvers.Solution(Factors.zero(entries.shape), True, [0.0], step)
         if norm:
             settings = norm, tau / scale, step, accelerate, *limits
-            job = solvers.Thresholding(pattern, observed, *settings, Shrinker(entries.shape, rng))
+            job = solvers.Thresholding(
+                pattern, observed, *settings, SoftThreshold(entries.shape, rng)
+            )
             keeper.drive(job, "fit")
             solution = job.solution or solution
         values = scale * solution.factors.values

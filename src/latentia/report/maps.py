@@ -6,8 +6,8 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 
-_MOST_RELAXED = 500  # topics
-_LEAST_FOR_TSNE = 20  # words
+_MAX_RELAXED = 500  # topics
+_MIN_FOR_TSNE = 20  # words
 
 
 def _principal(products: Floats) -> Floats:
@@ -23,7 +23,7 @@ def of_topics(topic_word: Floats) -> Floats:
     roots = np.sqrt(topic_word)
     products = roots @ roots.T
     points, distances = _principal(products), np.sqrt((2 - 2 * products).clip(min=0))
-    if not 3 <= len(points) <= _MOST_RELAXED or distances.max() < 1e-4:
+    if not 3 <= len(points) <= _MAX_RELAXED or distances.max() < 1e-4:
         return points
     from sklearn.manifold import smacof
 
@@ -34,7 +34,7 @@ def of_topics(topic_word: Floats) -> Floats:
 
 def of_words(directions: Floats) -> Floats:
     """Place words so that near neighbours stay together."""
-    points = _principal(directions @ directions.T) if len(directions) < _LEAST_FOR_TSNE else None
+    points = _principal(directions @ directions.T) if len(directions) < _MIN_FOR_TSNE else None
     if points is not None or not directions.std(axis=0).any():
         return np.zeros((len(directions), 2)) if points is None else points
     from sklearn.manifold import TSNE

@@ -13,11 +13,11 @@ from typing import Any
 import jinja2
 
 import latentia
-from latentia.core.atomic import check_writable, replacing
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator
-from latentia.report.page import Page
-from latentia.text.sharded import SAMPLE_TOKENS, ShardedCorpus
+from latentia.core.page import Page
+from latentia.core.storage.atomic import check_writable, replacing
+from latentia.text.shards.corpus import SAMPLE_TOKENS, ShardedCorpus
 
 
 def _asset(name: str) -> str:
@@ -77,7 +77,9 @@ def write_report(
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
     data = data._in_memory(SAMPLE_TOKENS) if isinstance(data, ShardedCorpus) else data
     grouping = (by, period) if model._family == "topics" else ()
-    page = import_module(f"latentia.report.of_{model._family}").page_of(model, data, *grouping)
+    page = import_module(
+        f"latentia.{model._family}{'.inspection' * bool(grouping)}.reporting"
+    ).page_of(model, data, *grouping)
     html = _html(page, title or type(model).__name__, {"model": model._kind} | model._settings())
     with replacing(Path(path)) as stream:
         stream.write(html.encode("utf-8", "backslashreplace"))

@@ -19,7 +19,7 @@ from latentia.text.lexicon import as_input
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_named
 from latentia.text.tokens import Tokens
-from latentia.text.usage import Usage
+from latentia.text.training_counts import TrainingCounts
 
 #: The first two words of every vocabulary. The end mark also serves as the decoder's first input.
 END, UNKNOWN = 0, 1
@@ -67,11 +67,11 @@ class Sentences(Tokens):
         places = np.minimum(self.starts[rows, None] + steps, len(self.ids) - 1)
         return np.where(steps < self.lengths[rows, None], self.ids[places], END).astype(np.int64)
 
-    def by_length(self, most_rows: Callable[[int], int]) -> Iterator[Integers]:
-        """Yield batches of sentences of one length, at most ``most_rows(length)`` in each."""
+    def by_length(self, max_rows: Callable[[int], int]) -> Iterator[Integers]:
+        """Yield batches of sentences of one length, at most ``max_rows(length)`` in each."""
         order = np.argsort(self.lengths, kind="stable")
         for group in np.split(order, np.flatnonzero(np.diff(self.lengths[order])) + 1):
-            n_batches = -(-len(group) // most_rows(int(self.lengths[group[0]])))
+            n_batches = -(-len(group) // max_rows(int(self.lengths[group[0]])))
             yield from np.array_split(group, n_batches)
 
     @cached_property
@@ -131,9 +131,11 @@ class Vocabulary:
         """The words, without the marks."""
         return self.words[len(_MARKS) :]
 
-    def usage_in(self, corpus: Corpus) -> Usage:
+    def usage_in(self, corpus: Corpus) -> TrainingCounts:
         """Tally the training text for these words."""
-        return Usage.of(corpus._census(), self.known, StopList(), corpus._limits.min_count)
+        return TrainingCounts.of(
+            corpus.term_statistics(), self.known, StopList(), corpus._limits.min_count
+        )
 
     @cached_property
     def numbers(self) -> dict[str, int]:

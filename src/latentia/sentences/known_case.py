@@ -10,7 +10,7 @@ from scipy.special import log_expit
 from torch import Tensor
 from torch.distributions import Distribution
 
-from latentia.sentences.network import gaussian
+from latentia.sentences.nn.network import gaussian
 
 _SLOPE, _MEAN, _STD = 4.0, 0.5, 0.8
 

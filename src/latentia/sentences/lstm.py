@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from latentia.core.checks import Seed
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort
-from latentia.sentences.base import SentenceModel
+from latentia.core.estimator import ScoringOptions
+from latentia.core.validation import Seed
+from latentia.sentences.model import SentenceModel
 
 
 class LSTM(SentenceModel):
@@ -70,9 +70,9 @@ class LSTM(SentenceModel):
     ) -> None:
         self._keep(locals())
 
-    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
+    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         sentences = self._read(data)
-        with self._running(effort.rng, effort.n_jobs, effort.device) as network:
-            from latentia.sentences import scoring
+        with self._running(options.rng, options.n_jobs, options.device) as network:
+            from latentia.sentences.bounds import scoring
 
             return scoring.exact(network, sentences)

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core.arrays import Floats
-from latentia.core.checks import Seed, generator, one_of, real_number, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort, Transformer
-from latentia.sentences.base import SentenceModel
+from latentia.core.estimator import ScoringOptions, Transformer
+from latentia.core.validation import Seed, check_choice, check_float, check_int, check_random_state
 from latentia.sentences.data import Sentences
-from latentia.sentences.settings import MOST_DRAWS, Latent
+from latentia.sentences.model import SentenceModel
+from latentia.sentences.training.settings import MAX_DRAWS, LatentConfig
 
 _SAMPLES = {"elbo": 10, "importance": 50, "averaged_elbo": 10, "averaged_importance": 50}
 _COLLAPSED = 0.1  # nats a sentence
@@ -100,15 +100,15 @@ random_state, n_jobs
     ) -> None:
         self._keep(locals())
 
-    def _latent(self) -> Latent:
-        latent = Latent(
-            whole_number("latent_dim", self.latent_dim, most=4096),
-            whole_number("n_draws", self.n_draws, most=MOST_DRAWS),
-            one_of("average", self.average, ("hidden", "log-probs")) == "hidden",
-            one_of("kl", self.kl, ("per-draw", "single")) == "single",
-            real_number("free_bits", self.free_bits),
-            real_number("anneal", self.anneal, 0, 1),
-            real_number("word_dropout", self.word_dropout, 0, 0.95),
+    def _latent(self) -> LatentConfig:
+        latent = LatentConfig(
+            check_int("latent_dim", self.latent_dim, maximum=4096),
+            check_int("n_draws", self.n_draws, maximum=MAX_DRAWS),
+            check_choice("average", self.average, ("hidden", "log-probs")) == "hidden",
+            check_choice("kl", self.kl, ("per-draw", "single")) == "single",
+            check_float("free_bits", self.free_bits),
+            check_float("anneal", self.anneal, 0, 1),
+            check_float("word_dropout", self.word_dropout, 0, 0.95),
         )
         if latent.single_kl and latent.n_latents > 1:
             warn(
@@ -127,7 +127,7 @@ random_state, n_jobs
 
     def _assess(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
         with self._running(rng) as network:
-            from latentia.sentences import scoring
+            from latentia.sentences.bounds import scoring
 
             use = scoring.latent_use(network, valid, self._n_latents, rng)
         information = min(use["kl_per_sentence"], use["mutual_information"]) * self._n_latents
@@ -147,7 +147,7 @@ random_state, n_jobs
             )
         super()._check_method(method)
 
-    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
+    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         sentences, n_latents = self._read(data), self._n_latents
         if method == "auto":
             method = "averaged_importance" if n_latents > 1 else "importance"
@@ -157,22 +157,22 @@ random_state, n_jobs
                 f"with the same weights and one latent. For this one, use averaged_{method}."
             )
             n_latents = 1
-        asked = _SAMPLES[method] if effort.n_samples is None else effort.n_samples
-        n_samples = whole_number("n_samples", asked)
-        with self._running(effort.rng, effort.n_jobs, effort.device) as network:
-            from latentia.sentences import scoring
+        asked = _SAMPLES[method] if options.n_samples is None else options.n_samples
+        n_samples = check_int("n_samples", asked)
+        with self._running(options.rng, options.n_jobs, options.device) as network:
+            from latentia.sentences.bounds import scoring
 
-            steps = effort.refine_steps
+            steps = options.refine_steps
             estimate = scoring.bound(network, sentences, method, n_latents, n_samples, steps)
-            use = scoring.latent_use(network, sentences, n_latents, effort.rng)
+            use = scoring.latent_use(network, sentences, n_latents, options.rng)
         del use["kl_by_dimension"]
         return replace(estimate, details=estimate.details | {"refine_steps": steps} | use)
 
     def transform(self, X: Any) -> Floats:
         """Return each sentence's posterior mean. An empty one keeps its row."""
         sentences = self._read(X)
-        with self._running(generator(0)) as network:
-            from latentia.sentences import scoring
+        with self._running(check_random_state(0)) as network:
+            from latentia.sentences.bounds import scoring
 
             return scoring.moments(network, sentences)[0]
 
@@ -195,5 +195,5 @@ random_state, n_jobs
         if n_unknown := self._read([first, last]).n_unknown:
             warn(f"{n_unknown} words are outside the model's vocabulary, and were read as <unk>.")
         start, stop = self.transform([first, last])
-        line = np.linspace(start, stop, whole_number("n_points", n_points, least=2))
-        return self._write(line[None], length, generator(0), greedy=True)
+        line = np.linspace(start, stop, check_int("n_points", n_points, minimum=2))
+        return self._write(line[None], length, check_random_state(0), greedy=True)

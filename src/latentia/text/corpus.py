@@ -14,12 +14,12 @@ from typing import Any, overload
 import numpy as np
 
 from latentia.core.arrays import Counts, Integers
-from latentia.core.checks import Seed, generator, real_number
 from latentia.core.errors import LatentiaError
+from latentia.core.validation import Seed, check_float, check_random_state
+from latentia.io.frames import from_arrow, is_missing
 from latentia.text import phrases as phrasing
-from latentia.text.census import Census, Limits
-from latentia.text.columns import from_arrow, is_missing
-from latentia.text.matrices import move_columns
+from latentia.text.counts import move_columns
+from latentia.text.statistics import FrequencyLimits, TermStatistics
 from latentia.text.stop_words import StopList, stop_list
 from latentia.text.tokenizer import tokenizer_for, tokenizer_of
 from latentia.text.tokens import Tokens
@@ -97,7 +97,7 @@ class Corpus:
             tokenizer = "whitespace" if listed else tokenizer_of(language)
         self._tokenizer = tokenizer
         self._stop = stop_list(tokenizer, language, stop_words, keep_numbers)
-        self._limits = Limits(min_count, max_share, max_words)
+        self._limits = FrequencyLimits(min_count, max_share, max_words)
         self._texts: list[str | list[str]] | None = texts
         self._tokens: Tokens | None = Tokens.of(texts, tokenizer)
         self._phrased = bool(phrases)
@@ -109,7 +109,7 @@ class Corpus:
 
     @classmethod
     def _of_counts(
-        cls, counts: Counts, words: list[str] | None, stop: StopList, limits: Limits
+        cls, counts: Counts, words: list[str] | None, stop: StopList, limits: FrequencyLimits
     ) -> Corpus:
         """Make a corpus whose word order is unknown."""
         self = cls.__new__(cls)
@@ -160,11 +160,12 @@ class Corpus:
             if len(values) != len(self):
                 raise LatentiaError(f"{name} has {len(values)} values for {len(self)} documents.")
 
-    def _choose_vocabulary(self, limits: Limits) -> None:
-        self._chosen = limits.choose(self._census(), self._stop)
+    def _choose_vocabulary(self, limits: FrequencyLimits) -> None:
+        self._chosen = limits.choose(self.term_statistics(), self._stop)
 
-    def _census(self) -> Census:
-        return Census.of(self._all_counts, self._words)
+    def term_statistics(self) -> TermStatistics:
+        """Count every distinct token, stop words included."""
+        return TermStatistics.of(self._all_counts, self._words)
 
     @cached_property
     def vocabulary(self) -> list[str]:
@@ -269,13 +270,13 @@ def split_rows(n_rows: int, test_size: float, random_state: Seed) -> tuple[Integ
     """Return the rows to train on and the rows to hold out. See :meth:`Corpus.split`."""
     n_test = test_size
     if not isinstance(test_size, Integral):
-        n_test = math.ceil(round(real_number("test_size", test_size, 0, 1) * n_rows, 6))
+        n_test = math.ceil(round(check_float("test_size", test_size, 0, 1) * n_rows, 6))
     if not 0 < n_test < n_rows:
         raise LatentiaError(
             f"A test_size of {test_size} leaves one part of {n_rows} documents empty. "
             "Give a share between 0 and 1, or more documents."
         )
-    held_out = generator(random_state).permutation(n_rows) < n_test
+    held_out = check_random_state(random_state).permutation(n_rows) < n_test
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 

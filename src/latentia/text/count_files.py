@@ -14,13 +14,13 @@ import scipy.sparse
 
 from latentia.core.arrays import Counts, Floats, offsets
 from latentia.core.errors import LatentiaError
+from latentia.io.files import TextFile
 from latentia.text.documents import batched
-from latentia.text.files import TextFile
 
 # A file may claim this many documents or words beyond its entries, which are what proves its size.
-_MOST_UNSEEN = 10_000_000
-_MOST_IN_A_CELL = 2**53
-_LINES_AT_ONCE = 100_000
+_MAX_UNSEEN = 10_000_000
+_MAX_PER_CELL = 2**53
+_LINES_PER_BATCH = 100_000
 _ENTRY_COST = 10  # characters of text that take as much memory
 _LDAC_LINE = re.compile(r"\s*\d+(\s+-?\d+:\S+)*\s*")
 
@@ -47,7 +47,7 @@ def _numbered(file: TextFile) -> Iterator[tuple[int, list[str]]]:
 
 def _count(file: TextFile, line: int, field: str) -> float:
     try:
-        if 0 <= (count := float(field)) <= _MOST_IN_A_CELL:
+        if 0 <= (count := float(field)) <= _MAX_PER_CELL:
             return count
     except ValueError:
         pass
@@ -72,7 +72,7 @@ def _uci_header(file: TextFile, n_named: int | None) -> tuple[int, int, int, int
         _index(file, line, " ".join(fields), f"number of {what}", 0, 2**62)
         for (line, fields), what in zip(header, ("documents", "words", "entries"), strict=True)
     )
-    if max(n_documents, n_words) > n_entries + _MOST_UNSEEN:
+    if max(n_documents, n_words) > n_entries + _MAX_UNSEEN:
         raise file.error(
             1,
             f"the header claims {n_documents:,} documents and {n_words:,} words for only "
@@ -90,7 +90,7 @@ def _uci_entries(file: TextFile, header: tuple[int, int, int, int]) -> Iterator[
     """Yield tables of document, word and count."""
     n_documents, n_words, n_entries, skip = header
     lines, n_read = islice(file.lines(), skip, None), 0
-    while chunk := list(islice(lines, _LINES_AT_ONCE)):
+    while chunk := list(islice(lines, _LINES_PER_BATCH)):
         table = _entries_in_bulk(chunk, n_documents, n_words)
         if table is None:
             numbered = ((n, line.split()) for n, line in enumerate(chunk, skip + 1) if line.strip())
@@ -122,7 +122,7 @@ def read_uci(file: TextFile, n_named: int | None, size: float) -> Iterator[Count
             if held[:, 0].min() <= start:
                 raise LatentiaError(f"{file.path}: is not in the order of its documents. Sort it.")
             stop = int(held[:, 0].max()) - 1
-            if start < stop <= start + len(held) + _MOST_UNSEEN:
+            if start < stop <= start + len(held) + _MAX_UNSEEN:
                 yield _rows_between(held[held[:, 0] <= stop], start, stop, n_words)
                 held, start = held[held[:, 0] > stop], stop
     yield _rows_between(held, start, n_documents, n_words)
@@ -135,7 +135,7 @@ def _entries_in_bulk(chunk: list[str], n_documents: int, n_words: int) -> Floats
         table = np.loadtxt(lines, comments=None, ndmin=2)[1:]
     except ValueError:
         return None
-    within = (table >= [1, 1, 0]) & (table <= [n_documents, n_words, _MOST_IN_A_CELL])
+    within = (table >= [1, 1, 0]) & (table <= [n_documents, n_words, _MAX_PER_CELL])
     return table if within.all() and not (table[:, :2] % 1).any() else None
 
 
@@ -163,7 +163,7 @@ def _ldac_rows(
     file: TextFile, lines: Iterable[tuple[int, list[str]]], n_named: int | None
 ) -> Counts:
     sizes, columns, values = array("q"), array("q"), array("d")
-    last_word = (_MOST_UNSEEN if n_named is None else n_named) - 1
+    last_word = (_MAX_UNSEEN if n_named is None else n_named) - 1
     for line, (size, *entries) in lines:
         if size != str(len(entries)):
             raise file.error(

@@ -11,16 +11,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from latentia.core import memory, progress
+from latentia.core import progress
+from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, warn
-from latentia.text.files import BinaryFileError, TextFile
+from latentia.io.files import BinaryFileError, TextFile
 
 #: Column names that say "this is the text", the likeliest first.
 TEXT_NAMES = ("text", "body", "content", "document", "abstract", "review", "message", "comment")
 _WORD = re.compile(r"[^\W\d_]{1,8}")  # capped, so that a script without spaces counts as well
 _CLUTTER = re.compile(r"\..*|~\$.*|.*~|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE | re.DOTALL)
 _ITEM_COST = 20  # characters that a document counts for, beyond its text
-_BYTES_A_CHARACTER = 6  # that tokens and counts take, beyond the text itself
+_BYTES_PER_CHARACTER = 6  # that tokens and counts take, beyond the text itself
 _CHECK_EVERY = 50_000_000
 
 Columns: TypeAlias = dict[str, list[Any]]
@@ -47,7 +48,7 @@ def batched(
         spent += n_characters + _ITEM_COST
         if spent > checked + _CHECK_EVERY:
             checked, remedy = spent, "Tokenise it to disk with latentia shard, and use the shards."
-            memory.require(_BYTES_A_CHARACTER * spent, f"{name}: what is read so far", remedy)
+            memory.require(_BYTES_PER_CHARACTER * spent, f"{name}: what is read so far", remedy)
         if spent >= size:
             yield batch
             batch, spent, checked = [], 0, 0
@@ -159,17 +160,17 @@ def _text_column(path: object, columns: Columns, column: str | None, usual: str 
 
 
 def from_tables(
-    path: object, tables: Iterable[Columns], column: str | None, usual_column: str | None
+    path: object, tables: Iterable[Columns], column: str | None, default_column: str | None
 ) -> Iterator[Documents]:
     """Tell a table's text and ids from its other columns, batch by batch.
 
-    ``column`` must exist, by name or as a position from 1. ``usual_column`` is used if it does.
+    ``column`` must exist, by name or as a position from 1. ``default_column`` is used if it does.
     """
     name, n_before = None, 0
     for columns in tables:
         if not (n_rows := max(map(len, columns.values()), default=0)):
             continue
-        name = _text_column(path, columns, column, usual_column) if name is None else name
+        name = _text_column(path, columns, column, default_column) if name is None else name
         cells = enumerate(columns.get(name, [None] * n_rows), start=n_before + 1)
         texts = [_as_text(path, row, name, cell) for row, cell in cells]
         others = {each: cells for each, cells in columns.items() if each != name}

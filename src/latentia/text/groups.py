@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Integers
-from latentia.core.checks import one_of
 from latentia.core.errors import LatentiaError
-from latentia.text.columns import as_text
+from latentia.core.validation import check_choice
+from latentia.io.frames import as_text
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 NO_LABEL = "(none)"
-_MOST_PERIODS = 40  # when the period is chosen for the user
+_MAX_PERIODS = 40  # when the period is chosen for the user
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[T ].*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(?:,?[T ].*)?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -73,7 +73,7 @@ def _periods(labels: list[str], period: str | None) -> list[str] | None:
         except ValueError as error:
             raise LatentiaError(f"{label!r} is not a date ({error}). Correct it.") from None
     for each in [period] if period else ["day", "month", "quarter", "year"]:
-        if len(set(names := [_in_period(date, each) for date in dates])) <= _MOST_PERIODS:
+        if len(set(names := [_in_period(date, each) for date in dates])) <= _MAX_PERIODS:
             break
     return names
 
@@ -85,7 +85,7 @@ def _order(label: str) -> tuple[bool, float, str]:
 
 def grouped(values: Sequence[Any], period: str | None) -> tuple[list[str], Integers, bool]:
     """Return the groups in order, each value's group, and whether they are periods of time."""
-    period = period and one_of("period", period, PERIODS)
+    period = period and check_choice("period", period, PERIODS)
     labels = [unicodedata.normalize("NFC", as_text(value)).strip() for value in values]
     distinct = list(dict.fromkeys(filter(None, labels)))
     periods = _periods(distinct, period)

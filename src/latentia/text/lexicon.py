@@ -12,18 +12,18 @@ import scipy.sparse
 
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
+from latentia.io.frames import from_arrow, is_missing
 from latentia.text import phrases as phrasing
-from latentia.text.columns import from_arrow, is_missing
 from latentia.text.corpus import Corpus, as_texts
-from latentia.text.matrices import as_counts, move_columns
-from latentia.text.sharded import ShardedCorpus
+from latentia.text.counts import as_counts, move_columns
+from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_for, tokenizer_named
 from latentia.text.tokens import Tokens, find_words, places_in
 
 
 @dataclass(frozen=True)
-class Bag:
+class BagOfWords:
     """Documents as counts in a model's columns, and the tokens that have no column."""
 
     counts: Counts
@@ -120,13 +120,13 @@ class Lexicon:
     def _columns(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self.words)}
 
-    def read(self, data: Any, model_name: str) -> Bag:
+    def read(self, data: Any, model_name: str) -> BagOfWords:
         """Count new documents in these columns: text by its words, a matrix by position."""
         data = as_input(data)
         if not isinstance(data, list | Corpus):
-            return Bag(self._of_this_width(data, model_name), self.words)
+            return BagOfWords(self._of_this_width(data, model_name), self.words)
         if isinstance(data, Corpus) and self.named and not data._named:
-            return Bag(self._numbered(data, model_name), self.words)
+            return BagOfWords(self._numbered(data, model_name), self.words)
         if isinstance(data, Corpus) and data._named and not self.named:
             self._of_this_width(
                 data.counts, model_name
@@ -134,7 +134,7 @@ class Lexicon:
             return Lexicon.of_corpus(data).align(data._all_counts, data._words)
         return self.align(*self.every_word(data))
 
-    def bags(self, data: Any, model_name: str) -> Callable[[], Iterable[Bag]]:
+    def bags(self, data: Any, model_name: str) -> Callable[[], Iterable[BagOfWords]]:
         """Return a way to go through new documents, a shard at a time if they are in shards."""
         if not isinstance(data, ShardedCorpus) or self.phrases or self.named != data._named:
             bag = self.read(data, model_name)
@@ -142,13 +142,13 @@ class Lexicon:
         data._check_tokenizer(self.tokenizer)
         columns = self.columns_of(data._words)
         stream = data._stream(columns, len(self.words))
-        left_out = self._left_out(columns, data._census().totals, data._words)
+        left_out = self._left_out(columns, data.term_statistics().totals, data._words)
 
-        def each() -> Iterator[Bag]:
+        def each() -> Iterator[BagOfWords]:
             for load in stream.loaders:
                 shard = load()
                 counts = shard.counts(shard.rows(), stream.targets, stream.width)
-                yield Bag(counts, self.words, *((0, 0) if shard.first_row else left_out))
+                yield BagOfWords(counts, self.words, *((0, 0) if shard.first_row else left_out))
 
         return each
 
@@ -209,11 +209,11 @@ class Lexicon:
             counts = move_columns(counts, np.arange(counts.shape[1]), len(self.words))
         return self._of_this_width(counts, model_name)
 
-    def align(self, counts: Counts, words: Sequence[str]) -> Bag:
+    def align(self, counts: Counts, words: Sequence[str]) -> BagOfWords:
         """Move the counts of any words into these columns."""
         targets = self.columns_of(words)
         left_out = self._left_out(targets, counts.sum(axis=0), words)
-        return Bag(move_columns(counts, targets, len(self.words)), self.words, *left_out)
+        return BagOfWords(move_columns(counts, targets, len(self.words)), self.words, *left_out)
 
     def _left_out(self, targets: Integers, totals: Floats, words: Sequence[str]) -> tuple[int, int]:
         """Return the unknown tokens and the stop words, among the words that have no column."""

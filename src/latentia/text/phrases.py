@@ -14,8 +14,8 @@ from latentia.text.tokens import Tokens
 Phrases: TypeAlias = tuple[tuple[tuple[str, str], ...], ...]
 
 _ROUNDS = 2
-_LEAST_DOCUMENTS = 5
-_LEAST_NPMI = 0.5
+_MIN_DOCUMENTS = 5
+_MIN_NPMI = 0.5
 
 
 def _pairs(tokens: Tokens) -> Integers:
@@ -29,7 +29,7 @@ def _pairs(tokens: Tokens) -> Integers:
 def _strong_pairs(tokens: Tokens, stop: StopList) -> tuple[tuple[str, str], ...]:
     words, pairs, n_tokens = tokens.words, _pairs(tokens), len(tokens.ids)
     totals = np.bincount(tokens.ids, minlength=len(words))
-    allowed = np.array([word not in stop for word in words], bool) & (totals >= _LEAST_DOCUMENTS)
+    allowed = np.array([word not in stop for word in words], bool) & (totals >= _MIN_DOCUMENTS)
     following = np.roll(tokens.ids, -1)
     places = np.flatnonzero(
         (pairs >= 0) & allowed[tokens.ids] & allowed[following] & (tokens.ids != following)
@@ -41,7 +41,7 @@ def _strong_pairs(tokens: Tokens, stop: StopList) -> tuple[tuple[str, str], ...]
     first, second = np.divmod(found, max(1, len(words)))
     share = counts / max(1, n_tokens)
     npmi = np.log(counts * n_tokens / (totals[first] * totals[second])) / -np.log(share)
-    strong = (np.bincount(which, fresh) >= _LEAST_DOCUMENTS) & (npmi >= _LEAST_NPMI)
+    strong = (np.bincount(which, fresh) >= _MIN_DOCUMENTS) & (npmi >= _MIN_NPMI)
     return tuple((words[a], words[b]) for a, b in zip(first[strong], second[strong], strict=True))
 
 

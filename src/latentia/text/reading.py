@@ -15,21 +15,22 @@ from typing import Any
 from latentia.core import progress
 from latentia.core.arrays import Counts
 from latentia.core.errors import LatentiaError, warn
-from latentia.text import columns, count_files, delimited, json_tables, workbooks
-from latentia.text.census import Limits
+from latentia.io import delimited, frames, json_tables, workbooks
+from latentia.io.files import TextFile
+from latentia.io.rows import read_rows
+from latentia.text import count_files
 from latentia.text.corpus import Corpus
+from latentia.text.counts import canonical
 from latentia.text.documents import Columns, Documents, from_tables, read_folder, read_lines
-from latentia.text.files import TextFile
-from latentia.text.matrices import tidy
-from latentia.text.rows import read_rows
-from latentia.text.sharded import ShardedCorpus, holds_shards
+from latentia.text.shards.corpus import ShardedCorpus, holds_shards
+from latentia.text.statistics import FrequencyLimits
 from latentia.text.stop_words import stop_list
 
 COUNT_READERS = {"uci": count_files.read_uci, "ldac": count_files.read_ldac}
 _TABLE_READERS = {
     "jsonl": json_tables.read_json_lines,
     "json": json_tables.read_json,
-    "parquet": columns.read_parquet,
+    "parquet": frames.read_parquet,
 }
 _LONGEST_SAMPLE = 1 << 20  # characters of a line that its format is judged on
 _TABLES = ("csv", "tsv", "xlsx", *_TABLE_READERS)
@@ -63,7 +64,7 @@ class Source:
     encoding: str | None = None
     vocabulary: Path | None = None
     sheet: str | None = None
-    usual_column: str | None = None  # the text column if there is one of this name
+    default_column: str | None = None  # the text column if there is one of this name
 
     @classmethod
     def of(cls, path: str | os.PathLike[str], **layout: Any) -> Source:
@@ -114,7 +115,7 @@ class Source:
             yield from read_lines(self._file, size)
         else:
             tables = self._tables(format, size)
-            for documents in from_tables(self.path, tables, self.column, self.usual_column):
+            for documents in from_tables(self.path, tables, self.column, self.default_column):
                 self.origin["column"] = str(documents.text_column)
                 yield documents
 
@@ -127,7 +128,7 @@ class Source:
         else:
             warn(f"{self.path}: found no vocabulary file, so words are numbered from 0.")
         read = COUNT_READERS[self.origin["format"]]
-        return words, map(tidy, read(self._file, len(words) if words else None, size))
+        return words, map(canonical, read(self._file, len(words) if words else None, size))
 
     @cached_property
     def _file(self) -> TextFile:
@@ -143,7 +144,7 @@ class Source:
         file = self._file
         if self.format == "xlsx" or (not self.format and workbooks.looks_like_workbook(file)):
             return "xlsx"
-        if self.format == "parquet" or (not self.format and columns.looks_like_parquet(file)):
+        if self.format == "parquet" or (not self.format and frames.looks_like_parquet(file)):
             return "parquet"
         with closing(file.lines(_LONGEST_SAMPLE)) as lines:
             head = list(islice((line for line in lines if line.strip()), 20))
@@ -163,7 +164,7 @@ class Source:
             self.origin["sheet"], rows = workbooks.sheet_rows(self._file, self.sheet)
         else:
             rows = delimited.numbered_rows(self._file, format)
-        return read_rows(self._file, rows, self.column or self.usual_column, size)
+        return read_rows(self._file, rows, self.column or self.default_column, size)
 
     def _read_counts(
         self,
@@ -183,7 +184,7 @@ class Source:
         if not counts.shape[0] or not counts.shape[1]:
             raise LatentiaError(f"{self.path}: is empty. Give a file with documents in it.")
         stop = stop_list("whitespace", language, stop_words, keep_numbers=True)
-        limits = Limits.for_counts(min_count, max_share, max_words)
+        limits = FrequencyLimits.for_counts(min_count, max_share, max_words)
         corpus = Corpus._of_counts(counts, words, stop, limits)
         corpus._origin = dict(self.origin)
         return corpus
@@ -256,9 +257,9 @@ def read_corpus(
         "max_words": max_words,
         "phrases": phrases,
     }
-    if columns.is_table(path):
+    if frames.is_table(path):
         name = None if column is None else str(column)
-        (documents,) = from_tables("The table", [columns.columns_of(path)], name, None)
+        (documents,) = from_tables("The table", [frames.columns_of(path)], name, None)
         return _corpus(documents, {}, options)
     layout = {"format": format, "column": column, "sheet": sheet, "encoding": encoding}
     return Source.of(path, vocabulary=vocabulary or None, **layout).read(**options)

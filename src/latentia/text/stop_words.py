@@ -11,7 +11,7 @@ import regex
 import stopwordsiso
 
 from latentia.core.errors import LatentiaError
-from latentia.text.files import TextFile
+from latentia.io.files import TextFile
 from latentia.text.tokenizer import language_codes, tokenizer_named
 
 # Stopwords ISO merges many English lists, some made for search engines. These entries of it can

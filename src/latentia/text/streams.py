@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from latentia.core.arrays import Integers, offsets
-from latentia.core.jit import kernel
+from latentia.core.compute.jit import kernel
 from latentia.text.tokenizer import tokenizer_named
 from latentia.text.tokens import Tokens
 
 #: The number that ends a line.
 BREAK = -1
 _NEWLINE = b"\xff"  # never part of UTF-8
-_MOST_CHUNKS = 500_000  # remembered at a time
-_TOKENS_A_PIECE = 1 << 20
+_MAX_CHUNKS = 500_000  # remembered at a time
+_TOKENS_PER_PIECE = 1 << 20
 
 
 class _Chunks(dict[bytes, int]):
@@ -88,7 +88,7 @@ def numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> 
     for piece in pieces:
         text = piece.encode("utf-8", "surrogatepass")
         if cut := max(map(text.rfind, b" \t\n\r")) + 1:
-            chunks = chunks if len(chunks) < _MOST_CHUNKS else _Chunks(tokenizer, numbers)
+            chunks = chunks if len(chunks) < _MAX_CHUNKS else _Chunks(tokenizer, numbers)
             yield chunks.number(b"".join([*unfinished, text[:cut]]))
             unfinished.clear()
         unfinished.append(text[cut:])
@@ -108,4 +108,4 @@ def renumbered(tokens: Tokens, numbers: dict[str, int]) -> Iterator[Integers]:
     """Yield tokens that are in memory in the same form, with a break after each document."""
     ours = np.array([numbers.setdefault(word, len(numbers)) for word in tokens.words], np.int32)
     stream = np.insert(ours[tokens.ids], tokens.starts[1:], BREAK)
-    yield from np.split(stream, range(_TOKENS_A_PIECE, len(stream), _TOKENS_A_PIECE))
+    yield from np.split(stream, range(_TOKENS_PER_PIECE, len(stream), _TOKENS_PER_PIECE))

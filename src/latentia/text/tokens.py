@@ -15,7 +15,7 @@ import scipy.sparse
 from latentia.core import progress
 from latentia.core.arrays import Counts, Integers, offsets
 from latentia.core.errors import LatentiaError
-from latentia.text.matrices import tidy
+from latentia.text.counts import canonical
 from latentia.text.tokenizer import tokenizer_named
 
 
@@ -40,7 +40,9 @@ class Tokens:
     def counts(self) -> Counts:
         """Return the documents × words matrix."""
         entries = (np.ones(len(self.ids)), self.ids.copy(), self.starts.copy())
-        return tidy(scipy.sparse.csr_array(entries, shape=(len(self.starts) - 1, len(self.words))))
+        return canonical(
+            scipy.sparse.csr_array(entries, shape=(len(self.starts) - 1, len(self.words)))
+        )
 
     def take(self, rows: Integers) -> Tokens:
         """Return some of the documents."""

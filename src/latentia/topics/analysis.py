@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers, normalised
-from latentia.core.checks import Seed, generator, real_number, stream_key, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import Estimator, Transformer
-from latentia.text.census import Limits
-from latentia.text.columns import from_arrow
+from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
+from latentia.io.frames import from_arrow
 from latentia.text.corpus import Corpus
 from latentia.text.documents import column_named
 from latentia.text.groups import grouped
-from latentia.text.lexicon import Bag, Lexicon, as_input
+from latentia.text.lexicon import BagOfWords, Lexicon, as_input
+from latentia.text.statistics import FrequencyLimits
 from latentia.text.stop_words import StopList
-from latentia.text.usage import Usage
-from latentia.topics.coherence import npmi
+from latentia.text.training_counts import TrainingCounts
+from latentia.topics.inspection.coherence import npmi
 
 _WHOLE_DOCUMENT = 2**62
 
@@ -31,7 +31,7 @@ class Analysis(Estimator, Transformer):
     _lexicon: Lexicon
     #: JSON values about the training data and the run; empty for a model made from parameters.
     _summary: dict[str, Any]
-    _usage: Usage | None = None
+    _usage: TrainingCounts | None = None
 
     @abstractmethod
     def transform(self, X: Any) -> Floats:
@@ -49,7 +49,7 @@ class Analysis(Estimator, Transformer):
         self._check_fitted()
         return list(self._summary.get("topic_choice", []))
 
-    def _read(self, X: Any) -> Bag:
+    def _read(self, X: Any) -> BagOfWords:
         self._check_fitted()
         return self._lexicon.read(X, type(self).__name__)
 
@@ -66,9 +66,9 @@ class Analysis(Estimator, Transformer):
     def _ranked(self, n_words: int, relevance: float = 1.0) -> tuple[Integers, Floats]:
         """Return each topic's most relevant columns, and their relevance."""
         self._check_fitted()
-        n_words = min(whole_number("n_words", n_words), self.topic_word_.shape[1])
+        n_words = min(check_int("n_words", n_words), self.topic_word_.shape[1])
         overall = np.log(np.maximum(self._shares() @ self.topic_word_, 1e-300))
-        overall *= 1 - real_number("relevance", relevance, 0, 1)
+        overall *= 1 - check_float("relevance", relevance, 0, 1)
         columns, scores = [], []
         for phi in self.topic_word_:
             score = np.log(np.maximum(phi, 1e-300)) - overall
@@ -96,10 +96,10 @@ class Analysis(Estimator, Transformer):
         It runs from −1, for words that never meet, to 1. A window of ``window`` tokens slides over
         the text, stop words included. With None, or with counts, a document is one window.
         """
-        columns, _ = self._ranked(whole_number("n_words", n_words, least=2))
+        columns, _ = self._ranked(check_int("n_words", n_words, minimum=2))
         if columns.shape[1] < 2:
             return np.zeros(len(columns))
-        size = _WHOLE_DOCUMENT if window is None else whole_number("window", window, least=2)
+        size = _WHOLE_DOCUMENT if window is None else check_int("window", window, minimum=2)
         data, (used, topics) = as_input(X), np.unique(columns, return_inverse=True)
         if isinstance(data, list | Corpus) and (found := self._lexicon.find(used, data)):
             ids, starts = found
@@ -142,10 +142,10 @@ class Analysis(Estimator, Transformer):
         from scipy.optimize import linear_sum_assignment
         from scipy.spatial.distance import cdist
 
-        bag, rng, overlaps = self._read(X), generator(random_state), []
-        corpus = Corpus._of_counts(bag.counts, list(bag.words), StopList(), Limits())
-        for _ in range(whole_number("n_runs", n_runs)):
-            seed = {"random_state": stream_key(rng)} if hasattr(self, "random_state") else {}
+        bag, rng, overlaps = self._read(X), check_random_state(random_state), []
+        corpus = Corpus._of_counts(bag.counts, list(bag.words), StopList(), FrequencyLimits())
+        for _ in range(check_int("n_runs", n_runs)):
+            seed = {"random_state": draw_seed(rng)} if hasattr(self, "random_state") else {}
             again: Any = self._like(**seed)
             distances = cdist(self.topic_word_, again.fit(corpus).topic_word_, "cityblock") / 2
             overlaps.append(1 - distances[linear_sum_assignment(distances)])

@@ -15,20 +15,20 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded
-from latentia.core.jit import kernel
-from latentia.core.lanes import fill, load, locate, prefetch, store, uniform
-from latentia.core.lanes import total as across
-from latentia.text.shard import Shard
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import fill, load, locate, prefetch, store, uniform
+from latentia.core.compute.simd import total as across
+from latentia.text.shards.shard import Shard
 
-_GRAINS = 2.0**16  # in a token
+_FIXED_POINT = 2.0**16  # in a token
 _BURN_IN, _KEPT_SWEEPS = 3, 2
 FOLDING_STEPS = 20
-_LEAST_WEIGHT = np.float32(1e-15)  # keeps clear of the denormal numbers, which are slow
+_MIN_WEIGHT = np.float32(1e-15)  # keeps clear of the denormal numbers, which are slow
 _ADDING = threading.Lock()
 
 
 def _rounded(values: Floats) -> Floats:
-    return np.asarray(np.rint(values * _GRAINS) / _GRAINS)
+    return np.asarray(np.rint(values * _FIXED_POINT) / _FIXED_POINT)
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def _fold(
                     store(slopes, k, load(slopes, k) + ratio * load(table, start + k))
             mass = np.float32(0)
             for k in range(n_topics):
-                theta[k], slopes[k] = theta[k] * slopes[k] + smoothing + _LEAST_WEIGHT, 0
+                theta[k], slopes[k] = theta[k] * slopes[k] + smoothing + _MIN_WEIGHT, 0
                 mass += theta[k]
             for k in range(n_topics):
                 theta[k] /= mass
@@ -146,10 +146,10 @@ def _share_out(
             for k in range(len(shares)):
                 shares[k] = np.float64(weights[row, k]) * (table[word, k] if len(table) else 1.0)
                 mass += shares[k]
-            scale = data[entry] * _GRAINS / mass
+            scale = data[entry] * _FIXED_POINT / mass
             logs[row] += data[entry] * math.log(mass)
             for k in range(len(shares)):
-                total[word, k] += np.rint(shares[k] * scale) / _GRAINS
+                total[word, k] += np.rint(shares[k] * scale) / _FIXED_POINT
     return logs
 
 
@@ -220,8 +220,8 @@ def _sample(
                 elif sweep >= _BURN_IN:
                     for k in range(0, n_topics, 8):
                         prefetch(total, later * n_topics + k)
-                    scale = np.float32(_GRAINS / _KEPT_SWEEPS) / mass
+                    scale = np.float32(_FIXED_POINT / _KEPT_SWEEPS) / mass
                     for k in range(n_topics):
-                        total[word, k] += np.float64(np.rint(weights[k] * scale)) / _GRAINS
+                        total[word, k] += np.float64(np.rint(weights[k] * scale)) / _FIXED_POINT
         for t in range(len(tokens)):
             in_document[topics[t]] = 0

@@ -2,7 +2,7 @@
 
 During the warm-up both priors are held high. That flattens the posterior, so words move between
 topics freely and the chain settles in a better mode. Its first half also has spare topics (see
-:mod:`latentia.topics.merging`). Afterwards the priors follow the chain (stochastic EM), and the
+:mod:`latentia.topics.fitting.merging`). Afterwards the priors follow the chain (stochastic EM), and the
 topics are an average over sweeps, which predicts better than any one sweep.
 """
 
@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers, padded_zeros
-from latentia.core.jit import kernel
-from latentia.core.shards import Workers
-from latentia.core.snapshot import attributes
-from latentia.topics.gibbs import Chain
-from latentia.topics.merging import merge
-from latentia.topics.priors import tally_documents, tally_words
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.snapshot import attributes
+from latentia.topics.fitting.merging import merge
+from latentia.topics.lda.gibbs import Chain
+from latentia.topics.lda.priors import document_histogram, word_histogram
 
 WARM_UP = 100  # sweeps
 WINDOW = 4  # measurements of the objective that the stopping rule looks back over
@@ -26,7 +26,7 @@ _MEASURE_EVERY = 10
 _AVERAGE_EVERY = 2
 # Warm priors add this share of the tokens as pseudo-counts, but at most this much to a cell.
 _WARM_SHARE = 0.2
-_WARM_MOST_ALPHA, _WARM_MOST_BETA = 1.0, 0.3
+_WARM_MAX_ALPHA, _WARM_MAX_BETA = 1.0, 0.3
 _BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
 _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
 
@@ -34,8 +34,8 @@ _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earl
 def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
     """Return the priors for the warm-up, which scale with the data."""
     per_topic = _WARM_SHARE * len(chain.topics) / n_topics
-    alpha = min(_WARM_MOST_ALPHA, per_topic / np.count_nonzero(chain.lengths))
-    return np.full(n_topics, alpha), min(_WARM_MOST_BETA, per_topic / len(chain.word_topic))
+    alpha = min(_WARM_MAX_ALPHA, per_topic / np.count_nonzero(chain.lengths))
+    return np.full(n_topics, alpha), min(_WARM_MAX_BETA, per_topic / len(chain.word_topic))
 
 
 def faded(word_counts: Floats, share: float, rng: np.random.Generator) -> Integers:
@@ -48,7 +48,7 @@ def faded(word_counts: Floats, share: float, rng: np.random.Generator) -> Intege
     return np.asarray(kept + rng.random(kept.shape, np.float32), np.int32)
 
 
-class Training:
+class GibbsSampler:
     """A chain with its priors and the running mean of its word counts.
 
     ``learn`` says whether α and β follow the chain. The first ``n_seeded`` topics stay first.
@@ -59,7 +59,7 @@ class Training:
         chain: Chain,
         priors: tuple[Floats, float],
         learn: tuple[bool, bool],
-        workers: Workers,
+        workers: ThreadPool,
         warm_up: int = 0,
         n_seeded: int = 0,
     ) -> None:
@@ -118,8 +118,8 @@ class Training:
             self.alpha = before + np.sqrt(share) * (self.alpha - before)
 
     def _update_priors(self) -> float:
-        documents = tally_documents(self.chain.doc_topic, self.chain.lengths)
-        words = tally_words(self.chain.word_topic, self.chain.totals)
+        documents = document_histogram(self.chain.doc_topic, self.chain.lengths)
+        words = word_histogram(self.chain.word_topic, self.chain.totals)
         if self._learn_alpha:
             self.alpha = documents.improve(self.alpha)
         if self._learn_beta:

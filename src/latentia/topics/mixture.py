@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 
 from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.checks import Seed, real_number
+from latentia.core.compute.threads import map_rows
+from latentia.core.convergence import History
 from latentia.core.errors import LatentiaError
-from latentia.core.estimator import Effort
-from latentia.core.fitting import Run
-from latentia.core.shards import map_rows
+from latentia.core.estimator import ScoringOptions
+from latentia.core.validation import Seed, check_float
+from latentia.text.bags import row_shards
 from latentia.topics import mixture_training
-from latentia.topics.base import TopicModel, distributions
-from latentia.topics.documents import row_shards
-from latentia.topics.fitting import Session, stopping_of
-from latentia.topics.scoring import Figure
+from latentia.topics.fitting.context import FitContext, stopping_of
+from latentia.topics.inference.scoring import Scores
+from latentia.topics.model import TopicModel, distributions
 
 
 class Mixture(TopicModel):
@@ -99,16 +99,16 @@ class Mixture(TopicModel):
         super()._conclude(word_topic, n_documents, smoothing, prior)
         self.weights_ = normalised(n_documents, plus=1)
 
-    def _fit(self, counts: Counts, session: Session) -> tuple[Floats, Run]:
+    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
         stopping, smoothing = (
             stopping_of(self, mixture_training.WINDOW),
-            real_number("smoothing", self.smoothing),
+            check_float("smoothing", self.smoothing),
         )
         warm_up = min(mixture_training.WARM_UP, stopping.max_iter // 2)
-        training = mixture_training.Training(
-            counts, self._n_topics(), smoothing, session.rng, session.workers, warm_up
+        training = mixture_training.MixtureEM(
+            counts, self._n_topics(), smoothing, context.rng, context.workers, warm_up
         )
-        run = session.converge(training, stopping)
+        run = context.converge(training, stopping)
         self.topic_word_, self.weights_ = training.topic_word, training.weights
         return training.responsibilities * counts.sum(axis=1)[:, None], run
 
@@ -125,14 +125,14 @@ class Mixture(TopicModel):
 
         return posterior
 
-    def _figure(self, counts: Counts, method: str, effort: Effort) -> Figure:
+    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
         log_topics, log_weights = mixture_training.log_parameters(self.topic_word_, self.weights_)
 
         def score(rows: slice) -> Floats:
             return np.asarray(logsumexp(counts[rows] @ log_topics + log_weights, axis=1))
 
-        logs = map_rows(score, row_shards(counts), effort.n_jobs, "Scoring")
-        return Figure(np.where(np.diff(counts.indptr), logs, 0.0), "exact")
+        logs = map_rows(score, row_shards(counts), options.n_jobs, "Scoring")
+        return Scores(np.where(np.diff(counts.indptr), logs, 0.0), "exact")
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return rng.multinomial(1, self.weights_, n_documents).astype(np.float64)

@@ -3,7 +3,7 @@
 A document of a hundred words picks its topic with near certainty, so plain EM freezes within a few
 steps of wherever it starts. The first steps are therefore tempered: they treat a document as if it
 held only a few tokens, then more and more (deterministic annealing). They also have spare topics
-(see :mod:`latentia.topics.merging`).
+(see :mod:`latentia.topics.fitting.merging`).
 """
 
 from __future__ import annotations
@@ -16,10 +16,10 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.shards import Workers
-from latentia.core.snapshot import attributes
-from latentia.topics.documents import row_shards
-from latentia.topics.merging import merge, with_spares
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.snapshot import attributes
+from latentia.text.bags import row_shards
+from latentia.topics.fitting.merging import merge, n_initial_topics
 
 WARM_UP = 40  # steps
 WINDOW = 1
@@ -35,7 +35,7 @@ def log_parameters(topic_word: Floats, weights: Floats) -> tuple[Floats, Floats]
         return np.log(np.ascontiguousarray(topic_word.T)), np.log(weights)
 
 
-class Training:
+class MixtureEM:
     """The parameters of a mixture, and each document's responsibilities."""
 
     def __init__(
@@ -44,7 +44,7 @@ class Training:
         n_topics: int,
         smoothing: float,
         rng: np.random.Generator,
-        workers: Workers,
+        workers: ThreadPool,
         warm_up: int,
     ) -> None:
         self._workers, self._longest = workers, np.geomspace(_FIRST_LENGTH, _LAST_LENGTH, warm_up)
@@ -52,7 +52,9 @@ class Training:
         by_word = counts.T.tocsr()
         self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
         self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
-        self.responsibilities = rng.dirichlet(np.full(with_spares(n_topics), 0.1), counts.shape[0])
+        self.responsibilities = rng.dirichlet(
+            np.full(n_initial_topics(n_topics), 0.1), counts.shape[0]
+        )
         self._n_topics = n_topics
         self.topic_word: Floats = np.zeros(0)
         self.weights: Floats = np.zeros(0)
@@ -75,17 +77,17 @@ class Training:
         self.responsibilities = state["responsibilities"].reshape(len(self._lengths), -1)
         self.topic_word, self.weights = state["topic_word"], state["weights"]
 
-    def _merge_spares(self, workers: Workers) -> None:
+    def _merge_spares(self, workers: ThreadPool) -> None:
         doc_topic = self.responsibilities * self._lengths[:, None]
         n_topics = doc_topic.shape[1]
         _, groups = merge(doc_topic, self._word_topic(workers), n_topics, self._n_topics, workers)
         membership = csr_array((np.ones(n_topics), (np.arange(n_topics), groups)))
         self.responsibilities = np.ascontiguousarray(self.responsibilities @ membership)
 
-    def _word_topic(self, workers: Workers) -> Floats:
+    def _word_topic(self, workers: ThreadPool) -> Floats:
         return np.vstack(list(workers.map(lambda part: part @ self.responsibilities, self._words)))
 
-    def _step(self, longest: float, workers: Workers) -> float:
+    def _step(self, longest: float, workers: ThreadPool) -> float:
         self.topic_word = normalised(self._word_topic(workers).T, plus=self._smoothing + _TINY)
         self.weights = normalised(self.responsibilities.sum(axis=0), plus=1)
         log_topics, log_weights = log_parameters(self.topic_word, self.weights)
@@ -99,7 +101,7 @@ class Training:
         self, log_topics: Floats, log_weights: Floats, longest: float, shard: tuple[slice, Counts]
     ) -> float:
         rows, counts = shard
-        coolness = 1 / np.maximum(1, self._lengths[rows, None] / longest)
-        joint = coolness * (counts @ log_topics) + log_weights
+        inverse_temperature = 1 / np.maximum(1, self._lengths[rows, None] / longest)
+        joint = inverse_temperature * (counts @ log_topics) + log_weights
         self.responsibilities[rows] = softmax(joint, axis=1)
         return float(logsumexp(joint, axis=1).sum())

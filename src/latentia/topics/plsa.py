@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.checks import Seed, real_number
+from latentia.core.convergence import History
 from latentia.core.errors import LatentiaError
-from latentia.core.estimator import Effort
-from latentia.core.fitting import Run
+from latentia.core.estimator import ScoringOptions
+from latentia.core.validation import Seed, check_float
 from latentia.topics import plsa_training
-from latentia.topics.base import TopicModel
-from latentia.topics.fitting import Session, stopping_of
-from latentia.topics.folding import fold_in
-from latentia.topics.scoring import Figure
+from latentia.topics.fitting.context import FitContext, stopping_of
+from latentia.topics.inference.folding import fold_in
+from latentia.topics.inference.scoring import Scores
+from latentia.topics.model import TopicModel
 
 
 class PLSA(TopicModel):
@@ -87,15 +87,15 @@ class PLSA(TopicModel):
         """Make a model from topics × words probabilities. Its folding-in is not smoothed."""
         return cls._with_topics(topic_word, vocabulary).set_params(doc_smoothing=0.0)
 
-    def _fit(self, counts: Counts, session: Session) -> tuple[Floats, Run]:
+    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
         n_topics, stopping = self._n_topics(), stopping_of(self, plsa_training.WINDOW)
-        smoothing = real_number("smoothing", self.smoothing)
-        doc_smoothing = real_number("doc_smoothing", self.doc_smoothing)
+        smoothing = check_float("smoothing", self.smoothing)
+        doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
         warm_up = min(plsa_training.WARM_UP, stopping.max_iter // 2)
-        training = plsa_training.Training(
-            counts, n_topics, smoothing, doc_smoothing, session.rng, session.workers, warm_up
+        training = plsa_training.PlsaEM(
+            counts, n_topics, smoothing, doc_smoothing, context.rng, context.workers, warm_up
         )
-        run = session.converge(training, stopping)
+        run = context.converge(training, stopping)
         self.topic_word_ = normalised(training.word_topic[:, :n_topics].T)
         tokens = training.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]
@@ -103,14 +103,14 @@ class PLSA(TopicModel):
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         word_topic = np.ascontiguousarray(self.topic_word_.T)
-        smoothing = real_number("doc_smoothing", self.doc_smoothing)
+        smoothing = check_float("doc_smoothing", self.doc_smoothing)
         return lambda counts: fold_in(counts, word_topic, smoothing)
 
     def _default_method(self, counts: Counts) -> str:
         return "document_completion"
 
-    def _figure(self, counts: Counts, method: str, effort: Effort) -> Figure:
-        return Figure(self._predict(counts, self._weights(counts, effort.n_jobs)), "not_a_bound")
+    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+        return Scores(self._predict(counts, self._weights(counts, options.n_jobs)), "not_a_bound")
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         raise LatentiaError(

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, padded
-from latentia.core.shards import Workers
-from latentia.text.matrices import tidy
-from latentia.topics.documents import row_shards
-from latentia.topics.merging import merge, with_spares
-from latentia.topics.mixing import gradient, log_probability
+from latentia.core.compute.threads import ThreadPool
+from latentia.text.bags import row_shards
+from latentia.text.counts import canonical
+from latentia.topics.fitting.merging import merge, n_initial_topics
+from latentia.topics.inference.mixing import gradient, log_probability
 
-WARM_UP = 30  # steps with spare topics; see latentia.topics.merging
+WARM_UP = 30  # steps with spare topics; see latentia.topics.fitting.merging
 WINDOW = 2  # measurements of the objective that the stopping rule looks back over
 _MEASURE_EVERY = 10
 _SHARD_ENTRIES = 60_000
@@ -28,7 +28,7 @@ _REVIVED = 0.05  # share of the tokens that is spread evenly after the merge
 _FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
 
 
-class Training:
+class PlsaEM:
     """The two tables of pLSA: ``doc_topic`` is θ and ``word_topic`` is φ, both padded."""
 
     def __init__(
@@ -38,17 +38,17 @@ class Training:
         smoothing: float,
         doc_smoothing: float,
         rng: np.random.Generator,
-        workers: Workers,
+        workers: ThreadPool,
         warm_up: int,
     ) -> None:
         self._workers, self._warm_up = workers, warm_up
         self._smoothing, self._doc_smoothing = smoothing, doc_smoothing
         self._by_document = counts.astype(np.float32)
-        self._by_word = tidy(self._by_document.T.tocsr())
+        self._by_word = canonical(self._by_document.T.tocsr())
         self._n_tokens = float(counts.sum())
         self._document_shards = row_shards(self._by_document, _SHARD_ENTRIES)
         self._word_shards = row_shards(self._by_word, _SHARD_ENTRIES)
-        self._n_kept, n_topics = n_topics, with_spares(n_topics)
+        self._n_kept, n_topics = n_topics, n_initial_topics(n_topics)
         noise = rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
         self._start(
             np.ones((counts.shape[0], n_topics), np.float32),
@@ -79,12 +79,12 @@ class Training:
         self.doc_topic = padded(state["theta"][:, :width].reshape(len(self.doc_topic), width))
         self.word_topic = padded(state["phi"][:, :width].reshape(len(self.word_topic), width))
 
-    def _step(self, workers: Workers) -> None:
+    def _step(self, workers: ThreadPool) -> None:
         workers.each(self._update_documents, self._document_shards)
         totals = sum(workers.map(self._expect_words, self._word_shards))
         self.word_topic[:, : self.n_topics] /= totals
 
-    def _merge_spares(self, workers: Workers) -> None:
+    def _merge_spares(self, workers: ThreadPool) -> None:
         doc_topic, word_topic = self.doc_topic, self.word_topic
         doc_topic *= self._by_document.sum(axis=1)[:, None]
         word_topic *= doc_topic.sum(axis=0)
@@ -112,7 +112,7 @@ class Training:
         self.word_topic[rows, : self.n_topics] = tokens
         return np.asarray(tokens.sum(axis=0, dtype=np.float64))
 
-    def objective(self, workers: Workers) -> float:
+    def objective(self, workers: ThreadPool) -> float:
         """Return the log likelihood plus the smoothing's log prior, per token."""
 
         def of_documents(rows: slice) -> float:

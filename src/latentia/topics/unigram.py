@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.checks import real_number
-from latentia.core.estimator import Effort
-from latentia.text.shard import Stream
-from latentia.topics.base import TopicModel
-from latentia.topics.fitting import Describe, Outcome, Session
-from latentia.topics.scoring import Figure
+from latentia.core.estimator import ScoringOptions
+from latentia.core.validation import check_float
+from latentia.text.shards.shard import Stream
+from latentia.topics.fitting.context import Describe, FitContext, FitResult
+from latentia.topics.inference.scoring import Scores
+from latentia.topics.model import TopicModel
 
 
 class Unigram(TopicModel):
@@ -43,22 +43,22 @@ class Unigram(TopicModel):
         self.smoothing = smoothing
 
     def _fit_stream(
-        self, stream: Stream, totals: Floats, describe: Describe, session: Session, client: Any
-    ) -> Outcome:
-        self._fit(totals[None], session)  # the shards' index has all that it takes
-        return Outcome(self._algorithm, totals.sum(keepdims=True), [[]], None)
+        self, stream: Stream, totals: Floats, describe: Describe, context: FitContext, client: Any
+    ) -> FitResult:
+        self._fit(totals[None], context)  # the shards' index has all that it takes
+        return FitResult(self._algorithm, totals.sum(keepdims=True), [[]], None)
 
-    def _fit(self, counts: Counts, session: Session) -> tuple[Floats, None]:
-        smoothing = real_number("smoothing", self.smoothing)
+    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, None]:
+        smoothing = check_float("smoothing", self.smoothing)
         self.topic_word_ = normalised(counts.sum(axis=0)[None] + smoothing)
         return counts.sum(axis=1)[:, None], None
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         return lambda counts: np.ones((counts.shape[0], 1))
 
-    def _figure(self, counts: Counts, method: str, effort: Effort) -> Figure:
+    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
         with np.errstate(divide="ignore"):
-            return Figure(counts @ np.log(self.topic_word_[0]), "exact")
+            return Scores(counts @ np.log(self.topic_word_[0]), "exact")
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return np.ones((n_documents, 1))

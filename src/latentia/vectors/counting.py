@@ -17,17 +17,17 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
-from latentia.core.jit import kernel
-from latentia.core.lanes import prefetch
-from latentia.core.pools import Pool
-from latentia.core.shards import Workers
-from latentia.core.spool import Spool
+from latentia.core.compute.executor import Executor
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import prefetch
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.spool import Spool
 from latentia.text.streams import BREAK
 from latentia.vectors.table import Table
 
 SCALE = 720_720  # the least multiple of 1 to 16, so that 1/d is exact up to there
-_PAIRS_A_TASK = 30_000_000
-_AHEAD = 8  # places
+_PAIRS_PER_TASK = 30_000_000
+_PREFETCH_DISTANCE = 8  # places
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ def count(
     window: Window,
     segment_size: int,
     spool: Spool,
-    workers: Workers,
-    cluster: Pool | None = None,
+    workers: ThreadPool,
+    cluster: Executor | None = None,
 ) -> Table:
     """Count a stream of word numbers and breaks, whose words have these frequencies.
 
@@ -112,7 +112,7 @@ def count(
         segments = _segments(pieces, window.reach, segment_size)
         counted = (workers.map(counter.indexed(segment), shards) for segment in segments)
     else:
-        segments = _segments(pieces, window.reach, min(segment_size, _PAIRS_A_TASK // span + 1))
+        segments = _segments(pieces, window.reach, min(segment_size, _PAIRS_PER_TASK // span + 1))
         counted = cluster.map(_Counter.whole, counter, segments)
     with progress.task("Counting pairs") as advance:
         for parts in counted:
@@ -134,7 +134,7 @@ def _occurrences(segment: Integers, reach: int, n_words: int) -> Integers:
 @kernel
 def _places(segment: Integers, reach: int, starts: Integers) -> Integers:
     """List each word's places, word after word, with spare entries to look ahead into."""
-    places, cursors = np.zeros(starts[-1] + _AHEAD, np.int32), starts.copy()
+    places, cursors = np.zeros(starts[-1] + _PREFETCH_DISTANCE, np.int32), starts.copy()
     for place in range(reach, len(segment) - reach):
         word = segment[place]
         if word >= 0:
@@ -172,9 +172,9 @@ def _count_rows(
     ends, end = np.zeros(len(words) + 1, np.int32), 0
     for number, word in enumerate(words):
         for entry in range(starts[word], starts[word + 1]):
-            prefetch(segment, places[entry + _AHEAD] - len(left) + 1)
-            prefetch(segment, places[entry + _AHEAD])
-            prefetch(segment, places[entry + _AHEAD] + len(right) - 1)
+            prefetch(segment, places[entry + _PREFETCH_DISTANCE] - len(left) + 1)
+            prefetch(segment, places[entry + _PREFETCH_DISTANCE])
+            prefetch(segment, places[entry + _PREFETCH_DISTANCE] + len(right) - 1)
             _add_side(segment, places[entry], -1, left, row, marks)
             _add_side(segment, places[entry], 1, right, row, marks)
         for group in range(len(marks) if starts[word] < starts[word + 1] else 0):

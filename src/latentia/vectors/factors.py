@@ -12,9 +12,9 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.vectors.space import Space, unit
 
-_MOST_WORDS, _WORDS_AN_ATOM, _ROUNDS = 10_000, 30, 3
+_MAX_WORDS, _WORDS_PER_ATOM, _ROUNDS = 10_000, 30, 3
 _CHANCE = 1.4  # standard deviations of a random cosine that an atom must exceed to be used
-_LEAST_SHARE = 0.15  # of a word's strongest sense, for another to be worth showing
+_MIN_SHARE = 0.15  # of a word's strongest sense, for another to be worth showing
 
 
 def principal_components(vectors: Floats, dim: int) -> tuple[Floats, float]:
@@ -28,13 +28,13 @@ def principal_components(vectors: Floats, dim: int) -> tuple[Floats, float]:
     return codes.astype(np.float32), float(pca.explained_variance_ratio_.sum())
 
 
-def _codes(points: Floats, atoms: Floats, most_penalty: float = 0.5) -> Floats:
+def _codes(points: Floats, atoms: Floats, max_penalty: float = 0.5) -> Floats:
     """Return the non-negative lasso codes of unit vectors."""
     from sklearn.decomposition import sparse_encode
     from sklearn.exceptions import ConvergenceWarning
 
     settings = {
-        "alpha": min(most_penalty, _CHANCE / atoms.shape[1] ** 0.5),
+        "alpha": min(max_penalty, _CHANCE / atoms.shape[1] ** 0.5),
         "positive": True,
         "max_iter": 50,
     }
@@ -55,11 +55,11 @@ class Dictionary:
         from scipy.sparse import csr_array
         from sklearn.cluster import KMeans
 
-        self._space, frequent = space, space.directions[:_MOST_WORDS]
+        self._space, frequent = space, space.directions[:_MAX_WORDS]
         self._centre = frequent.mean(axis=0)
-        self._frequent = Space(space.words[:_MOST_WORDS], frequent - self._centre)
+        self._frequent = Space(space.words[:_MAX_WORDS], frequent - self._centre)
         points = self._frequent.directions
-        usual = max(2, len(points) // _WORDS_AN_ATOM)
+        usual = max(2, len(points) // _WORDS_PER_ATOM)
         n_atoms = min(n_atoms or usual, len(np.unique(points, axis=0)))
         with progress.task("Learning senses", _ROUNDS + 1) as advance:
             start = KMeans(n_atoms, n_init=1, max_iter=10, random_state=seed)
@@ -77,7 +77,7 @@ class Dictionary:
         closest = max(1e-3, float((self.atoms @ point).max()))  # which is always let in
         code, senses = _codes(point[None], self.atoms, closest / 2)[0], []
         for atom in np.argsort(-code)[:n_senses]:
-            if code[atom] > _LEAST_SHARE * code.max():
+            if code[atom] > _MIN_SHARE * code.max():
                 near = self._frequent.nearest(self.atoms[atom], n_words, [number])
                 senses.append({"weight": float(code[atom]), "words": [word for word, _ in near]})
         return senses

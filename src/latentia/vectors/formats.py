@@ -11,20 +11,20 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
-from latentia.core.atomic import replacing
-from latentia.core.checks import one_of
 from latentia.core.errors import LatentiaError, warn
-from latentia.text.files import TextFile
+from latentia.core.storage.atomic import replacing
+from latentia.core.validation import check_choice
+from latentia.io.files import TextFile
 
 FORMATS = ("glove", "word2vec", "word2vec-binary")
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")
 _UNWRITABLE = re.compile("^$|[ \t\n\r\ud800-\udfff]")
-_MOST_BYTES_A_WORD = 1 << 20
+_MAX_BYTES_PER_WORD = 1 << 20
 
 
 def write(path: Path, words: Sequence[str], vectors: Floats, format: str) -> None:
     """Write the vectors. Nine digits give every float32 back exactly."""
-    format = one_of("format", format, FORMATS)
+    format = check_choice("format", format, FORMATS)
     if (word := next(filter(_UNWRITABLE.search, words), None)) is not None:
         raise LatentiaError(
             f"The word {word[:40]!r} cannot be written in a format whose fields end at white "
@@ -51,7 +51,7 @@ def _as_vector(fields: Sequence[str | bytes]) -> Floats | None:
 
 def _format_of(file: TextFile) -> str:
     with file.raw() as stream:
-        header, line = (stream.readline(_MOST_BYTES_A_WORD) for _ in range(2))
+        header, line = (stream.readline(_MAX_BYTES_PER_WORD) for _ in range(2))
     if not (sizes := _HEADER.fullmatch(header)):
         return "glove"
     fields, dim = line.split(), int(sizes[2])
@@ -79,13 +79,13 @@ def _text_entries(file: TextFile, sizes: list[int] | None) -> Iterator[tuple[str
 
 def _binary_entries(path: Path, stream: IO[bytes], dim: int) -> Iterator[tuple[str, Floats]]:
     held, place = b"", 0
-    while more := stream.read(_MOST_BYTES_A_WORD):
+    while more := stream.read(_MAX_BYTES_PER_WORD):
         held, place = held[place:] + more, 0
         while 0 <= (space := held.find(b" ", place)) < len(held) - 4 * dim:
             word = held[place:space].lstrip(b"\r\n").decode("utf-8", "backslashreplace")
             yield word, np.frombuffer(held, "<f4", dim, space + 1)
             place = space + 1 + 4 * dim
-        if len(held) - place > _MOST_BYTES_A_WORD + 4 * dim:
+        if len(held) - place > _MAX_BYTES_PER_WORD + 4 * dim:
             break
     if held[place:].strip():
         raise LatentiaError(f"{path}: ends in the middle of a vector. Get a whole copy of it.")
@@ -94,7 +94,7 @@ def _binary_entries(path: Path, stream: IO[bytes], dim: int) -> Iterator[tuple[s
 def read(file: TextFile, format: str | None) -> tuple[list[str], Floats]:
     """Return the words and vectors of a file, which may be compressed."""
     path = file.path
-    format = _format_of(file) if format is None else one_of("format", format, FORMATS)
+    format = _format_of(file) if format is None else check_choice("format", format, FORMATS)
     with file.raw() as stream, progress.task("Reading"):
         header, sizes = _HEADER.fullmatch(stream.readline(100)), None
         if format != "glove":

@@ -9,32 +9,33 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.core import memory, progress
+from latentia.core import progress
 from latentia.core.arrays import Floats
-from latentia.core.checkpoint import Checkpoint
-from latentia.core.checks import (
-    Seed,
-    byte_size,
-    generator,
-    one_of,
-    real_number,
-    stream_key,
-    whole_number,
-)
+from latentia.core.compute import memory
+from latentia.core.compute.executor import executor_for
+from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Transformer
-from latentia.core.pools import pool_for
-from latentia.core.shards import Workers
+from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.validation import (
+    Seed,
+    check_bytes,
+    check_choice,
+    check_float,
+    check_int,
+    check_random_state,
+    draw_seed,
+)
 from latentia.text.lexicon import Lexicon
 from latentia.vectors import sources
+from latentia.vectors.adagrad import AdaGrad
 from latentia.vectors.counting import Window
-from latentia.vectors.table import Room
+from latentia.vectors.table import MemoryBudget
 from latentia.vectors.tiles import Tiles
-from latentia.vectors.training import Training
 from latentia.vectors.word_vectors import WordVectors, checked
 
 _TABLE_SHARE = _TILE_SHARE = 1 / 3  # of the memory
-_BYTES_A_VALUE = 48  # two sides with their AdaGrad sums, a copy of those, and the results
+_BYTES_PER_VALUE = 48  # two sides with their AdaGrad sums, a copy of those, and the results
 _PARTS = ("word_vectors", "context_vectors", "word_bias", "context_bias")
 
 
@@ -134,20 +135,18 @@ class GloVe(WordVectors, Transformer):
         self._keep(locals())
 
     def _reading(self) -> sources.Reading:
-        reach = whole_number("window", self.window, most=10_000)
-        side = one_of("context", self.context, ("symmetric", "left", "right"))
+        reach = check_int("window", self.window, maximum=10_000)
+        side = check_choice("context", self.context, ("symmetric", "left", "right"))
         window = Window(
             reach * (side != "right"), reach * (side != "left"), bool(self.distance_weighting)
         )
-        most = None if self.max_words is None else whole_number("max_words", self.max_words)
-        return sources.Reading(
-            self.tokenizer, whole_number("min_count", self.min_count), most, window
-        )
+        most = None if self.max_words is None else check_int("max_words", self.max_words)
+        return sources.Reading(self.tokenizer, check_int("min_count", self.min_count), most, window)
 
-    def _room(self) -> Room:
+    def _room(self) -> MemoryBudget:
         if self.temp_dir is not None and not os.path.isdir(self.temp_dir):  # noqa: PTH112
             raise LatentiaError(f"{self.temp_dir}: is not a folder. Choose another temporary one.")
-        return Room(byte_size("memory", self.memory, least=10_000), self.temp_dir)
+        return MemoryBudget(check_bytes("memory", self.memory, minimum=10_000), self.temp_dir)
 
     def fit(
         self,
@@ -176,40 +175,40 @@ class GloVe(WordVectors, Transformer):
         client : dask.distributed.Client or address, optional
             Tokenise and count on this cluster. Training runs here.
         """
-        dim = whole_number("n_components", self.n_components, most=100_000)
+        dim = check_int("n_components", self.n_components, maximum=100_000)
         n_epochs, reading, room = (
-            whole_number("n_epochs", self.n_epochs),
+            check_int("n_epochs", self.n_epochs),
             self._reading(),
             self._room(),
         )
-        rate = real_number("learning_rate", self.learning_rate, 1e-12, 1e30)
-        weighting = real_number("x_max", self.x_max, 1e-12), real_number("power", self.power)
+        rate = check_float("learning_rate", self.learning_rate, 1e-12, 1e30)
+        weighting = check_float("x_max", self.x_max, 1e-12), check_float("power", self.power)
         identity = {name: value for name, value in self._settings().items() if name != "n_epochs"}
-        seed = stream_key(generator(self.random_state))
+        seed = draw_seed(check_random_state(self.random_state))
         keeper = Checkpoint(checkpoint, resume, {"model": self._kind} | identity, seed)
-        with room.spool(_TILE_SHARE) as store, Workers(self.n_jobs) as workers:
+        with room.spool(_TILE_SHARE) as store, ThreadPool(self.n_jobs) as workers:
             tiles = Tiles(*weighting, keeper.seed, store)
-            with room.spool(_TABLE_SHARE) as spool, pool_for(client, workers) as pool:
+            with room.spool(_TABLE_SHARE) as spool, executor_for(client, workers) as pool:
                 cluster = None if client is None else pool
                 counted = sources.gather(X, vocabulary, reading, room, spool, workers, cluster)
                 memory.require(
-                    _BYTES_A_VALUE * counted.table.n_words * (dim + 16),
+                    _BYTES_PER_VALUE * counted.table.n_words * (dim + 16),
                     f"Training {counted.table.n_words:,} vectors of {dim:,} dimensions",
                     "Raise the minimum count, or ask for fewer dimensions.",
                 )
                 tiles.fill(counted.table, room, workers)
             _announce(counted, tiles.n_records)
             keeper.require("counts", tiles.digest[:16])
-            training = Training(tiles, counted.table.n_words, dim, rate, keeper.seed)
-            training.run(n_epochs, keeper, workers)
+            optimizer = AdaGrad(tiles, counted.table.n_words, dim, rate, keeper.seed)
+            optimizer.run(n_epochs, keeper, workers)
             summary = counted.facts | {
                 "n_nonzeros": tiles.n_records,
                 "counts_digest": tiles.digest,
-                "final_learning_rate": training.rate,
-                "costs": training.costs,
-                "objective": training.objective(workers),
+                "final_learning_rate": optimizer.rate,
+                "costs": optimizer.costs,
+                "objective": optimizer.objective(workers),
             }
-        self._adopt_parts(training.parameters(), counted.lexicon, summary)
+        self._adopt_parts(optimizer.parameters(), counted.lexicon, summary)
         return self
 
     def _adopt_parts(

@@ -13,12 +13,12 @@ from typing import Any
 
 import scipy.sparse
 
-from latentia.core import memory
 from latentia.core.arrays import Counts
+from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, unreadable
-from latentia.text import packing
-from latentia.text.files import TextFile
-from latentia.text.matrices import as_counts
+from latentia.io import packing
+from latentia.io.files import TextFile
+from latentia.text.counts import as_counts
 
 _STRAY = re.compile(r"[^-+.0-9eE \t\n]")
 _FAULTS = (

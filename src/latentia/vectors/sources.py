@@ -15,22 +15,22 @@ import scipy.sparse
 
 from latentia.core import progress
 from latentia.core.arrays import Integers
+from latentia.core.compute.executor import Executor
+from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
-from latentia.core.pools import Pool
-from latentia.core.shards import Workers
-from latentia.core.spool import Spool
+from latentia.core.storage.spool import Spool
 from latentia.text import streams
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
 from latentia.text.reading import Source, described
-from latentia.text.sharded import ShardedCorpus
-from latentia.text.sharding import write_shards
+from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.shards.writing import write_shards
 from latentia.vectors import counting, matrix_files, stanford
-from latentia.vectors.table import Room, Table
+from latentia.vectors.table import MemoryBudget, Table
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
 _TOKEN_SHARE, _SEGMENT_SHARE = 1 / 12, 1 / 4  # of the memory
-_BYTES_A_TOKEN, _MOST_IN_A_SEGMENT = 16, 1 << 28
+_BYTES_PER_TOKEN, _MAX_PER_SEGMENT = 16, 1 << 28
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ def gather(
     data: Any,
     vocabulary: Any,
     reading: Reading,
-    room: Room,
+    room: MemoryBudget,
     spool: Spool,
-    workers: Workers,
-    cluster: Pool | None = None,
+    workers: ThreadPool,
+    cluster: Executor | None = None,
 ) -> Counted:
     """Return the counts of whatever ``GloVe.fit`` takes."""
     source = Source(Path(data)) if isinstance(data, str | os.PathLike) else data
@@ -86,7 +86,7 @@ def gather(
             write_shards(data, folder, reading.tokenizer, None, cluster)
             data = ShardedCorpus(folder)
         pieces, tokenizer = _stream(data, reading.tokenizer, numbers)
-        tickets, totals = _keep(pieces, numbers, tokens)
+        handles, totals = _keep(pieces, numbers, tokens)
         if isinstance(source, Source):
             progress.remark(f"Read {source.path} ({described(source.origin)}).")
         words, kept = _choose(list(numbers), totals, reading, name)
@@ -94,8 +94,8 @@ def gather(
         ranks[kept], ranks[streams.BREAK] = np.arange(len(kept)), streams.BREAK
         numbers.clear()
         # Rare words go before the window is laid over the text.
-        frequent = (ids[ids >= streams.BREAK] for ids in (ranks[tokens.get(t)] for t in tickets))
-        size = min(_MOST_IN_A_SEGMENT, int(_SEGMENT_SHARE * room.memory / _BYTES_A_TOKEN) + 1)
+        frequent = (ids[ids >= streams.BREAK] for ids in (ranks[tokens.get(t)] for t in handles))
+        size = min(_MAX_PER_SEGMENT, int(_SEGMENT_SHARE * room.memory / _BYTES_PER_TOKEN) + 1)
         table = counting.count(
             frequent, totals[kept], reading.window, size, spool, workers, cluster
         )
@@ -124,15 +124,15 @@ def _keep(
     pieces: Iterable[Integers], numbers: dict[str, int], spool: Spool
 ) -> tuple[list[Any], Integers]:
     """Store a stream, and count its words."""
-    tickets, totals = [], np.zeros(0, np.int64)
+    handles, totals = [], np.zeros(0, np.int64)
     with progress.task("Reading tokens") as advance:
         for ids in pieces:
-            tickets.append(spool.put(ids))
+            handles.append(spool.put(ids))
             latest = np.bincount(ids[ids >= 0], minlength=len(numbers))
             latest[: len(totals)] += totals
             totals = latest
             advance(len(ids))
-    return tickets, totals
+    return handles, totals
 
 
 def _choose(

@@ -11,7 +11,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.text.tokenizer import folded
 
-_COSINES_AT_ONCE = 1 << 24
+_COSINES_PER_BATCH = 1 << 24
 _WORDS_TO_SUGGEST_FROM = 30_000
 
 
@@ -57,7 +57,7 @@ class Space:
 
     def answers(self, questions: Integers) -> Integers:
         """Return the best word for each analogy, over the whole vocabulary but a, b and c."""
-        best, at_once = [], max(1, _COSINES_AT_ONCE // len(self.words))
+        best, at_once = [], max(1, _COSINES_PER_BATCH // len(self.words))
         for part in np.split(questions, range(at_once, len(questions), at_once)):
             cosines = self.offset(part) @ self.directions.T
             np.put_along_axis(cosines, part, -np.inf, axis=1)

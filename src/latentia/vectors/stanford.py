@@ -12,14 +12,14 @@ import scipy.sparse
 
 from latentia.core import progress
 from latentia.core.errors import LatentiaError
-from latentia.core.spool import Spool
+from latentia.core.storage.spool import Spool
+from latentia.io.files import TextFile
 from latentia.text import count_files
-from latentia.text.files import TextFile
-from latentia.text.matrices import tidy
-from latentia.vectors.table import Room, Table
+from latentia.text.counts import canonical
+from latentia.vectors.table import MemoryBudget, Table
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
-_RECORDS_AT_ONCE = (1 << 10, 1 << 24)
+_RECORDS_PER_BATCH = (1 << 10, 1 << 24)
 
 
 def read_vocabulary(path: Path) -> list[str]:
@@ -52,9 +52,9 @@ def _records(file: TextFile, n_words: int, at_once: int) -> Iterator[Any]:
             yield records
 
 
-def read_counts(path: Path, n_words: int, room: Room, spool: Spool) -> Table:
+def read_counts(path: Path, n_words: int, room: MemoryBudget, spool: Spool) -> Table:
     """Read records in any order, a part at a time. Records of one pair are added up."""
-    file, at_once = TextFile(path), int(np.clip(room.memory // 400, *_RECORDS_AT_ONCE))
+    file, at_once = TextFile(path), int(np.clip(room.memory // 400, *_RECORDS_PER_BATCH))
     entries = np.zeros(n_words, np.int64)
     for records in _records(file, n_words, at_once):
         entries += np.bincount(records["row"] - 1, minlength=n_words)
@@ -62,6 +62,6 @@ def read_counts(path: Path, n_words: int, room: Room, spool: Spool) -> Table:
     with progress.task("Reading counts", int(entries.sum())) as advance:
         for records in _records(file, n_words, at_once):
             cells = records["count"].copy(), (records["row"] - 1, records["column"] - 1)
-            table.add_matrix(tidy(scipy.sparse.csr_array(cells, shape=(n_words, n_words))))
+            table.add_matrix(canonical(scipy.sparse.csr_array(cells, shape=(n_words, n_words))))
             advance(len(records))
     return table

@@ -10,16 +10,16 @@ import numpy as np
 import scipy.sparse
 
 from latentia.core.arrays import Counts, Integers
+from latentia.core.compute.threads import shards
 from latentia.core.errors import LatentiaError
-from latentia.core.shards import shards
-from latentia.core.spool import Spool, Ticket
+from latentia.core.storage.spool import Handle, Spool
 
 _SHARD_ENTRIES = 1_000_000
-_MOST_BLOCKS, _MOST_IN_A_BLOCK = 256, 2**16
+_MAX_BLOCKS, _MAX_PER_BLOCK = 256, 2**16
 
 
 @dataclass(frozen=True)
-class Room:
+class MemoryBudget:
     """A memory budget in bytes, and the folder for what exceeds it."""
 
     memory: int
@@ -32,23 +32,23 @@ class Room:
 
 def block_count(n_words: int) -> int:
     """Return B, a power of two. Word w is in block w mod B, so blocks are alike in frequency."""
-    if n_words > _MOST_BLOCKS * _MOST_IN_A_BLOCK:
+    if n_words > _MAX_BLOCKS * _MAX_PER_BLOCK:
         raise LatentiaError(
-            f"{n_words:,} words are above the limit of {_MOST_BLOCKS * _MOST_IN_A_BLOCK:,}. "
+            f"{n_words:,} words are above the limit of {_MAX_BLOCKS * _MAX_PER_BLOCK:,}. "
             "Raise the minimum count."
         )
     wanted = max(1, min(32, n_words // 256), n_words // 4096)
-    return min(_MOST_BLOCKS, 1 << (wanted.bit_length() - 1))
+    return min(_MAX_BLOCKS, 1 << (wanted.bit_length() - 1))
 
 
 class Table:
     """Counts in shards of rows. A shard lies in one block, and is the sum of the parts added to it.
 
-    ``most_entries`` bounds each row's non-zeros. A stored value is ``scale`` times its count.
+    ``max_entries`` bounds each row's non-zeros. A stored value is ``scale`` times its count.
     """
 
-    def __init__(self, most_entries: Integers, scale: int, spool: Spool) -> None:
-        self.n_words, self._scale, self._spool = len(most_entries), scale, spool
+    def __init__(self, max_entries: Integers, scale: int, spool: Spool) -> None:
+        self.n_words, self._scale, self._spool = len(max_entries), scale, spool
         self.n_blocks = block_count(self.n_words)
         #: The rows of each shard.
         self.rows: list[Integers] = []
@@ -56,9 +56,9 @@ class Table:
         self.blocks: list[range] = []
         for block in range(self.n_blocks):
             rows, first = np.arange(block, self.n_words, self.n_blocks), len(self.rows)
-            self.rows += [rows[run] for run in shards(most_entries[rows] + 1, _SHARD_ENTRIES)]
+            self.rows += [rows[run] for run in shards(max_entries[rows] + 1, _SHARD_ENTRIES)]
             self.blocks.append(range(first, len(self.rows)))
-        self._parts: list[list[list[Ticket]]] = [[] for _ in self.rows]
+        self._parts: list[list[list[Handle]]] = [[] for _ in self.rows]
 
     def add(self, shard: int, values: Any, columns: Integers, starts: Integers) -> None:
         """Add to a shard, in CSR form with sorted columns."""
@@ -75,8 +75,8 @@ class Table:
         """Return a shard's counts, and forget them."""
         shape, parts = (len(self.rows[shard]), self.n_words), self._parts[shard]
         total = scipy.sparse.csr_array(shape)
-        for number, tickets in enumerate(parts):
-            part = scipy.sparse.csr_array(tuple(map(self._spool.get, tickets)), shape=shape)
+        for number, handles in enumerate(parts):
+            part = scipy.sparse.csr_array(tuple(map(self._spool.get, handles)), shape=shape)
             total = total + part if number else part
         parts.clear()
         return scipy.sparse.csr_array(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.errors import LatentiaError, warn
-from latentia.text.files import TextFile
+from latentia.io.files import TextFile
 from latentia.vectors.space import Space
 
 NO_LIKELIHOOD = (

@@ -9,11 +9,11 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
-from latentia.core.jit import kernel
-from latentia.core.lanes import uniform
-from latentia.core.shards import Workers
-from latentia.core.spool import Spool, Ticket
-from latentia.vectors.table import Room, Table
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import uniform
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.spool import Handle, Spool
+from latentia.vectors.table import MemoryBudget, Table
 
 #: One non-zero count. ``row`` and ``column`` are places within the tile's two blocks.
 RECORD = np.dtype([("row", "u2"), ("column", "u2"), ("log", "f4"), ("weight", "f4")])
@@ -25,37 +25,37 @@ class Tiles:
 
     def __init__(self, x_max: float, power: float, key: int, spool: Spool) -> None:
         self._x_max, self._power, self._key, self._spool = x_max, power, key, spool
-        self._tickets: list[list[Ticket]] = []
+        self._handles: list[list[Handle]] = []
         self.n_records, self.digest = 0, ""
 
     @property
     def n_blocks(self) -> int:
         """B."""
-        return len(self._tickets)
+        return len(self._handles)
 
     def at(self, row_block: int, column_block: int) -> Any:
         """Return a tile's records."""
-        return self._spool.get(self._tickets[row_block][column_block])
+        return self._spool.get(self._handles[row_block][column_block])
 
-    def fill(self, table: Table, room: Room, workers: Workers) -> None:
+    def fill(self, table: Table, room: MemoryBudget, workers: ThreadPool) -> None:
         """Move a table's counts in. ``digest`` depends on those counts alone."""
 
-        def cut(block: int) -> tuple[list[Ticket], int, bytes]:
+        def cut(block: int) -> tuple[list[Handle], int, bytes]:
             with room.spool(_SORTING_SHARE / workers.count) as scratch:
                 return self._cut(table, block, scratch)
 
         digest = hashlib.sha256()
         with progress.task("Shuffling", table.n_blocks) as advance:
-            for tickets, n_records, own_digest in workers.map(cut, range(table.n_blocks)):
-                self._tickets.append(tickets)
+            for handles, n_records, own_digest in workers.map(cut, range(table.n_blocks)):
+                self._handles.append(handles)
                 self.n_records += n_records
                 digest.update(own_digest)
                 advance(1)
         self.digest = digest.hexdigest()
 
-    def _cut(self, table: Table, block: int, scratch: Spool) -> tuple[list[Ticket], int, bytes]:
+    def _cut(self, table: Table, block: int, scratch: Spool) -> tuple[list[Handle], int, bytes]:
         n_blocks, n_records = table.n_blocks, 0
-        parts: list[list[Ticket]] = [[] for _ in range(n_blocks)]
+        parts: list[list[Handle]] = [[] for _ in range(n_blocks)]
         digests = [hashlib.sha256() for _ in range(3)]
         for shard in table.blocks[block]:
             counts = table.take(shard)
@@ -69,13 +69,13 @@ class Tiles:
             for own, dealt in zip(parts, np.split(records, ends[:-1]), strict=True):
                 own.append(scratch.put(dealt))
             n_records += len(records)
-        tickets = []
+        handles = []
         for column_block, own in enumerate(parts):
             # As plain numbers, records are copied several times faster.
             cells = np.concatenate([scratch.get(part).view(np.uint32) for part in own])
             _shuffle(cells.reshape(-1, 3), self._key, (block * n_blocks + column_block) << 34)
-            tickets.append(self._spool.put(cells.view(RECORD)))
-        return tickets, n_records, b"".join(digest.digest() for digest in digests)
+            handles.append(self._spool.put(cells.view(RECORD)))
+        return handles, n_records, b"".join(digest.digest() for digest in digests)
 
 
 @kernel

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latentia.core.arrays import Floats
-from latentia.core.checks import Seed, generator, whole_number
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Effort, Estimator
-from latentia.text.files import TextFile
-from latentia.text.lexicon import Bag, Lexicon
+from latentia.core.estimator import Estimator, ScoringOptions
+from latentia.core.validation import Seed, check_int, check_random_state
+from latentia.io.files import TextFile
+from latentia.text.lexicon import BagOfWords, Lexicon
 from latentia.vectors import factors, formats, tasks
 from latentia.vectors.space import Space
 
@@ -66,13 +66,13 @@ class WordVectors(Estimator):
         """Return the closest words, with their cosines."""
         space = self._space()
         number = space.number(word)
-        return space.nearest(space.directions[number], whole_number("n_words", n_words), [number])
+        return space.nearest(space.directions[number], check_int("n_words", n_words), [number])
 
     def analogy(self, a: str, b: str, c: str, n_words: int = 10) -> list[tuple[str, float]]:
         """Return the best answers to "a is to b as c is to what?", with their cosines."""
         space = self._space()
         asked = list(map(space.number, (a, b, c)))
-        return space.nearest(space.offset(np.array(asked)), whole_number("n_words", n_words), asked)
+        return space.nearest(space.offset(np.array(asked)), check_int("n_words", n_words), asked)
 
     def similarity(self, first: str, second: str) -> float:
         """Return the cosine between two words."""
@@ -90,7 +90,7 @@ class WordVectors(Estimator):
     def shrink(self, n_components: int) -> tuple[Self, float]:
         """Return a model of the centred vectors' principal components, and the variance kept."""
         self._check_fitted()
-        dim = whole_number("The number of dimensions", n_components, most=min(self.vectors_.shape))
+        dim = check_int("The number of dimensions", n_components, maximum=min(self.vectors_.shape))
         codes, kept = factors.principal_components(self.vectors_, dim)
         model = type(self)().set_params(n_components=dim)
         model._adopt(codes, self._lexicon, {"variance_kept": kept})
@@ -110,16 +110,16 @@ class WordVectors(Estimator):
         The first call learns a dictionary of ``n_atoms`` directions from the 10,000 most frequent
         words, by default one for every 30 of them.
         """
-        space, seed = self._space(), int(generator(random_state).integers(2**31))
+        space, seed = self._space(), int(check_random_state(random_state).integers(2**31))
         number = space.number(word)
-        sizes = whole_number("n_senses", n_senses), whole_number("n_words", n_words)
-        key = n_atoms and whole_number("n_atoms", n_atoms), seed
+        sizes = check_int("n_senses", n_senses), check_int("n_words", n_words)
+        key = n_atoms and check_int("n_atoms", n_atoms), seed
         if key not in self._derived:
             self._derived[key] = factors.Dictionary(space, *key)
         senses: list[dict[str, Any]] = self._derived[key].senses(number, *sizes)
         return senses
 
-    def _read(self, X: Any) -> Bag:
+    def _read(self, X: Any) -> BagOfWords:
         self._check_fitted()
         return self._lexicon.read(X, type(self).__name__)
 
@@ -139,7 +139,7 @@ class WordVectors(Estimator):
     def _check_method(self, method: str) -> None:
         raise LatentiaError(tasks.NO_LIKELIHOOD)
 
-    def _log_likelihood(self, data: Any, method: str, effort: Effort) -> Estimate:
+    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         raise LatentiaError(tasks.NO_LIKELIHOOD)
 
     def __sklearn_tags__(self) -> Any:

@@ -1,0 +1,1 @@
+"""The commands other than ``fit``, a module for each."""

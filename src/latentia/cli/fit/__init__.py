@@ -1,0 +1,1 @@
+"""``latentia fit``. A model's row in the registry names the module that has its options."""

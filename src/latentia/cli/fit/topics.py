@@ -1,0 +1,150 @@
+"""``latentia fit``, for the topic models."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from latentia.cli import options, terminal
+from latentia.cli.fit import common
+from latentia.cli.options import of_model, of_words
+from latentia.core.errors import LatentiaError
+
+KINDS = {
+    "lda": "Latent Dirichlet allocation: each document mixes topics. The usual choice.",
+    "plsa": "pLSA: topics with no prior, scored by document completion.",
+    "mixture": "A mixture of unigrams: one topic a document, with an exact likelihood.",
+    "unigram": "The baseline: one distribution over words.",
+}
+
+
+def _counts(topics: str | None) -> tuple[int | None, str | list[int] | None]:
+    """Return the number of topics, or else what to choose it from."""
+    if topics is None or topics.lower() == "auto":
+        return None, topics and "auto"
+    try:
+        counts = [int(count) for count in topics.split(",")]
+    except ValueError:
+        counts = [0]
+    if min(counts) < 1:
+        raise LatentiaError(
+            f"--topics takes a number from 1, a list like 10,20,50 or auto, not {topics!r}."
+        )
+    return counts[0], counts if len(counts) > 1 else None
+
+
+def _corpus(
+    source: Any, output: Path, threads: int | None, client: Any, stack: ExitStack, **words: Any
+) -> Any:
+    """Read the input. A cluster tokenises text, to shards that last as long as ``stack``."""
+    from latentia.cli import files
+    from latentia.core.storage.atomic import draft_of
+    from latentia.text.reading import COUNT_READERS
+
+    if client is None or words["phrases"] or source.origin["format"] in ("shards", *COUNT_READERS):
+        files.note_source(corpus := source.read(**words))
+    else:
+        corpus = files.sharded(
+            source, stack.enter_context(draft_of(output)), threads, client, **words
+        )
+    files.note_words(corpus)
+    return corpus
+
+
+def fit(
+    context: typer.Context,
+    input: options.Input,
+    output: options.Output,
+    topics: Annotated[
+        str | None,
+        of_model(
+            "How many; or 10,20,50 or auto, to choose on held-out documents.", show_default="20"
+        ),
+    ] = None,
+    seed_words: Annotated[
+        Path | None, of_model("lda: a file with a line 'name: words' for each topic to steer.")
+    ] = None,
+    max_iter: Annotated[int | None, of_model("The most passes over the corpus.", min=1)] = None,
+    tol: Annotated[
+        float | None, of_model("Stop when a pass gains less than this per token; 0 never.", min=0)
+    ] = None,
+    doc_topic_prior: Annotated[float | None, of_model("lda: fix α instead of learning it.")] = None,
+    topic_word_prior: Annotated[
+        float | None, of_model("lda: fix β instead of learning it.")
+    ] = None,
+    smoothing: Annotated[
+        float | None, of_model("All but lda: added to each word's count in each topic.", min=0)
+    ] = None,
+    doc_smoothing: Annotated[
+        float | None, of_model("plsa: added to each topic's count in each document.", min=0)
+    ] = None,
+    resume: options.Resume = False,
+    tokenizer: options.Tokenizer = None,
+    language: options.Language = None,
+    stop_words: Annotated[Path | None, of_words("A file of more words to drop.")] = None,
+    keep_numbers: Annotated[
+        bool, Option("--keep-numbers", help="Count numbers as words.", rich_help_panel="Words")
+    ] = False,
+    min_count: Annotated[int, of_words("Drop words that occur fewer times.", min=1)] = 1,
+    max_share: Annotated[
+        float, of_words("Drop words found in more than this share of documents.", min=0, max=1)
+    ] = 1.0,
+    max_words: options.MaxWords = None,
+    phrases: Annotated[
+        bool, Option("--phrases", help="Join frequent phrases.", rich_help_panel="Words")
+    ] = False,
+    format: options.Format = None,
+    column: options.Column = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    vocabulary: options.Vocabulary = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+) -> None:
+    """Fit the topic model that the subcommand names."""
+    from latentia.evaluation.choosing import choose_topics
+    from latentia.text.reading import Source
+    from latentia.topics.lda.seeds import read_seed_words
+
+    checkpoint = common.checkpoint_for(output, input, stop_words, vocabulary, seed_words)
+    n_topics, choices = _counts(topics)
+    settings = {
+        "n_components": n_topics,
+        "seed_words": seed_words and read_seed_words(seed_words),
+        "max_iter": max_iter,
+        "tol": tol,
+        "doc_topic_prior": doc_topic_prior,
+        "topic_word_prior": topic_word_prior,
+        "smoothing": smoothing,
+        "doc_smoothing": doc_smoothing,
+    }
+    model = common.configured(context, settings, random_state=seed, n_jobs=threads)
+    words: dict[str, Any] = {
+        "tokenizer": tokenizer,
+        "language": language,
+        "stop_words": stop_words,
+        "keep_numbers": keep_numbers,
+        "min_count": min_count,
+        "max_share": max_share,
+        "max_words": max_words,
+        "phrases": phrases,
+    }
+    source = Source(input, format, column, encoding, vocabulary, sheet)
+    how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "client": scheduler}
+    with ExitStack() as stack:
+        corpus = _corpus(source, output, threads, scheduler, stack, **words)
+        with common.timed():
+            model = (
+                choose_topics(model, corpus, choices, **how)
+                if choices
+                else model.fit(corpus, **how)
+            )
+    if not getattr(model, "converged_", True) and model.tol:
+        terminal.note(f"Warning: still improving after {model.n_iter_} passes. Raise --max-iter.")
+    common.deliver(model, output, json, checkpoint)

@@ -1,0 +1,1 @@
+"""Where work runs: compiled kernels, threads and Dask, within the memory that is free."""

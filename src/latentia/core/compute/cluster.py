@@ -1,0 +1,204 @@
+"""Run shard code on Dask.
+
+A shard is sent to one worker and stays there. Work is a pure function of a shard and of what all
+shards share, so when a worker is lost, its shards go to the others and the work is simply repeated.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import reduce
+from importlib import metadata
+from itertools import count
+from operator import add
+from typing import Any
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
+from latentia.core.compute.executor import Accumulator, Item, Result
+from latentia.core.errors import LatentiaError, MissingExtraError
+
+try:
+    import distributed
+except ImportError as missing:
+    raise MissingExtraError(
+        'A cluster needs Dask. Install it: pip install "latentia[cluster]"'
+    ) from missing
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
+_MAX_ATTEMPTS = 6
+_SHARDS_PER_TASK = 64  # a worker has all of a task's shards in memory at once
+_FAN_IN = 4
+_LOSSES = (CancelledError, distributed.KilledWorker, OSError, TimeoutError)
+
+
+@contextmanager
+def connected(client: Any) -> Iterator[Any]:
+    """Provide a client. One that is made here, from an address, is closed afterwards."""
+    if isinstance(client, distributed.Client):
+        yield client
+        return
+    if not isinstance(client, str):
+        raise LatentiaError(
+            f"client must be a dask.distributed.Client or an address, not {type(client).__name__}."
+        )
+    try:
+        own = distributed.Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TimeoutError) as error:
+        raise LatentiaError(
+            f"{client}: no Dask scheduler answers ({error}). Start one with `dask scheduler`."
+        ) from None
+    with own:
+        yield own
+
+
+class _Opaque:
+    """Keeps Dask from looking inside a value."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _apply(function: Callable[[Any, Any], Any], shared: _Opaque, item: _Opaque) -> _Opaque:
+    return _Opaque(function(shared.value, item.value))
+
+
+def _accumulate(accumulator: _Opaque, *shards: _Opaque) -> Floats:
+    total: Floats = accumulator.value.zeros()
+    for shard in shards:
+        accumulator.value.add(shard.value, total)
+    return total
+
+
+def _sum(*parts: Floats) -> Floats:
+    return reduce(add, parts)
+
+
+class Cluster:
+    """The pool of a Dask client."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._threads: dict[str, int] = {}
+        self._placed: dict[int, tuple[str, Any]] = {}  # each shard's worker and future
+
+    def _refresh_workers(self) -> None:
+        """Learn which workers there are, and check the new ones."""
+        deadline = time.monotonic() + _WORKER_SECONDS
+        if not (threads := self._client.nthreads()):
+            progress.remark("Waiting for a Dask worker.")
+        while not threads and time.monotonic() < deadline:
+            time.sleep(0.2)
+            threads = self._client.nthreads()
+        if not threads:
+            raise LatentiaError(
+                "The cluster has no workers. Start some with `dask worker ADDRESS`."
+            )
+        if new := [address for address in threads if address not in self._threads]:
+            found = self._client.run(metadata.version, "latentia", workers=new, on_error="return")
+            for address, version in found.items():
+                if isinstance(version, OSError):
+                    raise version
+                if version != (own := metadata.version("latentia")):
+                    raise LatentiaError(f"The worker {address} lacks Latentia {own}. Install it.")
+        self._threads = dict(sorted(threads.items()))
+
+    def _retrying(self, work: Callable[[], Result]) -> Result:
+        """Do some work, and do it again if a worker is lost on the way."""
+        for attempt in count(1):
+            try:
+                self._refresh_workers()
+                return work()
+            except _LOSSES as error:
+                if attempt == _MAX_ATTEMPTS or self._client.status != "running":
+                    raise LatentiaError(
+                        f"The cluster failed ({error!r}). Check that the scheduler runs, and that "
+                        "the workers have enough memory."
+                    ) from None
+                progress.remark("A worker was lost. Its work goes to the others.")
+                time.sleep(0.2 * attempt)
+        raise AssertionError  # count() has no end
+
+    def _send(self, value: Any, worker: str | None = None) -> Any:
+        workers = None if worker is None else [worker]
+        (future,) = self._client.scatter([_Opaque(value)], workers, hash=False, timeout=5)
+        return future
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            try:
+                return future.result(timeout=1)
+            except TimeoutError:  # a task that is tied to a worker would wait for it for ever
+                if not self._threads.keys() <= self._client.nthreads().keys():
+                    raise
+
+    def map(
+        self, function: Callable[[Any, Item], Result], shared: Any, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Yield ``function(shared, item)`` for each item, in order."""
+        pending: deque[list[Any]] = deque()  # each item and its future
+        sent: list[Any] = []
+
+        def start() -> None:
+            if not sent or sent[0].status != "finished":
+                sent[:] = [self._send(shared)]
+            for entry in pending:
+                if entry[1] is None or entry[1].status == "cancelled":
+                    arguments = sent[0], self._send(entry[0])
+                    entry[1] = self._client.submit(_apply, function, *arguments, pure=False)
+
+        def first() -> Result:
+            start()
+            future, pending[0][1] = pending[0][1], None
+            result: Result = self._result(future).value
+            pending.popleft()
+            return result
+
+        for item in items:
+            pending.append([item, None])
+            self._retrying(start)
+            while len(pending) > 2 * sum(self._threads.values()):
+                yield self._retrying(first)
+        while pending:
+            yield self._retrying(first)
+
+    def _place(self, loaders: Sequence[Callable[[], Any]]) -> None:
+        """Give each worker its share of the shards, moving as few as possible."""
+        per_thread, held = len(loaders) / sum(self._threads.values()), Counter[str]()
+        for number, (worker, future) in list(self._placed.items()):
+            if future.status == "finished" and held[worker] < per_thread * self._threads.get(
+                worker, 0
+            ):
+                held[worker] += 1
+            else:
+                del self._placed[number]
+        for number in set(range(len(loaders))) - self._placed.keys():
+            worker = min(self._threads, key=lambda each: held[each] / self._threads[each])
+            self._placed[number] = worker, self._send(loaders[number](), worker)
+            held[worker] += 1
+
+    def total(self, accumulator: Accumulator, loaders: Sequence[Callable[[], Any]]) -> Floats:
+        """Add up over shards. Only the tally goes out, and the workers add their sums in a tree."""
+
+        def work() -> Floats:
+            self._place(loaders)
+            shared, submit, sums = self._send(accumulator), self._client.submit, []
+            for worker, n_threads in self._threads.items():
+                own = [future for holder, future in self._placed.values() if holder == worker]
+                n_tasks = min(
+                    len(own), n_threads * (len(own) // (n_threads * _SHARDS_PER_TASK) + 1)
+                )
+                for task in range(n_tasks):
+                    arguments = shared, *own[task::n_tasks]
+                    sums.append(submit(_accumulate, *arguments, workers=[worker], pure=False))
+            while len(sums) > 1:
+                groups = (sums[start : start + _FAN_IN] for start in range(0, len(sums), _FAN_IN))
+                sums = [submit(_sum, *group, pure=False) for group in groups]
+            total: Floats = self._result(sums[0])
+            return total
+
+        return self._retrying(work)

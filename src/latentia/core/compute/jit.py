@@ -1,0 +1,53 @@
+"""The decorators that compile kernels."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import resources
+from typing import Any, TypeVar, cast
+
+import numba
+
+from latentia.core.compute.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba drops a cached kernel only when the kernel's own file changes. These are the only other
+# files that shape a kernel's code, so their checksum goes into the name of its cache entry.
+_STAMP = zlib.crc32(
+    b"".join(
+        resources.files("latentia.core").joinpath(name).read_bytes()
+        for name in ("compute/jit.py", "compute/simd.py", "arrays.py")
+    )
+)
+# Enough of fastmath to vectorise a sum, without the promise that no value is NaN or infinite.
+_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile ``function`` on its first call, to run without the GIL.
+
+    The machine code is cached on disk where a cache folder is writable. Sums may be reordered, so
+    the last bits of a result depend on the CPU. A kernel may call only kernels in its own file and
+    the operations of :mod:`latentia.core.compute.simd`; any other callee could go stale in the cache.
+    """
+    return _compiled(function, _REORDER)
+
+
+def strict_kernel(function: Function) -> Function:
+    """Compile like :func:`kernel`, but keep every operation as written, with no fused multiply-add.
+
+    Its +, -, × and ÷ then give the same bits on every CPU.
+    """
+    return _compiled(function, False)
+
+
+def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
+    options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
+    function.__qualname__ += f"_{_STAMP:08x}"
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # no writable cache folder
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)

@@ -1,0 +1,1 @@
+"""What goes to disk: model files, checkpoints and temporary arrays."""

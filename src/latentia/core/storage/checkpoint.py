@@ -1,0 +1,197 @@
+"""Keep a long fit on disk, so that it can go on after Ctrl-C or a kill."""
+
+from __future__ import annotations
+
+import math
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Protocol
+
+from latentia.core import progress
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.storage import model_file, snapshot
+from latentia.core.storage.atomic import check_writable
+from latentia.core.storage.snapshot import Arrays
+
+KIND = "checkpoint"
+
+_MIN_INTERVAL, _INTERVAL_PER_SAVE_TIME = 5.0, 20  # saving takes at most a twentieth of the time
+_SHORT_STEP = 0.5  # seconds; Ctrl-C waits for the end of such a step
+
+Export = Callable[[], tuple[dict[str, Any], Arrays]]
+
+
+class Resumable(Protocol):
+    """Work that goes in steps, and can be put away between two of them."""
+
+    @property
+    def done(self) -> bool:
+        """Whether no step is left."""
+
+    def step(self) -> None:
+        """Take a step."""
+
+    def state(self) -> dict[str, Any]:
+        """Return all that steps change, as nested dicts, lists, numbers and arrays."""
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state`."""
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until a short change of state is whole."""
+    in_main = threading.current_thread() is threading.main_thread()
+    if not (in_main and callable(handler := signal.getsignal(signal.SIGINT))):
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        handler(*pressed[0])
+
+
+class Checkpoint:
+    """The checkpoint of one fit. With no path, nothing is kept.
+
+    ``identity`` holds JSON values that must be equal for a fit to resume: its settings and a digest
+    of its data. ``seed`` is the one given, or that of the fit being resumed. An unfinished
+    fit that is not resumed is an error, or with ``set_aside`` gets another name.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None,
+        resume: bool,
+        identity: dict[str, Any],
+        seed: int,
+        set_aside: bool = False,
+    ) -> None:
+        self._path = None if path is None else Path(path)
+        self._identity, self.seed = identity, seed
+        self._stored: model_file.Stored | None = None
+        self._export: Export | None = None
+        self._writes = True
+        self._saved_at, self._saving_took, self._set_aside = time.monotonic(), 0.0, set_aside
+        if self._path is None:
+            if resume:
+                raise LatentiaError("There is nothing to resume from. Name the checkpoint file.")
+            return
+        check_writable(self._path)
+        if self._path.exists():
+            self._open(self._path, resume)
+        elif resume:
+            warn(f"{self._path}: there is no checkpoint to resume, so the fit starts afresh.")
+
+    def _open(self, path: Path, resume: bool) -> None:
+        stored = model_file.read(path)
+        if stored.kind != KIND or not {"seed", "ended"} <= set(stored.state):
+            raise LatentiaError(f"{path}: is not a checkpoint, and would be lost. Move it.")
+        if not resume:
+            if stored.state["ended"]:
+                return
+            if not self._set_aside:
+                raise LatentiaError(f"{path}: holds an unfinished fit. Resume it, or delete it.")
+            moved = path.replace(f"{path}.old")
+            warn(f"{path}: held an unfinished fit, now moved to {moved}. The fit starts afresh.")
+            return
+        self._stored, self.seed = stored, stored.state["seed"]
+        for name, value in self._identity.items():
+            self.require(name, value)
+
+    def require(self, name: str, value: object) -> None:
+        """Add to the identity, and refuse to resume a fit in which it was different."""
+        self._identity[name] = value
+        if self._stored is not None and (before := self._stored.settings.get(name)) != value:
+            raise LatentiaError(
+                f"{self._path}: is of a fit whose {name} was {before!r}, not {value!r}. "
+                "Resume with the same data and settings, or delete it."
+            )
+
+    def restore(self, take: Callable[[dict[str, Any], Arrays], None]) -> None:
+        """Hand the stored state to ``take``, if the fit is being resumed."""
+        stored, self._stored = self._stored, None
+        if stored is not None and self._path is not None:
+            try:
+                take(stored.state, stored.arrays)
+            except (ValueError, TypeError, LookupError, RuntimeError) as error:
+                raise model_file.damaged(self._path, error) from error
+
+    @property
+    def stage(self) -> str | None:
+        """The stage of :meth:`drive` that the fit is being resumed in."""
+        return None if self._stored is None else self._stored.state.get("stage")
+
+    def drive(self, job: Resumable, stage: str, long_steps: bool = False) -> None:
+        """Take all of a job's steps. Save now and then, at the end, and at Ctrl-C if that is quick.
+
+        ``long_steps`` are fits of their own: each is saved, and none holds Ctrl-C back.
+        """
+        if self._stored is not None:
+            progress.remark(f"Resuming from {self._path}.")
+        self.restore(lambda state, arrays: job.restore(snapshot.rebuild(state["job"], arrays)))
+        whole, took = True, math.inf
+
+        def export() -> tuple[dict[str, Any], Arrays]:
+            arrays: Arrays = {}
+            return {"stage": stage, "job": snapshot.flatten(job.state(), arrays)}, arrays
+
+        label = "Choosing" if long_steps else "Fitting"
+        with self.keeping(export, lambda: whole), progress.task(label) as advance:
+            while not job.done:
+                started = time.monotonic()
+                hold = self._path and took < _SHORT_STEP and not long_steps
+                with uninterrupted() if hold else nullcontext():
+                    whole = False
+                    job.step()
+                    whole = True
+                took = time.monotonic() - started
+                advance(1)
+                (self.save if long_steps else self.save_if_due)()
+
+    @contextmanager
+    def keeping(self, export: Export, whole: Callable[[], bool] = lambda: True) -> Iterator[None]:
+        """Let :meth:`save` write what ``export`` returns. Also save at Ctrl-C and at the end."""
+        self._export = export
+        try:
+            yield
+        except KeyboardInterrupt:
+            if whole():
+                self.save()
+            if self._path is not None and self._path.exists():
+                progress.remark(f"Interrupted. The fit can resume from {self._path}.")
+            raise
+        self.save(ended=True)
+
+    def only_read(self) -> None:
+        """Leave the writing to another process."""
+        self._writes = False
+
+    def save(self, ended: bool = False) -> None:
+        """Replace the file with the present state. A full disk does not end the fit."""
+        started = time.monotonic()
+        if self._path is not None and self._export is not None and self._writes:
+            state, arrays = self._export()
+            state |= {"seed": self.seed, "ended": ended}
+            try:
+                model_file.write(self._path, model_file.Stored(KIND, self._identity, state, arrays))
+            except LatentiaError as error:
+                warn(f"{error} The fit goes on.")
+        self._saved_at = time.monotonic()
+        self._saving_took = self._saved_at - started
+
+    def save_if_due(self) -> None:
+        """Save if enough time has passed since the last time."""
+        if time.monotonic() - self._saved_at >= max(
+            _MIN_INTERVAL, _INTERVAL_PER_SAVE_TIME * self._saving_took
+        ):
+            self.save()

@@ -1,0 +1,115 @@
+"""Model files: safetensors arrays and one JSON record, with a format version and a digest."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from latentia.core.errors import LatentiaError, unreadable
+from latentia.core.storage.atomic import is_stream, replacing, replacing_by_name
+
+FORMAT_VERSION = 1
+_LARGE = 1 << 25  # bytes
+_KEY = "latentia"  # the only metadata key: safetensors writes several in a random order
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Everything that a model file holds."""
+
+    kind: str
+    settings: dict[str, Any]
+    state: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+
+def _canonical(value: object) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
+def _digest(record: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> str:
+    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    digest = hashlib.sha256(_canonical([record, layout]).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def _contents(stored: Stored) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
+    record = {
+        "format_version": FORMAT_VERSION,
+        "kind": stored.kind,
+        "settings": stored.settings,
+        "state": stored.state,
+    }
+    return arrays, {_KEY: _canonical(record | {"digest": _digest(record, arrays)})}
+
+
+def serialise(stored: Stored) -> bytes:
+    """Return a model file's bytes. The same model always gives the same bytes."""
+    return safetensors.numpy.save(*_contents(stored))
+
+
+def write(path: Path, stored: Stored) -> None:
+    """Write a model file. A large one goes to disk without a copy in memory."""
+    if is_stream(path) or sum(array.nbytes for array in stored.arrays.values()) < _LARGE:
+        with replacing(path) as stream:
+            stream.write(serialise(stored))
+        return
+    arrays, metadata = _contents(stored)
+    with replacing_by_name(path) as draft:
+        try:
+            safetensors.numpy.save_file(arrays, draft, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(str(error)) from error
+
+
+def damaged(path: Path, cause: object) -> LatentiaError:
+    """Return the error for a file that does not hold a usable model."""
+    return LatentiaError(
+        f"{path}: not a Latentia model file, or a damaged one ({cause}). "
+        "Restore it from a copy, or fit the model again."
+    )
+
+
+def read(path: Path) -> Stored:
+    """Read a model file and check its version and its digest."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise unreadable(path, error) from error
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            record = json.loads((file.metadata() or {}).get(_KEY, "null"))
+            if not isinstance(record, dict):
+                raise ValueError("it has no Latentia record")
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version = record["format_version"]
+        if not version > FORMAT_VERSION:
+            if record.pop("digest") != _digest(record, arrays):
+                raise ValueError("its contents do not match its digest")
+            return Stored(record["kind"], record["settings"], record["state"], arrays)
+    except (
+        safetensors.SafetensorError,
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+    ) as error:
+        raise damaged(path, error) from error
+    raise LatentiaError(
+        f"{path}: has format version {version}, and this Latentia reads up to {FORMAT_VERSION}. "
+        "Upgrade Latentia."
+    )

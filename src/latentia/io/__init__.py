@@ -1,0 +1,1 @@
+"""From files and archives to tables, and back. It knows nothing of words."""

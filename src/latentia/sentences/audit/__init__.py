@@ -1,0 +1,1 @@
+"""Check any sentence VAE's figures, and probe it for faults."""

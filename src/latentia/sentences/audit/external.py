@@ -1,0 +1,59 @@
+"""Use someone else's PyTorch model, and give it back as it was."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+import torch
+from torch import nn
+
+from latentia.sentences.nn import devices
+
+
+def _roots(model: Any) -> list[nn.Module]:
+    """Return the model, or the modules that a plain wrapper holds."""
+    held = [model] if isinstance(model, nn.Module) else getattr(model, "__dict__", {}).values()
+    return [each for each in held if isinstance(each, nn.Module)]
+
+
+def on_device(model: Any, name: str | torch.device | None) -> tuple[Any, torch.device]:
+    """Return the model with its own device or, if another is named, a copy that is there."""
+    tensors = (chain(root.parameters(), root.buffers()) for root in _roots(model))
+    own = next((tensor.device for tensor in chain.from_iterable(tensors)), None)
+    device = devices.choose(name or own or "cpu")
+    if own not in (None, device):
+        model = copy.deepcopy(model)
+        for root in _roots(model):
+            root.to(device)
+    return model, device
+
+
+def evaluate(model: Any) -> None:
+    """Put the model in evaluation mode."""
+    for root in _roots(model):
+        root.eval()
+
+
+@contextmanager
+def restored(model: Any) -> Iterator[None]:
+    """Put back each submodule's mode, and the buffers that a call in training mode updates."""
+    modules = [module for root in _roots(model) for module in root.modules()]
+    modes = [module.training for module in modules]
+    buffers = [
+        (module, name, buffer, buffer.clone())
+        for module in modules
+        for name, buffer in module.named_buffers(recurse=False)
+    ]
+    try:
+        yield
+    finally:
+        for module, mode in zip(modules, modes, strict=True):
+            module.training = mode
+        for module, name, buffer, before in buffers:
+            if not torch.equal(buffer, before):
+                buffer.detach().copy_(before)
+            setattr(module, name, buffer)

@@ -1,0 +1,1 @@
+"""Held-out likelihoods of sentences, and bounds on them."""

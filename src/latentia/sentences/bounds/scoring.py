@@ -1,0 +1,114 @@
+"""Score sentences with Latentia's own network, and measure how it uses its latent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.distributions import Distribution
+
+from latentia.core import progress
+from latentia.core.arrays import Floats, Integers
+from latentia.core.estimate import Estimate
+from latentia.sentences.bounds import estimators, information
+from latentia.sentences.data import Sentences
+from latentia.sentences.nn.network import Network, gaussian, kl_by_dimension
+
+_REFINING_RATE = 0.1
+
+
+@torch.no_grad()
+def _for_each(
+    network: Network, sentences: Sentences, function: Callable[[Tensor, Integers], Tensor]
+) -> Floats:
+    """Gather ``function(tokens, rows)`` over batches of one length, in the sentences' order."""
+    device, batches, results = network.embedding.device, [], []
+    max_tokens = estimators.TOKENS_PER_CALL[device.type]
+    with progress.task("Scoring", len(sentences)) as advance:
+        for rows in sentences.by_length(lambda length: max(1, max_tokens // length)):
+            tokens = torch.as_tensor(sentences.table(rows), device=device)
+            results.append(function(tokens, rows).double().cpu().numpy())
+            batches.append(rows)
+            advance(len(rows))
+    return np.concatenate(results)[np.argsort(np.concatenate(batches))]
+
+
+def _prediction(network: Network, tokens: Tensor, z: Tensor) -> Tensor:
+    """Return log p(x | z_1…z_L) for z of shape [L, B, Z]."""
+    states = torch.stack([network.states(tokens, draw) for draw in z]).mean(0)
+    return network.log_prob(states, tokens).double().sum(1)
+
+
+def _predictions(network: Network, sentences: Sentences, latents: Floats) -> Floats:
+    z = torch.as_tensor(latents).to(network.embedding)
+    return _for_each(network, sentences, lambda x, rows: _prediction(network, x, z[:, rows]))
+
+
+def exact(network: Network, sentences: Sentences) -> Estimate:
+    """Return the likelihood under a network that has no latent."""
+    values = _predictions(network, sentences, np.zeros((1, len(sentences), 0)))
+    return Estimate(values, "exact", "exact", sentences.event, sentences.n_unknown)
+
+
+def moments(network: Network, sentences: Sentences) -> tuple[Floats, Floats]:
+    """Return every sentence's posterior means and log standard deviations."""
+    both = _for_each(network, sentences, lambda x, _: torch.stack(network.moments(x), dim=1))
+    return both[:, 0], both[:, 1]
+
+
+@torch.enable_grad()
+def _refined(network: Network, n_latents: int, n_steps: int, tokens: Tensor) -> Distribution:
+    """Climb each sentence's own ELBO, from the encoder's q.
+
+    The result is scored on fresh draws, so a bound stays a bound whatever happens here.
+    """
+    mean, log_std = (each.detach().clone().requires_grad_() for each in network.moments(tokens))
+    optimizer = torch.optim.Adam([mean, log_std])
+    for step in range(n_steps):
+        optimizer.param_groups[0]["lr"] = _REFINING_RATE * (1 - step / n_steps)
+        noise = torch.randn(n_latents, *mean.shape, device=mean.device)
+        gradients = []
+        for sign in (1, -1):  # a mirrored pair cancels most of the noise in the mean's gradient
+            prediction = _prediction(network, tokens, mean + sign * log_std.exp() * noise)
+            loss = n_latents * kl_by_dimension(mean, log_std).sum() - prediction.sum()
+            gradients.append(torch.autograd.grad(loss, [mean, log_std]))
+        mean.grad, log_std.grad = (first + second for first, second in zip(*gradients, strict=True))
+        optimizer.step()
+    return gaussian(mean.detach(), log_std.detach())
+
+
+def bound(
+    network: Network,
+    sentences: Sentences,
+    name: str,
+    n_latents: int,
+    n_samples: int,
+    refine_steps: int = 0,
+) -> Estimate:
+    """Return one of the valid figures, for the model with ``n_latents`` latents."""
+    plan = estimators.SamplingPlan((name,), n_latents, n_samples, network.embedding.device)
+    proposal = partial(_refined, network, n_latents, refine_steps) if refine_steps else None
+    return estimators.measure(network, sentences, plan, proposal).estimate(name)
+
+
+def latent_use(
+    network: Network, sentences: Sentences, n_latents: int, rng: np.random.Generator
+) -> dict[str, Any]:
+    """Return the signs of collapse, in nats a sentence, for the encoder's q."""
+    means, log_stds = moments(network, sentences)
+    z = rng.normal(means, np.exp(log_stds), (n_latents, *means.shape))
+    ring = rng.permutation(len(sentences))
+    neighbour = np.roll(ring, 1)[np.argsort(ring)]
+    own, swapped = (_predictions(network, sentences, each) for each in (z, z[:, neighbour]))
+    kl = kl_by_dimension(torch.as_tensor(means), torch.as_tensor(log_stds)).mean(0)
+    return {
+        "kl_per_sentence": float(kl.sum()),
+        "active_units": information.active_units(means),
+        "mutual_information": information.mutual_information(means, log_stds, rng),
+        "swap_cost": float((own - swapped).mean()),
+        "kl_by_dimension": kl.tolist(),
+    }

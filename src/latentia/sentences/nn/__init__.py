@@ -1,0 +1,1 @@
+"""The network of both sentence models."""

@@ -1,0 +1,121 @@
+"""The network of both sentence models. It has no dropout of its own: training adds that."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.distributions import Distribution, Independent, Normal
+from torch.nn import functional
+
+from latentia.core.arrays import Floats
+from latentia.sentences.data import END
+from latentia.sentences.nn.output import ClusteredSoftmax
+from latentia.sentences.training.settings import LOG_STD_RANGE, Architecture
+
+Memory = tuple[Tensor, Tensor]
+
+
+class LatentDecoder(Protocol):
+    """What can be audited. A batch holds sentences of one length, so there is no padding."""
+
+    vocabulary_size: int
+
+    def prior(self) -> Distribution:
+        """Return p(z), with event shape [Z]."""
+
+    def posterior(self, tokens: Tensor) -> Distribution:
+        """Return q(z|x) for tokens [B, T], with batch shape [B]."""
+
+    def states(self, tokens: Tensor, z: Tensor) -> Tensor:
+        """Return states [B, T, H] for z [B, Z]. Step t sees ``tokens[:, :t]`` only."""
+
+    def log_prob(self, states: Tensor, tokens: Tensor) -> Tensor:
+        """Return each token's log probability, [B, T], from its own state alone."""
+
+
+def gaussian(mean: Tensor, log_std: Tensor) -> Distribution:
+    """Return normal distributions over the last axis."""
+    return Independent(Normal(mean, log_std.exp(), validate_args=False), 1, validate_args=False)
+
+
+def kl_by_dimension(mean: Tensor, log_std: Tensor) -> Tensor:
+    """Return KL(N(mean, std²) ‖ N(0, 1)) for each element."""
+    return (mean.square() + (2 * log_std).expm1()) / 2 - log_std
+
+
+class Network(nn.Module):
+    """An LSTM decoder that reads z beside each word, and an LSTM encoder: a LatentDecoder.
+
+    One table of word vectors serves the encoder, the decoder and the output layer. With a latent of
+    no dimensions there is no encoder, and this is a plain language model.
+    """
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.vocabulary_size, self.latent_dim = shape.vocabulary_size, shape.latent_dim
+        size = shape.hidden_size
+        self.embedding = nn.Parameter(torch.empty(self.vocabulary_size, size).uniform_(-0.1, 0.1))
+        self.decoder = nn.LSTM(size + self.latent_dim, size, batch_first=True)
+        self.output = ClusteredSoftmax(shape)
+        if self.latent_dim:
+            self.encoder = nn.LSTM(size, shape.encoder_size, batch_first=True)
+            self.to_posterior = nn.Linear(2 * shape.encoder_size, 2 * self.latent_dim)
+
+    @classmethod
+    def of(cls, shape: Architecture, weights: Mapping[str, Floats]) -> Network:
+        """Make a network with a copy of these weights."""
+        with torch.random.fork_rng([]):
+            network = cls(shape).float()
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        return network
+
+    def weights(self) -> dict[str, Floats]:
+        """Return a copy of the weights."""
+        return {name: each.cpu().numpy().copy() for name, each in self.state_dict().items()}
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        """Return the tokens' vectors."""
+        return functional.embedding(tokens, self.embedding)
+
+    def encode(self, vectors: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Return q's mean and log standard deviation, from the last state and the mean state."""
+        states = self.encoder(vectors)[0]
+        inside = torch.arange(states.shape[1], device=states.device) < lengths[:, None]
+        average = (states * inside[:, :, None]).sum(1) / lengths[:, None]
+        last = states[torch.arange(len(states), device=states.device), lengths - 1]
+        mean, log_std = self.to_posterior(torch.cat([last, average], dim=1)).float().chunk(2, dim=1)
+        return mean, log_std.clamp(*LOG_STD_RANGE)
+
+    def decode(
+        self, previous: Tensor, z: Tensor, memory: Memory | None = None
+    ) -> tuple[Tensor, Memory]:
+        """Return the states after these word vectors, and the memory to go on from."""
+        if self.latent_dim:
+            previous = torch.cat([previous, z[:, None].expand(-1, previous.shape[1], -1)], dim=2)
+        states, after = self.decoder(previous, memory)
+        return states, after
+
+    def moments(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Return q's mean and log standard deviation, for sentences of one length."""
+        return self.encode(self.embed(tokens), tokens.new_full([len(tokens)], tokens.shape[1]))
+
+    def prior(self) -> Distribution:
+        """Return the standard normal distribution."""
+        zeros = self.embedding.new_zeros(self.latent_dim)
+        return gaussian(zeros, zeros)
+
+    def posterior(self, tokens: Tensor) -> Distribution:
+        """Return q(z|x)."""
+        return gaussian(*self.moments(tokens))
+
+    def states(self, tokens: Tensor, z: Tensor) -> Tensor:
+        """Return the state that predicts each token."""
+        return self.decode(self.embed(functional.pad(tokens[:, :-1], (1, 0), value=END)), z)[0]
+
+    def log_prob(self, states: Tensor, tokens: Tensor) -> Tensor:
+        """Return each token's log probability."""
+        flat = self.output.forward(states.flatten(0, -2), tokens.flatten(), self.embedding)
+        return flat.view(tokens.shape)

@@ -1,0 +1,1 @@
+"""Fit the network by stochastic gradients."""

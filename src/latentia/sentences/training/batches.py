@@ -1,0 +1,49 @@
+"""The training batches: sentences of nearly one length, in an order fixed by the seed."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from latentia.core.arrays import Integers
+from latentia.core.validation import draw_seed
+from latentia.sentences.data import END, UNKNOWN, Sentences
+
+
+def _cuts(sorted_lengths: Integers, max_tokens: float) -> list[int]:
+    """Cut rising lengths into runs that each fill at most ``max_tokens`` once padded."""
+    cuts = [0]
+    for place, length in enumerate(sorted_lengths.tolist()):
+        if place > cuts[-1] and (place - cuts[-1] + 1) * length > max_tokens:
+            cuts.append(place)
+    return [*cuts, len(sorted_lengths)]
+
+
+class Batches:
+    """Batch ``step`` depends on the seed and the step alone, so a fit can resume anywhere."""
+
+    def __init__(self, sentences: Sentences, batch_size: int, seed: int) -> None:
+        self._sentences, self._seed = sentences, seed
+        self._cuts = _cuts(np.sort(sentences.lengths), batch_size * sentences.lengths.mean())
+        self.per_epoch = len(self._cuts) - 1
+        self.mean_tokens = len(sentences.ids) / self.per_epoch
+        self.word_counts = np.bincount(sentences.ids, minlength=len(sentences.words))
+        # If the text has no <unk> to learn from, the words seen once stand in for it half the time.
+        self._stand_ins = (self.word_counts == 1) & (self.word_counts[UNKNOWN] == 0)
+        self._stand_ins[END] = False
+        self._epoch = -1
+        self._rows: list[Integers] = []
+
+    def at(self, step: int) -> tuple[Integers, Integers, int]:
+        """Return a step's padded tokens, their lengths, and a seed for its noise."""
+        epoch, place = divmod(step, self.per_epoch)
+        if epoch != self._epoch:
+            rng = np.random.default_rng([self._seed, 0, epoch])
+            order = np.argsort(self._sentences.lengths + rng.random(len(self._sentences)))
+            runs = [order[start:stop] for start, stop in pairwise(self._cuts)]
+            self._epoch, self._rows = epoch, [runs[n] for n in rng.permutation(len(runs))]
+        rng, rows = np.random.default_rng([self._seed, 1, step]), self._rows[place]
+        tokens = self._sentences.table(rows)
+        tokens[self._stand_ins[tokens] & (rng.random(tokens.shape) < 0.5)] = UNKNOWN
+        return tokens, self._sentences.lengths[rows], draw_seed(rng)

@@ -1,0 +1,1 @@
+"""A corpus that is tokenised to disk once, and then streamed."""

@@ -1,0 +1,236 @@
+"""A corpus that was tokenised to disk, and stays there."""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from latentia.core import progress
+from latentia.core.arrays import Integers, offsets
+from latentia.core.compute import memory
+from latentia.core.errors import LatentiaError
+from latentia.core.storage import model_file, records
+from latentia.text.corpus import Corpus, excerpt
+from latentia.text.counts import canonical
+from latentia.text.shards.shard import Shard, Stream
+from latentia.text.statistics import BIN_STARTS, FrequencyLimits, TermStatistics
+from latentia.text.stop_words import stop_list
+from latentia.text.tokenizer import tokenizer_named
+
+KIND, INDEX = "shards", "index.latentia"
+#: The tokens that stand for the corpus in work that does not stream.
+SAMPLE_TOKENS = 5_000_000
+_BYTES_PER_TOKEN = 40  # in memory
+
+
+def holds_shards(folder: Path) -> bool:
+    """Return whether a folder is a sharded corpus."""
+    return (folder / INDEX).is_file()
+
+
+def shard_file(folder: Path, number: int, part: str) -> Path:
+    """Return the path of a shard's "tokens" or "labels"."""
+    return folder / f"{number:06}.{part}"
+
+
+class ShardedCorpus:
+    """Documents as memory-mapped shards. :func:`shard_corpus` and :func:`read_corpus` make one.
+
+    It has a length, a ``vocabulary`` and a ``shape`` as a :class:`Corpus` has. Topic models, their
+    scoring and GloVe stream over it; anything else reads it into memory.
+    """
+
+    _phrases = ()
+
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        tokenizer: str | None = None,
+        language: str | None = None,
+        stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
+        keep_numbers: bool = False,
+        min_count: int = 1,
+        max_share: float = 1.0,
+        max_words: int | None = None,
+        phrases: bool = False,
+    ) -> None:
+        self._folder, self._checked = folder, set[int]()
+        stored = model_file.read(folder / INDEX)
+        try:
+            self._open(stored)
+        except (ValueError, TypeError, LookupError) as error:
+            raise self._damaged(folder / INDEX, error) from error
+        if phrases:
+            raise LatentiaError(
+                f"{folder}: phrases are not found in shards. Leave that option out."
+            )
+        if self._in_order:
+            self._check_tokenizer(tokenizer or self._tokenizer)
+        natural = self._tokenizer if self._in_order else "whitespace"
+        self._stop = stop_list(natural, language or self._language, stop_words, keep_numbers)
+        make_limits = FrequencyLimits if self._in_order else FrequencyLimits.for_counts
+        self._limits = make_limits(min_count, max_share, max_words)
+
+    def _open(self, stored: model_file.Stored) -> None:
+        state, arrays = records.shard_index(stored.state), stored.arrays
+        self._words = state["words"]
+        self._tokenizer, self._language = state["tokenizer"], state["language"]
+        self._named, self._in_order = state["named"], state["in_order"]
+        self._origin = {"path": str(self._folder), "format": KIND}
+        self._origin |= {"column": state["column"]} if state["column"] else {}
+        self._column_names, self._shards = state["columns"], state["shards"]
+        self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self._shards]))
+        #: Shards number the words as they first came. This is each one's place in ``_words``.
+        self._ranks: Integers = arrays["ranks"].astype(np.int32)
+        self._tally = TermStatistics(
+            self._words, arrays["totals"], arrays["spread"], arrays["lengths"]
+        )
+        tokenizer_named(self._tokenizer)
+        if not (
+            stored.kind == KIND
+            and np.array_equal(np.sort(self._ranks), np.arange(len(self._words)))
+            and arrays["totals"].shape == arrays["spread"].shape == self._ranks.shape
+            and arrays["lengths"].shape == BIN_STARTS.shape
+            and len(set(self._words)) == len(self._words)
+            and all((array >= 0).all() for array in arrays.values())
+            and arrays["totals"].sum() == sum(n_tokens for _, n_tokens, *_ in self._shards)
+            and arrays["lengths"].sum() == sum(n_documents for n_documents, *_ in self._shards)
+        ):
+            raise ValueError("its parts do not fit one another")
+
+    def _damaged(self, path: Path, cause: object) -> LatentiaError:
+        return LatentiaError(f"{path}: is damaged or missing ({cause}). Make the shards again.")
+
+    def _check_tokenizer(self, tokenizer: str) -> None:
+        if self._in_order and tokenizer != self._tokenizer:
+            raise LatentiaError(
+                f"{self._folder}: was split by the {self._tokenizer} tokenizer, not {tokenizer}. "
+                "Make the shards again with that one."
+            )
+
+    def term_statistics(self) -> TermStatistics:
+        """Return the counts in the index."""
+        return self._tally
+
+    def _word_options(self) -> dict[str, Any]:
+        return self._limits.to_record()
+
+    @cached_property
+    def _chosen(self) -> Integers:
+        return self._limits.choose(self._tally, self._stop)
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """The words that pass the stop list and the frequency limits."""
+        return [self._words[word] for word in self._chosen]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of documents and of words in ``vocabulary``."""
+        return len(self), len(self._chosen)
+
+    def __len__(self) -> int:
+        return int(self._first_rows[-1])
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {len(self):,} documents in {len(self._shards):,} shards>"
+
+    def _load(self, number: int) -> Shard:
+        (n_documents, n_tokens, check, _) = self._shards[number]
+        path = shard_file(self._folder, number, "tokens")
+        try:
+            numbers = np.asarray(np.memmap(path, "<i4", "r"))
+            lengths, ids = numbers[:n_documents], numbers[n_documents:]
+            if number not in self._checked and not (
+                zlib.crc32(numbers.data) == check
+                and (len(lengths), lengths.sum(), len(ids)) == (n_documents, n_tokens, n_tokens)
+                and numbers.min() >= 0
+                and ids.max(initial=-1) < len(self._words)
+            ):
+                raise ValueError("it does not match its checksum")
+        except (OSError, ValueError) as error:
+            raise self._damaged(path, error) from error
+        self._checked.add(number)
+        return Shard(int(self._first_rows[number]), offsets(lengths), ids)
+
+    def _stream(self, columns: Integers | None = None, width: int | None = None) -> Stream:
+        """Give each of ``_words`` a column, or -1. By default they are those of ``vocabulary``."""
+        if columns is None:
+            columns, width = np.full(len(self._words), -1, np.int32), len(self._chosen)
+            columns[self._chosen] = np.arange(width)
+        loaders = [partial(self._load, number) for number in range(len(self._shards))]
+        return Stream(loaders, columns[self._ranks], len(columns) if width is None else width)
+
+    def _rows_of(self, number: int) -> list[list[Any]]:
+        """Return the id and the other columns of each document in a shard."""
+        n_documents, _, _, check = self._shards[number]
+        path, first = shard_file(self._folder, number, "labels"), self._first_rows[number] + 1
+        try:
+            if zlib.crc32(text := path.read_bytes()) != check:
+                raise ValueError("it does not match its checksum")
+            labels, blanks = json.loads(text), [None] * n_documents
+            ids = labels["ids"] or list(map(str, range(first, first + n_documents)))
+            columns = (labels["columns"].get(name, blanks) for name in self._column_names)
+            return list(map(list, zip(ids, *columns, strict=True)))
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise self._damaged(path, error) from error
+
+    def _labels(self) -> Iterator[list[Any]]:
+        for number in range(len(self._shards)):
+            yield from self._rows_of(number)
+
+    def _describer(self) -> Any:
+        """Return the function from a row to its document's id and excerpt."""
+        rows_of = lru_cache(8)(self._rows_of)
+
+        def describe(row: int) -> tuple[str, str]:
+            number = int(np.searchsorted(self._first_rows, row, side="right")) - 1
+            shard = self._load(number)
+            ids = shard.tokens(np.array([row - shard.first_row])).ids
+            ids = ids[:200] if self._in_order else np.argsort(-np.bincount(ids))[: len({*ids})][:20]
+            words = [self._words[word] for word in self._ranks[ids]]
+            return rows_of(number)[row - shard.first_row][0], excerpt(words)
+
+        return describe
+
+    def _in_memory(self, max_tokens: float = np.inf) -> Corpus:
+        """Read all the documents, or so many from all over the corpus as have this many tokens."""
+        n_tokens, stream = (
+            float(self._tally.totals.sum()),
+            self._stream(np.arange(len(self._words))),
+        )
+        share, name = min(1, max_tokens / max(1, n_tokens)), f"{self._folder}: reading it whole"
+        memory.require(_BYTES_PER_TOKEN * share * n_tokens, name, "Give a part of the corpus.")
+        words, labels, parts = np.array(self._words, object), [], list[Any]()
+        for number, load in enumerate(stream.loaders):
+            shard, rows_of = load(), self._rows_of(number)
+            labels += [rows_of[row] for row in shard.rows(high=share)]
+            if self._in_order:
+                tokens = shard.tokens(shard.rows(high=share))
+                rows = np.split(words[stream.targets[tokens.ids]], tokens.starts[1:])[:-1]
+                parts += [row.tolist() for row in rows]
+            else:
+                parts.append(shard.counts(shard.rows(high=share), stream.targets, stream.width))
+        if share < 1:
+            progress.remark(f"Working on a sample of {len(labels):,} of {len(self):,} documents.")
+        if self._in_order:
+            corpus = Corpus(parts, tokenizer=self._tokenizer, language="none")
+            corpus._stop, corpus._limits = self._stop, self._limits
+            corpus._choose_vocabulary(self._limits)
+        else:
+            counts = canonical(scipy.sparse.vstack(parts, format="csr"))
+            named = self._words if self._named else None
+            corpus = Corpus._of_counts(counts, named, self._stop, self._limits)
+        ids, *columns = zip(*labels, strict=True)
+        corpus._label(ids, dict(zip(self._column_names, columns, strict=True)))
+        corpus._origin = self._origin
+        return corpus

@@ -1,0 +1,224 @@
+"""Tokenise a corpus of any size to shards on disk."""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Counts, Integers
+from latentia.core.compute.executor import Executor, executor_for
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.errors import LatentiaError
+from latentia.core.storage import model_file
+from latentia.core.storage.atomic import new_folder, replacing
+from latentia.io.frames import columns_of, from_arrow, is_table, plain
+from latentia.text import streams
+from latentia.text.corpus import Corpus, as_text
+from latentia.text.documents import Documents, batched, from_tables
+from latentia.text.reading import COUNT_READERS, Source
+from latentia.text.shards.corpus import INDEX, KIND, ShardedCorpus, shard_file
+from latentia.text.shards.shard import Shard
+from latentia.text.statistics import BIN_STARTS, TermStatistics
+from latentia.text.stop_words import stop_list
+from latentia.text.tokenizer import tokenizer_for, tokenizer_of
+from latentia.text.tokens import Tokens
+
+SHARD_CHARACTERS = 1 << 21
+_MAX_TOKENS = 2**31 - 1  # in one shard
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A shard in its own numbering of the words."""
+
+    ids: Integers
+    lengths: Integers
+    statistics: TermStatistics
+
+
+def _tokenise(tokenizer: str, texts: Sequence[str | Sequence[str]]) -> _Piece:
+    strings = [text for text in texts if isinstance(text, str)]
+    tokens = (
+        streams.split(strings, tokenizer)
+        if len(strings) == len(texts)
+        else Tokens.of(texts, tokenizer)
+    )
+    return _Piece(
+        tokens.ids, np.diff(tokens.starts), TermStatistics.of(tokens.counts(), tokens.words)
+    )
+
+
+class _Writer:
+    """Numbers the words as they come, writes each shard, and at the end the index."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._shards = folder, list[list[int]]()
+        self._column_names: dict[str, None] = {}
+        self.numbers: dict[str, int] = {}
+        self._tallies, self._lengths = np.zeros((2, 0)), np.zeros(len(BIN_STARTS), np.int64)
+
+    def add(self, piece: _Piece, documents: Documents) -> None:
+        numbers, statistics = self.numbers, piece.statistics
+        ours = np.array(
+            [numbers.setdefault(word, len(numbers)) for word in statistics.words], np.int32
+        )
+        if len(numbers) > self._tallies.shape[1]:
+            self._tallies = np.pad(self._tallies, ((0, 0), (0, len(numbers))))
+        self._tallies[:, ours] += statistics.totals, statistics.document_frequency
+        self._lengths += statistics.lengths
+        self._column_names |= dict.fromkeys(documents.columns)
+        parts = {
+            "tokens": np.concatenate([piece.lengths, ours[piece.ids]]).astype("<i4").tobytes(),
+            "labels": json.dumps({"ids": documents.ids, "columns": documents.columns}).encode(),
+        }
+        for part, content in parts.items():
+            with replacing(shard_file(self._folder, len(self._shards), part)) as stream:
+                stream.write(content)
+        self._shards.append([len(piece.lengths), len(piece.ids), *map(zlib.crc32, parts.values())])
+
+    def close(self, state: dict[str, Any]) -> None:
+        if not self._shards:
+            raise LatentiaError("There are no documents. Give at least one.")
+        words = sorted(self.numbers) if state["in_order"] else list(self.numbers)
+        stored = np.array([self.numbers[word] for word in words], np.int64)
+        arrays = {
+            "ranks": np.argsort(stored).astype(np.int32),
+            "totals": self._tallies[0, stored],
+            "spread": self._tallies[1, stored].astype(np.int64),
+            "lengths": self._lengths,
+        }
+        state |= {"words": words, "shards": self._shards, "columns": list(self._column_names)}
+        model_file.write(self._folder / INDEX, model_file.Stored(KIND, {}, state, arrays))
+
+
+def _write_counts(source: Source, writer: _Writer) -> dict[str, Any]:
+    def spelled(counts: Counts) -> _Piece:
+        if (counts.data % 1).any() or counts.data.sum() > _MAX_TOKENS:
+            raise LatentiaError(
+                f"{source.path}: shards hold tokens, so counts must be whole and of ordinary size."
+            )
+        shard = Shard.of_counts(counts, slice(0, counts.shape[0]))
+        names = words or list(map(str, range(counts.shape[1])))
+        return _Piece(shard.ids, np.diff(shard.starts), TermStatistics.of(counts, names))
+
+    words, batches = source.count_batches(SHARD_CHARACTERS)
+    for counts in batches:
+        if counts.shape[0]:
+            writer.add(spelled(counts), Documents([]))
+    tokenizer = tokenizer_for(list(writer.numbers))
+    return {"tokenizer": tokenizer, "named": words is not None, "in_order": False, "column": None}
+
+
+def _write_text(
+    batches: Iterator[Documents],
+    tokenizer: str | None,
+    language: str | None,
+    writer: _Writer,
+    pool: Executor,
+) -> dict[str, Any]:
+    first = next(batches, Documents([]))
+    listed = any(not isinstance(text, str) for text in first.texts)
+    tokenizer = tokenizer or ("whitespace" if listed else tokenizer_of(language))
+    stop_list(tokenizer, language, None, True)  # a mistake shows now, not after the long work
+    waiting: deque[Documents] = deque()
+
+    def texts() -> Iterator[Sequence[str | Sequence[str]]]:
+        for documents in chain([first] if first.texts else [], batches):
+            waiting.append(documents)
+            yield documents.texts
+
+    with progress.task("Splitting into tokens") as advance:
+        for piece in pool.map(_tokenise, tokenizer, texts()):
+            writer.add(piece, waiting.popleft())
+            advance(len(piece.lengths))
+    return {"tokenizer": tokenizer, "named": True, "in_order": True, "column": first.text_column}
+
+
+def _batches_of(data: Any, column: str | None) -> Iterator[Documents]:
+    """Cut documents that are in memory, or that an iterable yields, into batches."""
+    if is_table(data):
+        (whole,) = from_tables("The table", [columns_of(data)], column, None)
+    elif isinstance(data, Corpus):
+        data._ordered()
+        columns = {name: plain(cells) for name, cells in data.columns.items()}
+        whole = Documents(data._texts or [], data.ids, columns, data._origin.get("column"))
+    else:
+        whole = Documents(from_arrow(data))
+    texts, start = map(as_text, whole.texts), 0
+    costs = ((text, len(text) * (1 if isinstance(text, str) else 6)) for text in texts)
+    for batch in batched("The input", costs, SHARD_CHARACTERS):
+        rows, start = slice(start, start + len(batch)), start + len(batch)
+        columns = {name: cells[rows] for name, cells in whole.columns.items()}
+        yield Documents(batch, whole.ids and whole.ids[rows], columns, whole.text_column)
+
+
+def write_shards(
+    data: Any,
+    folder: Path,
+    tokenizer: str | None,
+    language: str | None,
+    pool: Executor,
+    column: str | None = None,
+) -> None:
+    """Write a :class:`Source`, or documents in any other form, to a new folder."""
+    if isinstance(data, Source) and data.origin["format"] == KIND:
+        raise LatentiaError(f"{data.path}: holds shards already. Use it as it is.")
+    with new_folder(folder) as draft:
+        writer = _Writer(draft)
+        if isinstance(data, Source) and data.origin["format"] in COUNT_READERS:
+            state = _write_counts(data, writer)
+        else:
+            is_file = isinstance(data, Source)
+            batches = data.batches(SHARD_CHARACTERS) if is_file else _batches_of(data, column)
+            tokenizer = tokenizer or getattr(data, "_tokenizer", None)
+            state = _write_text(batches, tokenizer, language, writer, pool)
+        writer.close(state | {"language": language})
+
+
+def shard_corpus(
+    documents: str | os.PathLike[str] | Iterable[Any],
+    folder: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    column: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    vocabulary: str | os.PathLike[str] | None = None,
+    tokenizer: str | None = None,
+    language: str | None = None,
+    n_jobs: int | None = None,
+    client: Any = None,
+) -> ShardedCorpus:
+    """Tokenise any amount of documents once, to a folder that models can stream over.
+
+    Every token is kept. :func:`read_corpus` opens the folder with any stop words and limits.
+
+    Parameters
+    ----------
+    documents : path, table, or iterable of str or of token lists
+    folder : path
+        It must be new or empty, and appears whole or not at all.
+    format, column, sheet, encoding, vocabulary, tokenizer, language
+        As for :func:`read_corpus`.
+    n_jobs : int, optional
+        Threads; by default every core.
+    client : dask.distributed.Client or address, optional
+        Tokenise on this cluster.
+    """
+    data: Any = documents
+    if isinstance(documents, str | os.PathLike):
+        layout = {"format": format, "column": column, "sheet": sheet, "encoding": encoding}
+        data = Source.of(documents, vocabulary=vocabulary, **layout)
+    with ThreadPool(n_jobs) as workers, executor_for(client, workers) as pool:
+        write_shards(data, Path(folder), tokenizer, language, pool, column)
+    return ShardedCorpus(Path(folder))

@@ -1,0 +1,83 @@
+"""Start a fit with spare topics, and merge the ones that belong together.
+
+The usual poor optimum of a topic model spends two topics on one theme and one topic on two, and no
+small step leads out of it. With topics to spare, every theme gets its own, and the duplicates are
+easy to find: merging them costs no likelihood.
+
+With h(x, y) = (x + y) log(x + y) - x log x - y log y, merging topics a and b changes the best
+log p(words, topics) by
+
+    Σ_w h(n_wa, n_wb) + Σ_d h(n_da, n_db) - h(n_a, n_b).
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.special import xlogy
+
+from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.threads import ThreadPool
+
+_NEGLIGIBLE = 0.05  # of a token, in a table of expected counts
+
+
+def n_initial_topics(n_topics: int) -> int:
+    """Return how many topics to start with."""
+    return n_topics + max(4, n_topics // 2)
+
+
+def merge(
+    doc_topic: Floats | Integers,
+    word_topic: Floats | Integers,
+    n_topics: int,
+    n_kept: int,
+    workers: ThreadPool,
+    n_fixed: int = 0,
+) -> tuple[Integers, Integers]:
+    """Greedily merge the first ``n_topics`` columns of two tables of tokens, in place.
+
+    Returns the ``n_kept`` columns that now hold the counts, the largest first, and for each
+    original topic the place of its group in that list. The first ``n_fixed`` topics keep their
+    places, and are not merged with each other.
+    """
+    totals = word_topic[:, :n_topics].sum(axis=0, dtype=np.float64)
+
+    def gains_with(topic: int) -> Floats:
+        joined = totals + totals[topic]
+        gains = xlogy(totals, totals) + xlogy(totals[topic], totals[topic]) - xlogy(joined, joined)
+        for table in (doc_topic, word_topic):
+            _add_overlaps(table, topic, gains)
+        gains[(group != np.arange(n_topics)) | (group == topic)] = -np.inf
+        gains[: n_fixed * (topic < n_fixed)] = -np.inf
+        return np.asarray(gains)
+
+    group = np.arange(n_topics)  # each topic's first member
+    gains = np.array(list(workers.map(gains_with, range(n_topics))))
+    for _ in range(n_topics - n_kept):
+        first, second = sorted(divmod(int(gains.argmax()), n_topics))
+        for table in (doc_topic, word_topic, totals[None]):
+            table[:, first] += table[:, second]
+            table[:, second] = 0
+        group[group == second] = first
+        gains[second] = gains[:, second] = -np.inf
+        gains[first] = gains[:, first] = gains_with(first)
+    kept = np.unique(group)
+    kept[n_fixed:] = kept[n_fixed:][np.argsort(-totals[kept[n_fixed:]], kind="stable")]
+    number = np.zeros(n_topics, np.int64)
+    number[kept] = np.arange(n_kept)
+    return kept, number[group]
+
+
+@kernel
+def _add_overlaps(table: Floats | Integers, topic: int, gains: Floats) -> None:
+    """Add Σ_rows h(table[row, topic], table[row, k]) to ``gains[k]``."""
+    for row in range(len(table)):
+        x = np.float64(table[row, topic])
+        if x > _NEGLIGIBLE:
+            for k in range(len(gains)):
+                y = np.float64(table[row, k])
+                if y > _NEGLIGIBLE:
+                    gains[k] += x * math.log(1 + y / x) + y * math.log(1 + x / y)

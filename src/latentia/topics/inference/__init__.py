@@ -1,0 +1,1 @@
+"""Held-out documents under fixed topics: their topic weights and their likelihood."""

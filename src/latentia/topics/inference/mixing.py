@@ -1,0 +1,84 @@
+"""The E step for words drawn from a mix of topics, p(w|d) = Σ_k θ_dk φ_kw.
+
+pLSA's training, folding-in and the variational bound are all built on these two kernels.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import prefetch
+
+_PREFETCH_DISTANCE = 6  # entries; their rows are fetched from memory while this one is worked on
+
+
+def gradient(
+    counts: Counts, weights: Floats, factors: Floats, rows: Integers | None = None
+) -> Floats:
+    """Return g_dk = Σ_w n_dw φ_kw / p(w|d), for some rows of ``counts`` or for all.
+
+    ``weights`` holds θ for those rows and ``factors`` is φ as words × topics. Then θ_dk g_dk is
+    the expected count of topic k in document d.
+    """
+    rows = np.arange(len(weights)) if rows is None else rows
+    result = np.zeros_like(weights)
+    _gradient(counts.indptr, counts.indices, counts.data, rows, weights, factors, result)
+    return result
+
+
+def log_probability(
+    counts: Counts, weights: Floats, factors: Floats, rows: Integers | None = None
+) -> Floats:
+    """Return Σ_w n_dw log p(w|d), for some rows of ``counts`` or for all."""
+    rows = np.arange(len(weights)) if rows is None else rows
+    result = np.zeros(len(weights))
+    _log_probability(counts.indptr, counts.indices, counts.data, rows, weights, factors, result)
+    return result
+
+
+@kernel
+def _gradient(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    rows: Integers,
+    weights: Floats,
+    factors: Floats,
+    result: Floats,
+) -> None:
+    number, width = weights.dtype.type, weights.shape[1]
+    for place in range(len(rows)):
+        for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
+            word = np.uint32(indices[entry])
+            later = indices[min(entry + _PREFETCH_DISTANCE, len(indices) - 1)] * width
+            for k in range(0, width, 64 // factors.itemsize):
+                prefetch(factors, later + k)
+            probability = number(0)
+            for k in range(weights.shape[1]):
+                probability += weights[place, k] * factors[word, k]
+            ratio = number(data[entry]) / probability
+            for k in range(weights.shape[1]):
+                result[place, k] += ratio * factors[word, k]
+
+
+@kernel
+def _log_probability(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    rows: Integers,
+    weights: Floats,
+    factors: Floats,
+    result: Floats,
+) -> None:
+    for place in range(len(rows)):
+        for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
+            word = np.uint32(indices[entry])
+            probability = weights.dtype.type(0)
+            for k in range(weights.shape[1]):
+                probability += weights[place, k] * factors[word, k]
+            result[place] += data[entry] * math.log(probability)

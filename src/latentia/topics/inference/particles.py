@@ -1,0 +1,223 @@
+"""An unbiased estimate of LDA's p(w), from a particle filter that looks ahead.
+
+Let m_k^t be a guess at how many tokens after t have topic k, and n_k a particle's counts so far.
+Token t takes topic k in proportion to φ_k(w_t) (α_k + n_k + m_k^t), and the particle's weight is
+
+    Σ_j φ_j(w_t) (α_j + n_j + m_j^t) / (Σα + t - 1)  ·  Π_k Π_{i < n_k} (α_k + i + m_k^t)
+                                                                      / (α_k + i + m_k^(t-1)).
+
+The double product is Γ(α + n + m^t) / Γ(α + n + m^(t-1)) without its value at n = 0, which is the
+same for every particle and cancels over the document. The product of the mean weights is unbiased
+for any m that ends at zero; a good m, here from Gibbs sampling, makes its variance small.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.jit import kernel
+from latentia.core.validation import draw_seed
+from latentia.topics.inference.posterior import Posterior
+
+DEFAULT_PARTICLES = 512
+_MAX_GUIDE_DRAWS = 50_000_000  # for one document, at two bytes each
+_RESAMPLE_BELOW = 0.7  # effective share of the particles
+_LONGEST_PRODUCT = 16  # terms; beyond it two log-gammas are cheaper
+
+
+def estimate(
+    tokens: Integers, posterior: Posterior, n_particles: int, rng: np.random.Generator
+) -> tuple[float, float, float]:
+    """Return log p̂(w), its variance, and the mean effective number of particles.
+
+    Two independent filters share the particles. The mean of their estimates of p(w) is unbiased
+    too, and their disagreement gives the variance.
+    """
+    # The more topics, the more modes the guide has to visit.
+    n_sweeps = min(
+        max(100, 3 * len(posterior.alpha) // 2), 400, _MAX_GUIDE_DRAWS // len(tokens) + 4
+    )
+    runs = []
+    for size in (n_particles // 2, n_particles - n_particles // 2):
+        order = rng.permutation(tokens)
+        guide = posterior.sample(order, n_sweeps, draw_seed(rng))
+        runs.append(_filter(order, posterior.word_topic, posterior.alpha, guide, size, rng))
+    (first, first_size), (second, second_size) = runs
+    pooled = float(np.logaddexp(first, second)) - math.log(2)
+    # pooled is the mean of the two logs plus a term in their difference alone. For normal errors
+    # these are independent, and the second's variance is about half its mean square.
+    variance = (first - second) ** 2 / 4 + (pooled - (first + second) / 2) ** 2 / 2
+    return pooled, variance, first_size + second_size
+
+
+@kernel
+def _filter(
+    tokens: Integers,
+    word_topic: Floats,
+    alpha: Floats,
+    guide: Integers,
+    n_particles: int,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    n_topics, n_sweeps = len(alpha), guide.shape[1]
+    ahead = np.zeros(n_topics, np.int64)  # m, in units of 1 / n_sweeps, so that it ends at zero
+    for topic in guide.reshape(-1):
+        ahead[topic] += 1
+    leaving = np.zeros(n_topics, np.int64)
+    counts = np.zeros((n_topics, n_particles), np.int32)
+    used = np.zeros(n_topics, np.int64)  # the first n_used are the topics that any particle has
+    n_used = 0
+    weights = np.zeros(n_particles) + 1 / n_particles
+    own, shared = np.zeros(n_particles), np.zeros(n_topics)
+    table, parents = np.zeros(len(tokens) + 1), np.zeros(n_particles, np.int64)
+    mass = 0.0
+    for k in range(n_topics):
+        mass += alpha[k]
+
+    log_estimate = effective_sum = 0.0
+    for t in range(len(tokens)):
+        phi = word_topic[tokens[t]]
+        for topic in guide[t]:
+            leaving[topic] += 1
+        for place in range(n_used):
+            k = used[place]
+            if leaving[k]:
+                before = alpha[k] + ahead[k] / n_sweeps
+                after = alpha[k] + (ahead[k] - leaving[k]) / n_sweeps
+                log_estimate += _twist(weights, counts[k], before, after, table)
+        running = 0.0
+        for k in range(n_topics):
+            ahead[k] -= leaving[k]
+            leaving[k] = 0
+            running += phi[k] * (alpha[k] + ahead[k] / n_sweeps)
+            shared[k] = running
+
+        total, effective = _weigh(weights, counts, used[:n_used], phi, running, own)
+        log_estimate += math.log(total / (mass + t))
+        effective_sum += effective
+        if effective < _RESAMPLE_BELOW * n_particles:
+            n_used = _resample(weights, counts, used[:n_used], own, parents, rng.random())
+        n_used = _assign(counts, used, n_used, phi, shared, own, rng)
+    return log_estimate, effective_sum / len(tokens)
+
+
+@kernel
+def _twist(weights: Floats, counts: Integers, before: float, after: float, table: Floats) -> float:
+    """Apply one topic's look-ahead ratio. Return the log of the part that all particles share."""
+    least, most = counts[0], counts[0]
+    for particle in range(len(counts)):
+        least, most = min(least, counts[particle]), max(most, counts[particle])
+    common = 0.0
+    if least > _LONGEST_PRODUCT:
+        common = math.lgamma(after + least) - math.lgamma(after)
+        common -= math.lgamma(before + least) - math.lgamma(before)
+    else:
+        least = 0
+    table[least] = 1.0
+    for n in range(least, most):
+        table[n + 1] = table[n] * ((after + n) / (before + n))
+    for particle in range(len(counts)):
+        weights[particle] *= table[np.uint32(counts[particle])]
+    return common
+
+
+@kernel
+def _weigh(
+    weights: Floats, counts: Integers, used: Integers, phi: Floats, shared: float, own: Floats
+) -> tuple[float, float]:
+    """Weigh in the token's probability, and normalise. Return the sum and the effective size."""
+    for particle in range(len(own)):
+        own[particle] = 0.0  # Σ_k φ_k n_k
+    for k in used:
+        for particle in range(len(own)):
+            own[particle] += phi[k] * counts[k, particle]
+    total = squares = 0.0
+    for particle in range(len(own)):
+        weights[particle] *= shared + own[particle]
+        total += weights[particle]
+    for particle in range(len(own)):
+        weights[particle] /= total
+        squares += weights[particle] ** 2
+    return total, 1 / squares
+
+
+@kernel
+def _resample(
+    weights: Floats, counts: Integers, used: Integers, own: Floats, parents: Integers, offset: float
+) -> int:
+    """Resample systematically. Return how many topics are still in use, and list them first."""
+    size = len(weights)
+    parent, reached = 0, weights[0]
+    for particle in range(size):
+        while reached <= (particle + offset) / size and parent < size - 1:
+            parent += 1
+            reached += weights[parent]
+        parents[particle] = parent
+    for particle in range(size):
+        weights[particle] = own[parents[particle]]  # the spent weights serve as scratch space
+    for particle in range(size):
+        own[particle], weights[particle] = weights[particle], 1 / size
+    copied = np.zeros(size, np.int32)
+    n_used = 0
+    for k in used:
+        for particle in range(size):
+            copied[particle] = counts[k, np.uint64(parents[particle])]
+        in_use = 0
+        for particle in range(size):
+            counts[k, particle] = copied[particle]
+            in_use |= copied[particle]
+        if in_use:
+            used[n_used] = k
+            n_used += 1
+    return n_used
+
+
+@kernel
+def _assign(
+    counts: Integers,
+    used: Integers,
+    n_used: int,
+    phi: Floats,
+    shared: Floats,
+    own: Floats,
+    rng: np.random.Generator,
+) -> int:
+    """Draw the token's topic in each particle. Return how many topics are now in use."""
+    n_before = n_used
+    for particle in range(len(own)):
+        point = rng.random() * (shared[-1] + own[particle]) - shared[-1]
+        if point < 0 or n_before == 0:
+            topic = _search(shared, point + shared[-1])
+            if counts[topic, particle] == 0 and not _holds(used[:n_used], topic):
+                used[n_used] = topic
+                n_used += 1
+        else:
+            for place in range(n_before):
+                topic = used[place]
+                point -= phi[topic] * counts[topic, particle]
+                if point < 0:
+                    break
+        counts[topic, particle] += 1
+    return n_used
+
+
+@kernel
+def _search(running: Floats, point: float) -> int:
+    """Return the first place where a running sum exceeds ``point``, or else the last."""
+    low, size = 0, len(running)
+    while size > 1:
+        half = size // 2
+        low += half * (running[np.uint64(low + half - 1)] <= point)
+        size -= half
+    return low
+
+
+@kernel
+def _holds(values: Integers, wanted: int) -> bool:
+    found = False
+    for place in range(len(values)):
+        found |= values[place] == wanted
+    return found

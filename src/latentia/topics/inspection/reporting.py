@@ -1,0 +1,170 @@
+"""The report on a topic model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import Floats
+from latentia.core.errors import LatentiaError
+from latentia.core.page import Chart, Page, Series, curve, rounded
+from latentia.report import maps
+from latentia.text.corpus import Corpus
+from latentia.text.groups import grouped
+from latentia.text.lexicon import as_input
+from latentia.topics.analysis import labels_of, shares_by
+from latentia.topics.inspection.examples import best_documents
+
+_BARS, _RELEVANCES = 20, np.linspace(0, 1, 11)
+_BEST, _MAX_SEARCHED, _MAX_LOOKED_UP = 8, 5000, 20_000
+_MAX_GROUPS, _MAX_COLUMNS = 60, 5
+
+
+def _topics(model: Any) -> list[dict[str, Any]]:
+    """Give each topic the words that lead it at any step of the relevance slider."""
+    words, shares, phi = model.vocabulary_, model._shares(), model.topic_word_
+    leaders = np.hstack([model._ranked(_BARS, relevance)[0] for relevance in _RELEVANCES])
+    overall, titles = shares @ phi, model.top_words(3, relevance=0.6)
+    topics = []
+    for k, (name, place) in enumerate(zip(model._topic_names(), maps.of_topics(phi), strict=True)):
+        columns = np.unique(leaders[k][phi[k, leaders[k]] > 0])
+        topics.append(
+            {
+                "title": name or " ".join(titles[k]),
+                "share": rounded(shares[k]),
+                "place": rounded(place),
+                "words": [words[column] for column in columns],
+                "within": rounded(phi[k, columns]),
+                "overall": rounded(overall[columns]),
+                "documents": model._summary["best_documents"][k] if model._summary else [],
+            }
+        )
+    return topics
+
+
+def _lookup(model: Any) -> list[list[Any]]:
+    """List the frequent words, each with the topics that hold a fifth or more of its tokens."""
+    joint = model.topic_word_ * model._shares()[:, None]
+    totals = joint.sum(axis=0)
+    return [
+        [
+            model.vocabulary_[word],
+            *np.flatnonzero(joint[:, word] >= min(totals[word] / 5, joint[:, word].max())).tolist(),
+        ]
+        for word in np.argsort(-totals, kind="stable")[:_MAX_LOOKED_UP]
+        if totals[word] > 0
+    ]
+
+
+def _groupings(data: Any, by: Any, period: str | None, page: Page) -> dict[str, Any]:
+    """Group by the column that was named, or else by each that looks like labels or dates."""
+    if by is not None:
+        return {by if isinstance(by, str) else "label": grouped(labels_of(data, by), period)}
+    found = {}
+    for name, values in (data.columns if isinstance(data, Corpus) else {}).items():
+        try:
+            groups = grouped(values, None)
+            groups = grouped(values, period) if groups[2] and period else groups
+        except LatentiaError as error:
+            page.notes.append(f"The column {name!r} is not shown. {error}")
+            continue
+        if len(groups[0]) > 1 and (
+            groups[2] or len(groups[0]) <= min(_MAX_GROUPS, len(values) / 2)
+        ):
+            found[name] = groups
+    if rest := list(found)[_MAX_COLUMNS:]:
+        page.notes.append(f"Shares can also be shown by {', '.join(rest)}. Name one with --by.")
+    return dict(list(found.items())[:_MAX_COLUMNS])
+
+
+def _shares(name: str, groups: Any, weights: Floats, lengths: Floats, page: Page) -> dict[str, Any]:
+    table = shares_by(groups, weights, lengths)
+    kept = np.flatnonzero(table["n_tokens"])
+    if len(kept) > _MAX_GROUPS and not table["dated"]:
+        page.notes.append(
+            f"Of the {len(kept):,} groups of {name!r}, the {_MAX_GROUPS} largest are shown."
+        )
+        kept = np.sort(np.argsort(-table["n_tokens"], kind="stable")[:_MAX_GROUPS])
+    return {
+        "name": name,
+        "dated": table["dated"],
+        "groups": [table["groups"][group] for group in kept],
+        "sizes": table["n_documents"][kept].tolist(),
+        "shares": rounded(table["shares"][kept], 3),
+    }
+
+
+def _add_documents(page: Page, model: Any, data: Any, by: Any, period: str | None) -> None:
+    groupings = _groupings(data, by, period, page)
+    weights, lengths = model.transform(data), model._read(data).counts.sum(axis=1)
+    describe = data._describer() if isinstance(data, Corpus) else lambda row: (str(row + 1), "")
+    coherence = model.coherence(data)
+    best = best_documents(weights * lengths[:, None], lengths, describe, _BEST)
+    for topic, documents, value in zip(
+        page.data["topics"], best, rounded(coherence, 3), strict=True
+    ):
+        topic |= {"documents": documents, "coherence": value}
+    page.facts.append(("Mean NPMI", f"{coherence.mean():.3f}"))
+    page.data["columns"] = [_shares(*each, weights, lengths, page) for each in groupings.items()]
+    rows = np.flatnonzero(lengths)
+    if len(rows) > _MAX_SEARCHED:
+        page.notes.append(
+            f"Search covers {_MAX_SEARCHED:,} of {len(lengths):,} documents, and the best ones."
+        )
+        rows = rows[np.linspace(0, len(rows) - 1, _MAX_SEARCHED).astype(int)]
+    page.data["documents"] = [
+        [*describe(row), int(weights[row].argmax()), rounded(weights[row].max(), 2)]
+        for row in rows.tolist()
+    ]
+
+
+def _choice(model: Any) -> list[Chart]:
+    if not (rows := model.topic_choice_):
+        return []
+    counts, figures = (
+        np.array([row[name] for row in rows], float) for name in ("n_topics", "perplexity")
+    )
+    reach = np.array([[row["high"], row["bits"]] for row in rows], float) @ [np.log(2), -np.log(2)]
+    close, chosen = (
+        np.array([row["within_noise"] for row in rows]),
+        counts == len(model.topic_word_),
+    )
+    exact = all(row["kind"] == "exact" for row in rows)
+    series = [
+        Series("tried", counts, figures, error=figures * reach),
+        Series("within noise of the best", counts[close], figures[close], "point"),
+        Series("chosen", counts[chosen], figures[chosen], "chosen"),
+    ]
+    caption = (
+        f"Perplexity on validation documents ({'exact' if exact else 'upper bounds'}); lower is "
+        "better. A bar is the 95% interval of the difference from the best. The smallest number "
+        "within noise of the best was fitted again, to all the documents."
+    )
+    return [Chart("choice", "How many topics", caption, "Topics", "Perplexity", series, "x")]
+
+
+def page_of(model: Any, data: Any, by: Any, period: str | None) -> Page:
+    """Return the report. Documents add coherence, search and shares by label."""
+    seen, (n_topics, n_words) = model._summary, model.topic_word_.shape
+    facts = [("Topics", f"{n_topics:,}"), ("Words", f"{n_words:,}")]
+    if seen:
+        facts += [("Documents", f"{seen['n_documents']:,}"), ("Tokens", f"{seen['n_tokens']:,.0f}")]
+    facts.append(("Diversity", f"{model.diversity():.2f}"))
+    caption = (
+        "The training objective a token, by pass. It shows convergence, and is no held-out figure."
+    )
+    charts = _choice(model) + curve(
+        "objective", "Fitting", caption, ("Pass", "Objective"), seen.get("objective", [])
+    )
+    shown = {"topics": _topics(model), "lookup": _lookup(model), "columns": [], "documents": []}
+    page = Page("Topics", facts, charts, view="topics", data=shown)
+    if data is None:
+        page.notes.append(
+            "Give the report some documents to add coherence and shares by label or date."
+        )
+    else:
+        data = as_input(data)
+        data = Corpus(data, tokenizer=model._lexicon.tokenizer) if isinstance(data, list) else data
+        _add_documents(page, model, data, by, period)
+    return page

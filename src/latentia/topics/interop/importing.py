@@ -1,0 +1,115 @@
+"""Make an LDA model of another tool's. No tool is imported, and nothing is unpickled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import normalised
+from latentia.core.errors import LatentiaError
+from latentia.text.stop_words import StopList
+from latentia.topics.lda.model import LDA
+
+Parameters = tuple[Any, Any, list[str] | None]  # weights of topics × words, α, and the words
+
+
+def _words(vocabulary: Any) -> list[str] | None:
+    if vocabulary is None:
+        return None
+    if hasattr(vocabulary, "get_feature_names_out"):
+        return list(map(str, vocabulary.get_feature_names_out()))
+    if isinstance(vocabulary, Mapping):
+        by_word = all(isinstance(word, str) for word in vocabulary)
+        words = {n: word for word, n in vocabulary.items()} if by_word else dict(vocabulary)
+        if set(words) == set(range(len(words))):
+            return [str(words[number]) for number in range(len(words))]
+    elif isinstance(vocabulary, Iterable) and not isinstance(vocabulary, str | set):
+        return list(map(str, vocabulary))
+    raise LatentiaError(
+        "The vocabulary must be a list of words, a fitted vectorizer, or a mapping between words "
+        "and columns that are numbered from 0 without gaps."
+    )
+
+
+def _of_gensim(model: Any) -> Parameters:
+    if not model.num_updates:
+        raise AttributeError
+    numbered = type(model.id2word).__name__ == "FakeDict"  # stands in when no words were given
+    return model.get_topics(), model.alpha, None if numbered else _words(model.id2word)
+
+
+def _of_scikit_learn(model: Any) -> Parameters:
+    names = getattr(model, "feature_names_in_", None)
+    return model.components_, model.doc_topic_prior_, _words(names)
+
+
+def _of_tomotopy(model: Any) -> Parameters:
+    if not len(model.used_vocabs):  # asking such a model for its topics can crash the process
+        raise AttributeError
+    return (
+        [model.get_topic_word_dist(k) for k in range(model.k)],
+        model.alpha,
+        list(model.used_vocabs),
+    )
+
+
+def _reader(model: Any) -> Callable[[Any], Parameters]:
+    """Go by the first class that is a tool's own: its other models inherit from its LDA."""
+    readers = {
+        ("gensim", "LdaModel"): _of_gensim,
+        ("gensim", "LdaMulticore"): _of_gensim,
+        ("sklearn", "LatentDirichletAllocation"): _of_scikit_learn,
+        ("tomotopy", "LDAModel"): _of_tomotopy,
+    }
+    for kind in type(model).__mro__:
+        if (name := (kind.__module__.partition(".")[0], kind.__name__)) in readers:
+            return readers[name]
+        if name[0] in ("gensim", "sklearn", "tomotopy"):
+            break
+    raise LatentiaError(
+        f"Cannot import a {type(model).__name__}. Give a fitted LDA model of gensim, scikit-learn "
+        "or tomotopy, loaded by that tool; for MALLET's state file, run `latentia import`. Any "
+        "other topics and prior can go through LDA.from_parameters."
+    )
+
+
+def import_model(model: Any, vocabulary: Any = None) -> LDA:
+    """Return another tool's LDA model as an :class:`LDA`, with its topics, prior and word order.
+
+    Parameters
+    ----------
+    model
+        A fitted gensim ``LdaModel`` or ``LdaMulticore``, tomotopy ``LDAModel``, or scikit-learn
+        ``LatentDirichletAllocation``, alone or in a pipeline after its vectorizer.
+    vocabulary : list of str, mapping, or fitted vectorizer, optional
+        The words of a model that knows only column numbers. Without them it scores only counts.
+
+    Examples
+    --------
+    >>> from sklearn.decomposition import LatentDirichletAllocation
+    >>> theirs = LatentDirichletAllocation(2, random_state=0).fit([[9, 0, 1], [0, 9, 1]])
+    >>> import_model(theirs, ["cat", "bond", "the"]).top_words(1)
+    [['cat'], ['bond']]
+    """
+    try:
+        if type(model).__name__ == "Pipeline":
+            places = (n for n, (_, step) in enumerate(model.steps) if hasattr(step, "components_"))
+            last = next(places, len(model.steps) - 1)
+            vocabulary = model[:last] if vocabulary is None and last else vocabulary
+            model = model[last]
+        weights, prior, words = _reader(model)(model)
+        words = words if vocabulary is None else _words(vocabulary)
+    except AttributeError:
+        raise LatentiaError(
+            f"This {type(model).__name__} is not fitted yet. Fit it first."
+        ) from None
+    lda = LDA.from_parameters(normalised(np.asarray(weights)), prior, words)
+    vectorizer = vocabulary[0] if hasattr(vocabulary, "steps") else vocabulary
+    if hasattr(vectorizer, "get_stop_words"):
+        lda._lexicon = replace(
+            lda._lexicon, stop=StopList(frozenset(vectorizer.get_stop_words() or ()))
+        )
+    return lda

@@ -1,0 +1,1 @@
+"""Latent Dirichlet allocation, and how it is fitted."""

@@ -1,0 +1,269 @@
+"""Latent Dirichlet allocation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.convergence import History
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.estimator import ScoringOptions
+from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
+from latentia.text.bags import integer_counts
+from latentia.text.lexicon import Lexicon
+from latentia.topics import lda_training
+from latentia.topics.fitting.context import FitContext, stopping_of
+from latentia.topics.fitting.merging import n_initial_topics
+from latentia.topics.inference import lda_scoring
+from latentia.topics.inference.posterior import Posterior
+from latentia.topics.inference.scoring import Scores
+from latentia.topics.lda import seeds
+from latentia.topics.lda.gibbs import MAX_TOPICS, Chain
+from latentia.topics.model import TopicModel
+
+_PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
+
+
+def _document_prior(value: ArrayLike, n_topics: int) -> Floats:
+    try:
+        prior = np.broadcast_to(np.asarray(value, np.float64), n_topics).copy()
+    except (TypeError, ValueError, OverflowError):
+        raise LatentiaError(
+            f"doc_topic_prior must be one number, or one for each of the {n_topics} topics."
+        ) from None
+    for extreme in (prior.min(), prior.max()):
+        check_float("doc_topic_prior", float(extreme), *_PRIOR_RANGE)
+    return prior
+
+
+class LDA(TopicModel):
+    """Latent Dirichlet allocation, fitted by collapsed Gibbs sampling.
+
+    A document draws its topic weights from a Dirichlet prior, and each of its tokens draws a topic
+    and then a word. :meth:`transform` gives the posterior mean of the weights.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of topics.
+    doc_topic_prior : float or array of shape (n_components,), optional
+        α, held fixed. By default one value for each topic is learned.
+    topic_word_prior : float, optional
+        β, held fixed. By default it is learned.
+    seed_words : list of lists of str, or mapping of str to list of str, optional
+        Words that the first topics should be about. A mapping also names those topics.
+    max_iter : int
+        The most sweeps over the corpus.
+    tol : float
+        Stop once a sweep changes log p(words, topics) per token by less than this, on average
+        over the last 40 sweeps. With 0, run all ``max_iter`` sweeps.
+    random_state : int, Generator or None
+        One seed gives one model, on any number of threads.
+    n_jobs : int, optional
+        Threads; by default every core.
+
+    Attributes
+    ----------
+    topic_word_ : ndarray of shape (n_components, n_words)
+        Each topic's distribution over words.
+    doc_topic_prior_ : ndarray of shape (n_components,)
+    topic_word_prior_ : float
+    vocabulary_ : list of str
+    n_iter_ : int
+    converged_ : bool
+        Whether the fit stopped by itself.
+
+    Examples
+    --------
+    >>> texts = ["cat dog cat dog hamster", "stock bond stock bond yield"] * 20
+    >>> lda = LDA(n_components=2, random_state=0).fit(texts)
+    >>> pets, money = lda.transform(["a dog", "bond yield"]).argmax(axis=1)
+    >>> sorted(lda.vocabulary_[word] for word in lda.topic_word_[pets].argsort()[-3:])
+    ['cat', 'dog', 'hamster']
+    """
+
+    _kind = "lda"
+    _algorithm = "gibbs"
+    _methods = (*lda_scoring.METHODS, "document_completion")
+    _bytes_for = (12, 0, 4, 24, 16)
+
+    n_components: int
+    doc_topic_prior: ArrayLike | None
+    topic_word_prior: float | None
+    seed_words: Any = None
+    random_state: Seed
+    n_jobs: int | None
+
+    def __init__(
+        self,
+        n_components: int = 20,
+        *,
+        doc_topic_prior: ArrayLike | None = None,
+        topic_word_prior: float | None = None,
+        seed_words: Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None = None,
+        max_iter: int = 1000,
+        tol: float = 1e-3,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @classmethod
+    def from_parameters(
+        cls,
+        topic_word: ArrayLike,
+        doc_topic_prior: ArrayLike,
+        vocabulary: Iterable[str] | None = None,
+    ) -> Self:
+        """Make a model from topics × words probabilities and α, one number or one a topic."""
+        model = cls._with_topics(topic_word, vocabulary)
+        n_topics = check_int("The number of topics", len(model.topic_word_), maximum=MAX_TOPICS)
+        model.doc_topic_prior_ = _document_prior(doc_topic_prior, n_topics)
+        return model
+
+    def _usable(self, counts: Counts) -> Counts:
+        return integer_counts(counts)
+
+    def _n_topics(self) -> int:
+        return check_int("n_components", self.n_components, maximum=MAX_TOPICS)
+
+    def _training(
+        self, chain: Chain, alpha: Floats, beta: float, *plan: Any
+    ) -> lda_training.GibbsSampler:
+        """Set a chain up with the priors that are fixed, and these starting values for the rest."""
+        if self.doc_topic_prior is not None:
+            alpha = _document_prior(self.doc_topic_prior, len(alpha))
+        if self.topic_word_prior is not None:
+            beta = check_float("topic_word_prior", self.topic_word_prior, *_PRIOR_RANGE)
+        learn = self.doc_topic_prior is None, self.topic_word_prior is None
+        return lda_training.GibbsSampler(chain, (alpha, beta), learn, *plan)
+
+    def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
+        return seeds.seed_counts(seeds.columns(self.seed_words, lexicon, self._n_topics()), totals)
+
+    def _fit(self, counts: Counts, context: FitContext) -> tuple[Integers, History]:
+        n_topics, stopping = self._n_topics(), stopping_of(self, lda_training.WINDOW)
+        seed_counts = self._seed_counts(counts.sum(axis=0), context.lexicon)
+        chain, n_seeded = Chain(counts, n_initial_topics(n_topics), context.rng), 0
+        if seed_counts is not None:
+            seeds.plant(chain, counts, seed_counts, context.rng)
+            n_seeded = seed_counts.shape[1]
+        plan = context.workers, min(lda_training.WARM_UP, stopping.max_iter // 2), n_seeded
+        training = self._training(chain, *lda_training.warm_priors(chain, n_topics), *plan)
+        run = context.converge(training, stopping)
+        word_counts = training.word_counts()
+        if seed_counts is not None:
+            word_counts[:, :n_seeded] = (word_counts[:, :n_seeded] - seed_counts).clip(min=0)
+        self._set_parameters(word_counts, training.alpha, training.beta)
+        return chain.doc_topic[:, :n_topics], run
+
+    def _smoothing(self) -> tuple[float, Floats]:
+        return self.topic_word_prior_, self.doc_topic_prior_
+
+    def _conclude(
+        self, word_topic: Floats, n_documents: Floats, smoothing: float, prior: Floats
+    ) -> None:
+        self._set_parameters(word_topic, prior, smoothing)
+
+    def _topic_names(self) -> list[str | None]:
+        names = [name for name, _ in seeds.named_lists(self.seed_words)][: len(self.topic_word_)]
+        return names + [None] * (len(self.topic_word_) - len(names))
+
+    def _prior_shares(self) -> Floats:
+        return normalised(self.doc_topic_prior_)
+
+    def _set_parameters(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
+        self._topic_tokens = word_counts.sum(axis=0, dtype=np.float64)
+        self.topic_word_ = normalised(word_counts.T, plus=beta)
+        self.doc_topic_prior_, self.topic_word_prior_ = alpha, beta
+
+    def _word_counts(self) -> Floats:
+        """Undo :meth:`_set_parameters`."""
+        mass = self._topic_tokens + self.topic_word_prior_ * self.n_features_in_
+        return np.asarray(self.topic_word_.T * mass - self.topic_word_prior_).clip(min=0)
+
+    def partial_fit(self, X: Any, y: object = None) -> Self:
+        """Learn from one more batch of documents, without needing the earlier ones.
+
+        The first batch is fitted as by :meth:`fit`, and fixes the vocabulary. Make it large
+        enough to show every topic.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        if not self._summary:
+            raise LatentiaError(
+                "A model made from parameters does not know how much data its topics rest on, "
+                "so it cannot learn from more. Use fit."
+            )
+        if self.n_components != len(self.topic_word_):
+            raise LatentiaError("n_components has changed since the first batch. Use fit.")
+        bag = self._read(X)
+        if bag.n_unknown:
+            warn(f"Left out {bag.n_unknown:,} tokens that the first batch's vocabulary lacks.")
+        counts = self._usable(bag.counts)
+        if counts.nnz:
+            self._learn_batch(counts)
+        return self
+
+    def _learn_batch(self, counts: Counts) -> None:
+        seen = self._summary
+        # Each batch needs its own random stream, also after the model was saved and loaded.
+        rng = np.random.default_rng(
+            [draw_seed(check_random_state(self.random_state)), seen["n_documents"]]
+        )
+        n_documents, n_tokens = (
+            seen["n_documents"] + counts.shape[0],
+            seen["n_tokens"] + counts.sum(),
+        )
+        share = counts.sum() / n_tokens
+        earlier = lda_training.faded(self._word_counts(), share, rng)
+        with ThreadPool(self.n_jobs) as workers:
+            chain = Chain(counts, self.n_components, rng, earlier)
+            training = self._training(chain, self.doc_topic_prior_, self.topic_word_prior_, workers)
+            training.absorb(share)
+        self._set_parameters(training.word_counts(), training.alpha, training.beta)
+        if self._usage is not None:
+            self._usage = replace(self._usage, counts=self._usage.counts + counts.sum(axis=0))
+        seen |= {
+            "n_documents": n_documents,
+            "n_tokens": float(n_tokens),
+            "topic_shares": normalised(self._topic_tokens).tolist(),
+        }
+
+    def _weigher(self) -> Callable[[Counts], Floats]:
+        return Posterior(self.topic_word_, self.doc_topic_prior_).mean
+
+    def _default_method(self, counts: Counts) -> str:
+        return lda_scoring.tightest_method(counts, len(self.topic_word_))
+
+    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+        return lda_scoring.METHODS[method](counts, self.topic_word_, self.doc_topic_prior_, options)
+
+    def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
+        return normalised(rng.dirichlet(self.doc_topic_prior_, n_documents))
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        state, arrays = super()._export()
+        arrays["doc_topic_prior"] = self.doc_topic_prior_
+        if self._summary:
+            state["topic_word_prior"] = self.topic_word_prior_
+            arrays["topic_tokens"] = self._topic_tokens
+        if isinstance(self.seed_words, Mapping):  # a file has its keys in sorted order
+            state["seed_names"] = list(map(str, self.seed_words))
+        return state, arrays
+
+    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        super()._restore(state, arrays)
+        self.doc_topic_prior_ = _document_prior(arrays["doc_topic_prior"], len(self.topic_word_))
+        if "seed_names" in state:
+            self.seed_words = {name: self.seed_words[name] for name in state["seed_names"]}
+        seeds.named_lists(self.seed_words)
+        if self._summary:
+            self.topic_word_prior_ = check_float("topic_word_prior", state["topic_word_prior"])
+            self._topic_tokens = arrays["topic_tokens"].reshape(len(self.topic_word_))

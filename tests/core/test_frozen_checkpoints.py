@@ -1,0 +1,53 @@
+"""Checkpoints of format 1 resume, for every kind of fit and from each of its stages."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from latentia.core.storage import checkpoint, model_file
+from tests.checkpoints import FROZEN, KILLED_AFTER, counting_steps, fit
+
+FOLDER = FROZEN / "checkpoints.format1"
+every_checkpoint = pytest.mark.parametrize(
+    ("name", "step"), [(name, step) for name, steps in KILLED_AFTER.items() for step in steps]
+)
+
+
+def saved(model, path):
+    model.save(path)
+    return model_file.read(path)
+
+
+def keys(record):
+    """The names in a record, at every depth."""
+    if isinstance(record, dict):
+        return {name: keys(value) for name, value in record.items()}
+    return [keys(value) for value in record] if isinstance(record, list) else None
+
+
+@every_checkpoint
+def test_a_resumed_fit_ends_where_an_unbroken_one_does(name, step, tmp_path):
+    for file in FOLDER.glob(f"{name}.{step}.checkpoint*"):
+        shutil.copy(file, tmp_path)
+    with counting_steps() as all_steps:
+        unbroken = saved(fit(name, tmp_path), tmp_path / "model").arrays
+    with counting_steps() as steps_left:
+        model = fit(name, tmp_path, checkpoint=tmp_path / f"{name}.{step}.checkpoint", resume=True)
+    assert 0 < len(steps_left) < len(all_steps)
+    resumed = saved(model, tmp_path / "model").arrays
+    assert resumed.keys() == unbroken.keys()
+    for key, array in unbroken.items():
+        # Another CPU than the one that began the fit rounds differently, and may flip a sign.
+        np.testing.assert_allclose(np.abs(resumed[key]), np.abs(array), atol=2e-3, err_msg=key)
+
+
+@every_checkpoint
+def test_a_new_checkpoint_has_the_keys_of_format_1(name, step, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", checkpoint.Checkpoint.save)
+    file = f"{name}.{step}.checkpoint"
+    with counting_steps(kill_after=step), pytest.raises(SystemExit):
+        fit(name, tmp_path, checkpoint=tmp_path / file)
+    new, frozen = model_file.read(tmp_path / file), model_file.read(FOLDER / file)
+    assert (new.settings, keys(new.state)) == (frozen.settings, keys(frozen.state))
+    assert new.arrays.keys() == frozen.arrays.keys()
