@@ -11,15 +11,16 @@ import numpy as np
 
 import latentia
 from benchmarks.common import Results, parser, timed
-from latentia.core.compute.executor import executor_for
+from latentia.core.compute.backends import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.topics.fitting import streaming
+from latentia.topics.lda.e_step import LdaEStep
 
 CORES = 8  # of a projected worker
 
 
 class Idle:
-    """A tally with nothing to send or to do, so that a round of it is the scheduler's own cost."""
+    """An accumulator with nothing to send or to do, so that a round of it is the scheduler's own cost."""
 
     def zeros(self):
         """Return one number."""
@@ -30,35 +31,39 @@ class Idle:
 
 
 class Watched:
-    """A pool that notes the bytes and the seconds of each round."""
+    """An executor that notes the bytes and the seconds of each round."""
 
-    def __init__(self, pool):
-        self._pool, self.seconds = pool, 0.0
+    def __init__(self, executor):
+        self._executor, self.seconds = executor, 0.0
 
-    def total(self, tally, loaders):
+    def total(self, accumulator, loaders):
         """Pass the round on."""
-        result, seconds = timed(self._pool.total, tally, loaders)
-        self.tally, self.bytes_back, self.seconds = tally, result.nbytes, self.seconds + seconds
+        result, seconds = timed(self._executor.total, accumulator, loaders)
+        self.accumulator, self.bytes_back, self.seconds = (
+            accumulator,
+            result.nbytes,
+            self.seconds + seconds,
+        )
         return result
 
 
 def measure(shards, lda, client):
     """Return the median of three passes, on a cluster or on one thread."""
-    stream, n_tokens = shards._stream(), lda._summary["n_tokens"]
+    stream, n_tokens = shards.stream(), lda._summary["n_tokens"]
     counts = np.vstack([lda._word_counts(), np.zeros(len(lda.topic_word_))])
-    pilot = streaming.Pilot(np.arange(stream.width), counts, *lda._smoothing())
-    with ThreadPool(1) as workers, executor_for(client, workers) as pool:
-        training = streaming.IncrementalEM("lda", stream, n_tokens, watched := Watched(pool), None)
-        training.start(pilot, np.random.default_rng(0))
-        training.take(0)  # places the shards and loads the kernels
+    pilot = streaming.Pilot(np.arange(stream.width), counts, *lda._priors())
+    with ThreadPool(1) as workers, executor_for(client, workers) as executor:
+        em = streaming.IncrementalEM(LdaEStep, stream, n_tokens, watched := Watched(executor), None)
+        em.start(pilot, np.random.default_rng(0))
+        em.take_pass(0)  # places the shards and loads the kernels
         watched.seconds = 0.0
-        seconds = [timed(training.take, number)[1] for number in range(1, 4)]
-        idle = median(timed(pool.total, Idle(), stream.loaders)[1] for _ in range(5))
+        seconds = [timed(em.take_pass, number)[1] for number in range(1, 4)]
+        idle = median(timed(executor.total, Idle(), stream.loaders)[1] for _ in range(5))
     return {
         "pass_seconds": median(seconds),
         "client_seconds_a_round": (sum(seconds) - watched.seconds) / 3 / streaming.N_FOLDS,
         "idle_seconds_a_round": idle,
-        "mb_out": len(pickle.dumps(watched.tally)) / 1e6,
+        "mb_out": len(pickle.dumps(watched.accumulator)) / 1e6,
         "mb_back": watched.bytes_back / 1e6,
     }
 

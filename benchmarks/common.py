@@ -54,8 +54,8 @@ def _with_peak(function, args):
 
 def in_new_process(function, *args):
     """Return a call's result and the peak resident bytes of a process that did nothing else."""
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(_with_peak, function, args).result()
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as executor:
+        return executor.submit(_with_peak, function, args).result()
 
 
 def _processor():

@@ -1,185 +1,257 @@
-"""What every model promises."""
+"""What every model in the registry promises."""
 
+import copy
+import json
 import pickle
+import pickletools
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+import sklearn
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 
 import latentia
-from latentia import LDA, PLSA, Corpus, LatentiaError, LatentiaWarning, Mixture, Unigram
-from tests.oracles import plant
+from latentia import LDA, LatentiaError, LatentiaWarning, SoftImpute, registry
+from latentia.core.interface import Codable, Evaluable, Scorable, View
+from latentia.core.storage import model_file
+from tests.checkpoints import DOCUMENTS, NOISY, TABLE
+
+pytestmark = pytest.mark.filterwarnings("ignore:The posterior has collapsed")
+
+TEXTS = [" ".join(words) for words in DOCUMENTS]
+_TOPICS = {"n_components": 3, "max_iter": 6, "random_state": 0}
+_NETWORK = {"hidden_size": 4, "max_epochs": 2, "random_state": 0, "n_jobs": 1}
+#: Small settings for each kind, and data to fit.
+CASES = {
+    "unigram": ({}, TEXTS),
+    "mixture": (_TOPICS, TEXTS),
+    "plsa": (_TOPICS, TEXTS),
+    "lda": (_TOPICS, TEXTS),
+    "lstm": (_NETWORK, TEXTS),
+    "vae": (_NETWORK | {"latent_dim": 2}, TEXTS),
+    "glove": ({"n_components": 3, "min_count": 1, "n_epochs": 2, "random_state": 0}, TEXTS),
+    "svt": ({}, TABLE),
+    "soft-impute": ({}, NOISY),
+}
+TRANSFORMERS = [kind for kind in CASES if kind != "lstm"]
+ON_ARRAYS = [kind for kind in CASES if kind not in ("lstm", "vae", "glove")]
+every_kind = pytest.mark.parametrize("kind", registry.MODELS)
 
 
-def make(kind, **settings):
-    return kind() if kind is Unigram else kind(**{"n_components": 3, "random_state": 0} | settings)
+def unfitted(kind, cls=None, **more):
+    return (cls or registry.model_class(kind))(**CASES[kind][0], **more)
 
 
-@pytest.fixture(params=[Unigram, Mixture, PLSA, LDA])
-def kind(request):
-    return request.param
+def fitted(kind, cls=None, **more):
+    return unfitted(kind, cls, **more).fit(CASES[kind][1])
 
 
-@pytest.fixture(params=[Mixture, PLSA, LDA])
-def iterative(request):
-    return request.param
+def stored(model):
+    return model_file.serialise(model.to_stored())
 
 
-def test_every_form_of_input_gives_the_same_model(kind, texts):
-    corpus = Corpus(texts)
-    expected = make(kind).fit(corpus)
-    np.testing.assert_allclose(expected.topic_word_.sum(axis=1), 1)
-    for data in (
-        texts,
-        iter(texts),
-        np.array(texts),
-        pd.Series(texts, index=range(5, 65)),
-        [tokens[1:] for tokens in corpus],
-        corpus.counts,
-        scipy.sparse.coo_matrix(corpus.counts, dtype=np.int8),
-        corpus.counts.toarray().tolist(),
-        pd.DataFrame(corpus.counts.toarray()),
+def results(model):
+    data = CASES[model.kind][1]
+    return model.transform(data) if hasattr(model, "transform") else model.score(data)
+
+
+@every_kind
+def test_its_row_in_the_registry_is_its_own_and_it_is_public(kind):
+    cls = registry.model_class(kind)
+    assert (cls.kind, getattr(latentia, cls.__name__)) == (kind, cls)
+
+
+@every_kind
+def test_settings_follow_scikit_learns_conventions(kind):
+    model, name = unfitted(kind), registry.model_class(kind).__name__
+    estimator_checks.check_parameters_default_constructible(name, model)
+    estimator_checks.check_no_attributes_set_in_init(name, model)
+    estimator_checks.check_get_params_invariance(name, model)
+    estimator_checks.check_set_params(name, model)
+    before = model.get_params()
+    assert model.fit(CASES[kind][1]) is model
+    assert model.get_params() == clone(model).get_params() == before
+    assert eval(repr(model), {name: type(model)}).get_params() == before
+    with pytest.raises(LatentiaError, match="Invalid parameter 'colour'"):
+        model.set_params(colour=1)
+
+
+@every_kind
+def test_one_seed_gives_one_file_and_a_refit_forgets_the_first(kind):
+    data = CASES[kind][1]
+    assert stored(unfitted(kind).fit(data[:9]).fit(data)) == stored(fitted(kind))
+
+
+@every_kind
+def test_a_model_that_is_not_fitted_says_so(kind, tmp_path):
+    model = unfitted(kind)
+    for use in (
+        lambda: results(model),
+        lambda: model.save(tmp_path / "model"),
+        lambda: latentia.write_report(model, tmp_path / "report"),
     ):
-        np.testing.assert_array_equal(make(kind).fit(data).topic_word_, expected.topic_word_)
+        with pytest.raises(LatentiaError, match="not fitted"):
+            use()
+    assert not list(tmp_path.iterdir())
 
 
-def test_empty_documents_keep_their_rows(kind, texts):
-    model = make(kind).fit(["", *texts, None])
-    new = ["", "cat dog", "the of", "zebra", float("nan")]
-    weights = model.transform(new)
-    assert weights.shape == (5, len(model.topic_word_))
-    np.testing.assert_allclose(weights.sum(axis=1), 1)
-    np.testing.assert_array_equal(weights[[2, 3, 4]], weights[[0, 0, 0]])
-    np.testing.assert_allclose(model.word_distribution(new), weights @ model.topic_word_)
-    np.testing.assert_array_equal(model.transform([[]]), weights[:1])
+@every_kind
+def test_empty_input_is_refused(kind):
+    with pytest.raises(LatentiaError, match=r"no documents|No entry"):
+        unfitted(kind).fit(CASES[kind][1][:0])
 
 
-def test_a_document_gets_the_same_weights_in_any_company(kind):
-    _, counts = plant(3, 50, 40, 60, 0.3, seed=0)
-    model = make(kind).fit(counts)
-    np.testing.assert_array_equal(model.transform(counts[::-3]), model.transform(counts)[::-3])
+@every_kind
+def test_every_copy_is_the_same_model(kind, tmp_path):
+    model = fitted(kind)
+    model.save(tmp_path / "model")
+    loaded, pickled = latentia.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
+    for twin in (loaded, pickled, copy.copy(model), copy.deepcopy(model)):
+        assert (type(twin), vars(twin).keys()) == (type(model), vars(model).keys())
+        assert stored(twin) == (tmp_path / "model").read_bytes()
+        np.testing.assert_array_equal(results(twin), results(model))
+    assert pickled.get_params() == model.get_params()
 
 
-def test_a_saved_model_reads_and_scores_as_before(kind, texts, tmp_path):
-    model = make(kind).fit(Corpus(texts, stop_words=["Moon"]))
-    model.save(tmp_path / "first")
-    new = ["The CAT, the moon and 3 zebras orbit a Planet."]
-    for copy in (latentia.load(tmp_path / "first"), pickle.loads(pickle.dumps(model))):
-        assert (type(copy), copy.get_params()) == (kind, model.get_params())
-        assert vars(copy).keys() == vars(model).keys()
-        np.testing.assert_array_equal(copy.transform(new), model.transform(new))
-        estimate = latentia.log_likelihood(copy, new)
-        assert estimate.total == model.score(new)
-        assert (estimate.n_unknown, estimate.details["n_stop_words"]) == (1, 6)
-        copy.save(tmp_path / "second")
-        assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+@every_kind
+def test_a_pickle_holds_the_model_file_and_names_nothing_private(kind):
+    model = fitted(kind)
+    results(model), getattr(model, "network_", None)  # which fill its caches
+    for each in (model, unfitted(kind)):
+        values = [value for _, value, _ in pickletools.genops(pickle.dumps(each))]
+        names = [value for value in values if isinstance(value, str)]
+        assert [name for name in names if "latentia" in name] == [f"latentia:{type(each).__name__}"]
+        assert [name for name in names if name.startswith("_")] == ["__new__"]
+        assert (stored(model) in values) == (each is model)
 
 
-def test_one_seed_gives_identical_files_on_one_two_and_four_threads(iterative, tmp_path):
-    counts = np.random.default_rng(0).poisson(0.3, (1500, 600))
-    files = []
-    for seed, n_jobs in (0, 1), (0, 2), (0, 4), (1, 2):
-        model = iterative(7, max_iter=24, random_state=seed, n_jobs=n_jobs).fit(counts)
-        model.set_params(random_state=0).save(tmp_path / "model")
-        files.append((tmp_path / "model").read_bytes())
-    assert files[0] == files[1] == files[2] != files[3]
+def test_a_pickle_keeps_what_a_model_file_does_not():
+    model = fitted("lda", n_jobs=1, seed_words={7: ["moon"]}).set_output(transform="pandas")
+    model.set_params(random_state=np.random.default_rng(5)).note = "mine"
+    twin = pickle.loads(pickle.dumps(model))
+    assert (twin.n_jobs, twin.seed_words, twin.note) == (1, {7: ["moon"]}, "mine")
+    assert twin.random_state.random() == model.random_state.random()
+    pd.testing.assert_frame_equal(twin.transform(TEXTS), model.transform(TEXTS))
 
 
-def test_a_fit_stops_by_itself_unless_told_not_to(iterative, texts):
-    model = make(iterative).fit(texts)
-    assert model.converged_
-    assert model.n_iter_ < model.max_iter
-    for max_iter in (1, 2, 250):
-        model = make(iterative, max_iter=max_iter, tol=0).fit(texts)
-        assert (model.n_iter_, model.converged_, len(model.topic_word_)) == (max_iter, False, 3)
+@every_kind
+def test_it_is_described_and_reported_and_either_scored_or_evaluated(kind):
+    model, data = fitted(kind), CASES[kind][1]
+    record = json.loads(json.dumps(model.describe(View()).record))
+    assert (record["model"], record["settings"]) == (kind, model.settings())
+    assert model.report(None, View()).facts
+    assert isinstance(model, Scorable) != isinstance(model, Evaluable)
+    if isinstance(model, Scorable):
+        assert latentia.log_likelihood(model, data).total == model.score(data) < 0
+    else:
+        with pytest.raises(LatentiaError, match="no likelihood"):
+            model.score(data)
+    if isinstance(model, Codable):
+        assert latentia.decompress(model, latentia.compress(model, b"Cat, dog")[0]) == b"Cat, dog"
+    else:
+        with pytest.raises(LatentiaError, match="no code"):
+            latentia.compress(model, b"Cat, dog")
 
 
-@pytest.mark.parametrize("counts", [[[1]], [[0, 0], [3, 0]], [[1, 0], [0, 1]], [[40_000, 1]]])
-def test_degenerate_corpora_give_a_proper_model(kind, counts):
-    model = make(kind, n_components=5).fit(counts)
-    np.testing.assert_allclose(model.topic_word_.sum(axis=1), 1)
-    np.testing.assert_allclose(model.transform(counts).sum(axis=1), 1)
-    assert -np.inf < model.score(np.minimum(counts, 9)) < 1e-9
+@every_kind
+def test_a_subclass_with_one_more_setting_fits_clones_and_saves(kind, tmp_path):
+    class Labelled(registry.model_class(kind)):
+        def __init__(self, label="none", **settings):
+            super().__init__(**settings)
+            self.label = label
+
+    model, plain = fitted(kind, Labelled, label="mine"), fitted(kind)
+    assert clone(model).get_params() == plain.get_params() | {"label": "mine"}
+    model.save(tmp_path / "model")
+    loaded = latentia.load(tmp_path / "model")
+    assert type(loaded) is type(plain)
+    assert loaded.to_stored().state["extra_settings"] == {"label": "mine"}
+    np.testing.assert_array_equal(results(loaded), results(plain))
 
 
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        ([], "no documents"),
-        (["the of", ""], "no words left"),
-        ([[0, 0]], "no words left"),
-        ([[1, 2], [3, -1]], "Negative values in data: row 1, column 1"),
-        (scipy.sparse.csr_array([[1, np.nan]]), "NaN"),
-        ([[1, np.inf]], "infinity"),
-        ([[1, 2], [3]], "differ in length"),
-        ([1, 2, 3], "1D"),
-        ("one text", "list of documents"),
-        (["text", 7], "Document 1"),
-        ([["a", 7]], "must be strings"),
-        (pd.DataFrame({"text": ["a cat"]}), "Give texts as a list"),
-    ],
-)
-def test_bad_training_data_gets_a_clear_error(kind, data, message):
-    with pytest.raises(LatentiaError, match=message):
-        make(kind).fit(data)
+class Scaled(LDA):
+    """It names only some of its parent's settings, and its own is no JSON value."""
+
+    def __init__(self, n_components=3, *, scale=np.sqrt, random_state=0):
+        super().__init__(n_components, max_iter=6, random_state=random_state)
+        self.scale = scale
+
+    def fit(self, X, y=None, **options):
+        self.size_ = self.scale(len(X))
+        return super().fit(X, **options)
 
 
-def test_bad_new_data_gets_a_clear_error(kind, texts):
-    with pytest.raises(LatentiaError, match="not fitted"):
-        make(kind).transform(texts)
-    with pytest.raises(LatentiaError, match="cannot read text"):
-        make(kind).fit([[1, 2]]).transform(texts)
-    model = make(kind).fit(texts)
-    with pytest.raises(LatentiaError, match=r"has 2 features.*expecting 18"):
-        model.transform([[1, 2]])
-    with pytest.raises(LatentiaError, match="no words left to score: 1 tokens are outside"):
-        model.score(["zebra"])
-    with pytest.warns(LatentiaWarning, match="None of the 1 tokens"):
-        model.transform(["zebra"])
+def test_a_subclass_works_wherever_its_parent_does(tmp_path):
+    model = Scaled().fit(TEXTS[:16])
+    twin = pickle.loads(pickle.dumps(model))
+    assert (type(twin), twin.size_, twin.scale, stored(twin)) == (Scaled, 4, np.sqrt, stored(model))
+    model.save(tmp_path / "model")
+    assert latentia.load(tmp_path / "model").get_params() == unfitted("lda").get_params()
+    shards = latentia.shard_corpus(TEXTS, tmp_path / "shards")
+    np.testing.assert_array_equal(
+        Scaled().fit(shards).topic_word_, unfitted("lda").fit(shards).topic_word_
+    )
+    assert type(latentia.choose_topics(Scaled(), TEXTS, [2])) is Scaled
 
 
-@pytest.mark.parametrize(
-    "setting",
-    [
-        {"n_components": 0},
-        {"n_components": 2.5},
-        {"max_iter": 0},
-        {"tol": -1},
-        {"n_jobs": 0},
-        {"random_state": "x"},
-    ],
-)
-def test_a_bad_setting_is_named(iterative, setting, texts):
-    with pytest.raises(LatentiaError, match=next(iter(setting))):
-        make(iterative, **setting).fit(texts)
+@pytest.mark.parametrize("kind", TRANSFORMERS)
+def test_output_comes_as_a_data_frame_when_asked(kind):
+    data = CASES[kind][1]
+    index = pd.Index(range(100, 100 + len(data)))
+    data = pd.Series(data, index) if data is TEXTS else pd.DataFrame(data, index).add_prefix("c")
+    model = unfitted(kind)
+    rows = model.fit_transform(data)
+    expected = pd.DataFrame(rows, index, list(model.get_feature_names_out()))
+    with sklearn.config_context(transform_output="pandas"):
+        pd.testing.assert_frame_equal(model.transform(data), expected)
+        assert type(model.set_output(transform="default").transform(data)) is np.ndarray
+    pd.testing.assert_frame_equal(
+        clone(model.set_output(transform="pandas")).fit_transform(data), expected
+    )
+    pipeline = make_pipeline(unfitted(kind), StandardScaler()).set_output(transform="pandas")
+    assert list(pipeline.fit_transform(data)) == list(expected)
+    with pytest.raises(LatentiaError, match="default or pandas or polars"):
+        model.set_output(transform="frame")
 
 
-def test_the_callers_matrix_is_left_alone(kind):
-    matrix = scipy.sparse.csr_array(([2.0, 0.0, 1.0, 1.0], [1, 0, 1, 0], [0, 3, 4]), shape=(2, 2))
-    make(kind).fit(matrix).score(matrix)
-    assert (matrix.data.tolist(), matrix.indices.tolist()) == ([2, 0, 1, 1], [1, 0, 1, 0])
+@pytest.mark.parametrize("kind", ["lda", "vae"])
+def test_data_frames_change_no_other_result(kind, tmp_path):
+    def others(model):
+        latentia.write_report(model, tmp_path / "report", TEXTS)
+        if kind == "vae":
+            return (tmp_path / "report").read_bytes(), model.interpolate(*TEXTS[:2], length=0)
+        shares = model.topic_shares(TEXTS, np.arange(len(TEXTS)) % 2)
+        return (tmp_path / "report").read_bytes(), shares, model.word_distribution(TEXTS)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*were cut there")
+        np.testing.assert_equal(
+            others(fitted(kind).set_output(transform="pandas")), others(fitted(kind))
+        )
 
 
-@pytest.mark.filterwarnings("ignore:Some counts are fractions")
+def test_an_imputer_keeps_a_frames_names_and_notices_others(tmp_path):
+    frame = pd.DataFrame(NOISY, columns=list("abcdefghij"))
+    SoftImpute().fit(frame).save(tmp_path / "model")
+    model = latentia.load(tmp_path / "model").set_output(transform="pandas")
+    assert list(model.transform(frame)) == list(frame)
+    with pytest.warns(LatentiaWarning, match="matched by position"):
+        model.transform(frame.iloc[:, ::-1])
+
+
+@pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")
 @pytest.mark.filterwarnings("ignore:.*does not inherit from")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("kind", ON_ARRAYS)
 def test_scikit_learn_checks_pass(kind):
-    results = check_estimator(make(kind, max_iter=6), on_fail=None)
-    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
-    assert sum(r["status"] == "passed" for r in results) > 40
-
-
-def test_pipelines_classify_and_grid_searches_choose(iterative, texts):
-    labels = np.arange(60) % 3
-    for steps in ([CountVectorizer(stop_words="english")], []):
-        pipeline = make_pipeline(*steps, make(iterative), LogisticRegression())
-        assert pipeline.fit(texts[:45], labels[:45]).score(texts[45:], labels[45:]) == 1
-    for data in (texts, Corpus(texts), Corpus(texts).counts):
-        search = GridSearchCV(make(iterative), {"n_components": [1, 3]}, cv=2).fit(data)
-        assert search.best_params_ == {"n_components": 3}
+    model = unfitted(kind)
+    found = estimator_checks.check_estimator(model, on_fail=None)
+    assert {r["check_name"]: r["exception"] for r in found if r["status"] == "failed"} == {}
+    assert sum(r["status"] == "passed" for r in found) > 40
+    estimator_checks.check_set_output_transform_pandas(kind, model)
+    estimator_checks.check_global_output_transform_pandas(kind, model)

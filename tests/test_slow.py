@@ -130,7 +130,7 @@ def test_processes_that_start_at_once_on_a_cold_cache_agree(write, texts, tmp_pa
         subprocess.run(command, env=os.environ | cache, check=True, capture_output=True)
         return (tmp_path / str(number)).read_bytes()
 
-    with ThreadPoolExecutor(4) as pool:
-        models = set(pool.map(fit, range(4)))
+    with ThreadPoolExecutor(4) as executor:
+        models = set(executor.map(fit, range(4)))
     assert list((tmp_path / "cache").rglob("*.nbc"))
     assert models == {fit(4)}  # from the cache that they left

@@ -1,7 +1,6 @@
 """The coder's parts: each pop undoes its push, and the strict arithmetic is the model's."""
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,8 +13,8 @@ from latentia.coding.codecs import BitsBack, Categorical, repeated
 from latentia.coding.scheme import Batch, step_order, steps
 from latentia.coding.sentence_scheme import SentenceScheme, _Sentences
 from latentia.coding.stack import AnsStack, IdealStack
+from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
-from latentia.sentences.training.settings import Architecture
 
 
 def coin_under_a_coin(n_symbols, q, key):
@@ -89,9 +88,8 @@ def test_the_strict_network_is_the_ordinary_one(latent_dim, n_latents, cutoffs):
     network = Network(shape)
     for parameter in network.parameters():
         parameter.normal_(std=0.7)
-    lexicon = SimpleNamespace(words=[], tokenizer="whitespace", numbers={})
-    parts = {"_lexicon": lexicon, "_shape": shape, "_weights": network.weights(), "_kind": "vae"}
-    scheme = SentenceScheme(SimpleNamespace(_n_latents=n_latents, **parts))
+    words, sizes = list(map(str, range(14))), (n_latents, latent_dim)
+    scheme = SentenceScheme("vae", words, "whitespace", network.weights(), cutoffs, sizes)
     rows = [[3, 13, 4, 0], [0], [8, 5, 9, 1, 2, 12, 0]]
     owners, places = step_order(np.array(list(map(len, rows))))
     batch = Batch(np.array([rows[n][t] for n, t in zip(owners, places, strict=True)]), owners)

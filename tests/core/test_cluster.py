@@ -18,9 +18,10 @@ import latentia
 from latentia import LDA, PLSA, GloVe, LatentiaError, Mixture, log_likelihood, shard_corpus
 from latentia.core import progress
 from latentia.core.compute import cluster
+from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.training.optimizer import Optimizer
-from latentia.sentences.training.process_group import ProcessGroup, joined
-from latentia.sentences.training.settings import Architecture, Hyperparameters, LatentConfig
+from latentia.sentences.training.process_group import ProcessGroup, process_group
+from latentia.sentences.training.settings import Hyperparameters, LatentConfig
 from latentia.text.shards import writing
 from latentia.text.shards.shard import Shard
 from latentia.vectors import counting
@@ -94,7 +95,7 @@ def test_a_fit_is_the_local_one_and_each_shard_is_sent_once(client, shards, kind
     expected = model.fit(shards).topic_word_
     np.testing.assert_array_equal(model.fit(shards, client=client).topic_word_, expected)
     placed = [worker for value, *worker in sent if isinstance(value, Shard)]
-    assert (len(placed), len(set(map(tuple, placed)))) == (len(shards._shards), 2)
+    assert (len(placed), len(set(map(tuple, placed)))) == (len(shards.shards), 2)
     in_memory = model.fit(PLANTED[:, PLANTED.any(axis=0)], client=client)
     np.testing.assert_array_equal(in_memory.topic_word_, expected)
 
@@ -189,7 +190,7 @@ def member(folder, *arguments):
     """What each of the two processes runs: the gradients, then a command."""
     from latentia.cli.app import main
 
-    with joined(True, "cpu") as (group, _):
+    with process_group(True, "cpu") as (group, _):
         np.save(f"{folder}/{group.rank}.npy", gradients(group))
         main(list(arguments))
 

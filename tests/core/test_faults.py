@@ -41,7 +41,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and l
 
 
 def stored(model):
-    return model_file.serialise(model._stored())
+    return model_file.serialise(model.to_stored())
 
 
 def killed_after(n_steps):
@@ -252,7 +252,7 @@ def test_ctrl_c_that_compiled_code_reports_as_an_error_is_still_ctrl_c(run, monk
         raise SystemError("returned a result with an exception set") from causes[str(cause)]
 
     causes = {"interrupted": KeyboardInterrupt(), "broken": ValueError()}
-    monkeypatch.setattr("latentia.loading.load", load)
+    monkeypatch.setattr("latentia.registry.load", load)
     assert run("show", "interrupted", status=130).err == ""
     with pytest.raises(SystemError):
         run("show", "broken")
@@ -297,3 +297,15 @@ def test_the_kernel_cache_never_gives_one_entry_for_another(tmp_path):
 def test_an_output_named_by_its_descriptor_gets_no_checkpoint(folder, tmp_path):
     with (tmp_path / "model").open("wb") as stream:
         assert checkpoint_for(Path(folder, str(stream.fileno()))) is None
+
+
+def test_a_kernel_is_compiled_once_and_then_read_from_the_cache(write, tmp_path):
+    script = write(
+        "script.py",
+        "from latentia.core.compute.jit import kernel\n"
+        "@kernel\ndef double(x): return 2 * x\n"
+        "print(double(4), sum(double.stats.cache_hits.values()))",
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    runs = [subprocess.check_output([sys.executable, script], env=environment) for _ in range(2)]
+    assert [out.split() for out in runs] == [[b"8", b"0"], [b"8", b"1"]]

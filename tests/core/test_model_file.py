@@ -34,7 +34,7 @@ def test_files_of_format_1_still_open_and_mean_the_same(kind):
 
 def test_a_file_with_phrases_seeds_and_usage_still_opens_and_means_the_same():
     model = latentia.load(FROZEN / "seeded.format1.model")
-    assert (model._topic_names(), model.top_words(1)) == (
+    assert (model.fitted_topics().names, model.top_words(1)) == (
         ["pets", "money"],
         [["new_york"], ["bond_yield"]],
     )

@@ -74,8 +74,8 @@ def test_twins_and_a_single_document_are_within_noise(planted):
 class Loose(Mixture):
     """A model whose bound falls short of its exact figure, by less with more samples."""
 
-    def _log_likelihood(self, data, method, options):
-        exact, n = super()._log_likelihood(data, "exact", options), options.n_samples
+    def estimate(self, data, method, options):
+        exact, n = super().estimate(data, "exact", options), options.n_samples
         bound = {"kind": "lower_bound", "method": "particle", "details": {"n_samples": n}}
         return replace(exact, per_document=exact.per_document - 20_000 / n, **bound)
 

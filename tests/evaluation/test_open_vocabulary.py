@@ -73,8 +73,10 @@ def test_whole_documents_never_sum_above_one_and_approach_it(model):
 @pytest.mark.usefixtures("two_letters")
 def test_a_frequent_escape_still_sums_to_one():
     model = Unigram().fit(Corpus([[word] for word in spellings(4)] + [["a"]] * 9, max_words=2))
-    one_word = np.exp(open_vocabulary.log_length(model._usage.lengths, np.arange(2))).sum()
-    assert model._usage.escape_rate > 0.7
+    one_word = np.exp(
+        open_vocabulary.log_length(model.training_counts().lengths, np.arange(2))
+    ).sum()
+    assert model.training_counts().escape_rate > 0.7
     assert 0.98 * one_word < every_document(model, 1, 14) <= one_word
 
 

@@ -15,18 +15,15 @@ import scipy.io
 import scipy.sparse
 
 import latentia
-from latentia.cli import descriptions, terminal
+from latentia.cli import terminal
 from latentia.cli.commands import show
+from latentia.core.interface import Assessable, RowLookup, View, WordLookup
 from latentia.core.storage import model_file
 from latentia.io.files import TextFile
-from latentia.matrices import reporting as of_matrices
 from latentia.matrices.reading import read_sheet
-from latentia.sentences import reporting as of_sentences
 from latentia.text.groups import grouped
-from latentia.topics.inspection import reporting as of_topics
 from latentia.topics.interop import mallet
 from latentia.topics.lda import seeds
-from latentia.vectors import reporting as of_vectors
 from tests.io.test_saved_files import FORMS
 from tests.text.test_reading import COUNTS, FILES, PACKINGS
 
@@ -140,26 +137,25 @@ def other_files(name, content):
 
 def uses(model):
     """Return all that the commands do with a model."""
-    family, ratings = model._family, np.where(np.eye(7), np.nan, 1.0)
-    pages = {"sentences": of_sentences, "vectors": of_vectors, "matrices": of_matrices}
+    view, ratings = View(5, 3), np.where(np.eye(7), np.nan, 1.0)
+    data = TEXTS if isinstance(model, Assessable) else None
     common = [
-        lambda: show._say(descriptions.of(model, 5, 3)),
-        lambda: terminal.print_json(descriptions.of(model, 5, 3)),
-        lambda: json.dumps(pages[family].page_of(model, None).data) if family in pages else None,
+        lambda: terminal.present(show.with_settings(model.describe(view)), json=False),
+        lambda: terminal.present(model.describe(view), json=True),
+        lambda: json.dumps(model.report(data, View()).data),
         lambda: model.save("copy"),
     ]
-    if family == "matrices":
+    if isinstance(model, RowLookup):
         return [*common, lambda: model.transform(ratings), lambda: model.top_columns("r1", 2)]
-    if family == "vectors":
+    if isinstance(model, WordLookup):
         return [*common, lambda: model.transform(TEXTS), lambda: model.neighbours("purr")]
     return [
         *common,
-        lambda: of_topics.page_of(model, TEXTS, None, None) if family == "topics" else None,
         lambda: latentia.compare([model], TEXTS, n_samples=2, max_samples=2),
         lambda: latentia.log_likelihood(model, TEXTS, n_samples=2, open_vocabulary=True),
         lambda: latentia.compress(model, "\n".join(TEXTS).encode(), n_jobs=1),
         lambda: model.sample(random_state=0),
-        lambda: model.partial_fit(TEXTS) if model._kind == "lda" else None,
+        lambda: model.partial_fit(TEXTS) if model.kind == "lda" else None,
     ]
 
 
@@ -191,7 +187,7 @@ def forged_shards(name, steps):
     written(index, forged(model_file.read(index), steps))
     corpus = latentia.read_corpus("shards")
     latentia.LDA(2, max_iter=1, random_state=0, n_jobs=1).fit(corpus).transform(corpus)
-    corpus._in_memory()
+    corpus.in_memory()
 
 
 @target({path.name: path.read_bytes()[:-8] for path in sorted(FROZEN.glob("*.ltz"))})

@@ -14,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 import latentia
 from latentia import SVT, LatentiaError, LatentiaWarning, SoftImpute
 from latentia.core.compute.threads import ThreadPool
-from latentia.matrices import solvers, sparse
+from latentia.core.storage.checkpoint import Checkpoint
+from latentia.matrices import sparse, svt
 from latentia.matrices.entries import of_matrix
 from latentia.matrices.shrink import Operator, SoftThreshold
 from latentia.matrices.sparse import Pattern
@@ -82,12 +83,9 @@ def test_the_iterate_does_not_tend_to_the_data_but_its_shrunk_form_does():
     at, iterate = (entries.rows, entries.columns), np.zeros(entries.shape)
     for tol in (1e-3, 1e-6):
         with ThreadPool(1) as workers:
-            problem = Pattern(entries, workers), entries.values, 40, 350, 2.4, False, 9999, tol
-            job = solvers.Thresholding(
-                *problem, SoftThreshold(entries.shape, np.random.default_rng(0))
-            )
-            while not job.done:
-                job.step()
+            shrink = SoftThreshold(entries.shape, np.random.default_rng(0))
+            job = svt.DualAscent(Pattern(entries, workers), entries.values, 350, 9999, tol, shrink)
+            job.run(40, 2.4, False, Checkpoint(None, False, {}, 0))
         iterate[at] = job.ascent.iterate
         assert error(iterate[at], entries.values) > 5
         assert error(shrunk(iterate, 350)[at], entries.values) < 1.2 * tol
@@ -254,7 +252,7 @@ def test_degenerate_tables_are_fitted(kind, table, tmp_path):
 
 
 def test_svt_warns_early_when_it_starts_to_fit_noise(monkeypatch):
-    monkeypatch.setattr(solvers, "_SLOW_ENTRIES", 0)
+    monkeypatch.setattr(svt, "_SLOW_ENTRIES", 0)
     with pytest.warns(LatentiaWarning, match="more than these entries can determine"):
         SVT(tol=0.01).fit(planted(share=0.15, noise=9)[1])
 

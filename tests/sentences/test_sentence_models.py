@@ -18,10 +18,9 @@ import latentia
 from latentia import LSTM, Corpus, LatentiaError, LatentiaWarning, SentenceVAE, log_likelihood
 from latentia.core.storage import model_file
 from latentia.sentences.data import Sentences
-from latentia.sentences.training import optimizer as learner
-from latentia.sentences.training import trainer
+from latentia.sentences.nn.architecture import Architecture
+from latentia.sentences.training import optimizer, trainer
 from latentia.sentences.training.batches import Batches
-from latentia.sentences.training.settings import Architecture
 from tests.checkpoints import FROZEN
 from tests.conftest import THEMES, TINY
 
@@ -125,8 +124,8 @@ def test_validation_charges_every_draw_even_if_training_does_not(sentences):
 def test_a_time_limit_shortens_the_schedule(sentences, monkeypatch):
     start, seconds = trainer.time.monotonic(), itertools.count()
     monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=lambda: start + next(seconds)))
-    rates, update = [], learner.Optimizer.update
-    monkeypatch.setattr(learner.Optimizer, "update", lambda s, r: rates.append(r) or update(s, r))
+    rates, update = [], optimizer.Optimizer.update
+    monkeypatch.setattr(optimizer.Optimizer, "update", lambda s, r: rates.append(r) or update(s, r))
     model = LSTM(**TINY | {"max_epochs": 10_000, "max_minutes": 1}).fit(sentences)
     assert model._summary["stopped_by"] == "max_minutes"
     assert 55 <= len(rates) <= 60
@@ -148,8 +147,8 @@ def interrupt_at(monkeypatch, ctrl_c, owner, name, call):
 @pytest.mark.parametrize(
     "moment",
     [
-        (learner.Optimizer, "differentiate", 1),
-        (learner.Optimizer, "update", 70),
+        (optimizer.Optimizer, "differentiate", 1),
+        (optimizer.Optimizer, "update", 70),
         (trainer.Trainer, "_validate", 2),
     ],
     ids=lambda moment: moment[1],
@@ -227,7 +226,7 @@ def test_a_large_vocabulary_is_clustered_and_passes_its_own_audit(tmp_path):
     with pytest.warns(LatentiaWarning, match="collapsed"):
         SentenceVAE(2, **BRIEF | {"learning_rate": 1e-4}).fit(words).save(tmp_path / "model")
     model = latentia.load(tmp_path / "model")
-    assert model._shape.cutoffs == (1024,)
+    assert model._architecture.cutoffs == (1024,)
     assert latentia.audit(model, words[:4], n_samples=2).faults == []
 
 
@@ -257,7 +256,7 @@ def test_a_cut_sample_is_reported(lstm):
 
 
 def test_mixed_precision_trains_a_float32_model(sentences, monkeypatch):
-    monkeypatch.setattr(learner, "_MIXED_ON", ("cpu",))
+    monkeypatch.setattr(optimizer, "_MIXED_ON", ("cpu",))
     with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):  # few CPUs have float16 LSTMs
         model = SentenceVAE(1, free_bits=1, n_draws=2, device="cpu", **TINY).fit(sentences)
     assert {array.dtype.name for array in model._weights.values()} == {"float32"}

@@ -8,7 +8,7 @@ import latentia
 from latentia import LDA, PLSA, LatentiaError, LatentiaWarning, Mixture, Unigram, log_likelihood
 from latentia.core.compute.threads import ThreadPool
 from latentia.text.counts import as_counts
-from latentia.topics import plsa_training
+from latentia.topics.plsa import PlsaEM
 from tests.oracles import best_weights, match, plant
 
 
@@ -97,7 +97,7 @@ def test_partial_fit_says_what_it_cannot_use(texts):
 def test_a_plsa_step_matches_its_numpy_twin():
     counts = np.random.default_rng(0).poisson(1.0, (30, 25)).astype(float)
     rng = np.random.default_rng(0)
-    training = plsa_training.PlsaEM(as_counts(counts), 15, 0.3, 0.2, rng, ThreadPool(1), 0)
+    training = PlsaEM(as_counts(counts), 15, 0.3, 0.2, rng, workers := ThreadPool(2))
     width = training.n_topics
     theta, phi = (
         training.doc_topic[:, :width].astype(float),
@@ -110,9 +110,9 @@ def test_a_plsa_step_matches_its_numpy_twin():
     total = (
         (counts * np.log(theta @ phi)).sum() + 0.3 * np.log(phi).sum() + 0.2 * np.log(theta).sum()
     )
-    with ThreadPool(2) as workers:
-        training._step(workers)
-        assert training.objective(workers) == pytest.approx(total / counts.sum(), rel=1e-5)
+    with workers:
+        training.step()
+        assert training.objective() == pytest.approx(total / counts.sum(), rel=1e-5)
     np.testing.assert_allclose(training.doc_topic[:, :width], theta, rtol=1e-4)
     np.testing.assert_allclose(training.word_topic[:, :width].T, phi, rtol=1e-4)
 

@@ -30,9 +30,11 @@ from tests.conftest import THEMES
 
 def counts_of(glove, data, vocabulary=None):
     """Return the words, and the counts that a fit would train on."""
-    room = glove._room()
-    with room.spool(1 / 3) as spool, ThreadPool(glove.n_jobs) as workers:
-        counted = sources.gather(data, vocabulary, glove._reading(), room, spool, workers)
+    budget = glove._budget()
+    with budget.spool(1 / 3) as spool, ThreadPool(glove.n_jobs) as workers:
+        counted = sources.gather(
+            data, vocabulary, glove._counting_options(), budget, spool, workers
+        )
         shards = [counted.table.take(shard) for shard in range(len(counted.table.rows))]
     order = np.argsort(np.concatenate(counted.table.rows))
     return counted.lexicon.words, scipy.sparse.vstack(shards, format="csr")[order]
@@ -155,7 +157,7 @@ def test_a_step_is_adagrad_on_the_finite_difference_gradient(dim):
     steps = rates * np.reshape(slopes, values.shape)
     rows = np.hstack([padded(values), padded(sums - 1) + 1])
     record = np.array([(0, 0, np.log(3), 0.3**0.75)], tiles.RECORD)
-    found = adagrad._visit(record, rows[:1], rows[1:], padded(rates), True)
+    found = adagrad._update(record, rows[:1], rows[1:], padded(rates), True)
     assert found == pytest.approx(2 * half_objective(values), rel=1e-5)
     after = rows.reshape(2, 2, -1)[:, :, : dim + 2]
     np.testing.assert_allclose(after[:, 0], values - steps / np.sqrt(sums), atol=1e-5)
@@ -201,14 +203,14 @@ def test_a_diverging_epoch_is_taken_again(zipf):
 
 def test_ctrl_c_in_mid_epoch_resumes_to_the_same_vectors(zipf, tmp_path, monkeypatch, ctrl_c):
     glove, path = GloVe(5, min_count=1, n_epochs=4, random_state=0, n_jobs=1), tmp_path / "fit"
-    expected, visit, calls = clone(glove).fit(zipf), adagrad._visit, iter(range(999))
+    expected, visit, calls = clone(glove).fit(zipf), adagrad._update, iter(range(999))
 
     def pressing(*arguments):
         if next(calls) == 40:
             ctrl_c()
         return visit(*arguments)
 
-    monkeypatch.setattr(adagrad, "_visit", pressing)
+    monkeypatch.setattr(adagrad, "_update", pressing)
     with pytest.raises(KeyboardInterrupt):
         glove.fit(zipf, checkpoint=path)
     with pytest.raises(LatentiaError, match="whose counts was"):

@@ -6,11 +6,14 @@ import io
 import sys
 import threading
 import warnings
+from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import latentia
+from latentia import registry
 from latentia.cli import interrupts, terminal
 from latentia.cli.commands import (
     audit,
@@ -25,35 +28,14 @@ from latentia.cli.commands import (
     shard,
     show,
 )
-from latentia.cli.fit import matrices as fit_matrices
-from latentia.cli.fit import sentences as fit_sentences
-from latentia.cli.fit import topics as fit_topics
-from latentia.cli.fit import vectors as fit_vectors
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, LatentiaWarning
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(demo.demo)
-_fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
-for family in (fit_topics, fit_sentences, fit_vectors, fit_matrices):
-    for kind, description in family.KINDS.items():
-        _fit.command(kind, help=description)(family.fit)
-app.add_typer(_fit, name="fit")
-for command in (
-    show.show,
-    infer.infer,
-    score.score,
-    compare.compare,
-    report.report,
-    audit.audit,
-    sample.sample,
-    shard.shard,
-):
-    app.command()(command)
-app.command()(exchange.export)
-app.command("import")(exchange.import_)
-app.command()(compress.compress)
-app.command()(compress.decompress)
+_COMMANDS: list[Callable[..., None]] = [
+    *(demo.demo, show.show, infer.infer, score.score, compare.compare, report.report, audit.audit),
+    *(sample.sample, shard.shard, exchange.export, exchange.import_),
+    *(compress.compress, compress.decompress),
+]
 
 
 def _print_version(wanted: bool) -> None:
@@ -62,7 +44,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     _version: Annotated[
         bool,
@@ -70,6 +51,18 @@ def _root(
     ] = False,
 ) -> None:
     """Latent-variable models of text, fast, with likelihoods you can check."""
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for command in _COMMANDS:
+        app.command(command.__name__.rstrip("_"))(command)
+    fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
+    for kind, entry in registry.MODELS.items():
+        fit.command(kind, help=entry.help)(import_module(f"latentia.cli.fit.{entry.command}").fit)
+    app.add_typer(fit, name="fit")
+    return app
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -82,7 +75,7 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", LatentiaWarning)
         warnings.showwarning = lambda message, *_, **__: terminal.note(f"Warning: {message}")
         try:
-            app(arguments, prog_name="latentia")
+            _app()(arguments, prog_name="latentia")
         except LatentiaError as error:
             terminal.note(f"Error: {error}")
             sys.exit(2)

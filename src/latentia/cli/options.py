@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from latentia.core.interface import Layout
 
-def of_reading(help: str) -> Any:
-    """Return an option about the input's form, which is found if it is not given."""
-    return Option(help=help, show_default="found", rich_help_panel="Reading")
+Command = Callable[..., None]
 
 
 def of_words(help: str, **more: Any) -> Any:
@@ -72,14 +74,37 @@ Period = Annotated[str | None, Option(help="For dates: day, week, month, quarter
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from OUTPUT.checkpoint.")]
-Format = Annotated[
-    str | None,
-    of_reading("lines, csv, tsv, xlsx, json, jsonl, parquet, uci or ldac; triples, wide or mtx."),
-]
-Column = Annotated[str | None, of_reading("The text column, by name or position.")]
-Sheet = Annotated[str | None, of_reading("A workbook's sheet, by name or position.")]
-Triple = Annotated[
-    str | None, of_reading("For triples: the columns of ROW,COLUMN,VALUE, by name or position.")
-]
-Encoding = Annotated[str | None, of_reading("Such as utf-8 or cp1252.")]
-Vocabulary = Annotated[Path | None, of_reading("For counts: a file with a word on each line.")]
+
+_READING = {
+    "format": "lines, csv, tsv, xlsx, json, jsonl, parquet, uci or ldac; triples, wide or mtx.",
+    "column": "The text column, by name or position.",
+    "triple": "For triples: the columns of ROW,COLUMN,VALUE, by name or position.",
+    "sheet": "A workbook's sheet, by name or position.",
+    "encoding": "Such as utf-8 or cp1252.",
+    "vocabulary": "For counts: a file with a word on each line.",
+}
+
+
+def reading(*without: str, **helps: str) -> Callable[[Command], Command]:
+    """Give a command the options on its input's form, and pass them on as one ``layout``."""
+    offered = {name: help for name, help in (_READING | helps).items() if name not in without}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**given: Any) -> None:
+            command(layout=Layout(**{name: given.pop(name) for name in offered}), **given)
+
+        arguments = []
+        for each in inspect.signature(command, eval_str=True).parameters.values():
+            for name, help in offered.items() if each.name == "layout" else ():
+                option = Option(help=help, show_default="found", rich_help_panel="Reading")
+                kind: Any = Path | None if name == "vocabulary" else str | None
+                arguments.append(
+                    each.replace(name=name, annotation=Annotated[kind, option], default=None)
+                )
+            arguments += [each] * (each.name != "layout")
+        gathered.__annotations__ = {each.name: each.annotation for each in arguments}
+        vars(gathered)["__signature__"] = inspect.Signature(arguments)
+        return gathered
+
+    return decorate

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import math
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
+from latentia.core.display import Fields, Summary, TextTable
 from latentia.core.progress import Advance
+from latentia.io.writing import as_json
 
 # Control codes, overrides of text direction, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -28,10 +27,10 @@ def print_line(line: str = "") -> None:
     print(printable(line))
 
 
-def print_paragraph(text: str) -> None:
+def _print_paragraph(text: str) -> None:
     """Print prose, wrapped for a terminal."""
     width = min(100, shutil.get_terminal_size().columns) if sys.stdout.isatty() else len(text) + 1
-    for line in textwrap.wrap(text, width):
+    for line in textwrap.wrap(text, width) or [""]:
         print_line(line)
 
 
@@ -40,16 +39,15 @@ def note(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
-def print_fields(fields: Iterable[tuple[str, object]]) -> None:
+def _print_fields(fields: Sequence[tuple[str, object]]) -> None:
     """Print names and values in two columns."""
-    fields = list(fields)
     width = max(len(name) for name, _ in fields)
     for name, value in fields:
         print_line(f"{name:<{width}}  {value}")
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table. ">" before a heading aligns it right. A row with no first cell is dim."""
+def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table. A row with no first cell is dim."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
@@ -67,22 +65,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(re.sub(" +\n", "\n", captured.get()), end="")
 
 
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def as_json(value: Any, indent: int | None = None) -> str:
-    """Return strict JSON in ASCII. It has no infinity, so that becomes null."""
-    return json.dumps(_finite(value), indent=indent)
-
-
-def print_json(value: Any) -> None:
-    """Print results as JSON."""
-    print(as_json(value, indent=2))
+def present(summary: Summary, json: bool) -> None:
+    """Print a result as JSON, or for people."""
+    if json:
+        print(as_json(summary.record, indent=2))
+    for block in () if json else summary.blocks:
+        if isinstance(block, TextTable):
+            _print_table(block.headings, block.rows)
+        elif isinstance(block, Fields):
+            _print_fields(block.pairs)
+        else:
+            _print_paragraph(block)
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def _inflated(packed: bytes, max_bytes: int) -> bytes:
 
 
 def prepare(text: bytes, splitter: layout.TextSplitter) -> layout.SplitText:
-    """Part a block's text, and make sure that it can be put together again."""
+    """Split a block's text, and make sure that it can be put together again."""
     split = splitter.part(text)
     if layout.join(split, splitter.scheme.words) != text:
         raise RuntimeError("A layout does not give its text back. This is a bug in Latentia.")

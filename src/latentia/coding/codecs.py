@@ -1,4 +1,8 @@
-"""Codecs: pairs of a push and the pop that undoes it. Bits-back is built from three of them."""
+"""Codecs: pairs of a push and the pop that undoes it. Bits-back is built from three of them.
+
+Its net cost is E_q[−log p(x|z) − log p(z) + log q(z|x)], the negative ELBO (Hinton and van Camp
+1993). On a stack it is the BB-ANS of Townsend, Bird and Barber (2019).
+"""
 
 from __future__ import annotations
 

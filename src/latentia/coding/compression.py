@@ -5,10 +5,8 @@ from __future__ import annotations
 import copy
 import hashlib
 from collections import Counter
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any
-
-import numpy as np
 
 from latentia.coding import blocks, container
 from latentia.coding.container import DIGEST_BYTES, Block, Container
@@ -18,30 +16,38 @@ from latentia.coding.scheme import Scheme
 from latentia.coding.sentence_scheme import SentenceScheme
 from latentia.coding.topic_schemes import LdaScheme, MixtureScheme
 from latentia.core import progress
+from latentia.core.arrays import Floats
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
-from latentia.core.estimator import Estimator
+from latentia.core.estimator import Estimator, check_fitted
+from latentia.core.interface import Codable, CodeBuilder, require
 
 
-def scheme_of(model: Any) -> Scheme:
+@dataclass(frozen=True)
+class _Schemes(CodeBuilder[Scheme]):
+    """Makes the scheme of the model that has this kind, these words and this tokenizer."""
+
+    kind: str
+    words: list[str]
+    tokenizer: str
+
+    def mixture(self, topic_word: Floats, weights: Floats) -> Scheme:
+        return MixtureScheme(self.kind, self.words, self.tokenizer, topic_word, weights)
+
+    def admixture(self, topic_word: Floats, alpha: Floats) -> Scheme:
+        return LdaScheme(self.kind, self.words, self.tokenizer, topic_word, alpha)
+
+    def recurrent(
+        self, weights: dict[str, Floats], cutoffs: tuple[int, ...], latent_shape: tuple[int, int]
+    ) -> Scheme:
+        return SentenceScheme(self.kind, self.words, self.tokenizer, weights, cutoffs, latent_shape)
+
+
+def scheme_of(model: Estimator) -> Scheme:
     """Return a fitted model's codec, or say why it has none."""
-    if not isinstance(model, Estimator):
-        raise LatentiaError(f"Expected a Latentia model first, not {type(model).__name__}.")
-    model._check_fitted()
-    makers: dict[str, Any] = {
-        "unigram": lambda unigram: MixtureScheme(unigram, np.ones(1)),
-        "mixture": lambda mixture: MixtureScheme(mixture, mixture.weights_),
-        "lda": lambda lda: LdaScheme(lda, lda.doc_topic_prior_),
-        "lstm": SentenceScheme,
-        "vae": SentenceScheme,
-    }
-    if model._kind not in makers:
-        raise LatentiaError(
-            f"{type(model).__name__} gives a new document no probability, so it has no code for "
-            f"one. Use one of {', '.join(makers)}."
-        )
-    scheme: Scheme = makers[model._kind](model)
-    return scheme
+    check_fitted(model)
+    codable = require(model, Codable)
+    return codable.build_code(_Schemes(codable.kind, *codable.symbols()))
 
 
 def _as_bytes(data: object) -> bytes:
@@ -84,7 +90,7 @@ def compress(model: Estimator, data: bytes, *, n_jobs: int | None = None) -> tup
     splitter, coded, accounts = TextSplitter(scheme), [], Counter[str]()
     with ThreadPool(n_jobs) as workers, progress.task("Compressing", len(data)) as advance:
         spans = blocks.cut(data)
-        # Parting holds the GIL and would starve the coding threads, so the two take turns.
+        # Splitting holds the GIL and would starve the coding threads, so the two take turns.
         while turn := [data[span] for span in islice(spans, 8 * workers.count)]:
             tasks = [(blocks.prepare(text, splitter), len(text)) for text in turn]
             for block, own in workers.map(lambda task: blocks.encode(*task, scheme), tasks):
@@ -101,7 +107,7 @@ def compress(model: Estimator, data: bytes, *, n_jobs: int | None = None) -> tup
         initial_bits=32 * sum(block.n_initial for block in coded),
         file_bits=8 * len(packed),
         text_bits=8 * len(data),
-        _job=Job(copy.copy(model), scheme, data, n_jobs),
+        _job=Job(copy.copy(require(model, Codable)), scheme, data, n_jobs),
     )
 
 

@@ -1,4 +1,4 @@
-r"""Part a text into the tokens that a model scores and a layout that holds all the rest.
+r"""Split a text into the tokens that a model scores and a layout that holds all the rest.
 
 The layout is the text with a mark in place of each modelled token:
 
@@ -117,7 +117,7 @@ def _unescaped(text: str) -> str:
 
 
 class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
-    """Parts texts for one model, and remembers the result for each stretch between spaces."""
+    """Splits texts for one model, and remembers the result for each stretch between spaces."""
 
     def __init__(self, scheme: Scheme) -> None:
         self.scheme, self._split = scheme, tokenizer_named(scheme.tokenizer)
@@ -153,7 +153,7 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
         return "".join(pieces) + _escaped(chunk[done:]), tuple(ids)
 
     def part(self, data: bytes) -> SplitText:
-        """Part any bytes. The tokens are those that scoring finds in the same lines."""
+        """Split any bytes. The tokens are those that scoring finds in the same lines."""
         text, ids, lengths = data.decode("utf-8", "surrogateescape"), list[int](), []
         layout = ["\ufeff"] if text.startswith("\ufeff") and len(text) > 1 else []
         for line, ending in _lines(text[len(layout) :]):

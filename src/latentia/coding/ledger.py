@@ -18,7 +18,7 @@ from latentia.core.arrays import offsets
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import MissingExtraError
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Estimator, ScoringOptions
+from latentia.core.interface import Codable, ScoringOptions
 from latentia.core.storage import model_file
 
 _TOKENS_TO_SAMPLE, _PASSES = 200_000, (2, 16)
@@ -36,7 +36,7 @@ _COMPARISONS = (
 class Job:
     """What was compressed, and how."""
 
-    model: Estimator
+    model: Codable
     scheme: Scheme
     data: bytes
     n_jobs: int | None
@@ -154,7 +154,7 @@ class Ledger:
             documents += [row.tolist() for row in rows]
         options = ScoringOptions(np.random.default_rng(0), n_jobs=job.n_jobs)
         try:
-            return job.model._log_likelihood(documents, "auto", options)
+            return job.model.estimate(documents, "auto", options)
         except MissingExtraError:
             return None
 
@@ -172,7 +172,7 @@ class Ledger:
     @cached_property
     def model_file_bits(self) -> int:
         """The size of the model's file, which the decoder needs and ``file_bits`` leaves out."""
-        return 8 * len(model_file.serialise(self._job.model._stored()))
+        return 8 * len(model_file.serialise(self._job.model.to_stored()))
 
     def to_dict(self, comparisons: bool = True) -> dict[str, Any]:
         """Return the ledger as plain Python values, or only what was measured."""

@@ -15,9 +15,8 @@ from latentia.coding.codecs import BitsBack, Categorical, Codec, Grouped, Interl
 from latentia.coding.scheme import Batch, Scheme, growing, steps
 from latentia.coding.stack import Stack
 from latentia.core.arrays import Floats, Integers
-from latentia.sentences.data import END, UNKNOWN
-from latentia.sentences.model import SentenceModel
-from latentia.sentences.training.settings import LOG_STD_RANGE
+from latentia.sentences.data import END, UNKNOWN, Vocabulary
+from latentia.sentences.nn.architecture import LOG_STD_RANGE
 
 #: The values that a latent can take. The spacing adds as much to L(q) as to H(q), and cancels.
 _GRID = np.arange(-1024, 1024, dtype=np.float32) / np.float32(128)
@@ -110,19 +109,29 @@ class SentenceScheme(Scheme):
 
     unknown, end = UNKNOWN, END
 
-    def __init__(self, model: SentenceModel) -> None:
-        lexicon, shape, weights = model._lexicon, model._shape, model._weights
-        self.words, self.tokenizer, self.numbers = lexicon.words, lexicon.tokenizer, lexicon.numbers
-        self.n_latents, self._latent_dim = model._n_latents, shape.latent_dim
-        self.exact = not shape.latent_dim
-        record = [model._kind, self.n_latents, shape.cutoffs]
+    def __init__(
+        self,
+        kind: str,
+        words: list[str],
+        tokenizer: str,
+        weights: dict[str, Floats],
+        cutoffs: tuple[int, ...],
+        latent_shape: tuple[int, int],
+    ) -> None:
+        self.words, self.tokenizer, self.numbers = (
+            words,
+            tokenizer,
+            Vocabulary(words, tokenizer).numbers,
+        )
+        self.n_latents, self._latent_dim = latent_shape
+        self.exact, record = not self._latent_dim, [kind, self.n_latents, cutoffs]
         self._identity = record, [weights[name] for name in sorted(weights)]
         self.embedding, self.decoder = weights["embedding"], _lstm_layer(weights, "decoder")
-        self._outputs = self._output_layers(weights, shape.cutoffs)
-        self._n_frequent = shape.group_sizes[0]
+        self._outputs = self._output_layers(weights, cutoffs)
+        self._n_frequent = min([*cutoffs, len(words)])
         # Each frequent word is a group of its own.
-        self._starts = np.array([*range(self._n_frequent), *shape.cutoffs])
-        if shape.latent_dim:
+        self._starts = np.array([*range(self._n_frequent), *cutoffs])
+        if self._latent_dim:
             self._encoder = _lstm_layer(weights, "encoder")
             self._to_posterior = _Layer(
                 weights["to_posterior.weight"], weights["to_posterior.bias"]

@@ -11,9 +11,12 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 #: A ``scipy.sparse.csr_array`` of float64, with sorted indices and no stored zeros.
 Counts: TypeAlias = Any
+Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 #: Values in one vector of :mod:`latentia.core.compute.simd`.
 WIDTH = 16
+#: Expected counts that are summed over shards are whole multiples of one over this.
+FIXED_POINT = 2.0**16
 _CACHE_LINE = 64
 
 

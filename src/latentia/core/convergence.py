@@ -1,40 +1,29 @@
-"""The one loop that runs the topic models' fits."""
-
-from __future__ import annotations
+"""The one loop that runs the topic models' fits: its stopping rule, progress and checkpoints."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import msgspec
 
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.checkpoint import Checkpoint, Resumable
+from latentia.core.storage.snapshot import Schema
 
 
-class Passes(Protocol):
-    """A fit that can be taken a pass at a time, and put away between two passes."""
-
-    def take(self, number: int) -> float | None:
-        """Take a pass, counted from 0. Return the objective per token, if it was measured."""
-
-    def state(self) -> dict[str, Any]:
-        """Return all that passes change."""
-
-    def restore(self, state: dict[str, Any]) -> None:
-        """Undo :meth:`state`."""
-
-
-@dataclass
-class History:
+class History(Schema):
     """How a fit went. ``objective`` holds (pass, training objective per token) pairs."""
 
     n_iter: int = 0
     converged: bool = False
-    objective: list[tuple[int, float]] = field(default_factory=list)
+    objective: list[tuple[int, float]] = msgspec.field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Stopping:
-    """Stop when the objective moves by less than ``tol`` a pass, or ``max_iter`` passes are done.
+    """Stop when the objective moves by less than ``tol`` per pass, or ``max_iter`` passes are done.
 
     The move is taken over the last ``window`` measurements. A ``tol`` of zero never stops early.
     A ``noisy`` objective never comes to rest, so only its rise counts.
@@ -45,43 +34,62 @@ class Stopping:
     window: int
     noisy: bool = False
 
-    def is_settled(self, objective: list[tuple[int, float]]) -> bool:
+    def has_converged(self, objective: list[tuple[int, float]]) -> bool:
         """Return whether the objective has stopped moving."""
         passes, values = zip(*objective[-1 - self.window :], strict=True)
         move = max(0, values[-1] - values[0]) if self.noisy else max(values) - min(values)
         return len(objective) > self.window and move < self.tol * (passes[-1] - passes[0])
 
 
-class _Loop:
-    def __init__(self, passes: Passes, stopping: Stopping) -> None:
-        self._passes, self._stopping, self.run = passes, stopping, History()
+class _LoopState(Schema):
+    history: History = msgspec.field(name="run")
+    algorithm: Any = msgspec.field(name="passes")
 
-    @property
+
+class Loop:
+    """Yields the number of each pass that is still to be taken, from 0. See :func:`iterations`."""
+
+    schema: ClassVar[type[Schema]] = _LoopState
+
+    def __init__(self, algorithm: Resumable, stopping: Stopping) -> None:
+        self._algorithm, self._stopping, self.history = algorithm, stopping, History()
+        self.steps: Iterable[None] = ()
+
+    def __iter__(self) -> Iterator[int]:
+        for _ in self.steps:
+            yield self.history.n_iter
+            self.history.n_iter += 1
+
     def done(self) -> bool:
-        return self.run.converged or self.run.n_iter >= self._stopping.max_iter
+        """Return whether the fit has stopped."""
+        return self.history.converged or self.history.n_iter >= self._stopping.max_iter
 
-    def step(self) -> None:
-        run, value = self.run, self._passes.take(self.run.n_iter)
-        run.n_iter += 1
-        if value is None:
-            return
-        if not math.isfinite(value):
+    def record(self, objective: float) -> None:
+        """Take the objective per token at the end of this pass."""
+        history = self.history
+        if not math.isfinite(objective):
             raise LatentiaError(
-                f"The fit broke down at pass {run.n_iter}: its objective is {value}. "
-                "Scale the counts or the smoothing to ordinary sizes."
+                f"The fit diverged at iteration {history.n_iter + 1}: its objective is "
+                f"{objective}. Scale the counts or the smoothing to ordinary sizes."
             )
-        run.objective.append((run.n_iter, value))
-        run.converged = self._stopping.is_settled(run.objective)
+        history.objective.append((history.n_iter + 1, objective))
+        history.converged = self._stopping.has_converged(history.objective)
 
-    def state(self) -> dict[str, Any]:
-        return {"run": vars(self.run), "passes": self._passes.state()}
+    def state(self) -> Schema:
+        """Return the history, and the algorithm's state."""
+        return _LoopState(self.history, self._algorithm.state())
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self._passes.restore(state["passes"])
-        self.run = History(**state["run"])
+    def restore(self, state: _LoopState) -> None:
+        """Undo :meth:`state`."""
+        self._algorithm.restore(msgspec.convert(state.algorithm, self._algorithm.schema))
+        self.history = state.history
 
 
-def converge(passes: Passes, stopping: Stopping, keeper: Checkpoint, stage: str = "fit") -> History:
-    """Take passes until the fit stops, from its checkpoint if it is being resumed."""
-    keeper.drive(loop := _Loop(passes, stopping), stage)
-    return loop.run
+@contextmanager
+def iterations(
+    algorithm: Resumable, stopping: Stopping, checkpoint: Checkpoint, stage: str
+) -> Iterator[Loop]:
+    """Provide an algorithm's loop, which goes on from its checkpoint if the fit is resumed."""
+    loop = Loop(algorithm, stopping)
+    with checkpoint.steps(loop, loop.done, stage) as loop.steps:
+        yield loop

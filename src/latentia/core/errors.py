@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+import inspect
 import warnings
 
 
@@ -28,8 +28,8 @@ class LatentiaWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a :class:`LatentiaWarning` that points at the first caller outside the package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("latentia."):
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith("latentia."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, LatentiaWarning, stacklevel=level)
 

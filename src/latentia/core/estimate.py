@@ -116,20 +116,23 @@ class Estimate:
             "details": dict(self.details),
         }
 
-    def _figure(self) -> str:
-        """Return the perplexity with its sign and its error."""
-        places = 1 if self.perplexity >= 100 else 3
-        figure = f"{self.perplexity:,.{places}f}"
-        if self.standard_error > 0 and math.isfinite(self.perplexity):
-            figure += f" ± {self.perplexity * self.standard_error / self.n_tokens:.{places}f}"
-        return f"{_PERPLEXITY_SIGN[self.kind]} {figure}"
-
     def __str__(self) -> str:
         kind = self.kind.replace("_", " ")
         if self.kind in ("lower_bound", "upper_bound"):
             kind += " on the likelihood"
         how = kind if self.method == "exact" else f"{self.method}: {kind}"
-        return f"perplexity {self._figure()} ({how})"
+        return f"perplexity {format_perplexity(self)} ({how})"
 
     def __repr__(self) -> str:
         return f"<Estimate: {self}; {self.n_tokens:,} tokens, {self.n_unknown:,} unknown>"
+
+
+def format_perplexity(estimate: Estimate) -> str:
+    """Return the perplexity with its sign and its error."""
+    places = 1 if estimate.perplexity >= 100 else 3
+    figure = f"{estimate.perplexity:,.{places}f}"
+    if estimate.standard_error > 0 and math.isfinite(estimate.perplexity):
+        figure += (
+            f" ± {estimate.perplexity * estimate.standard_error / estimate.n_tokens:.{places}f}"
+        )
+    return f"{_PERPLEXITY_SIGN[estimate.kind]} {figure}"

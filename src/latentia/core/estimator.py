@@ -1,39 +1,58 @@
-"""What every model shares: scikit-learn's conventions, without importing it, and saving."""
+"""What every model shares: scikit-learn's conventions, saving and pickling.
+
+scikit-learn's own base classes would add most of a second to the start of every command.
+"""
 
 from __future__ import annotations
 
+import copy
 import inspect
+import json
 import os
+import pkgutil
+import sys
 import zlib
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, NotFittedError
-from latentia.core.estimate import Estimate
+from latentia.core.interface import (
+    Describable,
+    Reportable,
+    Scorable,
+    ScoringOptions,
+    Storable,
+    require,
+)
 from latentia.core.storage import model_file
 from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.model_file import Stored
 from latentia.core.validation import check_random_state, draw_seed
 
+Model = TypeVar("Model", bound="Estimator")
 
-@dataclass(frozen=True)
-class ScoringOptions:
-    """What a scoring method may spend. See :func:`latentia.log_likelihood`."""
+_OF_A_MACHINE = ("n_jobs", "device", "memory", "temp_dir")
 
-    rng: np.random.Generator
-    n_samples: int | None = None
-    n_jobs: int | None = None
-    refine_steps: int = 0
-    device: str | None = None
-    client: Any = None
-    #: Where the documents being scored lie in a larger corpus.
-    first_row: int = 0
+
+def _defaults(cls: type) -> dict[str, Any]:
+    """Return a constructor's arguments. With ``**kwargs`` it takes its parent's as well."""
+    found: dict[str, Any] = {}
+    for owner in (each for each in cls.__mro__[:-1] if "__init__" in vars(each)):
+        _, *given = inspect.signature(vars(owner)["__init__"]).parameters.values()
+        named = [each for each in given if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+        found |= {each.name: each.default for each in named if each.name not in found}
+        if len(named) == len(given):
+            break
+    return found
 
 
 def _plain(value: Any) -> Any:
@@ -46,41 +65,39 @@ def _plain(value: Any) -> Any:
     return np.asarray(value).tolist()
 
 
-class Transformer:
-    """A model that turns its input into rows of numbers."""
+@dataclass(frozen=True)
+class _PublicClass:
+    """Unpickles as ``latentia.NAME``, wherever that is then defined."""
 
-    def fit_transform(self: Any, X: Any, y: object = None, **options: Any) -> NDArray[Any]:
-        """Fit the model with any options of ``fit``, and transform the same data."""
-        data = list(X) if isinstance(X, Iterator) else X
-        result: NDArray[Any] = self.fit(data, **options).transform(data)
-        return result
+    name: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"latentia:{self.name}",)
 
 
-class Estimator(ABC):
+class Estimator(Storable, Describable, Reportable):
     """A model whose constructor only stores its settings."""
 
-    #: The model's name in files and on the command line.
-    _kind: ClassVar[str]
-    #: The package that it belongs to, such as "topics".
-    _family: ClassVar[str]
-    #: Its scoring methods, besides "auto".
-    _methods: ClassVar[tuple[str, ...]]
+    #: The arguments of scikit-learn's ``InputTags``.
+    _input_tags: ClassVar[dict[str, bool]]
+    #: JSON values about the training data and the run. A model that has none is not fitted.
+    _summary: dict[str, Any]
 
-    @classmethod
-    def _defaults(cls) -> dict[str, Any]:
-        return {name: each.default for name, each in inspect.signature(cls).parameters.items()}
+    @abstractmethod
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
+        """Return the fitted state, as JSON values and arrays."""
 
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments, given its ``locals()``."""
-        vars(self).update((name, arguments[name]) for name in self._defaults())
+    @abstractmethod
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        """Check and take on what :meth:`_export` returned."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's settings, by name."""
-        return {name: getattr(self, name) for name in self._defaults()}
+        return {name: getattr(self, name) for name in _defaults(type(self))}
 
     def set_params(self, **params: Any) -> Self:
         """Change settings. They take effect at the next fit."""
-        known = self._defaults()
+        known = _defaults(type(self))
         for name, value in params.items():
             if name not in known:
                 raise LatentiaError(
@@ -91,7 +108,7 @@ class Estimator(ABC):
         return self
 
     def __repr__(self) -> str:
-        defaults = self._defaults()
+        defaults = _defaults(type(self))
         changed = (
             f"{name}={value!r}"
             for name, value in self.get_params().items()
@@ -100,77 +117,127 @@ class Estimator(ABC):
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_is_fitted__(self) -> bool:
-        return any(name.endswith("_") for name in vars(self))
+        return "_summary" in vars(self)
 
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-
-    def _check_method(self, method: str) -> None:
-        if method not in (offered := ("auto", *self._methods)):
-            raise LatentiaError(
-                f"{type(self).__name__} has no method {method!r}. Choose from {', '.join(offered)}."
-            )
-
-    def score(self, X: Any, y: object = None) -> float:
-        """Return the total of the default estimate of :func:`latentia.log_likelihood`."""
-        return self._log_likelihood(X, "auto", ScoringOptions(np.random.default_rng(0))).total
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, which :func:`latentia.load` reads."""
-        model_file.write(Path(path), self._stored())
-
-    def _stored(self) -> model_file.Stored:
-        self._check_fitted()
-        return model_file.Stored(self._kind, self._settings(), *self._export())
-
-    def _settings(self) -> dict[str, Any]:
-        """Return the settings as JSON values, without those that belong to a machine."""
-        return {
-            name: _plain(value)
-            for name, value in self.get_params().items()
-            if name not in ("n_jobs", "device", "memory", "temp_dir")
-        }
-
-    def _like(self, **changes: Any) -> Self:
-        """Return an unfitted model with the same settings, but for some changes."""
-        return type(self)(**self.get_params() | changes)
-
-    def _keeper(
-        self, path: str | os.PathLike[str] | None, resume: bool, data: Iterable[NDArray[Any]]
-    ) -> tuple[Checkpoint, np.random.Generator]:
-        """Return the checkpoint of a fit to some arrays, and its generator."""
-        given = getattr(self, "random_state", 0)
-        rng = check_random_state(given)
-        if path is None:
-            return Checkpoint(None, resume, {}, 0), rng
-        digest = 0
-        for array in data:
-            digest = zlib.crc32(np.ascontiguousarray(array).data, digest)
-        identity = {"model": self._kind, **self._settings(), "data": f"{digest:08x}"}
-        seed = int(given) if isinstance(given, Integral) else draw_seed(rng)
-        keeper = Checkpoint(path, resume, identity, seed, set_aside=True)
-        return keeper, check_random_state(keeper.seed)
-
-    def _tags(self, **inputs: bool) -> Any:
-        """Return scikit-learn's tags for a model that takes these kinds of input."""
+    def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
         return Tags(
             estimator_type=None,
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
-            input_tags=InputTags(**inputs),
+            input_tags=InputTags(**self._input_tags),
         )
 
-    @abstractmethod
-    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """Return the fitted state, as JSON values and arrays."""
+    def score(self, X: Any, y: object = None) -> float:
+        """Return the total of the default estimate of :func:`latentia.log_likelihood`."""
+        options = ScoringOptions(np.random.default_rng(0))
+        return require(self, Scorable).estimate(X, "auto", options).total
 
-    @abstractmethod
-    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        """Check and take on what :meth:`_export` returned."""
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, which :func:`latentia.load` reads."""
+        model_file.write(Path(path), self.to_stored())
 
-    @abstractmethod
-    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
-        """Do the work of :func:`latentia.log_likelihood`."""
+    def settings(self) -> dict[str, Any]:
+        """Return the settings of the class that has this ``kind``, which its file opens as."""
+        names = _defaults(next(each for each in type(self).__mro__ if "kind" in vars(each)))
+        return {name: _plain(getattr(self, name)) for name in names if name not in _OF_A_MACHINE}
+
+    def to_stored(self) -> Stored:
+        """Return what the fitted model's file holds. A subclass's own settings go in its state."""
+        check_fitted(self)
+        settings, (state, arrays) = self.settings(), self._export()
+        added = self.get_params().keys() - {*settings, *_OF_A_MACHINE}
+        extra = vars(self).get("_extra_settings", {}) | {
+            n: _recorded(getattr(self, n)) for n in added
+        }
+        return Stored(
+            self.kind, settings, state | ({"extra_settings": extra} if extra else {}), arrays
+        )
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        """Undo :meth:`to_stored`."""
+        model = cls(**stored.settings)
+        model._adopt_stored(stored)
+        return model
+
+    def _adopt_stored(self, stored: Stored) -> None:
+        vars(self).update(stored.settings)
+        self._restore(stored.state, stored.arrays)
+        if "extra_settings" in stored.state:
+            self._extra_settings = dict(stored.state["extra_settings"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the fit as a model file, beside the settings and what a caller has added."""
+        cls, file = type(self), None
+        attributes = {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(cls, name, None), cached_property)
+        }
+        if self.__sklearn_is_fitted__():
+            twin: Estimator = object.__new__(cls)
+            twin._adopt_stored(stored := self.to_stored())
+            in_file, file = vars(twin).keys() - stored.settings.keys(), model_file.serialise(stored)
+            attributes = {name: value for name, value in attributes.items() if name not in in_file}
+        is_public = getattr(sys.modules["latentia"], cls.__name__, None) is cls
+        return (
+            object.__new__,
+            (_PublicClass(cls.__name__) if is_public else cls,),
+            (file, attributes),
+        )
+
+    def __setstate__(self, state: tuple[bytes | None, dict[str, Any]]) -> None:
+        file, attributes = state
+        if file is not None:
+            self._adopt_stored(model_file.deserialise(file))
+        vars(self).update(attributes)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+
+def _recorded(setting: Any) -> Any:
+    """Return a subclass's setting as a JSON value, or else as its text."""
+    try:
+        return json.loads(json.dumps(_plain(setting), allow_nan=False))
+    except (TypeError, ValueError):
+        return repr(setting)
+
+
+def check_fitted(model: object) -> None:
+    """Refuse anything but a fitted Latentia model."""
+    if not require(model, Estimator).__sklearn_is_fitted__():
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+
+
+def clone(model: Model, **changes: Any) -> Model:
+    """Return an unfitted model with the same settings, but for some changes."""
+    twin = type(model)(**model.get_params())
+    vars(twin).update(changes)
+    return twin
+
+
+def open_checkpoint(
+    model: Storable, path: str | os.PathLike[str] | None, resume: bool, data: Iterable[NDArray[Any]]
+) -> tuple[Checkpoint, np.random.Generator]:
+    """Return the checkpoint of a model's fit to some arrays, and the fit's random generator."""
+    given = getattr(model, "random_state", 0)
+    rng = check_random_state(given)
+    if path is None:
+        return Checkpoint(None, resume, {}, 0), rng
+    digest = 0
+    for array in data:
+        digest = zlib.crc32(np.ascontiguousarray(array).data, digest)
+    identity = {"model": model.kind, **model.settings(), "data": f"{digest:08x}"}
+    seed = int(given) if isinstance(given, Integral) else draw_seed(rng)
+    checkpoint = Checkpoint(path, resume, identity, seed, set_aside=True)
+    return checkpoint, check_random_state(checkpoint.seed)

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latentia.core.arrays import Floats
+
 
 def rounded(values: ArrayLike, digits: int = 5) -> Any:
     """Return numbers as nested lists, with few digits and with None for what is not finite."""
@@ -74,3 +76,11 @@ def curve(
     table = np.array(list(points), np.float64).reshape(-1, 2)
     line = Series(labels[1], table[:, 0], table[:, 1])
     return [Chart(name, title, caption, *labels, [line], log)] if len(table) else []
+
+
+def principal_axes(products: Floats) -> Floats:
+    """Return the two main axes of points, from their inner products."""
+    centred = products - products.mean(axis=0) - products.mean(axis=1)[:, None] + products.mean()
+    values, vectors = np.linalg.eigh(centred)
+    points = (vectors * np.sqrt(values.clip(min=0)))[:, :-3:-1]
+    return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))

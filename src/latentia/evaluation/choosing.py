@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from scipy.special import xlogy
@@ -15,20 +15,23 @@ from scipy.special import xlogy
 from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimator import ScoringOptions
+from latentia.core.estimator import clone, open_checkpoint
+from latentia.core.interface import ScoringOptions
+from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import check_int, check_random_state, draw_seed
 from latentia.evaluation.differences import Difference
-from latentia.evaluation.readings import scored_lengths
-from latentia.text.corpus import Corpus, split_rows
-from latentia.text.lexicon import as_input
-from latentia.text.shards.corpus import SAMPLE_TOKENS, ShardedCorpus
+from latentia.io.writing import finite
+from latentia.text.corpus import AbstractCorpus, Corpus, split_rows
+from latentia.text.lexicon import as_training_data
+from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.topics.lda.seeds import named_lists
 from latentia.topics.model import TopicModel
 
 Model = TypeVar("Model", bound=TopicModel)
 
 MAX_TOPICS = 256  # that the search goes up to
-#: Bits a token, 0.2% of a perplexity. Fits from two seeds differ by this much, which an interval
+#: Bits per token, 0.2% of a perplexity. Fits from two seeds differ by this much, which an interval
 #: over documents does not show.
 FIT_NOISE = 0.003
 _HELD_OUT, _MAX_HELD_OUT = 0.2, 2000
@@ -36,17 +39,24 @@ _MIN_DOCUMENTS, _DOCUMENTS_PER_TOPIC = 10, 5
 _FINEST_STEP = 1.15
 
 
-def _in_use(shares: Floats) -> int:
+def _n_in_use(shares: Floats) -> int:
     """Count the topics that have at least a quarter of the usual topic's share."""
     return int((shares >= np.exp(xlogy(shares, shares).sum()) / 4).sum())
 
 
-class _Search:
-    """The counts tried so far. A step fits and scores one more."""
+class _State(Schema):
+    tried: list[tuple[int, Floats, dict[str, Any]]]
+    lengths: Floats
+
+
+class _Search(Generic[Model]):
+    """The numbers of topics tried so far. A step fits and scores one more."""
+
+    schema: ClassVar[type[Schema]] = _State
 
     def __init__(
         self,
-        model: Any,
+        model: Model,
         parts: tuple[Any, Any],
         counts: list[int] | None,
         seed: int,
@@ -54,8 +64,8 @@ class _Search:
     ) -> None:
         self._model, (self._train, self._valid), self._counts = model, parts, counts
         self._seed, (self._path, self._resume) = seed, keeping
-        self._least = max(1, len(named_lists(getattr(model, "seed_words", None))))
-        self.most = max(self._least, min(MAX_TOPICS, parts[0].shape[0] // _DOCUMENTS_PER_TOPIC))
+        self._fewest = max(1, len(named_lists(getattr(model, "seed_words", None))))
+        self.most = max(self._fewest, min(MAX_TOPICS, parts[0].shape[0] // _DOCUMENTS_PER_TOPIC))
         self._logs: dict[int, Floats] = {}
         self._figures: dict[int, dict[str, Any]] = {}
         self._lengths: Floats = np.zeros(0)
@@ -76,7 +86,7 @@ class _Search:
         """Double until two counts in a row gain nothing, then close in on the smallest good one."""
         tried = sorted(self._logs)
         if self._counts is not None or not tried:
-            return next((n for n in self._counts or [self._least] if n not in tried), None)
+            return next((n for n in self._counts or [self._fewest] if n not in tried), None)
         chosen = self.chosen
         if tried[-1] < min(self.most, 3 * chosen + 2):
             return min(self.most, 2 * tried[-1])
@@ -85,7 +95,7 @@ class _Search:
         # LDA leaves surplus topics empty, and more fully the more it has. So the curve can fall
         # again beyond the true number, and hide it.
         for count in (best, chosen):
-            used = max(self._least, self._figures[count]["n_used"])
+            used = max(self._fewest, self._figures[count]["n_used"])
             for fewer in (used, math.ceil(_FINEST_STEP * used)):  # a tight fit may miss a topic
                 if fewer not in tried and fewer < chosen and _FINEST_STEP * fewer < count:
                     return int(fewer)
@@ -97,42 +107,43 @@ class _Search:
                 return max(low + 1, round(math.sqrt(low * high)))
         return None
 
-    @property
-    def done(self) -> bool:
-        return self._next() is None
+    def run(self, checkpoint: Checkpoint) -> None:
+        """Try numbers until none is left to try."""
+        with checkpoint.steps(self, lambda: self._next() is None, "choosing", long=True) as steps:
+            for _ in steps:
+                self._try(self._next() or 0)
 
-    def fitted(self, count: int, data: Any, part: str, **options: Any) -> Any:
+    def fitted(self, count: int, data: Any, part: str, **options: Any) -> Model:
         """Fit with a checkpoint of its own, beside the search's."""
         path = self._path and Path(f"{self._path}.{part}")
         resume = bool(self._resume and path and path.exists())
-        model = self._model._like(n_components=count).fit(
+        model = clone(self._model, n_components=count).fit(
             data, checkpoint=path, resume=resume, **options
         )
         if path:
             path.unlink(missing_ok=True)
         return model
 
-    def step(self) -> None:
-        count = self._next() or 0
+    def _try(self, count: int) -> None:
         model = self.fitted(count, self._train, str(count))
-        estimate = model._log_likelihood(
+        estimate = model.estimate(
             self._valid, "auto", ScoringOptions(check_random_state(self._seed))
         )
-        self._lengths = scored_lengths(model, self._valid, estimate.method)
+        self._lengths = model.scored_lengths(self._valid, estimate.method)
         self._figures[count] = {
             name: getattr(estimate, name) for name in ("perplexity", "kind", "method")
         }
-        self._figures[count]["n_used"] = _in_use(model._shares())
+        self._figures[count]["n_used"] = _n_in_use(model.fitted_topics().shares)
         self._logs[count] = estimate.per_document
         progress.remark(f"{count} topics: validation {estimate}")
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> _State:
         tried = [(count, logs, self._figures[count]) for count, logs in self._logs.items()]
-        return {"tried": tried, "lengths": self._lengths}
+        return _State(tried, self._lengths)
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self._lengths = state["lengths"]
-        for count, logs, figures in state["tried"]:
+    def restore(self, state: _State) -> None:
+        self._lengths = state.lengths
+        for count, logs, figures in state.tried:
             self._logs[count], self._figures[count] = logs.reshape(self._lengths.shape), figures
 
     def curve(self) -> list[dict[str, Any]]:
@@ -200,30 +211,25 @@ def choose_topics(
     >>> choose_topics(Mixture(random_state=0), texts).n_components
     3
     """
-    if not isinstance(model, TopicModel) or model._kind == "unigram":
+    if not isinstance(model, TopicModel) or not hasattr(model, "n_components"):
         raise LatentiaError(
             f"{type(model).__name__} has no number of topics. Give LDA, PLSA or Mixture."
         )
-    counts, whole = _counts(topics), data if isinstance(data, ShardedCorpus) else as_input(data)
-    whole = Corpus(whole) if isinstance(whole, list) else whole
-    data = whole._in_memory(SAMPLE_TOKENS) if isinstance(whole, ShardedCorpus) else whole
+    counts, whole = _counts(topics), as_training_data(data)
+    data = whole.in_memory(SAMPLE_TOKENS) if isinstance(whole, AbstractCorpus) else whole
     table = data.counts if isinstance(data, Corpus) else data
-    keeper, rng = model._keeper(checkpoint, resume, (table.indptr, table.indices, table.data))
-    keeper.require("topics", counts)
-    seed, given = draw_seed(rng), model.get_params()["random_state"]
-    seeded = model._like(random_state=given if isinstance(given, Integral) else seed)
+    opened, rng = open_checkpoint(
+        model, checkpoint, resume, (table.indptr, table.indices, table.data)
+    )
+    opened.require("topics", counts)
+    seed, given = draw_seed(rng), getattr(model, "random_state", None)
+    seeded = clone(model, random_state=given if isinstance(given, Integral) else seed)
     path = None if checkpoint is None else Path(checkpoint)
     search = _Search(seeded, _parts(data, seed), counts, seed, (path, resume))
-    keeper.drive(search, "choosing", long_steps=True)
+    search.run(opened)
     chosen, curve = search.chosen, search.curve()
     if len(curve) > 1 and chosen == curve[-1]["n_topics"]:
         warn(f"{chosen} topics is the most that was tried, and more may be better. List more.")
-    fitted: Model = search.fitted(chosen, whole, "all", client=client)
-    fitted._summary["topic_choice"] = [
-        {
-            name: None if value in (math.inf, -math.inf) or value != value else value
-            for name, value in row.items()
-        }
-        for row in curve
-    ]
+    fitted = search.fitted(chosen, whole, "all", client=client)
+    fitted.topic_choice_ = finite(curve)
     return fitted

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -15,19 +16,18 @@ from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Estimator, ScoringOptions
+from latentia.core.estimator import Estimator, check_fitted
+from latentia.core.interface import ScoringOptions, require
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
-from latentia.evaluation import baseline
 from latentia.evaluation.differences import Difference
 from latentia.evaluation.open_vocabulary import OpenVocabularyText
 from latentia.evaluation.ranking import Comparison, Row
-from latentia.evaluation.readings import scored_lengths, usage_of
 from latentia.text.lexicon import as_input
+from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.shards.corpus import ShardedCorpus
 
 BASELINE = "unigram baseline"
 _TIGHTENING = ("particle", "importance", "averaged_importance")  # what more samples improve
-_FIRST_SAMPLES = {"topics": 128, "sentences": 16}
 _GROWTH, _DEFAULT_ROUNDS = 4, 3
 _OPEN = "Use an open vocabulary (open_vocabulary=True, or --open-vocabulary)"
 
@@ -37,8 +37,8 @@ class _Entry:
     """A model with its latest estimate, and the one before that."""
 
     name: str
-    model: Any
-    score: Callable[[int], Estimate]
+    model: LanguageModel
+    score: Callable[[ScoringOptions], Estimate]
     estimate: Estimate
     earlier: Estimate | None = None
 
@@ -47,7 +47,7 @@ class _Entry:
         return self.estimate.details["n_samples"] if self.estimate.method in _TIGHTENING else None
 
     def move(self) -> tuple[float, float]:
-        """Return the bits a token that the last rise in samples gained, and their variance."""
+        """Return the bits per token that the last rise in samples gained, and their variance."""
         if self.n_samples is None:
             return 0.0, 0.0
         if self.earlier is None:
@@ -57,22 +57,16 @@ class _Entry:
         return self.earlier.bits_per_token - self.estimate.bits_per_token, float(variance)
 
 
-def _named(models: Any) -> dict[str, Any]:
-    if isinstance(models, Estimator) or not isinstance(models, Iterable):
+def _named(models: object) -> dict[str, LanguageModel]:
+    if not isinstance(models, Iterable):
         raise LatentiaError("Expected a list of models, or a mapping from names to models.")
     pairs = list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in models]
     named, seen = {}, Counter[str]()
     for given, model in pairs:
-        if not isinstance(model, Estimator):
-            raise LatentiaError(
-                f"Expected Latentia models, not {type(model).__name__}. "
-                "Pass another tool's model through import_model."
-            )
-        model._check_fitted()
-        n_topics = len(getattr(model, "topic_word_", ()))
-        size = f", {n_topics} topics" * (n_topics > 1)
-        seen[name := type(model).__name__ + size if given is None else str(given)] += 1
-        named[name + f" ({seen[name]})" * (seen[name] > 1)] = model
+        check_fitted(model)
+        comparable = require(model, LanguageModel, given)
+        seen[name := comparable.title() if given is None else str(given)] += 1
+        named[name + f" ({seen[name]})" * (seen[name] > 1)] = comparable
     if not named:
         raise LatentiaError("There are no models to compare. Give at least one.")
     return named
@@ -87,24 +81,20 @@ def _check_comparable(first: _Entry, other: _Entry, is_open: bool) -> None:
     ours, theirs = first.estimate.event, other.estimate.event
     if ours == theirs:
         return
-    entries, lexicons = (first, other), (first.model._lexicon, other.model._lexicon)
-    mixed, splits = (
-        first.model._family != other.model._family,
-        {each.tokenizer for each in lexicons},
-    )
+    entries, lexicons = (first, other), (first.model.lexicon, other.model.lexicon)
+    mixed = isinstance(first.model, Exchangeable) != isinstance(other.model, Exchangeable)
+    splits = {each.tokenizer for each in lexicons}
     if bool(ours.part_given) != bool(theirs.part_given):
         cause = "pLSA gives no probability to a new document, only to half of it given the rest"
         remedy = "Leave it out" if mixed else "Use the method document_completion for all of them"
     elif len(splits) > 1 and (is_open or not mixed):
         cause = f"they split text by different tokenizers, {' and '.join(sorted(splits))}"
         remedy = "Give the documents as lists of tokens, or fit the models with one tokenizer"
-    elif len({getattr(each, "phrases", ()) for each in lexicons}) > 1:
+    elif len({each.phrases for each in lexicons}) > 1:
         cause, remedy = "they join different phrases", "Fit them to one corpus, or without phrases"
     elif mixed:
-        cause, remedy = (
-            "a topic model is told the lengths, and skips the words that it lacks",
-            _OPEN,
-        )
+        cause = "a topic model is told the lengths, and skips the words that it lacks"
+        remedy = _OPEN
     else:
         sizes = (f"{e.estimate.n_tokens:,} ({e.estimate.n_unknown:,} unknown)" for e in entries)
         cause = f"their vocabularies differ, so they score {' and '.join(sizes)} tokens"
@@ -128,7 +118,12 @@ def _unsettled(entries: list[_Entry], lengths: Floats) -> list[_Entry]:
     return list(moving.values())
 
 
-def _settle(entries: list[_Entry], lengths: Floats, max_samples: int | None) -> bool:
+def _settle(
+    entries: list[_Entry],
+    lengths: Floats,
+    max_samples: int | None,
+    options: Callable[[int], ScoringOptions],
+) -> bool:
     """Raise the sample counts until the differences settle. Return whether they did."""
     limits = {e.name: max_samples or (e.n_samples or 0) * _GROWTH**_DEFAULT_ROUNDS for e in entries}
     while moving := _unsettled(entries, lengths):
@@ -142,7 +137,7 @@ def _settle(entries: list[_Entry], lengths: Floats, max_samples: int | None) -> 
             return False
         for entry in able:
             progress.remark(f"Scoring {entry.name} again, with {raised[entry.name]:,} samples.")
-            entry.earlier, entry.estimate = entry.estimate, entry.score(raised[entry.name])
+            entry.earlier, entry.estimate = entry.estimate, entry.score(options(raised[entry.name]))
     if loose := [e for e in entries if e.estimate.kind != "exact" and e.n_samples is None]:
         warn(
             f"{loose[0].estimate.method} is a bound that more samples do not tighten, so this "
@@ -196,53 +191,38 @@ def compare(
         for each in (data, training)
     )
 
-    def options() -> ScoringOptions:  # one seed for all, so that document completion has one split
-        return ScoringOptions(check_random_state(seed), n_jobs=n_jobs, device=device, client=client)
+    def options(n_samples: int | None = None) -> ScoringOptions:
+        # One seed serves all, so that document completion has one split.
+        return ScoringOptions(
+            check_random_state(seed), n_samples, n_jobs, device=device, client=client
+        )
 
-    entries, opened = list[_Entry](), list[OpenVocabularyText]()
+    entries, texts = list[_Entry](), list[OpenVocabularyText]()
     for name, model in named.items():
         try:
-            model._check_method(method)
-            whole = (
-                OpenVocabularyText.of(model, data, method, training, options().rng)
-                if open_vocabulary
-                else None
-            )
-
-            def score(
-                n: int, model: Any = model, whole: OpenVocabularyText | None = whole
-            ) -> Estimate:
-                own = replace(options(), n_samples=n)
-                return (
-                    whole.estimate(method, own)
-                    if whole
-                    else model._log_likelihood(data, method, own)
-                )
-
-            first = min(_FIRST_SAMPLES[model._family], max(2, (most or 2**62) // _GROWTH))
-            entries.append(
-                _Entry(name, model, score, score(first if n_samples is None else n_samples))
-            )
+            model.scoring.check(method, type(model).__name__)
+            estimate = partial(model.estimate, data, method)
+            if open_vocabulary:
+                texts.append(OpenVocabularyText.of(model, data, method, training, options().rng))
+                estimate = partial(texts[-1].estimate, method)
+            first = min(model.scoring.first_samples, max(2, (most or 2**62) // _GROWTH))
+            own = options(first if n_samples is None else n_samples)
+            entries.append(_Entry(name, model, estimate, estimate(own)))
         except LatentiaError as error:
             raise type(error)(f"{name}: {error}") from error
         _check_comparable(entries[0], entries[-1], open_vocabulary)
-        opened += [whole] if whole else []
     lead = entries[0]
-    lengths = (
-        opened[0].lengths if opened else scored_lengths(lead.model, data, lead.estimate.method)
-    )
-    if all(model._kind != "unigram" for model in named.values()):
-        if opened:
-            plain = max(map(baseline.of_opened, opened), key=lambda each: each.total)
+    lengths = texts[0].lengths if texts else lead.model.scored_lengths(data, lead.estimate.method)
+    if not any(model.scoring.is_baseline for model in named.values()):
+        model = next((each for each in named.values() if each.training_counts()), lead.model)
+        if texts:
+            plain = max((text.baseline() for text in texts), key=lambda each: each.total)
         else:
-            model = next((m for m in named.values() if m._usage), lead.model)
-            plain = baseline.of_closed(
-                model, usage_of(model, training), data, lead.estimate, options()
-            )
+            plain = model.baseline(data, lead.estimate, model.training_counts(training), options())
         entries.append(
-            _Entry(BASELINE + " (2)" * (BASELINE in named), None, lambda _: plain, plain)
+            _Entry(BASELINE + " (2)" * (BASELINE in named), model, lambda _: plain, plain)
         )
-    settled = _settle(entries, lengths, most)
+    settled = _settle(entries, lengths, most, options)
     entries.sort(key=lambda entry: -entry.estimate.total)
     differences = {
         (a.name, b.name): Difference.of(a.estimate.per_document, b.estimate.per_document, lengths)

@@ -15,7 +15,7 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Difference:
-    """The bits a token that one model needs beyond another, with a 95% interval."""
+    """The bits per token that one model needs beyond another, with a 95% interval."""
 
     bits: float
     low: float

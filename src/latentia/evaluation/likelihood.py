@@ -6,8 +6,11 @@ from typing import Any
 
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Estimator, ScoringOptions
+from latentia.core.estimator import Estimator
+from latentia.core.interface import Scorable, ScoringOptions, require
 from latentia.core.validation import Seed, check_int, check_random_state
+from latentia.evaluation.open_vocabulary import OpenVocabularyText
+from latentia.text.model import LanguageModel
 
 
 def log_likelihood(
@@ -64,24 +67,23 @@ def log_likelihood(
     >>> print(log_likelihood(lda, ["a b"]))
     perplexity = 2.255 (exact)
     """
-    if not isinstance(model, Estimator):
-        raise LatentiaError(f"Expected a Latentia model first, not {type(model).__name__}.")
-    model._check_method(method)
-    if check_int("refine_steps", refine_steps, minimum=0) and model._kind != "vae":
-        raise LatentiaError(f"{type(model).__name__} has no encoder to refine. Leave that out.")
-    if device not in (None, "auto", "cpu") and model._family != "sentences":
-        warn(f"{type(model).__name__} runs on the CPU, so the device {device!r} is ignored.")
-    if client is not None and model._family != "topics":
-        warn(f"{type(model).__name__} is scored on this machine, so the cluster is ignored.")
+    scorable, name = require(model, Scorable), type(model).__name__
+    scorable.scoring.check(method, name)
+    uses = scorable.scoring.options
+    if check_int("refine_steps", refine_steps, minimum=0) and "refine_steps" not in uses:
+        raise LatentiaError(f"{name} has no encoder to refine. Leave that out.")
+    if device not in (None, "auto", "cpu") and "device" not in uses:
+        warn(f"{name} runs on the CPU, so the device {device!r} is ignored.")
+    if client is not None and "client" not in uses:
+        warn(f"{name} is scored on this machine, so the cluster is ignored.")
     options = ScoringOptions(
         check_random_state(random_state), n_samples, n_jobs, refine_steps, device, client
     )
     if open_vocabulary:
-        from latentia.evaluation.open_vocabulary import OpenVocabularyText
-
-        return OpenVocabularyText.of(model, data, method, training, options.rng).estimate(
-            method, options
+        text = OpenVocabularyText.of(
+            require(model, LanguageModel), data, method, training, options.rng
         )
+        return text.estimate(method, options)
     if training is not None:
         raise LatentiaError("The training text serves only an open vocabulary. Ask for one.")
-    return model._log_likelihood(data, method, options)
+    return scorable.estimate(data, method, options)

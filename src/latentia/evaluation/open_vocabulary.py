@@ -22,43 +22,41 @@ from scipy.special import xlogy
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event
-from latentia.core.estimator import ScoringOptions
-from latentia.evaluation.readings import Reading, known_words, usage_of
+from latentia.core.interface import ScoringOptions
 from latentia.evaluation.spelling import SpellingModel
-from latentia.text import bags
+from latentia.text.bags import Digest, integer_counts, split_halves
 from latentia.text.counts import move_columns
+from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.statistics import BIN_STARTS, length_bins
+from latentia.text.tokens import Tokens, places_in
 from latentia.text.training_counts import TrainingCounts
-from latentia.topics.inference import scoring
 
 _TAIL = 0.97  # of each bin's prior probability to the one before
 _NEIGHBOURS = (0.1, 0.8, 0.1)
 
 
-def log_length(tally: Floats, lengths: Floats) -> Floats:
+def log_length(histogram: Floats, lengths: Floats) -> Floats:
     """Return log p(n): a smoothed histogram of the training lengths, even within each bin."""
     prior = normalised(_TAIL ** np.arange(len(BIN_STARTS)))
-    bins = normalised(np.convolve(tally, _NEIGHBOURS, "same") + prior)
+    bins = normalised(np.convolve(histogram, _NEIGHBOURS, "same") + prior)
     widths = np.diff(BIN_STARTS, append=2 * BIN_STARTS[-4])
     return np.asarray(np.log(bins / widths)[length_bins(lengths)])
 
 
-def log_escaped(usage: TrainingCounts, known: list[str], words: list[str]) -> Floats:
+def log_escaped(seen: TrainingCounts, known: list[str], words: list[str]) -> Floats:
     """Return log p(word | escape), for words that are not among the ``known``."""
-    n_novel = usage.n_novel + 0.5
-    logs = SpellingModel([*known, *usage.common]).log_probability(words) + np.log(n_novel)
+    n_novel = seen.n_novel + 0.5
+    logs = SpellingModel([*known, *seen.common]).log_probability(words) + np.log(n_novel)
     for place, word in enumerate(words):
-        if word in usage.common:
-            logs[place] = np.log(max(usage.common[word], 1e-300))
-    return np.asarray(logs - np.log(n_novel + sum(usage.common.values())))
+        if word in seen.common:
+            logs[place] = np.log(max(seen.common[word], 1e-300))
+    return np.asarray(logs - np.log(n_novel + sum(seen.common.values())))
 
 
-def _digest(reading: Reading, counts: Counts) -> str:
-    if reading.tokens is None or counts is not reading.counts:
-        return bags.Digest().add(counts, reading.words).finish()
-    used, places = np.unique(reading.tokens.ids, return_inverse=True)  # the words are sorted
-    digest = hashlib.sha256(json.dumps(["open", [reading.words[w] for w in used]]).encode())
-    for part in (reading.tokens.starts, places):
+def _digest_in_order(tokens: Tokens) -> str:
+    used, places = np.unique(tokens.ids, return_inverse=True)  # the words are sorted
+    digest = hashlib.sha256(json.dumps(["open", [tokens.words[word] for word in used]]).encode())
+    for part in (tokens.starts, places):
         digest.update(part.astype("<i8").tobytes())
     return digest.hexdigest()
 
@@ -67,11 +65,12 @@ def _digest(reading: Reading, counts: Counts) -> str:
 class OpenVocabularyText:
     """Some documents, with all that an open vocabulary adds to a model's own figure for them."""
 
-    model: Any
+    model: LanguageModel
     data: Any
-    usage: TrainingCounts
+    seen: TrainingCounts
     #: The known words' counts in the model's columns: those scored, and any that are given.
-    part: scoring.Part
+    scored: Counts
+    given: Counts | None
     event: Event
     lengths: Floats
     n_escaped: Floats
@@ -80,77 +79,66 @@ class OpenVocabularyText:
 
     @classmethod
     def of(
-        cls, model: Any, data: Any, method: str, training: Any, rng: np.random.Generator
+        cls, model: LanguageModel, data: Any, method: str, training: Any, rng: np.random.Generator
     ) -> OpenVocabularyText:
         """Read the documents, and spell their words that the model lacks."""
-        reading, usage, known = (
-            Reading.of(model, data),
-            usage_of(model, training),
-            known_words(model),
-        )
-        if usage is None:
+        (counts, terms, tokens), known = model.lexicon.spelled_out(data), model.lexicon.words
+        if (seen := model.training_counts(training)) is None:
             raise LatentiaError(
                 "An open vocabulary takes its escape rate and its lengths from the training text, "
                 "and this model does not carry them. Give that text as training (--training)."
             )
-        scored, given = bags.integer_counts(reading.counts), None
-        if method == "document_completion" or (method == "auto" and model._kind == "plsa"):
-            given, scored = bags.split_halves(scored, reading.words, rng)
-        outside = np.flatnonzero((reading.places < 0) & (scored.sum(axis=0) > 0))
-        escaped, words = scored[:, outside], [reading.words[word] for word in outside]
+        scored, given, places = integer_counts(counts), None, places_in(known, terms)
+        if (model.scoring.default if method == "auto" else method) == "document_completion":
+            given, scored = split_halves(scored, terms, rng)
         lengths = scored.sum(axis=1) + (given is None)  # the end of a document counts as a token
         if not lengths.any():
             raise LatentiaError("The documents are empty, so there is nothing to score.")
-        shown = None if given is None else _digest(reading, given)
-        event = Event(
-            _digest(reading, scored), len(lengths), int(lengths.sum()), bool(shown), shown
+        shown = None if given is None else Digest().add(given, terms).finish()
+        digest = (
+            _digest_in_order(tokens)
+            if tokens and not shown
+            else Digest().add(scored, terms).finish()
         )
-        own = (
-            move_columns(c, reading.places, len(known)) for c in (scored, given) if c is not None
+        event = Event(digest, len(lengths), int(lengths.sum()), bool(shown), shown)
+        outside = np.flatnonzero((places < 0) & (scored.sum(axis=0) > 0))
+        escaped, words = scored[:, outside], [terms[word] for word in outside]
+        n_unknown = int(escaped.sum(axis=0) @ [word not in seen.common for word in words])
+        escapes = escaped.sum(axis=1), n_unknown, escaped @ log_escaped(seen, known, words)
+        scored, given = (
+            c if c is None else move_columns(c, places, len(known)) for c in (scored, given)
         )
-        n_unknown = int(escaped.sum(axis=0) @ [word not in usage.common for word in words])
-        spelling = escaped @ log_escaped(usage, known, words)
-        return cls(
-            model,
-            data,
-            usage,
-            scoring.Part(*own),
-            event,
-            lengths,
-            escaped.sum(axis=1),
-            n_unknown,
-            spelling,
-        )
+        return cls(model, data, seen, scored, given, event, lengths, *escapes)
 
-    def around(self, known: Floats) -> dict[str, Floats]:
+    def _around(self, known: Floats) -> dict[str, Floats]:
         """Return the terms of each document's log probability, given a bag of words' own."""
-        rate, n_known = self.usage.escape_rate, self.part.scored.sum(axis=1)
+        rate, n_known = self.seen.escape_rate, self.scored.sum(axis=1)
         terms = {"known_words": known, "spelling": self.spelling}
         terms["escapes"] = xlogy(self.n_escaped, rate) + xlogy(n_known, 1 - rate)
         if not self.event.length_given:
-            terms["lengths"] = log_length(self.usage.lengths, self.lengths - 1)
+            terms["lengths"] = log_length(self.seen.lengths, self.lengths - 1)
         return terms
+
+    def baseline(self) -> Estimate:
+        """Return the unigram model's figure, with the same escapes and spelling."""
+        known = self.scored @ np.log(self.model.word_frequencies(self.seen))
+        logs = np.sum(list(self._around(known).values()), axis=0)
+        return Estimate(logs, "exact", "exact", self.event, self.n_unknown)
 
     def estimate(self, method: str, options: ScoringOptions) -> Estimate:
         """Return the model's figure for the whole documents."""
-        model, terms = self.model, dict[str, Floats]()
-        if model._family == "sentences":
-            own: Estimate = model._log_likelihood(self.data, method, options)
+        if not isinstance(self.model, Exchangeable):  # it has its own escape and its own end mark
+            own = self.model.estimate(self.data, method, options)
             terms = {"known_words": own.per_document, "spelling": self.spelling}
-        elif self.part.given is None and self.part.scored.nnz:
-            own = model._log_likelihood(self.part.scored, method, options)
         else:
-            part = (
-                replace(self.part, given=self.part.scored) if self.part.given is None else self.part
-            )
-            logs = scoring.figure_of((model, method, options), part).per_document
-            own = Estimate(
-                logs,
-                "exact",
-                "exact" if self.part.given is None else "document_completion",
-                self.event,
-            )
-        terms = terms or self.around(own.per_document)
+            if self.given is not None:
+                logs = self.model.complete(self.scored, self.given, options)
+                own = Estimate(logs, "exact", "document_completion", self.event)
+            elif self.scored.nnz:
+                own = self.model.estimate(self.scored, method, options)
+            else:
+                own = Estimate(np.zeros(len(self.lengths)), "exact", "exact", self.event)
+            terms = self._around(own.per_document)
         details = {name: value for name, value in own.details.items() if name != "n_stop_words"}
         whole = replace(own, per_document=np.sum(list(terms.values()), axis=0), event=self.event)
         details |= {name: float(term.sum()) for name, term in terms.items()}

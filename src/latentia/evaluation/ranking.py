@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from latentia.core.estimate import Estimate, Event
+from latentia.core.display import Summary, TextTable
+from latentia.core.estimate import Estimate, Event, format_perplexity
 from latentia.evaluation.differences import Difference
 
-HEADINGS = ("Model", "Kind", "Perplexity", ">Bits a token", ">Unknown", "Behind the best (95%)")
+_HEADINGS = ("Model", "Kind", "Perplexity", ">Bits per token", ">Unknown", "Behind the best (95%)")
 
 
 def _record(difference: Difference) -> dict[str, Any]:
@@ -34,7 +35,7 @@ class Comparison:
     rows : list
         Each has a ``name``, an ``estimate`` and how far it is ``behind`` the best.
     differences : dict
-        For each (better, worse) pair of names: ``bits`` a token, the interval's ``low`` and
+        For each (better, worse) pair of names: ``bits`` per token, the interval's ``low`` and
         ``high``, and whether it is ``within_noise``.
     settled : bool
         Whether the figures are exact, or more samples no longer move their differences.
@@ -75,7 +76,7 @@ class Comparison:
         }
 
     def _cells(self) -> list[tuple[str, ...]]:
-        """Return the table under :data:`HEADINGS`."""
+        """Return the table under :data:`_HEADINGS`."""
         table: list[tuple[str, ...]] = []
         for row in self.rows:
             estimate, behind, gap = row.estimate, row.behind, "best"
@@ -86,7 +87,7 @@ class Comparison:
                 estimate.method != "exact"
             )
             figures = (
-                estimate._figure(),
+                format_perplexity(estimate),
                 f"{estimate.bits_per_token:.4f}",
                 f"{estimate.n_unknown:,}",
             )
@@ -103,9 +104,13 @@ class Comparison:
         unsettled = ["The bounds may be loose, so this order may not be the true one."]
         return [*ties, *unsettled * (not self.settled), str(self.event)]
 
+    def summary(self) -> Summary:
+        """Return what the command line prints."""
+        return Summary(self.to_dict(), [TextTable(_HEADINGS, self._cells()), "", *self._remarks()])
+
     def __repr__(self) -> str:
-        table = [tuple(heading.lstrip(">") for heading in HEADINGS), *self._cells()]
+        table = [tuple(heading.lstrip(">") for heading in _HEADINGS), *self._cells()]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        sides = [">" if heading[0] == ">" else "<" for heading in HEADINGS]
+        sides = [">" if heading[0] == ">" else "<" for heading in _HEADINGS]
         lines = ("  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in table)
         return "\n".join([*lines, *self._remarks()])

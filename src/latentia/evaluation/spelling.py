@@ -2,6 +2,10 @@
 
 It is an n-gram model with Witten-Bell interpolation, down to an even spread over the alphabet and
 the end mark. Every context gives the end some probability, so all spellings sum to one.
+
+    p(b | context) = (n(context, b) + u · p(b | shorter context)) / (n(context) + u)
+
+Here u grows with the distinct bytes seen after the context, as in Witten and Bell (1991).
 """
 
 from __future__ import annotations

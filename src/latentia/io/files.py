@@ -23,11 +23,6 @@ from latentia.core.errors import LatentiaError, unreadable, warn
 from latentia.io import packing
 
 STANDARD_INPUT = Path("-")
-_BYTE_ORDER_MARKS = [  # UTF-32's little-endian mark begins with UTF-16's
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8"),
-]
 _BINARY_STARTS = (
     b"%PDF-",
     b"PK\x03\x04",
@@ -56,8 +51,8 @@ class BinaryFileError(LatentiaError):
 class TextFile:
     """A text file, perhaps compressed, that can be read more than once.
 
-    Compression is recognised by content. Unless given, the encoding comes from a byte-order mark,
-    else is UTF-8, else is guessed with a warning.
+    Compression is recognised by content. Unless given, the encoding is UTF-8 if the file is,
+    and else what chardet finds.
     """
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
@@ -116,27 +111,24 @@ class TextFile:
             return _known_encoding(self._given_encoding)
         with self.raw() as stream:
             start = stream.read(_CHUNK)
-            for marks, name in _BYTE_ORDER_MARKS:
-                if start.startswith(marks):
-                    return name
-            if name := _unmarked_utf16(start):
-                warn(f"{self.path}: has no byte-order mark, and was read as {name}.")
-                return name
-            if _is_binary(start):
-                raise BinaryFileError(
-                    f"{self.path}: is a binary file, not text. Save it as text, CSV, JSON, xlsx "
-                    "without a password, or Parquet; if it is UTF-16 text, name its encoding."
-                )
             stream.seek(0)
-            suspect = _first_undecodable(stream)
-        if suspect is None:
+            sample = start if (binary := _is_binary(start)) else _other_than_utf8(stream)
+        if sample is None:
             return "utf-8"
-        guess = _guess_encoding(suspect)
-        if guess != "utf-8":
-            warn(
-                f"{self.path}: not UTF-8, so read as {guess}. If that is wrong, name its encoding."
+        import chardet
+
+        found = chardet.detect(
+            sample, max_bytes=len(sample), prefer_superset=True, compat_names=False
+        )
+        name = found["encoding"] or ""
+        if not name or (binary and not name.startswith(("utf-16", "utf-32"))):
+            raise BinaryFileError(
+                f"{self.path}: is a binary file, not text. Save it as text, CSV, JSON, xlsx "
+                "without a password, or Parquet; if it is UTF-16 text, name its encoding."
             )
-        return guess
+        if name not in ("utf-8-sig", "utf-16", "utf-32"):  # which a byte-order mark states
+            warn(f"{self.path}: not UTF-8, so read as {name}. If that is wrong, name its encoding.")
+        return name
 
     def lines(self, most: int = -1) -> Generator[str]:
         """Yield the lines, each ending in a bare line feed, except perhaps the last.
@@ -185,15 +177,6 @@ def _known_encoding(name: str) -> str:
     return name
 
 
-def _unmarked_utf16(start: bytes) -> str:
-    """Name the encoding if this is mostly Latin text, with a zero beside each character."""
-    for name, text, zeros in (("utf-16-le", 0, 1), ("utf-16-be", 1, 0)):
-        half = start[text::2]
-        if len(half) > 3 and start[zeros::2].count(0) > 0.8 * len(half) and not _is_binary(half):
-            return name
-    return ""
-
-
 def _is_binary(start: bytes) -> bool:
     controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
     nulls = start.count(0)
@@ -201,29 +184,11 @@ def _is_binary(start: bytes) -> bool:
     return start.startswith(_BINARY_STARTS) or odd > 0.05 * len(start) + 2
 
 
-def _first_undecodable(stream: IO[bytes]) -> bytes | None:
-    """Return the first stretch that is not UTF-8, in whole lines unless they are very long."""
-    decoder, lines = codecs.getincrementaldecoder("utf-8")(), b""
-    try:
-        for chunk in iter(partial(stream.read, _CHUNK), b""):
-            decoder.decode(lines := chunk + stream.readline(_CHUNK))
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return lines
+def _other_than_utf8(stream: IO[bytes]) -> bytes | None:
+    """Return the first stretch in another encoding. Reading points out a few damaged bytes."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    for chunk in iter(partial(stream.read, _CHUNK), b""):
+        text = decoder.decode(lines := chunk + stream.readline(_CHUNK), final=len(chunk) < _CHUNK)
+        if n_broken := text.count("\ufffd") - lines.count("\ufffd".encode()):
+            return None if len(re.findall(r"[^\x00-\x7f]", text)) > 3 * n_broken else lines
     return None
-
-
-def _guess_encoding(sample: bytes) -> str:
-    as_utf8 = sample.decode("utf-8", "replace")
-    broken = as_utf8.count("\ufffd")
-    if len(re.findall(r"[^\x00-\x7f]", as_utf8)) > 3 * broken:
-        return "utf-8"  # with a few damaged bytes, which reading will point out
-    # Western text has its accents among ASCII letters. Detectors often mistake short samples of it.
-    high = re.findall(rb"[\x80-\xff]+", sample)
-    western = sum(len(run) for run in high if len(run) <= 2) > 0.8 * sum(map(len, high))
-    if western and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", sample):
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(sample).best()
-    return best.encoding if best else "utf-8"

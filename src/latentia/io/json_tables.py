@@ -10,7 +10,7 @@ from itertools import accumulate, islice
 from typing import Any
 
 from latentia.io.files import TextFile
-from latentia.text.documents import TEXT_NAMES, Columns, batched
+from latentia.io.tables import TEXT_NAMES, Columns, batched
 
 MAX_NESTING = 100
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)

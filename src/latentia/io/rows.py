@@ -11,7 +11,7 @@ from typing import TypeAlias
 from latentia.core import progress
 from latentia.core.errors import warn
 from latentia.io.files import TextFile
-from latentia.text.documents import TEXT_NAMES, Columns, batched, distinct_names, plain_name
+from latentia.io.tables import TEXT_NAMES, Columns, batched, distinct_names, plain_name
 
 #: Rows, each with the line that it starts on.
 Rows: TypeAlias = Iterable[tuple[int, list[str]]]

@@ -14,7 +14,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.io import packing
 from latentia.io.files import TextFile
 from latentia.io.frames import as_text
-from latentia.text.documents import plain_name
+from latentia.io.tables import plain_name
 
 MAX_CELLS = 200_000_000  # in the rectangle around a sheet's values, which the reader allocates
 _BYTES_PER_CELL = 64

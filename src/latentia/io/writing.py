@@ -1,17 +1,17 @@
-"""Write tables that a spreadsheet cannot mistake for a program."""
+"""Write strict JSON, and tables that a spreadsheet cannot mistake for a program."""
 
 from __future__ import annotations
 
 import codecs
 import csv
 import json
+import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from latentia.cli.terminal import as_json
 from latentia.core.storage.atomic import replacing
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
@@ -39,3 +39,17 @@ def write_table(path: Path, names: Sequence[str] | None, rows: Iterable[Sequence
         else:
             writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
             writer.writerows(map(_cell, row) for row in chain([names] if names else [], rows))
+
+
+def finite(value: Any) -> Any:
+    """Return JSON values with None for each number that is not finite."""
+    if isinstance(value, dict):
+        return {key: finite(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    """Return strict JSON in ASCII. It has no infinity, so that becomes null."""
+    return json.dumps(finite(value), indent=indent)

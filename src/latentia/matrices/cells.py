@@ -11,7 +11,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
-from latentia.io import frames, json_tables, workbooks
+from latentia.io import frames, json_tables, parquet, workbooks
 from latentia.io.delimited import numbered_rows
 from latentia.io.files import TextFile
 from latentia.io.rows import Rows, is_blank, title_rows
@@ -84,8 +84,8 @@ class Cells:
 
 def _typed_rows(file: TextFile) -> Rows | None:
     """Return the rows of a format that has column names of its own, with those names first."""
-    if frames.looks_like_parquet(file):
-        tables = frames.read_parquet(file, math.inf)
+    if parquet.looks_like_parquet(file):
+        tables = parquet.read_parquet(file, math.inf)
     elif file.suffix in (".json", ".jsonl") or re.match(rb'\s*\[?\s*\{\s*"', file.start):
         read = (
             json_tables.read_json if json_tables.is_one_value(file) else json_tables.read_json_lines

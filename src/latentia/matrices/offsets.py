@@ -1,4 +1,7 @@
-"""The baseline: an overall mean, plus an offset for each row and for each column."""
+"""The baseline A_ij ≈ μ + a_i + b_j: a mean, and an offset for each row and for each column.
+
+They are the biases of Koren, Bell and Volinsky (2009), with their shrinkage learned.
+"""
 
 from __future__ import annotations
 

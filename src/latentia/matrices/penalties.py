@@ -1,17 +1,20 @@
-"""Soft-impute's way down through ever smaller λ, an iteration at a time."""
+"""Soft-impute's regularisation path: ever smaller λ, each started from the last one's answer."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar, cast
 
 import numpy as np
 
 from latentia.core import progress
 from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.snapshot import Schema
 from latentia.matrices.entries import Entries
-from latentia.matrices.shrink import Operator, SoftThreshold, leading
-from latentia.matrices.solvers import ProximalGradient, Solution
+from latentia.matrices.proximal import ProximalGradient, ProximalState
+from latentia.matrices.shrink import Operator, SoftThreshold, Subspace, leading
+from latentia.matrices.solution import Solution
 from latentia.matrices.sparse import Factors, Pattern
 
 HELD_OUT = 0.1
@@ -20,7 +23,7 @@ _MAX_NEW_DIMENSIONS = 32
 _PATH_ITERATIONS, _PATH_TOL = 60, 1e-2
 
 
-class Path:
+class RegularisationPath:
     """Solutions for one set of entries, in units of ``scale``. Each starts from the one before."""
 
     def __init__(
@@ -45,49 +48,53 @@ class Path:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Validation:
     """A path over most of the entries, and the rest of them."""
 
-    path: Path
+    path: RegularisationPath
     held_out: Entries
 
 
+class _State(Schema):
+    position: tuple[int, bool, float, list[list[float]]]
+    paths: list[tuple[Factors, float, Subspace]]
+    running: ProximalState | None
+    solution: Solution | None
+
+
 class PenaltySearch:
-    """Lowers λ on a trial while held-out entries gain, or in halves down to a given one.
+    """Lowers λ while held-out entries gain, or in halves down to a given one.
 
     Then it solves for that λ on all the entries. ``penalty`` is on the data's own scale.
     """
 
+    schema: ClassVar[type[Schema]] = _State
+
     def __init__(
         self,
-        whole: Path,
-        trial: Trial | None,
+        whole: RegularisationPath,
+        validation: Validation | None,
         penalty: float,
         scale: float,
         limits: tuple[int, float],
     ) -> None:
-        self._whole, self._trial, self._scale, self._limits = whole, trial, scale, limits
+        self._whole, self._validation, self._scale, self._limits = whole, validation, scale, limits
         self.penalty, self.curve = penalty, list[list[float]]()
         self.solution: Solution | None = None
-        self._stage, self._chosen = 0, trial is None
+        self._stage, self._chosen = 0, validation is None
         self._running: ProximalGradient | None = None
-        if trial is not None:
-            self._judge(trial)
+        if validation is not None:
+            self._validate(validation)
         self._stage = 1
 
     @property
-    def done(self) -> bool:
-        """Whether the last iteration is over."""
-        return self.solution is not None
-
-    @property
-    def _path(self) -> Path:
-        return self._whole if self._chosen or self._trial is None else self._trial.path
+    def _path(self) -> RegularisationPath:
+        return self._whole if self._chosen or self._validation is None else self._validation.path
 
     @property
     def _is_last(self) -> bool:
         n_halvings = int(np.log2(max(1, self._whole.top * self._scale / self.penalty)))
-        return self._chosen and (self._trial is not None or self._stage >= n_halvings)
+        return self._chosen and (self._validation is not None or self._stage >= n_halvings)
 
     def _begin(self) -> ProximalGradient:
         path, stage = self._path, self._stage
@@ -98,7 +105,14 @@ class PenaltySearch:
         tol = _PATH_TOL * min(1, 3 * _RATIO**stage)
         return path.begin(path.top * _RATIO**stage, _PATH_ITERATIONS, tol)
 
-    def step(self) -> None:
+    def run(self, checkpoint: Checkpoint) -> Solution:
+        """Return the solution for the last λ."""
+        with checkpoint.steps(self, lambda: self.solution is not None) as steps:
+            for _ in steps:
+                self._step()
+        return cast(Solution, self.solution)
+
+    def _step(self) -> None:
         """Take an iteration, and move on to the next λ if that was the last for this one."""
         self._running = self._running or self._begin()
         self._running.step()
@@ -107,12 +121,12 @@ class PenaltySearch:
         self._running, self._path.factors, self._path.step = None, solution.factors, solution.step
         if self._is_last:
             self.solution = solution
-        elif self._trial is not None:
-            self._judge(self._trial)
+        elif self._validation is not None:
+            self._validate(self._validation)
         self._stage += 1
 
-    def _judge(self, trial: Trial) -> None:
-        path, test, scale = trial.path, trial.held_out, self._scale
+    def _validate(self, validation: Validation) -> None:
+        path, test, scale = validation.path, validation.held_out, self._scale
         errors = scale * path.factors.at(test.rows, test.columns) - test.values
         penalty, rmse = path.top * _RATIO**self._stage * scale, float(np.sqrt(np.mean(errors**2)))
         progress.remark(
@@ -126,25 +140,23 @@ class PenaltySearch:
         # One step may be too small to reach any structure.
         self._chosen = (not gained and self._stage > 1) or self._stage + 1 == _MAX_STAGES
 
-    def _paths(self) -> list[Path]:
-        return [self._whole, *([self._trial.path] if self._trial else [])]
+    def _paths(self) -> list[RegularisationPath]:
+        return [self._whole, *([self._validation.path] if self._validation else [])]
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> _State:
         """Return all that steps change."""
-        return {
-            "position": (self._stage, self._chosen, self.penalty, self.curve),
-            "paths": [(vars(p.factors), p.step, p.shrink.state()) for p in self._paths()],
-            "running": self._running and self._running.state(),
-            "solution": self.solution and self.solution.state(),
-        }
+        position = self._stage, self._chosen, self.penalty, self.curve
+        paths = [(path.factors, path.step, path.shrink.state()) for path in self._paths()]
+        running = self._running.state() if self._running else None
+        return _State(position, paths, running, self.solution)
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
-        self._stage, self._chosen, self.penalty, self.curve = state["position"]
-        for path, (factors, step, shrink) in zip(self._paths(), state["paths"], strict=True):
-            path.factors, path.step = Factors(**factors), step
-            path.shrink.restore(shrink)
-        self.solution = Solution.restored(state["solution"])
-        if state["running"]:
+        self._stage, self._chosen, self.penalty, self.curve = state.position
+        for path, (factors, step, subspace) in zip(self._paths(), state.paths, strict=True):
+            path.factors, path.step = factors, step
+            path.shrink.restore(subspace)
+        self.solution = state.solution
+        if state.running:
             self._running = self._begin()
-            self._running.restore(state["running"])
+            self._running.restore(state.running)

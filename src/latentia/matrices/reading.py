@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.validation import check_choice
 from latentia.io.files import TextFile
 from latentia.io.rows import is_blank
+from latentia.io.tables import distinct_names, plain_name
 from latentia.matrices import cells as reader
 from latentia.matrices.cells import MISSING, Cells, is_number, number
 from latentia.matrices.entries import Entries, as_id, of_triples
-from latentia.text.documents import distinct_names, plain_name
 
 _ROLES = ("row", "column", "value")
 _USUAL_NAMES = (
@@ -112,6 +112,9 @@ class Wide:
             rows, columns, table[rows, columns], table.shape, (ids, self.column_ids())
         )
         return entries.check(lambda n: f"{cells.file.path}, line {cells.lines[rows[n]]}")
+
+
+Sheet: TypeAlias = Triples | Wide
 
 
 def _numeric_share(cells: Sequence[str]) -> float:
@@ -226,7 +229,7 @@ def read_sheet(
     names: Sequence[str | None] = (None, None, None),
     usual: Mapping[str, Any] | None = None,
     sheet: str | None = None,
-) -> Triples | Wide:
+) -> Sheet:
     """Read a file. ``names`` are those of the triples' columns, where the user has given them.
 
     ``usual`` has the "format" and the "names" of the file that a model was fitted on.

@@ -1,27 +1,74 @@
-"""The report on a completed matrix."""
+"""What ``show``, ``score`` and the report say of a completed matrix."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from latentia.core.display import Fields, Summary, TextTable
 from latentia.core.page import Chart, Page, Series, curve
+from latentia.matrices.fitted import FittedMatrix
 
 
-def page_of(model: Any, data: Any) -> Page:
-    """Return the report. Held-out entries add their errors."""
-    seen, values = model._summary, model.singular_values_
-    facts = [
-        ("Matrix", f"{len(model.row_vectors_):,} × {len(model.column_vectors_):,}"),
-        ("Entries", f"{len(model._seen[1]):,}"),
-        ("Rank", f"{model.rank_:,}"),
-        ("Converged" if model.converged_ else "Not converged", f"{model.n_iter_:,} steps"),
+def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]) -> Summary:
+    """Describe a matrix, given the summary of its fit."""
+    factors, residuals = matrix.factors, seen["residuals"]
+    values, n_entries = factors.values.tolist(), len(matrix.seen[1])
+    sizes = {"n_rows": len(factors.left), "n_columns": len(factors.right), "n_entries": n_entries}
+    record = about | {
+        "rank": len(values),
+        "residual": residuals[-1],
+        "objective": seen["objective"],
+        "n_iter": len(residuals),
+        "converged": seen["converged"],
+        "singular_values": values,
+        "residuals": residuals,
+        "validation": seen.get("validation", []),
+        "reading": {},
+        "training": sizes,
+        "learned": {f"{name}_": seen[name] for name in ("tau", "step", "penalty") if name in seen},
+    }
+    fields = [
+        ("Matrix", "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(**sizes)),
+        ("Rank", len(values)),
+        ("Singular values", " ".join(f"{x:.4g}" for x in values[:8]) + " …" * (len(values) > 8)),
+        ("Relative residual", f"{residuals[-1]:.3g}"),
+        ("Objective", f"{seen['objective']:.7g}"),
+        (
+            "Iterations",
+            f"{len(residuals)}, {'converged' if seen['converged'] else 'not converged'}",
+        ),
     ]
-    if data is not None:
-        errors = model.evaluate(data)
-        facts += [
-            ("RMSE of the input", f"{errors['rmse']:.4g}"),
-            ("Offsets only", f"{errors['baseline_rmse']:.4g}"),
-        ]
+    return Summary(record, [Fields(fields)])
+
+
+def of_errors(name: str, errors: dict[str, Any]) -> Summary:
+    """Lay out the errors on held-out entries."""
+    rows = [
+        (label, f"{errors[prefix + 'rmse']:.4g}", f"{errors[prefix + 'mae']:.4g}")
+        for label, prefix in ((name, ""), ("Offsets only", "baseline_"))
+    ]
+    unseen = (
+        f"{errors['n_entries']:,} entries. {errors['n_unseen']:,} have a row or column that the "
+        "model never saw, and get the offsets' prediction."
+    )
+    return Summary(errors, [TextTable(["Model", ">RMSE", ">MAE"], rows), "", unseen])
+
+
+def page_of(matrix: FittedMatrix, seen: dict[str, Any], errors: dict[str, Any]) -> Page:
+    """Return the report, given the summary of the fit and any errors on other entries."""
+    values = matrix.factors.values
+    facts = [
+        ("Matrix", f"{len(matrix.factors.left):,} × {len(matrix.factors.right):,}"),
+        ("Entries", f"{len(matrix.seen[1]):,}"),
+        ("Rank", f"{len(values):,}"),
+        (
+            "Converged" if seen["converged"] else "Not converged",
+            f"{len(seen['residuals']):,} steps",
+        ),
+    ]
+    if errors:
+        facts.append(("RMSE of the input", f"{errors['rmse']:.4g}"))
+        facts.append(("Offsets only", f"{errors['baseline_rmse']:.4g}"))
     bars = Series("Singular value", range(1, len(values) + 1), values, "bar")
     caption = (
         "The singular values that are left after shrinking."

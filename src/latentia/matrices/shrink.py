@@ -1,8 +1,11 @@
 """Lower every singular value of a large matrix by a threshold, stopping at zero.
 
+    shrink_τ(U diag(s) Vᵀ) = U diag(max(s − τ, 0)) Vᵀ
+
 Between iterations the matrix changes little, so its leading singular subspace is carried along and
-takes a step or two of subspace iteration. A few spare directions below the threshold show when
-the rank has to grow. :meth:`SoftThreshold.verified` finishes the job, and checks it.
+takes a step or two of subspace iteration (Halko, Martinsson and Tropp 2011). A few oversampled
+directions below the threshold show when the rank has to grow.
+:meth:`SoftThreshold.verified` finishes the job, and checks it.
 """
 
 from __future__ import annotations
@@ -11,17 +14,17 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from latentia.core.arrays import Floats, padded_width
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.snapshot import attributes, put_back
+from latentia.core.storage.snapshot import Schema
 from latentia.matrices.sparse import Factors, Pattern
 
-_SPARES = 4
-_STATE = "_basis _long_vectors _values"
+_OVERSAMPLING = 4
 _MAX_TRACKING_STEPS, _MAX_POLISHING_STEPS, _MAX_SEARCHES = 10, 1000, 200
 
 
@@ -68,6 +71,15 @@ def leading(
     return math.sqrt(max(0, squares[-1])), vectors[:, -1:]
 
 
+class Subspace(Schema):
+    """The state of a :class:`SoftThreshold`."""
+
+    basis: Floats = msgspec.field(name="_basis")
+    long_vectors: Floats = msgspec.field(name="_long_vectors")
+    values: Floats = msgspec.field(name="_values")
+    rng: dict[str, Any]
+
+
 class SoftThreshold:
     """The shrink operator, for a series of matrices that differ little."""
 
@@ -80,14 +92,20 @@ class SoftThreshold:
         self._long_vectors: Floats = np.zeros((max(shape), 0))
         self._values: Floats = np.zeros(0)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> Subspace:
         """Return the subspace, and the random stream."""
-        return attributes(self, _STATE) | {"rng": self._rng.bit_generator.state}
+        return Subspace(
+            self._basis, self._long_vectors, self._values, dict(self._rng.bit_generator.state)
+        )
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: Subspace) -> None:
         """Undo :meth:`state`."""
-        put_back(self, _STATE, state)
-        self._rng.bit_generator.state = state["rng"]
+        self._basis, self._long_vectors, self._values = (
+            state.basis,
+            state.long_vectors,
+            state.values,
+        )
+        self._rng.bit_generator.state = state.rng
 
     def _rank(self, threshold: float) -> int:
         return int(np.count_nonzero(self._values > threshold))
@@ -99,7 +117,8 @@ class SoftThreshold:
         """Finish a step of subspace iteration, with as many directions as the rank calls for."""
         rank, width = self._rank(threshold), images.shape[1]
         wanted = min(
-            self.max_rank, padded_width(rank + max(_SPARES, rank // (2 if rank == width else 8)))
+            self.max_rank,
+            padded_width(rank + max(_OVERSAMPLING, rank // (2 if rank == width else 8))),
         )
         if wanted > width:
             remedy = "Use soft-impute with a higher penalty."
@@ -123,7 +142,7 @@ class SoftThreshold:
                 return False
             images = self._images(matrix)
             errors = np.linalg.norm(images - self._basis * values, axis=0)
-            # A spare direction counts by how far above the threshold its value may yet turn out.
+            # An extra direction counts by how far above the threshold its value may yet turn out.
             excess = (values + errors * (values <= threshold) - threshold).clip(min=0)
             error = np.where(
                 values > threshold, errors * excess / values.clip(min=threshold), excess

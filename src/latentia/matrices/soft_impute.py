@@ -1,23 +1,30 @@
-"""Soft-impute."""
+"""Soft-impute: :mod:`.proximal` solves for one λ, and :mod:`.penalties` chooses it."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, cast
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.compute.threads import ThreadPool
+from latentia.core.estimator import check_fitted
 from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.records import Amount
 from latentia.core.validation import Seed, check_float
-from latentia.matrices import solvers
-from latentia.matrices.completion import Completion
+from latentia.matrices.completion import Completion, FitSummary
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets, fit_offsets
-from latentia.matrices.penalties import HELD_OUT, Path, PenaltySearch, Trial
+from latentia.matrices.penalties import HELD_OUT, PenaltySearch, RegularisationPath, Validation
+from latentia.matrices.solution import Solution
 
 
+class _Summary(FitSummary):
+    penalty: Amount
+
+
+@dataclass(eq=False, repr=False)
 class SoftImpute(Completion):
     """Completion of noisy data: offsets, plus the X that minimises ½‖Π(X − R)‖²_F + λ‖X‖_*.
 
@@ -52,41 +59,35 @@ residual_, objective_, converged_
     5.0
     """
 
-    _kind = "soft-impute"
+    kind = "soft-impute"
+    _summary_layout = _Summary
     _advice = "Allow more, or raise the penalty."
 
-    penalty: float | None
-    offsets: bool
-
-    def __init__(
-        self,
-        penalty: float | None = None,
-        *,
-        offsets: bool = True,
-        max_iter: int = 1000,
-        tol: float = 1e-3,
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    penalty: float | None = None
+    _: KW_ONLY
+    offsets: bool = True
+    max_iter: int = 1000
+    tol: float = 1e-3
+    random_state: Seed = 0
+    n_jobs: int | None = None
 
     @property
     def penalty_(self) -> float:
         """The λ that was used."""
-        self._check_fitted()
+        check_fitted(self)
         return float(self._summary["penalty"])
 
     def _rest(self, entries: Entries, baseline: Offsets) -> Entries:
         taken = baseline.at(entries.rows, entries.columns) if self.offsets else 0
         return replace(entries, values=entries.values - taken)
 
-    def _trial(
+    def _validation(
         self, entries: Entries, scale: float, rng: np.random.Generator, workers: ThreadPool
-    ) -> Trial:
+    ) -> Validation:
         held = rng.permutation(len(entries.values)) < max(1, HELD_OUT * len(entries.values))
         baseline = fit_offsets(entries.take(~held))
         train, test = (self._rest(entries.take(part), baseline) for part in (~held, held))
-        return Trial(Path(train, scale, rng, workers), test)
+        return Validation(RegularisationPath(train, scale, rng, workers), test)
 
     def _solve(
         self,
@@ -94,20 +95,20 @@ residual_, objective_, converged_
         baseline: Offsets,
         rng: np.random.Generator,
         workers: ThreadPool,
-        keeper: Checkpoint,
-    ) -> tuple[solvers.Solution, dict[str, Any]]:
-        rest, limits, trial = self._rest(entries, baseline), self._limits(), None
+        checkpoint: Checkpoint,
+    ) -> tuple[Solution, dict[str, Any]]:
+        rest, limits, validation = self._rest(entries, baseline), self._limits(), None
         scale = float(np.abs(rest.values).max()) or 1.0
-        path = Path(rest, scale, rng, workers)
+        path = RegularisationPath(rest, scale, rng, workers)
         penalty = path.top * scale
         if self.penalty is not None:
             penalty = check_float("penalty", self.penalty, 1e-9 * scale)
         elif len(entries.values) > 1:
-            trial = self._trial(entries, scale, rng, workers)
-        keeper.drive(search := PenaltySearch(path, trial, penalty, scale, limits), "fit")
-        solution, penalty = cast(solvers.Solution, search.solution), search.penalty
+            validation = self._validation(entries, scale, rng, workers)
+        search = PenaltySearch(path, validation, penalty, scale, limits)
+        solution, penalty = search.run(checkpoint).times(scale), search.penalty
         values, misfit = (
-            scale * solution.factors.values,
+            solution.factors.values,
             solution.residuals[-1] * np.linalg.norm(rest.values),
         )
         facts = {
@@ -116,7 +117,7 @@ residual_, objective_, converged_
             "penalty": penalty,
             "validation": search.curve,
         }
-        return replace(solution, factors=solution.factors.times(scale)), facts
+        return solution, facts
 
     def _folding(self) -> tuple[Floats, float]:
         # ‖X‖_* is the least (‖L‖² + ‖R‖²) / 2 over X = L Rᵀ, reached at R = V √s.

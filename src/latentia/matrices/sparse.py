@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,13 @@ from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, store, total
 from latentia.core.compute.threads import ThreadPool, shards
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.snapshot import Schema
 from latentia.matrices.entries import Entries
 
 _SHARD_ENTRIES = 60_000
 
 
-@dataclass(frozen=True)
-class Factors:
+class Factors(Schema):
     """The matrix ``left · diag(values) · rightᵀ``."""
 
     left: Floats

@@ -1,46 +1,45 @@
-"""What the commands do with tables of values."""
+"""Apply a completed matrix to files of triples, and to wide tables."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
-from latentia.cli import terminal
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
+from latentia.core.interface import Layout
+from latentia.io.tables import distinct_names
+from latentia.matrices.entries import Entries
+from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.reading import Sheet, Triples, Wide, read_sheet
 
-if TYPE_CHECKING:
-    from latentia.matrices.completion import Completion
-    from latentia.matrices.reading import Triples, Wide
+#: A header, rows, and how many entries only the offsets predict.
+Output: TypeAlias = tuple[list[str] | None, list[Any], int]
 
 _UNSEEN = ["", "row", "column", "both"]
 
 
-def read(
-    path: Path,
-    format: str | None,
-    encoding: str | None,
-    triple: str | None,
-    sheet: str | None,
-    model: Any = None,
-) -> Triples | Wide:
-    """Read a file and say what it was taken for."""
-    from latentia.matrices.reading import read_sheet
-
-    names: list[str | None] = [name.strip() or None for name in (triple or "").split(",")]
+def read(path: Path, layout: Layout, as_fitted: dict[str, Any] | None = None) -> Sheet:
+    """Read a file, and say what it was taken for. ``as_fitted`` is an earlier one's layout."""
+    names: list[str | None] = [name.strip() or None for name in (layout.triple or "").split(",")]
     if len(names) > 3:
         raise LatentiaError("--triple takes up to three columns, such as user,film,stars.")
-    usual = model._summary.get("source", {}) if model else {}
-    table = read_sheet(path, format, encoding, [*names, None, None][:3], usual, sheet)
-    found = vars(table.cells.file).get("encoding")  # a workbook or Parquet has none
-    form = f"{found}, {table}" if found else table
-    terminal.note(f"Read {len(table.cells.rows):,} lines from {path} ({form}).")
-    return table
+    names = [*names, None, None][:3]
+    sheet = read_sheet(path, layout.format, layout.encoding, names, as_fitted, layout.sheet)
+    found = vars(sheet.cells.file).get("encoding")  # a workbook or Parquet has none
+    form = f"{found}, {sheet}" if found else sheet
+    progress.remark(f"Read {len(sheet.cells.rows):,} lines from {path} ({form}).")
+    return sheet
 
 
-def _known_as(model: Completion, ids: list[str], path: Path) -> Any:
+def known_as(matrix: FittedMatrix, ids: list[str], path: object) -> Any:
     """Return a file's ids as the model knows them."""
-    if model.row_ids_ is not None:
+    if matrix.ids is not None:
         return ids
     if not all(each.isascii() and each.isdecimal() and len(each) < 19 for each in ids):
         raise LatentiaError(
@@ -49,86 +48,42 @@ def _known_as(model: Completion, ids: list[str], path: Path) -> Any:
     return list(map(int, ids))
 
 
-def held_out(model: Completion, sheet: Triples | Wide) -> Any:
+def held_out(matrix: FittedMatrix, sheet: Sheet) -> Entries:
     """Return a file's entries, with their ids as the model knows them."""
     entries, path = sheet.entries(), sheet.cells.file.path
-    ids: Any = entries.ids and [_known_as(model, each, path) for each in entries.ids]
-    by_position = model.row_ids_ is None and sheet.layout()["format"] == "wide"
+    ids: Any = entries.ids and [known_as(matrix, each, path) for each in entries.ids]
+    by_position = matrix.ids is None and isinstance(sheet, Wide)
     return replace(entries, ids=None if by_position else ids)
 
 
-def score(model: Completion, sheet: Triples | Wide, json: bool) -> None:
-    """Print the errors on held-out entries."""
-    result = model.evaluate(held_out(model, sheet))
-    if json:
-        terminal.print_json(result)
-        return
-    rows = [
-        (name, f"{result[prefix + 'rmse']:.4g}", f"{result[prefix + 'mae']:.4g}")
-        for name, prefix in ((model._kind, ""), ("Offsets only", "baseline_"))
-    ]
-    terminal.print_table(["Model", ">RMSE", ">MAE"], rows)
-    terminal.print_line()
-    terminal.print_line(
-        f"{result['n_entries']:,} entries. {result['n_unseen']:,} have a row or column that the "
-        "model never saw, and get the offsets' prediction."
-    )
-
-
-def _predictions(model: Completion, sheet: Triples) -> tuple[list[str], list[Any], int]:
-    from latentia.text.documents import distinct_names
-
-    ids = [_known_as(model, each, sheet.cells.file.path) for each in sheet.pairs()]
-    rows, columns = (model._positions(each, side) for side, each in enumerate(ids))
+def predicted(matrix: FittedMatrix, sheet: Triples) -> Output:
+    """Return each line with its prediction."""
+    ids = [known_as(matrix, each, sheet.cells.file.path) for each in sheet.pairs()]
+    rows, columns = (matrix.positions(each, side) for side, each in enumerate(ids))
     flags = (rows < 0) + 2 * (columns < 0)
     roles = dict(zip(sheet.places, ("row", "column", "value"), strict=True))
     names = sheet.cells.names or [roles.get(at, "") for at in range(len(sheet.cells.rows[0]))]
     ours = ["prediction", "unseen"]
-    lines = zip(sheet.cells.rows, model._at(rows, columns).tolist(), flags, strict=True)
+    lines = zip(sheet.cells.rows, matrix.at(rows, columns).tolist(), flags, strict=True)
     table = [[*cells, value, _UNSEEN[flag]] for cells, value, flag in lines]
     return [*distinct_names([*ours, *names])[2:], *ours], table, int((flags > 0).sum())
 
 
-def _filled(model: Completion, sheet: Wide) -> tuple[list[str] | None, list[Any], int]:
-    import numpy as np
-
+def filled_in(
+    matrix: FittedMatrix, sheet: Wide, fold_in: Callable[[Entries], tuple[Floats, Any]]
+) -> Output:
+    """Return the table with its blanks filled in."""
     entries = sheet.entries()
-    columns = model._positions(sheet.column_ids() if model.row_ids_ else range(entries.shape[1]), 1)
+    columns = matrix.positions(sheet.column_ids() if matrix.ids else range(entries.shape[1]), 1)
     if columns.max() < 0:
         raise LatentiaError(
             f"{sheet.cells.file.path}: has none of the model's columns. Give the same header, or "
             "--format triples if it lists pairs."
         )
-    shape = entries.shape[0], model.n_features_in_
-    filled, unseen = model._fold_in(replace(entries, columns=columns[entries.columns], shape=shape))
+    shape = entries.shape[0], len(matrix.factors.right)
+    filled, unseen = fold_in(replace(entries, columns=columns[entries.columns], shape=shape))
     blank, table = np.ones(entries.shape, bool), list[Any](map(list, sheet.cells.rows))
     blank[entries.rows, entries.columns] = False
     for row, column in zip(*np.nonzero(blank), strict=True):
         table[row][sheet.places[column]] = float(filled[row, columns[column]])
     return sheet.cells.names, table, int(unseen[:, columns][blank].sum())
-
-
-def infer(model: Completion, sheet: Any, output: Path, json: bool) -> None:
-    """Write pairs with their predictions, or a wide table with its blanks filled in."""
-    from latentia.io.writing import write_table
-
-    fill: Any = _filled if sheet.layout()["format"] == "wide" else _predictions
-    names, table, n_unseen = fill(model, sheet)
-    write_table(output, names, table)
-    if n_unseen:
-        terminal.note(
-            f"Warning: {n_unseen:,} entries have a row or column with no known values, so offsets "
-            "predict them."
-        )
-    terminal.note(f"Wrote {len(table):,} rows to {output}.")
-    if json:
-        terminal.print_json({"output": str(output), "n_rows": len(table), "n_unseen": n_unseen})
-
-
-def say_top(model: Completion, row: str, n_columns: int, json: bool) -> None:
-    """Print the best columns that a row has no entry in."""
-    best = model.top_columns(_known_as(model, [row], Path("--row"))[0], n_columns)
-    if json:
-        terminal.print_json({"row": row, "top": [{"column": c, "prediction": x} for c, x in best]})
-    else:
-        terminal.print_table([">Prediction", "Column"], ((f"{x:.4g}", str(c)) for c, x in best))

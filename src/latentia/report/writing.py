@@ -6,18 +6,21 @@ import base64
 import hashlib
 import json
 import os
-from importlib import import_module, resources
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from plotly.offline import get_plotlyjs
 
 import latentia
 from latentia.core.errors import LatentiaError
-from latentia.core.estimator import Estimator
+from latentia.core.estimator import Estimator, check_fitted
+from latentia.core.interface import Assessable, View
 from latentia.core.page import Page
 from latentia.core.storage.atomic import check_writable, replacing
-from latentia.text.shards.corpus import SAMPLE_TOKENS, ShardedCorpus
+from latentia.text.corpus import AbstractCorpus
+from latentia.text.shards.corpus import SAMPLE_TOKENS
 
 
 def _asset(name: str) -> str:
@@ -25,8 +28,11 @@ def _asset(name: str) -> str:
 
 
 def _html(page: Page, title: str, settings: dict[str, Any]) -> str:
-    plotly = resources.files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
-    scripts = [plotly, _asset("charts.js"), *([_asset(f"{page.view}.js")] if page.view else [])]
+    scripts = [
+        get_plotlyjs(),
+        _asset("charts.js"),
+        *([_asset(f"{page.view}.js")] if page.view else []),
+    ]
     digests = (
         base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts
     )
@@ -69,17 +75,12 @@ def write_report(
         As for ``LDA.topic_shares``. By default, each column that looks like labels or dates.
     title : str, optional
     """
-    if not isinstance(model, Estimator):
-        raise LatentiaError(f"Expected a Latentia model first, not {type(model).__name__}.")
-    model._check_fitted()
+    check_fitted(model)
     check_writable(Path(path))
-    if (by is not None or period) and (model._family != "topics" or data is None):
+    if (by is not None or period) and (not isinstance(model, Assessable) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
-    data = data._in_memory(SAMPLE_TOKENS) if isinstance(data, ShardedCorpus) else data
-    grouping = (by, period) if model._family == "topics" else ()
-    page = import_module(
-        f"latentia.{model._family}{'.inspection' * bool(grouping)}.reporting"
-    ).page_of(model, data, *grouping)
-    html = _html(page, title or type(model).__name__, {"model": model._kind} | model._settings())
+    data = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
+    page = model.report(data, View(by=by, period=period))
+    html = _html(page, title or type(model).__name__, {"model": model.kind} | model.settings())
     with replacing(Path(path)) as stream:
         stream.write(html.encode("utf-8", "backslashreplace"))

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from latentia.core.arrays import Integers, offsets
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Event
 from latentia.text.corpus import Corpus
-from latentia.text.lexicon import as_input
+from latentia.text.lexicon import WordsRecord, as_input
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_named
 from latentia.text.tokens import Tokens
@@ -91,13 +92,13 @@ def ordered_corpus(data: Any, tokenizer: str | None = None) -> Corpus:
     data = as_input(data)
     if isinstance(data, list):
         return Corpus(data, tokenizer=tokenizer, language="none")
-    if not isinstance(data, Corpus) or data._texts is None:
+    if not isinstance(data, Corpus) or data.texts is None:
         raise LatentiaError(
             "A sentence model needs words in order, and counts have none. Give it the text."
         )
-    if tokenizer in (None, data._tokenizer):
-        return data._without_phrases()
-    return Corpus(data._texts, tokenizer=tokenizer, language="none")
+    if tokenizer in (None, data.tokenizer):
+        return data.without_phrases()
+    return Corpus(data.texts, tokenizer=tokenizer, language="none")
 
 
 @dataclass(frozen=True)
@@ -111,15 +112,16 @@ class Vocabulary:
     @classmethod
     def of(cls, corpus: Corpus) -> Vocabulary:
         """Take the words within the corpus's ``min_count`` and ``max_words``, stop words too."""
-        totals, limits = corpus._all_counts.sum(axis=0), corpus._limits
+        totals, limits = corpus.term_counts.sum(axis=0), corpus.limits
         order, least = np.argsort(-totals, kind="stable"), max(1, limits.min_count)
-        frequent = (corpus._words[word] for word in order if totals[word] >= least)
+        frequent = (corpus.terms[word] for word in order if totals[word] >= least)
         words = [word for word in frequent if word != _MARKS[UNKNOWN]][: limits.max_words]
-        return cls([*_MARKS, *words], corpus._tokenizer, corpus._origin.get("column"))
+        return cls([*_MARKS, *words], corpus.tokenizer, corpus.origin.get("column"))
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Vocabulary:
         """Check and undo ``dataclasses.asdict``."""
+        msgspec.convert(record, WordsRecord)
         tokenizer_named(record["tokenizer"])
         words = [str(word) for word in record["words"]]
         if words[:2] != _MARKS or len(set(words[1:])) != len(words) - 1:
@@ -131,10 +133,10 @@ class Vocabulary:
         """The words, without the marks."""
         return self.words[len(_MARKS) :]
 
-    def usage_in(self, corpus: Corpus) -> TrainingCounts:
-        """Tally the training text for these words."""
+    def counts_in(self, corpus: Corpus) -> TrainingCounts:
+        """Count the training text for these words."""
         return TrainingCounts.of(
-            corpus.term_statistics(), self.known, StopList(), corpus._limits.min_count
+            corpus.term_statistics(), self.known, StopList(), corpus.limits.min_count
         )
 
     @cached_property
@@ -144,7 +146,7 @@ class Vocabulary:
 
     def read(self, data: Any) -> Sentences:
         """Read new text as the model's own was, and end each sentence with the end mark."""
-        tokens = ordered_corpus(data, self.tokenizer)._ordered()
+        tokens = ordered_corpus(data, self.tokenizer).tokens()
         ids = np.array([self.numbers.get(word, -1) for word in tokens.words], np.int32)[tokens.ids]
         unknown = ids < 0
         ids[unknown] = UNKNOWN

@@ -1,15 +1,23 @@
-"""An LSTM language model."""
+"""An LSTM language model, p(x) = Π_t softmax(W h_t + b)[x_t].
+
+The cell is from Hochreiter and Schmidhuber (1997), and tying W to the word vectors from Press and
+Wolf (2017).
+"""
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from latentia.core.estimate import Estimate
-from latentia.core.estimator import ScoringOptions
-from latentia.core.validation import Seed
+from latentia.core.estimate import Estimate, format_perplexity
+from latentia.core.interface import ScoringOptions, ScoringSpec, View
+from latentia.core.page import Page
+from latentia.core.validation import Seed, check_random_state
+from latentia.sentences import reporting
 from latentia.sentences.model import SentenceModel
 
 
+@dataclass(eq=False, repr=False)
 class LSTM(SentenceModel):
     """An LSTM language model of single sentences. It has no latent, so its likelihood is exact.
 
@@ -51,28 +59,33 @@ class LSTM(SentenceModel):
     ['</s>', '<unk>', 'a', 'sat']
     """
 
-    _kind = "lstm"
-    _methods = ("exact",)
+    kind = "lstm"
+    scoring = ScoringSpec(("exact",), options=("device",))
 
-    def __init__(
-        self,
-        hidden_size: int = 256,
-        *,
-        dropout: float = 0.3,
-        learning_rate: float = 0.005,
-        batch_size: int = 64,
-        max_epochs: int | None = None,
-        patience: int = 4,
-        max_minutes: float | None = None,
-        device: str | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    hidden_size: int = 256
+    _: KW_ONLY
+    dropout: float = 0.3
+    learning_rate: float = 0.005
+    batch_size: int = 64
+    max_epochs: int | None = None
+    patience: int = 4
+    max_minutes: float | None = None
+    device: str | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
 
-    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
-        sentences = self._read(data)
+    def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
+        """Return the exact likelihood."""
+        sentences = self._sentences(data)
         with self._running(options.rng, options.n_jobs, options.device) as network:
             from latentia.sentences.bounds import scoring
 
             return scoring.exact(network, sentences)
+
+    def report(self, data: Any, view: View) -> Page:
+        """Return the report. Sentences add their perplexity."""
+        page = reporting.page_of("LSTM", self._summary, len(self.vocabulary_))
+        if data is not None:
+            estimate = self.estimate(data, "exact", ScoringOptions(check_random_state(0)))
+            page.facts.append(("Perplexity of the input", format_perplexity(estimate)))
+        return page

@@ -9,33 +9,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from latentia.core import progress
-from latentia.core.arrays import Floats
+from latentia.core.arrays import Arrays, Floats, normalised
 from latentia.core.compute import memory
+from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimator import Estimator
+from latentia.core.estimate import Estimate
+from latentia.core.estimator import check_fitted
+from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, View
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.sentences.data import Sentences, Vocabulary, ordered_corpus
 from latentia.sentences.extra import require_torch
-from latentia.sentences.training.settings import (
-    MAX_DRAWS,
-    Architecture,
-    Hyperparameters,
-    LatentConfig,
-    TrainingLimits,
-)
-from latentia.text.corpus import Corpus
+from latentia.sentences.nn.architecture import MAX_DRAWS, Architecture
+from latentia.sentences.records import FitSummary, Sizes
+from latentia.sentences.training.settings import Hyperparameters, LatentConfig, TrainingLimits
+from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.lexicon import Lexicon
+from latentia.text.model import LanguageModel
 from latentia.text.training_counts import TrainingCounts
 
 if TYPE_CHECKING:
     from latentia.sentences.nn.network import Network
     from latentia.sentences.training.process_group import ProcessGroup
+
+from latentia.sentences import reporting
 
 _VALID_SHARE, _MAX_VALID = 0.1, 3000  # of the sentences, when no validation data is given
 _LONG_SENTENCE = 1000  # tokens
@@ -51,10 +54,11 @@ def _held_out(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
     return corpus.split(int(np.clip(_VALID_SHARE * len(corpus), 1, _MAX_VALID)), seed)
 
 
-class SentenceModel(Estimator):
+class SentenceModel(LanguageModel, Codable):
     """A model of word order. Sentences end with an end mark, which is scored like a word."""
 
-    _family = "sentences"
+    _input_tags: ClassVar = {"two_d_array": False, "string": True}
+    _summary_layout: ClassVar[Any] = FitSummary
 
     hidden_size: int
     dropout: float
@@ -67,19 +71,16 @@ class SentenceModel(Estimator):
     random_state: Seed
     n_jobs: int | None
 
-    _lexicon: Vocabulary
-    _shape: Architecture
+    _vocabulary: Vocabulary
+    _architecture: Architecture
     _weights: dict[str, Floats]
     #: The latent vectors behind one sentence, as fitted.
     _n_latents: int
-    #: JSON values about the training data and the run.
-    _summary: dict[str, Any]
-    _usage: TrainingCounts | None = None
 
     def _latent(self) -> LatentConfig:
         return LatentConfig()
 
-    def _assess(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
+    def _diagnose(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
         """Return more of the summary, from the fitted model and its validation sentences."""
         return {}
 
@@ -92,7 +93,7 @@ class SentenceModel(Estimator):
             self._latent(),
         )
 
-    def _budget(self) -> TrainingLimits:
+    def _limits(self) -> TrainingLimits:
         epochs, minutes = self.max_epochs, self.max_minutes
         return TrainingLimits(
             None if epochs is None else check_int("max_epochs", epochs),
@@ -129,24 +130,24 @@ class SentenceModel(Estimator):
         """
         started = time.monotonic()
         require_torch()
-        from latentia.sentences.training.process_group import joined
+        from latentia.sentences.training.process_group import process_group
 
-        config, budget, corpus = self._config(), self._budget(), ordered_corpus(X)
-        valid = None if valid is None else ordered_corpus(valid, corpus._tokenizer)
+        config, limits, corpus = self._config(), self._limits(), ordered_corpus(X)
+        valid = None if valid is None else ordered_corpus(valid, corpus.tokenizer)
         identity = self._identity(config, corpus, valid)
-        with joined(distributed, self.device) as (group, device):
+        with process_group(distributed, self.device) as (group, device):
             group.check_same(identity, "their data or their settings")
             seed = group.broadcast(draw_seed(check_random_state(self.random_state)))
-            keeper = Checkpoint(checkpoint, resume, identity, seed)
+            opened = Checkpoint(checkpoint, resume, identity, seed)
             if group.rank:
-                keeper.only_read()
-            return self._train((corpus, valid), (config, budget), keeper, started, group, device)
+                opened.make_read_only()
+            return self._train((corpus, valid), (config, limits), opened, started, group, device)
 
     def _train(
         self,
         data: tuple[Corpus, Corpus | None],
         plan: tuple[Hyperparameters, TrainingLimits],
-        keeper: Checkpoint,
+        checkpoint: Checkpoint,
         started: float,
         group: ProcessGroup,
         device: Any,
@@ -154,80 +155,84 @@ class SentenceModel(Estimator):
         from latentia.sentences.nn import devices
         from latentia.sentences.training.trainer import Trainer
 
-        (corpus, valid), (config, budget) = data, plan
-        corpus, valid = _held_out(corpus, keeper.seed) if valid is None else (corpus, valid)
-        lexicon = Vocabulary.of(corpus)
-        train, held_out = lexicon.read(corpus), lexicon.read(valid)
+        (corpus, valid), (config, limits) = data, plan
+        corpus, valid = _held_out(corpus, checkpoint.seed) if valid is None else (corpus, valid)
+        vocabulary = Vocabulary.of(corpus)
+        train, held_out = vocabulary.read(corpus), vocabulary.read(valid)
         _check_sentences(train)
         progress.remark(
             f"Training on {len(train):,} sentences, validating on {len(held_out):,} ({device}). "
-            f"The vocabulary has {len(lexicon.words):,} entries; {train.n_unknown:,} of "
+            f"The vocabulary has {len(vocabulary.words):,} entries; {train.n_unknown:,} of "
             f"{len(train.ids):,} training tokens are outside it, and become <unk>."
         )
-        shape = Architecture.of(len(lexicon.words), config.hidden_size, config.latent.dim)
+        shape = Architecture.of(len(vocabulary.words), config.hidden_size, config.latent.dim)
         _check_memory(shape, config, train, on_cpu=device.type == "cpu")
-        with devices.using(device, self.n_jobs, keeper.seed):
-            trainer = Trainer(shape, config, budget, (train, held_out), keeper.seed, device, group)
-            stopped_by = trainer.run(keeper, started)
+        with devices.using(device, self.n_jobs, checkpoint.seed):
+            trainer = Trainer(
+                shape, config, limits, (train, held_out), checkpoint.seed, device, group
+            )
+            stopped_by = trainer.run(checkpoint, started)
         summary = {
             "n_documents": len(train),
             "n_tokens": len(train.ids),
             "n_unknown": train.n_unknown,
             "longest": int(train.lengths.max()) - 1,
             "n_valid": len(held_out),
-            "word_options": corpus._word_options(),
+            "word_options": corpus.word_options(),
             "epochs": trainer.epochs,
             "stopped_by": stopped_by,
             "history": trainer.position.history,
         }
-        self._adopt(lexicon, shape, trainer.best, config.latent.n_latents, summary)
-        self._usage = lexicon.usage_in(corpus)
-        self._summary |= self._assess(held_out, np.random.default_rng(keeper.seed))
+        self._adopt(vocabulary, shape, trainer.best, config.latent.n_latents, summary)
+        self._training_counts = vocabulary.counts_in(corpus)
+        self._summary |= self._diagnose(held_out, np.random.default_rng(checkpoint.seed))
         return self
 
     def _identity(
         self, config: Hyperparameters, corpus: Corpus, valid: Corpus | None
     ) -> dict[str, Any]:
         """Return what a checkpoint must share with this fit."""
-        lexicon, settings = Vocabulary.of(corpus), asdict(config)
+        vocabulary = Vocabulary.of(corpus)
         return {
-            "model": self._kind,
-            **settings.pop("latent"),
-            **settings,
-            "random_state": self._settings()["random_state"],
-            "data": lexicon.read(corpus).event.digest[:16],
-            "word_options": corpus._word_options(),
-            "validation data": valid and lexicon.read(valid).event.digest[:16],
+            "model": self.kind,
+            **config.to_record(),
+            "random_state": self.settings()["random_state"],
+            "data": vocabulary.read(corpus).event.digest[:16],
+            "word_options": corpus.word_options(),
+            "validation data": valid and vocabulary.read(valid).event.digest[:16],
         }
 
     def _adopt(
         self,
-        lexicon: Vocabulary,
+        vocabulary: Vocabulary,
         shape: Architecture,
         weights: dict[str, Floats],
         n_latents: int,
         summary: dict[str, Any],
     ) -> None:
-        self._lexicon, self._shape, self._weights = lexicon, shape, weights
+        self._vocabulary, self._architecture, self._weights = vocabulary, shape, weights
         self._n_latents, self._summary = n_latents, summary
-        self.vocabulary_, self.history_ = lexicon.words, list(summary["history"])
+        self.vocabulary_, self.history_ = vocabulary.words, list(summary["history"])
+        self._lexicon = Lexicon(
+            vocabulary.known, True, vocabulary.tokenizer, text_column=vocabulary.text_column
+        )
         vars(self).pop("network_", None)
 
     @cached_property
     def network_(self) -> Network:
         """A copy of the fitted network, as a PyTorch module on the CPU."""
-        self._check_fitted()
+        check_fitted(self)
         require_torch()
         from latentia.sentences.nn.network import Network
 
-        return Network.of(self._shape, self._weights).eval()
+        return Network.of(self._architecture, self._weights).eval()
 
     @contextmanager
     def _running(
         self, rng: np.random.Generator, n_jobs: int | None = None, device: str | None = None
     ) -> Iterator[Network]:
         """Provide the network on its device, seeded and in full precision."""
-        self._check_fitted()
+        check_fitted(self)
         require_torch()
         from latentia.sentences.nn import devices
         from latentia.sentences.nn.network import Network
@@ -237,11 +242,11 @@ class SentenceModel(Estimator):
         with devices.using(place, n_jobs, draw_seed(rng)):
             # It stays in training mode, which changes no value, because cuDNN needs that to
             # differentiate an LSTM.
-            yield Network.of(self._shape, self._weights).requires_grad_(False).to(place)
+            yield Network.of(self._architecture, self._weights).requires_grad_(False).to(place)
 
-    def _read(self, X: Any) -> Sentences:
-        self._check_fitted()
-        return self._lexicon.read(X)
+    def _sentences(self, X: Any) -> Sentences:
+        check_fitted(self)
+        return self._vocabulary.read(X)
 
     def _write(
         self, latents: Floats, length: int | None, rng: np.random.Generator, greedy: bool
@@ -251,7 +256,7 @@ class SentenceModel(Estimator):
         with self._running(rng) as network:
             from latentia.sentences.nn.generation import generate
 
-            return list(map(self._lexicon.spell, generate(network, latents, max_words, greedy)))
+            return list(map(self._vocabulary.spell, generate(network, latents, max_words, greedy)))
 
     def sample(
         self, n_documents: int = 1, length: int | None = None, random_state: Seed = None
@@ -260,36 +265,90 @@ class SentenceModel(Estimator):
 
         By default that is four times the longest training sentence, and at least 100.
         """
-        self._check_fitted()
+        check_fitted(self)
         rng, n_documents = check_random_state(random_state), check_int("n_documents", n_documents)
-        latents = rng.standard_normal((self._n_latents, n_documents, self._shape.latent_dim))
+        latents = rng.standard_normal((self._n_latents, n_documents, self._architecture.latent_dim))
         return self._write(latents, length, rng, greedy=False)
 
-    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def _coverage(self, corpus: AbstractCorpus) -> tuple[AbstractCorpus, dict[str, int]]:
+        read = self._sentences(corpus := corpus.in_memory())
+        n_empty, n_tokens = int((read.lengths == 1).sum()), len(read.ids)
+        progress.remark(
+            f"With their end marks they have {n_tokens:,} tokens, {read.n_unknown:,} unknown."
+        )
+        return corpus, {"n_empty": n_empty, "n_tokens": n_tokens, "n_unknown": read.n_unknown}
+
+    def scored_lengths(self, data: Any, method: str) -> Floats:
+        """Return each sentence's tokens, with its end mark."""
+        return np.asarray(self._sentences(data).lengths, float)
+
+    def baseline(
+        self, data: Any, like: Estimate, seen: TrainingCounts | None, options: ScoringOptions
+    ) -> Estimate:
+        """Return the figure of a unigram model that also has the end mark and <unk>."""
+        summary, sentences = self._summary, self._sentences(data)
+        n_ends, n_words = summary["n_documents"], summary["n_tokens"] - summary["n_documents"]
+        n_unknown = seen.escape_rate * n_words if seen else summary["n_unknown"] + 1
+        counts = np.r_[n_ends, n_unknown, max(1, n_words - n_unknown) * self.word_frequencies(seen)]
+        logs = np.add.reduceat(np.log(normalised(counts))[sentences.ids], sentences.starts[:-1])
+        return Estimate(logs, "exact", "exact", like.event, like.n_unknown)
+
+    def _guess_frequencies(self) -> Floats:
+        return normalised(1 / np.arange(1.0, len(self.lexicon.words) + 1))  # Zipf's law, by rank
+
+    def symbols(self) -> tuple[list[str], str]:
+        """Return the marks and the words, and the name of the tokenizer."""
+        return self._vocabulary.words, self._vocabulary.tokenizer
+
+    def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
+        """Code each sentence's latents, if it has any, and then its words."""
+        sizes = self._architecture
+        return builder.recurrent(self._weights, sizes.cutoffs, (self._n_latents, sizes.latent_dim))
+
+    def describe(self, view: View) -> Summary:
+        """Return the best validation figure, and how any latent is used."""
+        seen, vocabulary = dict(self._summary), self._vocabulary
+        reading = {"tokenizer": vocabulary.tokenizer, "text_column": vocabulary.text_column}
+        record = {
+            "model": self.kind,
+            "history": seen.pop("history"),
+            "settings": self.settings(),
+            "reading": reading | seen.pop("word_options"),
+            "learned": seen.pop("diagnostics", {}),
+            "training": {"n_words": len(vocabulary.words), **seen},
+        }
+        return Summary(record, [reporting.fields_of(record["history"], record["learned"])])
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
         state = {
-            "lexicon": asdict(self._lexicon),
-            "shape": asdict(self._shape),
+            "lexicon": asdict(self._vocabulary),
+            "shape": asdict(self._architecture),
             "n_latents": self._n_latents,
             "summary": self._summary,
-            "usage": self._usage and self._usage.to_record(),
+            "usage": self._training_counts and self._training_counts.to_record(),
         }
         return state, self._weights
 
-    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        lexicon, sizes = Vocabulary.from_record(state["lexicon"]), state["shape"]
-        cutoffs = tuple(check_int("a cutoff", cutoff) for cutoff in sizes["cutoffs"])
-        shape = Architecture(len(lexicon.words), sizes["hidden_size"], sizes["latent_dim"], cutoffs)
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        msgspec.convert(state["summary"], self._summary_layout)
+        vocabulary, sizes = (
+            Vocabulary.from_record(state["lexicon"]),
+            msgspec.convert(state["shape"], Sizes),
+        )
+        cutoffs = tuple(sizes["cutoffs"])
+        shape = Architecture(
+            len(vocabulary.words), sizes["hidden_size"], sizes["latent_dim"], cutoffs
+        )
         found = {name: array.shape for name, array in arrays.items() if array.dtype == np.float32}
         if found != shape.arrays() or min(shape.group_sizes) < 1 or len(found) != len(arrays):
             raise LatentiaError("its weights do not fit its network")
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise LatentiaError("its weights are not finite")
         n_latents = check_int("n_latents", state["n_latents"], maximum=MAX_DRAWS)
-        self._adopt(lexicon, shape, arrays, n_latents, dict(state["summary"]))
-        self._usage = TrainingCounts.from_record(state.get("usage"), len(lexicon.known))
-
-    def __sklearn_tags__(self) -> Any:
-        return self._tags(two_d_array=False, string=True)
+        self._adopt(vocabulary, shape, arrays, n_latents, dict(state["summary"]))
+        self._training_counts = TrainingCounts.from_record(
+            state.get("usage"), len(vocabulary.known)
+        )
 
 
 def _check_memory(
@@ -304,7 +363,7 @@ def _check_memory(
     )
     memory.require(  # weights, gradients, two moments, the best weights and a checkpoint's copy
         4 * (9 * n_weights + n_values * on_cpu),
-        f"Training {n_weights:,} weights on {n_tokens:,.0f} tokens a step",
+        f"Training {n_weights:,} weights on {n_tokens:,.0f} tokens per step",
         "Lower the hidden size, the batch size or the number of words, or split long sentences.",
     )
 

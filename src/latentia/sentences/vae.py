@@ -1,28 +1,41 @@
-"""A variational autoencoder of sentences."""
+"""A variational autoencoder of sentences, p(x) = ∫ N(z; 0, I) Π_t p(x_t | x_<t, z) dz.
+
+It is from Bowman et al. (2016), "Generating sentences from a continuous space", and is trained as
+in Kingma and Welling (2014), "Auto-encoding variational Bayes".
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import ScoringOptions, Transformer
+from latentia.core.estimator import check_fitted
+from latentia.core.interface import ScoringOptions, ScoringSpec, View
+from latentia.core.page import Page
+from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_choice, check_float, check_int, check_random_state
-from latentia.sentences.data import Sentences
+from latentia.sentences import reporting
+from latentia.sentences.audit.auditing import Auditable, Subject
+from latentia.sentences.data import Sentences, ordered_corpus
 from latentia.sentences.model import SentenceModel
-from latentia.sentences.training.settings import MAX_DRAWS, LatentConfig
+from latentia.sentences.nn.architecture import MAX_DRAWS
+from latentia.sentences.records import VaeSummary
+from latentia.sentences.training.settings import LatentConfig
+from latentia.text.model import TextTransformer
 
 _SAMPLES = {"elbo": 10, "importance": 50, "averaged_elbo": 10, "averaged_importance": 50}
-_COLLAPSED = 0.1  # nats a sentence
+_COLLAPSED = 0.1  # nats per sentence
 
 
-class SentenceVAE(SentenceModel, Transformer):
+@dataclass(eq=False, repr=False)
+class SentenceVAE(SentenceModel, TextTransformer, Auditable):
     """A sentence VAE: an LSTM encoder, a Gaussian latent and an LSTM decoder.
 
     :meth:`transform` gives each sentence's posterior mean.
@@ -66,39 +79,36 @@ random_state, n_jobs
     (3, 2)
     """
 
-    _kind = "vae"
-    _methods = tuple(_SAMPLES)
+    kind = "vae"
+    scoring = ScoringSpec(
+        tuple(_SAMPLES),
+        options=("device", "refine_steps"),
+        first_samples=16,
+        refused={
+            "averaged_single_kl": "averaged_single_kl is not a bound, so it is never a score. "
+            "The audit shows it beside the valid figures."
+        },
+    )
+    _summary_layout = VaeSummary
 
-    latent_dim: int
-    n_draws: int
-    average: str
-    kl: str
-    free_bits: float
-    anneal: float
-    word_dropout: float
-
-    def __init__(
-        self,
-        latent_dim: int = 16,
-        *,
-        n_draws: int = 1,
-        average: str = "hidden",
-        kl: str = "per-draw",
-        free_bits: float = 0.2,
-        anneal: float = 0.1,
-        word_dropout: float = 0.05,
-        hidden_size: int = 256,
-        dropout: float = 0.3,
-        learning_rate: float = 0.005,
-        batch_size: int = 64,
-        max_epochs: int | None = None,
-        patience: int = 4,
-        max_minutes: float | None = None,
-        device: str | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    latent_dim: int = 16
+    _: KW_ONLY
+    n_draws: int = 1
+    average: str = "hidden"
+    kl: str = "per-draw"
+    free_bits: float = 0.2
+    anneal: float = 0.1
+    word_dropout: float = 0.05
+    hidden_size: int = 256
+    dropout: float = 0.3
+    learning_rate: float = 0.005
+    batch_size: int = 64
+    max_epochs: int | None = None
+    patience: int = 4
+    max_minutes: float | None = None
+    device: str | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
 
     def _latent(self) -> LatentConfig:
         latent = LatentConfig(
@@ -122,10 +132,10 @@ random_state, n_jobs
     @property
     def diagnostics_(self) -> dict[str, Any]:
         """How the latent is used, on the validation sentences."""
-        self._check_fitted()
+        check_fitted(self)
         return dict(self._summary["diagnostics"])
 
-    def _assess(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
+    def _diagnose(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
         with self._running(rng) as network:
             from latentia.sentences.bounds import scoring
 
@@ -139,16 +149,9 @@ random_state, n_jobs
             )
         return {"diagnostics": use}
 
-    def _check_method(self, method: str) -> None:
-        if method == "averaged_single_kl":
-            raise LatentiaError(
-                "averaged_single_kl is not a bound, so it is never a score. "
-                "The audit shows it beside the valid figures."
-            )
-        super()._check_method(method)
-
-    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
-        sentences, n_latents = self._read(data), self._n_latents
+    def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
+        """Return a lower bound on the likelihood, with the diagnostics of the latent."""
+        sentences, n_latents = self._sentences(data), self._n_latents
         if method == "auto":
             method = "averaged_importance" if n_latents > 1 else "importance"
         if n_latents > 1 and not method.startswith("averaged"):
@@ -168,9 +171,10 @@ random_state, n_jobs
         del use["kl_by_dimension"]
         return replace(estimate, details=estimate.details | {"refine_steps": steps} | use)
 
+    @configurable_output
     def transform(self, X: Any) -> Floats:
         """Return each sentence's posterior mean. An empty one keeps its row."""
-        sentences = self._read(X)
+        sentences = self._sentences(X)
         with self._running(check_random_state(0)) as network:
             from latentia.sentences.bounds import scoring
 
@@ -178,8 +182,8 @@ random_state, n_jobs
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """Return the names of the columns that :meth:`transform` gives."""
-        self._check_fitted()
-        return np.array([f"z_{n}" for n in range(self._shape.latent_dim)], dtype=object)
+        check_fitted(self)
+        return np.array([f"z_{n}" for n in range(self._architecture.latent_dim)], dtype=object)
 
     def interpolate(
         self,
@@ -192,8 +196,25 @@ random_state, n_jobs
 
         Each step takes the likeliest word. ``length`` is as for :meth:`sample`.
         """
-        if n_unknown := self._read([first, last]).n_unknown:
+        if n_unknown := self._sentences([first, last]).n_unknown:
             warn(f"{n_unknown} words are outside the model's vocabulary, and were read as <unk>.")
-        start, stop = self.transform([first, last])
+        start, stop = np.asarray(self.transform([first, last]))
         line = np.linspace(start, stop, check_int("n_points", n_points, minimum=2))
         return self._write(line[None], length, check_random_state(0), greedy=True)
+
+    def audit_subject(self, sentences: Any, max_sentences: int | None) -> Subject:
+        """Return the network, and some sentences as its numbers."""
+        read = self._sentences(ordered_corpus(sentences, self.lexicon.tokenizer)[:max_sentences])
+        return Subject(self.network_, read, self._n_latents, self.device or "auto")
+
+    def report(self, data: Any, view: View) -> Page:
+        """Return the report. Sentences add the audit."""
+        page = reporting.page_of("Sentence VAE", self._summary, len(self.vocabulary_))
+        if data is None:
+            page.notes.append(
+                "Give the report some held-out sentences to add the audit of the bounds."
+            )
+        else:
+            corpus = ordered_corpus(data, self.lexicon.tokenizer)
+            page.view, page.data = "audit", reporting.audit_of(self, corpus, self.n_jobs)
+        return page

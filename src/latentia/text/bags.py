@@ -1,4 +1,4 @@
-"""Steps on count matrices that the topic models share."""
+"""Steps on documents × words matrices: cutting, rounding, halving and fingerprinting them."""
 
 from __future__ import annotations
 

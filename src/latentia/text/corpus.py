@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import math
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
@@ -24,10 +25,66 @@ from latentia.text.stop_words import StopList, stop_list
 from latentia.text.tokenizer import tokenizer_for, tokenizer_of
 from latentia.text.tokens import Tokens
 
+#: From a row to its document's id and excerpt.
+Describe: TypeAlias = Callable[[int], tuple[str, str]]
+
 _EXCERPT = 160  # characters
 
 
-class Corpus:
+class AbstractCorpus(ABC):
+    """What the layers above ask of documents, whether they are in memory or in shards."""
+
+    #: Every distinct token.
+    terms: list[str]
+    #: False where a term is only a column number.
+    named: bool
+    tokenizer: str
+    stop_list: StopList
+    limits: FrequencyLimits
+    phrases: phrasing.Phrases = ()
+    #: The file, its format, encoding and text column.
+    origin: dict[str, str]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def term_statistics(self) -> TermStatistics:
+        """Count every term, stop words included."""
+
+    @abstractmethod
+    def labels(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
+        """Return the other columns' names, and each document's id followed by its values."""
+
+    @abstractmethod
+    def describer(self) -> Describe:
+        """Return the function from a row to its document's id and excerpt."""
+
+    @abstractmethod
+    def in_memory(self, max_tokens: float = math.inf) -> Corpus:
+        """Return the documents in memory. Of shards, it takes a sample of this many tokens."""
+
+    @cached_property
+    def kept(self) -> Integers:
+        """The places in ``terms`` of the words in ``vocabulary``."""
+        return self.limits.choose(self.term_statistics(), self.stop_list)
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """The words that pass the stop list and the frequency limits."""
+        return [self.terms[term] for term in self.kept]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of documents and of words in ``vocabulary``."""
+        return len(self), len(self.kept)
+
+    def word_options(self) -> dict[str, Any]:
+        """Return what shaped the vocabulary, as JSON values."""
+        return self.limits.to_record()
+
+
+class Corpus(AbstractCorpus):
     """Documents as tokens, with their ids and any other columns.
 
     Every token is kept, in order. Stop words and frequency limits shape only ``vocabulary`` and
@@ -95,40 +152,36 @@ class Corpus:
         if tokenizer is None:
             listed = any(not isinstance(text, str) for text in texts)
             tokenizer = "whitespace" if listed else tokenizer_of(language)
-        self._tokenizer = tokenizer
-        self._stop = stop_list(tokenizer, language, stop_words, keep_numbers)
-        self._limits = FrequencyLimits(min_count, max_share, max_words)
-        self._texts: list[str | list[str]] | None = texts
+        self.tokenizer = tokenizer
+        stop = stop_list(tokenizer, language, stop_words, keep_numbers)
+        limits = FrequencyLimits(min_count, max_share, max_words)
+        self.texts: list[str | list[str]] | None = texts
         self._tokens: Tokens | None = Tokens.of(texts, tokenizer)
         self._phrased = bool(phrases)
-        self._count(phrasing.learn(self._tokens, self._stop) if phrases else ())
-        self._named = True  # False where a word is only a column number
-        self._origin: dict[str, str] = {}  # the file, its format, encoding and text column
-        self._label(ids, columns)
-        self._choose_vocabulary(self._limits)
+        self._count(phrasing.learn(self._tokens, stop) if phrases else ())
+        self.named, self.origin = True, {}
+        self.set_labels(ids, columns)
+        self.select_words(stop, limits)
 
     @classmethod
-    def _of_counts(
+    def of_counts(
         cls, counts: Counts, words: list[str] | None, stop: StopList, limits: FrequencyLimits
     ) -> Corpus:
         """Make a corpus whose word order is unknown."""
         self = cls.__new__(cls)
-        self._named = words is not None
-        self._words = words or [str(column) for column in range(counts.shape[1])]
-        self._tokenizer = tokenizer_for(self._words)
-        self._stop, self._limits, self._all_counts = stop, limits, counts
-        self._texts = self._tokens = None
-        self._phrased, self._phrases = False, ()
-        self._origin = {}
-        self._label(None, None)
-        self._choose_vocabulary(limits)
+        self.named = words is not None
+        self.terms = words or [str(column) for column in range(counts.shape[1])]
+        self.tokenizer = tokenizer_for(self.terms)
+        self.texts = self._tokens = None
+        self.term_counts, self._phrased, self.origin = counts, False, {}
+        self.set_labels(None, None)
+        self.select_words(stop, limits)
         return self
 
     def _count(self, phrases: phrasing.Phrases) -> None:
-        joined = phrasing.join(self._ordered(), phrases)
-        self._phrases: phrasing.Phrases = phrases
-        self._words: list[str] = joined.words  # every distinct token
-        self._all_counts: Counts = joined.counts()  # documents × _words
+        joined = phrasing.join(self.tokens(), phrases)
+        self.phrases, self.terms = phrases, joined.words
+        self.term_counts: Counts = joined.counts()  # documents × terms
 
     def _copy(self) -> Corpus:
         twin = copy.copy(self)
@@ -138,21 +191,23 @@ class Corpus:
 
     def _with_phrases(self, phrases: phrasing.Phrases) -> Corpus:
         """Return the corpus counted with other phrases."""
-        twin = self._copy()
+        twin: Corpus = self._copy()
         twin._count(phrases)
-        twin._choose_vocabulary(self._limits)
+        twin.select_words(self.stop_list, self.limits)
         return twin
 
-    def _without_phrases(self) -> Corpus:
+    def without_phrases(self) -> Corpus:
+        """Return the corpus counted word by word."""
         if not self._phrased:
             return self
-        twin = self._with_phrases(())
+        twin: Corpus = self._with_phrases(())
         twin._phrased = False
         return twin
 
-    def _label(
+    def set_labels(
         self, ids: Sequence[str] | None, columns: Mapping[str, Sequence[Any]] | None
     ) -> None:
+        """Give the documents their ids and other columns."""
         self.ids = list(map(str, range(1, len(self) + 1) if ids is None else from_arrow(ids)))
         given = {} if columns is None else columns
         self.columns = {name: list(from_arrow(given[name])) for name in given}
@@ -160,35 +215,27 @@ class Corpus:
             if len(values) != len(self):
                 raise LatentiaError(f"{name} has {len(values)} values for {len(self)} documents.")
 
-    def _choose_vocabulary(self, limits: FrequencyLimits) -> None:
-        self._chosen = limits.choose(self.term_statistics(), self._stop)
+    def select_words(self, stop: StopList, limits: FrequencyLimits) -> None:
+        """Choose the vocabulary now, so that parts of the corpus keep it."""
+        self.stop_list, self.limits = stop, limits
+        self.kept = limits.choose(self.term_statistics(), stop)
 
     def term_statistics(self) -> TermStatistics:
         """Count every distinct token, stop words included."""
-        return TermStatistics.of(self._all_counts, self._words)
-
-    @cached_property
-    def vocabulary(self) -> list[str]:
-        """The words that pass the stop list and the frequency limits."""
-        return [self._words[column] for column in self._chosen]
+        return TermStatistics.of(self.term_counts, self.terms)
 
     @cached_property
     def counts(self) -> Counts:
         """How often each word of ``vocabulary`` occurs in each document, as a sparse array."""
-        targets = np.full(len(self._words), -1, np.int32)
-        targets[self._chosen] = np.arange(len(self._chosen))
-        return move_columns(self._all_counts, targets, len(self._chosen))
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The numbers of documents and of words in ``vocabulary``."""
-        return len(self), len(self._chosen)
+        targets = np.full(len(self.terms), -1, np.int32)
+        targets[self.kept] = np.arange(len(self.kept))
+        return move_columns(self.term_counts, targets, len(self.kept))
 
     def __len__(self) -> int:
-        return int(self._all_counts.shape[0])
+        return int(self.term_counts.shape[0])
 
     def __repr__(self) -> str:
-        return f"<Corpus: {len(self):,} documents, {len(self._chosen):,} words>"
+        return f"<Corpus: {len(self):,} documents, {len(self.kept):,} words>"
 
     def __iter__(self) -> Iterator[list[str]]:
         return (self[row] for row in range(len(self)))
@@ -201,19 +248,20 @@ class Corpus:
         """Return one document's tokens, or some documents as a corpus with the same vocabulary."""
         if not isinstance(key, Integral):
             return self._take(np.arange(len(self))[key])
-        tokens, row = self._ordered(), range(len(self))[int(key)]
+        tokens, row = self.tokens(), range(len(self))[int(key)]
         start, stop = tokens.starts[row : row + 2]
         return [tokens.words[word] for word in tokens.ids[start:stop]]
 
-    def _ordered(self) -> Tokens:
+    def tokens(self) -> Tokens:
+        """Return every token in order, without phrases."""
         if self._tokens is None:
             raise LatentiaError("This corpus was made from counts, so its word order is unknown.")
         return self._tokens
 
     def _take(self, rows: Integers) -> Corpus:
-        part = self._copy()
-        part._all_counts = self._all_counts[rows]
-        part._texts = None if self._texts is None else [self._texts[row] for row in rows]
+        part: Corpus = self._copy()
+        part.term_counts = self.term_counts[rows]
+        part.texts = None if self.texts is None else [self.texts[row] for row in rows]
         part._tokens = self._tokens and self._tokens.take(rows)
         part.ids = [self.ids[row] for row in rows]
         part.columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
@@ -228,32 +276,32 @@ class Corpus:
         rows, held_out = split_rows(len(self), test_size, random_state)
         whole = self
         if self._phrased:
-            whole = self._with_phrases(phrasing.learn(self._ordered().take(rows), self._stop))
-        train, test = whole._take(rows), whole._take(held_out)
-        train._choose_vocabulary(replace(self._limits, min_count=max(1, self._limits.min_count)))
-        test._chosen = train._chosen
+            whole = self._with_phrases(phrasing.learn(self.tokens().take(rows), self.stop_list))
+        train, test = whole[rows], whole[held_out]
+        seen = replace(self.limits, min_count=max(1, self.limits.min_count))
+        train.kept = test.kept = seen.choose(train.term_statistics(), self.stop_list)
         return train, test
 
-    def _word_options(self) -> dict[str, Any]:
+    def word_options(self) -> dict[str, Any]:
         """Return what shaped the vocabulary, as JSON values."""
-        return self._limits.to_record() | ({"phrases": True} if self._phrased else {})
+        return super().word_options() | ({"phrases": True} if self._phrased else {})
 
-    @property
-    def _column_names(self) -> list[str]:
-        return list(self.columns)
+    def labels(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
+        """Return the other columns' names, and each document's id followed by its values."""
+        return list(self.columns), zip(self.ids, *self.columns.values(), strict=True)
 
-    def _labels(self) -> Iterator[Sequence[Any]]:
-        """Yield the id and the other columns of each document."""
-        return zip(self.ids, *self.columns.values(), strict=True)
+    def in_memory(self, max_tokens: float = math.inf) -> Corpus:
+        """Return the corpus itself."""
+        return self
 
-    def _describer(self) -> Callable[[int], tuple[str, str]]:
+    def describer(self) -> Describe:
         """Return the function from a row to its document's id and excerpt."""
         return lambda row: (self.ids[row], self._excerpt(row))
 
     def _excerpt(self, row: int) -> str:
         """Return the start of a document, or its most frequent words if only counts are known."""
-        if self._texts is not None:
-            return excerpt(self._texts[row])
+        if self.texts is not None:
+            return excerpt(self.texts[row])
         document = self.counts[[row]]
         frequent = document.indices[np.argsort(-document.data, kind="stable")[:20]]
         return excerpt([self.vocabulary[column] for column in frequent])
@@ -305,3 +353,8 @@ def as_texts(documents: Iterable[Any]) -> list[str | list[str]]:
     if not texts:
         raise LatentiaError("There are no documents. Give at least one.")
     return texts
+
+
+def by_position(row: int) -> tuple[str, str]:
+    """Describe a row of a bare matrix, which has no id and no text."""
+    return str(row + 1), ""

@@ -15,7 +15,7 @@ import scipy.sparse
 from latentia.core.arrays import Counts, Floats, offsets
 from latentia.core.errors import LatentiaError
 from latentia.io.files import TextFile
-from latentia.text.documents import batched
+from latentia.io.tables import batched
 
 # A file may claim this many documents or words beyond its entries, which are what proves its size.
 _MAX_UNSEEN = 10_000_000

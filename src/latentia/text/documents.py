@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from latentia.core import progress
-from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.files import BinaryFileError, TextFile
+from latentia.io.tables import TEXT_NAMES, Columns, batched, column_named, plain_name
 
-#: Column names that say "this is the text", the likeliest first.
-TEXT_NAMES = ("text", "body", "content", "document", "abstract", "review", "message", "comment")
 _WORD = re.compile(r"[^\W\d_]{1,8}")  # capped, so that a script without spaces counts as well
 _CLUTTER = re.compile(r"\..*|~\$.*|.*~|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE | re.DOTALL)
-_ITEM_COST = 20  # characters that a document counts for, beyond its text
-_BYTES_PER_CHARACTER = 6  # that tokens and counts take, beyond the text itself
-_CHECK_EVERY = 50_000_000
-
-Columns: TypeAlias = dict[str, list[Any]]
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -36,24 +25,6 @@ class Documents:
     ids: list[str] | None = None
     columns: dict[str, list[Any]] = field(default_factory=dict)
     text_column: str | None = None
-
-
-def batched(
-    name: object, items: Iterable[tuple[Item, int]], size: float = math.inf
-) -> Iterator[list[Item]]:
-    """Group items, given with their characters, into lists of about ``size`` characters."""
-    batch, spent, checked = list[Item](), 0, 0
-    for item, n_characters in items:
-        batch.append(item)
-        spent += n_characters + _ITEM_COST
-        if spent > checked + _CHECK_EVERY:
-            checked, remedy = spent, "Tokenise it to disk with latentia shard, and use the shards."
-            memory.require(_BYTES_PER_CHARACTER * spent, f"{name}: what is read so far", remedy)
-        if spent >= size:
-            yield batch
-            batch, spent, checked = [], 0, 0
-    if batch:
-        yield batch
 
 
 def read_lines(file: TextFile, size: float) -> Iterator[Documents]:
@@ -93,31 +64,6 @@ def read_folder(folder: Path, encoding: str | None, size: float) -> Iterator[Doc
         yield Documents(texts, ids, {"folder": folders} if any(folders) else {})
 
 
-def plain_name(name: str) -> str:
-    """Return a column's name without its letter case and spacing, and with composed accents."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """Name blank columns by their position, and number the repeats of a name."""
-    seen: Counter[str] = Counter()
-    result: dict[str, None] = {}
-    for position, given in enumerate(names, start=1):
-        name = base = given.strip() or f"column_{position}"
-        while name in result:
-            seen[base] += 1
-            name = f"{base}_{seen[base] + 1}"
-        result[name] = None
-    return list(result)
-
-
-def column_named(columns: Iterable[str], name: str) -> str | None:
-    """Return the column that a name stands for, if there is one."""
-    if name in columns:
-        return name
-    return next((each for each in columns if plain_name(each) == plain_name(name)), None)
-
-
 def _wordiness(cells: Sequence[Any]) -> float:
     """Return the mean number of words in a sample of a column's cells."""
     sample = cells[:: len(cells) // 2000 + 1]
@@ -148,9 +94,9 @@ def _find_text(path: object, columns: Mapping[str, Sequence[Any]]) -> str:
     return wordiest
 
 
-def _text_column(path: object, columns: Columns, column: str | None, usual: str | None) -> str:
+def _text_column(path: object, columns: Columns, column: str | None, default: str | None) -> str:
     if column is None:
-        return column_named(columns, usual or "") or _find_text(path, columns)
+        return column_named(columns, default or "") or _find_text(path, columns)
     positions = {str(n): each for n, each in enumerate(columns, start=1)}
     if name := column_named(columns, column) or positions.get(column):
         return name

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict
 
+import msgspec
 import numpy as np
 import scipy.sparse
+from msgspec import Meta
 
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.io.frames import from_arrow, is_missing
 from latentia.text import phrases as phrasing
-from latentia.text.corpus import Corpus, as_texts
+from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
 from latentia.text.counts import as_counts, move_columns
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.stop_words import StopList
@@ -52,7 +54,7 @@ def _is_text(data: Any) -> bool:
 
 def as_input(data: Any) -> Corpus | list[str | list[str]] | Counts:
     """Sort what a user passed into a corpus, a list of documents or a checked matrix."""
-    data = data._in_memory() if isinstance(data, ShardedCorpus) else from_arrow(data)
+    data = data.in_memory() if isinstance(data, AbstractCorpus) else from_arrow(data)
     if isinstance(data, Corpus):
         if not len(data):
             raise LatentiaError("There are no documents. Give at least one.")
@@ -60,6 +62,27 @@ def as_input(data: Any) -> Corpus | list[str | list[str]] | Counts:
     if isinstance(data, Iterator):
         data = list(data)
     return as_texts(data) if hasattr(data, "__fspath__") or _is_text(data) else as_counts(data)
+
+
+def as_training_data(data: Any) -> AbstractCorpus | Counts:
+    """Return a corpus or a checked matrix. Shards stay on disk."""
+    data = data if isinstance(data, ShardedCorpus) else as_input(data)
+    return Corpus(data) if isinstance(data, list) else data
+
+
+class WordsRecord(TypedDict):
+    """What a model file records of any vocabulary."""
+
+    words: Annotated[list[str], Meta(min_length=1)]
+    tokenizer: str
+    text_column: str | None
+
+
+class _Record(WordsRecord):
+    named: bool
+    stop_words: list[str]
+    stop_numbers: bool
+    phrases: NotRequired[list[list[tuple[str, str]]]]
 
 
 @dataclass(frozen=True)
@@ -90,11 +113,11 @@ class Lexicon:
         return cls(words, tokenizer=tokenizer_for(words))
 
     @classmethod
-    def of_corpus(cls, corpus: Corpus | ShardedCorpus) -> Lexicon:
+    def of_corpus(cls, corpus: AbstractCorpus) -> Lexicon:
         """Describe the columns of ``corpus.counts``."""
-        column = corpus._origin.get("column")
-        reading = corpus._tokenizer, corpus._stop, column, corpus._phrases
-        return cls(corpus.vocabulary, corpus._named, *reading)
+        column = corpus.origin.get("column")
+        reading = corpus.tokenizer, corpus.stop_list, column, corpus.phrases
+        return cls(corpus.vocabulary, corpus.named, *reading)
 
     def to_record(self) -> dict[str, Any]:
         """Return the lexicon as JSON values."""
@@ -109,7 +132,8 @@ class Lexicon:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Lexicon:
-        """Undo :meth:`to_record`."""
+        """Check and undo :meth:`to_record`."""
+        msgspec.convert(record, _Record)
         tokenizer_named(record["tokenizer"])
         words = cls.of_words(record["words"], len(record["words"])).words
         stop = StopList(frozenset(record["stop_words"]), record["stop_numbers"])
@@ -125,24 +149,23 @@ class Lexicon:
         data = as_input(data)
         if not isinstance(data, list | Corpus):
             return BagOfWords(self._of_this_width(data, model_name), self.words)
-        if isinstance(data, Corpus) and self.named and not data._named:
+        if isinstance(data, Corpus) and self.named and not data.named:
             return BagOfWords(self._numbered(data, model_name), self.words)
-        if isinstance(data, Corpus) and data._named and not self.named:
-            self._of_this_width(
-                data.counts, model_name
-            )  # fitted on a bare matrix, perhaps this one
-            return Lexicon.of_corpus(data).align(data._all_counts, data._words)
+        if isinstance(data, Corpus) and data.named and not self.named:
+            # The model was fitted on a bare matrix, perhaps this one.
+            self._of_this_width(data.counts, model_name)
+            return Lexicon.of_corpus(data).align(data.term_counts, data.terms)
         return self.align(*self.every_word(data))
 
     def bags(self, data: Any, model_name: str) -> Callable[[], Iterable[BagOfWords]]:
         """Return a way to go through new documents, a shard at a time if they are in shards."""
-        if not isinstance(data, ShardedCorpus) or self.phrases or self.named != data._named:
+        if not isinstance(data, ShardedCorpus) or self.phrases or self.named != data.named:
             bag = self.read(data, model_name)
             return lambda: [bag]
-        data._check_tokenizer(self.tokenizer)
-        columns = self.columns_of(data._words)
-        stream = data._stream(columns, len(self.words))
-        left_out = self._left_out(columns, data.term_statistics().totals, data._words)
+        data.check_tokenizer(self.tokenizer)
+        columns = self.columns_of(data.terms)
+        stream = data.stream(columns, len(self.words))
+        left_out = self._left_out(columns, data.term_statistics().totals, data.terms)
 
         def each() -> Iterator[BagOfWords]:
             for load in stream.loaders:
@@ -155,11 +178,11 @@ class Lexicon:
     def tokens(self, data: Corpus | list[str | list[str]]) -> Tokens | None:
         """Split documents as the model's own were. Counts have no order, and give None."""
         if isinstance(data, Corpus):
-            if data._texts is None:
+            if data.texts is None:
                 return None
-            if data._tokenizer == self.tokenizer:
-                return phrasing.join(data._ordered(), self.phrases)
-            data = data._texts
+            if data.tokenizer == self.tokenizer:
+                return phrasing.join(data.tokens(), self.phrases)
+            data = data.texts
         tokens = Tokens.of(data, self.tokenizer)
         if not self.named and not all(word.isdecimal() for word in tokens.words):
             raise LatentiaError(
@@ -182,12 +205,24 @@ class Lexicon:
     def every_word(self, data: Corpus | list[str | list[str]]) -> tuple[Counts, list[str]]:
         """Count all the tokens of some documents, and return the word of each column."""
         if isinstance(data, Corpus) and (
-            data._texts is None
-            or (data._tokenizer, data._phrases) == (self.tokenizer, self.phrases)
+            data.texts is None or (data.tokenizer, data.phrases) == (self.tokenizer, self.phrases)
         ):
-            return data._all_counts, data._words
+            return data.term_counts, data.terms
         tokens: Any = self.tokens(data)
         return tokens.counts(), tokens.words
+
+    def spelled_out(self, data: Any) -> tuple[Counts, list[str], Tokens | None]:
+        """Return :meth:`every_word` and :meth:`tokens`, of documents whose words have spellings."""
+        data = as_input(data)
+        if not (
+            self.named and (isinstance(data, list) or (isinstance(data, Corpus) and data.named))
+        ):
+            raise LatentiaError(
+                "An open vocabulary spells words, so the model and the documents need to have "
+                "words. Give text, or counts with their vocabulary."
+            )
+        tokens = self.tokens(data)
+        return (tokens.counts(), tokens.words, tokens) if tokens else (*self.every_word(data), None)
 
     def columns_of(self, words: Iterable[str]) -> Integers:
         """Return each word's column, or -1 if it has none."""
@@ -203,8 +238,8 @@ class Lexicon:
         return counts
 
     def _numbered(self, corpus: Corpus, model_name: str) -> Counts:
-        counts = corpus._all_counts
-        if corpus._origin.get("format") == "ldac" and counts.shape[1] < len(self.words):
+        counts = corpus.term_counts
+        if corpus.origin.get("format") == "ldac" and counts.shape[1] < len(self.words):
             # The format does not state its width, so the last words may simply not occur.
             counts = move_columns(counts, np.arange(counts.shape[1]), len(self.words))
         return self._of_this_width(counts, model_name)

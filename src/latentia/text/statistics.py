@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.storage.records import Count
 from latentia.core.validation import check_float, check_int
 from latentia.text.stop_words import StopList
 
-#: Lengths are tallied in bins: one for each length up to 7, then four for each doubling.
+#: Lengths are counted in bins: one for each length up to 7, then four for each doubling.
 BIN_STARTS = np.array([*range(4), *(step << power for power in range(58) for step in range(4, 8))])
 
 
@@ -31,7 +32,7 @@ class TermStatistics:
 
     @classmethod
     def of(cls, counts: Counts, words: list[str]) -> TermStatistics:
-        """Tally a documents × words matrix."""
+        """Count a documents × words matrix."""
         document_frequency = np.bincount(counts.indices, minlength=len(words))
         lengths = np.bincount(length_bins(counts.sum(axis=1)), minlength=len(BIN_STARTS))
         return cls(words, counts.sum(axis=0), document_frequency, lengths)
@@ -70,3 +71,9 @@ class FrequencyLimits:
     def to_record(self) -> dict[str, Any]:
         """Return the limits as JSON values."""
         return {name: np.asarray(limit).tolist() for name, limit in vars(self).items()}
+
+
+class LimitsRecord(TypedDict, total=False):
+    """What is read back of :meth:`FrequencyLimits.to_record`."""
+
+    min_count: Count

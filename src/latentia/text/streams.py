@@ -10,10 +10,8 @@ import numpy as np
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute.jit import kernel
 from latentia.text.tokenizer import tokenizer_named
-from latentia.text.tokens import Tokens
+from latentia.text.tokens import BREAK, Tokens
 
-#: The number that ends a line.
-BREAK = -1
 _NEWLINE = b"\xff"  # never part of UTF-8
 _MAX_CHUNKS = 500_000  # remembered at a time
 _TOKENS_PER_PIECE = 1 << 20

@@ -18,6 +18,9 @@ from latentia.core.errors import LatentiaError
 from latentia.text.counts import canonical
 from latentia.text.tokenizer import tokenizer_named
 
+#: The number that ends a line, in a stream of tokens.
+BREAK = -1
+
 
 @dataclass(frozen=True)
 class Tokens:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
+import msgspec
 import numpy as np
+from msgspec import Meta
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.records import Amount
 from latentia.text.statistics import BIN_STARTS, TermStatistics
 from latentia.text.stop_words import StopList
 from latentia.text.tokens import places_in
@@ -17,6 +20,14 @@ from latentia.text.tokens import places_in
 _MAX_COMMON = 2000
 _COMMON_DOCUMENTS = 10
 _MARK = "<unk>"  # which a text may hold as a word, and a sentence model reads as an unknown one
+
+
+class _Record(TypedDict):
+    counts: list[Amount]
+    common: dict[str, Amount]
+    n_novel: Amount
+    escape_rate: Annotated[float, Meta(ge=0, le=1)]
+    lengths: list[Amount]
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class TrainingCounts:
     def of(
         cls, statistics: TermStatistics, vocabulary: Sequence[str], stop: StopList, min_count: int
     ) -> TrainingCounts:
-        """Divide a census."""
+        """Divide a text's terms."""
         places = places_in(statistics.words, vocabulary)
         totals, document_frequency = statistics.totals, statistics.document_frequency
         inside = np.zeros(len(totals), bool)
@@ -68,7 +79,7 @@ class TrainingCounts:
         )
 
     def to_record(self) -> dict[str, Any]:
-        """Return the usage as JSON values."""
+        """Return the counts as JSON values."""
         lists = {"counts": self.counts, "lengths": np.trim_zeros(self.lengths, "b")}
         return vars(self) | {
             name: [int(each) if each.is_integer() else each for each in values.tolist()]
@@ -80,6 +91,7 @@ class TrainingCounts:
         """Check and undo :meth:`to_record`. A model may have been stored without one."""
         if record is None:
             return None
+        msgspec.convert(record, _Record)
         counts, lengths = (np.array(record[name], np.float64) for name in ("counts", "lengths"))
         if len(counts) != n_words:
             raise LatentiaError("its word counts do not fit its vocabulary")

@@ -1,28 +1,163 @@
-"""The mixture of unigrams."""
+"""The mixture of unigrams, p(w) = Σ_k π_k Π_w φ_kw^n_w, fitted by EM.
+
+    E step   r_dk ∝ π_k Π_w φ_kw^n_dw
+    M step   φ_kw ∝ Σ_d r_dk n_dw + smoothing,   π_k ∝ Σ_d r_dk + 1
+
+It is from Nigam, McCallum, Thrun and Mitchell (2000), "Text classification from labeled and
+unlabeled documents using EM".
+
+A document of a hundred words picks its topic with near certainty, so plain EM freezes within a few
+steps of wherever it starts. The first steps are therefore tempered, as in Ueda and Nakano (1998),
+"Deterministic annealing EM algorithm": they treat a document as if it held only a few tokens, then
+more and more. They also have extra topics (see :mod:`.fitting.merging`).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from latentia.core.arrays import Counts, Floats, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.compute.threads import map_rows
-from latentia.core.convergence import History
+from latentia.core.convergence import History, Stopping
 from latentia.core.errors import LatentiaError
-from latentia.core.estimator import ScoringOptions
+from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions
+from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
 from latentia.text.bags import row_shards
-from latentia.topics import mixture_training
-from latentia.topics.fitting.context import FitContext, stopping_of
+from latentia.topics.fitting.context import FitContext
+from latentia.topics.fitting.e_step import EStep, add_responsibilities, to_fixed_point
+from latentia.topics.fitting.merging import merge, n_initial_topics
 from latentia.topics.inference.scoring import Scores
-from latentia.topics.model import TopicModel, distributions
+from latentia.topics.iterative import IterativeModel
+from latentia.topics.model import distributions
+
+_WARM_UP = 40  # steps
+# The most tokens that a document counts for, at the start and the end of the warm-up.
+_FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0
+
+_SHARD_ENTRIES = 100_000
+_TINY = 1e-100  # keeps an unsmoothed topic's logarithms finite
 
 
-class Mixture(TopicModel):
+def _log_parameters(topic_word: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return log φ as words × topics, and log π."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.ascontiguousarray(topic_word.T)), np.log(weights)
+
+
+class _State(Schema):
+    responsibilities: Floats
+    topic_word: Floats
+    weights: Floats
+
+
+class MixtureEM:
+    """The parameters of a mixture, and each document's responsibilities."""
+
+    schema: ClassVar[type[Schema]] = _State
+
+    def __init__(
+        self, counts: Counts, n_topics: int, smoothing: float, context: FitContext
+    ) -> None:
+        self._n_topics, self._smoothing, self._context = n_topics, smoothing, context
+        self._lengths, by_word = counts.sum(axis=1), counts.T.tocsr()
+        self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
+        self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
+        start = context.rng.dirichlet(np.full(n_initial_topics(n_topics), 0.1), counts.shape[0])
+        self._state = _State(start, np.zeros(0), np.zeros(0))
+
+    def run(self, stopping: Stopping) -> History:
+        """Anneal, merge the extra topics, and then take plain EM steps until they gain little."""
+        warm_up = min(_WARM_UP, stopping.max_iter // 2)
+        max_lengths = np.geomspace(_FIRST_LENGTH, _LAST_LENGTH, warm_up)
+        with self._context.iterations(self, stopping) as loop:
+            for step in loop:
+                if step == warm_up:
+                    self._merge_extra_topics()
+                self._m_step()
+                if step < warm_up:
+                    self._e_step(max_lengths[step])
+                else:
+                    loop.record(self._e_step(np.inf))
+        return loop.history
+
+    def _word_topic(self) -> Floats:
+        responsibilities, workers = self._state.responsibilities, self._context.workers
+        return np.vstack(list(workers.map(lambda part: part @ responsibilities, self._words)))
+
+    def _m_step(self) -> None:
+        state = self._state
+        state.topic_word = normalised(self._word_topic().T, plus=self._smoothing + _TINY)
+        state.weights = normalised(state.responsibilities.sum(axis=0), plus=1)
+
+    def _e_step(self, max_length: float) -> float:
+        """Count no document for more than ``max_length`` tokens. Return the objective per token."""
+        log_topics, log_weights = _log_parameters(self._state.topic_word, self._state.weights)
+
+        def expect(shard: tuple[slice, Counts]) -> float:
+            rows, counts = shard
+            inverse_temperature = 1 / np.maximum(1, self._lengths[rows, None] / max_length)
+            # While the words count for little, unequal weights would let one topic take everything.
+            joint = inverse_temperature * (counts @ log_topics) + log_weights * np.isinf(max_length)
+            self._state.responsibilities[rows] = softmax(joint, axis=1)
+            return float(logsumexp(joint, axis=1).sum())
+
+        total = sum(self._context.workers.map(expect, self._documents))
+        prior = self._smoothing * log_topics.sum() + log_weights.sum()
+        return float((total + prior) / self._lengths.sum())
+
+    def _merge_extra_topics(self) -> None:
+        before = self._state.responsibilities
+        tables, width = (before * self._lengths[:, None], self._word_topic()), before.shape[1]
+        _, groups = merge(*tables, width, self._n_topics, self._context.workers)
+        membership = csr_array((np.ones(width), (np.arange(width), groups)))
+        self._state.responsibilities = np.ascontiguousarray(before @ membership)
+
+    def state(self) -> _State:
+        """Return all that steps change."""
+        return self._state
+
+    def restore(self, state: _State) -> None:
+        """Undo :meth:`state`."""
+        state.responsibilities = state.responsibilities.reshape(len(self._lengths), -1)
+        self._state = state
+
+
+class MixtureEStep(EStep):
+    """The same E step over shards. Once prepared, it holds log φ and log π."""
+
+    @staticmethod
+    def new_table(n_words: int, n_topics: int) -> Floats:
+        """Return float64 zeros."""
+        return np.zeros((n_words, n_topics))
+
+    def prepared(self, smoothing: float, n_documents: Floats) -> tuple[Self, float]:
+        """Take logarithms."""
+        log_topics, log_weights = (
+            np.log(self.table, out=self.table),
+            np.log(normalised(n_documents, plus=1)),
+        )
+        return replace(self, prior=log_weights), smoothing * log_topics.sum() + log_weights.sum()
+
+    def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
+        """Divide each document among the topics by its responsibilities."""
+        weights = softmax(joint := counts @ self.table + self.prior, axis=1)
+        add_responsibilities(
+            counts.indptr, counts.indices, counts.data, weights, self.table[:0], total
+        )
+        total[-2] += to_fixed_point(weights).sum(axis=0)
+        return np.asarray(logsumexp(joint, axis=1))
+
+
+@dataclass(eq=False, repr=False)
+class Mixture(IterativeModel, Codable):
     """A mixture of unigrams, fitted by EM: each document has one topic. Its likelihood is exact.
 
     :meth:`transform` gives the posterior probability of each topic.
@@ -59,30 +194,25 @@ class Mixture(TopicModel):
            [0.5, 0.5]])
     """
 
-    _kind = "mixture"
-    _methods = ("exact", "document_completion")
+    kind = "mixture"
+    _learned = ("weights_",)
+    _e_step = MixtureEStep
     _bytes_for = (0, 36, 20, 32, 16)
 
-    smoothing: float
-
-    def __init__(
-        self,
-        n_components: int = 20,
-        *,
-        smoothing: float = 0.2,
-        max_iter: int = 300,
-        tol: float = 1e-5,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_components: int = 20
+    _: KW_ONLY
+    smoothing: float = 0.2
+    max_iter: int = 300
+    tol: float = 1e-5
+    random_state: Seed = None
+    n_jobs: int | None = None
 
     @classmethod
     def from_parameters(
         cls, topic_word: ArrayLike, weights: ArrayLike, vocabulary: Iterable[str] | None = None
     ) -> Self:
         """Make a model from topics × words probabilities and each topic's prior probability."""
-        model = cls._with_topics(topic_word, vocabulary)
+        model: Self = cls._with_topics(topic_word, vocabulary)
         model._set_weights(weights)
         return model
 
@@ -93,30 +223,32 @@ class Mixture(TopicModel):
                 f"There are {len(self.weights_)} weights for {len(self.topic_word_)} topics."
             )
 
-    def _conclude(
-        self, word_topic: Floats, n_documents: Floats, smoothing: float, prior: Floats
+    def _priors(self) -> tuple[float, Floats]:
+        return float(self.smoothing), np.zeros(len(self.topic_word_))
+
+    def _for_pilot(self, share: float) -> tuple[dict[str, Any], float]:
+        # The whole corpus's smoothing would empty a sample's small topics.
+        return {"smoothing": share * check_float("smoothing", self.smoothing)}, share
+
+    def _take_counts(
+        self, word_topic: Floats, n_documents: Floats, beta: float, alpha: Floats
     ) -> None:
-        super()._conclude(word_topic, n_documents, smoothing, prior)
+        super()._take_counts(word_topic, n_documents, beta, alpha)
         self.weights_ = normalised(n_documents, plus=1)
 
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
-        stopping, smoothing = (
-            stopping_of(self, mixture_training.WINDOW),
-            check_float("smoothing", self.smoothing),
-        )
-        warm_up = min(mixture_training.WARM_UP, stopping.max_iter // 2)
-        training = mixture_training.MixtureEM(
-            counts, self._n_topics(), smoothing, context.rng, context.workers, warm_up
-        )
-        run = context.converge(training, stopping)
-        self.topic_word_, self.weights_ = training.topic_word, training.weights
-        return training.responsibilities * counts.sum(axis=1)[:, None], run
+        self._require_memory(counts)
+        stopping, smoothing = self._stopping(window=1), check_float("smoothing", self.smoothing)
+        em = MixtureEM(counts, self._n_topics(), smoothing, context)
+        history, state = em.run(stopping), em.state()
+        self.topic_word_, self.weights_ = state.topic_word, state.weights
+        return state.responsibilities * counts.sum(axis=1)[:, None], history
 
     def _prior_shares(self) -> Floats:
         return self.weights_
 
     def _weigher(self) -> Callable[[Counts], Floats]:
-        log_topics, log_weights = mixture_training.log_parameters(self.topic_word_, self.weights_)
+        log_topics, log_weights = _log_parameters(self.topic_word_, self.weights_)
 
         def posterior(counts: Counts) -> Floats:
             joint = counts @ log_topics + log_weights
@@ -125,8 +257,8 @@ class Mixture(TopicModel):
 
         return posterior
 
-    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        log_topics, log_weights = mixture_training.log_parameters(self.topic_word_, self.weights_)
+    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+        log_topics, log_weights = _log_parameters(self.topic_word_, self.weights_)
 
         def score(rows: slice) -> Floats:
             return np.asarray(logsumexp(counts[rows] @ log_topics + log_weights, axis=1))
@@ -137,10 +269,14 @@ class Mixture(TopicModel):
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return rng.multinomial(1, self.weights_, n_documents).astype(np.float64)
 
-    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
+        """Code each document's topic under its exact posterior."""
+        return builder.mixture(self.topic_word_, self.weights_)
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()
         return state, arrays | {"weights": self.weights_}
 
-    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         super()._restore(state, arrays)
         self._set_weights(arrays["weights"])

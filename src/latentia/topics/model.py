@@ -1,4 +1,7 @@
-"""What the bag-of-words models share: reading input, scoring, sampling and their stored state."""
+"""What the bag-of-words models share: reading input, scoring, sampling and their stored state.
+
+A new one subclasses :class:`TopicModel`, sets ``kind`` and writes the three abstract methods.
+"""
 
 from __future__ import annotations
 
@@ -6,31 +9,38 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any, ClassVar, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
 from latentia.core.convergence import History
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import ScoringOptions
+from latentia.core.estimator import check_fitted, open_checkpoint
+from latentia.core.interface import ScoringOptions, ScoringSpec
+from latentia.core.storage.snapshot import flatten
+from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_int, check_random_state
-from latentia.text import bags
-from latentia.text.corpus import Corpus
-from latentia.text.lexicon import Lexicon, as_input
+from latentia.text.bags import integer_counts, row_shards, without_impossible
+from latentia.text.corpus import AbstractCorpus, Corpus, by_position
+from latentia.text.lexicon import Lexicon, as_training_data
+from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
 from latentia.text.statistics import TermStatistics
 from latentia.text.training_counts import TrainingCounts
-from latentia.topics.analysis import Analysis
-from latentia.topics.fitting import context as fitting
+from latentia.topics.fitting.context import FitContext, FitResult
 from latentia.topics.inference import scoring
-from latentia.topics.inference.mixing import log_probability
-from latentia.topics.inference.scoring import Scores
+from latentia.topics.inference.scoring import Scorer, Scores
+from latentia.topics.inspection.analysis import TopicAnalysis
+from latentia.topics.inspection.examples import best_documents
+from latentia.topics.records import FitSummary
 
 _BYTES_PER_DRAW = 50
 _DEFAULT_LENGTH = 50.0  # of a sampled document, for a model that has seen none
@@ -55,58 +65,45 @@ def distributions(name: str, values: ArrayLike, ndim: int) -> Floats:
 
 
 def _name_of(data: object) -> str:
-    return str(getattr(data, "_origin", {"path": "The input"}).get("path", "The corpus"))
+    return str(getattr(data, "origin", {"path": "The input"}).get("path", "The corpus"))
 
 
-class TopicModel(Analysis):
+class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
     """A model in which each topic is a distribution over words."""
 
-    _family = "topics"
+    scoring = ScoringSpec(("exact", "document_completion"), options=("client",))
+    _input_tags: ClassVar = {"sparse": True, "positive_only": True}
     _algorithm: ClassVar[str] = "em"
-    #: The bytes that a fit takes for each token, each non-zero count, and each cell of tables of
-    #: documents × topics, words × topics and topics × topics.
-    _bytes_for: ClassVar[tuple[int, ...]] = (0, 0, 0, 0, 0)
 
     n_features_in_: int
 
     @abstractmethod
-    def _fit(
-        self, counts: Counts, context: fitting.FitContext
-    ) -> tuple[Floats | Integers, History | None]:
-        """Set the parameters. Return each document's tokens by topic, and how the fit went."""
-
-    def _n_topics(self) -> int:
-        return check_int("n_components", getattr(self, "n_components", 1))
-
-    def _smoothing(self) -> tuple[float, Floats]:
-        """Return what is added to a word's count in a topic, and to a topic's in a document."""
-        amounts = (float(getattr(self, name, 0)) for name in ("smoothing", "doc_smoothing"))
-        return next(amounts), np.full(len(self.topic_word_), next(amounts))
-
-    def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Any:
-        """Return counts that guide the first topics, as words × topics, or None."""
-        return None
-
-    def _conclude(
-        self, word_topic: Floats, n_documents: Floats, smoothing: float, prior: Floats
-    ) -> None:
-        """Set the parameters from expected counts."""
-        self.topic_word_ = normalised(word_topic.T, plus=max(smoothing, 1e-12))
+    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats | Integers, History | None]:
+        """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went."""
 
     @abstractmethod
     def _weigher(self) -> Callable[[Counts], Floats]:
         """Return the function from some documents' counts to their topic weights."""
 
     @abstractmethod
-    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        """Score whole documents by one of ``_methods`` other than document completion."""
+    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+        """Score whole documents by one of ``scoring.methods`` other than document completion."""
 
-    @abstractmethod
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> FitResult:
+        """Set the parameters from shards. ``totals`` are the tokens of each word."""
+        raise LatentiaError(
+            f"{type(self).__name__} is fitted in memory. Give no shards or cluster."
+        )
+
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         """Draw the topic weights of new documents."""
+        raise LatentiaError(
+            f"{type(self).__name__} has no prior over topic weights, so it cannot draw a new "
+            "document. Fit LDA."
+        )
 
     def _default_method(self, counts: Counts) -> str:
-        return "exact"
+        return self.scoring.default
 
     def _usable(self, counts: Counts) -> Counts:
         """Return the counts in the form that this model can work on."""
@@ -135,106 +132,90 @@ class TopicModel(Analysis):
         client : dask.distributed.Client or address, optional
             Run the large-corpus algorithm on this cluster.
         """
-        data = X if isinstance(X, ShardedCorpus) else as_input(X)
-        data = Corpus(data) if isinstance(data, list) else data
-        corpus = data if isinstance(data, Corpus | ShardedCorpus) else None
-        lexicon = (
-            Lexicon.of_words(None, data.shape[1]) if corpus is None else Lexicon.of_corpus(corpus)
+        data = as_training_data(X)
+        if isinstance(data, AbstractCorpus):
+            lexicon, statistics = Lexicon.of_corpus(data), data.term_statistics()
+            describe, word_options = data.describer(), data.word_options()
+            if_empty = (
+                "Check the text column, lower the minimum count, or set the language to none."
+            )
+        else:
+            lexicon, describe, word_options = Lexicon.of_words(None, data.shape[1]), by_position, {}
+            statistics, if_empty = TermStatistics.of(data, lexicon.words), "Every count is zero."
+        seen = TrainingCounts.of(
+            statistics, lexicon.words, lexicon.stop, word_options.get("min_count", 1)
         )
-        statistics = (
-            TermStatistics.of(data, lexicon.words) if corpus is None else corpus.term_statistics()
-        )
-        usage = TrainingCounts.of(
-            statistics, lexicon.words, lexicon.stop, corpus._limits.min_count if corpus else 1
-        )
-        source, totals = self._source(data, usage.counts, client)
+        source, totals = self._source(data, seen.counts, client)
         if not totals.any():
-            cause = "Check the text column, lower the minimum count, or set the language to none."
-            cause = cause if corpus else "Every count is zero."
-            raise LatentiaError(f"{_name_of(data)} has no words left to fit. {cause}")
-        describe = corpus._describer() if corpus else lambda row: (str(row + 1), "")
-        streams = isinstance(source, Stream)
-        shape = (
-            (statistics.document_frequency, statistics.lengths)
-            if streams
-            else (source.indptr, source.indices, source.data)
-        )
-        keeper, rng = self._keeper(checkpoint, resume, (totals, *shape))
+            raise LatentiaError(f"{_name_of(data)} has no words left to fit. {if_empty}")
+        if streams := isinstance(source, Stream):
+            fingerprint = [totals, statistics.document_frequency, statistics.lengths]
+        else:
+            fingerprint = [totals, source.indptr, source.indices, source.data]
+        opened, rng = open_checkpoint(self, checkpoint, resume, fingerprint)
         with ThreadPool(getattr(self, "n_jobs", 1)) as workers:
-            context = fitting.FitContext(lexicon, rng, workers, keeper)
+            context = FitContext(lexicon, describe, rng, workers, opened, client)
             if streams:
-                outcome = self._fit_stream(source, totals, describe, context, client)
+                result = self._fit_stream(source, totals, context)
             else:
-                outcome = fitting.in_memory(self, source, describe, context)
-        self._adopt(lexicon)
-        self._usage, self._summary = (
-            usage,
-            {
-                "algorithm": outcome.algorithm,
-                "n_documents": data.shape[0],
-                "n_tokens": float(totals.sum()),
-                "topic_shares": normalised(outcome.topic_tokens).tolist(),
-                "best_documents": outcome.examples,
-                "word_options": corpus._word_options() if corpus else {},
-            },
-        )
-        if outcome.run is not None:
-            self._note(outcome.run)
+                doc_topic, history = self._fit(source, context)
+                examples = best_documents(doc_topic, source.sum(axis=1), describe)
+                result = FitResult(
+                    self._algorithm, doc_topic.sum(axis=0, dtype=float), examples, history
+                )
+        summary = {
+            "algorithm": result.algorithm,
+            "n_documents": data.shape[0],
+            "n_tokens": float(totals.sum()),
+            "topic_shares": normalised(result.topic_tokens).tolist(),
+            "best_documents": result.examples,
+            "word_options": word_options,
+        }
+        self._adopt(lexicon, summary | flatten(result.history or {}, {}), seen)
         return self
 
     def _source(self, data: Any, totals: Floats, client: Any) -> tuple[Any, Floats]:
         """Return the counts or the stream that a fit works on, and the tokens of each word."""
         if isinstance(data, ShardedCorpus):
-            return data._stream(), totals
-        usable = self._usable if client is None else bags.integer_counts
+            return data.stream(), totals
+        usable = self._usable if client is None else integer_counts
         counts = usable(data.counts if isinstance(data, Corpus) else data)
         return counts if client is None else Stream.of_counts(counts), counts.sum(axis=0)
 
-    def _fit_stream(
-        self,
-        stream: Stream,
-        totals: Floats,
-        describe: fitting.Describe,
-        context: fitting.FitContext,
-        client: Any,
-    ) -> fitting.FitResult:
-        return fitting.streamed(self, stream, totals, describe, context, client)
-
-    def _adopt(self, lexicon: Lexicon) -> None:
-        self._lexicon, self.n_features_in_, self._summary = lexicon, len(lexicon.words), {}
-        self._usage = None
-
-    def _note(self, run: History) -> None:
-        self.n_iter_, self.converged_ = run.n_iter, run.converged
-        self._summary |= {
-            "n_iter": run.n_iter,
-            "converged": run.converged,
-            "objective": [list(pair) for pair in run.objective],
-        }
+    def _adopt(
+        self, lexicon: Lexicon, summary: dict[str, Any], seen: TrainingCounts | None
+    ) -> None:
+        self._lexicon, self._summary, self._training_counts = lexicon, summary, seen
+        self.n_features_in_ = len(lexicon.words)
+        if "n_iter" in summary:
+            self.n_iter_, self.converged_ = summary["n_iter"], summary["converged"]
 
     @classmethod
     def _with_topics(cls, topic_word: ArrayLike, vocabulary: Iterable[str] | None) -> Self:
         model = cls()
         model.topic_word_ = distributions("topic_word", topic_word, ndim=2)
         n_topics, width = model.topic_word_.shape
-        model._adopt(Lexicon.of_words(vocabulary, width))
+        model._adopt(Lexicon.of_words(vocabulary, width), {}, None)
         return model.set_params(n_components=n_topics)
 
     def _weights(self, counts: Counts, n_jobs: int | None) -> Floats:
-        counts, _ = bags.without_impossible(self._usable(counts), self.topic_word_)
+        counts, _ = without_impossible(self._usable(counts), self.topic_word_)
         weigh = self._weigher()
-        parts = bags.row_shards(counts, max(500, 1e6 / len(self.topic_word_)))
+        parts = row_shards(counts, max(500, 1e6 / len(self.topic_word_)))
         return map_rows(lambda rows: weigh(counts[rows]), parts, n_jobs, "Inferring topics")
 
+    @configurable_output
     def transform(self, X: Any) -> Floats:
         """Return each document's topic weights, which sum to one. An empty one keeps its row."""
         parts = list(self._weights_by_shard(X))
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
+    def _rows(self, X: Any) -> Iterable[Floats]:
+        return chain.from_iterable(self._weights_by_shard(X))
+
     def _weights_by_shard(self, X: Any) -> Iterator[Floats]:
-        self._check_fitted()
         n_unknown = n_known = 0
-        for bag in self._lexicon.bags(X, type(self).__name__)():
+        for bag in self._bags(X)():
             n_unknown, n_known = n_unknown + bag.n_unknown, n_known + bag.counts.nnz
             yield self._weights(bag.counts, getattr(self, "n_jobs", 1))
         if n_unknown and not n_known:
@@ -242,18 +223,18 @@ class TopicModel(Analysis):
 
     def word_distribution(self, X: Any) -> Floats:
         """Return the smoothed p(w|d) of each document, as a dense documents × words array."""
-        return self.transform(X) @ self.topic_word_
+        return np.asarray(self.transform(X)) @ self.topic_word_
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """Return the names of the columns that :meth:`transform` gives."""
-        self._check_fitted()
+        check_fitted(self)
         return np.array([f"topic_{k}" for k in range(len(self.topic_word_))], dtype=object)
 
     def sample(
         self, n_documents: int = 1, length: int | None = None, random_state: Seed = None
     ) -> list[list[str]]:
         """Draw new documents as lists of words, by default as long as the mean one in training."""
-        self._check_fitted()
+        check_fitted(self)
         rng = check_random_state(random_state)
         if length is None:
             seen = self._summary
@@ -272,34 +253,59 @@ class TopicModel(Analysis):
         shuffled = rng.permuted(in_order.reshape(len(weights), length), axis=1)
         return [[self._lexicon.words[word] for word in row] for row in shuffled]
 
-    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
-        self._check_fitted()
+    def title(self) -> str:
+        """Return its name in a comparison."""
+        n_topics = len(self.topic_word_)
+        return super().title() + f", {n_topics} topics" * (n_topics > 1)
+
+    def _scorer(self) -> Scorer:
+        return Scorer(self.topic_word_, self._weights, self._score)
+
+    def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
+        """Return the log probability of each document's known words, given how many they are."""
+        bags = self._bags(data)
         if options.n_jobs is None:
             options = replace(options, n_jobs=getattr(self, "n_jobs", 1))
-        bags = self._lexicon.bags(data, type(self).__name__)
-        return scoring.estimate(self, bags, _name_of(data), method, options)
+        if method == "auto":
+            methods = (self._default_method(bag.counts) for bag in bags())
+            method = next((each for each in methods if each != "exact"), "exact")
+        return scoring.estimate(self._scorer(), bags(), _name_of(data), method, options)
 
-    def _predict(self, counts: Counts, weights: Floats) -> Floats:
-        """Return the log probability of each document's words under its smoothed p(w|d)."""
-        return log_probability(counts, weights, np.ascontiguousarray(self.topic_word_.T))
+    def complete(self, scored: Counts, given: Counts, options: ScoringOptions) -> Floats:
+        """Return the log probability of some of each document's tokens, given its others."""
+        job = self._scorer(), "document_completion", options
+        return scoring.score_part(job, scoring.Part(scored, given)).per_document
 
-    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def scored_lengths(self, data: Any, method: str) -> Floats:
+        """Return the tokens that :meth:`estimate` scores in each document."""
+        lengths = np.concatenate([bag.counts.sum(axis=1) for bag in self._bags(data)()])
+        return np.asarray(np.ceil(lengths / 2) if method == "document_completion" else lengths)
+
+    def baseline(
+        self, data: Any, like: Estimate, seen: TrainingCounts | None, options: ScoringOptions
+    ) -> Estimate:
+        """Return the unigram model's figure, for the event of one of this model's estimates."""
+        scorer = scoring.unigram_scorer(self.word_frequencies(seen))
+        method = "document_completion" if like.event.part_given else "exact"
+        return scoring.estimate(scorer, self._bags(data)(), _name_of(data), method, options)
+
+    def _guess_frequencies(self) -> Floats:
+        return normalised(self.fitted_topics().shares @ self.topic_word_)
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
         state: dict[str, Any] = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
-        state["usage"] = self._usage and self._usage.to_record()
+        state["usage"] = self._training_counts and self._training_counts.to_record()
         return state, {"topic_word": self.topic_word_}
 
-    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         self.topic_word_ = distributions("topic_word", arrays["topic_word"], ndim=2)
-        self._adopt(Lexicon.from_record(state["lexicon"]))
-        if self.topic_word_.shape[1] != self.n_features_in_:
+        lexicon = Lexicon.from_record(state["lexicon"])
+        if self.topic_word_.shape[1] != len(lexicon.words):
             raise LatentiaError("its topics and its vocabulary differ in size")
-        self._summary = seen = dict(state["summary"])
-        for name in ("topic_shares", "best_documents"):
-            if seen and len(seen[name]) != len(self.topic_word_):
-                raise LatentiaError(f"its topics and its {name} differ in number")
-        self._usage = TrainingCounts.from_record(state.get("usage"), self.n_features_in_)
-        if "n_iter" in seen:
-            self._note(History(seen["n_iter"], seen["converged"], seen["objective"]))
-
-    def __sklearn_tags__(self) -> Any:
-        return self._tags(sparse=True, positive_only=True)
+        if summary := msgspec.convert(state["summary"], dict[str, Any]):
+            msgspec.convert(summary, FitSummary)
+            for name in ("topic_shares", "best_documents"):
+                if len(summary[name]) != len(self.topic_word_):
+                    raise LatentiaError(f"its topics and its {name} differ in number")
+        seen = TrainingCounts.from_record(state.get("usage"), len(lexicon.words))
+        self._adopt(lexicon, summary, seen)

@@ -1,26 +1,220 @@
-"""Probabilistic latent semantic analysis."""
+"""Probabilistic latent semantic analysis, p(w|d) = Σ_k θ_dk φ_kw, fitted by EM.
+
+It is from Hofmann (1999), "Probabilistic latent semantic indexing". A step has two halves, and each
+takes a fresh E step:
+
+    θ_dk ∝ θ_dk Σ_w n_dw φ_kw / p(w|d) + document smoothing
+    φ_kw ∝ φ_kw Σ_d n_dw θ_dk / p(w|d) + word smoothing
+
+Each half raises the objective and writes only its own table, a row at a time, so threads share
+nothing. They are also the multiplicative updates of non-negative factorisation under the KL loss
+(Lee and Seung 2001).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Self
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.convergence import History
-from latentia.core.errors import LatentiaError
-from latentia.core.estimator import ScoringOptions
+from latentia.core.arrays import WIDTH, Counts, Floats, Integers, normalised, padded
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import fill, load, store
+from latentia.core.compute.simd import total as across
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.convergence import History, Stopping
+from latentia.core.interface import ScoringOptions, ScoringSpec
+from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
-from latentia.topics import plsa_training
-from latentia.topics.fitting.context import FitContext, stopping_of
+from latentia.text.bags import row_shards
+from latentia.text.counts import canonical
+from latentia.topics.fitting.context import FitContext
+from latentia.topics.fitting.e_step import EStep, add_responsibilities
+from latentia.topics.fitting.merging import merge, n_initial_topics
 from latentia.topics.inference.folding import fold_in
+from latentia.topics.inference.mixing import gradient, log_probability
 from latentia.topics.inference.scoring import Scores
-from latentia.topics.model import TopicModel
+from latentia.topics.iterative import IterativeModel
+
+_WARM_UP = 30  # steps with extra topics; see .fitting.merging
+_MEASURE_EVERY = 10
+_SHARD_ENTRIES = 60_000
+_REVIVED = 0.05  # share of the tokens that is spread evenly after the merge
+_FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
+FOLDING_STEPS = 20  # for each document of a shard
 
 
-class PLSA(TopicModel):
+class _State(Schema):
+    doc_topic: Floats = msgspec.field(name="theta")
+    word_topic: Floats = msgspec.field(name="phi")
+    n_topics: int = msgspec.field(name="width")
+
+
+class PlsaEM:
+    """The two tables of pLSA: ``doc_topic`` is θ and ``word_topic`` is φ, both padded."""
+
+    schema: ClassVar[type[Schema]] = _State
+
+    def __init__(
+        self,
+        counts: Counts,
+        n_topics: int,
+        smoothing: float,
+        doc_smoothing: float,
+        rng: np.random.Generator,
+        workers: ThreadPool,
+    ) -> None:
+        self._workers = workers
+        self._smoothing, self._doc_smoothing = smoothing, doc_smoothing
+        self._by_document = counts.astype(np.float32)
+        self._by_word = canonical(self._by_document.T.tocsr())
+        self._n_tokens = float(counts.sum())
+        self._document_shards = row_shards(self._by_document, _SHARD_ENTRIES)
+        self._word_shards = row_shards(self._by_word, _SHARD_ENTRIES)
+        self._n_kept, n_topics = n_topics, n_initial_topics(n_topics)
+        noise = rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
+        self._start(
+            np.ones((counts.shape[0], n_topics), np.float32),
+            (counts.sum(axis=0)[:, None] + 1) * noise,
+        )
+
+    def _start(self, doc_topic: Floats, word_topic: Floats) -> None:
+        """Set θ and φ from positive tables of tokens."""
+        self.n_topics = doc_topic.shape[1]
+        self.doc_topic = padded(doc_topic / doc_topic.sum(axis=1, keepdims=True))
+        self.word_topic = padded(word_topic / word_topic.sum(axis=0, dtype=np.float64))
+
+    def run(self, stopping: Stopping, context: FitContext) -> History:
+        """Take steps with extra topics, merge those, and go on until steps gain little."""
+        warm_up = min(_WARM_UP, stopping.max_iter // 2)
+        with context.iterations(self, stopping) as loop:
+            for step in loop:
+                if step == warm_up:
+                    self._merge_extra_topics()
+                self.step()
+                if step >= warm_up and (step + 1 - warm_up) % _MEASURE_EVERY == 0:
+                    loop.record(self.objective())
+        return loop.history
+
+    def step(self) -> None:
+        """Update θ, then φ."""
+        self._workers.each(self._update_documents, self._document_shards)
+        totals = sum(self._workers.map(self._expect_words, self._word_shards))
+        self.word_topic[:, : self.n_topics] /= totals
+
+    def _expected(self, counts: Counts, rows: slice, own: Floats, other: Floats) -> Floats:
+        slopes = gradient(counts, own[rows], other, np.arange(rows.start, rows.stop))
+        return (own[rows] * slopes)[:, : self.n_topics]
+
+    def _update_documents(self, rows: slice) -> None:
+        tokens = self._expected(self._by_document, rows, self.doc_topic, self.word_topic)
+        tokens += self._doc_smoothing + _FLOOR
+        tokens /= tokens.sum(axis=1, keepdims=True)
+        self.doc_topic[rows, : self.n_topics] = np.maximum(tokens, _FLOOR)
+
+    def _expect_words(self, rows: slice) -> Floats:
+        tokens = self._expected(self._by_word, rows, self.word_topic, self.doc_topic)
+        tokens += self._smoothing + _FLOOR * self._n_tokens
+        self.word_topic[rows, : self.n_topics] = tokens
+        return np.asarray(tokens.sum(axis=0, dtype=np.float64))
+
+    def objective(self) -> float:
+        """Return the log likelihood plus the smoothing's log prior, per token."""
+
+        def of_documents(rows: slice) -> float:
+            weights = self.doc_topic[rows]
+            return float(log_probability(self._by_document[rows], weights, self.word_topic).sum())
+
+        total = sum(self._workers.map(of_documents, self._document_shards))
+        for smoothing, table in (
+            (self._smoothing, self.word_topic),
+            (self._doc_smoothing, self.doc_topic),
+        ):
+            if smoothing:
+                total += smoothing * np.log(table[:, : self.n_topics]).sum(dtype=np.float64)
+        return float(total / self._n_tokens)
+
+    def _merge_extra_topics(self) -> None:
+        doc_topic, word_topic = self.doc_topic, self.word_topic
+        doc_topic *= self._by_document.sum(axis=1)[:, None]
+        word_topic *= doc_topic.sum(axis=0)
+        kept, _ = merge(doc_topic, word_topic, self.n_topics, self._n_kept, self._workers)
+        # A weight near zero takes EM many steps to revive, so every cell gets a little back.
+        revived = _REVIVED * self._n_tokens / self._n_kept
+        self._start(
+            doc_topic[:, kept] + revived / len(doc_topic),
+            word_topic[:, kept] + revived / len(word_topic),
+        )
+
+    def state(self) -> _State:
+        """Return all that steps change."""
+        return _State(self.doc_topic, self.word_topic, self.n_topics)
+
+    def restore(self, state: _State) -> None:
+        """Undo :meth:`state`."""
+        self.n_topics = width = state.n_topics
+        self.doc_topic = padded(state.doc_topic[:, :width].reshape(len(self.doc_topic), width))
+        self.word_topic = padded(state.word_topic[:, :width].reshape(len(self.word_topic), width))
+
+
+class PlsaEStep(EStep):
+    """The E step over shards, which folds each document in afresh. ``prior`` smooths θ."""
+
+    leaves_fold_out = False
+
+    def prepared(self, smoothing: float, n_documents: Floats) -> tuple[Self, float]:
+        """Add the smoothing's log prior."""
+        return self, smoothing * np.log(self.table[:, : len(self.prior)]).sum(dtype=np.float64)
+
+    def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
+        """Divide each count among the topics by θ_dk φ_kw."""
+        smoothing, layout = float(self.prior[0]), (counts.indptr, counts.indices, counts.data)
+        weights = np.zeros((len(rows), self.table.shape[1]), np.float32)
+        _fold(*layout, self.table, len(self.prior), np.float32(smoothing), weights)
+        logs = add_responsibilities(*layout, weights, self.table, total)
+        weights = weights[:, : len(self.prior)]
+        return logs + smoothing * np.log(weights, dtype=float).sum(axis=1) if smoothing else logs
+
+
+@kernel
+def _fold(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    table: Floats,
+    n_topics: int,
+    smoothing: np.float32,
+    weights: Floats,
+) -> None:
+    """Fit each document's θ by EM from an even start, while its words' rows are in the cache."""
+    width = table.shape[1]
+    slopes = np.zeros(width, np.float32)
+    for row in range(len(weights)):
+        theta = weights[row]
+        for k in range(n_topics):
+            theta[k] = 1 / n_topics
+        for _ in range(FOLDING_STEPS):
+            for entry in range(indptr[row], indptr[row + 1]):
+                start, running = np.int64(indices[entry]) * width, fill(0)
+                for k in range(0, width, WIDTH):
+                    running = running + load(theta, k) * load(table, start + k)
+                ratio = fill(np.float32(data[entry]) / across(running))
+                for k in range(0, width, WIDTH):
+                    store(slopes, k, load(slopes, k) + ratio * load(table, start + k))
+            mass = np.float32(0)
+            for k in range(n_topics):
+                theta[k], slopes[k] = theta[k] * slopes[k] + smoothing + _FLOOR, 0
+                mass += theta[k]
+            for k in range(n_topics):
+                theta[k] /= mass
+
+
+@dataclass(eq=False, repr=False)
+class PLSA(IterativeModel):
     """pLSA, fitted by EM: p(w|d) = Σ_k p(k|d) p(w|k).
 
     :meth:`transform` is folding-in: it fits p(k|d) with the topics held fixed. The model gives a
@@ -60,25 +254,19 @@ class PLSA(TopicModel):
     array([[0.375, 0.375, 0.25 ]])
     """
 
-    _kind = "plsa"
-    _methods = ("fold_in", "document_completion")
+    kind = "plsa"
+    scoring = ScoringSpec(("fold_in", "document_completion"), "document_completion", ("client",))
+    _e_step = PlsaEStep
     _bytes_for = (0, 24, 10, 24, 16)
 
-    smoothing: float
-    doc_smoothing: float
-
-    def __init__(
-        self,
-        n_components: int = 20,
-        *,
-        smoothing: float = 0.05,
-        doc_smoothing: float = 0.0,
-        max_iter: int = 1000,
-        tol: float = 5e-5,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_components: int = 20
+    _: KW_ONLY
+    smoothing: float = 0.05
+    doc_smoothing: float = 0.0
+    max_iter: int = 1000
+    tol: float = 5e-5
+    random_state: Seed = None
+    n_jobs: int | None = None
 
     @classmethod
     def from_parameters(
@@ -88,31 +276,28 @@ class PLSA(TopicModel):
         return cls._with_topics(topic_word, vocabulary).set_params(doc_smoothing=0.0)
 
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
-        n_topics, stopping = self._n_topics(), stopping_of(self, plsa_training.WINDOW)
+        self._require_memory(counts)
+        n_topics, stopping = self._n_topics(), self._stopping(window=2)
         smoothing = check_float("smoothing", self.smoothing)
         doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
-        warm_up = min(plsa_training.WARM_UP, stopping.max_iter // 2)
-        training = plsa_training.PlsaEM(
-            counts, n_topics, smoothing, doc_smoothing, context.rng, context.workers, warm_up
-        )
-        run = context.converge(training, stopping)
-        self.topic_word_ = normalised(training.word_topic[:, :n_topics].T)
-        tokens = training.doc_topic[:, :n_topics]
+        em = PlsaEM(counts, n_topics, smoothing, doc_smoothing, context.rng, context.workers)
+        history = em.run(stopping, context)
+        self.topic_word_ = normalised(em.word_topic[:, :n_topics].T)
+        tokens = em.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]
-        return tokens, run
+        return tokens, history
+
+    def _priors(self) -> tuple[float, Floats]:
+        return float(self.smoothing), np.full(len(self.topic_word_), float(self.doc_smoothing))
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         word_topic = np.ascontiguousarray(self.topic_word_.T)
         smoothing = check_float("doc_smoothing", self.doc_smoothing)
         return lambda counts: fold_in(counts, word_topic, smoothing)
 
-    def _default_method(self, counts: Counts) -> str:
-        return "document_completion"
-
-    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        return Scores(self._predict(counts, self._weights(counts, options.n_jobs)), "not_a_bound")
-
-    def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
-        raise LatentiaError(
-            "pLSA has no prior over topic weights, so it cannot draw a new document. Fit LDA."
+    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+        weights, word_topic = (
+            self._weights(counts, options.n_jobs),
+            np.ascontiguousarray(self.topic_word_.T),
         )
+        return Scores(log_probability(counts, weights, word_topic), "not_a_bound")

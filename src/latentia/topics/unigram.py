@@ -1,22 +1,24 @@
-"""The baseline: every word drawn from one distribution."""
+"""The baseline: every word is drawn from one distribution, p(w) ∝ n_w + smoothing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.estimator import ScoringOptions
+from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions
 from latentia.core.validation import check_float
+from latentia.text.model import UNIGRAM_SMOOTHING
 from latentia.text.shards.shard import Stream
-from latentia.topics.fitting.context import Describe, FitContext, FitResult
-from latentia.topics.inference.scoring import Scores
+from latentia.topics.fitting.context import FitContext, FitResult
+from latentia.topics.inference.scoring import Scores, unigram_scorer
 from latentia.topics.model import TopicModel
 
 
-class Unigram(TopicModel):
+@dataclass(eq=False, repr=False)
+class Unigram(TopicModel, Codable):
     """One distribution over words for all documents. Its likelihood is exact.
 
     Parameters
@@ -35,16 +37,13 @@ class Unigram(TopicModel):
     array([[0.75, 0.25]])
     """
 
-    _kind = "unigram"
+    kind = "unigram"
+    scoring = replace(TopicModel.scoring, is_baseline=True)
     _algorithm = "counting"
-    _methods = ("exact", "document_completion")
 
-    def __init__(self, smoothing: float = 0.1) -> None:
-        self.smoothing = smoothing
+    smoothing: float = UNIGRAM_SMOOTHING
 
-    def _fit_stream(
-        self, stream: Stream, totals: Floats, describe: Describe, context: FitContext, client: Any
-    ) -> FitResult:
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> FitResult:
         self._fit(totals[None], context)  # the shards' index has all that it takes
         return FitResult(self._algorithm, totals.sum(keepdims=True), [[]], None)
 
@@ -56,9 +55,12 @@ class Unigram(TopicModel):
     def _weigher(self) -> Callable[[Counts], Floats]:
         return lambda counts: np.ones((counts.shape[0], 1))
 
-    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        with np.errstate(divide="ignore"):
-            return Scores(counts @ np.log(self.topic_word_[0]), "exact")
+    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+        return unigram_scorer(self.topic_word_[0]).score(counts, method, options)
+
+    def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
+        """Code documents as a mixture of one topic."""
+        return builder.mixture(self.topic_word_, np.ones(1))
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return np.ones((n_documents, 1))

@@ -2,6 +2,9 @@
 
 A word's row is (x, b, 1) and a context's is (y, 1, c), so one dot product includes the biases. Each
 row is followed by its AdaGrad sums. A round trains B tiles that share no row, in any order.
+
+The objective is from Pennington, Socher and Manning (2014), AdaGrad from Duchi, Hazan and Singer
+(2011), and the rounds from the stratified SGD of Gemulla, Nijkamp, Haas and Sismanis (2011).
 """
 
 from __future__ import annotations
@@ -9,6 +12,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from latentia.core import progress
@@ -18,11 +22,17 @@ from latentia.core.compute.simd import fill, inverse_root, load, prefetch, store
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage.checkpoint import Checkpoint, uninterrupted
+from latentia.core.storage.snapshot import Schema, flatten
 from latentia.vectors.tiles import Tiles
 
 _PREFETCH_DISTANCE = 4  # records
 _LARGEST_VALUE = 1e4  # far beyond any that fits the log of a count
 _MIN_RATE = 1e-4
+
+
+class _Progress(Schema):
+    costs: list[float]
+    rate: float
 
 
 class AdaGrad:
@@ -39,7 +49,7 @@ class AdaGrad:
         start = np.random.default_rng([seed, 0]).random((2, n_words, dim + 2), np.float32)
         self._sides[:, self._places, : dim + 2] = (start - 0.5) / dim
         self._sides[0, :, dim + 1] = self._sides[1, :, dim] = self._rows[:, self._width :] = 1
-        self._settled = self._rows.copy()
+        self._last_epoch = self._rows.copy()
         #: Each epoch's cost: half the objective over the non-zeros, summed while the rows move.
         self.costs: list[float] = []
 
@@ -63,7 +73,7 @@ class AdaGrad:
 
             def visit(block: int, offset: int = offset) -> None:
                 rows = self._blocks[0, block], self._blocks[1, block ^ offset]
-                sums[block] += _visit(self._tiles.at(block, block ^ offset), *rows, lanes, learn)
+                sums[block] += _update(self._tiles.at(block, block ^ offset), *rows, lanes, learn)
 
             workers.each(visit, range(n_blocks))
             advance(1)
@@ -78,7 +88,7 @@ class AdaGrad:
         checkpoint.restore(self._restore)
         n_blocks = self._tiles.n_blocks
         with (
-            checkpoint.keeping(self._export),
+            checkpoint.saving(self._export),
             progress.task("Training", n_epochs * n_blocks) as bar,
         ):
             bar(len(self.costs) * n_blocks)
@@ -88,43 +98,44 @@ class AdaGrad:
                 )
                 cost = self._pass(rounds.tolist(), True, workers, bar) / 2 / self._tiles.n_records
                 if self._has_diverged(cost):
-                    self._retreat()
+                    self._undo_epoch()
                     bar(-n_blocks)
                     continue
                 with uninterrupted():
-                    self._settled[:] = self._rows
+                    self._last_epoch[:] = self._rows
                     self.costs.append(cost)
                 progress.remark(f"Epoch {len(self.costs)}: cost {cost:.5f}")
                 (checkpoint.save if len(self.costs) == 1 else checkpoint.save_if_due)()
 
     def _has_diverged(self, cost: float) -> bool:
         values, sums = self._rows[:, : self._width], self._rows[:, self._width :]
-        tame = values.min() > -_LARGEST_VALUE and values.max() < _LARGEST_VALUE
+        bounded = values.min() > -_LARGEST_VALUE and values.max() < _LARGEST_VALUE
         return not (
-            tame and math.isfinite(sums.max()) and cost < 2 * [math.inf, *self.costs][-1] + 1
+            bounded and math.isfinite(sums.max()) and cost < 2 * [math.inf, *self.costs][-1] + 1
         )
 
-    def _retreat(self) -> None:
+    def _undo_epoch(self) -> None:
         if self.rate < _MIN_RATE:
             raise LatentiaError(
                 f"Training diverges in epoch {len(self.costs) + 1}, even at a learning rate of "
                 f"{self.rate:g}. Scale the counts to ordinary sizes."
             )
         self.rate = min(self.rate / 4, math.sqrt(self.rate))
-        self._rows[:] = self._settled
+        self._rows[:] = self._last_epoch
         warn(f"Epoch {len(self.costs) + 1} diverged. Taking it again at a rate of {self.rate:g}.")
 
     def _export(self) -> tuple[dict[str, Any], dict[str, Floats]]:
-        return {"costs": self.costs, "rate": self.rate}, {"rows": self._settled}
+        return flatten(_Progress(self.costs, self.rate), {}), {"rows": self._last_epoch}
 
     def _restore(self, state: dict[str, Any], arrays: dict[str, Floats]) -> None:
-        self._rows[:] = self._settled[:] = arrays["rows"].reshape(self._rows.shape)
-        self.costs, self.rate = list(state["costs"]), float(state["rate"])
+        self._rows[:] = self._last_epoch[:] = arrays["rows"].reshape(self._rows.shape)
+        saved = msgspec.convert(state, _Progress)
+        self.costs, self.rate = saved.costs, saved.rate
         progress.remark(f"Resuming after epoch {len(self.costs)}.")
 
 
 @kernel
-def _visit(records: Any, words: Floats, contexts: Floats, rates: Floats, learn: bool) -> float:
+def _update(records: Any, words: Floats, contexts: Floats, rates: Floats, learn: bool) -> float:
     """Return the records' share of the objective and, if ``learn``, take a step for each."""
     width, objective = rates.shape[1], 0.0
     for number in range(len(records)):

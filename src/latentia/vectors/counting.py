@@ -13,17 +13,16 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute.executor import Executor
 from latentia.core.compute.jit import kernel
-from latentia.core.compute.simd import prefetch
+from latentia.core.compute.simd import prefetch, trailing_zeros
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.spool import Spool
-from latentia.text.streams import BREAK
-from latentia.vectors.table import Table
+from latentia.text.tokens import BREAK
+from latentia.vectors.table import CooccurrenceTable
 
 SCALE = 720_720  # the least multiple of 1 to 16, so that 1/d is exact up to there
 _PAIRS_PER_TASK = 30_000_000
@@ -81,8 +80,8 @@ class _Counter:
         def count_shard(shard: int) -> tuple[Any, Integers, Integers]:
             rows = self.rows[shard]
             pairs = (starts[rows + 1] - starts[rows]) * (window.left + window.right)
-            room = int(np.minimum(pairs, n_words).sum())
-            return _count_rows(segment, places, starts, rows, *sides, room)
+            capacity = int(np.minimum(pairs, n_words).sum())
+            return _count_rows(segment, places, starts, rows, *sides, capacity)
 
         return count_shard
 
@@ -99,13 +98,13 @@ def count(
     spool: Spool,
     workers: ThreadPool,
     cluster: Executor | None = None,
-) -> Table:
+) -> CooccurrenceTable:
     """Count a stream of word numbers and breaks, whose words have these frequencies.
 
     Threads share out the rows of one segment. A cluster's workers take whole, smaller segments.
     """
     n_words, span = len(frequencies), window.left + window.right
-    table = Table(np.minimum(frequencies * span, n_words), SCALE, spool)
+    table = CooccurrenceTable(np.minimum(frequencies * span, n_words), SCALE, spool)
     counter, shards = _Counter(table.rows, n_words, window), range(len(table.rows))
     counted: Iterable[Iterable[tuple[Any, Integers, Integers]]]
     if cluster is None:
@@ -163,12 +162,12 @@ def _count_rows(
     words: Integers,
     left: Integers,
     right: Integers,
-    room: int,
+    capacity: int,
 ) -> tuple[Any, Integers, Integers]:
     """Return these words' rows in CSR form. ``left[d]`` is the weight at distance d on the left."""
     n_words = len(starts) - 1
     row, marks = np.zeros(n_words, np.int64), np.zeros(n_words // 64 + 1, np.int64)  # a bit a word
-    values, columns = np.empty(room, np.int64), np.empty(room, np.int32)
+    values, columns = np.empty(capacity, np.int64), np.empty(capacity, np.int32)
     ends, end = np.zeros(len(words) + 1, np.int32), 0
     for number, word in enumerate(words):
         for entry in range(starts[word], starts[word + 1]):

@@ -1,4 +1,8 @@
-"""Two linear models of the vectors, on scikit-learn's solvers: PCA and sparse codes."""
+"""Two linear models of the vectors, on scikit-learn's solvers: PCA and sparse codes.
+
+A word's code minimises ½‖v − Σ_j a_j d_j‖² + λ Σ_j a_j over a ≥ 0. Reading the atoms d_j as senses
+is from Arora, Li, Liang, Ma and Risteski (2018), "Linear algebraic structure of word senses".
+"""
 
 from __future__ import annotations
 

@@ -1,22 +1,23 @@
-"""GloVe."""
+"""GloVe (Pennington, Socher and Manning 2014): :mod:`.counting`, then :mod:`.adagrad`."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, TypedDict
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from latentia.core import progress
-from latentia.core.arrays import Floats
+from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute import memory
-from latentia.core.compute.executor import executor_for
+from latentia.core.compute.backends import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
-from latentia.core.estimator import Transformer
 from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.records import Count
 from latentia.core.validation import (
     Seed,
     check_bytes,
@@ -39,7 +40,14 @@ _BYTES_PER_VALUE = 48  # two sides with their AdaGrad sums, a copy of those, and
 _PARTS = ("word_vectors", "context_vectors", "word_bias", "context_bias")
 
 
-class GloVe(WordVectors, Transformer):
+class _FitSummary(TypedDict):
+    n_nonzeros: Count
+    objective: float
+    costs: list[float]
+
+
+@dataclass(eq=False, repr=False)
+class GloVe(WordVectors):
     """Word vectors that fit the logs of co-occurrence counts.
 
     The fit minimises Σ f(n_ij) (log n_ij − ⟨x_i, y_j⟩ − b_i − c_j)² over the counts above zero,
@@ -95,55 +103,37 @@ class GloVe(WordVectors, Transformer):
     ((7, 4), 16)
     """
 
-    _kind = "glove"
+    kind = "glove"
 
-    n_components: int
-    window: int
-    context: str
-    distance_weighting: bool
-    min_count: int
-    max_words: int | None
-    tokenizer: str | None
-    x_max: float
-    power: float
-    n_epochs: int
-    learning_rate: float
-    memory: int | str
-    temp_dir: str | os.PathLike[str] | None
-    random_state: Seed
-    n_jobs: int | None
+    n_components: int = 50
+    _: KW_ONLY
+    window: int = 15
+    context: str = "symmetric"
+    distance_weighting: bool = True
+    min_count: int = 5
+    max_words: int | None = None
+    tokenizer: str | None = None
+    x_max: float = 10.0
+    power: float = 0.75
+    n_epochs: int = 15
+    learning_rate: float = 0.05
+    memory: int | str = "3GB"
+    temp_dir: str | os.PathLike[str] | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
 
-    def __init__(
-        self,
-        n_components: int = 50,
-        *,
-        window: int = 15,
-        context: str = "symmetric",
-        distance_weighting: bool = True,
-        min_count: int = 5,
-        max_words: int | None = None,
-        tokenizer: str | None = None,
-        x_max: float = 10.0,
-        power: float = 0.75,
-        n_epochs: int = 15,
-        learning_rate: float = 0.05,
-        memory: int | str = "3GB",
-        temp_dir: str | os.PathLike[str] | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
-
-    def _reading(self) -> sources.Reading:
+    def _counting_options(self) -> sources.CountingOptions:
         reach = check_int("window", self.window, maximum=10_000)
         side = check_choice("context", self.context, ("symmetric", "left", "right"))
         window = Window(
             reach * (side != "right"), reach * (side != "left"), bool(self.distance_weighting)
         )
         most = None if self.max_words is None else check_int("max_words", self.max_words)
-        return sources.Reading(self.tokenizer, check_int("min_count", self.min_count), most, window)
+        return sources.CountingOptions(
+            self.tokenizer, check_int("min_count", self.min_count), most, window
+        )
 
-    def _room(self) -> MemoryBudget:
+    def _budget(self) -> MemoryBudget:
         if self.temp_dir is not None and not os.path.isdir(self.temp_dir):  # noqa: PTH112
             raise LatentiaError(f"{self.temp_dir}: is not a folder. Choose another temporary one.")
         return MemoryBudget(check_bytes("memory", self.memory, minimum=10_000), self.temp_dir)
@@ -176,31 +166,30 @@ class GloVe(WordVectors, Transformer):
             Tokenise and count on this cluster. Training runs here.
         """
         dim = check_int("n_components", self.n_components, maximum=100_000)
-        n_epochs, reading, room = (
-            check_int("n_epochs", self.n_epochs),
-            self._reading(),
-            self._room(),
-        )
+        n_epochs = check_int("n_epochs", self.n_epochs)
+        counting_options, budget = self._counting_options(), self._budget()
         rate = check_float("learning_rate", self.learning_rate, 1e-12, 1e30)
         weighting = check_float("x_max", self.x_max, 1e-12), check_float("power", self.power)
-        identity = {name: value for name, value in self._settings().items() if name != "n_epochs"}
+        identity = {name: value for name, value in self.settings().items() if name != "n_epochs"}
         seed = draw_seed(check_random_state(self.random_state))
-        keeper = Checkpoint(checkpoint, resume, {"model": self._kind} | identity, seed)
-        with room.spool(_TILE_SHARE) as store, ThreadPool(self.n_jobs) as workers:
-            tiles = Tiles(*weighting, keeper.seed, store)
-            with room.spool(_TABLE_SHARE) as spool, executor_for(client, workers) as pool:
-                cluster = None if client is None else pool
-                counted = sources.gather(X, vocabulary, reading, room, spool, workers, cluster)
+        opened = Checkpoint(checkpoint, resume, {"model": self.kind} | identity, seed)
+        with budget.spool(_TILE_SHARE) as store, ThreadPool(self.n_jobs) as workers:
+            tiles = Tiles(*weighting, opened.seed, store)
+            with budget.spool(_TABLE_SHARE) as spool, executor_for(client, workers) as executor:
+                cluster = None if client is None else executor
+                counted = sources.gather(
+                    X, vocabulary, counting_options, budget, spool, workers, cluster
+                )
                 memory.require(
                     _BYTES_PER_VALUE * counted.table.n_words * (dim + 16),
                     f"Training {counted.table.n_words:,} vectors of {dim:,} dimensions",
                     "Raise the minimum count, or ask for fewer dimensions.",
                 )
-                tiles.fill(counted.table, room, workers)
+                tiles.fill(counted.table, budget, workers)
             _announce(counted, tiles.n_records)
-            keeper.require("counts", tiles.digest[:16])
-            optimizer = AdaGrad(tiles, counted.table.n_words, dim, rate, keeper.seed)
-            optimizer.run(n_epochs, keeper, workers)
+            opened.require("counts", tiles.digest[:16])
+            optimizer = AdaGrad(tiles, counted.table.n_words, dim, rate, opened.seed)
+            optimizer.run(n_epochs, opened, workers)
             summary = counted.facts | {
                 "n_nonzeros": tiles.n_records,
                 "counts_digest": tiles.digest,
@@ -219,13 +208,18 @@ class GloVe(WordVectors, Transformer):
         self.n_nonzeros_, self.objective_ = seen["n_nonzeros"], seen["objective"]
         self.costs_ = list(seen["costs"])
 
-    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
         names = _PARTS if hasattr(self, "word_vectors_") else ("vectors",)
         state = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
         return state, {name: getattr(self, f"{name}_") for name in names}
 
-    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        lexicon, summary = Lexicon.from_record(state["lexicon"]), dict(state["summary"])
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        lexicon, summary = (
+            Lexicon.from_record(state["lexicon"]),
+            msgspec.convert(state["summary"], dict[str, Any]),
+        )
+        if summary.keys() - {"variance_kept"}:  # unless it was not fitted
+            msgspec.convert(summary, _FitSummary)
         if {np.shape(array)[:1] for array in arrays.values()} != {(len(lexicon.words),)}:
             raise LatentiaError("its vectors and its vocabulary differ in size")
         if "vectors" in arrays:

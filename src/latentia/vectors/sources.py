@@ -22,11 +22,13 @@ from latentia.core.storage.spool import Spool
 from latentia.text import streams
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
-from latentia.text.reading import Source, described
+from latentia.text.reading import read_source
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.writing import write_shards
+from latentia.text.source import Source, described
+from latentia.text.tokens import BREAK
 from latentia.vectors import counting, matrix_files, stanford
-from latentia.vectors.table import MemoryBudget, Table
+from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
 _TOKEN_SHARE, _SEGMENT_SHARE = 1 / 12, 1 / 4  # of the memory
@@ -34,7 +36,7 @@ _BYTES_PER_TOKEN, _MAX_PER_SEGMENT = 16, 1 << 28
 
 
 @dataclass(frozen=True)
-class Reading:
+class CountingOptions:
     """How text becomes counts."""
 
     tokenizer: str | None
@@ -47,7 +49,7 @@ class Reading:
 class Counted:
     """A table, its words, and JSON values about where it came from."""
 
-    table: Table
+    table: CooccurrenceTable
     lexicon: Lexicon
     facts: dict[str, Any] = field(default_factory=dict)
 
@@ -55,8 +57,8 @@ class Counted:
 def gather(
     data: Any,
     vocabulary: Any,
-    reading: Reading,
-    room: MemoryBudget,
+    counting_options: CountingOptions,
+    budget: MemoryBudget,
     spool: Spool,
     workers: ThreadPool,
     cluster: Executor | None = None,
@@ -64,10 +66,10 @@ def gather(
     """Return the counts of whatever ``GloVe.fit`` takes."""
     source = Source(Path(data)) if isinstance(data, str | os.PathLike) else data
     if isinstance(source, Source):
-        format = source.format or _COUNT_FORMATS.get(source.path.suffix.lower())
+        format = source.layout.format or _COUNT_FORMATS.get(source.path.suffix.lower())
         if format == "stanford":
             words = _words(vocabulary or source.path.with_name("vocab.txt")) or []
-            table = stanford.read_counts(source.path, len(words), room, spool)
+            table = stanford.read_counts(source.path, len(words), budget, spool)
             return Counted(table, Lexicon.of_words(words, len(words)))
         data = matrix_files.read(source.path, format) if format in ("npz", "mtx") else source
     if not isinstance(data, Source | ShardedCorpus):
@@ -78,26 +80,26 @@ def gather(
         raise LatentiaError("A vocabulary goes with counts. Text has its own, so leave it out.")
     numbers: dict[str, int] = {}
     name = data.path if isinstance(data, Source) else "The input"
-    with room.spool(_TOKEN_SHARE) as tokens, ExitStack() as stack:
+    with budget.spool(_TOKEN_SHARE) as tokens, ExitStack() as stack:
         if cluster is not None and isinstance(data, Source) and data.origin["format"] != "shards":
             folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(dir=room.folder)), "shards"
+                stack.enter_context(tempfile.TemporaryDirectory(dir=budget.folder)), "shards"
             )
-            write_shards(data, folder, reading.tokenizer, None, cluster)
+            write_shards(data, folder, counting_options.tokenizer, None, cluster)
             data = ShardedCorpus(folder)
-        pieces, tokenizer = _stream(data, reading.tokenizer, numbers)
+        pieces, tokenizer = _stream(data, counting_options.tokenizer, numbers)
         handles, totals = _keep(pieces, numbers, tokens)
         if isinstance(source, Source):
             progress.remark(f"Read {source.path} ({described(source.origin)}).")
-        words, kept = _choose(list(numbers), totals, reading, name)
+        words, kept = _choose(list(numbers), totals, counting_options, name)
         ranks = np.full(len(numbers) + 1, -2, np.int32)
-        ranks[kept], ranks[streams.BREAK] = np.arange(len(kept)), streams.BREAK
+        ranks[kept], ranks[BREAK] = np.arange(len(kept)), BREAK
         numbers.clear()
         # Rare words go before the window is laid over the text.
-        frequent = (ids[ids >= streams.BREAK] for ids in (ranks[tokens.get(t)] for t in handles))
-        size = min(_MAX_PER_SEGMENT, int(_SEGMENT_SHARE * room.memory / _BYTES_PER_TOKEN) + 1)
+        frequent = (ids[ids >= BREAK] for ids in (ranks[tokens.get(t)] for t in handles))
+        size = min(_MAX_PER_SEGMENT, int(_SEGMENT_SHARE * budget.memory / _BYTES_PER_TOKEN) + 1)
         table = counting.count(
-            frequent, totals[kept], reading.window, size, spool, workers, cluster
+            frequent, totals[kept], counting_options.window, size, spool, workers, cluster
         )
     n_tokens = int(totals[kept].sum())
     facts = {"n_tokens": n_tokens, "n_rare_tokens": int(totals.sum()) - n_tokens}
@@ -110,14 +112,12 @@ def _stream(
     if isinstance(data, Source):
         if (pieces := data.pieces()) is not None:
             return streams.numbered(pieces, tokenizer or "unicode", numbers), tokenizer or "unicode"
-        data = data.read(tokenizer=tokenizer, language="none")
-    if isinstance(data, ShardedCorpus) and data._in_order:
-        numbers |= {data._words[rank]: number for number, rank in enumerate(data._ranks)}
-        shards = (load() for load in data._stream().loaders)
-        return (np.insert(s.ids, s.starts[1:], streams.BREAK) for s in shards), data._tokenizer
+        data = read_source(data, tokenizer=tokenizer, language="none")
+    if isinstance(data, ShardedCorpus) and data.in_order:
+        return data.numbered(numbers), data.tokenizer
     if not isinstance(data := as_input(data), Corpus):
         data = Corpus(data, tokenizer=tokenizer, language="none")
-    return streams.renumbered(data._ordered(), numbers), data._tokenizer
+    return streams.renumbered(data.tokens(), numbers), data.tokenizer
 
 
 def _keep(
@@ -136,15 +136,17 @@ def _keep(
 
 
 def _choose(
-    words: list[str], totals: Integers, reading: Reading, name: object
+    words: list[str], totals: Integers, counting_options: CountingOptions, name: object
 ) -> tuple[list[str], list[int]]:
     """Return the frequent words and their numbers, by falling count and then by spelling."""
-    kept = sorted(np.flatnonzero(totals >= reading.min_count).tolist(), key=words.__getitem__)
-    kept = sorted(kept, key=totals.tolist().__getitem__, reverse=True)[: reading.max_words]
+    kept = sorted(
+        np.flatnonzero(totals >= counting_options.min_count).tolist(), key=words.__getitem__
+    )
+    kept = sorted(kept, key=totals.tolist().__getitem__, reverse=True)[: counting_options.max_words]
     if not kept:
         raise LatentiaError(
             f"{name} has no words left: none of its {totals.sum():,} tokens occurs "
-            f"{reading.min_count} times. Give more text, or lower the minimum count."
+            f"{counting_options.min_count} times. Give more text, or lower the minimum count."
         )
     return [words[number] for number in kept], kept
 
@@ -163,7 +165,7 @@ def _of_matrix(counts: Any, words: list[str] | None, spool: Spool) -> Counted:
         )
     lexicon, table = (
         Lexicon.of_words(words, counts.shape[0]),
-        Table(np.diff(counts.indptr), 1, spool),
+        CooccurrenceTable(np.diff(counts.indptr), 1, spool),
     )
     table.add_matrix(counts)
     return Counted(table, lexicon)

@@ -16,7 +16,7 @@ from latentia.core.storage.spool import Spool
 from latentia.io.files import TextFile
 from latentia.text import count_files
 from latentia.text.counts import canonical
-from latentia.vectors.table import MemoryBudget, Table
+from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
 _RECORDS_PER_BATCH = (1 << 10, 1 << 24)
@@ -52,13 +52,13 @@ def _records(file: TextFile, n_words: int, at_once: int) -> Iterator[Any]:
             yield records
 
 
-def read_counts(path: Path, n_words: int, room: MemoryBudget, spool: Spool) -> Table:
+def read_counts(path: Path, n_words: int, budget: MemoryBudget, spool: Spool) -> CooccurrenceTable:
     """Read records in any order, a part at a time. Records of one pair are added up."""
-    file, at_once = TextFile(path), int(np.clip(room.memory // 400, *_RECORDS_PER_BATCH))
+    file, at_once = TextFile(path), int(np.clip(budget.memory // 400, *_RECORDS_PER_BATCH))
     entries = np.zeros(n_words, np.int64)
     for records in _records(file, n_words, at_once):
         entries += np.bincount(records["row"] - 1, minlength=n_words)
-    table = Table(np.minimum(entries, n_words), 1, spool)
+    table = CooccurrenceTable(np.minimum(entries, n_words), 1, spool)
     with progress.task("Reading counts", int(entries.sum())) as advance:
         for records in _records(file, n_words, at_once):
             cells = records["count"].copy(), (records["row"] - 1, records["column"] - 1)

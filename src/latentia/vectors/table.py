@@ -41,7 +41,7 @@ def block_count(n_words: int) -> int:
     return min(_MAX_BLOCKS, 1 << (wanted.bit_length() - 1))
 
 
-class Table:
+class CooccurrenceTable:
     """Counts in shards of rows. A shard lies in one block, and is the sum of the parts added to it.
 
     ``max_entries`` bounds each row's non-zeros. A stored value is ``scale`` times its count.

@@ -13,7 +13,7 @@ from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import uniform
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.spool import Handle, Spool
-from latentia.vectors.table import MemoryBudget, Table
+from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
 #: One non-zero count. ``row`` and ``column`` are places within the tile's two blocks.
 RECORD = np.dtype([("row", "u2"), ("column", "u2"), ("log", "f4"), ("weight", "f4")])
@@ -37,11 +37,11 @@ class Tiles:
         """Return a tile's records."""
         return self._spool.get(self._handles[row_block][column_block])
 
-    def fill(self, table: Table, room: MemoryBudget, workers: ThreadPool) -> None:
+    def fill(self, table: CooccurrenceTable, budget: MemoryBudget, workers: ThreadPool) -> None:
         """Move a table's counts in. ``digest`` depends on those counts alone."""
 
         def cut(block: int) -> tuple[list[Handle], int, bytes]:
-            with room.spool(_SORTING_SHARE / workers.count) as scratch:
+            with budget.spool(_SORTING_SHARE / workers.count) as scratch:
                 return self._cut(table, block, scratch)
 
         digest = hashlib.sha256()
@@ -53,7 +53,9 @@ class Tiles:
                 advance(1)
         self.digest = digest.hexdigest()
 
-    def _cut(self, table: Table, block: int, scratch: Spool) -> tuple[list[Handle], int, bytes]:
+    def _cut(
+        self, table: CooccurrenceTable, block: int, scratch: Spool
+    ) -> tuple[list[Handle], int, bytes]:
         n_blocks, n_records = table.n_blocks, 0
         parts: list[list[Handle]] = [[] for _ in range(n_blocks)]
         digests = [hashlib.sha256() for _ in range(3)]

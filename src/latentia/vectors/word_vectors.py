@@ -5,32 +5,45 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from latentia.core import progress
 from latentia.core.arrays import Floats
+from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimate import Estimate
-from latentia.core.estimator import Estimator, ScoringOptions
-from latentia.core.validation import Seed, check_int, check_random_state
+from latentia.core.estimator import check_fitted
+from latentia.core.interface import (
+    Evaluable,
+    Export,
+    Exportable,
+    Layout,
+    View,
+    WordLookup,
+    WordQuery,
+)
+from latentia.core.page import Page
+from latentia.core.transformer import configurable_output
+from latentia.core.validation import Seed, check_choice, check_int, check_random_state
 from latentia.io.files import TextFile
-from latentia.text.lexicon import BagOfWords, Lexicon
-from latentia.vectors import factors, formats, tasks
+from latentia.io.writing import write_table
+from latentia.text.lexicon import Lexicon
+from latentia.text.model import TextTransformer
+from latentia.vectors import factors, formats, reporting, tasks
 from latentia.vectors.space import Space
 
+_BY_SUFFIX = {".bin": "word2vec-binary", ".csv": "csv", ".model": "model"}
 
-class WordVectors(Estimator):
+
+class WordVectors(TextTransformer, Evaluable, Exportable, WordLookup):
     """A vector for each word. A query's word is looked up as spelled, then in lower case."""
 
-    _family = "vectors"
-    _methods = ()
+    no_likelihood = tasks.NO_LIKELIHOOD
+    _input_tags: ClassVar = {"two_d_array": False, "string": True}
 
     vectors_: Floats
-    _lexicon: Lexicon
-    #: JSON values about the training data and the run.
-    _summary: dict[str, Any]
 
     @classmethod
     def from_parameters(cls, vectors: ArrayLike, vocabulary: Iterable[str]) -> Self:
@@ -47,7 +60,7 @@ class WordVectors(Estimator):
 
     def export(self, path: str | os.PathLike[str], format: str = "word2vec") -> None:
         """Write the vectors for other tools, in one of the formats of :meth:`from_file`."""
-        self._check_fitted()
+        check_fitted(self)
         formats.write(Path(path), self.vocabulary_, self.vectors_, format)
 
     def _adopt(self, vectors: Floats, lexicon: Lexicon, summary: dict[str, Any]) -> None:
@@ -56,7 +69,7 @@ class WordVectors(Estimator):
         self._derived: dict[Any, Any] = {}
 
     def _space(self) -> Space:
-        self._check_fitted()
+        check_fitted(self)
         if "space" not in self._derived:
             self._derived["space"] = Space(self.vocabulary_, self.vectors_)
         space: Space = self._derived["space"]
@@ -89,10 +102,10 @@ class WordVectors(Estimator):
 
     def shrink(self, n_components: int) -> tuple[Self, float]:
         """Return a model of the centred vectors' principal components, and the variance kept."""
-        self._check_fitted()
+        check_fitted(self)
         dim = check_int("The number of dimensions", n_components, maximum=min(self.vectors_.shape))
         codes, kept = factors.principal_components(self.vectors_, dim)
-        model = type(self)().set_params(n_components=dim)
+        model: Self = type(self)().set_params(n_components=dim)
         model._adopt(codes, self._lexicon, {"variance_kept": kept})
         return model, kept
 
@@ -119,13 +132,10 @@ class WordVectors(Estimator):
         senses: list[dict[str, Any]] = self._derived[key].senses(number, *sizes)
         return senses
 
-    def _read(self, X: Any) -> BagOfWords:
-        self._check_fitted()
-        return self._lexicon.read(X, type(self).__name__)
-
+    @configurable_output
     def transform(self, X: Any) -> Floats:
         """Return the mean vector of each document's known words; zeros if it has none."""
-        bag = self._read(X)
+        bag = self._bag(X)
         if bag.n_unknown and not bag.counts.nnz:
             warn(f"None of the {bag.n_unknown:,} tokens is in the model's vocabulary.")
         lengths = bag.counts.sum(axis=1)[:, None]
@@ -133,17 +143,79 @@ class WordVectors(Estimator):
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """Return the names of the columns that :meth:`transform` gives."""
-        self._check_fitted()
+        check_fitted(self)
         return np.array([f"dim_{n}" for n in range(self.vectors_.shape[1])], dtype=object)
 
-    def _check_method(self, method: str) -> None:
-        raise LatentiaError(tasks.NO_LIKELIHOOD)
+    def describe(self, view: View) -> Summary:
+        """Return the vectors' sizes, and how their fit ended."""
+        seen, (n_words, dim) = dict(self._summary), self.vectors_.shape
+        costs = seen.pop("costs", [])
+        record = {
+            "model": self.kind,
+            "costs": costs,
+            "settings": self.settings() if costs else {},
+            "reading": {"tokenizer": self._lexicon.tokenizer},
+            "training": {"n_words": n_words, "dim": dim, **seen},
+            "learned": {},
+        }
+        return Summary(record, [reporting.fields_of(record["training"], costs)])
 
-    def _log_likelihood(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
-        raise LatentiaError(tasks.NO_LIKELIHOOD)
+    def look_up_words(self, query: WordQuery, n_words: int) -> Summary:
+        """Answer the questions that were asked."""
 
-    def __sklearn_tags__(self) -> Any:
-        return self._tags(two_d_array=False, string=True)
+        def ranked(pairs: list[tuple[str, float]]) -> list[dict[str, Any]]:
+            return [{"word": word, "cosine": cosine} for word, cosine in pairs]
+
+        answers: dict[str, Any] = {}
+        if (word := query.word) is not None:
+            answers |= {"word": word, "neighbours": ranked(self.neighbours(word, n_words))}
+            answers |= {"senses": self.senses(word, n_words=n_words)} if query.senses else {}
+        if query.analogy is not None:
+            answers["analogy"] = ranked(self.analogy(*query.analogy, n_words))
+        if query.similarity is not None:
+            answers["similarity"] = self.similarity(*query.similarity)
+        return reporting.of_answers(answers)
+
+    def read_input(self, path: Path, layout: Layout) -> Path:
+        """Return the path, as :meth:`evaluate` reads its own file."""
+        return path
+
+    def evaluate_input(self, path: Path, layout: Layout) -> Summary:
+        """Return the score on a file of analogies or similarities."""
+        return reporting.of_evaluation(self.evaluate(path))
+
+    def report(self, data: Any, view: View) -> Page:
+        """Return the report. A file of analogies or similarities adds its score."""
+        result = {} if data is None else self.evaluate(data)
+        return reporting.page_of(self._space(), self._summary, result)
+
+    def export_as(self, request: Export) -> Summary:
+        """Write the vectors, or their principal components."""
+        if request.input or request.view.by:
+            raise LatentiaError(f"{request.file}: holds no topics. Use infer, or show --json.")
+        output, model, blocks = request.output, self, []
+        format = request.format or _BY_SUFFIX.get(output.suffix.lower(), "word2vec")
+        format = check_choice("The format", format, (*formats.FORMATS, "csv", "model"))
+        record = dict[str, Any](output=str(output), format=format)
+        if request.dim is not None:
+            model, record["variance_kept"] = self.shrink(request.dim)
+            blocks.append(
+                f"{request.dim} dimensions keep {record['variance_kept']:.1%} of the variance."
+            )
+        if format == "csv":
+            rows = zip(model.vocabulary_, model.vectors_, strict=True)
+            write_table(
+                output,
+                ["word", *model.get_feature_names_out()],
+                ([w, *x.tolist()] for w, x in rows),
+            )
+        elif format == "model":
+            model.save(output)
+        else:
+            model.export(output, format)
+        n_words, dim = model.vectors_.shape
+        progress.remark(f"Wrote {n_words:,} vectors of {dim} dimensions to {output} ({format}).")
+        return Summary(record | {"n_words": n_words, "dim": dim}, blocks)
 
 
 def checked(vectors: ArrayLike) -> Floats:

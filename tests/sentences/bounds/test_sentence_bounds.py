@@ -11,10 +11,11 @@ from scipy.stats import chisquare, norm
 
 from latentia import LSTM, LatentiaError, LatentiaWarning, audit, log_likelihood
 from latentia.sentences.bounds import information
+from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
 from latentia.sentences.nn.output import _affine
 from latentia.sentences.training import objective
-from latentia.sentences.training.settings import Architecture, Hyperparameters, LatentConfig
+from latentia.sentences.training.settings import Hyperparameters, LatentConfig
 from tests.conftest import TINY
 
 HELD_OUT = ["cat dog", "bond yield bank", "moon", "", "cat moon loan zebra"]

@@ -24,8 +24,10 @@ from latentia.text import count_files
 from latentia.text.counts import as_counts
 from latentia.text.shards import writing
 from latentia.text.shards.shard import Shard
-from latentia.topics.expectations import FOLDING_STEPS, Expectation
 from latentia.topics.fitting import streaming
+from latentia.topics.lda.e_step import LdaEStep
+from latentia.topics.mixture import MixtureEStep
+from latentia.topics.plsa import FOLDING_STEPS, PlsaEStep
 from tests.checkpoints import FROZEN
 from tests.io.test_saved_files import FORMS
 from tests.oracles import enumerate_lda, match, plant
@@ -54,12 +56,12 @@ def test_shards_hold_what_reading_the_file_gives(write, cut, name, monkeypatch):
     write("vocab.txt", "the\nCat\ndog\nunused\n")
     path = write(name, (FORMS | FILES | COUNTS)[name])
     expected, sharded = read_corpus(path), cut(path, 10)
-    found = sharded._in_memory()
+    found = sharded.in_memory()
     assert (sharded.shape, sharded.vocabulary) == (expected.shape, expected.vocabulary)
     assert (found.ids, found.columns) == (expected.ids, expected.columns)
     assert (found.counts != expected.counts).nnz == 0
     assert name in COUNTS or list(found) == list(expected)
-    assert len(sharded._shards) > 1 or "parquet" in name
+    assert len(sharded.shards) > 1 or "parquet" in name
 
 
 def test_word_options_apply_when_shards_are_opened(cut):
@@ -127,8 +129,8 @@ def test_a_streamed_fit_predicts_as_well_as_one_in_memory(
         assert TEXTS[int(best["id"]) - 1].lower().startswith(best["excerpt"].rstrip("…"))
 
 
-def expected_counts(kind, table, prior, counts):
-    step = Expectation(kind, table, prior, np.arange(counts.shape[1]), (0, 1), key=5)
+def expected_counts(e_step, table, prior, counts):
+    step = e_step(table, prior, np.arange(counts.shape[1]), (0, 1), key=5)
     step.add(Shard.of_counts(as_counts(counts), slice(0, len(counts))), total := step.zeros())
     return total
 
@@ -140,19 +142,19 @@ def test_the_e_steps_give_their_posteriors_counts():
         np.array([2, 1, 1]),
     )
     weights = softmax(np.log(phi) @ row + np.log([0.3, 0.7]))
-    total = expected_counts("mixture", np.log(phi.T), np.log([0.3, 0.7]), row[None])
+    total = expected_counts(MixtureEStep, np.log(phi.T), np.log([0.3, 0.7]), row[None])
     np.testing.assert_allclose(total[:-1], np.outer([*row, 1], weights), atol=2e-5)
 
     theta = np.full(2, 0.5)
     for _ in range(FOLDING_STEPS):
         theta = (theta * (phi @ (row / (theta @ phi))) + 0.3) / (4 + 0.6)
-    total = expected_counts("plsa", padded(phi.T), np.full(2, 0.3), row[None])
+    total = expected_counts(PlsaEStep, padded(phi.T), np.full(2, 0.3), row[None])
     np.testing.assert_allclose(total[:3], (row / (theta @ phi))[:, None] * theta * phi.T, atol=1e-4)
     objective = row @ np.log(theta @ phi) + 0.3 * np.log(theta).sum()
     assert total[-1, 0] == pytest.approx(objective, abs=1e-4)
 
     n_copies = 20_000
-    total = expected_counts("lda", padded(phi.T), alpha, np.tile(row, (n_copies, 1))) / n_copies
+    total = expected_counts(LdaEStep, padded(phi.T), alpha, np.tile(row, (n_copies, 1))) / n_copies
     exact = enumerate_lda(row, phi, alpha)[1] * (4 + alpha.sum()) - alpha
     np.testing.assert_allclose(total[:3].sum(axis=0), exact, atol=4 / n_copies**0.5)
     np.testing.assert_allclose(total[:3].sum(axis=1), row, atol=1e-4)
@@ -230,11 +232,11 @@ def test_a_damaged_shard_is_noticed(cut, texts):
         for damaged in (whole[:-4], whole[:-8] + bytes([whole[-8] ^ 1]) + whole[-7:], b""):
             path.write_bytes(damaged)
             with pytest.raises(LatentiaError, match=f"{path.name}: .*damaged"):
-                read_corpus(folder)._in_memory()
+                read_corpus(folder).in_memory()
         path.write_bytes(whole)
 
 
 def test_shards_of_format_1_still_open():
-    corpus = read_corpus(FROZEN / "shards.format1")._in_memory()
+    corpus = read_corpus(FROZEN / "shards.format1").in_memory()
     assert list(corpus) == [["zebras", "chase", "the", "café", "mice"], [], ["the", "mice"]]
     assert (corpus.ids, corpus.columns) == (["007", "008", "009"], {"label": ["a", None, 3]})

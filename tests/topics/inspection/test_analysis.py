@@ -89,7 +89,7 @@ def test_relevance_lifts_the_words_peculiar_to_a_topic():
     )
     assert lda.top_words(3) == [["the", "b", "c"], ["the", "d", "b"]]
     assert lda.top_words(3, relevance=0) == [["c", "b", "the"], ["d", "the", "b"]]
-    assert lda._ranked(1, 0.6)[1][0, 0] == pytest.approx(
+    assert lda.fitted_topics().ranked(1, 0.6)[1][0, 0] == pytest.approx(
         0.6 * math.log(0.5) + 0.4 * math.log(0.5 / 0.55)
     )
     assert (lda.diversity(1), lda.diversity(2)) == (0.5, 0.75)
@@ -106,7 +106,7 @@ def test_seed_words_steer_their_topics_and_leave_the_probabilities_alone(seed, t
     found = np.zeros((6, 300))
     found[:, [int(word[1:]) for word in lda.vocabulary_]] = lda.topic_word_
     assert np.abs(found[:2] - phi[[4, 1]]).sum(axis=1).max() / 2 < 0.1
-    assert lda._topic_names()[:3] == ["z", "a", None]
+    assert lda.fitted_topics().names[:3] == ["z", "a", None]
 
 
 def test_seed_words_that_cannot_be_used_are_named(texts):

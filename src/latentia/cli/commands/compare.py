@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+import latentia
 from latentia.cli import options, terminal
+from latentia.core.interface import Layout, require
 
 
+@options.reading("triple")
 def compare(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Model files.")],
     on: Annotated[Path, Option("--on", metavar="INPUT", help="Documents that no model has seen.")],
@@ -22,11 +26,8 @@ def compare(
     max_samples: Annotated[
         int | None, Option(min=2, show_default="64 times as many", help="The most to go up to.")
     ] = None,
-    format: options.Format = None,
-    column: options.Column = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    vocabulary: options.Vocabulary = None,
+    *,
+    layout: Layout,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = None,
@@ -34,23 +35,16 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Rank models by held-out likelihood, and say which differences are within noise."""
-    import latentia
-    from latentia.cli.files import read_as
-    from latentia.core.errors import LatentiaError
-    from latentia.evaluation.ranking import HEADINGS
-    from latentia.text.reading import Source
+    from latentia.text.model import LanguageModel
 
-    models = {str(file): latentia.load(file) for file in files}
-    for name, model in models.items():
-        if model._family not in ("topics", "sentences"):
-            raise LatentiaError(f"{name}: {model._kind} has no likelihood to compare. Use score.")
-    lead = next((model for model in models.values() if model._lexicon.text_column), model)
+    models = {str(file): require(latentia.load(file), LanguageModel, file) for file in files}
+    lead = next((m for m in models.values() if m.lexicon.text_column), models[str(files[-1])])
     table = latentia.compare(
         models,
-        read_as(lead, Source(on, format, column, encoding, vocabulary, sheet)),
+        lead.read_documents(on, layout),
         method.replace("-", "_"),
         open_vocabulary=open_vocabulary,
-        training=training and read_as(lead, Source(training, format, column, encoding, vocabulary)),
+        training=training and lead.read_documents(training, replace(layout, sheet=None)),
         n_samples=samples,
         max_samples=max_samples,
         random_state=seed,
@@ -58,10 +52,4 @@ def compare(
         device=device,
         client=scheduler,
     )
-    if json:
-        terminal.print_json(table.to_dict())
-        return
-    terminal.print_table(HEADINGS, table._cells())
-    terminal.print_line()
-    for line in table._remarks():
-        terminal.print_paragraph(line)
+    terminal.present(table.summary(), json)

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from latentia.cli import options, terminal
+import latentia
+from latentia.cli import files, options, terminal
+from latentia.core.display import Block, Summary, TextTable
 from latentia.core.errors import LatentiaError, unreadable
+from latentia.core.storage.atomic import replacing
 
 if TYPE_CHECKING:
     from latentia.coding.ledger import Ledger
+    from latentia.core.estimator import Estimator
 
 _Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 
 
-def _open(file: Path, input: Path, output: Path) -> tuple[Any, bytes]:
-    from latentia.cli.files import check_output
+def _open(file: Path, input: Path, output: Path) -> tuple[Estimator, bytes]:
     from latentia.io.files import open_once
-    from latentia.loading import load
 
-    check_output(output, file, input)
-    model = load(file)
+    files.check_output(output, file, input)
+    model = files.load(file)
     try:
         with open_once(input) as stream:
             return model, stream.read()
@@ -32,8 +34,6 @@ def _open(file: Path, input: Path, output: Path) -> tuple[Any, bytes]:
 
 
 def _write(output: Path, data: bytes) -> None:
-    from latentia.core.storage.atomic import replacing
-
     with replacing(output) as stream:
         stream.write(data)
     terminal.note(f"Wrote {len(data):,} bytes to {output}.")
@@ -72,8 +72,6 @@ def compress(
     json: options.Json = False,
 ) -> None:
     """Compress a text without loss by bits-back coding, and account for every bit."""
-    import latentia
-
     model, data = _open(file, input, output)
     try:
         packed, ledger = latentia.compress(model, data, n_jobs=threads)
@@ -85,28 +83,24 @@ def compress(
             f"Warning: the model covers little of {input}. It is taken as it is, so unpack it "
             "first if it is compressed, and convert it if it is not UTF-8."
         )
-    if json:
-        terminal.print_json(ledger.to_dict(comparisons=not brief))
-        return
     n_tokens = ledger.n_tokens
+
+    def cells(bits: float) -> tuple[str, ...]:
+        return f"{bits:,.0f}", f"{bits / 8:,.0f}", f"{bits / n_tokens:,.3f}" if n_tokens else ""
+
     rows = [
-        ("", "", "", "")
-        if bits is None
-        else (
-            name,
-            f"{bits:,.0f}",
-            f"{bits / 8:,.0f}",
-            f"{bits / n_tokens:,.3f}" if n_tokens else "",
-        )
-        for name, bits in _entries(ledger, brief)
+        [""] * 4 if bits is None else [name, *cells(bits)] for name, bits in _entries(ledger, brief)
     ]
-    terminal.print_table([f"{n_tokens:,} tokens", ">Bits", ">Bytes", ">Bits a token"], rows)
+    blocks: list[Block] = [
+        TextTable([f"{n_tokens:,} tokens", ">Bits", ">Bytes", ">Bits per token"], rows)
+    ]
     if not brief and ledger.promised_bits is not None:
-        terminal.print_line()
-        terminal.print_paragraph(
+        blocks += [
+            "",
             "The file pays for every latent, and the single-KL figure for one. That figure is not "
-            "this code's length; a larger file does not show that no shorter code exists."
-        )
+            "this code's length; a larger file does not show that no shorter code exists.",
+        ]
+    terminal.present(Summary(ledger.to_dict(comparisons=not brief), blocks), json)
 
 
 def decompress(
@@ -117,13 +111,10 @@ def decompress(
     json: options.Json = False,
 ) -> None:
     """Get a text back, with the model that compressed it."""
-    import latentia
-
     model, packed = _open(file, input, output)
     try:
         data = latentia.decompress(model, packed, n_jobs=threads)
     except LatentiaError as error:
         raise LatentiaError(f"{input}, with {file}: {error}") from error
     _write(output, data)
-    if json:
-        terminal.print_json({"output": str(output), "n_bytes": len(data)})
+    terminal.present(Summary({"output": str(output), "n_bytes": len(data)}), json)

@@ -13,7 +13,9 @@ from typer import Argument, Option
 
 from latentia.cli import options, terminal
 from latentia.cli.commands import audit
+from latentia.core.display import Fields, Summary
 from latentia.core.errors import LatentiaError
+from latentia.core.interface import View
 
 _TOPICS = (5, 10, 20)
 _LABELLED = 15  # packages
@@ -44,7 +46,6 @@ def demo(
 
 def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> None:
     from latentia import LDA, Corpus, Unigram, choose_topics, log_likelihood, write_report
-    from latentia.cli import descriptions
     from latentia.cli.commands.docstrings import standard_library_docstrings
     from latentia.io.writing import write_table
 
@@ -87,22 +88,14 @@ def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> 
     report = here / "latentia-demo.html" if output is None else output / "docstrings.html"
     write_report(lda, report, corpus, title="Python's docstrings")
 
-    description = descriptions.of_topics(lda, n_words=8, n_documents=0)
-    if json:
-        figures = {name: estimate.to_dict() for name, estimate in estimates.items()}
-        terminal.print_json(
-            {"n_documents": len(corpus), "report": str(report)}
-            | {name: description[name] for name in ("topics", "topic_choice")}
-            | figures
-        )
-        return
-    descriptions.say_topics(description)
-    scored = estimates["lda"]
-    terminal.print_line()
-    terminal.print_line(
+    described, scored = lda.describe(View(n_words=8)), estimates["lda"]
+    record = {"n_documents": len(corpus), "report": str(report)}
+    record |= {name: described.record[name] for name in ("topics", "topic_choice")}
+    record |= {name: estimate.to_dict() for name, estimate in estimates.items()}
+    held_out = (
         f"Held out: {scored.n_tokens:,} tokens, and {scored.n_unknown:,} unknown words left out. "
         "Lower is better."
     )
-    terminal.print_fields([("LDA", scored), ("Unigram baseline", estimates["unigram"])])
-    terminal.print_line()
-    terminal.print_line(f"Open {report} in a browser to explore the topics.")
+    figures = Fields([("LDA", scored), ("Unigram baseline", estimates["unigram"])])
+    advice = f"Open {report} in a browser to explore the topics."
+    terminal.present(Summary(record, [*described.blocks, "", held_out, figures, "", advice]), json)

@@ -6,10 +6,13 @@ import importlib
 import runpy
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from latentia.core.errors import LatentiaError, MissingFileError
-from latentia.text.reading import Source
+from latentia.core.interface import Layout
+
+if TYPE_CHECKING:
+    from latentia.sentences.nn.network import LatentDecoder
 
 
 def is_factory(name: str) -> bool:
@@ -18,7 +21,7 @@ def is_factory(name: str) -> bool:
     return bool(place) and factory.isidentifier() and not Path(name).exists()
 
 
-def build(name: str) -> Any:
+def build(name: str) -> LatentDecoder:
     """Import the module, or run the .py file, and call its factory with no arguments."""
     place, _, factory = name.rpartition(":")
     if place.endswith(".py"):
@@ -40,21 +43,23 @@ def build(name: str) -> Any:
         raise LatentiaError(
             f"{place} has no function {factory!r}. Name one that returns the model."
         )
-    return names[factory]()
+    built: LatentDecoder = names[factory]()
+    return built
 
 
-def read_sentences(model: Any, source: Source) -> list[Any]:
+def read_sentences(model: LatentDecoder, path: Path, layout: Layout) -> list[Any]:
     """Read token ids, or else text if the model has ``encode_text`` to turn it into ids."""
-    from latentia.text.lexicon import as_input
+    from latentia.text.reading import read_source
+    from latentia.text.source import Source
 
-    corpus: Any = as_input(source.read(tokenizer="whitespace"))
-    if hasattr(model, "encode_text") and corpus._texts is not None:
-        return list(map(model.encode_text, corpus._texts))
+    corpus = read_source(Source(path, layout), tokenizer="whitespace").in_memory()
+    if hasattr(model, "encode_text") and corpus.texts is not None:
+        return list(map(model.encode_text, corpus.texts))
     sentences = []
     for name, tokens in zip(corpus.ids, corpus, strict=True):
         if not tokens or not all(token.isdecimal() and len(token) < 19 for token in tokens):
             raise LatentiaError(
-                f"{source.path}, sentence {name}: is not a list of token ids. Write ids with "
+                f"{path}, sentence {name}: is not a list of token ids. Write ids with "
                 "spaces between them, or give the model a method encode_text(text)."
             )
         sentences.append(list(map(int, tokens)))

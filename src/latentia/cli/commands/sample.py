@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import options, terminal
-from latentia.cli.fit import common
+from latentia.cli import files, options, terminal
+from latentia.core.display import Summary
+from latentia.core.interface import Interpolator, Sampler, require
 
 
 def sample(
@@ -28,21 +29,12 @@ def sample(
     json: options.Json = False,
 ) -> None:
     """Draw new documents from a model, one a line."""
-    from latentia.core.errors import LatentiaError
-    from latentia.loading import load
-
-    model = load(file)
-    if not hasattr(model, "sample"):
-        raise LatentiaError(f"{file}: gives a text no probability, so it cannot draw one.")
-    common.set_known(model, device=device)
+    sampler = require(files.load(file, device=device), Sampler, file)
     if between is None:
-        documents = model.sample(count, length, random_state=seed)
-    elif hasattr(model, "interpolate"):
-        documents = model.interpolate(*between, count, length)
+        documents = sampler.sample(count, length, seed)
     else:
-        raise LatentiaError(f"{file}: only a vae can interpolate. Leave --between out.")
+        documents = require(sampler, Interpolator, file).interpolate(*between, count, length)
     if json:
-        terminal.print_json({"documents": documents})
-        return
-    for words in documents:
+        terminal.present(Summary({"documents": documents}), json)
+    for words in () if json else documents:
         terminal.print_line(" ".join(words))

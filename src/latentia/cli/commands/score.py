@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import options, queries, terminal
-from latentia.matrices import tables
+import latentia
+from latentia.cli import files, options, terminal
+from latentia.core.display import Fields, Summary
+from latentia.core.interface import Evaluable, Layout, require
 
 _MEANING = {
     "exact": "exact",
@@ -17,6 +20,7 @@ _MEANING = {
 }
 
 
+@options.reading()
 def score(
     file: options.ModelFile,
     input: options.Input,
@@ -29,12 +33,8 @@ def score(
     refine_steps: Annotated[
         int, Option(min=0, help="vae: first fit q to each sentence, which tightens the bound.")
     ] = 0,
-    format: options.Format = None,
-    column: options.Column = None,
-    triple: options.Triple = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    vocabulary: options.Vocabulary = None,
+    *,
+    layout: Layout,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = None,
@@ -46,23 +46,16 @@ def score(
     Word vectors are scored on a file of analogies or similarities, and matrix completion by
     RMSE and MAE.
     """
-    from latentia.cli.files import read_as, read_for
-    from latentia.evaluation.likelihood import log_likelihood
-    from latentia.loading import load
-    from latentia.text.reading import Source
+    from latentia.text.model import LanguageModel
 
-    model = load(file)
-    if model._family == "vectors":
-        queries.score(model, input, json)
+    model = files.load(file)
+    if isinstance(model, Evaluable):
+        terminal.present(model.evaluate_input(input, layout), json)
         return
-    if model._family == "matrices":
-        tables.score(model, tables.read(input, format, encoding, triple, sheet, model), json)
-        return
-    source = Source(input, format, column, encoding, vocabulary, sheet)
-    corpus = read_as(model, source) if open_vocabulary else read_for(model, source)[0]
-    estimate = log_likelihood(
+    read = require(model, LanguageModel, file).read_documents
+    estimate = latentia.log_likelihood(
         model,
-        corpus,
+        (read if open_vocabulary else model.read_input)(input, layout),
         method.replace("-", "_"),
         n_samples=samples,
         random_state=seed,
@@ -70,23 +63,16 @@ def score(
         refine_steps=refine_steps,
         device=device,
         open_vocabulary=open_vocabulary,
-        training=training
-        and read_as(model, Source(training, format, column, encoding, vocabulary)),
+        training=training and read(training, replace(layout, sheet=None)),
         client=scheduler,
     )
-    if json:
-        terminal.print_json(estimate.to_dict())
-        return
     error = f" ± {estimate.standard_error:,.2f}" if estimate.standard_error > 0 else ""
-    terminal.print_line(str(estimate))
-    terminal.print_line()
-    terminal.print_fields(
-        [
-            ("kind", _MEANING[estimate.kind]),
-            ("event", estimate.event),
-            ("total", f"{estimate.total:,.2f}{error} nats"),
-            ("n_tokens", f"{estimate.n_tokens:,}"),
-            ("n_unknown", f"{estimate.n_unknown:,}"),
-            *((name, f"{round(value, 2):,}") for name, value in estimate.details.items()),
-        ]
-    )
+    fields = [
+        ("kind", _MEANING[estimate.kind]),
+        ("event", estimate.event),
+        ("total", f"{estimate.total:,.2f}{error} nats"),
+        ("n_tokens", f"{estimate.n_tokens:,}"),
+        ("n_unknown", f"{estimate.n_unknown:,}"),
+        *((name, f"{round(value, 2):,}") for name, value in estimate.details.items()),
+    ]
+    terminal.present(Summary(estimate.to_dict(), [str(estimate), "", Fields(fields)]), json)

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import descriptions, options, queries, terminal, topic_tables
-from latentia.cli.fit import common
+from latentia.cli import files, options, terminal
+from latentia.core.display import Fields, Summary
 from latentia.core.errors import LatentiaError
-from latentia.matrices import tables
+from latentia.core.interface import (
+    Assessable,
+    Layout,
+    RowLookup,
+    View,
+    WordLookup,
+    WordQuery,
+    require,
+)
 
 
+@options.reading("triple")
 def show(
     file: options.ModelFile,
     input: options.OptionalInput = None,
@@ -35,11 +44,8 @@ def show(
     row: Annotated[
         str | None, Option(help="svt, soft-impute: the best columns that this row has no entry in.")
     ] = None,
-    format: options.Format = None,
-    column: options.Column = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    vocabulary: options.Vocabulary = None,
+    *,
+    layout: Layout,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,
@@ -48,47 +54,34 @@ def show(
 
     With INPUT, topics also get their coherence in those documents.
     """
-    from latentia.cli.files import read_for
-    from latentia.loading import load
-    from latentia.text.reading import Source
-
-    model = load(file)
-    if (input or by or stability) and model._family != "topics":
-        raise LatentiaError(f"{file}: has no topics to measure in documents. Use score or report.")
+    model, view = files.load(file), View(words, documents, relevance, by, period)
+    assessable = require(model, Assessable, file) if input or by or stability else None
     if senses and word is None:
         raise LatentiaError("--senses needs a word. Name one with --word.")
-    if (word, analogy, similarity) != (None, None, None):
-        if model._family != "vectors":
-            raise LatentiaError(f"{file}: holds no word vectors to look a word up in. Fit glove.")
-        answers = queries.answer(model, word, senses, analogy, similarity, words)
-        (terminal.print_json if json else queries.say_answers)(answers)
-        return
-    if row is not None:
-        if model._family != "matrices":
-            raise LatentiaError(f"{file}: has no rows to look up. Fit svt or soft-impute.")
-        tables.say_top(model, row, words, json)
-        return
-    description = descriptions.of(model, words, documents, relevance)
-    if input or by or stability:
-        topic_tables.need_input(input, "--by" if by else "--stability")
-        common.set_known(model, n_jobs=threads)
-        corpus, _ = read_for(
-            model, Source(input or file, format, column, encoding, vocabulary, sheet)
+    if (query := WordQuery(word, senses, analogy, similarity)) != WordQuery():
+        summary = require(model, WordLookup, file).look_up_words(query, words)
+    elif row is not None:
+        summary = require(model, RowLookup, file).look_up_row(row, words)
+    elif assessable is None:
+        summary = with_settings(model.describe(view))
+    elif input is None:
+        option = "--by" if by else "--stability"
+        raise LatentiaError(f"{option} needs documents. Give INPUT after the model file.")
+    else:
+        files.set_known(model, n_jobs=threads)
+        summary = with_settings(
+            assessable.assess(model.read_input(input, layout), view, stability, seed)
         )
-        topic_tables.assess(description, model, corpus, (by, period), stability, seed)
-    (terminal.print_json if json else _say)(description)
+    terminal.present(summary, json)
 
 
-def _say(description: dict[str, Any]) -> None:
-    descriptions.say_result(description)
-    terminal.print_line()
-    if "groups" in description:
-        topic_tables.say_shares(description["groups"])
-        terminal.print_line()
-    fields = [("model", description["model"])]
+def with_settings(summary: Summary) -> Summary:
+    """List every setting and fact of a model's description below it."""
+    record = summary.record
+    fields = [("model", record["model"])]
     for group in ("settings", "reading", "training", "learned", "quality"):
-        fields += [(name, _brief(value)) for name, value in description.get(group, {}).items()]
-    terminal.print_fields(fields)
+        fields += [(name, _brief(value)) for name, value in record.get(group, {}).items()]
+    return Summary(record, [*summary.blocks, "", Fields(fields)])
 
 
 def _brief(value: object) -> str:

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
-from latentia.cli import descriptions, terminal
+from latentia import registry
+from latentia.cli import files, terminal
+from latentia.core.interface import View, require
 from latentia.core.storage.atomic import is_stream
+
+if TYPE_CHECKING:
+    from latentia.core.estimator import Estimator
+
+Model = TypeVar("Model")
 
 _FLAGS = {
     "n_components": "topics",
@@ -21,35 +28,29 @@ _FLAGS = {
 }
 
 
-def set_known(model: Any, **settings: Any) -> list[str]:
-    """Apply the settings that are not None. Return the names of those that the model lacks."""
-    given, known = {n: v for n, v in settings.items() if v is not None}, model.get_params()
-    model.set_params(**{name: value for name, value in given.items() if name in known})
-    return [name for name in given if name not in known]
-
-
-def configured(context: typer.Context, settings: dict[str, Any], **where_known: Any) -> Any:
+def configured(
+    context: typer.Context,
+    family: Callable[..., Model],
+    settings: dict[str, Any],
+    **where_known: Any,
+) -> Model:
     """Return the model that the subcommand names, and warn of ``settings`` that it lacks."""
-    from latentia.loading import model_class
-
     kind = str(context.info_name)
-    model = model_class(kind)()
-    set_known(model, **where_known)
-    for name in set_known(model, **settings):
+    model = registry.model_class(kind)()
+    files.set_known(model, **where_known)
+    for name in files.set_known(model, **settings):
         flag = _FLAGS.get(name, name.replace("_", "-"))
         terminal.note(f"Warning: {kind} has no use for --{flag}, so it is ignored.")
-    return model
+    return require(model, family)
 
 
 def checkpoint_for(output: Path, *inputs: Path | None) -> Path | None:
     """Check the output, and return where its fit keeps a checkpoint. A pipe has none."""
-    from latentia.cli.files import check_output
-
-    check_output(output, *inputs)
+    files.check_output(output, *inputs)
     descriptor = output.parent in (Path("/dev"), Path("/dev/fd")) or output.is_relative_to("/proc")
     if is_stream(output) or descriptor:
         return None
-    check_output(checkpoint := Path(f"{output}.checkpoint"), *inputs)
+    files.check_output(checkpoint := Path(f"{output}.checkpoint"), *inputs)
     return checkpoint
 
 
@@ -61,11 +62,10 @@ def timed() -> Iterator[None]:
     terminal.note(f"Fitted in {time.perf_counter() - start:.1f} s.")
 
 
-def deliver(model: Any, output: Path, json: bool, checkpoint: Path | None = None) -> None:
+def deliver(model: Estimator, output: Path, json: bool, checkpoint: Path | None = None) -> None:
     """Save the model, then delete its checkpoint, and print what the fit found."""
     model.save(output)
     if checkpoint is not None:
         checkpoint.unlink(missing_ok=True)
     terminal.note(f"Saved {output}.")
-    description = descriptions.of(model, n_words=10, n_documents=3 if json else 0)
-    (terminal.print_json if json else descriptions.say_result)(description)
+    terminal.present(model.describe(View(n_documents=3 if json else 0)), json)

@@ -11,14 +11,10 @@ from typer import Argument, Option
 from latentia.cli import options
 from latentia.cli.fit import common
 from latentia.cli.options import of_model
-from latentia.matrices import tables
-
-KINDS = {
-    "soft-impute": "Fill in a table of noisy values, such as ratings.",
-    "svt": "Fill in a table that has low rank exactly, by singular value thresholding.",
-}
+from latentia.core.interface import Layout
 
 
+@options.reading("column", "vocabulary", format="triples, wide or mtx.")
 def fit(
     context: typer.Context,
     input: Annotated[
@@ -43,15 +39,16 @@ def fit(
     ] = None,
     tol: Annotated[float | None, of_model("The relative accuracy to stop at.", min=0)] = None,
     resume: options.Resume = False,
-    format: Annotated[str | None, options.of_reading("triples, wide or mtx.")] = None,
-    triple: options.Triple = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    layout: Layout,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
     """Fit the completion model that the subcommand names."""
+    from latentia.matrices import tables
+    from latentia.matrices.completion import Completion
+
     checkpoint = common.checkpoint_for(output, input)
     settings = {
         "penalty": penalty,
@@ -62,9 +59,8 @@ def fit(
         "max_iter": max_iter,
         "tol": tol,
     }
-    model = common.configured(context, settings, random_state=seed, n_jobs=threads)
-    table = tables.read(input, format, encoding, triple, sheet)
+    model = common.configured(context, Completion, settings, random_state=seed, n_jobs=threads)
+    sheet = tables.read(input, layout)
     with common.timed():
-        model.fit(table.entries(), checkpoint=checkpoint, resume=resume)
-    model._summary["source"] = table.layout()
+        model.fit(sheet, checkpoint=checkpoint, resume=resume)
     common.deliver(model, output, json, checkpoint)

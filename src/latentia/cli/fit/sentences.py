@@ -14,11 +14,8 @@ from typer import Option
 from latentia.cli import options, terminal
 from latentia.cli.fit import common
 from latentia.cli.options import of_words
-
-KINDS = {
-    "vae": "A sentence VAE: an LSTM encoder and decoder with a Gaussian latent.",
-    "lstm": "An LSTM language model, with an exact likelihood.",
-}
+from latentia.core.interface import Layout, View
+from latentia.sentences.extra import require_torch
 
 
 def _training(help: str, default: str | bool = False, **more: Any) -> Any:
@@ -29,6 +26,7 @@ def _latent(help: str, default: str, **more: Any) -> Any:
     return Option(help=help, show_default=default, rich_help_panel="Latent (vae)", **more)
 
 
+@options.reading("triple", "vocabulary")
 def fit(
     context: typer.Context,
     input: options.Input,
@@ -58,21 +56,18 @@ def fit(
     tokenizer: options.Tokenizer = None,
     min_count: Annotated[int, of_words("Words that occur fewer times become <unk>.", min=1)] = 1,
     max_words: options.MaxWords = None,
-    format: options.Format = None,
-    column: options.Column = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    *,
+    layout: Layout,
     device: options.Device = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
     """Fit the sentence model that the subcommand names."""
-    from latentia.sentences.extra import require_torch
-
     require_torch()
-    from latentia.cli import files
-    from latentia.text.reading import Source
+    from latentia.sentences.model import SentenceModel
+    from latentia.text.reading import announced, read_source
+    from latentia.text.source import Source
 
     checkpoint = common.checkpoint_for(output, input, valid)
     settings = {
@@ -91,21 +86,19 @@ def fit(
         "anneal": anneal,
         "word_dropout": word_dropout,
     }
-    model = common.configured(context, settings, random_state=seed, n_jobs=threads, device=device)
+    model = common.configured(
+        context, SentenceModel, settings, random_state=seed, n_jobs=threads, device=device
+    )
 
     def read(path: Path, **limits: Any) -> Any:
-        source = Source(path, format, column, encoding, sheet=sheet)
-        corpus = source.read(tokenizer=tokenizer, language="none", **limits)
-        files.note_source(corpus)
-        return corpus
+        source = Source(path, layout)
+        return announced(read_source(source, tokenizer=tokenizer, language="none", **limits))
 
     under_torchrun = {"LOCAL_RANK", "RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys()
     leads = not under_torchrun or os.environ["RANK"] == "0"
     with nullcontext() if leads else redirect_stderr(io.StringIO()):
-        corpus, held_out = (
-            read(input, min_count=min_count, max_words=max_words),
-            valid and read(valid),
-        )
+        corpus = read(input, min_count=min_count, max_words=max_words)
+        held_out = valid and read(valid)
         with common.timed():
             model.fit(
                 corpus,
@@ -114,7 +107,7 @@ def fit(
                 resume=resume,
                 distributed=under_torchrun,
             )
-    cut_short = model._summary["stopped_by"] == "max_minutes"
+    cut_short = model.describe(View()).record["training"]["stopped_by"] == "max_minutes"
     if leads:
         common.deliver(model, output, json, None if cut_short else checkpoint)
         if cut_short:

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from latentia.cli import options, terminal
+from latentia.cli import files, options, terminal
 from latentia.cli.fit import common
 from latentia.cli.options import of_model, of_words
 from latentia.core.errors import LatentiaError
+from latentia.core.interface import Layout
+from latentia.core.storage.atomic import draft_of
 
-KINDS = {
-    "lda": "Latent Dirichlet allocation: each document mixes topics. The usual choice.",
-    "plsa": "pLSA: topics with no prior, scored by document completion.",
-    "mixture": "A mixture of unigrams: one topic a document, with an exact likelihood.",
-    "unigram": "The baseline: one distribution over words.",
-}
+if TYPE_CHECKING:
+    from latentia.text.corpus import AbstractCorpus
+    from latentia.text.source import Source
 
 
 def _counts(topics: str | None) -> tuple[int | None, str | list[int] | None]:
@@ -38,23 +37,46 @@ def _counts(topics: str | None) -> tuple[int | None, str | list[int] | None]:
 
 
 def _corpus(
-    source: Any, output: Path, threads: int | None, client: Any, stack: ExitStack, **words: Any
-) -> Any:
+    source: Source, output: Path, threads: int | None, client: Any, stack: ExitStack, **words: Any
+) -> AbstractCorpus:
     """Read the input. A cluster tokenises text, to shards that last as long as ``stack``."""
-    from latentia.cli import files
-    from latentia.core.storage.atomic import draft_of
-    from latentia.text.reading import COUNT_READERS
+    from latentia.text.reading import announced, read_source
+    from latentia.text.source import COUNT_READERS
 
     if client is None or words["phrases"] or source.origin["format"] in ("shards", *COUNT_READERS):
-        files.note_source(corpus := source.read(**words))
-    else:
-        corpus = files.sharded(
-            source, stack.enter_context(draft_of(output)), threads, client, **words
+        return announced(read_source(source, **words))
+    return files.sharded(source, stack.enter_context(draft_of(output)), threads, client, **words)
+
+
+def _note_words(corpus: AbstractCorpus) -> None:
+    """Say what a fit will use of a corpus, and what is left out."""
+    from latentia.text.corpus import Corpus
+    from latentia.text.stop_words import missed_language
+    from latentia.text.tokenizer import unsegmented
+
+    statistics = corpus.term_statistics()
+    frequencies = dict(zip(statistics.words, statistics.totals.tolist(), strict=True))
+    stopped = sum(count for word, count in frequencies.items() if word in corpus.stop_list)
+    kept = statistics.totals[corpus.kept].sum()
+    limited = max(0, statistics.totals.sum() - stopped - kept)
+    terminal.note(
+        f"Kept {kept:,.0f} tokens of {len(corpus.vocabulary):,} words. Left out "
+        f"{stopped:,.0f} stop words and numbers, and {limited:,.0f} tokens by frequency."
+    )
+    empty = corpus.counts.sum(axis=1) == 0 if isinstance(corpus, Corpus) else statistics.lengths[:1]
+    if n_empty := int(empty.sum()):
+        terminal.note(f"Documents with no words: {n_empty:,}.")
+    if corpus.word_options().get("phrases"):
+        terminal.note(f"Phrases joined into single words: {sum(map(len, corpus.phrases)):,}.")
+    if corpus.tokenizer == "unicode" and (advice := unsegmented(frequencies)):
+        terminal.note(advice)
+    elif corpus.stop_list.words and (language := missed_language(frequencies, corpus.stop_list)):
+        terminal.note(
+            f"Many of the words kept are stop words in {language!r}. Try --language {language}."
         )
-    files.note_words(corpus)
-    return corpus
 
 
+@options.reading("triple")
 def fit(
     context: typer.Context,
     input: options.Input,
@@ -97,11 +119,8 @@ def fit(
     phrases: Annotated[
         bool, Option("--phrases", help="Join frequent phrases.", rich_help_panel="Words")
     ] = False,
-    format: options.Format = None,
-    column: options.Column = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    vocabulary: options.Vocabulary = None,
+    *,
+    layout: Layout,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -109,10 +128,11 @@ def fit(
 ) -> None:
     """Fit the topic model that the subcommand names."""
     from latentia.evaluation.choosing import choose_topics
-    from latentia.text.reading import Source
+    from latentia.text.source import Source
     from latentia.topics.lda.seeds import read_seed_words
+    from latentia.topics.model import TopicModel
 
-    checkpoint = common.checkpoint_for(output, input, stop_words, vocabulary, seed_words)
+    checkpoint = common.checkpoint_for(output, input, stop_words, layout.vocabulary, seed_words)
     n_topics, choices = _counts(topics)
     settings = {
         "n_components": n_topics,
@@ -124,7 +144,7 @@ def fit(
         "smoothing": smoothing,
         "doc_smoothing": doc_smoothing,
     }
-    model = common.configured(context, settings, random_state=seed, n_jobs=threads)
+    model = common.configured(context, TopicModel, settings, random_state=seed, n_jobs=threads)
     words: dict[str, Any] = {
         "tokenizer": tokenizer,
         "language": language,
@@ -135,16 +155,17 @@ def fit(
         "max_words": max_words,
         "phrases": phrases,
     }
-    source = Source(input, format, column, encoding, vocabulary, sheet)
     how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "client": scheduler}
     with ExitStack() as stack:
-        corpus = _corpus(source, output, threads, scheduler, stack, **words)
+        _note_words(
+            corpus := _corpus(Source(input, layout), output, threads, scheduler, stack, **words)
+        )
         with common.timed():
             model = (
                 choose_topics(model, corpus, choices, **how)
                 if choices
                 else model.fit(corpus, **how)
             )
-    if not getattr(model, "converged_", True) and model.tol:
-        terminal.note(f"Warning: still improving after {model.n_iter_} passes. Raise --max-iter.")
+    if not getattr(model, "converged_", True) and tol != 0:
+        terminal.note(f"Warning: not converged after {model.n_iter_} iterations. Raise --max-iter.")
     common.deliver(model, output, json, checkpoint)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,14 +12,14 @@ from typer import Argument, Option
 from latentia.cli import options
 from latentia.cli.fit import common
 from latentia.cli.options import of_model, of_words
-
-KINDS = {"glove": "GloVe word vectors, from text or from co-occurrence counts."}
+from latentia.core.interface import Layout
 
 
 def _counting(help: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=help, rich_help_panel="Counting", **more)
 
 
+@options.reading("triple", format="As for lda; for counts npz, mtx or stanford.")
 def fit(
     context: typer.Context,
     input: Annotated[
@@ -39,22 +40,18 @@ def fit(
     tokenizer: options.Tokenizer = None,
     min_count: Annotated[int, of_words("Take out words that occur fewer times.", min=1)] = 5,
     max_words: options.MaxWords = None,
-    format: Annotated[
-        str | None, options.of_reading("As for lda; for counts npz, mtx or stanford.")
-    ] = None,
-    column: options.Column = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    vocabulary: options.Vocabulary = None,
+    *,
+    layout: Layout,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Fit GloVe."""
-    from latentia.text.reading import Source
+    from latentia.text.source import Source
+    from latentia.vectors.glove import GloVe
 
-    checkpoint = common.checkpoint_for(output, input, vocabulary)
+    checkpoint = common.checkpoint_for(output, input, vocabulary := layout.vocabulary)
     settings = {
         "n_components": dim,
         "n_epochs": epochs,
@@ -70,8 +67,8 @@ def fit(
         "min_count": min_count,
         "max_words": max_words,
     }
-    model = common.configured(context, settings, random_state=seed, n_jobs=threads)
-    source = Source(input, format, column, encoding, sheet=sheet)
+    model = common.configured(context, GloVe, settings, random_state=seed, n_jobs=threads)
+    source = Source(input, replace(layout, vocabulary=None))
     with common.timed():
         model.fit(
             source, vocabulary=vocabulary, checkpoint=checkpoint, resume=resume, client=scheduler

@@ -79,7 +79,7 @@ def _sum(*parts: Floats) -> Floats:
 
 
 class Cluster:
-    """The pool of a Dask client."""
+    """The executor of a Dask client."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -182,7 +182,7 @@ class Cluster:
             held[worker] += 1
 
     def total(self, accumulator: Accumulator, loaders: Sequence[Callable[[], Any]]) -> Floats:
-        """Add up over shards. Only the tally goes out, and the workers add their sums in a tree."""
+        """Add up over shards. Only the accumulator goes out, and the sums meet in a tree."""
 
         def work() -> Floats:
             self._place(loaders)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import resources
 from typing import Any, TypeVar, cast
 
 import numba
 
-from latentia.core.compute.kernel_cache import KernelCache
+from latentia.core.compute.kernel_cache import enable_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,7 +30,7 @@ def kernel(function: Function) -> Function:
 
     The machine code is cached on disk where a cache folder is writable. Sums may be reordered, so
     the last bits of a result depend on the CPU. A kernel may call only kernels in its own file and
-    the operations of :mod:`latentia.core.compute.simd`; any other callee could go stale in the cache.
+    the operations of :mod:`.simd`; any other callee could go stale in the cache.
     """
     return _compiled(function, _REORDER)
 
@@ -48,6 +47,5 @@ def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
     options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
     function.__qualname__ += f"_{_STAMP:08x}"
     compiled = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # no writable cache folder
-        compiled._cache = KernelCache(function)
+    enable_cache(compiled, function)
     return cast(Function, compiled)

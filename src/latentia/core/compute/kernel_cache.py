@@ -3,6 +3,9 @@
 Two processes can give one file name to different machine code, such as that for two CPUs, and an
 index can name a file before that is written. So each entry also says what it is for, and any entry
 that is wrong or unreadable is compiled again.
+
+Numba has no public interface for this. No other file uses its private ones, and the dependency is
+capped at the last version that this file was tested with.
 """
 
 from __future__ import annotations
@@ -42,3 +45,9 @@ class KernelCache(FunctionCache):
         """Keep machine code, if there is room."""
         with suppress(OSError):
             super().save_overload(sig, data)
+
+
+def enable_cache(dispatcher: Any, function: Any) -> None:
+    """Keep a compiled function's machine code on disk, if a cache folder is writable."""
+    with suppress(RuntimeError):
+        dispatcher._cache = KernelCache(function)

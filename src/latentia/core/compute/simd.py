@@ -14,12 +14,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from latentia.core.arrays import WIDTH
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_POINTER = ir.IntType(8).as_pointer()
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(_INT32, WIDTH)
 
@@ -101,9 +101,9 @@ def prefetch(_typing: Any, array: Any, _index: Any) -> Operation:
     """Start to bring ``array.flat[index]`` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, signature, args), _POINTER)
+        kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT32, _INT32, _INT32])
+        call = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(call, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
 
     return types.void(array, types.intp), emit
@@ -136,7 +136,7 @@ def inverse_root(_typing: Any, _lanes: Any) -> Operation:
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
+        root = builder.module.declare_intrinsic(f"llvm.sqrt.v{WIDTH}f32", fnty=kind)
         return builder.fdiv(_FLOATS([1.0] * WIDTH), builder.call(root, args))
 
     return _LANES(_LANES), emit
@@ -169,7 +169,8 @@ def locate(_typing: Any, _lanes: Any, _fraction: Any) -> Operation:
 def uniform(_typing: Any, _key: Any, _counter: Any) -> Operation:
     """Return number ``counter`` of the random stream ``key``, a float32 in [0, 1).
 
-    This is SplitMix64. It keeps no state, so a draw cannot depend on which thread makes it.
+    This is SplitMix64 (Steele, Lea and Flood 2014). It keeps no state, so a draw cannot depend on
+    which thread makes it.
     """
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -181,3 +182,11 @@ def uniform(_typing: Any, _key: Any, _counter: Any) -> Operation:
         return builder.fmul(top, ir.FloatType()(2.0**-24))
 
     return types.float32(types.int64, types.int64), emit
+
+
+@intrinsic
+def trailing_zeros(_typing: Any, _bits: Any) -> Operation:
+    """Count the zeros below an integer's lowest set bit."""
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(
+        args[0], ir.IntType(1)(0)
+    )

@@ -7,40 +7,39 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
+
+import msgspec
 
 from latentia.core import progress
+from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage import model_file, snapshot
 from latentia.core.storage.atomic import check_writable
-from latentia.core.storage.snapshot import Arrays
+from latentia.core.storage.snapshot import Schema
 
 KIND = "checkpoint"
 
 _MIN_INTERVAL, _INTERVAL_PER_SAVE_TIME = 5.0, 20  # saving takes at most a twentieth of the time
 _SHORT_STEP = 0.5  # seconds; Ctrl-C waits for the end of such a step
 
-Export = Callable[[], tuple[dict[str, Any], Arrays]]
+Exporter = Callable[[], tuple[dict[str, Any], Arrays]]
 
 
 class Resumable(Protocol):
-    """Work that goes in steps, and can be put away between two of them."""
+    """Work that can be put away between two of its steps."""
 
-    @property
-    def done(self) -> bool:
-        """Whether no step is left."""
+    #: The type of its state.
+    schema: ClassVar[type[Schema]]
 
-    def step(self) -> None:
-        """Take a step."""
+    def state(self) -> Schema:
+        """Return all that steps change."""
 
-    def state(self) -> dict[str, Any]:
-        """Return all that steps change, as nested dicts, lists, numbers and arrays."""
-
-    def restore(self, state: dict[str, Any]) -> None:
-        """Undo :meth:`state`."""
+    def restore(self, state: Any) -> None:
+        """Undo :meth:`state`. Check any size that a kernel trusts."""
 
 
 @contextmanager
@@ -79,7 +78,7 @@ class Checkpoint:
         self._path = None if path is None else Path(path)
         self._identity, self.seed = identity, seed
         self._stored: model_file.Stored | None = None
-        self._export: Export | None = None
+        self._export: Exporter | None = None
         self._writes = True
         self._saved_at, self._saving_took, self._set_aside = time.monotonic(), 0.0, set_aside
         if self._path is None:
@@ -128,51 +127,67 @@ class Checkpoint:
 
     @property
     def stage(self) -> str | None:
-        """The stage of :meth:`drive` that the fit is being resumed in."""
+        """The stage of :meth:`steps` that the fit is being resumed in."""
         return None if self._stored is None else self._stored.state.get("stage")
 
-    def drive(self, job: Resumable, stage: str, long_steps: bool = False) -> None:
-        """Take all of a job's steps. Save now and then, at the end, and at Ctrl-C if that is quick.
+    @contextmanager
+    def steps(
+        self, job: Resumable, done: Callable[[], bool], stage: str = "fit", long: bool = False
+    ) -> Iterator[Iterator[None]]:
+        """Restore a job, and provide a loop that goes on until it is ``done``.
 
-        ``long_steps`` are fits of their own: each is saved, and none holds Ctrl-C back.
+        The job is saved now and then, at the end, and at Ctrl-C if that is quick. ``long`` steps
+        are fits of their own: each is saved, and none holds Ctrl-C back.
         """
-        if self._stored is not None:
+        between_steps = True
+
+        def take(state: dict[str, Any], arrays: Arrays) -> None:
             progress.remark(f"Resuming from {self._path}.")
-        self.restore(lambda state, arrays: job.restore(snapshot.rebuild(state["job"], arrays)))
-        whole, took = True, math.inf
+            job.restore(msgspec.convert(snapshot.rebuild(state["job"], arrays), job.schema))
 
         def export() -> tuple[dict[str, Any], Arrays]:
             arrays: Arrays = {}
             return {"stage": stage, "job": snapshot.flatten(job.state(), arrays)}, arrays
 
-        label = "Choosing" if long_steps else "Fitting"
-        with self.keeping(export, lambda: whole), progress.task(label) as advance:
-            while not job.done:
+        def loop(advance: progress.Advance) -> Generator[None]:
+            nonlocal between_steps
+            took = math.inf
+            while not done():
                 started = time.monotonic()
-                hold = self._path and took < _SHORT_STEP and not long_steps
+                hold = self._path and took < _SHORT_STEP and not long
                 with uninterrupted() if hold else nullcontext():
-                    whole = False
-                    job.step()
-                    whole = True
+                    between_steps = False
+                    yield
+                    between_steps = True
                 took = time.monotonic() - started
                 advance(1)
-                (self.save if long_steps else self.save_if_due)()
+                (self.save if long else self.save_if_due)()
+
+        self.restore(take)
+        with (
+            self.saving(export, lambda: between_steps),
+            progress.task("Choosing" if long else "Fitting") as advance,
+            closing(loop(advance)) as steps,
+        ):
+            yield steps
 
     @contextmanager
-    def keeping(self, export: Export, whole: Callable[[], bool] = lambda: True) -> Iterator[None]:
+    def saving(
+        self, export: Exporter, is_consistent: Callable[[], bool] = lambda: True
+    ) -> Iterator[None]:
         """Let :meth:`save` write what ``export`` returns. Also save at Ctrl-C and at the end."""
         self._export = export
         try:
             yield
         except KeyboardInterrupt:
-            if whole():
+            if is_consistent():
                 self.save()
             if self._path is not None and self._path.exists():
                 progress.remark(f"Interrupted. The fit can resume from {self._path}.")
             raise
         self.save(ended=True)
 
-    def only_read(self) -> None:
+    def make_read_only(self) -> None:
         """Leave the writing to another process."""
         self._writes = False
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,16 @@ from typing import Any
 import numpy as np
 import safetensors
 import safetensors.numpy
-from numpy.typing import NDArray
 
+from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage.atomic import is_stream, replacing, replacing_by_name
 
 FORMAT_VERSION = 1
+_FAULTS = (
+    *(safetensors.SafetensorError, OSError, ValueError, LookupError),
+    *(TypeError, AttributeError, RecursionError),
+)
 _LARGE = 1 << 25  # bytes
 _KEY = "latentia"  # the only metadata key: safetensors writes several in a random order
 
@@ -28,14 +33,14 @@ class Stored:
     kind: str
     settings: dict[str, Any]
     state: dict[str, Any]
-    arrays: dict[str, NDArray[Any]]
+    arrays: Arrays
 
 
 def _canonical(value: object) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
-def _digest(record: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> str:
+def _digest(record: dict[str, Any], arrays: Arrays) -> str:
     layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
     digest = hashlib.sha256(_canonical([record, layout]).encode())
     for name in sorted(arrays):
@@ -43,7 +48,7 @@ def _digest(record: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> str:
     return digest.hexdigest()
 
 
-def _contents(stored: Stored) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+def _contents(stored: Stored) -> tuple[Arrays, dict[str, str]]:
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
     record = {
@@ -74,7 +79,7 @@ def write(path: Path, stored: Stored) -> None:
             raise OSError(str(error)) from error
 
 
-def damaged(path: Path, cause: object) -> LatentiaError:
+def damaged(path: object, cause: object) -> LatentiaError:
     """Return the error for a file that does not hold a usable model."""
     return LatentiaError(
         f"{path}: not a Latentia model file, or a damaged one ({cause}). "
@@ -82,34 +87,43 @@ def damaged(path: Path, cause: object) -> LatentiaError:
     )
 
 
-def read(path: Path) -> Stored:
-    """Read a model file and check its version and its digest."""
+def _checked(name: object, open_parts: Callable[[], tuple[Any, Arrays]]) -> Stored:
+    """Check the version and the digest of the metadata and arrays that ``open_parts`` gives."""
     try:
-        path.open("rb").close()
-    except OSError as error:
-        raise unreadable(path, error) from error
-    try:
-        with safetensors.safe_open(path, framework="numpy") as file:
-            record = json.loads((file.metadata() or {}).get(_KEY, "null"))
-            if not isinstance(record, dict):
-                raise ValueError("it has no Latentia record")
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        metadata, arrays = open_parts()
+        if not isinstance(record := json.loads((metadata or {}).get(_KEY, "null")), dict):
+            raise ValueError("it has no Latentia record")
         version = record["format_version"]
         if not version > FORMAT_VERSION:
             if record.pop("digest") != _digest(record, arrays):
                 raise ValueError("its contents do not match its digest")
             return Stored(record["kind"], record["settings"], record["state"], arrays)
-    except (
-        safetensors.SafetensorError,
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-    ) as error:
-        raise damaged(path, error) from error
+    except _FAULTS as error:
+        raise damaged(name, error) from error
     raise LatentiaError(
-        f"{path}: has format version {version}, and this Latentia reads up to {FORMAT_VERSION}. "
+        f"{name}: has format version {version}, and this Latentia reads up to {FORMAT_VERSION}. "
         "Upgrade Latentia."
+    )
+
+
+def read(path: Path) -> Stored:
+    """Read a model file."""
+
+    def open_parts() -> tuple[Any, Arrays]:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            names = file.keys() if _KEY in (file.metadata() or {}) else []
+            return file.metadata(), {name: file.get_tensor(name) for name in names}
+
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise unreadable(path, error) from error
+    return _checked(path, open_parts)
+
+
+def deserialise(data: bytes) -> Stored:
+    """Undo :func:`serialise`."""
+    header = data[8 : 8 + int.from_bytes(data[:8], "little")]
+    return _checked(
+        "The pickle", lambda: (json.loads(header)["__metadata__"], safetensors.numpy.load(data))
     )

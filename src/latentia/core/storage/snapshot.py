@@ -1,18 +1,25 @@
 """Turn a fit's state into JSON values and arrays, and back, without changing a bit."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-Arrays = dict[str, NDArray[Any]]
+from latentia.core.arrays import Arrays
+
+
+class Schema(msgspec.Struct, eq=False):
+    """The keys and types of a part of a checkpoint. They belong to its format, and never change.
+
+    A field whose name differs from its key says so with ``msgspec.field``.
+    """
 
 
 def flatten(tree: Any, arrays: Arrays) -> Any:
-    """Return nested dicts, lists, numbers and arrays as JSON values. Arrays go into ``arrays``."""
+    """Return nested schemas, dicts, lists and numbers as JSON values, with arrays in ``arrays``."""
+    if isinstance(tree, Schema):
+        tree = {each.encode_name: getattr(tree, each.name) for each in msgspec.structs.fields(tree)}
     if isinstance(tree, dict):
         return {name: flatten(value, arrays) for name, value in tree.items()}
     if isinstance(tree, list | tuple):
@@ -28,7 +35,7 @@ def flatten(tree: Any, arrays: Arrays) -> Any:
 
 
 def rebuild(record: Any, arrays: Arrays) -> Any:
-    """Undo :func:`flatten`. Tuples come back as lists."""
+    """Undo :func:`flatten`. Schemas come back as dicts, and tuples as lists."""
     if isinstance(record, list):
         return [rebuild(value, arrays) for value in record]
     if not isinstance(record, dict):
@@ -39,13 +46,3 @@ def rebuild(record: Any, arrays: Arrays) -> Any:
     if "$float" in record:
         return float(record["$float"])
     return {name: rebuild(value, arrays) for name, value in record.items()}
-
-
-def attributes(owner: object, names: str) -> dict[str, Any]:
-    """Return some of an object's attributes, named with spaces between."""
-    return {name: getattr(owner, name) for name in names.split()}
-
-
-def put_back(owner: object, names: str, state: dict[str, Any]) -> None:
-    """Undo :func:`attributes`."""
-    vars(owner).update({name: state[name] for name in names.split()})

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import Estimator
+from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
 from latentia.sentences.audit.verdict import proven_excess, verdict
-from latentia.sentences.data import Sentences, ordered_corpus
+from latentia.sentences.data import Sentences
 from latentia.sentences.extra import require_torch
-from latentia.sentences.training.settings import MAX_DRAWS
-from latentia.sentences.vae import SentenceVAE
+from latentia.sentences.nn.architecture import MAX_DRAWS
+
+if TYPE_CHECKING:
+    from latentia.sentences.nn.network import LatentDecoder
 
 _PROTOCOL = ("vocabulary_size", "prior", "posterior", "states", "log_prob")
 _DEFAULT_DRAWS = 5
@@ -53,10 +56,29 @@ class Audit:
         return "\n".join([*map(str, self.figures.values()), *faults, self.verdict])
 
 
-def check_auditable(model: Any) -> None:
+@dataclass(frozen=True)
+class Subject:
+    """A network with numbered sentences, the latents that it averages, and its device."""
+
+    network: LatentDecoder
+    sentences: Sentences
+    n_latents: int = 1
+    device: str | None = None
+
+
+@runtime_checkable
+class Auditable(Protocol):
+    """A Latentia model that has a :class:`LatentDecoder` inside."""
+
+    @abstractmethod
+    def audit_subject(self, sentences: Any, max_sentences: int | None) -> Subject:
+        """Return the network, and some sentences as its numbers."""
+
+
+def check_auditable(model: object) -> None:
     """Refuse a model that is neither a fitted SentenceVAE nor meets the protocol."""
-    if isinstance(model, SentenceVAE):
-        model._check_fitted()
+    if isinstance(model, Auditable):
+        check_fitted(model)
     elif isinstance(model, Estimator):
         raise LatentiaError(
             f"An audit is for sentence VAEs, and this is {type(model).__name__}. Score it instead."
@@ -69,7 +91,7 @@ def check_auditable(model: Any) -> None:
 
 
 def audit(
-    model: Any,
+    model: Estimator | LatentDecoder,
     sentences: Any,
     *,
     n_draws: int | None = None,
@@ -121,16 +143,18 @@ def audit(
 
     check_auditable(model)
     cap = None if max_sentences is None else check_int("max_sentences", max_sentences)
-    default_draws, max_tokens = _DEFAULT_DRAWS, None
-    if isinstance(model, SentenceVAE):
-        data = model._read(ordered_corpus(sentences, model._lexicon.tokenizer)[:cap])
-        default_draws = model._n_latents if model._n_latents > 1 else default_draws
-        model, device = model.network_, device or model.device or "auto"
+    if isinstance(model, Auditable):
+        subject, max_tokens = model.audit_subject(sentences, cap), None
     else:
-        size = check_int("vocabulary_size", model.vocabulary_size)
-        data = Sentences.of_numbers(islice(sentences, cap), size)
+        own = cast("LatentDecoder", model)
+        size = check_int("vocabulary_size", own.vocabulary_size)
+        subject = Subject(own, Sentences.of_numbers(islice(sentences, cap), size))
         max_tokens = max(1, min(_MAX_LOGITS // size, estimators.TOKENS_PER_CALL["cpu"]))
-    model, place = external.on_device(model, device)
+    data, default_draws = (
+        subject.sentences,
+        subject.n_latents if subject.n_latents > 1 else _DEFAULT_DRAWS,
+    )
+    network, place = external.on_device(subject.network, device or subject.device)
     plan = estimators.SamplingPlan(
         estimators.ORDINARY + estimators.AVERAGED,
         check_int("n_draws", default_draws if n_draws is None else n_draws, maximum=MAX_DRAWS),
@@ -140,10 +164,10 @@ def audit(
         max_tokens,
     )
     seed = draw_seed(check_random_state(random_state))
-    with devices.using(place, n_jobs, seed), external.restored(model):
-        found = faults.find(model, data, plan)
+    with devices.using(place, n_jobs, seed), external.restored(network):
+        found = faults.find(network, data, plan)
         devices.reseed(place, seed)
-        measured = estimators.measure(model, data, plan)
+        measured = estimators.measure(network, data, plan)
 
     estimates = {name: measured.estimate(name) for name in plan.names}
     if not all(math.isfinite(estimate.total) for estimate in estimates.values()):

@@ -6,21 +6,23 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
 
 import torch
 from torch import nn
 
 from latentia.sentences.nn import devices
+from latentia.sentences.nn.network import LatentDecoder
 
 
-def _roots(model: Any) -> list[nn.Module]:
+def _roots(model: object) -> list[nn.Module]:
     """Return the model, or the modules that a plain wrapper holds."""
     held = [model] if isinstance(model, nn.Module) else getattr(model, "__dict__", {}).values()
     return [each for each in held if isinstance(each, nn.Module)]
 
 
-def on_device(model: Any, name: str | torch.device | None) -> tuple[Any, torch.device]:
+def on_device(
+    model: LatentDecoder, name: str | torch.device | None
+) -> tuple[LatentDecoder, torch.device]:
     """Return the model with its own device or, if another is named, a copy that is there."""
     tensors = (chain(root.parameters(), root.buffers()) for root in _roots(model))
     own = next((tensor.device for tensor in chain.from_iterable(tensors)), None)
@@ -32,14 +34,14 @@ def on_device(model: Any, name: str | torch.device | None) -> tuple[Any, torch.d
     return model, device
 
 
-def evaluate(model: Any) -> None:
+def evaluate(model: object) -> None:
     """Put the model in evaluation mode."""
     for root in _roots(model):
         root.eval()
 
 
 @contextmanager
-def restored(model: Any) -> Iterator[None]:
+def restored(model: object) -> Iterator[None]:
     """Put back each submodule's mode, and the buffers that a call in training mode updates."""
     modules = [module for root in _roots(model) for module in root.modules()]
     modes = [module.training for module in modules]

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.estimate import Estimate
+from latentia.core.estimate import Estimate, format_perplexity
 from latentia.sentences.data import Sentences
 
 _ERRORS = 4  # standard errors taken off each sentence's figure before it counts as evidence
@@ -27,7 +27,7 @@ def proven_excess(sentences: Sentences, values: Floats, variances: Floats) -> fl
 
 
 def _figure(estimate: Estimate) -> str:
-    return estimate._figure().partition(" ")[2]
+    return format_perplexity(estimate).partition(" ")[2]
 
 
 def verdict(figures: Mapping[str, Estimate], n_draws: int, excess: float | None) -> str:

@@ -7,6 +7,9 @@ With z_1…z_L drawn from q, h_l the states under z_l, and r_l = log p(z_l) - lo
     averaged_single_kl   log p(x | mean of h_l), minus KL
     averaged_elbo        log p(x | mean of h_l), minus L·KL
     averaged_importance  log mean over samples of exp(log p(x | mean of h_l) + Σ r_l)
+
+The ELBO is from Kingma and Welling (2014), the importance bound from Burda, Grosse and
+Salakhutdinov (2016), and the single-KL figure, which is no bound, from Kruengkrai (2019).
 """
 
 from __future__ import annotations
@@ -61,7 +64,7 @@ def _closed_kl(q: Distribution, prior: Distribution) -> Floats | None:
         return None
 
 
-def _draw(
+def _sample_terms(
     model: LatentDecoder, tokens: Tensor, q: Distribution, n_samples: int, plan: SamplingPlan
 ) -> dict[str, Floats]:
     """Return samples × sentences values of each figure, and of its terms."""
@@ -140,18 +143,18 @@ def measure(
             tokens = torch.as_tensor(sentences.table(rows), device=plan.device)
             q = (proposal or model.posterior)(tokens)
             at_once = plan.rows(tokens.shape[1]) // len(rows)
-            tallies: dict[str, Mean | LogMeanExp] = {}
+            running: dict[str, Mean | LogMeanExp] = {}
             for done in range(0, plan.n_samples, at_once):
                 n_samples = min(at_once, plan.n_samples - done)
                 with np.errstate(invalid="ignore"):  # a faulty model's NaN is reported later
-                    drawn = _draw(model, tokens, q, n_samples, plan)
+                    drawn = _sample_terms(model, tokens, q, n_samples, plan)
                 for name, samples in drawn.items():
                     if not done:
-                        tallies[name] = (LogMeanExp if "importance" in name else Mean)(len(rows))
-                    tallies[name].add(samples)
+                        running[name] = (LogMeanExp if "importance" in name else Mean)(len(rows))
+                    running[name].add(samples)
                 advance(n_samples * len(rows))
-            for name, tally in tallies.items():
-                result.values[name][rows], result.variances[name][rows] = tally.result()
-                if isinstance(tally, LogMeanExp):
-                    result.effective_sizes[name][rows] = tally.effective_size()
+            for name, estimate in running.items():
+                result.values[name][rows], result.variances[name][rows] = estimate.result()
+                if isinstance(estimate, LogMeanExp):
+                    result.effective_sizes[name][rows] = estimate.effective_size()
     return result

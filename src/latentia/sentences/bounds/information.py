@@ -1,4 +1,8 @@
-"""How much Gaussian posteriors say about their sentences."""
+"""How much Gaussian posteriors say about their sentences.
+
+Active units are from Burda, Grosse and Salakhutdinov (2016), and the leave-one-out bound on mutual
+information from Poole et al. (2019), "On variational bounds of mutual information".
+"""
 
 from __future__ import annotations
 

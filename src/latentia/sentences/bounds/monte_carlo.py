@@ -1,6 +1,6 @@
 """Monte Carlo estimates that take their samples in pieces, in memory that does not grow.
 
-Each tally takes samples × sentences arrays, and gives every sentence's estimate and its variance.
+Each one takes samples × sentences arrays, and gives every sentence's estimate and its variance.
 One sample shows no variance, so that is then NaN.
 """
 

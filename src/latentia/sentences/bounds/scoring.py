@@ -98,7 +98,7 @@ def bound(
 def latent_use(
     network: Network, sentences: Sentences, n_latents: int, rng: np.random.Generator
 ) -> dict[str, Any]:
-    """Return the signs of collapse, in nats a sentence, for the encoder's q."""
+    """Return the signs of collapse, in nats per sentence, for the encoder's q."""
     means, log_stds = moments(network, sentences)
     z = rng.normal(means, np.exp(log_stds), (n_latents, *means.shape))
     ring = rng.permutation(len(sentences))

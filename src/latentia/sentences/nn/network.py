@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from latentia.core.arrays import Floats
 from latentia.sentences.data import END
+from latentia.sentences.nn.architecture import LOG_STD_RANGE, Architecture
 from latentia.sentences.nn.output import ClusteredSoftmax
-from latentia.sentences.training.settings import LOG_STD_RANGE, Architecture
 
 Memory = tuple[Tensor, Tensor]
 

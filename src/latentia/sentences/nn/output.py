@@ -3,6 +3,8 @@
 The head holds the frequent words and one entry for each cluster of rarer ones. A rare word's
 probability is its cluster's, times its own within the cluster. Both levels are a softmax of an
 affine function of the state, so a log probability is concave in the state.
+
+It is the adaptive softmax of Grave et al. (2017), without its projections.
 """
 
 from __future__ import annotations
@@ -11,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from latentia.sentences.training.settings import Architecture
+from latentia.sentences.nn.architecture import Architecture
 
 _MAX_LOGITS = 1 << 21  # at a time
 _IMAGES = 16  # the least batch that PyTorch hands to oneDNN on one thread

@@ -1,4 +1,10 @@
-"""The training objective. With its dropout, annealing and free bits it is no ELBO."""
+"""The training objective. With its dropout, annealing and free bits it is no ELBO.
+
+    −E_q[log p(x|z)] + w · Σ_j max(free bits, KL_j)
+
+KL annealing, by w, and word dropout are from Bowman et al. (2016), and free bits from Kingma et al.
+(2016), "Improved variational inference with inverse autoregressive flow".
+"""
 
 from __future__ import annotations
 
@@ -22,7 +28,7 @@ def loss(
 ) -> Tensor:
     """Return the loss in nats, summed over a batch whose rows are padded beyond ``lengths``.
 
-    Each process of a team returns its own rows' part. All draw the noise of the whole batch, so
+    Each process of a group returns its own rows' part. All draw the noise of the whole batch, so
     the parts add up to what one process gives.
     """
     latent, n_batch, own = config.latent, len(tokens), group.rows(len(tokens))

@@ -9,10 +9,11 @@ import torch
 from torch.nn.parallel import DistributedDataParallel
 
 from latentia.core.arrays import Floats, Integers
+from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
 from latentia.sentences.training import objective
 from latentia.sentences.training.process_group import ProcessGroup
-from latentia.sentences.training.settings import Architecture, Hyperparameters
+from latentia.sentences.training.settings import Hyperparameters
 
 _WEIGHT_DECAY = 0.1
 _MAX_GRADIENT = 1.0  # norm, of the loss per token
@@ -73,8 +74,8 @@ class Optimizer:
 
     def update(self, rate: float) -> bool:
         """Step along the kept gradient, unless it has overflowed. Return whether it was taken."""
-        for group in self._adamw.param_groups:
-            group["lr"] = rate
+        for parameters in self._adamw.param_groups:
+            parameters["lr"] = rate
         self._scaler.unscale_(self._adamw)
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT)
         if finite := math.isfinite(norm):

@@ -54,7 +54,9 @@ class ProcessGroup:
 
 
 @contextmanager
-def joined(wanted: bool, device_name: str | None) -> Iterator[tuple[ProcessGroup, torch.device]]:
+def process_group(
+    wanted: bool, device_name: str | None
+) -> Iterator[tuple[ProcessGroup, torch.device]]:
     """Join the process group that ``torchrun`` describes, and choose this process's device."""
     device = devices.choose(device_name)
     if not wanted:
@@ -69,7 +71,7 @@ def joined(wanted: bool, device_name: str | None) -> Iterator[tuple[ProcessGroup
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
         except (ValueError, RuntimeError) as error:
             raise LatentiaError(
-                f"The processes cannot meet ({error}). Start them with torchrun."
+                f"The process group cannot be initialised ({error}). Start them with torchrun."
             ) from error
     try:
         yield ProcessGroup(distributed.get_rank(), distributed.get_world_size()), device

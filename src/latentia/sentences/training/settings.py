@@ -1,71 +1,9 @@
-"""The sizes of a network, and the checked settings of its training."""
+"""The checked settings of a network's training."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
-
-MAX_DRAWS = 1000
-_HEAD = 1024  # words that the output layer scores at every step
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """A network's sizes. A plain language model has a ``latent_dim`` of 0.
-
-    ``cutoffs`` are the word numbers at which the output layer's clusters start.
-    """
-
-    vocabulary_size: int
-    hidden_size: int
-    latent_dim: int
-    cutoffs: tuple[int, ...]
-
-    @classmethod
-    def of(cls, vocabulary_size: int, hidden_size: int, latent_dim: int) -> Architecture:
-        """Double the clusters' sizes, so that under Zipf's law each holds as many tokens."""
-        doublings = range((vocabulary_size // (2 * _HEAD)).bit_length())
-        return cls(vocabulary_size, hidden_size, latent_dim, tuple(_HEAD << n for n in doublings))
-
-    @property
-    def encoder_size(self) -> int:
-        """The encoder's hidden size."""
-        return -(-self.hidden_size // 2)
-
-    @property
-    def group_sizes(self) -> list[int]:
-        """The words in the head, and in each cluster."""
-        return [stop - start for start, stop in pairwise([0, *self.cutoffs, self.vocabulary_size])]
-
-    def arrays(self) -> dict[str, tuple[int, ...]]:
-        """Return the name and shape of every array of weights, as a model file holds them."""
-        hidden, latent = self.hidden_size, self.latent_dim
-        shapes = {
-            "embedding": (self.vocabulary_size, hidden),
-            "output.word_bias": (self.vocabulary_size,),
-            **_lstm("decoder", hidden + latent, hidden),
-        }
-        if self.cutoffs:
-            shapes["output.cluster_weight"] = (len(self.cutoffs), hidden)
-            shapes["output.cluster_bias"] = (len(self.cutoffs),)
-        if latent:
-            shapes |= _lstm("encoder", hidden, self.encoder_size)
-            shapes["to_posterior.weight"] = (2 * latent, 2 * self.encoder_size)
-            shapes["to_posterior.bias"] = (2 * latent,)
-        return shapes
-
-
-def _lstm(name: str, n_inputs: int, size: int) -> dict[str, tuple[int, ...]]:
-    return {
-        f"{name}.weight_ih_l0": (4 * size, n_inputs),
-        f"{name}.weight_hh_l0": (4 * size, size),
-        f"{name}.bias_ih_l0": (4 * size,),
-        f"{name}.bias_hh_l0": (4 * size,),
-    }
-
-
-#: The range of the posterior's log standard deviation.
-LOG_STD_RANGE = (-7.0, 2.0)
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -88,13 +26,30 @@ class LatentConfig:
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """What a fit does. A checkpoint can be resumed only under the same recipe."""
+    """What a fit does. A checkpoint can be resumed only with the same ones."""
 
     hidden_size: int
     dropout: float
     learning_rate: float
     batch_size: int
     latent: LatentConfig
+
+    def to_record(self) -> dict[str, Any]:
+        """Return them under the keys that a checkpoint has."""
+        latent = self.latent
+        return {
+            "dim": latent.dim,
+            "n_draws": latent.n_draws,
+            "average_states": latent.average_states,
+            "single_kl": latent.single_kl,
+            "free_bits": latent.free_bits,
+            "anneal": latent.anneal,
+            "word_dropout": latent.word_dropout,
+            "hidden_size": self.hidden_size,
+            "dropout": self.dropout,
+            "learning_rate": self.learning_rate,
+            "batch_size": self.batch_size,
+        }
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 import torch
 
@@ -15,13 +15,15 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
 from latentia.core.storage.checkpoint import Checkpoint, uninterrupted
+from latentia.core.storage.snapshot import Schema, flatten, rebuild
 from latentia.sentences.bounds import scoring
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn import devices
+from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.training.batches import Batches
 from latentia.sentences.training.optimizer import Optimizer
 from latentia.sentences.training.process_group import ProcessGroup
-from latentia.sentences.training.settings import Architecture, Hyperparameters, TrainingLimits
+from latentia.sentences.training.settings import Hyperparameters, TrainingLimits
 
 _EPOCHS, _MIN_STEPS = 12, 1000  # of a fit whose length is not set
 _CHECK_STEPS = (50, 2000)  # the fewest and the most between validations
@@ -32,8 +34,7 @@ _MAX_OVERFLOWS = 50  # in a row
 _CLOCK = (0.02, 0.96)
 
 
-@dataclass
-class Position:
+class Position(Schema):
     """How far a fit has got."""
 
     step: int = 0
@@ -43,28 +44,28 @@ class Position:
     n_worse: int = 0
     loss: float = 0.0  # since the last validation, as are the tokens
     n_tokens: int = 0
-    history: list[dict[str, Any]] = field(default_factory=list)
+    history: list[dict[str, Any]] = msgspec.field(default_factory=list)
 
 
 class Trainer:
-    """One fit. Run it inside :func:`latentia.sentences.nn.devices.using`."""
+    """One fit. Run it inside :func:`..nn.devices.using`."""
 
     def __init__(
         self,
         shape: Architecture,
         config: Hyperparameters,
-        budget: TrainingLimits,
+        limits: TrainingLimits,
         data: tuple[Sentences, Sentences],
         seed: int,
         device: torch.device,
         group: ProcessGroup,
     ) -> None:
         self._group = group
-        self._config, self._budget, self._seed, self._device = config, budget, seed, device
+        self._config, self._limits, self._seed, self._device = config, limits, seed, device
         self._batches, self._valid = Batches(data[0], config.batch_size, seed), data[1]
         self._optimizer = Optimizer(shape, config, self._batches.word_counts, device, group)
         per_epoch = self._batches.per_epoch
-        epochs = budget.max_epochs or max(_EPOCHS, math.ceil(_MIN_STEPS / per_epoch))
+        epochs = limits.max_epochs or max(_EPOCHS, math.ceil(_MIN_STEPS / per_epoch))
         self._n_steps = epochs * per_epoch
         self._check_every = min(per_epoch * math.ceil(_CHECK_STEPS[0] / per_epoch), _CHECK_STEPS[1])
         self.position = Position()
@@ -80,7 +81,7 @@ class Trainer:
         """Train, and return what ended it: "max_epochs", "patience" or "max_minutes"."""
         checkpoint.restore(self._restore)
         self._group.check_same(self.position.step, "their checkpoints")
-        with checkpoint.keeping(self._export), progress.task("Training", self._n_steps) as advance:
+        with checkpoint.saving(self._export), progress.task("Training", self._n_steps) as advance:
             at, first_step, n_overflows = self.position, self.position.step, 0
             advance(first_step)
             while True:
@@ -88,7 +89,7 @@ class Trainer:
                 if at.step > at.checked_step and (done >= 1 or at.step % self._check_every == 0):
                     self._check()
                     checkpoint.save()
-                if at.n_worse >= self._budget.patience:
+                if at.n_worse >= self._limits.patience:
                     return "patience"
                 if done >= 1 and at.step:
                     return "max_epochs" if at.step >= self._n_steps else "max_minutes"
@@ -106,9 +107,9 @@ class Trainer:
     def _share_done(self, first_step: int, started: float) -> float:
         """Return the share of the fit that is over, by the steps or by the clock."""
         by_steps = self.position.step / self._n_steps
-        if self._budget.max_minutes is None or by_steps >= 1:
+        if self._limits.max_minutes is None or by_steps >= 1:
             return by_steps
-        spent = self._group.broadcast(time.monotonic() - started) / (60 * self._budget.max_minutes)
+        spent = self._group.broadcast(time.monotonic() - started) / (60 * self._limits.max_minutes)
         return max(by_steps, float(np.interp(spent, _CLOCK, [first_step / self._n_steps, 1])))
 
     def _step(self, done: float) -> bool:
@@ -163,11 +164,11 @@ class Trainer:
     def _export(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         scaler, arrays = self._optimizer.export()
         best = {f"best/{name}": array for name, array in self.best.items()}
-        return {"position": asdict(self.position), "scaler": scaler}, arrays | best
+        return {"position": flatten(self.position, {}), "scaler": scaler}, arrays | best
 
     def _restore(self, state: dict[str, Any], arrays: dict[str, Floats]) -> None:
         self._optimizer.restore(state["scaler"], arrays)
-        self.position = Position(**state["position"])
+        self.position = msgspec.convert(rebuild(state["position"], {}), Position)
         if self.position.best_total is not None:
             self.best = {
                 name: arrays[f"best/{name}"] for name in self._optimizer.network.state_dict()

@@ -3,37 +3,50 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import zlib
-from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache, partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
+import msgspec
 import numpy as np
 import scipy.sparse
+from msgspec import Meta
 
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
-from latentia.core.storage import model_file, records
-from latentia.text.corpus import Corpus, excerpt
+from latentia.core.storage import model_file
+from latentia.core.storage.records import Count, Size
+from latentia.text.corpus import AbstractCorpus, Corpus, Describe, excerpt
 from latentia.text.counts import canonical
 from latentia.text.shards.shard import Shard, Stream
+from latentia.text.source import INDEX
 from latentia.text.statistics import BIN_STARTS, FrequencyLimits, TermStatistics
 from latentia.text.stop_words import stop_list
 from latentia.text.tokenizer import tokenizer_named
+from latentia.text.tokens import BREAK
 
-KIND, INDEX = "shards", "index.latentia"
+KIND = "shards"
 #: The tokens that stand for the corpus in work that does not stream.
 SAMPLE_TOKENS = 5_000_000
 _BYTES_PER_TOKEN = 40  # in memory
 
 
-def holds_shards(folder: Path) -> bool:
-    """Return whether a folder is a sharded corpus."""
-    return (folder / INDEX).is_file()
+class _Index(TypedDict):
+    words: list[str]
+    tokenizer: str
+    language: str | None
+    named: bool
+    in_order: bool
+    column: str | None
+    columns: list[str]
+    shards: Annotated[list[tuple[Size, Count, Count, Count]], Meta(min_length=1)]
 
 
 def shard_file(folder: Path, number: int, part: str) -> Path:
@@ -41,14 +54,12 @@ def shard_file(folder: Path, number: int, part: str) -> Path:
     return folder / f"{number:06}.{part}"
 
 
-class ShardedCorpus:
+class ShardedCorpus(AbstractCorpus):
     """Documents as memory-mapped shards. :func:`shard_corpus` and :func:`read_corpus` make one.
 
     It has a length, a ``vocabulary`` and a ``shape`` as a :class:`Corpus` has. Topic models, their
     scoring and GloVe stream over it; anything else reads it into memory.
     """
-
-    _phrases = ()
 
     def __init__(
         self,
@@ -73,79 +84,63 @@ class ShardedCorpus:
             raise LatentiaError(
                 f"{folder}: phrases are not found in shards. Leave that option out."
             )
-        if self._in_order:
-            self._check_tokenizer(tokenizer or self._tokenizer)
-        natural = self._tokenizer if self._in_order else "whitespace"
-        self._stop = stop_list(natural, language or self._language, stop_words, keep_numbers)
-        make_limits = FrequencyLimits if self._in_order else FrequencyLimits.for_counts
-        self._limits = make_limits(min_count, max_share, max_words)
+        if self.in_order:
+            self.check_tokenizer(tokenizer or self.tokenizer)
+        natural = self.tokenizer if self.in_order else "whitespace"
+        self.stop_list = stop_list(natural, language or self._language, stop_words, keep_numbers)
+        make_limits = FrequencyLimits if self.in_order else FrequencyLimits.for_counts
+        self.limits = make_limits(min_count, max_share, max_words)
 
     def _open(self, stored: model_file.Stored) -> None:
-        state, arrays = records.shard_index(stored.state), stored.arrays
-        self._words = state["words"]
-        self._tokenizer, self._language = state["tokenizer"], state["language"]
-        self._named, self._in_order = state["named"], state["in_order"]
-        self._origin = {"path": str(self._folder), "format": KIND}
-        self._origin |= {"column": state["column"]} if state["column"] else {}
-        self._column_names, self._shards = state["columns"], state["shards"]
-        self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self._shards]))
-        #: Shards number the words as they first came. This is each one's place in ``_words``.
+        state, arrays = msgspec.convert(stored.state, _Index), stored.arrays
+        self.terms = state["words"]
+        self.tokenizer, self._language = state["tokenizer"], state["language"]
+        self.named, self.in_order = state["named"], state["in_order"]
+        self.origin = {"path": str(self._folder), "format": KIND}
+        self.origin |= {"column": state["column"]} if state["column"] else {}
+        self._label_names, self.shards = state["columns"], state["shards"]
+        self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self.shards]))
+        #: Shards number the words as they first came. This is each one's place in ``terms``.
         self._ranks: Integers = arrays["ranks"].astype(np.int32)
-        self._tally = TermStatistics(
-            self._words, arrays["totals"], arrays["spread"], arrays["lengths"]
+        self._statistics = TermStatistics(
+            self.terms, arrays["totals"], arrays["spread"], arrays["lengths"]
         )
-        tokenizer_named(self._tokenizer)
+        tokenizer_named(self.tokenizer)
         if not (
             stored.kind == KIND
-            and np.array_equal(np.sort(self._ranks), np.arange(len(self._words)))
+            and np.array_equal(np.sort(self._ranks), np.arange(len(self.terms)))
             and arrays["totals"].shape == arrays["spread"].shape == self._ranks.shape
             and arrays["lengths"].shape == BIN_STARTS.shape
-            and len(set(self._words)) == len(self._words)
+            and len(set(self.terms)) == len(self.terms)
             and all((array >= 0).all() for array in arrays.values())
-            and arrays["totals"].sum() == sum(n_tokens for _, n_tokens, *_ in self._shards)
-            and arrays["lengths"].sum() == sum(n_documents for n_documents, *_ in self._shards)
+            and arrays["totals"].sum() == sum(n_tokens for _, n_tokens, *_ in self.shards)
+            and arrays["lengths"].sum() == sum(n_documents for n_documents, *_ in self.shards)
         ):
             raise ValueError("its parts do not fit one another")
 
     def _damaged(self, path: Path, cause: object) -> LatentiaError:
         return LatentiaError(f"{path}: is damaged or missing ({cause}). Make the shards again.")
 
-    def _check_tokenizer(self, tokenizer: str) -> None:
-        if self._in_order and tokenizer != self._tokenizer:
+    def check_tokenizer(self, tokenizer: str) -> None:
+        """Refuse another tokenizer than the one that split the text."""
+        if self.in_order and tokenizer != self.tokenizer:
             raise LatentiaError(
-                f"{self._folder}: was split by the {self._tokenizer} tokenizer, not {tokenizer}. "
+                f"{self._folder}: was split by the {self.tokenizer} tokenizer, not {tokenizer}. "
                 "Make the shards again with that one."
             )
 
     def term_statistics(self) -> TermStatistics:
         """Return the counts in the index."""
-        return self._tally
-
-    def _word_options(self) -> dict[str, Any]:
-        return self._limits.to_record()
-
-    @cached_property
-    def _chosen(self) -> Integers:
-        return self._limits.choose(self._tally, self._stop)
-
-    @cached_property
-    def vocabulary(self) -> list[str]:
-        """The words that pass the stop list and the frequency limits."""
-        return [self._words[word] for word in self._chosen]
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The numbers of documents and of words in ``vocabulary``."""
-        return len(self), len(self._chosen)
+        return self._statistics
 
     def __len__(self) -> int:
         return int(self._first_rows[-1])
 
     def __repr__(self) -> str:
-        return f"<Corpus: {len(self):,} documents in {len(self._shards):,} shards>"
+        return f"<Corpus: {len(self):,} documents in {len(self.shards):,} shards>"
 
     def _load(self, number: int) -> Shard:
-        (n_documents, n_tokens, check, _) = self._shards[number]
+        (n_documents, n_tokens, check, _) = self.shards[number]
         path = shard_file(self._folder, number, "tokens")
         try:
             numbers = np.asarray(np.memmap(path, "<i4", "r"))
@@ -154,7 +149,7 @@ class ShardedCorpus:
                 zlib.crc32(numbers.data) == check
                 and (len(lengths), lengths.sum(), len(ids)) == (n_documents, n_tokens, n_tokens)
                 and numbers.min() >= 0
-                and ids.max(initial=-1) < len(self._words)
+                and ids.max(initial=-1) < len(self.terms)
             ):
                 raise ValueError("it does not match its checksum")
         except (OSError, ValueError) as error:
@@ -162,33 +157,39 @@ class ShardedCorpus:
         self._checked.add(number)
         return Shard(int(self._first_rows[number]), offsets(lengths), ids)
 
-    def _stream(self, columns: Integers | None = None, width: int | None = None) -> Stream:
-        """Give each of ``_words`` a column, or -1. By default they are those of ``vocabulary``."""
+    def stream(self, columns: Integers | None = None, width: int | None = None) -> Stream:
+        """Give each of ``terms`` a column, or -1. By default they are those of ``vocabulary``."""
         if columns is None:
-            columns, width = np.full(len(self._words), -1, np.int32), len(self._chosen)
-            columns[self._chosen] = np.arange(width)
-        loaders = [partial(self._load, number) for number in range(len(self._shards))]
+            columns, width = np.full(len(self.terms), -1, np.int32), len(self.kept)
+            columns[self.kept] = np.arange(width)
+        loaders = [partial(self._load, number) for number in range(len(self.shards))]
         return Stream(loaders, columns[self._ranks], len(columns) if width is None else width)
 
     def _rows_of(self, number: int) -> list[list[Any]]:
         """Return the id and the other columns of each document in a shard."""
-        n_documents, _, _, check = self._shards[number]
+        n_documents, _, _, check = self.shards[number]
         path, first = shard_file(self._folder, number, "labels"), self._first_rows[number] + 1
         try:
             if zlib.crc32(text := path.read_bytes()) != check:
                 raise ValueError("it does not match its checksum")
             labels, blanks = json.loads(text), [None] * n_documents
             ids = labels["ids"] or list(map(str, range(first, first + n_documents)))
-            columns = (labels["columns"].get(name, blanks) for name in self._column_names)
+            columns = (labels["columns"].get(name, blanks) for name in self._label_names)
             return list(map(list, zip(ids, *columns, strict=True)))
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise self._damaged(path, error) from error
 
-    def _labels(self) -> Iterator[list[Any]]:
-        for number in range(len(self._shards)):
-            yield from self._rows_of(number)
+    def labels(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
+        """Return the other columns' names, and each document's id followed by its values."""
+        return self._label_names, chain.from_iterable(map(self._rows_of, range(len(self.shards))))
 
-    def _describer(self) -> Any:
+    def numbered(self, numbers: dict[str, int]) -> Iterator[Integers]:
+        """Yield the tokens as :func:`.streams.numbered` does, and fill the empty ``numbers``."""
+        numbers |= {self.terms[rank]: number for number, rank in enumerate(self._ranks)}
+        shards = map(self._load, range(len(self.shards)))
+        return (np.insert(shard.ids, shard.starts[1:], BREAK) for shard in shards)
+
+    def describer(self) -> Describe:
         """Return the function from a row to its document's id and excerpt."""
         rows_of = lru_cache(8)(self._rows_of)
 
@@ -196,25 +197,25 @@ class ShardedCorpus:
             number = int(np.searchsorted(self._first_rows, row, side="right")) - 1
             shard = self._load(number)
             ids = shard.tokens(np.array([row - shard.first_row])).ids
-            ids = ids[:200] if self._in_order else np.argsort(-np.bincount(ids))[: len({*ids})][:20]
-            words = [self._words[word] for word in self._ranks[ids]]
+            ids = ids[:200] if self.in_order else np.argsort(-np.bincount(ids))[: len({*ids})][:20]
+            words = [self.terms[word] for word in self._ranks[ids]]
             return rows_of(number)[row - shard.first_row][0], excerpt(words)
 
         return describe
 
-    def _in_memory(self, max_tokens: float = np.inf) -> Corpus:
+    def in_memory(self, max_tokens: float = math.inf) -> Corpus:
         """Read all the documents, or so many from all over the corpus as have this many tokens."""
         n_tokens, stream = (
-            float(self._tally.totals.sum()),
-            self._stream(np.arange(len(self._words))),
+            float(self._statistics.totals.sum()),
+            self.stream(np.arange(len(self.terms))),
         )
         share, name = min(1, max_tokens / max(1, n_tokens)), f"{self._folder}: reading it whole"
         memory.require(_BYTES_PER_TOKEN * share * n_tokens, name, "Give a part of the corpus.")
-        words, labels, parts = np.array(self._words, object), [], list[Any]()
+        words, labels, parts = np.array(self.terms, object), [], list[Any]()
         for number, load in enumerate(stream.loaders):
             shard, rows_of = load(), self._rows_of(number)
             labels += [rows_of[row] for row in shard.rows(high=share)]
-            if self._in_order:
+            if self.in_order:
                 tokens = shard.tokens(shard.rows(high=share))
                 rows = np.split(words[stream.targets[tokens.ids]], tokens.starts[1:])[:-1]
                 parts += [row.tolist() for row in rows]
@@ -222,15 +223,14 @@ class ShardedCorpus:
                 parts.append(shard.counts(shard.rows(high=share), stream.targets, stream.width))
         if share < 1:
             progress.remark(f"Working on a sample of {len(labels):,} of {len(self):,} documents.")
-        if self._in_order:
-            corpus = Corpus(parts, tokenizer=self._tokenizer, language="none")
-            corpus._stop, corpus._limits = self._stop, self._limits
-            corpus._choose_vocabulary(self._limits)
+        if self.in_order:
+            corpus = Corpus(parts, tokenizer=self.tokenizer, language="none")
+            corpus.select_words(self.stop_list, self.limits)
         else:
             counts = canonical(scipy.sparse.vstack(parts, format="csr"))
-            named = self._words if self._named else None
-            corpus = Corpus._of_counts(counts, named, self._stop, self._limits)
+            named = self.terms if self.named else None
+            corpus = Corpus.of_counts(counts, named, self.stop_list, self.limits)
         ids, *columns = zip(*labels, strict=True)
-        corpus._label(ids, dict(zip(self._column_names, columns, strict=True)))
-        corpus._origin = self._origin
+        corpus.set_labels(ids, dict(zip(self._label_names, columns, strict=True)))
+        corpus.origin = self.origin
         return corpus

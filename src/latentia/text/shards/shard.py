@@ -34,10 +34,10 @@ class Shard:
         return cls(rows.start, offsets(part.sum(axis=1).astype(np.int64)), ids)
 
     def rows(self, low: float = 0, high: float = 1) -> Integers:
-        """Return the documents whose lot is in a range. Lots are spread evenly from 0 to 1."""
+        """Return the documents whose row's Fibonacci hash, from 0 to 1, is in a range."""
         rows = np.arange(len(self.starts) - 1)
-        lots = ((rows + self.first_row).astype(np.uint64) * np.uint64(_GOLDEN) >> 11) / 2**53
-        return rows[(low <= lots) & (lots < high)]
+        hashes = ((rows + self.first_row).astype(np.uint64) * np.uint64(_GOLDEN) >> 11) / 2**53
+        return rows[(low <= hashes) & (hashes < high)]
 
     def tokens(self, rows: Integers) -> Tokens:
         """Return some of the documents, without the words' spellings."""

@@ -16,18 +16,20 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Integers
-from latentia.core.compute.executor import Executor, executor_for
+from latentia.core.compute.backends import executor_for
+from latentia.core.compute.executor import Executor
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.storage import model_file
 from latentia.core.storage.atomic import new_folder, replacing
 from latentia.io.frames import columns_of, from_arrow, is_table, plain
+from latentia.io.tables import batched
 from latentia.text import streams
 from latentia.text.corpus import Corpus, as_text
-from latentia.text.documents import Documents, batched, from_tables
-from latentia.text.reading import COUNT_READERS, Source
-from latentia.text.shards.corpus import INDEX, KIND, ShardedCorpus, shard_file
+from latentia.text.documents import Documents, from_tables
+from latentia.text.shards.corpus import KIND, ShardedCorpus, shard_file
 from latentia.text.shards.shard import Shard
+from latentia.text.source import COUNT_READERS, INDEX, Source
 from latentia.text.statistics import BIN_STARTS, TermStatistics
 from latentia.text.stop_words import stop_list
 from latentia.text.tokenizer import tokenizer_for, tokenizer_of
@@ -65,16 +67,16 @@ class _Writer:
         self._folder, self._shards = folder, list[list[int]]()
         self._column_names: dict[str, None] = {}
         self.numbers: dict[str, int] = {}
-        self._tallies, self._lengths = np.zeros((2, 0)), np.zeros(len(BIN_STARTS), np.int64)
+        self._frequencies, self._lengths = np.zeros((2, 0)), np.zeros(len(BIN_STARTS), np.int64)
 
     def add(self, piece: _Piece, documents: Documents) -> None:
         numbers, statistics = self.numbers, piece.statistics
         ours = np.array(
             [numbers.setdefault(word, len(numbers)) for word in statistics.words], np.int32
         )
-        if len(numbers) > self._tallies.shape[1]:
-            self._tallies = np.pad(self._tallies, ((0, 0), (0, len(numbers))))
-        self._tallies[:, ours] += statistics.totals, statistics.document_frequency
+        if len(numbers) > self._frequencies.shape[1]:
+            self._frequencies = np.pad(self._frequencies, ((0, 0), (0, len(numbers))))
+        self._frequencies[:, ours] += statistics.totals, statistics.document_frequency
         self._lengths += statistics.lengths
         self._column_names |= dict.fromkeys(documents.columns)
         parts = {
@@ -93,8 +95,8 @@ class _Writer:
         stored = np.array([self.numbers[word] for word in words], np.int64)
         arrays = {
             "ranks": np.argsort(stored).astype(np.int32),
-            "totals": self._tallies[0, stored],
-            "spread": self._tallies[1, stored].astype(np.int64),
+            "totals": self._frequencies[0, stored],
+            "spread": self._frequencies[1, stored].astype(np.int64),
             "lengths": self._lengths,
         }
         state |= {"words": words, "shards": self._shards, "columns": list(self._column_names)}
@@ -124,7 +126,7 @@ def _write_text(
     tokenizer: str | None,
     language: str | None,
     writer: _Writer,
-    pool: Executor,
+    executor: Executor,
 ) -> dict[str, Any]:
     first = next(batches, Documents([]))
     listed = any(not isinstance(text, str) for text in first.texts)
@@ -138,7 +140,7 @@ def _write_text(
             yield documents.texts
 
     with progress.task("Splitting into tokens") as advance:
-        for piece in pool.map(_tokenise, tokenizer, texts()):
+        for piece in executor.map(_tokenise, tokenizer, texts()):
             writer.add(piece, waiting.popleft())
             advance(len(piece.lengths))
     return {"tokenizer": tokenizer, "named": True, "in_order": True, "column": first.text_column}
@@ -149,9 +151,9 @@ def _batches_of(data: Any, column: str | None) -> Iterator[Documents]:
     if is_table(data):
         (whole,) = from_tables("The table", [columns_of(data)], column, None)
     elif isinstance(data, Corpus):
-        data._ordered()
+        data.tokens()
         columns = {name: plain(cells) for name, cells in data.columns.items()}
-        whole = Documents(data._texts or [], data.ids, columns, data._origin.get("column"))
+        whole = Documents(data.texts or [], data.ids, columns, data.origin.get("column"))
     else:
         whole = Documents(from_arrow(data))
     texts, start = map(as_text, whole.texts), 0
@@ -167,7 +169,7 @@ def write_shards(
     folder: Path,
     tokenizer: str | None,
     language: str | None,
-    pool: Executor,
+    executor: Executor,
     column: str | None = None,
 ) -> None:
     """Write a :class:`Source`, or documents in any other form, to a new folder."""
@@ -180,8 +182,8 @@ def write_shards(
         else:
             is_file = isinstance(data, Source)
             batches = data.batches(SHARD_CHARACTERS) if is_file else _batches_of(data, column)
-            tokenizer = tokenizer or getattr(data, "_tokenizer", None)
-            state = _write_text(batches, tokenizer, language, writer, pool)
+            tokenizer = tokenizer or getattr(data, "tokenizer", None)
+            state = _write_text(batches, tokenizer, language, writer, executor)
         writer.close(state | {"language": language})
 
 
@@ -219,6 +221,6 @@ def shard_corpus(
     if isinstance(documents, str | os.PathLike):
         layout = {"format": format, "column": column, "sheet": sheet, "encoding": encoding}
         data = Source.of(documents, vocabulary=vocabulary, **layout)
-    with ThreadPool(n_jobs) as workers, executor_for(client, workers) as pool:
-        write_shards(data, Path(folder), tokenizer, language, pool, column)
+    with ThreadPool(n_jobs) as workers, executor_for(client, workers) as executor:
+        write_shards(data, Path(folder), tokenizer, language, executor, column)
     return ShardedCorpus(Path(folder))

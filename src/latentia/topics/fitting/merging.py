@@ -1,13 +1,16 @@
-"""Start a fit with spare topics, and merge the ones that belong together.
+"""Start a fit with extra topics, and merge the ones that belong together.
 
 The usual poor optimum of a topic model spends two topics on one theme and one topic on two, and no
-small step leads out of it. With topics to spare, every theme gets its own, and the duplicates are
+small step leads out of it. With extra topics, every theme gets its own, and the duplicates are
 easy to find: merging them costs no likelihood.
 
 With h(x, y) = (x + y) log(x + y) - x log x - y log y, merging topics a and b changes the best
 log p(words, topics) by
 
     Σ_w h(n_wa, n_wb) + Σ_d h(n_da, n_db) - h(n_a, n_b).
+
+This is the merge move of Ueda, Nakano, Ghahramani and Hinton (2000), "SMEM algorithm for mixture
+models", with the likelihood itself as its criterion.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """LDA's exact likelihood and posterior mean, by dynamic programming over topic counts.
 
-A state is how many of the tokens so far have each topic. The last topic's count is implied by the
+With θ integrated out of the model of Blei, Ng and Jordan (2003), token t, counted from 0, is w with
+topic k with probability φ_kw (α_k + n_k) / (Σα + t), where n counts the topics so far. So n is a
+Markov chain, and the forward algorithm sums over it. The last topic's count is implied by the
 others, so one table of states, ordered by their sum, serves every step of every document.
 """
 

@@ -1,4 +1,8 @@
-"""Folding-in: the topic weights that make a document most probable, with the topics fixed."""
+"""Folding-in: the topic weights that make a document most probable, with the topics fixed.
+
+It is the EM step θ_k ← θ_k Σ_w n_w φ_kw / (n p(w|θ)) of Hofmann (1999), "Probabilistic latent
+semantic indexing", sped up by the SQUAREM of Varadhan and Roland (2008).
+"""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ import numpy as np
 from latentia.core.arrays import Counts, Floats
 from latentia.core.compute.threads import map_rows, shards
 from latentia.core.errors import LatentiaError
-from latentia.core.estimator import ScoringOptions
+from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_int, draw_seed
 from latentia.text.bags import row_shards, tokens_of
 from latentia.topics.inference import exact, folding, particles, variational

@@ -9,6 +9,9 @@ Token t takes topic k in proportion to φ_k(w_t) (α_k + n_k + m_k^t), and the p
 The double product is Γ(α + n + m^t) / Γ(α + n + m^(t-1)) without its value at n = 0, which is the
 same for every particle and cancels over the document. The product of the mean weights is unbiased
 for any m that ends at zero; a good m, here from Gibbs sampling, makes its variance small.
+
+Without m this is the left-to-right estimator of Wallach, Murray, Salakhutdinov and Mimno (2009),
+with the weights that make it unbiased. m twists it, as in Guarniero, Johansen and Lee (2017).
 """
 
 from __future__ import annotations

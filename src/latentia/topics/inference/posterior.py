@@ -1,4 +1,8 @@
-"""Which topics a document's tokens have under LDA, with the topics held fixed."""
+"""Which topics a document's tokens have under LDA, with the topics held fixed.
+
+Gibbs sampling gives a token topic k in proportion to φ_kw (α_k + n_k), and E[θ_k | w] is
+(α_k + E[n_k]) / (Σα + n) (Wallach, Murray, Salakhutdinov and Mimno 2009).
+"""
 
 from __future__ import annotations
 

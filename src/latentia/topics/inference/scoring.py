@@ -1,4 +1,8 @@
-"""Score documents under a topic model: in one piece, or in parts on threads or a cluster."""
+"""Score documents under a topic model: in one piece, or in parts on threads or a cluster.
+
+Document completion infers θ from half of each document, and gives the other half Π_w Σ_k θ_k φ_kw
+(Wallach, Murray, Salakhutdinov and Mimno 2009, "Evaluation methods for topic models").
+"""
 
 from __future__ import annotations
 
@@ -6,23 +10,22 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats
-from latentia.core.compute.executor import executor_for
+from latentia.core.compute.backends import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event, Kind
-from latentia.core.estimator import ScoringOptions
+from latentia.core.interface import ScoringOptions
 from latentia.text.bags import Digest, integer_counts, row_shards, split_halves, without_impossible
 from latentia.text.lexicon import BagOfWords
-
-if TYPE_CHECKING:
-    from latentia.topics.model import TopicModel
+from latentia.topics.inference.mixing import log_probability
 
 _ENTRIES_PER_TASK = 20_000
 
@@ -46,39 +49,64 @@ class Part:
     first_row: int = 0
 
 
-def figure_of(job: tuple[TopicModel, str, ScoringOptions], part: Part) -> Scores:
+@dataclass(frozen=True)
+class Scorer:
+    """What scoring needs of a model. Its functions see only words that some topic can produce."""
+
+    topic_word: Floats
+    #: From counts and a number of threads to topic weights.
+    weights: Callable[[Counts, int | None], Floats]
+    #: From counts and a method other than document completion to their scores.
+    score: Callable[[Counts, str, ScoringOptions], Scores]
+
+
+def score_part(job: tuple[Scorer, str, ScoringOptions], part: Part) -> Scores:
     """Score a part by a method."""
-    model, method, options = job
-    possible, penalty = without_impossible(part.scored, model.topic_word_)
+    scorer, method, options = job
+    possible, penalty = without_impossible(part.scored, scorer.topic_word)
     if part.given is None:
         own = replace(options, rng=copy.deepcopy(options.rng), first_row=part.first_row)
-        figure = model._figure(possible, method, own)
+        scores = scorer.score(possible, method, own)
     else:
-        figure = Scores(
-            model._predict(possible, model._weights(part.given, options.n_jobs)), "exact"
-        )
-    return replace(figure, per_document=figure.per_document + penalty)
+        weights = scorer.weights(part.given, options.n_jobs)
+        word_topic = np.ascontiguousarray(scorer.topic_word.T)
+        scores = Scores(log_probability(possible, weights, word_topic), "exact")
+    return replace(scores, per_document=scores.per_document + penalty)
 
 
-def _joined(figures: list[Scores], sizes: list[float]) -> Scores:
-    details = dict(figures[0].details)
+def unigram_scorer(frequencies: Floats) -> Scorer:
+    """Return the scorer of one distribution over words."""
+    return Scorer(frequencies[None], _one_topic, partial(_score_unigrams, frequencies))
+
+
+def _one_topic(counts: Counts, n_jobs: int | None) -> Floats:
+    return np.ones((counts.shape[0], 1))
+
+
+def _score_unigrams(frequencies: Floats, counts: Counts, *_: object) -> Scores:
+    with np.errstate(divide="ignore"):
+        return Scores(counts @ np.log(frequencies), "exact")
+
+
+def _joined(results: list[Scores], sizes: list[float]) -> Scores:
+    details = dict(results[0].details)
     for name in details.keys() - {"n_samples"}:
-        values = [figure.details[name] for figure in figures]
+        values = [scores.details[name] for scores in results]
         is_mean = name == "effective_sample_size"
         details[name] = float(np.average(values, weights=sizes) if is_mean else sum(values))
-    error = float(np.linalg.norm([figure.standard_error for figure in figures]))
+    error = float(np.linalg.norm([scores.standard_error for scores in results]))
     return Scores(
-        np.concatenate([f.per_document for f in figures]), figures[0].kind, error, details
+        np.concatenate([f.per_document for f in results]), results[0].kind, error, details
     )
 
 
-class _Reading:
+class _Splitter:
     """Turns bags into parts, and keeps count of what they hold."""
 
     def __init__(self, completing: bool, rng: np.random.Generator, cut: bool) -> None:
         self._completing, self._rng, self._cut = completing, rng, cut
         self.scored, self.given = Digest(), Digest()
-        self.tally, self.sizes = Counter[str](), list[float]()
+        self.totals, self.sizes = Counter[str](), list[float]()
 
     def parts(self, bags: Iterable[BagOfWords]) -> Iterator[Part]:
         for bag in bags:
@@ -87,60 +115,60 @@ class _Reading:
                 given, scored = split_halves(scored, bag.words, self._rng)
                 self.given.add(given, bag.words)
             self.scored.add(scored, bag.words)
-            self.tally.update(n_unknown=bag.n_unknown, n_stop_words=bag.n_stop_words)
+            self.totals.update(n_unknown=bag.n_unknown, n_stop_words=bag.n_stop_words)
             for rows in row_shards(scored, _ENTRIES_PER_TASK if self._cut else np.inf):
                 shown = None if given is None else given[rows]
-                part = Part(scored[rows], shown, self.tally["n_documents"])
-                self.tally.update(n_documents=rows.stop - rows.start)
+                part = Part(scored[rows], shown, self.totals["n_documents"])
+                self.totals.update(n_documents=rows.stop - rows.start)
                 self.sizes.append(part.scored.sum())
                 yield part
 
 
 def estimate(
-    model: TopicModel,
-    bags: Callable[[], Iterable[BagOfWords]],
+    scorer: Scorer,
+    bags: Iterable[BagOfWords],
     name: str,
     method: str,
     options: ScoringOptions,
 ) -> Estimate:
-    """Score the documents that ``bags`` yields. How they are cut changes no document's figure."""
-    if method == "auto":
-        methods = (model._default_method(bag.counts) for bag in bags())
-        method = next((each for each in methods if each != "exact"), "exact")
-    reading = _Reading(method == "document_completion", options.rng, options.client is not None)
+    """Score some documents. How they are cut changes no document's figure."""
+    splitter = _Splitter(method == "document_completion", options.rng, options.client is not None)
     parts, inner = (
-        reading.parts(bags()),
+        splitter.parts(bags),
         replace(options, rng=copy.deepcopy(options.rng), client=None),
     )
     first, second = next(parts), next(parts, None)
     if second is None and options.client is None:
-        figures = [figure_of((model, method, inner), first)] if first.scored.nnz else []
+        results = [score_part((scorer, method, inner), first)] if first.scored.nnz else []
     else:
-        job = model, method, replace(inner, n_jobs=1)
-        figures, parts = [], chain(filter(None, (first, second)), parts)
+        job = scorer, method, replace(inner, n_jobs=1)
+        results, parts = [], chain(filter(None, (first, second)), parts)
         with (
             ThreadPool(options.n_jobs) as workers,
-            executor_for(options.client, workers) as pool,
+            executor_for(options.client, workers) as executor,
             progress.task("Scoring") as advance,
         ):
-            for figure in pool.map(figure_of, job, parts):
-                figures.append(figure)
-                advance(len(figure.per_document))
+            for scores in executor.map(score_part, job, parts):
+                results.append(scores)
+                advance(len(scores.per_document))
     options.rng.random()  # the parts drew from copies, and a caller's generator has to move on
-    tally, digests = reading.tally, (reading.scored.finish(), reading.given.finish())
-    if not sum(reading.sizes):
+    totals, digests = splitter.totals, (splitter.scored.finish(), splitter.given.finish())
+    if not sum(splitter.sizes):
         raise LatentiaError(
-            f"{name} has no words left to score: {tally['n_unknown']:,} tokens are outside the "
-            f"model's vocabulary and {tally['n_stop_words']:,} are stop words. "
+            f"{name} has no words left to score: {totals['n_unknown']:,} tokens are outside the "
+            f"model's vocabulary and {totals['n_stop_words']:,} are stop words. "
             "Check the text column."
         )
-    figure, given = _joined(figures, reading.sizes), digests[1] if first.given is not None else None
+    scores, given = (
+        _joined(results, splitter.sizes),
+        digests[1] if first.given is not None else None,
+    )
     return Estimate(
-        figure.per_document,
-        figure.kind,
+        scores.per_document,
+        scores.kind,
         method,
-        Event(digests[0], tally["n_documents"], int(sum(reading.sizes)), True, given),
-        tally["n_unknown"],
-        figure.standard_error,
-        figure.details | {"n_stop_words": tally["n_stop_words"]},
+        Event(digests[0], totals["n_documents"], int(sum(splitter.sizes)), True, given),
+        totals["n_unknown"],
+        scores.standard_error,
+        scores.details | {"n_stop_words": totals["n_stop_words"]},
     )

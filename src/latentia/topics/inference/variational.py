@@ -1,4 +1,10 @@
-"""Each document's variational lower bound under LDA, with the topics held fixed."""
+"""Each document's variational lower bound under LDA, with the topics held fixed.
+
+    log p(w) ≥ E_q[log p(w|z)] − KL(q(θ, z) ‖ p(θ, z))
+
+It is raised by alternating q(z = k) ∝ φ_kw exp ψ(γ_k) with γ_k = α_k + Σ_w n_w q(z = k), as in
+Blei, Ng and Jordan (2003), "Latent Dirichlet allocation".
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,8 @@
 A window slides over each document a token at a time, and a shorter document is one window. With p
 the share of the windows that hold a word or a pair, NPMI = log(p_ab / (p_a p_b)) / −log p_ab. It is
 −1 for words that never meet and 1 for words that are never apart.
+
+NPMI is from Bouma (2009), and its use on topics from Lau, Newman and Baldwin (2014).
 """
 
 from __future__ import annotations

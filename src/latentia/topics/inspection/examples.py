@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
+from latentia.text.corpus import Describe
 
 KEPT = 5  # documents a topic, in a model file
 _SHORT = 20  # tokens; a document this short ranks at half its weight, as it is weak evidence
@@ -16,7 +16,7 @@ _SHORT = 20  # tokens; a document this short ranks at half its weight, as it is 
 def best_documents(
     tokens_by_topic: Floats | Integers,
     lengths: Floats,
-    describe: Callable[[int], tuple[str, str]],
+    describe: Describe,
     n_best: int = KEPT,
 ) -> list[list[dict[str, Any]]]:
     """Return each topic's best documents, each as its id, its weight and an excerpt.

@@ -8,26 +8,41 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
-from latentia.core.page import Chart, Page, Series, curve, rounded
-from latentia.report import maps
-from latentia.text.corpus import Corpus
+from latentia.core.interface import View
+from latentia.core.page import Chart, Page, Series, curve, principal_axes, rounded
+from latentia.text.corpus import Corpus, by_position
 from latentia.text.groups import grouped
-from latentia.text.lexicon import as_input
-from latentia.topics.analysis import labels_of, shares_by
 from latentia.topics.inspection.examples import best_documents
+from latentia.topics.inspection.shares import labels_of, shares_by
+from latentia.topics.inspection.words import Topics
 
 _BARS, _RELEVANCES = 20, np.linspace(0, 1, 11)
 _BEST, _MAX_SEARCHED, _MAX_LOOKED_UP = 8, 5000, 20_000
 _MAX_GROUPS, _MAX_COLUMNS = 60, 5
+_MAX_RELAXED = 500  # topics
 
 
-def _topics(model: Any) -> list[dict[str, Any]]:
+def _places(topic_word: Floats) -> Floats:
+    """Place topics so that their distances on the map are near their Hellinger distances."""
+    roots = np.sqrt(topic_word)
+    products = roots @ roots.T
+    points, distances = principal_axes(products), np.sqrt((2 - 2 * products).clip(min=0))
+    if not 3 <= len(points) <= _MAX_RELAXED or distances.max() < 1e-4:
+        return points
+    from sklearn.manifold import smacof
+
+    np.fill_diagonal(distances, 0)
+    start = points + np.random.default_rng(0).normal(0, 1e-3, points.shape)
+    return np.asarray(smacof(distances, init=start, n_init=1, eps=1e-6)[0])
+
+
+def _topics(fitted: Topics, seen: dict[str, Any]) -> list[dict[str, Any]]:
     """Give each topic the words that lead it at any step of the relevance slider."""
-    words, shares, phi = model.vocabulary_, model._shares(), model.topic_word_
-    leaders = np.hstack([model._ranked(_BARS, relevance)[0] for relevance in _RELEVANCES])
-    overall, titles = shares @ phi, model.top_words(3, relevance=0.6)
+    words, shares, phi = fitted.words, fitted.shares, fitted.topic_word
+    leaders = np.hstack([fitted.ranked(_BARS, relevance)[0] for relevance in _RELEVANCES])
+    overall, titles = shares @ phi, fitted.top_words(3, relevance=0.6)
     topics = []
-    for k, (name, place) in enumerate(zip(model._topic_names(), maps.of_topics(phi), strict=True)):
+    for k, (name, place) in enumerate(zip(fitted.names, _places(phi), strict=True)):
         columns = np.unique(leaders[k][phi[k, leaders[k]] > 0])
         topics.append(
             {
@@ -37,19 +52,19 @@ def _topics(model: Any) -> list[dict[str, Any]]:
                 "words": [words[column] for column in columns],
                 "within": rounded(phi[k, columns]),
                 "overall": rounded(overall[columns]),
-                "documents": model._summary["best_documents"][k] if model._summary else [],
+                "documents": seen["best_documents"][k] if seen else [],
             }
         )
     return topics
 
 
-def _lookup(model: Any) -> list[list[Any]]:
+def _lookup(fitted: Topics) -> list[list[Any]]:
     """List the frequent words, each with the topics that hold a fifth or more of its tokens."""
-    joint = model.topic_word_ * model._shares()[:, None]
+    joint = fitted.topic_word * fitted.shares[:, None]
     totals = joint.sum(axis=0)
     return [
         [
-            model.vocabulary_[word],
+            fitted.words[word],
             *np.flatnonzero(joint[:, word] >= min(totals[word] / 5, joint[:, word].max())).tolist(),
         ]
         for word in np.argsort(-totals, kind="stable")[:_MAX_LOOKED_UP]
@@ -95,11 +110,12 @@ def _shares(name: str, groups: Any, weights: Floats, lengths: Floats, page: Page
     }
 
 
-def _add_documents(page: Page, model: Any, data: Any, by: Any, period: str | None) -> None:
-    groupings = _groupings(data, by, period, page)
-    weights, lengths = model.transform(data), model._read(data).counts.sum(axis=1)
-    describe = data._describer() if isinstance(data, Corpus) else lambda row: (str(row + 1), "")
-    coherence = model.coherence(data)
+def add_documents(
+    page: Page, data: Any, weights: Floats, lengths: Floats, coherence: Floats, view: View
+) -> None:
+    """Add coherence, search and shares by label to a report."""
+    groupings = _groupings(data, view.by, view.period, page)
+    describe = data.describer() if isinstance(data, Corpus) else by_position
     best = best_documents(weights * lengths[:, None], lengths, describe, _BEST)
     for topic, documents, value in zip(
         page.data["topics"], best, rounded(coherence, 3), strict=True
@@ -119,8 +135,8 @@ def _add_documents(page: Page, model: Any, data: Any, by: Any, period: str | Non
     ]
 
 
-def _choice(model: Any) -> list[Chart]:
-    if not (rows := model.topic_choice_):
+def _choice(rows: list[dict[str, Any]], n_topics: int) -> list[Chart]:
+    if not rows:
         return []
     counts, figures = (
         np.array([row[name] for row in rows], float) for name in ("n_topics", "perplexity")
@@ -128,7 +144,7 @@ def _choice(model: Any) -> list[Chart]:
     reach = np.array([[row["high"], row["bits"]] for row in rows], float) @ [np.log(2), -np.log(2)]
     close, chosen = (
         np.array([row["within_noise"] for row in rows]),
-        counts == len(model.topic_word_),
+        counts == n_topics,
     )
     exact = all(row["kind"] == "exact" for row in rows)
     series = [
@@ -144,27 +160,22 @@ def _choice(model: Any) -> list[Chart]:
     return [Chart("choice", "How many topics", caption, "Topics", "Perplexity", series, "x")]
 
 
-def page_of(model: Any, data: Any, by: Any, period: str | None) -> Page:
-    """Return the report. Documents add coherence, search and shares by label."""
-    seen, (n_topics, n_words) = model._summary, model.topic_word_.shape
+def page_of(topics: Topics, seen: dict[str, Any]) -> Page:
+    """Return the report, given the summary of the fit, which may be empty."""
+    n_topics, n_words = topics.topic_word.shape
     facts = [("Topics", f"{n_topics:,}"), ("Words", f"{n_words:,}")]
     if seen:
         facts += [("Documents", f"{seen['n_documents']:,}"), ("Tokens", f"{seen['n_tokens']:,.0f}")]
-    facts.append(("Diversity", f"{model.diversity():.2f}"))
-    caption = (
-        "The training objective a token, by pass. It shows convergence, and is no held-out figure."
-    )
-    charts = _choice(model) + curve(
+    facts.append(("Diversity", f"{topics.diversity():.2f}"))
+    caption = "The training objective per token. It shows convergence, and is no held-out figure."
+    charts = _choice(seen.get("topic_choice", []), n_topics)
+    charts += curve(
         "objective", "Fitting", caption, ("Pass", "Objective"), seen.get("objective", [])
     )
-    shown = {"topics": _topics(model), "lookup": _lookup(model), "columns": [], "documents": []}
-    page = Page("Topics", facts, charts, view="topics", data=shown)
-    if data is None:
-        page.notes.append(
-            "Give the report some documents to add coherence and shares by label or date."
-        )
-    else:
-        data = as_input(data)
-        data = Corpus(data, tokenizer=model._lexicon.tokenizer) if isinstance(data, list) else data
-        _add_documents(page, model, data, by, period)
-    return page
+    shown = {
+        "topics": _topics(topics, seen),
+        "lookup": _lookup(topics),
+        "columns": [],
+        "documents": [],
+    }
+    return Page("Topics", facts, charts, view="topics", data=shown)

@@ -34,29 +34,29 @@ def _words(vocabulary: Any) -> list[str] | None:
     )
 
 
-def _of_gensim(model: Any) -> Parameters:
-    if not model.num_updates:
+def _of_gensim(theirs: Any) -> Parameters:
+    if not theirs.num_updates:
         raise AttributeError
-    numbered = type(model.id2word).__name__ == "FakeDict"  # stands in when no words were given
-    return model.get_topics(), model.alpha, None if numbered else _words(model.id2word)
+    numbered = type(theirs.id2word).__name__ == "FakeDict"  # stands in when no words were given
+    return theirs.get_topics(), theirs.alpha, None if numbered else _words(theirs.id2word)
 
 
-def _of_scikit_learn(model: Any) -> Parameters:
-    names = getattr(model, "feature_names_in_", None)
-    return model.components_, model.doc_topic_prior_, _words(names)
+def _of_scikit_learn(theirs: Any) -> Parameters:
+    names = getattr(theirs, "feature_names_in_", None)
+    return theirs.components_, theirs.doc_topic_prior_, _words(names)
 
 
-def _of_tomotopy(model: Any) -> Parameters:
-    if not len(model.used_vocabs):  # asking such a model for its topics can crash the process
+def _of_tomotopy(theirs: Any) -> Parameters:
+    if not len(theirs.used_vocabs):  # asking such a model for its topics can crash the process
         raise AttributeError
     return (
-        [model.get_topic_word_dist(k) for k in range(model.k)],
-        model.alpha,
-        list(model.used_vocabs),
+        [theirs.get_topic_word_dist(k) for k in range(theirs.k)],
+        theirs.alpha,
+        list(theirs.used_vocabs),
     )
 
 
-def _reader(model: Any) -> Callable[[Any], Parameters]:
+def _reader(theirs: Any) -> Callable[[Any], Parameters]:
     """Go by the first class that is a tool's own: its other models inherit from its LDA."""
     readers = {
         ("gensim", "LdaModel"): _of_gensim,
@@ -64,19 +64,19 @@ def _reader(model: Any) -> Callable[[Any], Parameters]:
         ("sklearn", "LatentDirichletAllocation"): _of_scikit_learn,
         ("tomotopy", "LDAModel"): _of_tomotopy,
     }
-    for kind in type(model).__mro__:
+    for kind in type(theirs).__mro__:
         if (name := (kind.__module__.partition(".")[0], kind.__name__)) in readers:
             return readers[name]
         if name[0] in ("gensim", "sklearn", "tomotopy"):
             break
     raise LatentiaError(
-        f"Cannot import a {type(model).__name__}. Give a fitted LDA model of gensim, scikit-learn "
+        f"Cannot import a {type(theirs).__name__}. Give a fitted LDA model of gensim, scikit-learn "
         "or tomotopy, loaded by that tool; for MALLET's state file, run `latentia import`. Any "
         "other topics and prior can go through LDA.from_parameters."
     )
 
 
-def import_model(model: Any, vocabulary: Any = None) -> LDA:
+def import_model(model: object, vocabulary: Any = None) -> LDA:
     """Return another tool's LDA model as an :class:`LDA`, with its topics, prior and word order.
 
     Parameters
@@ -94,22 +94,23 @@ def import_model(model: Any, vocabulary: Any = None) -> LDA:
     >>> import_model(theirs, ["cat", "bond", "the"]).top_words(1)
     [['cat'], ['bond']]
     """
+    theirs: Any = model  # its tool is not imported, so its class cannot be named
     try:
-        if type(model).__name__ == "Pipeline":
-            places = (n for n, (_, step) in enumerate(model.steps) if hasattr(step, "components_"))
-            last = next(places, len(model.steps) - 1)
-            vocabulary = model[:last] if vocabulary is None and last else vocabulary
-            model = model[last]
-        weights, prior, words = _reader(model)(model)
+        if type(theirs).__name__ == "Pipeline":
+            places = (n for n, (_, step) in enumerate(theirs.steps) if hasattr(step, "components_"))
+            last = next(places, len(theirs.steps) - 1)
+            vocabulary = theirs[:last] if vocabulary is None and last else vocabulary
+            theirs = theirs[last]
+        weights, prior, words = _reader(theirs)(theirs)
         words = words if vocabulary is None else _words(vocabulary)
     except AttributeError:
         raise LatentiaError(
-            f"This {type(model).__name__} is not fitted yet. Fit it first."
+            f"This {type(theirs).__name__} is not fitted yet. Fit it first."
         ) from None
     lda = LDA.from_parameters(normalised(np.asarray(weights)), prior, words)
     vectorizer = vocabulary[0] if hasattr(vocabulary, "steps") else vocabulary
     if hasattr(vectorizer, "get_stop_words"):
-        lda._lexicon = replace(
-            lda._lexicon, stop=StopList(frozenset(vectorizer.get_stop_words() or ()))
+        lda.lexicon = replace(
+            lda.lexicon, stop=StopList(frozenset(vectorizer.get_stop_words() or ()))
         )
     return lda

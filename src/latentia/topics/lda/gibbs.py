@@ -1,32 +1,159 @@
-"""Collapsed Gibbs sampling for LDA.
+"""Fit LDA by collapsed Gibbs sampling: warm up, learn the priors, and average the samples.
 
 Each token in turn leaves the count tables and is given a topic k in proportion to
 
-    (n_dk + α_k) (n_wk + β) / (n_k + Vβ).
+    (n_dk + α_k) (n_wk + β) / (n_k + Vβ),
 
-The chain's state is one 16-bit topic a token; the tables follow from it. Three liberties buy speed
-on all but tiny corpora, where the sampler is exact: a few neighbouring tokens leave the tables
-together, so that their memory reads overlap; 1 / (n_k + Vβ) is refreshed now and then; and the
-tiles of a round see each other's changes to n_k only when the round ends.
+as in Griffiths and Steyvers (2004), "Finding scientific topics".
+
+During the warm-up both priors are held high. That flattens the posterior, so words move between
+topics freely and the chain settles in a better mode. Its first half also has extra topics (see
+:mod:`..fitting.merging`). Afterwards the priors follow the chain, which is the stochastic EM of
+Wallach (2008). The topics are an average over sweeps, which predicts better than any one sweep.
+
+The chain's state is a 16-bit topic for each token; the tables follow from it. Three approximations
+buy speed on all but tiny corpora, where the sampler is exact: a few neighbouring tokens leave the
+tables together, so that their memory reads overlap; 1 / (n_k + Vβ) is refreshed now and then; and
+the tiles of a round see each other's changes to n_k only when the round ends.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
+import msgspec
 import numpy as np
 
 from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded, padded_zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, prefetch, store, uniform
 from latentia.core.compute.threads import ThreadPool
+from latentia.core.convergence import History, Stopping
+from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
+from latentia.topics.fitting.context import FitContext
+from latentia.topics.fitting.merging import merge
+from latentia.topics.lda.priors import document_histogram, word_histogram
 from latentia.topics.lda.tiles import tile
 
-MAX_TOPICS = 10_000  # with its spares, well within 16 bits
+MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _TOKENS_PER_STALE_READ = 2000  # corpus tokens for each token that a stale value may serve
 _LARGEST_GROUP = 16
 _MAX_GROUPS_PER_REFRESH = 64
+_WARM_UP = 100  # sweeps
+_MEASURE_EVERY = 10
+_AVERAGE_EVERY = 2
+# Warm priors add this share of the tokens as pseudo-counts, but at most this much to a cell.
+_WARM_SHARE = 0.2
+
+_WARM_MAX_ALPHA, _WARM_MAX_BETA = 1.0, 0.3
+_BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
+_BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
+
+
+class _ChainState(Schema):
+    topics: Integers
+    n_topics: int = msgspec.field(name="width")
+    rng: dict[str, Any]
+
+
+class _State(Schema):
+    chain: _ChainState
+    alpha: Floats
+    beta: float
+    mean: Floats = msgspec.field(name="_mean")
+
+
+@dataclass
+class GibbsSampler:
+    """A chain with its priors and the running mean of its word counts."""
+
+    schema: ClassVar[type[Schema]] = _State
+
+    chain: Chain
+    alpha: Floats
+    beta: float
+    learn_alpha: bool
+    learn_beta: bool
+    workers: ThreadPool
+
+    def __post_init__(self) -> None:
+        self._mean = padded_zeros(len(self.chain.word_topic), len(self.alpha), np.float32)
+
+    def run(self, stopping: Stopping, context: FitContext, n_seeded: int) -> History:
+        """Sweep until log p(words, topics) settles. The first ``n_seeded`` topics stay first."""
+        chain, warm_up = self.chain, min(_WARM_UP, stopping.max_iter // 2)
+        with context.iterations(self, stopping) as loop:
+            for sweep in loop:
+                if sweep == warm_up // 2:
+                    self._merge_extra_topics(n_seeded)
+                alpha, beta = self.alpha, self.beta
+                if sweep < warm_up:
+                    alpha, beta = warm_priors(chain, chain.n_topics)
+                    if sweep >= warm_up // 2:
+                        alpha, beta = np.maximum(self.alpha, alpha), max(self.beta, beta)
+                chain.sweep(alpha, beta, self.workers)
+                if sweep >= warm_up and (objective := self._learn(sweep - warm_up)) is not None:
+                    loop.record(objective)
+        return loop.history
+
+    def run_batch(self, share: float) -> None:
+        """Fit a batch against earlier counts. α moves less, the smaller the batch's ``share``."""
+        before = self.alpha
+        for _ in range(_BATCH_WARM_UP):
+            self.chain.sweep(self.alpha, max(self.beta, _BATCH_WARM_BETA), self.workers)
+        for sample in range(_BATCH_SWEEPS):
+            self.chain.sweep(self.alpha, self.beta, self.workers)
+            self._learn(sample)
+        if self.learn_alpha:
+            self.alpha = before + np.sqrt(share) * (self.alpha - before)
+
+    def _learn(self, sample: int) -> float | None:
+        """Average a sample in. Now and then, update the priors and return the objective."""
+        chain = self.chain
+        if sample % _AVERAGE_EVERY == 0:
+            # Sample i has weight i, so the unsettled start fades without a cut-off to choose.
+            _blend(self._mean, chain.word_topic, np.float32(2 / (sample // _AVERAGE_EVERY + 2)))
+        if sample % _MEASURE_EVERY:
+            return None
+        documents = document_histogram(chain.doc_topic, chain.lengths)
+        words = word_histogram(chain.word_topic, chain.totals)
+        if self.learn_alpha:
+            self.alpha = documents.improve(self.alpha)
+        if self.learn_beta:
+            self.beta = float(words.improve(np.array([self.beta]))[0])
+        joint = documents.log_likelihood(self.alpha) + words.log_likelihood(np.array([self.beta]))
+        return joint / len(chain.topics)
+
+    def _merge_extra_topics(self, n_seeded: int) -> None:
+        chain, n_topics = self.chain, len(self.alpha)
+        tables = chain.doc_topic, chain.word_topic
+        _, ranks = merge(*tables, chain.n_topics, n_topics, self.workers, n_seeded)
+        places = np.arange(n_topics, dtype=np.uint16)  # the largest topic gets the largest α
+        places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
+        chain.assign(places[ranks][chain.topics], n_topics, chain.earlier)
+
+    def word_counts(self) -> Floats:
+        """Return the expected words × topics counts."""
+        return self.chain.by_word(self._mean)
+
+    def state(self) -> _State:
+        """Return all that sweeps change."""
+        return _State(self.chain.state(), self.alpha, self.beta, self._mean)
+
+    def restore(self, state: _State) -> None:
+        """Undo :meth:`state`."""
+        self.chain.restore(state.chain)
+        self.alpha, self.beta = state.alpha.reshape(self.alpha.shape), state.beta
+        self._mean[:] = state.mean
+
+
+def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
+    """Return the priors for the warm-up, which scale with the data."""
+    per_topic = _WARM_SHARE * len(chain.topics) / n_topics
+    alpha = min(_WARM_MAX_ALPHA, per_topic / np.count_nonzero(chain.lengths))
+    return np.full(n_topics, alpha), min(_WARM_MAX_BETA, per_topic / len(chain.word_topic))
 
 
 def _table(totals: Floats, n_topics: int) -> Integers:
@@ -72,16 +199,16 @@ class Chain:
         _count(tiles.documents, tiles.words, self.topics, self.doc_topic, self.word_topic)
         self.totals = self.word_topic[:, :n_topics].sum(axis=0, dtype=np.int64)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> _ChainState:
         """Return all that sweeps change."""
-        return {"topics": self.topics, "width": self.n_topics, "rng": self._rng.bit_generator.state}
+        return _ChainState(self.topics, self.n_topics, dict(self._rng.bit_generator.state))
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: _ChainState) -> None:
         """Undo :meth:`state`."""
-        topics, n_topics = state["topics"].reshape(self.topics.shape), state["width"]
+        topics, n_topics = state.topics.reshape(self.topics.shape), state.n_topics
         if topics.dtype != np.uint16 or not topics.max() < n_topics <= self.n_topics:
             raise ValueError("its topics are out of range")
-        self._rng.bit_generator.state = state["rng"]
+        self._rng.bit_generator.state = state.rng
         self.assign(topics, n_topics, self.earlier)
 
     def sweep(self, alpha: Floats, beta: float, workers: ThreadPool) -> None:
@@ -188,3 +315,10 @@ def _resample(
             moved[topic] += 1
     for k in range(n_topics):
         change[k] = moved[k]
+
+
+@kernel
+def _blend(mean: Floats, table: Integers, share: np.float32) -> None:
+    for row in range(mean.shape[0]):
+        for topic in range(mean.shape[1]):
+            mean[row, topic] += share * (np.float32(table[row, topic]) - mean[row, topic])

@@ -1,31 +1,35 @@
-"""Latent Dirichlet allocation."""
+"""Latent Dirichlet allocation (Blei, Ng and Jordan 2003).
+
+θ_d ~ Dirichlet(α), and each token draws z ~ θ_d and then w ~ φ_z. :mod:`.gibbs` fits it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
+import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.convergence import History
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimator import ScoringOptions
+from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.bags import integer_counts
 from latentia.text.lexicon import Lexicon
-from latentia.topics import lda_training
-from latentia.topics.fitting.context import FitContext, stopping_of
+from latentia.topics.fitting.context import FitContext
 from latentia.topics.fitting.merging import n_initial_topics
 from latentia.topics.inference import lda_scoring
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
+from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda import seeds
-from latentia.topics.lda.gibbs import MAX_TOPICS, Chain
-from latentia.topics.model import TopicModel
+from latentia.topics.lda.e_step import LdaEStep
+from latentia.topics.lda.gibbs import MAX_TOPICS, Chain, GibbsSampler, warm_priors
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 
@@ -42,7 +46,18 @@ def _document_prior(value: ArrayLike, n_topics: int) -> Floats:
     return prior
 
 
-class LDA(TopicModel):
+def _discounted(word_counts: Floats, share: float, rng: np.random.Generator) -> Integers:
+    """Return earlier batches' counts as whole numbers, discounted for a batch with this share.
+
+    Early batches were assigned under the worst topics, so they count for less: the weight of batch
+    i ends up in proportion to i. Rounding at random keeps the expectation.
+    """
+    kept = word_counts * (1 - share)
+    return np.asarray(kept + rng.random(kept.shape, np.float32), np.int32)
+
+
+@dataclass(eq=False, repr=False)
+class LDA(IterativeModel, Codable):
     """Latent Dirichlet allocation, fitted by collapsed Gibbs sampling.
 
     A document draws its topic weights from a Dirichlet prior, and each of its tokens draws a topic
@@ -88,31 +103,22 @@ class LDA(TopicModel):
     ['cat', 'dog', 'hamster']
     """
 
-    _kind = "lda"
+    kind = "lda"
+    scoring = ScoringSpec((*lda_scoring.METHODS, "document_completion"), options=("client",))
     _algorithm = "gibbs"
-    _methods = (*lda_scoring.METHODS, "document_completion")
+    _learned = ("doc_topic_prior_", "topic_word_prior_")
+    _e_step = LdaEStep
     _bytes_for = (12, 0, 4, 24, 16)
 
-    n_components: int
-    doc_topic_prior: ArrayLike | None
-    topic_word_prior: float | None
-    seed_words: Any = None
-    random_state: Seed
-    n_jobs: int | None
-
-    def __init__(
-        self,
-        n_components: int = 20,
-        *,
-        doc_topic_prior: ArrayLike | None = None,
-        topic_word_prior: float | None = None,
-        seed_words: Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None = None,
-        max_iter: int = 1000,
-        tol: float = 1e-3,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_components: int = 20
+    _: KW_ONLY
+    doc_topic_prior: ArrayLike | None = None
+    topic_word_prior: float | None = None
+    seed_words: Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None = None
+    max_iter: int = 1000
+    tol: float = 1e-3
+    random_state: Seed = None
+    n_jobs: int | None = None
 
     @classmethod
     def from_parameters(
@@ -133,43 +139,45 @@ class LDA(TopicModel):
     def _n_topics(self) -> int:
         return check_int("n_components", self.n_components, maximum=MAX_TOPICS)
 
-    def _training(
-        self, chain: Chain, alpha: Floats, beta: float, *plan: Any
-    ) -> lda_training.GibbsSampler:
+    def _sampler(
+        self, chain: Chain, alpha: Floats, beta: float, workers: ThreadPool
+    ) -> GibbsSampler:
         """Set a chain up with the priors that are fixed, and these starting values for the rest."""
         if self.doc_topic_prior is not None:
             alpha = _document_prior(self.doc_topic_prior, len(alpha))
         if self.topic_word_prior is not None:
             beta = check_float("topic_word_prior", self.topic_word_prior, *_PRIOR_RANGE)
         learn = self.doc_topic_prior is None, self.topic_word_prior is None
-        return lda_training.GibbsSampler(chain, (alpha, beta), learn, *plan)
+        return GibbsSampler(chain, alpha, beta, *learn, workers)
 
     def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
-        return seeds.seed_counts(seeds.columns(self.seed_words, lexicon, self._n_topics()), totals)
+        return seeds.pseudo_counts(
+            seeds.columns(self.seed_words, lexicon, self._n_topics()), totals
+        )
 
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Integers, History]:
-        n_topics, stopping = self._n_topics(), stopping_of(self, lda_training.WINDOW)
+        self._require_memory(counts)
+        n_topics, stopping = self._n_topics(), self._stopping(window=4)
         seed_counts = self._seed_counts(counts.sum(axis=0), context.lexicon)
         chain, n_seeded = Chain(counts, n_initial_topics(n_topics), context.rng), 0
         if seed_counts is not None:
-            seeds.plant(chain, counts, seed_counts, context.rng)
+            seeds.initialise(chain, counts, seed_counts, context.rng)
             n_seeded = seed_counts.shape[1]
-        plan = context.workers, min(lda_training.WARM_UP, stopping.max_iter // 2), n_seeded
-        training = self._training(chain, *lda_training.warm_priors(chain, n_topics), *plan)
-        run = context.converge(training, stopping)
-        word_counts = training.word_counts()
+        sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers)
+        history = sampler.run(stopping, context, n_seeded)
+        word_counts = sampler.word_counts()
         if seed_counts is not None:
             word_counts[:, :n_seeded] = (word_counts[:, :n_seeded] - seed_counts).clip(min=0)
-        self._set_parameters(word_counts, training.alpha, training.beta)
-        return chain.doc_topic[:, :n_topics], run
+        self._set_parameters(word_counts, sampler.alpha, sampler.beta)
+        return chain.doc_topic[:, :n_topics], history
 
-    def _smoothing(self) -> tuple[float, Floats]:
+    def _priors(self) -> tuple[float, Floats]:
         return self.topic_word_prior_, self.doc_topic_prior_
 
-    def _conclude(
-        self, word_topic: Floats, n_documents: Floats, smoothing: float, prior: Floats
+    def _take_counts(
+        self, word_topic: Floats, n_documents: Floats, beta: float, alpha: Floats
     ) -> None:
-        self._set_parameters(word_topic, prior, smoothing)
+        self._set_parameters(word_topic, alpha, beta)
 
     def _topic_names(self) -> list[str | None]:
         names = [name for name, _ in seeds.named_lists(self.seed_words)][: len(self.topic_word_)]
@@ -203,7 +211,7 @@ class LDA(TopicModel):
             )
         if self.n_components != len(self.topic_word_):
             raise LatentiaError("n_components has changed since the first batch. Use fit.")
-        bag = self._read(X)
+        bag = self._bag(X)
         if bag.n_unknown:
             warn(f"Left out {bag.n_unknown:,} tokens that the first batch's vocabulary lacks.")
         counts = self._usable(bag.counts)
@@ -222,14 +230,16 @@ class LDA(TopicModel):
             seen["n_tokens"] + counts.sum(),
         )
         share = counts.sum() / n_tokens
-        earlier = lda_training.faded(self._word_counts(), share, rng)
+        earlier = _discounted(self._word_counts(), share, rng)
         with ThreadPool(self.n_jobs) as workers:
             chain = Chain(counts, self.n_components, rng, earlier)
-            training = self._training(chain, self.doc_topic_prior_, self.topic_word_prior_, workers)
-            training.absorb(share)
-        self._set_parameters(training.word_counts(), training.alpha, training.beta)
-        if self._usage is not None:
-            self._usage = replace(self._usage, counts=self._usage.counts + counts.sum(axis=0))
+            sampler = self._sampler(chain, self.doc_topic_prior_, self.topic_word_prior_, workers)
+            sampler.run_batch(share)
+        self._set_parameters(sampler.word_counts(), sampler.alpha, sampler.beta)
+        if self._training_counts is not None:
+            self._training_counts = replace(
+                self._training_counts, counts=self._training_counts.counts + counts.sum(axis=0)
+            )
         seen |= {
             "n_documents": n_documents,
             "n_tokens": float(n_tokens),
@@ -242,13 +252,17 @@ class LDA(TopicModel):
     def _default_method(self, counts: Counts) -> str:
         return lda_scoring.tightest_method(counts, len(self.topic_word_))
 
-    def _figure(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
         return lda_scoring.METHODS[method](counts, self.topic_word_, self.doc_topic_prior_, options)
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return normalised(rng.dirichlet(self.doc_topic_prior_, n_documents))
 
-    def _export(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
+        """Code each token's topic, with θ integrated out."""
+        return builder.admixture(self.topic_word_, self.doc_topic_prior_)
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()
         arrays["doc_topic_prior"] = self.doc_topic_prior_
         if self._summary:
@@ -258,11 +272,12 @@ class LDA(TopicModel):
             state["seed_names"] = list(map(str, self.seed_words))
         return state, arrays
 
-    def _restore(self, state: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         super()._restore(state, arrays)
         self.doc_topic_prior_ = _document_prior(arrays["doc_topic_prior"], len(self.topic_word_))
         if "seed_names" in state:
-            self.seed_words = {name: self.seed_words[name] for name in state["seed_names"]}
+            named = msgspec.convert(self.seed_words, dict[str, Any])
+            self.seed_words = {name: named[name] for name in state["seed_names"]}
         seeds.named_lists(self.seed_words)
         if self._summary:
             self.topic_word_prior_ = check_float("topic_word_prior", state["topic_word_prior"])

@@ -1,6 +1,9 @@
-"""Learn a Dirichlet prior from a table of counts, by Minka's fixed-point iteration.
+"""Learn a Dirichlet prior from a table of counts, by a fixed-point iteration.
 
-Only how often each count occurs matters, so a table is first reduced to a histogram.
+    α_k ← α_k Σ_d (ψ(n_dk + α_k) − ψ(α_k)) / Σ_d (ψ(n_d + Σα) − ψ(Σα))
+
+It is from Minka (2000), "Estimating a Dirichlet distribution". Only how often each count occurs
+matters, so a table is first reduced to a histogram (Wallach 2008).
 """
 
 from __future__ import annotations
@@ -61,13 +64,13 @@ def _cells(table: Integers, n_tokens: int) -> tuple[Integers, Integers, Integers
 
 
 def document_histogram(doc_topic: Integers, lengths: Floats) -> CountHistogram:
-    """Tally a documents × topics table, for a prior with one value a topic."""
+    """Reduce a documents × topics table, for a prior with one value a topic."""
     cells = _cells(doc_topic, int(lengths.sum()))
     return CountHistogram(*cells, *np.unique(lengths, return_counts=True), sharing=1)
 
 
 def word_histogram(word_topic: Integers, totals: Integers) -> CountHistogram:
-    """Tally a words × topics table, for a prior with one value shared by all words."""
+    """Reduce a words × topics table, for a prior with one value shared by all words."""
     _, count, repeats = _cells(word_topic, int(totals.sum()))
     count, place = np.unique(count, return_inverse=True)
     repeats = np.bincount(place, repeats).astype(np.int64)

@@ -85,7 +85,7 @@ def columns(seed_words: Any, lexicon: Lexicon, n_topics: int) -> list[Integers]:
     return found
 
 
-def seed_counts(seeds: list[Integers], totals: Floats) -> Integers | None:
+def pseudo_counts(seeds: list[Integers], totals: Floats) -> Integers | None:
     """Return the seed words' extra counts, as words × seeded topics."""
     table = np.zeros((len(totals), len(seeds)), np.int64)
     for topic, words in enumerate(seeds):
@@ -93,7 +93,7 @@ def seed_counts(seeds: list[Integers], totals: Floats) -> Integers | None:
     return table if seeds else None
 
 
-def plant(chain: Chain, counts: Counts, table: Integers, rng: np.random.Generator) -> None:
+def initialise(chain: Chain, counts: Counts, table: Integers, rng: np.random.Generator) -> None:
     """Add the extra counts, and start each document that has seed words partly in their topic."""
     hits = counts @ (table > 0)
     best, most = (hits + rng.random(hits.shape) / 2).argmax(axis=1), hits.max(axis=1)

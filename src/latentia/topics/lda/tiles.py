@@ -6,6 +6,9 @@ B rounds cover the corpus. B depends on the corpus alone, so the thread count ch
 
 Round r pairs document block t with word block t XOR r. A thread that keeps to a run of document
 blocks then also keeps its word blocks for many rounds, and they need not move between caches.
+
+The partition is that of Yan, Xu and Qi (2009), "Parallel inference for latent Dirichlet allocation
+on graphics processing units".
 """
 
 from __future__ import annotations

@@ -1,0 +1,298 @@
+"""All that the upper layers know of a model.
+
+Every model is :class:`Storable`, :class:`Describable` and :class:`Reportable`. It has those of the
+other protocols that it can honour, and :func:`require` refuses one that it lacks.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast, runtime_checkable
+
+from latentia.core.display import Summary
+from latentia.core.errors import LatentiaError
+
+if TYPE_CHECKING:  # the command line imports this module, and starts without NumPy
+    import numpy as np
+
+    from latentia.core.arrays import Floats
+    from latentia.core.estimate import Estimate
+    from latentia.core.page import Page
+    from latentia.core.storage.model_file import Stored
+
+Code_co = TypeVar("Code_co", covariant=True)
+Wanted = TypeVar("Wanted")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How an input file is laid out, as far as the user has said. The rest is found."""
+
+    format: str | None = None
+    column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    vocabulary: Path | None = None
+    triple: str | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    """How much of a model to show, and by which column or labels to group documents."""
+
+    n_words: int = 10
+    n_documents: int = 0
+    relevance: float = 1.0
+    by: Any = None
+    period: str | None = None
+
+
+@dataclass(frozen=True)
+class ScoringSpec:
+    """How a model can be scored."""
+
+    methods: tuple[str, ...]
+    #: What "auto" stands for, unless the model finds a tighter method for the documents.
+    default: str = "exact"
+    #: Which of "client", "device" and "refine_steps" it has a use for.
+    options: tuple[str, ...] = ()
+    #: The samples that a comparison starts with.
+    first_samples: int = 128
+    #: Whether this is the unigram model, which a comparison would otherwise add.
+    is_baseline: bool = False
+    #: Figures that are never a score, each with the reason.
+    refused: Mapping[str, str] = field(default_factory=dict)
+
+    def check(self, method: str, name: str) -> None:
+        """Refuse a method that the model of this name does not offer."""
+        if method not in (offered := ("auto", *self.methods)):
+            usual = f"{name} has no method {method!r}. Choose from {', '.join(offered)}."
+            raise LatentiaError(self.refused.get(method, usual))
+
+
+@dataclass(frozen=True)
+class ScoringOptions:
+    """The arguments of :func:`latentia.log_likelihood` that reach a scoring method."""
+
+    rng: np.random.Generator
+    n_samples: int | None = None
+    n_jobs: int | None = None
+    refine_steps: int = 0
+    device: str | None = None
+    client: Any = None
+    #: Where the documents being scored lie in a larger corpus.
+    first_row: int = 0
+
+
+@dataclass(frozen=True)
+class Export:
+    """The arguments of ``latentia export``. ``file`` is the model's own."""
+
+    file: Path
+    output: Path
+    format: str | None
+    dim: int | None
+    input: Path | None
+    layout: Layout
+    view: View
+
+
+@dataclass(frozen=True)
+class WordQuery:
+    """The questions that ``latentia show`` puts to word vectors."""
+
+    word: str | None = None
+    senses: bool = False
+    analogy: tuple[str, str, str] | None = None
+    similarity: tuple[str, str] | None = None
+
+
+@runtime_checkable
+class Storable(Protocol):
+    """A model that goes into a model file."""
+
+    #: Its name in files, in the registry and on the command line.
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """Return the constructor's arguments as JSON values, without those of a machine."""
+
+    @abstractmethod
+    def to_stored(self) -> Stored:
+        """Return what the fitted model's file holds."""
+
+
+@runtime_checkable
+class Describable(Protocol):
+    """A model that ``fit`` and ``show`` can print."""
+
+    @abstractmethod
+    def describe(self, view: View) -> Summary:
+        """Return what the fit found. The record has "model", "settings" and "training" too."""
+
+
+@runtime_checkable
+class Reportable(Protocol):
+    """A model that has an HTML report."""
+
+    @abstractmethod
+    def read_input(self, path: Path, layout: Layout) -> Any:
+        """Read a file of new data, as the model's own was read, and remark on what it holds."""
+
+    @abstractmethod
+    def report(self, data: Any, view: View) -> Page:
+        """Return the report. ``data`` is None, or new data to add to it."""
+
+
+@runtime_checkable
+class Scorable(Protocol):
+    """A model that gives new data a likelihood."""
+
+    scoring: ClassVar[ScoringSpec]
+
+    @abstractmethod
+    def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
+        """Return the log likelihood, by "auto" or by one of ``scoring.methods``."""
+
+
+class CodeBuilder(Protocol[Code_co]):
+    """The generative models that can be coded. ``topic_word`` is φ, as topics × words."""
+
+    @abstractmethod
+    def mixture(self, topic_word: Floats, weights: Floats) -> Code_co:
+        """Code documents that each draw one topic."""
+
+    @abstractmethod
+    def admixture(self, topic_word: Floats, alpha: Floats) -> Code_co:
+        """Code documents whose tokens each draw a topic, under a Dirichlet prior."""
+
+    @abstractmethod
+    def recurrent(
+        self, weights: dict[str, Floats], cutoffs: tuple[int, ...], latent_shape: tuple[int, int]
+    ) -> Code_co:
+        """Code sentences under an LSTM that reads L latents of Z dimensions."""
+
+
+@runtime_checkable
+class Codable(Storable, Scorable, Protocol):
+    """A model whose likelihood can be turned into a file."""
+
+    @abstractmethod
+    def symbols(self) -> tuple[list[str], str]:
+        """Return the words that it numbers, and the name of its tokenizer."""
+
+    @abstractmethod
+    def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
+        """Hand its parameters to the one of the builder's methods that it is a case of."""
+
+
+@runtime_checkable
+class Evaluable(Protocol):
+    """A model that ``score`` measures by something other than a likelihood."""
+
+    #: Why it has no likelihood, and what to use instead.
+    no_likelihood: ClassVar[str]
+
+    @abstractmethod
+    def evaluate_input(self, path: Path, layout: Layout) -> Summary:
+        """Return its figures on a file."""
+
+
+@runtime_checkable
+class Inferable(Protocol):
+    """A model that ``infer`` can apply to a file."""
+
+    @abstractmethod
+    def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
+        """Write a row of results for each row of the input."""
+
+
+@runtime_checkable
+class Assessable(Protocol):
+    """A model whose topics can be measured in documents."""
+
+    @abstractmethod
+    def assess(self, data: Any, view: View, n_runs: int | None, seed: int) -> Summary:
+        """Describe it with coherence, any shares by group, and stability over ``n_runs``."""
+
+
+@runtime_checkable
+class Exportable(Protocol):
+    """A model that other tools can use."""
+
+    @abstractmethod
+    def export_as(self, request: Export) -> Summary:
+        """Write the file that was asked for."""
+
+
+@runtime_checkable
+class Sampler(Protocol):
+    """A model that draws documents."""
+
+    @abstractmethod
+    def sample(self, n_documents: int, length: int | None, random_state: int) -> list[list[str]]:
+        """Return new documents as lists of words."""
+
+
+@runtime_checkable
+class Interpolator(Protocol):
+    """A model that decodes points of its latent space."""
+
+    @abstractmethod
+    def interpolate(
+        self, first: str, last: str, n_points: int, length: int | None
+    ) -> list[list[str]]:
+        """Return sentences from the line between two others."""
+
+
+@runtime_checkable
+class WordLookup(Protocol):
+    """A model with a vector for each word."""
+
+    @abstractmethod
+    def look_up_words(self, query: WordQuery, n_words: int) -> Summary:
+        """Answer the questions that were asked."""
+
+
+@runtime_checkable
+class RowLookup(Protocol):
+    """A model of a matrix."""
+
+    @abstractmethod
+    def look_up_row(self, row: str, n_columns: int) -> Summary:
+        """Return the best columns that a row has no entry in."""
+
+
+_LACKING: dict[object, str] = {
+    Scorable: "has no likelihood. Use score, or report.",
+    Codable: "gives a new document no probability, so it has no code for one. "
+    "Use unigram, mixture, lda, lstm or vae.",
+    Inferable: "has no latent to infer. Fit a vae or a topic model.",
+    Assessable: "has no topics to measure in documents. Use score or report.",
+    Exportable: "holds no word vectors and no topics. Use infer, or show --json.",
+    Sampler: "gives a text no probability, so it cannot draw one.",
+    Interpolator: "cannot interpolate: only a vae can. Leave --between out.",
+    WordLookup: "holds no word vectors to look a word up in. Fit glove.",
+    RowLookup: "has no rows to look up. Fit svt or soft-impute.",
+}
+
+
+def require(model: object, protocol: Callable[..., Wanted], name: object = None) -> Wanted:
+    """Return a model as one of the protocols, or say why it is not. ``name`` is its file's."""
+    wanted = cast("type[Wanted]", protocol)  # a type checker takes no protocol for a type[...]
+    if isinstance(model, wanted):
+        return model
+    own = type(model).__name__
+    if not isinstance(model, Storable):
+        raise LatentiaError(
+            f"Expected a Latentia model, not {own}. Pass another tool's through import_model."
+        )
+    base = next(each for each in wanted.__mro__ if each in _LACKING)
+    reason = f"{own} {_LACKING[base]}"
+    if base is Scorable and isinstance(model, Evaluable):
+        reason = model.no_likelihood
+    raise LatentiaError(reason if name is None else f"{name}: {reason}")

@@ -1,0 +1,61 @@
+"""A table as columns of cells: their names, and batches of a size that fits in memory."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from latentia.core.compute import memory
+
+#: Column names that say "this is the text", the likeliest first.
+TEXT_NAMES = ("text", "body", "content", "document", "abstract", "review", "message", "comment")
+
+_ITEM_COST = 20  # characters that a document counts for, beyond its text
+_BYTES_PER_CHARACTER = 6  # that tokens and counts take, beyond the text itself
+_CHECK_EVERY = 50_000_000
+Columns: TypeAlias = dict[str, list[Any]]
+Item = TypeVar("Item")
+
+
+def batched(
+    name: object, items: Iterable[tuple[Item, int]], size: float = math.inf
+) -> Iterator[list[Item]]:
+    """Group items, given with their characters, into lists of about ``size`` characters."""
+    batch, spent, checked = list[Item](), 0, 0
+    for item, n_characters in items:
+        batch.append(item)
+        spent += n_characters + _ITEM_COST
+        if spent > checked + _CHECK_EVERY:
+            checked, remedy = spent, "Tokenise it to disk with latentia shard, and use the shards."
+            memory.require(_BYTES_PER_CHARACTER * spent, f"{name}: what is read so far", remedy)
+        if spent >= size:
+            yield batch
+            batch, spent, checked = [], 0, 0
+    if batch:
+        yield batch
+
+
+def plain_name(name: str) -> str:
+    """Return a column's name without its letter case and spacing, and with composed accents."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Name blank columns by their position, and number the repeats of a name."""
+    seen: Counter[str] = Counter()
+    result: dict[str, None] = {}
+    for position, given in enumerate(names, start=1):
+        name = base = given.strip() or f"column_{position}"
+        while name in result:
+            seen[base] += 1
+            name = f"{base}_{seen[base] + 1}"
+        result[name] = None
+    return list(result)
+
+
+def column_named(columns: Iterable[str], name: str) -> str | None:
+    """Return the column that a name stands for, if there is one."""
+    if name in columns:
+        return name
+    return next((each for each in columns if plain_name(each) == plain_name(name)), None)

@@ -1,0 +1,92 @@
+"""Every kind of model, a row for each. A model's module is imported only when it is needed."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from latentia.core.errors import LatentiaError
+
+if TYPE_CHECKING:
+    from latentia.core.estimator import Estimator
+
+
+class Entry(NamedTuple):
+    """A model's class as "module:name", the module of ``cli/fit`` for it, and its help."""
+
+    location: str
+    command: str
+    help: str
+
+
+MODELS = {
+    "lda": Entry(
+        "latentia.topics.lda.model:LDA",
+        "topics",
+        "Latent Dirichlet allocation: each document mixes topics. The usual choice.",
+    ),
+    "plsa": Entry(
+        "latentia.topics.plsa:PLSA",
+        "topics",
+        "pLSA: topics with no prior, scored by document completion.",
+    ),
+    "mixture": Entry(
+        "latentia.topics.mixture:Mixture",
+        "topics",
+        "A mixture of unigrams: one topic per document, with an exact likelihood.",
+    ),
+    "unigram": Entry(
+        "latentia.topics.unigram:Unigram", "topics", "The baseline: one distribution over words."
+    ),
+    "vae": Entry(
+        "latentia.sentences.vae:SentenceVAE",
+        "sentences",
+        "A sentence VAE: an LSTM encoder and decoder with a Gaussian latent.",
+    ),
+    "lstm": Entry(
+        "latentia.sentences.lstm:LSTM",
+        "sentences",
+        "An LSTM language model, with an exact likelihood.",
+    ),
+    "glove": Entry(
+        "latentia.vectors.glove:GloVe",
+        "vectors",
+        "GloVe word vectors, from text or from co-occurrence counts.",
+    ),
+    "soft-impute": Entry(
+        "latentia.matrices.soft_impute:SoftImpute",
+        "matrices",
+        "Fill in a table of noisy values, such as ratings.",
+    ),
+    "svt": Entry(
+        "latentia.matrices.svt:SVT",
+        "matrices",
+        "Fill in a table that has low rank exactly, by singular value thresholding.",
+    ),
+}
+_NOT_MODELS = {
+    "checkpoint": "is the checkpoint of a fit, not a model. Resume the fit.",
+    "shards": "is the index of a corpus, not a model. Give its folder as input.",
+}
+
+
+def model_class(kind: str) -> type[Estimator]:
+    """Return the class of a kind of model."""
+    found: type[Estimator] = pkgutil.resolve_name(MODELS[kind].location)
+    return found
+
+
+def load(path: str | os.PathLike[str]) -> Estimator:
+    """Read a model that ``save`` or ``latentia fit`` wrote. No code in the file is ever run."""
+    from latentia.core.storage import model_file
+
+    stored = model_file.read(path := Path(path))
+    if (kind := str(stored.kind)) not in MODELS:
+        unknown = f"holds a model of the unknown kind {stored.kind!r}. Upgrade Latentia."
+        raise LatentiaError(f"{path}: {_NOT_MODELS.get(kind, unknown)}")
+    try:
+        return model_class(kind).from_stored(stored)
+    except (ValueError, TypeError, LookupError, OverflowError) as error:
+        raise model_file.damaged(path, error) from error

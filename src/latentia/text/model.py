@@ -1,0 +1,162 @@
+"""Models that read documents, and what comparing them asks beyond a likelihood."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Counts, Floats, normalised
+from latentia.core.display import Summary
+from latentia.core.errors import LatentiaError
+from latentia.core.estimate import Estimate
+from latentia.core.estimator import Estimator, check_fitted
+from latentia.core.interface import Inferable, Layout, Scorable, ScoringOptions
+from latentia.core.transformer import Transformer
+from latentia.io.tables import distinct_names
+from latentia.io.writing import write_table
+from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.lexicon import BagOfWords, Lexicon, as_input
+from latentia.text.reading import announced, read_source
+from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.source import Source
+from latentia.text.statistics import TermStatistics
+from latentia.text.training_counts import TrainingCounts
+
+UNIGRAM_SMOOTHING = 0.1
+
+
+class TextModel(Estimator):
+    """A model that reads new documents as its own were read."""
+
+    _lexicon: Lexicon
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """The words that it knows, with its tokenizer, stop list and phrases."""
+        check_fitted(self)
+        return self._lexicon
+
+    @lexicon.setter
+    def lexicon(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+
+    def _bag(self, X: Any) -> BagOfWords:
+        return self.lexicon.read(X, type(self).__name__)
+
+    def _bags(self, X: Any) -> Callable[[], Iterable[BagOfWords]]:
+        return self.lexicon.bags(X, type(self).__name__)
+
+    def read_documents(self, path: Path, layout: Layout) -> AbstractCorpus:
+        """Read a file with the model's tokenizer and, if the file has it, its text column."""
+        source = Source(path, layout, self.lexicon.text_column)
+        return announced(read_source(source, tokenizer=self.lexicon.tokenizer, language="none"))
+
+    def read_input(self, path: Path, layout: Layout) -> Any:
+        """Read documents, and remark on how many of their tokens the model knows."""
+        return self._read_with_coverage(path, layout)[0]
+
+    def _read_with_coverage(
+        self, path: Path, layout: Layout
+    ) -> tuple[AbstractCorpus, dict[str, int]]:
+        corpus = self.read_documents(path, layout)
+        try:
+            return self._coverage(corpus)
+        except LatentiaError as error:
+            raise LatentiaError(f"{path}: {error}") from error
+
+    def _coverage(self, corpus: AbstractCorpus) -> tuple[AbstractCorpus, dict[str, int]]:
+        """Return the corpus as the model works on it, and count its known and unknown tokens."""
+        totals = Counter[str]()
+        for bag in self._bags(corpus)():
+            lengths = bag.counts.sum(axis=1)
+            totals.update(n_empty=int((lengths == 0).sum()), n_tokens=round(lengths.sum()))
+            totals.update(n_unknown=bag.n_unknown, n_stop_words=bag.n_stop_words)
+        progress.remark(
+            "The model knows {n_tokens:,} tokens. Left out {n_unknown:,} unknown words, and "
+            "{n_stop_words:,} stop words and numbers.".format(**totals)
+        )
+        return corpus, dict(totals)
+
+
+class TextTransformer(TextModel, Transformer, Inferable):
+    """A model that gives each document a row of numbers."""
+
+    def _rows(self, X: Any) -> Iterable[Floats]:
+        """Return the rows of ``transform``, which a model may produce a few at a time."""
+        return np.asarray(self.transform(X))
+
+    def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
+        """Write each document's row beside its id and its other columns."""
+        corpus, coverage = self._read_with_coverage(path, layout)
+        names, (others, labels) = list(self.get_feature_names_out()), corpus.labels()
+        # Where an input column is named like one of ours, it is the one that gets a number.
+        carried = distinct_names([*names, "id", *others])[len(names) :]
+        rows = zip(labels, self._rows(corpus), strict=True)
+        write_table(output, [*carried, *names], ([*label, *row.tolist()] for label, row in rows))
+        if n_empty := coverage["n_empty"]:
+            progress.remark(f"Documents with no known word: {n_empty:,}. They keep their rows.")
+        progress.remark(f"Wrote {len(corpus):,} rows to {output}.")
+        return Summary({"output": str(output), "n_documents": len(corpus)} | coverage)
+
+
+class LanguageModel(TextModel, Scorable):
+    """A model that gives documents a probability."""
+
+    _training_counts: TrainingCounts | None = None
+
+    @abstractmethod
+    def scored_lengths(self, data: Any, method: str) -> Floats:
+        """Return the tokens that ``estimate`` scores in each document."""
+
+    @abstractmethod
+    def baseline(
+        self, data: Any, like: Estimate, seen: TrainingCounts | None, options: ScoringOptions
+    ) -> Estimate:
+        """Return the unigram model's figure, for the event of one of this model's estimates."""
+
+    @abstractmethod
+    def _guess_frequencies(self) -> Floats:
+        """Return how often the lexicon's words occur, as far as the parameters tell."""
+
+    def title(self) -> str:
+        """Return its name in a comparison."""
+        return type(self).__name__
+
+    def symbols(self) -> tuple[list[str], str]:
+        """Return the words that it numbers, and the name of its tokenizer."""
+        return self.lexicon.words, self.lexicon.tokenizer
+
+    def word_frequencies(self, seen: TrainingCounts | None) -> Floats:
+        """Return the unigram model over the lexicon's words."""
+        if seen is None:
+            return self._guess_frequencies()
+        return normalised(seen.counts, plus=UNIGRAM_SMOOTHING)
+
+    def training_counts(self, training: Any = None) -> TrainingCounts | None:
+        """Return what the model keeps of its training text, or the same counted in ``training``."""
+        lexicon = self.lexicon
+        if training is None:
+            return self._training_counts
+        if isinstance(training, ShardedCorpus) and training.tokenizer == lexicon.tokenizer:
+            statistics = training.term_statistics()
+        elif isinstance(data := as_input(training), list | Corpus) and lexicon.named:
+            statistics = TermStatistics.of(*lexicon.spelled_out(data)[:2])
+        else:
+            statistics = TermStatistics.of(self._bag(data).counts, lexicon.words)
+        min_count = self._summary.get("word_options", {}).get("min_count", 1)
+        return TrainingCounts.of(statistics, lexicon.words, lexicon.stop, min_count)
+
+
+@runtime_checkable
+class Exchangeable(Protocol):
+    """A language model that is told each document's length, and ignores word order."""
+
+    @abstractmethod
+    def complete(self, scored: Counts, given: Counts, options: ScoringOptions) -> Floats:
+        """Return the log probability of some of each document's tokens, given its others."""

@@ -1,0 +1,117 @@
+"""Topic models that are fitted in passes, and so can be fitted to shards too."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.compute import memory
+from latentia.core.compute.backends import executor_for
+from latentia.core.convergence import Stopping
+from latentia.core.estimator import clone
+from latentia.core.validation import check_float, check_int
+from latentia.text.counts import canonical
+from latentia.text.lexicon import Lexicon
+from latentia.text.shards.shard import Stream
+from latentia.topics.fitting import streaming
+from latentia.topics.fitting.context import FitContext, FitResult
+from latentia.topics.fitting.e_step import EStep
+from latentia.topics.fitting.merging import n_initial_topics
+from latentia.topics.inspection.examples import best_documents
+from latentia.topics.model import TopicModel
+
+_FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
+
+
+class IterativeModel(TopicModel):
+    """A model with a number of topics, a stopping rule, and an E step over shards."""
+
+    _e_step: ClassVar[type[EStep]]
+    #: The bytes that a fit takes for each token, each non-zero count, and each cell of tables of
+    #: documents × topics, words × topics and topics × topics.
+    _bytes_for: ClassVar[tuple[int, ...]]
+
+    n_components: int
+    max_iter: int
+    tol: float
+
+    @abstractmethod
+    def _priors(self) -> tuple[float, Floats]:
+        """Return what is added to a word's count in a topic, and to a topic's in a document."""
+
+    def _take_counts(
+        self, word_topic: Floats, n_documents: Floats, beta: float, alpha: Floats
+    ) -> None:
+        """Set the parameters from expected counts, and from what :meth:`_priors` returned."""
+        self.topic_word_ = normalised(word_topic.T, plus=max(beta, 1e-12))
+
+    def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
+        """Return counts that guide the first topics, as words × topics."""
+        return None
+
+    def _for_pilot(self, share: float) -> tuple[dict[str, Any], float]:
+        """Return the settings to change for a share of the documents, and the smoothing's scale."""
+        return {}, 1.0
+
+    def _n_topics(self) -> int:
+        return check_int("n_components", self.n_components)
+
+    def _stopping(self, window: int) -> Stopping:
+        return Stopping(check_int("max_iter", self.max_iter), check_float("tol", self.tol), window)
+
+    def _require_memory(self, counts: Counts) -> None:
+        (n_documents, n_words), width = counts.shape, n_initial_topics(n_topics := self._n_topics())
+        cells = width * np.array([n_documents, n_words, width], float)
+        memory.require(
+            np.dot(self._bytes_for, [counts.data.sum(), counts.nnz, *cells]),
+            f"Fitting {n_topics:,} topics to {n_documents:,} documents and {n_words:,} words",
+            f"{_FEWER}, or stream the corpus from shards (latentia shard).",
+        )
+
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> FitResult:
+        n_topics, n_tokens = self._n_topics(), float(totals.sum())
+        stopping = replace(self._stopping(streaming.WINDOW), noisy=True)
+        memory.require(
+            stream.width * n_topics * (4.0 * streaming.N_FOLDS + 16),
+            f"Fitting {n_topics:,} topics to {stream.width:,} words",
+            f"{_FEWER}.",
+        )
+        with executor_for(context.client, context.workers) as executor:
+            seed_counts = self._seed_counts(totals, context.lexicon)
+            em = streaming.IncrementalEM(self._e_step, stream, n_tokens, executor, seed_counts)
+            if context.checkpoint.stage != "passes":
+                share = streaming.pilot_share(n_tokens, n_topics)
+                em.start(self._fit_pilot(stream, share, seed_counts, context), context.rng)
+            history = em.run(stopping, replace(context, stage="passes"))
+        state = em.state()
+        counts = state.folds.sum(axis=0)
+        self._take_counts(counts[:-1], counts[-1], state.smoothing, state.prior)
+        return FitResult("streamed", counts[:-1].sum(axis=0, dtype=float), state.examples, history)
+
+    def _fit_pilot(
+        self, stream: Stream, share: float, seed_counts: Integers | None, context: FitContext
+    ) -> streaming.Pilot:
+        """Fit a sample of the documents, with only the words that it has and any seed words."""
+        rows, counts, share = streaming.pilot_sample(stream, share)
+        progress.remark(
+            f"Fitting a pilot to {len(rows):,} documents, then passing over all of them."
+        )
+        seeded = (
+            np.zeros(0, int) if seed_counts is None else np.flatnonzero(seed_counts.any(axis=1))
+        )
+        used, lengths = np.union1d(counts.indices, seeded), counts.sum(axis=1)
+        lexicon = replace(context.lexicon, words=[context.lexicon.words[word] for word in used])
+        changes, scale = self._for_pilot(share)
+        pilot: IterativeModel = clone(self, **changes)
+        counts, own = canonical(counts[:, used]), replace(context, lexicon=lexicon, stage="pilot")
+        doc_topic, _ = pilot._fit(counts, own)
+        tokens, (beta, alpha) = doc_topic.sum(axis=0, dtype=float), pilot._priors()
+        word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
+        table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
+        examples = best_documents(doc_topic, lengths, lambda row: context.describe(int(rows[row])))
+        return streaming.Pilot(used, table / scale, beta / scale, alpha, examples)
