@@ -11,7 +11,7 @@ import numpy as np
 
 import latentia
 from benchmarks.common import Results, parser, timed
-from latentia.core.compute.backends import executor_for
+from latentia.core.compute.executor import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.topics.fitting import streaming
 from latentia.topics.lda.e_step import LdaEStep
@@ -20,7 +20,7 @@ CORES = 8  # of a projected worker
 
 
 class Idle:
-    """An accumulator with nothing to send or to do, so that a round of it is the scheduler's own cost."""
+    """An accumulator with nothing to do, so that a round of it is the scheduler's own cost."""
 
     def zeros(self):
         """Return one number."""

@@ -10,7 +10,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.estimator import open_checkpoint
 from latentia.text.corpus import by_position
 from latentia.text.lexicon import Lexicon
-from latentia.topics.fitting.context import FitContext
+from latentia.topics.fitting.loop import FitContext
 
 
 def kl_loss(counts, documents, topics):
@@ -29,7 +29,7 @@ def fit_plsa(counts, n_topics, steps, threads):
     plsa = latentia.PLSA(n_topics, **settings)
     # `fit` keeps only the topics. This is the step of it that also returns the documents' table.
     with ThreadPool(threads) as workers:
-        checkpoint, rng = open_checkpoint(plsa, None, False, ())
+        checkpoint, rng = open_checkpoint(plsa, None, False)
         context = FitContext(Lexicon([]), by_position, rng, workers, checkpoint)
         (tokens, _), seconds = timed(plsa._fit, counts, context)
     return seconds, kl_loss(counts, tokens.astype(np.float64), plsa.topic_word_)

@@ -22,49 +22,18 @@ class Entry(NamedTuple):
 
 
 MODELS = {
-    "lda": Entry(
-        "latentia.topics.lda.model:LDA",
-        "topics",
-        "Latent Dirichlet allocation: each document mixes topics. The usual choice.",
-    ),
-    "plsa": Entry(
-        "latentia.topics.plsa:PLSA",
-        "topics",
-        "pLSA: topics with no prior, scored by document completion.",
-    ),
-    "mixture": Entry(
-        "latentia.topics.mixture:Mixture",
-        "topics",
-        "A mixture of unigrams: one topic per document, with an exact likelihood.",
-    ),
-    "unigram": Entry(
-        "latentia.topics.unigram:Unigram", "topics", "The baseline: one distribution over words."
-    ),
-    "vae": Entry(
-        "latentia.sentences.vae:SentenceVAE",
-        "sentences",
-        "A sentence VAE: an LSTM encoder and decoder with a Gaussian latent.",
-    ),
-    "lstm": Entry(
-        "latentia.sentences.lstm:LSTM",
-        "sentences",
-        "An LSTM language model, with an exact likelihood.",
-    ),
-    "glove": Entry(
-        "latentia.vectors.glove:GloVe",
-        "vectors",
-        "GloVe word vectors, from text or from co-occurrence counts.",
-    ),
-    "soft-impute": Entry(
-        "latentia.matrices.soft_impute:SoftImpute",
-        "matrices",
-        "Fill in a table of noisy values, such as ratings.",
-    ),
-    "svt": Entry(
-        "latentia.matrices.svt:SVT",
-        "matrices",
-        "Fill in a table that has low rank exactly, by singular value thresholding.",
-    ),
+    kind: Entry(f"latentia.{module}", module.partition(".")[0], help)
+    for kind, module, help in (
+        ("lda", "topics.lda.model:LDA", "Latent Dirichlet allocation. The usual choice."),
+        ("plsa", "topics.plsa:PLSA", "pLSA: topics with no prior, scored by document completion."),
+        ("mixture", "topics.mixture:Mixture", "One topic per document, with an exact likelihood."),
+        ("unigram", "topics.unigram:Unigram", "The baseline: one distribution over words."),
+        ("vae", "sentences.vae:SentenceVAE", "An LSTM encoder and decoder with a Gaussian latent."),
+        ("lstm", "sentences.lstm:LSTM", "An LSTM language model, with an exact likelihood."),
+        ("glove", "vectors.glove:GloVe", "Word vectors, from text or from co-occurrence counts."),
+        ("soft-impute", "matrices.soft_impute:SoftImpute", "Fill in noisy values, like ratings."),
+        ("svt", "matrices.svt:SVT", "Fill in a table that has low rank exactly."),
+    )
 }
 _NOT_MODELS = {
     "checkpoint": "is the checkpoint of a fit, not a model. Resume the fit.",

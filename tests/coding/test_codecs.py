@@ -1,6 +1,7 @@
 """The coder's parts: each pop undoes its push, and the strict arithmetic is the model's."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -88,8 +89,8 @@ def test_the_strict_network_is_the_ordinary_one(latent_dim, n_latents, cutoffs):
     network = Network(shape)
     for parameter in network.parameters():
         parameter.normal_(std=0.7)
-    words, sizes = list(map(str, range(14))), (n_latents, latent_dim)
-    scheme = SentenceScheme("vae", words, "whitespace", network.weights(), cutoffs, sizes)
+    model = SimpleNamespace(kind="vae", symbols=lambda: (list(map(str, range(14))), "whitespace"))
+    scheme = SentenceScheme(model, network.weights(), cutoffs, n_latents)
     rows = [[3, 13, 4, 0], [0], [8, 5, 9, 1, 2, 12, 0]]
     owners, places = step_order(np.array(list(map(len, rows))))
     batch = Batch(np.array([rows[n][t] for n, t in zip(owners, places, strict=True)]), owners)

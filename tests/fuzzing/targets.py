@@ -21,7 +21,7 @@ from latentia.core.interface import Assessable, RowLookup, View, WordLookup
 from latentia.core.storage import model_file
 from latentia.io.files import TextFile
 from latentia.matrices.reading import read_sheet
-from latentia.text.groups import grouped
+from latentia.topics.inspection.shares import grouped
 from latentia.topics.interop import mallet
 from latentia.topics.lda import seeds
 from tests.io.test_saved_files import FORMS

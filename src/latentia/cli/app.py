@@ -1,12 +1,9 @@
 """The ``latentia`` command: its subcommands, and how it ends when something goes wrong."""
 
-from __future__ import annotations
-
 import io
 import sys
 import threading
 import warnings
-from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated
 
@@ -15,27 +12,14 @@ import typer
 import latentia
 from latentia import registry
 from latentia.cli import interrupts, terminal
-from latentia.cli.commands import (
-    audit,
-    compare,
-    compress,
-    demo,
-    exchange,
-    infer,
-    report,
-    sample,
-    score,
-    shard,
-    show,
-)
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, LatentiaWarning
 
-_COMMANDS: list[Callable[..., None]] = [
-    *(demo.demo, show.show, infer.infer, score.score, compare.compare, report.report, audit.audit),
-    *(sample.sample, shard.shard, exchange.export, exchange.import_),
-    *(compress.compress, compress.decompress),
-]
+#: Each is the function of its name in the module of its name, or else in the one before the colon.
+_COMMANDS = (
+    "demo show infer score compare report audit sample shard exchange:export exchange:import_ "
+    "compress compress:decompress"
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,7 +40,8 @@ def _root(
 def _app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for command in _COMMANDS:
+    for module, _, function in (each.partition(":") for each in _COMMANDS.split()):
+        command = getattr(import_module(f"latentia.cli.commands.{module}"), function or module)
         app.command(command.__name__.rstrip("_"))(command)
     fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
     for kind, entry in registry.MODELS.items():

@@ -41,7 +41,7 @@ def sharded(
     source: Source, folder: Path, threads: int | None, client: Any, **options: Any
 ) -> ShardedCorpus:
     """Tokenise a source to a new folder, say what was read, and open it with some word options."""
-    from latentia.core.compute.backends import executor_for
+    from latentia.core.compute.executor import executor_for
     from latentia.core.compute.threads import ThreadPool
     from latentia.text.reading import announced
     from latentia.text.shards.corpus import ShardedCorpus

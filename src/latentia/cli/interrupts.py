@@ -6,8 +6,6 @@ the signal itself wakes gives the command a moment to save and leave, and then e
 Files are replaced in one step, so that damages none.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import socket

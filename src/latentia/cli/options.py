@@ -1,9 +1,8 @@
 """Arguments and options that several commands share."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,9 +19,9 @@ def of_words(help: str, **more: Any) -> Any:
     return Option(help=help, rich_help_panel="Words", **more)
 
 
-def of_model(help: str, **more: Any) -> Any:
-    """Return an option that is a setting of the model."""
-    return Option(help=help, rich_help_panel="Model", **more)
+def of_model(help: str, panel: str = "Model", flag: str = "", **more: Any) -> Any:
+    """Return an option that is a setting of the model. By default its flag is that one's name."""
+    return Option(*filter(None, [flag]), help=help, rich_help_panel=panel, **more)
 
 
 ModelFile = Annotated[Path, Argument(metavar="FILE", help="A model file.")]
@@ -51,19 +50,6 @@ Language = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, on a trusted network.")
 ]
-Method = Annotated[
-    str,
-    Option(
-        help="auto is the tightest valid one. Topic models: exact, particle, elbo, fold_in, "
-        "document_completion. VAEs: importance, elbo, averaged_importance, averaged_elbo."
-    ),
-]
-OpenVocabulary = Annotated[
-    bool, Option("--open-vocabulary", help="Score every token and the length, as any model can.")
-]
-Training = Annotated[
-    Path | None, Option(help="The training text of a model that was fitted elsewhere.")
-]
 Relevance = Annotated[
     float, Option(min=0, max=1, help="1 ranks a topic's words by probability, 0 by peculiarity.")
 ]
@@ -75,34 +61,88 @@ MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", 
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from OUTPUT.checkpoint.")]
 
-_READING = {
-    "format": "lines, csv, tsv, xlsx, json, jsonl, parquet, uci or ldac; triples, wide or mtx.",
-    "column": "The text column, by name or position.",
-    "triple": "For triples: the columns of ROW,COLUMN,VALUE, by name or position.",
-    "sheet": "A workbook's sheet, by name or position.",
-    "encoding": "Such as utf-8 or cp1252.",
-    "vocabulary": "For counts: a file with a word on each line.",
-}
+
+def of_reading(help: str) -> Any:
+    """Return an option about the input's form, which is found if it is not given."""
+    return Option(help=help, show_default="found", rich_help_panel="Reading")
 
 
-def reading(*without: str, **helps: str) -> Callable[[Command], Command]:
-    """Give a command the options on its input's form, and pass them on as one ``layout``."""
-    offered = {name: help for name, help in (_READING | helps).items() if name not in without}
+@dataclass(frozen=True)
+class Reading(Layout):
+    """The options on an input's form."""
+
+    format: Annotated[
+        str | None,
+        of_reading(
+            "lines, csv, tsv, xlsx, json, jsonl, parquet, uci or ldac; triples, wide or mtx."
+        ),
+    ] = None
+    column: Annotated[str | None, of_reading("The text column, by name or position.")] = None
+    sheet: Annotated[str | None, of_reading("A workbook's sheet, by name or position.")] = None
+    encoding: Annotated[str | None, of_reading("Such as utf-8 or cp1252.")] = None
+    vocabulary: Annotated[
+        Path | None, of_reading("For counts: a file with a word on each line.")
+    ] = None
+    triple: Annotated[
+        str | None, of_reading("For triples: the columns of ROW,COLUMN,VALUE, by name or position.")
+    ] = None
+
+
+_METHODS = (
+    "auto is the tightest valid one. Topic models: exact, particle, elbo, fold_in, "
+    "document_completion. VAEs: importance, elbo, averaged_importance, averaged_elbo."
+)
+
+
+@dataclass
+class Scoring:
+    """The options that ``score`` and ``compare`` share."""
+
+    method: Annotated[str, Option(help=_METHODS)] = "auto"
+    open_vocabulary: Annotated[
+        bool,
+        Option("--open-vocabulary", help="Score every token and the length, as any model can."),
+    ] = False
+    training: Annotated[
+        Path | None, Option(help="The training text of a model that was fitted elsewhere.")
+    ] = None
+    seed: Seed = 0
+    threads: Threads = None
+    device: Device = None
+    scheduler: Scheduler = None
+
+    def arguments(self, read: Callable[[Path, Layout], object], layout: Layout) -> dict[str, Any]:
+        """Return them as the library takes them."""
+        return {
+            "method": self.method.replace("-", "_"),
+            "open_vocabulary": self.open_vocabulary,
+            "training": self.training and read(self.training, replace(layout, sheet=None)),
+            "random_state": self.seed,
+            "n_jobs": self.threads,
+            "device": self.device,
+            "client": self.scheduler,
+        }
+
+
+def grouped(*without: str) -> Callable[[Command], Command]:
+    """Offer each field of a command's dataclass arguments as an option, but for some."""
 
     def decorate(command: Command) -> Command:
+        groups, arguments = {}, []
+        for name, argument in inspect.signature(command, eval_str=True).parameters.items():
+            members = [argument]
+            if is_dataclass(group := argument.annotation) and isinstance(group, type):
+                every = inspect.signature(group, eval_str=True).parameters.values()
+                members = [each for each in every if each.name not in without]
+                groups[name] = group, members
+            arguments += [each.replace(kind=each.KEYWORD_ONLY) for each in members]
+
         @wraps(command)
         def gathered(**given: Any) -> None:
-            command(layout=Layout(**{name: given.pop(name) for name in offered}), **given)
+            for name, (group, members) in groups.items():
+                given[name] = group(**{each.name: given.pop(each.name) for each in members})
+            command(**given)
 
-        arguments = []
-        for each in inspect.signature(command, eval_str=True).parameters.values():
-            for name, help in offered.items() if each.name == "layout" else ():
-                option = Option(help=help, show_default="found", rich_help_panel="Reading")
-                kind: Any = Path | None if name == "vocabulary" else str | None
-                arguments.append(
-                    each.replace(name=name, annotation=Annotated[kind, option], default=None)
-                )
-            arguments += [each] * (each.name != "layout")
         gathered.__annotations__ = {each.name: each.annotation for each in arguments}
         vars(gathered)["__signature__"] = inspect.Signature(arguments)
         return gathered

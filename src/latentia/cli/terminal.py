@@ -1,7 +1,5 @@
 """Print results and notes so that users' text stays text."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import sys

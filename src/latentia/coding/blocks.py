@@ -1,7 +1,5 @@
 """Code one block of lines: its tokens on a stack, on top of its layout."""
 
-from __future__ import annotations
-
 import bz2
 from collections.abc import Iterator
 

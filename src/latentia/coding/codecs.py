@@ -4,8 +4,6 @@ Its net cost is E_q[−log p(x|z) − log p(z) + log q(z|x)], the negative ELBO 
 1993). On a stack it is the BB-ANS of Townsend, Bird and Barber (2019).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar

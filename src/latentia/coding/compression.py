@@ -1,7 +1,5 @@
 """Compress any bytes with a model, and get them back."""
 
-from __future__ import annotations
-
 import copy
 import hashlib
 from collections import Counter
@@ -16,7 +14,7 @@ from latentia.coding.scheme import Scheme
 from latentia.coding.sentence_scheme import SentenceScheme
 from latentia.coding.topic_schemes import LdaScheme, MixtureScheme
 from latentia.core import progress
-from latentia.core.arrays import Floats
+from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
@@ -25,29 +23,23 @@ from latentia.core.interface import Codable, CodeBuilder, require
 
 @dataclass(frozen=True)
 class _Schemes(CodeBuilder[Scheme]):
-    """Makes the scheme of the model that has this kind, these words and this tokenizer."""
+    model: Codable
 
-    kind: str
-    words: list[str]
-    tokenizer: str
+    def mixture(self, phi: Floats, weights: Floats) -> Scheme:
+        return MixtureScheme(self.model, phi, weights)
 
-    def mixture(self, topic_word: Floats, weights: Floats) -> Scheme:
-        return MixtureScheme(self.kind, self.words, self.tokenizer, topic_word, weights)
+    def admixture(self, phi: Floats, alpha: Floats) -> Scheme:
+        return LdaScheme(self.model, phi, alpha)
 
-    def admixture(self, topic_word: Floats, alpha: Floats) -> Scheme:
-        return LdaScheme(self.kind, self.words, self.tokenizer, topic_word, alpha)
-
-    def recurrent(
-        self, weights: dict[str, Floats], cutoffs: tuple[int, ...], latent_shape: tuple[int, int]
-    ) -> Scheme:
-        return SentenceScheme(self.kind, self.words, self.tokenizer, weights, cutoffs, latent_shape)
+    def recurrent(self, weights: Arrays, cutoffs: tuple[int, ...], n_latents: int) -> Scheme:
+        return SentenceScheme(self.model, weights, cutoffs, n_latents)
 
 
 def scheme_of(model: Estimator) -> Scheme:
     """Return a fitted model's codec, or say why it has none."""
     check_fitted(model)
     codable = require(model, Codable)
-    return codable.build_code(_Schemes(codable.kind, *codable.symbols()))
+    return codable.build_code(_Schemes(codable))
 
 
 def _as_bytes(data: object) -> bytes:

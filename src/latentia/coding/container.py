@@ -1,7 +1,5 @@
 """The compressed file: a header, independent blocks and a checksum."""
 
-from __future__ import annotations
-
 import hashlib
 import struct
 from collections.abc import Sequence

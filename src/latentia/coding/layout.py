@@ -10,8 +10,6 @@ The layout is the text with a mark in place of each modelled token:
     \x07 c           the text's own control code, one of the above, as a letter from "A"
 """
 
-from __future__ import annotations
-
 import re
 import string
 from collections.abc import Iterator, Sequence

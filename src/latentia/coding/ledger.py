@@ -1,7 +1,5 @@
 """Where a compressed file's bits went, and what the model's figures had predicted."""
 
-from __future__ import annotations
-
 import lzma
 import math
 from dataclasses import dataclass, field, fields
@@ -22,14 +20,8 @@ from latentia.core.interface import Codable, ScoringOptions
 from latentia.core.storage import model_file
 
 _TOKENS_TO_SAMPLE, _PASSES = 200_000, (2, 16)
-_COMPARISONS = (
-    "predicted_bits",
-    "predicted_standard_error",
-    "promised_bits",
-    "score_bits",
-    "xz_bits",
-    "model_file_bits",
-)
+_PREDICTIONS = ("predicted_bits", "predicted_standard_error", "promised_bits", "score_bits")
+_COMPARISONS = (*_PREDICTIONS, "xz_bits", "model_file_bits")
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,14 @@
 """The sentence networks' layers in strict float32. A row's result depends on that row alone."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.compute.jit import strict_kernel
 
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
-_LOG2_E, _LN2_HIGH, _LN2_LOW = (
-    np.float32(1.442695),
-    np.float32(0.693359375),
-    np.float32(-2.1219444e-4),
-)
+_LOG2_E = np.float32(1.442695)
+_LN2_HIGH = np.float32(0.693359375)
+_LN2_LOW = np.float32(-2.1219444e-4)
 _TAYLOR = tuple(np.float32(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
 # Some libraries tell the CPU to flush subnormal numbers. These limits keep values clear of them.
 _REACH, _TINY = np.float32(40), np.float32(1e-12)

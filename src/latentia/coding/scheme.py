@@ -1,7 +1,5 @@
 """What compression needs from a model."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from abc import ABC, abstractmethod
@@ -43,7 +41,7 @@ def steps(owners: Integers) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([*starts, len(owners)])]
 
 
-def growing(costs: Integers, share: float, most: int) -> Iterator[slice]:
+def growing(costs: Integers, share: float, max_size: int) -> Iterator[slice]:
     """Cut documents into runs that each cost at most ``share`` of all before, or are one long.
 
     A batch pops all its latents before it pushes anything, so it has to live off earlier batches.
@@ -51,7 +49,7 @@ def growing(costs: Integers, share: float, most: int) -> Iterator[slice]:
     spent, start = offsets(costs), 0
     while start < len(costs):
         reach = int(np.searchsorted(spent, spent[start] + int(spent[start] * share), side="right"))
-        stop = max(start + 1, min(reach - 1, start + most))
+        stop = max(start + 1, min(reach - 1, start + max_size))
         yield slice(start, stop)
         start = stop
 

@@ -14,7 +14,8 @@ from latentia.coding import network_kernels as kernels
 from latentia.coding.codecs import BitsBack, Categorical, Codec, Grouped, Interleaved, repeated
 from latentia.coding.scheme import Batch, Scheme, growing, steps
 from latentia.coding.stack import Stack
-from latentia.core.arrays import Floats, Integers
+from latentia.core.arrays import Arrays, Floats, Integers
+from latentia.core.interface import Codable
 from latentia.sentences.data import END, UNKNOWN, Vocabulary
 from latentia.sentences.nn.architecture import LOG_STD_RANGE
 
@@ -65,10 +66,8 @@ class _Decoder:
         self.previous = np.full(latents.shape[1], END)
 
     def step(self, rows: Integers) -> Floats:
-        vectors, pairs = (
-            self._embedding[self.previous[rows]],
-            zip(self._lstms, self._latents, strict=True),
-        )
+        vectors = self._embedding[self.previous[rows]]
+        pairs = zip(self._lstms, self._latents, strict=True)
         total, *others = (lstm.step(rows, vectors, z[rows]) for lstm, z in pairs)
         for states in others:
             total += states
@@ -110,25 +109,16 @@ class SentenceScheme(Scheme):
     unknown, end = UNKNOWN, END
 
     def __init__(
-        self,
-        kind: str,
-        words: list[str],
-        tokenizer: str,
-        weights: dict[str, Floats],
-        cutoffs: tuple[int, ...],
-        latent_shape: tuple[int, int],
+        self, model: Codable, weights: Arrays, cutoffs: tuple[int, ...], n_latents: int
     ) -> None:
-        self.words, self.tokenizer, self.numbers = (
-            words,
-            tokenizer,
-            Vocabulary(words, tokenizer).numbers,
-        )
-        self.n_latents, self._latent_dim = latent_shape
-        self.exact, record = not self._latent_dim, [kind, self.n_latents, cutoffs]
+        self.words, self.tokenizer = model.symbols()
+        self.numbers = Vocabulary(self.words, self.tokenizer).numbers
+        self.n_latents, self._latent_dim = n_latents, len(weights.get("to_posterior.bias", ())) // 2
+        self.exact, record = not self._latent_dim, [model.kind, n_latents, cutoffs]
         self._identity = record, [weights[name] for name in sorted(weights)]
         self.embedding, self.decoder = weights["embedding"], _lstm_layer(weights, "decoder")
         self._outputs = self._output_layers(weights, cutoffs)
-        self._n_frequent = min([*cutoffs, len(words)])
+        self._n_frequent = min([*cutoffs, len(self.words)])
         # Each frequent word is a group of its own.
         self._starts = np.array([*range(self._n_frequent), *cutoffs])
         if self._latent_dim:

@@ -1,7 +1,5 @@
 """The topic models' distributions over latents, in strict arithmetic."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers

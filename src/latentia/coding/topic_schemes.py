@@ -1,7 +1,5 @@
 """The unigram model, the mixture and LDA as codecs. Each document's length is given."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -12,6 +10,7 @@ from latentia.coding.codecs import BitsBack, Categorical, Codec, Grouped, repeat
 from latentia.coding.scheme import Batch, Scheme, growing, step_order, steps
 from latentia.coding.stack import Stack
 from latentia.core.arrays import Floats, Integers
+from latentia.core.interface import Codable
 
 _FLOOR = 1e-30  # under a probability, so that no row of weights is all zeros
 _MAX_DOCUMENTS = 1024
@@ -32,13 +31,11 @@ class _Words:
 
 
 class _TopicScheme(Scheme):
-    def __init__(
-        self, kind: str, words: list[str], tokenizer: str, topic_word: Floats, prior: Floats
-    ) -> None:
-        self.words, self.tokenizer = words, tokenizer
+    def __init__(self, model: Codable, topic_word: Floats, prior: Floats) -> None:
+        self.words, self.tokenizer = model.symbols()
         possible = np.flatnonzero(topic_word.any(axis=0)).tolist()
         self.numbers = {self.words[number]: number for number in possible}
-        self._identity = [kind], [topic_word, prior]
+        self._identity = [model.kind], [topic_word, prior]
         self._prior = np.maximum(prior, _FLOOR)
         self._word_topic = np.ascontiguousarray(np.maximum(topic_word, _FLOOR).T)
         width = math.isqrt(len(self.words) - 1) + 1

@@ -1,7 +1,5 @@
 """Names for the array types that recur, and tables laid out for vector instructions."""
 
-from __future__ import annotations
-
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +9,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 #: A ``scipy.sparse.csr_array`` of float64, with sorted indices and no stored zeros.
 Counts: TypeAlias = Any
+#: Its ``indptr``, ``indices`` and ``data``, which is how a kernel takes it.
+Csr: TypeAlias = tuple[Integers, Integers, Floats]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 #: Values in one vector of :mod:`latentia.core.compute.simd`.
@@ -40,6 +40,11 @@ def padded(values: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:
     table = padded_zeros(rows.shape[0], rows.shape[1], dtype)
     table[:, : rows.shape[1]] = rows
     return table if values.ndim == 2 else table.reshape(-1)
+
+
+def csr(counts: Counts) -> Csr:
+    """Return a sparse matrix as a kernel takes it."""
+    return counts.indptr, counts.indices, counts.data
 
 
 def offsets(lengths: NDArray[Any]) -> NDArray[np.int64]:

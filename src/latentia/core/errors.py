@@ -1,7 +1,5 @@
 """What Latentia raises and warns."""
 
-from __future__ import annotations
-
 import inspect
 import warnings
 

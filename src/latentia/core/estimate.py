@@ -1,7 +1,5 @@
 """A likelihood that says what it is."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -12,6 +10,7 @@ from latentia.core.arrays import Floats
 
 Kind = Literal["exact", "lower_bound", "upper_bound", "not_a_bound"]
 
+_FIELDS = ("total", "n_tokens", "n_unknown", "perplexity", "standard_error", "kind", "method")
 # A lower bound on the likelihood is an upper bound on the perplexity.
 _PERPLEXITY_SIGN = {"exact": "=", "lower_bound": "≤", "upper_bound": "≥", "not_a_bound": "~"}
 
@@ -104,17 +103,8 @@ class Estimate:
 
     def to_dict(self) -> dict[str, Any]:
         """Return every field but ``per_document``, as plain Python values."""
-        return {
-            "total": self.total,
-            "n_tokens": self.n_tokens,
-            "n_unknown": self.n_unknown,
-            "perplexity": self.perplexity,
-            "standard_error": self.standard_error,
-            "kind": self.kind,
-            "method": self.method,
-            "event": asdict(self.event),
-            "details": dict(self.details),
-        }
+        record = {name: getattr(self, name) for name in _FIELDS}
+        return record | {"event": asdict(self.event), "details": dict(self.details)}
 
     def __str__(self) -> str:
         kind = self.kind.replace("_", " ")
@@ -132,7 +122,6 @@ def format_perplexity(estimate: Estimate) -> str:
     places = 1 if estimate.perplexity >= 100 else 3
     figure = f"{estimate.perplexity:,.{places}f}"
     if estimate.standard_error > 0 and math.isfinite(estimate.perplexity):
-        figure += (
-            f" ± {estimate.perplexity * estimate.standard_error / estimate.n_tokens:.{places}f}"
-        )
+        error = estimate.perplexity * estimate.standard_error / estimate.n_tokens
+        figure += f" ± {error:.{places}f}"
     return f"{_PERPLEXITY_SIGN[estimate.kind]} {figure}"

@@ -3,8 +3,6 @@
 scikit-learn's own base classes would add most of a second to the start of every command.
 """
 
-from __future__ import annotations
-
 import copy
 import inspect
 import json
@@ -13,7 +11,6 @@ import pkgutil
 import sys
 import zlib
 from abc import abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -23,16 +20,9 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.core import interface
 from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, NotFittedError
-from latentia.core.interface import (
-    Describable,
-    Reportable,
-    Scorable,
-    ScoringOptions,
-    Storable,
-    require,
-)
 from latentia.core.storage import model_file
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.model_file import Stored
@@ -75,7 +65,7 @@ class _PublicClass:
         return pkgutil.resolve_name, (f"latentia:{self.name}",)
 
 
-class Estimator(Storable, Describable, Reportable):
+class Estimator(interface.Storable, interface.Describable, interface.Reportable):
     """A model whose constructor only stores its settings."""
 
     #: The arguments of scikit-learn's ``InputTags``.
@@ -109,11 +99,8 @@ class Estimator(Storable, Describable, Reportable):
 
     def __repr__(self) -> str:
         defaults = _defaults(type(self))
-        changed = (
-            f"{name}={value!r}"
-            for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name])
-        )
+        params = ((name, repr(value)) for name, value in self.get_params().items())
+        changed = (f"{name}={text}" for name, text in params if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -122,17 +109,13 @@ class Estimator(Storable, Describable, Reportable):
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
-        return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
-            input_tags=InputTags(**self._input_tags),
-        )
+        transformer = TransformerTags() if hasattr(self, "transform") else None
+        return Tags(None, TargetTags(False), transformer, input_tags=InputTags(**self._input_tags))
 
     def score(self, X: Any, y: object = None) -> float:
         """Return the total of the default estimate of :func:`latentia.log_likelihood`."""
-        options = ScoringOptions(np.random.default_rng(0))
-        return require(self, Scorable).estimate(X, "auto", options).total
+        options = interface.ScoringOptions(np.random.default_rng(0))
+        return interface.require(self, interface.Scorable).estimate(X, "auto", options).total
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, which :func:`latentia.load` reads."""
@@ -148,12 +131,10 @@ class Estimator(Storable, Describable, Reportable):
         check_fitted(self)
         settings, (state, arrays) = self.settings(), self._export()
         added = self.get_params().keys() - {*settings, *_OF_A_MACHINE}
-        extra = vars(self).get("_extra_settings", {}) | {
-            n: _recorded(getattr(self, n)) for n in added
-        }
-        return Stored(
-            self.kind, settings, state | ({"extra_settings": extra} if extra else {}), arrays
-        )
+        own = {name: _recorded(getattr(self, name)) for name in added}
+        if extra := vars(self).get("_extra_settings", {}) | own:
+            state["extra_settings"] = extra
+        return Stored(self.kind, settings, state, arrays)
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
@@ -171,22 +152,16 @@ class Estimator(Storable, Describable, Reportable):
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the fit as a model file, beside the settings and what a caller has added."""
         cls, file = type(self), None
-        attributes = {
-            name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(cls, name, None), cached_property)
-        }
+        derived = {n for n in vars(self) if isinstance(getattr(cls, n, None), cached_property)}
         if self.__sklearn_is_fitted__():
             twin: Estimator = object.__new__(cls)
-            twin._adopt_stored(stored := self.to_stored())
-            in_file, file = vars(twin).keys() - stored.settings.keys(), model_file.serialise(stored)
-            attributes = {name: value for name, value in attributes.items() if name not in in_file}
+            file = model_file.serialise(self.to_stored())
+            twin._adopt_stored(stored := model_file.deserialise(file))
+            derived |= vars(twin).keys() - stored.settings.keys()
         is_public = getattr(sys.modules["latentia"], cls.__name__, None) is cls
-        return (
-            object.__new__,
-            (_PublicClass(cls.__name__) if is_public else cls,),
-            (file, attributes),
-        )
+        attributes = {name: value for name, value in vars(self).items() if name not in derived}
+        name = _PublicClass(cls.__name__) if is_public else cls
+        return object.__new__, (name,), (file, attributes)
 
     def __setstate__(self, state: tuple[bytes | None, dict[str, Any]]) -> None:
         file, attributes = state
@@ -215,7 +190,7 @@ def _recorded(setting: Any) -> Any:
 
 def check_fitted(model: object) -> None:
     """Refuse anything but a fitted Latentia model."""
-    if not require(model, Estimator).__sklearn_is_fitted__():
+    if not interface.require(model, Estimator).__sklearn_is_fitted__():
         raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
 
 
@@ -227,7 +202,7 @@ def clone(model: Model, **changes: Any) -> Model:
 
 
 def open_checkpoint(
-    model: Storable, path: str | os.PathLike[str] | None, resume: bool, data: Iterable[NDArray[Any]]
+    model: Estimator, path: str | os.PathLike[str] | None, resume: bool, *data: NDArray[Any]
 ) -> tuple[Checkpoint, np.random.Generator]:
     """Return the checkpoint of a model's fit to some arrays, and the fit's random generator."""
     given = getattr(model, "random_state", 0)

@@ -6,7 +6,6 @@ other protocols that it can honour, and :func:`require` refuses one that it lack
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +17,7 @@ from latentia.core.errors import LatentiaError
 if TYPE_CHECKING:  # the command line imports this module, and starts without NumPy
     import numpy as np
 
-    from latentia.core.arrays import Floats
+    from latentia.core.arrays import Arrays, Floats
     from latentia.core.estimate import Estimate
     from latentia.core.page import Page
     from latentia.core.storage.model_file import Stored
@@ -69,8 +68,8 @@ class ScoringSpec:
     def check(self, method: str, name: str) -> None:
         """Refuse a method that the model of this name does not offer."""
         if method not in (offered := ("auto", *self.methods)):
-            usual = f"{name} has no method {method!r}. Choose from {', '.join(offered)}."
-            raise LatentiaError(self.refused.get(method, usual))
+            default = f"{name} has no method {method!r}. Choose from {', '.join(offered)}."
+            raise LatentiaError(self.refused.get(method, default))
 
 
 @dataclass(frozen=True)
@@ -117,11 +116,9 @@ class Storable(Protocol):
     #: Its name in files, in the registry and on the command line.
     kind: ClassVar[str]
 
-    @abstractmethod
     def settings(self) -> dict[str, Any]:
         """Return the constructor's arguments as JSON values, without those of a machine."""
 
-    @abstractmethod
     def to_stored(self) -> Stored:
         """Return what the fitted model's file holds."""
 
@@ -130,7 +127,6 @@ class Storable(Protocol):
 class Describable(Protocol):
     """A model that ``fit`` and ``show`` can print."""
 
-    @abstractmethod
     def describe(self, view: View) -> Summary:
         """Return what the fit found. The record has "model", "settings" and "training" too."""
 
@@ -139,11 +135,9 @@ class Describable(Protocol):
 class Reportable(Protocol):
     """A model that has an HTML report."""
 
-    @abstractmethod
     def read_input(self, path: Path, layout: Layout) -> Any:
         """Read a file of new data, as the model's own was read, and remark on what it holds."""
 
-    @abstractmethod
     def report(self, data: Any, view: View) -> Page:
         """Return the report. ``data`` is None, or new data to add to it."""
 
@@ -154,38 +148,30 @@ class Scorable(Protocol):
 
     scoring: ClassVar[ScoringSpec]
 
-    @abstractmethod
     def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         """Return the log likelihood, by "auto" or by one of ``scoring.methods``."""
 
 
 class CodeBuilder(Protocol[Code_co]):
-    """The generative models that can be coded. ``topic_word`` is φ, as topics × words."""
+    """The generative models that can be coded. φ is topics × words."""
 
-    @abstractmethod
-    def mixture(self, topic_word: Floats, weights: Floats) -> Code_co:
+    def mixture(self, phi: Floats, weights: Floats) -> Code_co:
         """Code documents that each draw one topic."""
 
-    @abstractmethod
-    def admixture(self, topic_word: Floats, alpha: Floats) -> Code_co:
+    def admixture(self, phi: Floats, alpha: Floats) -> Code_co:
         """Code documents whose tokens each draw a topic, under a Dirichlet prior."""
 
-    @abstractmethod
-    def recurrent(
-        self, weights: dict[str, Floats], cutoffs: tuple[int, ...], latent_shape: tuple[int, int]
-    ) -> Code_co:
-        """Code sentences under an LSTM that reads L latents of Z dimensions."""
+    def recurrent(self, weights: Arrays, cutoffs: tuple[int, ...], n_latents: int) -> Code_co:
+        """Code sentences under an LSTM that averages its states over so many latents."""
 
 
 @runtime_checkable
 class Codable(Storable, Scorable, Protocol):
     """A model whose likelihood can be turned into a file."""
 
-    @abstractmethod
     def symbols(self) -> tuple[list[str], str]:
         """Return the words that it numbers, and the name of its tokenizer."""
 
-    @abstractmethod
     def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
         """Hand its parameters to the one of the builder's methods that it is a case of."""
 
@@ -197,7 +183,6 @@ class Evaluable(Protocol):
     #: Why it has no likelihood, and what to use instead.
     no_likelihood: ClassVar[str]
 
-    @abstractmethod
     def evaluate_input(self, path: Path, layout: Layout) -> Summary:
         """Return its figures on a file."""
 
@@ -206,7 +191,6 @@ class Evaluable(Protocol):
 class Inferable(Protocol):
     """A model that ``infer`` can apply to a file."""
 
-    @abstractmethod
     def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
         """Write a row of results for each row of the input."""
 
@@ -215,7 +199,6 @@ class Inferable(Protocol):
 class Assessable(Protocol):
     """A model whose topics can be measured in documents."""
 
-    @abstractmethod
     def assess(self, data: Any, view: View, n_runs: int | None, seed: int) -> Summary:
         """Describe it with coherence, any shares by group, and stability over ``n_runs``."""
 
@@ -224,7 +207,6 @@ class Assessable(Protocol):
 class Exportable(Protocol):
     """A model that other tools can use."""
 
-    @abstractmethod
     def export_as(self, request: Export) -> Summary:
         """Write the file that was asked for."""
 
@@ -233,7 +215,6 @@ class Exportable(Protocol):
 class Sampler(Protocol):
     """A model that draws documents."""
 
-    @abstractmethod
     def sample(self, n_documents: int, length: int | None, random_state: int) -> list[list[str]]:
         """Return new documents as lists of words."""
 
@@ -242,7 +223,6 @@ class Sampler(Protocol):
 class Interpolator(Protocol):
     """A model that decodes points of its latent space."""
 
-    @abstractmethod
     def interpolate(
         self, first: str, last: str, n_points: int, length: int | None
     ) -> list[list[str]]:
@@ -253,7 +233,6 @@ class Interpolator(Protocol):
 class WordLookup(Protocol):
     """A model with a vector for each word."""
 
-    @abstractmethod
     def look_up_words(self, query: WordQuery, n_words: int) -> Summary:
         """Answer the questions that were asked."""
 
@@ -262,7 +241,6 @@ class WordLookup(Protocol):
 class RowLookup(Protocol):
     """A model of a matrix."""
 
-    @abstractmethod
     def look_up_row(self, row: str, n_columns: int) -> Summary:
         """Return the best columns that a row has no entry in."""
 

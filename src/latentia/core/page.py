@@ -1,7 +1,5 @@
 """What a report shows, as plain values. Everything in it is text, never markup."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +17,7 @@ def rounded(values: ArrayLike, digits: int = 5) -> Any:
     return np.array(short, object).reshape(array.shape).tolist()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Series:
     """Points of a chart. ``style`` is "line", "bar", "point" or "chosen"."""
 
@@ -29,10 +27,9 @@ class Series:
     style: str = "line"
     error: ArrayLike | None = None
 
-    def to_record(self) -> dict[str, Any]:
-        """Return the series as JSON values."""
-        numbers = {name: getattr(self, name) for name in ("x", "y", "error")}
-        return vars(self) | {name: v if v is None else rounded(v, 7) for name, v in numbers.items()}
+    def __post_init__(self) -> None:
+        self.x, self.y = rounded(self.x, 7), rounded(self.y, 7)
+        self.error = None if self.error is None else rounded(self.error, 7)
 
 
 @dataclass(frozen=True)
@@ -46,10 +43,6 @@ class Chart:
     y_label: str
     series: list[Series]
     log: str = ""
-
-    def to_record(self) -> dict[str, Any]:
-        """Return the chart as JSON values."""
-        return vars(self) | {"series": [series.to_record() for series in self.series]}
 
 
 @dataclass

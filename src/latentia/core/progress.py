@@ -1,7 +1,5 @@
 """Long work says how far it has got. The library is silent; the command line listens."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar

@@ -43,9 +43,8 @@ class Transformer(Estimator):
     def set_output(self, *, transform: str | None = None) -> Self:
         """Have ``transform`` give a "pandas" or "polars" data frame, or by "default" an array."""
         if transform is not None:  # scikit-learn's clone copies the attribute of this name
-            self._sklearn_output_config = {
-                "transform": check_choice("transform", transform, _CONTAINERS)
-            }
+            container = check_choice("transform", transform, _CONTAINERS)
+            self._sklearn_output_config = {"transform": container}
         return self
 
     def _in_container(self, rows: Floats, X: Any) -> Any:

@@ -1,7 +1,5 @@
 """Checks on settings, each with a message that names the setting."""
 
-from __future__ import annotations
-
 import math
 import re
 from contextlib import suppress

@@ -1,19 +1,18 @@
 """Choose the number of topics on held-out documents."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from scipy.special import xlogy
 
 from latentia.core import progress
-from latentia.core.arrays import Floats
+from latentia.core.arrays import Floats, csr
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import clone, open_checkpoint
 from latentia.core.interface import ScoringOptions
@@ -49,23 +48,22 @@ class _State(Schema):
     lengths: Floats
 
 
+@dataclass
 class _Search(Generic[Model]):
     """The numbers of topics tried so far. A step fits and scores one more."""
 
-    schema: ClassVar[type[Schema]] = _State
+    model: Model
+    train: Any
+    valid: Any
+    counts: list[int] | None
+    seed: int
+    path: Path | None
+    resume: bool
 
-    def __init__(
-        self,
-        model: Model,
-        parts: tuple[Any, Any],
-        counts: list[int] | None,
-        seed: int,
-        keeping: tuple[Path | None, bool],
-    ) -> None:
-        self._model, (self._train, self._valid), self._counts = model, parts, counts
-        self._seed, (self._path, self._resume) = seed, keeping
-        self._fewest = max(1, len(named_lists(getattr(model, "seed_words", None))))
-        self.most = max(self._fewest, min(MAX_TOPICS, parts[0].shape[0] // _DOCUMENTS_PER_TOPIC))
+    def __post_init__(self) -> None:
+        self._min_topics = max(1, len(named_lists(getattr(self.model, "seed_words", None))))
+        limit = min(MAX_TOPICS, self.train.shape[0] // _DOCUMENTS_PER_TOPIC)
+        self._max_topics = max(self._min_topics, limit)
         self._logs: dict[int, Floats] = {}
         self._figures: dict[int, dict[str, Any]] = {}
         self._lengths: Floats = np.zeros(0)
@@ -85,17 +83,17 @@ class _Search(Generic[Model]):
     def _next(self) -> int | None:
         """Double until two counts in a row gain nothing, then close in on the smallest good one."""
         tried = sorted(self._logs)
-        if self._counts is not None or not tried:
-            return next((n for n in self._counts or [self._fewest] if n not in tried), None)
+        if self.counts is not None or not tried:
+            return next((n for n in self.counts or [self._min_topics] if n not in tried), None)
         chosen = self.chosen
-        if tried[-1] < min(self.most, 3 * chosen + 2):
-            return min(self.most, 2 * tried[-1])
+        if tried[-1] < min(self._max_topics, 3 * chosen + 2):
+            return min(self._max_topics, 2 * tried[-1])
         place = tried.index(chosen)
         best = max(tried, key=lambda count: self._logs[count].sum())
         # LDA leaves surplus topics empty, and more fully the more it has. So the curve can fall
         # again beyond the true number, and hide it.
         for count in (best, chosen):
-            used = max(self._fewest, self._figures[count]["n_used"])
+            used = max(self._min_topics, self._figures[count]["n_used"])
             for fewer in (used, math.ceil(_FINEST_STEP * used)):  # a tight fit may miss a topic
                 if fewer not in tried and fewer < chosen and _FINEST_STEP * fewer < count:
                     return int(fewer)
@@ -115,25 +113,20 @@ class _Search(Generic[Model]):
 
     def fitted(self, count: int, data: Any, part: str, **options: Any) -> Model:
         """Fit with a checkpoint of its own, beside the search's."""
-        path = self._path and Path(f"{self._path}.{part}")
-        resume = bool(self._resume and path and path.exists())
-        model = clone(self._model, n_components=count).fit(
-            data, checkpoint=path, resume=resume, **options
-        )
+        path = self.path and Path(f"{self.path}.{part}")
+        resume = bool(self.resume and path and path.exists())
+        model = clone(self.model, n_components=count)
+        model.fit(data, checkpoint=path, resume=resume, **options)
         if path:
             path.unlink(missing_ok=True)
         return model
 
     def _try(self, count: int) -> None:
-        model = self.fitted(count, self._train, str(count))
-        estimate = model.estimate(
-            self._valid, "auto", ScoringOptions(check_random_state(self._seed))
-        )
-        self._lengths = model.scored_lengths(self._valid, estimate.method)
-        self._figures[count] = {
-            name: getattr(estimate, name) for name in ("perplexity", "kind", "method")
-        }
-        self._figures[count]["n_used"] = _n_in_use(model.fitted_topics().shares)
+        model = self.fitted(count, self.train, str(count))
+        estimate = model.estimate(self.valid, "auto", ScoringOptions(check_random_state(self.seed)))
+        self._lengths = model.scored_lengths(self.valid, estimate.method)
+        figures = {name: getattr(estimate, name) for name in ("perplexity", "kind", "method")}
+        self._figures[count] = figures | {"n_used": _n_in_use(model.fitted_topics().shares)}
         self._logs[count] = estimate.per_document
         progress.remark(f"{count} topics: validation {estimate}")
 
@@ -218,14 +211,12 @@ def choose_topics(
     counts, whole = _counts(topics), as_training_data(data)
     data = whole.in_memory(SAMPLE_TOKENS) if isinstance(whole, AbstractCorpus) else whole
     table = data.counts if isinstance(data, Corpus) else data
-    opened, rng = open_checkpoint(
-        model, checkpoint, resume, (table.indptr, table.indices, table.data)
-    )
+    opened, rng = open_checkpoint(model, checkpoint, resume, *csr(table))
     opened.require("topics", counts)
     seed, given = draw_seed(rng), getattr(model, "random_state", None)
     seeded = clone(model, random_state=given if isinstance(given, Integral) else seed)
     path = None if checkpoint is None else Path(checkpoint)
-    search = _Search(seeded, _parts(data, seed), counts, seed, (path, resume))
+    search = _Search(seeded, *_parts(data, seed), counts, seed, path, resume)
     search.run(opened)
     chosen, curve = search.chosen, search.curve()
     if len(curve) > 1 and chosen == curve[-1]["n_topics"]:

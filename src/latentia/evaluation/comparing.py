@@ -1,7 +1,5 @@
 """Rank models on one event, with bounds that are tight enough for the ranking to mean something."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -185,7 +183,7 @@ def compare(
     """
     named, seed = _named(models), draw_seed(check_random_state(random_state))
     seed = random_state if isinstance(random_state, int) else seed
-    most = None if max_samples is None else check_int("max_samples", max_samples, minimum=2)
+    limit = None if max_samples is None else check_int("max_samples", max_samples, minimum=2)
     data, training = (
         each if each is None or isinstance(each, ShardedCorpus) else as_input(each)
         for each in (data, training)
@@ -193,9 +191,8 @@ def compare(
 
     def options(n_samples: int | None = None) -> ScoringOptions:
         # One seed serves all, so that document completion has one split.
-        return ScoringOptions(
-            check_random_state(seed), n_samples, n_jobs, device=device, client=client
-        )
+        rng = check_random_state(seed)
+        return ScoringOptions(rng, n_samples, n_jobs, device=device, client=client)
 
     entries, texts = list[_Entry](), list[OpenVocabularyText]()
     for name, model in named.items():
@@ -205,7 +202,7 @@ def compare(
             if open_vocabulary:
                 texts.append(OpenVocabularyText.of(model, data, method, training, options().rng))
                 estimate = partial(texts[-1].estimate, method)
-            first = min(model.scoring.first_samples, max(2, (most or 2**62) // _GROWTH))
+            first = min(model.scoring.first_samples, max(2, (limit or 2**62) // _GROWTH))
             own = options(first if n_samples is None else n_samples)
             entries.append(_Entry(name, model, estimate, estimate(own)))
         except LatentiaError as error:
@@ -219,10 +216,9 @@ def compare(
             plain = max((text.baseline() for text in texts), key=lambda each: each.total)
         else:
             plain = model.baseline(data, lead.estimate, model.training_counts(training), options())
-        entries.append(
-            _Entry(BASELINE + " (2)" * (BASELINE in named), model, lambda _: plain, plain)
-        )
-    settled = _settle(entries, lengths, most, options)
+        name = BASELINE + " (2)" * (BASELINE in named)
+        entries.append(_Entry(name, model, lambda _: plain, plain))
+    settled = _settle(entries, lengths, limit, options)
     entries.sort(key=lambda entry: -entry.estimate.total)
     differences = {
         (a.name, b.name): Difference.of(a.estimate.per_document, b.estimate.per_document, lengths)

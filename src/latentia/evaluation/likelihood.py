@@ -1,7 +1,5 @@
 """Held-out likelihood, for any model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from latentia.core.errors import LatentiaError, warn
@@ -76,13 +74,10 @@ def log_likelihood(
         warn(f"{name} runs on the CPU, so the device {device!r} is ignored.")
     if client is not None and "client" not in uses:
         warn(f"{name} is scored on this machine, so the cluster is ignored.")
-    options = ScoringOptions(
-        check_random_state(random_state), n_samples, n_jobs, refine_steps, device, client
-    )
+    rng = check_random_state(random_state)
+    options = ScoringOptions(rng, n_samples, n_jobs, refine_steps, device, client)
     if open_vocabulary:
-        text = OpenVocabularyText.of(
-            require(model, LanguageModel), data, method, training, options.rng
-        )
+        text = OpenVocabularyText.of(require(model, LanguageModel), data, method, training, rng)
         return text.estimate(method, options)
     if training is not None:
         raise LatentiaError("The training text serves only an open vocabulary. Ask for one.")

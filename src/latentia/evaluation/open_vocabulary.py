@@ -11,8 +11,6 @@ Only the topic model's own factor is ever a bound, so the whole is of the same k
 
 from __future__ import annotations
 
-import hashlib
-import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,11 +22,10 @@ from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event
 from latentia.core.interface import ScoringOptions
 from latentia.evaluation.spelling import SpellingModel
-from latentia.text.bags import Digest, integer_counts, split_halves
-from latentia.text.counts import move_columns
+from latentia.text.counts import Digest, integer_counts, move_columns, split_halves
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.statistics import BIN_STARTS, length_bins
-from latentia.text.tokens import Tokens, places_in
+from latentia.text.tokens import places_in
 from latentia.text.training_counts import TrainingCounts
 
 _TAIL = 0.97  # of each bin's prior probability to the one before
@@ -51,14 +48,6 @@ def log_escaped(seen: TrainingCounts, known: list[str], words: list[str]) -> Flo
         if word in seen.common:
             logs[place] = np.log(max(seen.common[word], 1e-300))
     return np.asarray(logs - np.log(n_novel + sum(seen.common.values())))
-
-
-def _digest_in_order(tokens: Tokens) -> str:
-    used, places = np.unique(tokens.ids, return_inverse=True)  # the words are sorted
-    digest = hashlib.sha256(json.dumps(["open", [tokens.words[word] for word in used]]).encode())
-    for part in (tokens.starts, places):
-        digest.update(part.astype("<i8").tobytes())
-    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -95,11 +84,8 @@ class OpenVocabularyText:
         if not lengths.any():
             raise LatentiaError("The documents are empty, so there is nothing to score.")
         shown = None if given is None else Digest().add(given, terms).finish()
-        digest = (
-            _digest_in_order(tokens)
-            if tokens and not shown
-            else Digest().add(scored, terms).finish()
-        )
+        order = None if shown else tokens
+        digest = order.digest("open") if order else Digest().add(scored, terms).finish()
         event = Event(digest, len(lengths), int(lengths.sum()), bool(shown), shown)
         outside = np.flatnonzero((places < 0) & (scored.sum(axis=0) > 0))
         escaped, words = scored[:, outside], [terms[word] for word in outside]

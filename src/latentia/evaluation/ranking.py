@@ -1,7 +1,5 @@
 """The result of a comparison: a ranked table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -61,19 +59,15 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the comparison as plain Python values."""
-        return {
-            "models": [
-                {"name": row.name, "bits_per_token": row.estimate.bits_per_token}
-                | row.estimate.to_dict()
-                | {"behind": row.behind and _record(row.behind)}
-                for row in self.rows
-            ],
-            "differences": [
-                {"better": better, "worse": worse} | _record(difference)
-                for (better, worse), difference in self.differences.items()
-            ],
-            "settled": self.settled,
-        }
+        models = [
+            {"name": row.name, "bits_per_token": row.estimate.bits_per_token}
+            | row.estimate.to_dict()
+            | {"behind": row.behind and _record(row.behind)}
+            for row in self.rows
+        ]
+        gaps = self.differences.items()
+        pairs = [{"better": better, "worse": worse} | _record(gap) for (better, worse), gap in gaps]
+        return {"models": models, "differences": pairs, "settled": self.settled}
 
     def _cells(self) -> list[tuple[str, ...]]:
         """Return the table under :data:`_HEADINGS`."""
@@ -83,15 +77,10 @@ class Comparison:
             if behind is not None:
                 gap = f"{behind.bits:.4f} ({behind.low:.4f} to {behind.high:.4f})"
                 gap += ", within noise" * behind.within_noise
-            kind = estimate.kind.replace("_", " ") + f" ({estimate.method})" * (
-                estimate.method != "exact"
-            )
-            figures = (
-                format_perplexity(estimate),
-                f"{estimate.bits_per_token:.4f}",
-                f"{estimate.n_unknown:,}",
-            )
-            table.append((row.name, kind, *figures, gap))
+            how = "" if estimate.method == "exact" else f" ({estimate.method})"
+            kind = estimate.kind.replace("_", " ") + how
+            figures = f"{estimate.bits_per_token:.4f}", f"{estimate.n_unknown:,}"
+            table.append((row.name, kind, format_perplexity(estimate), *figures, gap))
         return table
 
     def _remarks(self) -> list[str]:

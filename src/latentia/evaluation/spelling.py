@@ -8,8 +8,6 @@ the end mark. Every context gives the end some probability, so all spellings sum
 Here u grows with the distinct bytes seen after the context, as in Witten and Bell (1991).
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

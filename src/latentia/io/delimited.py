@@ -1,7 +1,5 @@
 """Read CSV and TSV as rows: find the delimiter and the quoting."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import Counter
@@ -50,7 +48,7 @@ def _cells_of_any_size() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _usual_width(rows: list[list[str]]) -> int:
+def _modal_width(rows: list[list[str]]) -> int:
     widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (widths[width], width))
 
@@ -65,7 +63,7 @@ def _fitness(dialect: _Dialect, head: list[str], cut: bool = False) -> tuple[flo
     except csv.Error as error:
         cut_by_sample = (cut or len(head) == _SAMPLE) and "end of data" in error.args[1]
         unread = 0 if cut_by_sample else len(head) - error.args[0] + 1
-    if not rows or (width := _usual_width(rows)) == 1:
+    if not rows or (width := _modal_width(rows)) == 1:
         return 0.0, False
     regular = [row for row in rows if len(row) == width]
     return len(regular) / (len(rows) + unread), has_heading(regular[0])
@@ -80,8 +78,8 @@ def _quotes(head: list[str], delimiter: str) -> list[str | None]:
 
 
 def _find_dialect(head: list[str], format: str, delimiter: str | None) -> _Dialect:
-    usual = "\t" if format == "tsv" else ","
-    delimiters = [delimiter] if delimiter else list(dict.fromkeys([usual, *"\t;,|"]))
+    default = "\t" if format == "tsv" else ","
+    delimiters = [delimiter] if delimiter else list(dict.fromkeys([default, *"\t;,|"]))
     candidates = [_Dialect(each, quote) for each in delimiters for quote in _quotes(head, each)]
     fitness = {dialect: _fitness(dialect, head) for dialect in candidates}
     best = max(candidates, key=fitness.__getitem__)

@@ -1,7 +1,5 @@
 """From a path to lines of text, in whatever character encoding."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import lzma
@@ -23,14 +21,7 @@ from latentia.core.errors import LatentiaError, unreadable, warn
 from latentia.io import packing
 
 STANDARD_INPUT = Path("-")
-_BINARY_STARTS = (
-    b"%PDF-",
-    b"PK\x03\x04",
-    b"\x89PNG",
-    b"\xff\xd8\xff",
-    b"PAR1\x15",
-    b"\xd0\xcf\x11",
-)
+_BINARY_START = re.compile(rb"%PDF-|PK\x03\x04|\x89PNG|\xff\xd8\xff|PAR1\x15|\xd0\xcf\x11")
 _CONTROL_BYTES = bytes([*range(1, 8), *range(14, 27), *range(28, 32)])
 _CHUNK = 1 << 20
 
@@ -118,10 +109,14 @@ class TextFile:
         import chardet
 
         found = chardet.detect(
-            sample, max_bytes=len(sample), prefer_superset=True, compat_names=False
+            sample,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,  # rarer code pages win Western texts
+            max_bytes=len(sample),
+            prefer_superset=True,
+            compat_names=False,
         )
-        name = found["encoding"] or ""
-        if not name or (binary and not name.startswith(("utf-16", "utf-32"))):
+        name = found["encoding"] or "cp1252"
+        if binary and not name.startswith(("utf-16", "utf-32")):
             raise BinaryFileError(
                 f"{self.path}: is a binary file, not text. Save it as text, CSV, JSON, xlsx "
                 "without a password, or Parquet; if it is UTF-16 text, name its encoding."
@@ -130,12 +125,12 @@ class TextFile:
             warn(f"{self.path}: not UTF-8, so read as {name}. If that is wrong, name its encoding.")
         return name
 
-    def lines(self, most: int = -1) -> Generator[str]:
+    def lines(self, limit: int = -1) -> Generator[str]:
         """Yield the lines, each ending in a bare line feed, except perhaps the last.
 
-        A line of more than ``most`` characters comes in parts.
+        A line of more than ``limit`` characters comes in parts.
         """
-        return self._decoded(lambda text: text.readline(most))
+        return self._decoded(lambda text: text.readline(limit))
 
     def pieces(self) -> Generator[str]:
         """Yield the same text in pieces of a fixed size."""
@@ -181,7 +176,7 @@ def _is_binary(start: bytes) -> bool:
     controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
     nulls = start.count(0)
     odd = controls + (100 * nulls if nulls > 1 else nulls)  # a stray code does not make it binary
-    return start.startswith(_BINARY_STARTS) or odd > 0.05 * len(start) + 2
+    return bool(_BINARY_START.match(start)) or odd > 0.05 * len(start) + 2
 
 
 def _other_than_utf8(stream: IO[bytes]) -> bytes | None:

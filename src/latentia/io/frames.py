@@ -1,7 +1,5 @@
 """Cells that come with types, from pandas, Polars and Arrow."""
 
-from __future__ import annotations
-
 import datetime
 import math
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Read JSON Lines, or one JSON array, as a table."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -128,5 +126,7 @@ def read_json(file: TextFile, size: float) -> Iterator[Columns]:
             f"not a JSON object, a text or a list of tokens, at item {records.index(None) + 1}. "
             'Write each item like {"text": "…"}.',
         )
-    usual = len(text) // max(1, len(records))
-    return map(_columns, batched(file.path, ((record or {}, usual) for record in records), size))
+    mean_size = len(text) // max(1, len(records))
+    return map(
+        _columns, batched(file.path, ((record or {}, mean_size) for record in records), size)
+    )

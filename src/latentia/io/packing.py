@@ -1,7 +1,5 @@
 """Unpack gzip, bzip2 and xz, within a limit that no real text comes near."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import io

@@ -1,7 +1,5 @@
 """From a sheet's rows to its columns: find the title, the header and the empty rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain

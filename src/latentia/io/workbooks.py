@@ -1,13 +1,11 @@
 """Read a sheet of an Excel workbook as rows of text."""
 
-from __future__ import annotations
-
 import re
-import zipfile
 import zlib
 from collections.abc import Iterator
 from functools import partial, reduce
 from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, warn
@@ -18,6 +16,8 @@ from latentia.io.tables import plain_name
 
 MAX_CELLS = 200_000_000  # in the rectangle around a sheet's values, which the reader allocates
 _BYTES_PER_CELL = 64
+_FAULTS = BadZipFile | zlib.error | ValueError | RuntimeError | ArithmeticError
+_PANIC = "PanicException"  # Rust's, which is no Exception and cannot be imported
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br\s*=\s*["']([A-Za-z]*)(\d*)[^<>]*(?<!/)>""")
 _ROW = re.compile(rb"""<(?:\w+:)?row\s[^<>]*?\br\s*=\s*["'](\d+)""")
 _NO_REFERENCE = re.compile(rb"<(?:\w+:)?c(?![^<>]*\br\s*=)[\s>]")
@@ -28,9 +28,9 @@ def looks_like_workbook(file: TextFile) -> bool:
     if not file.start.startswith(b"PK\x03\x04"):
         return False
     try:
-        with file.raw() as stream, zipfile.ZipFile(stream) as archive:
+        with file.raw() as stream, ZipFile(stream) as archive:
             return "xl/workbook.xml" in archive.namelist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except (BadZipFile, ValueError, NotImplementedError):
         return file.suffix in (".xlsx", ".xlsm")
 
 
@@ -50,11 +50,10 @@ def _extent(part: IO[bytes]) -> int:
 
 
 def _check_size(file: TextFile, stream: IO[bytes]) -> None:
-    with zipfile.ZipFile(stream) as archive:
+    with ZipFile(stream) as archive:
         parts = archive.infolist()
-        n_bytes, n_packed = (
-            sum(getattr(p, n) for p in parts) for n in ("file_size", "compress_size")
-        )
+        n_bytes = sum(part.file_size for part in parts)
+        n_packed = sum(part.compress_size for part in parts)
         packing.check_ratio(file.path, n_bytes, n_packed, "Save the sheet as CSV.")
         n_cells = 0
         for part in parts:
@@ -103,16 +102,7 @@ def sheet_rows(file: TextFile, asked: str | None) -> tuple[str, Iterator[tuple[i
     except LatentiaError:
         raise
     except BaseException as error:
-        faults = (
-            CalamineError,
-            zipfile.BadZipFile,
-            zlib.error,
-            ValueError,
-            RuntimeError,
-            ArithmeticError,
-        )
-        # A Rust panic is no Exception, and its class cannot be imported.
-        if not isinstance(error, faults) and type(error).__name__ != "PanicException":
+        if not isinstance(error, _FAULTS | CalamineError) and type(error).__name__ != _PANIC:
             raise
         raise LatentiaError(
             f"{file.path}: not an xlsx workbook, or a damaged one ({error}). Save it again."

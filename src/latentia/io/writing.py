@@ -1,7 +1,5 @@
 """Write strict JSON, and tables that a spreadsheet cannot mistake for a program."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import json

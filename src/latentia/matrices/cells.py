@@ -1,7 +1,5 @@
 """A file's cells as text, with the line of each row, and the numbers in them."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

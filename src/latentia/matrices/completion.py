@@ -1,7 +1,5 @@
 """What both completion models share: input, prediction, folding-in and their stored state."""
 
-from __future__ import annotations
-
 import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -9,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NotRequired, Self, TypedDict
 
-import msgspec
 import numpy as np
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
@@ -24,8 +21,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted, open_checkpoint
 from latentia.core.interface import Evaluable, Inferable, Layout, RowLookup, View
 from latentia.core.page import Page
-from latentia.core.storage.checkpoint import Checkpoint
-from latentia.core.storage.records import Amount
+from latentia.core.storage.records import Amount, check_record
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import Seed, check_float, check_int
 from latentia.io.frames import from_arrow, is_table
@@ -35,7 +31,7 @@ from latentia.matrices.entries import Entries, of_matrix, of_triples
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.offsets import Offsets, fit_offsets
 from latentia.matrices.reading import Sheet, Wide, read_sheet
-from latentia.matrices.solution import Solution
+from latentia.matrices.solution import Context, Solution
 
 _BYTES_PER_ENTRY, _BYTES_PER_LINE = 130, 800  # a line is a row or a column
 
@@ -77,7 +73,9 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
     fitted on a matrix knows them by position, from 0.
     """
 
-    no_likelihood = "Matrix completion has no likelihood. Use evaluate, for its RMSE and MAE."
+    no_likelihood = (
+        "Matrix completion has no likelihood. For RMSE and MAE, use evaluate or latentia score."
+    )
     _input_tags: ClassVar = {"allow_nan": True, "sparse": True}
     _summary_layout: ClassVar[Any]
     _advice: ClassVar[str]
@@ -91,12 +89,7 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
 
     @abstractmethod
     def _solve(
-        self,
-        entries: Entries,
-        baseline: Offsets,
-        rng: np.random.Generator,
-        workers: ThreadPool,
-        checkpoint: Checkpoint,
+        self, entries: Entries, baseline: Offsets, context: Context
     ) -> tuple[Solution, dict[str, Any]]:
         """Return the solution on the data's own scale, and JSON values about it.
 
@@ -143,20 +136,18 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
                 "No entry is observed, so there is nothing to fit. Give some values."
             )
         baseline = fit_offsets(entries)
-        opened, rng = open_checkpoint(
-            self, checkpoint, resume, (entries.rows, entries.columns, entries.values)
-        )
+        fingerprint = entries.rows, entries.columns, entries.values
+        opened, rng = open_checkpoint(self, checkpoint, resume, *fingerprint)
         # The dense products are thin, and BLAS threads only slow them down.
         with ThreadPool(self.n_jobs) as workers, threadpool_limits(1, "blas"):
-            solution, facts = self._solve(entries, baseline, rng, workers, opened)
+            solution, facts = self._solve(entries, baseline, (rng, workers, opened))
         summary = facts | {"converged": solution.converged, "residuals": solution.residuals}
         starts = offsets(np.bincount(entries.rows, minlength=entries.shape[0]))
         seen = starts, entries.columns.astype(np.int32)
         summary |= {"source": X.layout()} if isinstance(X, Sheet) else {}
         summary |= {"feature_names": names} if (names := _feature_names(X)) else {}
-        self._adopt(
-            FittedMatrix(solution.factors, baseline, facts["offsets"], seen, entries.ids), summary
-        )
+        matrix = FittedMatrix(solution.factors, baseline, facts["offsets"], seen, entries.ids)
+        self._adopt(matrix, summary)
         if not self.converged_:
             warn(
                 f"{type(self).__name__} has not converged in {self.n_iter_} iterations. "
@@ -179,6 +170,7 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
         self.n_features_in_, self.n_iter_ = len(matrix.observed[1]), len(summary["residuals"])
         self.residual_, self.objective_ = summary["residuals"][-1], summary["objective"]
         self.converged_ = summary["converged"]
+        vars(self).update(reporting.learned(summary))
 
     def _fitted(self) -> FittedMatrix:
         check_fitted(self)
@@ -256,9 +248,8 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
             taken = self._fitted().positions(list(row), 1)
             if n_unknown := int((taken < 0).sum()):
                 warn(f"{n_unknown} of the row's columns were never seen, and are left out.")
-            given = of_triples([0] * len(row), list(row), list(row.values())).check(
-                "entry {}".format
-            )
+            given = of_triples([0] * len(row), list(row), list(row.values()))
+            given.check("entry {}".format)
             scores = self._fold_in(replace(given, columns=taken, shape=(1, len(candidates))))[0][0]
         else:
             at, (starts, columns) = int(self._fitted().positions(row, 0)), self._matrix.seen
@@ -286,15 +277,13 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
 
     def report(self, data: Any, view: View) -> Page:
         """Return the report. Held-out entries add their errors."""
-        return reporting.page_of(
-            self._matrix, self._summary, {} if data is None else self.evaluate(data)
-        )
+        errors = {} if data is None else self.evaluate(data)
+        return reporting.page_of(self._matrix, self._summary, errors)
 
     def read_input(self, path: Path, layout: Layout) -> Entries:
         """Read a file's entries, with their ids as the model knows them."""
-        return tables.held_out(
-            self._fitted(), tables.read(path, layout, self._summary.get("source"))
-        )
+        sheet = tables.read(path, layout, self._summary.get("source"))
+        return tables.held_out(self._fitted(), sheet)
 
     def evaluate_input(self, path: Path, layout: Layout) -> Summary:
         """Return the errors on a file of held-out entries."""
@@ -316,16 +305,15 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
         """Return the best columns that a row has no entry in."""
         best = self.top_columns(tables.known_as(self._fitted(), [row], "--row")[0], n_columns)
         record = {"row": row, "top": [{"column": c, "prediction": x} for c, x in best]}
-        return Summary(
-            record, [TextTable([">Prediction", "Column"], [(f"{x:.4g}", str(c)) for c, x in best])]
-        )
+        rows = [(f"{value:.4g}", str(column)) for column, value in best]
+        return Summary(record, [TextTable([">Prediction", "Column"], rows)])
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = self._matrix.export()
         return state | {"summary": self._summary}, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        msgspec.convert(summary := state["summary"], self._summary_layout)
+        check_record("summary", summary := state["summary"], self._summary_layout)
         self._adopt(FittedMatrix.restored(state, arrays, summary["offsets"]), dict(summary))
 
 

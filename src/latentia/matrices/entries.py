@@ -63,8 +63,8 @@ def as_floats(values: Any) -> Floats:
     try:
         if hasattr(values, "to_numpy") and hasattr(values, "isna"):
             values = values.to_numpy(na_value=np.nan, dtype=np.float64)
-        if np.iscomplexobj(values):
-            raise TypeError("complex numbers are not supported")
+        if np.iscomplexobj(values := np.asanyarray(values)):
+            raise TypeError("Complex data not supported: take the real part of complex values")
         masked = np.ma.isMaskedArray(values)
         return np.asarray(values.astype(float).filled(np.nan) if masked else values, np.float64)
     except (TypeError, ValueError) as error:
@@ -76,7 +76,7 @@ def of_matrix(matrix: Any) -> Entries:
     sparse = scipy.sparse.issparse(matrix)
     matrix = matrix.tocoo() if sparse else as_floats(matrix)
     if matrix.ndim != 2:
-        raise LatentiaError(f"Expected a rows × columns matrix, not one of shape {matrix.shape}.")
+        raise LatentiaError(f"Reshape your data to rows × columns. Its shape is {matrix.shape}.")
     rows, columns = (matrix.row, matrix.col) if sparse else np.nonzero(~np.isnan(matrix))
     found = Entries(
         rows, columns, as_floats(matrix.data) if sparse else matrix[rows, columns], matrix.shape

@@ -17,6 +17,8 @@ from latentia.matrices.entries import Entries, as_id
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.sparse import Factors
 
+_FACTORS = ("row_vectors", "singular_values", "column_vectors")
+
 
 class _Record(TypedDict):
     ids: tuple[list[str], list[str]] | None
@@ -73,14 +75,11 @@ class FittedMatrix:
         columns = np.append(np.where(self.observed[1], np.arange(len(self.factors.right)), -1), -1)
         entries = entries.take(columns[entries.columns] >= 0).in_order()
         added = self.adds_baseline
-        result = self.baseline.of_new_rows(entries)[:, None] + self.baseline.at(
-            np.array(-1), columns
-        )
+        of_columns = self.baseline.at(np.array(-1), columns)
+        result = self.baseline.of_new_rows(entries)[:, None] + of_columns
         rest = entries.values - added * result[entries.rows, entries.columns]
-        counts, known = (
-            np.bincount(entries.rows, minlength=len(result)),
-            np.flatnonzero(columns >= 0),
-        )
+        counts = np.bincount(entries.rows, minlength=len(result))
+        known = np.flatnonzero(columns >= 0)
         penalty, of_known = ridge * np.eye(len(self.factors.values)), features[known]
         for row, (start, stop) in enumerate(pairwise(offsets(counts))):
             if start < stop:
@@ -106,12 +105,9 @@ class FittedMatrix:
     def restored(cls, state: dict[str, Any], arrays: Arrays, adds_baseline: bool) -> FittedMatrix:
         """Check and undo :meth:`export`."""
         record = msgspec.convert(state, _Record)
-        factors = Factors(
-            arrays["row_vectors"], arrays["singular_values"], arrays["column_vectors"]
-        )
-        baseline = Offsets(
-            record["mean"], arrays["row_offsets"], arrays["column_offsets"], record["row_prior"]
-        )
+        factors = Factors(*map(arrays.__getitem__, _FACTORS))
+        effects = arrays["row_offsets"], arrays["column_offsets"]
+        baseline = Offsets(record["mean"], *effects, record["row_prior"])
         sizes, rank = (len(baseline.rows), len(baseline.columns)), len(factors.values)
         ids, starts, columns = record["ids"], arrays["seen_starts"], arrays["seen_columns"]
         if not (

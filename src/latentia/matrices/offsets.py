@@ -3,8 +3,6 @@
 They are the biases of Koren, Bell and Volinsky (2009), with their shrinkage learned.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

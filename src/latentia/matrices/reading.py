@@ -1,7 +1,5 @@
 """Tell what a file of values is: triples, a wide table with blanks, or Matrix Market."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +19,7 @@ from latentia.matrices.cells import MISSING, Cells, is_number, number
 from latentia.matrices.entries import Entries, as_id, of_triples
 
 _ROLES = ("row", "column", "value")
-_USUAL_NAMES = (
+_ROLE_NAMES = (
     re.compile(r"(row|i|user|customer|person|reviewer) ?(id)?"),
     re.compile(r"(col|column|j|item|movie|film|product|book) ?(id)?"),
     re.compile(r"value|val|rating|score|stars"),
@@ -47,10 +45,8 @@ class Triples:
     def layout(self) -> dict[str, Any]:
         """Return what a model keeps of its file's layout, to read later files in the same way."""
         names = self.cells.names
-        return {
-            "format": "triples",
-            "names": names and [names[at] for at in self.places if at is not None],
-        }
+        own = names and [names[at] for at in self.places if at is not None]
+        return {"format": "triples", "names": own}
 
     def pairs(self) -> tuple[list[str], list[str]]:
         """Return the ids of each line's row and column."""
@@ -124,10 +120,8 @@ def _numeric_share(cells: Sequence[str]) -> float:
 
 def _with_header(cells: Cells, expected: Sequence[str]) -> Cells:
     """Take the first row as names, if it has text above numbers or looks like names otherwise."""
-    first, body = (
-        [cell.strip() for cell in cells.rows[0]],
-        replace(cells, rows=cells.rows[1:_SAMPLE]),
-    )
+    first = [cell.strip() for cell in cells.rows[0]]
+    body = replace(cells, rows=cells.rows[1:_SAMPLE])
     over_numbers = [at for at in range(len(first)) if _numeric_share(body.column(at)) > 0.5]
     # Names that are numbers, such as years, rise from left to right beside a column of ids.
     counting = len(first) > 3 and all(cell.isdecimal() and len(cell) < 19 for cell in first[1:])
@@ -141,7 +135,7 @@ def _with_header(cells: Cells, expected: Sequence[str]) -> Cells:
             and not is_number(first[0])
             and all(int(a) < int(b) for a, b in pairwise(first[1:]))
         )
-        or any(_USUAL_NAMES[0].fullmatch(plain_name(cell)) and len(cell) > 1 for cell in first[:2])
+        or any(_ROLE_NAMES[0].fullmatch(plain_name(cell)) and len(cell) > 1 for cell in first[:2])
         or any(name in first and not name.isdecimal() for name in expected)
     ):
         return Cells(cells.file, cells.lines[1:], cells.rows[1:], first)
@@ -162,9 +156,9 @@ def _place(cells: Cells, name: str) -> int:
 
 def _named_places(cells: Cells, given: Sequence[str | None]) -> list[int | None]:
     places = [None if name is None else _place(cells, name) for name in given]
-    for role, usual in enumerate(_USUAL_NAMES):
+    for role, pattern in enumerate(_ROLE_NAMES):
         fitting = (
-            at for at, name in enumerate(cells.names or ()) if usual.fullmatch(plain_name(name))
+            at for at, name in enumerate(cells.names or ()) if pattern.fullmatch(plain_name(name))
         )
         if places[role] is None:
             places[role] = next((at for at in fitting if at not in places), None)
@@ -227,37 +221,36 @@ def read_sheet(
     format: str | None = None,
     encoding: str | None = None,
     names: Sequence[str | None] = (None, None, None),
-    usual: Mapping[str, Any] | None = None,
+    fitted: Mapping[str, Any] | None = None,
     sheet: str | None = None,
 ) -> Sheet:
     """Read a file. ``names`` are those of the triples' columns, where the user has given them.
 
-    ``usual`` has the "format" and the "names" of the file that a model was fitted on.
+    ``fitted`` has the "format" and the "names" of the file that a model was fitted on.
     """
     file = TextFile(path, encoding)
     format = format and check_choice("The format", format, ("triples", "wide", "mtx"))
     if format == "mtx" or reader.is_matrix_market(file):
         return Triples(reader.read_matrix_market(file), (0, 1, 2))
-    usual_format, usual_names = (usual["format"], usual["names"] or []) if usual else (None, [])
+    fitted_format, fitted_names = (
+        (fitted["format"], fitted["names"] or []) if fitted else (None, [])
+    )
     cells = _with_header(
-        reader.read_cells(file, sheet), [name for name in (*names, *usual_names) if name]
+        reader.read_cells(file, sheet), [name for name in (*names, *fitted_names) if name]
     )
     if (
         format is None
         and not any(names)
-        and usual_names[:2]
-        and {*usual_names[:2]} <= {*(cells.names or ())}
+        and fitted_names[:2]
+        and {*fitted_names[:2]} <= {*(cells.names or ())}
     ):
-        format = usual_format
+        format = fitted_format
         if format == "triples":
-            names = [name if name in (cells.names or ()) else None for name in usual_names]
+            names = [name if name in (cells.names or ()) else None for name in fitted_names]
     if not cells.rows:
         raise LatentiaError(f"{path}: has a header and no rows. Give a file with values in it.")
     places = _named_places(cells, names)
     if format is None:
-        format = (
-            "triples"
-            if any(names) or None not in places[:2] or _looks_like_triples(cells)
-            else "wide"
-        )
+        named = any(names) or None not in places[:2]
+        format = "triples" if named or _looks_like_triples(cells) else "wide"
     return _triples(cells, places) if format == "triples" else _wide(cells)

@@ -1,12 +1,15 @@
 """What ``show``, ``score`` and the report say of a completed matrix."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from latentia.core.display import Fields, Summary, TextTable
 from latentia.core.page import Chart, Page, Series, curve
 from latentia.matrices.fitted import FittedMatrix
+
+
+def learned(seen: dict[str, Any]) -> dict[str, float]:
+    """Return the settings that a fit ended with, under the names of their attributes."""
+    return {f"{name}_": float(seen[name]) for name in ("tau", "step", "penalty") if name in seen}
 
 
 def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]) -> Summary:
@@ -25,7 +28,7 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
         "validation": seen.get("validation", []),
         "reading": {},
         "training": sizes,
-        "learned": {f"{name}_": seen[name] for name in ("tau", "step", "penalty") if name in seen},
+        "learned": learned(seen),
     }
     fields = [
         ("Matrix", "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(**sizes)),
@@ -33,10 +36,7 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
         ("Singular values", " ".join(f"{x:.4g}" for x in values[:8]) + " …" * (len(values) > 8)),
         ("Relative residual", f"{residuals[-1]:.3g}"),
         ("Objective", f"{seen['objective']:.7g}"),
-        (
-            "Iterations",
-            f"{len(residuals)}, {'converged' if seen['converged'] else 'not converged'}",
-        ),
+        ("Iterations", f"{len(residuals)}, {'not ' * (not seen['converged'])}converged"),
     ]
     return Summary(record, [Fields(fields)])
 
@@ -56,37 +56,24 @@ def of_errors(name: str, errors: dict[str, Any]) -> Summary:
 
 def page_of(matrix: FittedMatrix, seen: dict[str, Any], errors: dict[str, Any]) -> Page:
     """Return the report, given the summary of the fit and any errors on other entries."""
-    values = matrix.factors.values
+    values, residuals = matrix.factors.values, seen["residuals"]
     facts = [
         ("Matrix", f"{len(matrix.factors.left):,} × {len(matrix.factors.right):,}"),
         ("Entries", f"{len(matrix.seen[1]):,}"),
         ("Rank", f"{len(values):,}"),
-        (
-            "Converged" if seen["converged"] else "Not converged",
-            f"{len(seen['residuals']):,} steps",
-        ),
+        ("Converged" if seen["converged"] else "Not converged", f"{len(residuals):,} steps"),
     ]
     if errors:
         facts.append(("RMSE of the input", f"{errors['rmse']:.4g}"))
         facts.append(("Offsets only", f"{errors['baseline_rmse']:.4g}"))
     bars = Series("Singular value", range(1, len(values) + 1), values, "bar")
-    caption = (
-        "The singular values that are left after shrinking."
-        if len(values)
-        else "Nothing is left after shrinking."
-    )
+    left = "The singular values that are" if len(values) else "Nothing is"
+    caption = f"{left} left after shrinking."
     charts = [Chart("spectrum", "Spectrum", caption, "Component", "Singular value", [bars])]
     caption = "The misfit on the observed entries, as a share of their size."
-    charts += curve(
-        "residuals",
-        "Convergence",
-        caption,
-        ("Iteration", "Relative residual"),
-        enumerate(seen["residuals"], 1),
-        "y" * (min(seen["residuals"]) > 0),
-    )
+    labels, log = ("Iteration", "Relative residual"), "y" * (min(residuals) > 0)
+    charts += curve("residuals", "Convergence", caption, labels, enumerate(residuals, 1), log)
     caption = "The error on a tenth of the entries, held out. The best λ was fitted again, to all."
-    charts += curve(
-        "penalty", "Choice of λ", caption, ("Penalty λ", "RMSE"), seen.get("validation", []), "x"
-    )
+    labels, points = ("Penalty λ", "RMSE"), seen.get("validation", [])
+    charts += curve("penalty", "Choice of λ", caption, labels, points, "x")
     return Page("Matrix completion", facts, charts)

@@ -8,8 +8,6 @@ directions below the threshold show when the rank has to grow.
 :meth:`SoftThreshold.verified` finishes the job, and checks it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -94,17 +92,14 @@ class SoftThreshold:
 
     def state(self) -> Subspace:
         """Return the subspace, and the random stream."""
-        return Subspace(
-            self._basis, self._long_vectors, self._values, dict(self._rng.bit_generator.state)
-        )
+        rng = dict(self._rng.bit_generator.state)
+        return Subspace(self._basis, self._long_vectors, self._values, rng)
 
     def restore(self, state: Subspace) -> None:
         """Undo :meth:`state`."""
-        self._basis, self._long_vectors, self._values = (
-            state.basis,
-            state.long_vectors,
-            state.values,
-        )
+        self._basis = state.basis
+        self._long_vectors = state.long_vectors
+        self._values = state.values
         self._rng.bit_generator.state = state.rng
 
     def _rank(self, threshold: float) -> int:
@@ -116,10 +111,8 @@ class SoftThreshold:
     def _step(self, matrix: Operator, threshold: float, images: Floats) -> None:
         """Finish a step of subspace iteration, with as many directions as the rank calls for."""
         rank, width = self._rank(threshold), images.shape[1]
-        wanted = min(
-            self.max_rank,
-            padded_width(rank + max(_OVERSAMPLING, rank // (2 if rank == width else 8))),
-        )
+        extra = max(_OVERSAMPLING, rank // (2 if rank == width else 8))
+        wanted = min(self.max_rank, padded_width(rank + extra))
         if wanted > width:
             remedy = "Use soft-impute with a higher penalty."
             memory.require(48 * sum(matrix.shape) * wanted, f"A rank of {wanted:,}", remedy)

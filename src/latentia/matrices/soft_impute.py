@@ -1,6 +1,4 @@
-"""Soft-impute: :mod:`.proximal` solves for one λ, and :mod:`.penalties` chooses it."""
-
-from __future__ import annotations
+"""Soft-impute (Mazumder, Hastie and Tibshirani 2010). :mod:`.proximal` has its iteration."""
 
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
@@ -9,15 +7,13 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.estimator import check_fitted
-from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Amount
 from latentia.core.validation import Seed, check_float
 from latentia.matrices.completion import Completion, FitSummary
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets, fit_offsets
-from latentia.matrices.penalties import HELD_OUT, PenaltySearch, RegularisationPath, Validation
-from latentia.matrices.solution import Solution
+from latentia.matrices.proximal import HELD_OUT, PenaltySearch, RegularisationPath, Validation
+from latentia.matrices.solution import Context, Solution
 
 
 class _Summary(FitSummary):
@@ -71,12 +67,6 @@ residual_, objective_, converged_
     random_state: Seed = 0
     n_jobs: int | None = None
 
-    @property
-    def penalty_(self) -> float:
-        """The λ that was used."""
-        check_fitted(self)
-        return float(self._summary["penalty"])
-
     def _rest(self, entries: Entries, baseline: Offsets) -> Entries:
         taken = baseline.at(entries.rows, entries.columns) if self.offsets else 0
         return replace(entries, values=entries.values - taken)
@@ -90,13 +80,9 @@ residual_, objective_, converged_
         return Validation(RegularisationPath(train, scale, rng, workers), test)
 
     def _solve(
-        self,
-        entries: Entries,
-        baseline: Offsets,
-        rng: np.random.Generator,
-        workers: ThreadPool,
-        checkpoint: Checkpoint,
+        self, entries: Entries, baseline: Offsets, context: Context
     ) -> tuple[Solution, dict[str, Any]]:
+        rng, workers, checkpoint = context
         rest, limits, validation = self._rest(entries, baseline), self._limits(), None
         scale = float(np.abs(rest.values).max()) or 1.0
         path = RegularisationPath(rest, scale, rng, workers)
@@ -107,10 +93,8 @@ residual_, objective_, converged_
             validation = self._validation(entries, scale, rng, workers)
         search = PenaltySearch(path, validation, penalty, scale, limits)
         solution, penalty = search.run(checkpoint).times(scale), search.penalty
-        values, misfit = (
-            solution.factors.values,
-            solution.residuals[-1] * np.linalg.norm(rest.values),
-        )
+        values = solution.factors.values
+        misfit = solution.residuals[-1] * np.linalg.norm(rest.values)
         facts = {
             "objective": float(misfit**2 / 2 + penalty * values.sum()),
             "offsets": bool(self.offsets),
@@ -121,4 +105,4 @@ residual_, objective_, converged_
 
     def _folding(self) -> tuple[Floats, float]:
         # ‖X‖_* is the least (‖L‖² + ‖R‖²) / 2 over X = L Rᵀ, reached at R = V √s.
-        return self.column_vectors_ * np.sqrt(self.singular_values_), self.penalty_
+        return self.column_vectors_ * np.sqrt(self.singular_values_), self._summary["penalty"]

@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
+import numpy as np
+
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
 from latentia.matrices.sparse import Factors
+
+#: What a solver has to work with.
+Context: TypeAlias = tuple[np.random.Generator, ThreadPool, Checkpoint]
 
 SAFE_STEP = 1.0  # thresholding converges for any step below 2, and with momentum up to 1
 

@@ -59,15 +59,12 @@ class Pattern:
 
     def __init__(self, entries: Entries, workers: ThreadPool) -> None:
         self.shape, self._workers = entries.shape, workers
-        self._rows, self._columns = (
-            np.asarray(a, np.int32) for a in (entries.rows, entries.columns)
-        )
+        self._rows = np.asarray(entries.rows, np.int32)
+        self._columns = np.asarray(entries.columns, np.int32)
         self._by_column = np.argsort(self._columns, kind="stable")
         self._indices = self._columns, self._rows[self._by_column]
-        counts = (
-            np.bincount(self._rows, minlength=self.shape[0]),
-            np.bincount(self._columns, minlength=self.shape[1]),
-        )
+        places = self._rows, self._columns
+        counts = [np.bincount(at, minlength=n) for at, n in zip(places, self.shape, strict=True)]
         self._starts = [offsets(each) for each in counts]
         self._shards = [shards(each + 1, _SHARD_ENTRIES) for each in counts]
         #: The observed share of the rows and columns that have any entry.

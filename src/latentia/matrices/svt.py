@@ -7,19 +7,15 @@ thresholding algorithm for matrix completion". B lives on the observed entries, 
 A. By default it has Nesterov's momentum, restarted as in O'Donoghue and Candès (2015).
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import warn
-from latentia.core.estimator import check_fitted
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Amount
 from latentia.core.storage.snapshot import Schema
@@ -28,7 +24,7 @@ from latentia.matrices.completion import Completion, FitSummary
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.shrink import Operator, SoftThreshold, Subspace, leading
-from latentia.matrices.solution import SAFE_STEP, Solution, momentum
+from latentia.matrices.solution import SAFE_STEP, Context, Solution, momentum
 from latentia.matrices.sparse import Factors, Pattern
 
 _TAU = 10  # times the whole matrix's largest singular value
@@ -95,8 +91,6 @@ class _State(Schema):
 class DualAscent:
     """The iteration, on values of order one."""
 
-    schema: ClassVar[type[Schema]] = _State
-
     pattern: Pattern
     observed: Floats
     tau: float
@@ -111,10 +105,8 @@ class DualAscent:
         start = math.ceil(self.tau / (step * norm)) * step * self.observed
         ascent = _Ascent(start, step, accelerate, start, np.zeros_like(start), 0, 0)
         self.restore(_State(ascent, self.shrink.state(), [], None))
-        self._size, self._watching = (
-            float(np.linalg.norm(self.observed)),
-            len(start) > _SLOW_ENTRIES,
-        )
+        self._size = float(np.linalg.norm(self.observed))
+        self._watching = len(start) > _SLOW_ENTRIES
         with checkpoint.steps(self, lambda: self._solution is not None) as steps:
             for _ in steps:
                 self._step()
@@ -215,45 +207,25 @@ class SVT(Completion):
     random_state: Seed = 0
     n_jobs: int | None = None
 
-    @property
-    def tau_(self) -> float:
-        """The τ that was used."""
-        check_fitted(self)
-        return float(self._summary["tau"])
-
-    @property
-    def step_(self) -> float:
-        """The step that the fit ended with."""
-        check_fitted(self)
-        return float(self._summary["step"])
-
     def _solve(
-        self,
-        entries: Entries,
-        baseline: Offsets,
-        rng: np.random.Generator,
-        workers: ThreadPool,
-        checkpoint: Checkpoint,
+        self, entries: Entries, baseline: Offsets, context: Context
     ) -> tuple[Solution, dict[str, Any]]:
+        rng, workers, checkpoint = context
         pattern, scale = Pattern(entries, workers), float(np.abs(entries.values).max()) or 1.0
         observed, accelerate, limits = entries.values / scale, bool(self.accelerate), self._limits()
         norm, _ = leading(Operator(pattern, observed), np.zeros((min(entries.shape), 0)), rng)
         # Very uneven sampling inflates this estimate of the whole matrix's norm, hence the cap.
-        largest = min(
-            norm / pattern.share, 2 * float(np.linalg.norm(observed)) / pattern.share**0.5
-        )
-        default_tau, default_step = _TAU * (largest or 1) * scale, _STEP[accelerate] / pattern.share
-        tau = (
-            default_tau
-            if self.tau is None
-            else check_float("tau", self.tau, 1e-9 * scale, 1e12 * scale)
-        )
-        step = default_step if self.step is None else check_float("step", self.step, 1e-6, 1e12)
+        cap = 2 * float(np.linalg.norm(observed)) / pattern.share**0.5
+        largest = min(norm / pattern.share, cap)
+        tau, step = _TAU * (largest or 1) * scale, float(_STEP[accelerate] / pattern.share)
+        if self.tau is not None:
+            tau = check_float("tau", self.tau, 1e-9 * scale, 1e12 * scale)
+        if self.step is not None:
+            step = check_float("step", self.step, 1e-6, 1e12)
         solution = Solution(Factors.zero(entries.shape), True, [0.0], step)
         if norm:
-            ascent = DualAscent(
-                pattern, observed, tau / scale, *limits, SoftThreshold(entries.shape, rng)
-            )
+            shrink = SoftThreshold(entries.shape, rng)
+            ascent = DualAscent(pattern, observed, tau / scale, *limits, shrink)
             solution = ascent.run(norm, step, accelerate, checkpoint)
         values = scale * solution.factors.values
         objective = float(values.sum() + values @ (values / tau) / 2)
@@ -262,6 +234,6 @@ class SVT(Completion):
 
     def _folding(self) -> tuple[Floats, float]:
         # X = B V diag(s / (s + τ)) Vᵀ, and a row of B is zero where its row of A is unknown.
-        shares = self.singular_values_ / (self.singular_values_ + self.tau_)
+        shares = self.singular_values_ / (self.singular_values_ + self._summary["tau"])
         ridge = max(self.residual_ * self.residual_, 1e-12) * shares.sum() / self.n_features_in_
         return self.column_vectors_ * np.sqrt(shares), ridge

@@ -1,7 +1,5 @@
 """Apply a completed matrix to files of triples, and to wide tables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path

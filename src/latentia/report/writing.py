@@ -1,11 +1,10 @@
 """Put a page, its scripts and its style into one file."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json
 import os
+from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -28,15 +27,11 @@ def _asset(name: str) -> str:
 
 
 def _html(page: Page, title: str, settings: dict[str, Any]) -> str:
-    scripts = [
-        get_plotlyjs(),
-        _asset("charts.js"),
-        *([_asset(f"{page.view}.js")] if page.view else []),
-    ]
+    scripts = [get_plotlyjs(), *(_asset(f"{name}.js") for name in ("charts", page.view) if name)]
     digests = (
         base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts
     )
-    data = page.data | {"charts": [chart.to_record() for chart in page.charts]}
+    data = page.data | {"charts": list(map(asdict, page.charts))}
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset), autoescape=True, undefined=jinja2.StrictUndefined
     )

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from latentia.core.arrays import Integers, offsets
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Event
+from latentia.core.storage.records import check_record
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import WordsRecord, as_input
 from latentia.text.stop_words import StopList
@@ -77,14 +75,8 @@ class Sentences(Tokens):
 
     @cached_property
     def event(self) -> Event:
-        """These sentences, as spelled: their numbering plays no part."""
-        used, places = np.unique(self.ids, return_inverse=True)
-        spelled = np.array([self.words[word] for word in used], object)
-        words, ranks = np.unique(spelled, return_inverse=True)
-        digest = hashlib.sha256(json.dumps(["in order", words.tolist()]).encode())
-        for part in (self.starts, ranks[places]):
-            digest.update(part.astype("<i8").tobytes())
-        return Event(digest.hexdigest(), len(self), len(self.ids), length_given=False)
+        """These sentences, as spelled."""
+        return Event(self.digest("in order"), len(self), len(self.ids), length_given=False)
 
 
 def ordered_corpus(data: Any, tokenizer: str | None = None) -> Corpus:
@@ -113,15 +105,15 @@ class Vocabulary:
     def of(cls, corpus: Corpus) -> Vocabulary:
         """Take the words within the corpus's ``min_count`` and ``max_words``, stop words too."""
         totals, limits = corpus.term_counts.sum(axis=0), corpus.limits
-        order, least = np.argsort(-totals, kind="stable"), max(1, limits.min_count)
-        frequent = (corpus.terms[word] for word in order if totals[word] >= least)
+        order, min_count = np.argsort(-totals, kind="stable"), max(1, limits.min_count)
+        frequent = (corpus.terms[word] for word in order if totals[word] >= min_count)
         words = [word for word in frequent if word != _MARKS[UNKNOWN]][: limits.max_words]
         return cls([*_MARKS, *words], corpus.tokenizer, corpus.origin.get("column"))
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Vocabulary:
         """Check and undo ``dataclasses.asdict``."""
-        msgspec.convert(record, WordsRecord)
+        check_record("lexicon", record, WordsRecord)
         tokenizer_named(record["tokenizer"])
         words = [str(word) for word in record["words"]]
         if words[:2] != _MARKS or len(set(words[1:])) != len(words) - 1:
@@ -135,9 +127,8 @@ class Vocabulary:
 
     def counts_in(self, corpus: Corpus) -> TrainingCounts:
         """Count the training text for these words."""
-        return TrainingCounts.of(
-            corpus.term_statistics(), self.known, StopList(), corpus.limits.min_count
-        )
+        statistics, min_count = corpus.term_statistics(), corpus.limits.min_count
+        return TrainingCounts.of(statistics, self.known, StopList(), min_count)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

@@ -1,7 +1,5 @@
 """PyTorch is optional."""
 
-from __future__ import annotations
-
 from latentia.core.errors import MissingExtraError
 
 

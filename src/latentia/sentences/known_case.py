@@ -1,7 +1,5 @@
 """A VAE so small that every figure is known: two sentences of one word each."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,15 +4,13 @@ The cell is from Hochreiter and Schmidhuber (1997), and tying W to the word vect
 Wolf (2017).
 """
 
-from __future__ import annotations
-
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from latentia.core.estimate import Estimate, format_perplexity
 from latentia.core.interface import ScoringOptions, ScoringSpec, View
 from latentia.core.page import Page
-from latentia.core.validation import Seed, check_random_state
+from latentia.core.validation import check_random_state
 from latentia.sentences import reporting
 from latentia.sentences.model import SentenceModel
 
@@ -63,16 +61,6 @@ class LSTM(SentenceModel):
     scoring = ScoringSpec(("exact",), options=("device",))
 
     hidden_size: int = 256
-    _: KW_ONLY
-    dropout: float = 0.3
-    learning_rate: float = 0.005
-    batch_size: int = 64
-    max_epochs: int | None = None
-    patience: int = 4
-    max_minutes: float | None = None
-    device: str | None = None
-    random_state: Seed = None
-    n_jobs: int | None = None
 
     def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         """Return the exact likelihood."""

@@ -7,11 +7,10 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import msgspec
 import numpy as np
 
 from latentia.core import progress
@@ -23,6 +22,8 @@ from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, View
 from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.records import check_record
+from latentia.core.storage.snapshot import flatten
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.sentences.data import Sentences, Vocabulary, ordered_corpus
 from latentia.sentences.extra import require_torch
@@ -36,7 +37,6 @@ from latentia.text.training_counts import TrainingCounts
 
 if TYPE_CHECKING:
     from latentia.sentences.nn.network import Network
-    from latentia.sentences.training.process_group import ProcessGroup
 
 from latentia.sentences import reporting
 
@@ -54,28 +54,23 @@ def _held_out(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
     return corpus.split(int(np.clip(_VALID_SHARE * len(corpus), 1, _MAX_VALID)), seed)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SentenceModel(LanguageModel, Codable):
     """A model of word order. Sentences end with an end mark, which is scored like a word."""
 
     _input_tags: ClassVar = {"two_d_array": False, "string": True}
     _summary_layout: ClassVar[Any] = FitSummary
 
-    hidden_size: int
-    dropout: float
-    learning_rate: float
-    batch_size: int
-    max_epochs: int | None
-    patience: int
-    max_minutes: float | None
-    device: str | None
-    random_state: Seed
-    n_jobs: int | None
-
-    _vocabulary: Vocabulary
-    _architecture: Architecture
-    _weights: dict[str, Floats]
-    #: The latent vectors behind one sentence, as fitted.
-    _n_latents: int
+    hidden_size: int = 256
+    dropout: float = 0.3
+    learning_rate: float = 0.005
+    batch_size: int = 64
+    max_epochs: int | None = None
+    patience: int = 4
+    max_minutes: float | None = None
+    device: str | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
 
     def _latent(self) -> LatentConfig:
         return LatentConfig()
@@ -130,7 +125,9 @@ class SentenceModel(LanguageModel, Codable):
         """
         started = time.monotonic()
         require_torch()
+        from latentia.sentences.nn import devices
         from latentia.sentences.training.process_group import process_group
+        from latentia.sentences.training.trainer import Trainer
 
         config, limits, corpus = self._config(), self._limits(), ordered_corpus(X)
         valid = None if valid is None else ordered_corpus(valid, corpus.tokenizer)
@@ -139,39 +136,17 @@ class SentenceModel(LanguageModel, Codable):
             group.check_same(identity, "their data or their settings")
             seed = group.broadcast(draw_seed(check_random_state(self.random_state)))
             opened = Checkpoint(checkpoint, resume, identity, seed)
-            if group.rank:
-                opened.make_read_only()
-            return self._train((corpus, valid), (config, limits), opened, started, group, device)
-
-    def _train(
-        self,
-        data: tuple[Corpus, Corpus | None],
-        plan: tuple[Hyperparameters, TrainingLimits],
-        checkpoint: Checkpoint,
-        started: float,
-        group: ProcessGroup,
-        device: Any,
-    ) -> Self:
-        from latentia.sentences.nn import devices
-        from latentia.sentences.training.trainer import Trainer
-
-        (corpus, valid), (config, limits) = data, plan
-        corpus, valid = _held_out(corpus, checkpoint.seed) if valid is None else (corpus, valid)
-        vocabulary = Vocabulary.of(corpus)
-        train, held_out = vocabulary.read(corpus), vocabulary.read(valid)
-        _check_sentences(train)
-        progress.remark(
-            f"Training on {len(train):,} sentences, validating on {len(held_out):,} ({device}). "
-            f"The vocabulary has {len(vocabulary.words):,} entries; {train.n_unknown:,} of "
-            f"{len(train.ids):,} training tokens are outside it, and become <unk>."
-        )
-        shape = Architecture.of(len(vocabulary.words), config.hidden_size, config.latent.dim)
-        _check_memory(shape, config, train, on_cpu=device.type == "cpu")
-        with devices.using(device, self.n_jobs, checkpoint.seed):
-            trainer = Trainer(
-                shape, config, limits, (train, held_out), checkpoint.seed, device, group
-            )
-            stopped_by = trainer.run(checkpoint, started)
+            opened.writes = not group.rank
+            corpus, valid = _held_out(corpus, opened.seed) if valid is None else (corpus, valid)
+            vocabulary = Vocabulary.of(corpus)
+            train, held_out = vocabulary.read(corpus), vocabulary.read(valid)
+            _announce(train, held_out, device)
+            shape = Architecture.of(len(vocabulary.words), config.hidden_size, config.latent.dim)
+            _check_memory(shape, config, train, on_cpu=device.type == "cpu")
+            with devices.using(device, self.n_jobs, opened.seed):
+                data = train, held_out
+                trainer = Trainer(shape, config, limits, data, opened.seed, device, group)
+                stopped_by = trainer.run(opened, started)
         summary = {
             "n_documents": len(train),
             "n_tokens": len(train.ids),
@@ -185,17 +160,18 @@ class SentenceModel(LanguageModel, Codable):
         }
         self._adopt(vocabulary, shape, trainer.best, config.latent.n_latents, summary)
         self._training_counts = vocabulary.counts_in(corpus)
-        self._summary |= self._diagnose(held_out, np.random.default_rng(checkpoint.seed))
+        self._summary |= self._diagnose(held_out, np.random.default_rng(opened.seed))
         return self
 
     def _identity(
         self, config: Hyperparameters, corpus: Corpus, valid: Corpus | None
     ) -> dict[str, Any]:
         """Return what a checkpoint must share with this fit."""
-        vocabulary = Vocabulary.of(corpus)
+        vocabulary, settings = Vocabulary.of(corpus), flatten(config, {})
         return {
             "model": self.kind,
-            **config.to_record(),
+            **settings.pop("latent"),
+            **settings,
             "random_state": self.settings()["random_state"],
             "data": vocabulary.read(corpus).event.digest[:16],
             "word_options": corpus.word_options(),
@@ -213,9 +189,8 @@ class SentenceModel(LanguageModel, Codable):
         self._vocabulary, self._architecture, self._weights = vocabulary, shape, weights
         self._n_latents, self._summary = n_latents, summary
         self.vocabulary_, self.history_ = vocabulary.words, list(summary["history"])
-        self._lexicon = Lexicon(
-            vocabulary.known, True, vocabulary.tokenizer, text_column=vocabulary.text_column
-        )
+        known, column = vocabulary.known, vocabulary.text_column
+        self._lexicon = Lexicon(known, tokenizer=vocabulary.tokenizer, text_column=column)
         vars(self).pop("network_", None)
 
     @cached_property
@@ -251,8 +226,8 @@ class SentenceModel(LanguageModel, Codable):
     def _write(
         self, latents: Floats, length: int | None, rng: np.random.Generator, greedy: bool
     ) -> list[list[str]]:
-        usual = max(100, 4 * self._summary["longest"])
-        max_words = usual if length is None else check_int("length", length, minimum=0)
+        default = max(100, 4 * self._summary["longest"])
+        max_words = default if length is None else check_int("length", length, minimum=0)
         with self._running(rng) as network:
             from latentia.sentences.nn.generation import generate
 
@@ -302,8 +277,7 @@ class SentenceModel(LanguageModel, Codable):
 
     def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
         """Code each sentence's latents, if it has any, and then its words."""
-        sizes = self._architecture
-        return builder.recurrent(self._weights, sizes.cutoffs, (self._n_latents, sizes.latent_dim))
+        return builder.recurrent(self._weights, self._architecture.cutoffs, self._n_latents)
 
     def describe(self, view: View) -> Summary:
         """Return the best validation figure, and how any latent is used."""
@@ -330,15 +304,11 @@ class SentenceModel(LanguageModel, Codable):
         return state, self._weights
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        msgspec.convert(state["summary"], self._summary_layout)
-        vocabulary, sizes = (
-            Vocabulary.from_record(state["lexicon"]),
-            msgspec.convert(state["shape"], Sizes),
-        )
-        cutoffs = tuple(sizes["cutoffs"])
-        shape = Architecture(
-            len(vocabulary.words), sizes["hidden_size"], sizes["latent_dim"], cutoffs
-        )
+        check_record("summary", state["summary"], self._summary_layout)
+        vocabulary = Vocabulary.from_record(state["lexicon"])
+        sizes = check_record("shape", state["shape"], Sizes)
+        hidden, latent, cutoffs = sizes["hidden_size"], sizes["latent_dim"], tuple(sizes["cutoffs"])
+        shape = Architecture(len(vocabulary.words), hidden, latent, cutoffs)
         found = {name: array.shape for name, array in arrays.items() if array.dtype == np.float32}
         if found != shape.arrays() or min(shape.group_sizes) < 1 or len(found) != len(arrays):
             raise LatentiaError("its weights do not fit its network")
@@ -346,9 +316,8 @@ class SentenceModel(LanguageModel, Codable):
             raise LatentiaError("its weights are not finite")
         n_latents = check_int("n_latents", state["n_latents"], maximum=MAX_DRAWS)
         self._adopt(vocabulary, shape, arrays, n_latents, dict(state["summary"]))
-        self._training_counts = TrainingCounts.from_record(
-            state.get("usage"), len(vocabulary.known)
-        )
+        n_known = len(vocabulary.known)
+        self._training_counts = TrainingCounts.from_record(state.get("usage"), n_known)
 
 
 def _check_memory(
@@ -368,7 +337,7 @@ def _check_memory(
     )
 
 
-def _check_sentences(train: Sentences) -> None:
+def _announce(train: Sentences, valid: Sentences, device: object) -> None:
     if len(train.words) == 2:
         raise LatentiaError(
             "The input has no words left to fit. Check the text column, or lower the minimum count."
@@ -378,3 +347,8 @@ def _check_sentences(train: Sentences) -> None:
             f"The longest sentence has {longest:,} tokens. It is used whole, which takes time and "
             "memory. Put a sentence on each line."
         )
+    progress.remark(
+        f"Training on {len(train):,} sentences, validating on {len(valid):,} ({device}). "
+        f"The vocabulary has {len(train.words):,} entries; {train.n_unknown:,} of "
+        f"{len(train.ids):,} training tokens are outside it, and become <unk>."
+    )

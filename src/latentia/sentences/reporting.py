@@ -1,7 +1,5 @@
 """What ``show`` and the report say of a sentence model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -59,10 +57,8 @@ def _curves(history: list[dict[str, Any]], exact: bool) -> list[Chart]:
 
 def page_of(heading: str, seen: dict[str, Any], n_words: int) -> Page:
     """Return the report, given the summary of the fit."""
-    best, use = (
-        min(record["valid_perplexity"] for record in seen["history"]),
-        seen.get("diagnostics"),
-    )
+    best = min(record["valid_perplexity"] for record in seen["history"])
+    use = seen.get("diagnostics")
     facts = [
         ("Validation perplexity", f"{'≤' if use else '='} {best:,.2f}"),
         ("Sentences", f"{seen['n_documents']:,}"),
@@ -74,9 +70,8 @@ def page_of(heading: str, seen: dict[str, Any], n_words: int) -> Page:
         facts.append(("KL, nats", f"{use['kl_per_sentence']:.2f}"))
         facts.append(("Active units", f"{use['active_units']} of {len(kl)}"))
         bars = [Series("KL", range(len(kl)), kl, "bar")]
-        charts.append(
-            Chart("dimensions", "KL by dimension", caption, "Dimension", "Nats per sentence", bars)
-        )
+        labels = "Dimension", "Nats per sentence"
+        charts.append(Chart("dimensions", "KL by dimension", caption, *labels, bars))
     return Page(heading, facts, charts)
 
 

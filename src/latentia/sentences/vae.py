@@ -4,8 +4,6 @@ It is from Bowman et al. (2016), "Generating sentences from a continuous space",
 in Kingma and Welling (2014), "Auto-encoding variational Bayes".
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
@@ -20,7 +18,7 @@ from latentia.core.estimator import check_fitted
 from latentia.core.interface import ScoringOptions, ScoringSpec, View
 from latentia.core.page import Page
 from latentia.core.transformer import configurable_output
-from latentia.core.validation import Seed, check_choice, check_float, check_int, check_random_state
+from latentia.core.validation import check_choice, check_float, check_int, check_random_state
 from latentia.sentences import reporting
 from latentia.sentences.audit.auditing import Auditable, Subject
 from latentia.sentences.data import Sentences, ordered_corpus
@@ -99,16 +97,6 @@ random_state, n_jobs
     free_bits: float = 0.2
     anneal: float = 0.1
     word_dropout: float = 0.05
-    hidden_size: int = 256
-    dropout: float = 0.3
-    learning_rate: float = 0.005
-    batch_size: int = 64
-    max_epochs: int | None = None
-    patience: int = 4
-    max_minutes: float | None = None
-    device: str | None = None
-    random_state: Seed = None
-    n_jobs: int | None = None
 
     def _latent(self) -> LatentConfig:
         latent = LatentConfig(

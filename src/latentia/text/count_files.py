@@ -1,7 +1,5 @@
 """Read word counts in the UCI docword and LDA-C formats."""
 
-from __future__ import annotations
-
 import re
 from array import array
 from collections import Counter

@@ -1,7 +1,5 @@
 """Documents as a file holds them, before they are split into tokens."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

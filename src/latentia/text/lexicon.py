@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, NotRequired, TypedDict
 
-import msgspec
 import numpy as np
 import scipy.sparse
 from msgspec import Meta
 
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.records import check_record
 from latentia.io.frames import from_arrow, is_missing
 from latentia.text import phrases as phrasing
 from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
@@ -133,7 +133,7 @@ class Lexicon:
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Lexicon:
         """Check and undo :meth:`to_record`."""
-        msgspec.convert(record, _Record)
+        check_record("lexicon", record, _Record)
         tokenizer_named(record["tokenizer"])
         words = cls.of_words(record["words"], len(record["words"])).words
         stop = StopList(frozenset(record["stop_words"]), record["stop_numbers"])

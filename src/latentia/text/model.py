@@ -1,7 +1,5 @@
 """Models that read documents, and what comparing them asks beyond a likelihood."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -157,6 +155,5 @@ class LanguageModel(TextModel, Scorable):
 class Exchangeable(Protocol):
     """A language model that is told each document's length, and ignores word order."""
 
-    @abstractmethod
     def complete(self, scored: Counts, given: Counts, options: ScoringOptions) -> Floats:
         """Return the log probability of some of each document's tokens, given its others."""

@@ -1,7 +1,5 @@
 """Find the pairs of words that belong together, and make each a single token."""
 
-from __future__ import annotations
-
 from typing import Any, TypeAlias
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a path to a corpus."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterable
@@ -14,8 +12,7 @@ from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.documents import Documents, from_tables
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.source import COUNT_READERS, Source, described
-from latentia.text.statistics import FrequencyLimits
-from latentia.text.stop_words import stop_list
+from latentia.text.statistics import word_filters
 
 AnyCorpus = TypeVar("AnyCorpus", bound=AbstractCorpus)
 
@@ -25,7 +22,7 @@ def read_source(source: Source, **options: Any) -> Corpus | ShardedCorpus:
     if source.origin["format"] == "shards":
         return ShardedCorpus(source.path, **options)
     if source.origin["format"] in COUNT_READERS:
-        return _read_counts(source, **options)
+        return _read_counts(source, options)
     with progress.task("Reading"):
         (documents,) = source.batches(math.inf)
     return _corpus(documents, source.origin, options)
@@ -39,26 +36,14 @@ def announced(corpus: AnyCorpus) -> AnyCorpus:
     return corpus
 
 
-def _read_counts(
-    source: Source,
-    *,
-    language: str | None = None,
-    stop_words: Any = None,
-    min_count: int = 1,
-    max_share: float = 1.0,
-    max_words: int | None = None,
-    phrases: bool = False,
-    **_for_text_only: Any,
-) -> Corpus:
-    if phrases:
+def _read_counts(source: Source, options: dict[str, Any]) -> Corpus:
+    if options.get("phrases"):
         raise LatentiaError(f"{source.path}: holds counts, which have no phrases. Give the text.")
     with progress.task("Reading"):
         words, (counts,) = source.count_batches(math.inf)
     if not counts.shape[0] or not counts.shape[1]:
         raise LatentiaError(f"{source.path}: is empty. Give a file with documents in it.")
-    stop = stop_list("whitespace", language, stop_words, keep_numbers=True)
-    limits = FrequencyLimits.for_counts(min_count, max_share, max_words)
-    corpus = Corpus.of_counts(counts, words, stop, limits)
+    corpus = Corpus.of_counts(counts, words, *word_filters(None, **options))
     corpus.origin = dict(source.origin)
     return corpus
 
@@ -111,16 +96,9 @@ def read_corpus(
     Corpus
         For shards, a corpus that stays on disk.
     """
-    options = {
-        "tokenizer": tokenizer,
-        "language": language,
-        "stop_words": stop_words,
-        "keep_numbers": keep_numbers,
-        "min_count": min_count,
-        "max_share": max_share,
-        "max_words": max_words,
-        "phrases": phrases,
-    }
+    options: dict[str, Any] = {"tokenizer": tokenizer, "language": language, "phrases": phrases}
+    options |= {"stop_words": stop_words, "keep_numbers": keep_numbers}
+    options |= {"min_count": min_count, "max_share": max_share, "max_words": max_words}
     if frames.is_table(path):
         name = None if column is None else str(column)
         (documents,) = from_tables("The table", [frames.columns_of(path)], name, None)

@@ -34,16 +34,8 @@ _TABLE_READERS = {
 _LONGEST_SAMPLE = 1 << 20  # characters of a line that its format is judged on
 _TABLES = ("csv", "tsv", "xlsx", *_TABLE_READERS)
 _FORMATS = ("lines", *_TABLES, *COUNT_READERS)
-_BY_SUFFIX = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".ldac": "ldac",
-    ".lda-c": "ldac",
-}
+_BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".ldac": "ldac", ".lda-c": "ldac"}
+_BY_SUFFIX |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
 
 _BY_CONTENT = (
     ("uci", count_files.looks_like_uci),

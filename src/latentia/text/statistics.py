@@ -10,7 +10,7 @@ import numpy as np
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.storage.records import Count
 from latentia.core.validation import check_float, check_int
-from latentia.text.stop_words import StopList
+from latentia.text.stop_words import StopList, stop_list
 
 #: Lengths are counted in bins: one for each length up to 7, then four for each doubling.
 BIN_STARTS = np.array([*range(4), *(step << power for power in range(58) for step in range(4, 8))])
@@ -52,17 +52,10 @@ class FrequencyLimits:
         if self.max_words is not None:
             check_int("max_words", self.max_words)
 
-    @classmethod
-    def for_counts(cls, min_count: int, max_share: float, max_words: int | None) -> FrequencyLimits:
-        """Keep a listed word that never occurs, so that one vocabulary has one width."""
-        return cls(0 if min_count == 1 else min_count, max_share, max_words)
-
     def choose(self, statistics: TermStatistics, stop: StopList) -> Integers:
         """Return, in order, the numbers of the words that are within the limits and not stopped."""
-        totals, share = (
-            statistics.totals,
-            statistics.document_frequency / max(1, statistics.lengths.sum()),
-        )
+        totals = statistics.totals
+        share = statistics.document_frequency / max(1, statistics.lengths.sum())
         allowed = np.array([word not in stop for word in statistics.words], bool)
         frequent = totals >= self.min_count if self.min_count != 1 else totals > 0
         chosen = np.flatnonzero(allowed & frequent & (share <= self.max_share))
@@ -77,3 +70,20 @@ class LimitsRecord(TypedDict, total=False):
     """What is read back of :meth:`FrequencyLimits.to_record`."""
 
     min_count: Count
+
+
+def word_filters(
+    split_by: str | None,
+    language: str | None = None,
+    stop_words: Any = None,
+    keep_numbers: bool = False,
+    min_count: int = 1,
+    max_share: float = 1.0,
+    max_words: int | None = None,
+    **_others: object,
+) -> tuple[StopList, FrequencyLimits]:
+    """Return the stop list and the limits for a tokenizer's tokens, or with None for counts."""
+    if split_by is None and min_count == 1:
+        min_count = 0  # a listed word that never occurs stays, so one vocabulary has one width
+    stop = stop_list(split_by or "whitespace", language, stop_words, keep_numbers)
+    return stop, FrequencyLimits(min_count, max_share, max_words)

@@ -1,7 +1,5 @@
 """Which tokens a bag-of-words model ignores."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -73,9 +71,7 @@ def stop_list(
 def missed_language(frequencies: Mapping[str, float], stop: StopList) -> str | None:
     """Name a language whose stop words make up much of a text but are not being ignored."""
     missed = {
-        language: sum(
-            frequencies.get(word, 0) for word in _listed(language) if word not in stop.words
-        )
+        language: sum(frequencies.get(word, 0) for word in _listed(language) - stop.words)
         for language in sorted(stopwordsiso.langs())
     }
     best = max(missed, key=missed.__getitem__)

@@ -1,7 +1,5 @@
 """Turn text into word numbers a piece at a time, so that neither a file nor a line has to fit."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -4,8 +4,6 @@ A model file stores its tokenizer by name, so what a name does must never change
 needs a new name.
 """
 
-from __future__ import annotations
-
 import string
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -43,9 +45,18 @@ class Tokens:
     def counts(self) -> Counts:
         """Return the documents × words matrix."""
         entries = (np.ones(len(self.ids)), self.ids.copy(), self.starts.copy())
-        return canonical(
-            scipy.sparse.csr_array(entries, shape=(len(self.starts) - 1, len(self.words)))
-        )
+        shape = len(self.starts) - 1, len(self.words)
+        return canonical(scipy.sparse.csr_array(entries, shape=shape))
+
+    def digest(self, label: str) -> str:
+        """Fingerprint the documents as they are spelled, in order, whatever their numbering."""
+        used, places = np.unique(self.ids, return_inverse=True)
+        spelled = np.array([self.words[word] for word in used], object)
+        words, ranks = np.unique(spelled, return_inverse=True)
+        digest = hashlib.sha256(json.dumps([label, words.tolist()]).encode())
+        for part in (self.starts, ranks[places]):
+            digest.update(part.astype("<i8").tobytes())
+        return digest.hexdigest()
 
     def take(self, rows: Integers) -> Tokens:
         """Return some of the documents."""

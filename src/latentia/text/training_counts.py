@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypedDict
 
-import msgspec
 import numpy as np
 from msgspec import Meta
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.records import Amount
+from latentia.core.storage.records import Amount, check_record
 from latentia.text.statistics import BIN_STARTS, TermStatistics
 from latentia.text.stop_words import StopList
 from latentia.text.tokens import places_in
@@ -64,9 +63,8 @@ class TrainingCounts:
         inside = np.zeros(len(totals), bool)
         inside[places[places >= 0]] = True
         listed = np.array([word in stop.words or word == _MARK for word in statistics.words], bool)
-        frequent = np.flatnonzero(
-            ~inside & (document_frequency >= np.where(listed, 1, _COMMON_DOCUMENTS))
-        )
+        recurring = document_frequency >= np.where(listed, 1, _COMMON_DOCUMENTS)
+        frequent = np.flatnonzero(~inside & recurring)
         frequent = frequent[np.argsort(-totals[frequent], kind="stable")[:_MAX_COMMON]]
         n_common = totals[frequent].sum()
         escaped = totals[~inside | (document_frequency == 1) | (totals <= min_count)].sum()
@@ -87,18 +85,13 @@ class TrainingCounts:
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any] | None, n_words: int) -> TrainingCounts | None:
+    def from_record(cls, record: Any, n_words: int) -> TrainingCounts | None:
         """Check and undo :meth:`to_record`. A model may have been stored without one."""
         if record is None:
             return None
-        msgspec.convert(record, _Record)
+        record = check_record("usage", record, _Record)
         counts, lengths = (np.array(record[name], np.float64) for name in ("counts", "lengths"))
         if len(counts) != n_words:
             raise LatentiaError("its word counts do not fit its vocabulary")
-        return cls(
-            counts,
-            {word: float(count) for word, count in record["common"].items()},
-            float(record["n_novel"]),
-            float(record["escape_rate"]),
-            np.pad(lengths, (0, len(BIN_STARTS) - len(lengths))),
-        )
+        lengths = np.pad(lengths, (0, len(BIN_STARTS) - len(lengths)))
+        return cls(counts, record["common"], record["n_novel"], record["escape_rate"], lengths)

@@ -1,7 +1,5 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -11,19 +9,19 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.compute import memory
-from latentia.core.compute.backends import executor_for
-from latentia.core.convergence import Stopping
+from latentia.core.compute.executor import executor_for
 from latentia.core.estimator import clone
 from latentia.core.validation import check_float, check_int
 from latentia.text.counts import canonical
 from latentia.text.lexicon import Lexicon
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting import streaming
-from latentia.topics.fitting.context import FitContext, FitResult
-from latentia.topics.fitting.e_step import EStep
+from latentia.topics.fitting.loop import FitContext, Stopping
 from latentia.topics.fitting.merging import n_initial_topics
+from latentia.topics.fitting.streaming import EStep
 from latentia.topics.inspection.examples import best_documents
 from latentia.topics.model import TopicModel
+from latentia.topics.records import fit_summary
 
 _FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
 
@@ -73,14 +71,11 @@ class IterativeModel(TopicModel):
             f"{_FEWER}, or stream the corpus from shards (latentia shard).",
         )
 
-    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> FitResult:
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> dict[str, Any]:
         n_topics, n_tokens = self._n_topics(), float(totals.sum())
         stopping = replace(self._stopping(streaming.WINDOW), noisy=True)
-        memory.require(
-            stream.width * n_topics * (4.0 * streaming.N_FOLDS + 16),
-            f"Fitting {n_topics:,} topics to {stream.width:,} words",
-            f"{_FEWER}.",
-        )
+        what = f"Fitting {n_topics:,} topics to {stream.width:,} words"
+        memory.require(stream.width * n_topics * (4.0 * streaming.N_FOLDS + 16), what, f"{_FEWER}.")
         with executor_for(context.client, context.workers) as executor:
             seed_counts = self._seed_counts(totals, context.lexicon)
             em = streaming.IncrementalEM(self._e_step, stream, n_tokens, executor, seed_counts)
@@ -91,7 +86,7 @@ class IterativeModel(TopicModel):
         state = em.state()
         counts = state.folds.sum(axis=0)
         self._take_counts(counts[:-1], counts[-1], state.smoothing, state.prior)
-        return FitResult("streamed", counts[:-1].sum(axis=0, dtype=float), state.examples, history)
+        return fit_summary("streamed", counts[:-1], state.examples, history)
 
     def _fit_pilot(
         self, stream: Stream, share: float, seed_counts: Integers | None, context: FitContext

@@ -12,28 +12,25 @@ steps of wherever it starts. The first steps are therefore tempered, as in Ueda 
 more and more. They also have extra topics (see :mod:`.fitting.merging`).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, Integers, csr, normalised
 from latentia.core.compute.threads import map_rows
-from latentia.core.convergence import History, Stopping
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
-from latentia.text.bags import row_shards
-from latentia.topics.fitting.context import FitContext
-from latentia.topics.fitting.e_step import EStep, add_responsibilities, to_fixed_point
+from latentia.text.counts import row_shards
+from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import merge, n_initial_topics
+from latentia.topics.fitting.streaming import EStep, add_responsibilities, to_fixed_point
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.model import distributions
@@ -60,8 +57,6 @@ class _State(Schema):
 
 class MixtureEM:
     """The parameters of a mixture, and each document's responsibilities."""
-
-    schema: ClassVar[type[Schema]] = _State
 
     def __init__(
         self, counts: Counts, n_topics: int, smoothing: float, context: FitContext
@@ -140,18 +135,14 @@ class MixtureEStep(EStep):
 
     def prepared(self, smoothing: float, n_documents: Floats) -> tuple[Self, float]:
         """Take logarithms."""
-        log_topics, log_weights = (
-            np.log(self.table, out=self.table),
-            np.log(normalised(n_documents, plus=1)),
-        )
+        log_topics = np.log(self.table, out=self.table)
+        log_weights = np.log(normalised(n_documents, plus=1))
         return replace(self, prior=log_weights), smoothing * log_topics.sum() + log_weights.sum()
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Divide each document among the topics by its responsibilities."""
         weights = softmax(joint := counts @ self.table + self.prior, axis=1)
-        add_responsibilities(
-            counts.indptr, counts.indices, counts.data, weights, self.table[:0], total
-        )
+        add_responsibilities(csr(counts), weights, self.table[:0], total)
         total[-2] += to_fixed_point(weights).sum(axis=0)
         return np.asarray(logsumexp(joint, axis=1))
 
@@ -172,19 +163,16 @@ class Mixture(IterativeModel, Codable):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    random_state : int, Generator or None
-        One seed gives one model, on any number of threads.
-    n_jobs : int, optional
-        Threads; by default every core.
+    random_state, n_jobs
+        As for :class:`LDA`.
 
     Attributes
     ----------
     topic_word_ : ndarray of shape (n_components, n_words)
     weights_ : ndarray of shape (n_components,)
         The prior probability of each topic.
-    vocabulary_ : list of str
-    n_iter_ : int
-    converged_ : bool
+    vocabulary_, n_iter_, converged_
+        As for :class:`LDA`.
 
     Examples
     --------

@@ -3,8 +3,6 @@
 A new one subclasses :class:`TopicModel`, sets ``kind`` and writes the three abstract methods.
 """
 
-from __future__ import annotations
-
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -12,36 +10,35 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, ClassVar, Self
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, Integers, csr, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
-from latentia.core.convergence import History
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted, open_checkpoint
 from latentia.core.interface import ScoringOptions, ScoringSpec
-from latentia.core.storage.snapshot import flatten
+from latentia.core.storage.records import check_record
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_int, check_random_state
-from latentia.text.bags import integer_counts, row_shards, without_impossible
 from latentia.text.corpus import AbstractCorpus, Corpus, by_position
+from latentia.text.counts import integer_counts, row_shards
 from latentia.text.lexicon import Lexicon, as_training_data
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
 from latentia.text.statistics import TermStatistics
 from latentia.text.training_counts import TrainingCounts
-from latentia.topics.fitting.context import FitContext, FitResult
+from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.inference import scoring
-from latentia.topics.inference.scoring import Scorer, Scores
+from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
 from latentia.topics.inspection.analysis import TopicAnalysis
 from latentia.topics.inspection.examples import best_documents
-from latentia.topics.records import FitSummary
+from latentia.topics.records import FitSummary, fit_summary
 
+_NO_WORDS = "Check the text column, lower the minimum count, or set the language to none."
 _BYTES_PER_DRAW = 50
 _DEFAULT_LENGTH = 50.0  # of a sampled document, for a model that has seen none
 
@@ -65,7 +62,9 @@ def distributions(name: str, values: ArrayLike, ndim: int) -> Floats:
 
 
 def _name_of(data: object) -> str:
-    return str(getattr(data, "origin", {"path": "The input"}).get("path", "The corpus"))
+    return (
+        data.origin.get("path", "The corpus") if isinstance(data, AbstractCorpus) else "The input"
+    )
 
 
 class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
@@ -89,7 +88,7 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
     def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
         """Score whole documents by one of ``scoring.methods`` other than document completion."""
 
-    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> FitResult:
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> dict[str, Any]:
         """Set the parameters from shards. ``totals`` are the tokens of each word."""
         raise LatentiaError(
             f"{type(self).__name__} is fitted in memory. Give no shards or cluster."
@@ -135,43 +134,30 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
         data = as_training_data(X)
         if isinstance(data, AbstractCorpus):
             lexicon, statistics = Lexicon.of_corpus(data), data.term_statistics()
-            describe, word_options = data.describer(), data.word_options()
-            if_empty = (
-                "Check the text column, lower the minimum count, or set the language to none."
-            )
+            describe, word_options, if_empty = data.describer(), data.word_options(), _NO_WORDS
         else:
             lexicon, describe, word_options = Lexicon.of_words(None, data.shape[1]), by_position, {}
             statistics, if_empty = TermStatistics.of(data, lexicon.words), "Every count is zero."
-        seen = TrainingCounts.of(
-            statistics, lexicon.words, lexicon.stop, word_options.get("min_count", 1)
-        )
+        min_count = word_options.get("min_count", 1)
+        seen = TrainingCounts.of(statistics, lexicon.words, lexicon.stop, min_count)
         source, totals = self._source(data, seen.counts, client)
         if not totals.any():
             raise LatentiaError(f"{_name_of(data)} has no words left to fit. {if_empty}")
-        if streams := isinstance(source, Stream):
-            fingerprint = [totals, statistics.document_frequency, statistics.lengths]
-        else:
-            fingerprint = [totals, source.indptr, source.indices, source.data]
-        opened, rng = open_checkpoint(self, checkpoint, resume, fingerprint)
+        streams = isinstance(source, Stream)
+        shape = (statistics.document_frequency, statistics.lengths) if streams else csr(source)
+        opened, rng = open_checkpoint(self, checkpoint, resume, totals, *shape)
+
         with ThreadPool(getattr(self, "n_jobs", 1)) as workers:
             context = FitContext(lexicon, describe, rng, workers, opened, client)
             if streams:
-                result = self._fit_stream(source, totals, context)
+                summary = self._fit_stream(source, totals, context)
             else:
                 doc_topic, history = self._fit(source, context)
                 examples = best_documents(doc_topic, source.sum(axis=1), describe)
-                result = FitResult(
-                    self._algorithm, doc_topic.sum(axis=0, dtype=float), examples, history
-                )
-        summary = {
-            "algorithm": result.algorithm,
-            "n_documents": data.shape[0],
-            "n_tokens": float(totals.sum()),
-            "topic_shares": normalised(result.topic_tokens).tolist(),
-            "best_documents": result.examples,
-            "word_options": word_options,
-        }
-        self._adopt(lexicon, summary | flatten(result.history or {}, {}), seen)
+                summary = fit_summary(self._algorithm, doc_topic, examples, history)
+
+        summary |= {"n_documents": data.shape[0], "n_tokens": float(totals.sum())}
+        self._adopt(lexicon, summary | {"word_options": word_options}, seen)
         return self
 
     def _source(self, data: Any, totals: Floats, client: Any) -> tuple[Any, Floats]:
@@ -302,8 +288,8 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
         lexicon = Lexicon.from_record(state["lexicon"])
         if self.topic_word_.shape[1] != len(lexicon.words):
             raise LatentiaError("its topics and its vocabulary differ in size")
-        if summary := msgspec.convert(state["summary"], dict[str, Any]):
-            msgspec.convert(summary, FitSummary)
+        if summary := check_record("summary", state["summary"], dict[str, Any]):
+            check_record("summary", summary, FitSummary)
             for name in ("topic_shares", "best_documents"):
                 if len(summary[name]) != len(self.topic_word_):
                     raise LatentiaError(f"its topics and its {name} differ in number")

@@ -11,30 +11,25 @@ nothing. They are also the multiplicative updates of non-negative factorisation 
 (Lee and Seung 2001).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.core.arrays import WIDTH, Counts, Floats, Integers, normalised, padded
+from latentia.core.arrays import WIDTH, Counts, Csr, Floats, Integers, csr, normalised, padded
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, store
 from latentia.core.compute.simd import total as across
-from latentia.core.compute.threads import ThreadPool
-from latentia.core.convergence import History, Stopping
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
-from latentia.text.bags import row_shards
-from latentia.text.counts import canonical
-from latentia.topics.fitting.context import FitContext
-from latentia.topics.fitting.e_step import EStep, add_responsibilities
+from latentia.text.counts import canonical, row_shards
+from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import merge, n_initial_topics
+from latentia.topics.fitting.streaming import EStep, add_responsibilities
 from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import gradient, log_probability
 from latentia.topics.inference.scoring import Scores
@@ -57,30 +52,20 @@ class _State(Schema):
 class PlsaEM:
     """The two tables of pLSA: ``doc_topic`` is θ and ``word_topic`` is φ, both padded."""
 
-    schema: ClassVar[type[Schema]] = _State
-
     def __init__(
-        self,
-        counts: Counts,
-        n_topics: int,
-        smoothing: float,
-        doc_smoothing: float,
-        rng: np.random.Generator,
-        workers: ThreadPool,
+        self, counts: Counts, n_topics: int, smoothing: tuple[float, float], context: FitContext
     ) -> None:
-        self._workers = workers
-        self._smoothing, self._doc_smoothing = smoothing, doc_smoothing
+        self._context, self._workers = context, context.workers
+        self._smoothing, self._doc_smoothing = smoothing
         self._by_document = counts.astype(np.float32)
         self._by_word = canonical(self._by_document.T.tocsr())
         self._n_tokens = float(counts.sum())
         self._document_shards = row_shards(self._by_document, _SHARD_ENTRIES)
         self._word_shards = row_shards(self._by_word, _SHARD_ENTRIES)
         self._n_kept, n_topics = n_topics, n_initial_topics(n_topics)
-        noise = rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
-        self._start(
-            np.ones((counts.shape[0], n_topics), np.float32),
-            (counts.sum(axis=0)[:, None] + 1) * noise,
-        )
+        noise = context.rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
+        theta = np.ones((counts.shape[0], n_topics), np.float32)
+        self._start(theta, (counts.sum(axis=0)[:, None] + 1) * noise)
 
     def _start(self, doc_topic: Floats, word_topic: Floats) -> None:
         """Set θ and φ from positive tables of tokens."""
@@ -88,10 +73,10 @@ class PlsaEM:
         self.doc_topic = padded(doc_topic / doc_topic.sum(axis=1, keepdims=True))
         self.word_topic = padded(word_topic / word_topic.sum(axis=0, dtype=np.float64))
 
-    def run(self, stopping: Stopping, context: FitContext) -> History:
+    def run(self, stopping: Stopping) -> History:
         """Take steps with extra topics, merge those, and go on until steps gain little."""
         warm_up = min(_WARM_UP, stopping.max_iter // 2)
-        with context.iterations(self, stopping) as loop:
+        with self._context.iterations(self, stopping) as loop:
             for step in loop:
                 if step == warm_up:
                     self._merge_extra_topics()
@@ -145,10 +130,7 @@ class PlsaEM:
         kept, _ = merge(doc_topic, word_topic, self.n_topics, self._n_kept, self._workers)
         # A weight near zero takes EM many steps to revive, so every cell gets a little back.
         revived = _REVIVED * self._n_tokens / self._n_kept
-        self._start(
-            doc_topic[:, kept] + revived / len(doc_topic),
-            word_topic[:, kept] + revived / len(word_topic),
-        )
+        self._start(*(table[:, kept] + revived / len(table) for table in (doc_topic, word_topic)))
 
     def state(self) -> _State:
         """Return all that steps change."""
@@ -172,25 +154,20 @@ class PlsaEStep(EStep):
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Divide each count among the topics by θ_dk φ_kw."""
-        smoothing, layout = float(self.prior[0]), (counts.indptr, counts.indices, counts.data)
+        smoothing = float(self.prior[0])
         weights = np.zeros((len(rows), self.table.shape[1]), np.float32)
-        _fold(*layout, self.table, len(self.prior), np.float32(smoothing), weights)
-        logs = add_responsibilities(*layout, weights, self.table, total)
+        _fold(csr(counts), self.table, len(self.prior), np.float32(smoothing), weights)
+        logs = add_responsibilities(csr(counts), weights, self.table, total)
         weights = weights[:, : len(self.prior)]
         return logs + smoothing * np.log(weights, dtype=float).sum(axis=1) if smoothing else logs
 
 
 @kernel
 def _fold(
-    indptr: Integers,
-    indices: Integers,
-    data: Floats,
-    table: Floats,
-    n_topics: int,
-    smoothing: np.float32,
-    weights: Floats,
+    matrix: Csr, table: Floats, n_topics: int, smoothing: np.float32, weights: Floats
 ) -> None:
     """Fit each document's θ by EM from an even start, while its words' rows are in the cache."""
+    indptr, indices, data = matrix
     width = table.shape[1]
     slopes = np.zeros(width, np.float32)
     for row in range(len(weights)):
@@ -233,17 +210,14 @@ class PLSA(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    random_state : int, Generator or None
-        One seed gives one model, on any number of threads.
-    n_jobs : int, optional
-        Threads; by default every core.
+    random_state, n_jobs
+        As for :class:`LDA`.
 
     Attributes
     ----------
     topic_word_ : ndarray of shape (n_components, n_words)
-    vocabulary_ : list of str
-    n_iter_ : int
-    converged_ : bool
+    vocabulary_, n_iter_, converged_
+        As for :class:`LDA`.
 
     Examples
     --------
@@ -280,8 +254,8 @@ class PLSA(IterativeModel):
         n_topics, stopping = self._n_topics(), self._stopping(window=2)
         smoothing = check_float("smoothing", self.smoothing)
         doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
-        em = PlsaEM(counts, n_topics, smoothing, doc_smoothing, context.rng, context.workers)
-        history = em.run(stopping, context)
+        em = PlsaEM(counts, n_topics, (smoothing, doc_smoothing), context)
+        history = em.run(stopping)
         self.topic_word_ = normalised(em.word_topic[:, :n_topics].T)
         tokens = em.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]
@@ -296,8 +270,6 @@ class PLSA(IterativeModel):
         return lambda counts: fold_in(counts, word_topic, smoothing)
 
     def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        weights, word_topic = (
-            self._weights(counts, options.n_jobs),
-            np.ascontiguousarray(self.topic_word_.T),
-        )
+        weights = self._weights(counts, options.n_jobs)
+        word_topic = np.ascontiguousarray(self.topic_word_.T)
         return Scores(log_probability(counts, weights, word_topic), "not_a_bound")

@@ -1,9 +1,12 @@
-"""The layout of what a topic model's file records of its fit."""
+"""What a topic model's file records of its fit."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
+from latentia.core.arrays import normalised
 from latentia.core.storage.records import Amount, Count, Positive, Share, Size
+from latentia.core.storage.snapshot import flatten
 from latentia.text.statistics import LimitsRecord
+from latentia.topics.fitting.loop import History
 
 
 class _Example(TypedDict):
@@ -33,3 +36,12 @@ class FitSummary(TypedDict):
     converged: NotRequired[bool]
     objective: NotRequired[list[tuple[Count, float]]]
     topic_choice: NotRequired[list[_Trial]]
+
+
+def fit_summary(
+    algorithm: str, table: Any, examples: Any, history: History | None
+) -> dict[str, Any]:
+    """Return the part of it that an algorithm finds. ``table`` has a column of tokens per topic."""
+    shares = normalised(table.sum(axis=0, dtype=float)).tolist()
+    summary = {"algorithm": algorithm, "topic_shares": shares, "best_documents": examples}
+    return summary | dict(flatten(history or {}, {}))

@@ -1,9 +1,8 @@
 """The baseline: every word is drawn from one distribution, p(w) ∝ n_w + smoothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,10 @@ from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOption
 from latentia.core.validation import check_float
 from latentia.text.model import UNIGRAM_SMOOTHING
 from latentia.text.shards.shard import Stream
-from latentia.topics.fitting.context import FitContext, FitResult
+from latentia.topics.fitting.loop import FitContext
 from latentia.topics.inference.scoring import Scores, unigram_scorer
 from latentia.topics.model import TopicModel
+from latentia.topics.records import fit_summary
 
 
 @dataclass(eq=False, repr=False)
@@ -43,9 +43,9 @@ class Unigram(TopicModel, Codable):
 
     smoothing: float = UNIGRAM_SMOOTHING
 
-    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> FitResult:
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> dict[str, Any]:
         self._fit(totals[None], context)  # the shards' index has all that it takes
-        return FitResult(self._algorithm, totals.sum(keepdims=True), [[]], None)
+        return fit_summary(self._algorithm, totals[:, None], [[]], None)
 
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, None]:
         smoothing = check_float("smoothing", self.smoothing)

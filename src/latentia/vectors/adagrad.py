@@ -7,8 +7,6 @@ The objective is from Pennington, Socher and Manning (2014), AdaGrad from Duchi,
 (2011), and the rounds from the stratified SGD of Gemulla, Nijkamp, Haas and Sismanis (2011).
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -93,9 +91,8 @@ class AdaGrad:
         ):
             bar(len(self.costs) * n_blocks)
             while len(self.costs) < n_epochs:
-                rounds = np.random.default_rng([self._seed, 1, len(self.costs)]).permutation(
-                    n_blocks
-                )
+                rng = np.random.default_rng([self._seed, 1, len(self.costs)])
+                rounds = rng.permutation(n_blocks)
                 cost = self._pass(rounds.tolist(), True, workers, bar) / 2 / self._tiles.n_records
                 if self._has_diverged(cost):
                     self._undo_epoch()

@@ -5,8 +5,6 @@ neighbours into one dense row, which stays in the cache. Nothing is hashed, and 
 so neither threads nor segments change one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -112,7 +110,7 @@ def count(
         counted = (workers.map(counter.indexed(segment), shards) for segment in segments)
     else:
         segments = _segments(pieces, window.reach, min(segment_size, _PAIRS_PER_TASK // span + 1))
-        counted = cluster.map(_Counter.whole, counter, segments)
+        counted = cluster.map_shared(_Counter.whole, counter, segments)
     with progress.task("Counting pairs") as advance:
         for parts in counted:
             for shard, part in enumerate(parts):

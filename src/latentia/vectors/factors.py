@@ -4,8 +4,6 @@ A word's code minimises ½‖v − Σ_j a_j d_j‖² + λ Σ_j a_j over a ≥ 0.
 is from Arora, Li, Liang, Ma and Risteski (2018), "Linear algebraic structure of word senses".
 """
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 
@@ -37,11 +35,8 @@ def _codes(points: Floats, atoms: Floats, max_penalty: float = 0.5) -> Floats:
     from sklearn.decomposition import sparse_encode
     from sklearn.exceptions import ConvergenceWarning
 
-    settings = {
-        "alpha": min(max_penalty, _CHANCE / atoms.shape[1] ** 0.5),
-        "positive": True,
-        "max_iter": 50,
-    }
+    alpha = min(max_penalty, _CHANCE / atoms.shape[1] ** 0.5)
+    settings = {"alpha": alpha, "positive": True, "max_iter": 50}
     with warnings.catch_warnings():  # the codes settle on their atoms long before their last digits
         warnings.simplefilter("ignore", ConvergenceWarning)
         return np.asarray(sparse_encode(points, atoms, algorithm="lasso_cd", **settings))
@@ -63,8 +58,8 @@ class Dictionary:
         self._centre = frequent.mean(axis=0)
         self._frequent = Space(space.words[:_MAX_WORDS], frequent - self._centre)
         points = self._frequent.directions
-        usual = max(2, len(points) // _WORDS_PER_ATOM)
-        n_atoms = min(n_atoms or usual, len(np.unique(points, axis=0)))
+        default = max(2, len(points) // _WORDS_PER_ATOM)
+        n_atoms = min(n_atoms or default, len(np.unique(points, axis=0)))
         with progress.task("Learning senses", _ROUNDS + 1) as advance:
             start = KMeans(n_atoms, n_init=1, max_iter=10, random_state=seed)
             self.atoms = unit(start.fit(points).cluster_centers_)

@@ -1,7 +1,5 @@
 """Read and write vectors as GloVe text, word2vec text and word2vec binary."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path

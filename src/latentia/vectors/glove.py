@@ -1,32 +1,20 @@
 """GloVe (Pennington, Socher and Manning 2014): :mod:`.counting`, then :mod:`.adagrad`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, TypedDict
 
-import msgspec
 import numpy as np
 
-from latentia.core import progress
+from latentia.core import progress, validation
 from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute import memory
-from latentia.core.compute.backends import executor_for
+from latentia.core.compute.executor import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.checkpoint import Checkpoint
-from latentia.core.storage.records import Count
-from latentia.core.validation import (
-    Seed,
-    check_bytes,
-    check_choice,
-    check_float,
-    check_int,
-    check_random_state,
-    draw_seed,
-)
+from latentia.core.storage.records import Count, check_record
 from latentia.text.lexicon import Lexicon
 from latentia.vectors import sources
 from latentia.vectors.adagrad import AdaGrad
@@ -119,24 +107,24 @@ class GloVe(WordVectors):
     learning_rate: float = 0.05
     memory: int | str = "3GB"
     temp_dir: str | os.PathLike[str] | None = None
-    random_state: Seed = None
+    random_state: validation.Seed = None
     n_jobs: int | None = None
 
     def _counting_options(self) -> sources.CountingOptions:
-        reach = check_int("window", self.window, maximum=10_000)
-        side = check_choice("context", self.context, ("symmetric", "left", "right"))
+        reach = validation.check_int("window", self.window, maximum=10_000)
+        side = validation.check_choice("context", self.context, ("symmetric", "left", "right"))
         window = Window(
             reach * (side != "right"), reach * (side != "left"), bool(self.distance_weighting)
         )
-        most = None if self.max_words is None else check_int("max_words", self.max_words)
-        return sources.CountingOptions(
-            self.tokenizer, check_int("min_count", self.min_count), most, window
-        )
+        size = None if self.max_words is None else validation.check_int("max_words", self.max_words)
+        min_count = validation.check_int("min_count", self.min_count)
+        return sources.CountingOptions(self.tokenizer, min_count, size, window)
 
     def _budget(self) -> MemoryBudget:
         if self.temp_dir is not None and not os.path.isdir(self.temp_dir):  # noqa: PTH112
             raise LatentiaError(f"{self.temp_dir}: is not a folder. Choose another temporary one.")
-        return MemoryBudget(check_bytes("memory", self.memory, minimum=10_000), self.temp_dir)
+        n_bytes = validation.check_bytes("memory", self.memory, minimum=10_000)
+        return MemoryBudget(n_bytes, self.temp_dir)
 
     def fit(
         self,
@@ -165,21 +153,20 @@ class GloVe(WordVectors):
         client : dask.distributed.Client or address, optional
             Tokenise and count on this cluster. Training runs here.
         """
-        dim = check_int("n_components", self.n_components, maximum=100_000)
-        n_epochs = check_int("n_epochs", self.n_epochs)
-        counting_options, budget = self._counting_options(), self._budget()
-        rate = check_float("learning_rate", self.learning_rate, 1e-12, 1e30)
-        weighting = check_float("x_max", self.x_max, 1e-12), check_float("power", self.power)
+        dim = validation.check_int("n_components", self.n_components, maximum=100_000)
+        n_epochs = validation.check_int("n_epochs", self.n_epochs)
+        options, budget = self._counting_options(), self._budget()
+        rate = validation.check_float("learning_rate", self.learning_rate, 1e-12, 1e30)
+        x_max = validation.check_float("x_max", self.x_max, 1e-12)
+        power = validation.check_float("power", self.power)
         identity = {name: value for name, value in self.settings().items() if name != "n_epochs"}
-        seed = draw_seed(check_random_state(self.random_state))
+        seed = validation.draw_seed(validation.check_random_state(self.random_state))
         opened = Checkpoint(checkpoint, resume, {"model": self.kind} | identity, seed)
         with budget.spool(_TILE_SHARE) as store, ThreadPool(self.n_jobs) as workers:
-            tiles = Tiles(*weighting, opened.seed, store)
+            tiles = Tiles(x_max, power, opened.seed, store)
             with budget.spool(_TABLE_SHARE) as spool, executor_for(client, workers) as executor:
                 cluster = None if client is None else executor
-                counted = sources.gather(
-                    X, vocabulary, counting_options, budget, spool, workers, cluster
-                )
+                counted = sources.gather(X, vocabulary, options, budget, spool, workers, cluster)
                 memory.require(
                     _BYTES_PER_VALUE * counted.table.n_words * (dim + 16),
                     f"Training {counted.table.n_words:,} vectors of {dim:,} dimensions",
@@ -214,12 +201,10 @@ class GloVe(WordVectors):
         return state, {name: getattr(self, f"{name}_") for name in names}
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        lexicon, summary = (
-            Lexicon.from_record(state["lexicon"]),
-            msgspec.convert(state["summary"], dict[str, Any]),
-        )
+        lexicon = Lexicon.from_record(state["lexicon"])
+        summary = check_record("summary", state["summary"], dict[str, Any])
         if summary.keys() - {"variance_kept"}:  # unless it was not fitted
-            msgspec.convert(summary, _FitSummary)
+            check_record("summary", summary, _FitSummary)
         if {np.shape(array)[:1] for array in arrays.values()} != {(len(lexicon.words),)}:
             raise LatentiaError("its vectors and its vocabulary differ in size")
         if "vectors" in arrays:

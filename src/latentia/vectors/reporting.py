@@ -1,7 +1,5 @@
 """What ``show``, ``score`` and the report say of word vectors."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

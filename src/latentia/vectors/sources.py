@@ -1,7 +1,5 @@
 """From text, or from counts in any form, to a table of counts and its words."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -27,7 +25,7 @@ from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.writing import write_shards
 from latentia.text.source import Source, described
 from latentia.text.tokens import BREAK
-from latentia.vectors import counting, matrix_files, stanford
+from latentia.vectors import counting, matrix_files
 from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
@@ -57,7 +55,7 @@ class Counted:
 def gather(
     data: Any,
     vocabulary: Any,
-    counting_options: CountingOptions,
+    options: CountingOptions,
     budget: MemoryBudget,
     spool: Spool,
     workers: ThreadPool,
@@ -69,9 +67,9 @@ def gather(
         format = source.layout.format or _COUNT_FORMATS.get(source.path.suffix.lower())
         if format == "stanford":
             words = _words(vocabulary or source.path.with_name("vocab.txt")) or []
-            table = stanford.read_counts(source.path, len(words), budget, spool)
+            table = matrix_files.read_stanford(source.path, len(words), budget, spool)
             return Counted(table, Lexicon.of_words(words, len(words)))
-        data = matrix_files.read(source.path, format) if format in ("npz", "mtx") else source
+        data = matrix_files.read_matrix(source.path, format) if format in ("npz", "mtx") else source
     if not isinstance(data, Source | ShardedCorpus):
         data = as_input(data)
     if scipy.sparse.issparse(data):
@@ -85,13 +83,13 @@ def gather(
             folder = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(dir=budget.folder)), "shards"
             )
-            write_shards(data, folder, counting_options.tokenizer, None, cluster)
+            write_shards(data, folder, options.tokenizer, None, cluster)
             data = ShardedCorpus(folder)
-        pieces, tokenizer = _stream(data, counting_options.tokenizer, numbers)
+        pieces, tokenizer = _stream(data, options.tokenizer, numbers)
         handles, totals = _keep(pieces, numbers, tokens)
         if isinstance(source, Source):
             progress.remark(f"Read {source.path} ({described(source.origin)}).")
-        words, kept = _choose(list(numbers), totals, counting_options, name)
+        words, kept = _choose(list(numbers), totals, options, name)
         ranks = np.full(len(numbers) + 1, -2, np.int32)
         ranks[kept], ranks[BREAK] = np.arange(len(kept)), BREAK
         numbers.clear()
@@ -99,7 +97,7 @@ def gather(
         frequent = (ids[ids >= BREAK] for ids in (ranks[tokens.get(t)] for t in handles))
         size = min(_MAX_PER_SEGMENT, int(_SEGMENT_SHARE * budget.memory / _BYTES_PER_TOKEN) + 1)
         table = counting.count(
-            frequent, totals[kept], counting_options.window, size, spool, workers, cluster
+            frequent, totals[kept], options.window, size, spool, workers, cluster
         )
     n_tokens = int(totals[kept].sum())
     facts = {"n_tokens": n_tokens, "n_rare_tokens": int(totals.sum()) - n_tokens}
@@ -136,24 +134,22 @@ def _keep(
 
 
 def _choose(
-    words: list[str], totals: Integers, counting_options: CountingOptions, name: object
+    words: list[str], totals: Integers, options: CountingOptions, name: object
 ) -> tuple[list[str], list[int]]:
     """Return the frequent words and their numbers, by falling count and then by spelling."""
-    kept = sorted(
-        np.flatnonzero(totals >= counting_options.min_count).tolist(), key=words.__getitem__
-    )
-    kept = sorted(kept, key=totals.tolist().__getitem__, reverse=True)[: counting_options.max_words]
+    kept = sorted(np.flatnonzero(totals >= options.min_count).tolist(), key=words.__getitem__)
+    kept = sorted(kept, key=totals.tolist().__getitem__, reverse=True)[: options.max_words]
     if not kept:
         raise LatentiaError(
             f"{name} has no words left: none of its {totals.sum():,} tokens occurs "
-            f"{counting_options.min_count} times. Give more text, or lower the minimum count."
+            f"{options.min_count} times. Give more text, or lower the minimum count."
         )
     return [words[number] for number in kept], kept
 
 
 def _words(vocabulary: Any) -> list[str] | None:
     if isinstance(vocabulary, str | os.PathLike):
-        return stanford.read_vocabulary(Path(vocabulary))
+        return matrix_files.read_vocabulary(Path(vocabulary))
     return None if vocabulary is None else list(vocabulary)
 
 
@@ -163,9 +159,7 @@ def _of_matrix(counts: Any, words: list[str] | None, spool: Spool) -> Counted:
             f"Co-occurrence counts must be words × words, but are {counts.shape[0]:,} × "
             f"{counts.shape[1]:,}. Give a square matrix, or the text."
         )
-    lexicon, table = (
-        Lexicon.of_words(words, counts.shape[0]),
-        CooccurrenceTable(np.diff(counts.indptr), 1, spool),
-    )
+    lexicon = Lexicon.of_words(words, counts.shape[0])
+    table = CooccurrenceTable(np.diff(counts.indptr), 1, spool)
     table.add_matrix(counts)
     return Counted(table, lexicon)

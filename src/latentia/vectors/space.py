@@ -1,7 +1,5 @@
 """Words as directions: lookup, neighbours and analogies, by cosine."""
 
-from __future__ import annotations
-
 import difflib
 from functools import cached_property
 

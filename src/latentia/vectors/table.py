@@ -1,7 +1,5 @@
 """A words × words table of counts that need not fit in memory."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from typing import Any

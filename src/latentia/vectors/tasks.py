@@ -1,7 +1,5 @@
 """Score vectors on a file of analogies or of rated pairs, and say how much of it they cover."""
 
-from __future__ import annotations
-
 import math
 import re
 from pathlib import Path
@@ -92,11 +90,11 @@ def _analogies(space: Space, file: TextFile, lines: list[Line]) -> dict[str, Any
     covered, correct = table.min(axis=1) >= 0, np.zeros(len(table), bool)
     correct[covered] = space.answers(table[covered, :3]) == table[covered, 3]
 
-    def tally(chosen: Any) -> dict[str, Any]:
+    def accuracy_of(chosen: Any) -> dict[str, Any]:
         n_covered, n_correct = int(covered[chosen].sum()), int(correct[chosen].sum())
         accuracy = n_correct / n_covered if n_covered else math.nan
         counts = {"n_items": len(table[chosen]), "n_covered": n_covered, "n_correct": n_correct}
         return {"accuracy": accuracy, **counts}
 
-    by_section = {name: tally(names == name) for name in dict.fromkeys(sections) if name}
-    return tally(slice(None)) | {"sections": by_section}
+    by_section = {name: accuracy_of(names == name) for name in dict.fromkeys(sections) if name}
+    return accuracy_of(slice(None)) | {"sections": by_section}

@@ -1,7 +1,5 @@
 """Cut the counts into B × B shuffled tiles, so that threads can train without sharing a vector."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any
 

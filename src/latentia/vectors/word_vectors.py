@@ -1,7 +1,5 @@
 """What can be done with word vectors, however they were made."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,20 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latentia.core import progress
+from latentia.core import interface, progress
 from latentia.core.arrays import Floats
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted
-from latentia.core.interface import (
-    Evaluable,
-    Export,
-    Exportable,
-    Layout,
-    View,
-    WordLookup,
-    WordQuery,
-)
 from latentia.core.page import Page
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_choice, check_int, check_random_state
@@ -37,7 +26,7 @@ from latentia.vectors.space import Space
 _BY_SUFFIX = {".bin": "word2vec-binary", ".csv": "csv", ".model": "model"}
 
 
-class WordVectors(TextTransformer, Evaluable, Exportable, WordLookup):
+class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, interface.WordLookup):
     """A vector for each word. A query's word is looked up as spelled, then in lower case."""
 
     no_likelihood = tasks.NO_LIKELIHOOD
@@ -146,7 +135,7 @@ class WordVectors(TextTransformer, Evaluable, Exportable, WordLookup):
         check_fitted(self)
         return np.array([f"dim_{n}" for n in range(self.vectors_.shape[1])], dtype=object)
 
-    def describe(self, view: View) -> Summary:
+    def describe(self, view: interface.View) -> Summary:
         """Return the vectors' sizes, and how their fit ended."""
         seen, (n_words, dim) = dict(self._summary), self.vectors_.shape
         costs = seen.pop("costs", [])
@@ -160,7 +149,7 @@ class WordVectors(TextTransformer, Evaluable, Exportable, WordLookup):
         }
         return Summary(record, [reporting.fields_of(record["training"], costs)])
 
-    def look_up_words(self, query: WordQuery, n_words: int) -> Summary:
+    def look_up_words(self, query: interface.WordQuery, n_words: int) -> Summary:
         """Answer the questions that were asked."""
 
         def ranked(pairs: list[tuple[str, float]]) -> list[dict[str, Any]]:
@@ -176,20 +165,20 @@ class WordVectors(TextTransformer, Evaluable, Exportable, WordLookup):
             answers["similarity"] = self.similarity(*query.similarity)
         return reporting.of_answers(answers)
 
-    def read_input(self, path: Path, layout: Layout) -> Path:
+    def read_input(self, path: Path, layout: interface.Layout) -> Path:
         """Return the path, as :meth:`evaluate` reads its own file."""
         return path
 
-    def evaluate_input(self, path: Path, layout: Layout) -> Summary:
+    def evaluate_input(self, path: Path, layout: interface.Layout) -> Summary:
         """Return the score on a file of analogies or similarities."""
         return reporting.of_evaluation(self.evaluate(path))
 
-    def report(self, data: Any, view: View) -> Page:
+    def report(self, data: Any, view: interface.View) -> Page:
         """Return the report. A file of analogies or similarities adds its score."""
         result = {} if data is None else self.evaluate(data)
         return reporting.page_of(self._space(), self._summary, result)
 
-    def export_as(self, request: Export) -> Summary:
+    def export_as(self, request: interface.Export) -> Summary:
         """Write the vectors, or their principal components."""
         if request.input or request.view.by:
             raise LatentiaError(f"{request.file}: holds no topics. Use infer, or show --json.")
@@ -198,17 +187,13 @@ class WordVectors(TextTransformer, Evaluable, Exportable, WordLookup):
         format = check_choice("The format", format, (*formats.FORMATS, "csv", "model"))
         record = dict[str, Any](output=str(output), format=format)
         if request.dim is not None:
-            model, record["variance_kept"] = self.shrink(request.dim)
-            blocks.append(
-                f"{request.dim} dimensions keep {record['variance_kept']:.1%} of the variance."
-            )
+            model, kept = self.shrink(request.dim)
+            record["variance_kept"] = kept
+            blocks.append(f"{request.dim} dimensions keep {kept:.1%} of the variance.")
         if format == "csv":
             rows = zip(model.vocabulary_, model.vectors_, strict=True)
-            write_table(
-                output,
-                ["word", *model.get_feature_names_out()],
-                ([w, *x.tolist()] for w, x in rows),
-            )
+            names = ["word", *model.get_feature_names_out()]
+            write_table(output, names, ([word, *vector.tolist()] for word, vector in rows))
         elif format == "model":
             model.save(output)
         else:

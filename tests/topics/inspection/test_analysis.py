@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import latentia
 from latentia import LDA, LSTM, PLSA, Corpus, LatentiaError, LatentiaWarning, Unigram
 from latentia.text import phrases
-from latentia.text.groups import grouped
 from latentia.text.tokens import Tokens
+from latentia.topics.inspection.shares import grouped
 from tests.conftest import THEMES
 from tests.oracles import plant
 

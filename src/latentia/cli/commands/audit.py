@@ -1,24 +1,22 @@
 """``latentia audit`` and ``latentia demo bounds``."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import latentia
 from latentia.cli import options, terminal
 from latentia.cli.commands import own_model
-from latentia.core.display import Summary, TextTable
-from latentia.core.interface import Layout, Reportable
+from latentia.core.display import Block, Summary, TextTable
+from latentia.core.interface import Reportable
 from latentia.sentences.extra import require_torch
 
 _KNOWN_DRAWS, _KNOWN_SAMPLES = 5, 200_000
 
 
-@options.reading("triple", "vocabulary")
+@options.grouped("triple", "vocabulary")
 def audit(
     file: Annotated[
         str, Argument(metavar="FILE", help="A vae's file, or module:factory for your own model.")
@@ -35,7 +33,7 @@ def audit(
     ] = None,
     batch_size: Annotated[int | None, Option(min=1, help="The most rows in one call.")] = None,
     *,
-    layout: Layout,
+    layout: options.Reading,
     device: options.Device = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -54,27 +52,14 @@ def audit(
         sentences = own_model.read_sentences(model, input, layout)
     if max_sentences is not None and max_sentences < len(sentences):
         terminal.note(f"Auditing the first {max_sentences:,} of {len(sentences):,} sentences.")
-    result = latentia.audit(
-        model,
-        sentences,
-        n_draws=draws,
-        n_samples=samples,
-        random_state=seed,
-        device=device,
-        batch_size=batch_size,
-        max_sentences=max_sentences,
-        n_jobs=threads,
-    )
+    how: dict[str, Any] = {"n_samples": samples, "random_state": seed, "device": device}
+    how |= {"n_draws": draws, "batch_size": batch_size, "max_sentences": max_sentences}
+    result = latentia.audit(model, sentences, n_jobs=threads, **how)
     n_sentences = result.figures["elbo"].event.n_documents
-    rows = [
-        (
-            name,
-            each.kind.replace("_", " "),
-            f"{each.total / n_sentences:,.3f}",
-            format_perplexity(each),
-        )
-        for name, each in result.figures.items()
-    ]
+    rows = []
+    for name, each in result.figures.items():
+        kind, nats = each.kind.replace("_", " "), f"{each.total / n_sentences:,.3f}"
+        rows.append((name, kind, nats, format_perplexity(each)))
     table = TextTable(["Figure", "Kind", ">Nats per sentence", "Perplexity"], rows)
     gap = result.jensen_gap / n_sentences
     findings = [f"Jensen gap: averaging the states adds {gap:.3f} nats per sentence."]
@@ -91,28 +76,17 @@ def known_case(seed: int, threads: int | None, json: bool) -> None:
     result = latentia.audit(TwoWords(), [[0], [1]], random_state=seed, n_jobs=threads, **settings)
     limits, exact = by_quadrature(_KNOWN_DRAWS)
     sums = {name: sum(map(math.exp, each.per_document)) for name, each in result.figures.items()}
-    record = result.to_dict() | {
-        "by_quadrature": limits,
-        "exact": exact,
-        "sum_over_sentences": sums,
-    }
+    known = {"by_quadrature": limits, "exact": exact, "sum_over_sentences": sums}
     setting = (
         "There are two sentences, a and b. z is N(0, 1), the logits are (4z, −4z), q(z|a) is "
         f"N(0.5, 0.8²) and q(z|b) its mirror image. L = {_KNOWN_DRAWS}. Figures are nats per "
         "sentence; the last column sums their probabilities over all sentences."
     )
-    rows = (
-        (
-            name,
-            each.kind.replace("_", " "),
-            f"{each.total / 2:.4f} ± {each.standard_error / 2:.4f}",
-            f"{limits[name]:.4f}",
-            f"{exact[name]:.4f}",
-            f"{sums[name]:.3f}",
-        )
-        for name, each in result.figures.items()
-    )
-    table = TextTable(
-        ["Figure", "Kind", ">Sampled", ">Quadrature", ">Exact log p", ">Sum"], list(rows)
-    )
-    terminal.present(Summary(record, [setting, "", table, "", result.verdict]), json)
+    rows = []
+    for name, each in result.figures.items():
+        sampled = f"{each.total / 2:.4f} ± {each.standard_error / 2:.4f}"
+        figures = sampled, f"{limits[name]:.4f}", f"{exact[name]:.4f}", f"{sums[name]:.3f}"
+        rows.append((name, each.kind.replace("_", " "), *figures))
+    table = TextTable(["Figure", "Kind", ">Sampled", ">Quadrature", ">Exact log p", ">Sum"], rows)
+    blocks: list[Block] = [setting, "", table, "", result.verdict]
+    terminal.present(Summary(result.to_dict() | known, blocks), json)

@@ -88,12 +88,10 @@ def compress(
     def cells(bits: float) -> tuple[str, ...]:
         return f"{bits:,.0f}", f"{bits / 8:,.0f}", f"{bits / n_tokens:,.3f}" if n_tokens else ""
 
-    rows = [
-        [""] * 4 if bits is None else [name, *cells(bits)] for name, bits in _entries(ledger, brief)
-    ]
-    blocks: list[Block] = [
-        TextTable([f"{n_tokens:,} tokens", ">Bits", ">Bytes", ">Bits per token"], rows)
-    ]
+    entries = _entries(ledger, brief)
+    rows = [[""] * 4 if bits is None else [name, *cells(bits)] for name, bits in entries]
+    headings = [f"{n_tokens:,} tokens", ">Bits", ">Bytes", ">Bits per token"]
+    blocks: list[Block] = [TextTable(headings, rows)]
     if not brief and ledger.promised_bits is not None:
         blocks += [
             "",

@@ -1,7 +1,5 @@
 """``latentia demo``."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 import warnings
@@ -77,11 +75,8 @@ def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> 
         for name, model in (("lda", lda), ("unigram", Unigram().fit(train)))
     }
     if output is not None:
-        write_table(
-            output / "docstrings.jsonl",
-            ["id", "text", "package"],
-            zip(docstrings, docstrings.values(), labels, strict=True),
-        )
+        rows = zip(docstrings, docstrings.values(), labels, strict=True)
+        write_table(output / "docstrings.jsonl", ["id", "text", "package"], rows)
         lda.save(output / "docstrings.model")
         terminal.note(f"Saved docstrings.jsonl and docstrings.model in {output}.")
     here = Path() if os.access(".", os.W_OK) else Path(tempfile.mkdtemp())

@@ -1,7 +1,5 @@
 """A corpus that every user has: the docstrings of Python's standard library."""
 
-from __future__ import annotations
-
 import ast
 import sysconfig
 import warnings

@@ -1,7 +1,5 @@
 """``latentia export`` and ``latentia import``: models for and from other tools."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -9,10 +7,10 @@ from typer import Argument, Option
 
 from latentia.cli import files, options, terminal
 from latentia.cli.fit import common
-from latentia.core.interface import Export, Exportable, Layout, View, require
+from latentia.core.interface import Export, Exportable, View, require
 
 
-@options.reading("format", "triple")
+@options.grouped("format", "triple")
 def export(
     file: options.ModelFile,
     output: Annotated[Path, Option("--output", "-o", help="The file to write.")],
@@ -32,14 +30,13 @@ def export(
     by: options.By = None,
     period: options.Period = None,
     *,
-    layout: Layout,
+    layout: options.Reading,
     json: options.Json = False,
 ) -> None:
     """Write word vectors, topics' words, or topics' shares by a column, for other tools."""
     files.check_output(output, file, input, layout.vocabulary)
-    request = Export(
-        file, output, format, dim, input, layout, View(words, 0, relevance, by, period)
-    )
+    view = View(words, relevance=relevance, by=by, period=period)
+    request = Export(file, output, format, dim, input, layout, view)
     terminal.present(require(files.load(file), Exportable, file).export_as(request), json)
 
 

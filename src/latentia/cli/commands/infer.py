@@ -1,17 +1,15 @@
 """``latentia infer``."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from latentia.cli import files, options, terminal
-from latentia.core.interface import Inferable, Layout, require
+from latentia.core.interface import Inferable, require
 
 
-@options.reading()
+@options.grouped()
 def infer(
     file: options.ModelFile,
     input: options.Input,
@@ -19,7 +17,7 @@ def infer(
         Path, Option("--output", "-o", help="The table to write: CSV, or .tsv or .jsonl.")
     ],
     *,
-    layout: Layout,
+    layout: options.Reading,
     threads: options.Threads = None,
     device: options.Device = None,
     json: options.Json = False,

@@ -1,7 +1,5 @@
 """``latentia report``."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +8,9 @@ from typer import Option
 import latentia
 from latentia.cli import files, options, terminal
 from latentia.core.display import Summary
-from latentia.core.interface import Layout
 
 
-@options.reading()
+@options.grouped()
 def report(
     file: options.ModelFile,
     output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
@@ -22,7 +19,7 @@ def report(
     period: options.Period = None,
     title: Annotated[str | None, Option(help="The heading.", show_default="FILE's name")] = None,
     *,
-    layout: Layout,
+    layout: options.Reading,
     threads: options.Threads = None,
     device: options.Device = None,
     json: options.Json = False,

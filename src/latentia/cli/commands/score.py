@@ -1,16 +1,13 @@
 """``latentia score``."""
 
-from __future__ import annotations
-
-from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import latentia
 from latentia.cli import files, options, terminal
 from latentia.core.display import Fields, Summary
-from latentia.core.interface import Evaluable, Layout, require
+from latentia.core.interface import Evaluable, require
 
 _MEANING = {
     "exact": "exact",
@@ -20,13 +17,11 @@ _MEANING = {
 }
 
 
-@options.reading()
+@options.grouped()
 def score(
     file: options.ModelFile,
     input: options.Input,
-    method: options.Method = "auto",
-    open_vocabulary: options.OpenVocabulary = False,
-    training: options.Training = None,
+    scoring: options.Scoring,
     samples: Annotated[
         int | None, Option(min=1, show_default="512 or 50", help="Particles or importance samples.")
     ] = None,
@@ -34,11 +29,7 @@ def score(
         int, Option(min=0, help="vae: first fit q to each sentence, which tightens the bound.")
     ] = 0,
     *,
-    layout: Layout,
-    seed: options.Seed = 0,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    scheduler: options.Scheduler = None,
+    layout: options.Reading,
     json: options.Json = False,
 ) -> None:
     """Give the perplexity of documents, and say whether it is exact, a bound or neither.
@@ -53,19 +44,9 @@ def score(
         terminal.present(model.evaluate_input(input, layout), json)
         return
     read = require(model, LanguageModel, file).read_documents
-    estimate = latentia.log_likelihood(
-        model,
-        (read if open_vocabulary else model.read_input)(input, layout),
-        method.replace("-", "_"),
-        n_samples=samples,
-        random_state=seed,
-        n_jobs=threads,
-        refine_steps=refine_steps,
-        device=device,
-        open_vocabulary=open_vocabulary,
-        training=training and read(training, replace(layout, sheet=None)),
-        client=scheduler,
-    )
+    data = (read if scoring.open_vocabulary else model.read_input)(input, layout)
+    arguments: dict[str, Any] = scoring.arguments(read, layout) | {"n_samples": samples}
+    estimate = latentia.log_likelihood(model, data, refine_steps=refine_steps, **arguments)
     error = f" ± {estimate.standard_error:,.2f}" if estimate.standard_error > 0 else ""
     fields = [
         ("kind", _MEANING[estimate.kind]),

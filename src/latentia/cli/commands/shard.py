@@ -1,7 +1,5 @@
 """``latentia shard``."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -9,17 +7,16 @@ from typer import Option
 
 from latentia.cli import files, options, terminal
 from latentia.core.display import Summary
-from latentia.core.interface import Layout
 
 
-@options.reading("triple")
+@options.grouped("triple")
 def shard(
     input: options.Input,
     output: Annotated[Path, Option("--output", "-o", help="The folder to make.")],
     tokenizer: options.Tokenizer = None,
     language: options.Language = None,
     *,
-    layout: Layout,
+    layout: options.Reading,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,

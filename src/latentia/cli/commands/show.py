@@ -1,26 +1,16 @@
 """``latentia show``."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from typer import Option
 
 from latentia.cli import files, options, terminal
+from latentia.core import interface
 from latentia.core.display import Fields, Summary
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import (
-    Assessable,
-    Layout,
-    RowLookup,
-    View,
-    WordLookup,
-    WordQuery,
-    require,
-)
 
 
-@options.reading("triple")
+@options.grouped("triple")
 def show(
     file: options.ModelFile,
     input: options.OptionalInput = None,
@@ -45,7 +35,7 @@ def show(
         str | None, Option(help="svt, soft-impute: the best columns that this row has no entry in.")
     ] = None,
     *,
-    layout: Layout,
+    layout: options.Reading,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,
@@ -54,14 +44,15 @@ def show(
 
     With INPUT, topics also get their coherence in those documents.
     """
-    model, view = files.load(file), View(words, documents, relevance, by, period)
-    assessable = require(model, Assessable, file) if input or by or stability else None
+    model, view = files.load(file), interface.View(words, documents, relevance, by, period)
+    measured = input or by or stability
+    assessable = interface.require(model, interface.Assessable, file) if measured else None
     if senses and word is None:
         raise LatentiaError("--senses needs a word. Name one with --word.")
-    if (query := WordQuery(word, senses, analogy, similarity)) != WordQuery():
-        summary = require(model, WordLookup, file).look_up_words(query, words)
+    if (query := interface.WordQuery(word, senses, analogy, similarity)) != interface.WordQuery():
+        summary = interface.require(model, interface.WordLookup, file).look_up_words(query, words)
     elif row is not None:
-        summary = require(model, RowLookup, file).look_up_row(row, words)
+        summary = interface.require(model, interface.RowLookup, file).look_up_row(row, words)
     elif assessable is None:
         summary = with_settings(model.describe(view))
     elif input is None:
@@ -69,9 +60,8 @@ def show(
         raise LatentiaError(f"{option} needs documents. Give INPUT after the model file.")
     else:
         files.set_known(model, n_jobs=threads)
-        summary = with_settings(
-            assessable.assess(model.read_input(input, layout), view, stability, seed)
-        )
+        data = model.read_input(input, layout)
+        summary = with_settings(assessable.assess(data, view, stability, seed))
     terminal.present(summary, json)
 
 

@@ -20,27 +20,22 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model")
 
-_FLAGS = {
-    "n_components": "topics",
-    "n_draws": "draws",
-    "offsets": "no-offsets",
-    "accelerate": "plain",
-}
-
 
 def configured(
     context: typer.Context,
     family: Callable[..., Model],
     settings: dict[str, Any],
-    **where_known: Any,
+    seed: int,
+    threads: int | None,
 ) -> Model:
     """Return the model that the subcommand names, and warn of ``settings`` that it lacks."""
     kind = str(context.info_name)
     model = registry.model_class(kind)()
-    files.set_known(model, **where_known)
+    files.set_known(model, random_state=seed, n_jobs=threads)
     for name in files.set_known(model, **settings):
-        flag = _FLAGS.get(name, name.replace("_", "-"))
-        terminal.note(f"Warning: {kind} has no use for --{flag}, so it is ignored.")
+        option = next(each for each in context.command.params if each.name == name)
+        flag = (option.secondary_opts or option.opts)[0]
+        terminal.note(f"Warning: {kind} has no use for {flag}, so it is ignored.")
     return require(model, family)
 
 

@@ -1,46 +1,56 @@
 """``latentia fit``, for matrix completion."""
 
-from __future__ import annotations
-
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from latentia.cli import options
 from latentia.cli.fit import common
-from latentia.cli.options import of_model
-from latentia.core.interface import Layout
+from latentia.cli.options import of_model, of_reading
 
 
-@options.reading("column", "vocabulary", format="triples, wide or mtx.")
+@dataclass
+class _Settings:
+    """The model's settings, by their own names."""
+
+    penalty: Annotated[
+        float | None, of_model("soft-impute: λ.", show_default="chosen on held-out entries")
+    ] = None
+    offsets: Annotated[
+        bool | None, of_model("soft-impute: fit no offsets.", flag=" /--no-offsets")
+    ] = None
+    tau: Annotated[float | None, of_model("svt: τ.", show_default="from the data")] = None
+    step: Annotated[
+        float | None, of_model("svt: the first step.", show_default="from the data")
+    ] = None
+    accelerate: Annotated[
+        bool | None, of_model("svt: iterate without momentum.", flag=" /--plain")
+    ] = None
+    max_iter: Annotated[
+        int | None, of_model("The most iterations.", min=1, show_default="1000")
+    ] = None
+    tol: Annotated[float | None, of_model("The relative accuracy to stop at.", min=0)] = None
+
+
+@dataclass(frozen=True)
+class _Reading(options.Reading):
+    format: Annotated[str | None, of_reading("triples, wide or mtx.")] = None
+
+
+@options.grouped("column", "vocabulary")
 def fit(
     context: typer.Context,
     input: Annotated[
         Path, Argument(metavar="INPUT", help="Triples, a wide table with blanks, or Matrix Market.")
     ],
     output: options.Output,
-    penalty: Annotated[
-        float | None, of_model("soft-impute: λ.", show_default="chosen on held-out entries")
-    ] = None,
-    no_offsets: Annotated[
-        bool, Option("--no-offsets", help="soft-impute: fit no offsets.", rich_help_panel="Model")
-    ] = False,
-    tau: Annotated[float | None, of_model("svt: τ.", show_default="from the data")] = None,
-    step: Annotated[
-        float | None, of_model("svt: the first step.", show_default="from the data")
-    ] = None,
-    plain: Annotated[
-        bool, Option("--plain", help="svt: iterate without momentum.", rich_help_panel="Model")
-    ] = False,
-    max_iter: Annotated[
-        int | None, of_model("The most iterations.", min=1, show_default="1000")
-    ] = None,
-    tol: Annotated[float | None, of_model("The relative accuracy to stop at.", min=0)] = None,
     resume: options.Resume = False,
     *,
-    layout: Layout,
+    settings: _Settings,
+    layout: _Reading,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,
@@ -50,16 +60,7 @@ def fit(
     from latentia.matrices.completion import Completion
 
     checkpoint = common.checkpoint_for(output, input)
-    settings = {
-        "penalty": penalty,
-        "offsets": False if no_offsets else None,
-        "tau": tau,
-        "step": step,
-        "accelerate": False if plain else None,
-        "max_iter": max_iter,
-        "tol": tol,
-    }
-    model = common.configured(context, Completion, settings, random_state=seed, n_jobs=threads)
+    model = common.configured(context, Completion, vars(settings), seed, threads)
     sheet = tables.read(input, layout)
     with common.timed():
         model.fit(sheet, checkpoint=checkpoint, resume=resume)

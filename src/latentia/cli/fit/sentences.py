@@ -1,32 +1,56 @@
 """``latentia fit``, for the sentence models."""
 
-from __future__ import annotations
-
 import io
 import os
 from contextlib import nullcontext, redirect_stderr
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
 from latentia.cli import options, terminal
 from latentia.cli.fit import common
-from latentia.cli.options import of_words
-from latentia.core.interface import Layout, View
+from latentia.cli.options import of_model, of_words
+from latentia.core.interface import View
 from latentia.sentences.extra import require_torch
 
 
 def _training(help: str, default: str | bool = False, **more: Any) -> Any:
-    return Option(help=help, show_default=default, rich_help_panel="Training", **more)
+    return of_model(help, "Training", show_default=default, **more)
 
 
 def _latent(help: str, default: str, **more: Any) -> Any:
-    return Option(help=help, show_default=default, rich_help_panel="Latent (vae)", **more)
+    return of_model(help, "Latent (vae)", show_default=default, **more)
 
 
-@options.reading("triple", "vocabulary")
+@dataclass
+class _Settings:
+    """The model's settings, by their own names."""
+
+    hidden_size: Annotated[int | None, _training("Of states and vectors.", "256", min=1)] = None
+    max_epochs: Annotated[
+        int | None, _training("The most passes.", "12 or more", min=1, flag="--epochs")
+    ] = None
+    max_minutes: Annotated[float | None, _training("A time limit for this run.")] = None
+    patience: Annotated[
+        int | None, _training("Stop after so many validations with no gain.", "4", min=1)
+    ] = None
+    batch_size: Annotated[int | None, _training("Sentences in a step.", "64", min=1)] = None
+    learning_rate: Annotated[float | None, _training("The highest rate.", "0.005")] = None
+    dropout: Annotated[float | None, _training("On word vectors and states.", "0.3")] = None
+    latent_dim: Annotated[int | None, _latent("Dimensions of z.", "16", min=1)] = None
+    n_draws: Annotated[
+        int | None, _latent("L, the draws of z for a sentence.", "1", min=1, flag="--draws")
+    ] = None
+    average: Annotated[str | None, _latent("hidden or log-probs.", "hidden")] = None
+    kl: Annotated[str | None, _latent("per-draw, or single: not a bound.", "per-draw")] = None
+    free_bits: Annotated[float | None, _latent("Uncharged nats in each dimension.", "0.2")] = None
+    anneal: Annotated[float | None, _latent("Share of the fit that phases KL in.", "0.1")] = None
+    word_dropout: Annotated[float | None, _latent("Share of words to hide.", "0.05")] = None
+
+
+@options.grouped("triple", "vocabulary")
 def fit(
     context: typer.Context,
     input: options.Input,
@@ -34,30 +58,13 @@ def fit(
     valid: Annotated[
         Path | None, _training("Sentences for early stopping.", "a part of INPUT")
     ] = None,
-    hidden_size: Annotated[
-        int | None, _training("Of states and word vectors.", "256", min=1)
-    ] = None,
-    epochs: Annotated[int | None, _training("The most passes.", "12 or more", min=1)] = None,
-    max_minutes: Annotated[float | None, _training("A time limit for this run.")] = None,
-    patience: Annotated[
-        int | None, _training("Stop after so many validations with no gain.", "4", min=1)
-    ] = None,
-    batch_size: Annotated[int | None, _training("Sentences in a step.", "64", min=1)] = None,
-    learning_rate: Annotated[float | None, _training("The highest rate.", "0.005")] = None,
-    dropout: Annotated[float | None, _training("On word vectors and states.", "0.3")] = None,
     resume: options.Resume = False,
-    latent_dim: Annotated[int | None, _latent("Dimensions of z.", "16", min=1)] = None,
-    draws: Annotated[int | None, _latent("L, the draws of z for a sentence.", "1", min=1)] = None,
-    average: Annotated[str | None, _latent("hidden or log-probs.", "hidden")] = None,
-    kl: Annotated[str | None, _latent("per-draw, or single: not a bound.", "per-draw")] = None,
-    free_bits: Annotated[float | None, _latent("Uncharged nats in each dimension.", "0.2")] = None,
-    anneal: Annotated[float | None, _latent("Share of the fit that phases KL in.", "0.1")] = None,
-    word_dropout: Annotated[float | None, _latent("Share of words to hide.", "0.05")] = None,
     tokenizer: options.Tokenizer = None,
     min_count: Annotated[int, of_words("Words that occur fewer times become <unk>.", min=1)] = 1,
     max_words: options.MaxWords = None,
     *,
-    layout: Layout,
+    settings: _Settings,
+    layout: options.Reading,
     device: options.Device = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -70,25 +77,8 @@ def fit(
     from latentia.text.source import Source
 
     checkpoint = common.checkpoint_for(output, input, valid)
-    settings = {
-        "hidden_size": hidden_size,
-        "max_epochs": epochs,
-        "max_minutes": max_minutes,
-        "patience": patience,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "dropout": dropout,
-        "latent_dim": latent_dim,
-        "n_draws": draws,
-        "average": average,
-        "kl": kl,
-        "free_bits": free_bits,
-        "anneal": anneal,
-        "word_dropout": word_dropout,
-    }
-    model = common.configured(
-        context, SentenceModel, settings, random_state=seed, n_jobs=threads, device=device
-    )
+    model = common.configured(context, SentenceModel, vars(settings), seed, threads)
+    model.set_params(device=device)
 
     def read(path: Path, **limits: Any) -> Any:
         source = Source(path, layout)
@@ -100,13 +90,8 @@ def fit(
         corpus = read(input, min_count=min_count, max_words=max_words)
         held_out = valid and read(valid)
         with common.timed():
-            model.fit(
-                corpus,
-                valid=held_out,
-                checkpoint=checkpoint,
-                resume=resume,
-                distributed=under_torchrun,
-            )
+            how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume}
+            model.fit(corpus, valid=held_out, distributed=under_torchrun, **how)
     cut_short = model.describe(View()).record["training"]["stopped_by"] == "max_minutes"
     if leads:
         common.deliver(model, output, json, None if cut_short else checkpoint)

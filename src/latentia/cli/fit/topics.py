@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +15,6 @@ from latentia.cli import files, options, terminal
 from latentia.cli.fit import common
 from latentia.cli.options import of_model, of_words
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Layout
 from latentia.core.storage.atomic import draft_of
 
 if TYPE_CHECKING:
@@ -76,51 +77,65 @@ def _note_words(corpus: AbstractCorpus) -> None:
         )
 
 
-@options.reading("triple")
+@dataclass
+class _Settings:
+    """The model's settings, by their own names."""
+
+    n_components: Annotated[
+        str | None,
+        of_model(
+            "How many; 10,20,50 or auto chooses on held-out documents.",
+            flag="--topics",
+            show_default="20",
+        ),
+    ] = None
+    seed_words: Annotated[
+        Path | None, of_model("lda: a file with a line 'name: words' for each topic to steer.")
+    ] = None
+    max_iter: Annotated[int | None, of_model("The most passes over the corpus.", min=1)] = None
+    tol: Annotated[
+        float | None, of_model("Stop when a pass gains less than this per token; 0 never.", min=0)
+    ] = None
+    doc_topic_prior: Annotated[float | None, of_model("lda: fix α instead of learning it.")] = None
+    topic_word_prior: Annotated[float | None, of_model("lda: fix β instead of learning it.")] = None
+    smoothing: Annotated[
+        float | None, of_model("All but lda: added to each word's count in each topic.", min=0)
+    ] = None
+    doc_smoothing: Annotated[
+        float | None, of_model("plsa: added to each topic's count in each document.", min=0)
+    ] = None
+
+
+@dataclass
+class _Words:
+    """The options of :class:`latentia.Corpus`."""
+
+    tokenizer: options.Tokenizer = None
+    language: options.Language = None
+    stop_words: Annotated[Path | None, of_words("A file of more words to drop.")] = None
+    keep_numbers: Annotated[
+        bool, Option("--keep-numbers", help="Count numbers as words.", rich_help_panel="Words")
+    ] = False
+    min_count: Annotated[int, of_words("Drop words that occur fewer times.", min=1)] = 1
+    max_share: Annotated[
+        float, of_words("Drop words found in more than this share of documents.", min=0, max=1)
+    ] = 1.0
+    max_words: options.MaxWords = None
+    phrases: Annotated[
+        bool, Option("--phrases", help="Join frequent phrases.", rich_help_panel="Words")
+    ] = False
+
+
+@options.grouped("triple")
 def fit(
     context: typer.Context,
     input: options.Input,
     output: options.Output,
-    topics: Annotated[
-        str | None,
-        of_model(
-            "How many; or 10,20,50 or auto, to choose on held-out documents.", show_default="20"
-        ),
-    ] = None,
-    seed_words: Annotated[
-        Path | None, of_model("lda: a file with a line 'name: words' for each topic to steer.")
-    ] = None,
-    max_iter: Annotated[int | None, of_model("The most passes over the corpus.", min=1)] = None,
-    tol: Annotated[
-        float | None, of_model("Stop when a pass gains less than this per token; 0 never.", min=0)
-    ] = None,
-    doc_topic_prior: Annotated[float | None, of_model("lda: fix α instead of learning it.")] = None,
-    topic_word_prior: Annotated[
-        float | None, of_model("lda: fix β instead of learning it.")
-    ] = None,
-    smoothing: Annotated[
-        float | None, of_model("All but lda: added to each word's count in each topic.", min=0)
-    ] = None,
-    doc_smoothing: Annotated[
-        float | None, of_model("plsa: added to each topic's count in each document.", min=0)
-    ] = None,
     resume: options.Resume = False,
-    tokenizer: options.Tokenizer = None,
-    language: options.Language = None,
-    stop_words: Annotated[Path | None, of_words("A file of more words to drop.")] = None,
-    keep_numbers: Annotated[
-        bool, Option("--keep-numbers", help="Count numbers as words.", rich_help_panel="Words")
-    ] = False,
-    min_count: Annotated[int, of_words("Drop words that occur fewer times.", min=1)] = 1,
-    max_share: Annotated[
-        float, of_words("Drop words found in more than this share of documents.", min=0, max=1)
-    ] = 1.0,
-    max_words: options.MaxWords = None,
-    phrases: Annotated[
-        bool, Option("--phrases", help="Join frequent phrases.", rich_help_panel="Words")
-    ] = False,
     *,
-    layout: Layout,
+    settings: _Settings,
+    words: _Words,
+    layout: options.Reading,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -132,40 +147,17 @@ def fit(
     from latentia.topics.lda.seeds import read_seed_words
     from latentia.topics.model import TopicModel
 
-    checkpoint = common.checkpoint_for(output, input, stop_words, layout.vocabulary, seed_words)
-    n_topics, choices = _counts(topics)
-    settings = {
-        "n_components": n_topics,
-        "seed_words": seed_words and read_seed_words(seed_words),
-        "max_iter": max_iter,
-        "tol": tol,
-        "doc_topic_prior": doc_topic_prior,
-        "topic_word_prior": topic_word_prior,
-        "smoothing": smoothing,
-        "doc_smoothing": doc_smoothing,
-    }
-    model = common.configured(context, TopicModel, settings, random_state=seed, n_jobs=threads)
-    words: dict[str, Any] = {
-        "tokenizer": tokenizer,
-        "language": language,
-        "stop_words": stop_words,
-        "keep_numbers": keep_numbers,
-        "min_count": min_count,
-        "max_share": max_share,
-        "max_words": max_words,
-        "phrases": phrases,
-    }
-    how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "client": scheduler}
+    seeds = settings.seed_words
+    checkpoint = common.checkpoint_for(output, input, words.stop_words, layout.vocabulary, seeds)
+    n_topics, choices = _counts(settings.n_components)
+    parsed = {"n_components": n_topics, "seed_words": seeds and read_seed_words(seeds)}
+    model = common.configured(context, TopicModel, vars(settings) | parsed, seed, threads)
     with ExitStack() as stack:
-        _note_words(
-            corpus := _corpus(Source(input, layout), output, threads, scheduler, stack, **words)
-        )
+        corpus = _corpus(Source(input, layout), output, threads, scheduler, stack, **vars(words))
+        _note_words(corpus)
+        run = partial(choose_topics, model, topics=choices) if choices else model.fit
         with common.timed():
-            model = (
-                choose_topics(model, corpus, choices, **how)
-                if choices
-                else model.fit(corpus, **how)
-            )
-    if not getattr(model, "converged_", True) and tol != 0:
+            model = run(corpus, checkpoint=checkpoint, resume=resume, client=scheduler)
+    if not getattr(model, "converged_", True) and settings.tol != 0:
         terminal.note(f"Warning: not converged after {model.n_iter_} iterations. Raise --max-iter.")
     common.deliver(model, output, json, checkpoint)

@@ -4,8 +4,6 @@ A shard is sent to one worker and stays there. Work is a pure function of a shar
 shards share, so when a worker is lost, its shards go to the others and the work is simply repeated.
 """
 
-from __future__ import annotations
-
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,7 +17,7 @@ from typing import Any
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
-from latentia.core.compute.executor import Accumulator, Item, Result
+from latentia.core.compute.threads import Accumulator, Item, Result
 from latentia.core.errors import LatentiaError, MissingExtraError
 
 try:
@@ -136,7 +134,7 @@ class Cluster:
                 if not self._threads.keys() <= self._client.nthreads().keys():
                     raise
 
-    def map(
+    def map_shared(
         self, function: Callable[[Any, Item], Result], shared: Any, items: Iterable[Item]
     ) -> Iterator[Result]:
         """Yield ``function(shared, item)`` for each item, in order."""

@@ -1,7 +1,5 @@
 """The decorators that compile kernels."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable
 from importlib import resources
@@ -15,12 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba drops a cached kernel only when the kernel's own file changes. These are the only other
 # files that shape a kernel's code, so their checksum goes into the name of its cache entry.
-_STAMP = zlib.crc32(
-    b"".join(
-        resources.files("latentia.core").joinpath(name).read_bytes()
-        for name in ("compute/jit.py", "compute/simd.py", "arrays.py")
-    )
-)
+_SOURCES = ("compute/jit.py", "compute/simd.py", "arrays.py")
+_CORE = resources.files("latentia.core")
+_STAMP = zlib.crc32(b"".join(_CORE.joinpath(name).read_bytes() for name in _SOURCES))
 # Enough of fastmath to vectorise a sum, without the promise that no value is NaN or infinite.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 

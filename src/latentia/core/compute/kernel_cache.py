@@ -8,8 +8,6 @@ Numba has no public interface for this. No other file uses its private ones, and
 capped at the last version that this file was tested with.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any
 

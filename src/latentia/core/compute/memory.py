@@ -1,7 +1,5 @@
 """Refuse work that cannot fit in memory, before it starts."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import suppress
 from pathlib import Path

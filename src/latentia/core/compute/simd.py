@@ -6,8 +6,6 @@ AVX-512, AVX2, SSE or NEON instructions as the host allows. They can be called f
 and check no bounds: tables come from :func:`latentia.core.arrays.padded_zeros`.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -187,6 +185,5 @@ def uniform(_typing: Any, _key: Any, _counter: Any) -> Operation:
 @intrinsic
 def trailing_zeros(_typing: Any, _bits: Any) -> Operation:
     """Count the zeros below an integer's lowest set bit."""
-    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(
-        args[0], ir.IntType(1)(0)
-    )
+    defined_at_zero = ir.IntType(1)(0)
+    return types.int64(types.int64), lambda _c, b, _s, args: b.cttz(args[0], defined_at_zero)

@@ -1,13 +1,12 @@
 """Run work on threads, in pieces fixed by the data, so that the thread count changes no result."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -34,6 +33,16 @@ def shards(costs: Floats | Integers, budget: float) -> list[slice]:
     spent = np.cumsum(costs, dtype=np.float64) - costs
     starts = np.flatnonzero(np.diff(spent // budget, prepend=-1)).tolist()
     return [slice(start, stop) for start, stop in pairwise([*starts, len(costs)])]
+
+
+class Accumulator(Protocol):
+    """Something to add up over shards. Its sums must be exact, so that their order is free."""
+
+    def zeros(self) -> Floats:
+        """Return an empty sum."""
+
+    def add(self, shard: Any, total: Floats) -> None:
+        """Add a shard's part to a sum, which other threads may be adding to."""
 
 
 class ThreadPool:
@@ -91,6 +100,18 @@ class ThreadPool:
                 queue.clear()
         for helper in helpers:
             helper.result()
+
+    def map_shared(
+        self, function: Callable[[Any, Item], Result], shared: Any, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Yield ``function(shared, item)`` for each item, in order."""
+        return self.map(partial(function, shared), items)
+
+    def total(self, accumulator: Accumulator, loaders: Sequence[Callable[[], Any]]) -> Floats:
+        """Add up over shards. Each is loaded when it is needed, and then let go."""
+        total = accumulator.zeros()
+        self.each(lambda load: accumulator.add(load(), total), loaders)
+        return total
 
 
 def map_rows(

@@ -1,7 +1,5 @@
 """Keep a long fit on disk, so that it can go on after Ctrl-C or a kill."""
 
-from __future__ import annotations
-
 import math
 import os
 import signal
@@ -10,7 +8,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol, get_type_hints
 
 import msgspec
 
@@ -32,14 +30,16 @@ Exporter = Callable[[], tuple[dict[str, Any], Arrays]]
 class Resumable(Protocol):
     """Work that can be put away between two of its steps."""
 
-    #: The type of its state.
-    schema: ClassVar[type[Schema]]
-
     def state(self) -> Schema:
         """Return all that steps change."""
 
     def restore(self, state: Any) -> None:
-        """Undo :meth:`state`. Check any size that a kernel trusts."""
+        """Undo :meth:`state`, given the schema that it is annotated with. Check the sizes."""
+
+
+def restore_from(job: Resumable, record: Any) -> None:
+    """Hold a record to a job's schema, and hand it over."""
+    job.restore(msgspec.convert(record, get_type_hints(job.restore)["state"]))
 
 
 @contextmanager
@@ -79,7 +79,8 @@ class Checkpoint:
         self._identity, self.seed = identity, seed
         self._stored: model_file.Stored | None = None
         self._export: Exporter | None = None
-        self._writes = True
+        #: False where another process does the writing.
+        self.writes = True
         self._saved_at, self._saving_took, self._set_aside = time.monotonic(), 0.0, set_aside
         if self._path is None:
             if resume:
@@ -143,7 +144,7 @@ class Checkpoint:
 
         def take(state: dict[str, Any], arrays: Arrays) -> None:
             progress.remark(f"Resuming from {self._path}.")
-            job.restore(msgspec.convert(snapshot.rebuild(state["job"], arrays), job.schema))
+            restore_from(job, snapshot.rebuild(state["job"], arrays))
 
         def export() -> tuple[dict[str, Any], Arrays]:
             arrays: Arrays = {}
@@ -187,14 +188,10 @@ class Checkpoint:
             raise
         self.save(ended=True)
 
-    def make_read_only(self) -> None:
-        """Leave the writing to another process."""
-        self._writes = False
-
     def save(self, ended: bool = False) -> None:
         """Replace the file with the present state. A full disk does not end the fit."""
         started = time.monotonic()
-        if self._path is not None and self._export is not None and self._writes:
+        if self._path is not None and self._export is not None and self.writes:
             state, arrays = self._export()
             state |= {"seed": self.seed, "ended": ended}
             try:

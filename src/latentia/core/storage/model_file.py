@@ -1,7 +1,5 @@
 """Model files: safetensors arrays and one JSON record, with a format version and a digest."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable
@@ -51,12 +49,8 @@ def _digest(record: dict[str, Any], arrays: Arrays) -> str:
 def _contents(stored: Stored) -> tuple[Arrays, dict[str, str]]:
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
-    record = {
-        "format_version": FORMAT_VERSION,
-        "kind": stored.kind,
-        "settings": stored.settings,
-        "state": stored.state,
-    }
+    record = {"format_version": FORMAT_VERSION, "kind": stored.kind}
+    record |= {"settings": stored.settings, "state": stored.state}
     return arrays, {_KEY: _canonical(record | {"digest": _digest(record, arrays)})}
 
 

@@ -1,12 +1,12 @@
 """Types and ranges for the layouts of what a model file records.
 
 A digest shows that a file is whole, not that Latentia wrote it. So each family holds a record to
-its layout, with ``msgspec.convert``, before any of it is used. Keys that a layout does not name are
-kept, and ignored.
+its layout before any of it is used. Keys that a layout does not name are kept, and ignored.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -14,3 +14,11 @@ Size = Annotated[int, Meta(ge=1, le=2**62)]
 Amount = Annotated[float, Meta(ge=0)]
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1.001)]  # sums of float32 may pass 1
+
+
+def check_record(name: str, record: Any, layout: Any) -> Any:
+    """Hold a part of a file's state to its layout. An error names the place."""
+    try:
+        return msgspec.convert(record, layout)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"in {name}: {error}".replace("`$", f"`{name}")) from None

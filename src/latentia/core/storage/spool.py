@@ -1,7 +1,5 @@
 """Keep arrays in memory up to a quota, and on disk beyond it."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 import threading

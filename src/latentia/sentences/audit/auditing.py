@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
@@ -70,7 +69,6 @@ class Subject:
 class Auditable(Protocol):
     """A Latentia model that has a :class:`LatentDecoder` inside."""
 
-    @abstractmethod
     def audit_subject(self, sentences: Any, max_sentences: int | None) -> Subject:
         """Return the network, and some sentences as its numbers."""
 
@@ -150,10 +148,8 @@ def audit(
         size = check_int("vocabulary_size", own.vocabulary_size)
         subject = Subject(own, Sentences.of_numbers(islice(sentences, cap), size))
         max_tokens = max(1, min(_MAX_LOGITS // size, estimators.TOKENS_PER_CALL["cpu"]))
-    data, default_draws = (
-        subject.sentences,
-        subject.n_latents if subject.n_latents > 1 else _DEFAULT_DRAWS,
-    )
+    data = subject.sentences
+    default_draws = subject.n_latents if subject.n_latents > 1 else _DEFAULT_DRAWS
     network, place = external.on_device(subject.network, device or subject.device)
     plan = estimators.SamplingPlan(
         estimators.ORDINARY + estimators.AVERAGED,
@@ -176,9 +172,5 @@ def audit(
         estimates = {name: replace(each, kind="not_a_bound") for name, each in estimates.items()}
     claimed = "averaged_single_kl"
     excess = proven_excess(data, measured.values[claimed], measured.variances[claimed])
-    return Audit(
-        estimates,
-        [fault.sentence for fault in found],
-        estimates[claimed].total - estimates["elbo"].total,
-        verdict(estimates, plan.n_draws, excess),
-    )
+    gap, words = estimates[claimed].total - estimates["elbo"].total, [f.sentence for f in found]
+    return Audit(estimates, words, gap, verdict(estimates, plan.n_draws, excess))

@@ -1,7 +1,5 @@
 """Use someone else's PyTorch model, and give it back as it was."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager

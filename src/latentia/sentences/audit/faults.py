@@ -4,8 +4,6 @@ A probe changes one thing and compares the outputs, on a few of the caller's sen
 that a fault is there, never that none is.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple

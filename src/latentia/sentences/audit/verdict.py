@@ -1,7 +1,5 @@
 """Say in plain words what an audit's figures are worth, and no more than they show."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import pairwise
 

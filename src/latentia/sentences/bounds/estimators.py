@@ -12,8 +12,6 @@ The ELBO is from Kingma and Welling (2014), the importance bound from Burda, Gro
 Salakhutdinov (2016), and the single-KL figure, which is no bound, from Kruengkrai (2019).
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -118,15 +116,10 @@ class Measurement:
         }
         if name in self.effective_sizes:
             details["effective_sample_size"] = float(self.effective_sizes[name].mean())
-        return Estimate(
-            self.values[name],
-            "not_a_bound" if name == "averaged_single_kl" and plan.n_draws > 1 else "lower_bound",
-            name,
-            self._sentences.event,
-            self._sentences.n_unknown,
-            float(np.sqrt(self.variances[name].sum())),
-            details,
-        )
+        valid, sentences = name != "averaged_single_kl" or plan.n_draws == 1, self._sentences
+        error = float(np.sqrt(self.variances[name].sum()))
+        rest = name, sentences.event, sentences.n_unknown, error, details
+        return Estimate(self.values[name], "lower_bound" if valid else "not_a_bound", *rest)
 
 
 @torch.no_grad()

@@ -4,8 +4,6 @@ Active units are from Burda, Grosse and Salakhutdinov (2016), and the leave-one-
 information from Poole et al. (2019), "On variational bounds of mutual information".
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import logsumexp
 

@@ -4,8 +4,6 @@ Each one takes samples × sentences arrays, and gives every sentence's estimate 
 One sample shows no variance, so that is then NaN.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import logsumexp
 

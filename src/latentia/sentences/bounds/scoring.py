@@ -1,7 +1,5 @@
 """Score sentences with Latentia's own network, and measure how it uses its latent."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

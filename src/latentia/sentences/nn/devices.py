@@ -1,7 +1,5 @@
 """Run PyTorch on a device, and leave its global settings as they were."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any

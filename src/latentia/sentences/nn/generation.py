@@ -1,7 +1,5 @@
 """Write sentences from latents."""
 
-from __future__ import annotations
-
 import torch
 
 from latentia.core.arrays import Floats

@@ -7,8 +7,6 @@ affine function of the state, so a log probability is concave in the state.
 It is the adaptive softmax of Grave et al. (2017), without its projections.
 """
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional

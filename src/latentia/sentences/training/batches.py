@@ -1,7 +1,5 @@
 """The training batches: sentences of nearly one length, in an order fixed by the seed."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -6,8 +6,6 @@ KL annealing, by w, and word dropout are from Bowman et al. (2016), and free bit
 (2016), "Improved variational inference with inverse autoregressive flow".
 """
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -54,9 +52,8 @@ def loss(
         z = (mean + log_std.exp() * noise).flatten(0, 1)
         n_charged = 1 if latent.single_kl else latent.n_latents
         charged = kl_by_dimension(mean, log_std).mean(0) * (n_charged * share)
-        charged = charged + (
-            group.all_reduce(charged) - charged.detach()
-        )  # free bits are the batch's
+        # Free bits are the whole batch's.
+        charged = charged + (group.all_reduce(charged) - charged.detach())
         penalty = kl_weight * charged.clamp(min=latent.free_bits).sum() * n_batch
         penalty = penalty - (1 - share) * penalty.detach()
     # The draws share their dropout masks, so that they differ by z alone.

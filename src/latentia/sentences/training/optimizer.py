@@ -1,7 +1,5 @@
 """A network with its optimiser: one gradient step, and the state that a checkpoint needs."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

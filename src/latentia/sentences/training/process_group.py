@@ -1,7 +1,5 @@
 """The processes that share one fit under ``torchrun``. Each takes a part of every batch."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,9 +24,8 @@ class ProcessGroup:
 
     def rows(self, n_rows: int) -> slice:
         """Return this process's part of a batch. It is empty if there are too few rows."""
-        return slice(
-            n_rows * self.rank // self.world_size, n_rows * (self.rank + 1) // self.world_size
-        )
+        rank, size = self.rank, self.world_size
+        return slice(n_rows * rank // size, n_rows * (rank + 1) // size)
 
     def all_reduce(self, values: Tensor) -> Tensor:
         """Return the sum over the processes, without a gradient."""

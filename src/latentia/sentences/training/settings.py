@@ -1,13 +1,11 @@
 """The checked settings of a network's training."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
+
+from latentia.core.storage.snapshot import Schema
 
 
-@dataclass(frozen=True)
-class LatentConfig:
+class LatentConfig(Schema):
     """How the latent is trained. The defaults are those of a model without one."""
 
     dim: int = 0
@@ -24,8 +22,7 @@ class LatentConfig:
         return self.n_draws if self.average_states else 1
 
 
-@dataclass(frozen=True)
-class Hyperparameters:
+class Hyperparameters(Schema):
     """What a fit does. A checkpoint can be resumed only with the same ones."""
 
     hidden_size: int
@@ -33,23 +30,6 @@ class Hyperparameters:
     learning_rate: float
     batch_size: int
     latent: LatentConfig
-
-    def to_record(self) -> dict[str, Any]:
-        """Return them under the keys that a checkpoint has."""
-        latent = self.latent
-        return {
-            "dim": latent.dim,
-            "n_draws": latent.n_draws,
-            "average_states": latent.average_states,
-            "single_kl": latent.single_kl,
-            "free_bits": latent.free_bits,
-            "anneal": latent.anneal,
-            "word_dropout": latent.word_dropout,
-            "hidden_size": self.hidden_size,
-            "dropout": self.dropout,
-            "learning_rate": self.learning_rate,
-            "batch_size": self.batch_size,
-        }
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The training loop: schedules, early stopping on a valid bound, a time limit and checkpoints."""
 
-from __future__ import annotations
-
 import math
 import time
 from typing import Any

@@ -1,10 +1,7 @@
 """A corpus that was tokenised to disk, and stays there."""
 
-from __future__ import annotations
-
 import json
 import math
-import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
@@ -27,8 +24,7 @@ from latentia.text.corpus import AbstractCorpus, Corpus, Describe, excerpt
 from latentia.text.counts import canonical
 from latentia.text.shards.shard import Shard, Stream
 from latentia.text.source import INDEX
-from latentia.text.statistics import BIN_STARTS, FrequencyLimits, TermStatistics
-from latentia.text.stop_words import stop_list
+from latentia.text.statistics import BIN_STARTS, TermStatistics, word_filters
 from latentia.text.tokenizer import tokenizer_named
 from latentia.text.tokens import BREAK
 
@@ -61,35 +57,21 @@ class ShardedCorpus(AbstractCorpus):
     scoring and GloVe stream over it; anything else reads it into memory.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        *,
-        tokenizer: str | None = None,
-        language: str | None = None,
-        stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
-        keep_numbers: bool = False,
-        min_count: int = 1,
-        max_share: float = 1.0,
-        max_words: int | None = None,
-        phrases: bool = False,
-    ) -> None:
+    def __init__(self, folder: Path, **words: Any) -> None:
         self._folder, self._checked = folder, set[int]()
         stored = model_file.read(folder / INDEX)
         try:
             self._open(stored)
         except (ValueError, TypeError, LookupError) as error:
             raise self._damaged(folder / INDEX, error) from error
-        if phrases:
+        if words.get("phrases"):
             raise LatentiaError(
                 f"{folder}: phrases are not found in shards. Leave that option out."
             )
-        if self.in_order:
-            self.check_tokenizer(tokenizer or self.tokenizer)
-        natural = self.tokenizer if self.in_order else "whitespace"
-        self.stop_list = stop_list(natural, language or self._language, stop_words, keep_numbers)
-        make_limits = FrequencyLimits if self.in_order else FrequencyLimits.for_counts
-        self.limits = make_limits(min_count, max_share, max_words)
+        self.check_tokenizer(words.get("tokenizer") or self.tokenizer)
+        words["language"] = words.get("language") or self._language
+        split_by = self.tokenizer if self.in_order else None
+        self.stop_list, self.limits = word_filters(split_by, **words)
 
     def _open(self, stored: model_file.Stored) -> None:
         state, arrays = msgspec.convert(stored.state, _Index), stored.arrays
@@ -102,9 +84,8 @@ class ShardedCorpus(AbstractCorpus):
         self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self.shards]))
         #: Shards number the words as they first came. This is each one's place in ``terms``.
         self._ranks: Integers = arrays["ranks"].astype(np.int32)
-        self._statistics = TermStatistics(
-            self.terms, arrays["totals"], arrays["spread"], arrays["lengths"]
-        )
+        counts = arrays["totals"], arrays["spread"], arrays["lengths"]
+        self._statistics = TermStatistics(self.terms, *counts)
         tokenizer_named(self.tokenizer)
         if not (
             stored.kind == KIND
@@ -205,10 +186,8 @@ class ShardedCorpus(AbstractCorpus):
 
     def in_memory(self, max_tokens: float = math.inf) -> Corpus:
         """Read all the documents, or so many from all over the corpus as have this many tokens."""
-        n_tokens, stream = (
-            float(self._statistics.totals.sum()),
-            self.stream(np.arange(len(self.terms))),
-        )
+        n_tokens = float(self._statistics.totals.sum())
+        stream = self.stream(np.arange(len(self.terms)))
         share, name = min(1, max_tokens / max(1, n_tokens)), f"{self._folder}: reading it whole"
         memory.require(_BYTES_PER_TOKEN * share * n_tokens, name, "Give a part of the corpus.")
         words, labels, parts = np.array(self.terms, object), [], list[Any]()

@@ -1,7 +1,5 @@
 """Tokenise a corpus of any size to shards on disk."""
 
-from __future__ import annotations
-
 import json
 import os
 import zlib
@@ -16,8 +14,7 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Integers
-from latentia.core.compute.backends import executor_for
-from latentia.core.compute.executor import Executor
+from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.storage import model_file
@@ -25,7 +22,7 @@ from latentia.core.storage.atomic import new_folder, replacing
 from latentia.io.frames import columns_of, from_arrow, is_table, plain
 from latentia.io.tables import batched
 from latentia.text import streams
-from latentia.text.corpus import Corpus, as_text
+from latentia.text.corpus import AbstractCorpus, Corpus, as_text
 from latentia.text.documents import Documents, from_tables
 from latentia.text.shards.corpus import KIND, ShardedCorpus, shard_file
 from latentia.text.shards.shard import Shard
@@ -50,14 +47,10 @@ class _Piece:
 
 def _tokenise(tokenizer: str, texts: Sequence[str | Sequence[str]]) -> _Piece:
     strings = [text for text in texts if isinstance(text, str)]
-    tokens = (
-        streams.split(strings, tokenizer)
-        if len(strings) == len(texts)
-        else Tokens.of(texts, tokenizer)
-    )
-    return _Piece(
-        tokens.ids, np.diff(tokens.starts), TermStatistics.of(tokens.counts(), tokens.words)
-    )
+    all_text = len(strings) == len(texts)
+    tokens = streams.split(strings, tokenizer) if all_text else Tokens.of(texts, tokenizer)
+    statistics = TermStatistics.of(tokens.counts(), tokens.words)
+    return _Piece(tokens.ids, np.diff(tokens.starts), statistics)
 
 
 class _Writer:
@@ -140,7 +133,7 @@ def _write_text(
             yield documents.texts
 
     with progress.task("Splitting into tokens") as advance:
-        for piece in executor.map(_tokenise, tokenizer, texts()):
+        for piece in executor.map_shared(_tokenise, tokenizer, texts()):
             writer.add(piece, waiting.popleft())
             advance(len(piece.lengths))
     return {"tokenizer": tokenizer, "named": True, "in_order": True, "column": first.text_column}
@@ -182,7 +175,7 @@ def write_shards(
         else:
             is_file = isinstance(data, Source)
             batches = data.batches(SHARD_CHARACTERS) if is_file else _batches_of(data, column)
-            tokenizer = tokenizer or getattr(data, "tokenizer", None)
+            tokenizer = tokenizer or (data.tokenizer if isinstance(data, AbstractCorpus) else None)
             state = _write_text(batches, tokenizer, language, writer, executor)
         writer.close(state | {"language": language})
 

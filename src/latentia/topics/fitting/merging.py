@@ -13,8 +13,6 @@ This is the merge move of Ueda, Nakano, Ghahramani and Hinton (2000), "SMEM algo
 models", with the likelihood itself as its criterion.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

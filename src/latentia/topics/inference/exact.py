@@ -6,8 +6,6 @@ Markov chain, and the forward algorithm sums over it. The last topic's count is 
 others, so one table of states, ordered by their sum, serves every step of every document.
 """
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 
@@ -37,9 +35,8 @@ def solve(tokens: Integers, word_topic: Floats, alpha: Floats) -> tuple[float, F
     # words could favour them. The golden ratio spreads each word evenly through the document.
     spread = np.argsort(np.arange(n_tokens) * (math.sqrt(5) - 1) / 2 % 1)
     expected = np.zeros(n_topics)
-    return _forward(
-        tokens[spread], word_topic, alpha, *states(n_tokens, n_topics), expected
-    ), expected
+    table = states(n_tokens, n_topics)
+    return _forward(tokens[spread], word_topic, alpha, *table, expected), expected
 
 
 def _states(length: int, n_topics: int) -> tuple[Integers, Integers, Integers]:

@@ -4,8 +4,6 @@ It is the EM step θ_k ← θ_k Σ_w n_w φ_kw / (n p(w|θ)) of Hofmann (1999), 
 semantic indexing", sped up by the SQUAREM of Varadhan and Roland (2008).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, normalised
@@ -46,7 +44,7 @@ def fold_in(
         second = np.maximum(first * factors, _FLOOR)
         leap = _leap(start, first, second)
         weights[active] = np.where((objective(leap) > objective(second))[:, None], leap, second)
-        # The objective is concave, so it lies within (largest factor - 1) a token of its maximum.
+        # The objective is concave, so it is within (largest factor - 1) per token of its maximum.
         active = active[factors.max(axis=1) - 1 > _GAP_PER_TOKEN]
     return normalised(weights)
 

@@ -1,7 +1,5 @@
 """The ways to score whole documents under LDA, and the kind of figure that each gives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -11,7 +9,7 @@ from latentia.core.compute.threads import map_rows, shards
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_int, draw_seed
-from latentia.text.bags import row_shards, tokens_of
+from latentia.text.counts import row_shards, tokens_of
 from latentia.topics.inference import exact, folding, particles, variational
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
@@ -45,11 +43,9 @@ def _exact(counts: Counts, topic_word: Floats, alpha: Floats, options: ScoringOp
 def _particle(counts: Counts, topic_word: Floats, alpha: Floats, options: ScoringOptions) -> Scores:
     asked = particles.DEFAULT_PARTICLES if options.n_samples is None else options.n_samples
     n_particles = check_int("n_samples", asked, minimum=2, maximum=_MAX_PARTICLES)
-    posterior, key, lengths = (
-        Posterior(topic_word, alpha),
-        draw_seed(options.rng),
-        counts.sum(axis=1),
-    )
+    posterior = Posterior(topic_word, alpha)
+    key = draw_seed(options.rng)
+    lengths = counts.sum(axis=1)
 
     def score(rows: slice) -> Floats:
         results = np.zeros((rows.stop - rows.start, 3))

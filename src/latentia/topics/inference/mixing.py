@@ -3,13 +3,11 @@
 pLSA's training, folding-in and the variational bound are all built on these two kernels.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
 
@@ -25,9 +23,7 @@ def gradient(
     the expected count of topic k in document d.
     """
     rows = np.arange(len(weights)) if rows is None else rows
-    result = np.zeros_like(weights)
-    _gradient(counts.indptr, counts.indices, counts.data, rows, weights, factors, result)
-    return result
+    return _gradient(csr(counts), rows, weights, factors)
 
 
 def log_probability(
@@ -35,22 +31,13 @@ def log_probability(
 ) -> Floats:
     """Return Σ_w n_dw log p(w|d), for some rows of ``counts`` or for all."""
     rows = np.arange(len(weights)) if rows is None else rows
-    result = np.zeros(len(weights))
-    _log_probability(counts.indptr, counts.indices, counts.data, rows, weights, factors, result)
-    return result
+    return _log_probability(csr(counts), rows, weights, factors)
 
 
 @kernel
-def _gradient(
-    indptr: Integers,
-    indices: Integers,
-    data: Floats,
-    rows: Integers,
-    weights: Floats,
-    factors: Floats,
-    result: Floats,
-) -> None:
-    number, width = weights.dtype.type, weights.shape[1]
+def _gradient(matrix: Csr, rows: Integers, weights: Floats, factors: Floats) -> Floats:
+    indptr, indices, data = matrix
+    number, width, result = weights.dtype.type, weights.shape[1], np.zeros_like(weights)
     for place in range(len(rows)):
         for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
             word = np.uint32(indices[entry])
@@ -63,18 +50,12 @@ def _gradient(
             ratio = number(data[entry]) / probability
             for k in range(weights.shape[1]):
                 result[place, k] += ratio * factors[word, k]
+    return result
 
 
 @kernel
-def _log_probability(
-    indptr: Integers,
-    indices: Integers,
-    data: Floats,
-    rows: Integers,
-    weights: Floats,
-    factors: Floats,
-    result: Floats,
-) -> None:
+def _log_probability(matrix: Csr, rows: Integers, weights: Floats, factors: Floats) -> Floats:
+    (indptr, indices, data), result = matrix, np.zeros(len(weights))
     for place in range(len(rows)):
         for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
             word = np.uint32(indices[entry])
@@ -82,3 +63,4 @@ def _log_probability(
             for k in range(weights.shape[1]):
                 probability += weights[place, k] * factors[word, k]
             result[place] += data[entry] * math.log(probability)
+    return result

@@ -14,8 +14,6 @@ Without m this is the left-to-right estimator of Wallach, Murray, Salakhutdinov 
 with the weights that make it unbiased. m twists it, as in Guarniero, Johansen and Lee (2017).
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,14 +4,12 @@ Gibbs sampling gives a token topic k in proportion to φ_kw (α_k + n_k), and E[
 (α_k + E[n_k]) / (Σα + n) (Wallach, Murray, Salakhutdinov and Mimno 2009).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from latentia.core.arrays import WIDTH, Counts, Floats, Integers, normalised, padded
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, store, uniform
-from latentia.text.bags import tokens_of
+from latentia.text.counts import tokens_of
 from latentia.topics.inference import exact
 
 _MIN_SWEEPS = 60

@@ -4,8 +4,6 @@ Document completion infers θ from half of each document, and gives the other ha
 (Wallach, Murray, Salakhutdinov and Mimno 2009, "Evaluation methods for topic models").
 """
 
-from __future__ import annotations
-
 import copy
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -18,12 +16,12 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats
-from latentia.core.compute.backends import executor_for
+from latentia.core.compute.executor import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event, Kind
 from latentia.core.interface import ScoringOptions
-from latentia.text.bags import Digest, integer_counts, row_shards, split_halves, without_impossible
+from latentia.text.counts import Digest, integer_counts, row_shards, split_halves, with_data
 from latentia.text.lexicon import BagOfWords
 from latentia.topics.inference.mixing import log_probability
 
@@ -133,10 +131,8 @@ def estimate(
 ) -> Estimate:
     """Score some documents. How they are cut changes no document's figure."""
     splitter = _Splitter(method == "document_completion", options.rng, options.client is not None)
-    parts, inner = (
-        splitter.parts(bags),
-        replace(options, rng=copy.deepcopy(options.rng), client=None),
-    )
+    parts = splitter.parts(bags)
+    inner = replace(options, rng=copy.deepcopy(options.rng), client=None)
     first, second = next(parts), next(parts, None)
     if second is None and options.client is None:
         results = [score_part((scorer, method, inner), first)] if first.scored.nnz else []
@@ -148,7 +144,7 @@ def estimate(
             executor_for(options.client, workers) as executor,
             progress.task("Scoring") as advance,
         ):
-            for scores in executor.map(score_part, job, parts):
+            for scores in executor.map_shared(score_part, job, parts):
                 results.append(scores)
                 advance(len(scores.per_document))
     options.rng.random()  # the parts drew from copies, and a caller's generator has to move on
@@ -159,16 +155,18 @@ def estimate(
             f"model's vocabulary and {totals['n_stop_words']:,} are stop words. "
             "Check the text column."
         )
-    scores, given = (
-        _joined(results, splitter.sizes),
-        digests[1] if first.given is not None else None,
-    )
-    return Estimate(
-        scores.per_document,
-        scores.kind,
-        method,
-        Event(digests[0], totals["n_documents"], int(sum(splitter.sizes)), True, given),
-        totals["n_unknown"],
-        scores.standard_error,
-        scores.details | {"n_stop_words": totals["n_stop_words"]},
-    )
+    scores = _joined(results, splitter.sizes)
+    given = digests[1] if first.given is not None else None
+    event = Event(digests[0], totals["n_documents"], int(sum(splitter.sizes)), True, given)
+    details = scores.details | {"n_stop_words": totals["n_stop_words"]}
+    rest = totals["n_unknown"], scores.standard_error, details
+    return Estimate(scores.per_document, scores.kind, method, event, *rest)
+
+
+def without_impossible(counts: Counts, topic_word: Floats) -> tuple[Counts, Floats]:
+    """Drop the words that no topic can produce. Also return -inf for their documents, else 0."""
+    possible = np.asarray(topic_word.any(axis=0))
+    if possible.all():
+        return counts, np.zeros(counts.shape[0])
+    penalty = np.where(counts @ ~possible > 0, -np.inf, 0.0)
+    return with_data(counts, counts.data * possible[counts.indices]), penalty

@@ -6,8 +6,6 @@ It is raised by alternating q(z = k) ∝ φ_kw exp ψ(γ_k) with γ_k = α_k + �
 Blei, Ng and Jordan (2003), "Latent Dirichlet allocation".
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import digamma, gammaln, xlogy
 

@@ -1,13 +1,11 @@
 """What an analyst asks of fitted topics: their words, their quality, and where they occur."""
 
-from __future__ import annotations
-
 import json
 from typing import Any, ClassVar
 
 import numpy as np
 
-from latentia.core import progress
+from latentia.core import progress, validation
 from latentia.core.arrays import Floats, normalised
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
@@ -15,16 +13,8 @@ from latentia.core.estimator import check_fitted, clone
 from latentia.core.interface import Assessable, Export, Exportable, View
 from latentia.core.page import Page
 from latentia.core.storage.atomic import replacing
-from latentia.core.validation import (
-    Seed,
-    check_choice,
-    check_int,
-    check_random_state,
-    draw_seed,
-)
 from latentia.io.writing import write_table
 from latentia.text.corpus import Corpus
-from latentia.text.groups import grouped
 from latentia.text.lexicon import as_input
 from latentia.text.model import TextTransformer
 from latentia.text.shards.corpus import SAMPLE_TOKENS
@@ -32,7 +22,7 @@ from latentia.text.statistics import FrequencyLimits
 from latentia.text.stop_words import StopList
 from latentia.topics.inspection import description, reporting
 from latentia.topics.inspection.coherence import npmi
-from latentia.topics.inspection.shares import labels_of, share_records, shares_by
+from latentia.topics.inspection.shares import grouped, labels_of, share_records, shares_by
 from latentia.topics.inspection.words import Topics
 
 _WHOLE_DOCUMENT = 2**62
@@ -90,10 +80,11 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
         It runs from −1, for words that never meet, to 1. A window of ``window`` tokens slides over
         the text, stop words included. With None, or with counts, a document is one window.
         """
-        columns, _ = self.fitted_topics().ranked(check_int("n_words", n_words, minimum=2))
+        n_words = validation.check_int("n_words", n_words, minimum=2)
+        columns, _ = self.fitted_topics().ranked(n_words)
         if columns.shape[1] < 2:
             return np.zeros(len(columns))
-        size = _WHOLE_DOCUMENT if window is None else check_int("window", window, minimum=2)
+        size = validation.check_int("window", _WHOLE_DOCUMENT if window is None else window, 2)
         data, (used, topics) = as_input(X), np.unique(columns, return_inverse=True)
         if isinstance(data, list | Corpus) and (found := self._lexicon.find(used, data)):
             ids, starts = found
@@ -125,11 +116,10 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
         """
         data = as_input(X)
         groups = grouped(labels_of(data, by), period)
-        return shares_by(
-            groups, np.asarray(self.transform(data)), self._bag(data).counts.sum(axis=1)
-        )
+        weights, lengths = np.asarray(self.transform(data)), self._bag(data).counts.sum(axis=1)
+        return shares_by(groups, weights, lengths)
 
-    def stability(self, X: Any, n_runs: int = 3, random_state: Seed = 0) -> Floats:
+    def stability(self, X: Any, n_runs: int = 3, random_state: validation.Seed = 0) -> Floats:
         """Fit again from other seeds, and return how much of each topic comes back, from 0 to 1.
 
         That is Σ_w min(p(w|k), p(w|k′)), with topics paired one to one, averaged over the runs.
@@ -138,11 +128,11 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
         from scipy.optimize import linear_sum_assignment
         from scipy.spatial.distance import cdist
 
-        bag, rng, overlaps = self._bag(X), check_random_state(random_state), []
+        bag, rng, overlaps = self._bag(X), validation.check_random_state(random_state), []
         corpus = Corpus.of_counts(bag.counts, list(bag.words), StopList(), FrequencyLimits())
-        for _ in range(check_int("n_runs", n_runs)):
-            seed = {"random_state": draw_seed(rng)} if hasattr(self, "random_state") else {}
-            again = clone(self, **seed).fit(corpus)
+        for _ in range(validation.check_int("n_runs", n_runs)):
+            seed = validation.draw_seed(rng)
+            again = clone(self, random_state=seed).fit(corpus)
             distances = cdist(self.topic_word_, again.topic_word_, "cityblock") / 2
             overlaps.append(1 - distances[linear_sum_assignment(distances)])
         return np.asarray(np.mean(overlaps, axis=0).clip(0, 1))
@@ -162,9 +152,8 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
     def describe(self, view: View) -> Summary:
         """Return the topics with their best documents."""
         record = description.record_of(self.fitted_topics(), self.lexicon, self._summary, view)
-        learned = {
-            n: np.asarray(getattr(self, n)).tolist() for n in self._learned if n in vars(self)
-        }
+        present = (name for name in self._learned if name in vars(self))
+        learned = {name: np.asarray(getattr(self, name)).tolist() for name in present}
         about = {"model": self.kind, "settings": self.settings(), "learned": learned}
         return description.summary_of(about | record)
 
@@ -204,7 +193,7 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
                 f"{request.file}: holds no word vectors. Use infer, or show --json."
             )
         default = "pyldavis" if output.suffix.lower() == ".json" else "csv"
-        format = check_choice("The format", format or default, ("csv", "pyldavis"))
+        format = validation.check_choice("The format", format or default, ("csv", "pyldavis"))
         needs = "pyldavis" if format == "pyldavis" else view.by and "--by"
         if needs and not request.input:
             raise LatentiaError(f"{needs} needs documents. Give INPUT after the model file.")
@@ -214,10 +203,9 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
             )
         corpus = request.input and self.read_input(request.input, request.layout)
         if format == "pyldavis":
+            arrays = json.dumps(self.to_pyldavis(corpus), default=np.ndarray.tolist)
             with replacing(output) as stream:
-                stream.write(
-                    json.dumps(self.to_pyldavis(corpus), default=np.ndarray.tolist).encode()
-                )
+                stream.write(arrays.encode())
         elif view.by:
             groups = share_records(self.topic_shares(corpus, view.by, view.period))
             names = [view.by, "n_documents", "n_tokens", *self.get_feature_names_out()]

@@ -7,8 +7,6 @@ the share of the windows that hold a word or a pair, NPMI = log(p_ab / (p_a p_b)
 NPMI is from Bouma (2009), and its use on topics from Lau, Newman and Baldwin (2014).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers, offsets

@@ -62,10 +62,8 @@ def _rows(topics: list[dict[str, Any]], measures: list[str]) -> Iterator[list[st
         words = f"{topic['name']}: " * bool(topic["name"]) + " ".join(topic["words"])
         yield [str(topic["topic"]), share, *(f"{topic[name]:.3f}" for name in measures), words]
         for document in topic["documents"]:
-            yield [
-                *[""] * (2 + len(measures)),
-                "  [{id}] {weight:.0%}  {excerpt}".format(**document),
-            ]
+            line = "  [{id}] {weight:.0%}  {excerpt}".format(**document)
+            yield [*[""] * (2 + len(measures)), line]
 
 
 def _choice(curve: list[dict[str, Any]], chosen: int) -> TextTable:

@@ -1,7 +1,5 @@
 """Pick the documents that best show each topic."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,6 @@
 """The report on a topic model."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,8 @@ from latentia.core.errors import LatentiaError
 from latentia.core.interface import View
 from latentia.core.page import Chart, Page, Series, curve, principal_axes, rounded
 from latentia.text.corpus import Corpus, by_position
-from latentia.text.groups import grouped
 from latentia.topics.inspection.examples import best_documents
-from latentia.topics.inspection.shares import labels_of, shares_by
+from latentia.topics.inspection.shares import grouped, labels_of, shares_by
 from latentia.topics.inspection.words import Topics
 
 _BARS, _RELEVANCES = 20, np.linspace(0, 1, 11)
@@ -58,18 +56,13 @@ def _topics(fitted: Topics, seen: dict[str, Any]) -> list[dict[str, Any]]:
     return topics
 
 
-def _lookup(fitted: Topics) -> list[list[Any]]:
+def _lookup(fitted: Topics) -> Iterator[list[Any]]:
     """List the frequent words, each with the topics that hold a fifth or more of its tokens."""
     joint = fitted.topic_word * fitted.shares[:, None]
     totals = joint.sum(axis=0)
-    return [
-        [
-            fitted.words[word],
-            *np.flatnonzero(joint[:, word] >= min(totals[word] / 5, joint[:, word].max())).tolist(),
-        ]
-        for word in np.argsort(-totals, kind="stable")[:_MAX_LOOKED_UP]
-        if totals[word] > 0
-    ]
+    for word in np.argsort(-totals, kind="stable")[: min(_MAX_LOOKED_UP, np.count_nonzero(totals))]:
+        holders = joint[:, word] >= min(totals[word] / 5, joint[:, word].max())
+        yield [fitted.words[word], *np.flatnonzero(holders).tolist()]
 
 
 def _groupings(data: Any, by: Any, period: str | None, page: Page) -> dict[str, Any]:
@@ -142,10 +135,8 @@ def _choice(rows: list[dict[str, Any]], n_topics: int) -> list[Chart]:
         np.array([row[name] for row in rows], float) for name in ("n_topics", "perplexity")
     )
     reach = np.array([[row["high"], row["bits"]] for row in rows], float) @ [np.log(2), -np.log(2)]
-    close, chosen = (
-        np.array([row["within_noise"] for row in rows]),
-        counts == n_topics,
-    )
+    close = np.array([row["within_noise"] for row in rows])
+    chosen = counts == n_topics
     exact = all(row["kind"] == "exact" for row in rows)
     series = [
         Series("tried", counts, figures, error=figures * reach),
@@ -169,13 +160,8 @@ def page_of(topics: Topics, seen: dict[str, Any]) -> Page:
     facts.append(("Diversity", f"{topics.diversity():.2f}"))
     caption = "The training objective per token. It shows convergence, and is no held-out figure."
     charts = _choice(seen.get("topic_choice", []), n_topics)
-    charts += curve(
-        "objective", "Fitting", caption, ("Pass", "Objective"), seen.get("objective", [])
-    )
-    shown = {
-        "topics": _topics(topics, seen),
-        "lookup": _lookup(topics),
-        "columns": [],
-        "documents": [],
-    }
+    points = seen.get("objective", [])
+    charts += curve("objective", "Fitting", caption, ("Pass", "Objective"), points)
+    shown = {"topics": _topics(topics, seen), "lookup": list(_lookup(topics))}
+    shown |= {"columns": [], "documents": []}
     return Page("Topics", facts, charts, view="topics", data=shown)

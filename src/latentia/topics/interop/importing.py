@@ -1,7 +1,5 @@
 """Make an LDA model of another tool's. No tool is imported, and nothing is unpickled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -49,11 +47,8 @@ def _of_scikit_learn(theirs: Any) -> Parameters:
 def _of_tomotopy(theirs: Any) -> Parameters:
     if not len(theirs.used_vocabs):  # asking such a model for its topics can crash the process
         raise AttributeError
-    return (
-        [theirs.get_topic_word_dist(k) for k in range(theirs.k)],
-        theirs.alpha,
-        list(theirs.used_vocabs),
-    )
+    topics = [theirs.get_topic_word_dist(k) for k in range(theirs.k)]
+    return topics, theirs.alpha, list(theirs.used_vocabs)
 
 
 def _reader(theirs: Any) -> Callable[[Any], Parameters]:

@@ -4,8 +4,6 @@ Its header gives α and β, and each line one token: document, source, position,
 the word and its topic. The topics are the counts of those lines, plus β.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from itertools import islice

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from latentia.core.arrays import FIXED_POINT, WIDTH, Counts, Floats, Integers, padded
+from latentia.core.arrays import FIXED_POINT, WIDTH, Counts, Csr, Floats, Integers, csr, padded
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, prefetch, store, uniform
-from latentia.topics.fitting.e_step import EStep
+from latentia.topics.fitting.streaming import EStep
 
 _BURN_IN, _KEPT_SWEEPS = 3, 2
 
@@ -21,8 +21,8 @@ class LdaEStep(EStep):
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Add the topic probabilities of each document's last sweeps."""
-        logs, layout = np.zeros(len(rows)), (counts.indptr, counts.indices, counts.data)
-        _sample(*layout, rows, self.table, padded(self.prior), self.key, total, logs)
+        logs = np.zeros(len(rows))
+        _sample(csr(counts), rows, self.table, padded(self.prior), self.key, total, logs)
         return logs
 
 
@@ -43,20 +43,13 @@ def _shuffled(indices: Integers, data: Floats, key: int) -> Integers:
 
 @kernel
 def _sample(
-    indptr: Integers,
-    indices: Integers,
-    data: Floats,
-    rows: Integers,
-    table: Floats,
-    alpha: Floats,
-    key: int,
-    total: Floats,
-    logs: Floats,
+    matrix: Csr, rows: Integers, table: Floats, alpha: Floats, key: int, total: Floats, logs: Floats
 ) -> None:
     """Gibbs-sample each document from scratch, and add its last sweeps' topic probabilities.
 
     The first sweep places the tokens one by one, and ``logs`` gets how well it predicted them.
     """
+    indptr, indices, data = matrix
     n_topics, width = total.shape[1], len(alpha)
     in_document = np.zeros(width, np.int32)
     weights, sums = np.zeros(width, np.float32), np.zeros(width, np.float32)
@@ -64,11 +57,9 @@ def _sample(
     for k in range(n_topics):
         prior_mass += alpha[k]
     for place in range(len(rows)):
-        own_key, start, stop = (
-            key + rows[place] * 0x2545F4914F6CDD1D,
-            indptr[place],
-            indptr[place + 1],
-        )
+        own_key = key + rows[place] * 0x2545F4914F6CDD1D
+        start = indptr[place]
+        stop = indptr[place + 1]
         tokens = _shuffled(indices[start:stop], data[start:stop], own_key)
         topics = np.zeros(len(tokens), np.uint16)
         for sweep in range(_BURN_IN + _KEPT_SWEEPS):

@@ -20,7 +20,7 @@ the tiles of a round see each other's changes to n_k only when the round ends.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -29,10 +29,9 @@ from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded, padded
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, prefetch, store, uniform
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.convergence import History, Stopping
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
-from latentia.topics.fitting.context import FitContext
+from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import merge
 from latentia.topics.lda.priors import document_histogram, word_histogram
 from latentia.topics.lda.tiles import tile
@@ -68,8 +67,6 @@ class _State(Schema):
 @dataclass
 class GibbsSampler:
     """A chain with its priors and the running mean of its word counts."""
-
-    schema: ClassVar[type[Schema]] = _State
 
     chain: Chain
     alpha: Floats
@@ -287,10 +284,8 @@ def _resample(
                 scale[k] = np.float32(1) / (np.float32(totals[k] + moved[k]) + mass)
                 scaled_alpha[k] = scale[k] * alpha[k]
         for member in range(size):
-            token, ahead = (
-                np.uint64(first + member),
-                np.uint64(min(first + member + size, stop - 1)),
-            )
+            token = np.uint64(first + member)
+            ahead = np.uint64(min(first + member + size, stop - 1))
             document, word = documents[token] * width, words[token] * width
             next_document, next_word = documents[ahead] * width, words[ahead] * width
             running = fill(0)

@@ -3,8 +3,6 @@
 θ_d ~ Dirichlet(α), and each token draws z ~ θ_d and then w ~ φ_z. :mod:`.gibbs` fits it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -15,13 +13,12 @@ from numpy.typing import ArrayLike
 
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.convergence import History
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
-from latentia.text.bags import integer_counts
+from latentia.text.counts import integer_counts
 from latentia.text.lexicon import Lexicon
-from latentia.topics.fitting.context import FitContext
+from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.merging import n_initial_topics
 from latentia.topics.inference import lda_scoring
 from latentia.topics.inference.posterior import Posterior
@@ -127,7 +124,7 @@ class LDA(IterativeModel, Codable):
         doc_topic_prior: ArrayLike,
         vocabulary: Iterable[str] | None = None,
     ) -> Self:
-        """Make a model from topics × words probabilities and α, one number or one a topic."""
+        """Make a model from topics × words probabilities and α, one number or one per topic."""
         model = cls._with_topics(topic_word, vocabulary)
         n_topics = check_int("The number of topics", len(model.topic_word_), maximum=MAX_TOPICS)
         model.doc_topic_prior_ = _document_prior(doc_topic_prior, n_topics)
@@ -151,9 +148,8 @@ class LDA(IterativeModel, Codable):
         return GibbsSampler(chain, alpha, beta, *learn, workers)
 
     def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
-        return seeds.pseudo_counts(
-            seeds.columns(self.seed_words, lexicon, self._n_topics()), totals
-        )
+        columns = seeds.columns(self.seed_words, lexicon, self._n_topics())
+        return seeds.pseudo_counts(columns, totals)
 
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Integers, History]:
         self._require_memory(counts)
@@ -222,13 +218,10 @@ class LDA(IterativeModel, Codable):
     def _learn_batch(self, counts: Counts) -> None:
         seen = self._summary
         # Each batch needs its own random stream, also after the model was saved and loaded.
-        rng = np.random.default_rng(
-            [draw_seed(check_random_state(self.random_state)), seen["n_documents"]]
-        )
-        n_documents, n_tokens = (
-            seen["n_documents"] + counts.shape[0],
-            seen["n_tokens"] + counts.sum(),
-        )
+        seed = draw_seed(check_random_state(self.random_state))
+        rng = np.random.default_rng([seed, seen["n_documents"]])
+        n_documents = seen["n_documents"] + counts.shape[0]
+        n_tokens = seen["n_tokens"] + counts.sum()
         share = counts.sum() / n_tokens
         earlier = _discounted(self._word_counts(), share, rng)
         with ThreadPool(self.n_jobs) as workers:
@@ -237,9 +230,8 @@ class LDA(IterativeModel, Codable):
             sampler.run_batch(share)
         self._set_parameters(sampler.word_counts(), sampler.alpha, sampler.beta)
         if self._training_counts is not None:
-            self._training_counts = replace(
-                self._training_counts, counts=self._training_counts.counts + counts.sum(axis=0)
-            )
+            totals = self._training_counts.counts + counts.sum(axis=0)
+            self._training_counts = replace(self._training_counts, counts=totals)
         seen |= {
             "n_documents": n_documents,
             "n_tokens": float(n_tokens),

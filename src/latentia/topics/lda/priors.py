@@ -6,8 +6,6 @@ It is from Minka (2000), "Estimating a Dirichlet distribution". Only how often e
 matters, so a table is first reduced to a histogram (Wallach 2008).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -5,8 +5,6 @@ and the documents that hold it start in that topic. These counts guide the sampl
 fitted topics are made of the corpus's own tokens.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -58,12 +56,10 @@ def named_lists(seed_words: Any) -> list[tuple[str | None, list[str]]]:
 
 def columns(seed_words: Any, lexicon: Lexicon, n_topics: int) -> list[Integers]:
     """Return each seeded topic's words as columns."""
-    lists, split, found, lacking = (
-        named_lists(seed_words),
-        tokenizer_named(lexicon.tokenizer),
-        [],
-        [],
-    )
+    lists = named_lists(seed_words)
+    split = tokenizer_named(lexicon.tokenizer)
+    found = []
+    lacking = []
     if len(lists) > n_topics:
         raise LatentiaError(
             f"There are seed words for {len(lists)} topics, but only {n_topics} topics."

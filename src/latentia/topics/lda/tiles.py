@@ -11,14 +11,12 @@ The partition is that of Yan, Xu and Qi (2009), "Parallel inference for latent D
 on graphics processing units".
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Integers, offsets
+from latentia.core.arrays import Counts, Csr, Integers, csr, offsets
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import uniform
 
@@ -52,7 +50,7 @@ def tile(counts: Counts, key: int) -> Tiles:
     word_block = np.minimum(seat, 2 * n_blocks - 1 - seat)
     word_rows = np.argsort(np.lexsort((rank, word_block)))
 
-    layout = (counts.indptr, counts.indices, counts.data, document_block, word_block, n_blocks)
+    layout = (csr(counts), document_block, word_block, n_blocks)
     sizes = np.zeros(n_blocks**2, np.int64)
     documents, words = np.empty((2, n_tokens), np.uint32)
     _deal(*layout, word_rows, sizes, documents[:0], words[:0])
@@ -64,9 +62,7 @@ def tile(counts: Counts, key: int) -> Tiles:
 
 @kernel
 def _deal(
-    indptr: Integers,
-    indices: Integers,
-    data: Counts,
+    matrix: Csr,
     document_block: Integers,
     word_block: Integers,
     n_blocks: int,
@@ -76,6 +72,7 @@ def _deal(
     words: Integers,
 ) -> None:
     """Put each token at its tile's cursor. With empty outputs, only move the cursors."""
+    indptr, indices, data = matrix
     for document in range(len(indptr) - 1):
         block = document_block[document]
         for entry in range(indptr[document], indptr[document + 1]):

@@ -1,16 +1,20 @@
-"""The one loop that runs the topic models' fits: its stopping rule, progress and checkpoints."""
+"""The one loop that runs the topic models' fits, and what a fit is given."""
 
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
+import numpy as np
 
+from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.checkpoint import Checkpoint, Resumable
+from latentia.core.storage.checkpoint import Checkpoint, Resumable, restore_from
 from latentia.core.storage.snapshot import Schema
+from latentia.text.corpus import Describe
+from latentia.text.lexicon import Lexicon
 
 
 class History(Schema):
@@ -47,9 +51,7 @@ class _LoopState(Schema):
 
 
 class Loop:
-    """Yields the number of each pass that is still to be taken, from 0. See :func:`iterations`."""
-
-    schema: ClassVar[type[Schema]] = _LoopState
+    """Yields the number of each pass that is still to be taken, from 0."""
 
     def __init__(self, algorithm: Resumable, stopping: Stopping) -> None:
         self._algorithm, self._stopping, self.history = algorithm, stopping, History()
@@ -81,15 +83,25 @@ class Loop:
 
     def restore(self, state: _LoopState) -> None:
         """Undo :meth:`state`."""
-        self._algorithm.restore(msgspec.convert(state.algorithm, self._algorithm.schema))
+        restore_from(self._algorithm, state.algorithm)
         self.history = state.history
 
 
-@contextmanager
-def iterations(
-    algorithm: Resumable, stopping: Stopping, checkpoint: Checkpoint, stage: str
-) -> Iterator[Loop]:
-    """Provide an algorithm's loop, which goes on from its checkpoint if the fit is resumed."""
-    loop = Loop(algorithm, stopping)
-    with checkpoint.steps(loop, loop.done, stage) as loop.steps:
-        yield loop
+@dataclass(frozen=True)
+class FitContext:
+    """What a fit has to work with. ``describe`` gives a row's id and excerpt."""
+
+    lexicon: Lexicon
+    describe: Describe
+    rng: np.random.Generator
+    workers: ThreadPool
+    checkpoint: Checkpoint
+    client: Any = None
+    stage: str = "fit"
+
+    @contextmanager
+    def iterations(self, algorithm: Resumable, stopping: Stopping) -> Iterator[Loop]:
+        """Provide an algorithm's loop, which goes on from its checkpoint if the fit is resumed."""
+        loop = Loop(algorithm, stopping)
+        with self.checkpoint.steps(loop, loop.done, self.stage) as loop.steps:
+            yield loop
