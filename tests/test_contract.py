@@ -1,6 +1,7 @@
 """What every model in the registry promises."""
 
 import copy
+import gc
 import json
 import pickle
 import pickletools
@@ -85,6 +86,21 @@ def test_settings_follow_scikit_learns_conventions(kind):
 def test_one_seed_gives_one_file_and_a_refit_forgets_the_first(kind):
     data = CASES[kind][1]
     assert stored(unfitted(kind).fit(data[:9]).fit(data)) == stored(fitted(kind))
+
+
+@every_kind
+def test_a_fit_frees_its_tables_without_the_cycle_collector(kind):
+    fitted(kind)  # compiling leaves cycles of its own
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        fitted(kind)
+        gc.collect()
+        left = {type(each) for each in gc.garbage}
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert [each for each in left if str(each.__module__).startswith("latentia.")] == []
 
 
 @every_kind

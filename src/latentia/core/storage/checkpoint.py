@@ -186,7 +186,10 @@ class Checkpoint:
             if self._path is not None and self._path.exists():
                 progress.remark(f"Interrupted. The fit can resume from {self._path}.")
             raise
-        self.save(ended=True)
+        else:
+            self.save(ended=True)
+        finally:
+            self._export = None  # a job that holds its checkpoint would else outlive its fit
 
     def save(self, ended: bool = False) -> None:
         """Replace the file with the present state. A full disk does not end the fit."""
