@@ -39,11 +39,8 @@ class Watched:
     def total(self, accumulator, loaders):
         """Pass the round on."""
         result, seconds = timed(self._executor.total, accumulator, loaders)
-        self.accumulator, self.bytes_back, self.seconds = (
-            accumulator,
-            result.nbytes,
-            self.seconds + seconds,
-        )
+        self.accumulator, self.bytes_back = accumulator, result.nbytes
+        self.seconds += seconds
         return result
 
 

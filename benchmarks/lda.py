@@ -40,10 +40,10 @@ def perplexity(fit, test, threads):
 
 def plot(rows, topic_counts, path):
     """Draw a panel for each topic count."""
-    from matplotlib.figure import Scores
+    from matplotlib.figure import Figure
     from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-    figure = Scores(figsize=(5.5 * len(topic_counts), 4.4), layout="constrained")
+    figure = Figure(figsize=(5.5 * len(topic_counts), 4.4), layout="constrained")
     panels = figure.subplots(1, len(topic_counts), squeeze=False)[0]
     tools = list(dict.fromkeys(row["tool"] for row in rows if "tool" in row))
     for axes, n_topics in zip(panels, topic_counts, strict=True):
