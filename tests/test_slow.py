@@ -131,6 +131,6 @@ def test_processes_that_start_at_once_on_a_cold_cache_agree(write, texts, tmp_pa
         return (tmp_path / str(number)).read_bytes()
 
     with ThreadPoolExecutor(4) as executor:
-        models = set(executor.map_shared(fit, range(4)))
+        models = set(executor.map(fit, range(4)))
     assert list((tmp_path / "cache").rglob("*.nbc"))
     assert models == {fit(4)}  # from the cache that they left
