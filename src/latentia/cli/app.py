@@ -15,11 +15,20 @@ from latentia.cli import interrupts, terminal
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, LatentiaWarning
 
-#: Each is the function of its name in the module of its name, or else in the one before the colon.
-_COMMANDS = (
-    "demo show infer score compare report audit sample shard exchange:export exchange:import_ "
-    "compress compress:decompress"
-)
+#: The modules of ``cli.commands`` and their functions, in the order that the help lists them.
+_COMMANDS = {
+    "demo": ["demo"],
+    "show": ["show"],
+    "infer": ["infer"],
+    "score": ["score"],
+    "compare": ["compare"],
+    "report": ["report"],
+    "audit": ["audit"],
+    "sample": ["sample"],
+    "shard": ["shard"],
+    "exchange": ["export", "import_"],
+    "compress": ["compress", "decompress"],
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,9 +49,10 @@ def _root(
 def _app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for module, _, function in (each.partition(":") for each in _COMMANDS.split()):
-        command = getattr(import_module(f"latentia.cli.commands.{module}"), function or module)
-        app.command(command.__name__.rstrip("_"))(command)
+    for name, functions in _COMMANDS.items():
+        module = import_module(f"latentia.cli.commands.{name}")
+        for function in functions:
+            app.command(function.rstrip("_"))(getattr(module, function))
     fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
     for kind, entry in registry.MODELS.items():
         fit.command(kind, help=entry.help)(import_module(f"latentia.cli.fit.{entry.command}").fit)

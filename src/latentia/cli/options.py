@@ -86,6 +86,18 @@ class Reading(Layout):
     triple: Annotated[
         str | None, of_reading("For triples: the columns of ROW,COLUMN,VALUE, by name or position.")
     ] = None
+    header: Annotated[bool | None, of_reading("Whether a table's first row names its columns.")] = (
+        None
+    )
+    skip_rows: Annotated[
+        str | None, of_reading("A table's rows to leave out: 2 for the first two, or 2-3.")
+    ] = None
+    pattern: Annotated[
+        str | None, of_reading("A regular expression whose named groups cut a line into columns.")
+    ] = None
+    duplicates: Annotated[
+        str | None, of_reading("For a pair that is rated twice: last or mean.")
+    ] = None
 
 
 _METHODS = (
@@ -126,6 +138,7 @@ class Scoring:
 
 def grouped(*without: str) -> Callable[[Command], Command]:
     """Offer each field of a command's dataclass arguments as an option, but for some."""
+    hidden = {"parts", *without, *(["duplicates"] if "triple" in without else [])}
 
     def decorate(command: Command) -> Command:
         groups, arguments = {}, []
@@ -133,7 +146,7 @@ def grouped(*without: str) -> Callable[[Command], Command]:
             members = [argument]
             if is_dataclass(group := argument.annotation) and isinstance(group, type):
                 every = inspect.signature(group, eval_str=True).parameters.values()
-                members = [each for each in every if each.name not in without]
+                members = [each for each in every if each.name not in hidden]
                 groups[name] = group, members
             arguments += [each.replace(kind=each.KEYWORD_ONLY) for each in members]
 

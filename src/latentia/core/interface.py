@@ -36,6 +36,16 @@ class Layout:
     encoding: str | None = None
     vocabulary: Path | None = None
     triple: str | None = None
+    #: Whether a table's first row, after those skipped, names its columns.
+    header: bool | None = None
+    #: The rows of a table to leave out, numbered from 1, as in "3" (the first three) or "2-3".
+    skip_rows: str | None = None
+    #: A regular expression whose named groups cut a line into columns.
+    pattern: str | None = None
+    #: What to make of a pair that is rated twice: "last" or "mean".
+    duplicates: str | None = None
+    #: Further files that continue the input.
+    parts: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
