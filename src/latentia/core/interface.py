@@ -42,6 +42,10 @@ class Layout:
     skip_rows: str | None = None
     #: A regular expression whose named groups cut a line into columns.
     pattern: str | None = None
+    #: The character that quotes a table's cells, or "none".
+    quote: str | None = None
+    #: How to read a date such as 01/02/2024: "dmy", "mdy" or "ymd".
+    date_order: str | None = None
     #: What to make of a pair that is rated twice: "last" or "mean".
     duplicates: str | None = None
     #: Further files that continue the input.
