@@ -7,6 +7,8 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import latentia
 from latentia import LDA, LatentiaError
@@ -41,6 +43,44 @@ def test_a_file_with_phrases_seeds_and_usage_still_opens_and_means_the_same():
     assert [row["n_topics"] for row in model.topic_choice_] == [2, 3]
     estimate = latentia.log_likelihood(model, ["The cat of New York, zebra"], open_vocabulary=True)
     assert estimate.total == pytest.approx(-40.639148, abs=1e-5)
+
+
+def header_of(path):
+    with safetensors.safe_open(path, framework="numpy") as file:
+        return file.metadata()["latentia"]
+
+
+def test_files_of_format_2_still_open_and_mean_the_same():
+    model = latentia.load(path := FROZEN / "mixture.format2.model")
+    assert json.loads(header_of(path))["format_version"] == 2
+    assert model.vocabulary_ == ["кошка", "naïve", "月", "🙂"]
+    by_hand = 0.25 * 0.5 * 0.25 + 0.75 * 0.125 * 0.25
+    assert model.score([["кошка", "naïve"]]) == pytest.approx(np.log(by_hand))
+    shards = latentia.read_corpus(FROZEN / "shards.format2", language="none").in_memory()
+    assert list(shards) == [["кошка", "月", "кошка"], ["🙂"]]
+
+
+def test_words_are_a_tensor_that_other_programs_can_read(path):
+    LDA.from_parameters([[0.25, 0.75]], [1], ["кошка", "dog"]).save(path)
+    assert "dog" not in header_of(path)
+    state = json.loads(safetensors.numpy.load_file(path)["latentia.state"].tobytes())
+    assert state["lexicon"]["words"] == ["кошка", "dog"]
+
+
+@given(st.lists(st.text(st.characters(exclude_categories=()))))
+@settings(max_examples=50, derandomize=True, deadline=None)
+def test_any_words_come_back_as_they_were(words):
+    stored = model_file.Stored("x", {}, {"words": words}, {})
+    assert model_file.deserialise(model_file.serialise(stored)) == stored
+
+
+@pytest.mark.slow
+def test_a_vocabulary_too_large_for_a_header_is_saved(path):
+    letters = str.maketrans("0123456789", "абвгдежзик")
+    words = [f"слово{n:07d}".translate(letters) for n in range(1_600_000)]
+    assert len(json.dumps(words)) > 100_000_000
+    LDA.from_parameters(np.full((1, len(words)), 1 / len(words)), [1], words).save(path)
+    assert latentia.load(path).vocabulary_ == words
 
 
 _SHORT = ["cat dog kitten", "stock bond yield", "dog cat", "bond stock market"] * 5
@@ -107,9 +147,9 @@ def test_a_true_digest_does_not_excuse_wrong_contents(path, change, message):
 
 def test_a_later_format_asks_for_an_upgrade(path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(model_file, "FORMAT_VERSION", 2)
+        later.setattr(model_file, "FORMAT_VERSION", 3)
         latentia.load(path).save(path)
-    with pytest.raises(LatentiaError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(LatentiaError, match=r"format version 3.*Upgrade"):
         latentia.load(path)
 
 

@@ -1,4 +1,8 @@
-"""Model files: safetensors arrays and one JSON record, with a format version and a digest."""
+"""Model files: safetensors arrays and one JSON record, with a format version and a digest.
+
+safetensors allows a header of 100 MB, which a large vocabulary passes. So the record's state, where
+words and ids are, is a tensor of UTF-8 bytes. Version 1 kept it in the header.
+"""
 
 import hashlib
 import json
@@ -15,13 +19,14 @@ from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage.atomic import is_stream, replacing, replacing_by_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FAULTS = (
     *(safetensors.SafetensorError, OSError, ValueError, LookupError),
     *(TypeError, AttributeError, RecursionError),
 )
 _LARGE = 1 << 25  # bytes
 _KEY = "latentia"  # the only metadata key: safetensors writes several in a random order
+_STATE = "latentia.state"
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,10 @@ class Stored:
     arrays: Arrays
 
 
-def _canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
+def _canonical(value: object, escaped: bool = True) -> str:
+    return json.dumps(
+        value, ensure_ascii=escaped, sort_keys=True, separators=(",", ":"), allow_nan=False
+    )
 
 
 def _digest(record: dict[str, Any], arrays: Arrays) -> str:
@@ -49,9 +56,10 @@ def _digest(record: dict[str, Any], arrays: Arrays) -> str:
 def _contents(stored: Stored) -> tuple[Arrays, dict[str, str]]:
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
-    record = {"format_version": FORMAT_VERSION, "kind": stored.kind}
-    record |= {"settings": stored.settings, "state": stored.state}
-    return arrays, {_KEY: _canonical(record | {"digest": _digest(record, arrays)})}
+    header = {"format_version": FORMAT_VERSION, "kind": stored.kind, "settings": stored.settings}
+    header["digest"] = _digest(header | {"state": stored.state}, arrays)
+    state = _canonical(stored.state, escaped=False).encode(errors="surrogatepass")
+    return arrays | {_STATE: np.frombuffer(state, np.uint8)}, {_KEY: _canonical(header)}
 
 
 def serialise(stored: Stored) -> bytes:
@@ -61,11 +69,11 @@ def serialise(stored: Stored) -> bytes:
 
 def write(path: Path, stored: Stored) -> None:
     """Write a model file. A large one goes to disk without a copy in memory."""
-    if is_stream(path) or sum(array.nbytes for array in stored.arrays.values()) < _LARGE:
-        with replacing(path) as stream:
-            stream.write(serialise(stored))
-        return
     arrays, metadata = _contents(stored)
+    if is_stream(path) or sum(array.nbytes for array in arrays.values()) < _LARGE:
+        with replacing(path) as stream:
+            stream.write(safetensors.numpy.save(arrays, metadata))
+        return
     with replacing_by_name(path) as draft:
         try:
             safetensors.numpy.save_file(arrays, draft, metadata)
@@ -89,8 +97,12 @@ def _checked(name: object, open_parts: Callable[[], tuple[Any, Arrays]]) -> Stor
             raise ValueError("it has no Latentia record")
         version = record["format_version"]
         if not version > FORMAT_VERSION:
+            if version > 1:
+                record["state"] = json.loads(str(arrays.pop(_STATE).data, "utf-8", "surrogatepass"))
             if record.pop("digest") != _digest(record, arrays):
                 raise ValueError("its contents do not match its digest")
+            if not (isinstance(record["settings"], dict) and isinstance(record["state"], dict)):
+                raise ValueError("its settings and its state must be JSON objects")
             return Stored(record["kind"], record["settings"], record["state"], arrays)
     except _FAULTS as error:
         raise damaged(name, error) from error
