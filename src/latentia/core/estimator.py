@@ -26,6 +26,7 @@ from latentia.core.errors import LatentiaError, NotFittedError
 from latentia.core.storage import model_file
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.model_file import Stored
+from latentia.core.tabular import html_of
 from latentia.core.validation import check_random_state, draw_seed
 
 Model = TypeVar("Model", bound="Estimator")
@@ -102,6 +103,12 @@ class Estimator(interface.Storable, interface.Describable, interface.Reportable)
         params = ((name, repr(value)) for name, value in self.get_params().items())
         changed = (f"{name}={text}" for name, text in params if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _repr_html_(self) -> str | None:
+        """Show a fitted model in a notebook as ``latentia show`` would."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        return html_of([repr(self), *self.describe(interface.View()).blocks])
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_summary" in vars(self)
