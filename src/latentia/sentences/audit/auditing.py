@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from latentia.core.errors import LatentiaError
-from latentia.core.estimate import Estimate
+from latentia.core.estimate import Estimate, Event
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
 from latentia.sentences.audit.verdict import proven_excess, verdict
@@ -65,6 +66,14 @@ class Subject:
     device: str | None = None
 
 
+class _OfGivenLength(Sentences):
+    """Sentences for a model that is told their lengths, as a topic model is."""
+
+    @cached_property
+    def event(self) -> Event:
+        return replace(super().event, length_given=True)
+
+
 @runtime_checkable
 class Auditable(Protocol):
     """A Latentia model that has a :class:`LatentDecoder` inside."""
@@ -111,6 +120,7 @@ def audit(
         ``posterior(tokens)``, one with batch shape [B] for tokens [B, T]; ``states(tokens, z)``,
         [B, T, H], where step t sees ``tokens[:, :t]`` only; and ``log_prob(states, tokens)``,
         [B, T], which acts on each step alone. A batch has one length, so there is no padding.
+        A model that is meant to be told that length has ``length_given = True``.
     sentences
         Text for a SentenceVAE. Otherwise lists of token ids, with any end mark and no start mark.
     n_draws : int, optional
@@ -146,7 +156,8 @@ def audit(
     else:
         own = cast("LatentDecoder", model)
         size = check_int("vocabulary_size", own.vocabulary_size)
-        subject = Subject(own, Sentences.of_numbers(islice(sentences, cap), size))
+        kind = _OfGivenLength if getattr(own, "length_given", False) else Sentences
+        subject = Subject(own, kind.of_numbers(islice(sentences, cap), size))
         max_tokens = max(1, min(_MAX_LOGITS // size, estimators.TOKENS_PER_CALL["cpu"]))
     data = subject.sentences
     default_draws = subject.n_latents if subject.n_latents > 1 else _DEFAULT_DRAWS

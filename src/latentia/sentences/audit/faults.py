@@ -5,7 +5,9 @@ that a fault is there, never that none is.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +17,15 @@ from torch.distributions import Distribution
 
 from latentia.core import progress
 from latentia.core.errors import LatentiaError
-from latentia.sentences.audit import external
+from latentia.sentences.audit import external, normalisation, samplers
+from latentia.sentences.audit.rounding import differ, rounding
 from latentia.sentences.bounds.estimators import SamplingPlan
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn import devices
 from latentia.sentences.nn.network import LatentDecoder
 
 _LENGTHS, _ROWS, _STEPS = 4, 8, 24  # probed: lengths, sentences of each, and steps of each
-_SUMMING_WORK = 6e8  # a flat softmax costs V² to sum one state, which limits how many are summed
+_SUMMING_WORK = 2e7  # for each length. A flat softmax costs V² to sum one state in full
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,20 @@ _LATER = Fault(
 _OTHER_ROWS = Fault(
     "A sentence's result depends on the others in its batch. "
     "Check batch_first, reshapes and normalisation layers."
+)
+_OTHER_LATENTS = Fault(
+    "The decoder mixes z between the rows of a batch: changing the other rows' z changes a "
+    "sentence's states. Check how z is reshaped, as into an LSTM's [layers, B, H] state."
+)
+_SHARED_POSTERIOR = Fault(
+    "A sentence's posterior depends on the others in its batch. Check the encoder's batch_first, "
+    "reshapes and normalisation layers. Any q gives a bound, but this one changes with the batch.",
+    spoils=False,
+)
+_LENGTH = Fault(
+    "The decoder knows the sentence's length: cutting the sentence short changes its earlier "
+    "predictions, so the end costs it too little. Check for uses of tokens.shape[1]. If the "
+    "figures are meant to be given the length, set length_given = True on the model."
 )
 NOT_FINITE = Fault("The model gives NaN or infinite log probabilities.")
 
@@ -88,19 +105,6 @@ def _first_draw(model: LatentDecoder, tokens: Tensor) -> Tensor:
     return z
 
 
-def _rounding(values: Tensor) -> float:
-    return 1e-4 if values.element_size() >= 4 else 3e-2
-
-
-def _differ(first: Tensor, second: Tensor) -> bool:
-    """Return whether two outputs differ by more than rounding."""
-    if not first.numel():
-        return False
-    scale = float(first.double().nan_to_num(0, 0, 0).abs().max())
-    allowed = _rounding(first) * scale / 10
-    return not torch.allclose(first.double(), second.double(), 0, allowed, equal_nan=True)
-
-
 class _Probe:
     """One batch of sentences, with z held fixed."""
 
@@ -110,46 +114,81 @@ class _Probe:
         shift = torch.randint(1, max(2, len(words)), tokens.shape, device=tokens.device)
         self._others = words[(torch.searchsorted(words, tokens) + shift) % len(words)]
 
-    def run(self, tokens: Tensor | None = None, seed: int = 0) -> _Outputs:
+    def run(self, tokens: Tensor | None = None, z: Tensor | None = None, seed: int = 0) -> _Outputs:
         """Call the model. Equal seeds give equal dropout masks, so one fault hides no other."""
-        tokens = self._tokens if tokens is None else tokens
+        tokens, z = self._tokens if tokens is None else tokens, self._z if z is None else z
         devices.reseed(tokens.device, seed)
-        density = self._model.posterior(tokens).log_prob(self._z)
-        states = self._model.states(tokens, self._z)
+        density = self._model.posterior(tokens).log_prob(z)
+        states = self._model.states(tokens, z)
         return _Outputs(density, states, self._model.log_prob(states, tokens))
 
     def leaks(self) -> Iterator[Fault]:
-        """Change one step's tokens, or all the other sentences, and see what else moves."""
+        """Change one step's tokens, or other rows of the batch, and see what else moves."""
         base, n_steps = self.run(), self._tokens.shape[1]
-        if any(map(_differ, base, self.run())):
+        if any(map(differ, base, self.run())):
             return  # randomness that no seed controls would look like every fault
         for step in np.unique(np.linspace(0, n_steps - 1, _STEPS).round().astype(int)).tolist():
             changed = self._tokens.clone()
             changed[:, step] = self._others[:, step]
             after = self.run(changed)
-            if _differ(base.states[:, step], after.states[:, step]):
+            if differ(base.states[:, step], after.states[:, step]):
                 yield _CURRENT
             if any(
-                _differ(a[:, :step], b[:, :step]) for a, b in zip(base[1:], after[1:], strict=True)
+                differ(a[:, :step], b[:, :step]) for a, b in zip(base[1:], after[1:], strict=True)
             ):
                 yield _LATER
-        for kept in {0, len(self._tokens) - 1}:
-            changed = self._others.clone()
-            changed[kept] = self._tokens[kept]
-            if _differ(base.states[kept], self.run(changed).states[kept]):
+        yield from self._across_rows(base)
+
+    def _across_rows(self, base: _Outputs) -> Iterator[Fault]:
+        """Change half of the rows, in such halves that any row is changed while any other stays."""
+        rows = torch.arange(len(self._tokens), device=self._tokens.device)
+        other_z = self._model.posterior(self._others).sample()
+        for bit, side in product(range((len(rows) - 1).bit_length()), (0, 1)):
+            kept = (rows >> bit) % 2 == side
+            after = self.run(self._tokens.where(kept[:, None], self._others))
+            if differ(base.density[kept], after.density[kept]):
+                yield _SHARED_POSTERIOR
+            if any(differ(a[kept], b[kept]) for a, b in zip(base[1:], after[1:], strict=True)):
+                yield _OTHER_ROWS
+            after = self.run(z=self._z.where(kept[:, None], other_z))
+            if differ(base.states[kept], after.states[kept]):
+                yield _OTHER_LATENTS
+            elif differ(base.log_probs[kept], after.log_probs[kept]):
                 yield _OTHER_ROWS
 
-    def log_sums(self, n_states: int, max_rows: int) -> Iterator[tuple[float, float]]:
-        """Yield the log of some steps' total probability, with the error that rounding allows."""
+    def knows_length(self) -> bool:
+        """Cut the sentences short, and see whether their first predictions move."""
+        base, n_steps = self.run(), self._tokens.shape[1]
+        for length in {1, n_steps // 2, n_steps - 1} - {0, n_steps}:
+            with suppress(Exception):  # a model of one fixed length may refuse any other
+                after = self.run(self._tokens[:, :length].contiguous())
+                # Other shapes take other kernels, which round differently.
+                if differ(base.log_probs[:, :length], after.log_probs[:, :length], share=1):
+                    return True
+        return False
+
+    def wrong_samplers(self) -> Iterator[Fault]:
+        """Hold the posterior's draws against its density."""
+        q, prior = self._model.posterior(self._tokens), self._model.prior()
+        with suppress(NotImplementedError):  # a prior needs no sampler
+            if samplers.disagrees(q, q.sample, prior):
+                yield _wrong_sampler("posterior's sample()")
+            elif q.has_rsample and samplers.disagrees(q, q.rsample, prior):
+                yield _wrong_sampler("posterior's rsample()", spoils=False)  # no figure uses it
+
+    def states(self, count: int) -> list[Tensor]:
+        """Return single states, from different sentences and steps."""
         states = self.run().states
-        every_word = torch.arange(self._model.vocabulary_size, device=states.device)
-        for turn, step in enumerate(np.linspace(states.shape[1] - 1, 0, n_states).astype(int)):
-            state = states[turn % len(states), step]
-            parts = []
-            for words in every_word.split(max_rows):
-                copies = state.expand(len(words), 1, *state.shape).contiguous()
-                parts.append(self._model.log_prob(copies, words[:, None]))
-            yield float(torch.cat(parts).double().logsumexp((0, 1))), 10 * _rounding(parts[0])
+        steps = np.linspace(states.shape[1] - 1, 0, count).astype(int)
+        return [states[turn % len(states), step] for turn, step in enumerate(steps)]
+
+
+def _wrong_sampler(name: str, spoils: bool = True) -> Fault:
+    return Fault(
+        f"The {name} disagrees with its log_prob: the draws do not have that density. Check for a "
+        "variance used as a standard deviation, a temperature, or a missing constant or Jacobian.",
+        spoils,
+    )
 
 
 def _probes(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> list[_Probe]:
@@ -166,10 +205,22 @@ def _probes(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> l
     return probes
 
 
-def _normalisation(probes: list[_Probe], size: int, plan: SamplingPlan) -> Iterator[Fault]:
-    n_states = int(np.clip(_SUMMING_WORK / size**2 / len(probes), 1, _STEPS))
-    sums = [each for probe in probes for each in probe.log_sums(n_states, plan.rows(1))]
-    if wrong := [log_sum for log_sum, allowed in sums if abs(log_sum) > allowed]:
+def _log_sums(
+    model: LatentDecoder, probes: list[_Probe], sentences: Sentences, plan: SamplingPlan
+) -> list[float]:
+    """Return the log of some steps' total probability."""
+    if n_states := min(int(_SUMMING_WORK / model.vocabulary_size**2), _STEPS):
+        states = [state for probe in probes for state in probe.states(n_states)]
+        return [normalisation.in_full(model, state, plan.rows(1)) for state in states]
+    frequent = torch.as_tensor(np.argsort(-np.bincount(sentences.ids)), device=plan.device)
+    states = [state for probe in probes for state in probe.states(2)]
+    sums = [normalisation.from_logits(model, state, frequent, plan.rows(1)) for state in states]
+    found = [each for each in sums if each is not None]
+    return found or [normalisation.in_full(model, states[0], plan.rows(1))]
+
+
+def _normalisation(log_sums: list[float], allowed: float, size: int) -> Iterator[Fault]:
+    if wrong := [log_sum for log_sum in log_sums if abs(log_sum) > allowed]:
         with np.errstate(over="ignore"):
             worst = np.exp(max(wrong, key=abs))
         yield Fault(
@@ -190,12 +241,20 @@ def find(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> list
     with progress.task("Looking for faults", len(probes) + 1) as advance:
         for probe, before in zip(probes, as_found, strict=True):
             after = probe.run()
-            if any(map(_differ, after, probe.run(seed=1))):
+            if any(map(differ, after, probe.run(seed=1))):
                 faults.append(_RANDOM)
-            elif any(map(_differ, after, before)):
+            elif any(map(differ, after, before)):
                 faults.append(_TRAINING_MODE)
-            faults += probe.leaks()
+            faults += [*probe.leaks(), *probe.wrong_samplers()]
             advance(1)
-        if _RANDOM not in faults:  # each word would be scored under a mask of its own
-            faults += _normalisation(probes, model.vocabulary_size, plan)
-    return list(dict.fromkeys(faults))
+        prior = model.prior()
+        with suppress(NotImplementedError):
+            faults += [_wrong_sampler("prior's sample()")] * samplers.disagrees(prior, prior.sample)
+        if _RANDOM not in faults:  # a call of another shape would get other masks
+            # A cut also takes the later tokens away.
+            if _LATER not in faults and not sentences.event.length_given:
+                faults += [_LENGTH for probe in probes if probe.knows_length()]
+            sums, allowed = _log_sums(model, probes, sentences, plan), as_found[0].log_probs
+            faults += _normalisation(sums, 10 * rounding(allowed), model.vocabulary_size)
+    # Whatever mixes the rows' tokens mixes their latents too, and is one fault.
+    return [f for f in dict.fromkeys(faults) if f != _OTHER_LATENTS or _OTHER_ROWS not in faults]

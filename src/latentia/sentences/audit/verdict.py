@@ -14,6 +14,8 @@ _ERRORS = 4  # standard errors taken off each sentence's figure before it counts
 
 def proven_excess(sentences: Sentences, values: Floats, variances: Floats) -> float | None:
     """Return the sum of exp(value) over the distinct sentences, if it is surely above one."""
+    if sentences.event.length_given and np.ptp(sentences.lengths):
+        return None  # each length has a probability of one to share out
     rows = np.split(sentences.ids, sentences.starts[1:-1])
     places = {tuple(row.tolist()): place for place, row in enumerate(rows)}
     if any(later[: len(earlier)] == earlier for earlier, later in pairwise(sorted(places))):

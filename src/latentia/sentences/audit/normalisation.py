@@ -1,0 +1,82 @@
+"""Sum a model's probabilities over its vocabulary, at one state.
+
+``log_prob`` gives one word for each pass through the output layer, so the plain sum of a flat
+softmax costs V². But such a layer forms all V logits on the way. They are overheard in one call,
+held against ``log_prob`` on a few hundred words, and then stand in for the other words.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from latentia.sentences.audit.rounding import rounding
+from latentia.sentences.nn.network import LatentDecoder, Network
+
+_CHECKED = 48  # words of each sort
+_AGREEING = 0.95  # the share of the checked words at which overheard logits must be right
+
+
+class _Overheard(TorchFunctionMode):
+    """Keeps each row of at least ``size`` numbers that PyTorch returns."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self.rows = size, list[Tensor]()
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Iterable[Any] = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **kwargs or {})
+        is_real = isinstance(result, Tensor) and result.is_floating_point() and result.ndim
+        if is_real and result.numel() == max(result.shape) >= self._size:
+            self.rows.append(result.flatten()[: self._size].double().clone())
+        return result
+
+
+def _log_probs(model: LatentDecoder, state: Tensor, words: Tensor, max_rows: int) -> Tensor:
+    parts = []
+    for some in words.split(max_rows):
+        copies = state.expand(len(some), 1, *state.shape).contiguous()
+        parts.append(model.log_prob(copies, some[:, None])[:, 0])
+    return torch.cat(parts)
+
+
+def in_full(model: LatentDecoder, state: Tensor, max_rows: int) -> float:
+    """Return the log of the sum, from every word's ``log_prob``."""
+    every_word = torch.arange(model.vocabulary_size, device=state.device)
+    return float(_log_probs(model, state, every_word, max_rows).double().logsumexp(0))
+
+
+def _candidates(model: LatentDecoder, state: Tensor, word: Tensor) -> list[Tensor]:
+    """Return rows that may be the logits, the likeliest first."""
+    if isinstance(model, Network):
+        return [model.output.every_word(state[None], model.embedding)[0].double()]
+    with _Overheard(model.vocabulary_size) as overheard:
+        _log_probs(model, state, word, 1)
+    return [each for row in overheard.rows[::-1] for each in (row, row.log())]
+
+
+def from_logits(
+    model: LatentDecoder, state: Tensor, frequent: Tensor, max_rows: int
+) -> float | None:
+    """Return the log of the sum, or None if the model forms no row that fits its ``log_prob``.
+
+    The words checked are random ones, the likeliest, the data's most ``frequent``, and those at
+    either end of the vocabulary, where marks and padding get special treatment.
+    """
+    size = model.vocabulary_size
+    if not (candidates := _candidates(model, state, frequent[:1])):
+        return None
+    ends = torch.arange(-_CHECKED // 2, _CHECKED // 2, device=state.device) % size
+    drawn = torch.randint(size, [2 * _CHECKED], device=state.device)
+    likeliest = candidates[0].nan_to_num(-torch.inf).topk(_CHECKED).indices
+    words = torch.cat([ends, drawn, likeliest, frequent[:_CHECKED]]).unique()
+    found = _log_probs(model, state, words, max_rows)
+    for logits in candidates:
+        guess = logits + (found - logits[words]).nanmedian()
+        agrees = torch.isclose(guess[words], found.double(), 0, 3 * rounding(found))
+        if agrees.double().mean() >= _AGREEING:
+            return float(guess.index_copy(0, words, found.double()).logsumexp(0))
+    return None
