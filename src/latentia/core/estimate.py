@@ -1,12 +1,15 @@
 """A likelihood that says what it is."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.display import Block, TextTable
+from latentia.core.tabular import Tabular, frame
 
 Kind = Literal["exact", "lower_bound", "upper_bound", "not_a_bound"]
 
@@ -49,7 +52,7 @@ class Event:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Estimate(Tabular):
     """The log probability of some documents under a model, and how far it can be trusted.
 
     Attributes
@@ -105,6 +108,16 @@ class Estimate:
         """Return every field but ``per_document``, as plain Python values."""
         record = {name: getattr(self, name) for name in _FIELDS}
         return record | {"event": asdict(self.event), "details": dict(self.details)}
+
+    def to_frame(self) -> Any:
+        """Return the figures as a data frame of one row. ``per_document`` has each document's."""
+        return frame([{name: getattr(self, name) for name in (*_FIELDS, "bits_per_token")}])
+
+    def _blocks(self) -> Sequence[Block]:
+        headings = ("Perplexity", "Likelihood", "Method", ">Bits per token", ">Tokens", ">Unknown")
+        figures = f"{self.bits_per_token:.4f}", f"{self.n_tokens:,}", f"{self.n_unknown:,}"
+        row = format_perplexity(self), self.kind.replace("_", " "), self.method, *figures
+        return [TextTable(headings, [row]), str(self.event)]
 
     def __str__(self) -> str:
         kind = self.kind.replace("_", " ")

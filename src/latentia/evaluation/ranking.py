@@ -1,11 +1,12 @@
 """The result of a comparison: a ranked table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from latentia.core.display import Summary, TextTable
+from latentia.core.display import Block, Summary, TextTable
 from latentia.core.estimate import Estimate, Event, format_perplexity
+from latentia.core.tabular import Tabular, frame
 from latentia.evaluation.differences import Difference
 
 _HEADINGS = ("Model", "Kind", "Perplexity", ">Bits per token", ">Unknown", "Behind the best (95%)")
@@ -25,7 +26,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Tabular):
     """Models ranked on one event, the best first. It is a sequence of its ``rows``.
 
     Attributes
@@ -68,6 +69,18 @@ class Comparison:
         gaps = self.differences.items()
         pairs = [{"better": better, "worse": worse} | _record(gap) for (better, worse), gap in gaps]
         return {"models": models, "differences": pairs, "settled": self.settled}
+
+    def to_frame(self) -> Any:
+        """Return a row for each model, with the bits per token that it is behind the best."""
+        rows = []
+        for model in self.to_dict()["models"]:
+            behind = model["behind"] or {"bits": 0.0, "low": 0.0, "high": 0.0, "within_noise": True}
+            own = {k: v for k, v in model.items() if k not in ("event", "details", "behind")}
+            rows.append(own | {f"behind_{name}": value for name, value in behind.items()})
+        return frame(rows)
+
+    def _blocks(self) -> Sequence[Block]:
+        return self.summary().blocks
 
     def _cells(self) -> list[tuple[str, ...]]:
         """Return the table under :data:`_HEADINGS`."""

@@ -24,6 +24,7 @@ from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOption
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import check_record
 from latentia.core.storage.snapshot import flatten
+from latentia.core.tabular import TabularList
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.sentences.data import Sentences, Vocabulary, ordered_corpus
 from latentia.sentences.extra import require_torch
@@ -188,7 +189,7 @@ class SentenceModel(LanguageModel, Codable):
     ) -> None:
         self._vocabulary, self._architecture, self._weights = vocabulary, shape, weights
         self._n_latents, self._summary = n_latents, summary
-        self.vocabulary_, self.history_ = vocabulary.words, list(summary["history"])
+        self.vocabulary_, self.history_ = vocabulary.words, TabularList(summary["history"])
         known, column = vocabulary.known, vocabulary.text_column
         self._lexicon = Lexicon(known, tokenizer=vocabulary.tokenizer, text_column=column)
         vars(self).pop("network_", None)

@@ -17,6 +17,7 @@ from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted
 from latentia.core.interface import ScoringOptions, ScoringSpec, View
 from latentia.core.page import Page
+from latentia.core.tabular import TabularDict
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import check_choice, check_float, check_int, check_random_state
 from latentia.sentences import reporting
@@ -121,7 +122,7 @@ random_state, n_jobs
     def diagnostics_(self) -> dict[str, Any]:
         """How the latent is used, on the validation sentences."""
         check_fitted(self)
-        return dict(self._summary["diagnostics"])
+        return TabularDict(self._summary["diagnostics"])
 
     def _diagnose(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
         with self._running(rng) as network:
