@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, cast, runtime_checkable
 
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError
@@ -54,13 +54,15 @@ class Layout:
 
 @dataclass(frozen=True)
 class View:
-    """How much of a model to show, and by which column or labels to group documents."""
+    """How much of a model to show, and by which columns or labels to group documents."""
 
     n_words: int = 10
     n_documents: int = 0
     relevance: float = 1.0
     by: Any = None
     period: str | None = None
+    #: The one topic to show, by its number or its name.
+    topic: str | None = None
 
 
 @dataclass(frozen=True)
@@ -218,6 +220,16 @@ class Assessable(Protocol):
 
 
 @runtime_checkable
+class Editable(Storable, Protocol):
+    """A model whose topics can be named, merged and set aside."""
+
+    def edit(
+        self, *, names: Any = None, merge: Any = (), set_aside: Any = (), restore: Any = ()
+    ) -> Self:
+        """Return a new model with these changes."""
+
+
+@runtime_checkable
 class Exportable(Protocol):
     """A model that other tools can use."""
 
@@ -265,6 +277,7 @@ _LACKING: dict[object, str] = {
     "Use unigram, mixture, lda, lstm or vae.",
     Inferable: "has no latent to infer. Fit a vae or a topic model.",
     Assessable: "has no topics to measure in documents. Use score or report.",
+    Editable: "has no topics to name or merge. Fit lda, plsa or mixture.",
     Exportable: "holds no word vectors and no topics. Use infer, or show --json.",
     Sampler: "gives a text no probability, so it cannot draw one.",
     Interpolator: "cannot interpolate: only a vae can. Leave --between out.",

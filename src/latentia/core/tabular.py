@@ -43,7 +43,9 @@ def _cells(tag: str, cells: Iterable[object], sides: Iterable[str]) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Fields):
-        return f"<table>{''.join(_cells('td', pair, ['start'] * 2) for pair in block.pairs)}</table>"
+        return (
+            f"<table>{''.join(_cells('td', pair, ['start'] * 2) for pair in block.pairs)}</table>"
+        )
     if isinstance(block, TextTable):
         sides = ["end" if name.startswith(">") else "start" for name in block.headings]
         head = _cells("th", (name.removeprefix(">") for name in block.headings), sides)
