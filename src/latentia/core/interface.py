@@ -48,6 +48,8 @@ class Layout:
     date_order: str | None = None
     #: What to make of a pair that is rated twice: "last" or "mean".
     duplicates: str | None = None
+    #: The decimal mark of a file of values: "point" or "comma".
+    decimal: str | None = None
     #: Further files that continue the input.
     parts: tuple[Path, ...] = ()
 
