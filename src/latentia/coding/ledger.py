@@ -18,6 +18,7 @@ from latentia.core.errors import MissingExtraError
 from latentia.core.estimate import Estimate
 from latentia.core.interface import Codable, ScoringOptions
 from latentia.core.storage import model_file
+from latentia.core.tabular import Tabular, frame
 
 _TOKENS_TO_SAMPLE, _PASSES = 200_000, (2, 16)
 _PREDICTIONS = ("predicted_bits", "predicted_standard_error", "promised_bits", "score_bits")
@@ -35,7 +36,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class Ledger(Tabular):
     """The accounts of a compressed file, in bits.
 
     ``model_bits + side_bits + initial_bits + header_bits == file_bits``. The fields are measured on
@@ -165,6 +166,10 @@ class Ledger:
     def model_file_bits(self) -> int:
         """The size of the model's file, which the decoder needs and ``file_bits`` leaves out."""
         return 8 * len(model_file.serialise(self._job.model.to_stored()))
+
+    def to_frame(self) -> Any:
+        """Return what was measured, as a data frame of one row."""
+        return frame([self.to_dict(comparisons=False)])
 
     def to_dict(self, comparisons: bool = True) -> dict[str, Any]:
         """Return the ledger as plain Python values, or only what was measured."""

@@ -89,10 +89,14 @@ class TextTransformer(TextModel, Transformer, Inferable):
         """Return the rows of ``transform``, which a model may produce a few at a time."""
         return np.asarray(self.transform(X))
 
+    def _row_names(self) -> list[str]:
+        """Return the names of the columns of :meth:`_rows`."""
+        return list(self.get_feature_names_out())
+
     def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
         """Write each document's row beside its id and its other columns."""
         corpus, coverage = self._read_with_coverage(path, layout)
-        names, (others, labels) = list(self.get_feature_names_out()), corpus.labels()
+        names, (others, labels) = self._row_names(), corpus.labels()
         # Where an input column is named like one of ours, it is the one that gets a number.
         carried = distinct_names([*names, "id", *others])[len(names) :]
         rows = zip(labels, self._rows(corpus), strict=True)

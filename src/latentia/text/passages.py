@@ -1,0 +1,99 @@
+"""Cut a long document into passages, at the ends of paragraphs or sentences."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import overload
+
+import numpy as np
+import regex
+
+from latentia.core.arrays import Integers
+from latentia.core.validation import check_int
+from latentia.text import markup
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+_THAI = r"\p{Line_Break=Complex_Context}"
+# A word is a stretch between spaces, or so many characters of a script that has none.
+_WORD = regex.compile(
+    rf"[{_UNSPACED}]{{1,2}}+[。！？、，\p{{Pe}}\p{{Pf}}]*+|(?:[{_THAI}]\p{{M}}*+){{1,4}}"
+    rf"|[^\s{_UNSPACED}{_THAI}]++"
+)
+_SENTENCE_END = regex.compile(r"""(?r)[\p{Sentence_Terminal}…]["'\p{Pe}\p{Pf}“]*\Z""")
+_ABBREVIATION = regex.compile(
+    r"\W*(?:\p{L}|(?:\p{L}{1,2}\.)+\p{L}|\d{1,2}|Mrs?|Ms|Messrs|Mme|Drs?|Prof|St|Mt|Gen|Col|Capt|Lt"
+    r"|Sgt|Maj|Sen|Rep|Gov|Rev|Hon|Jr|Sr|Nos?|Nr|Art|Sec|Fig|Vol|Jan|Feb|Aug|Sept?|Oct|Nov|Dec"
+    r"|vs|cf|al|pp|viz|ca|bzw|vgl)\."
+)
+_BLANK_LINE = regex.compile(r"\n\s*\n|\r\r|[\f\u2029]")
+_WORD_GAP, _LINE, _SENTENCE, _PARAGRAPH = range(4)
+
+
+def _strength(word: str, gap: str, following: str, cased: bool) -> int:
+    """Say how good a place for a cut lies between two words."""
+    if len(gap) > 1 and _BLANK_LINE.search(gap):
+        return _PARAGRAPH
+    ends = not word[-1:].isalnum() and _SENTENCE_END.match(word)
+    if ends and not (cased and following[:1].islower()) and not _ABBREVIATION.fullmatch(word):
+        return _PARAGRAPH if "\n" in gap else _SENTENCE
+    return _LINE if "\n" in gap else _WORD_GAP
+
+
+def _cuts(strengths: Integers, size: int) -> list[int]:
+    """Return the first word of each passage. ``strengths[i]`` is that of a cut before word i."""
+    n_words, cuts = len(strengths), [0]
+    while (left := n_words - (start := cuts[-1])) > size:
+        even = start + left // -(-left // size)  # so that the last passage is no stub
+        near = np.arange(start + 1, min(n_words, start + 2 * size + 1))
+        within = near[near <= start + size]
+        full = within[2 * (within - start) >= even - start]
+        for places, least in (
+            (full, _PARAGRAPH),
+            (full, _SENTENCE),
+            (within, _SENTENCE),
+            (near, _SENTENCE),
+        ):
+            if len(places := places[strengths[places] >= least]):
+                break
+        else:
+            if left <= 2 * size and (strengths >= _SENTENCE).any():
+                break  # the rest is one sentence
+            places = full[strengths[full] == strengths[full].max()]
+        cuts.append(int(places[np.abs(places - even).argmin()]))
+    return cuts
+
+
+@overload
+def cut(document: str, size: int) -> list[str]: ...
+@overload
+def cut(document: list[str], size: int) -> list[list[str]]: ...
+def cut(document: str | list[str], size: int) -> Sequence[str | list[str]]:
+    """Cut a text or a list of tokens into passages of up to ``size`` words. Nothing is lost.
+
+    A sentence stays whole up to twice that size. A short document is its own only passage.
+
+    >>> cut("Mr. Li came. He sat down. Nobody spoke at all.", 6)
+    ['Mr. Li came. He sat down.', 'Nobody spoke at all.']
+    """
+    if len(document) <= (size := check_int("passages", size)):
+        return [document]
+    if not isinstance(document, str):
+        ends = (_strength(word, "", "", False) if word else _WORD_GAP for word in document[:-1])
+        starts = _cuts(np.array([_WORD_GAP, *ends]), size)
+        return [document[start:stop] for start, stop in pairwise([*starts, len(document)])]
+    plain = _blanked(document)
+    if len(words := list(_WORD.finditer(plain))) <= size:
+        return [document]
+    cased = not plain.islower()
+    gaps = (_strength(a[0], plain[a.end() : b.start()], b[0], cased) for a, b in pairwise(words))
+    starts = [words[word].start() for word in _cuts(np.array([_WORD_GAP, *gaps]), size)[1:]]
+    return [document[start:stop].strip() for start, stop in pairwise([0, *starts, len(document)])]
+
+
+def _blanked(text: str) -> str:
+    """Overwrite tags with white space, so that none is cut or counted. Blocks end paragraphs."""
+    pieces, done = [], 0
+    for start, stop in markup.tags(text):
+        is_block = regex.match(r"(?i)</(?:p|div|li|h\d|tr)>|<br", text[start : start + 6])
+        pieces += [text[done:start], ("\n" if is_block else " ") * (stop - start)]
+        done = stop
+    return "".join(pieces) + text[done:]
