@@ -1,18 +1,20 @@
 """A real Dask cluster of two worker processes, and two gloo processes, all on loopback."""
 
 import contextlib
+import itertools
 import json
 import logging
 import os
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import psutil
 import pytest
 import torch
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 
 import latentia
 from latentia import LDA, PLSA, GloVe, LatentiaError, Mixture, log_likelihood, shard_corpus
@@ -33,18 +35,29 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
-@pytest.fixture(scope="module")
-def client():
-    settings = {
+@contextlib.contextmanager
+def local_cluster(n_workers, **settings):
+    settings |= {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
         "silence_logs": logging.CRITICAL,
     }
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as local,
+        LocalCluster(n_workers=n_workers, threads_per_worker=1, **settings) as local,
         Client(local, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as client:
+        yield client
+
+
+def in_this_process(n_workers):
+    """A cluster that is quick to start. With no memory limit, only a test pauses its workers."""
+    return local_cluster(n_workers, processes=False, protocol="tcp://", memory_limit=0)
 
 
 @pytest.fixture(autouse=True)
@@ -148,6 +161,90 @@ def test_a_worker_that_is_killed_while_tokenising_changes_nothing(client, shards
     with killing_a_worker(client, "Splitting into tokens", after=1):
         shard_corpus(TEXTS, tmp_path / "remote", client=client)
     assert contents(tmp_path / "remote") == contents(tmp_path / "local")
+
+
+def mishap_at(call, mishap, monkeypatch):
+    """Let something happen to a worker just before the fit's ``call``-th message to one."""
+    send, calls = cluster.Cluster._send, itertools.count(1)
+
+    def sending(self, value, worker=None):
+        if next(calls) == call:
+            mishap(worker or min(self._threads))
+        return send(self, value, worker)
+
+    monkeypatch.setattr(cluster.Cluster, "_send", sending)
+    return calls
+
+
+def set_status(client, address, status):
+    def change(dask_worker):
+        dask_worker.status = status
+
+    client.run(change, workers=[address])
+    while (address in client.sync(client.scheduler.ncores_running)) != (status == Status.running):
+        time.sleep(0.01)
+
+
+def fitted(shards, client=None):
+    return Mixture(4, max_iter=2, random_state=0).fit(shards, client=client).topic_word_.tolist()
+
+
+def test_a_worker_that_leaves_during_the_first_scatter_changes_nothing(shards, monkeypatch):
+    with in_this_process(2) as client:
+        mishap_at(1, lambda address: client.retire_workers([address]), monkeypatch)
+        assert fitted(shards, client) == fitted(shards)
+        assert len(client.nthreads()) == 1
+
+
+@pytest.mark.parametrize("when", ["before", "in the first scatter", "with tasks"])
+def test_a_paused_worker_changes_nothing(when, shards, monkeypatch):
+    with in_this_process(2) as client:
+
+        def pause(address):
+            set_status(client, address, Status.paused)
+
+        if when == "before":
+            pause(min(client.nthreads()))
+        calls = mishap_at(
+            {"before": 0, "in the first scatter": 1, "with tasks": len(shards.shards) + 1}[when],
+            pause,
+            monkeypatch,
+        )
+        assert fitted(shards, client) == fitted(shards)
+        assert next(calls) > len(shards.shards) + 1
+
+
+def test_a_worker_that_pauses_while_tokenising_changes_nothing(shards, monkeypatch, tmp_path):
+    with in_this_process(2) as client:
+        mishap_at(3, lambda address: set_status(client, address, Status.paused), monkeypatch)
+        shard_corpus(TEXTS, tmp_path / "remote", client=client)
+    assert contents(tmp_path / "remote") == contents(tmp_path / "local")
+
+
+def test_the_only_worker_is_waited_for_while_it_is_paused(shards, monkeypatch):
+    with in_this_process(1) as client:
+        set_status(client, address := min(client.nthreads()), Status.paused)
+        with monkeypatch.context() as patch:
+            patch.setattr(cluster, "_WORKER_SECONDS", 0)
+            with pytest.raises(LatentiaError, match="paused for lack of memory"):
+                fitted(shards, client)
+
+        def on_waiting(line):
+            if line.startswith("Waiting"):
+                set_status(client, address, Status.running)
+
+        with progress.reported_to(lambda *_: contextlib.nullcontext(lambda _: None), on_waiting):
+            assert fitted(shards, client) == fitted(shards)
+
+
+def test_an_adaptive_cluster_starts_from_no_workers(shards, monkeypatch):
+    with in_this_process(0) as client:
+        with monkeypatch.context() as patch:
+            patch.setattr(cluster, "_WORKER_SECONDS", 0)
+            with pytest.raises(LatentiaError, match="has no workers"):
+                fitted(shards, client)
+        client.cluster.adapt(minimum=0, maximum=2, interval="50ms", wait_count=1)
+        assert fitted(shards, client) == fitted(shards)
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_error(monkeypatch):

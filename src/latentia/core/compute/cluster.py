@@ -2,6 +2,7 @@
 
 A shard is sent to one worker and stays there. Work is a pure function of a shard and of what all
 shards share, so when a worker is lost, its shards go to the others and the work is simply repeated.
+A worker that Dask pauses, for lack of memory, counts as lost while there are others.
 """
 
 import time
@@ -28,6 +29,7 @@ except ImportError as missing:
     ) from missing
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
+_QUEUE_SECONDS = 3600  # for a worker that has been asked for, as from a batch system
 _MAX_ATTEMPTS = 6
 _SHARDS_PER_TASK = 64  # a worker has all of a task's shards in memory at once
 _FAN_IN = 4
@@ -83,19 +85,35 @@ class Cluster:
         self._client = client
         self._threads: dict[str, int] = {}
         self._placed: dict[int, tuple[str, Any]] = {}  # each shard's worker and future
+        self._paused: set[str] = set()  # now or earlier: given their shards back, they pause again
+        # An adaptive cluster starts a worker only for a task, and keeps one that holds a result.
+        self._demand = client.submit(int, pure=False)
+
+    def _running(self) -> dict[str, int]:
+        """Return the threads of each worker that takes tasks. Wait until there is one."""
+        client, started = self._client, time.monotonic()
+        for attempt in count():
+            present = client.nthreads()
+            running: dict[str, int] = client.sync(client.scheduler.ncores_running)
+            self._paused |= present.keys() - running.keys()
+            if running:
+                return running
+            if not attempt:
+                progress.remark("Waiting for a Dask worker.")
+            queued = not present and getattr(client.cluster, "plan", None)
+            if time.monotonic() - started > (_QUEUE_SECONDS if queued else _WORKER_SECONDS):
+                break
+            time.sleep(0.2)
+        raise LatentiaError(
+            "Every Dask worker is paused for lack of memory. Give them more, or add workers."
+            if present
+            else "The cluster has no workers. Start some with `dask worker ADDRESS`."
+        )
 
     def _refresh_workers(self) -> None:
         """Learn which workers there are, and check the new ones."""
-        deadline = time.monotonic() + _WORKER_SECONDS
-        if not (threads := self._client.nthreads()):
-            progress.remark("Waiting for a Dask worker.")
-        while not threads and time.monotonic() < deadline:
-            time.sleep(0.2)
-            threads = self._client.nthreads()
-        if not threads:
-            raise LatentiaError(
-                "The cluster has no workers. Start some with `dask worker ADDRESS`."
-            )
+        running = self._running()
+        threads = {each: n for each, n in running.items() if each not in self._paused} or running
         if new := [address for address in threads if address not in self._threads]:
             found = self._client.run(metadata.version, "latentia", workers=new, on_error="return")
             for address, version in found.items():
@@ -107,23 +125,27 @@ class Cluster:
 
     def _retrying(self, work: Callable[[], Result]) -> Result:
         """Do some work, and do it again if a worker is lost on the way."""
+        limit = _MAX_ATTEMPTS + len(self._threads)  # workers may leave one by one
         for attempt in count(1):
             try:
                 self._refresh_workers()
                 return work()
             except _LOSSES as error:
-                if attempt == _MAX_ATTEMPTS or self._client.status != "running":
+                if attempt == limit or self._client.status != "running":
                     raise LatentiaError(
                         f"The cluster failed ({error!r}). Check that the scheduler runs, and that "
                         "the workers have enough memory."
                     ) from None
-                progress.remark("A worker was lost. Its work goes to the others.")
-                time.sleep(0.2 * attempt)
+                progress.remark("A worker was lost or paused. Its work goes to the others.")
+                time.sleep(0.2 * min(attempt, _MAX_ATTEMPTS))
         raise AssertionError  # count() has no end
 
     def _send(self, value: Any, worker: str | None = None) -> Any:
-        workers = None if worker is None else [worker]
-        (future,) = self._client.scatter([_Opaque(value)], workers, hash=False, timeout=5)
+        workers = list(self._threads) if worker is None else [worker]
+        try:
+            (future,) = self._client.scatter([_Opaque(value)], workers, hash=False, timeout=1)
+        except KeyError as error:  # the scheduler's answer for a worker that has just left
+            raise ConnectionError(f"the worker {error} has left") from error
         return future
 
     def _result(self, future: Any) -> Any:
@@ -131,7 +153,7 @@ class Cluster:
             try:
                 return future.result(timeout=1)
             except TimeoutError:  # a task that is tied to a worker would wait for it for ever
-                if not self._threads.keys() <= self._client.nthreads().keys():
+                if not self._threads.keys() <= self._running().keys():
                     raise
 
     def map_shared(
@@ -140,12 +162,16 @@ class Cluster:
         """Yield ``function(shared, item)`` for each item, in order."""
         pending: deque[list[Any]] = deque()  # each item and its future
         sent: list[Any] = []
+        used: set[str] = set()
 
         def start() -> None:
+            nonlocal used
+            some_left, used = not used <= self._threads.keys(), set(self._threads)
             if not sent or sent[0].status != "finished":
                 sent[:] = [self._send(shared)]
             for entry in pending:
-                if entry[1] is None or entry[1].status == "cancelled":
+                status = "cancelled" if entry[1] is None else entry[1].status
+                if status == "cancelled" or (some_left and status != "finished"):
                     arguments = sent[0], self._send(entry[0])
                     entry[1] = self._client.submit(_apply, function, *arguments, pure=False)
 
