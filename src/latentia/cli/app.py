@@ -11,8 +11,9 @@ import typer
 
 import latentia
 from latentia import registry
-from latentia.cli import interrupts, terminal
+from latentia.cli import interrupts, streams, terminal
 from latentia.core import progress
+from latentia.core.compute import quotas
 from latentia.core.errors import LatentiaError, LatentiaWarning
 
 #: The modules of ``cli.commands`` and their functions, in the order that the help lists them.
@@ -63,7 +64,9 @@ def _app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends with a message and exit status 2."""
     if arguments is None and threading.current_thread() is threading.main_thread():
+        streams.prepare()
         interrupts.watch()
+        quotas.inform_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
     with warnings.catch_warnings(), progress.reported_to(terminal.progress_bar, terminal.note):
@@ -83,4 +86,6 @@ def main(arguments: list[str] | None = None) -> None:
         except (Exception, KeyboardInterrupt) as error:
             if not interrupts.caused(error):
                 raise
-            sys.exit(interrupts.STATUS)
+            sys.exit(interrupts.status())
+        except SystemExit as ending:  # Typer's answer to Ctrl-C
+            sys.exit(interrupts.status() if interrupts.caused(ending) else ending.code)

@@ -1,4 +1,4 @@
-"""End a command soon after Ctrl-C, whatever it is doing.
+"""End a command soon after Ctrl-C, SIGTERM or a hang-up, whatever it is doing.
 
 Python acts on a signal only between two steps of its main thread, and then waits for the other
 threads. Compiling a kernel or a large decomposition can hold either up for long. So a thread that
@@ -14,14 +14,25 @@ import threading
 import time
 from contextlib import suppress
 
-from latentia.core.storage import atomic
+from latentia.core.storage import atomic, signals
 
-STATUS = 130
 _GRACE = 1.4  # seconds
+_received: list[int] = []
+
+
+def status() -> int:
+    """Return the exit status of an interrupted command, which names the signal as a shell would."""
+    return 128 + (_received[0] if _received else signal.SIGINT)
+
+
+def _stop(number: int, _frame: object) -> None:
+    _received.append(number)
+    if len(_received) == 1:  # a scheduler and a launcher may each send it, and saving takes time
+        raise KeyboardInterrupt
 
 
 def _watch(reader: socket.socket, _writer: socket.socket) -> None:
-    while signal.SIGINT not in reader.recv(16):
+    while (number := reader.recv(1)[0]) not in signals.STOPS:
         pass
     time.sleep(_GRACE)
     with suppress(OSError, RuntimeError):
@@ -29,7 +40,7 @@ def _watch(reader: socket.socket, _writer: socket.socket) -> None:
             atomic.discard(draft)
         if sys.stderr.isatty():
             os.write(2, b"\x1b[?25h\n")  # a progress bar has hidden the cursor
-    os._exit(STATUS)
+    os._exit(128 + number)
 
 
 def caused(error: BaseException | None) -> bool:
@@ -44,4 +55,6 @@ def watch() -> None:
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+    for number in signals.unhandled():
+        signal.signal(number, _stop)
     threading.Thread(target=_watch, args=(reader, writer), daemon=True).start()

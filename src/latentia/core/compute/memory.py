@@ -2,34 +2,22 @@
 
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
+from latentia.core.compute import quotas
 from latentia.core.errors import LatentiaError
 
-_GROUP_LIMITS = (("", "memory.max"), ("memory", "memory.limit_in_bytes"))  # versions 2 and 1
 _NEGLIGIBLE = 1 << 24  # bytes that are not worth asking the system about
-
-
-def _container_limits() -> list[int]:
-    """Return the limits that Linux control groups set, as in Docker, Kubernetes and Slurm."""
-    limits, own = [], {""}
-    with suppress(OSError):
-        lines = Path("/proc/self/cgroup").read_text().splitlines()
-        own |= {line.split(":", 2)[-1].lstrip("/") for line in lines}
-    for group in {folder for name in own for folder in (Path(name), *Path(name).parents)}:
-        for controller, file in _GROUP_LIMITS:
-            with suppress(OSError, ValueError):
-                limits.append(int(Path("/sys/fs/cgroup", controller, group, file).read_text()))
-    return limits
 
 
 def available() -> float:
     """Return how many more bytes this process can have."""
     used = psutil.Process().memory_info()
-    free = psutil.virtual_memory().available + psutil.swap_memory().free
-    rooms = [free, *(limit - used.rss for limit in _container_limits())]
+    free = psutil.virtual_memory().available
+    with suppress(RuntimeError, OSError):  # Windows asks performance counters, which may be off
+        free += psutil.swap_memory().free
+    rooms = [free, *(limit - used.rss for limit in quotas.memory_limits())]
     if sys.platform == "linux":
         import resource
 

@@ -1,6 +1,5 @@
 """Run work on threads, in pieces fixed by the data, so that the thread count changes no result."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +11,7 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
+from latentia.core.compute import quotas
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import check_int
 
@@ -21,11 +21,10 @@ Result = TypeVar("Result")
 
 def thread_count(n_jobs: int | None) -> int:
     """Return the threads that ``n_jobs`` asks for: None or -1 is every core, -2 all but one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = -1 if n_jobs is None else check_int("n_jobs", n_jobs, minimum=-4096, maximum=4096)
     if asked == 0:
         raise LatentiaError("n_jobs cannot be 0. Give a number of threads, or -1 for every core.")
-    return asked if asked > 0 else max(1, (cores or 1) + 1 + asked)
+    return asked if asked > 0 else max(1, quotas.cores() + 1 + asked)
 
 
 def shards(costs: Floats | Integers, budget: float) -> list[slice]:

@@ -1,9 +1,11 @@
 """Output files appear whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,8 @@ from latentia.core.errors import LatentiaError
 
 #: The files and folders that are being written, for whoever has to end the process at once.
 drafts: set[Path] = set()
+# On Windows 0o700 sets an access list, which a draft would inherit and keep under its real name.
+_FOLDER_MODE = 0o777 if sys.platform == "win32" else 0o700
 
 
 def check_writable(path: Path) -> None:
@@ -21,8 +25,19 @@ def check_writable(path: Path) -> None:
         raise LatentiaError(f"{path}: is a folder. Give the name of a file to write.")
     if not path.parent.is_dir():
         raise LatentiaError(f"{path}: the folder {path.parent} does not exist. Create it first.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
+    allowed = not path.exists() or os.access(path, os.W_OK)
+    if not (allowed and (is_stream(path) or can_write_beside(path))):
         raise LatentiaError(f"{path}: no permission to write here. Choose another path.")
+
+
+def can_write_beside(path: Path) -> bool:
+    """Try whether a file's folder allows writing. On Windows ``os.access`` always says so."""
+    try:
+        with draft_of(path.resolve()) as probe:
+            probe.touch()
+    except OSError as error:  # any other fault, such as a full disk, is for the writer to report
+        return error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS)
+    return True
 
 
 def is_stream(path: Path) -> bool:
@@ -38,9 +53,11 @@ def _explained(path: Path) -> Iterator[None]:
     except (BrokenPipeError, LatentiaError):
         raise
     except OSError as error:
+        in_use = isinstance(error, PermissionError)  # Windows replaces no file that is open
         raise LatentiaError(
             f"{path}: cannot be written ({error.strerror or error}). "
-            "Any earlier file of that name is untouched."
+            + "Close any program that has it open. " * in_use
+            + "Any earlier file of that name is untouched."
         ) from error
 
 
@@ -48,7 +65,7 @@ def _explained(path: Path) -> Iterator[None]:
 def replacing_by_name(path: Path) -> Iterator[Path]:
     """Name a file that takes the place of ``path`` if the block ends without error."""
     with _explained(path), draft_of(target := path.resolve()) as folder:
-        folder.mkdir(mode=0o700)
+        folder.mkdir(mode=_FOLDER_MODE)
         (draft := folder / "draft").touch()
         mode = stat.S_IMODE((target if target.exists() else draft).stat().st_mode)
         yield draft

@@ -2,8 +2,6 @@
 
 import math
 import os
-import signal
-import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -14,9 +12,11 @@ import msgspec
 
 from latentia.core import progress
 from latentia.core.arrays import Arrays
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, OtherFitError, warn
 from latentia.core.storage import model_file, snapshot
 from latentia.core.storage.atomic import check_writable
+from latentia.core.storage.signals import leaving_in_order
+from latentia.core.storage.signals import uninterrupted as uninterrupted
 from latentia.core.storage.snapshot import Schema
 
 KIND = "checkpoint"
@@ -42,23 +42,6 @@ def restore_from(job: Resumable, record: Any) -> None:
     job.restore(msgspec.convert(record, get_type_hints(job.restore)["state"]))
 
 
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back until a short change of state is whole."""
-    in_main = threading.current_thread() is threading.main_thread()
-    if not (in_main and callable(handler := signal.getsignal(signal.SIGINT))):
-        yield
-        return
-    pressed = []
-    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if pressed:
-        handler(*pressed[0])
-
-
 class Checkpoint:
     """The checkpoint of one fit. With no path, nothing is kept.
 
@@ -81,6 +64,8 @@ class Checkpoint:
         self._export: Exporter | None = None
         #: False where another process does the writing.
         self.writes = True
+        #: True once a time limit has ended the fit, which then stays unfinished.
+        self.cut_short = False
         self._saved_at, self._saving_took, self._set_aside = time.monotonic(), 0.0, set_aside
         if self._path is None:
             if resume:
@@ -112,7 +97,7 @@ class Checkpoint:
         """Add to the identity, and refuse to resume a fit in which it was different."""
         self._identity[name] = value
         if self._stored is not None and (before := self._stored.settings.get(name)) != value:
-            raise LatentiaError(
+            raise OtherFitError(
                 f"{self._path}: is of a fit whose {name} was {before!r}, not {value!r}. "
                 "Resume with the same data and settings, or delete it."
             )
@@ -178,18 +163,19 @@ class Checkpoint:
     ) -> Iterator[None]:
         """Let :meth:`save` write what ``export`` returns. Also save at Ctrl-C and at the end."""
         self._export = export
-        try:
-            yield
-        except KeyboardInterrupt:
-            if is_consistent():
-                self.save()
-            if self._path is not None and self._path.exists():
-                progress.remark(f"Interrupted. The fit can resume from {self._path}.")
-            raise
-        else:
-            self.save(ended=True)
-        finally:
-            self._export = None  # a job that holds its checkpoint would else outlive its fit
+        with leaving_in_order() if self._path else nullcontext():
+            try:
+                yield
+            except KeyboardInterrupt:
+                if is_consistent():
+                    self.save()
+                if self._path is not None and self._path.exists():
+                    progress.remark(f"Interrupted. The fit can resume from {self._path}.")
+                raise
+            else:
+                self.save(ended=not self.cut_short)
+            finally:
+                self._export = None  # a job that holds its checkpoint would else outlive its fit
 
     def save(self, ended: bool = False) -> None:
         """Replace the file with the present state. A full disk does not end the fit."""

@@ -90,7 +90,8 @@ class Trainer:
                 if at.n_worse >= self._limits.patience:
                     return "patience"
                 if done >= 1 and at.step:
-                    return "max_epochs" if at.step >= self._n_steps else "max_minutes"
+                    checkpoint.cut_short = at.step < self._n_steps
+                    return "max_minutes" if checkpoint.cut_short else "max_epochs"
                 n_overflows = 0 if self._step(min(done, 1)) else n_overflows + 1
                 if n_overflows >= _MAX_OVERFLOWS:
                     raise self._diverged()
