@@ -256,7 +256,7 @@ def test_a_cut_sample_is_reported(lstm):
 
 
 def test_mixed_precision_trains_a_float32_model(sentences, monkeypatch):
-    monkeypatch.setattr(optimizer, "_MIXED_ON", ("cpu",))
+    monkeypatch.setattr(optimizer.devices, "gains_from_float16", lambda device: True)
     with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):  # few CPUs have float16 LSTMs
         model = SentenceVAE(1, free_bits=1, n_draws=2, device="cpu", **TINY).fit(sentences)
     assert {array.dtype.name for array in model._weights.values()} == {"float32"}

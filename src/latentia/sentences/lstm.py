@@ -40,7 +40,7 @@ class LSTM(SentenceModel):
     random_state : int, Generator or None
         One seed gives one model on one CPU with one number of threads.
     n_jobs : int, optional
-        Threads; by default PyTorch's own setting, which is every core.
+        Threads; by default PyTorch's own setting, within any CPU quota.
 
     Attributes
     ----------

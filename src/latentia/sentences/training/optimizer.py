@@ -7,6 +7,7 @@ import torch
 from torch.nn.parallel import DistributedDataParallel
 
 from latentia.core.arrays import Floats, Integers
+from latentia.sentences.nn import devices
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
 from latentia.sentences.training import objective
@@ -15,7 +16,6 @@ from latentia.sentences.training.settings import Hyperparameters
 
 _WEIGHT_DECAY = 0.1
 _MAX_GRADIENT = 1.0  # norm, of the loss per token
-_MIXED_ON: tuple[str, ...] = ("cuda",)
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -33,7 +33,7 @@ class _Objective(torch.nn.Module):
 
 
 class Optimizer:
-    """AdamW on the training objective, in mixed precision on CUDA."""
+    """AdamW on the training objective, in mixed precision on a GPU that gains from it."""
 
     def __init__(
         self,
@@ -43,12 +43,16 @@ class Optimizer:
         device: torch.device,
         group: ProcessGroup,
     ) -> None:
-        self._group, self._device, self._mixed = group, device, device.type in _MIXED_ON
+        self._group, self._device = group, device
+        # Gradients are summed while they are scaled, so all processes must use one precision.
+        self._mixed = all(group.gather(devices.gains_from_float16(device)))
         self.network = Network(shape).float()
         self.network.output.start_from(torch.as_tensor(word_counts) + 1.0)
         self._loss: torch.nn.Module = _Objective(self.network.to(device), config, group)
         if group.world_size > 1:
-            self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False)
+            self._loss = DistributedDataParallel(
+                self._loss, broadcast_buffers=False, process_group=group.for_tensors
+            )
         named = list(self.network.named_parameters())
         groups = [
             {"params": [pair for pair in named if pair[1].ndim > 1], "weight_decay": _WEIGHT_DECAY},
