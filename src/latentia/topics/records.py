@@ -7,6 +7,7 @@ from latentia.core.storage.records import Amount, Count, Positive, Share, Size
 from latentia.core.storage.snapshot import flatten
 from latentia.text.statistics import LimitsRecord
 from latentia.topics.fitting.loop import History
+from latentia.topics.inspection.evidence import Evidence
 
 
 class _Example(TypedDict):
@@ -35,6 +36,7 @@ class FitSummary(TypedDict):
     n_iter: NotRequired[Count]
     converged: NotRequired[bool]
     objective: NotRequired[list[tuple[Count, float]]]
+    evidence: NotRequired[list[Evidence | None]]
     topic_choice: NotRequired[list[_Trial]]
 
 

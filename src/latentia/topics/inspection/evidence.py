@@ -1,0 +1,98 @@
+"""Measure how each topic lies in the documents, for the checks in :mod:`.health`.
+
+The measures of words compare the counts with what chance would give at these documents' lengths,
+so they read alike for tweets and for books. With n_da the count of word a in document d, and n_a
+its total among N tokens:
+
+    meetings     Σ_d n_da n_db                                chance: n_a n_b Σ_d n_d (n_d − 1) / N²
+    dispersion   Σ_d (n_da − r n_db)² / r (n_a + n_b), r = n_a / n_b    chance: 1
+
+The words of a theme meet more often than by chance, but in proportions that vary. The words of a
+repeated text keep their proportions, so their dispersion is near 0.
+"""
+
+from typing import TypedDict
+
+import numpy as np
+from scipy.special import rel_entr
+
+from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.storage.records import Amount, Share
+from latentia.text.corpus import Describe
+
+_N_COHERENT, _N_REPEATED = 10, 20  # of a topic's likeliest words
+_MAX_DISPERSION = 0.3
+_MIN_REPEATED_WORDS, _MIN_COPIES = 5, 5
+
+
+class Evidence(TypedDict):
+    """One topic in some documents."""
+
+    #: The id of the document that has most of the topic's tokens, and its share of them.
+    owner: str
+    owned: Share
+    #: KL(p(d | topic) ‖ p(d)), which is 0 if every document has the topic in the same proportion.
+    unevenness: Amount
+    #: The share of the pairs of its words that meet more often than by chance, if that can be told.
+    associated: Share | None
+    #: The columns of those of its words that come from a repeated text.
+    repeated: list[int]
+
+
+def gather(
+    counts: Counts, doc_topic: Floats | Integers, topic_word: Floats, describe: Describe
+) -> list[Evidence]:
+    """Measure every topic. ``doc_topic`` holds each document's tokens by topic."""
+    lengths, totals = counts.sum(axis=1), counts.sum(axis=0)
+    sizes, frequencies = normalised(lengths), normalised(totals)
+    n_pairs, by_word = lengths @ (lengths - 1), counts.tocsc()
+    is_whole = bool((counts.data == np.rint(counts.data)).all())  # weights follow no law of chance
+
+    def products(words: Integers) -> Floats:
+        part = by_word[:, words]
+        return np.asarray((part.T @ part).toarray())
+
+    records = []
+    for tokens, phi in zip(doc_topic.T, topic_word, strict=True):
+        shares = normalised(tokens) if tokens.any() else sizes
+        owner = int(shares.argmax())
+        record = Evidence(
+            owner=describe(owner)[0],
+            owned=float(shares[owner]),
+            unevenness=max(0.0, float(rel_entr(shares, sizes)[sizes > 0].sum())),
+            associated=None,
+            repeated=[],
+        )
+        if is_whole:
+            words = _likeliest(phi * (totals > 0), _N_REPEATED)
+            record["repeated"] = words[_in_lockstep(products(words), totals[words])].tolist()
+            words = _likeliest(phi * (totals > 0) * (phi > frequencies), _N_COHERENT)
+            if len(words) > 1 and n_pairs:
+                chance = n_pairs * np.outer(frequencies[words], frequencies[words])
+                record["associated"] = _share_associated(products(words), chance, phi[words])
+        records.append(record)
+    return records
+
+
+def _likeliest(phi: Floats, n_words: int) -> Integers:
+    """Return up to so many possible words, the likeliest first."""
+    words = np.flatnonzero(phi)
+    if len(words) > n_words:
+        words = words[phi[words] >= np.partition(phi[words], -n_words)[-n_words]]
+    return words[np.argsort(-phi[words], kind="stable")[:n_words]]
+
+
+def _share_associated(meetings: Floats, chance: Floats, phi: Floats) -> float:
+    """Return the share of the pairs, by probability, that beat chance by a standard deviation."""
+    weights = np.triu(np.outer(phi, phi), 1)
+    return min(1.0, float(weights[meetings > chance + np.sqrt(chance)].sum() / weights.sum()))
+
+
+def _in_lockstep(products: Floats, totals: Floats) -> Integers:
+    """Return the largest group of words that keep their proportions to one of them."""
+    squares, ratios = products.diagonal(), totals[:, None] / totals
+    residuals = squares[:, None] - 2 * ratios * products + ratios**2 * squares
+    steady = residuals < _MAX_DISPERSION * ratios * (totals[:, None] + totals)
+    steady &= totals**2 >= _MIN_COPIES * squares  # the effective number of documents with the word
+    group = np.flatnonzero(max(steady, key=np.sum, default=[]))
+    return group if len(group) >= _MIN_REPEATED_WORDS else group[:0]

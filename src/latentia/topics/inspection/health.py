@@ -1,0 +1,186 @@
+"""Find the topics that an analyst should not trust, and say why in plain words.
+
+Held-out likelihood shows none of these faults. The checks read the topics and, where a model has
+it, the :mod:`.evidence` from its training documents.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from latentia.core.arrays import normalised
+from latentia.topics.inspection.evidence import Evidence
+from latentia.topics.inspection.words import Topics
+
+#: A topic is starved below this much of an even share of the tokens: 1% at 20 topics.
+STARVED = 0.2
+_N_COMPARED, _MIN_AFFINITY = 20, 0.8
+_MAX_UNEVENNESS = 0.2  # nats, and also as a share of the median topic's
+_MIN_CORPUS_OVERLAP = 0.85
+_MIN_ASSOCIATED, _WELL_ASSOCIATED = 1 / 3, 0.8
+_MAX_OWNED = 0.5
+_N_QUOTED = 6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault that some topics have.
+
+    ``check`` is "starved", "duplicate", "background", "incoherent", "single_document" or
+    "boilerplate". ``message`` says what is wrong and what to do.
+    """
+
+    check: str
+    topics: tuple[int, ...]
+    message: str
+
+
+def findings(topics: Topics, summary: Mapping[str, Any]) -> list[Finding]:
+    """Check topics, given the summary of their fit, which may be empty.
+
+    Its ``evidence``, if any, has an entry for each topic, which is None where nothing is known.
+    """
+    if len(topics.shares) < 2:
+        return []
+    return list(_Examination(topics, summary).findings())
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+class _Examination:
+    """The checks. Each passes over the topics that an earlier one has explained."""
+
+    def __init__(self, topics: Topics, summary: Mapping[str, Any]) -> None:
+        self._topics, self._best = topics, summary.get("best_documents")
+        self._evidence: dict[int, Evidence] = {
+            k: seen for k, seen in enumerate(summary.get("evidence", [])) if seen
+        }
+        self._left = list(range(len(topics.shares)))
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._boilerplate()
+        yield from self._starved()
+        yield from self._single_document()
+        yield from self._duplicates()
+        yield from self._background()
+        yield from self._incoherent()
+
+    def _found(self, check: str, topics: list[int], one: str, many: str) -> Iterator[Finding]:
+        """Report any topics. ``one`` and ``many`` go on from "Topic 1" and "Topics 1 and 2"."""
+        if topics:
+            self._left = sorted({*self._left} - {*topics})
+            names = self._topics.names
+            subject = _listed([f"{k} ({names[k]})" if names[k] else str(k) for k in topics])
+            message = f"Topics {subject} {many}" if topics[1:] else f"Topic {subject} {one}"
+            yield Finding(check, tuple(topics), message)
+
+    def _measured(self) -> list[tuple[int, Evidence]]:
+        return [(k, self._evidence[k]) for k in self._left if k in self._evidence]
+
+    def _boilerplate(self) -> Iterator[Finding]:
+        while repeating := [(k, seen) for k, seen in self._measured() if seen["repeated"]]:
+            words = repeating[0][1]["repeated"]
+            topics = [k for k, seen in repeating if {*words} & {*seen["repeated"]}]
+            quoted = ", ".join(self._topics.words[word] for word in words[:_N_QUOTED])
+            rest = (
+                f"boilerplate: the words {quoted} come together in fixed proportions, as in a "
+                "footer, a template or copies of one document. Cut that text out, drop the "
+                "duplicates, or add the words to the stop words."
+            )
+            yield from self._found("boilerplate", topics, f"holds {rest}", f"hold {rest}")
+
+    def _is_real_theme(self, topic: int) -> bool:
+        """Return whether a topic's words go together, in more than a document or two."""
+        seen = self._evidence.get(topic)
+        if seen is None or seen["owned"] > _MAX_OWNED / 2:
+            return False
+        return (seen["associated"] or 0) >= _WELL_ASSOCIATED
+
+    def _starved(self) -> Iterator[Finding]:
+        shares = self._topics.shares
+        limit = STARVED / len(shares)
+        small = [k for k in self._left if shares[k] < limit]
+        topics = [k for k in small if shares[k] < limit / 4 or not self._is_real_theme(k)]
+        rest = (
+            f"under {100 * limit:.2g}% of the tokens, too few to mean much. Fit again with fewer "
+            "topics or another seed, or cut long documents into passages."
+        )
+        yield from self._found(
+            "starved", topics, f"is starved: it holds {rest}", f"are starved: each holds {rest}"
+        )
+
+    def _owner(self, topic: int) -> str | None:
+        """Return the id of a document that has most of a topic to itself."""
+        if seen := self._evidence.get(topic):
+            return seen["owner"] if seen["owned"] > _MAX_OWNED else None
+        # Without evidence, only a topic that all but vanishes after its best document is sure.
+        first, *others = (self._best and self._best[topic]) or [{"weight": 0}]
+        is_alone = first["weight"] > 10 * sum(other["weight"] for other in others)
+        return str(first["id"]) if is_alone else None
+
+    def _single_document(self) -> Iterator[Finding]:
+        owners = {k: owner for k in self._left if (owner := self._owner(k)) is not None}
+        ids = _listed([repr(owner) for owner in owners.values()] or [""])
+        remedy = (
+            "not a theme of the corpus. Fit fewer topics, or leave out such a document if it does "
+            "not belong."
+        )
+        yield from self._found(
+            "single_document",
+            list(owners),
+            f"comes mostly from one document, {ids}, so it is {remedy}",
+            f"each come mostly from one document ({ids}), so each is {remedy}",
+        )
+
+    def _duplicates(self) -> Iterator[Finding]:
+        """Group the topics by Σ_w √(p q), over each one's likeliest words."""
+        left = np.array(self._left, int)
+        columns = self._topics.ranked(_N_COMPARED)[0][left]
+        roots = np.sqrt(normalised(self._topics.topic_word[left[:, None], columns]))
+        rows = np.repeat(np.arange(len(left)), columns.shape[1])
+        shape = len(left), len(self._topics.words)
+        table = csr_array((roots.ravel(), (rows, columns.ravel())), shape)
+        _, groups = connected_components(table @ table.T > _MIN_AFFINITY)
+        rest = "are duplicates: they have much the same words. Merge them, or fit fewer topics."
+        for group in np.flatnonzero(np.bincount(groups) > 1):
+            yield from self._found("duplicate", left[groups == group].tolist(), rest, rest)
+
+    def _is_background(self, topic: int, usual_unevenness: float) -> bool:
+        if seen := self._evidence.get(topic):
+            return seen["unevenness"] < _MAX_UNEVENNESS * min(1, usual_unevenness)
+        shares, topic_word = self._topics.shares.copy(), self._topics.topic_word
+        shares[topic] = 0
+        others = shares @ topic_word / max(shares.sum(), 1e-300)
+        return bool(np.minimum(topic_word[topic], others).sum() > _MIN_CORPUS_OVERLAP)
+
+    def _background(self) -> Iterator[Finding]:
+        usual = float(np.median([seen["unevenness"] for seen in self._evidence.values()] or 1))
+        topics = [k for k in self._left if self._is_background(k, usual)]
+        yield from self._found(
+            "background",
+            topics,
+            "is background: its words are common to the whole corpus, and tell no documents apart. "
+            "Set it aside, or add its words to the stop words.",
+            "are background: their words are common to the whole corpus, and tell no documents "
+            "apart. Set them aside, or add their words to the stop words.",
+        )
+
+    def _incoherent(self) -> Iterator[Finding]:
+        associated = {k: seen["associated"] for k, seen in self._measured()}
+        topics = [k for k, x in associated.items() if x is not None and x < _MIN_ASSOCIATED]
+        rest = (
+            "likeliest words share a document no more often than by chance. Fit fewer topics, or "
+            "give more documents."
+        )
+        yield from self._found(
+            "incoherent",
+            topics,
+            f"is incoherent: most of its {rest}",
+            f"are incoherent: most of each one's {rest}",
+        )
