@@ -1,12 +1,8 @@
 """Held-out perplexity against fitting time, for Latentia, tomotopy, scikit-learn and gensim."""
 
-import numpy as np
-
-import latentia
 from benchmarks import lda_tools
 from benchmarks.common import Results, newsgroups, parser
 
-PARTICLES = 128
 DEFAULT, REFERENCE = "Latentia, defaults", "tomotopy, default priors"
 
 
@@ -27,15 +23,6 @@ def fits(train, n_topics, options):
         yield "scikit-learn", lda_tools.fit_scikit_learn(*task, passes)
     for passes in (1, 5):
         yield "gensim", lda_tools.fit_gensim(*task, passes)
-
-
-def perplexity(fit, test, threads):
-    """Score any tool's topics in the same way."""
-    topic_word = fit.topic_word.astype(np.float64)
-    topic_word /= topic_word.sum(axis=1, keepdims=True)
-    lda = latentia.LDA.from_parameters(topic_word, fit.doc_topic_prior)
-    estimate = latentia.log_likelihood(lda, test, "particle", n_samples=PARTICLES, n_jobs=threads)
-    return estimate.perplexity
 
 
 def plot(rows, topic_counts, path):
@@ -86,7 +73,7 @@ def main():
                 tool=tool,
                 passes=fit.passes,
                 seconds=fit.seconds,
-                perplexity=perplexity(fit, test, options.threads),
+                perplexity=lda_tools.perplexity(fit, test, options.threads),
             )
         ratio = seconds[REFERENCE][-1] / max(seconds[DEFAULT])
         results.add(topics=n_topics, tomotopy_time_over_slowest_default_fit=ratio)
