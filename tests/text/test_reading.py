@@ -7,10 +7,12 @@ import lzma
 
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia import LatentiaError, LatentiaWarning, Unigram, log_likelihood, read_corpus
+from latentia.io import files
 
 TEXTS = ["Cats chase the café mice", "", "Dogs bury bones, daily"]
 TOKENS = [["cats", "chase", "the", "café", "mice"], [], ["dogs", "bury", "bones", "daily"]]
@@ -24,6 +26,7 @@ FILES = {
 }
 COUNTS = {"docword.a.txt": "3\n4\n3\n1 1 2\n1 3 1\n3 2 5\n", "a.dat": "2 0:2 2:1\n0\n1 1:5\n"}
 PACKINGS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
+PACKINGS[".zst"] = zstandard.compress
 
 
 @pytest.mark.parametrize("packing", PACKINGS)
@@ -159,7 +162,6 @@ def test_counts_without_words_are_matched_by_position(write):
         ("a.txt.gz", gzip.compress(b"words " * 99)[:-9], "cut short"),
         ("a.txt.xz", lzma.compress(b"words " * 99)[:-9], "cut short"),
         ("a.txt.bz2", bz2.compress(b"words " * 99)[:-9], "cut short"),
-        ("a.txt", "éèàù\n".encode() + b"caf\xff\n", "line 2: not valid utf-8"),
         ("a.csv", "id,text\n", "has no rows"),
         ("a.csv", "x,y\n1,2\n3,4\n", "no column holds text"),
         ("a.csv", "id,text\n1,cats\n2,dogs, mice\n3,owls\n", "line 3: has 3 cells"),
@@ -205,6 +207,7 @@ def test_bad_options_are_refused(write, tmp_path):
 CELLS = st.text("ab é,;|'\"\t\n", max_size=12)
 
 
+@pytest.mark.filterwarnings("ignore:.*a quote joins lines")
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=8), st.sampled_from(",;\t"))
 def test_what_the_csv_module_writes_comes_back(write, rows, delimiter):
     rows = [(text, f"x{label}") for text, label in rows]
@@ -228,5 +231,31 @@ def test_counts_come_back_from_both_formats(write, rows):
         assert read_corpus(write("a", content), format=format).counts.toarray().tolist() == rows
 
 
-def test_one_stray_null_does_not_make_a_short_text_binary(write):
-    assert list(read_corpus(write("a.txt", b"cat\0dog\nbird\n"))) == [["cat", "dog"], ["bird"]]
+def test_a_named_encoding_is_held_to(write):
+    assert list(read_corpus(write("a.txt", b"cat\0dog\n"), encoding="utf-8")) == [["cat", "dog"]]
+    with pytest.raises(LatentiaError, match="line 2: not valid utf-8"):
+        read_corpus(write("a.txt", "éèàù\n".encode() + b"caf\xff\n"), encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("mac-roman", "Le garçon était très déçu de l’hôtel. Ça ne va pas, répondit-il à sa mère."),
+        ("cp850", "Die Straße war überfüllt, später kam der Bus. Die Bürger sind müde."),
+        ("iso8859-2", "Zażółć gęślą jaźń, powiedział śpiący mężczyzna w środę."),
+        ("koi8-r", "Привет, как твои дела? Сегодня хорошая погода."),
+        ("shift-jis", "港へのバスはまた遅れました。駐車場は高すぎます。"),
+        ("gb18030", "去港口的公交车又晚点了，停车费太贵。"),
+    ],
+)
+def test_legacy_encodings_are_found(write, encoding, text):
+    with pytest.warns(LatentiaWarning, match="give --encoding"):
+        assert read_corpus(write("a.txt", (f"{text}\n" * 3).encode(encoding))).texts == [text] * 3
+
+
+def test_text_beyond_an_ascii_sample_is_utf8_or_refused(write, monkeypatch):
+    monkeypatch.setattr(files, "_SAMPLE", 50)
+    text = "plain words\n" * 10 + "café\n"
+    assert read_corpus(write("a.txt", text))[10] == ["café"]
+    with pytest.raises(LatentiaError, match=r"line 11: not valid utf-8.*--encoding"):
+        read_corpus(write("a.txt", text.encode("cp1252")))

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass, replace
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from types import GenericAlias
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
+from latentia.cli.files import check_output
 from latentia.core.interface import Layout
 
 Command = Callable[..., None]
@@ -26,7 +28,7 @@ def of_model(help: str, panel: str = "Model", flag: str = "", **more: Any) -> An
 
 ModelFile = Annotated[Path, Argument(metavar="FILE", help="A model file.")]
 Input = Annotated[
-    Path, Argument(metavar="INPUT", help="A file of documents, counts or values; a folder; or -.")
+    Path, Argument(metavar="INPUT", help="Files of documents, counts or values; folders; or -.")
 ]
 OptionalInput = Annotated[Path | None, Argument(metavar="[INPUT]", help="Data to apply it to.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
@@ -74,14 +76,22 @@ class Reading(Layout):
     format: Annotated[
         str | None,
         of_reading(
-            "lines, csv, tsv, xlsx, json, jsonl, parquet, uci or ldac; triples, wide or mtx."
+            "lines, files, csv, tsv, xlsx, json, jsonl, parquet, ris, pubmed, wos, uci, ldac or "
+            "mtx. For values: triples, wide or mtx."
         ),
     ] = None
-    column: Annotated[str | None, of_reading("The text column, by name or position.")] = None
-    sheet: Annotated[str | None, of_reading("A workbook's sheet, by name or position.")] = None
+    column: Annotated[
+        str | None,
+        of_reading(
+            "The text column: a name, a position, or a path like data.text. Repeat to join."
+        ),
+    ] = None
+    sheet: Annotated[str | None, of_reading("A workbook's sheet, or an array in a JSON file.")] = (
+        None
+    )
     encoding: Annotated[str | None, of_reading("Such as utf-8 or cp1252.")] = None
     vocabulary: Annotated[
-        Path | None, of_reading("For counts: a file with a word on each line.")
+        Path | None, of_reading("For counts: a file with a word on each line, or gensim's.")
     ] = None
     triple: Annotated[
         str | None, of_reading("For triples: the columns of ROW,COLUMN,VALUE, by name or position.")
@@ -92,12 +102,19 @@ class Reading(Layout):
     skip_rows: Annotated[
         str | None, of_reading("A table's rows to leave out: 2 for the first two, or 2-3.")
     ] = None
+    quote: Annotated[str | None, of_reading("What quotes a table's cells: \", ' or none.")] = None
+    date_order: Annotated[str | None, of_reading("For dates like 01/02/2024: dmy, mdy or ymd.")] = (
+        None
+    )
     pattern: Annotated[
         str | None, of_reading("A regular expression whose named groups cut a line into columns.")
     ] = None
     duplicates: Annotated[
         str | None, of_reading("For a pair that is rated twice: last or mean.")
     ] = None
+    decimal: Annotated[str | None, of_reading("For values: the decimal mark, point or comma.")] = (
+        None
+    )
 
 
 _METHODS = (
@@ -136,9 +153,36 @@ class Scoring:
         }
 
 
+def _repeatable(argument: inspect.Parameter) -> inspect.Parameter:
+    """Let the user give an argument or an option any number of times."""
+    kind, about = get_args(argument.annotation)
+    one, *optional = get_args(kind) or [kind]
+    many = GenericAlias(list, one)
+    if argument.name == "input":
+        about = Argument(metavar="[INPUT]..." if optional else "INPUT...", help=about.help)
+    return argument.replace(annotation=Annotated[many | None if optional else many, about])
+
+
+def _with_layout(given: dict[str, Any]) -> dict[str, Any]:
+    """Hand a command its first input, and its layout the others and the columns to join."""
+    from latentia.io.tables import JOINER
+
+    name = "on" if "on" in given else "input"
+    given[name], *parts = given[name] or [None]
+    if parts and given.get("output"):
+        check_output(given["output"], *parts)
+    column = JOINER.join(given["layout"].column or ()) or None
+    return given | {"layout": replace(given["layout"], column=column, parts=tuple(parts))}
+
+
 def grouped(*without: str) -> Callable[[Command], Command]:
-    """Offer each field of a command's dataclass arguments as an option, but for some."""
-    hidden = {"parts", *without, *(["duplicates"] if "triple" in without else [])}
+    """Offer each field of a command's dataclass arguments as an option, but for some.
+
+    A command with a ``layout`` takes several inputs, and several text columns.
+    """
+    hidden = {"parts", *without}
+    hidden |= {"duplicates", "decimal"} if "triple" in without else set()  # it reads no values
+    hidden |= {"pattern", "date_order"} if "column" in without else set()  # or no documents
 
     def decorate(command: Command) -> Command:
         groups, arguments = {}, []
@@ -149,12 +193,16 @@ def grouped(*without: str) -> Callable[[Command], Command]:
                 members = [each for each in every if each.name not in hidden]
                 groups[name] = group, members
             arguments += [each.replace(kind=each.KEYWORD_ONLY) for each in members]
+        if reads := "layout" in groups:
+            arguments = [
+                _repeatable(a) if a.name in ("input", "on", "column") else a for a in arguments
+            ]
 
         @wraps(command)
         def gathered(**given: Any) -> None:
             for name, (group, members) in groups.items():
                 given[name] = group(**{each.name: given.pop(each.name) for each in members})
-            command(**given)
+            command(**(_with_layout(given) if reads else given))
 
         gathered.__annotations__ = {each.name: each.annotation for each in arguments}
         vars(gathered)["__signature__"] = inspect.Signature(arguments)

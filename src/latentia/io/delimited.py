@@ -4,14 +4,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.interface import Layout
 from latentia.io.files import TextFile
-from latentia.io.rows import has_heading, is_blank
+from latentia.io.headers import has_heading, shape
+from latentia.io.rows import Skipped, is_blank
 
 _SAMPLE = 1000  # lines that the dialect is judged on
+_FENCE = r"```\w*\n?"  # around a table that was copied from Markdown
 _DECLARATION = r'(?i)"?sep=([^"\w\n])"?\n?'
 
 
@@ -77,10 +81,14 @@ def _quotes(head: list[str], delimiter: str) -> list[str | None]:
     return ['"', "'"] if opening["'"] > opening['"'] else ['"']
 
 
-def _find_dialect(head: list[str], format: str, delimiter: str | None) -> _Dialect:
+def _find_dialect(
+    head: list[str], format: str, delimiter: str | None, quotes: list[str | None]
+) -> _Dialect:
     default = "\t" if format == "tsv" else ","
     delimiters = [delimiter] if delimiter else list(dict.fromkeys([default, *"\t;,|"]))
-    candidates = [_Dialect(each, quote) for each in delimiters for quote in _quotes(head, each)]
+    candidates = [
+        _Dialect(each, quote) for each in delimiters for quote in quotes or _quotes(head, each)
+    ]
     fitness = {dialect: _fitness(dialect, head) for dialect in candidates}
     best = max(candidates, key=fitness.__getitem__)
     share, headed = fitness[best]
@@ -88,7 +96,7 @@ def _find_dialect(head: list[str], format: str, delimiter: str | None) -> _Diale
     if not lone_heading and (share > 0.9 or (share >= 0.5 and headed)):
         return best
     # A single column or a broken table: trust the first line, and let the reading find the faults.
-    return _Dialect(max(delimiters, key=head[0].count), '"')
+    return _Dialect(max(delimiters, key=head[0].count), quotes[0] if quotes else '"')
 
 
 def looks_like_table(head: list[str]) -> bool:
@@ -106,20 +114,100 @@ def looks_like_table(head: list[str]) -> bool:
     return False
 
 
-def numbered_rows(file: TextFile, format: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield every row, with the line that it starts on."""
-    head = file.head(_SAMPLE + 1)
-    declared = re.fullmatch(_DECLARATION, head[0])
-    skip = 1 if declared else 0
-    sample = head[skip:][:_SAMPLE] or [""]
-    with _cells_of_any_size():
-        dialect = _find_dialect(sample, format, declared[1] if declared else None)
+def looks_like_tab_table(head: list[str]) -> bool:
+    """Return whether tabs part nearly all lines alike, and do more than indent or trail them."""
+    alike = max(Counter(line.count("\t") for line in head).values())
+    parted = sum("\t" in line.strip() for line in head)
+    return len(head) > 1 and alike > 0.9 * len(head) and parted > 0.5 * len(head)
+
+
+def _given_quotes(quote: str | None) -> list[str | None]:
+    if quote not in (None, '"', "'", "none"):
+        raise LatentiaError(f"--quote takes \", ' or none, not {quote!r}.")
+    return [] if quote is None else [None if quote == "none" else quote]
+
+
+def _trait(cell: str) -> str:
+    """Return what a cell may have in common with others: its shape if it has a digit, or itself."""
+    return shape(cell) if len(cell) < 40 and re.search(r"\d", cell) else cell.strip()
+
+
+def _swallowed(lines: list[list[str]], row: list[str], usual: list[set[str]]) -> bool:
+    """Return whether each line of a row has, outside the quoted cell, a cell like its column's."""
+    others = (place for place, cell in enumerate(row) if "\n" not in cell and place < len(usual))
+    return any(all(_trait(line[place]) in usual[place] for line in lines) for place in others)
+
+
+def _despite_stray_quotes(
+    file: TextFile, dialect: _Dialect, lines: Iterable[str], sample: list[str], skip: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the rows, and look out for a quote that opens in one row and closes in another."""
+    rows, held, mended, doubted = [], list[str](), [], []
+    with suppress(csv.Error):
+        for _, row in dialect.rows(sample):
+            rows += [row] if row and not any("\n" in cell for cell in row) else []
+    usual = [set(map(_trait, column)) - {""} for column in zip(*rows, strict=False)]
+
+    def holding() -> Iterator[str]:
+        for line in lines:
+            held.append(line)
+            yield line
+
+    tabs = dialect.delimiter == "\t"  # which, unlike commas, are rare within a text
+    for start, row in dialect.rows(holding()):
+        apart = [(start, row)]
+        if len(held) > 1 and len(row) > 1:
+            split = [each for each in replace(dialect, quote=None).rows(held) if each[1]]
+            if len(split) > 1 and all(len(c) == len(row) and not is_blank(c) for _, c in split):
+                alike = _swallowed([cells for _, cells in split], row, usual)
+                if alike and (tabs or len(split) > 2):
+                    apart = [(start + n - 1, cells) for n, cells in split]
+                    mended.append(start + skip)
+                elif alike or tabs:
+                    doubted.append(start + skip)
+        held.clear()
+        yield from apart
+    for places, told in (
+        (
+            mended,
+            "would swallow rows, so it is read as text. If it does quote them, give --quote '\"'",
+        ),
+        (doubted, "joins lines that look like rows. If they are rows, give --quote none"),
+    ):
+        if places:
+            more = f" (and {len(places) - 1:,} more)" * (len(places) > 1)
+            warn(f"{file.path}, line {places[0]}{more}: a quote {told}.")
+
+
+def numbered_rows(
+    file: TextFile, format: str, layout: Layout | None = None
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield every row that is not to be skipped, with the line that it starts on."""
+    layout = layout or Layout()
+    skipped, quotes = Skipped.of(layout.skip_rows), _given_quotes(layout.quote)
+    top = "".join(file.head(1))
+    declared, fenced = re.fullmatch(_DECLARATION, top), re.fullmatch(_FENCE, top)
+    skip = skipped.n_leading + bool(declared or fenced)  # as lines, for they may not be a table's
+    with _cells_of_any_size(), closing(file.lines()) as every:
+        lines: Iterator[str] = islice(every, skip, None)
+        if fenced:
+            lines = (line for line in lines if not re.fullmatch(_FENCE, line))
+        sample = list(islice(lines, _SAMPLE))
+        dialect = _find_dialect(sample or [""], format, declared[1] if declared else None, quotes)
+        lines = chain(sample, lines)
+        rows = (
+            dialect.rows(lines)
+            if quotes
+            else _despite_stray_quotes(file, dialect, lines, sample, skip)
+        )
+        last = max(span.stop for span in skipped.spans)
         try:
-            for line, row in dialect.rows(islice(file.lines(), skip, None)):
-                yield line + skip, row
+            for number, (line, row) in enumerate(rows, start=skipped.n_leading + 1):
+                if number >= last or number not in skipped:
+                    yield line + skip, row
         except csv.Error as error:
             raise file.error(
                 error.args[0] + skip,
-                f"bad quoting in the row that starts here ({error.args[1]}). "
-                "Close the quoted cell, and double any quote inside it.",
+                f"bad quoting in the row that starts here ({error.args[1]}). Close the quoted cell "
+                "and double any quote inside it, or give --quote none if no cell is quoted.",
             ) from None

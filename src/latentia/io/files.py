@@ -1,38 +1,24 @@
 """From a path to lines of text, in whatever character encoding."""
 
-import codecs
 import io
-import lzma
-import os
-import re
-import shutil
-import sys
-import tempfile
-import weakref
-import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, closing
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from latentia.core.errors import LatentiaError, unreadable, warn
-from latentia.io import packing
+import chardet
+from chardet import EncodingEra as Era
 
-STANDARD_INPUT = Path("-")
-_BINARY_START = re.compile(rb"%PDF-|PK\x03\x04|\x89PNG|\xff\xd8\xff|PAR1\x15|\xd0\xcf\x11")
-_CONTROL_BYTES = bytes([*range(1, 8), *range(14, 27), *range(28, 32)])
+from latentia.core.errors import LatentiaError, warn
+from latentia.io.archives import File, listed
+from latentia.io.archives import open_once as open_once
+
 _CHUNK = 1 << 20
-
-
-def open_once(path: Path) -> IO[bytes] | nullcontext[IO[bytes]]:
-    """Open a file's bytes as they are. "-" is standard input, unless a file has that name."""
-    if path != STANDARD_INPUT or path.exists():
-        return path.open("rb")
-    if sys.stdin is None or sys.stdin.isatty():
-        raise LatentiaError("-: nothing is piped to standard input. Pipe the data, or name a file.")
-    return nullcontext(sys.stdin.buffer)
+_SAMPLE = 1 << 25  # bytes that the encoding is judged on
+#: The encodings of the web, ISO, Macs and DOS. Rarer ones win plain Western texts too often.
+_ERAS = Era.MODERN_WEB | Era.LEGACY_ISO | Era.LEGACY_MAC | Era.DOS
 
 
 class BinaryFileError(LatentiaError):
@@ -40,90 +26,67 @@ class BinaryFileError(LatentiaError):
 
 
 class TextFile:
-    """A text file, perhaps compressed, that can be read more than once.
+    """A text file that can be read more than once. It may be compressed, or alone in an archive."""
 
-    Compression is recognised by content. Unless given, the encoding is UTF-8 if the file is,
-    and else what chardet finds.
-    """
-
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path = path
+    def __init__(self, file: Path | File, encoding: str | None = None) -> None:
+        self._given = file if isinstance(file, File) else File.at(file)
+        self.path = self._given.path
         self._given_encoding = encoding
-        self._piped: IO[bytes] | None = None
+
+    @cached_property
+    def _file(self) -> File:
+        if isinstance(found := self._given.opened_up(), File):
+            return found
+        if not (files := [each for each in found if not each.is_clutter]):
+            raise BinaryFileError(f"{self.path}: is an empty archive. Give one with a file in it.")
+        raise BinaryFileError(
+            f"{self.path}: is an archive of {len(files):,} files ({listed(files)}). "
+            f"Name one, as in {files[0].path}."
+        )
 
     @property
     def suffix(self) -> str:
-        """The lower-case extension, beneath any that names a compression."""
-        path = self.path
-        if path.suffix.lower() in packing.SUFFIXES:
-            path = path.with_suffix("")
-        return path.suffix.lower()
+        """The lower-case extension, beneath any that names a compression or an archive."""
+        return self._file.suffix
+
+    @property
+    def start(self) -> bytes:
+        """The first bytes, decompressed."""
+        return self._file.start
 
     def error(self, line: int, message: str) -> LatentiaError:
         """Return an error that names a line of this file."""
         return LatentiaError(f"{self.path}, line {line}: {message}")
 
-    def _open(self) -> IO[bytes]:
-        if self._piped is None:
-            if self.path.is_file():
-                return self.path.open("rb")
-            self._piped = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            weakref.finalize(self, self._piped.close)
-            with open_once(self.path) as pipe:  # a pipe can be read only once
-                shutil.copyfileobj(pipe, self._piped)
-        self._piped.seek(0)
-        return os.fdopen(os.dup(self._piped.fileno()), "rb")
+    def raw(self) -> AbstractContextManager[IO[bytes]]:
+        """Open the file's bytes, decompressed, to be read from start to end."""
+        return self._file.raw()
 
-    @cached_property
-    def start(self) -> bytes:
-        """The first bytes, decompressed."""
-        with self.raw() as stream:
-            return stream.read(64)
-
-    @contextmanager
-    def raw(self) -> Iterator[IO[bytes]]:
-        """Open the file's bytes, decompressed."""
-        try:
-            raw = self._open()
-        except OSError as error:
-            raise unreadable(self.path, error) from error
-        try:
-            with raw, packing.unpacked(self.path, raw) as stream:
-                yield stream
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-            raise LatentiaError(
-                f"{self.path}: damaged or cut short ({error}). Get a whole copy of it."
-            ) from error
+    def seekable(self) -> AbstractContextManager[IO[bytes]]:
+        """Open the same bytes, to be read in any order."""
+        return self._file.seekable()
 
     @cached_property
     def encoding(self) -> str:
-        """The name of the file's character encoding."""
+        """The name of the file's character encoding: the one given, or else chardet's."""
         if self._given_encoding is not None:
             return _known_encoding(self._given_encoding)
         with self.raw() as stream:
-            start = stream.read(_CHUNK)
-            stream.seek(0)
-            sample = start if (binary := _is_binary(start)) else _other_than_utf8(stream)
-        if sample is None:
-            return "utf-8"
-        import chardet
-
-        found = chardet.detect(
-            sample,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,  # rarer code pages win Western texts
-            max_bytes=len(sample),
-            prefer_superset=True,
-            compat_names=False,
-        )
-        name = found["encoding"] or "cp1252"
-        if binary and not name.startswith(("utf-16", "utf-32")):
+            name = chardet.detect(
+                stream.read(_SAMPLE + 1),
+                encoding_era=_ERAS,
+                max_bytes=_SAMPLE,
+                compat_names=False,
+                exclude_encodings=["hz", "utf-7"],  # which plain ASCII can look like
+            )["encoding"]
+        if name is None:
             raise BinaryFileError(
                 f"{self.path}: is a binary file, not text. Save it as text, CSV, JSON, xlsx "
-                "without a password, or Parquet; if it is UTF-16 text, name its encoding."
+                "without a password, or Parquet. If it is text with control codes, give --encoding."
             )
-        if name not in ("utf-8-sig", "utf-16", "utf-32"):  # which a byte-order mark states
-            warn(f"{self.path}: not UTF-8, so read as {name}. If that is wrong, name its encoding.")
-        return name
+        if name not in ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"):
+            warn(f"{self.path}: not UTF-8, so read as {name}. If that is wrong, give --encoding.")
+        return "utf-8" if name == "ascii" else name
 
     def lines(self, limit: int = -1) -> Generator[str]:
         """Yield the lines, each ending in a bare line feed, except perhaps the last.
@@ -148,7 +111,7 @@ class TextFile:
                 pass
         raise self.error(
             self._undecodable_line(),
-            f"not valid {encoding}. Repair the line, or name the file's encoding.",
+            f"not valid {encoding}. Repair the line, or give the file's --encoding.",
         )
 
     def head(self, n_lines: int) -> list[str]:
@@ -170,20 +133,3 @@ def _known_encoding(name: str) -> str:
     except (LookupError, ValueError):
         raise LatentiaError(f"Unknown encoding {name!r}. Try utf-8, cp1252 or utf-16.") from None
     return name
-
-
-def _is_binary(start: bytes) -> bool:
-    controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
-    nulls = start.count(0)
-    odd = controls + (100 * nulls if nulls > 1 else nulls)  # a stray code does not make it binary
-    return bool(_BINARY_START.match(start)) or odd > 0.05 * len(start) + 2
-
-
-def _other_than_utf8(stream: IO[bytes]) -> bytes | None:
-    """Return the first stretch in another encoding. Reading points out a few damaged bytes."""
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    for chunk in iter(partial(stream.read, _CHUNK), b""):
-        text = decoder.decode(lines := chunk + stream.readline(_CHUNK), final=len(chunk) < _CHUNK)
-        if n_broken := text.count("\ufffd") - lines.count("\ufffd".encode()):
-            return None if len(re.findall(r"[^\x00-\x7f]", text)) > 3 * n_broken else lines
-    return None

@@ -2,7 +2,8 @@
 
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from latentia.io.tables import Columns, distinct_names
@@ -20,7 +21,46 @@ def is_missing(value: object) -> bool:
 def from_arrow(column: Any) -> Any:
     """Return an Arrow array as a list, and anything else as it is."""
     is_array = hasattr(column, "to_pylist") and not hasattr(column, "columns")
-    return column.to_pylist() if is_array else column
+    if not is_array:
+        return column
+    import pyarrow
+
+    # Python's times have microseconds and years to 9999. Any that do not fit become text.
+    for retype in (_in_microseconds, lambda _: pyarrow.string()):
+        with suppress(pyarrow.ArrowException, ValueError, OverflowError):
+            wanted = _with_times(column.type, retype)
+            return (column if wanted == column.type else column.cast(wanted)).to_pylist()
+    return column.to_pylist()
+
+
+def _in_microseconds(kind: Any) -> Any:
+    import pyarrow
+
+    if getattr(kind, "unit", None) != "ns":
+        return kind
+    if pyarrow.types.is_timestamp(kind):
+        return pyarrow.timestamp("us", kind.tz)
+    return pyarrow.time64("us") if pyarrow.types.is_time(kind) else pyarrow.duration("us")
+
+
+def _with_times(kind: Any, retype: Callable[[Any], Any]) -> Any:
+    """Return an Arrow type with its times retyped, at any depth."""
+    import pyarrow
+
+    if pyarrow.types.is_dictionary(kind):
+        inner = _with_times(kind.value_type, retype)
+        return kind if inner == kind.value_type else inner
+    if pyarrow.types.is_temporal(kind):
+        return retype(kind)
+    before = [kind.field(place) for place in range(kind.num_fields)]
+    fields = [each.with_type(_with_times(each.type, retype)) for each in before]
+    if fields == before:
+        return kind
+    if pyarrow.types.is_map(kind):
+        return pyarrow.map_(*fields[0].type)
+    return (
+        pyarrow.struct(fields) if pyarrow.types.is_struct(kind) else pyarrow.large_list(fields[0])
+    )
 
 
 def plain(value: Any) -> Any:

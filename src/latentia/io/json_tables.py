@@ -7,8 +7,9 @@ from contextlib import closing
 from itertools import accumulate, islice
 from typing import Any
 
+from latentia.core.errors import LatentiaError, warn
 from latentia.io.files import TextFile
-from latentia.io.tables import TEXT_NAMES, Columns, batched
+from latentia.io.tables import TEXT_NAMES, Columns, batched, characters
 
 MAX_NESTING = 100
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -55,28 +56,69 @@ def is_one_value(file: TextFile) -> bool:
         first = _parse(head[0])
     except ValueError:
         return head[0].startswith("[") or not (head[1:] and _is_value(head[1], dict))
-    return len(head) == 1 and (isinstance(first, list) or _records_in(first) != [first])
+    return len(head) == 1 and (isinstance(first, list) or _tables_in(first) != {"": [first]})
 
 
-def _records_in(value: Any) -> list[Any]:
-    """Find the rows in the ways that programs wrap a table."""
+def _arrays_in(value: dict[str, Any], within: str = "") -> dict[str, list[Any]]:
+    """Return the arrays of objects that lie least deep, by their paths."""
+    arrays = {
+        within + name: each
+        for name, each in value.items()
+        if isinstance(each, list) and each and isinstance(each[0], dict)
+    }
+    if arrays or (
+        len(value) > 1
+        and all(isinstance(each, dict) for each in value.values())
+        and _is_keyed(value)
+    ):
+        return arrays
+    for name, each in value.items():
+        if isinstance(each, dict) and not _is_document(each):
+            arrays |= _arrays_in(each, f"{within}{name}.")
+    return arrays
+
+
+def _is_keyed(value: dict[str, Any]) -> bool:
+    """Return whether the objects in an object are alike, as records under their ids are."""
+    return bool(set.intersection(*map(set, value.values())))
+
+
+def _is_document(value: dict[str, Any]) -> bool:
+    """Return whether an object has a text. It may have a list too, such as its comments."""
+    return any(
+        _record(value[name]) not in (None, value[name]) for name in value.keys() & TEXT_NAMES
+    )
+
+
+def _tables_in(value: Any) -> dict[str, list[Any]]:
+    """Find the rows in the ways that programs wrap a table. Several tables have their paths."""
     if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
+        return {"": value if isinstance(value, list) else [value]}
     names, rows = value.get("columns"), value.get("data")
     if isinstance(names, list) and isinstance(rows, list) and all(type(r) is list for r in rows):
-        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
-    if any(_record(value[name]) not in (None, value[name]) for name in value.keys() & TEXT_NAMES):
-        return [value]  # a document, which may have a list of its own such as its comments
-    arrays = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(arrays) == 1:
-        return arrays[0]
+        return {"": [dict(zip(map(str, names), row, strict=False)) for row in rows]}
+    if _is_document(value):
+        return {"": [value]}
+    if arrays := _arrays_in(value):
+        return arrays
     if value and all(isinstance(each, dict) for each in value.values()):
         keys = list(dict.fromkeys(key for each in value.values() for key in each))
         if all(map(str.isdecimal, keys)):  # pandas's default: columns, then row numbers
-            return [{name: cells.get(key) for name, cells in value.items()} for key in keys]
+            return {"": [{name: cells.get(key) for name, cells in value.items()} for key in keys]}
         if len(value) > 1:
-            return [{"id": name} | record for name, record in value.items()]
-    return [value]
+            return {"": [{"id": name} | record for name, record in value.items()]}
+    return {"": [value]}
+
+
+def _chosen(file: TextFile, tables: dict[str, list[Any]], sheet: str | None) -> list[Any]:
+    if sheet is not None and sheet not in tables:
+        choices = f"Choose from {', '.join(map(repr, tables))}." if any(tables) else "Leave it out."
+        raise LatentiaError(f"{file.path}: has no array of objects named {sheet!r}. {choices}")
+    if sheet is None and len(tables) > 1:
+        sheet = max(tables, key=lambda name: characters(tables[name]))
+        others = ", ".join(repr(name) for name in islice((n for n in tables if n != sheet), 5))
+        warn(f"{file.path}: read the array {sheet!r}, not {others}. Choose one with --sheet.")
+    return tables[next(iter(tables)) if sheet is None else sheet]
 
 
 def _record(value: Any) -> dict[str, Any] | None:
@@ -86,7 +128,8 @@ def _record(value: Any) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _columns(records: Iterable[dict[str, Any]]) -> Columns:
+def columns_of_records(records: Iterable[dict[str, Any]]) -> Columns:
+    """Turn records into columns. A missing key gives None."""
     records = list(records)
     names = dict.fromkeys(name for record in records for name in record)
     return {name: [record.get(name) for record in records] for name in names}
@@ -109,17 +152,18 @@ def _records_by_line(file: TextFile) -> Iterator[tuple[dict[str, Any], int]]:
 
 def read_json_lines(file: TextFile, size: float) -> Iterator[Columns]:
     """Yield the columns of a file with an object on each line. A missing key gives None."""
-    return map(_columns, batched(file.path, _records_by_line(file), size))
+    return map(columns_of_records, batched(file.path, _records_by_line(file), size))
 
 
-def read_json(file: TextFile, size: float) -> Iterator[Columns]:
+def read_json(file: TextFile, size: float, sheet: str | None = None) -> Iterator[Columns]:
     """Yield the columns of an array of objects, texts or token lists. It is parsed as a whole."""
     text = "".join(next(batched(file.path, ((piece, len(piece)) for piece in file.pieces())), ""))
     try:
-        records = list(map(_record, _records_in(_parse(text))))
+        tables = _tables_in(_parse(text))
     except ValueError as error:
         line = getattr(error, "lineno", 1)
         raise file.error(line, f"not valid JSON ({_cause(error)}). Repair it there.") from None
+    records = list(map(_record, _chosen(file, tables, sheet)))
     if None in records:
         raise file.error(
             1,
@@ -128,5 +172,6 @@ def read_json(file: TextFile, size: float) -> Iterator[Columns]:
         )
     mean_size = len(text) // max(1, len(records))
     return map(
-        _columns, batched(file.path, ((record or {}, mean_size) for record in records), size)
+        columns_of_records,
+        batched(file.path, ((record or {}, mean_size) for record in records), size),
     )

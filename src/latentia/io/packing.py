@@ -1,24 +1,22 @@
-"""Unpack gzip, bzip2 and xz, within a limit that no real text comes near."""
+"""Unpack gzip, bzip2, xz and zstd, within a limit that no real text comes near."""
 
 import bz2
 import gzip
 import io
 import lzma
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 from latentia.core.errors import LatentiaError
 
-SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
+SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd"}
 #: Anything may unpack to this many bytes. Beyond it, the ratio is limited.
 ALWAYS_ALLOWED = 1 << 28
 MAX_RATIO = 200
-_OPENERS: list[tuple[bytes, Callable[[IO[bytes]], Any]]] = [
-    (rb"\x1f\x8b", gzip.open),
-    (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
-    (rb"\xfd7zXZ\x00", lzma.open),
-]
+_ZSTD_STEP = 1 << 11  # packed bytes, which unpack to at most 64 MiB
+_ZSTD_WINDOW = 1 << 31  # of "zstd --long=31", as in public dumps
 
 
 def check_ratio(name: object, n_unpacked: float, n_packed: float, remedy: str) -> None:
@@ -30,23 +28,72 @@ def check_ratio(name: object, n_unpacked: float, n_packed: float, remedy: str) -
         )
 
 
-class _Guarded(io.RawIOBase):
-    def __init__(self, name: object, packed: IO[bytes], unpacked: Any) -> None:
-        self._name, self._packed, self._unpacked = name, packed, unpacked
+@dataclass
+class Allowance:
+    """Holds all that comes out of one file to the limit, however its packings are nested."""
+
+    name: object
+    n_packed: int = 0
+    _total: int = 0
+    _sizes: dict[Hashable, int] = field(default_factory=dict)
+
+    def charge(self, part: Hashable, n_bytes: int) -> None:
+        """Note that a part has at least this size. Reading it again costs nothing."""
+        if (more := n_bytes - self._sizes.get(part, 0)) > 0:
+            self._sizes[part], self._total = n_bytes, self._total + more
+        remedy = "If it really is text, unpack it first."
+        check_ratio(self.name, self._total, self.n_packed, remedy)
+
+
+class _Zstd:
+    """Reads frame after frame. The library's own stream takes a cut-off file for a whole one."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        self._packed, self._ready = packed, io.BytesIO()
+        self._frame: Any = None
+
+    def readinto(self, buffer: Any) -> int:
+        import zstandard
+
+        while not (n_read := self._ready.readinto(buffer)):
+            ended = self._frame is None or self._frame.eof
+            data = (self._frame and self._frame.unused_data) or self._packed.read(_ZSTD_STEP)
+            if not data:
+                if ended:
+                    return 0
+                raise EOFError("it ends inside a frame")
+            if ended:
+                unpacker = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
+                self._frame = unpacker.decompressobj()
+            try:
+                self._ready = io.BytesIO(self._frame.decompress(data))
+            except zstandard.ZstdError as error:
+                raise OSError(error) from None
+        return n_read
+
+    def close(self) -> None:
+        self._frame = None
+
+
+_OPENERS: list[tuple[bytes, Callable[[IO[bytes]], Any]]] = [
+    (rb"\x1f\x8b", gzip.open),
+    (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
+    (rb"\xfd7zXZ\x00", lzma.open),
+    (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", _Zstd),
+]
+
+
+class _Metered(io.RawIOBase):
+    def __init__(self, unpacked: Any, report: Callable[[int], None]) -> None:
+        self._unpacked, self._report, self._n_read = unpacked, report, 0
 
     def readable(self) -> bool:
         return True
 
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        return int(self._unpacked.seek(offset, whence))
-
     def readinto(self, buffer: Any) -> int:
         n_read: int = self._unpacked.readinto(buffer)
-        sizes = self._unpacked.tell(), self._packed.tell()
-        check_ratio(self._name, *sizes, "If it really is text, unpack it first.")
+        self._n_read += n_read
+        self._report(self._n_read)
         return n_read
 
     def close(self) -> None:
@@ -54,11 +101,14 @@ class _Guarded(io.RawIOBase):
         super().close()
 
 
-def unpacked(name: object, raw: IO[bytes]) -> IO[bytes]:
-    """Return a stream of a file's contents. Compression is recognised by content."""
+def unpacked(raw: IO[bytes], report: Callable[[int], None]) -> IO[bytes]:
+    """Return a stream of a file's contents, which reports how much it has unpacked.
+
+    Compression is recognised by content. Without any, the stream is ``raw`` itself.
+    """
     start = raw.read(10)
     raw.seek(0)
     for magic, opener in _OPENERS:
         if re.match(magic, start):
-            return io.BufferedReader(_Guarded(name, raw, opener(raw)), 1 << 18)
+            return io.BufferedReader(_Metered(opener(raw), report), 1 << 18)
     return raw

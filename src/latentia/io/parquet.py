@@ -3,14 +3,13 @@
 import math
 import os
 from collections.abc import Iterator
-from typing import Any
 
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
 from latentia.io import packing
 from latentia.io.files import TextFile
 from latentia.io.frames import columns_of
-from latentia.io.tables import Columns, batched
+from latentia.io.tables import Columns, batched, characters, stacked
 
 _MAX_ROWS = 4096  # in a batch of Parquet
 _BATCH_BYTES = 1 << 32  # that a batch could take, were one value as large as its whole chunk
@@ -22,17 +21,11 @@ def looks_like_parquet(file: TextFile) -> bool:
     return file.start.startswith(b"PAR1") and not file.start[4:8].isalnum()
 
 
-def _characters(value: Any) -> int:
-    if isinstance(value, list | dict):
-        return 1 + sum(map(_characters, value.values() if isinstance(value, dict) else value))
-    return 1 + len(value) if isinstance(value, str) else 8
-
-
 def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
     import pyarrow
     import pyarrow.parquet
 
-    with file.raw() as stream:
+    with file.seekable() as stream:
         try:
             n_packed, n_unpacked = _REPEATS * stream.seek(0, os.SEEK_END), 0
             table = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
@@ -44,7 +37,7 @@ def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
             n_rows = max(1, min(_MAX_ROWS, _BATCH_BYTES // max([1, *sizes])))
             for batch in table.iter_batches(n_rows, use_threads=False):
                 batch.validate(full=True)
-                n_unpacked += (size := _characters(list((columns := columns_of(batch)).values())))
+                n_unpacked += (size := characters(columns := columns_of(batch)))
                 packing.check_ratio(file.path, n_unpacked, n_packed, remedy)
                 yield columns, size
         except LatentiaError:
@@ -58,5 +51,4 @@ def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
 
 def read_parquet(file: TextFile, size: float) -> Iterator[Columns]:
     """Yield the columns of a Parquet file."""
-    for parts in batched(file.path, _batches(file, whole=math.isinf(size)), size):
-        yield {name: [cell for part in parts for cell in part[name]] for name in parts[0]}
+    return map(stacked, batched(file.path, _batches(file, whole=math.isinf(size)), size))

@@ -1,22 +1,24 @@
-"""From a sheet's rows to its columns: find the title, the header and the empty rows."""
+"""From a sheet's rows to its columns."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from statistics import median
 from typing import TypeAlias
 
 from latentia.core import progress
-from latentia.core.errors import warn
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.interface import Layout
+from latentia.io import headers
 from latentia.io.files import TextFile
-from latentia.io.tables import TEXT_NAMES, Columns, batched, distinct_names, plain_name
+from latentia.io.headers import title_rows as title_rows
+from latentia.io.tables import Columns, batched, distinct_names
 
 #: Rows, each with the line that it starts on.
 Rows: TypeAlias = Iterable[tuple[int, list[str]]]
 
 _SAMPLE = 60  # filled rows that the header is judged on
-_NUMERIC = re.compile(r"[-+]?\d[\d.,:/ T-]*")
-_HEADINGS = {*TEXT_NAMES, "id", "title", "label", "date"}
+_SPAN = re.compile(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", re.ASCII)
 
 
 def is_blank(row: list[str]) -> bool:
@@ -24,47 +26,57 @@ def is_blank(row: list[str]) -> bool:
     return not any(cell.strip() for cell in row)
 
 
-def has_heading(row: list[str]) -> bool:
-    """Return whether a cell is a usual name for a column."""
-    return any(plain_name(cell) in _HEADINGS for cell in row)
+@dataclass(frozen=True)
+class Skipped:
+    """The rows that the user wants left out, numbered from 1."""
+
+    spans: tuple[range, ...]
+
+    @classmethod
+    def of(cls, skip_rows: str | None) -> "Skipped":
+        """Read a count of rows at the top, such as "2", or row numbers, such as "2-3" or "1,4"."""
+        if skip_rows is None or re.fullmatch(r"\s*\d{1,18}\s*", skip_rows, re.ASCII):
+            return cls((range(1, int(skip_rows or 0) + 1),))
+        found = map(_SPAN.fullmatch, skip_rows.split(","))
+        spans = [
+            range(int(each[1]), int(each[2] or each[1]) + 1) if each else range(0) for each in found
+        ]
+        if not all(span and span.start for span in spans):
+            raise LatentiaError(
+                f"--skip-rows takes a count such as 2, or row numbers from 1 such as 2-3, "
+                f"not {skip_rows!r}."
+            )
+        return cls(tuple(sorted(spans, key=lambda span: span.start)))
+
+    @property
+    def n_leading(self) -> int:
+        """How many of them are at the very top."""
+        count = 0
+        for span in self.spans:
+            count = max(count, span.stop - 1) if span.start <= count + 1 else count
+        return count
+
+    def __contains__(self, number: int) -> bool:
+        return any(number in span for span in self.spans)
 
 
-def _is_header(first: list[str], rest: list[list[str]], column: str | None) -> bool:
-    """Judge whether a row names the columns, by how it differs from the rows below it."""
-    if has_heading(first) or (column and plain_name(column) in map(plain_name, first)):
-        return True
-    if any(len(cell) > 80 for cell in first) or not rest:
-        return False
-    votes = 0
-    for name, *cells in zip(first, *rest, strict=False):
-        if _NUMERIC.fullmatch(name.strip()):
-            votes -= 1
-        elif all(_NUMERIC.fullmatch(cell.strip()) for cell in cells if cell) and any(cells):
-            votes += 2
-        elif name and name in cells:
-            votes -= 2
-        elif 3 * len(name) < median(map(len, cells)) and len(name.split()) <= 3:
-            votes += 1
-    return votes > 0
-
-
-def title_rows(rows: list[list[str]]) -> int:
-    """Count the rows of a title: a few with one filled cell, above a header with several."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    n_titles = next((n for n, count in enumerate(filled[:8]) if count > 1), 0)
-    if n_titles and not any(map(has_heading, rows[:n_titles])):
-        header, below = rows[n_titles], rows[n_titles + 1 : 50]
-        if _is_header(header, below, None):
-            return n_titles
-    return 0
+def kept_lines(file: TextFile, skip_rows: str | None) -> Iterator[str]:
+    """Yield the lines that are not to be skipped, without their ends."""
+    lines, skipped = (line.removesuffix("\n") for line in file.lines()), Skipped.of(skip_rows)
+    if skip_rows is None:
+        return lines
+    return (line for number, line in enumerate(lines, start=1) if number not in skipped)
 
 
 def _body(
-    file: TextFile, rows: Rows, first_line: int, width: int
+    file: TextFile, rows: Rows, first_line: int, width: int, header: list[str] | None
 ) -> Iterator[tuple[list[str], int]]:
     """Yield the rows that are documents, filled up to the width, with their characters."""
-    short, n_empty = [], 0
+    short, n_empty, n_headers = [], 0, 0
     for line, row in rows:
+        if width > 1 and row == header:  # where files were joined end to end
+            n_headers += 1
+            continue
         if width > 1 and is_blank(row):  # in a single column, it is an empty document
             n_empty += len(row) > 1
             continue
@@ -72,13 +84,15 @@ def _body(
             raise file.error(
                 line,
                 f"has {len(row)} cells, but line {first_line} has {width}. Put quotes around "
-                "cells that hold the delimiter, or read the file with the format 'lines'.",
+                "cells that hold the delimiter, or read the file with --format lines.",
             )
         if len(row) < width > 1:
             short.append(line)
         yield row + [""] * (width - len(row)), sum(map(len, row))
     if n_empty:
         progress.remark(f"{file.path}: left out {n_empty:,} rows in which every cell is empty.")
+    if n_headers:
+        progress.remark(f"{file.path}: left out {n_headers:,} rows that repeat the header.")
     if short:
         warn(
             f"{file.path}: {len(short)} rows have fewer than {width} cells, the first on line "
@@ -86,26 +100,67 @@ def _body(
         )
 
 
-def read_rows(file: TextFile, rows: Rows, column: str | None, size: float) -> Iterator[Columns]:
-    """Yield a table's columns. Without a header they are named column_1, column_2 and so on."""
+def _is_headed(
+    file: TextFile, rows: list[list[str]], column: str | None, earlier: Sequence[str]
+) -> bool:
+    """Judge whether the first row names the columns, and say so where that is a guess."""
+    if earlier:  # a later part of a table repeats its header, or has none
+        if headers.names_any(rows[0], earlier):
+            return True
+        if len(rows[0]) == len(earlier) and headers.judge(rows, column) != (True, True):
+            return False
+    headed, sure = headers.judge(rows, column)
+    if not headed:
+        warn(
+            f"{file.path}: found no header, so the first row is read as a document. If it names "
+            "the columns, give --header; --no-header says that it does not."
+        )
+    elif not sure:
+        warn(
+            f"{file.path}: took the first row as a header, but it could be a document. If it is "
+            "one, give --no-header; --header says that it is not."
+        )
+    return headed
+
+
+def read_rows(
+    file: TextFile, rows: Rows, layout: Layout, size: float, earlier: Sequence[str] = ()
+) -> Iterator[Columns]:
+    """Yield a table's columns.
+
+    Without a header they take the names from an ``earlier`` part of the same table, or else are
+    column_1, column_2 and so on.
+    """
     rows, head, filled = iter(rows), [], []
     for numbered in rows:
         filled += [] if is_blank(numbered[1]) else [numbered]
         head += [numbered] if filled else []
         if len(filled) == _SAMPLE:
             break
-    if n_titles := title_rows([row for _, row in filled]):
+    guessing = layout.skip_rows is None
+    if guessing and layout.header is not False and (n_titles := title_rows([r for _, r in filled])):
         filled = filled[n_titles:]
-        warn(f"{file.path}: took line {filled[0][0]} as the header, and what is above as a title.")
+        warn(
+            f"{file.path}: took line {filled[0][0]} as the header, and what is above as a title. "
+            "If that is wrong, give --skip-rows."
+        )
     if not filled:
         return
-    first_line, first = filled[0]
-    headed = _is_header(first, [row for _, row in filled[1:50]], column)
-    if not headed:
-        warn(f"{file.path}: found no header, so the first row is read as a document.")
-    names = distinct_names(first if headed else [""] * len(first))
-    below = (each for each in chain(head, rows) if each[0] >= first_line + headed)
-    for batch in batched(file.path, _body(file, below, first_line, len(names)), size):
+    (first_line, first), sample = filled[0], [row for _, row in filled]
+    n_more = headers.more_header_rows(sample) if guessing and layout.header is not False else 0
+    headed = layout.header
+    if headed is None:
+        headed = n_more > 0 or _is_headed(file, sample, layout.column, earlier)
+    if n_more:
+        warn(
+            f"{file.path}: took the {n_more} row{'s' * (n_more > 1)} below the header as part of "
+            "it, as in a survey's export. If that is wrong, give --skip-rows 0."
+        )
+    unheaded = earlier if len(earlier) == len(first) else [""] * len(first)
+    names = distinct_names(first if headed else unheaded)
+    below = (each for each in chain(head, rows) if each[0] >= filled[n_more][0] + headed)
+    body = _body(file, below, first_line, len(names), first if headed else None)
+    for batch in batched(file.path, body, size):
         columns = zip(names, first, zip(*batch, strict=False), strict=False)
         # A delimiter at the end of every line makes a column with no name and nothing in it.
         yield {name: list(cells) for name, given, cells in columns if given.strip() or any(cells)}

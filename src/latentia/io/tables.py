@@ -10,6 +10,8 @@ from latentia.core.compute import memory
 
 #: Column names that say "this is the text", the likeliest first.
 TEXT_NAMES = ("text", "body", "content", "document", "abstract", "review", "message", "comment")
+#: What stands between the names of columns that are joined into one text.
+JOINER = " + "
 
 _ITEM_COST = 20  # characters that a document counts for, beyond its text
 _BYTES_PER_CHARACTER = 6  # that tokens and counts take, beyond the text itself
@@ -34,6 +36,27 @@ def batched(
             batch, spent, checked = [], 0, 0
     if batch:
         yield batch
+
+
+def characters(value: Any) -> int:
+    """Return about how many characters a cell or a table holds."""
+    if isinstance(value, list | dict):
+        return 1 + sum(map(characters, value.values() if isinstance(value, dict) else value))
+    return 1 + len(value) if isinstance(value, str) else 8
+
+
+def height(table: Columns) -> int:
+    """Return a table's number of rows."""
+    return max(map(len, table.values()), default=0)
+
+
+def stacked(tables: Sequence[Columns]) -> Columns:
+    """Put tables end to end. Where one lacks a column, its cells are None."""
+    whole: Columns = {name: [] for table in tables for name in table}
+    for table in tables:
+        for name, cells in whole.items():
+            cells += table.get(name) or [None] * height(table)
+    return whole
 
 
 def plain_name(name: str) -> str:

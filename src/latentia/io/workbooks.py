@@ -12,6 +12,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.io import packing
 from latentia.io.files import TextFile
 from latentia.io.frames import as_text
+from latentia.io.rows import Skipped
 from latentia.io.tables import plain_name
 
 MAX_CELLS = 200_000_000  # in the rectangle around a sheet's values, which the reader allocates
@@ -28,7 +29,7 @@ def looks_like_workbook(file: TextFile) -> bool:
     if not file.start.startswith(b"PK\x03\x04"):
         return False
     try:
-        with file.raw() as stream, ZipFile(stream) as archive:
+        with file.seekable() as stream, ZipFile(stream) as archive:
             return "xl/workbook.xml" in archive.namelist()
     except (BadZipFile, ValueError, NotImplementedError):
         return file.suffix in (".xlsx", ".xlsm")
@@ -88,24 +89,26 @@ def _sheet(file: TextFile, book: Any, asked: str | None) -> Any:
     return largest
 
 
-def sheet_rows(file: TextFile, asked: str | None) -> tuple[str, Iterator[tuple[int, list[str]]]]:
+def sheet_rows(
+    file: TextFile, asked: str | None, skip_rows: str | None = None
+) -> tuple[str, Iterator[tuple[int, list[str]]]]:
     """Return a sheet's name and its numbered rows. By default it is the largest."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    try:
-        with file.raw() as stream:
+    with file.seekable() as stream:
+        try:
             _check_size(file, stream)
             stream.seek(0)
             with CalamineWorkbook.from_filelike(stream) as book:
                 sheet = _sheet(file, book, asked)
                 rows = sheet.to_python()
-    except LatentiaError:
-        raise
-    except BaseException as error:
-        if not isinstance(error, _FAULTS | CalamineError) and type(error).__name__ != _PANIC:
+        except LatentiaError:
             raise
-        raise LatentiaError(
-            f"{file.path}: not an xlsx workbook, or a damaged one ({error}). Save it again."
-        ) from None
-    first = (sheet.start or (0, 0))[0] + 1
-    return sheet.name, ((n, list(map(as_text, row))) for n, row in enumerate(rows, start=first))
+        except BaseException as error:
+            if not isinstance(error, _FAULTS | CalamineError) and type(error).__name__ != _PANIC:
+                raise
+            raise LatentiaError(
+                f"{file.path}: not an xlsx workbook, or a damaged one ({error}). Save it again."
+            ) from None
+    numbered, skipped = enumerate(rows, start=(sheet.start or (0, 0))[0] + 1), Skipped.of(skip_rows)
+    return sheet.name, ((n, list(map(as_text, row))) for n, row in numbered if n not in skipped)

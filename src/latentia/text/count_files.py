@@ -1,5 +1,6 @@
-"""Read word counts in the UCI docword and LDA-C formats."""
+"""Read word counts in the UCI docword, LDA-C and Matrix Market formats."""
 
+import io
 import re
 from array import array
 from collections import Counter
@@ -8,11 +9,15 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+import scipy.io
 import scipy.sparse
 
+from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, offsets
+from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
-from latentia.io.files import TextFile
+from latentia.io import packing
+from latentia.io.files import BinaryFileError, TextFile
 from latentia.io.tables import batched
 
 # A file may claim this many documents or words beyond its entries, which are what proves its size.
@@ -20,6 +25,7 @@ _MAX_UNSEEN = 10_000_000
 _MAX_PER_CELL = 2**53
 _LINES_PER_BATCH = 100_000
 _ENTRY_COST = 10  # characters of text that take as much memory
+_NUMBERED_WORD = re.compile(r"(\d{1,18})\t([^\t]+)(?:\t\d+)?", re.ASCII)
 _LDAC_LINE = re.compile(r"\s*\d+(\s+-?\d+:\S+)*\s*")
 
 
@@ -35,6 +41,11 @@ def looks_like_uci(head: list[str]) -> bool:
 def looks_like_ldac(head: list[str]) -> bool:
     """Return whether the lines look like ``2 17:1 40:3``."""
     return all(map(_LDAC_LINE.fullmatch, head[:3])) and any(":" in line for line in head)
+
+
+def looks_like_matrix_market(head: list[str]) -> bool:
+    """Return whether the first line is Matrix Market's banner."""
+    return head[0].lower().split()[:1] == ["%%matrixmarket"]
 
 
 def _numbered(file: TextFile) -> Iterator[tuple[int, list[str]]]:
@@ -179,24 +190,88 @@ def _ldac_rows(
     return scipy.sparse.csr_array(layout, shape=shape)
 
 
+def _matrix_market(file: TextFile) -> Counts:
+    text = "".join(next(batched(file.path, ((piece, len(piece)) for piece in file.pieces()))))
+    content = text.strip().encode() + b"\n"
+    try:
+        n_rows, n_columns, n_entries, _, field, _ = scipy.io.mminfo(io.BytesIO(content))
+        if n_entries > len(content) or max(n_rows, n_columns) > n_entries + _MAX_UNSEEN:
+            raise ValueError(
+                f"it is too short for {n_rows:,} × {n_columns:,} with {n_entries:,} entries"
+            )
+        if field == "complex" or b"\0" in content:
+            raise ValueError("it holds something other than real numbers")
+        memory.require(50 * n_entries, f"{file.path}: reading", "Convert it to the UCI format.")
+        counts = scipy.sparse.csr_array(scipy.io.mmread(io.BytesIO(content)), dtype=np.float64)
+    except LatentiaError:
+        raise
+    except (ValueError, OverflowError, RuntimeError) as error:
+        raise LatentiaError(
+            f"{file.path}: not valid Matrix Market ({str(error).rstrip('.')}). Get a whole copy "
+            "of it, or correct it."
+        ) from None
+    if not ((counts.data >= 0) & (counts.data <= _MAX_PER_CELL)).all():
+        raise LatentiaError(f"{file.path}: counts must be finite and not negative. Correct them.")
+    return counts
+
+
+def read_matrix_market(file: TextFile, n_named: int | None, size: float) -> Iterator[Counts]:
+    """Read documents × words, or words × documents if only that fits the vocabulary."""
+    counts = _matrix_market(file)
+    if n_named is not None and counts.shape[0] == n_named != counts.shape[1]:
+        progress.remark(f"{file.path}: has a row for each word, so its columns are the documents.")
+        counts = counts.T.tocsr()
+    if n_named not in (None, counts.shape[1]):
+        raise LatentiaError(
+            f"{file.path}: has {counts.shape[1]:,} words, but the vocabulary has {n_named:,}. "
+            "Give its own vocabulary."
+        )
+    step = int(min(size / _ENTRY_COST / max(1, counts.nnz), 1) * counts.shape[0]) or 1
+    return (counts[start : start + step] for start in range(0, counts.shape[0] or 1, step))
+
+
 def vocabulary_beside(path: Path) -> Path | None:
-    """Find ``vocab.NAME.txt`` for ``docword.NAME.txt``, or else a ``vocab.txt``."""
+    """Find a vocabulary that is named after a file of counts, or else a ``vocab.txt``."""
     parts = path.name.split(".")
     stems = [f"vocab.{parts[1]}.txt"] if parts[0] == "docword" and len(parts) > 1 else []
-    stems += [f"{parts[0]}.vocab", "vocab.txt"]
-    names = (stem + packing for stem in stems for packing in ("", ".gz", ".bz2", ".xz"))
+    stems += [f"{parts[0]}.vocab", f"{path.name}.vocab", f"{parts[0]}.dict.txt", "vocab.txt"]
+    names = (stem + suffix for stem in stems for suffix in ("", *sorted(packing.SUFFIXES)))
     return next((found for name in names if (found := path.with_name(name)).is_file()), None)
 
 
+def _by_number(file: TextFile, lines: list[str]) -> list[str] | None:
+    """Return the words of gensim's ``Dictionary.save_as_text``, if these are its lines."""
+    skip = lines[0].isdecimal()  # the number of documents
+    entries = [_NUMBERED_WORD.fullmatch(line) for line in lines[skip:]]
+    if not entries or not entries[0]:
+        return None
+    words: dict[int, str] = {}
+    for line, entry in enumerate(entries, start=1 + skip):
+        if not entry or int(entry[1]) >= len(entries) or int(entry[1]) in words:
+            raise file.error(
+                line,
+                f"expected a number of its own from 0 to {len(entries) - 1}, a tab and a word, as "
+                "gensim's save_as_text writes.",
+            )
+        words[int(entry[1])] = entry[2]
+    return [words[number] for number in range(len(words))]
+
+
 def read_vocabulary(file: TextFile) -> list[str]:
-    """Read a word from each line."""
-    words = [line.strip(" \t\n") for line in file.lines()]
-    while words and not words[-1]:
-        words.pop()
-    if not words:
+    """Read a word from each line, or gensim's lines of number, word and document count."""
+    try:
+        lines = [line.strip(" \t\n") for line in file.lines()]
+    except BinaryFileError as error:
+        raise LatentiaError(f"{error} Save gensim's Dictionary with save_as_text.") from None
+    while lines and not lines[-1]:
+        lines.pop()
+    if not lines:
         raise LatentiaError(f"{file.path}: is empty. A vocabulary has a word on each line.")
+    words = _by_number(file, lines) or lines
     for word, repeats in Counter(words).items():
         if repeats > 1:
-            line = words.index(word, words.index(word) + 1) + 1
+            line = [n for n, each in enumerate(lines, 1) if word in (each, *each.split("\t")[1:2])][
+                -1
+            ]
             raise file.error(line, f"{word!r} is listed twice. Give each word its own spelling.")
     return words

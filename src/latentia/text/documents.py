@@ -8,11 +8,20 @@ from typing import Any
 
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, warn
+from latentia.io import nested
+from latentia.io.archives import File, listed
 from latentia.io.files import BinaryFileError, TextFile
-from latentia.io.tables import TEXT_NAMES, Columns, batched, column_named, plain_name
+from latentia.io.tables import (
+    JOINER,
+    TEXT_NAMES,
+    Columns,
+    batched,
+    column_named,
+    height,
+    plain_name,
+)
 
 _WORD = re.compile(r"[^\W\d_]{1,8}")  # capped, so that a script without spaces counts as well
-_CLUTTER = re.compile(r"\..*|~\$.*|.*~|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -25,38 +34,36 @@ class Documents:
     text_column: str | None = None
 
 
-def read_lines(file: TextFile, size: float) -> Iterator[Documents]:
-    """Read a document from each line."""
-    lines = ((line.removesuffix("\n"), len(line)) for line in file.lines())
-    return map(Documents, batched(file.path, lines, size))
-
-
-def _texts_in(folder: Path, encoding: str | None) -> Iterator[tuple[tuple[str, str], int]]:
+def _texts_in(
+    folder: Path, files: list[File], encoding: str | None
+) -> Iterator[tuple[tuple[str, str], int]]:
     skipped = []
-    paths = sorted(path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink())
-    with progress.task("Reading", len(paths)) as advance:
-        for path in paths:
+    with progress.task("Reading", len(files)) as advance:
+        for file in files:
             advance(1)
-            name = path.relative_to(folder)
-            if not path.is_file() or any(map(_CLUTTER.fullmatch, name.parts)):
-                skipped.append(name.as_posix())
-                continue
             try:
-                text = "".join(TextFile(path, encoding).lines())
+                text = None if file.is_clutter else "".join(TextFile(file, encoding).lines())
             except BinaryFileError:
-                skipped.append(name.as_posix())
+                text = None
+            if text is None:
+                skipped.append(file)
             else:
-                yield (name.as_posix(), text), len(text)
-    if len(skipped) == len(paths):
+                yield (file.name, text), len(text)
+    if len(skipped) == len(files):
         raise LatentiaError(f"{folder}: holds no text files. Give a folder with a document a file.")
     if skipped:
-        examples = ", ".join(skipped[:3]) + ", …" * (len(skipped) > 3)
-        warn(f"{folder}: left out {len(skipped)} hidden, binary or special files ({examples}).")
+        remedy = " If any is text, give --encoding." * (not all(f.is_clutter for f in skipped))
+        warn(
+            f"{folder}: left out {len(skipped)} hidden, binary or special files "
+            f"({listed(skipped, 3)}).{remedy}"
+        )
 
 
-def read_folder(folder: Path, encoding: str | None, size: float) -> Iterator[Documents]:
-    """Read a document from each file in and below a folder. Its id is its relative path."""
-    for batch in batched(folder, _texts_in(folder, encoding), size):
+def read_files(
+    folder: Path, files: list[File], encoding: str | None, size: float
+) -> Iterator[Documents]:
+    """Read a document from each of a folder's files. Its id is its relative path."""
+    for batch in batched(folder, _texts_in(folder, files, encoding), size):
         ids, texts = map(list, zip(*batch, strict=True))
         folders = [name.rpartition("/")[0] for name in ids]
         yield Documents(texts, ids, {"folder": folders} if any(folders) else {})
@@ -65,74 +72,124 @@ def read_folder(folder: Path, encoding: str | None, size: float) -> Iterator[Doc
 def _wordiness(cells: Sequence[Any]) -> float:
     """Return the mean number of words in a sample of a column's cells."""
     sample = cells[:: len(cells) // 2000 + 1]
-    return sum(
-        len(_WORD.findall(cell[:5000] if isinstance(cell, str) else " ".join(map(str, cell))))
-        for cell in sample
-        if isinstance(cell, str | list)
-    ) / len(sample)
+    texts = (" ".join(cell) if _are_tokens(cell) else cell for cell in sample)
+    return sum(len(_WORD.findall(text[:5000])) for text in texts if isinstance(text, str)) / len(
+        sample
+    )
+
+
+def _are_tokens(cell: Any) -> bool:
+    return isinstance(cell, list) and all(isinstance(token, str) for token in cell)
 
 
 def _find_text(path: object, columns: Mapping[str, Sequence[Any]]) -> str:
-    """Choose the wordiest column, unless another is named like a text and is not much shorter."""
-    words = {name: _wordiness(cells) for name, cells in columns.items()}
-    wordiest = max(words, key=words.__getitem__)
-    for name in filter(None, (column_named(columns, name) for name in TEXT_NAMES)):
-        if plain_name(name) == "text" or words[name] > words[wordiest] / 4:
-            return name
+    """Choose the wordiest column, unless another is named like a text and is not much shorter.
+
+    A field inside a column is chosen only if no column comes near it.
+    """
+    fields = nested.sampled_fields(columns)
+    words = {name: _wordiness(cells) for name, cells in (fields | dict(columns)).items()}
+    named = column_named(columns, "text")
+    if named and (words[named] or not any(words[n] for n in fields if n.startswith(f"{named}."))):
+        return named
+    near = max(words[name] for name in columns) > max(words.values()) / 2
+    choices = list(columns if near else words)
+    wordiest = max(choices, key=words.__getitem__)
+    for usual in TEXT_NAMES:
+        alike = [
+            name
+            for name in choices
+            if usual in map(plain_name, (name, name.rpartition(".")[2] * (name in fields)))
+        ]
+        if alike and words[best := max(alike, key=words.__getitem__)] > words[wordiest] / 4:
+            return best
     if words[wordiest] == 0:
         raise LatentiaError(
             f"{path}: no column holds text. Its columns are {', '.join(columns)}. "
-            "Name the text column, or give another format."
+            "Name the text column with --column, or give another --format."
         )
     rivals = [name for name in words if name != wordiest and words[name] > words[wordiest] / 2]
     if rivals:
         warn(
-            f"{path}: took the text from {wordiest!r}, not {rivals[0]!r}. Name a column to choose."
+            f"{path}: took the text from {wordiest!r}, not {rivals[0]!r}. Choose with --column, "
+            "and repeat it to join several."
         )
     return wordiest
 
 
-def _text_column(path: object, columns: Columns, column: str | None, default: str | None) -> str:
+def _resolved(columns: Columns, asked: str, by_position: bool) -> list[str] | str:
+    """Return the columns or fields that a name stands for, or else the part that is missing."""
+    positions = {str(n): each for n, each in enumerate(columns, start=1)} if by_position else {}
+    names = []
+    for part in [asked] if column_named(columns, asked) else asked.split(JOINER):
+        name = column_named(columns, part) or positions.get(part) or part
+        if nested.cells_of(columns, name) is None:
+            return part
+        names.append(name)
+    return list(dict.fromkeys(names))
+
+
+def _text_columns(
+    path: object, columns: Columns, column: str | None, defaults: Iterable[str | None]
+) -> list[str]:
     if column is None:
-        return column_named(columns, default or "") or _find_text(path, columns)
-    positions = {str(n): each for n, each in enumerate(columns, start=1)}
-    if name := column_named(columns, column) or positions.get(column):
-        return name
+        found = (_resolved(columns, each, by_position=False) for each in defaults if each)
+        return next((each for each in found if isinstance(each, list)), None) or [
+            _find_text(path, columns)
+        ]
+    if isinstance(names := _resolved(columns, column, by_position=True), list):
+        return names
+    choices = [*columns, *list(nested.sampled_fields(columns))[:30]]
     raise LatentiaError(
-        f"{path}: has no column {column!r}. Choose from {', '.join(map(repr, columns))}."
+        f"{path}: has no column {names!r}. Choose from {', '.join(map(repr, choices))}."
     )
 
 
+def _joined(cells: Sequence[str | list[str]]) -> str | list[str]:
+    if all(isinstance(cell, list) or not cell for cell in cells) and any(cells):
+        return [token for cell in cells for token in cell]
+    return "\n\n".join(cell if isinstance(cell, str) else " ".join(cell) for cell in cells if cell)
+
+
 def from_tables(
-    path: object, tables: Iterable[Columns], column: str | None, default_column: str | None
+    path: object, tables: Iterable[Columns], column: str | None, *defaults: str | None
 ) -> Iterator[Documents]:
     """Tell a table's text and ids from its other columns, batch by batch.
 
-    ``column`` must exist, by name or as a position from 1. ``default_column`` is used if it does.
+    ``column`` must exist, by name, by path or as a position from 1. Without it, the first of the
+    ``defaults`` that exists is used. Columns that are joined into the text stay columns too.
     """
-    name, n_before = None, 0
+    names, n_before = list[str](), 0
     for columns in tables:
-        if not (n_rows := max(map(len, columns.values()), default=0)):
+        if not (n_rows := height(columns)):
             continue
-        name = _text_column(path, columns, column, default_column) if name is None else name
-        cells = enumerate(columns.get(name, [None] * n_rows), start=n_before + 1)
-        texts = [_as_text(path, row, name, cell) for row, cell in cells]
-        others = {each: cells for each, cells in columns.items() if each != name}
+        names, parts = names or _text_columns(path, columns, column, defaults), []
+        for name in names:
+            columns = nested.opened_along(columns, name)
+            cells = enumerate(nested.cells_of(columns, name) or [None] * n_rows, start=n_before + 1)
+            parts.append([_as_text(path, row, name, cell) for row, cell in cells])
+        texts = parts[0] if len(parts) == 1 else list(map(_joined, zip(*parts, strict=True)))
+        others = {each: cells for each, cells in columns.items() if [each] != names}
         ids, n_before = None, n_before + n_rows
-        if (id_column := column_named(others, "id")) is not None:
+        beside = names[0].rpartition(".")[0] + ".id"
+        if id_column := column_named(others, "id") or column_named(others, beside):
             ids = ["" if cell is None else str(cell) for cell in others.pop(id_column)]
-        yield Documents(texts, ids, others, name)
+        yield Documents(texts, ids, others, JOINER.join(names))
     if not n_before:
         raise LatentiaError(f"{path}: has no rows. Give a file with a document in each row.")
 
 
 def _as_text(path: object, row: int, name: str, cell: Any) -> str | list[str]:
-    if cell is None or cell != cell:  # null or NaN
+    if cell is None or cell != cell or cell == []:  # null, NaN, or what some programs write for it
         return ""
     if isinstance(cell, str | int | float):
         return str(cell)
-    if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
-        return cell
+    if _are_tokens(cell):
+        return list(cell)
+    fields = list(nested.sampled_fields({name: [cell]}))
+    remedy = (
+        f"Name a field in it, as in --column {fields[0]}." if fields else "Name another column."
+    )
     raise LatentiaError(
-        f"{path}, record {row}: {name!r} is neither text nor a list of tokens. Name another column."
+        f"{path}, record {row}: {name!r} is neither text nor a list of tokens. {remedy}"
     )

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from latentia.core import progress
@@ -11,7 +11,7 @@ from latentia.io import frames
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.documents import Documents, from_tables
 from latentia.text.shards.corpus import ShardedCorpus
-from latentia.text.source import COUNT_READERS, Source, described
+from latentia.text.source import COUNT_READERS, Source, column_option, described
 from latentia.text.statistics import word_filters
 
 AnyCorpus = TypeVar("AnyCorpus", bound=AbstractCorpus)
@@ -32,6 +32,7 @@ def announced(corpus: AnyCorpus) -> AnyCorpus:
     """Remark on what was read, and return it."""
     origin = corpus.origin
     name = "standard input" if origin["path"] == "-" else origin["path"]
+    name += " and others" * ("inputs" in origin)
     progress.remark(f"Read {len(corpus):,} documents from {name} ({described(origin)}).")
     return corpus
 
@@ -58,10 +59,15 @@ def read_corpus(
     path: Any,
     *,
     format: str | None = None,
-    column: str | None = None,
+    column: str | Sequence[str] | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     vocabulary: str | os.PathLike[str] | None = None,
+    header: bool | None = None,
+    skip_rows: int | Iterable[int] | None = None,
+    quote: str | None = None,
+    pattern: str | None = None,
+    date_order: str | None = None,
     tokenizer: str | None = None,
     language: str | None = None,
     stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
@@ -71,23 +77,37 @@ def read_corpus(
     max_words: int | None = None,
     phrases: bool = False,
 ) -> Any:
-    """Read documents from a file or a folder. Any file may be packed with gzip, bzip2 or xz.
+    """Read documents from files, folders or archives. Any file may be compressed.
 
     Parameters
     ----------
-    path : path, or a pandas, Polars or Arrow table
-        A file, "-" for standard input, a folder with a document in each file, or a folder that
-        :func:`shard_corpus` wrote.
-    format : {"lines", "csv", "tsv", "xlsx", "json", "jsonl", "parquet", "uci", "ldac"}, optional
-        By default it is found from the file's extension and its start.
-    column : str, optional
-        The text column of a table, by name or by position from 1. By default it is found.
+    path : path, list of paths, or a pandas, Polars or Arrow table
+        A file, "-" for standard input, a folder or an archive of texts or of a table's parts, or a
+        folder that :func:`shard_corpus` wrote.
+    format : str, optional
+        "lines", "files" (each is one document), "csv", "tsv", "xlsx", "json", "jsonl", "parquet",
+        "ris", "pubmed", "wos", "uci", "ldac" or "mtx". By default it is found from the file's
+        extension and its start.
+    column : str or list of str, optional
+        The text column of a table: a name, a position from 1, or a path such as "data.text".
+        Several are joined. By default it is found.
     sheet : str, optional
-        A workbook's sheet, by name or position. By default the largest.
+        A workbook's sheet, by name or position, or an array in a JSON file. By default the largest.
     encoding : str, optional
-        By default a byte-order mark's or UTF-8, and otherwise a guess, with a warning.
+        By default it is found, with a warning unless it is UTF-8 or has a byte-order mark.
     vocabulary : path, optional
-        For counts: a file with a word on each line. By default ``vocab.txt`` beside the counts.
+        For counts: a file with a word on each line, or one from gensim's ``save_as_text``. By
+        default ``vocab.txt`` beside the counts.
+    header : bool, optional
+        Whether a table's first row names its columns. By default it is found.
+    skip_rows : int or list of int, optional
+        How many rows to leave out at the top, or which rows, numbered from 1.
+    quote : {'"', "'", "none"}, optional
+        What quotes the cells of a CSV or TSV file. By default it is found.
+    pattern : str, optional
+        A regular expression whose named groups cut each line of a chat or a log into columns.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        How to read a date such as 01/02/2024, where its column leaves that open.
     tokenizer, language, stop_words, keep_numbers, min_count, max_share, max_words, phrases
         As for :class:`Corpus`. Counts have no stop words unless some are asked for.
 
@@ -100,8 +120,9 @@ def read_corpus(
     options |= {"stop_words": stop_words, "keep_numbers": keep_numbers}
     options |= {"min_count": min_count, "max_share": max_share, "max_words": max_words}
     if frames.is_table(path):
-        name = None if column is None else str(column)
-        (documents,) = from_tables("The table", [frames.columns_of(path)], name, None)
-        return _corpus(documents, {}, options)
-    layout = {"format": format, "column": column, "sheet": sheet, "encoding": encoding}
+        (documents,) = from_tables("The table", [frames.columns_of(path)], column_option(column))
+        return _corpus(documents, {"date_order": date_order} if date_order else {}, options)
+    layout: dict[str, Any] = {"format": format, "column": column, "sheet": sheet}
+    layout |= {"encoding": encoding, "header": header, "skip_rows": skip_rows, "quote": quote}
+    layout |= {"pattern": pattern, "date_order": date_order}
     return read_source(Source.of(path, vocabulary=vocabulary or None, **layout), **options)

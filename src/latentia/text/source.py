@@ -1,49 +1,64 @@
-"""A file or folder of documents: what its format is, and its contents in batches."""
+"""An input of documents, in one file or many, and its contents in batches."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from numbers import Integral
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from latentia.core.arrays import Counts
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
-from latentia.io import delimited, json_tables, parquet, workbooks
+from latentia.core.validation import check_choice
+from latentia.io import nested
+from latentia.io.dates import DATE_ORDERS
 from latentia.io.files import TextFile
-from latentia.io.rows import read_rows
-from latentia.io.tables import Columns
-from latentia.text import count_files
+from latentia.io.tables import (
+    JOINER,
+    Columns,
+    batched,
+    characters,
+    column_named,
+    distinct_names,
+    height,
+    stacked,
+)
+from latentia.text import count_files, formats
 from latentia.text.counts import canonical
-from latentia.text.documents import Documents, from_tables, read_folder, read_lines
+from latentia.text.documents import Documents, from_tables, read_files
+from latentia.text.formats import COUNT_READERS as COUNT_READERS
+from latentia.text.parts import Parts, parts_of
 
 #: The file that marks a folder of shards.
 INDEX = "index.latentia"
-COUNT_READERS = {"uci": count_files.read_uci, "ldac": count_files.read_ldac}
-_TABLE_READERS = {
-    "jsonl": json_tables.read_json_lines,
-    "json": json_tables.read_json,
-    "parquet": parquet.read_parquet,
-}
 
-_LONGEST_SAMPLE = 1 << 20  # characters of a line that its format is judged on
-_TABLES = ("csv", "tsv", "xlsx", *_TABLE_READERS)
-_FORMATS = ("lines", *_TABLES, *COUNT_READERS)
-_BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".ldac": "ldac", ".lda-c": "ldac"}
-_BY_SUFFIX |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
 
-_BY_CONTENT = (
-    ("uci", count_files.looks_like_uci),
-    ("ldac", count_files.looks_like_ldac),
-    ("jsonl", json_tables.looks_like_json_lines),
-    ("json", json_tables.looks_like_json),
-    ("csv", delimited.looks_like_table),
-)
+def column_option(column: object) -> str | None:
+    """Return a text column that was given by name, by position, or as several to join."""
+    if isinstance(column, list | tuple):
+        return JOINER.join(map(str, column)) or None
+    return None if column is None else str(column)
+
+
+def are_paths(data: object) -> bool:
+    """Return whether this is a list of path objects, which no list of documents is."""
+    return (
+        isinstance(data, list | tuple)
+        and bool(data)
+        and all(isinstance(each, os.PathLike) for each in data)
+    )
+
+
+def _skip_rows_option(rows: object) -> str:
+    if isinstance(rows, str | Integral) or not isinstance(rows, Iterable):
+        return str(rows)
+    return ",".join(f"{row}-{row}" for row in rows) or "0"
 
 
 @dataclass(frozen=True)
@@ -55,49 +70,62 @@ class Source:
     default_column: str | None = None  # the text column if there is one of this name
 
     @classmethod
-    def of(cls, path: str | os.PathLike[str], **layout: Any) -> Source:
+    def of(cls, paths: Any, **layout: Any) -> Source:
         """Take the arguments of :func:`read_corpus` in whatever types they came."""
-        kinds = {"vocabulary": Path}
+        paths = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+        if not (paths := list(paths)) or not all(
+            isinstance(each, str | os.PathLike) for each in paths
+        ):
+            raise LatentiaError(
+                "Expected a path, a list of paths or a table. For texts, use Corpus."
+            )
+        kinds: dict[str, Any] = {"vocabulary": Path, "header": bool}
+        kinds |= {"column": column_option, "skip_rows": _skip_rows_option}
         given = {n: kinds.get(n, str)(value) for n, value in layout.items() if value is not None}
-        return cls(Path(path), Layout(**dict[str, Any](given)))
+        return cls(Path(paths[0]), Layout(parts=tuple(map(Path, paths[1:])), **given))
 
     @cached_property
     def origin(self) -> dict[str, str]:
         """The path, its format and its encoding. Reading adds what it finds."""
-        format = self._find_format()
-        for option, value, fits in (
-            ("format", self.layout.format, format not in ("folder", "shards")),
-            ("column", self.layout.column, format in _TABLES),
-            ("vocabulary", self.layout.vocabulary, format in COUNT_READERS),
-            ("sheet", self.layout.sheet, format == "xlsx"),
-        ):
-            if value is not None and not fits:
+        layout, origin = self.layout, {"path": str(self.path)}
+        if layout.format not in (None, *formats.FORMATS):
+            raise LatentiaError(
+                f"Unknown format {layout.format!r}. Choose from {', '.join(formats.FORMATS)}."
+            )
+        origin |= {"inputs": str(1 + len(layout.parts))} if layout.parts else {}
+        if layout.date_order is not None:
+            origin["date_order"] = check_choice("date_order", layout.date_order, DATE_ORDERS)
+        if shards := next((p for p in (self.path, *layout.parts) if (p / INDEX).is_file()), None):
+            if layout.parts or layout.format:
                 raise LatentiaError(
-                    f"{self.path}: is read as {format!r}, which takes no {option}. Leave it out."
+                    f"{shards}: holds shards. Give no format and no other input with it."
                 )
-        is_text = format not in ("folder", "shards", "xlsx", "parquet")
-        return {"path": str(self.path), "format": format} | (
-            {"encoding": self._file.encoding} if is_text else {}
-        )
+            origin["format"] = "shards"
+        elif self._parts.whole:
+            origin["format"] = "folder"
+        else:
+            file, origin["format"] = self._first
+            origin |= {} if origin["format"] in ("xlsx", "parquet") else {"encoding": file.encoding}
+            if len(self._parts.files) > 1:
+                self._check_joinable(file, origin["format"])
+                origin["files"] = f"{len(self._parts.files):,}"
+        formats.check_options(self.path, origin["format"], layout)
+        return origin
 
     def pieces(self) -> Iterator[str] | None:
-        """Stream the text, if this is a file with a document on each line."""
-        return self._file.pieces() if self.origin["format"] == "lines" else None
+        """Stream the text, if this is one file with a document on each of its lines."""
+        plain = self.origin["format"] == "lines" and self.layout.skip_rows is None
+        return self._first[0].pieces() if plain and "files" not in self.origin else None
 
     def batches(self, size: float) -> Iterator[Documents]:
         """Yield the documents, about ``size`` characters at a time."""
         format = self.origin["format"]
         if format == "folder":
-            yield from read_folder(self.path, self.layout.encoding, size)
-        elif format == "lines":
-            yield from read_lines(self._file, size)
-        else:
-            tables = self._tables(format, size)
-            for documents in from_tables(
-                self.path, tables, self.layout.column, self.default_column
-            ):
-                self.origin["column"] = str(documents.text_column)
-                yield documents
+            return read_files(self.path, self._parts.files, self.layout.encoding, size)
+        if "files" in self.origin:
+            return self._joined(size)
+        tables = formats.tables_of(self._first[0], format, self._hinted, size, self.origin)
+        return self._documents(tables)
 
     def count_batches(self, size: float) -> tuple[list[str] | None, Iterator[Counts]]:
         """Return the words of a file of counts, if they are known, and its rows in batches."""
@@ -106,54 +134,114 @@ class Source:
             words = count_files.read_vocabulary(TextFile(listing, self.layout.encoding))
             self.origin["vocabulary"] = str(listing)
         else:
-            warn(f"{self.path}: found no vocabulary file, so words are numbered from 0.")
-        read = COUNT_READERS[self.origin["format"]]
-        return words, map(canonical, read(self._file, len(words) if words else None, size))
+            warn(
+                f"{self.path}: found no vocabulary file, so words are numbered from 0. "
+                "Name one with --vocabulary."
+            )
+        file, format = self._first
+        return words, map(
+            canonical, COUNT_READERS[format](file, len(words) if words else None, size)
+        )
 
     @cached_property
-    def _file(self) -> TextFile:
-        return TextFile(self.path, self.layout.encoding)
+    def _parts(self) -> Parts:
+        return parts_of([self.path, *self.layout.parts], self.layout)
 
-    def _find_format(self) -> str:
-        if self.path.is_dir():
-            return "shards" if (self.path / INDEX).is_file() else "folder"
-        if self.layout.format not in (None, *_FORMATS):
+    @cached_property
+    def _first(self) -> tuple[TextFile, str]:
+        """The first file that is not empty, and its format."""
+        for part in self._parts.files:
+            if format := formats.format_of(
+                file := TextFile(part, self.layout.encoding), self.layout
+            ):
+                return file, format
+        below = " below the skipped rows" * (self.layout.skip_rows is not None)
+        raise LatentiaError(f"{self.path}: is empty{below}. Give a file with documents in it.")
+
+    @property
+    def _hinted(self) -> Layout:
+        """The layout, with the column that a header is likely to name."""
+        return replace(self.layout, column=self.layout.column or self.default_column)
+
+    @staticmethod
+    def _check_joinable(file: TextFile, format: str) -> None:
+        if format in COUNT_READERS:
             raise LatentiaError(
-                f"Unknown format {self.layout.format!r}. Choose from {', '.join(_FORMATS)}."
+                f"{file.path}: holds counts, which join no other file. Name it alone."
             )
-        file = self._file
-        if self.layout.format == "xlsx" or (
-            not self.layout.format and workbooks.looks_like_workbook(file)
-        ):
-            return "xlsx"
-        if self.layout.format == "parquet" or (
-            not self.layout.format and parquet.looks_like_parquet(file)
-        ):
-            return "parquet"
-        with closing(file.lines(_LONGEST_SAMPLE)) as lines:
-            head = list(islice((line for line in lines if line.strip()), 20))
-        if not head:
-            raise LatentiaError(f"{self.path}: is empty. Give a file with documents in it.")
-        found = (format for format, fits in _BY_CONTENT if fits(head))
-        otherwise = "lines" if self.layout.column is None else "csv"
-        format = self.layout.format or _BY_SUFFIX.get(file.suffix) or next(found, otherwise)
-        if format in ("json", "jsonl"):
-            return "json" if json_tables.is_one_value(file) else "jsonl"
-        return format
 
-    def _tables(self, format: str, size: float) -> Iterator[Columns]:
-        if format in _TABLE_READERS:
-            return _TABLE_READERS[format](self._file, size)
-        if format == "xlsx":
-            self.origin["sheet"], rows = workbooks.sheet_rows(self._file, self.layout.sheet)
-        else:
-            rows = delimited.numbered_rows(self._file, format)
-        return read_rows(self._file, rows, self.layout.column or self.default_column, size)
+    def _documents(self, tables: Iterable[Columns]) -> Iterator[Documents]:
+        format = self.origin["format"]
+        own = formats.own_text(format, self.layout)
+        defaults = [own] if format == "lines" else [self.default_column, own]
+        for documents in from_tables(self.path, tables, self.layout.column, *defaults):
+            if format == "lines":
+                documents = replace(documents, text_column=None)
+            else:
+                self.origin["column"] = str(documents.text_column)
+            yield documents
+
+    def _joined(self, size: float) -> Iterator[Documents]:
+        """Yield the documents of several files, with a column that names each one's file."""
+        waiting: deque[list[tuple[str, Columns]]] = deque()
+
+        def tables() -> Iterator[Columns]:
+            for batch in batched(self.path, self._tables_by_file(size), size):
+                waiting.append(batch)
+                yield stacked([table for _, table in batch])
+
+        for documents in self._documents(tables()):
+            batch, text = waiting.popleft(), documents.text_column or "text"
+            for name, table in batch:
+                # One record may lack its text, but a whole table cannot.
+                if height(table) > 1 and all(
+                    nested.cells_of(table, each) is None for each in (text, *text.split(JOINER))
+                ):
+                    raise LatentiaError(
+                        f"{name}: has no column {text!r}, which holds the other files' text. Its "
+                        f"columns are {', '.join(table)}. Give the files the same columns."
+                    )
+            label = distinct_names([*documents.columns, "file"])[-1]
+            names = [name for name, table in batch for _ in range(height(table))]
+            yield replace(documents, columns=documents.columns | {label: names})
+
+    def _tables_by_file(self, size: float) -> Iterator[tuple[tuple[str, Columns], int]]:
+        known: dict[str, None] = {}
+        earlier: Sequence[str] = ()
+        for part in self._parts.files:
+            file = (
+                self._first[0]
+                if part.path == self._first[0].path
+                else TextFile(part, self.layout.encoding)
+            )
+            if (format := formats.format_of(file, self.layout)) is None:
+                continue
+            self._check_joinable(file, format)
+            if format != self.origin["format"] and "lines" in (format, self.origin["format"]):
+                raise LatentiaError(
+                    f"{file.path}: looks like {format!r}, but {self._first[0].path} like "
+                    f"{self.origin['format']!r}. Give --format to read them alike."
+                )
+            # Spark and Arrow keep a column in the folders' names, as in year=2021/part-0.parquet.
+            folders = dict(
+                unquote(each).split("=", 1) for each in part.name.split("/")[:-1] if "=" in each
+            )
+            for table in formats.tables_of(file, format, self._hinted, size, self.origin, earlier):
+                earlier = earlier or list(table)
+                table = {name: [value] * height(table) for name, value in folders.items()} | table
+                names = distinct_names([column_named(known, name) or name for name in table])
+                known |= dict.fromkeys(names)
+                if height(table):
+                    yield (
+                        (part.name, dict(zip(names, table.values(), strict=True))),
+                        characters(table),
+                    )
 
 
 def described(origin: dict[str, str]) -> str:
-    """Say in a few words how a file was read."""
+    """Say in a few words how an input was read."""
     parts = [origin[key] for key in ("format", "encoding") if key in origin]
+    parts += [f"{origin['files']} files"] if "files" in origin else []
     parts += [
         f"{key} {origin[key]!r}" for key in ("sheet", "column", "vocabulary") if key in origin
     ]

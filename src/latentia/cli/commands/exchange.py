@@ -48,6 +48,7 @@ def import_(
     format: Annotated[
         str | None, Option(help="word2vec, word2vec-binary, glove or mallet.", show_default="found")
     ] = None,
+    encoding: Annotated[str | None, options.of_reading("Such as utf-8 or cp1252.")] = None,
     json: options.Json = False,
 ) -> None:
     """Make a model file from another tool's word vectors, or from MALLET's topics."""
@@ -57,7 +58,7 @@ def import_(
     from latentia.vectors import formats
 
     files.check_output(output, input)
-    file = TextFile(input)
+    file = TextFile(input, encoding)
     if format == "mallet" or (format is None and mallet.is_state(file)):
         common.deliver(mallet.read_state(file), output, json)
     else:

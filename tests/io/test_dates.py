@@ -1,0 +1,113 @@
+import datetime
+from datetime import UTC, date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from latentia import LatentiaError, LatentiaWarning
+from latentia.io.dates import PERIODS, default_period, period_of, periods_between, read_dates
+
+DAYS = st.dates(date(1975, 1, 1), date(2025, 12, 31))
+
+
+def noon(day):
+    return datetime.datetime(day.year, day.month, day.day, 12, 30, 5, tzinfo=UTC)
+
+
+FORMS = [
+    "%Y-%m-%d",
+    "%Y-%m-%dT%H:%M:%S.%fZ",
+    "%Y-%m-%d %H:%M:%S-05:00",
+    "%Y/%m/%d %I:%M:%S %p GMT+1",
+    "%Y%m%d",
+    "%a, %d %b %Y %H:%M:%S +0000 (UTC)",
+    "%a, %d %b %y %H:%M:%S EST",
+    "%a %b %d %H:%M:%S +0000 %Y",
+    "%a %b %d %H:%M:%S PDT %Y",
+    "%d/%b/%Y:%H:%M:%S -0700",
+    "%B %d, %Y at %I:%M %p",
+    "%d-%b-%y",
+    "%d.%m.%Y, %H:%M",
+    "%Y %b %d",
+]
+
+
+@settings(max_examples=30)
+@given(st.lists(DAYS, min_size=1, max_size=3))
+def test_every_written_form_and_number_gives_the_day(days):
+    for form in FORMS:
+        assert read_dates([noon(day).strftime(form) for day in days], "date") == days, form
+    for scale in (1, 1e3, 10**6, 10**9):
+        assert read_dates([int(noon(day).timestamp()) * scale for day in days], "time") == days
+    serials = [(day - date(1900, 3, 1)).days + 61.5 for day in days]  # Excel's day 61
+    assert read_dates(serials, period="day") == read_dates(days) == days
+
+
+def test_missing_dates_stay_missing():
+    values = ["2021-03-14", "", "NA", None, float("nan"), " null ", "NaT", 2022.0, "Mar 2023"]
+    assert read_dates(values) == [
+        date(2021, 3, 14),
+        *[None] * 6,
+        date(2022, 1, 1),
+        date(2023, 3, 1),
+    ]
+
+
+def test_one_date_settles_the_order_of_the_whole_column():
+    assert read_dates(["02/03/21", "25/03/21"])[0] == date(2021, 3, 2)
+    assert read_dates(["02/03/21", "03/25/21"])[0] == date(2021, 2, 3)
+    with pytest.raises(LatentiaError, match="'03/25/21' is not a date"):
+        read_dates(["25/03/21", "03/25/21"])
+
+
+def test_an_open_order_is_asked_for_only_where_it_matters():
+    dates = ["02/03/2021", "04/05/2022"]
+    with pytest.raises(LatentiaError, match="--date-order"):
+        read_dates(dates, period="month")
+    assert [day.year for day in read_dates(dates, period="year")] == [2021, 2022]
+    assert read_dates(dates, order="mdy")[0] == date(2021, 2, 3)
+    assert read_dates(["21/03/02"], order="ymd") == [date(2021, 3, 2)]
+
+
+def test_a_short_year_lies_in_the_past():
+    assert read_dates(["12/25/65"]) == [date(1965, 12, 25)]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["May", "June"],
+        ["1", "2"],
+        ["3.5", "4.0"],
+        ["10001", "20002"],
+        ["1615723200"],
+        ["12:30"],
+        [""],
+    ],
+)
+def test_labels_are_not_dates(labels):
+    assert read_dates(labels, "group") is None
+
+
+def test_what_is_no_date_among_dates_is_named():
+    with pytest.warns(LatentiaWarning, match="'pilot' in 'wave' is not a date"):
+        assert read_dates(["2021-01-01", "2021-02-01", "pilot"], "wave") is None
+    for odd, period in ("pilot", "year"), ("2021-02-30", None):
+        with pytest.raises(LatentiaError, match=f"'{odd}' is not a date"):
+            read_dates(["2021-01-01", "2021-02-01", odd], period=period)
+    with pytest.raises(LatentiaError, match="needs a column of dates"):
+        read_dates(["red", "green"], period="year")
+
+
+@given(DAYS, st.integers(0, 800), st.sampled_from(PERIODS))
+def test_the_periods_between_are_those_of_every_day(first, length, period):
+    days = [first + datetime.timedelta(n) for n in range(length + 1)]
+    assert periods_between(first, days[-1], period) == sorted({period_of(d, period) for d in days})
+
+
+def test_the_default_period_is_no_finer_than_the_dates():
+    assert default_period(read_dates([2020, 2021])) == "year"
+    assert default_period(read_dates(["2020-01", "2020-02"])) == "month"
+    assert default_period(read_dates(["2020-01-01", "2020-01-02", None])) == "day"
+    assert period_of(date(1799, 5, 1), "decade") == "1790s"
