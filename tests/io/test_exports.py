@@ -131,6 +131,8 @@ def test_tabs_make_a_table_unless_they_only_indent(write):
     with pytest.warns(LatentiaWarning, match="no header"):
         corpus = read_corpus(write("a.txt", table(zip(MOODS, TEXTS, strict=True), "\t")))
     assert (corpus.texts, corpus.columns) == (TEXTS, {"column_1": MOODS})
+    with pytest.warns(LatentiaWarning, match="not equally many.*--format tsv"):
+        assert len(read_corpus(write("a.txt", "sad\tcold\tsoup\nglad\twarm bread\n"))) == 2
     for line in ("\t{}\n", "{}\t\n"):
         assert read_corpus(write("a.txt", "".join(map(line.format, TEXTS)))).columns == {}
 
@@ -183,7 +185,7 @@ CHAT = r"^\[(?P<date>.+?)\] (?P<sender>.+?): (?P<said>.*)"
 
 @given(st.lists(st.text("ab :\n", max_size=12).map(lambda text: text.rstrip("\n")), min_size=1))
 def test_a_pattern_cuts_a_chat_into_its_messages(write, texts):
-    lines = (f"\u200e[{n}/1/24] user{n}: {text}\n" for n, text in enumerate(texts))
+    lines = (f"\u200e[{n}/1/24]\u202fuser{n}: {text}\n" for n, text in enumerate(texts))
     corpus = read_corpus(write("chat.txt", "".join(lines)), pattern=CHAT)
     assert (corpus.texts, corpus.columns["sender"][0]) == (texts, "user0")
 

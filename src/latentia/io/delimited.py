@@ -114,11 +114,15 @@ def looks_like_table(head: list[str]) -> bool:
     return False
 
 
+def is_tabbed(head: list[str]) -> bool:
+    """Return whether most lines have a tab that does more than indent or trail them."""
+    return len(head) > 1 and sum("\t" in line.strip() for line in head) > 0.6 * len(head)
+
+
 def looks_like_tab_table(head: list[str]) -> bool:
-    """Return whether tabs part nearly all lines alike, and do more than indent or trail them."""
+    """Return whether tabs part nearly all lines alike."""
     alike = max(Counter(line.count("\t") for line in head).values())
-    parted = sum("\t" in line.strip() for line in head)
-    return len(head) > 1 and alike > 0.9 * len(head) and parted > 0.5 * len(head)
+    return is_tabbed(head) and alike > 0.9 * len(head)
 
 
 def _given_quotes(quote: str | None) -> list[str | None]:

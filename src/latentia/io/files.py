@@ -31,7 +31,7 @@ class TextFile:
     def __init__(self, file: Path | File, encoding: str | None = None) -> None:
         self._given = file if isinstance(file, File) else File.at(file)
         self.path = self._given.path
-        self._given_encoding = encoding
+        self.given_encoding = encoding
 
     @cached_property
     def _file(self) -> File:
@@ -69,8 +69,8 @@ class TextFile:
     @cached_property
     def encoding(self) -> str:
         """The name of the file's character encoding: the one given, or else chardet's."""
-        if self._given_encoding is not None:
-            return _known_encoding(self._given_encoding)
+        if self.given_encoding is not None:
+            return _known_encoding(self.given_encoding)
         with self.raw() as stream:
             name = chardet.detect(
                 stream.read(_SAMPLE + 1),

@@ -14,6 +14,7 @@ from latentia.io.rows import kept_lines
 from latentia.io.tables import Columns, batched, column_named
 
 _DIRECTION_MARKS = "\u200e\u200f\ufeff"  # which chat programs put before some lines
+_FIXED_SPACE = regex.compile("[\u00a0\u202f]")  # and in times, where a pattern has a plain space
 
 
 def _compiled(pattern: str) -> regex.Pattern[str]:
@@ -44,7 +45,7 @@ def _entries(
         return entry | {group: joined}, len(joined)
 
     for line in lines:
-        if found := pattern.search(line.lstrip(_DIRECTION_MARKS)):
+        if found := pattern.search(_FIXED_SPACE.sub(" ", line.lstrip(_DIRECTION_MARKS))):
             if entry:
                 yield whole()
             entry, text = found.groupdict(""), [found[group] or ""]

@@ -84,7 +84,8 @@ def _body(
             raise file.error(
                 line,
                 f"has {len(row)} cells, but line {first_line} has {width}. Put quotes around "
-                "cells that hold the delimiter, or read the file with --format lines.",
+                "cells that hold the delimiter, leave out a title with --skip-rows, or read the "
+                "file with --format lines.",
             )
         if len(row) < width > 1:
             short.append(line)
@@ -138,7 +139,11 @@ def read_rows(
         if len(filled) == _SAMPLE:
             break
     guessing = layout.skip_rows is None
-    if guessing and layout.header is not False and (n_titles := title_rows([r for _, r in filled])):
+    if (
+        guessing
+        and layout.header is not False
+        and (n_titles := headers.title_rows([r for _, r in filled]))
+    ):
         filled = filled[n_titles:]
         warn(
             f"{file.path}: took line {filled[0][0]} as the header, and what is above as a title. "

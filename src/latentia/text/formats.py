@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
 from latentia.io import citations, delimited, json_tables, logs, parquet, workbooks
 from latentia.io.files import TextFile
@@ -58,6 +58,11 @@ def format_of(file: TextFile, layout: Layout) -> str | None:
     is_sheet = any(each is not None for each in (layout.column, layout.header, layout.quote))
     format = layout.format or named or citations.format_of(head)
     format = format or next(found, "csv" if is_sheet else "lines")
+    if format == "lines" and not layout.format and delimited.is_tabbed(head):
+        warn(
+            f"{file.path}: its lines have tabs, but not equally many, so each whole line is a "
+            "document. If it is a table, give --format tsv; --format lines says that it is not."
+        )
     if format in ("json", "jsonl"):
         return "json" if json_tables.is_one_value(file) else "jsonl"
     return format
