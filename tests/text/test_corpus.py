@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia import LDA, Corpus, LatentiaError, Unigram, log_likelihood
-from latentia.text import tokenizer
+from latentia.text import tokenizer, unicode_words
 
 split = tokenizer.tokenizer_named("unicode")
 
@@ -40,14 +40,14 @@ def test_no_letter_is_lost_and_composition_does_not_matter(text):
     def letters(text):
         return [c for c in text if c.isalpha()]
 
-    visible = unicodedata.normalize("NFKC", tokenizer._INVISIBLE.sub("", text))
+    visible = unicodedata.normalize("NFKC", unicode_words._INVISIBLE.sub("", text))
     assert letters("".join(split(text))) == letters(visible.replace("İ", "i").lower())
     assert split(unicodedata.normalize("NFD", text)) == split(text)
 
 
 @given(st.text("ab1l'_.,- é", max_size=20))
 def test_the_shortcut_for_plain_words_agrees_with_the_pattern(text):
-    assert split(text) == [match[0] for match in tokenizer._TOKEN.finditer(text)]
+    assert split(text) == [match[0] for match in unicode_words.TOKEN.finditer(text)]
 
 
 def test_the_whitespace_tokenizer_changes_and_drops_nothing():

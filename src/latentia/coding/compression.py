@@ -19,6 +19,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Codable, CodeBuilder, require
+from latentia.text.model import TextModel
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,10 @@ def scheme_of(model: Estimator) -> Scheme:
     """Return a fitted model's codec, or say why it has none."""
     check_fitted(model)
     codable = require(model, Codable)
-    return codable.build_code(_Schemes(codable))
+    scheme = codable.build_code(_Schemes(codable))
+    if isinstance(model, TextModel) and model.lexicon.stems:
+        scheme.by_stem = model.lexicon
+    return scheme
 
 
 def _as_bytes(data: object) -> bytes:

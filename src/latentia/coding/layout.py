@@ -12,7 +12,7 @@ The layout is the text with a mark in place of each modelled token:
 
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -21,7 +21,9 @@ import regex
 
 from latentia.coding.scheme import Scheme
 from latentia.core.arrays import Integers, offsets
-from latentia.text.tokenizer import folded, tokenizer_named
+from latentia.text import markup
+from latentia.text.tokenizer import tokenizer_named
+from latentia.text.unicode_words import folded
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _MAX_CHUNKS = 300_000
@@ -48,12 +50,15 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
     return zip(pieces[::2] if pieces[-1] else pieces[:-1:2], [*pieces[1::2], ""], strict=False)
 
 
-def _spans(chunk: str, tokens: Sequence[str], fold: bool) -> Iterator[tuple[int, int]]:
+def _spans(
+    chunk: str, tokens: Sequence[str], fold: Callable[[str], str]
+) -> Iterator[tuple[int, int]]:
     """Find where each token came from. A wrong guess costs bits, but loses nothing."""
     places: Sequence[int] = range(len(chunk) + 1)
-    plain = folded(chunk) if fold else chunk
-    if fold and not (plain == chunk.lower() and len(plain) == len(chunk)):
-        pieces = [(found.start(), folded(found[0])) for found in _CLUSTER.finditer(chunk)]
+    if (plain := fold(chunk)) != chunk and not (
+        plain == chunk.lower() and len(plain) == len(chunk)
+    ):
+        pieces = [(found.start(), fold(found[0])) for found in _CLUSTER.finditer(chunk)]
         plain = "".join(piece for _, piece in pieces)
         places = [*(start for start, piece in pieces for _ in piece), len(chunk)]
     plain, cursor = plain.replace("ς", "σ"), 0  # which one a Σ becomes depends on its neighbours
@@ -76,7 +81,7 @@ def _edits(word: str, spelled: str) -> str:
             place += n_replaced
     if place < len(word):
         edits.append("!")
-    while edits[-1] == "=":
+    while edits and edits[-1] == "=":
         edits.pop()
     return "".join(edits)
 
@@ -118,7 +123,10 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
     """Splits texts for one model, and remembers the result for each stretch between spaces."""
 
     def __init__(self, scheme: Scheme) -> None:
-        self.scheme, self._split = scheme, tokenizer_named(scheme.tokenizer)
+        self.scheme, self._tokenizer = scheme, tokenizer_named(scheme.tokenizer)
+        self._is_plain = scheme.tokenizer in ("unicode", "standard") and not scheme.by_stem
+        # Under "standard", some signs belong to a word or make it an address.
+        self._edges = string.punctuation if scheme.tokenizer == "unicode" else "!\"'(),.:;?[]*-<>"
 
     def __missing__(self, chunk: str) -> tuple[str, Sequence[int]]:
         if len(self) > _MAX_CHUNKS:
@@ -128,34 +136,50 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
 
     def _of_plain_word(self, chunk: str) -> tuple[str, Sequence[int]] | None:
         """Deal quickly with the usual case: one ASCII word, perhaps with punctuation around it."""
-        scheme, bare = self.scheme, chunk.strip(string.punctuation)
-        if not (bare.isalnum() and bare.isascii() and scheme.tokenizer == "unicode"):
+        scheme, bare = self.scheme, chunk.strip(self._edges)
+        if not (bare.isalnum() and bare.isascii() and self._is_plain):
             return None
         if (number := scheme.numbers.get(word := bare.lower())) is not None:
             return chunk.replace(bare, _mark(word, bare), 1), (number,)
         return (chunk, ()) if scheme.unknown is None else None
 
     def _of_any(self, chunk: str) -> tuple[str, Sequence[int]]:
-        scheme, tokens = self.scheme, self._split(chunk)
+        scheme, tokens = self.scheme, self._tokenizer.words(chunk)
         pieces, ids, done = [], [], 0
-        if scheme.unknown is not None or not scheme.numbers.keys().isdisjoint(tokens):
-            spans = _spans(chunk, tokens, scheme.tokenizer != "whitespace")
-            for token, (start, stop) in zip(tokens, spans, strict=True):
-                if (number := scheme.numbers.get(token, scheme.unknown)) is None:
+        numbers = scheme.numbers_of(tokens)
+        if scheme.unknown is not None or any(number is not None for number in numbers):
+            spans = _spans(chunk, tokens, self._tokenizer.fold)
+            for known, (start, stop) in zip(numbers, spans, strict=True):
+                if (number := scheme.unknown if known is None else known) is None:
                     continue
-                spelled, known = chunk[start:stop], token in scheme.numbers
-                mark = _mark(token, spelled) if known else f"\x04!{_escaped(spelled)}\x05"
+                spelled = chunk[start:stop]
+                if known is None:
+                    mark = f"\x04!{_escaped(spelled)}\x05"
+                else:
+                    mark = _mark(scheme.words[known], spelled)
                 pieces += [_escaped(chunk[done:start]), mark]
                 ids.append(number)
                 done = stop
         return "".join(pieces) + _escaped(chunk[done:]), tuple(ids)
+
+    def _chunks(self, line: str) -> Iterable[tuple[str, Sequence[int]]]:
+        """Return the layout and the tokens of stretches that spaces join to a line."""
+        if not (self._tokenizer.skips_tags and markup.may_have_tags(line)):
+            return map(self.__getitem__, line.split(" "))
+        pieces, ids, done = [], list[int](), 0
+        for start, stop in [*markup.tags(line), (len(line), len(line))]:
+            layouts, tokens = zip(*map(self.__getitem__, line[done:start].split(" ")), strict=True)
+            pieces += [" ".join(layouts), _escaped(line[start:stop])]
+            ids += chain.from_iterable(tokens)
+            done = stop
+        return [("".join(pieces), ids)]
 
     def part(self, data: bytes) -> SplitText:
         """Split any bytes. The tokens are those that scoring finds in the same lines."""
         text, ids, lengths = data.decode("utf-8", "surrogateescape"), list[int](), []
         layout = ["\ufeff"] if text.startswith("\ufeff") and len(text) > 1 else []
         for line, ending in _lines(text[len(layout) :]):
-            pieces, tokens = zip(*map(self.__getitem__, line.split(" ")), strict=True)
+            pieces, tokens = zip(*self._chunks(line), strict=True)
             before = len(ids)
             ids += chain.from_iterable(tokens)
             lengths.append(len(ids) - before)

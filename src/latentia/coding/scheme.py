@@ -13,6 +13,7 @@ import numpy as np
 
 from latentia.coding.codecs import Codec
 from latentia.core.arrays import Floats, Integers, offsets
+from latentia.text.lexicon import Lexicon
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Scheme(ABC):
     tokenizer: str
     #: The number of each spelling that the model gives a probability.
     numbers: dict[str, int]
+    #: For a model of stems, what finds the word that shows each token's.
+    by_stem: Lexicon | None = None
     #: The word that stands for all others, and the one that ends a document, if there are such.
     unknown: int | None = None
     end: int | None = None
@@ -69,6 +72,13 @@ class Scheme(ABC):
     #: Whether the code length is the same for every draw from q.
     exact: bool
     _identity: tuple[list[Any], list[Floats]]
+
+    def numbers_of(self, tokens: list[str]) -> list[int | None]:
+        """Return the number of each token that the model gives a probability."""
+        if self.by_stem:
+            columns = self.by_stem.columns_of(tokens).tolist()
+            return [self.numbers.get(self.words[c]) if c >= 0 else None for c in columns]
+        return list(map(self.numbers.get, tokens))
 
     @cached_property
     def digest(self) -> bytes:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from latentia.core.arrays import Counts, Floats, normalised
+from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event
 from latentia.core.interface import ScoringOptions
@@ -25,6 +25,7 @@ from latentia.evaluation.spelling import SpellingModel
 from latentia.text.counts import Digest, integer_counts, move_columns, split_halves
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.statistics import BIN_STARTS, length_bins
+from latentia.text.stems import Stems
 from latentia.text.tokens import places_in
 from latentia.text.training_counts import TrainingCounts
 
@@ -48,6 +49,23 @@ def log_escaped(seen: TrainingCounts, known: list[str], words: list[str]) -> Flo
         if word in seen.common:
             logs[place] = np.log(max(seen.common[word], 1e-300))
     return np.asarray(logs - np.log(n_novel + sum(seen.common.values())))
+
+
+def _by_spelling(
+    stems: Stems, seen: TrainingCounts, known: list[str], terms: list[str]
+) -> tuple[TrainingCounts, list[str], Integers, Floats]:
+    """Have a model of stems score spellings: p(stem) · p(spelling | stem), or else an escape.
+
+    Return the counts with the escapes that this adds, the spellings that need none, and each
+    term's column and log p(spelling | stem).
+    """
+    shares = stems.shares(known)
+    places, chances = np.array([shares.get(term, (-1, 1.0)) for term in terms]).reshape(-1, 2).T
+    pairs = zip(stems.spellings, stems.counts, strict=True)
+    n_new = sum(count == 1 and shares[word][1] < 1 for word, count in pairs)  # seen only once
+    rate = seen.escape_rate + (1 - seen.escape_rate) * n_new / (sum(stems.counts) + 1)
+    seen = replace(seen, n_novel=seen.n_novel + n_new, escape_rate=rate)
+    return seen, list(shares), places.astype(np.int32), np.log(chances)
 
 
 @dataclass(frozen=True)
@@ -78,6 +96,10 @@ class OpenVocabularyText:
                 "and this model does not carry them. Give that text as training (--training)."
             )
         scored, given, places = integer_counts(counts), None, places_in(known, terms)
+        log_shares: Floats = np.zeros(len(terms))
+        spelled = known
+        if stems := model.lexicon.stems:
+            seen, spelled, places, log_shares = _by_spelling(stems, seen, known, terms)
         if (model.scoring.default if method == "auto" else method) == "document_completion":
             given, scored = split_halves(scored, terms, rng)
         lengths = scored.sum(axis=1) + (given is None)  # the end of a document counts as a token
@@ -90,7 +112,8 @@ class OpenVocabularyText:
         outside = np.flatnonzero((places < 0) & (scored.sum(axis=0) > 0))
         escaped, words = scored[:, outside], [terms[word] for word in outside]
         n_unknown = int(escaped.sum(axis=0) @ [word not in seen.common for word in words])
-        escapes = escaped.sum(axis=1), n_unknown, escaped @ log_escaped(seen, known, words)
+        spelling = escaped @ log_escaped(seen, spelled, words) + scored @ log_shares
+        escapes = escaped.sum(axis=1), n_unknown, spelling
         scored, given = (
             c if c is None else move_columns(c, places, len(known)) for c in (scored, given)
         )

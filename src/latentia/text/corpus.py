@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -14,16 +14,22 @@ from typing import Any, TypeAlias, overload
 
 import numpy as np
 
+from latentia.core import progress
 from latentia.core.arrays import Counts, Integers
 from latentia.core.errors import LatentiaError
-from latentia.core.validation import Seed, check_float, check_random_state
+from latentia.core.validation import Seed
 from latentia.io.frames import from_arrow, is_missing
+from latentia.text import duplicates, stems
 from latentia.text import phrases as phrasing
 from latentia.text.counts import move_columns
-from latentia.text.statistics import FrequencyLimits, TermStatistics
-from latentia.text.stop_words import StopList, stop_list
-from latentia.text.tokenizer import tokenizer_for, tokenizer_of
+from latentia.text.passages import cut
+from latentia.text.splitting import MIN_GROUPS, passage_groups
+from latentia.text.splitting import split_rows as split_rows
+from latentia.text.statistics import FrequencyLimits, TermStatistics, word_filters
+from latentia.text.stop_words import StopList, WordList, for_token_lists, stop_list
+from latentia.text.tokenizer import forerunner, tokenizer_for, tokenizer_of
 from latentia.text.tokens import Tokens
+from latentia.text.vocabulary import WordChoice, extras_of
 
 #: From a row to its document's id and excerpt.
 Describe: TypeAlias = Callable[[int], tuple[str, str]]
@@ -31,26 +37,14 @@ Describe: TypeAlias = Callable[[int], tuple[str, str]]
 _EXCERPT = 160  # characters
 
 
-class AbstractCorpus(ABC):
+class AbstractCorpus(WordChoice):
     """What the layers above ask of documents, whether they are in memory or in shards."""
 
-    #: Every distinct token.
-    terms: list[str]
-    #: False where a term is only a column number.
-    named: bool
-    tokenizer: str
-    stop_list: StopList
-    limits: FrequencyLimits
-    phrases: phrasing.Phrases = ()
     #: The file, its format, encoding and text column.
     origin: dict[str, str]
 
     @abstractmethod
     def __len__(self) -> int: ...
-
-    @abstractmethod
-    def term_statistics(self) -> TermStatistics:
-        """Count every term, stop words included."""
 
     @abstractmethod
     def labels(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
@@ -64,24 +58,10 @@ class AbstractCorpus(ABC):
     def in_memory(self, max_tokens: float = math.inf) -> Corpus:
         """Return the documents in memory. Of shards, it takes a sample of this many tokens."""
 
-    @cached_property
-    def kept(self) -> Integers:
-        """The places in ``terms`` of the words in ``vocabulary``."""
-        return self.limits.choose(self.term_statistics(), self.stop_list)
-
-    @cached_property
-    def vocabulary(self) -> list[str]:
-        """The words that pass the stop list and the frequency limits."""
-        return [self.terms[term] for term in self.kept]
-
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of documents and of words in ``vocabulary``."""
         return len(self), len(self.kept)
-
-    def word_options(self) -> dict[str, Any]:
-        """Return what shaped the vocabulary, as JSON values."""
-        return self.limits.to_record()
 
 
 class Corpus(AbstractCorpus):
@@ -98,16 +78,16 @@ class Corpus(AbstractCorpus):
         A name for each document. By default, its position from 1.
     columns : mapping of str to sequence, optional
         Other values for each document.
-    tokenizer : {"unicode", "whitespace", "jieba", "icu"}, optional
-        For texts, by default "unicode"; but "jieba" if the language is Chinese, and "icu" if it is
-        Japanese or Thai. For tokens "whitespace", which changes and drops nothing.
+    tokenizer : {"standard", "unicode", "whitespace", "jieba", "icu"}, optional
+        For texts, by default "standard", with the rules of the language. For tokens "whitespace",
+        which changes and drops nothing.
     language : str, optional
         Codes such as "de" or "de,en" for lists of stop words, or "none". By default "en", or
         "none" with the whitespace tokenizer.
     stop_words : path or iterable of str, optional
         More words to ignore.
     keep_numbers : bool
-        Whether the Unicode tokenizer's numbers count as words.
+        Whether numbers count as words.
     min_count : int
         Leave out words that occur fewer times than this.
     max_share : float
@@ -116,6 +96,16 @@ class Corpus(AbstractCorpus):
         Keep only this many of the most frequent words.
     phrases : bool
         Count frequent phrases as single words, such as "new_york".
+    keep_words : path or iterable of str, optional
+        Words that count although a stop list has them.
+    stem : bool or str
+        Count the forms of a word as one, shown by its commonest spelling. True takes the stemmer
+        of the language, and a code such as "de" names one.
+    passages : int, optional
+        Cut longer documents into passages of up to this many words, at the ends of paragraphs or
+        sentences. Each becomes a row, with its document's id and columns.
+    drop_duplicates : bool
+        Keep only the first of documents that are the same, or nearly.
 
     Attributes
     ----------
@@ -133,6 +123,9 @@ class Corpus(AbstractCorpus):
     ['the', 'cat', 'sat']
     """
 
+    #: For passages, a number for the document that each was cut from.
+    owners: Integers | None = None
+
     def __init__(
         self,
         documents: Iterable[str | Sequence[str]],
@@ -147,21 +140,40 @@ class Corpus(AbstractCorpus):
         max_share: float = 1.0,
         max_words: int | None = None,
         phrases: bool = False,
+        keep_words: WordList = None,
+        stem: bool | str = False,
+        passages: int | None = None,
+        drop_duplicates: bool = False,
     ) -> None:
         texts = [text[:] for text in as_texts(documents)]  # the caller may change its lists later
-        if tokenizer is None:
-            listed = any(not isinstance(text, str) for text in texts)
-            tokenizer = "whitespace" if listed else tokenizer_of(language)
-        self.tokenizer = tokenizer
-        stop = stop_list(tokenizer, language, stop_words, keep_numbers)
+        self.tokenizer, self.named, self.origin = tokenizer_of(language, tokenizer, texts), True, {}
+        if not isinstance(stop_words, str | os.PathLike | None):
+            stop_words = list(stop_words)
+        stop = stop_list(self.tokenizer, language, stop_words, keep_numbers, keep_words)
         limits = FrequencyLimits(min_count, max_share, max_words)
+        self.stemmer = stems.algorithm_of(stem, language)
+        self._if_default = None if tokenizer else (language, stop_words, keep_numbers)
         self.texts: list[str | list[str]] | None = texts
-        self._tokens: Tokens | None = Tokens.of(texts, tokenizer)
-        self._phrased = bool(phrases)
-        self._count(phrasing.learn(self._tokens, stop) if phrases else ())
-        self.named, self.origin = True, {}
+        self._n_rows = len(texts)
         self.set_labels(ids, columns)
+        self._tokens: Tokens | None = None
+        if drop_duplicates:
+            self._tokens = Tokens.of(texts, self.tokenizer)
+            self._keep_rows(_announced(duplicates.of_tokens(self._tokens)))
+        if passages is not None:
+            self._cut(passages)
+        self._tokens = self._tokens or Tokens.of(self.texts, self.tokenizer)
+        if self.tokenizer == "whitespace" and any(isinstance(text, list) for text in texts):
+            stop = for_token_lists(stop, self._tokens.words, language, keep_numbers)
+        self.extras = extras_of(phrases, self.stemmer, passages, drop_duplicates)
+        self._count(phrasing.learn(self._tokens, stop) if phrases else ())
         self.select_words(stop, limits)
+
+    def _cut(self, size: int) -> None:
+        parts = [cut(text, size) for text in self.texts or ()]
+        self._tokens, owners = None, np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        self._keep_rows(owners)
+        self.texts, self.owners = [passage for part in parts for passage in part], owners
 
     @classmethod
     def of_counts(
@@ -172,9 +184,26 @@ class Corpus(AbstractCorpus):
         self.named = words is not None
         self.terms = words or [str(column) for column in range(counts.shape[1])]
         self.tokenizer = tokenizer_for(self.terms)
-        self.texts = self._tokens = None
-        self.term_counts, self._phrased, self.origin = counts, False, {}
+        self.texts = self._tokens = self._if_default = None
+        self.term_counts, self._n_rows, self.origin = counts, counts.shape[0], {}
         self.set_labels(None, None)
+        self.select_words(stop, limits)
+        return self
+
+    @classmethod
+    def of_count_file(
+        cls, path: object, counts: Counts, words: list[str] | None, **options: Any
+    ) -> Corpus:
+        """Make such a corpus with the constructor's options, as far as counts allow them."""
+        for name in ("phrases", "passages"):
+            if options.get(name):
+                raise LatentiaError(f"{path}: holds counts, which have no {name}. Give the text.")
+        stop, limits = word_filters(None, **options)
+        self = cls.of_counts(counts, words, stop, limits)
+        if drop := options.get("drop_duplicates", False):
+            self = self[_announced(self.duplicates())]
+        self.stemmer = stems.algorithm_of(options.get("stem", False), options.get("language"))
+        self.extras = extras_of(False, self.stemmer, None, drop)
         self.select_words(stop, limits)
         return self
 
@@ -189,7 +218,7 @@ class Corpus(AbstractCorpus):
             vars(twin).pop(derived, None)
         return twin
 
-    def _with_phrases(self, phrases: phrasing.Phrases) -> Corpus:
+    def with_phrases(self, phrases: phrasing.Phrases) -> Corpus:
         """Return the corpus counted with other phrases."""
         twin: Corpus = self._copy()
         twin._count(phrases)
@@ -197,12 +226,32 @@ class Corpus(AbstractCorpus):
         return twin
 
     def without_phrases(self) -> Corpus:
-        """Return the corpus counted word by word."""
-        if not self._phrased:
+        """Return the corpus counted word by word, as each is spelled."""
+        if not self.extras.keys() & {"phrases", "stem"}:
             return self
-        twin: Corpus = self._with_phrases(())
-        twin._phrased = False
-        return twin
+        twin: Corpus = self._copy()
+        twin.extras = {n: v for n, v in self.extras.items() if n not in ("phrases", "stem")}
+        twin.stemmer = None
+        return twin.with_phrases(())
+
+    def as_formerly_split(self) -> Corpus | None:
+        """Return the corpus under the default tokenizer before "standard", if it took a default."""
+        if self._if_default is None or (former := forerunner(self.tokenizer)) == self.tokenizer:
+            return None
+        language, stop_words, keep_numbers = self._if_default
+        twin = Corpus(
+            self.texts or (),
+            ids=self.ids,
+            columns=self.columns,
+            tokenizer=former,
+            language=language,
+            stop_words=stop_words,
+            keep_numbers=keep_numbers,
+            phrases="phrases" in self.extras,
+            **vars(self.limits),
+        )
+        twin.origin = self.origin
+        return None if self.extras.keys() - {"phrases"} else twin
 
     def set_labels(
         self, ids: Sequence[str] | None, columns: Mapping[str, Sequence[Any]] | None
@@ -218,21 +267,24 @@ class Corpus(AbstractCorpus):
     def select_words(self, stop: StopList, limits: FrequencyLimits) -> None:
         """Choose the vocabulary now, so that parts of the corpus keep it."""
         self.stop_list, self.limits = stop, limits
-        self.kept = limits.choose(self.term_statistics(), stop)
+        for derived in ("leaders", "vocabulary", "counts"):
+            vars(self).pop(derived, None)
+        self.kept = self._choose(limits)
 
-    def term_statistics(self) -> TermStatistics:
+    def spelling_statistics(self) -> TermStatistics:
         """Count every distinct token, stop words included."""
         return TermStatistics.of(self.term_counts, self.terms)
+
+    def _merged_statistics(self, targets: Integers) -> TermStatistics:
+        return TermStatistics.of(move_columns(self.term_counts, targets, len(targets)), self.terms)
 
     @cached_property
     def counts(self) -> Counts:
         """How often each word of ``vocabulary`` occurs in each document, as a sparse array."""
-        targets = np.full(len(self.terms), -1, np.int32)
-        targets[self.kept] = np.arange(len(self.kept))
-        return move_columns(self.term_counts, targets, len(self.kept))
+        return move_columns(self.term_counts, self.term_columns(), len(self.kept))
 
     def __len__(self) -> int:
-        return int(self.term_counts.shape[0])
+        return self._n_rows
 
     def __repr__(self) -> str:
         return f"<Corpus: {len(self):,} documents, {len(self.kept):,} words>"
@@ -261,30 +313,53 @@ class Corpus(AbstractCorpus):
     def _take(self, rows: Integers) -> Corpus:
         part: Corpus = self._copy()
         part.term_counts = self.term_counts[rows]
-        part.texts = None if self.texts is None else [self.texts[row] for row in rows]
-        part._tokens = self._tokens and self._tokens.take(rows)
-        part.ids = [self.ids[row] for row in rows]
-        part.columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        part._keep_rows(rows)
         return part
+
+    def _keep_rows(self, rows: Integers) -> None:
+        self.texts = None if self.texts is None else [self.texts[row] for row in rows]
+        self._tokens = self._tokens and self._tokens.take(rows)
+        self.ids, self._n_rows = [self.ids[row] for row in rows], len(rows)
+        self.columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        self.owners = None if self.owners is None else self.owners[rows]
+
+    def duplicates(self) -> duplicates.Duplicates:
+        """Find the documents that repeat an earlier one, exactly or nearly."""
+        if self._tokens is None:
+            return duplicates.of_counts(self.term_counts)
+        return duplicates.of_tokens(self._tokens)
+
+    def groups(self) -> Integers:
+        """Return a number for each row, which duplicates share, and the passages of a document."""
+        if self.owners is None:
+            return self.duplicates().groups
+        return passage_groups(self.tokens(), self.owners)
 
     def split(self, test_size: float = 0.1, random_state: Seed = None) -> tuple[Corpus, Corpus]:
         """Divide the documents at random into a training part and a test part.
 
         ``test_size`` is a share below 1, or a number of documents. Both parts get the vocabulary
-        of the training part alone, so that the test part plays no role in a fit.
+        of the training part alone, so that the test part plays no role in a fit. Duplicates stay
+        on one side, and so do a document's passages, which can make the size inexact.
         """
-        rows, held_out = split_rows(len(self), test_size, random_state)
+        groups = self.groups()
+        if self.owners is not None and len({*self.owners}) == 1:
+            raise LatentiaError("The passages are all of one document, so none can be held out.")
+        if self.owners is not None and len({*groups}) == 1:
+            groups = self.owners
+        least = MIN_GROUPS if self.owners is None else 2
+        return self.split_at(*split_rows(len(self), test_size, random_state, groups, least))
+
+    def split_at(self, rows: Integers, held_out: Integers) -> tuple[Corpus, Corpus]:
+        """Return these two parts, with the phrases, stems and vocabulary of the first alone."""
         whole = self
-        if self._phrased:
-            whole = self._with_phrases(phrasing.learn(self.tokens().take(rows), self.stop_list))
+        if "phrases" in self.extras:
+            whole = self.with_phrases(phrasing.learn(self.tokens().take(rows), self.stop_list))
         train, test = whole[rows], whole[held_out]
         seen = replace(self.limits, min_count=max(1, self.limits.min_count))
-        train.kept = test.kept = seen.choose(train.term_statistics(), self.stop_list)
+        train.select_words(self.stop_list, seen)
+        train.limits, test.leaders, test.kept = self.limits, train.leaders, train.kept
         return train, test
-
-    def word_options(self) -> dict[str, Any]:
-        """Return what shaped the vocabulary, as JSON values."""
-        return super().word_options() | ({"phrases": True} if self._phrased else {})
 
     def labels(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
         """Return the other columns' names, and each document's id followed by its values."""
@@ -314,18 +389,10 @@ def excerpt(text: str | Sequence[str]) -> str:
     return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
 
 
-def split_rows(n_rows: int, test_size: float, random_state: Seed) -> tuple[Integers, Integers]:
-    """Return the rows to train on and the rows to hold out. See :meth:`Corpus.split`."""
-    n_test = test_size
-    if not isinstance(test_size, Integral):
-        n_test = math.ceil(round(check_float("test_size", test_size, 0, 1) * n_rows, 6))
-    if not 0 < n_test < n_rows:
-        raise LatentiaError(
-            f"A test_size of {test_size} leaves one part of {n_rows} documents empty. "
-            "Give a share between 0 and 1, or more documents."
-        )
-    held_out = check_random_state(random_state).permutation(n_rows) < n_test
-    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+def _announced(found: duplicates.Duplicates) -> Integers:
+    """Say how many duplicates go, and return the rows that stay."""
+    progress.remark(f"Dropped {found.n_exact:,} exact and {found.n_near:,} near duplicates.")
+    return found.originals
 
 
 def as_text(document: Any, row: int | None = None) -> str | list[str]:

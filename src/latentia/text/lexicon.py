@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Annotated, Any, NotRequired, TypedDict
 
+import msgspec
 import numpy as np
 import scipy.sparse
 from msgspec import Meta
@@ -14,14 +15,17 @@ from msgspec import Meta
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import check_record
-from latentia.io.frames import from_arrow, is_missing
+from latentia.io.frames import from_arrow, is_missing, is_table
 from latentia.text import phrases as phrasing
+from latentia.text.analyzer import Analyzer
 from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
 from latentia.text.counts import as_counts, move_columns
+from latentia.text.data_frames import corpus_of_frame
 from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.stems import Stems, StemsRecord, stems_of
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_for, tokenizer_named
-from latentia.text.tokens import Tokens, find_words, places_in
+from latentia.text.tokens import Tokens, find_words
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ class BagOfWords:
     words: Sequence[str]
     n_unknown: int = 0
     n_stop_words: int = 0
+    #: What the columns stand for, if not for their words as spelled.
+    stems: Sequence[str] | None = None
+
+    @property
+    def symbols(self) -> Sequence[str]:
+        """The columns' names in an event: a stem is not the word that shows it."""
+        return self.stems or self.words
 
 
 def _is_text(data: Any) -> bool:
@@ -52,8 +63,14 @@ def _is_text(data: Any) -> bool:
     return True
 
 
-def as_input(data: Any) -> Corpus | list[str | list[str]] | Counts:
-    """Sort what a user passed into a corpus, a list of documents or a checked matrix."""
+def as_input(data: Any, reader: Lexicon | None = None) -> Corpus | list[str | list[str]] | Counts:
+    """Sort what a user passed into a corpus, a list of documents or a checked matrix.
+
+    A data frame that holds text is a corpus, by the text column of the ``reader`` if it has that.
+    """
+    if is_table(data):
+        how = (reader.text_column, reader.tokenizer) if reader else (None, None)
+        data = corpus_of_frame(data, *how) or data
     data = data.in_memory() if isinstance(data, AbstractCorpus) else from_arrow(data)
     if isinstance(data, Corpus):
         if not len(data):
@@ -83,6 +100,8 @@ class _Record(WordsRecord):
     stop_words: list[str]
     stop_numbers: bool
     phrases: NotRequired[list[list[tuple[str, str]]]]
+    stems: NotRequired[StemsRecord]
+    analysis: NotRequired[Analyzer]
 
 
 @dataclass(frozen=True)
@@ -98,6 +117,9 @@ class Lexicon:
     stop: StopList = StopList()  # noqa: RUF009 (frozen)
     text_column: str | None = None
     phrases: phrasing.Phrases = ()
+    stems: Stems | None = None
+    #: How an imported model reads text, in place of the tokenizer.
+    analysis: Analyzer | None = None
 
     @classmethod
     def of_words(cls, words: Iterable[str] | None, width: int) -> Lexicon:
@@ -117,10 +139,19 @@ class Lexicon:
         """Describe the columns of ``corpus.counts``."""
         column = corpus.origin.get("column")
         reading = corpus.tokenizer, corpus.stop_list, column, corpus.phrases
-        return cls(corpus.vocabulary, corpus.named, *reading)
+        stems = None
+        if corpus.stemmer:
+            totals = corpus.spelling_statistics().totals
+            stems = Stems.of(corpus.stemmer, corpus.terms, totals, corpus.term_columns())
+        return cls(corpus.vocabulary, corpus.named, *reading, stems)
 
     def to_record(self) -> dict[str, Any]:
         """Return the lexicon as JSON values."""
+        optional = {
+            "phrases": self.phrases,
+            "stems": self.stems and vars(self.stems),
+            "analysis": self.analysis and asdict(self.analysis),
+        }
         return {
             "words": self.words,
             "named": self.named,
@@ -128,7 +159,7 @@ class Lexicon:
             "stop_words": sorted(self.stop.words),
             "stop_numbers": self.stop.numbers,
             "text_column": self.text_column,
-        } | ({"phrases": self.phrases} if self.phrases else {})
+        } | {name: value for name, value in optional.items() if value}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Lexicon:
@@ -138,19 +169,43 @@ class Lexicon:
         words = cls.of_words(record["words"], len(record["words"])).words
         stop = StopList(frozenset(record["stop_words"]), record["stop_numbers"])
         column, phrases = record["text_column"], phrasing.from_record(record.get("phrases", ()))
-        return cls(words, record["named"], record["tokenizer"], stop, column, phrases)
+        stems = Stems.from_record(record["stems"], len(words)) if "stems" in record else None
+        analysis = msgspec.convert(record.get("analysis"), Analyzer | None)
+        reading = record["tokenizer"], stop, column, phrases, stems, analysis
+        return cls(words, record["named"], *reading)
 
     @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {word: column for column, word in enumerate(self.words)}
+    def spellings(self) -> dict[str, int]:
+        """The column of each word, and of each other spelling that the training text had of it."""
+        others = zip(self.stems.spellings, self.stems.columns, strict=True) if self.stems else ()
+        return dict(others) | {word: column for column, word in enumerate(self.words)}
+
+    @cached_property
+    def _stem_columns(self) -> dict[str, int]:
+        stems = stems_of(self.stems.algorithm, self.words) if self.stems else ()
+        return {stem: column for column, stem in enumerate(stems)}
+
+    @cached_property
+    def _symbols(self) -> list[str] | None:
+        if self.stems is None:
+            return None
+        return [f"{stem}\0stem" for stem in stems_of(self.stems.algorithm, self.words)]
+
+    def _bag(self, counts: Counts, n_unknown: int = 0, n_stop_words: int = 0) -> BagOfWords:
+        return BagOfWords(counts, self.words, n_unknown, n_stop_words, self._symbols)
+
+    def reads_like(self, corpus: Corpus) -> bool:
+        """Return whether a corpus's tokens are those that this would find in its texts."""
+        return corpus.tokenizer == self.tokenizer and self.analysis is None
 
     def read(self, data: Any, model_name: str) -> BagOfWords:
         """Count new documents in these columns: text by its words, a matrix by position."""
-        data = as_input(data)
+        self._check_shards(data)
+        data = as_input(data, self)
         if not isinstance(data, list | Corpus):
-            return BagOfWords(self._of_this_width(data, model_name), self.words)
+            return self._bag(self._of_this_width(data, model_name))
         if isinstance(data, Corpus) and self.named and not data.named:
-            return BagOfWords(self._numbered(data, model_name), self.words)
+            return self._bag(self._numbered(data, model_name))
         if isinstance(data, Corpus) and data.named and not self.named:
             # The model was fitted on a bare matrix, perhaps this one.
             self._of_this_width(data.counts, model_name)
@@ -159,30 +214,38 @@ class Lexicon:
 
     def bags(self, data: Any, model_name: str) -> Callable[[], Iterable[BagOfWords]]:
         """Return a way to go through new documents, a shard at a time if they are in shards."""
-        if not isinstance(data, ShardedCorpus) or self.phrases or self.named != data.named:
+        if not isinstance(data, ShardedCorpus) or self.named != data.named:
             bag = self.read(data, model_name)
             return lambda: [bag]
-        data.check_tokenizer(self.tokenizer)
+        self._check_shards(data)
+        data = data.with_phrases(self.phrases)
         columns = self.columns_of(data.terms)
         stream = data.stream(columns, len(self.words))
-        left_out = self._left_out(columns, data.term_statistics().totals, data.terms)
+        left_out = self._left_out(columns, data.spelling_statistics().totals, data.terms)
 
         def each() -> Iterator[BagOfWords]:
             for load in stream.loaders:
                 shard = load()
                 counts = shard.counts(shard.rows(), stream.targets, stream.width)
-                yield BagOfWords(counts, self.words, *((0, 0) if shard.first_row else left_out))
+                yield self._bag(counts, *((0, 0) if shard.first_row else left_out))
 
         return each
+
+    def _check_shards(self, data: object) -> None:
+        if isinstance(data, ShardedCorpus) and self.named and data.in_order:
+            data.check_reader(self.tokenizer, self.analysis)
 
     def tokens(self, data: Corpus | list[str | list[str]]) -> Tokens | None:
         """Split documents as the model's own were. Counts have no order, and give None."""
         if isinstance(data, Corpus):
             if data.texts is None:
                 return None
-            if data.tokenizer == self.tokenizer:
+            if self.reads_like(data):
                 return phrasing.join(data.tokens(), self.phrases)
             data = data.texts
+        if self.analysis and any(isinstance(text, str) and text for text in data):
+            split = self.analysis.splitter(self.spellings, self.stop.words)
+            data = [split(text) if isinstance(text, str) else text for text in data]
         tokens = Tokens.of(data, self.tokenizer)
         if not self.named and not all(word.isdecimal() for word in tokens.words):
             raise LatentiaError(
@@ -196,16 +259,22 @@ class Lexicon:
     ) -> tuple[Integers, Integers] | None:
         """Return :func:`find_words` for the words of some columns. Counts give None."""
         words = [self.words[column] for column in columns]
-        if isinstance(data, list) and self.named and not self.phrases:
+        if (
+            isinstance(data, list)
+            and self.named
+            and not (self.phrases or self.stems or self.analysis)
+        ):
             return find_words(words, data, self.tokenizer)
         if (tokens := self.tokens(data)) is None:
             return None
-        return places_in(words, tokens.words)[tokens.ids], tokens.starts
+        places = np.full(len(self.words) + 1, -1, np.int32)
+        places[columns] = np.arange(len(words))
+        return places[self.columns_of(tokens.words)][tokens.ids], tokens.starts
 
     def every_word(self, data: Corpus | list[str | list[str]]) -> tuple[Counts, list[str]]:
         """Count all the tokens of some documents, and return the word of each column."""
         if isinstance(data, Corpus) and (
-            data.texts is None or (data.tokenizer, data.phrases) == (self.tokenizer, self.phrases)
+            data.texts is None or (self.reads_like(data) and data.phrases == self.phrases)
         ):
             return data.term_counts, data.terms
         tokens: Any = self.tokens(data)
@@ -213,7 +282,7 @@ class Lexicon:
 
     def spelled_out(self, data: Any) -> tuple[Counts, list[str], Tokens | None]:
         """Return :meth:`every_word` and :meth:`tokens`, of documents whose words have spellings."""
-        data = as_input(data)
+        data = as_input(data, self)
         if not (
             self.named and (isinstance(data, list) or (isinstance(data, Corpus) and data.named))
         ):
@@ -226,7 +295,13 @@ class Lexicon:
 
     def columns_of(self, words: Iterable[str]) -> Integers:
         """Return each word's column, or -1 if it has none."""
-        return np.array([self._columns.get(word, -1) for word in words], np.int32)
+        words = list(words)
+        columns = np.array([self.spellings.get(word, -1) for word in words], np.int32)
+        if self.stems:
+            new = [n for n in np.flatnonzero(columns < 0).tolist() if words[n] not in self.stop]
+            stems = stems_of(self.stems.algorithm, (words[n] for n in new))
+            columns[new] = [self._stem_columns.get(stem, -1) for stem in stems]
+        return columns
 
     def _of_this_width(self, counts: Counts, model_name: str) -> Counts:
         if counts.shape[1] != len(self.words):
@@ -248,7 +323,7 @@ class Lexicon:
         """Move the counts of any words into these columns."""
         targets = self.columns_of(words)
         left_out = self._left_out(targets, counts.sum(axis=0), words)
-        return BagOfWords(move_columns(counts, targets, len(self.words)), self.words, *left_out)
+        return self._bag(move_columns(counts, targets, len(self.words)), *left_out)
 
     def _left_out(self, targets: Integers, totals: Floats, words: Sequence[str]) -> tuple[int, int]:
         """Return the unknown tokens and the stop words, among the words that have no column."""

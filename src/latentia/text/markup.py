@@ -61,7 +61,7 @@ def tags(text: str) -> Iterator[tuple[int, int]]:
         name = found["name"]
         is_bare = name and not (found["closes"] or found["attributes"] or found["empty"])
         is_html = name and (name.lower() if name.isupper() else name) in _ELEMENTS
-        if is_bare and not is_html and name not in closed:
+        if is_bare and not (is_html or ":" in name or name in closed):
             continue
         if not _IN_WORD.match(text, found.start()):
             yield found.span()

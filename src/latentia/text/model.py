@@ -19,11 +19,13 @@ from latentia.core.transformer import Transformer
 from latentia.io.tables import distinct_names
 from latentia.io.writing import write_table
 from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.counts import move_columns
 from latentia.text.lexicon import BagOfWords, Lexicon, as_input
 from latentia.text.reading import announced, read_source
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.source import Source
 from latentia.text.statistics import TermStatistics
+from latentia.text.tokens import places_in
 from latentia.text.training_counts import TrainingCounts
 
 UNIGRAM_SMOOTHING = 0.1
@@ -53,7 +55,13 @@ class TextModel(Estimator):
     def read_documents(self, path: Path, layout: Layout) -> AbstractCorpus:
         """Read a file with the model's tokenizer and, if the file has it, its text column."""
         source = Source(path, layout, self.lexicon.text_column)
-        return announced(read_source(source, tokenizer=self.lexicon.tokenizer, language="none"))
+        lexicon, is_split = self.lexicon, source.origin["format"] == "shards"
+        corpus = read_source(
+            source, tokenizer=None if is_split else lexicon.tokenizer, language="none"
+        )
+        if isinstance(corpus, ShardedCorpus):
+            corpus.check_reader(lexicon.tokenizer, lexicon.analysis)
+        return announced(corpus)
 
     def read_input(self, path: Path, layout: Layout) -> Any:
         """Read documents, and remark on how many of their tokens the model knows."""
@@ -90,7 +98,7 @@ class TextTransformer(TextModel, Transformer, Inferable):
         return np.asarray(self.transform(X))
 
     def _row_names(self) -> list[str]:
-        """Return the names of the columns of :meth:`_rows`."""
+        """Return the headings of those rows' columns."""
         return list(self.get_feature_names_out())
 
     def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
@@ -145,10 +153,23 @@ class LanguageModel(TextModel, Scorable):
         lexicon = self.lexicon
         if training is None:
             return self._training_counts
-        if isinstance(training, ShardedCorpus) and training.tokenizer == lexicon.tokenizer:
-            statistics = training.term_statistics()
-        elif isinstance(data := as_input(training), list | Corpus) and lexicon.named:
-            statistics = TermStatistics.of(*lexicon.spelled_out(data)[:2])
+        is_plain = not (lexicon.phrases or lexicon.stems or lexicon.analysis)
+        if (
+            isinstance(training, ShardedCorpus)
+            and training.tokenizer == lexicon.tokenizer
+            and is_plain
+        ):
+            statistics = training.with_phrases(()).spelling_statistics()
+        elif isinstance(data := as_input(training, lexicon), list | Corpus) and lexicon.named:
+            counts, terms, _ = lexicon.spelled_out(data)
+            if lexicon.stems:
+                columns = lexicon.columns_of(terms).tolist()
+                shown = [
+                    t if c < 0 else lexicon.words[c] for t, c in zip(terms, columns, strict=True)
+                ]
+                terms = sorted(set(shown))
+                counts = move_columns(counts, places_in(terms, shown), len(terms))
+            statistics = TermStatistics.of(counts, terms)
         else:
             statistics = TermStatistics.of(self._bag(data).counts, lexicon.words)
         min_count = self._summary.get("word_options", {}).get("min_count", 1)

@@ -1,10 +1,13 @@
 """Find the pairs of words that belong together, and make each a single token."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from latentia.core.arrays import Integers, offsets
+from latentia.core.arrays import Integers
 from latentia.text.stop_words import StopList
 from latentia.text.tokens import Tokens
 
@@ -52,24 +55,53 @@ def learn(tokens: Tokens, stop: StopList) -> Phrases:
     return phrases
 
 
+@dataclass(frozen=True)
+class _Round:
+    """Pairs as sorted numbers, the word that each makes, and the words that open and close one."""
+
+    pairs: Integers
+    made: Integers
+    opens: NDArray[np.bool_]
+    closes: NDArray[np.bool_]
+
+
+class Joiner:
+    """Makes each pair one token, with an underscore. Of two that overlap, the first is taken.
+
+    Its ``words`` are the given ones in their order, and then any more that the phrases need.
+    """
+
+    def __init__(self, words: Sequence[str], phrases: Phrases) -> None:
+        needed = (word for pairs in phrases for a, b in pairs for word in (a, b, f"{a}_{b}"))
+        self.words = list(dict.fromkeys([*words, *needed]))
+        numbers, width = {word: number for number, word in enumerate(self.words)}, len(self.words)
+        self._rounds = []
+        for pairs in filter(None, phrases):
+            rows = sorted((numbers[a], numbers[b], numbers[f"{a}_{b}"]) for a, b in pairs)
+            (first, second, made), every = np.array(rows, np.int64).T, np.arange(width)
+            ends = np.isin(every, first), np.isin(every, second)
+            self._rounds.append(_Round(first * width + second, made, *ends))
+
+    def __call__(self, ids: Integers, starts: Integers) -> tuple[Integers, Integers]:
+        """Return some documents' tokens and starts, after joining."""
+        for each in self._rounds:
+            present = _pairs(Tokens(self.words, ids, starts))
+            places = np.flatnonzero(each.opens[ids[:-1]] & each.closes[ids[1:]])  # few are left
+            places = places[np.isin(present[places], each.pairs)]
+            run_starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
+            places = places[(places - run_starts) % 2 == 0]
+            ids = np.array(ids)
+            ids[places] = each.made[np.searchsorted(each.pairs, present[places])]
+            ids, starts = np.delete(ids, places + 1), starts - np.searchsorted(places, starts)
+        return ids, starts
+
+
 def join(tokens: Tokens, phrases: Phrases) -> Tokens:
-    """Make each pair one token, with an underscore. Of two that overlap, the first is taken."""
-    for pairs in phrases:
-        words = sorted({*tokens.words, *map("_".join, pairs), *(w for pair in pairs for w in pair)})
-        numbers = {word: number for number, word in enumerate(words)}
-        ids = np.array([numbers[word] for word in tokens.words], np.int32)[tokens.ids]
-        made = {numbers[a] * len(words) + numbers[b]: numbers[f"{a}_{b}"] for a, b in pairs}
-        present = _pairs(Tokens(words, ids, tokens.starts))
-        opens, closes = np.zeros((2, len(words)), bool)
-        opens[[numbers[a] for a, _ in pairs]] = closes[[numbers[b] for _, b in pairs]] = True
-        places = np.flatnonzero(opens[ids[:-1]] & closes[ids[1:]])  # few are left to look up
-        places = places[np.isin(present[places], list(made))]
-        run_starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
-        places = places[(places - run_starts) % 2 == 0]
-        ids[places] = [made[pair] for pair in present[places].tolist()]
-        lengths = np.diff(tokens.starts - np.searchsorted(places, tokens.starts))
-        tokens = Tokens(words, np.delete(ids, places + 1), offsets(lengths))
-    return tokens
+    """Join the phrases in some documents, with a :class:`Joiner`."""
+    if not phrases:
+        return tokens
+    joiner = Joiner(tokens.words, phrases)
+    return Tokens(joiner.words, *joiner(tokens.ids, tokens.starts)).sorted()
 
 
 def from_record(record: Any) -> Phrases:

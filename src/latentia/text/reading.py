@@ -12,7 +12,6 @@ from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.documents import Documents, from_tables
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.source import COUNT_READERS, Source, column_option, described
-from latentia.text.statistics import word_filters
 
 AnyCorpus = TypeVar("AnyCorpus", bound=AbstractCorpus)
 
@@ -38,13 +37,11 @@ def announced(corpus: AnyCorpus) -> AnyCorpus:
 
 
 def _read_counts(source: Source, options: dict[str, Any]) -> Corpus:
-    if options.get("phrases"):
-        raise LatentiaError(f"{source.path}: holds counts, which have no phrases. Give the text.")
     with progress.task("Reading"):
         words, (counts,) = source.count_batches(math.inf)
     if not counts.shape[0] or not counts.shape[1]:
         raise LatentiaError(f"{source.path}: is empty. Give a file with documents in it.")
-    corpus = Corpus.of_counts(counts, words, *word_filters(None, **options))
+    corpus = Corpus.of_count_file(source.path, counts, words, **options)
     corpus.origin = dict(source.origin)
     return corpus
 
@@ -76,6 +73,10 @@ def read_corpus(
     max_share: float = 1.0,
     max_words: int | None = None,
     phrases: bool = False,
+    keep_words: str | os.PathLike[str] | Iterable[str] | None = None,
+    stem: bool | str = False,
+    passages: int | None = None,
+    drop_duplicates: bool = False,
 ) -> Any:
     """Read documents from files, folders or archives. Any file may be compressed.
 
@@ -110,6 +111,8 @@ def read_corpus(
         How to read a date such as 01/02/2024, where its column leaves that open.
     tokenizer, language, stop_words, keep_numbers, min_count, max_share, max_words, phrases
         As for :class:`Corpus`. Counts have no stop words unless some are asked for.
+    keep_words, stem, passages, drop_duplicates
+        As for :class:`Corpus`.
 
     Returns
     -------
@@ -119,6 +122,8 @@ def read_corpus(
     options: dict[str, Any] = {"tokenizer": tokenizer, "language": language, "phrases": phrases}
     options |= {"stop_words": stop_words, "keep_numbers": keep_numbers}
     options |= {"min_count": min_count, "max_share": max_share, "max_words": max_words}
+    options |= {"keep_words": keep_words, "stem": stem}
+    options |= {"passages": passages, "drop_duplicates": drop_duplicates}
     if frames.is_table(path):
         (documents,) = from_tables("The table", [frames.columns_of(path)], column_option(column))
         return _corpus(documents, {"date_order": date_order} if date_order else {}, options)

@@ -80,10 +80,11 @@ def word_filters(
     min_count: int = 1,
     max_share: float = 1.0,
     max_words: int | None = None,
+    keep_words: Any = None,
     **_others: object,
 ) -> tuple[StopList, FrequencyLimits]:
     """Return the stop list and the limits for a tokenizer's tokens, or with None for counts."""
     if split_by is None and min_count == 1:
         min_count = 0  # a listed word that never occurs stays, so one vocabulary has one width
-    stop = stop_list(split_by or "whitespace", language, stop_words, keep_numbers)
+    stop = stop_list(split_by or "whitespace", language, stop_words, keep_numbers, keep_words)
     return stop, FrequencyLimits(min_count, max_share, max_words)

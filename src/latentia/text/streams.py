@@ -7,12 +7,17 @@ import numpy as np
 
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute.jit import kernel
+from latentia.text import markup
 from latentia.text.tokenizer import tokenizer_named
 from latentia.text.tokens import BREAK, Tokens
 
 _NEWLINE = b"\xff"  # never part of UTF-8
 _MAX_CHUNKS = 500_000  # remembered at a time
 _TOKENS_PER_PIECE = 1 << 20
+_LONGEST_LINE = (
+    1 << 22
+)  # characters; of a longer one, a script that spans two pieces counts as text
+_LONGEST_TAG = 1 << 16
 
 
 class _Chunks(dict[bytes, int]):
@@ -20,7 +25,7 @@ class _Chunks(dict[bytes, int]):
 
     def __init__(self, tokenizer: str, numbers: dict[str, int]) -> None:
         super().__init__({_NEWLINE: 0})
-        self._split, self._numbers = tokenizer_named(tokenizer), numbers
+        self._split, self._numbers = tokenizer_named(tokenizer).words, numbers
         self._ids, self._starts = array("i", [BREAK]), array("q", [0, 1])
 
     def __missing__(self, chunk: bytes) -> int:
@@ -78,8 +83,33 @@ def _distinct_chunks(text: Integers) -> tuple[Integers, Integers]:
     return local[:n_chunks], distinct[: starts[n_distinct]]
 
 
+def _without_tags(pieces: Iterable[str]) -> Iterator[str]:
+    """Take the tags out of each line of a text that is cut anywhere."""
+
+    def cleaned(text: str) -> str:
+        if not markup.may_have_tags(text):
+            return text
+        return "\n".join(map(markup.without_tags, text.split("\n")))
+
+    held = ""
+    for piece in pieces:
+        held += piece
+        cut = held.rfind("\n") + 1
+        if not cut and len(held) > _LONGEST_LINE:
+            opening = held.rfind("<", len(held) - _LONGEST_TAG)
+            cut = held.rfind(" ", 0, len(held) if opening < 0 else opening) + 1 or len(held)
+        yield cleaned(held[:cut])
+        held = held[cut:]
+    yield cleaned(held)
+
+
 def numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> Iterator[Integers]:
     """Yield the tokens of a text that is cut anywhere. New words are added to ``numbers``."""
+    skips_tags = tokenizer_named(tokenizer).skips_tags
+    return _numbered(_without_tags(pieces) if skips_tags else pieces, tokenizer, numbers)
+
+
+def _numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> Iterator[Integers]:
     chunks, unfinished = _Chunks(tokenizer, numbers), list[bytes]()
     for piece in pieces:
         text = piece.encode("utf-8", "surrogatepass")
@@ -94,8 +124,9 @@ def numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> 
 def split(texts: Sequence[str], tokenizer: str) -> Tokens:
     """Split many texts as :meth:`Tokens.of` does, but faster, and with the words in any order."""
     numbers: dict[str, int] = {}
-    joined = "".join(text.replace("\n", " ") + "\n" for text in texts)
-    stream = np.concatenate(list(numbered([joined], tokenizer, numbers)))
+    plain = map(tokenizer_named(tokenizer).without_tags, texts)
+    joined = "".join(text.replace("\n", " ") + "\n" for text in plain)
+    stream = np.concatenate(list(_numbered([joined], tokenizer, numbers)))
     ends = np.flatnonzero(stream == BREAK)
     return Tokens(list(numbers), stream[stream != BREAK], np.append(0, ends - np.arange(len(ends))))
 

@@ -37,10 +37,13 @@ class Tokens:
         """Split the documents that are strings, and take token lists as they are."""
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         ids, starts = _numbered(documents, tokenizer, partial(map, numbers.__getitem__))
-        words = list(map(str, numbers))
-        order = sorted(range(len(words)), key=words.__getitem__)
+        return cls(list(map(str, numbers)), ids, starts).sorted()
+
+    def sorted(self) -> Tokens:
+        """Return the same documents with their words in alphabetical order."""
+        order = sorted(range(len(self.words)), key=self.words.__getitem__)
         rank = np.argsort(order).astype(np.int32)
-        return cls([words[number] for number in order], rank[ids], starts)
+        return Tokens([self.words[number] for number in order], rank[self.ids], self.starts)
 
     def counts(self) -> Counts:
         """Return the documents × words matrix."""

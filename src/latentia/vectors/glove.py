@@ -1,8 +1,9 @@
 """GloVe (Pennington, Socher and Manning 2014): :mod:`.counting`, then :mod:`.adagrad`."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -12,9 +13,10 @@ from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute import memory
 from latentia.core.compute.executor import executor_for
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, OtherFitError
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Count, check_record
+from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.vectors import sources
 from latentia.vectors.adagrad import AdaGrad
@@ -55,8 +57,10 @@ class GloVe(WordVectors):
         Rarer words are taken out of the text before counting.
     max_words : int, optional
         Keep only this many of the most frequent words.
-    tokenizer : {"unicode", "whitespace"}, optional
+    tokenizer : {"standard", "unicode", "whitespace"}, optional
         For text; a :class:`Corpus` has its own. No stop words are dropped.
+    phrases : bool
+        Give frequent phrases, such as "new_york", a vector each. A corpus keeps any of its own.
     x_max, power : float
     n_epochs : int
     learning_rate : float
@@ -101,6 +105,7 @@ class GloVe(WordVectors):
     min_count: int = 5
     max_words: int | None = None
     tokenizer: str | None = None
+    phrases: bool = False
     x_max: float = 10.0
     power: float = 0.75
     n_epochs: int = 15
@@ -118,7 +123,7 @@ class GloVe(WordVectors):
         )
         size = None if self.max_words is None else validation.check_int("max_words", self.max_words)
         min_count = validation.check_int("min_count", self.min_count)
-        return sources.CountingOptions(self.tokenizer, min_count, size, window)
+        return sources.CountingOptions(self.tokenizer, min_count, size, window, bool(self.phrases))
 
     def _budget(self) -> MemoryBudget:
         if self.temp_dir is not None and not os.path.isdir(self.temp_dir):  # noqa: PTH112
@@ -153,13 +158,37 @@ class GloVe(WordVectors):
         client : dask.distributed.Client or address, optional
             Tokenise and count on this cluster. Training runs here.
         """
+        options = self._counting_options()
+        how = vocabulary, checkpoint, resume, client
+        X = list(X) if resume and isinstance(X, Iterator) else X
+        try:
+            return self._fit(X, options, *how)
+        except OtherFitError:
+            # The fit may have begun when the default tokenizer was another.
+            former = X.as_formerly_split() if isinstance(X, Corpus) else X
+            if self.tokenizer is None and former is not None:
+                with suppress(LatentiaError):
+                    return self._fit(former, replace(options, tokenizer="unicode"), *how)
+            raise
+
+    def _fit(
+        self,
+        X: Any,
+        options: sources.CountingOptions,
+        vocabulary: Any,
+        checkpoint: str | os.PathLike[str] | None,
+        resume: bool,
+        client: Any,
+    ) -> Self:
         dim = validation.check_int("n_components", self.n_components, maximum=100_000)
         n_epochs = validation.check_int("n_epochs", self.n_epochs)
-        options, budget = self._counting_options(), self._budget()
+        budget = self._budget()
         rate = validation.check_float("learning_rate", self.learning_rate, 1e-12, 1e30)
         x_max = validation.check_float("x_max", self.x_max, 1e-12)
         power = validation.check_float("power", self.power)
         identity = {name: value for name, value in self.settings().items() if name != "n_epochs"}
+        if not self.phrases:
+            del identity["phrases"]  # which the first checkpoints lack
         seed = validation.draw_seed(validation.check_random_state(self.random_state))
         opened = Checkpoint(checkpoint, resume, {"model": self.kind} | identity, seed)
         with budget.spool(_TILE_SHARE) as store, ThreadPool(self.n_jobs) as workers:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,17 @@ from latentia.core.compute.executor import Executor
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.spool import Spool
+from latentia.text import phrases as phrasing
 from latentia.text import streams
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
 from latentia.text.reading import read_source
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.writing import write_shards
-from latentia.text.source import Source, described
-from latentia.text.tokens import BREAK
+from latentia.text.source import Source, are_paths, described
+from latentia.text.stop_words import StopList, for_token_lists, missed_language, stop_list
+from latentia.text.tokenizer import STANDARD
+from latentia.text.tokens import BREAK, Tokens
 from latentia.vectors import counting, matrix_files
 from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
@@ -41,6 +44,7 @@ class CountingOptions:
     min_count: int
     max_words: int | None
     window: counting.Window
+    phrases: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def gather(
     cluster: Executor | None = None,
 ) -> Counted:
     """Return the counts of whatever ``GloVe.fit`` takes."""
-    source = Source(Path(data)) if isinstance(data, str | os.PathLike) else data
+    source = Source.of(data) if isinstance(data, str | os.PathLike) or are_paths(data) else data
     if isinstance(source, Source):
         format = source.layout.format or _COUNT_FORMATS.get(source.path.suffix.lower())
         if format == "stanford":
@@ -73,19 +77,22 @@ def gather(
     if not isinstance(data, Source | ShardedCorpus):
         data = as_input(data)
     if scipy.sparse.issparse(data):
+        if options.phrases:
+            raise LatentiaError("Counts have no phrases. Give the text, or leave that option out.")
         return _of_matrix(data, _words(vocabulary), spool)
     if vocabulary is not None:
         raise LatentiaError("A vocabulary goes with counts. Text has its own, so leave it out.")
     numbers: dict[str, int] = {}
     name = data.path if isinstance(data, Source) else "The input"
     with budget.spool(_TOKEN_SHARE) as tokens, ExitStack() as stack:
-        if cluster is not None and isinstance(data, Source) and data.origin["format"] != "shards":
+        is_file = isinstance(data, Source) and data.origin["format"] != "shards"
+        if is_file and (cluster is not None or options.phrases):
             folder = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(dir=budget.folder)), "shards"
             )
-            write_shards(data, folder, options.tokenizer, None, cluster)
+            write_shards(data, folder, options.tokenizer, None, cluster or workers)
             data = ShardedCorpus(folder)
-        pieces, tokenizer = _stream(data, options.tokenizer, numbers)
+        pieces, tokenizer, phrases = _stream(data, options, numbers)
         handles, totals = _keep(pieces, numbers, tokens)
         if isinstance(source, Source):
             progress.remark(f"Read {source.path} ({described(source.origin)}).")
@@ -101,21 +108,38 @@ def gather(
         )
     n_tokens = int(totals[kept].sum())
     facts = {"n_tokens": n_tokens, "n_rare_tokens": int(totals.sum()) - n_tokens}
-    return Counted(table, Lexicon(words, tokenizer=tokenizer), facts)
+    return Counted(table, Lexicon(words, tokenizer=tokenizer, phrases=phrases), facts)
 
 
 def _stream(
-    data: Any, tokenizer: str | None, numbers: dict[str, int]
-) -> tuple[Iterator[Integers], str]:
+    data: Any, options: CountingOptions, numbers: dict[str, int]
+) -> tuple[Iterator[Integers], str, phrasing.Phrases]:
+    """Return the tokens, the name of their tokenizer, and the phrases that are joined in them."""
     if isinstance(data, Source):
         if (pieces := data.pieces()) is not None:
-            return streams.numbered(pieces, tokenizer or "unicode", numbers), tokenizer or "unicode"
-        data = read_source(data, tokenizer=tokenizer, language="none")
+            tokenizer = options.tokenizer or STANDARD
+            return streams.numbered(pieces, tokenizer, numbers), tokenizer, ()
+        data = read_source(data, tokenizer=options.tokenizer, language="none")
     if isinstance(data, ShardedCorpus) and data.in_order:
-        return data.numbered(numbers), data.tokenizer
+        if options.phrases and not data.phrases:
+            data = data.with_phrases(_phrases(data.sample_tokens()))
+        return data.numbered(numbers), data.tokenizer, data.phrases
     if not isinstance(data := as_input(data), Corpus):
-        data = Corpus(data, tokenizer=tokenizer, language="none")
-    return streams.renumbered(data.tokens(), numbers), data.tokenizer
+        data = Corpus(data, tokenizer=options.tokenizer, language="none")
+    phrases = data.phrases or (_phrases(data.tokens()) if options.phrases else ())
+    tokens = phrasing.join(data.tokens(), phrases)
+    return streams.renumbered(tokens, numbers), data.tokenizer, phrases
+
+
+def _phrases(tokens: Tokens) -> phrasing.Phrases:
+    """Learn phrases without the stop words of the language that the text seems to be in."""
+    totals = np.bincount(tokens.ids, minlength=len(tokens.words)).tolist()
+    language = missed_language(dict(zip(tokens.words, totals, strict=True)), StopList())
+    stop = stop_list(STANDARD, language or "none", ["unk"], keep_numbers=False)
+    stop = replace(stop, words=stop.words | {"<unk>"})
+    phrases = phrasing.learn(tokens, for_token_lists(stop, tokens.words, "en", keep_numbers=False))
+    progress.remark(f"Phrases joined into single words: {sum(map(len, phrases)):,}.")
+    return phrases
 
 
 def _keep(

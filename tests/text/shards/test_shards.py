@@ -218,7 +218,7 @@ def test_the_commands_work_on_a_folder_of_shards(run, write, texts, tmp_path, mo
             ("shard", write("bad.csv", "id,text\n1,a,b\n2,b\n3,c\n"), "-o", tmp_path / "again"),
             "line 2",
         ),
-        (("fit", "lda", shards, "-o", model, "--tokenizer", "whitespace"), "split by the unicode"),
+        (("fit", "lda", shards, "-o", model, "--tokenizer", "whitespace"), "split by the standard"),
         (("fit", "lda", shards, "-o", model, "--phrases"), "not found in shards"),
     ]:
         assert message in run(*arguments, status=2).err

@@ -22,7 +22,7 @@ _Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 
 
 def _open(file: Path, input: Path, output: Path) -> tuple[Estimator, bytes]:
-    from latentia.io.files import open_once
+    from latentia.io.archives import open_once
 
     files.check_output(output, file, input)
     model = files.load(file)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import files, options, terminal
+from latentia.cli import options, terminal
+from latentia.cli.fit.words import DropDuplicates, Passages, sharded
 from latentia.core.display import Summary
 
 
@@ -15,6 +16,8 @@ def shard(
     output: Annotated[Path, Option("--output", "-o", help="The folder to make.")],
     tokenizer: options.Tokenizer = None,
     language: options.Language = None,
+    passages: Passages = None,
+    drop_duplicates: DropDuplicates = False,
     *,
     layout: options.Reading,
     threads: options.Threads = None,
@@ -24,9 +27,9 @@ def shard(
     """Tokenise a corpus of any size to a folder, which other commands then take as INPUT."""
     from latentia.text.source import Source
 
-    corpus = files.sharded(
-        Source(input, layout), output, threads, scheduler, tokenizer=tokenizer, language=language
-    )
+    words = {"tokenizer": tokenizer, "language": language}
+    shape = {"passages": passages, "drop_duplicates": drop_duplicates}
+    corpus = sharded(Source(input, layout), output, threads, scheduler, shape, **words)
     n_tokens, n_shards = round(corpus.term_statistics().totals.sum()), len(corpus.shards)
     terminal.note(f"Wrote {n_tokens:,} tokens to {output}, in {n_shards:,} shards.")
     sizes = {"n_documents": len(corpus), "n_tokens": n_tokens, "n_shards": n_shards}

@@ -9,6 +9,7 @@ from typer import Argument
 
 from latentia.cli import options
 from latentia.cli.fit import common
+from latentia.cli.fit.words import Phrases
 from latentia.cli.options import of_model, of_reading, of_words
 
 
@@ -29,6 +30,7 @@ class _Settings:
     memory: Annotated[str, of_model("The budget for tokens and counts.", "Counting")] = "3GB"
     temp_dir: Annotated[Path | None, of_model("Where the rest goes.", "Counting")] = None
     tokenizer: options.Tokenizer = None
+    phrases: Phrases = False
     min_count: Annotated[int, of_words("Take out words that occur fewer times.", min=1)] = 5
     max_words: options.MaxWords = None
 

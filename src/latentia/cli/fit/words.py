@@ -9,13 +9,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from latentia.cli import files, options, terminal
+from latentia.cli import options, terminal
 from latentia.cli.options import of_words
 from latentia.core.storage.atomic import draft_of
 
 if TYPE_CHECKING:
     from latentia.text.corpus import AbstractCorpus
+    from latentia.text.shards.corpus import ShardedCorpus
     from latentia.text.source import Source
+
+
+def _switch(flag: str, help: str) -> Any:
+    return Option(flag, help=help, rich_help_panel="Words")
+
+
+Phrases = Annotated[bool, _switch("--phrases", "Join frequent phrases.")]
+Passages = Annotated[
+    int | None, of_words("Cut documents at sentence ends, to about N words.", min=1, metavar="N")
+]
+DropDuplicates = Annotated[bool, _switch("--drop-duplicates", "Keep one of repeated documents.")]
 
 
 @dataclass
@@ -25,17 +37,19 @@ class Words:
     tokenizer: options.Tokenizer = None
     language: options.Language = None
     stop_words: Annotated[Path | None, of_words("A file of more words to drop.")] = None
-    keep_numbers: Annotated[
-        bool, Option("--keep-numbers", help="Count numbers as words.", rich_help_panel="Words")
-    ] = False
+    keep_words: Annotated[
+        str | None, of_words("Words that no stop list drops: a file, or such as not,no,never.")
+    ] = None
+    keep_numbers: Annotated[bool, _switch("--keep-numbers", "Count numbers as words.")] = False
     min_count: Annotated[int, of_words("Drop words that occur fewer times.", min=1)] = 1
     max_share: Annotated[
         float, of_words("Drop words found in more than this share of documents.", min=0, max=1)
     ] = 1.0
     max_words: options.MaxWords = None
-    phrases: Annotated[
-        bool, Option("--phrases", help="Join frequent phrases.", rich_help_panel="Words")
-    ] = False
+    phrases: Phrases = False
+    stem: Annotated[bool, _switch("--stem", "Count a word's forms as one.")] = False
+    passages: Passages = None
+    drop_duplicates: DropDuplicates = False
 
 
 def corpus_of(
@@ -45,16 +59,56 @@ def corpus_of(
     from latentia.text.reading import announced, read_source
     from latentia.text.source import COUNT_READERS
 
-    if client is None or words["phrases"] or source.origin["format"] in ("shards", *COUNT_READERS):
+    is_text = source.origin["format"] not in ("shards", *COUNT_READERS)
+    if client is None or not is_text or words["drop_duplicates"] or words["passages"]:
         return announced(read_source(source, **words))
-    return files.sharded(source, stack.enter_context(draft_of(output)), threads, client, **words)
+    return sharded(source, stack.enter_context(draft_of(output)), threads, client, {}, **words)
+
+
+def sharded(
+    source: Source,
+    folder: Path,
+    threads: int | None,
+    client: Any,
+    shape: dict[str, Any],
+    **words: Any,
+) -> ShardedCorpus:
+    """Tokenise a source to a new folder, say what was read, and open it with some word options."""
+    from latentia.core.compute.executor import executor_for
+    from latentia.core.compute.threads import ThreadPool
+    from latentia.text.reading import announced
+    from latentia.text.shards.corpus import ShardedCorpus
+    from latentia.text.shards.writing import write_shards
+
+    with ThreadPool(threads) as workers, executor_for(client, workers) as executor:
+        write_shards(source, folder, words["tokenizer"], words["language"], executor, **shape)
+    corpus = ShardedCorpus(folder, **words)
+    corpus.origin = source.origin
+    return announced(corpus)
+
+
+def _note_duplicates(corpus: AbstractCorpus) -> None:
+    from latentia.text.shards.corpus import ShardedCorpus
+
+    if isinstance(corpus, ShardedCorpus):
+        found, n_seen = corpus.first_duplicates()
+        where = f" among the first {n_seen:,}" * (n_seen < len(corpus))
+    else:
+        found, where = corpus.in_memory().duplicates(), ""
+    if found.n_exact or found.n_near:
+        rows = "Passages" if "passages" in corpus.extras else "Documents"
+        remedy = "" if corpus.extras.keys() & {"drop_duplicates"} else " See --drop-duplicates."
+        terminal.note(
+            f"{rows} that repeat an earlier one{where}: {found.n_exact:,} exactly and "
+            f"{found.n_near:,} nearly.{remedy}"
+        )
 
 
 def note_words(corpus: AbstractCorpus) -> None:
     """Say what a fit will use of a corpus, and what is left out."""
     from latentia.text.corpus import Corpus
     from latentia.text.stop_words import missed_language
-    from latentia.text.tokenizer import unsegmented
+    from latentia.text.tokenizer import forerunner, unsegmented
 
     statistics = corpus.term_statistics()
     frequencies = dict(zip(statistics.words, statistics.totals.tolist(), strict=True))
@@ -68,9 +122,16 @@ def note_words(corpus: AbstractCorpus) -> None:
     empty = corpus.counts.sum(axis=1) == 0 if isinstance(corpus, Corpus) else statistics.lengths[:1]
     if n_empty := int(empty.sum()):
         terminal.note(f"Documents with no words: {n_empty:,}.")
+    if isinstance(corpus, Corpus) and corpus.owners is not None:
+        n_documents = len(set(corpus.owners.tolist()))
+        terminal.note(f"Cut {n_documents:,} documents into {len(corpus):,} passages.")
+    _note_duplicates(corpus)
+    if corpus.stemmer:
+        n_spellings = (corpus.term_columns() >= 0).sum()
+        terminal.note(f"Stemming made {len(corpus.kept):,} words of {n_spellings:,} spellings.")
     if corpus.word_options().get("phrases"):
         terminal.note(f"Phrases joined into single words: {sum(map(len, corpus.phrases)):,}.")
-    if corpus.tokenizer == "unicode" and (advice := unsegmented(frequencies)):
+    if forerunner(corpus.tokenizer) == "unicode" and (advice := unsegmented(frequencies)):
         terminal.note(advice)
     elif corpus.stop_list.words and (language := missed_language(frequencies, corpus.stop_list)):
         terminal.note(

@@ -1,13 +1,16 @@
 """A corpus that was tokenised to disk, and stays there."""
 
+from __future__ import annotations
+
+import copy
 import json
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 import msgspec
 import numpy as np
@@ -17,16 +20,21 @@ from msgspec import Meta
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute import memory
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage import model_file
 from latentia.core.storage.records import Count, Size
+from latentia.text import duplicates, stems
+from latentia.text import phrases as phrasing
+from latentia.text.analyzer import Analyzer
 from latentia.text.corpus import AbstractCorpus, Corpus, Describe, excerpt
 from latentia.text.counts import canonical
 from latentia.text.shards.shard import Shard, Stream
 from latentia.text.source import INDEX
 from latentia.text.statistics import BIN_STARTS, TermStatistics, word_filters
-from latentia.text.tokenizer import tokenizer_named
-from latentia.text.tokens import BREAK
+from latentia.text.stop_words import for_token_lists
+from latentia.text.tokenizer import forerunner, tokenizer_named, tokenizer_of
+from latentia.text.tokens import BREAK, Tokens
+from latentia.text.vocabulary import extras_of
 
 KIND = "shards"
 #: The tokens that stand for the corpus in work that does not stream.
@@ -43,6 +51,8 @@ class _Index(TypedDict):
     column: str | None
     columns: list[str]
     shards: Annotated[list[tuple[Size, Count, Count, Count]], Meta(min_length=1)]
+    token_lists: NotRequired[bool]
+    passages: NotRequired[Size]
 
 
 def shard_file(folder: Path, number: int, part: str) -> Path:
@@ -57,33 +67,115 @@ class ShardedCorpus(AbstractCorpus):
     scoring and GloVe stream over it; anything else reads it into memory.
     """
 
+    _ranks: Integers
+
     def __init__(self, folder: Path, **words: Any) -> None:
         self._folder, self._checked = folder, set[int]()
+        self._readers = set[str]()  # the other tokenizers that have been warned of
+        self._joiner: phrasing.Joiner | None = None
         stored = model_file.read(folder / INDEX)
         try:
             self._open(stored)
         except (ValueError, TypeError, LookupError) as error:
             raise self._damaged(folder / INDEX, error) from error
-        if words.get("phrases"):
-            raise LatentiaError(
-                f"{folder}: phrases are not found in shards. Leave that option out."
+        self._refuse(words)
+        words["language"] = language = words.get("language") or self._language
+        if asked := words.get("tokenizer"):
+            self._check_tokenizer(
+                asked if asked == self.tokenizer else tokenizer_of(language, asked)
             )
-        self.check_tokenizer(words.get("tokenizer") or self.tokenizer)
-        words["language"] = words.get("language") or self._language
         split_by = self.tokenizer if self.in_order else None
         self.stop_list, self.limits = word_filters(split_by, **words)
+        if self._token_lists:
+            keep_numbers = words.get("keep_numbers", False)
+            self.stop_list = for_token_lists(self.stop_list, self.terms, language, keep_numbers)
+        self.stemmer = stems.algorithm_of(words.get("stem", False), language)
+        self.extras = extras_of(words.get("phrases", False), self.stemmer, self._passages, False)
+        self._merged: TermStatistics | None = None
+        self._plain = copy.copy(self)
+        if words.get("phrases"):
+            self._join(phrasing.learn(self.sample_tokens(), self.stop_list))
+
+    def _refuse(self, words: dict[str, Any]) -> None:
+        if words.get("phrases") and not self.in_order:
+            raise LatentiaError(
+                f"{self._folder}: holds counts, which have no phrases. Shard the text."
+            )
+        if words.get("passages") not in (None, self._passages):
+            raise LatentiaError(
+                f"{self._folder}: shards have no sentence ends left to cut at. Give --passages "
+                "when you make the shards."
+            )
+        if words.get("drop_duplicates"):
+            raise LatentiaError(
+                f"{self._folder}: duplicates are not dropped from shards. Give --drop-duplicates "
+                "when you make the shards."
+            )
+
+    def sample_tokens(self) -> Tokens:
+        """Return documents from all over the corpus, with about ``SAMPLE_TOKENS`` tokens."""
+        share = SAMPLE_TOKENS / max(1, float(self._statistics.totals.sum()))
+        shards = map(self._load, range(len(self.shards)))
+        parts = [shard.tokens(shard.rows(high=share)) for shard in shards]
+        lengths = np.concatenate([np.diff(part.starts) for part in parts])
+        ids = np.concatenate([self._ranks[part.ids] for part in parts])
+        return Tokens(self.terms, ids, offsets(lengths))
+
+    def first_duplicates(self) -> tuple[duplicates.Duplicates, int]:
+        """Find the duplicates in the first shard. Also return how many documents it has."""
+        rows = (shard := self._load(0)).rows()
+        if self.in_order:
+            return duplicates.of_tokens(shard.tokens(rows)), len(rows)
+        return duplicates.of_counts(shard.counts(rows, self._ranks, len(self.terms))), len(rows)
+
+    def with_phrases(self, phrases: phrasing.Phrases) -> ShardedCorpus:
+        """Return the corpus counted with other phrases, which takes a pass over it."""
+        if phrases == self.phrases or not self.in_order:
+            return self
+        twin: ShardedCorpus = copy.copy(self._plain)
+        twin._plain = self._plain
+        if phrases:
+            twin._join(phrases)
+        return twin
+
+    def _join(self, phrases: phrasing.Phrases) -> None:
+        """Have each shard's phrases joined as it is loaded."""
+        self._joiner = phrasing.Joiner([self.terms[rank] for rank in self._ranks], phrases)
+        ordered = Tokens(self._joiner.words, np.arange(len(self._joiner.words)), np.zeros(1, int))
+        ordered = ordered.sorted()
+        self.phrases, self.terms, self._ranks = phrases, ordered.words, ordered.ids
+        self._statistics = self._counted(np.arange(len(self.terms), dtype=np.int32))
+
+    def _counted(self, targets: Integers) -> TermStatistics:
+        stream, n_terms = self.stream(targets), len(self.terms)
+        totals, spread = np.zeros(n_terms), np.zeros(n_terms, np.int64)
+        lengths = np.zeros(len(BIN_STARTS), np.int64)
+        with progress.task("Counting", len(stream.loaders)) as advance:
+            for load in stream.loaders:
+                counts = (shard := load()).counts(shard.rows(), stream.targets, n_terms)
+                part = TermStatistics.of(counts, self.terms)
+                totals += part.totals
+                spread += part.document_frequency
+                lengths += part.lengths
+                advance(1)
+        return TermStatistics(self.terms, totals, spread, lengths)
+
+    def _merged_statistics(self, targets: Integers) -> TermStatistics:
+        self._merged = self._merged or self._counted(targets)
+        return self._merged
 
     def _open(self, stored: model_file.Stored) -> None:
         state, arrays = msgspec.convert(stored.state, _Index), stored.arrays
-        self.terms = state["words"]
+        self.terms, self._n_stored = state["words"], len(state["words"])
         self.tokenizer, self._language = state["tokenizer"], state["language"]
         self.named, self.in_order = state["named"], state["in_order"]
+        self._token_lists, self._passages = state.get("token_lists"), state.get("passages")
         self.origin = {"path": str(self._folder), "format": KIND}
         self.origin |= {"column": state["column"]} if state["column"] else {}
         self._label_names, self.shards = state["columns"], state["shards"]
         self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self.shards]))
         #: Shards number the words as they first came. This is each one's place in ``terms``.
-        self._ranks: Integers = arrays["ranks"].astype(np.int32)
+        self._ranks = arrays["ranks"].astype(np.int32)
         counts = arrays["totals"], arrays["spread"], arrays["lengths"]
         self._statistics = TermStatistics(self.terms, *counts)
         tokenizer_named(self.tokenizer)
@@ -102,7 +194,27 @@ class ShardedCorpus(AbstractCorpus):
     def _damaged(self, path: Path, cause: object) -> LatentiaError:
         return LatentiaError(f"{path}: is damaged or missing ({cause}). Make the shards again.")
 
-    def check_tokenizer(self, tokenizer: str) -> None:
+    def check_reader(self, tokenizer: str, analysis: Analyzer | None) -> None:
+        """Refuse a model that splits text in another way, or warn if the two ways are akin."""
+        if analysis is not None and self.in_order:
+            if self.tokenizer == "whitespace" and not analysis.gives_plain_words:
+                return  # they are taken for the model's own terms, as token lists are
+            if not analysis.gives_plain_words or analysis.refusal:
+                raise LatentiaError(
+                    f"{self._folder}: shards lack the capitals and n-grams that this model reads. "
+                    "Give it the text."
+                )
+        if forerunner(tokenizer) != forerunner(self.tokenizer):
+            self._check_tokenizer(tokenizer)
+        elif self.in_order and tokenizer not in {self.tokenizer, *self._readers}:
+            self._readers.add(tokenizer)
+            warn(
+                f"{self._folder}: was split by the {self.tokenizer} tokenizer, the model's text "
+                f"by {tokenizer}. Addresses, tags and some spellings are read differently. For the "
+                f"model's own tokens, give the text, or make shards with --tokenizer {tokenizer}."
+            )
+
+    def _check_tokenizer(self, tokenizer: str) -> None:
         """Refuse another tokenizer than the one that split the text."""
         if self.in_order and tokenizer != self.tokenizer:
             raise LatentiaError(
@@ -110,7 +222,7 @@ class ShardedCorpus(AbstractCorpus):
                 "Make the shards again with that one."
             )
 
-    def term_statistics(self) -> TermStatistics:
+    def spelling_statistics(self) -> TermStatistics:
         """Return the counts in the index."""
         return self._statistics
 
@@ -130,19 +242,20 @@ class ShardedCorpus(AbstractCorpus):
                 zlib.crc32(numbers.data) == check
                 and (len(lengths), lengths.sum(), len(ids)) == (n_documents, n_tokens, n_tokens)
                 and numbers.min() >= 0
-                and ids.max(initial=-1) < len(self.terms)
+                and ids.max(initial=-1) < self._n_stored
             ):
                 raise ValueError("it does not match its checksum")
         except (OSError, ValueError) as error:
             raise self._damaged(path, error) from error
         self._checked.add(number)
-        return Shard(int(self._first_rows[number]), offsets(lengths), ids)
+        stored = ids, offsets(lengths)
+        joined, starts = self._joiner(*stored) if self._joiner else stored
+        return Shard(int(self._first_rows[number]), starts, joined)
 
     def stream(self, columns: Integers | None = None, width: int | None = None) -> Stream:
         """Give each of ``terms`` a column, or -1. By default they are those of ``vocabulary``."""
         if columns is None:
-            columns, width = np.full(len(self.terms), -1, np.int32), len(self.kept)
-            columns[self.kept] = np.arange(width)
+            columns, width = self.term_columns(), len(self.kept)
         loaders = [partial(self._load, number) for number in range(len(self.shards))]
         return Stream(loaders, columns[self._ranks], len(columns) if width is None else width)
 
@@ -186,11 +299,11 @@ class ShardedCorpus(AbstractCorpus):
 
     def in_memory(self, max_tokens: float = math.inf) -> Corpus:
         """Read all the documents, or so many from all over the corpus as have this many tokens."""
-        n_tokens = float(self._statistics.totals.sum())
-        stream = self.stream(np.arange(len(self.terms)))
+        n_tokens, plain = float(self._statistics.totals.sum()), self._plain
+        stream = plain.stream(np.arange(len(plain.terms)))
         share, name = min(1, max_tokens / max(1, n_tokens)), f"{self._folder}: reading it whole"
         memory.require(_BYTES_PER_TOKEN * share * n_tokens, name, "Give a part of the corpus.")
-        words, labels, parts = np.array(self.terms, object), [], list[Any]()
+        words, labels, parts = np.array(plain.terms, object), [], list[Any]()
         for number, load in enumerate(stream.loaders):
             shard, rows_of = load(), self._rows_of(number)
             labels += [rows_of[row] for row in shard.rows(high=share)]
@@ -204,12 +317,15 @@ class ShardedCorpus(AbstractCorpus):
             progress.remark(f"Working on a sample of {len(labels):,} of {len(self):,} documents.")
         if self.in_order:
             corpus = Corpus(parts, tokenizer=self.tokenizer, language="none")
-            corpus.select_words(self.stop_list, self.limits)
+            corpus = corpus.with_phrases(self.phrases) if self.phrases else corpus
         else:
             counts = canonical(scipy.sparse.vstack(parts, format="csr"))
             named = self.terms if self.named else None
             corpus = Corpus.of_counts(counts, named, self.stop_list, self.limits)
         ids, *columns = zip(*labels, strict=True)
         corpus.set_labels(ids, dict(zip(self._label_names, columns, strict=True)))
-        corpus.origin = self.origin
+        corpus.origin, corpus.stemmer, corpus.extras = self.origin, self.stemmer, self.extras
+        corpus.select_words(self.stop_list, self.limits)
+        if self._passages:  # a document's passages are neighbours, and share its id
+            corpus.owners = np.cumsum([0, *(a != b for a, b in pairwise(ids))])
         return corpus

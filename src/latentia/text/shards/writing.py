@@ -1,5 +1,6 @@
 """Tokenise a corpus of any size to shards on disk."""
 
+import hashlib
 import json
 import os
 import zlib
@@ -24,12 +25,13 @@ from latentia.io.tables import batched
 from latentia.text import streams
 from latentia.text.corpus import AbstractCorpus, Corpus, as_text
 from latentia.text.documents import Documents, from_tables
+from latentia.text.passages import cut
 from latentia.text.shards.corpus import KIND, ShardedCorpus, shard_file
 from latentia.text.shards.shard import Shard
-from latentia.text.source import COUNT_READERS, INDEX, Source
+from latentia.text.source import COUNT_READERS, INDEX, Source, are_paths, column_option
 from latentia.text.statistics import BIN_STARTS, TermStatistics
 from latentia.text.stop_words import stop_list
-from latentia.text.tokenizer import tokenizer_for, tokenizer_of
+from latentia.text.tokenizer import tokenizer_for, tokenizer_named, tokenizer_of
 from latentia.text.tokens import Tokens
 
 SHARD_CHARACTERS = 1 << 21
@@ -122,8 +124,8 @@ def _write_text(
     executor: Executor,
 ) -> dict[str, Any]:
     first = next(batches, Documents([]))
-    listed = any(not isinstance(text, str) for text in first.texts)
-    tokenizer = tokenizer or ("whitespace" if listed else tokenizer_of(language))
+    tokenizer = tokenizer_of(language, tokenizer, first.texts)
+    listed = tokenizer == "whitespace" and any(isinstance(text, list) for text in first.texts)
     stop_list(tokenizer, language, None, True)  # a mistake shows now, not after the long work
     waiting: deque[Documents] = deque()
 
@@ -136,7 +138,36 @@ def _write_text(
         for piece in executor.map_shared(_tokenise, tokenizer, texts()):
             writer.add(piece, waiting.popleft())
             advance(len(piece.lengths))
-    return {"tokenizer": tokenizer, "named": True, "in_order": True, "column": first.text_column}
+    state = {"tokenizer": tokenizer, "named": True, "in_order": True, "column": first.text_column}
+    return state | ({"token_lists": True} if listed else {})
+
+
+def _reshaped(
+    batches: Iterator[Documents], passages: int | None, drop_duplicates: bool
+) -> Iterator[Documents]:
+    """Drop the documents that came before word for word, and cut the others into passages."""
+    seen, n_rows, n_dropped, split = set[bytes](), 0, 0, tokenizer_named("whitespace")
+    for batch in batches:
+        rows, texts = [], list[str | list[str]]()
+        for row, text in enumerate(map(as_text, batch.texts)):
+            if drop_duplicates and (
+                words := split(text.lower()) if isinstance(text, str) else text
+            ):
+                key = hashlib.blake2b(json.dumps(words).encode(), digest_size=12).digest()
+                if key in seen:
+                    n_dropped += 1
+                    continue
+                seen.add(key)
+            parts = [text] if passages is None else cut(text, passages)
+            rows += [row] * len(parts)
+            texts += parts
+        ids = [batch.ids[row] if batch.ids else str(n_rows + row + 1) for row in rows]
+        columns = {name: [cells[row] for row in rows] for name, cells in batch.columns.items()}
+        n_rows += len(batch.texts)
+        if texts:
+            yield Documents(texts, ids, columns, batch.text_column)
+    if drop_duplicates:
+        progress.remark(f"Dropped {n_dropped:,} exact duplicates. Near ones stay in shards.")
 
 
 def _batches_of(data: Any, column: str | None) -> Iterator[Documents]:
@@ -164,6 +195,8 @@ def write_shards(
     language: str | None,
     executor: Executor,
     column: str | None = None,
+    passages: int | None = None,
+    drop_duplicates: bool = False,
 ) -> None:
     """Write a :class:`Source`, or documents in any other form, to a new folder."""
     if isinstance(data, Source) and data.origin["format"] == KIND:
@@ -171,12 +204,21 @@ def write_shards(
     with new_folder(folder) as draft:
         writer = _Writer(draft)
         if isinstance(data, Source) and data.origin["format"] in COUNT_READERS:
+            if passages is not None or drop_duplicates:
+                raise LatentiaError(
+                    f"{data.path}: holds counts, which go into shards as they are. Leave out "
+                    "--passages and --drop-duplicates."
+                )
             state = _write_counts(data, writer)
         else:
             is_file = isinstance(data, Source)
             batches = data.batches(SHARD_CHARACTERS) if is_file else _batches_of(data, column)
             tokenizer = tokenizer or (data.tokenizer if isinstance(data, AbstractCorpus) else None)
+            if passages is not None or drop_duplicates:
+                batches = _reshaped(batches, passages, drop_duplicates)
             state = _write_text(batches, tokenizer, language, writer, executor)
+            if size := passages or (isinstance(data, Corpus) and data.extras.get("passages")):
+                state["passages"] = int(size)
         writer.close(state | {"language": language})
 
 
@@ -185,12 +227,18 @@ def shard_corpus(
     folder: str | os.PathLike[str],
     *,
     format: str | None = None,
-    column: str | None = None,
+    column: str | Sequence[str] | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     vocabulary: str | os.PathLike[str] | None = None,
+    header: bool | None = None,
+    skip_rows: int | Iterable[int] | None = None,
+    quote: str | None = None,
+    pattern: str | None = None,
     tokenizer: str | None = None,
     language: str | None = None,
+    passages: int | None = None,
+    drop_duplicates: bool = False,
     n_jobs: int | None = None,
     client: Any = None,
 ) -> ShardedCorpus:
@@ -200,20 +248,26 @@ def shard_corpus(
 
     Parameters
     ----------
-    documents : path, table, or iterable of str or of token lists
+    documents : path, list of paths, table, or iterable of str or of token lists
     folder : path
         It must be new or empty, and appears whole or not at all.
-    format, column, sheet, encoding, vocabulary, tokenizer, language
+    format, column, sheet, encoding, vocabulary, header, skip_rows, quote, pattern
         As for :func:`read_corpus`.
+    tokenizer, language, passages
+        As for :class:`Corpus`.
+    drop_duplicates : bool
+        Keep only the first of documents that are the same but for case and spacing.
     n_jobs : int, optional
         Threads; by default every core.
     client : dask.distributed.Client or address, optional
         Tokenise on this cluster.
     """
     data: Any = documents
-    if isinstance(documents, str | os.PathLike):
-        layout = {"format": format, "column": column, "sheet": sheet, "encoding": encoding}
-        data = Source.of(documents, vocabulary=vocabulary, **layout)
+    if isinstance(documents, str | os.PathLike) or are_paths(documents):
+        layout: dict[str, Any] = {"format": format, "column": column, "sheet": sheet}
+        layout |= {"encoding": encoding, "header": header, "skip_rows": skip_rows}
+        data = Source.of(documents, vocabulary=vocabulary, quote=quote, pattern=pattern, **layout)
     with ThreadPool(n_jobs) as workers, executor_for(client, workers) as executor:
-        write_shards(data, Path(folder), tokenizer, language, executor, column)
+        shape = column_option(column), passages, drop_duplicates
+        write_shards(data, Path(folder), tokenizer, language, executor, *shape)
     return ShardedCorpus(Path(folder))

@@ -1,14 +1,13 @@
 """Make an LDA model of another tool's. No tool is imported, and nothing is unpickled."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import normalised
-from latentia.core.errors import LatentiaError
-from latentia.text.stop_words import StopList
+from latentia.core.errors import LatentiaError, warn
+from latentia.topics.interop import analyses
 from latentia.topics.lda.model import LDA
 
 Parameters = tuple[Any, Any, list[str] | None]  # weights of topics × words, α, and the words
@@ -47,6 +46,12 @@ def _of_scikit_learn(theirs: Any) -> Parameters:
 def _of_tomotopy(theirs: Any) -> Parameters:
     if not len(theirs.used_vocabs):  # asking such a model for its topics can crash the process
         raise AttributeError
+    if theirs.tw:
+        warn(
+            "This tomotopy model weighs its tokens by IDF or PMI, so its topics are not LDA's: "
+            "they understate frequent words, and their likelihood will be poor. For a fair "
+            "figure, fit it with tw=TermWeight.ONE."
+        )
     topics = [theirs.get_topic_word_dist(k) for k in range(theirs.k)]
     return topics, theirs.alpha, list(theirs.used_vocabs)
 
@@ -81,6 +86,7 @@ def import_model(model: object, vocabulary: Any = None) -> LDA:
         ``LatentDirichletAllocation``, alone or in a pipeline after its vectorizer.
     vocabulary : list of str, mapping, or fitted vectorizer, optional
         The words of a model that knows only column numbers. Without them it scores only counts.
+        New text is read as a vectorizer reads it, or else with the words' capitals and phrases.
 
     Examples
     --------
@@ -104,8 +110,8 @@ def import_model(model: object, vocabulary: Any = None) -> LDA:
         ) from None
     lda = LDA.from_parameters(normalised(np.asarray(weights)), prior, words)
     vectorizer = vocabulary[0] if hasattr(vocabulary, "steps") else vocabulary
-    if hasattr(vectorizer, "get_stop_words"):
-        lda.lexicon = replace(
-            lda.lexicon, stop=StopList(frozenset(vectorizer.get_stop_words() or ()))
-        )
+    if hasattr(vectorizer, "build_analyzer"):
+        lda.lexicon = analyses.of_vectorizer(lda.lexicon, vectorizer)
+    else:
+        lda.lexicon = analyses.of_vocabulary(lda.lexicon)
     return lda

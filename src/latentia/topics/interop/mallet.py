@@ -15,6 +15,7 @@ from latentia.core.arrays import Floats, normalised
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
 from latentia.io.files import TextFile
+from latentia.topics.interop import analyses
 from latentia.topics.lda.model import LDA
 
 _HEADER = b"#doc source pos typeindex type topic"
@@ -68,8 +69,10 @@ def read_state(file: TextFile) -> LDA:
     topics, used = np.array(list(cells)).T
     counts[topics, np.searchsorted(numbers, used)] = list(cells.values())
     try:
-        return LDA.from_parameters(
+        lda = LDA.from_parameters(
             normalised(counts, plus=beta), alpha, map(words.__getitem__, numbers)
         )
     except LatentiaError as error:
         raise LatentiaError(f"{file.path}: {error}") from error
+    lda.lexicon = analyses.of_vocabulary(lda.lexicon)
+    return lda

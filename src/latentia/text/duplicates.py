@@ -1,0 +1,164 @@
+"""Find documents that repeat one another, word for word or nearly.
+
+Two are near duplicates if they share most of their runs of three words, by weighted Jaccard
+similarity. MinHash proposes the pairs, and each is then measured exactly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+
+from latentia.core.arrays import Counts, Floats, Integers, offsets
+from latentia.core.compute.jit import kernel
+from latentia.text.tokens import Tokens
+
+#: The least similarity, and the fewest distinct features, of runs and of words without an order.
+_RUNS, _WORDS = (0.7, 5), (0.9, 20)
+_BANDS, _ROWS = 16, 3  # a pair at 0.7 is proposed with probability 1 − (1 − 0.7³)¹⁶ = 0.999
+_MAX_RIVALS = 8  # of the documents that share a band, each is held against this many before it
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """Which documents repeat an earlier one. An empty document repeats none.
+
+    Attributes
+    ----------
+    groups : ndarray
+        For each document, the first row among those that it is linked to.
+    n_exact, n_near : int
+        The documents that repeat an earlier one token for token, and the other repeats.
+    """
+
+    groups: Integers
+    n_exact: int
+    n_near: int
+
+    @property
+    def originals(self) -> Integers:
+        """The first row of each group."""
+        return np.flatnonzero(self.groups == np.arange(len(self.groups)))
+
+
+def of_tokens(tokens: Tokens) -> Duplicates:
+    """Find the duplicates among documents whose word order is known."""
+    ids, starts = tokens.ids, tokens.starts
+    exact = first_rows(ids[start:stop].tobytes() for start, stop in pairwise(starts.tolist()))
+    lengths = np.maximum(np.diff(starts) - 2, 0)
+    firsts = offsets(lengths)
+    entries = np.ones(firsts[-1]), _runs(ids.astype(np.int32), starts.astype(np.int64)), firsts
+    runs = scipy.sparse.csr_array(entries, shape=(len(lengths), 2**31 - 1))
+    runs.sum_duplicates()
+    return _with_near(exact, runs, *_RUNS)
+
+
+def of_counts(counts: Counts) -> Duplicates:
+    """Find the duplicates among the rows of a documents × words matrix."""
+    rows = (slice(*ends) for ends in pairwise(counts.indptr.tolist()))
+    exact = first_rows(counts.indices[row].tobytes() + counts.data[row].tobytes() for row in rows)
+    return _with_near(exact, counts, *_WORDS)
+
+
+def first_rows(keys: Iterable[Hashable]) -> Integers:
+    """Return the first row that has each row's key. An empty key matches none."""
+    first: dict[Hashable, int] = {}
+    rows = [first.setdefault(key, row) if key else row for row, key in enumerate(keys)]
+    return np.array(rows, np.int64)
+
+
+def linked(*groupings: Integers) -> Integers:
+    """Merge groupings, in each of which a row names a row of its group. Name the first of each."""
+    n_rows = len(groupings[0])
+    edges = np.tile(np.arange(n_rows), len(groupings)), np.concatenate(groupings)
+    graph = scipy.sparse.coo_array((np.ones(len(edges[0])), edges), shape=(n_rows, n_rows))
+    labels = connected_components(graph, directed=False)[1]
+    return np.asarray(np.unique(labels, return_index=True)[1][labels])
+
+
+def _with_near(exact: Integers, features: Counts, least: float, fewest: int) -> Duplicates:
+    every = np.arange(len(exact))
+    rows = np.flatnonzero((exact == every) & (np.diff(features.indptr) >= fewest))
+    starts, keys = features.indptr.astype(np.int64), features.indices.astype(np.uint32)
+    salts = np.random.default_rng(0).integers(2**32, size=_BANDS * _ROWS, dtype=np.uint32) | 1
+    near = every.copy()
+    for band in _bands(starts, keys, rows, salts):
+        order = np.argsort(band, kind="stable")
+        _link(near, rows[order], band[order], starts, keys, features.data, least)
+    groups, n_exact = linked(exact, near), int((exact != every).sum())
+    return Duplicates(groups, n_exact, int((groups != every).sum()) - n_exact)
+
+
+@kernel
+def _runs(ids: Integers, starts: Integers) -> Integers:
+    """Return a hash of each run of three tokens in each document."""
+    hashes, n_runs = np.empty(len(ids), np.int32), 0
+    for document in range(len(starts) - 1):
+        for place in range(starts[document], starts[document + 1] - 2):
+            code = 0
+            for token in ids[place : place + 3]:
+                code = (code ^ (code >> 29) ^ (token + 1)) * 0x2545F4914F6CDD1D
+            hashes[n_runs] = (code >> 33) & 0x3FFFFFFF
+            n_runs += 1
+    return hashes[:n_runs]
+
+
+@kernel
+def _bands(starts: Integers, keys: Integers, rows: Integers, salts: Integers) -> Integers:
+    """Return bands × rows hashes, each of a few minima over a row's keys."""
+    bands, minima = np.zeros((_BANDS, len(rows)), np.int64), np.empty(len(salts), np.uint32)
+    for place, row in enumerate(rows):
+        minima[:] = 0xFFFFFFFF
+        for key in keys[starts[row] : starts[row + 1]]:
+            code = (np.int64(key) + 1) * 0x2545F4914F6CDD1D
+            mixed = np.uint32(((code ^ (code >> 31)) * 0x100000001B3 >> 24) | 1)
+            for n in range(len(salts)):
+                minima[n] = min(minima[n], np.uint32(mixed * salts[n]))
+        for n in range(len(salts)):
+            bands[n // _ROWS, place] = bands[n // _ROWS, place] * 0x100000001B3 + minima[n]
+    return bands
+
+
+@kernel
+def _root(parents: Integers, row: int) -> int:
+    while parents[row] != row:
+        parents[row] = parents[parents[row]]
+        row = parents[row]
+    return row
+
+
+@kernel
+def _jaccard(starts: Integers, keys: Integers, weights: Floats, first: int, second: int) -> float:
+    """Return Σ min / Σ max of two rows' weights."""
+    a, b, shared = starts[first], starts[second], 0.0
+    total = weights[a : starts[first + 1]].sum() + weights[b : starts[second + 1]].sum()
+    while a < starts[first + 1] and b < starts[second + 1]:
+        if keys[a] == keys[b]:
+            shared += min(weights[a], weights[b])
+        a, b = a + (keys[a] <= keys[b]), b + (keys[b] <= keys[a])
+    return float(shared / (total - shared))
+
+
+@kernel
+def _link(
+    parents: Integers,
+    rows: Integers,
+    band: Integers,
+    starts: Integers,
+    keys: Integers,
+    weights: Floats,
+    least: float,
+) -> None:
+    """Unite the similar rows among those with one value of a sorted band."""
+    for place, row in enumerate(rows):
+        for earlier in range(place - 1, max(-1, place - 1 - _MAX_RIVALS), -1):
+            if band[earlier] != band[place]:
+                break
+            ours, theirs = _root(parents, row), _root(parents, rows[earlier])
+            if ours != theirs and _jaccard(starts, keys, weights, row, rows[earlier]) >= least:
+                parents[max(ours, theirs)] = min(ours, theirs)
