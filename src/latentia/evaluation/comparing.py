@@ -17,12 +17,14 @@ from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import ScoringOptions, require
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
+from latentia.evaluation.common_reading import common_reading
 from latentia.evaluation.differences import Difference
 from latentia.evaluation.open_vocabulary import OpenVocabularyText
 from latentia.evaluation.ranking import Comparison, Row
 from latentia.text.lexicon import as_input
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.tokenizer import forerunner
 
 BASELINE = "unigram baseline"
 _TIGHTENING = ("particle", "importance", "averaged_importance")  # what more samples improve
@@ -81,15 +83,20 @@ def _check_comparable(first: _Entry, other: _Entry, is_open: bool) -> None:
         return
     entries, lexicons = (first, other), (first.model.lexicon, other.model.lexicon)
     mixed = isinstance(first.model, Exchangeable) != isinstance(other.model, Exchangeable)
-    splits = {each.tokenizer for each in lexicons}
+    splits = {forerunner(each.tokenizer) for each in lexicons}
     if bool(ours.part_given) != bool(theirs.part_given):
         cause = "pLSA gives no probability to a new document, only to half of it given the rest"
         remedy = "Leave it out" if mixed else "Use the method document_completion for all of them"
+    elif not is_open and len({each.stems and each.stems.algorithm for each in lexicons}) > 1:
+        cause, remedy = "they differ in stemming, and a stem is not a word", _OPEN
     elif len(splits) > 1 and (is_open or not mixed):
-        cause = f"they split text by different tokenizers, {' and '.join(sorted(splits))}"
+        names = " and ".join(sorted(each.tokenizer for each in lexicons))
+        cause = f"they split text by different tokenizers, {names}"
         remedy = "Give the documents as lists of tokens, or fit the models with one tokenizer"
     elif len({each.phrases for each in lexicons}) > 1:
         cause, remedy = "they join different phrases", "Fit them to one corpus, or without phrases"
+    elif is_open and len({each.analysis for each in lexicons}) > 1:
+        cause, remedy = "one reads capitals or n-grams", "Give the documents as lists of tokens"
     elif mixed:
         cause = "a topic model is told the lengths, and skips the words that it lacks"
         remedy = _OPEN
@@ -187,6 +194,9 @@ def compare(
     data, training = (
         each if each is None or isinstance(each, ShardedCorpus) else as_input(each)
         for each in (data, training)
+    )
+    data, training, open_vocabulary = common_reading(
+        named.values(), data, training, open_vocabulary
     )
 
     def options(n_samples: int | None = None) -> ScoringOptions:

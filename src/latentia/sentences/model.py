@@ -31,9 +31,10 @@ from latentia.sentences.extra import require_torch
 from latentia.sentences.nn.architecture import MAX_DRAWS, Architecture
 from latentia.sentences.records import FitSummary, Sizes
 from latentia.sentences.training.settings import Hyperparameters, LatentConfig, TrainingLimits
-from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.corpus import AbstractCorpus, Corpus, split_rows
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import LanguageModel
+from latentia.text.resuming import with_former_default
 from latentia.text.training_counts import TrainingCounts
 
 if TYPE_CHECKING:
@@ -52,7 +53,9 @@ def _held_out(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
             "There is only one sentence, so none can be held out to validate on. "
             "Put a sentence on each line."
         )
-    return corpus.split(int(np.clip(_VALID_SHARE * len(corpus), 1, _MAX_VALID)), seed)
+    # A sentence that recurs is part of the language, so repeats are not kept together.
+    n_valid = int(np.clip(_VALID_SHARE * len(corpus), 1, _MAX_VALID))
+    return corpus.split_at(*split_rows(len(corpus), n_valid, seed))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -97,6 +100,7 @@ class SentenceModel(LanguageModel, Codable):
             None if minutes is None else check_float("max_minutes", minutes, 1e-6),
         )
 
+    @with_former_default
     def fit(
         self,
         X: Any,

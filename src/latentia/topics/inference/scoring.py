@@ -110,9 +110,9 @@ class _Splitter:
         for bag in bags:
             scored, given = integer_counts(bag.counts), None
             if self._completing:
-                given, scored = split_halves(scored, bag.words, self._rng)
-                self.given.add(given, bag.words)
-            self.scored.add(scored, bag.words)
+                given, scored = split_halves(scored, bag.symbols, self._rng)
+                self.given.add(given, bag.symbols)
+            self.scored.add(scored, bag.symbols)
             self.totals.update(n_unknown=bag.n_unknown, n_stop_words=bag.n_stop_words)
             for rows in row_shards(scored, _ENTRIES_PER_TASK if self._cut else np.inf):
                 shown = None if given is None else given[rows]
