@@ -11,8 +11,6 @@ from latentia.core.storage.atomic import check_writable
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
-    from latentia.text.shards.corpus import ShardedCorpus
-    from latentia.text.source import Source
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:
@@ -35,20 +33,3 @@ def set_known(model: Estimator, **settings: Any) -> list[str]:
     given, known = {n: v for n, v in settings.items() if v is not None}, model.get_params()
     model.set_params(**{name: value for name, value in given.items() if name in known})
     return [name for name in given if name not in known]
-
-
-def sharded(
-    source: Source, folder: Path, threads: int | None, client: Any, **options: Any
-) -> ShardedCorpus:
-    """Tokenise a source to a new folder, say what was read, and open it with some word options."""
-    from latentia.core.compute.executor import executor_for
-    from latentia.core.compute.threads import ThreadPool
-    from latentia.text.reading import announced
-    from latentia.text.shards.corpus import ShardedCorpus
-    from latentia.text.shards.writing import write_shards
-
-    with ThreadPool(threads) as workers, executor_for(client, workers) as executor:
-        write_shards(source, folder, options["tokenizer"], options["language"], executor)
-    corpus = ShardedCorpus(folder, **options)
-    corpus.origin = source.origin
-    return announced(corpus)

@@ -41,8 +41,8 @@ Device = Annotated[
 Tokenizer = Annotated[
     str | None,
     of_words(
-        "unicode; jieba or icu for scripts without spaces; whitespace to change nothing.",
-        show_default="unicode, or by the language",
+        "standard; unicode, jieba or icu to keep addresses and tags; whitespace to change nothing.",
+        show_default="standard, by the language",
     ),
 ]
 Language = Annotated[

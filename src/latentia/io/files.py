@@ -13,7 +13,6 @@ from chardet import EncodingEra as Era
 
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.archives import File, listed
-from latentia.io.archives import open_once as open_once
 
 _CHUNK = 1 << 20
 _SAMPLE = 1 << 25  # bytes that the encoding is judged on
