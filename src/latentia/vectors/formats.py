@@ -1,5 +1,7 @@
 """Read and write vectors as GloVe text, word2vec text and word2vec binary."""
 
+import codecs
+import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +20,9 @@ FORMATS = ("glove", "word2vec", "word2vec-binary")
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")
 _UNWRITABLE = re.compile("^$|[ \t\n\r\ud800-\udfff]")
 _MAX_BYTES_PER_WORD = 1 << 20
+_UNDECODED = re.compile("[\udc80-\udcff]")
+#: A word such as "café" in a Western code page, whose last letter could start a UTF-8 character.
+_WESTERN = re.compile(rb"[\x00-\x7f]*[\xdf-\xe1\xe3-\xef\xf1-\xf4]")
 
 
 def write(path: Path, words: Sequence[str], vectors: Floats, format: str) -> None:
@@ -58,9 +63,43 @@ def _format_of(file: TextFile) -> str:
     return "word2vec-binary"
 
 
+def _lines(file: TextFile) -> Iterator[str]:
+    """Yield the lines as UTF-8, and keep any other bytes for :func:`_spelled` to judge."""
+    if file.given_encoding or file.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield from file.lines()
+        return
+    with file.raw() as stream, io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape") as text:
+        yield from text
+
+
+def _is_cut(word: bytes) -> bool:
+    """Return whether a word is UTF-8 that stops within a character, as at a limit on its bytes."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(word)
+    except UnicodeDecodeError:
+        return False
+    return not _WESTERN.fullmatch(word)
+
+
+def _spelled(file: TextFile, words: list[str], is_text: bool) -> list[str]:
+    """Decode the words that are not UTF-8: as damaged ones, or all in the file's own encoding."""
+    stored = {w: w.encode(errors="surrogateescape") for w in words if not w.isascii()}
+    if not (broken := [raw for word, raw in stored.items() if _UNDECODED.search(word)]):
+        return words
+    foreign = is_text and 2 * sum(not _is_cut(raw) for raw in broken) > len(stored)
+    encoding = file.encoding if foreign or file.given_encoding else "utf-8"
+    if encoding.startswith("utf-8"):
+        warn(
+            f"{file.path}: read as UTF-8, but {len(broken):,} of its words are damaged or cut in "
+            f"mid-character, like '{broken[0].decode(errors='backslashreplace')[:100]}'. They keep "
+            "their vectors, with each stray byte spelled out."
+        )
+    return [stored[w].decode(encoding, "backslashreplace") if w in stored else w for w in words]
+
+
 def _text_entries(file: TextFile, sizes: list[int] | None) -> Iterator[tuple[str, Floats]]:
     dim = sizes[1] if sizes else 0
-    lines = ((n, line.replace("\t", " ").rstrip(" \n")) for n, line in enumerate(file.lines(), 1))
+    lines = ((n, line.replace("\t", " ").rstrip(" \n")) for n, line in enumerate(_lines(file), 1))
     for number, line in lines:
         if not line or (sizes and number == 1):
             continue
@@ -80,7 +119,7 @@ def _binary_entries(path: Path, stream: IO[bytes], dim: int) -> Iterator[tuple[s
     while more := stream.read(_MAX_BYTES_PER_WORD):
         held, place = held[place:] + more, 0
         while 0 <= (space := held.find(b" ", place)) < len(held) - 4 * dim:
-            word = held[place:space].lstrip(b"\r\n").decode("utf-8", "backslashreplace")
+            word = held[place:space].lstrip(b"\r\n").decode(errors="surrogateescape")
             yield word, np.frombuffer(held, "<f4", dim, space + 1)
             place = space + 1 + 4 * dim
         if len(held) - place > _MAX_BYTES_PER_WORD + 4 * dim:
@@ -109,12 +148,15 @@ def read(file: TextFile, format: str | None) -> tuple[list[str], Floats]:
         raise LatentiaError(
             f"{path}: is empty. Give a file with a word and its vector on each line."
         )
-    if sizes and sizes[0] != len(entries):
+    # The Stanford program ends with a vector for unknown words, which its header does not count.
+    if sizes and len(entries) not in (sizes[0], sizes[0] + (entries[-1][0] == "<unk>")):
         raise file.error(
             1, f"promises {sizes[0]:,} words, but has {len(entries):,}. Get a whole copy."
         )
     first: dict[str, Floats] = {}
-    repeats = [word for word, vector in entries if first.setdefault(word, vector) is not vector]
+    words = _spelled(file, [word for word, _ in entries], format != "word2vec-binary")
+    pairs = zip(words, (vector for _, vector in entries), strict=True)
+    repeats = [word for word, vector in pairs if first.setdefault(word, vector) is not vector]
     if repeats:
         word = repeats[0]
         warn(f"{path}: kept the first vector of {len(repeats):,} repeated words, like {word!r}.")

@@ -14,6 +14,7 @@ from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted
 from latentia.core.page import Page
+from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_choice, check_int, check_random_state
 from latentia.io.files import TextFile
@@ -68,13 +69,15 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
         """Return the closest words, with their cosines."""
         space = self._space()
         number = space.number(word)
-        return space.nearest(space.directions[number], check_int("n_words", n_words), [number])
+        nearest = space.nearest(space.directions[number], check_int("n_words", n_words), [number])
+        return TabularList(nearest, ("word", "cosine"))
 
     def analogy(self, a: str, b: str, c: str, n_words: int = 10) -> list[tuple[str, float]]:
         """Return the best answers to "a is to b as c is to what?", with their cosines."""
         space = self._space()
         asked = list(map(space.number, (a, b, c)))
-        return space.nearest(space.offset(np.array(asked)), check_int("n_words", n_words), asked)
+        nearest = space.nearest(space.offset(np.array(asked)), check_int("n_words", n_words), asked)
+        return TabularList(nearest, ("word", "cosine"))
 
     def similarity(self, first: str, second: str) -> float:
         """Return the cosine between two words."""
@@ -87,7 +90,10 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
         Returns ``task``, its ``accuracy`` or ``spearman``, and ``coverage``: the share of the items
         whose words are all known. Only those are scored.
         """
-        return tasks.evaluate(self._space(), Path(path))
+        result = tasks.evaluate(self._space(), Path(path))
+        whole = {name: value for name, value in result.items() if name != "sections"}
+        parts = [{"section": name} | row for name, row in result.get("sections", {}).items()]
+        return TabularDict(result, [{"section": "all"} | whole, *parts] if parts else [whole])
 
     def shrink(self, n_components: int) -> tuple[Self, float]:
         """Return a model of the centred vectors' principal components, and the variance kept."""
@@ -118,8 +124,7 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
         key = n_atoms and check_int("n_atoms", n_atoms), seed
         if key not in self._derived:
             self._derived[key] = factors.Dictionary(space, *key)
-        senses: list[dict[str, Any]] = self._derived[key].senses(number, *sizes)
-        return senses
+        return TabularList(self._derived[key].senses(number, *sizes), ("weight", "words"))
 
     @configurable_output
     def transform(self, X: Any) -> Floats:
