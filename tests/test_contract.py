@@ -257,7 +257,7 @@ def test_an_imputer_keeps_a_frames_names_and_notices_others(tmp_path):
     model = latentia.load(tmp_path / "model").set_output(transform="pandas")
     assert list(model.transform(frame)) == list(frame)
     with pytest.warns(LatentiaWarning, match="matched by position"):
-        model.transform(frame.iloc[:, ::-1])
+        model.transform(frame.rename(columns=str.upper))
 
 
 class Imputer:

@@ -130,7 +130,7 @@ def test_verification_finds_values_that_the_carried_subspace_cannot_reach():
 def test_a_step_that_diverges_under_uneven_sampling_is_shortened(accelerate):
     truth, table = planted((150, 150), 2, share=0.12)
     table[:50, :50] = truth[:50, :50]
-    svt = SVT(accelerate=accelerate, tol=1e-3, max_iter=20_000).fit(table)
+    svt = SVT(accelerate=accelerate, scale=False, tol=1e-3, max_iter=20_000).fit(table)
     assert svt.converged_
     assert svt.step_ < 0.7 / np.mean(~np.isnan(table))
     assert error(dense(svt), truth) < 0.1
@@ -161,14 +161,16 @@ def test_threads_and_the_form_of_input_change_nothing(kind, monkeypatch):
     table[0] = 0  # a stored zero is an observation
     rows, columns = np.nonzero(~np.isnan(table))
     stored = scipy.sparse.coo_array((table[rows, columns][::-1], (rows[::-1], columns[::-1])))
-    expected = everywhere(kind(n_jobs=1).fit(table))
+    expected = everywhere(kind(n_jobs=1, scale=False).fit(table))
     for data, n_jobs in (
         (stored, 2),
         (stored.tocsc(), 4),
         (pd.DataFrame(table).astype("Float64"), 1),
         (np.ma.masked_invalid(table), 1),
     ):
-        np.testing.assert_array_equal(everywhere(kind(n_jobs=n_jobs).fit(data)), expected)
+        np.testing.assert_array_equal(
+            everywhere(kind(n_jobs=n_jobs, scale=False).fit(data)), expected
+        )
     named = kind().fit_entries([f"r{n}" for n in rows], columns, table[rows, columns])
     np.testing.assert_array_equal(named.predict("r5", range(60)), expected[5])
 
@@ -189,7 +191,7 @@ def test_nothing_of_the_whole_matrixs_size_is_allocated(kind):
 
 def test_the_penalty_is_chosen_near_its_best():
     truth, table = planted((150, 100), noise=1)
-    model = SoftImpute().fit(table)
+    model = SoftImpute(scale=False).fit(table)
     others = [
         error(everywhere(SoftImpute(penalty).fit(table)), truth) for penalty in (2, 4, 8, 16, 32)
     ]
@@ -225,7 +227,7 @@ def test_top_columns_leave_out_what_the_row_has(kind):
 def test_what_was_never_seen_gets_the_offsets_and_a_flag(kind):
     table = 100 + np.add.outer(np.arange(20.0), 10 * np.arange(10))
     table[3] = table[:, 4] = np.nan
-    model = kind().fit(table)
+    model = kind(scale=kind is SoftImpute).fit(table)  # whose centres keep the table additive
     found, unseen = model.predict([3, 99, 0, 3, 0], [0, 0, 4, 77, 0], return_unseen=True)
     row, column = np.nanmean(table[0]), np.nanmean(table[:, 0])
     np.testing.assert_allclose(found, [column, column, row, np.nanmean(table), 100], atol=0.1)

@@ -1,56 +1,72 @@
-"""A file's cells as text, with the line of each row, and the numbers in them."""
+"""A file's cells as text, with the place of each row."""
+
+from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
-import numpy as np
-
-from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
+from latentia.core.interface import Layout
 from latentia.io import frames, json_tables, parquet, workbooks
 from latentia.io.delimited import numbered_rows
 from latentia.io.files import TextFile
-from latentia.io.rows import Rows, is_blank, title_rows
+from latentia.io.headers import title_rows
+from latentia.io.rows import Rows, Skipped, is_blank
 from latentia.matrices.entries import as_id
+from latentia.matrices.numerals import MISSING, is_number
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
-_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
-_THOUSANDS_OR_NOT = re.compile(r"[-+]?\d+,\d{3}")
 _WHOLE_WITH_POINT = re.compile(r"\d+\.0+")
-_BANNER = "%%matrixmarket"
-
-
-def number(cell: str) -> float | None:
-    """Return a cell's number, NaN if it is marked as missing, or None if it is text."""
-    try:
-        return None if "_" in cell else float(cell)
-    except ValueError:
-        cell = cell.strip().replace("−", "-")
-    if cell.lower() in MISSING:
-        return math.nan
-    plain = cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
-    try:
-        return float(plain)
-    except ValueError:
-        return None
-
-
-def is_number(cell: str) -> bool:
-    """Return whether a cell holds a number, rather than text or nothing."""
-    value = number(cell)
-    return not math.isnan(value) if value is not None else bool(_THOUSANDS_OR_NOT.fullmatch(cell))
+_LINES_PER_FILE = 1 << 40
+_SAMPLE = 2000  # rows that a file's layout is judged on
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Rows of one width. ``names`` is the header, once that has been told from the rest."""
+    """Rows of one width. ``names`` is the header, once that has been told from the rest.
 
-    file: TextFile
+    ``lines`` goes on through the ``files``, each of which has the same large span of numbers.
+    """
+
+    files: tuple[TextFile, ...]
     lines: Sequence[int]
     rows: list[list[str]]
     names: list[str] | None = None
+
+    @property
+    def file(self) -> TextFile:
+        """The first file."""
+        return self.files[0]
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.names or self.rows[0])
+
+    def where(self, row: int) -> str:
+        """Return a row's file and line."""
+        part, line = divmod(self.lines[row], _LINES_PER_FILE)
+        return f"{self.files[part].path}, line {line}"
+
+    def name(self, place: int) -> str:
+        """Return a column's name in quotes, or else its position from 1."""
+        return repr(self.names[place]) if self.names else str(place + 1)
+
+    def take(self, rows: Sequence[int]) -> Cells:
+        """Return some of the rows."""
+        return replace(self, lines=[self.lines[n] for n in rows], rows=[self.rows[n] for n in rows])
+
+    def sample(self) -> Cells:
+        """Return enough rows to judge by, spread evenly."""
+        return self.take(range(0, len(self.rows), len(self.rows) // _SAMPLE + 1))
+
+    def followed_by(self, other: Cells) -> Cells:
+        """Return these rows, and then those of another file."""
+        start = len(self.files) * _LINES_PER_FILE
+        lines = [*self.lines, *(start + line for line in other.lines)]
+        return Cells((*self.files, other.file), lines, self.rows + other.rows, self.names)
 
     def column(self, place: int) -> list[str]:
         """Return a column's cells, without spaces around them."""
@@ -63,21 +79,16 @@ class Cells:
             return [cell.partition(".")[0] for cell in cells]
         return list(map(as_id, cells))
 
-    def numbers(self, place: int) -> Floats:
-        """Return a column's numbers, with NaN for the missing ones."""
-        cells = self.column(place)
-        values = list(map(number, cells))
-        if any("," in cell and number(cell) is not None for cell in cells):
-            # The column has decimal commas, which settles what 1,234 means.
-            values = [number(cell.replace(",", ".")) for cell in cells]
-        if None in values:
-            at, name = values.index(None), repr(self.names[place]) if self.names else place + 1
-            raise self.file.error(
-                self.lines[at],
-                f"column {name} has the text {cells[at][:40]!r} among its numbers. Write a plain "
-                "number such as 1234.5, or leave the cell empty.",
-            )
-        return np.array(values, np.float64)
+
+def filled(cells: Iterable[str]) -> list[str]:
+    """Return the cells that are not marked as missing."""
+    return [cell for cell in cells if cell.lower() not in MISSING]
+
+
+def numeric_share(cells: Iterable[str]) -> float:
+    """Return the share of numbers among the cells that are not missing."""
+    given = filled(cells)
+    return sum(map(is_number, given)) / len(given) if given else 1.0
 
 
 def _typed_rows(file: TextFile) -> Rows | None:
@@ -96,98 +107,75 @@ def _typed_rows(file: TextFile) -> Rows | None:
     return enumerate([list(table), *rows])
 
 
-def _rows(file: TextFile, sheet: str | None) -> Rows:
+def _rows(file: TextFile, layout: Layout) -> Rows:
+    """Return the rows that are not to be skipped."""
     if workbooks.looks_like_workbook(file):
-        return workbooks.sheet_rows(file, sheet)[1]
-    if sheet is not None:
+        return workbooks.sheet_rows(file, layout.sheet, layout.skip_rows)[1]
+    if layout.sheet is not None:
         raise LatentiaError(f"{file.path}: is no workbook, so it has no sheets. Leave that out.")
+    skipped = Skipped.of(layout.skip_rows)
     if (rows := _typed_rows(file)) is not None:
-        return rows
-    head = [line for line in file.head(100) if line.strip()] or [""]
-    if "::" in head[-1] or not re.search("[,;|\t]", head[-1] + head[len(head) // 2]):
-        between = "::" if "::" in head[-1] else None
-        return ((n, line.strip().split(between)) for n, line in enumerate(file.lines(), 1))
-    return numbered_rows(file, "tsv" if file.suffix == ".tsv" else "csv")
+        return (each for each in rows if each[0] not in skipped)
+
+    def lines() -> Iterator[tuple[int, str]]:
+        return (each for each in enumerate(file.lines(), start=1) if each[0] not in skipped)
+
+    head = [line for _, line in islice(lines(), 100) if line.strip()] or [""]
+    if "::" in head[-1]:
+        return ((n, line.strip().split("::")) for n, line in lines())
+    if not re.search("[,;|\t]", head[-1] + head[len(head) // 2]):
+        return ((n, _words(line)) for n, line in lines())
+    return numbered_rows(file, "tsv" if file.suffix == ".tsv" else "csv", layout)
 
 
-def read_cells(file: TextFile, sheet: str | None) -> Cells:
+def _words(line: str) -> list[str]:
+    """Split a line at spaces, but not within quotes, as R's ``write.table`` has them."""
+    if '"' not in line:
+        return line.split()
+    return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"(?!\S)|(\S+)', line)]
+
+
+def read_cells(file: TextFile, layout: Layout) -> Cells:
     """Read a workbook, Parquet, JSON, or text parted by a usual delimiter, by "::" or by spaces."""
     # A row of empty cells is a row of a wide table, but a bare line is nothing.
-    numbered = [(n, row) for n, row in _rows(file, sheet) if len(row) > 1 or not is_blank(row)]
+    numbered = [(n, row) for n, row in _rows(file, layout) if len(row) > 1 or not is_blank(row)]
     if not numbered:
         raise LatentiaError(f"{file.path}: is empty. Give a file with some values in it.")
     start = next((n for n, (_, row) in enumerate(numbered) if not is_blank(row)), 0)
     top = [row for _, row in numbered[start : start + 60]]
-    if (n_titles := title_rows(top)) and not any(
-        is_number(cell) for row in top[:n_titles] for cell in row
-    ):
+    n_titles = title_rows(top) if layout.skip_rows is None and layout.header is not False else 0
+    if n_titles and not any(is_number(cell) for row in top[:n_titles] for cell in row):
         numbered = numbered[start + n_titles :]
         warn(
-            f"{file.path}: took line {numbered[0][0]} as the header, and what is above as a title."
+            f"{file.path}: took line {numbered[0][0]} as the header, and what is above as a title. "
+            "If that is wrong, give --skip-rows."
         )
-    return _rectangle(file, numbered)
+    elif start and not any(map(is_number, top[0])):  # empty rows above a header
+        numbered = numbered[start:]
+    if _lacks_a_name_for_its_rows(first := numbered[0][1], [row for _, row in numbered[1:]]):
+        first.insert(0, "")
+    return rectangle(file, numbered)
 
 
-def _rectangle(file: TextFile, numbered: list[tuple[int, list[str]]]) -> Cells:
+def _lacks_a_name_for_its_rows(first: list[str], rest: list[list[str]]) -> bool:
+    """Return whether a header is one cell short, above rows led by their names, as in R."""
+    return (
+        all(len(row) == len(first) + 1 for row in rest)
+        and any(row[-1].strip() for row in rest)
+        and len({row[0] for row in rest}) == len(rest)
+        and not any(map(is_number, first))
+    )
+
+
+def rectangle(file: TextFile, numbered: list[tuple[int, list[str]]]) -> Cells:
+    """Return numbered rows as cells, if they are of one width."""
     first_line, first = numbered[0]
     for line, row in numbered:
         if len(row) < len(first) or not is_blank(row[len(first) :]):
             raise file.error(
                 line,
-                f"has {len(row)} cells, but line {first_line} has {len(first)}. Make them equal.",
+                f"has {len(row)} cells, but line {first_line} has {len(first)}. Make them equal, "
+                "or leave out what is no part of the table with --skip-rows.",
             )
         del row[len(first) :]
-    return Cells(file, [line for line, _ in numbered], [row for _, row in numbered])
-
-
-def is_matrix_market(file: TextFile) -> bool:
-    """Return whether a file starts with Matrix Market's banner."""
-    if file.start.startswith((b"PK\x03\x04", b"PAR1")):
-        return False
-    return "".join(file.head(1)).lstrip().lower().startswith(_BANNER)
-
-
-def read_matrix_market(file: TextFile) -> Cells:
-    """Read a real matrix as triples, whose ids count from 1."""
-    kind = "".join(file.head(1)).lower().split()[1:]
-    layout, field, symmetry = kind[1:] if len(kind) == 4 else ("", "", "")
-    known = layout in ("coordinate", "array") and field in ("real", "double", "integer")
-    if not known or symmetry not in ("general", "symmetric", "skew-symmetric"):
-        raise file.error(
-            1, "expected a banner like '%%MatrixMarket matrix coordinate real general'."
-        )
-    split = ((n, line.split()) for n, line in enumerate(file.lines(), start=1))
-    numbered = [(n, fields) for n, fields in split if fields and not fields[0].startswith("%")]
-    line, sizes = numbered.pop(0) if numbered else (1, [])
-    if len(sizes) != (3 if layout == "coordinate" else 2) or not all(map(_is_count, sizes)):
-        raise file.error(
-            line, "expected the numbers of rows, columns and entries. Correct the line."
-        )
-    n_rows, n_columns, *stated = map(int, sizes)
-    skipped = {"general": None, "symmetric": 0, "skew-symmetric": 1}[symmetry]
-    whole = n_rows * n_columns if skipped is None else n_rows * (n_rows + 1 - 2 * skipped) // 2
-    if len(numbered) != (expected := stated[0] if stated else whole) or not numbered:
-        raise file.error(
-            line, f"promises {expected:,} entries, but the file has {len(numbered):,}."
-        )
-    if layout == "array":
-        tops = ((j, 0 if skipped is None else j + skipped) for j in range(n_columns))
-        places = ([str(i + 1), str(j + 1)] for j, top in tops for i in range(top, n_rows))
-        numbered = [(n, at + fields) for (n, fields), at in zip(numbered, places, strict=False)]
-    for line, fields in numbered:
-        inside = zip(fields[:2], (n_rows, n_columns), strict=False)
-        if len(fields) != 3 or not all(_is_count(n) and 1 <= int(n) <= most for n, most in inside):
-            raise file.error(
-                line, f"expected a row up to {n_rows}, a column up to {n_columns} and a value."
-            )
-    if skipped is not None:
-        numbered += [(n, [j, i, _signed(x, skipped)]) for n, (i, j, x) in numbered if i != j]
-    return _rectangle(file, numbered)
-
-
-def _is_count(field: str) -> bool:
-    return field.isascii() and field.isdecimal() and len(field) < 19
-
-
-def _signed(value: str, negated: int) -> str:
-    return (value[1:] if value[0] == "-" else "-" + value.lstrip("+")) if negated else value
+    return Cells((file,), [line for line, _ in numbered], [row for _, row in numbered])

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
+from latentia.core.validation import check_choice
 
 LARGEST_VALUE = 1e100  # whose square can still be summed
 
@@ -25,6 +27,8 @@ class Entries:
     values: Floats
     shape: tuple[int, int]
     ids: tuple[list[str], list[str]] | None = None
+    #: Whether they came as a table with gaps, whose columns may each have units of their own.
+    is_table: bool = False
 
     def take(self, chosen: Any) -> Entries:
         """Return some of the entries, in a matrix of the same shape."""
@@ -39,8 +43,13 @@ class Entries:
     def _keys(self) -> Integers:
         return self.rows.astype(np.int64) * self.shape[1] + self.columns
 
-    def check(self, place: Callable[[int], str]) -> Entries:
-        """Refuse infinite values and repeated pairs. ``place`` says where an entry came from."""
+    def check(self, place: Callable[[int], str], duplicates: str | None = None) -> Entries:
+        """Refuse infinite values, and repeated pairs unless ``duplicates`` is "last" or "mean".
+
+        ``place`` says where an entry came from.
+        """
+        if duplicates is not None:
+            check_choice("duplicates", duplicates, ("last", "mean"))
         if len(wild := np.flatnonzero(~(np.abs(self.values) < LARGEST_VALUE))):
             raise LatentiaError(
                 f"{place(wild[0])}: the value is {self.values[wild[0]]}. Values must be finite, "
@@ -50,12 +59,26 @@ class Entries:
         if not (keys[1:] > keys[:-1]).all():
             order = np.argsort(keys, kind="stable")
             if len(repeats := np.flatnonzero(np.diff(keys[order]) == 0)):
+                if duplicates is not None:
+                    return self._merged(order, repeats, duplicates)
                 at = repeats[order[repeats + 1].argmin()]
                 raise LatentiaError(
                     f"{place(order[at + 1])}: is a duplicate of the row and column at "
-                    f"{place(order[at])}. Keep one value for each pair, or average them."
+                    f"{place(order[at])}. Choose what a repeated pair is worth, with --duplicates "
+                    "last or --duplicates mean (in Python, duplicates=)."
                 )
         return self
+
+    def _merged(self, order: Integers, repeats: Integers, duplicates: str) -> Entries:
+        """Keep one entry of each pair. In ``order``, ``repeats`` have the pair of the next."""
+        ends = np.delete(np.arange(len(order)), repeats)
+        merged, counts = self.take(order[ends]), np.diff(ends, prepend=-1)
+        progress.remark(f"Took the {duplicates} value of {(counts > 1).sum():,} repeated pairs.")
+        if duplicates == "last":
+            return merged
+        return replace(
+            merged, values=np.add.reduceat(self.values[order], ends + 1 - counts) / counts
+        )
 
 
 def as_floats(values: Any) -> Floats:
@@ -71,19 +94,20 @@ def as_floats(values: Any) -> Floats:
         raise LatentiaError(f"Expected numbers, with NaN where one is missing ({error}).") from None
 
 
-def of_matrix(matrix: Any) -> Entries:
+def of_matrix(matrix: Any, duplicates: str | None = None) -> Entries:
     """Take a sparse matrix's stored entries, zeros too, or an array's cells that are not NaN."""
     sparse = scipy.sparse.issparse(matrix)
     matrix = matrix.tocoo() if sparse else as_floats(matrix)
     if matrix.ndim != 2:
         raise LatentiaError(f"Reshape your data to rows × columns. Its shape is {matrix.shape}.")
     rows, columns = (matrix.row, matrix.col) if sparse else np.nonzero(~np.isnan(matrix))
-    found = Entries(
-        rows, columns, as_floats(matrix.data) if sparse else matrix[rows, columns], matrix.shape
-    )
+    values = as_floats(matrix.data) if sparse else matrix[rows, columns]
+    found = Entries(rows, columns, values, matrix.shape, is_table=not sparse)
     if (missing := np.isnan(found.values)).any():
         found = found.take(~missing)
-    return found.check(lambda n: f"entry {n} (row {found.rows[n]}, column {found.columns[n]})")
+    return found.check(
+        lambda n: f"entry {n} (row {found.rows[n]}, column {found.columns[n]})", duplicates
+    )
 
 
 def as_id(name: object) -> str:

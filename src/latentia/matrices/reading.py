@@ -1,144 +1,92 @@
 """Tell what a file of values is: triples, a wide table with blanks, or Matrix Market."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
 
-import numpy as np
-
-from latentia.core.errors import LatentiaError, warn
+from latentia.core import progress
+from latentia.core.errors import LatentiaError
+from latentia.core.interface import Layout
 from latentia.core.validation import check_choice
+from latentia.io.archives import File
 from latentia.io.files import TextFile
 from latentia.io.rows import is_blank
-from latentia.io.tables import distinct_names, plain_name
-from latentia.matrices import cells as reader
-from latentia.matrices.cells import MISSING, Cells, is_number, number
-from latentia.matrices.entries import Entries, as_id, of_triples
-
-_ROLES = ("row", "column", "value")
-_ROLE_NAMES = (
-    re.compile(r"(row|i|user|customer|person|reviewer) ?(id)?"),
-    re.compile(r"(col|column|j|item|movie|film|product|book) ?(id)?"),
-    re.compile(r"value|val|rating|score|stars"),
-)
-_ID_NAME = re.compile(r"|index|name|key|row|user|unnamed: 0|(.* )?id|(row|user)id")
-_SAMPLE = 2000  # rows that a file's layout is judged on
+from latentia.io.tables import plain_name
+from latentia.matrices.cells import Cells, filled, numeric_share, read_cells
+from latentia.matrices.figures import Figures
+from latentia.matrices.matrix_market import is_matrix_market, read_matrix_market
+from latentia.matrices.numerals import MARKS, is_number
+from latentia.matrices.roles import ROLE_NAMES, Roles
+from latentia.matrices.sheets import Sheet, Source, Triples, Wide
 
 
-@dataclass(frozen=True)
-class Triples:
-    """A row of the file for each entry. ``places`` are the columns of its row, column and value."""
-
-    cells: Cells
-    places: tuple[int, int, int | None]
-
-    def __str__(self) -> str:
-        names = self.cells.names or range(1, len(self.cells.rows[0]) + 1)
-        roles = zip(_ROLES, self.places, strict=True)
-        return "triples: " + ", ".join(
-            f"{role} {names[at]!r}" for role, at in roles if at is not None
-        )
-
-    def layout(self) -> dict[str, Any]:
-        """Return what a model keeps of its file's layout, to read later files in the same way."""
-        names = self.cells.names
-        own = names and [names[at] for at in self.places if at is not None]
-        return {"format": "triples", "names": own}
-
-    def pairs(self) -> tuple[list[str], list[str]]:
-        """Return the ids of each line's row and column."""
-        rows, columns = (self.cells.ids(place) for place in self.places[:2])
-        for role, ids in zip(_ROLES, (rows, columns), strict=False):
-            if "" in ids:
-                raise self.cells.file.error(
-                    self.cells.lines[ids.index("")], f"has no {role} id. Add it."
-                )
-        return rows, columns
-
-    def entries(self) -> Entries:
-        """Return the checked entries."""
-        file, lines = self.cells.file, np.array(self.cells.lines)
-        if self.places[2] is None:
-            raise LatentiaError(
-                f"{file.path}: has no column of values. Give row, column and value."
-            )
-        entries = of_triples(*self.pairs(), self.cells.numbers(self.places[2]))
-        if (missing := np.isnan(entries.values)).any():
-            warn(
-                f"{file.path}: left out {missing.sum():,} lines with no value, "
-                f"from line {lines[missing][0]}."
-            )
-            entries, lines = entries.take(~missing), lines[~missing]
-        return entries.check(lambda n: f"{file.path}, line {lines[n]}")
-
-
-@dataclass(frozen=True)
-class Wide:
-    """A cell of the file for each entry. ``places`` are its columns of numbers."""
-
-    cells: Cells
-    id_place: int | None
-    places: list[int]
-
-    def __str__(self) -> str:
-        names = self.cells.names or range(1, len(self.cells.rows[0]) + 1)
-        others = [name for at, name in enumerate(names) if at not in self.places]
-        return "a wide table" + (f"; not values: {', '.join(map(repr, others))}" if others else "")
-
-    def layout(self) -> dict[str, Any]:
-        """Return what a model keeps of its file's layout."""
-        return {"format": "wide", "names": self.cells.names}
-
-    def column_ids(self) -> list[str]:
-        """Return the header's names, or else positions from 1."""
-        names = distinct_names(list(map(as_id, self.cells.names))) if self.cells.names else None
-        return [names[at] if names else str(n) for n, at in enumerate(self.places, start=1)]
-
-    def entries(self) -> Entries:
-        """Return the checked entries. A row without an id goes by its position from 1."""
-        cells = self.cells
-        given = [""] * len(cells.rows) if self.id_place is None else cells.ids(self.id_place)
-        ids = distinct_names([name or str(n) for n, name in enumerate(given, start=1)])
-        table = np.column_stack([cells.numbers(place) for place in self.places])
-        rows, columns = np.nonzero(~np.isnan(table))
-        entries = Entries(
-            rows, columns, table[rows, columns], table.shape, (ids, self.column_ids())
-        )
-        return entries.check(lambda n: f"{cells.file.path}, line {cells.lines[rows[n]]}")
-
-
-Sheet: TypeAlias = Triples | Wide
-
-
-def _numeric_share(cells: Sequence[str]) -> float:
-    filled = [cell for cell in cells if cell.lower() not in MISSING]
-    return sum(map(is_number, filled)) / len(filled) if filled else 1.0
-
-
-def _with_header(cells: Cells, expected: Sequence[str]) -> Cells:
-    """Take the first row as names, if it has text above numbers or looks like names otherwise."""
+def _is_header(cells: Cells, expected: Sequence[str]) -> bool:
+    """Return whether the first row has text above numbers, or looks like names otherwise."""
     first = [cell.strip() for cell in cells.rows[0]]
-    body = replace(cells, rows=cells.rows[1:_SAMPLE])
-    over_numbers = [at for at in range(len(first)) if _numeric_share(body.column(at)) > 0.5]
+    body = cells.take(range(1, len(cells.rows))).sample()
+    texts = (at for at, cell in enumerate(first) if filled([cell]) and not is_number(cell))
     # Names that are numbers, such as years, rise from left to right beside a column of ids.
     counting = len(first) > 3 and all(cell.isdecimal() and len(cell) < 19 for cell in first[1:])
-    if (
-        (
-            any(number(first[at]) is None and not is_number(first[at]) for at in over_numbers)
-            and body.rows
-        )
+    return (
+        (bool(body.rows) and any(numeric_share(body.column(at)) > 0.5 for at in texts))
         or (
             counting
             and not is_number(first[0])
             and all(int(a) < int(b) for a, b in pairwise(first[1:]))
         )
-        or any(_ROLE_NAMES[0].fullmatch(plain_name(cell)) and len(cell) > 1 for cell in first[:2])
+        or first[:3] == ["", "0", "1"]  # pandas, for a frame without names
+        or any(ROLE_NAMES[0].fullmatch(plain_name(cell)) and len(cell) > 1 for cell in first[:2])
         or any(name in first and not name.isdecimal() for name in expected)
-    ):
-        return Cells(cells.file, cells.lines[1:], cells.rows[1:], first)
+    )
+
+
+def _read_part(file: TextFile, layout: Layout, expected: Sequence[str]) -> Cells:
+    cells = read_cells(file, layout)
+    if not (_is_header(cells, expected) if layout.header is None else layout.header):
+        return cells
+    header, body = cells.rows[0], list(range(1, len(cells.rows)))
+    if not all(map(is_number, filled(header))):
+        body = [n for n in body if cells.rows[n] != header]
+    if n_repeats := len(cells.rows) - 1 - len(body):  # where files were joined end to end
+        progress.remark(f"{file.path}: left out {n_repeats:,} rows that repeat the header.")
+    return replace(cells.take(body), names=[cell.strip() for cell in header])
+
+
+def _continuing(first: Cells, part: Cells) -> Cells:
+    """Return a later part with its columns in the order of the first."""
+    if part.width == first.width and part.names in (None, first.names):
+        return part
+    wanted, own = ([*map(plain_name, each.names or ())] for each in (first, part))
+    if not wanted or sorted(wanted) != sorted(own) or len(set(own)) < len(own):
+        raise LatentiaError(
+            f"{part.file.path}: has other columns than {first.file.path}. Give parts of one table."
+        )
+    order = list(map(own.index, wanted))
+    return replace(part, rows=[[row[at] for at in order] for row in part.rows])
+
+
+def _files(paths: Sequence[Path], encoding: str | None) -> list[TextFile]:
+    """Return the files that are named, and those in any folder."""
+    files = []
+    for path in paths:
+        if not path.is_dir():
+            files.append(TextFile(path, encoding))
+            continue
+        inside = [each for each in File.all_in(path) if not (each.is_clutter or each.is_notice)]
+        if not (parts := [each for each in inside if not each.path.name.startswith("_")]):
+            raise LatentiaError(f"{path}: has no files in it. Give a file of values.")
+        files += [TextFile(each, encoding) for each in parts]
+    return files
+
+
+def _read_all(files: Sequence[TextFile], layout: Layout, expected: Sequence[str]) -> Cells:
+    cells = _read_part(files[0], layout, expected)
+    for file in files[1:]:
+        part = _read_part(file, layout, [*expected, *filter(None, cells.names or ())])
+        cells = cells.followed_by(_continuing(cells, part))
+    if all(map(is_blank, cells.rows)):
+        raise LatentiaError(f"{files[0].path}: has no rows of values. Give a file with some in it.")
     return cells
 
 
@@ -146,111 +94,76 @@ def _place(cells: Cells, name: str) -> int:
     names = [plain_name(each) for each in cells.names or ()]
     if plain_name(name) in names:
         return names.index(plain_name(name))
-    if name in map(str, range(1, len(cells.rows[0]) + 1)):
+    if name in map(str, range(1, cells.width + 1)):
         return int(name) - 1
     raise LatentiaError(
-        f"{cells.file.path}: has no column {name!r}. Give a position from 1 to {len(cells.rows[0])}"
+        f"{cells.file.path}: has no column {name!r}. Give a position from 1 to {cells.width}"
         + (f", or one of {', '.join(map(repr, cells.names))}." if cells.names else ".")
     )
 
 
-def _named_places(cells: Cells, given: Sequence[str | None]) -> list[int | None]:
-    places = [None if name is None else _place(cells, name) for name in given]
-    for role, pattern in enumerate(_ROLE_NAMES):
-        fitting = (
-            at for at, name in enumerate(cells.names or ()) if pattern.fullmatch(plain_name(name))
-        )
-        if places[role] is None:
-            places[role] = next((at for at in fitting if at not in places), None)
-    return places
-
-
-def _looks_like_triples(cells: Cells) -> bool:
-    """Return whether two columns of ids lead, which recur while their pairs mostly do not."""
-    cells = _without_blank_rows(cells)
-    if not cells.rows or len(cells.rows[0]) < 2:
-        return False
-    ids = cells.ids(0), cells.ids(1)
-    if any(
-        cell.lower() in MISSING or re.fullmatch(r"[-+]?\d*[.,]\d+", cell)
-        for each in ids
-        for cell in each[:_SAMPLE]
-    ):
-        return False
-    if _numeric_share(ids[1][:_SAMPLE]) < 0.5 and len(cells.rows[0]) <= 3:
-        return True
-    whole = len(cells.rows[0]) <= 3 and all(
-        row[-1].strip().lower() not in MISSING for row in cells.rows
-    )
-    recurring = all(len(set(each)) < len(each) for each in ids)
-    return whole or (recurring and len(set(zip(*ids, strict=True))) > 0.8 * len(cells.rows))
-
-
-def _without_blank_rows(cells: Cells) -> Cells:
-    kept = [at for at, row in enumerate(cells.rows) if not is_blank(row)]
-    return replace(cells, lines=[cells.lines[n] for n in kept], rows=[cells.rows[n] for n in kept])
-
-
-def _triples(cells: Cells, places: list[int | None]) -> Triples:
-    cells = _without_blank_rows(cells)
-    free = (at for at in range(len(cells.rows[0]) if cells.rows else 0) if at not in places)
-    row, column, value = (next(free, None) if place is None else place for place in places)
-    if row is None or column is None or len({row, column, value}) < 3:
+def _format_of(roles: Roles, known: Sequence[int | None], fitted: Source | None) -> str:
+    if None not in known[:2]:
+        return "triples"
+    if fitted is None and roles.lacks_a_column():
         raise LatentiaError(
-            f"{cells.file.path}: needs separate columns of rows, columns and values."
+            f"{roles.cells.file.path}: has only two columns to fit, and no column of values beside "
+            "two of ids. Ratings need three: a row, a column and a value, which --triple names. "
+            "For a table with gaps, give --format wide."
         )
-    return Triples(cells, (row, column, value))
-
-
-def _wide(cells: Cells) -> Wide:
-    sample = replace(cells, rows=cells.rows[:: len(cells.rows) // _SAMPLE + 1])
-    places = [at for at in range(len(cells.rows[0])) if _numeric_share(sample.column(at)) >= 0.5]
-    if cells.names:  # a delimiter at the end of every line makes no column
-        places = [at for at in places if cells.names[at] or any(cells.column(at))]
-    names = [plain_name(name) for name in cells.names or ()]
-    named = (at for at, name in enumerate(names) if _ID_NAME.fullmatch(name) and (name or not at))
-    texts = (at for at in range(len(cells.rows[0])) if at not in places and any(cells.column(at)))
-    id_place = next(named, next(texts, None))
-    if not (places := [at for at in places if at != id_place]):
-        raise LatentiaError(f"{cells.file.path}: has no column of numbers. Give a table of values.")
-    return Wide(cells, id_place, places)
+    return "triples" if roles.are_triples() else "wide"
 
 
 def read_sheet(
     path: Path,
-    format: str | None = None,
-    encoding: str | None = None,
+    layout: Layout | None = None,
+    fitted: Source | None = None,
     names: Sequence[str | None] = (None, None, None),
-    fitted: Mapping[str, Any] | None = None,
-    sheet: str | None = None,
 ) -> Sheet:
     """Read a file. ``names`` are those of the triples' columns, where the user has given them.
 
-    ``fitted`` has the "format" and the "names" of the file that a model was fitted on.
+    ``fitted`` is the layout of the file that a model was fitted on.
     """
-    file = TextFile(path, encoding)
-    format = format and check_choice("The format", format, ("triples", "wide", "mtx"))
-    if format == "mtx" or reader.is_matrix_market(file):
-        return Triples(reader.read_matrix_market(file), (0, 1, 2))
-    fitted_format, fitted_names = (
-        (fitted["format"], fitted["names"] or []) if fitted else (None, [])
-    )
-    cells = _with_header(
-        reader.read_cells(file, sheet), [name for name in (*names, *fitted_names) if name]
-    )
-    if (
-        format is None
-        and not any(names)
-        and fitted_names[:2]
-        and {*fitted_names[:2]} <= {*(cells.names or ())}
+    layout = layout or Layout()
+    files = _files([path, *layout.parts], layout.encoding)
+    format = layout.format and check_choice("The format", layout.format, ("triples", "wide", "mtx"))
+    given = layout.decimal and MARKS[check_choice("--decimal", layout.decimal, tuple(MARKS))]
+    marks = given, fitted.get("decimal") if fitted else None
+    if format == "mtx" or is_matrix_market(files[0]):
+        cells = read_matrix_market(files[0])
+        for file in files[1:]:
+            cells = cells.followed_by(read_matrix_market(file))
+        return Triples(cells, (0, 1, 2), Figures(cells, [2], "."), layout.duplicates)
+    earlier = (fitted["names"] if fitted else None) or []
+    cells = _read_all(files, layout, [name for name in (*names, *earlier) if name])
+    if any(names):
+        format = format or "triples"
+    elif fitted and earlier and {*earlier[:2]} <= {*(cells.names or ())}:
+        format = format or fitted["format"]
+        if fitted["format"] == "triples":
+            names = [
+                name if name in (cells.names or ()) else None for name in [*earlier, None, None][:3]
+            ]
+    elif (
+        fitted
+        and fitted["format"] == "wide"
+        and not earlier
+        and not cells.names
+        and cells.width > 3
     ):
-        format = fitted_format
-        if format == "triples":
-            names = [name if name in (cells.names or ()) else None for name in fitted_names]
-    if not cells.rows:
-        raise LatentiaError(f"{path}: has a header and no rows. Give a file with values in it.")
-    places = _named_places(cells, names)
-    if format is None:
-        named = any(names) or None not in places[:2]
-        format = "triples" if named or _looks_like_triples(cells) else "wide"
-    return _triples(cells, places) if format == "triples" else _wide(cells)
+        format = format or "wide"
+    lines = cells.take([n for n, row in enumerate(cells.rows) if not is_blank(row)])
+    roles = Roles(lines).without_margins()
+    known = roles.named([None if name is None else _place(cells, name) for name in names])
+    if (format or _format_of(roles, known, fitted)) == "wide":
+        id_place, places = Roles(lines).wide()
+        if not places:
+            raise LatentiaError(f"{path}: has no column of numbers. Give a table of values.")
+        return Wide(cells, id_place, Figures(cells, places, *marks), fitted)
+    (row, column, value), rivals = roles.triple(known)
+    if row is None or column is None or len({row, column, value}) < 3:
+        raise LatentiaError(f"{path}: needs separate columns of rows, columns and values.")
+    if known[2] is None:
+        roles.check_value((row, column, value), rivals)
+    figures = Figures(lines, [] if value is None else [value], *marks)
+    return Triples(lines, (row, column, value), figures, layout.duplicates)

@@ -12,9 +12,14 @@ def learned(seen: dict[str, Any]) -> dict[str, float]:
     return {f"{name}_": float(seen[name]) for name in ("tau", "step", "penalty") if name in seen}
 
 
+def _failure(seen: dict[str, Any]) -> list[tuple[str, str]]:
+    ratio = seen.get("times_worse_than_means")
+    return [("Worse than column means", f"{ratio:,.1f} times their error")] if ratio else []
+
+
 def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]) -> Summary:
     """Describe a matrix, given the summary of its fit."""
-    factors, residuals = matrix.factors, seen["residuals"]
+    factors, residuals = matrix.low_rank, seen["residuals"]
     values, n_entries = factors.values.tolist(), len(matrix.seen[1])
     sizes = {"n_rows": len(factors.left), "n_columns": len(factors.right), "n_entries": n_entries}
     record = about | {
@@ -23,6 +28,8 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
         "objective": seen["objective"],
         "n_iter": len(residuals),
         "converged": seen["converged"],
+        "standardised": matrix.scales is not None,
+        "times_worse_than_means": seen.get("times_worse_than_means"),
         "singular_values": values,
         "residuals": residuals,
         "validation": seen.get("validation", []),
@@ -32,11 +39,13 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
     }
     fields = [
         ("Matrix", "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(**sizes)),
+        *[("Columns", "standardised")] * (matrix.scales is not None),
         ("Rank", len(values)),
         ("Singular values", " ".join(f"{x:.4g}" for x in values[:8]) + " …" * (len(values) > 8)),
         ("Relative residual", f"{residuals[-1]:.3g}"),
         ("Objective", f"{seen['objective']:.7g}"),
         ("Iterations", f"{len(residuals)}, {'not ' * (not seen['converged'])}converged"),
+        *_failure(seen),
     ]
     return Summary(record, [Fields(fields)])
 
@@ -56,12 +65,13 @@ def of_errors(name: str, errors: dict[str, Any]) -> Summary:
 
 def page_of(matrix: FittedMatrix, seen: dict[str, Any], errors: dict[str, Any]) -> Page:
     """Return the report, given the summary of the fit and any errors on other entries."""
-    values, residuals = matrix.factors.values, seen["residuals"]
+    values, residuals = matrix.low_rank.values, seen["residuals"]
     facts = [
         ("Matrix", f"{len(matrix.factors.left):,} × {len(matrix.factors.right):,}"),
         ("Entries", f"{len(matrix.seen[1]):,}"),
         ("Rank", f"{len(values):,}"),
         ("Converged" if seen["converged"] else "Not converged", f"{len(residuals):,} steps"),
+        *_failure(seen),
     ]
     if errors:
         facts.append(("RMSE of the input", f"{errors['rmse']:.4g}"))

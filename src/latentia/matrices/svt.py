@@ -165,6 +165,9 @@ class SVT(Completion):
         it is halved, down to 1, which is safe.
     accelerate : bool
         Use momentum. Without it, this is the iteration of Cai, Candès and Shen (2010).
+    scale : bool, optional
+        Whether to divide each column by its root mean square first. By default that is done for
+        an array or a wide table, unless ``tau`` is given, and not for ratings.
     max_iter : int
     tol : float
         Stop at this residual.
@@ -178,6 +181,8 @@ class SVT(Completion):
     row_vectors_, singular_values_, column_vectors_ : ndarray
         U, s and V of X = U diag(s) Vᵀ.
     row_ids_, column_ids_ : list of str or None
+    scale_ : bool
+        Whether the columns were scaled. The residual, the objective and τ are then of the result.
     rank_, n_iter_ : int
     residual_ : float
         ‖Π(X − A)‖ / ‖Π(A)‖.
@@ -196,19 +201,21 @@ class SVT(Completion):
 
     kind = "svt"
     _summary_layout = _Summary
+    _threshold = "tau"
     _advice = "Allow more or, if the values are noisy, use soft-impute."
 
     tau: float | None = None
     _: KW_ONLY
     step: float | None = None
     accelerate: bool = True
+    scale: bool | None = None
     max_iter: int = 1000
     tol: float = 1e-4
     random_state: Seed = 0
     n_jobs: int | None = None
 
     def _solve(
-        self, entries: Entries, baseline: Offsets, context: Context
+        self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
     ) -> tuple[Solution, dict[str, Any]]:
         rng, workers, checkpoint = context
         pattern, scale = Pattern(entries, workers), float(np.abs(entries.values).max()) or 1.0
@@ -234,6 +241,7 @@ class SVT(Completion):
 
     def _folding(self) -> tuple[Floats, float]:
         # X = B V diag(s / (s + τ)) Vᵀ, and a row of B is zero where its row of A is unknown.
-        shares = self.singular_values_ / (self.singular_values_ + self._summary["tau"])
+        factors = self._matrix.factors
+        shares = factors.values / (factors.values + self._summary["tau"])
         ridge = max(self.residual_ * self.residual_, 1e-12) * shares.sum() / self.n_features_in_
-        return self.column_vectors_ * np.sqrt(shares), ridge
+        return factors.right * np.sqrt(shares), ridge

@@ -1,34 +1,54 @@
 """Apply a completed matrix to files of triples, and to wide tables."""
 
+from collections import UserString
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from latentia.core import progress
-from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError
+from latentia.core.arrays import Floats, Integers
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
-from latentia.io.tables import distinct_names
+from latentia.io.tables import distinct_names, plain_name
+from latentia.io.writing import write_table
+from latentia.matrices import frames
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.reading import Sheet, Triples, Wide, read_sheet
+from latentia.matrices.numerals import DASHES, Notation, numeral
+from latentia.matrices.reading import read_sheet
+from latentia.matrices.sheets import Sheet, Source, Triples, Wide
 
 #: A header, rows, and how many entries only the offsets predict.
 Output: TypeAlias = tuple[list[str] | None, list[Any], int]
 
 _UNSEEN = ["", "row", "column", "both"]
+_STEP = 0.1  # of a column's standard deviation, that a filled gap's last digit may be worth
 
 
-def read(path: Path, layout: Layout, as_fitted: dict[str, Any] | None = None) -> Sheet:
+@dataclass(frozen=True)
+class _Estimate:
+    """What fills a gap. As text it is in its column's notation."""
+
+    value: float
+    notation: Notation
+    step: float
+
+    def __str__(self) -> str:
+        return self.notation.write(self.value, self.step)
+
+
+def read(path: Path, layout: Layout, as_fitted: Source | None = None) -> Sheet:
     """Read a file, and say what it was taken for. ``as_fitted`` is an earlier one's layout."""
+    if layout.pattern is not None:
+        raise LatentiaError(f"{path}: --pattern is for documents, not for values. Leave it out.")
     names: list[str | None] = [name.strip() or None for name in (layout.triple or "").split(",")]
     if len(names) > 3:
         raise LatentiaError("--triple takes up to three columns, such as user,film,stars.")
     names = [*names, None, None][:3]
-    sheet = read_sheet(path, layout.format, layout.encoding, names, as_fitted, layout.sheet)
+    sheet = read_sheet(path, layout, as_fitted, names)
     found = vars(sheet.cells.file).get("encoding")  # a workbook or Parquet has none
     form = f"{found}, {sheet}" if found else sheet
     progress.remark(f"Read {len(sheet.cells.rows):,} lines from {path} ({form}).")
@@ -46,12 +66,32 @@ def known_as(matrix: FittedMatrix, ids: list[str], path: object) -> Any:
     return list(map(int, ids))
 
 
-def held_out(matrix: FittedMatrix, sheet: Sheet) -> Entries:
+def _columns(matrix: FittedMatrix, sheet: Wide, entries: Entries, labels: list[str]) -> Integers:
+    """Return the model's position for each column of a table. ``labels`` are the model's names."""
+    names = entries.ids[1] if entries.ids else []
+    if matrix.ids:
+        spelled = {plain_name(label): label for label in labels} | dict(
+            zip(labels, labels, strict=True)
+        )
+        return matrix.positions([spelled.get(n) or spelled.get(plain_name(n), n) for n in names], 1)
+    places = frames.matched(names, labels) if sheet.cells.names else None
+    return matrix.positions(places or range(len(names)), 1)
+
+
+def held_out(matrix: FittedMatrix, sheet: Sheet, labels: list[str]) -> Entries:
     """Return a file's entries, with their ids as the model knows them."""
     entries, path = sheet.entries(), sheet.cells.file.path
+    if isinstance(sheet, Wide):
+        columns = _columns(matrix, sheet, entries, labels)
+        if matrix.ids and entries.ids:
+            pairs = zip(columns.tolist(), entries.ids[1], strict=True)
+            names = [labels[at] if at >= 0 else name for at, name in pairs]
+            return replace(entries, ids=(entries.ids[0], names))
+        width = len(matrix.factors.right)
+        columns = np.where(columns < 0, width, columns)[entries.columns]
+        return replace(entries, columns=columns, shape=(entries.shape[0], width + 1), ids=None)
     ids: Any = entries.ids and [known_as(matrix, each, path) for each in entries.ids]
-    by_position = matrix.ids is None and isinstance(sheet, Wide)
-    return replace(entries, ids=None if by_position else ids)
+    return replace(entries, ids=ids)
 
 
 def predicted(matrix: FittedMatrix, sheet: Triples) -> Output:
@@ -60,19 +100,25 @@ def predicted(matrix: FittedMatrix, sheet: Triples) -> Output:
     rows, columns = (matrix.positions(each, side) for side, each in enumerate(ids))
     flags = (rows < 0) + 2 * (columns < 0)
     roles = dict(zip(sheet.places, ("row", "column", "value"), strict=True))
-    names = sheet.cells.names or [roles.get(at, "") for at in range(len(sheet.cells.rows[0]))]
+    names = sheet.cells.names or [roles.get(at, "") for at in range(sheet.cells.width)]
     ours = ["prediction", "unseen"]
     lines = zip(sheet.cells.rows, matrix.at(rows, columns).tolist(), flags, strict=True)
     table = [[*cells, value, _UNSEEN[flag]] for cells, value, flag in lines]
-    return [*distinct_names([*ours, *names])[2:], *ours], table, int((flags > 0).sum())
+    own = [
+        name and new for name, new in zip(names, distinct_names([*ours, *names])[2:], strict=True)
+    ]
+    return [*own, *ours], table, int((flags > 0).sum())
 
 
 def filled_in(
-    matrix: FittedMatrix, sheet: Wide, fold_in: Callable[[Entries], tuple[Floats, Any]]
+    matrix: FittedMatrix,
+    sheet: Wide,
+    labels: list[str],
+    fold_in: Callable[[Entries], tuple[Floats, Any]],
 ) -> Output:
-    """Return the table with its blanks filled in."""
+    """Return the table with its blanks filled in. A row of totals stays as it is."""
     entries = sheet.entries()
-    columns = matrix.positions(sheet.column_ids() if matrix.ids else range(entries.shape[1]), 1)
+    columns = _columns(matrix, sheet, entries, labels)
     if columns.max() < 0:
         raise LatentiaError(
             f"{sheet.cells.file.path}: has none of the model's columns. Give the same header, or "
@@ -80,8 +126,45 @@ def filled_in(
         )
     shape = entries.shape[0], len(matrix.factors.right)
     filled, unseen = fold_in(replace(entries, columns=columns[entries.columns], shape=shape))
-    blank, table = np.ones(entries.shape, bool), list[Any](map(list, sheet.cells.rows))
-    blank[entries.rows, entries.columns] = False
-    for row, column in zip(*np.nonzero(blank), strict=True):
-        table[row][sheet.places[column]] = float(filled[row, columns[column]])
-    return sheet.cells.names, table, int(unseen[:, columns][blank].sum())
+    figures, table = sheet.figures, list[Any](map(list, sheet.cells.rows))
+    lines = np.delete(np.arange(len(table)), sheet.total_rows)
+    blank = np.isnan(values := figures.table[lines])
+    values[:, sheet.columns] = np.where(
+        blank[:, sheet.columns], filled[:, columns], values[:, sheet.columns]
+    )
+    for at in np.array(sheet.columns)[columns < 0].tolist() if matrix.scales else ():
+        if blank[:, at].any():  # offsets would give it another column's units
+            name, blank[:, at] = sheet.cells.name(figures.places[at]), False
+            warn(f"{sheet.cells.file.path}: the fit had no values of {name}, so its gaps stay.")
+    for at, parts in sheet.total_columns.items():
+        values[:, at] = np.where(blank[:, at], values[:, parts].sum(axis=1), values[:, at])
+    for at in np.flatnonzero(blank.any(axis=0)).tolist():
+        notation, spread = figures.notation(at), float(values[:, at].std())
+        step = (
+            _STEP * max(spread, 1e-6 * abs(values[0, at]))
+            if spread
+            else _STEP**2 * abs(values[0, at])
+        )
+        for row in np.flatnonzero(blank[:, at]):
+            table[lines[row]][figures.places[at]] = _Estimate(
+                float(values[row, at]), notation, step
+            )
+    return sheet.cells.names, table, int(unseen[:, columns][blank[:, sheet.columns]].sum())
+
+
+def write(path: Path, names: list[str] | None, rows: list[Any]) -> None:
+    """Write a table. A number such as -$5 is no formula, so it is not guarded like one."""
+
+    def in_text(cell: Any) -> Any:
+        signed = isinstance(cell, str) and cell.lstrip().startswith(("-", "+"))
+        return UserString(cell) if signed and (numeral(cell) or cell.strip() in DASHES) else cell
+
+    def in_json(cell: Any) -> Any:
+        if isinstance(cell, _Estimate):
+            return cell.value if cell.notation.is_plain else str(cell)
+        return cell
+
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        write_table(path, names and distinct_names(names), ([*map(in_json, row)] for row in rows))
+    else:
+        write_table(path, names, ([*map(in_text, row)] for row in rows))

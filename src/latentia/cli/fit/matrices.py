@@ -29,6 +29,14 @@ class _Settings:
     accelerate: Annotated[
         bool | None, of_model("svt: iterate without momentum.", flag=" /--plain")
     ] = None
+    scale: Annotated[
+        bool | None,
+        of_model(
+            "Put the columns on one scale.",
+            flag="--scale/--no-scale",
+            show_default="for a wide table, unless λ or τ is given",
+        ),
+    ] = None
     max_iter: Annotated[
         int | None, of_model("The most iterations.", min=1, show_default="1000")
     ] = None

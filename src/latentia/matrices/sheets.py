@@ -1,0 +1,182 @@
+"""The two layouts of a file of values: triples, and a wide table with blanks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict
+
+import numpy as np
+from msgspec import Meta
+
+from latentia.core.errors import LatentiaError, warn
+from latentia.io.tables import distinct_names
+from latentia.matrices import totals
+from latentia.matrices.cells import Cells
+from latentia.matrices.entries import Entries, as_id, of_triples
+from latentia.matrices.figures import Figures
+
+_ROLES = ("row", "column", "value")
+
+
+class Source(TypedDict):
+    """What a model keeps of its file's layout, to read later files in the same way."""
+
+    format: Literal["triples", "wide"]
+    names: list[str] | None
+    decimal: NotRequired[Annotated[str, Meta(pattern=r"^[.,]\Z")] | None]
+    #: Each column of totals, with the columns that it adds up.
+    totals: NotRequired[dict[str, list[str]]]
+
+
+def _warn_of_totals(cells: Cells, rows: list[int]) -> None:
+    if rows:
+        more = f", as are {len(rows) - 1:,} more" * (len(rows) > 1)
+        warn(f"{cells.where(rows[0])}: is a row of totals{more}, and is left out of the model.")
+
+
+@dataclass(frozen=True)
+class Triples:
+    """A row of the file for each entry. ``places`` are the columns of its row, column and value."""
+
+    cells: Cells
+    places: tuple[int, int, int | None]
+    figures: Figures
+    duplicates: str | None
+
+    def __str__(self) -> str:
+        roles = zip(_ROLES, self.places, strict=True)
+        return "triples: " + ", ".join(
+            f"{role} {self.cells.name(at)}" for role, at in roles if at is not None
+        )
+
+    def layout(self) -> Source:
+        """Return what a model keeps of its file's layout."""
+        names = self.cells.names
+        own = names and [names[at] for at in self.places if at is not None]
+        return {"format": "triples", "names": own, "decimal": self.figures.mark}
+
+    def pairs(self, without: Iterable[int] = ()) -> tuple[list[str], list[str]]:
+        """Return the ids of each line's row and column. Some lines may do ``without``."""
+        rows, columns = (self.cells.ids(place) for place in self.places[:2])
+        for role, ids in zip(_ROLES, (rows, columns), strict=False):
+            if blank := {n for n, name in enumerate(ids) if not name}.difference(without):
+                raise LatentiaError(f"{self.cells.where(min(blank))}: has no {role} id. Add it.")
+        return rows, columns
+
+    def _totals(self) -> list[int]:
+        """Return the lines whose id says "total", beside a blank id or with the others' sum."""
+        values, found = np.nan_to_num(self.figures.table[:, 0]), set[int]()
+        sides = [self.cells.column(place) for place in self.places[:2]]
+        for ids, others in (sides, sides[::-1]):
+            for label in filter(totals.is_label, set(ids)):
+                own = np.array([name == label for name in ids])
+                adds_up = np.isclose(values[own].sum(), values[~own].sum(), rtol=0.01)
+                found |= {n for n in np.flatnonzero(own).tolist() if adds_up or not others[n]}
+        if not (sides[0][-1] and sides[1][-1]) and np.isclose(2 * values[-1], values.sum()):
+            found.add(len(values) - 1)
+        return sorted(found)
+
+    def entries(self) -> Entries:
+        """Return the checked entries."""
+        cells = self.cells
+        if self.places[2] is None:
+            raise LatentiaError(
+                f"{cells.file.path}: has no column of values beside the ids in columns "
+                f"{cells.name(self.places[0])} and {cells.name(self.places[1])}. Ratings need a "
+                "row, a column and a value: name them with --triple. "
+                "For a table, give --format wide."
+            )
+        values = self.figures.table[:, 0]
+        _warn_of_totals(cells, sums := self._totals())
+        if (missing := np.isnan(values)).any():
+            warn(
+                f"{cells.file.path}: left out {missing.sum():,} lines with no value, "
+                f"from {cells.where(int(missing.argmax())).removeprefix(f'{cells.file.path}, ')}."
+            )
+        lines = np.delete(np.arange(len(values)), sums)
+        rows, columns = (np.array(ids, object)[lines].tolist() for ids in self.pairs(sums))
+        entries, lines = (
+            of_triples(rows, columns, values[lines]).take(given := ~missing[lines]),
+            lines[given],
+        )
+        return entries.check(lambda n: cells.where(lines[n]), self.duplicates)
+
+
+@dataclass(frozen=True)
+class Wide:
+    """A cell of the file for each entry. ``fitted`` is the layout of a model's own file."""
+
+    cells: Cells
+    id_place: int | None
+    figures: Figures
+    fitted: Source | None
+
+    def __str__(self) -> str:
+        others = [
+            self.cells.name(n) for n in range(self.cells.width) if n not in self.figures.places
+        ]
+        return "a wide table" + (f"; not values: {', '.join(others)}" if others else "")
+
+    def layout(self) -> Source:
+        """Return what a model keeps of its file's layout."""
+        names = self._names
+        sums = {names[at]: [names[n] for n in parts] for at, parts in self.total_columns.items()}
+        return {
+            "format": "wide",
+            "names": self.cells.names,
+            "decimal": self.figures.mark,
+            "totals": sums,
+        }
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The name of each column of numbers, or else its position among them, from 1."""
+        names = distinct_names(list(map(as_id, self.cells.names))) if self.cells.names else None
+        return [names[at] if names else str(n) for n, at in enumerate(self.figures.places, start=1)]
+
+    @cached_property
+    def total_rows(self) -> list[int]:
+        """The rows that add up others."""
+        labels = [n for n in range(self.cells.width) if n not in self.figures.places]
+        with np.errstate(all="ignore"):
+            rows = totals.total_rows(self.figures.table, list(map(self.cells.column, labels)))
+        _warn_of_totals(self.cells, rows)
+        return rows
+
+    @cached_property
+    def total_columns(self) -> dict[int, list[int]]:
+        """The columns of numbers that add up others, with those. A fitted model has its own."""
+        names = self._names
+        if self.fitted:
+            known = self.fitted.get("totals", {}).items()
+            sums = {name: parts for name, parts in known if {name, *parts} <= {*names}}
+            return {
+                names.index(name): list(map(names.index, parts)) for name, parts in sums.items()
+            }
+        with np.errstate(all="ignore"):
+            found = totals.total_columns(np.delete(self.figures.table, self.total_rows, 0), names)
+        for at, parts in found.items():
+            warn(
+                f"{self.cells.file.path}: column {names[at]!r} is the total of "
+                f"{names[min(parts)]!r} to {names[max(parts)]!r}, and is left out of the model."
+            )
+        return found
+
+    @property
+    def columns(self) -> list[int]:
+        """Those of the columns of numbers that hold entries."""
+        return [n for n in range(len(self._names)) if n not in self.total_columns]
+
+    def entries(self) -> Entries:
+        """Return the checked entries. A row without an id goes by its position from 1."""
+        cells, lines = self.cells, np.delete(np.arange(len(self.cells.rows)), self.total_rows)
+        given = [""] * len(cells.rows) if self.id_place is None else cells.ids(self.id_place)
+        row_ids = distinct_names([given[n] or str(n + 1) for n in lines.tolist()])
+        ids = row_ids, [self._names[n] for n in self.columns]
+        table = self.figures.table[lines][:, self.columns]
+        rows, columns = np.nonzero(~np.isnan(table))
+        entries = Entries(rows, columns, table[rows, columns], table.shape, ids, is_table=True)
+        return entries.check(lambda n: cells.where(lines[rows[n]]))
+
+
+Sheet: TypeAlias = Triples | Wide

@@ -1,0 +1,145 @@
+"""Find the rows and columns that add up others: by their arithmetic, or by their labels."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.core.arrays import Floats
+from latentia.io.tables import plain_name
+
+_WORDS = """
+total totals totaux totale totali totales totais totaal totalt totalsum subtotal
+subtotals subtotale subtotaal sum sums summe gesamt gesamtsumme gesamtergebnis
+insgesamt zusammen zwischensumme summa somme somma suma soma yhteensä kokku razem
+ogółem celkem spolu összesen ukupno skupaj toplam jumlah σύνολο итого всего разом
+усього всього общо укупно المجموع الإجمالي مجموع جمع कुल মোট รวม 合計 合计 总计 總計 小計 小计
+総計 합계 총계 소계
+"""
+_AVERAGE = re.compile("average|mean|median|mittelwert|durchschnitt|moyenne|promedio|среднее|平均")
+_LABEL = re.compile(
+    rf"((grand|gran|sub|sous|genel|overall|column)[ -])?({'|'.join(_WORDS.split())})"
+    r"( (général|general|geral|generale|complessivo))?|i alt|tổng( cộng)?|общий итог|סה.כ"
+)
+_ENDS = 3  # rows at a table's foot, among which its total is looked for
+_LONGEST_GROUP, _WIDEST = 1000, 60
+_DIGITS = 2.5  # that must agree, over all the sums, to rule out chance
+
+
+def is_label(text: str) -> bool:
+    """Return whether a cell says "total" and nothing else."""
+    return bool(_LABEL.fullmatch(plain_name(text).strip(" :*.=-")))
+
+
+def mentions_label(text: str) -> bool:
+    """Return whether a word of a cell says "total"."""
+    return any(map(is_label, plain_name(text).split()))
+
+
+def last_digits(table: Floats) -> Floats:
+    """Return the worth of each column's last digit."""
+    values, units = np.nan_to_num(table[:: len(table) // 500 + 1]), np.full(table.shape[1], 1e-9)
+    for decimals in range(6, -1, -1):
+        units[(np.abs(values.round(decimals) - values) < 1e-9).all(axis=0)] = 10.0**-decimals
+    return units
+
+
+def _are_sums(
+    totals: Floats, sums: Floats, counts: NDArray[Any], units: Floats, fewest: int
+) -> NDArray[np.bool_]:
+    """Return whether most of each row of ``totals`` are the sums, to within rounding."""
+    misses, telling = np.abs(totals - sums), (counts >= fewest) & (np.abs(totals) > 0)
+    slack = np.minimum(units * np.sqrt(counts), 1e-3 * np.abs(totals)) + 1e-12 * np.abs(totals)
+    agree = telling & (misses <= slack)
+    digits = np.log10(np.where(agree, np.abs(totals) / np.maximum(2 * misses, units), 1)).sum(-1)
+    n_agreed = agree.sum(-1)
+    enough = n_agreed >= np.maximum(min(2, totals.shape[-1]), telling.sum(-1) / 2)
+    return np.asarray(enough & (digits >= _DIGITS))
+
+
+def _is_sum(total: Floats, parts: Floats, units: Floats, fewest: int) -> bool:
+    """Judge one row. Where parts are missing, a larger total may have counted them."""
+    sums, gaps = np.nansum(parts, axis=0), np.isnan(parts).sum(axis=0)
+    excused = (gaps > 0) & (np.abs(total - sums) > units)
+    counts = np.where(excused, 0, (np.abs(parts) > 0).sum(axis=0))
+    return bool(_are_sums(total, sums, counts, units, fewest))
+
+
+def _may_be_sum(total: Floats, parts: Floats, units: Floats) -> bool:
+    """Return whether a row towers over the rest, and is their sum but for what their gaps held."""
+    given, values = ~np.isnan(total), np.nan_to_num(parts)
+    largest, rest = values.max(axis=0), total - values.sum(axis=0)
+    room = np.isnan(parts).sum(axis=0) * 2 * largest + units * len(parts) ** 0.5
+    fits = (
+        (total > 2 * largest)
+        & (largest > 0)
+        & (-units * len(parts) ** 0.5 <= rest)
+        & (rest <= room)
+    )
+    return bool(fits.sum() >= max(2, 0.66 * given.sum()) and (total[fits] > 9 * units[fits]).all())
+
+
+def _subtotals(table: Floats, units: Floats) -> list[int]:
+    """Return the rows that each add up those since the one before, if they go on to the foot."""
+    found: list[int] = []
+    while len(group := table[(start := found[-1] + 1 if found else 0) :][:_LONGEST_GROUP]) > 2:
+        sums, counts = np.nancumsum(group[:-1], axis=0), np.cumsum(np.abs(group[:-1]) > 0, axis=0)
+        if not (hits := _are_sums(group[1:], sums, counts, units, 2)).any():
+            break
+        found.append(start + 1 + int(hits.argmax()))
+    return found if len(found) > 1 and found[-1] >= len(table) - _ENDS else []
+
+
+def total_rows(table: Floats, labels: Sequence[Sequence[str]]) -> list[int]:
+    """Return the rows that are totals. ``labels`` are the table's columns of text."""
+    named = {n for column in labels for n in _labelled(column)}
+    rows = np.array(
+        [n for n in np.flatnonzero(~np.isnan(table).all(axis=1)) if n not in named], int
+    )
+    units = last_digits(table)
+    rows = np.delete(rows, found := _subtotals(table[kept := rows], units))
+    named |= set(kept[found].tolist())
+    for at in (*range(len(rows) - 1, len(rows) - 1 - _ENDS, -1), 0) if len(rows) > 2 else ():
+        total, parts = table[rows[at]], table[rows[:at] if at > 0 else rows[1:]]
+        hinted = any(mentions_label(col[rows[at]]) or not col[rows[at]] for col in labels)
+        if _is_sum(total, parts, units, 3 - hinted) or (
+            at == len(rows) - 1 and at > 3 and _may_be_sum(total, parts, units)
+        ):
+            return sorted({*named, int(rows[at])})
+    return sorted(named)
+
+
+def _labelled(column: Sequence[str]) -> list[int]:
+    """Return the rows that a column calls totals or, at its foot, averages."""
+    words = set(filter(is_label, set(column)))
+    foot = {cell for cell in column[-_ENDS:] if _AVERAGE.fullmatch(plain_name(cell).strip(":"))}
+    words |= foot.difference(column[:-_ENDS])  # further up, "average" is rather a grade
+    rows = [n for n, cell in enumerate(column) if cell in words]
+    return rows if len(rows) < len(column) / 2 else []
+
+
+def total_columns(table: Floats, names: Sequence[str]) -> dict[int, list[int]]:
+    """Return each column that adds up a run of its neighbours, with that run."""
+    table = table[:: len(table) // 500 + 1]
+    found: dict[int, list[int]] = {}
+    width, units = table.shape[1], last_digits(table)
+    for at in (*range(1, width), 0):
+        named = mentions_label(names[at])
+        if width > _WIDEST and not named and 0 < at < width - 1:
+            continue
+        others = [n for n in (range(at) if at else range(width - 1, 0, -1)) if n not in found]
+        cuts = range(len(others) - 1) if width <= _WIDEST or named else range(min(9, len(others)))
+        runs = [others[cut:] for cut in cuts]
+        if named and at:  # a total may also lead its parts
+            runs += [
+                list(range(at + 1, end + 1)) for end in range(at + 2, min(width, at + _WIDEST))
+            ]
+        fewest = 2 if named or (at == width - 1 and len(table) > 4) else 3
+        for run in runs:
+            unit = np.full(len(table), units[[at, *run]].min())
+            if len(run) >= fewest and _is_sum(table[:, at], table[:, run].T, unit, 2):
+                found[at] = run
+                break
+    return found
