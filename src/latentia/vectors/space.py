@@ -7,7 +7,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
-from latentia.text.tokenizer import folded
+from latentia.text.tokenizer import STANDARD, tokenizer_named
 
 _COSINES_PER_BATCH = 1 << 24
 _WORDS_TO_SUGGEST_FROM = 30_000
@@ -22,7 +22,8 @@ def unit(vectors: Floats) -> Floats:
 class Space:
     """A vocabulary and its vectors."""
 
-    def __init__(self, words: list[str], vectors: Floats) -> None:
+    def __init__(self, words: list[str], vectors: Floats, tokenizer: str = STANDARD) -> None:
+        self._split = tokenizer_named(tokenizer)
         self.words, self.directions = words, unit(vectors)
 
     @cached_property
@@ -30,15 +31,18 @@ class Space:
         return {word: number for number, word in enumerate(self.words)}
 
     def find(self, word: str) -> int | None:
-        """Return a word's number, as it is spelled or else in lower case."""
-        spellings = (word, word.lower(), folded(word))
+        """Return a word's number, as it is spelled or else as the tokenizer would spell it."""
+        folded = self._split.fold(word)
+        spellings = word, word.lower(), folded, "_".join(folded.split())
         return next((self._numbers[each] for each in spellings if each in self._numbers), None)
 
     def number(self, word: str) -> int:
         """Return a word's number, or say which words are near it in spelling."""
         if (number := self.find(str(word))) is not None:
             return number
-        close = difflib.get_close_matches(folded(str(word)), self.words[:_WORDS_TO_SUGGEST_FROM])
+        close = difflib.get_close_matches(
+            self._split.fold(str(word)), self.words[:_WORDS_TO_SUGGEST_FROM]
+        )
         hint = f"Try {' or '.join(map(repr, close))}." if close else "Try a more frequent word."
         raise LatentiaError(f"{word!r} is not among the model's {len(self.words):,} words. {hint}")
 

@@ -61,7 +61,7 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
     def _space(self) -> Space:
         check_fitted(self)
         if "space" not in self._derived:
-            self._derived["space"] = Space(self.vocabulary_, self.vectors_)
+            self._derived["space"] = Space(self.vocabulary_, self.vectors_, self._lexicon.tokenizer)
         space: Space = self._derived["space"]
         return space
 
