@@ -105,7 +105,7 @@ def test_a_click_on_a_topic_changes_the_view(show, corpus, width):
         ).index(theme)
     assert page.evaluate("document.getElementById('chart-choice').data.at(-1).x") == [3]
     page.select_option("#column", "day")
-    expect(page.locator("#share")).to_contain_text("2024-04-01")
+    expect(page.locator("#share")).to_contain_text("2024-04")
 
 
 def test_search_finds_topics_and_documents_and_the_slider_reorders_words(show, corpus):

@@ -56,9 +56,12 @@ Relevance = Annotated[
     float, Option(min=0, max=1, help="1 ranks a topic's words by probability, 0 by peculiarity.")
 ]
 By = Annotated[
-    str | None, Option(metavar="COLUMN", help="Topic shares by INPUT's labels or dates.")
+    list[str] | None,
+    Option(
+        metavar="COLUMN", help="Topic shares by INPUT's labels or dates. Repeat it to cross them."
+    ),
 ]
-Period = Annotated[str | None, Option(help="For dates: day, week, month, quarter or year.")]
+Period = Annotated[str | None, Option(help="For dates: day, week, month, quarter, year or decade.")]
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from OUTPUT.checkpoint.")]

@@ -182,11 +182,3 @@ def default_period(dates: Iterable[date | None]) -> str:
         periods = periods[3:] if all(day.month == 1 for day in days) else periods[1:]
     few = (p for p in periods if len({period_of(day, p) for day in days}) <= _MAX_PERIODS)
     return next(few, "year")
-
-
-def periods_of(labels: list[str], period: str | None) -> list[str] | None:
-    """Return each date's period, by default the shortest that gives few, or else None."""
-    if (dates := read_dates(labels, period=period)) is None:
-        return None
-    period = period or default_period(dates)
-    return [period_of(day, period) if day else "(none)" for day in dates]

@@ -27,6 +27,7 @@ from latentia.text.corpus import AbstractCorpus, Corpus, by_position
 from latentia.text.counts import integer_counts, row_shards
 from latentia.text.lexicon import Lexicon, as_training_data
 from latentia.text.model import Exchangeable, LanguageModel
+from latentia.text.resuming import with_former_default
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
 from latentia.text.statistics import TermStatistics
@@ -34,8 +35,8 @@ from latentia.text.training_counts import TrainingCounts
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
-from latentia.topics.inspection.analysis import TopicAnalysis
-from latentia.topics.inspection.examples import best_documents
+from latentia.topics.inspection import evidence, examples
+from latentia.topics.inspection.editing import TopicEditing
 from latentia.topics.records import FitSummary, fit_summary
 
 _NO_WORDS = "Check the text column, lower the minimum count, or set the language to none."
@@ -67,7 +68,7 @@ def _name_of(data: object) -> str:
     )
 
 
-class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
+class TopicModel(TopicEditing, LanguageModel, Exchangeable):
     """A model in which each topic is a distribution over words."""
 
     scoring = ScoringSpec(("exact", "document_completion"), options=("client",))
@@ -108,6 +109,7 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
         """Return the counts in the form that this model can work on."""
         return counts
 
+    @with_former_default
     def fit(
         self,
         X: Any,
@@ -151,11 +153,16 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
             context = FitContext(lexicon, describe, rng, workers, opened, client)
             if streams:
                 summary = self._fit_stream(source, totals, context)
+                best = examples.located(summary["best_documents"], data, describe)
             else:
                 doc_topic, history = self._fit(source, context)
-                examples = best_documents(doc_topic, source.sum(axis=1), describe)
-                summary = fit_summary(self._algorithm, doc_topic, examples, history)
+                best = examples.best_by_row(doc_topic, source.sum(axis=1), describe)
+                summary = fit_summary(self._algorithm, doc_topic, None, history)
+                summary["evidence"] = evidence.gather(source, doc_topic, self.topic_word_, describe)
 
+        summary["best_documents"] = examples.reweighed(
+            best, source, lambda counts: self._weights(counts, getattr(self, "n_jobs", 1))
+        )
         summary |= {"n_documents": data.shape[0], "n_tokens": float(totals.sum())}
         self._adopt(lexicon, summary | {"word_options": word_options}, seen)
         return self
@@ -172,6 +179,7 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
         self, lexicon: Lexicon, summary: dict[str, Any], seen: TrainingCounts | None
     ) -> None:
         self._lexicon, self._summary, self._training_counts = lexicon, summary, seen
+        self._codebook = self._imported_shares = None
         self.n_features_in_ = len(lexicon.words)
         if "n_iter" in summary:
             self.n_iter_, self.converged_ = summary["n_iter"], summary["converged"]
@@ -197,7 +205,7 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
     def _rows(self, X: Any) -> Iterable[Floats]:
-        return chain.from_iterable(self._weights_by_shard(X))
+        return chain.from_iterable(map(self._with_copies, self._weights_by_shard(X)))
 
     def _weights_by_shard(self, X: Any) -> Iterator[Floats]:
         n_unknown = n_known = 0
@@ -212,9 +220,10 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
         return np.asarray(self.transform(X)) @ self.topic_word_
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        """Return the names of the columns that :meth:`transform` gives."""
+        """Return the columns of :meth:`transform`: topic_N, or an edited model's names."""
         check_fitted(self)
-        return np.array([f"topic_{k}" for k in range(len(self.topic_word_))], dtype=object)
+        numbered = [f"topic_{k}" for k in range(len(self.topic_word_))]
+        return np.array(self.fitted_topics().headings() if self._codebook else numbered, object)
 
     def sample(
         self, n_documents: int = 1, length: int | None = None, random_state: Seed = None
@@ -281,7 +290,7 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state: dict[str, Any] = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
         state["usage"] = self._training_counts and self._training_counts.to_record()
-        return state, {"topic_word": self.topic_word_}
+        return state | self._export_edits(), {"topic_word": self.topic_word_}
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         self.topic_word_ = distributions("topic_word", arrays["topic_word"], ndim=2)
@@ -290,8 +299,12 @@ class TopicModel(TopicAnalysis, LanguageModel, Exchangeable):
             raise LatentiaError("its topics and its vocabulary differ in size")
         if summary := check_record("summary", state["summary"], dict[str, Any]):
             check_record("summary", summary, FitSummary)
-            for name in ("topic_shares", "best_documents"):
+            for name in {"topic_shares", "best_documents", "evidence"} & summary.keys():
                 if len(summary[name]) != len(self.topic_word_):
                     raise LatentiaError(f"its topics and its {name} differ in number")
+            repeated = (each["repeated"] for each in summary.get("evidence", []) if each)
+            if not all(0 <= word < len(lexicon.words) for word in chain.from_iterable(repeated)):
+                raise LatentiaError("its evidence names a word that it lacks")
         seen = TrainingCounts.from_record(state.get("usage"), len(lexicon.words))
         self._adopt(lexicon, summary, seen)
+        self._restore_edits(state)

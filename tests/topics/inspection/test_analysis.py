@@ -1,5 +1,4 @@
 import csv
-import datetime
 import itertools
 import json
 import math
@@ -15,7 +14,6 @@ import latentia
 from latentia import LDA, LSTM, PLSA, Corpus, LatentiaError, LatentiaWarning, Unigram
 from latentia.text import phrases
 from latentia.text.tokens import Tokens
-from latentia.topics.inspection.shares import grouped
 from tests.conftest import THEMES
 from tests.oracles import plant
 
@@ -160,38 +158,6 @@ def test_held_out_documents_play_no_part_in_finding_phrases(texts):
     assert "hong_kong" not in train.vocabulary == test.vocabulary
 
 
-@pytest.mark.parametrize(
-    ("values", "period", "expected"),
-    [
-        (["b", " a", None, "é", "e\u0301"], None, ["b", "a", "(none)", "é", "é"]),
-        ([10, 9.0, "9"], None, ["10", "9", "9"]),
-        (["2024-12-30T10:00:00Z", datetime.date(2025, 1, 2)], "week", ["2025-W01"] * 2),
-        (["31/01/2024", "01/02/2024"], "month", ["2024-01", "2024-02"]),
-        (["01/31/2024", "04/02/2024"], "quarter", ["2024-Q1", "2024-Q2"]),
-        (["01.02.2024", ""], None, ["2024-02-01", "(none)"]),
-        (
-            [f"2024-{m}-{d}" for m in (1, 2) for d in range(1, 26)],
-            None,
-            ["2024-01"] * 25 + ["2024-02"] * 25,
-        ),
-    ],
-)
-def test_labels_and_dates_are_grouped(values, period, expected):
-    names, members, _ = grouped(values, period)
-    assert [names[member] for member in members] == expected
-
-
-def test_groups_are_in_order_and_a_doubtful_date_is_not_guessed():
-    assert grouped(["10", "", "9", "x"], None)[0] == ["9", "10", "x", "(none)"]
-    for values, period, message in [
-        (["01/02/2024"], None, "its day or its month"),
-        (["2024-02-30"], None, "not a date"),
-        (["red"], "year", "needs a column of dates"),
-    ]:
-        with pytest.raises(LatentiaError, match=message):
-            grouped(values, period)
-
-
 def test_shares_weigh_documents_by_their_tokens():
     corpus = Corpus([list("aaa"), ["d"], ["e"], []], columns={"Label": ["x", "x", "y", "z"]})
     table = TOPICS.topic_shares(corpus, "label")
@@ -254,9 +220,3 @@ def test_the_commands_show_and_export_it_all(run, write, texts, tmp_path):
         ("vocab", "term_frequency"), (18,)
     )
     assert arrays["doc_lengths"].sum() == arrays["term_frequency"].sum() == 720
-
-
-def test_dates_may_name_their_month():
-    labels = ["15 Feb 2024", "Thu, 1 Feb 2024 10:00:00 +0000", "March 3, 2024", "09-SEP-2024"]
-    names, members, dated = grouped(labels, "month")
-    assert (names, list(members), dated) == (["2024-02", "2024-03", "2024-09"], [0, 0, 1, 2], True)

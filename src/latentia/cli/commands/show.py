@@ -15,7 +15,11 @@ def show(
     file: options.ModelFile,
     input: options.OptionalInput = None,
     words: Annotated[int, Option(min=1, help="Words for each topic, or lines of an answer.")] = 10,
-    documents: Annotated[int, Option(min=0, max=5, help="Best documents for each topic.")] = 3,
+    documents: Annotated[int, Option(min=0, help="Best documents for each topic.")] = 3,
+    topic: Annotated[
+        str | None,
+        Option(help="Only this topic, by number or name, with INPUT's documents in full."),
+    ] = None,
     relevance: options.Relevance = 1.0,
     by: options.By = None,
     period: options.Period = None,
@@ -42,10 +46,10 @@ def show(
 ) -> None:
     """Show a model's topics or summary and every setting used, or look words up in vectors.
 
-    With INPUT, topics also get their coherence in those documents.
+    With INPUT, topics also get their coherence in those documents, and the best of them.
     """
-    model, view = files.load(file), interface.View(words, documents, relevance, by, period)
-    measured = input or by or stability
+    model, view = files.load(file), interface.View(words, documents, relevance, by, period, topic)
+    measured = input or by or stability or topic is not None
     assessable = interface.require(model, interface.Assessable, file) if measured else None
     if senses and word is None:
         raise LatentiaError("--senses needs a word. Name one with --word.")
@@ -53,15 +57,17 @@ def show(
         summary = interface.require(model, interface.WordLookup, file).look_up_words(query, words)
     elif row is not None:
         summary = interface.require(model, interface.RowLookup, file).look_up_row(row, words)
-    elif assessable is None:
-        summary = with_settings(model.describe(view))
+    elif assessable is None or not (input or by or stability):
+        summary = model.describe(view)
+        summary = with_settings(summary) if topic is None else summary
     elif input is None:
         option = "--by" if by else "--stability"
         raise LatentiaError(f"{option} needs documents. Give INPUT after the model file.")
     else:
         files.set_known(model, n_jobs=threads)
         data = model.read_input(input, layout)
-        summary = with_settings(assessable.assess(data, view, stability, seed))
+        summary = assessable.assess(data, view, stability, seed)
+        summary = with_settings(summary) if topic is None else summary
     terminal.present(summary, json)
 
 

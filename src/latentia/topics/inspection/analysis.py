@@ -1,38 +1,44 @@
 """What an analyst asks of fitted topics: their words, their quality, and where they occur."""
 
-import json
-from typing import Any, ClassVar
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from latentia.core import progress, validation
+from latentia.core import validation
 from latentia.core.arrays import Floats, normalised
-from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted, clone
-from latentia.core.interface import Assessable, Export, Exportable, View
-from latentia.core.page import Page
-from latentia.core.storage.atomic import replacing
-from latentia.io.writing import write_table
+from latentia.core.tabular import TabularArray, TabularList, frame
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import as_input
 from latentia.text.model import TextTransformer
-from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.text.statistics import FrequencyLimits
 from latentia.text.stop_words import StopList
-from latentia.topics.inspection import description, reporting
+from latentia.topics.inspection import evidence, reporting
+from latentia.topics.inspection.codebook import Entry, Topic, number_of, numbers_of, unedited
 from latentia.topics.inspection.coherence import npmi
-from latentia.topics.inspection.shares import grouped, labels_of, share_records, shares_by
-from latentia.topics.inspection.words import Topics
+from latentia.topics.inspection.documents import TopDocuments, WeighedDocuments
+from latentia.topics.inspection.groups import Grouping, columns_in, crossed
+from latentia.topics.inspection.health import findings
+from latentia.topics.inspection.shares import Shares, TopicShares
+from latentia.topics.inspection.words import Topics, TopicWords
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _WHOLE_DOCUMENT = 2**62
 
 
-class TopicAnalysis(TextTransformer, Assessable, Exportable):
+class TopicAnalysis(TextTransformer):
     """The part of a topic model that only looks at its topics."""
 
-    #: The fitted attributes that ``show`` lists.
-    _learned: ClassVar[tuple[str, ...]] = ()
+    #: Set once the model has been edited.
+    _codebook: list[Entry] | None = None
+    #: The topics' shares of the tokens that another tool fitted them to.
+    _imported_shares: Floats | None = None
 
     topic_word_: Floats
 
@@ -45,17 +51,34 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
     def topic_choice_(self) -> list[dict[str, Any]]:
         """The numbers of topics that :func:`choose_topics` tried, with their validation figures."""
         check_fitted(self)
-        return list(self._summary.get("topic_choice", []))
+        return TabularList(self._summary.get("topic_choice", []))
 
     @topic_choice_.setter
     def topic_choice_(self, curve: list[dict[str, Any]]) -> None:
-        self._summary["topic_choice"] = curve
+        self._summary["topic_choice"] = list(curve)
+
+    @property
+    def topic_names_(self) -> list[str | None]:
+        """Each topic's name, from its seed words or from :meth:`edit`; None where it has none."""
+        return [entry["name"] for entry in self._entries()]
+
+    def _entries(self) -> list[Entry]:
+        check_fitted(self)
+        return self._codebook or unedited(self._topic_names())
+
+    def _n_fitted(self) -> int:
+        """Return the number of topics before any were merged."""
+        return sum(len(entry["sources"]) for entry in self._entries())
+
+    def _measured_shares(self) -> Floats | None:
+        return np.array(self._summary["topic_shares"]) if self._summary else self._imported_shares
 
     def fitted_topics(self) -> Topics:
         """Return the topics with their words, shares and names."""
-        words, seen = self.lexicon.words, self._summary
-        shares = np.array(seen["topic_shares"]) if seen else self._prior_shares()
-        return Topics(self.topic_word_, words, shares, self._topic_names())
+        words, shares = self.lexicon.words, self._measured_shares()
+        aside = frozenset(k for k, entry in enumerate(self._entries()) if entry["set_aside"])
+        shares = self._prior_shares() if shares is None else shares
+        return Topics(self.topic_word_, words, shares, self.topic_names_, aside)
 
     def _topic_names(self) -> list[str | None]:
         return [None] * len(self.topic_word_)
@@ -68,7 +91,81 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
 
         ``relevance`` is λ. At 1 the likeliest words lead, and at 0 the most peculiar.
         """
-        return self.fitted_topics().top_words(n_words, relevance)
+        topics = self.fitted_topics()
+        return TopicWords.of(topics, *topics.ranked(n_words, relevance), "relevance")
+
+    def frex_words(self, n_words: int = 10, exclusivity: float = 0.5) -> list[list[str]]:
+        """Return each topic's words that are both frequent in it and exclusive to it.
+
+        FREX is the harmonic mean of a word's two ranks. ``exclusivity`` weighs the second.
+        """
+        topics = self.fitted_topics()
+        return TopicWords.of(topics, *topics.frex(n_words, exclusivity), "frex")
+
+    def to_frame(self) -> Any:
+        """Return the codebook: each topic's name and share, and its likeliest and FREX words."""
+        topics = self.fitted_topics()
+        lists = map(" ".join, self.top_words()), map(" ".join, self.frex_words())
+        return frame(
+            label | {"share": share, "words": words, "frex_words": frex}
+            for label, share, words, frex in zip(
+                topics.labels(), topics.shares, *lists, strict=True
+            )
+        )
+
+    def _weighed(self, X: Any) -> WeighedDocuments:
+        """Weigh documents. Topics whose shares were never measured take them from these."""
+        data, topics = as_input(X, self.lexicon), self.fitted_topics()
+        counts, weights = self._bag(data).counts, np.asarray(self.transform(data))
+        if self._measured_shares() is None and counts.nnz:
+            topics = replace(topics, shares=normalised(counts.sum(axis=1) @ weights))
+        count = (lambda texts: self._bag(texts).counts) if self.lexicon.named else None
+        return WeighedDocuments(data, counts, weights, topics, count)
+
+    def top_documents(self, corpus: Any, topic: Topic, n: int = 10) -> TopDocuments:
+        """Return the ``n`` documents with the most weight on a topic, given by number or name.
+
+        A document of under 20 known tokens that is shorter than most ranks lower, in proportion.
+
+        Returns
+        -------
+        list of dict, with ``to_frame()``
+            Each document's ``id``, ``row`` from 0, ``weight`` as :meth:`transform` gives it, whole
+            ``text`` and other ``columns``. ``passage`` is the part of a long text that best shows
+            the topic, and all of a short one.
+        """
+        number, n = number_of(topic, self.topic_names_), validation.check_int("n", n)
+        return self._weighed(corpus).top(number, n)
+
+    def document_topics(self, X: Any) -> TabularList:
+        """Return a row for each document: its id, its other columns and its topic weights."""
+        return self._weighed(X).table()
+
+    def health(self, X: Any = None) -> TabularList:
+        """Return the faults of the topics that are not set aside; none for a sound fit.
+
+        Each is a dict of the ``check``, its ``topics`` and a ``message``. ``X`` serves a model that
+        has kept no evidence from its own documents, such as an imported or a merged one.
+        """
+        return TabularList(
+            self._findings(None if X is None else self._weighed(X)), ("check", "topics", "message")
+        )
+
+    def _findings(self, documents: WeighedDocuments | None) -> list[dict[str, Any]]:
+        topics, seen = self.fitted_topics(), self._summary
+        if documents is not None and documents.counts.nnz:
+            topics, kept = documents.topics, seen.get("evidence", [None] * len(self.topic_word_))
+            if None in kept:
+                tokens = documents.weights * documents.lengths[:, None]
+                new = evidence.gather(
+                    documents.counts, tokens, topics.topic_word, documents.describe
+                )
+                seen = seen | {"evidence": [old or own for old, own in zip(kept, new, strict=True)]}
+        return [asdict(each) | {"topics": list(each.topics)} for each in findings(topics, seen)]
+
+    def _by_topic(self, name: str, values: Floats) -> Floats:
+        labelled: Floats = TabularArray.of(values, name, self.fitted_topics().labels())
+        return labelled
 
     def diversity(self, n_words: int = 25) -> float:
         """Return the share of distinct words among all the topics' likeliest ``n_words``."""
@@ -83,9 +180,9 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
         n_words = validation.check_int("n_words", n_words, minimum=2)
         columns, _ = self.fitted_topics().ranked(n_words)
         if columns.shape[1] < 2:
-            return np.zeros(len(columns))
+            return self._by_topic("coherence", np.zeros(len(columns)))
         size = validation.check_int("window", _WHOLE_DOCUMENT if window is None else window, 2)
-        data, (used, topics) = as_input(X), np.unique(columns, return_inverse=True)
+        data, (used, topics) = as_input(X, self.lexicon), np.unique(columns, return_inverse=True)
         if isinstance(data, list | Corpus) and (found := self._lexicon.find(used, data)):
             ids, starts = found
         else:
@@ -95,7 +192,8 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
             ids, starts = numbers[counts.indices], counts.indptr.astype(np.int64)
         if n_absent := int((np.bincount(ids + 1, minlength=len(used) + 1)[1:] == 0).sum()):
             warn(f"{n_absent} of the topics' words are not in the text. Their pairs count as −1.")
-        return npmi(topics.reshape(columns.shape), ids, starts, size, getattr(self, "n_jobs", 1))
+        values = npmi(topics.reshape(columns.shape), ids, starts, size, getattr(self, "n_jobs", 1))
+        return self._by_topic("coherence", values)
 
     def topic_shares(self, X: Any, by: Any, period: str | None = None) -> dict[str, Any]:
         """Return the mean topic weights of the documents in each group, weighted by their tokens.
@@ -103,21 +201,27 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
         Parameters
         ----------
         X : Corpus, or documents in any other form
-        by : str, or a value for each document
-            The name of one of the corpus's columns, or labels or dates.
-        period : {"day", "week", "month", "quarter", "year"}, optional
-            For dates. By default, the shortest that gives at most 40 groups.
+        by : str, list of str, or a value for each document
+            One of the corpus's columns; several, which are crossed; or labels or dates.
+        period : {"day", "week", "month", "quarter", "year", "decade"}, optional
+            For dates. By default, the shortest up to a year that gives at most 40 groups.
 
         Returns
         -------
-        dict
+        dict, with ``to_frame()``
             ``groups``; for each, its ``n_documents``, ``n_tokens`` and a row of ``shares``, which
-            is zero without a known word; and ``dated``, whether the groups are periods.
+            is zero without a known word; ``dated``, whether the groups are periods; ``gaps``, the
+            periods between them that have no document; and the topics' ``names``.
         """
-        data = as_input(X)
-        groups = grouped(labels_of(data, by), period)
-        weights, lengths = np.asarray(self.transform(data)), self._bag(data).counts.sum(axis=1)
-        return shares_by(groups, weights, lengths)
+        topics = self.fitted_topics()
+        return TopicShares.of(self._shares(X, by, period), topics.labels(), topics.headings())
+
+    def _grouping(self, data: Any, by: Any, period: str | None) -> Grouping:
+        return crossed(columns_in(data, by, period))
+
+    def _shares(self, X: Any, by: Any, period: str | None) -> Shares:
+        grouping = self._grouping(data := as_input(X, self.lexicon), by, period)
+        return self._weighed(data).shares(grouping)
 
     def stability(self, X: Any, n_runs: int = 3, random_state: validation.Seed = 0) -> Floats:
         """Fit again from other seeds, and return how much of each topic comes back, from 0 to 1.
@@ -128,6 +232,10 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
         from scipy.optimize import linear_sum_assignment
         from scipy.spatial.distance import cdist
 
+        if self._n_fitted() > len(self.topic_word_):
+            raise LatentiaError(
+                "A new fit would not repeat this model's merges. Measure stability before merging."
+            )
         bag, rng, overlaps = self._bag(X), validation.check_random_state(random_state), []
         corpus = Corpus.of_counts(bag.counts, list(bag.words), StopList(), FrequencyLimits())
         for _ in range(validation.check_int("n_runs", n_runs)):
@@ -135,83 +243,58 @@ class TopicAnalysis(TextTransformer, Assessable, Exportable):
             again = clone(self, random_state=seed).fit(corpus)
             distances = cdist(self.topic_word_, again.topic_word_, "cityblock") / 2
             overlaps.append(1 - distances[linear_sum_assignment(distances)])
-        return np.asarray(np.mean(overlaps, axis=0).clip(0, 1))
+        return self._by_topic("stability", np.mean(overlaps, axis=0).clip(0, 1))
 
     def to_pyldavis(self, X: Any) -> dict[str, Any]:
-        """Return the arguments of ``pyLDAvis.prepare``, for some documents."""
-        data = as_input(X)
-        counts = self._bag(data).counts
+        """Return the arguments of ``pyLDAvis.prepare``, for some documents.
+
+        pyLDAvis shows no names. So for an edited model, they have it keep the topics' numbers.
+        """
+        documents = self._weighed(X)
         return {
             "topic_term_dists": self.topic_word_,
-            "doc_topic_dists": np.asarray(self.transform(data)),
-            "doc_lengths": counts.sum(axis=1),
+            "doc_topic_dists": documents.weights,
+            "doc_lengths": documents.lengths,
             "vocab": self._lexicon.words,
-            "term_frequency": counts.sum(axis=0),
-        }
+            "term_frequency": documents.counts.sum(axis=0),
+        } | ({"sort_topics": False, "start_index": 0} if self._codebook else {})
 
-    def describe(self, view: View) -> Summary:
-        """Return the topics with their best documents."""
-        record = description.record_of(self.fitted_topics(), self.lexicon, self._summary, view)
-        present = (name for name in self._learned if name in vars(self))
-        learned = {name: np.asarray(getattr(self, name)).tolist() for name in present}
-        about = {"model": self.kind, "settings": self.settings(), "learned": learned}
-        return description.summary_of(about | record)
+    def _plotted(self, topics: Any) -> list[int]:
+        return (
+            self.fitted_topics().kept if topics is None else numbers_of(topics, self.topic_names_)
+        )
 
-    def assess(self, data: Any, view: View, n_runs: int | None, seed: int) -> Summary:
-        """Describe the topics with their coherence, any shares by group, and their stability."""
-        record, corpus = self.describe(view).record, data.in_memory(SAMPLE_TOKENS)
-        if view.by is not None:
-            record["groups"] = share_records(self.topic_shares(corpus, view.by, view.period))
-        measures = {"coherence": self.coherence(corpus)}
-        if n_runs:
-            measures["stability"] = self.stability(corpus, n_runs, seed)
-        for name, values in measures.items():
-            record["quality"][name] = float(values.mean())
-            for topic, value in zip(record["topics"], values.tolist(), strict=True):
-                topic[name] = value
-        return description.summary_of(record)
+    def plot_words(
+        self, n_words: int = 10, relevance: float = 1.0, *, frex: bool = False, topics: Any = None
+    ) -> Figure:
+        """Draw each topic's :meth:`top_words`, or its :meth:`frex_words`, as a matplotlib figure.
 
-    def report(self, data: Any, view: View) -> Page:
-        """Return the report. Documents add coherence, search and shares by label."""
-        page = reporting.page_of(self.fitted_topics(), self._summary)
-        if data is None:
-            page.notes.append(
-                "Give the report some documents to add coherence and shares by label or date."
-            )
-            return page
-        data = as_input(data)
-        data = Corpus(data, tokenizer=self.lexicon.tokenizer) if isinstance(data, list) else data
-        weights, lengths = np.asarray(self.transform(data)), self._bag(data).counts.sum(axis=1)
-        reporting.add_documents(page, data, weights, lengths, self.coherence(data), view)
-        return page
+        ``topics`` lists numbers or names. By default it is all that are not set aside.
+        """
+        from latentia.topics.inspection import plots
 
-    def export_as(self, request: Export) -> Summary:
-        """Write the topics' words, their shares by a column, or pyLDAvis's arrays."""
-        output, view, format = request.output, request.view, request.format
-        if request.dim or format in ("word2vec", "word2vec-binary", "glove"):
-            raise LatentiaError(
-                f"{request.file}: holds no word vectors. Use infer, or show --json."
-            )
-        default = "pyldavis" if output.suffix.lower() == ".json" else "csv"
-        format = validation.check_choice("The format", format or default, ("csv", "pyldavis"))
-        needs = "pyldavis" if format == "pyldavis" else view.by and "--by"
-        if needs and not request.input:
-            raise LatentiaError(f"{needs} needs documents. Give INPUT after the model file.")
-        if request.input and not needs:
-            raise LatentiaError(
-                "INPUT serves --by and pyldavis. For each document's topics, use infer."
-            )
-        corpus = request.input and self.read_input(request.input, request.layout)
-        if format == "pyldavis":
-            arrays = json.dumps(self.to_pyldavis(corpus), default=np.ndarray.tolist)
-            with replacing(output) as stream:
-                stream.write(arrays.encode())
-        elif view.by:
-            groups = share_records(self.topic_shares(corpus, view.by, view.period))
-            names = [view.by, "n_documents", "n_tokens", *self.get_feature_names_out()]
-            write_table(output, names, ([*about, *row] for *about, row in map(dict.values, groups)))
-        else:
-            rows = self.fitted_topics().word_rows(view.n_words, view.relevance)
-            write_table(output, next(rows), rows)
-        progress.remark(f"Wrote {len(self.topic_word_):,} topics to {output} ({format}).")
-        return Summary({"output": str(output), "format": format, "n_topics": len(self.topic_word_)})
+        fitted = self.fitted_topics()
+        columns, _ = fitted.frex(n_words) if frex else fitted.ranked(n_words, relevance)
+        return plots.words(fitted, self._plotted(topics), columns)
+
+    def plot_shares(
+        self, X: Any, by: Any, period: str | None = None, *, topics: Any = None
+    ) -> Figure:
+        """Draw :meth:`topic_shares`: lines over time, broken at gaps, or else bars by group.
+
+        With dates and labels together, each label has a line. ``topics`` is as for ``plot_words``.
+        """
+        from latentia.topics.inspection import plots
+
+        return plots.shares(
+            self.fitted_topics(), self._plotted(topics), self._shares(X, by, period)
+        )
+
+    def plot_topic_choice(self) -> Figure:
+        """Draw ``topic_choice_``. A bar is the 95% interval of the difference from the best."""
+        from latentia.topics.inspection import plots
+
+        if not (curve := self.topic_choice_):
+            raise LatentiaError("This model's number of topics was given. Use choose_topics.")
+        exact = all(row["kind"] == "exact" for row in curve)
+        return plots.choice(reporting.choice_chart(curve, self._n_fitted()), exact)

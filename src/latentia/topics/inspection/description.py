@@ -7,6 +7,9 @@ from typing import Any
 from latentia.core.display import Block, Summary, TextTable
 from latentia.core.interface import View
 from latentia.text.lexicon import Lexicon
+from latentia.topics.inspection.documents import shortened
+from latentia.topics.inspection.examples import kept_examples
+from latentia.topics.inspection.shares import Shares
 from latentia.topics.inspection.words import Topics
 
 _TRAINING = ("n_documents", "n_tokens", "algorithm", "n_iter", "converged")
@@ -15,14 +18,16 @@ _MEASURES = {"coherence": ">NPMI", "stability": ">Stability"}
 
 def record_of(topics: Topics, lexicon: Lexicon, seen: dict[str, Any], view: View) -> dict[str, Any]:
     """Describe topics, given the summary of their fit, which may be empty."""
+    frex = topics.spelled(topics.frex(view.n_words)[0])
     records = [
         {
             "topic": k,
             "name": topics.names[k],
-            "share": seen["topic_shares"][k] if seen else None,
+            "set_aside": k in topics.set_aside,
             "words": [topics.words[word] for word in best],
             "probabilities": topics.topic_word[k, best].tolist(),
-            "documents": seen["best_documents"][k][: view.n_documents] if seen else [],
+            "frex_words": frex[k],
+            "documents": kept_examples(seen, k)[: view.n_documents],
         }
         for k, best in enumerate(topics.ranked(view.n_words, view.relevance)[0])
     ]
@@ -41,29 +46,65 @@ def record_of(topics: Topics, lexicon: Lexicon, seen: dict[str, Any], view: View
     }
 
 
-def summary_of(record: dict[str, Any]) -> Summary:
-    """Lay out the choice of the number of topics, the topics, and their shares by group."""
-    topics, curve = record["topics"], record["topic_choice"]
+def summary_of(record: dict[str, Any], chosen: int | None, shares: Shares | None = None) -> Summary:
+    """Lay out the topics or the ``chosen`` one, with their shares by group and their faults."""
+    every, curve = record["topics"], record["topic_choice"]
+    blocks: list[Block] = []
+    if chosen is not None:
+        health = [finding for finding in record["health"] if chosen in finding["topics"]]
+        record = record | {"topics": [every[chosen]], "health": health}
+    elif curve:
+        blocks += [_choice(curve, sum(len(topic["sources"]) for topic in every)), ""]
+    topics = sorted(record["topics"], key=lambda topic: topic["set_aside"])
     measures = [name for name in _MEASURES if name in topics[0]]
     headings = [">Topic", ">Share", *map(_MEASURES.__getitem__, measures), "Words"]
-    blocks: list[Block] = [_choice(curve, len(topics)), ""] if curve else []
-    blocks.append(TextTable(headings, list(_rows(topics, measures))))
-    if "groups" in record:
-        rows = [
-            (g["group"], f"{g['n_documents']:,}", _largest(g["shares"])) for g in record["groups"]
-        ]
-        blocks += ["", TextTable(["Group", ">Documents", "Largest topics"], rows)]
+    blocks.append(TextTable(headings, list(_rows(topics, measures, len(every) > 1))))
+    blocks += _set_aside(topics)
+    for document in (each for topic in topics for each in topic["documents"] if "text" in each):
+        blocks += _in_full(document)
+    if shares is not None:
+        kept = [topic["topic"] for topic in topics if not topic["set_aside"] or chosen is not None]
+        record |= shares.to_record()
+        blocks += ["", shares.table([topic["name"] for topic in every], kept)]
+    for finding in record["health"]:
+        blocks += ["", finding["message"]]
     return Summary(record, blocks)
 
 
-def _rows(topics: list[dict[str, Any]], measures: list[str]) -> Iterator[list[str]]:
+def _rows(topics: list[dict[str, Any]], measures: list[str], frex: bool) -> Iterator[list[str]]:
+    blank = [""] * (2 + len(measures))
     for topic in topics:
         share = "" if topic["share"] is None else f"{topic['share']:.1%}"
         words = f"{topic['name']}: " * bool(topic["name"]) + " ".join(topic["words"])
-        yield [str(topic["topic"]), share, *(f"{topic[name]:.3f}" for name in measures), words]
-        for document in topic["documents"]:
-            line = "  [{id}] {weight:.0%}  {excerpt}".format(**document)
-            yield [*[""] * (2 + len(measures)), line]
+        figures = (f"{topic[name]:.3f}" for name in measures)
+        yield [str(topic["topic"]), share, *figures, "(set aside) " * topic["set_aside"] + words]
+        if topic["set_aside"] and len(topics) > 1:
+            continue
+        if frex:
+            yield [*blank, f"  FREX: {' '.join(topic['frex_words'])}"]
+        for document in (each for each in topic["documents"] if "text" not in each):
+            weight = "" if document["weight"] is None else f" {document['weight']:.0%}"
+            yield [*blank, f"  [{document['id']}]{weight}  {document['excerpt']}"]
+
+
+def _set_aside(topics: list[dict[str, Any]]) -> list[Block]:
+    if not (shares := [topic["share"] for topic in topics if topic["set_aside"]]):
+        return []
+    held = "its tokens" if None in shares else f"its {sum(shares):.1%} of the tokens"
+    return ["", f"What is set aside keeps {held}. The other topics' shares are not scaled up."]
+
+
+def _in_full(document: dict[str, Any]) -> list[Block]:
+    cells = document["columns"].items()
+    about = (
+        f"{name}: {shortened(str(cell), 60)}" for name, cell in cells if cell not in ("", None)
+    )
+    text, passage = document["text"], document["passage"]
+    if text != passage:
+        kind = "Its commonest words" if text is None else f"From {len(text):,} characters"
+        passage = f"({kind}) {passage}"
+    heading = "  ".join([f"[{document['id']}] {document['weight']:.1%}", *about])
+    return ["", heading, *(" ".join(line.split()) for line in passage.splitlines() if line.strip())]
 
 
 def _choice(curve: list[dict[str, Any]], chosen: int) -> TextTable:
@@ -76,8 +117,3 @@ def _choice(curve: list[dict[str, Any]], chosen: int) -> TextTable:
         sign = "=" if row["kind"] == "exact" else "≤"
         rows.append([str(row["n_topics"]), f"{sign} {figure:,.1f}", bar, verdict])
     return TextTable([">Topics", ">Validation perplexity", "", ""], rows)
-
-
-def _largest(shares: list[float]) -> str:
-    best = sorted(range(len(shares)), key=shares.__getitem__, reverse=True)[:5]
-    return "  ".join(f"{topic}: {shares[topic]:.0%}" for topic in best if shares[topic] >= 0.005)

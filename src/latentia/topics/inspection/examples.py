@@ -1,23 +1,39 @@
 """Pick the documents that best show each topic."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
-from latentia.core.arrays import Floats, Integers
-from latentia.text.corpus import Describe
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.text.corpus import AbstractCorpus, Describe
+from latentia.text.counts import canonical
+from latentia.text.shards.shard import Stream
 
 KEPT = 5  # documents a topic, in a model file
-_SHORT = 20  # tokens; a document this short ranks at half its weight, as it is weak evidence
+_SHORT = 20  # tokens; a document this short is weak evidence
+_SPARE = 4  # candidates for each place, as some may be copies of each other
 
 
-def best_documents(
-    tokens_by_topic: Floats | Integers,
-    lengths: Floats,
-    describe: Describe,
-    n_best: int = KEPT,
-) -> list[list[dict[str, Any]]]:
-    """Return each topic's best documents, each as its id, its weight and an excerpt.
+def _listed(
+    rows: Iterable[int], weights: Iterable[float], describe: Describe, n_best: int
+) -> dict[int, dict[str, Any]]:
+    """Describe the first rows that are not copies of each other."""
+    chosen: dict[object, tuple[int, dict[str, Any]]] = {}
+    for row, weight in zip(rows, weights, strict=True):
+        if len(chosen) == n_best:
+            break
+        name, excerpt = describe(row)
+        example = {"id": name, "weight": round(weight, 4), "excerpt": excerpt}
+        chosen.setdefault(excerpt or row, (row, example))
+    return dict(chosen.values())
+
+
+def best_by_row(
+    tokens_by_topic: Floats | Integers, lengths: Floats, describe: Describe
+) -> list[dict[int, dict[str, Any]]]:
+    """Return each topic's best documents in a fit: by row, an id, a weight and an excerpt.
 
     ``tokens_by_topic`` is documents × topics, and a row sums to the document's length.
     ``describe`` gives a row's id and excerpt.
@@ -25,15 +41,89 @@ def best_documents(
     topics = []
     for tokens in tokens_by_topic.T:
         merit = tokens / (lengths + _SHORT)
-        n_candidates = min(4 * n_best, len(merit))  # some may be copies of each other
+        n_candidates = min(_SPARE * KEPT, len(merit))
         threshold = np.partition(merit, -n_candidates)[-n_candidates]
         rows = np.flatnonzero((merit >= threshold) & (merit > 0))
-        chosen: dict[object, dict[str, Any]] = {}
-        for row in rows[np.argsort(-merit[rows], kind="stable")][:n_candidates]:
-            name, excerpt = describe(row)
-            weight = round(float(tokens[row] / lengths[row]), 4)
-            chosen.setdefault(excerpt or row, {"id": name, "weight": weight, "excerpt": excerpt})
-            if len(chosen) == n_best:
-                break
-        topics.append(list(chosen.values()))
+        rows = rows[np.argsort(-merit[rows], kind="stable")][:n_candidates]
+        weights = tokens[rows] / lengths[rows]
+        topics.append(_listed(rows.tolist(), weights.tolist(), describe, KEPT))
     return topics
+
+
+def best_documents(
+    tokens_by_topic: Floats | Integers, lengths: Floats, describe: Describe
+) -> list[list[dict[str, Any]]]:
+    """Return what :func:`best_by_row` does, without the rows."""
+    return [list(topic.values()) for topic in best_by_row(tokens_by_topic, lengths, describe)]
+
+
+def located(
+    examples: list[list[dict[str, Any]]], data: Any, describe: Describe
+) -> list[dict[int, dict[str, Any]]]:
+    """Find the rows of what :func:`best_documents` chose from a corpus or a matrix."""
+    wanted = {example["id"] for topic in examples for example in topic}
+    if isinstance(data, AbstractCorpus):
+        candidates = [row for row, (id, *_) in enumerate(data.labels()[1]) if id in wanted]
+    else:
+        candidates = [int(id) - 1 for id in wanted]
+    rows = {describe(row): row for row in reversed(candidates)}
+    keyed = [{(each["id"], each["excerpt"]): each for each in topic} for topic in examples]
+    return [{rows[key]: each for key, each in topic.items() if key in rows} for topic in keyed]
+
+
+def _counts_of(source: Counts | Stream, rows: Integers) -> Counts:
+    if not isinstance(source, Stream):
+        return source[rows]
+    parts = []
+    for shard in (load() for load in source.loaders):
+        own = rows - shard.first_row
+        own = own[(own >= 0) & (own < len(shard.starts) - 1)]
+        parts.append(shard.counts(own, source.targets, source.width))
+    return canonical(scipy.sparse.vstack(parts, format="csr"))
+
+
+def reweighed(
+    best: list[dict[int, dict[str, Any]]],
+    source: Counts | Stream,
+    weigh: Callable[[Counts], Floats],
+) -> list[list[dict[str, Any]]]:
+    """Give a fit's best documents the weights that the finished model gives them, and sort them."""
+    if not (rows := sorted({row for topic in best for row in topic})):
+        return [[] for _ in best]
+    weights = dict(zip(rows, weigh(_counts_of(source, np.array(rows))).tolist(), strict=True))
+    return [
+        sorted(
+            (example | {"weight": round(weights[row][k], 4)} for row, example in topic.items()),
+            key=lambda example: -example["weight"],
+        )
+        for k, topic in enumerate(best)
+    ]
+
+
+def kept_examples(seen: dict[str, Any], topic: int) -> list[dict[str, Any]]:
+    """Return a topic's best documents in a fit's summary, without weights that no longer hold."""
+    stale = {"weight": None} if seen.get("stale_weights") else {}
+    return [example | stale for example in seen["best_documents"][topic]] if seen else []
+
+
+def ranked_rows(weights: Floats, lengths: Floats, n_rows: int) -> list[int]:
+    """Return the documents with the most weight on one topic, the longer first among equals.
+
+    A word or two can give a weight of 1. So a document that is both short and shorter than most
+    ranks at a weight cut in proportion, and one with no known word does not rank.
+    """
+    if not (n_rows and len(rows := np.flatnonzero((lengths > 0) & (weights > 0)))):
+        return []
+    enough = min(_SHORT, float(np.median(lengths[lengths > 0])))
+    merit = weights[rows] * np.minimum(1, lengths[rows] / enough)
+    near = merit >= np.partition(merit, place := -min(n_rows, len(rows)))[place]
+    rows, merit = rows[near], merit[near]
+    return list(rows[np.lexsort((-lengths[rows], -merit))[:n_rows]].tolist())
+
+
+def ranked_examples(
+    weights: Floats, lengths: Floats, describe: Describe, n_best: int
+) -> dict[int, dict[str, Any]]:
+    """Describe one topic's first :func:`ranked_rows` that are not copies of each other."""
+    rows = ranked_rows(weights, lengths, _SPARE * n_best)
+    return _listed(rows, weights[rows].tolist(), describe, n_best)

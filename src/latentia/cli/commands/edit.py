@@ -1,0 +1,104 @@
+"""``latentia edit``."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import latentia
+from latentia.cli import files, options, terminal
+from latentia.core.display import Summary
+from latentia.core.errors import LatentiaError
+from latentia.core.interface import Editable, View, require
+
+if TYPE_CHECKING:
+    from latentia.core.estimator import Estimator
+
+
+def _topics(listed: str) -> list[str]:
+    return [topic.strip() for topic in listed.split(",")]
+
+
+def _changes(names: list[str], merges: list[str]) -> dict[str, Any]:
+    """Read ``--name TOPIC=NAME`` and ``--merge A,B[=NAME]``."""
+    if odd := [each for each in names if "=" not in each]:
+        raise LatentiaError(f"--name takes a topic and its name, as in 3=Space, not {odd[0]!r}.")
+    groups = [_topics(each.partition("=")[0]) for each in merges]
+    pairs = [each.split("=", 1) for each in names]
+    for group, each in zip(groups, merges, strict=True):
+        pairs += [[group[0], each.partition("=")[2]]] * ("=" in each)
+    named: dict[str, str] = {}
+    for topic, name in pairs:
+        if named.setdefault(topic.strip(), name) != name:
+            raise LatentiaError(f"Topic {topic} is named twice. Give it one name.")
+    return {"names": named, "merge": groups}
+
+
+def _cost(before: Estimator, after: Estimator, data: Any, method: str, seed: int) -> Summary:
+    """Compare the two models on the same documents."""
+    table = latentia.compare({"before": before, "after": after}, data, method, random_state=seed)
+    if gap := table.differences.get(("before", "after")):
+        bits, low, high = gap.bits, gap.low, gap.high
+    else:
+        gap = table.differences["after", "before"]
+        bits, low, high = -gap.bits, -gap.high, -gap.low
+    cost = {"bits": bits, "low": low, "high": high, "within_noise": gap.within_noise}
+    verdict = f"The merge costs {bits:.4f} bits per token (95%: {low:.4f} to {high:.4f})"
+    verdict += ", which is within noise." if gap.within_noise else "."
+    shown = table.summary()
+    return Summary({"cost": cost, "comparison": shown.record}, ["", *shown.blocks, verdict])
+
+
+@options.grouped("triple")
+def edit(
+    file: options.ModelFile,
+    output: options.Output,
+    input: options.OptionalInput = None,
+    name: Annotated[
+        list[str] | None, Option(metavar="TOPIC=NAME", help="Name a topic. May be repeated.")
+    ] = None,
+    merge: Annotated[
+        list[str] | None,
+        Option(metavar="A,B[=NAME]", help="Make one topic of these. May be repeated."),
+    ] = None,
+    set_aside: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Leave topics out of lists and plots. They keep their tokens."),
+    ] = None,
+    restore: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Bring back topics that were set aside.")
+    ] = None,
+    method: Annotated[str, Option(help="How to score INPUT, as for compare.")] = "auto",
+    *,
+    layout: options.Reading,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """Name, merge and set aside topics, and save the result as a new model.
+
+    Topics go by their numbers or names in FILE. With INPUT, it says what merging costs there.
+    """
+    from latentia.core.estimator import Estimator
+
+    files.check_output(output, file, input, layout.vocabulary)
+    model = files.load(file, n_jobs=threads)
+    lists = {"set_aside": set_aside, "restore": restore}
+    changes = {
+        key: [t for each in given or () for t in _topics(each)] for key, given in lists.items()
+    }
+    changes |= _changes(name or [], merge or [])
+    edited = require(require(model, Editable, file).edit(**changes), Estimator)
+    shown, cost = edited.describe(View()), Summary({})
+    if merge and input:
+        cost = _cost(model, edited, model.read_input(input, layout), method.replace("-", "_"), seed)
+    elif input:
+        terminal.note("No topics were merged, so every likelihood is as it was.")
+    edited.save(output)
+    terminal.note(f"Saved {output}.")
+    if merge:
+        advice = "" if input else " To see what the merge costs, give INPUT after the model file."
+        terminal.note(f"Merging numbers the topics anew.{advice}")
+    record = shown.record | cost.record | {"output": str(output)}
+    terminal.present(Summary(record, [*shown.blocks, *cost.blocks]), json)

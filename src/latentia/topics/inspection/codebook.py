@@ -1,0 +1,151 @@
+"""What an analyst has made of the topics: their names, their merges, and those set aside.
+
+Merging topics j and k gives one whose words are the mean of theirs, weighted by their shares, so
+the model expects each word as often as before. Their priors add: if θ is Dirichlet(α), then
+θ_j + θ_k stands in a Dirichlet with α_j + α_k. A topic that is set aside stays in the model, where
+it goes on accounting for its tokens. No likelihood and no other topic's share changes.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from numbers import Integral
+from typing import Annotated, Any, TypeAlias, TypedDict
+
+from msgspec import Meta
+
+from latentia.core.errors import LatentiaError
+from latentia.core.storage.records import Count
+from latentia.topics.inspection.examples import KEPT
+
+#: A topic's number, from 0, or its name.
+Topic: TypeAlias = int | str
+_NUMBER = re.compile(r"(?:topic_)?([0-9]{1,9})")
+
+
+class Entry(TypedDict):
+    """One topic of an edited model. ``sources`` are the topics of the fit that it is made of."""
+
+    name: str | None
+    set_aside: bool
+    sources: Annotated[list[Count], Meta(min_length=1)]
+
+
+def unedited(names: Sequence[str | None]) -> list[Entry]:
+    """Return the codebook of topics as they were fitted."""
+    return [Entry(name=name, set_aside=False, sources=[k]) for k, name in enumerate(names)]
+
+
+def _spelled(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def number_of(topic: object, names: Sequence[str | None]) -> int:
+    """Return the topic that a name or a number stands for."""
+    if isinstance(topic, str):
+        for spell in (str, lambda name: _spelled(name).casefold()):
+            named = [k for k, name in enumerate(names) if name and spell(name) == spell(topic)]
+            if len(named) == 1:
+                return named[0]
+        if digits := _NUMBER.fullmatch(topic.strip()):
+            topic = int(digits[1])
+    if isinstance(topic, Integral) and not isinstance(topic, bool) and 0 <= int(topic) < len(names):
+        return int(topic)
+    known = ", ".join(repr(name) for name in names if name)
+    raise LatentiaError(
+        f"There is no topic {topic!r}. Give a number from 0 to {len(names) - 1}"
+        + (f", or one of the names {known}." if known else ".")
+    )
+
+
+def numbers_of(topics: Any, names: Sequence[str | None]) -> list[int]:
+    """Return the distinct topics that one name or number, or several, stand for."""
+    several = isinstance(topics, Iterable) and not isinstance(topics, str)
+    return list(dict.fromkeys(number_of(each, names) for each in (topics if several else [topics])))
+
+
+def _name_pairs(names: Any, n_topics: int) -> list[tuple[Any, Any]]:
+    if hasattr(names, "items"):
+        return list(names.items())
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
+    if len(listed) != n_topics:
+        raise LatentiaError(
+            f'names must map topics to names, as in {{0: "Space"}}, or list all {n_topics} names.'
+        )
+    return list(enumerate(listed))
+
+
+def _groups(merge: Any, names: Sequence[str | None]) -> list[list[int]]:
+    """Return the present topics that make each new one, in the order of their first."""
+    listed = list(merge) if isinstance(merge, Iterable) and not isinstance(merge, str) else [merge]
+    is_flat = listed and all(isinstance(each, str | Integral) for each in listed)
+    groups = [sorted(numbers_of(group, names)) for group in ([listed] if is_flat else listed)]
+    if any(len(group) < 2 for group in groups):
+        raise LatentiaError("A merge takes two or more different topics.")
+    times = Counter(chain.from_iterable(groups))
+    if twice := [k for k in times if times[k] > 1]:
+        raise LatentiaError(f"Topic {twice[0]} is in two merges. List all their topics in one.")
+    return sorted([*groups, *([k] for k in range(len(names)) if k not in times)])
+
+
+def _new_name(group: list[int], given: list[tuple[int, Any]], old: list[str | None]) -> str | None:
+    own = [name for k, name in given if k in group]
+    if odd := [name for name in own if not isinstance(name, str | None)]:
+        raise LatentiaError(f"A topic's name must be a string, not {odd[0]!r}.")
+    chosen = list(dict.fromkeys(_spelled(name or "") for name in own))
+    if len(chosen) > 1:
+        raise LatentiaError(
+            f"Topic {' + '.join(map(str, group))} is named both {chosen[0]!r} and {chosen[1]!r}. "
+            "Give it one name."
+        )
+    if chosen and (digits := _NUMBER.fullmatch(chosen[0])) and int(digits[1]) < len(old):
+        raise LatentiaError(f"The name {chosen[0]!r} reads as a topic's number. Use a word.")
+    return (chosen[0] if chosen else " + ".join(filter(None, (old[k] for k in group)))) or None
+
+
+def revised(
+    entries: Sequence[Entry], names: Any, merge: Any, set_aside: Any, restore: Any
+) -> tuple[list[list[int]], list[Entry]]:
+    """Return the present topics that make each new one, and the new codebook. See ``edit``."""
+    old = [entry["name"] for entry in entries]
+    given = [(number_of(topic, old), name) for topic, name in _name_pairs(names, len(old))]
+    aside, back = set(numbers_of(set_aside, old)), set(numbers_of(restore, old))
+    groups, book = _groups(merge, old), []
+    for group in groups:
+        if aside & {*group} and back & {*group}:
+            raise LatentiaError(f"Topic {group[0]} is both set aside and restored. Choose one.")
+        was_aside = all(entries[k]["set_aside"] for k in group) and not back & {*group}
+        is_aside = was_aside or bool(aside & {*group})
+        sources = sorted(chain.from_iterable(entries[k]["sources"] for k in group))
+        book.append(Entry(name=_new_name(group, given, old), set_aside=is_aside, sources=sources))
+    check(book)
+    return groups, book
+
+
+def check(entries: Sequence[Entry]) -> None:
+    """Refuse a codebook that has one name twice, or no topic left."""
+    for name, times in Counter(entry["name"] for entry in entries).items():
+        if name and times > 1:
+            raise LatentiaError(
+                f"{times} topics are named {name!r}. Merge them, or name them apart."
+            )
+    if all(entry["set_aside"] for entry in entries):
+        raise LatentiaError("Every topic would be set aside. Keep at least one.")
+
+
+def merged_summary(seen: Mapping[str, Any], groups: list[list[int]]) -> dict[str, Any]:
+    """Return the summary of a fit, with its topics in these groups."""
+    if not seen:
+        return {}
+    examples = []
+    for group in groups:
+        pooled = chain.from_iterable(seen["best_documents"][k] for k in group)
+        ranked = sorted(pooled, key=lambda example: -example["weight"])
+        examples.append(list({(e["id"], e["excerpt"]): e for e in ranked}.values())[:KEPT])
+    shares = [sum(seen["topic_shares"][k] for k in group) for group in groups]
+    summary = {**seen, "topic_shares": shares, "best_documents": examples, "stale_weights": True}
+    if "evidence" in seen:
+        summary["evidence"] = [None if rest else seen["evidence"][k] for k, *rest in groups]
+    return summary

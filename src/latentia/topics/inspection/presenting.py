@@ -1,0 +1,145 @@
+"""What the commands ask of a topic model: to describe, assess, report on and export its topics."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from latentia.core import progress, validation
+from latentia.core.arrays import Floats
+from latentia.core.display import Summary
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.interface import Assessable, Export, Exportable, View
+from latentia.core.page import Page
+from latentia.core.storage.atomic import replacing
+from latentia.io.tables import distinct_names
+from latentia.io.writing import write_table
+from latentia.text.shards.corpus import SAMPLE_TOKENS
+from latentia.topics.inspection import description, reporting
+from latentia.topics.inspection.analysis import TopicAnalysis
+from latentia.topics.inspection.codebook import number_of
+from latentia.topics.inspection.examples import KEPT
+
+
+class TopicPresentation(TopicAnalysis, Assessable, Exportable):
+    """The part of a topic model that the commands print and write."""
+
+    #: The fitted attributes that ``show`` lists.
+    _learned: ClassVar[tuple[str, ...]] = ()
+
+    def _record(self, view: View) -> dict[str, Any]:
+        topics, entries = self.fitted_topics(), self._entries()
+        record = description.record_of(topics, self.lexicon, self._summary, view)
+        shares = self._measured_shares()
+        for k, topic in enumerate(record["topics"]):
+            topic["share"] = None if shares is None else float(shares[k])
+            topic["sources"] = entries[k]["sources"]
+        present = (name for name in self._learned if name in vars(self))
+        learned = {name: np.asarray(getattr(self, name)).tolist() for name in present}
+        return {"model": self.kind, "settings": self.settings(), "learned": learned} | record
+
+    def _chosen(self, view: View) -> int | None:
+        return None if view.topic is None else number_of(view.topic, self.topic_names_)
+
+    def describe(self, view: View) -> Summary:
+        """Return the topics, or one of them, with their best documents and any faults."""
+        if view.n_documents > KEPT:
+            warn(f"A model keeps the starts of {KEPT} documents a topic. For more, give INPUT.")
+        record = self._record(view) | {"health": list(self.health())}
+        return description.summary_of(record, self._chosen(view))
+
+    def assess(self, data: Any, view: View, n_runs: int | None, seed: int) -> Summary:
+        """Describe the topics in some documents: the best ones, coherence, shares and stability."""
+        record, chosen, corpus = (
+            self._record(view),
+            self._chosen(view),
+            data.in_memory(SAMPLE_TOKENS),
+        )
+        grouping = None if view.by is None else self._grouping(corpus, view.by, view.period)
+        documents = self._weighed(corpus)
+        record["health"] = self._findings(documents)
+        for k, topic in enumerate(record["topics"]):
+            topic["share"] = float(documents.topics.shares[k])
+            if chosen is None:
+                topic["documents"] = documents.examples(k, view.n_documents)
+            elif k == chosen:
+                topic["documents"] = documents.top(k, view.n_documents)
+        measures = {"coherence": self.coherence(corpus)}
+        if n_runs:
+            measures["stability"] = self.stability(corpus, n_runs, seed)
+        for name, values in measures.items():
+            record["quality"][name] = float(values[documents.topics.kept].mean())
+            for topic, value in zip(record["topics"], values.tolist(), strict=True):
+                topic[name] = value
+        shares = None if grouping is None else documents.shares(grouping)
+        return description.summary_of(record, chosen, shares)
+
+    def report(self, data: Any, view: View) -> Page:
+        """Return the report. Documents add coherence, search and shares by label."""
+        documents = None if data is None else self._weighed(data)
+        topics = self.fitted_topics() if documents is None else documents.topics
+        page = reporting.page_of(topics, self._summary, self._n_fitted(), self._findings(documents))
+        if documents is None:
+            page.notes.append(
+                "Give the report some documents to add coherence and shares by label or date."
+            )
+        else:
+            reporting.add_documents(page, documents, self.coherence(documents.data), view)
+        return page
+
+    def _copied(self) -> list[int]:
+        """Return the named topics whose columns are numbered, and so come again under the name."""
+        names = self.topic_names_
+        return [] if self._codebook else [k for k, name in enumerate(names) if name]
+
+    def _row_names(self) -> list[str]:
+        headings = self.fitted_topics().headings()
+        return distinct_names(
+            [*self.get_feature_names_out(), *(headings[k] for k in self._copied())]
+        )
+
+    def _with_copies(self, rows: Floats) -> Iterable[Floats]:
+        return np.hstack([rows, rows[:, self._copied()]])
+
+    def export_as(self, request: Export) -> Summary:
+        """Write the topics' words, their shares by some columns, or pyLDAvis's arrays."""
+        output, view, format = request.output, request.view, request.format
+        if request.dim or format in ("word2vec", "word2vec-binary", "glove"):
+            raise LatentiaError(
+                f"{request.file}: holds no word vectors. Use infer, or show --json."
+            )
+        default = "pyldavis" if output.suffix.lower() == ".json" else "csv"
+        format = validation.check_choice("The format", format or default, ("csv", "pyldavis"))
+        needs = "pyldavis" if format == "pyldavis" else view.by and "--by"
+        if needs and not request.input:
+            raise LatentiaError(f"{needs} needs documents. Give INPUT after the model file.")
+        if request.input and not needs:
+            raise LatentiaError(
+                "INPUT serves --by and pyldavis. For each document's topics, use infer."
+            )
+        corpus = request.input and self.read_input(request.input, request.layout)
+        if format == "pyldavis":
+            arrays = json.dumps(self.to_pyldavis(corpus), default=np.ndarray.tolist)
+            with replacing(output) as stream:
+                stream.write(arrays.encode())
+        else:
+            write_table(
+                output, *(self._share_rows(corpus, view) if view.by else self._word_rows(view))
+            )
+        progress.remark(f"Wrote {len(self.topic_word_):,} topics to {output} ({format}).")
+        return Summary({"output": str(output), "format": format, "n_topics": len(self.topic_word_)})
+
+    def _share_rows(self, corpus: Any, view: View) -> tuple[list[str], Iterable[list[Any]]]:
+        table, copied = self._shares(corpus, view.by, view.period), self._copied()
+        names = [*table.grouping.names, "n_documents", "n_tokens", *self._row_names()]
+        rows = ([*row, *(row[k - len(self.topic_word_)] for k in copied)] for row in table.rows())
+        return distinct_names(names), rows
+
+    def _word_rows(self, view: View) -> tuple[list[str], Iterable[list[Any]]]:
+        """List each topic's most relevant words, and beside each the FREX word of that rank."""
+        topics = self.fitted_topics()
+        rows = list(topics.word_rows(*topics.ranked(view.n_words, view.relevance), "relevance"))
+        for row, word in zip(rows, topics.frex(view.n_words)[0].ravel(), strict=True):
+            row |= {"name": row["name"] or "", "frex_word": topics.words[word]}
+        return list(rows[0]), (list(row.values()) for row in rows)
