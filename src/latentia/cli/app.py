@@ -20,6 +20,7 @@ from latentia.core.errors import LatentiaError, LatentiaWarning
 _COMMANDS = {
     "demo": ["demo"],
     "show": ["show"],
+    "edit": ["edit"],
     "infer": ["infer"],
     "score": ["score"],
     "compare": ["compare"],
