@@ -33,9 +33,9 @@ _TOPIC_MODELS = {
     "mixture": lambda: Mixture(3, max_iter=16, tol=0, random_state=0),
 }
 _OTHERS = {
-    "svt": lambda **how: SVT().fit(TABLE, **how),
-    "plain-svt": lambda **how: SVT(accelerate=False, tol=1e-2).fit(TABLE, **how),
-    "soft-impute": lambda **how: SoftImpute().fit(NOISY, **how),
+    "svt": lambda **how: SVT(scale=False).fit(TABLE, **how),
+    "plain-svt": lambda **how: SVT(accelerate=False, scale=False, tol=1e-2).fit(TABLE, **how),
+    "soft-impute": lambda **how: SoftImpute(scale=False).fit(NOISY, **how),
     "given-penalty": lambda **how: SoftImpute(0.2).fit(NOISY, **how),
     "glove": lambda **how: GloVe(2, min_count=1, n_epochs=6, random_state=0).fit(DOCUMENTS, **how),
     "lstm": lambda **how: LSTM(**_SMALL).fit(DOCUMENTS, **how),

@@ -49,5 +49,6 @@ def test_a_new_checkpoint_has_the_keys_of_format_1(name, step, tmp_path, monkeyp
     with counting_steps(kill_after=step), pytest.raises(SystemExit):
         fit(name, tmp_path, checkpoint=tmp_path / file)
     new, frozen = model_file.read(tmp_path / file), model_file.read(FOLDER / file)
-    assert (new.settings, keys(new.state)) == (frozen.settings, keys(frozen.state))
+    settings = dict.fromkeys(new.settings) | frozen.settings  # a later setting is None there
+    assert (new.settings, keys(new.state)) == (settings, keys(frozen.state))
     assert new.arrays.keys() == frozen.arrays.keys()
