@@ -12,6 +12,7 @@ from latentia.coding.layout import TextSplitter
 from latentia.coding.ledger import Job, Ledger
 from latentia.coding.scheme import Scheme
 from latentia.coding.sentence_scheme import SentenceScheme
+from latentia.coding.stack import require_coder
 from latentia.coding.topic_schemes import LdaScheme, MixtureScheme
 from latentia.core import progress
 from latentia.core.arrays import Arrays, Floats
@@ -38,6 +39,7 @@ class _Schemes(CodeBuilder[Scheme]):
 
 def scheme_of(model: Estimator) -> Scheme:
     """Return a fitted model's codec, or say why it has none."""
+    require_coder()
     check_fitted(model)
     codable = require(model, Codable)
     scheme = codable.build_code(_Schemes(codable))

@@ -8,14 +8,32 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
-import constriction
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
+from latentia.core.errors import MissingExtraError
 
-_CATEGORICAL = constriction.stream.model.Categorical(perfect=False)
 _EMPTY_STATE = np.array([0, 1], np.uint32)  # the smallest that the coder keeps in two words
+
+
+def require_coder() -> Any:
+    """Return constriction's stream codes. It is installed only where it has a wheel."""
+    try:
+        import constriction
+    except ImportError as error:
+        raise MissingExtraError(
+            "Compression needs constriction, which has no wheel for some systems and is then built "
+            'with Rust. Install it: pip install "latentia[compression]"'
+        ) from error
+    return constriction.stream
+
+
+@cache
+def _categorical() -> Any:
+    return require_coder().model.Categorical(perfect=False)
 
 
 class Stack(ABC):
@@ -88,12 +106,12 @@ class AnsStack(Stack):
         return np.asarray(self._coder.get_compressed()[self._floor - self.n_initial :])
 
     def _load(self, words: Integers) -> None:
-        self._coder = constriction.stream.stack.AnsCoder(words.astype(np.uint32))
+        self._coder = require_coder().stack.AnsCoder(words.astype(np.uint32))
 
     def push(self, symbols: Integers, weights: Floats) -> None:
         """Add symbols [N] under weights [N, K]."""
         if weights.shape[1] > 1 and len(weights):  # the coder refuses a certain outcome
-            self._coder.encode_reverse(symbols.astype(np.int32), _CATEGORICAL, weights)
+            self._coder.encode_reverse(symbols.astype(np.int32), _categorical(), weights)
 
     def pop(self, weights: Floats) -> Integers:
         """Undo :meth:`push`."""
@@ -103,7 +121,7 @@ class AnsStack(Stack):
             deeper = _initial_words(2 * self._floor + len(weights))[: self._floor + len(weights)]
             self._load(np.concatenate([deeper, self._coder.get_compressed()]))
             self._floor += len(deeper)
-        symbols: Integers = self._coder.decode(_CATEGORICAL, weights)
+        symbols: Integers = self._coder.decode(_categorical(), weights)
         self.n_initial = max(self.n_initial, self._floor - self._coder.pos()[0])
         return symbols
 

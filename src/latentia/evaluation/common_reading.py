@@ -12,11 +12,28 @@ import numpy as np
 
 from latentia.core.errors import warn
 from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.lexicon import Lexicon
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.tokenizer import STANDARD, forerunner
 
+_FEW = 0.002  # of the tokens
 
-def _shared_tokenizer(models: list[LanguageModel]) -> str | None:
+
+def _reads_plain_words(lexicon: Lexicon, data: Any) -> bool:
+    """Whether these documents would give it next to no n-grams, and no words with capitals.
+
+    A vocabulary's "snake_case" is taken for a phrase, which should not keep its model apart.
+    """
+    if (analysis := lexicon.analysis) is None or analysis.refusal or analysis.gives_plain_words:
+        return analysis is None or not analysis.refusal
+    if analysis.ngrams != (1, 1) or not isinstance(data, list | Corpus):
+        return False
+    plain = replace(lexicon, analysis=replace(analysis, case="lower", longest_phrase=1))
+    own, without = (each.read(data, "").counts for each in (lexicon, plain))
+    return bool(abs(own - without).sum() <= 2 * _FEW * own.sum())
+
+
+def _shared_tokenizer(models: list[LanguageModel], data: Any) -> str | None:
     """Name the tokenizer to split by, if the models read differently but not too differently."""
     lexicons = [model.lexicon for model in models]
     names, analyses = {each.tokenizer for each in lexicons}, {each.analysis for each in lexicons}
@@ -25,7 +42,7 @@ def _shared_tokenizer(models: list[LanguageModel]) -> str | None:
         or len(set(map(forerunner, names))) > 1
         or "whitespace" in names
         or not all(each.named for each in lexicons)
-        or any(each and (each.refusal or not each.gives_plain_words) for each in analyses)
+        or not all(_reads_plain_words(each, data) for each in lexicons)
     ):
         return None
     return max(sorted(names), key=lambda name: (name.startswith(STANDARD), len(name)))
@@ -48,7 +65,7 @@ def common_reading(
 ) -> tuple[Any, Any, bool]:
     """Return the documents, the training text and whether to use an open vocabulary."""
     models = list(models)
-    if (tokenizer := _shared_tokenizer(models)) is None:
+    if (tokenizer := _shared_tokenizer(models, data)) is None:
         return data, training, open_vocabulary
     split = _split(data, tokenizer)
     corpus = Corpus(split, tokenizer="whitespace") if isinstance(split, list) else split

@@ -6,6 +6,8 @@ it is a common noun, so 국가 and 회의 stay. And the frequent exceptions are 
 part of the tokenizer's name, and so must not change.
 """
 
+from collections.abc import Mapping
+
 _AFTER_CONSONANT = """이 은 을 과 과는 과의 과도 으로 으로는 으로도 으로의 으로만 으로서 으로써
     으로부터 이나 이랑 이란 이라는 이라고 이라도 이다 이며 이고 이었다 이에요 이었습니다"""
 _AFTER_VOWEL = "가 는 를 와 와는 와의 와도 랑 라는 라고 였다 예요 였습니다"
@@ -57,6 +59,12 @@ _LONGEST = max(map(len, _PARTICLES))
 
 def _is_syllable(character: str) -> bool:
     return "가" <= character <= "힣"
+
+
+def is_korean(frequencies: Mapping[str, float]) -> bool:
+    """Return whether a third of some words' tokens end in Hangul."""
+    n_hangul = sum(count for word, count in frequencies.items() if _is_syllable(word[-1:]))
+    return 3 * n_hangul > sum(frequencies.values())
 
 
 def _takes(noun: str, particle: str) -> bool:

@@ -32,7 +32,8 @@ def announced(corpus: AnyCorpus) -> AnyCorpus:
     origin = corpus.origin
     name = "standard input" if origin["path"] == "-" else origin["path"]
     name += " and others" * ("inputs" in origin)
-    progress.remark(f"Read {len(corpus):,} documents from {name} ({described(origin)}).")
+    rows = "passages" if "passages" in corpus.extras else "documents"
+    progress.remark(f"Read {len(corpus):,} {rows} from {name} ({described(origin)}).")
     return corpus
 
 

@@ -54,7 +54,7 @@ _PERSIAN = str.maketrans("أإٱكيىةۀ" + _DIGITS[0], "اااکییهه" + _
 _TOKEN = regex.compile(
     rf"""(?V1x)
       (?: [cgj] | vc | clang | notepad | libc | libstdc ) \+\+ (?![a-z+])
-    | [cfj] \# (?![a-z])
+    | [cf] \# (?![a-z])
     | (?<![a-z0-9-]|[a-z0-9]\.) (?: [a-z0-9-]++ \. )++
       (?: com | org | edu | gov | (?<=(?:co|ac|com|org|gov)\.) [a-z][a-z] ) (?![a-z0-9])
     | \p{{Regional_Indicator}}{{2}}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypedDict
 
 import numpy as np
-import Stemmer
+import snowballstemmer
 from msgspec import Meta
 
 from latentia.core.arrays import Floats, Integers
@@ -16,26 +16,33 @@ from latentia.core.storage.records import Count
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import language_codes
 
+_LANGUAGES = """
+    ar:arabic ca:catalan cs:czech da:danish de:german el:greek en:english eo:esperanto es:spanish
+    et:estonian eu:basque fa:persian fi:finnish fr:french ga:irish hi:hindi hu:hungarian
+    hy:armenian id:indonesian it:italian lt:lithuanian nb:norwegian ne:nepali nl:dutch no:norwegian
+    pl:polish pt:portuguese ro:romanian ru:russian sr:serbian st:sesotho sv:swedish ta:tamil
+    tr:turkish yi:yiddish none:english
+"""
+_ALGORITHMS = dict(pair.split(":") for pair in _LANGUAGES.split())
+
 
 def algorithm_of(stem: bool | str, language: str | None) -> str | None:
     """Name the stemmer that a setting asks for: its own language, or the first of the text's."""
     if not stem:
         return None
     codes = language_codes(stem if isinstance(stem, str) else language or "en")
-    name = "en" if codes[:1] in ([], ["none"]) else codes[0]
-    try:
-        Stemmer.Stemmer(name)
-    except (KeyError, UnicodeError):
+    code = codes[0] if codes else "en"
+    if (name := _ALGORITHMS.get(code, code)) not in snowballstemmer.algorithms():
         raise LatentiaError(
-            f"There is no stemmer for the language {name!r}. Leave stemming out. There are "
-            f"stemmers for {', '.join(Stemmer.algorithms())}."
-        ) from None
+            f"There is no stemmer for the language {code!r}. Leave stemming out. There are "
+            f"stemmers for {', '.join(snowballstemmer.algorithms())}."
+        )
     return name
 
 
 def stems_of(algorithm: str, words: Iterable[str]) -> list[str]:
     """Return each word's stem. A phrase is stemmed part by part."""
-    stem = Stemmer.Stemmer(algorithm, 0).stemWord  # not for two threads at once, so not kept
+    stem = snowballstemmer.stemmer(algorithm).stemWord  # not for two threads at once, so not kept
     parts = (word.encode("utf-8", "replace").decode().split("_") for word in words)
     return ["_".join([stem(part) or part for part in each]) for each in parts]
 
@@ -79,7 +86,8 @@ class Stems:
     def from_record(cls, record: Any, n_words: int) -> Stems:
         """Check a :class:`StemsRecord` against its vocabulary."""
         self = cls(*(record[name] for name in ("algorithm", "spellings", "columns", "counts")))
-        algorithm_of(self.algorithm or "?", None)
+        if algorithm_of(self.algorithm, None) != self.algorithm:
+            raise LatentiaError("its stemmer has no name")
         sizes = {len(self.spellings), len({*self.spellings}), len(self.columns), len(self.counts)}
         if len(sizes) > 1 or max(self.columns, default=0) >= n_words:
             raise LatentiaError("its stems do not fit its vocabulary")

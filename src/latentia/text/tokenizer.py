@@ -18,11 +18,11 @@ from latentia.text.unicode_words import folded
 STANDARD = "standard"
 #: What "standard" adds for some languages, as in "standard+tr". Of the first two, one is taken.
 _RULES = {
-    "icu": {"ja", "th", "km", "lo", "my"},
+    "icu": {"ja", "th"},
     "jieba": {"zh"},
-    "fa": {"fa", "ur", "ps", "ku"},
+    "fa": {"fa", "ur", "ku"},
     "ko": {"ko"},
-    "tr": {"tr", "az"},
+    "tr": {"tr"},
 }
 
 

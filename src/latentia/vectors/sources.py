@@ -32,6 +32,8 @@ from latentia.vectors import counting, matrix_files
 from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
+#: English stop words that start many names, which word vectors should have.
+_IN_NAMES = {"new", "great", "general", "high", "little", "old"}
 _TOKEN_SHARE, _SEGMENT_SHARE = 1 / 12, 1 / 4  # of the memory
 _BYTES_PER_TOKEN, _MAX_PER_SEGMENT = 16, 1 << 28
 
@@ -135,8 +137,8 @@ def _phrases(tokens: Tokens) -> phrasing.Phrases:
     """Learn phrases without the stop words of the language that the text seems to be in."""
     totals = np.bincount(tokens.ids, minlength=len(tokens.words)).tolist()
     language = missed_language(dict(zip(tokens.words, totals, strict=True)), StopList())
-    stop = stop_list(STANDARD, language or "none", ["unk"], keep_numbers=False)
-    stop = replace(stop, words=stop.words | {"<unk>"})
+    stop = stop_list(STANDARD, language, None, keep_numbers=False)
+    stop = replace(stop, words=stop.words - _IN_NAMES | {"unk", "<unk>"})
     phrases = phrasing.learn(tokens, for_token_lists(stop, tokens.words, "en", keep_numbers=False))
     progress.remark(f"Phrases joined into single words: {sum(map(len, phrases)):,}.")
     return phrases

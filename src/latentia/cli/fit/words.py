@@ -107,8 +107,9 @@ def _note_duplicates(corpus: AbstractCorpus) -> None:
 def note_words(corpus: AbstractCorpus) -> None:
     """Say what a fit will use of a corpus, and what is left out."""
     from latentia.text.corpus import Corpus
+    from latentia.text.korean import is_korean
     from latentia.text.stop_words import missed_language
-    from latentia.text.tokenizer import forerunner, unsegmented
+    from latentia.text.tokenizer import STANDARD, forerunner, unsegmented
 
     statistics = corpus.term_statistics()
     frequencies = dict(zip(statistics.words, statistics.totals.tolist(), strict=True))
@@ -133,6 +134,8 @@ def note_words(corpus: AbstractCorpus) -> None:
         terminal.note(f"Phrases joined into single words: {sum(map(len, corpus.phrases)):,}.")
     if forerunner(corpus.tokenizer) == "unicode" and (advice := unsegmented(frequencies)):
         terminal.note(advice)
+    elif corpus.tokenizer == STANDARD and is_korean(frequencies):
+        terminal.note("Much of the text is Korean, whose nouns carry particles. Try --language ko.")
     elif corpus.stop_list.words and (language := missed_language(frequencies, corpus.stop_list)):
         terminal.note(
             f"Many of the words kept are stop words in {language!r}. Try --language {language}."

@@ -122,11 +122,14 @@ class ShardedCorpus(AbstractCorpus):
         return Tokens(self.terms, ids, offsets(lengths))
 
     def first_duplicates(self) -> tuple[duplicates.Duplicates, int]:
-        """Find the duplicates in the first shard. Also return how many documents it has."""
-        rows = (shard := self._load(0)).rows()
+        """Find the duplicates in the first shards. Also return how many documents they have."""
+        ends = np.cumsum([n_tokens for _, n_tokens, *_ in self.shards])
+        parts = list(map(self._load, range(max(1, int((ends <= SAMPLE_TOKENS / 2).sum())))))
+        lengths = np.concatenate([np.diff(part.starts) for part in parts])
+        tokens = Tokens(self.terms, np.concatenate([part.ids for part in parts]), offsets(lengths))
         if self.in_order:
-            return duplicates.of_tokens(shard.tokens(rows)), len(rows)
-        return duplicates.of_counts(shard.counts(rows, self._ranks, len(self.terms))), len(rows)
+            return duplicates.of_tokens(tokens), len(lengths)
+        return duplicates.of_counts(tokens.counts()), len(lengths)
 
     def with_phrases(self, phrases: phrasing.Phrases) -> ShardedCorpus:
         """Return the corpus counted with other phrases, which takes a pass over it."""
