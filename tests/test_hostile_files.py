@@ -9,7 +9,7 @@ import pytest
 import latentia
 from latentia import LDA, GloVe, LatentiaError, read_corpus
 from latentia.core.storage import model_file
-from tests.fuzzing import forging, targets
+from tests.fuzzing import checkpoints, forging, readers, targets  # noqa: F401 (they register)
 from tests.fuzzing.targets import FROZEN
 
 SUMMARY = "state", "summary"
@@ -23,7 +23,7 @@ def forge(source, target, path, value):
     return target
 
 
-@pytest.mark.parametrize("target", targets.TARGETS)
+@pytest.mark.parametrize("target", sorted(targets.TARGETS.keys() - {"forged_checkpoints"}))
 @pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")
 def test_fuzzing_starts_from_sound_files(target, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)

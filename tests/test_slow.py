@@ -15,7 +15,7 @@ import pytest
 
 from latentia import LatentiaError, read_corpus
 from latentia.core.storage import model_file
-from tests.fuzzing import forging, targets
+from tests.fuzzing import checkpoints, forging, readers, targets  # noqa: F401 (they register)
 from tests.text.test_reading import COUNTS, FILES, PACKINGS
 
 pytestmark = pytest.mark.slow

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 import torch
@@ -17,6 +18,7 @@ from latentia import LDA, LatentiaError
 from latentia.core.compute import memory, quotas
 from latentia.core.compute.threads import thread_count
 from latentia.core.storage import atomic, model_file, signals
+from latentia.core.storage.spool import Spool
 from latentia.sentences.nn import devices
 from tests.core.test_faults import command, posix
 
@@ -199,3 +201,9 @@ def test_a_file_that_another_program_holds_open_is_named(monkeypatch, write):
     with pytest.raises(LatentiaError, match="Close any program"), atomic.replacing(path) as stream:
         stream.write(b"new")
     assert path.read_text() == "old"
+
+
+def test_a_temporary_folder_that_refuses_writing_is_not_tried_for_ever(monkeypatch, tmp_path):
+    monkeypatch.setattr(Path, "touch", failing(PermissionError(13, "Access is denied")))
+    with Spool(0, tmp_path) as spool, pytest.raises(LatentiaError, match="no permission"):
+        spool.put(np.zeros(1))

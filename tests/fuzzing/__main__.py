@@ -18,7 +18,7 @@ from numba.core.dispatcher import Dispatcher
 
 from latentia import LatentiaError
 
-from . import targets
+from . import checkpoints, readers, targets  # noqa: F401 (each registers its targets)
 
 MAX_BYTES = 4 << 30
 

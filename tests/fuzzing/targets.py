@@ -21,7 +21,7 @@ from latentia.core.interface import Assessable, RowLookup, View, WordLookup
 from latentia.core.storage import model_file
 from latentia.io.files import TextFile
 from latentia.matrices.reading import read_sheet
-from latentia.topics.inspection.shares import grouped
+from latentia.topics.inspection.groups import column_of, crossed
 from latentia.topics.interop import mallet
 from latentia.topics.lda import seeds
 from tests.io.test_saved_files import FORMS
@@ -76,7 +76,7 @@ def documents(name, content):
     corpus = latentia.read_corpus(written(name, content), language="none")
     assert corpus.counts.shape == (len(corpus.ids), len(corpus.vocabulary))
     for column in corpus.columns.values():
-        assert len(grouped(column, None)[1]) == len(corpus)
+        assert len(crossed([column_of(column, None, None)]).members) == len(corpus)
 
 
 _READ = re.compile(r"xl/(?!theme)")
@@ -94,6 +94,10 @@ _SHEETS = {
     "a.csv": "user;item;rating\n007;a;1,5\n7;b;2\n7;a;NA\n",
     "a.dat": "1::2::3.5::99\n2::1::4::98\n",
     "wide.tsv": "id\tx\ty\nr1\t1e3\t\nr2\t?\t-2\n",
+    "money.csv": "shop;a;b;Total\ns1;1.200,50 €;(3,00 €);1.197,50 €\ns2;;4,00 €;\n"
+    "s3;5,00 €;6,00 €;11,00 €\nSumme;1.205,50 €;7,00 €;\n",
+    "indexed.csv": ",who,what,when,y\n0,1,7,1700000000,4\n1,1,8,1700000001,3\n"
+    "2,2,7,1700000002,4\n3,2,8,1700000003,1\n",
     "a.mtx": saved_by(scipy.io.mmwrite, _COUNTS),
 }
 
@@ -108,6 +112,7 @@ _OTHERS = {
     "glove": "cat 1 2\nnew york 3 -4e-2\n",
     "word2vec": "2 2\ncat 1 2\ndog 3 4\n",
     "word2vec-binary": b"2 1\ncat \0\0\x80?\ndog \0\0\0@\n",
+    "cut-word": b"2 2\ncaf\xc3 1 2\nb 3 4\n<unk> 0 0\n",
     "analogies": ": pets\npurr banks purr banks\n",
     "similarities": "# rated\npurr\tbanks\t1.5\nbanks\tbanks\t9\npurr\tpurr\t8\n",
     "mallet": "#doc source pos typeindex type topic\n#alpha : 0.5 0.1\n#beta : 0.01\n"

@@ -11,11 +11,12 @@ import pkgutil
 import sys
 import zlib
 from abc import abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +25,13 @@ from latentia.core import interface
 from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, NotFittedError
 from latentia.core.storage import model_file
-from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.checkpoint import Checkpoint, suspecting
 from latentia.core.storage.model_file import Stored
 from latentia.core.tabular import html_of
 from latentia.core.validation import check_random_state, draw_seed
 
 Model = TypeVar("Model", bound="Estimator")
+Arguments = ParamSpec("Arguments")
 
 _OF_A_MACHINE = ("n_jobs", "device", "memory", "temp_dir")
 
@@ -56,6 +58,25 @@ def _plain(value: Any) -> Any:
     return np.asarray(value).tolist()
 
 
+def resumable(fit: Callable[Arguments, Model]) -> Callable[Arguments, Model]:
+    """Let a fit that is resumed give a model that a file can hold, or else blame its checkpoint."""
+
+    @wraps(fit)
+    def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Model:
+        with suspecting() as opened:
+            model = fit(*arguments, **options)
+            if opened:
+                stored = model.to_stored()
+                state = json.loads(json.dumps(stored.state, allow_nan=False))
+                try:
+                    object.__new__(type(model))._adopt_stored(replace(stored, state=state))  # noqa: SLF001
+                except LatentiaError as error:
+                    raise ValueError(error) from error
+        return model
+
+    return checked
+
+
 @dataclass(frozen=True)
 class _PublicClass:
     """Unpickles as ``latentia.NAME``, wherever that is then defined."""
@@ -73,6 +94,11 @@ class Estimator(interface.Storable, interface.Describable, interface.Reportable)
     _input_tags: ClassVar[dict[str, bool]]
     #: JSON values about the training data and the run. A model that has none is not fitted.
     _summary: dict[str, Any]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if (fit := vars(cls).get("fit")) and "resume" in inspect.signature(fit).parameters:
+            cls.fit = resumable(fit)  # type: ignore[attr-defined]
 
     @abstractmethod
     def _export(self) -> tuple[dict[str, Any], Arrays]:

@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, Protocol, get_type_hints
+from typing import Annotated, Any, Protocol, get_type_hints
 
 import msgspec
 
@@ -24,7 +25,17 @@ KIND = "checkpoint"
 _MIN_INTERVAL, _INTERVAL_PER_SAVE_TIME = 5.0, 20  # saving takes at most a twentieth of the time
 _SHORT_STEP = 0.5  # seconds; Ctrl-C waits for the end of such a step
 
+_opened: ContextVar[list[Path]] = ContextVar("opened")  # to resume from, inside `suspecting`
+
 Exporter = Callable[[], tuple[dict[str, Any], Arrays]]
+
+
+class _Header(msgspec.Struct):
+    """What the state of every checkpoint has."""
+
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+    ended: bool
+    stage: str | None = None
 
 
 class Resumable(Protocol):
@@ -40,6 +51,34 @@ class Resumable(Protocol):
 def restore_from(job: Resumable, record: Any) -> None:
     """Hold a record to a job's schema, and hand it over."""
     job.restore(msgspec.convert(record, get_type_hints(job.restore)["state"]))
+
+
+def _damaged(path: Path | None, cause: Exception) -> LatentiaError:
+    line = str(cause).strip().partition("\n")[0]
+    return LatentiaError(
+        f"{path}: the fit cannot go on from this checkpoint, which seems damaged ({line}). "
+        "Delete it, and fit afresh."
+    )
+
+
+@contextmanager
+def suspecting() -> Iterator[list[Path]]:
+    """Name the checkpoint if work that was resumed from one fails. Provide those that were.
+
+    A digest shows that a file is whole, not that a fit wrote it. Each job checks the sizes that its
+    kernels trust, but a value that no fit could reach may show only many steps later.
+    """
+    token = _opened.set(opened := list[Path]())
+    try:
+        yield opened
+    except (LatentiaError, MemoryError, OSError, SystemError, Warning):  # no fault of the file
+        raise
+    except Exception as error:
+        if not opened:
+            raise
+        raise _damaged(opened[-1], error) from error
+    finally:
+        _opened.reset(token)
 
 
 class Checkpoint:
@@ -89,7 +128,12 @@ class Checkpoint:
             moved = path.replace(f"{path}.old")
             warn(f"{path}: held an unfinished fit, now moved to {moved}. The fit starts afresh.")
             return
-        self._stored, self.seed = stored, stored.state["seed"]
+        try:
+            self._stored, self.seed = stored, msgspec.convert(stored.state, _Header).seed
+            snapshot.check_arrays(stored.arrays)
+        except ValueError as error:
+            raise _damaged(path, error) from error
+        _opened.get([]).append(path)
         for name, value in self._identity.items():
             self.require(name, value)
 
@@ -105,11 +149,11 @@ class Checkpoint:
     def restore(self, take: Callable[[dict[str, Any], Arrays], None]) -> None:
         """Hand the stored state to ``take``, if the fit is being resumed."""
         stored, self._stored = self._stored, None
-        if stored is not None and self._path is not None:
+        if stored is not None:
             try:
                 take(stored.state, stored.arrays)
-            except (ValueError, TypeError, LookupError, RuntimeError) as error:
-                raise model_file.damaged(self._path, error) from error
+            except (ValueError, TypeError, LookupError, OverflowError, RuntimeError) as error:
+                raise _damaged(self._path, error) from error
 
     @property
     def stage(self) -> str | None:

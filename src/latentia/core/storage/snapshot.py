@@ -8,6 +8,8 @@ import numpy as np
 
 from latentia.core.arrays import Arrays
 
+_LARGEST = 1e30  # no sound fit comes near it, and float32 can still add such numbers up
+
 
 class Schema(msgspec.Struct, eq=False):
     """The keys and types of a part of a checkpoint. They belong to its format, and never change.
@@ -32,6 +34,15 @@ def flatten(tree: Any, arrays: Arrays) -> Any:
     return (
         {"$float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
     )
+
+
+def check_arrays(arrays: Arrays) -> None:
+    """Refuse the types and the values that no fit holds."""
+    for name, array in arrays.items():
+        if array.dtype not in (np.float32, np.float64, np.uint16, np.int32, np.int64):
+            raise ValueError(f"array {name} is of the type {array.dtype}")
+        if not -_LARGEST < float(array.min(initial=0)) <= float(array.max(initial=0)) < _LARGEST:
+            raise ValueError(f"array {name} has values out of range")
 
 
 def rebuild(record: Any, arrays: Arrays) -> Any:

@@ -4,12 +4,14 @@ import os
 import tempfile
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.atomic import can_write_beside
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Spool:
                 return array
             try:
                 if self._file is None:
+                    # Where Windows denies access, tempfile would go on trying other names.
+                    if self._folder and not can_write_beside(Path(self._folder, "counts")):
+                        raise PermissionError("no permission to write here")
                     self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
                 offset, rest = self._file.seek(0, os.SEEK_END), array.view(np.uint8).data
                 while rest:

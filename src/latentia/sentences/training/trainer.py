@@ -13,6 +13,7 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
 from latentia.core.storage.checkpoint import Checkpoint, uninterrupted
+from latentia.core.storage.records import Amount, Count
 from latentia.core.storage.snapshot import Schema, flatten, rebuild
 from latentia.sentences.bounds import scoring
 from latentia.sentences.data import Sentences
@@ -35,13 +36,13 @@ _CLOCK = (0.02, 0.96)
 class Position(Schema):
     """How far a fit has got."""
 
-    step: int = 0
-    checked_step: int = 0
-    kl_weight: float = 0.0
+    step: Count = 0
+    checked_step: Count = 0
+    kl_weight: Amount = 0.0
     best_total: float | None = None
-    n_worse: int = 0
+    n_worse: Count = 0
     loss: float = 0.0  # since the last validation, as are the tokens
-    n_tokens: int = 0
+    n_tokens: Count = 0
     history: list[dict[str, Any]] = msgspec.field(default_factory=list)
 
 
