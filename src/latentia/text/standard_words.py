@@ -117,6 +117,10 @@ class StandardWords:
 
     def split(self, text: str) -> list[str]:
         """Return the tokens."""
+        # Streams ask for each stretch between spaces, and most are one plain word.
+        bare = text.strip(".,!?()[]'\"*-")
+        if bare.isalnum() and bare.isascii() and not self._turkish:
+            return [bare.lower()]
         if "\x1b" in text:
             text = unicode_words.COLOUR_CODE.sub("", text)
         text = markup.decoded(text)

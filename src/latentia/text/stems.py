@@ -31,7 +31,7 @@ def algorithm_of(stem: bool | str, language: str | None) -> str | None:
     if not stem:
         return None
     codes = language_codes(stem if isinstance(stem, str) else language or "en")
-    code = codes[0] if codes else "en"
+    code = next((each for each in codes if each in _ALGORITHMS), codes[0] if codes else "en")
     if (name := _ALGORITHMS.get(code, code)) not in snowballstemmer.algorithms():
         raise LatentiaError(
             f"There is no stemmer for the language {code!r}. Leave stemming out. There are "

@@ -83,3 +83,21 @@ def test_a_model_with_a_stray_underscore_compares_but_one_with_phrases_does_not(
     words = [word.replace("zebra", "dog") for word in corpus.vocabulary]
     with pytest.raises(LatentiaError, match="different events"):
         latentia.compare([ours, latentia.import_model(theirs, words)], ["cat dog"] * 2)
+
+
+def test_an_imported_model_has_its_tools_shares():
+    theirs = fitted(["a b c d e f g", "h i", "a a"])
+    shares = latentia.import_model(theirs).fitted_topics().shares
+    assert shares == pytest.approx(np.array(theirs.get_count_by_topics()) / 11)
+    counts = [[90, 0], [0, 10]]
+    theirs = LatentDirichletAllocation(2, max_iter=50, random_state=0).fit(counts)
+    shares = latentia.import_model(theirs).fitted_topics().shares
+    assert sorted(shares) == pytest.approx([0.1, 0.9], abs=0.01)
+
+
+@pytest.mark.parametrize("stop_words", [None, "english"])
+def test_a_bare_list_of_features_keeps_its_ngrams(stop_words):
+    vectorizer = CountVectorizer(ngram_range=(1, 2), stop_words=stop_words)
+    theirs = LatentDirichletAllocation(2, max_iter=1).fit(vectorizer.fit_transform(TEXTS))
+    model = latentia.import_model(theirs, vectorizer.get_feature_names_out())
+    assert np.array_equal(model.transform(NEW), model.transform(vectorizer.transform(NEW)))

@@ -16,10 +16,30 @@ _PROBES = 2000  # words
 _REMEDY = "Give the documents as the other tool's token lists, or as counts."
 
 
+def _of_ngrams(words: list[str]) -> Analyzer | None:
+    """Recognise a vectorizer's features, in which "new york" is counted beside "new" and "york"."""
+    runs, singles = [w.split(" ") for w in words if " " in w], {w for w in words if " " not in w}
+    if not runs or not all(map(regex.compile(r"\w\w+(?: \w\w+)*").fullmatch, words)):
+        return None
+    if singles and sum(map(singles.issuperset, runs)) < 0.8 * len(runs):
+        return None
+    sizes = [min(MAX_NGRAM, len(run)) for run in runs]
+    is_lower = all(word == word.lower() for word in words)
+    ngrams = 1 if singles else min(sizes), max(sizes)
+    return Analyzer("lower" if is_lower else "kept", None, SCIKIT_LEARN, ngrams)
+
+
 def of_vocabulary(lexicon: Lexicon) -> Lexicon:
     """Match the capitals and the phrases of a vocabulary, which is all that some tools keep."""
     if not lexicon.named:
         return lexicon
+    if analysis := _of_ngrams(lexicon.words):
+        # A run skips the stop words, and a vocabulary with none of the usual ones had that list.
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        parts_used = {part for word in lexicon.words for part in word.split(" ")}
+        stop = ENGLISH_STOP_WORDS if parts_used.isdisjoint(ENGLISH_STOP_WORDS) else frozenset()
+        return replace(lexicon, stop=StopList(stop), analysis=analysis)
     parts = [regex.split("[_ ]", word) for word in lexicon.words]
     longest = min(MAX_NGRAM, max(len(each) if all(each) else 1 for each in parts))
     is_cased = any(word != word.lower() for word in lexicon.words)

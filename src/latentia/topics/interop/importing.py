@@ -10,7 +10,8 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.topics.interop import analyses
 from latentia.topics.lda.model import LDA
 
-Parameters = tuple[Any, Any, list[str] | None]  # weights of topics × words, α, and the words
+#: The weights of topics × words, α, the words, and each topic's tokens.
+Parameters = tuple[Any, Any, list[str] | None, Any]
 
 
 def _words(vocabulary: Any) -> list[str] | None:
@@ -35,12 +36,14 @@ def _of_gensim(theirs: Any) -> Parameters:
     if not theirs.num_updates:
         raise AttributeError
     numbered = type(theirs.id2word).__name__ == "FakeDict"  # stands in when no words were given
-    return theirs.get_topics(), theirs.alpha, None if numbered else _words(theirs.id2word)
+    words = None if numbered else _words(theirs.id2word)
+    return theirs.get_topics(), theirs.alpha, words, theirs.state.sstats.sum(axis=1)
 
 
 def _of_scikit_learn(theirs: Any) -> Parameters:
     names = getattr(theirs, "feature_names_in_", None)
-    return theirs.components_, theirs.doc_topic_prior_, _words(names)
+    tokens = (theirs.components_ - theirs.topic_word_prior_).clip(min=0).sum(axis=1)
+    return theirs.components_, theirs.doc_topic_prior_, _words(names), tokens
 
 
 def _of_tomotopy(theirs: Any) -> Parameters:
@@ -53,7 +56,7 @@ def _of_tomotopy(theirs: Any) -> Parameters:
             "figure, fit it with tw=TermWeight.ONE."
         )
     topics = [theirs.get_topic_word_dist(k) for k in range(theirs.k)]
-    return topics, theirs.alpha, list(theirs.used_vocabs)
+    return topics, theirs.alpha, list(theirs.used_vocabs), theirs.get_count_by_topics()
 
 
 def _reader(theirs: Any) -> Callable[[Any], Parameters]:
@@ -102,13 +105,14 @@ def import_model(model: object, vocabulary: Any = None) -> LDA:
             last = next(places, len(theirs.steps) - 1)
             vocabulary = theirs[:last] if vocabulary is None and last else vocabulary
             theirs = theirs[last]
-        weights, prior, words = _reader(theirs)(theirs)
+        weights, prior, words, tokens = _reader(theirs)(theirs)
         words = words if vocabulary is None else _words(vocabulary)
     except AttributeError:
         raise LatentiaError(
             f"This {type(theirs).__name__} is not fitted yet. Fit it first."
         ) from None
     lda = LDA.from_parameters(normalised(np.asarray(weights)), prior, words)
+    lda.set_topic_tokens(tokens)
     vectorizer = vocabulary[0] if hasattr(vocabulary, "steps") else vocabulary
     if hasattr(vectorizer, "build_analyzer"):
         lda.lexicon = analyses.of_vectorizer(lda.lexicon, vectorizer)

@@ -75,4 +75,5 @@ def read_state(file: TextFile) -> LDA:
     except LatentiaError as error:
         raise LatentiaError(f"{file.path}: {error}") from error
     lda.lexicon = analyses.of_vocabulary(lda.lexicon)
+    lda.set_topic_tokens(counts.sum(axis=1))
     return lda
