@@ -168,11 +168,8 @@ def test_a_fit_that_began_with_unicode_resumes_with_it(posts, tmp_path, monkeypa
     assert resumed.lexicon.tokenizer == "unicode"
 
 
-def test_glove_resumes_with_unicode_too(posts, tmp_path, monkeypatch):
-    monkeypatch.setattr("latentia.core.storage.checkpoint._MIN_INTERVAL", 0)
+def test_glove_resumes_with_unicode_too(posts, tmp_path):
     old, path = Corpus(posts, tokenizer="unicode"), tmp_path / "checkpoint"
-    glove = latentia.GloVe(2, n_epochs=4, random_state=0)
-    with counting_steps(kill_after=2), pytest.raises(SystemExit):
-        glove.fit(old, checkpoint=path)
-    resumed = glove.fit(posts, checkpoint=path, resume=True).vectors_
+    glove = latentia.GloVe(2, n_epochs=2, random_state=0).fit(old, checkpoint=path)
+    resumed = glove.set_params(n_epochs=4).fit(posts, checkpoint=path, resume=True).vectors_
     assert np.array_equal(resumed, glove.fit(old).vectors_)
