@@ -35,6 +35,7 @@ def ratings(header, line):
         ("review_id,who,what,liked", "r{odd},{},{},{}"),
         (",0,1,2", "{n},{},{},{}"),
         ("", "{n},{},{},{}"),
+        ("", "{odd},{},{},{},1600000{odd:03}"),
         ("who,what,t,liked", "{},{},1600000{odd:03},{}"),
         ("", "{},{},1600000{odd:03}000,{}"),
         ("", "1600000{odd:03}.5,{},{},{}"),
@@ -67,8 +68,8 @@ def test_a_parquet_file_with_an_index_and_times(tmp_path):
         ("liked,what,who", "{2},{1},{0}", "'who' or 'liked'.*--triple who,what,liked"),
         ("who,what,t,liked\n-,-,s,stars", "{},{},1600000{odd:03},{}", "line 2: .*--skip-rows"),
         ("who,liked", "{0},{2}.5", "only two columns.*--triple"),
-        (",film,rating", "{n},{1},{2}", "only two columns"),
-        ("", "u{0},{2}", "only two columns"),
+        (",film,rating", "{n},{1},{2}", "a row, a column and a value"),
+        ("", "u{0},{2}", "a row, a column and a value"),
     ],
 )
 def test_doubtful_ratings_are_refused_with_the_option(write, header, line, message):
@@ -76,6 +77,7 @@ def test_doubtful_ratings_are_refused_with_the_option(write, header, line, messa
         values_of(write("a.csv", ratings(header, line)))
 
 
+@pytest.mark.filterwarnings("ignore:.*but it has no gaps")
 @pytest.mark.parametrize("gap", ["", "70"])
 def test_measurements_beside_an_index_stay_a_wide_table(write, gap):
     rng = np.random.default_rng(0)
@@ -262,3 +264,17 @@ def test_a_column_that_the_fit_lacked_keeps_its_gaps(run, write, tmp_path):
     assert "'height'" in run("infer", tmp_path / "m", new, "-o", tmp_path / "out.csv").err
     _, (_, filled, _, height), _ = rows_of(tmp_path / "out.csv")
     assert (100 < int(filled) < 999, height) == (True, "")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (",who,what,y\n0,1,7,4\n1,2,8,3\n2,3,9,5\n", "has no gaps.*--triple"),
+        ("1,7,1600000005\n2,7,1600000001\n", "looks like times.*--triple"),
+        ("id,mass,y\na,12 kg,1\nb,,2\nc,9.5 kg,\n", "'mass' has text such as '12 kg'"),
+        ("id,a,b\nw,1200.5,2%\nx,,3%\ny,1400,\nz,900,1%\nAll,3500.5,2%\n", "line 6: .*totals"),
+    ],
+)
+def test_a_guess_is_told(write, content, message):
+    with pytest.warns(LatentiaWarning, match=message):
+        values_of(write("a.csv", content))

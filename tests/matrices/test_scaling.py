@@ -153,3 +153,17 @@ def test_a_checkpoint_goes_on_with_the_scale_that_it_began_with(kind, table, nam
         again = kind().fit(table, checkpoint=tmp_path / "new", resume=True)
     assert (again.scale_, steps) == (True, [])
     np.testing.assert_array_equal(everywhere(again), everywhere(whole))
+
+
+def test_a_standardised_file_of_format_2_still_opens():
+    model = latentia.load(FROZEN / "soft-impute.format2.model")
+    assert model.scale_
+    assert model.predict(5, 1) == pytest.approx(5067.5616)
+    its_row = [
+        2.5 + np.sin(5),
+        np.nan,
+        5000 + 300 * np.cos(15) + 50 * np.sin(35),
+        np.sin(10) / 100,
+        0,
+    ]
+    assert model.transform([its_row])[0, 1] == pytest.approx(5067.5616)

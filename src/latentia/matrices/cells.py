@@ -77,7 +77,7 @@ class Cells:
         cells = self.column(place)
         if all(map(_WHOLE_WITH_POINT.fullmatch, cells)):
             return [cell.partition(".")[0] for cell in cells]
-        return list(map(as_id, cells))
+        return cells if all(map(str.isascii, cells)) else list(map(as_id, cells))
 
 
 def filled(cells: Iterable[str]) -> list[str]:
@@ -170,7 +170,7 @@ def _lacks_a_name_for_its_rows(first: list[str], rest: list[list[str]]) -> bool:
 def rectangle(file: TextFile, numbered: list[tuple[int, list[str]]]) -> Cells:
     """Return numbered rows as cells, if they are of one width."""
     first_line, first = numbered[0]
-    for line, row in numbered:
+    for line, row in (each for each in numbered if len(each[1]) != len(first)):
         if len(row) < len(first) or not is_blank(row[len(first) :]):
             raise file.error(
                 line,

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
 from latentia.core.validation import check_choice
 from latentia.io.archives import File
@@ -18,7 +18,7 @@ from latentia.matrices.figures import Figures
 from latentia.matrices.matrix_market import is_matrix_market, read_matrix_market
 from latentia.matrices.numerals import MARKS, is_number
 from latentia.matrices.roles import ROLE_NAMES, Roles
-from latentia.matrices.sheets import Sheet, Source, Triples, Wide
+from latentia.matrices.sheets import NEEDS_THREE, Sheet, Source, Triples, Wide
 
 
 def _is_header(cells: Cells, expected: Sequence[str]) -> bool:
@@ -103,15 +103,16 @@ def _place(cells: Cells, name: str) -> int:
 
 
 def _format_of(roles: Roles, known: Sequence[int | None], fitted: Source | None) -> str:
-    if None not in known[:2]:
+    if None not in known[:2] or roles.are_triples():
         return "triples"
     if fitted is None and roles.lacks_a_column():
-        raise LatentiaError(
-            f"{roles.cells.file.path}: has only two columns to fit, and no column of values beside "
-            "two of ids. Ratings need three: a row, a column and a value, which --triple names. "
-            "For a table with gaps, give --format wide."
+        raise LatentiaError(f"{roles.cells.file.path}: has only two columns to fit. {NEEDS_THREE}")
+    if fitted is None and roles.may_be_triples():
+        warn(
+            f"{roles.cells.file.path}: read as a wide table, but it has no gaps. If it lists "
+            "ratings, name their row, column and value with --triple; else give --format wide."
         )
-    return "triples" if roles.are_triples() else "wide"
+    return "wide"
 
 
 def read_sheet(
@@ -152,17 +153,24 @@ def read_sheet(
         and cells.width > 3
     ):
         format = format or "wide"
-    lines = cells.take([n for n, row in enumerate(cells.rows) if not is_blank(row)])
+    lines = cells.take([n for n, row in enumerate(cells.rows) if "".join(row).strip()])
     roles = Roles(lines).without_margins()
     known = roles.named([None if name is None else _place(cells, name) for name in names])
     if (format or _format_of(roles, known, fitted)) == "wide":
         id_place, places = Roles(lines).wide()
         if not places:
             raise LatentiaError(f"{path}: has no column of numbers. Give a table of values.")
+        for at in filter(
+            roles.unread, sorted(set(range(cells.width)).difference(places, [id_place]))
+        ):
+            warn(
+                f"{path}: column {cells.name(at)} has text such as "
+                f"{filled(cells.column(at))[0]!r}, so its gaps stay. Move the unit to the header."
+            )
         return Wide(cells, id_place, Figures(cells, places, *marks), fitted)
     (row, column, value), rivals = roles.triple(known)
     if row is None or column is None or len({row, column, value}) < 3:
-        raise LatentiaError(f"{path}: needs separate columns of rows, columns and values.")
+        raise LatentiaError(f"{path}: has too few separate columns. {NEEDS_THREE}")
     if known[2] is None:
         roles.check_value((row, column, value), rivals)
     figures = Figures(lines, [] if value is None else [value], *marks)

@@ -38,6 +38,7 @@ _DATE = re.compile(
     r".{0,12}(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d|\d\d?\W{1,2}[^\W\d]{3,9}\W{1,2}\d{2,4}"
     r"|[^\W\d]{3,9}\.? \d\d?,? \d{4}|\d{4}-(\d\d|Q\d)$).{0,30}"
 )
+_DIGITS = re.compile(r"-?\d([\d.,' ]*\d)?")
 _GRADES = 21  # the most distinct values on a scale of ratings
 
 
@@ -112,7 +113,7 @@ class Roles:
 
     def _is_key(self, place: int) -> bool:
         """Return whether a leading column has an id for each line, such as a rating's own."""
-        named = place == 0 and self._names[0].endswith("id")
+        named = place == 0 and (not self.cells.names or self._names[0].endswith("id"))
         return named and len(set(self.cells.column(0))) == len(self.cells.rows) > 3
 
     def _candidates(self, taken: Sequence[int | None], needed: int) -> list[int]:
@@ -174,6 +175,11 @@ class Roles:
         if swapped := self._is_an_id(value, row, column):
             row, rivals = value, [row]
         if not rivals:
+            if self._all(value, _STAMP):
+                warn(
+                    f"{self.cells.file.path}: took column {self.cells.name(value)} as the values, "
+                    "but it looks like times. Name the row, column and value with --triple."
+                )
             return
         name, graded = self.cells.name, list(filter(self._is_graded, rivals))
         rival, names = (graded or rivals)[0], self.cells.names
@@ -183,7 +189,8 @@ class Roles:
         if swapped or (graded and not self._is_graded(value)):
             raise LatentiaError(
                 f"{self.cells.file.path}: the values could be in column {name(value)} or "
-                f"{name(rival)}. Name the row, column and value, as in --triple {option}."
+                f"{name(rival)}. Name the row, column and value, as in --triple {option}, "
+                "or give --format wide."
             )
         if names:
             warn(
@@ -217,6 +224,8 @@ class Roles:
             return not rivals and value is not None and self._is_an_id(value, row, column)
         if not self.is_numeric(column):
             return n_pairs > 0.8 * n_rows or not rivals
+        if len(rivals) > 1 and value is not None and not self._is_graded(value):
+            return False
         if value is None or self._is_graded(value) or row == 0:
             return row == 0 or not (rivals and self._is_key(0))
         # Beside an index, two measurements would look the same, but some pair would recur.
@@ -226,12 +235,31 @@ class Roles:
         )
 
     def lacks_a_column(self) -> bool:
-        """Return whether there are only ids that recur and values, with no gap to fill."""
-        free = self._candidates([], 2)
-        if len(free) != 2 or not self._may_be_ids(free[0]) or self._has_gaps(free[1], 0.02):
+        """Return whether there are only ids and values, with no gap to fill."""
+        free = self._candidates([], 3)
+        free = [
+            at for at in free if len(free) < 3 or not (self.is_numeric(at) and self._is_time(at))
+        ]
+        return len(free) == 2 and self._may_be_ids(free[0]) and not self._has_gaps(free[1], 0.02)
+
+    def may_be_triples(self) -> bool:
+        """Return whether a narrow table has no gap to fill, and leads with what could be ids."""
+        free = self._candidates([], 3)
+        whole = 2 < len(free) < 6 and not any(map(self._has_gaps, free))
+        if not whole or not all(map(self._may_be_ids, free[:2])):
             return False
-        rated = ROLE_NAMES[2].fullmatch(self._names[free[1]])
-        return bool(rated) or len(set(self.cells.column(free[0]))) < len(self.cells.rows)
+        return self.is_numeric(free[0]) or not self.is_numeric(free[1])
+
+    def unread(self, place: int) -> bool:
+        """Return whether a column of text has gaps among numbers with one unit, such as 12 kg."""
+        units = {_DIGITS.sub("0", cell, count=1) for cell in filled(self._sample[place])}
+        return (
+            not self.is_numeric(place)
+            and self._has_gaps(place)
+            and len(units) == 1
+            and "0" in min(units)
+            and len(min(units)) < 9
+        )
 
     def wide(self) -> tuple[int | None, list[int]]:
         """Return the places of a wide table's ids, and of its values."""

@@ -15,6 +15,10 @@ from latentia.matrices.cells import Cells
 from latentia.matrices.entries import Entries, as_id, of_triples
 from latentia.matrices.figures import Figures
 
+NEEDS_THREE = (
+    "Ratings need a row, a column and a value, which --triple names. For a table with gaps, give "
+    "--format wide."
+)
 _ROLES = ("row", "column", "value")
 
 
@@ -82,9 +86,7 @@ class Triples:
         if self.places[2] is None:
             raise LatentiaError(
                 f"{cells.file.path}: has no column of values beside the ids in columns "
-                f"{cells.name(self.places[0])} and {cells.name(self.places[1])}. Ratings need a "
-                "row, a column and a value: name them with --triple. "
-                "For a table, give --format wide."
+                f"{cells.name(self.places[0])} and {cells.name(self.places[1])}. {NEEDS_THREE}"
             )
         values = self.figures.table[:, 0]
         _warn_of_totals(cells, sums := self._totals())

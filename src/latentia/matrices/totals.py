@@ -25,7 +25,7 @@ _LABEL = re.compile(
 )
 _ENDS = 3  # rows at a table's foot, among which its total is looked for
 _LONGEST_GROUP, _WIDEST = 1000, 60
-_DIGITS = 2.5  # that must agree, over all the sums, to rule out chance
+_DIGITS, _DIGITS_ALONE = 2, 3  # that must agree to rule out chance: over several sums, or in one
 
 
 def is_label(text: str) -> bool:
@@ -39,9 +39,9 @@ def mentions_label(text: str) -> bool:
 
 
 def last_digits(table: Floats) -> Floats:
-    """Return the worth of each column's last digit."""
+    """Return the worth of each column's last digit that is not always zero."""
     values, units = np.nan_to_num(table[:: len(table) // 500 + 1]), np.full(table.shape[1], 1e-9)
-    for decimals in range(6, -1, -1):
+    for decimals in range(6, -7, -1):
         units[(np.abs(values.round(decimals) - values) < 1e-9).all(axis=0)] = 10.0**-decimals
     return units
 
@@ -55,8 +55,8 @@ def _are_sums(
     agree = telling & (misses <= slack)
     digits = np.log10(np.where(agree, np.abs(totals) / np.maximum(2 * misses, units), 1)).sum(-1)
     n_agreed = agree.sum(-1)
-    enough = n_agreed >= np.maximum(min(2, totals.shape[-1]), telling.sum(-1) / 2)
-    return np.asarray(enough & (digits >= _DIGITS))
+    needed = np.where(n_agreed > 1, _DIGITS, _DIGITS_ALONE)
+    return np.asarray((2 * n_agreed >= telling.sum(-1)) & (digits >= needed))
 
 
 def _is_sum(total: Floats, parts: Floats, units: Floats, fewest: int) -> bool:
