@@ -50,6 +50,7 @@ NAMES = st.sampled_from(["standard", "standard+ko+tr", "standard+jieba"])
             "w word",
         ),
         (None, "&lt;p&gt;it&amp;#39;s caf&eacute;&nbsp;R&D&lt;/p&gt;", "it's café r d"),
+        (None, '<input required title="a<b" x=1><td nowrap width=5>cell<hr noshade>', "cell"),
         (None, "<item>x</item> <unk> N List<Object>", "x unk n list object"),
         (None, "a < b and c > d, a<b and c>d, 0<i<n", "a b and c d a b and c d 0 i n"),
         (None, "C++, (C#), F#. C/C++11 i++ c+d", "c++ c# f# c c++ 11 i c d"),

@@ -19,7 +19,7 @@ _ELEMENTS = frozenset(
     """.split()  # noqa: SIM905
 )
 _NAME = r"[a-z][a-z0-9]*+(?:[:_-][a-z0-9]++)*+"
-_VALUE = r"""(?:"[^"<]*+"|'[^'<]*+'|(?:(?!&[lg]t;)[^\s<>])++)"""
+_VALUE = r"""(?:"[^"]*+"|'[^']*+'|(?:(?!&[lg]t;)[^\s<>])++)"""
 _FLAG = "allowfullscreen|async|checked|controls|defer|disabled|hidden|noshade|nowrap|open|selected"
 # Feeds and APIs deliver HTML with its brackets escaped once more.
 _MARKUP = re.compile(
@@ -29,9 +29,10 @@ _MARKUP = re.compile(
                 | (?:!doctype\s|\?xml\s|!\[if\s|!\[endif) [^<>]*+> | !\[cdata\[ )
       | (?P<closes>/)? (?P<name>{_NAME})
         (?P<attributes>
-            (?:\s++(?:{_FLAG}|itemscope)(?!\s*=))*+
-            (?:\s++{_NAME}(?:={_VALUE}|\s*+=\s*+(?=["']){_VALUE})
-               (?:\s*+[\w:.@-]++(?:\s*+=\s*+(?:{_VALUE})?)?)*+)? )
+            (?: (?:\s++[\w:.@-]++){{1,9}}+ \s*+=\s*+ (?=["']) {_VALUE}
+              | (?:\s++(?:{_FLAG}))*+ \s++{_NAME}={_VALUE} )
+            (?:\s*+[\w:.@-]++(?:\s*+=\s*+(?:{_VALUE})?)?){{0,99}}+
+          | (?:\s++(?:{_FLAG}))*+ )
         \s*+ (?P<empty>/)? (?:>|&gt;) )""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE | re.ASCII,
 )
