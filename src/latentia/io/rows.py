@@ -11,7 +11,6 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
 from latentia.io import headers
 from latentia.io.files import TextFile
-from latentia.io.headers import title_rows as title_rows
 from latentia.io.tables import Columns, batched, distinct_names
 
 #: Rows, each with the line that it starts on.

@@ -53,11 +53,11 @@ def format_of(file: TextFile, layout: Layout) -> str | None:
     if layout.pattern is not None and layout.format in (None, "lines"):
         return "log"
     named = BY_SUFFIX.get(file.suffix)
-    named = None if named in ("xlsx", "parquet", *citations.FORMATS) else named
+    if named in (None, "xlsx", "parquet", *citations.FORMATS):  # names that are often untrue
+        named = citations.format_of(head) or (named if named in citations.FORMATS else None)
     found = (format for format, fits in _BY_CONTENT if fits(head))
     is_sheet = any(each is not None for each in (layout.column, layout.header, layout.quote))
-    format = layout.format or named or citations.format_of(head)
-    format = format or next(found, "csv" if is_sheet else "lines")
+    format = layout.format or named or next(found, "csv" if is_sheet else "lines")
     if format == "lines" and not layout.format and delimited.is_tabbed(head):
         warn(
             f"{file.path}: its lines have tabs, but not equally many, so each whole line is a "
