@@ -123,6 +123,23 @@ def test_search_finds_topics_and_documents_and_the_slider_reorders_words(show, c
         expect(page.locator("#words bdi").first).to_have_text(first)
 
 
+def test_a_codebook_shows_its_names_faults_and_gaps(show):
+    topics = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1]]
+    lda = LDA.from_parameters(topics, 0.1, ["the", "cat", "moon"])
+    lda = lda.edit(names={1: "Pets", 2: HOSTILE[0]}, set_aside=[0])
+    columns = {"year": [2001, 2002, 2006, None], "side": list("xyxy")}
+    corpus = Corpus([["cat", "the"], ["moon"], ["cat"], ["moon"]], columns=columns)
+    page = show(lda, corpus, by=["year", "side"])
+    expect(page.locator("#topic-title")).to_have_text("Topic 1: Pets")
+    expect(page.locator("#topics li").last).to_contain_text("(set aside)")
+    expect(page.locator("#health")).to_contain_text(f"2 ({HOSTILE[0]}) and 3 are duplicates")
+    expect(page.locator("#column option")).to_have_text(["year", "side", "year × side"])
+    expect(page.locator("#shares")).to_contain_text("1: Pets")
+    expect(page.locator("footer")).to_contain_text("no 'year' are left out of its chart: 1")
+    x, y = (page.evaluate(f"document.getElementById('share').data[0].{axis}") for axis in "xy")
+    assert (x, [share is None for share in y]) == ([0, 1, 3, 5], [False, False, True, False])
+
+
 def test_markup_in_any_field_stays_text(show):
     labels = HOSTILE * 5
     corpus = Corpus([[text] * 3 for text in labels], ids=labels, columns={HOSTILE[0]: labels})

@@ -65,7 +65,7 @@ function drawShares() {
   const marked = dated ? ticks : [...groups.entries()];
   const marks = { tickvals: marked.map(([place]) => place), ticktext: marked.map(([, group]) => label(group, 24)), showgrid: false, zeroline: false };
   const named = KEPT.length <= 30;
-  const height = (dated ? 320 : Math.max(180, 60 + 19 * groups.length)) + (named ? 80 : 0);
+  const height = (dated ? 320 : Math.max(180, 60 + 19 * groups.length)) + (named ? 120 : 0);
   const own = shares.map((row) => row[view.topic]);
   const common = {
     marker: { color: colour("mark"), size: groups.length > 60 ? 3 : 6 },
@@ -92,7 +92,7 @@ function drawShares() {
     hovertext: shares.map((row, n) => KEPT.map((k) => `${label(groups[n], 60)}<br>${k}: ${label(TOPICS[k].title, 60)}<br>${percent(row[k])}`)),
   }], {
     height,
-    xaxis: axis(named ? "" : "Topic", { showgrid: false, zeroline: false, tickvals: columns, ticktext: headings }),
+    xaxis: axis(named ? "" : "Topic", { showgrid: false, zeroline: false, tickvals: columns, ticktext: headings, tickangle: named ? -90 : 0 }),
     yaxis: groupAxis(),
     shapes: chosen < 0 ? [] : [{ type: "rect", yref: "paper", x0: chosen - 0.5, x1: chosen + 0.5, y0: 0, y1: 1, line: { color: colour("mark"), width: 1.5 } }],
   });

@@ -248,7 +248,7 @@ class TopicAnalysis(TextTransformer):
     def to_pyldavis(self, X: Any) -> dict[str, Any]:
         """Return the arguments of ``pyLDAvis.prepare``, for some documents.
 
-        pyLDAvis shows no names. So for an edited model, they have it keep the topics' numbers.
+        pyLDAvis shows no names. So for an edited model, they have it keep the topics' order.
         """
         documents = self._weighed(X)
         return {
@@ -257,7 +257,7 @@ class TopicAnalysis(TextTransformer):
             "doc_lengths": documents.lengths,
             "vocab": self._lexicon.words,
             "term_frequency": documents.counts.sum(axis=0),
-        } | ({"sort_topics": False, "start_index": 0} if self._codebook else {})
+        } | ({"sort_topics": False} if self._codebook else {})
 
     def _plotted(self, topics: Any) -> list[int]:
         return (
