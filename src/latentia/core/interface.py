@@ -65,6 +65,8 @@ class View:
     period: str | None = None
     #: The one topic to show, by its number or its name.
     topic: str | None = None
+    #: Whether its long documents are shown whole, and not by their best passages.
+    whole: bool = False
 
 
 @dataclass(frozen=True)

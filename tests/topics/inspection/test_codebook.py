@@ -186,17 +186,15 @@ def test_a_word_or_two_does_not_make_a_best_document():
 
 
 @pytest.mark.parametrize("form", [str, str.split])
-def test_a_long_document_is_shown_by_its_best_passage(model, texts, form):
+def test_a_long_document_is_shown_by_its_best_passage(corpus, texts, form):
+    model = LDA(3, random_state=0).fit(corpus)
     text = " ".join([*texts[0::3], *texts[2::3], *texts[1::3]] * 2).replace(".", " .")
-    for name, words in THEMES.items():
-        if best := model.top_documents(
-            [form(text), *map(form, texts)], topic_of(model, words[0]), 99
-        ):
-            for found in (each for each in best if each["row"] == 0):
-                assert found["text"] == text, name
-                assert found["passage"] in text
-                assert set(found["passage"].split()) <= {*words, "The", "."}
-                assert 30 < len(found["passage"].split()) <= 120
+    for words in THEMES.values():
+        (found,) = model.top_documents([form(text)], topic_of(model, words[0]))
+        assert found["text"] == text
+        assert found["passage"] in text
+        assert set(found["passage"].split()) <= {*words, "The", "."}
+        assert 30 < len(found["passage"].split()) <= 120
 
 
 @pytest.mark.parametrize("kind", [LDA, PLSA, Mixture, Unigram])
@@ -230,6 +228,15 @@ def test_shares_of_a_model_from_elsewhere_are_kept_or_measured(tmp_path):
     plsa.set_topic_tokens([1, 2, 5])
     plsa.edit(merge=[0, 1]).save(tmp_path / "model")
     assert shares(latentia.load(tmp_path / "model").describe(View())) == [3 / 8, 5 / 8]
+
+
+def test_show_prints_a_long_document_by_its_passage_or_whole(run, write, texts, tmp_path):
+    PLSA.from_parameters(np.eye(2), ["cat", "moon"]).save(model := tmp_path / "model")
+    text = " ".join(texts)
+    show = "show", model, write("posts.csv", f"id,text\nlong,{text}\n"), "--topic", 1
+    assert f"(From {len(text):,} characters) " in run(*show).out
+    assert text in run(*show, "--whole").out
+    assert "Give --topic and INPUT" in run("show", model, "--whole", status=2).err
 
 
 def header(path):

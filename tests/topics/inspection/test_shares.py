@@ -41,6 +41,7 @@ def grouped(values, period):
             "month",
             ["2024-02", "2024-03", "2024-09"],
         ),
+        (["1901-03-04", "2024-05-06"], None, ["1901-03", "2024-05"]),
         ([1999, "2000", 2009.0, "NA"], "decade", ["1990s", "2000s", "2000s", "(none)"]),
         (
             [f"2024-{m}-{d}" for m in (1, 2) for d in range(1, 26)],
@@ -64,6 +65,7 @@ def test_groups_are_in_order_and_a_doubtful_date_is_not_guessed():
         (["01/02/2024"], None, "its day or its month"),
         (["2024-02-29", "2024-02-30"], "day", "not a date"),
         (["red"], "year", "needs a column of dates"),
+        (["2024-05-06", "9999-12-31"], "day", "too long to list"),
         ([2020, 2021], "month", "only years"),
     ]:
         with pytest.raises(LatentiaError, match=message):

@@ -18,8 +18,11 @@ def show(
     documents: Annotated[int, Option(min=0, help="Best documents for each topic.")] = 3,
     topic: Annotated[
         str | None,
-        Option(help="Only this topic, by number or name, with INPUT's documents in full."),
+        Option(help="Only this topic, by number or name, with INPUT's best documents."),
     ] = None,
+    whole: Annotated[
+        bool, Option("--whole", help="With --topic: all of a long document, not its best passage.")
+    ] = False,
     relevance: options.Relevance = 1.0,
     by: options.By = None,
     period: options.Period = None,
@@ -48,9 +51,14 @@ def show(
 
     With INPUT, topics also get their coherence in those documents, and the best of them.
     """
-    model, view = files.load(file), interface.View(words, documents, relevance, by, period, topic)
+    model, view = (
+        files.load(file),
+        interface.View(words, documents, relevance, by, period, topic, whole),
+    )
     measured = input or by or stability or topic is not None
     assessable = interface.require(model, interface.Assessable, file) if measured else None
+    if whole and (topic is None or input is None):
+        raise LatentiaError("--whole needs a topic and its documents. Give --topic and INPUT.")
     if senses and word is None:
         raise LatentiaError("--senses needs a word. Name one with --word.")
     if (query := interface.WordQuery(word, senses, analogy, similarity)) != interface.WordQuery():

@@ -112,8 +112,8 @@ class WeighedDocuments:
         best = parts[int(np.argmax(held / (lengths + max(1, lengths.mean() / 2))))]
         return best.strip() if isinstance(best, str) else " ".join(best)
 
-    def top(self, topic: int, n_documents: int) -> TopDocuments:
-        """Return a topic's best documents in full."""
+    def top(self, topic: int, n_documents: int, whole: bool = False) -> TopDocuments:
+        """Return a topic's best documents. With ``whole``, each text is its own passage."""
         columns = self.data.columns if isinstance(self.data, Corpus) else {}
         return TopDocuments(
             {
@@ -123,7 +123,7 @@ class WeighedDocuments:
                 "row": row,
                 "weight": float(self.weights[row, topic]),
                 "excerpt": self.describe(row)[1],
-                "passage": self.passage(row, topic),
+                "passage": (whole and self.text(row)) or self.passage(row, topic),
                 "text": self.text(row),
                 "columns": {name: cells[row] for name, cells in columns.items()},
             }

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import groupby
 from typing import Any
 
@@ -19,6 +20,9 @@ from latentia.text.corpus import Corpus
 
 NO_LABEL = "(none)"
 _MAX_CROSSED = 8  # columns; a longer list is of labels
+_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365, "decade": 3652}
+#: The most periods from the first date to the last, by default and when one is asked for.
+_USUAL_SPAN, _MAX_SPAN = 10_000, 200_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,21 @@ class Grouping:
         return [", ".join(key) for key in self.keys]
 
 
+def _period_for(dates: set[date], period: str | None) -> str:
+    """Return the period to group by. A few dates far apart must not open countless gaps."""
+    n_days = (max(dates) - min(dates)).days
+    if period is None:
+        usual = default_period(dates)
+        longer = (each for each in (usual, "month", "year") if _DAYS[each] >= _DAYS[usual])
+        return next(each for each in longer if n_days / _DAYS[each] <= _USUAL_SPAN)
+    if n_days / _DAYS[period] > _MAX_SPAN:
+        raise LatentiaError(
+            f"The dates run from {min(dates)} to {max(dates)}, which is too long to list by the "
+            f"{period}. Correct the one that is wrong, or use a longer period."
+        )
+    return period
+
+
 def column_of(
     values: Sequence[Any], name: str | None, period: str | None, order: str | None = None
 ) -> Column:
@@ -60,7 +79,7 @@ def column_of(
         labels = (unicodedata.normalize("NFC", as_text(value)).strip() for value in values)
         return Column(name or "group", [label or NO_LABEL for label in labels])
     known = set(filter(None, dates))
-    period = period or default_period(known)
+    period = _period_for(known, period)
     only_years = all(
         re.fullmatch(r"\d{4}", as_text(v).strip()) for v, d in zip(values, dates, strict=True) if d
     )
@@ -69,9 +88,9 @@ def column_of(
             f"{repr(name) if name else 'by'} holds only years, so a document's {period} is not "
             "known. Use the period year or decade."
         )
-    names = {None: NO_LABEL} | {date: period_of(date, period) for date in known}
+    names = {None: NO_LABEL} | {day: period_of(day, period) for day in known}
     periods = periods_between(min(known), max(known), period)
-    return Column(name or period, [names[date] for date in dates], periods)
+    return Column(name or period, [names[day] for day in dates], periods)
 
 
 def _order(label: str) -> tuple[bool, float, str]:

@@ -154,7 +154,7 @@ def _over_time(topics: Topics, chosen: Sequence[int], table: Shares, time: int) 
     most = max(np.nan_to_num(line[:, chosen]).max() for line in lines.values())
     for place, (k, axes) in enumerate(zip(chosen, panels, strict=True)):
         x = _time_axis(axes, grouping.periods, 3 if n_across > 2 else 4)
-        size = 3 if len(x) <= 30 else 1.2
+        size = 3 if max(np.isfinite(line[:, k]).sum() for line in lines.values()) <= 30 else 1.2
         for line, colour, marker in zip(lines.values(), cycle(_COLOURS), cycle(_MARKERS)):
             axes.plot(x, line[:, k], color=colour, marker=marker, ms=size, lw=1, clip_on=False)
         axes.set_ylim(0, 1.05 * most or 1)

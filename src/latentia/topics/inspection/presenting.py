@@ -64,7 +64,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
             if chosen is None:
                 topic["documents"] = documents.examples(k, view.n_documents)
             elif k == chosen:
-                topic["documents"] = documents.top(k, view.n_documents)
+                topic["documents"] = documents.top(k, view.n_documents, view.whole)
         measures = {"coherence": self.coherence(corpus)}
         if n_runs:
             measures["stability"] = self.stability(corpus, n_runs, seed)

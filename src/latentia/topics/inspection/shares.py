@@ -63,14 +63,15 @@ class Shares:
             yield groups[first] + (f" to {groups[rest[-1]]}" if rest else ""), first, 1 + len(rest)
 
     def table(self, names: Sequence[str | None], kept: Sequence[int]) -> TextTable:
-        """List the largest of the ``kept`` topics in each group."""
+        """List the largest of the ``kept`` topics in each group, or the share of the only one."""
+        least, places = (0.005, 0) if len(kept) > 1 else (0, 1)
         rows = []
         for group, place, _ in self.runs():
-            shares = np.nan_to_num(self.shares[place])
-            best = sorted(kept, key=lambda k: -shares[k])[:5]
-            cells = (f"{names[k] or k}: {shares[k]:.0%}" for k in best if shares[k] >= 0.005)
+            shares = self.shares[place]
+            best = sorted((k for k in kept if shares[k] >= least), key=lambda k: -shares[k])[:5]
+            cells = (f"{names[k] or k}: {shares[k]:.{places}%}" for k in best)
             rows.append([group, f"{self.n_documents[place]:,}", "  ".join(cells)])
-        return TextTable(["Group", ">Documents", "Largest topics"], rows)
+        return TextTable(["Group", ">Documents", "Largest topics" if least else "Share"], rows)
 
 
 class TopicShares(TabularDict):
