@@ -152,7 +152,8 @@ def test_phrases_become_words_of_the_model_and_of_new_text(texts, tmp_path):
 
 
 def test_held_out_documents_play_no_part_in_finding_phrases(texts):
-    corpus = Corpus([*texts[:15], *["hong kong"] * 5], phrases=True)
+    trips = [f"{word} and hong kong" for word in ("tea", "rain", "ferry", "tram", "peak")]
+    corpus = Corpus([*texts[:15], *trips], phrases=True)
     train, test = corpus.split(0.5, random_state=0)
     assert "hong_kong" in corpus.vocabulary
     assert "hong_kong" not in train.vocabulary == test.vocabulary
