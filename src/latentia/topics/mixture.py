@@ -232,6 +232,10 @@ class Mixture(IterativeModel, Codable):
         self.topic_word_, self.weights_ = state.topic_word, state.weights
         return state.responsibilities * counts.sum(axis=1)[:, None], history
 
+    def _merge(self, members: Floats) -> None:
+        super()._merge(members)
+        self.weights_ = members @ self.weights_
+
     def _prior_shares(self) -> Floats:
         return self.weights_
 

@@ -61,7 +61,7 @@ class _Examination:
         self._evidence: dict[int, Evidence] = {
             k: seen for k, seen in enumerate(summary.get("evidence", [])) if seen
         }
-        self._left = list(range(len(topics.shares)))
+        self._left = topics.kept
 
     def findings(self) -> Iterator[Finding]:
         yield from self._boilerplate()

@@ -182,6 +182,15 @@ class LDA(IterativeModel, Codable):
     def _prior_shares(self) -> Floats:
         return normalised(self.doc_topic_prior_)
 
+    def _merge(self, members: Floats) -> None:
+        """Add the Dirichlet's parameters, which gives the prior of the summed weights."""
+        super()._merge(members)
+        self.doc_topic_prior_ = members @ self.doc_topic_prior_
+        if self.doc_topic_prior is not None:
+            self.doc_topic_prior = self.doc_topic_prior_.tolist()
+        if self._summary:
+            self._topic_tokens = members @ self._topic_tokens
+
     def _set_parameters(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
         self._topic_tokens = word_counts.sum(axis=0, dtype=np.float64)
         self.topic_word_ = normalised(word_counts.T, plus=beta)
@@ -236,6 +245,7 @@ class LDA(IterativeModel, Codable):
             "n_documents": n_documents,
             "n_tokens": float(n_tokens),
             "topic_shares": normalised(self._topic_tokens).tolist(),
+            "stale_weights": True,
         }
 
     def _weigher(self) -> Callable[[Counts], Floats]:
