@@ -3,6 +3,7 @@ from .coding.compression import decompress as decompress
 from .core.errors import LatentiaError as LatentiaError
 from .core.errors import LatentiaWarning as LatentiaWarning
 from .core.estimate import Estimate as Estimate
+from .evaluation.bracketing import bracket as bracket
 from .evaluation.choosing import choose_topics as choose_topics
 from .evaluation.comparing import compare as compare
 from .evaluation.likelihood import log_likelihood as log_likelihood

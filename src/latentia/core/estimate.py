@@ -14,6 +14,7 @@ from latentia.core.tabular import Tabular, frame
 Kind = Literal["exact", "lower_bound", "upper_bound", "not_a_bound"]
 
 _FIELDS = ("total", "n_tokens", "n_unknown", "perplexity", "standard_error", "kind", "method")
+_RATES = ("bits_per_token", "bits_per_byte", "bits_per_word")
 # A lower bound on the likelihood is an upper bound on the perplexity.
 _PERPLEXITY_SIGN = {"exact": "=", "lower_bound": "≤", "upper_bound": "≥", "not_a_bound": "~"}
 
@@ -32,6 +33,9 @@ class Event:
         Whether the model was told each document's length.
     part_given : str or None
         The digest of the tokens that the model was shown first, if there were any.
+    n_bytes, n_words : int or None
+        The size of the text, where all of it is scored: its words in UTF-8, with a space between
+        them and a line end after each document. None where words may be skipped or become <unk>.
     """
 
     digest: str
@@ -39,12 +43,19 @@ class Event:
     n_tokens: int
     length_given: bool
     part_given: str | None = None
+    n_bytes: int | None = field(default=None, compare=False)
+    n_words: int | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         given = ["each document's length"] * self.length_given
         if self.part_given:
             given.append(f"its other tokens (digest {self.part_given[:12]})")
         condition = f", given {' and '.join(given)}" if given else ""
+        if self.n_bytes:
+            condition += (
+                f": every word in order and each document's end, which is {self.n_words:,} words "
+                f"and {self.n_bytes:,} bytes"
+            )
         return (
             f"The probability of {self.n_tokens:,} tokens in {self.n_documents:,} documents "
             f"(digest {self.digest[:12]}){condition}."
@@ -104,14 +115,30 @@ class Estimate(Tabular):
         """``-total / n_tokens``, in bits."""
         return -self.total / self.n_tokens / math.log(2)
 
+    @property
+    def bits_per_byte(self) -> float | None:
+        """Bits for each byte of the text. None unless the event is the whole text."""
+        return self._bits_per(self.event.n_bytes)
+
+    @property
+    def bits_per_word(self) -> float | None:
+        """Bits for each word, not counting the documents' ends as words. None likewise."""
+        return self._bits_per(self.event.n_words)
+
+    def _bits_per(self, count: int | None) -> float | None:
+        return -self.total / count / math.log(2) if count else None
+
+    def figures(self) -> dict[str, Any]:
+        """Return the fields that are single values."""
+        return {name: getattr(self, name) for name in (*_FIELDS, *_RATES)}
+
     def to_dict(self) -> dict[str, Any]:
         """Return every field but ``per_document``, as plain Python values."""
-        record = {name: getattr(self, name) for name in _FIELDS}
-        return record | {"event": asdict(self.event), "details": dict(self.details)}
+        return self.figures() | {"event": asdict(self.event), "details": dict(self.details)}
 
     def to_frame(self) -> Any:
         """Return the figures as a data frame of one row. ``per_document`` has each document's."""
-        return frame([{name: getattr(self, name) for name in (*_FIELDS, "bits_per_token")}])
+        return frame([self.figures()])
 
     def _blocks(self) -> Sequence[Block]:
         headings = ("Perplexity", "Likelihood", "Method", ">Bits per token", ">Tokens", ">Unknown")

@@ -7,8 +7,7 @@ from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator
 from latentia.core.interface import Scorable, ScoringOptions, require
 from latentia.core.validation import Seed, check_int, check_random_state
-from latentia.evaluation.open_vocabulary import OpenVocabularyText
-from latentia.text.model import LanguageModel
+from latentia.evaluation.subjects import Subject
 
 
 def log_likelihood(
@@ -65,9 +64,27 @@ def log_likelihood(
     >>> print(log_likelihood(lda, ["a b"]))
     perplexity = 2.255 (exact)
     """
-    scorable, name = require(model, Scorable), type(model).__name__
-    scorable.scoring.check(method, name)
-    uses = scorable.scoring.options
+    scorable = require(model, Scorable)
+    options = checked_options(
+        scorable, method, random_state, n_samples, n_jobs, refine_steps, device, client
+    )
+    subject = Subject.of(scorable, data, method, open_vocabulary, training, options.rng)
+    return subject.estimate(options)
+
+
+def checked_options(
+    model: Scorable,
+    method: str,
+    random_state: Seed,
+    n_samples: int | None,
+    n_jobs: int | None,
+    refine_steps: int,
+    device: str | None,
+    client: Any,
+) -> ScoringOptions:
+    """Refuse a method that the model lacks, and say which options it has no use for."""
+    name, uses = type(model).__name__, model.scoring.options
+    model.scoring.check(method, name)
     if check_int("refine_steps", refine_steps, minimum=0) and "refine_steps" not in uses:
         raise LatentiaError(f"{name} has no encoder to refine. Leave that out.")
     if device not in (None, "auto", "cpu") and "device" not in uses:
@@ -75,10 +92,4 @@ def log_likelihood(
     if client is not None and "client" not in uses:
         warn(f"{name} is scored on this machine, so the cluster is ignored.")
     rng = check_random_state(random_state)
-    options = ScoringOptions(rng, n_samples, n_jobs, refine_steps, device, client)
-    if open_vocabulary:
-        text = OpenVocabularyText.of(require(model, LanguageModel), data, method, training, rng)
-        return text.estimate(method, options)
-    if training is not None:
-        raise LatentiaError("The training text serves only an open vocabulary. Ask for one.")
-    return scorable.estimate(data, method, options)
+    return ScoringOptions(rng, n_samples, n_jobs, refine_steps, device, client)

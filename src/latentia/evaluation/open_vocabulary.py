@@ -109,6 +109,10 @@ class OpenVocabularyText:
         order = None if shown else tokens
         digest = order.digest("open") if order else Digest().add(scored, terms).finish()
         event = Event(digest, len(lengths), int(lengths.sum()), bool(shown), shown)
+        if not shown:  # a word is followed by a space or by the line's end
+            sizes = [len(term.encode("utf-8", "surrogatepass")) + 1 for term in terms]
+            n_bytes = int(np.maximum(scored @ np.array(sizes, float), 1).sum())
+            event = replace(event, n_bytes=n_bytes, n_words=int(scored.sum()))
         outside = np.flatnonzero((places < 0) & (scored.sum(axis=0) > 0))
         escaped, words = scored[:, outside], [terms[word] for word in outside]
         n_unknown = int(escaped.sum(axis=0) @ [word not in seen.common for word in words])
@@ -134,20 +138,28 @@ class OpenVocabularyText:
         logs = np.sum(list(self._around(known).values()), axis=0)
         return Estimate(logs, "exact", "exact", self.event, self.n_unknown)
 
+    @property
+    def own_data(self) -> Any:
+        """What the model's own methods score, or None if that is nothing or only a part."""
+        if not isinstance(self.model, Exchangeable):
+            return self.data
+        return self.scored if self.given is None and self.scored.nnz else None
+
     def estimate(self, method: str, options: ScoringOptions) -> Estimate:
         """Return the model's figure for the whole documents."""
-        if not isinstance(self.model, Exchangeable):  # it has its own escape and its own end mark
-            own = self.model.estimate(self.data, method, options)
-            terms = {"known_words": own.per_document, "spelling": self.spelling}
-        else:
-            if self.given is not None:
-                logs = self.model.complete(self.scored, self.given, options)
-                own = Estimate(logs, "exact", "document_completion", self.event)
-            elif self.scored.nnz:
-                own = self.model.estimate(self.scored, method, options)
-            else:
-                own = Estimate(np.zeros(len(self.lengths)), "exact", "exact", self.event)
+        if self.own_data is not None:
+            return self.whole(self.model.estimate(self.own_data, method, options))
+        if self.given is not None and isinstance(self.model, Exchangeable):
+            logs = self.model.complete(self.scored, self.given, options)
+            return self.whole(Estimate(logs, "exact", "document_completion", self.event))
+        return self.whole(Estimate(np.zeros(len(self.lengths)), "exact", "exact", self.event))
+
+    def whole(self, own: Estimate) -> Estimate:
+        """Add the rest of each document to the model's own figure."""
+        if isinstance(self.model, Exchangeable):
             terms = self._around(own.per_document)
+        else:  # it has its own escape and its own end mark
+            terms = {"known_words": own.per_document, "spelling": self.spelling}
         details = {name: value for name, value in own.details.items() if name != "n_stop_words"}
         whole = replace(own, per_document=np.sum(list(terms.values()), axis=0), event=self.event)
         details |= {name: float(term.sum()) for name, term in terms.items()}

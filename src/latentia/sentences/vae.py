@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core.arrays import Floats
+from latentia.core.brackets.interface import Budget
+from latentia.core.brackets.result import Bracket
 from latentia.core.errors import warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted
@@ -138,9 +140,9 @@ random_state, n_jobs
             )
         return {"diagnostics": use}
 
-    def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
-        """Return a lower bound on the likelihood, with the diagnostics of the latent."""
-        sentences, n_latents = self._sentences(data), self._n_latents
+    def _target(self, method: str) -> tuple[str, int]:
+        """Return the method that "auto" stands for, and the latents of the model that it bounds."""
+        n_latents = self._n_latents
         if method == "auto":
             method = "averaged_importance" if n_latents > 1 else "importance"
         if n_latents > 1 and not method.startswith("averaged"):
@@ -149,6 +151,20 @@ random_state, n_jobs
                 f"with the same weights and one latent. For this one, use averaged_{method}."
             )
             n_latents = 1
+        return method, n_latents
+
+    def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
+        """Return both bounds, from proposals that are fitted to each sentence."""
+        sentences, (method, n_latents) = self._sentences(data), self._target(method)
+        with self._running(options.rng, options.n_jobs, options.device) as network:
+            from latentia.sentences.bounds import bracketing, estimators
+
+            plan = estimators.SamplingPlan((method,), n_latents, 1, network.embedding.device)
+            return bracketing.bracket(network, sentences, plan, budget)
+
+    def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
+        """Return a lower bound on the likelihood, with the diagnostics of the latent."""
+        sentences, (method, n_latents) = self._sentences(data), self._target(method)
         asked = _SAMPLES[method] if options.n_samples is None else options.n_samples
         n_samples = check_int("n_samples", asked)
         with self._running(options.rng, options.n_jobs, options.device) as network:

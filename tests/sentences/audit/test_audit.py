@@ -3,6 +3,7 @@
 import copy
 import math
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,12 +12,14 @@ from scipy.special import logsumexp
 from torch import nn
 from torch.distributions import Independent, Laplace, MultivariateNormal, Normal, StudentT
 
-from latentia import LatentiaError, Unigram, audit
+import latentia
+from latentia import LatentiaError, Unigram
 from latentia.sentences.audit.verdict import proven_excess
 from latentia.sentences.bounds.monte_carlo import LogMeanExp, Mean
 from latentia.sentences.data import Sentences
 from latentia.sentences.known_case import TwoWords, by_quadrature
 
+audit = partial(latentia.audit, tolerance=None)  # brackets have tests of their own
 KNOWN = {
     "elbo": -1.2874,
     "importance": -0.6931,
@@ -238,7 +241,8 @@ def test_the_model_and_torch_are_left_as_found(fails):
         with pytest.raises(ZeroDivisionError):
             audit(model, SENTENCES, n_jobs=threads + 1)
     else:
-        assert "only in training" in audit(model, SENTENCES, n_jobs=threads + 1).faults[0]
+        result = audit(model, SENTENCES[:1], n_draws=2, n_jobs=threads + 1, tolerance=0.1)
+        assert "only in training" in result.faults[0]
     torch.testing.assert_close(model.state_dict(), weights, rtol=0, atol=0)
     assert [each.training for each in model.modules()] == modes
     assert all(each.grad is None and each.requires_grad for each in model.parameters())
@@ -248,7 +252,7 @@ def test_the_model_and_torch_are_left_as_found(fails):
 
 def test_calls_stay_small_at_any_number_of_samples():
     capped, free = Sound(), Sound()
-    result = audit(capped, SENTENCES, n_samples=9, batch_size=2, max_sentences=3)
+    result = audit(capped, SENTENCES, n_samples=9, batch_size=2, max_sentences=3, tolerance=1)
     assert max(capped.rows) == 2
     assert result.figures["elbo"].n_tokens == 10
     audit(free, torch.tensor([[1, 0]]), n_draws=1, n_samples=20_000)

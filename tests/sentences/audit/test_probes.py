@@ -16,7 +16,7 @@ from tests.sentences.audit.test_audit import SENTENCES, Sound, altered
 
 
 def probed(model, sentences=SENTENCES):
-    return audit(model, sentences, n_draws=2, n_samples=2)
+    return audit(model, sentences, n_draws=2, n_samples=2, tolerance=None)
 
 
 def check(result, expected, spoils):

@@ -32,6 +32,9 @@ def audit(
         int | None, Option(min=1, help="Audit only the first so many.")
     ] = None,
     batch_size: Annotated[int | None, Option(min=1, help="The most rows in one call.")] = None,
+    tolerance: Annotated[float, Option(help="The width of bracket to aim for.")] = 0.01,
+    max_seconds: Annotated[float | None, Option(help="A time limit for the brackets.")] = None,
+    brackets: Annotated[bool, Option(help="Bound both likelihoods from above too.")] = True,
     *,
     layout: options.Reading,
     device: options.Device = None,
@@ -41,7 +44,6 @@ def audit(
 ) -> None:
     """Set a sentence VAE's valid and invalid figures side by side, and look for its faults."""
     require_torch()
-    from latentia.core.estimate import format_perplexity
     from latentia.sentences.audit.auditing import check_auditable
 
     model = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
@@ -54,17 +56,9 @@ def audit(
         terminal.note(f"Auditing the first {max_sentences:,} of {len(sentences):,} sentences.")
     how: dict[str, Any] = {"n_samples": samples, "random_state": seed, "device": device}
     how |= {"n_draws": draws, "batch_size": batch_size, "max_sentences": max_sentences}
+    how |= {"tolerance": tolerance if brackets else None, "max_seconds": max_seconds}
     result = latentia.audit(model, sentences, n_jobs=threads, **how)
-    n_sentences = result.figures["elbo"].event.n_documents
-    rows = []
-    for name, each in result.figures.items():
-        kind, nats = each.kind.replace("_", " "), f"{each.total / n_sentences:,.3f}"
-        rows.append((name, kind, nats, format_perplexity(each)))
-    table = TextTable(["Figure", "Kind", ">Nats per sentence", "Perplexity"], rows)
-    gap = result.jensen_gap / n_sentences
-    findings = [f"Jensen gap: averaging the states adds {gap:.3f} nats per sentence."]
-    findings += [f"Fault: {fault}" for fault in result.faults] or ["No faults found."]
-    terminal.present(Summary(result.to_dict(), [table, "", *findings, "", result.verdict]), json)
+    terminal.present(result.summary(), json)
 
 
 def known_case(seed: int, threads: int | None, json: bool) -> None:

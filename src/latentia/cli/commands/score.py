@@ -7,6 +7,7 @@ from typer import Option
 import latentia
 from latentia.cli import files, options, terminal
 from latentia.core.display import Fields, Summary
+from latentia.core.errors import LatentiaError
 from latentia.core.interface import Evaluable, require
 
 _MEANING = {
@@ -28,6 +29,16 @@ def score(
     refine_steps: Annotated[
         int, Option(min=0, help="vae: first fit q to each sentence, which tightens the bound.")
     ] = 0,
+    bracket: Annotated[
+        bool, Option("--bracket", help="Bound the likelihood from both sides.")
+    ] = False,
+    tolerance: Annotated[
+        float | None, Option(show_default="0.001", help="--bracket: the width to reach.")
+    ] = None,
+    max_seconds: Annotated[float | None, Option(help="--bracket: a time limit.")] = None,
+    max_samples: Annotated[
+        int | None, Option(min=2, help="--bracket: the most for a document, on average.")
+    ] = None,
     *,
     layout: options.Reading,
     json: options.Json = False,
@@ -39,14 +50,27 @@ def score(
     """
     from latentia.text.model import LanguageModel
 
+    given = {"tolerance": tolerance, "max_seconds": max_seconds, "max_samples": max_samples}
+    limits: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if limits and not bracket:
+        raise LatentiaError(f"--{min(limits).replace('_', '-')} is for --bracket. Add that.")
+    if bracket and (samples or refine_steps):
+        raise LatentiaError(
+            "--bracket chooses its own samples and refining. Set --tolerance or --max-samples."
+        )
     model = files.load(file)
-    if isinstance(model, Evaluable):
+    if isinstance(model, Evaluable) and not bracket:
         terminal.present(model.evaluate_input(input, layout), json)
         return
     read = require(model, LanguageModel, file).read_documents
     data = (read if scoring.open_vocabulary else model.read_input)(input, layout)
-    arguments: dict[str, Any] = scoring.arguments(read, layout) | {"n_samples": samples}
-    estimate = latentia.log_likelihood(model, data, refine_steps=refine_steps, **arguments)
+    arguments = scoring.arguments(read, layout)
+    if bracket:
+        terminal.present(latentia.bracket(model, data, **limits, **arguments).summary(), json)
+        return
+    arguments |= {"n_samples": samples, "refine_steps": refine_steps}
+    estimate = latentia.log_likelihood(model, data, **arguments)
+    rates = {"bits_per_byte": estimate.bits_per_byte, "bits_per_word": estimate.bits_per_word}
     error = f" ± {estimate.standard_error:,.2f}" if estimate.standard_error > 0 else ""
     fields = [
         ("kind", _MEANING[estimate.kind]),
@@ -54,6 +78,7 @@ def score(
         ("total", f"{estimate.total:,.2f}{error} nats"),
         ("n_tokens", f"{estimate.n_tokens:,}"),
         ("n_unknown", f"{estimate.n_unknown:,}"),
+        *((name, f"{rate:.4f}") for name, rate in rates.items() if rate),
         *((name, f"{round(value, 2):,}") for name, value in estimate.details.items()),
     ]
     terminal.present(Summary(estimate.to_dict(), [str(estimate), "", Fields(fields)]), json)

@@ -3,57 +3,38 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
-from latentia.core.errors import LatentiaError
-from latentia.core.estimate import Estimate, Event
+from latentia.core.brackets.interface import Budget
+from latentia.core.brackets.result import Bracket
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.estimate import Event
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
-from latentia.sentences.audit.verdict import proven_excess, verdict
+from latentia.sentences.audit.result import Audit
+from latentia.sentences.audit.verdict import Claim, verdict
 from latentia.sentences.data import Sentences
 from latentia.sentences.extra import require_torch
 from latentia.sentences.nn.architecture import MAX_DRAWS
 
 if TYPE_CHECKING:
+    from latentia.sentences.audit.faults import Fault
+    from latentia.sentences.bounds.estimators import SamplingPlan
     from latentia.sentences.nn.network import LatentDecoder
 
 _PROTOCOL = ("vocabulary_size", "prior", "posterior", "states", "log_prob")
 _DEFAULT_DRAWS = 5
-_MAX_LOGITS = 1 << 25  # in one call to a model whose output layer may be a flat softmax
-
-
-@dataclass(frozen=True)
-class Audit:
-    """What :func:`latentia.audit` found.
-
-    Attributes
-    ----------
-    figures : dict of str to Estimate
-        "elbo" and "importance" for the model with one latent, and "averaged_single_kl",
-        "averaged_elbo" and "averaged_importance" for the model that averages its states.
-    faults : list of str
-        Empty for a sound model.
-    jensen_gap : float
-        What averaging states adds to the prediction term, in nats over all the sentences: the
-        total of "averaged_single_kl" minus that of "elbo", on the same draws.
-    verdict : str
-    """
-
-    figures: dict[str, Estimate]
-    faults: list[str]
-    jensen_gap: float
-    verdict: str
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the audit as plain Python values."""
-        return vars(self) | {"figures": {name: e.to_dict() for name, e in self.figures.items()}}
-
-    def __str__(self) -> str:
-        faults = (f"Fault: {fault}" for fault in self.faults)
-        return "\n".join([*map(str, self.figures.values()), *faults, self.verdict])
+#: In one call to a model whose output layer may be a flat softmax.
+_MAX_LOGITS, _MAX_TOKENS = 1 << 25, 4096
+_BRACKETED = {"ordinary": "importance", "averaged": "averaged_importance"}
+#: A bracket may take so many times the figures' samples, or decode so many tokens.
+_BRACKET_SAMPLES, _BRACKET_TOKENS = 16, 1 << 20
+_FAULTY = "the model has faults"
 
 
 @dataclass(frozen=True)
@@ -64,6 +45,7 @@ class Subject:
     sentences: Sentences
     n_latents: int = 1
     device: str | None = None
+    max_tokens: int | None = None
 
 
 class _OfGivenLength(Sentences):
@@ -90,10 +72,15 @@ def check_auditable(model: object) -> None:
         raise LatentiaError(
             f"An audit is for sentence VAEs, and this is {type(model).__name__}. Score it instead."
         )
-    elif missing := [name for name in _PROTOCOL if not hasattr(model, name)]:
+    else:
+        _check_protocol(model, "audited", "a SentenceVAE")
+
+
+def _check_protocol(model: object, verb: str, other: str) -> None:
+    if missing := [name for name in _PROTOCOL if not hasattr(model, name)]:
         raise LatentiaError(
-            f"{type(model).__name__} cannot be audited: it has no {', '.join(missing)}. "
-            f"Give a SentenceVAE, or an object with {', '.join(_PROTOCOL)}."
+            f"{type(model).__name__} cannot be {verb}: it has no {', '.join(missing)}. "
+            f"Give {other}, or an object with {', '.join(_PROTOCOL)}."
         )
 
 
@@ -108,8 +95,10 @@ def audit(
     batch_size: int | None = None,
     max_sentences: int | None = None,
     n_jobs: int | None = None,
+    tolerance: float | None = 0.01,
+    max_seconds: float | None = None,
 ) -> Audit:
-    """Measure the five figures of a sentence VAE, and probe it for faults.
+    """Measure the five figures of a sentence VAE, bracket its likelihood, and probe it for faults.
 
     The model's weights, buffers, device and training mode are left as they were.
 
@@ -136,6 +125,10 @@ def audit(
         Audit only the first so many.
     n_jobs : int, optional
         Threads; by default PyTorch's own setting.
+    tolerance : float or None
+        The width of bracket to aim for, with up to 16 times ``n_samples``. None takes no brackets.
+    max_seconds : float, optional
+        A time limit for the two brackets together.
 
     Examples
     --------
@@ -145,43 +138,122 @@ def audit(
     ('not_a_bound', [])
     """
     require_torch()
+    from latentia.sentences.audit import faults
+    from latentia.sentences.bounds import estimators
+
+    subject = _subject(model, sentences, max_sentences)
+    default_draws = subject.n_latents if subject.n_latents > 1 else _DEFAULT_DRAWS
+    n_draws = default_draws if n_draws is None else n_draws
+    budget = None if tolerance is None else Budget.checked(tolerance, max_seconds, None)
+    data, brackets = subject.sentences, dict[str, Bracket]()
+    with _probed(subject, n_draws, n_samples, random_state, device, batch_size, n_jobs) as probed:
+        network, plan, found = probed
+        measured = estimators.measure(network, data, plan)
+        estimates = {name: measured.estimate(name) for name in plan.names}
+        if not all(math.isfinite(estimate.total) for estimate in estimates.values()):
+            found.append(faults.NOT_FINITE)
+        if any(fault.spoils for fault in found):
+            estimates = {name: replace(e, kind="not_a_bound") for name, e in estimates.items()}
+            for side, name in _BRACKETED.items():
+                brackets[side] = Bracket(estimates[name], None, estimates[name], _FAULTY)
+        elif budget:
+            brackets = _brackets(network, data, plan, budget)
+    claimed = "averaged_single_kl"
+    claim = Claim(estimates[claimed], measured.variances[claimed], plan.n_samples, plan.n_draws)
+    refuted, words = verdict(estimates, claim, brackets, data)
+    gap = estimates[claimed].total - estimates["elbo"].total
+    return Audit(estimates, [fault.sentence for fault in found], gap, words, brackets, refuted)
+
+
+def bracket_own(
+    model: object,
+    sentences: Any,
+    n_draws: int,
+    budget: Budget,
+    random_state: Seed,
+    device: Any,
+    n_jobs: int | None,
+) -> Bracket:
+    """Bracket a model that meets the protocol, if no probe finds a fault that spoils a bound."""
+    _check_protocol(model, "bracketed", "a Latentia model")
+    require_torch()
+    subject = _subject(model, sentences, None)
+    with _probed(subject, n_draws, 1, random_state, device, None, n_jobs) as (network, plan, found):
+        if spoiling := [fault.sentence for fault in found if fault.spoils]:
+            raise LatentiaError(f"{type(model).__name__} has no valid bound. {' '.join(spoiling)}")
+        for fault in found:
+            warn(fault.sentence)
+        both = _bracket(network, subject.sentences, plan, budget)
+    if math.isnan(both.lower.total):
+        raise LatentiaError(f"{type(model).__name__} gives NaN log probabilities. Audit it.")
+    return both
+
+
+def _subject(model: object, sentences: Any, max_sentences: int | None) -> Subject:
+    check_auditable(model)
+    cap = None if max_sentences is None else check_int("max_sentences", max_sentences)
+    if isinstance(model, Auditable):
+        return model.audit_subject(sentences, cap)
+    own = cast("LatentDecoder", model)
+    size = check_int("vocabulary_size", own.vocabulary_size)
+    kind = _OfGivenLength if getattr(own, "length_given", False) else Sentences
+    max_tokens = max(1, min(_MAX_LOGITS // size, _MAX_TOKENS))
+    return Subject(own, kind.of_numbers(islice(sentences, cap), size), max_tokens=max_tokens)
+
+
+@contextmanager
+def _probed(
+    subject: Subject,
+    n_draws: int,
+    n_samples: int,
+    random_state: Seed,
+    device: Any,
+    batch_size: int | None,
+    n_jobs: int | None,
+) -> Iterator[tuple[LatentDecoder, SamplingPlan, list[Fault]]]:
+    """Provide the network on its device, seeded and in evaluation mode, with its faults."""
     from latentia.sentences.audit import external, faults
     from latentia.sentences.bounds import estimators
     from latentia.sentences.nn import devices
 
-    check_auditable(model)
-    cap = None if max_sentences is None else check_int("max_sentences", max_sentences)
-    if isinstance(model, Auditable):
-        subject, max_tokens = model.audit_subject(sentences, cap), None
-    else:
-        own = cast("LatentDecoder", model)
-        size = check_int("vocabulary_size", own.vocabulary_size)
-        kind = _OfGivenLength if getattr(own, "length_given", False) else Sentences
-        subject = Subject(own, kind.of_numbers(islice(sentences, cap), size))
-        max_tokens = max(1, min(_MAX_LOGITS // size, estimators.TOKENS_PER_CALL["cpu"]))
-    data = subject.sentences
-    default_draws = subject.n_latents if subject.n_latents > 1 else _DEFAULT_DRAWS
     network, place = external.on_device(subject.network, device or subject.device)
     plan = estimators.SamplingPlan(
         estimators.ORDINARY + estimators.AVERAGED,
-        check_int("n_draws", default_draws if n_draws is None else n_draws, maximum=MAX_DRAWS),
+        check_int("n_draws", n_draws, maximum=MAX_DRAWS),
         check_int("n_samples", n_samples),
         place,
         None if batch_size is None else check_int("batch_size", batch_size),
-        max_tokens,
+        subject.max_tokens,
     )
     seed = draw_seed(check_random_state(random_state))
     with devices.using(place, n_jobs, seed), external.restored(network):
-        found = faults.find(network, data, plan)
+        found = faults.find(network, subject.sentences, plan)
         devices.reseed(place, seed)
-        measured = estimators.measure(network, data, plan)
+        yield network, plan, found
 
-    estimates = {name: measured.estimate(name) for name in plan.names}
-    if not all(math.isfinite(estimate.total) for estimate in estimates.values()):
-        found.append(faults.NOT_FINITE)
-    if any(fault.spoils for fault in found):
-        estimates = {name: replace(each, kind="not_a_bound") for name, each in estimates.items()}
-    claimed = "averaged_single_kl"
-    excess = proven_excess(data, measured.values[claimed], measured.variances[claimed])
-    gap, words = estimates[claimed].total - estimates["elbo"].total, [f.sentence for f in found]
-    return Audit(estimates, words, gap, verdict(estimates, plan.n_draws, excess))
+
+def _bracket(
+    network: LatentDecoder, data: Sentences, plan: SamplingPlan, budget: Budget
+) -> Bracket:
+    from latentia.sentences.audit import external
+    from latentia.sentences.bounds import bracketing
+
+    name = _BRACKETED["averaged" if plan.n_draws > 1 else "ordinary"]
+    with external.differentiable(network):
+        return bracketing.bracket(network, data, replace(plan, names=(name,)), budget)
+
+
+def _brackets(
+    network: LatentDecoder, data: Sentences, plan: SamplingPlan, budget: Budget
+) -> dict[str, Bracket]:
+    """Bracket both models, in no more than a few times the work of the figures."""
+    from latentia.sentences.bounds.bracketing import work_of_a_sample
+
+    most = _BRACKET_SAMPLES * plan.n_samples
+    seconds = budget.max_seconds and budget.max_seconds / (1 + (plan.n_draws > 1))
+    brackets = {}
+    for n_draws in {1: None, plan.n_draws: None}:
+        own = replace(plan, n_draws=n_draws)
+        samples = max(most, _BRACKET_TOKENS // work_of_a_sample(data, own))
+        brackets[n_draws] = _bracket(network, data, own, Budget(budget.tolerance, seconds, samples))
+    return {"ordinary": brackets[1], "averaged": brackets[plan.n_draws]}

@@ -39,6 +39,22 @@ def evaluate(model: object) -> None:
 
 
 @contextmanager
+def differentiable(model: object) -> Iterator[None]:
+    """Run recurrent layers in training mode with no dropout: cuDNN differentiates them only so."""
+    modules = (module for root in _roots(model) for module in root.modules())
+    layers = [
+        (each, each.training, each.dropout) for each in modules if isinstance(each, nn.RNNBase)
+    ]
+    try:
+        for layer, *_ in layers:
+            layer.training, layer.dropout = True, 0.0
+        yield
+    finally:
+        for layer, training, dropout in layers:
+            layer.training, layer.dropout = training, dropout
+
+
+@contextmanager
 def restored(model: object) -> Iterator[None]:
     """Put back each submodule's mode, and the buffers that a call in training mode updates."""
     modules = [module for root in _roots(model) for module in root.modules()]

@@ -1,15 +1,29 @@
 """Say in plain words what an audit's figures are worth, and no more than they show."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.brackets.bounds import MOVED_ERRORS, margin
+from latentia.core.brackets.result import Bracket
 from latentia.core.estimate import Estimate, format_perplexity
 from latentia.sentences.data import Sentences
 
-_ERRORS = 4  # standard errors taken off each sentence's figure before it counts as evidence
+_ERRORS = 4  # standard errors taken off a figure before it counts as evidence
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The single-KL figure, with each sentence's variance."""
+
+    estimate: Estimate
+    variances: Floats
+    n_samples: int
+    n_draws: int
 
 
 def proven_excess(sentences: Sentences, values: Floats, variances: Floats) -> float | None:
@@ -30,27 +44,72 @@ def _figure(estimate: Estimate) -> str:
     return format_perplexity(estimate).partition(" ")[2]
 
 
-def verdict(figures: Mapping[str, Estimate], n_draws: int, excess: float | None) -> str:
-    """Return a short paragraph."""
-    if figures["elbo"].kind == "not_a_bound":
-        return "The model has faults, so none of these figures is a bound. Fix them first."
-    ordinary = (
-        f"With one latent, the model's perplexity is at most {_figure(figures['importance'])}."
+def _standing(name: str, figure: Estimate, both: Bracket | None) -> str:
+    """Say where a model's perplexity lies."""
+    if both and both.upper:
+        return f"{name} perplexity is {both.span()}."
+    tightest = max(figure, both.lower if both else figure, key=lambda each: each.total)
+    doubt = f" Its other bound is withheld: {both.withheld}." if both else ""
+    return f"{name} perplexity is at most {_figure(tightest)}.{doubt}"
+
+
+def _above_both(claim: Claim, brackets: Mapping[str, Bracket]) -> Estimate | None:
+    """Return the higher of the two upper bounds, if the claim surely lies above it."""
+    uppers = [both.upper for both in brackets.values() if both.upper]
+    if not uppers or len(uppers) < len(brackets):
+        return None
+    own = margin(claim.variances, claim.n_samples, _ERRORS)
+    # An upper bound has been moved outwards already, and a gap that errs upwards does no harm.
+    reaches = (
+        each.total + math.hypot(own, (_ERRORS - MOVED_ERRORS) * both.lower.standard_error)
+        for each, both in zip(uppers, brackets.values(), strict=True)
     )
-    if n_draws == 1:
-        return f"{ordinary} Nothing is averaged over one draw, so every figure is a valid bound."
-    claimed, valid = figures["averaged_single_kl"], figures["averaged_importance"]
-    if excess is not None:
-        standing = f"It is refuted: the probabilities it gives these sentences sum to {excess:.3f}."
-    elif claimed.total > valid.total:
-        standing = (
-            "Nothing here supports it. The valid figures do not refute it either, since they "
-            "limit the perplexity only from above."
-        )
-    else:
-        standing = "Here it is no better than the valid figure, which is the one to report."
+    surely = all(claim.estimate.total > reach for reach in reaches)
+    return max(uppers, key=lambda each: each.total) if surely else None
+
+
+def _unrefuted(claim: Claim, valid: Estimate, brackets: Mapping[str, Bracket]) -> str:
+    lower = max([valid, *(both.lower for both in brackets.values())], key=lambda e: e.total)
+    if claim.estimate.total <= lower.total:
+        return "Here it is no better than a valid figure, which is the one to report."
+    if brackets and all(both.upper for both in brackets.values()):
+        return "Nothing here supports it, but it is too near the brackets to be refuted."
     return (
-        f"{ordinary} With the states of {n_draws} latents averaged it is another model, whose "
-        f"perplexity is at most {_figure(valid)}. The single-KL figure, {_figure(claimed)}, is not "
-        f"a bound: it pays for one of those {n_draws} latents. {standing}"
+        "Nothing here supports it. The valid figures do not refute it either, since they "
+        "limit the perplexity only from above."
+    )
+
+
+def verdict(
+    figures: Mapping[str, Estimate],
+    claim: Claim,
+    brackets: Mapping[str, Bracket],
+    sentences: Sentences,
+) -> tuple[bool, str]:
+    """Return whether the claim is refuted, and a short paragraph."""
+    if figures["elbo"].kind == "not_a_bound":
+        return False, "The model has faults, so none of these figures is a bound. Fix them first."
+    ordinary = _standing(
+        "With one latent, the model's", figures["importance"], brackets.get("ordinary")
+    )
+    if (n_draws := claim.n_draws) == 1:
+        return (
+            False,
+            f"{ordinary} Nothing is averaged over one draw, so every figure is a valid bound.",
+        )
+    claimed, valid, grounds = claim.estimate, figures["averaged_importance"], []
+    if excess := proven_excess(sentences, claimed.per_document, claim.variances):
+        grounds.append(f"the probabilities it gives these sentences sum to {excess:.3f}")
+    if upper := _above_both(claim, brackets):
+        nats = (claimed.total - upper.total) / len(sentences)
+        grounds.append(
+            f"it is {100 * (1 - claimed.perplexity / upper.perplexity):.1f}% below the least "
+            f"perplexity that either model can have, or {nats:.3f} nats a sentence"
+        )
+    standing = f"It is refuted: {', and '.join(grounds)}."
+    averaged = f"With the states of {n_draws} latents averaged it is another model, whose"
+    return bool(grounds), (
+        f"{ordinary} {_standing(averaged, valid, brackets.get('averaged'))} The single-KL figure, "
+        f"{_figure(claimed)}, is not a bound: it pays for one of those {n_draws} latents. "
+        f"{standing if grounds else _unrefuted(claim, valid, brackets)}"
     )

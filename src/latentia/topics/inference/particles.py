@@ -1,14 +1,16 @@
 """An unbiased estimate of LDA's p(w), from a particle filter that looks ahead.
 
-Let m_k^t be a guess at how many tokens after t have topic k, and n_k a particle's counts so far.
-Token t takes topic k in proportion to φ_k(w_t) (α_k + n_k + m_k^t), and the particle's weight is
+Let n_k be a particle's counts so far, and m_k^t(n_k) a guess at how many tokens after t have topic
+k. Token t takes topic k in proportion to φ_k(w_t) (α_k + n_k + m_k^t(n_k)), and the particle's
+weight is
 
-    Σ_j φ_j(w_t) (α_j + n_j + m_j^t) / (Σα + t - 1)  ·  Π_k Π_{i < n_k} (α_k + i + m_k^t)
-                                                                      / (α_k + i + m_k^(t-1)).
+    Σ_j φ_j(w_t) (α_j + n_j + m_j^t(n_j)) / (Σα + t - 1)  ·  Π_k Π_{i < n_k} (α_k + i + m_k^t(i))
+                                                                         / (α_k + i + m_k^(t-1)(i)).
 
-The double product is Γ(α + n + m^t) / Γ(α + n + m^(t-1)) without its value at n = 0, which is the
-same for every particle and cancels over the document. The product of the mean weights is unbiased
-for any m that ends at zero; a good m, here from Gibbs sampling, makes its variance small.
+The product of the mean weights is unbiased for any m that ends at zero; a good m makes its variance
+small. Here m is a mean over a guide, some draws of the tokens' topics: m(0) over those that have not
+used the topic yet, and m(n > 0) over the rest. Under a small α the two are far apart, and one mean
+for both would starve the particles that rightly lack a topic.
 
 Without m this is the left-to-right estimator of Wallach, Murray, Salakhutdinov and Mimno (2009),
 with the weights that make it unbiased. m twists it, as in Guarniero, Johansen and Lee (2017).
@@ -54,6 +56,19 @@ def estimate(
     return pooled, variance, first_size + second_size
 
 
+def run(
+    tokens: Integers,
+    posterior: Posterior,
+    guide: Integers,
+    n_particles: int,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """Return one filter's log p̂(w), and its mean effective number of particles."""
+    order = rng.permutation(len(tokens))
+    model = posterior.word_topic, posterior.alpha
+    return _filter(tokens[order], *model, guide[order], n_particles, rng)
+
+
 @kernel
 def _filter(
     tokens: Integers,
@@ -64,15 +79,21 @@ def _filter(
     rng: np.random.Generator,
 ) -> tuple[float, float]:
     n_topics, n_sweeps = len(alpha), guide.shape[1]
-    ahead = np.zeros(n_topics, np.int64)  # m, in units of 1 / n_sweeps, so that it ends at zero
-    for topic in guide.reshape(-1):
-        ahead[topic] += 1
-    leaving = np.zeros(n_topics, np.int64)
+    ahead = np.zeros(n_topics, np.int64)  # tokens, summed over the sweeps, so that it ends at zero
+    unmet = np.zeros((n_topics, n_sweeps), np.int32)  # a topic's tokens, until a sweep meets one
+    for t in range(len(tokens)):
+        for sweep in range(n_sweeps):
+            ahead[guide[t, sweep]] += 1
+            unmet[guide[t, sweep], sweep] += 1
+    ahead_unmet, n_unmet = ahead.copy(), np.zeros(n_topics, np.int64) + n_sweeps
+    leaving = np.zeros(n_topics, np.bool_)
+    first, later = alpha + ahead / n_sweeps, alpha + ahead / n_sweeps  # α + m(0), and α + m(n > 0)
+    first_before, later_before = first.copy(), later.copy()
     counts = np.zeros((n_topics, n_particles), np.int32)
     used = np.zeros(n_topics, np.int64)  # the first n_used are the topics that any particle has
     n_used = 0
     weights = np.zeros(n_particles) + 1 / n_particles
-    own, shared = np.zeros(n_particles), np.zeros(n_topics)
+    own, shared, bonus = np.zeros(n_particles), np.zeros(n_topics), np.zeros(n_topics)
     table, parents = np.zeros(len(tokens) + 1), np.zeros(n_particles, np.int64)
     mass = 0.0
     for k in range(n_topics):
@@ -81,45 +102,57 @@ def _filter(
     log_estimate = effective_sum = 0.0
     for t in range(len(tokens)):
         phi = word_topic[tokens[t]]
-        for topic in guide[t]:
-            leaving[topic] += 1
+        for sweep in range(n_sweeps):
+            k = guide[t, sweep]
+            leaving[k] = True
+            ahead[k] -= 1
+            ahead_unmet[k] -= unmet[k, sweep]
+            n_unmet[k] -= unmet[k, sweep] > 0
+            unmet[k, sweep] = 0
+        for k in range(n_topics):
+            if leaving[k]:
+                mean = ahead[k] / n_sweeps
+                first_before[k], later_before[k] = first[k], later[k]
+                first[k] = alpha[k] + (ahead_unmet[k] + mean) / (n_unmet[k] + 1)
+                met = (ahead[k] - ahead_unmet[k] + mean) / (n_sweeps - n_unmet[k] + 1)
+                later[k] = max(first[k], alpha[k] + met)
         for place in range(n_used):
             k = used[place]
             if leaving[k]:
-                before = alpha[k] + ahead[k] / n_sweeps
-                after = alpha[k] + (ahead[k] - leaving[k]) / n_sweeps
-                log_estimate += _twist(weights, counts[k], before, after, table)
+                ratio = first[k] / first_before[k]
+                log_estimate += _twist(weights, counts[k], ratio, later_before[k], later[k], table)
         running = 0.0
         for k in range(n_topics):
-            ahead[k] -= leaving[k]
-            leaving[k] = 0
-            running += phi[k] * (alpha[k] + ahead[k] / n_sweeps)
-            shared[k] = running
+            leaving[k] = False
+            running += phi[k] * first[k]
+            shared[k], bonus[k] = running, later[k] - first[k]
 
-        total, effective = _weigh(weights, counts, used[:n_used], phi, running, own)
+        total, effective = _weigh(weights, counts, used[:n_used], phi, bonus, running, own)
         log_estimate += math.log(total / (mass + t))
         effective_sum += effective
         if effective < _RESAMPLE_BELOW * n_particles:
             n_used = _resample(weights, counts, used[:n_used], own, parents, rng.random())
-        n_used = _assign(counts, used, n_used, phi, shared, own, rng)
+        n_used = _assign(counts, used, n_used, phi, bonus, shared, own, rng)
     return log_estimate, effective_sum / len(tokens)
 
 
 @kernel
-def _twist(weights: Floats, counts: Integers, before: float, after: float, table: Floats) -> float:
+def _twist(
+    weights: Floats, counts: Integers, ratio: float, before: float, after: float, table: Floats
+) -> float:
     """Apply one topic's look-ahead ratio. Return the log of the part that all particles share."""
     least, most = counts[0], counts[0]
     for particle in range(len(counts)):
         least, most = min(least, counts[particle]), max(most, counts[particle])
     common = 0.0
     if least > _LONGEST_PRODUCT:
-        common = math.lgamma(after + least) - math.lgamma(after)
-        common -= math.lgamma(before + least) - math.lgamma(before)
+        common = math.log(ratio) + math.lgamma(after + least) - math.lgamma(after + 1)
+        common -= math.lgamma(before + least) - math.lgamma(before + 1)
     else:
         least = 0
     table[least] = 1.0
     for n in range(least, most):
-        table[n + 1] = table[n] * ((after + n) / (before + n))
+        table[n + 1] = table[n] * ((after + n) / (before + n) if n else ratio)
     for particle in range(len(counts)):
         weights[particle] *= table[np.uint32(counts[particle])]
     return common
@@ -127,14 +160,21 @@ def _twist(weights: Floats, counts: Integers, before: float, after: float, table
 
 @kernel
 def _weigh(
-    weights: Floats, counts: Integers, used: Integers, phi: Floats, shared: float, own: Floats
+    weights: Floats,
+    counts: Integers,
+    used: Integers,
+    phi: Floats,
+    bonus: Floats,
+    shared: float,
+    own: Floats,
 ) -> tuple[float, float]:
     """Weigh in the token's probability, and normalise. Return the sum and the effective size."""
     for particle in range(len(own)):
-        own[particle] = 0.0  # Σ_k φ_k n_k
+        own[particle] = 0.0  # Σ_k φ_k (n_k + m_k(n_k) − m_k(0))
     for k in used:
+        weight, extra = phi[k], bonus[k]
         for particle in range(len(own)):
-            own[particle] += phi[k] * counts[k, particle]
+            own[particle] += weight * (counts[k, particle] + extra * (counts[k, particle] > 0))
     total = squares = 0.0
     for particle in range(len(own)):
         weights[particle] *= shared + own[particle]
@@ -182,6 +222,7 @@ def _assign(
     used: Integers,
     n_used: int,
     phi: Floats,
+    bonus: Floats,
     shared: Floats,
     own: Floats,
     rng: np.random.Generator,
@@ -198,7 +239,8 @@ def _assign(
         else:
             for place in range(n_before):
                 topic = used[place]
-                point -= phi[topic] * counts[topic, particle]
+                count = counts[topic, particle]
+                point -= phi[topic] * (count + bonus[topic] * (count > 0))
                 if point < 0:
                     break
         counts[topic, particle] += 1

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
+from latentia.core.brackets.interface import Budget
+from latentia.core.brackets.result import Bracket
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
@@ -20,7 +22,7 @@ from latentia.text.counts import integer_counts
 from latentia.text.lexicon import Lexicon
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.merging import n_initial_topics
-from latentia.topics.inference import lda_scoring
+from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
@@ -256,6 +258,12 @@ class LDA(IterativeModel, Codable):
 
     def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
         return lda_scoring.METHODS[method](counts, self.topic_word_, self.doc_topic_prior_, options)
+
+    def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
+        """Return both bounds on the log probability of each document's known words."""
+        bags, parameters = self._bags(data)(), (self.topic_word_, self.doc_topic_prior_)
+        options = replace(options, n_jobs=options.n_jobs or self.n_jobs)
+        return lda_bracket.bracket(*parameters, bags, method, options, budget)
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return normalised(rng.dirichlet(self.doc_topic_prior_, n_documents))

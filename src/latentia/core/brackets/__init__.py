@@ -1,0 +1,1 @@
+"""Pin a likelihood from both sides, given unbiased estimates of it."""

@@ -1,0 +1,95 @@
+"""Held-out likelihood from both sides, for any model."""
+
+from typing import Any
+
+from latentia.core.brackets.interface import Budget
+from latentia.core.brackets.result import Bracket
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.estimator import Estimator
+from latentia.core.interface import Scorable, Storable, require
+from latentia.core.validation import Seed, check_int
+from latentia.evaluation.likelihood import checked_options
+from latentia.evaluation.subjects import Subject
+from latentia.sentences.audit.auditing import bracket_own
+
+
+def bracket(
+    model: Estimator | object,
+    data: Any,
+    tolerance: float = 0.001,
+    max_seconds: float | None = None,
+    random_state: Seed = 0,
+    *,
+    method: str = "auto",
+    n_draws: int | None = None,
+    max_samples: int | None = None,
+    n_jobs: int | None = None,
+    device: str | None = None,
+    open_vocabulary: bool = False,
+    training: Any = None,
+    client: Any = None,
+) -> Bracket:
+    """Return a lower and an upper bound on the log probability of documents.
+
+    Samples go to the documents that need them, until the two perplexities are within the
+    tolerance. If a limit ends that first, or the upper bound is withheld, there is a warning.
+    Like all sampling, it can be fooled by a mode of the posterior that no sample reaches.
+
+    Parameters
+    ----------
+    model : a fitted Latentia model, or an object with the protocol of :func:`audit`
+        One of your own is first probed for faults, and refused if they would spoil a bound.
+    data
+        As for :func:`log_likelihood`, or for :func:`audit`.
+    tolerance : float
+        The width to reach: the larger perplexity over the smaller, minus 1.
+    max_seconds : float, optional
+        Sample no longer than this. The first, smallest round is always finished. With a limit,
+        the result depends on the machine's speed as well as on the seed.
+    random_state : int, Generator or None
+    method : str
+        "auto", an exact method, "particle", "importance" or "averaged_importance".
+    n_draws : int, optional
+        For a model of your own: L, the latents whose states it averages. By default 1.
+    max_samples : int, optional
+        The most samples for a document, on average. By default 262,144 particles, or 4,096
+        importance samples and more where the sentences are few.
+    n_jobs, device, open_vocabulary, training, client
+        As for :func:`log_likelihood`.
+
+    Examples
+    --------
+    >>> from latentia import LDA
+    >>> lda = LDA.from_parameters([[0.9, 0.1], [0.1, 0.9]], [1, 1], ["a", "b"])
+    >>> both = bracket(lda, ["a b"], tolerance=0.01, method="particle")
+    >>> both.upper.perplexity < 2.255 < both.lower.perplexity, both.width <= 0.01
+    (True, True)
+    >>> bracket(lda, ["a b"]).width
+    0.0
+    """
+    budget = Budget.checked(tolerance, max_seconds, max_samples)
+    if isinstance(model, Storable):
+        if n_draws is not None:
+            raise LatentiaError(f"{type(model).__name__} knows its latents. Leave n_draws out.")
+        scorable = require(model, Scorable)
+        options = checked_options(scorable, method, random_state, None, n_jobs, 0, device, client)
+        subject = Subject.of(scorable, data, method, open_vocabulary, training, options.rng)
+        both = subject.bracket(options, budget)
+    elif open_vocabulary or training is not None or client is not None or method != "auto":
+        raise LatentiaError(
+            "A model of your own is scored on its own ids, here, by importance sampling. "
+            "Leave out method, open_vocabulary, training and client."
+        )
+    else:
+        n_latents = 1 if n_draws is None else check_int("n_draws", n_draws)
+        both = bracket_own(model, data, n_latents, budget, random_state, device, n_jobs)
+    limit = "max_seconds (--max-seconds) or " * (max_seconds is not None)
+    remedy = f"Raise {limit}max_samples (--max-samples)."
+    if both.withheld:
+        warn(f"The upper bound is withheld: {both.withheld}. {remedy}")
+    elif both.width > tolerance:
+        warn(
+            f"The bracket is {100 * both.width:.2g}% wide, above the tolerance of "
+            f"{100 * tolerance:.2g}%. {remedy}"
+        )
+    return both

@@ -1,0 +1,84 @@
+"""What an audit found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from latentia.core.brackets.result import Bracket
+from latentia.core.display import Block, Summary, TextTable
+from latentia.core.estimate import Estimate, format_perplexity
+from latentia.core.tabular import Tabular, frame
+
+
+@dataclass(frozen=True)
+class Audit(Tabular):
+    """What :func:`latentia.audit` found.
+
+    Attributes
+    ----------
+    figures : dict of str to Estimate
+        "elbo" and "importance" for the model with one latent, and "averaged_single_kl",
+        "averaged_elbo" and "averaged_importance" for the model that averages its states.
+    faults : list of str
+        Empty for a sound model.
+    jensen_gap : float
+        What averaging states adds to the prediction term, in nats over all the sentences: the
+        total of "averaged_single_kl" minus that of "elbo", on the same draws.
+    verdict : str
+    brackets : dict of str to Bracket
+        Both bounds for the "ordinary" model and for the "averaged" one. See :func:`bracket`.
+    refuted : bool
+        Whether the single-KL figure lies above both upper bounds beyond Monte Carlo error, or gives
+        the sentences probabilities that sum above one.
+    """
+
+    figures: dict[str, Estimate]
+    faults: list[str]
+    jensen_gap: float
+    verdict: str
+    brackets: dict[str, Bracket] = field(default_factory=dict)
+    refuted: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the audit as plain Python values."""
+        figures = {name: each.to_dict() for name, each in self.figures.items()}
+        brackets = {name: each.to_dict() for name, each in self.brackets.items()}
+        return vars(self) | {"figures": figures, "brackets": brackets}
+
+    def to_frame(self) -> Any:
+        """Return a row for each figure, and for each side of each bracket."""
+        rows = dict(self.figures)
+        for name, both in self.brackets.items():
+            sides = {f"{name}_lower": both.lower, f"{name}_upper": both.upper}
+            rows |= {side: each for side, each in sides.items() if each}
+        return frame({"name": name} | each.figures() for name, each in rows.items())
+
+    def summary(self) -> Summary:
+        """Return what the command line prints."""
+        n_sentences, rows = self.figures["elbo"].event.n_documents, []
+        for name, each in self.figures.items():
+            kind, nats = each.kind.replace("_", " "), f"{each.total / n_sentences:,.3f}"
+            rows.append((name, kind, nats, format_perplexity(each)))
+        blocks: list[Block] = [
+            TextTable(["Figure", "Kind", ">Nats per sentence", "Perplexity"], rows)
+        ]
+        if self.brackets and self.figures["elbo"].kind != "not_a_bound":
+            headings = "Bracket", "Perplexity", ">Width", ">Effective samples", ">Tail index"
+            blocks += ["", TextTable(headings, [_cells(*each) for each in self.brackets.items()])]
+        gap = self.jensen_gap / n_sentences
+        blocks += ["", f"Jensen gap: averaging the states adds {gap:.3f} nats per sentence."]
+        blocks += [f"Fault: {fault}" for fault in self.faults] or ["No faults found."]
+        return Summary(self.to_dict(), [*blocks, "", self.verdict])
+
+    def _blocks(self) -> Sequence[Block]:
+        return self.summary().blocks
+
+    def __str__(self) -> str:
+        faults = (f"Fault: {fault}" for fault in self.faults)
+        return "\n".join([*map(str, self.figures.values()), *faults, self.verdict])
+
+
+def _cells(name: str, both: Bracket) -> tuple[str, ...]:
+    width, seen = f"{100 * both.width:.2g}%" if both.upper else "withheld", both.lower.details
+    diagnostics = f"{seen['effective_sample_size']:,.0f}", f"{seen['tail_index']:.2f}"
+    return name, both.span(), width, *diagnostics

@@ -1,0 +1,255 @@
+"""Proposals for the L latents of each sentence, fitted to it and guarded against what they miss.
+
+A draw comes from one of three parts, and is weighed by the density of their mixture:
+
+- normal distributions, each climbed to a mode of the sentence's posterior;
+- Student's t distributions with the same centres, for tails that are heavier than normal;
+- the prior. The likelihood is at most 1, so no weight exceeds 1 / its share, and every mode has
+  some chance of a visit.
+
+The L latents are exchangeable, so they share a mean. One scale is for their average, which the
+likelihood pins, and one for their deviations from it, which it hardly sees.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+import torch
+from torch import Tensor
+from torch.distributions import Distribution, constraints
+
+from latentia.sentences.nn.network import LatentDecoder
+
+_NORMAL, _STUDENT, _PRIOR = 0.75, 0.15, 0.1  # shares of the draws
+_FREEDOM = 4
+_RATE, _JUDGING_DRAWS = 0.35, 2  # a step of the mean is in standard deviations
+#: Samples that a sentence is about to get, and the starts and the steps that they are worth.
+LEVELS = ((0, 1, 0), (48, 1, 8), (600, 2, 24), (4000, 8, 48))
+
+#: From tokens [N, T] and latents [L, N, Z] to log p(x, z_1…z_L).
+LogJoint = Callable[[Tensor, Tensor], Tensor]
+
+
+class Proposal(Protocol):
+    """A distribution over latents, for each of some sentences of one length."""
+
+    def refine(self, rows: Tensor, n_starts: int, n_steps: int) -> None:
+        """Fit it more closely to some of the sentences."""
+
+    def draw(self, rows: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
+        """Return latents [L, N, Z] and their log density. ``quantiles`` choose the part."""
+
+
+def _is_unconstrained(distribution: Distribution) -> bool:
+    try:
+        support = distribution.support
+    except NotImplementedError:
+        return False
+    while hasattr(support, "base_constraint"):
+        support = support.base_constraint  # type: ignore[union-attr]
+    return support is constraints.real
+
+
+def _prior_share(prior: Distribution) -> float:
+    try:
+        prior.sample()
+    except NotImplementedError:
+        return 0.0
+    return _PRIOR
+
+
+def _prior_draws(prior: Distribution, like: Tensor) -> Tensor:
+    return prior.sample(like.shape[:-1]).reshape(like.shape).to(like)
+
+
+def _with_prior(density: Tensor, z: Tensor, prior: Distribution, share: float) -> Tensor:
+    if not share:
+        return density
+    own = prior.log_prob(z).double().sum(0) + math.log(share)
+    return torch.logaddexp(own, density + math.log1p(-share))
+
+
+class Encoded:
+    """The encoder's own q beside the prior, for a latent that is discrete or confined."""
+
+    def __init__(self, model: LatentDecoder, tokens: Tensor, n_latents: int) -> None:
+        self._model, self._tokens, self._n_latents = model, tokens, n_latents
+        self._share = 3 * _prior_share(model.prior())
+
+    def refine(self, rows: Tensor, n_starts: int, n_steps: int) -> None:
+        """Do nothing: the family of q is not known."""
+
+    def draw(self, rows: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
+        """Return latents [L, N, Z] and their log density."""
+        q, prior = self._model.posterior(self._tokens[rows]), self._model.prior()
+        own = z = q.sample(torch.Size([self._n_latents]))
+        if self._share:
+            z = _prior_draws(prior, own).where((quantiles < self._share)[:, None], own)
+        inside = _inside(q, z)
+        density = q.log_prob(z.where(inside[..., None], own)).double().where(inside, -torch.inf)
+        return z, _with_prior(density.nan_to_num(-torch.inf).sum(0), z, prior, self._share)
+
+
+def _inside(q: Distribution, z: Tensor) -> Tensor:
+    try:
+        support = q.support or constraints.real_vector
+    except NotImplementedError:
+        support = constraints.real_vector
+    inside: Tensor = support.check(z)
+    return inside.reshape(*z.shape[:2], -1).all(-1)
+
+
+def _placed(modes: Tensor, noise: Tensor) -> Tensor:
+    """Turn standard noise [L, N, Z] into latents. A mode is [3, Z]: a mean and two log scales."""
+    mean, together, apart = modes.unbind(-2)
+    average = noise.mean(0)
+    return mean + together.exp() * average + apart.exp() * (noise - average)
+
+
+def _log_volume(modes: Tensor, n_latents: int) -> Tensor:
+    return (modes[..., 1, :] + (n_latents - 1) * modes[..., 2, :]).sum(-1)
+
+
+class Refined:
+    """The mixture above, for a latent that may take any real values."""
+
+    def __init__(
+        self, model: LatentDecoder, tokens: Tensor, n_latents: int, log_joint: LogJoint, size: int
+    ) -> None:
+        self._tokens, self._n_latents, self._log_joint, self._size = (
+            tokens,
+            n_latents,
+            log_joint,
+            size,
+        )
+        self._prior = model.prior()
+        self._share = _prior_share(self._prior)
+        draws = [model.posterior(some).sample(torch.Size([256])) for some in tokens.split(size)]
+        self._dtype = draws[0].dtype
+        self._encoded = self._like(torch.cat(draws, dim=1))
+        self._wide = torch.zeros_like(self._encoded[0])
+        if self._share:
+            self._wide = self._like(self._prior.sample(torch.Size([4096])).reshape(4096, -1))
+        self._encoded = self._encoded.where(self._encoded.isfinite(), self._wide)
+        # An encoder that was trained with one KL moves each latent as far as all L together should.
+        shared = self._wide + (self._encoded - self._wide) / n_latents
+        starts = [self._encoded, self._wide.expand_as(shared), *[shared] * (n_latents > 1)]
+        rows, modes = torch.arange(len(tokens), device=tokens.device), torch.stack(starts, dim=1)
+        self._modes = modes[rows, self._elbos(rows, modes, _JUDGING_DRAWS).argmax(1), None]
+        self._log_shares = torch.zeros_like(self._modes[..., 0, 0])
+
+    @staticmethod
+    def _like(draws: Tensor) -> Tensor:
+        draws = draws.to(torch.promote_types(draws.dtype, torch.float32))
+        log_std = draws.std(0).log()
+        return torch.stack([draws.mean(0), log_std, log_std], dim=-2)
+
+    def _noise(self, modes: Tensor) -> Tensor:
+        shape = self._n_latents, len(modes), modes.shape[-1]
+        return torch.randn(shape, dtype=modes.dtype, device=modes.device)
+
+    def _elbo(self, tokens: Tensor, modes: Tensor, noise: Tensor) -> Tensor:
+        """Return an estimate of each ELBO, up to a constant."""
+        z = _placed(modes, noise).to(self._dtype)
+        return self._log_joint(tokens, z) + _log_volume(modes, self._n_latents)
+
+    def _elbos(self, rows: Tensor, modes: Tensor, n_draws: int) -> Tensor:
+        """Judge modes [N, K, 3, Z], those of one sentence on the same noise."""
+        flat, n_modes = modes.flatten(0, 1), modes.shape[1]
+        owners, total = rows.repeat_interleave(n_modes), flat.new_zeros(len(flat))
+        for _ in range(n_draws):
+            noise = self._noise(modes[:, 0]).repeat_interleave(n_modes, dim=1)
+            for part in torch.arange(len(flat), device=flat.device).split(self._size):
+                total[part] += self._elbo(self._tokens[owners[part]], flat[part], noise[:, part])
+        return (total / n_draws).view(-1, n_modes).nan_to_num(-1e30, -1e30, -1e30)
+
+    def _gradient(self, tokens: Tensor, modes: Tensor) -> Tensor:
+        """Return the ELBO's gradient, from a mirrored pair of draws."""
+        noise = self._noise(modes)
+        pair = torch.cat([noise, -noise], dim=1)
+        with torch.enable_grad():
+            both = modes.repeat(2, 1, 1).requires_grad_()
+            parts = torch.arange(len(both), device=both.device).split(self._size)
+            gradient = torch.zeros_like(both)
+            for part in parts:
+                elbo = self._elbo(tokens[part % len(modes)], both[part], pair[:, part])
+                gradient += torch.autograd.grad(elbo.sum(), both)[0]
+        gradient = gradient.view(2, *modes.shape).mean(0)
+        # Taking off what a normal posterior would give leaves no noise once it is matched.
+        average = noise.mean(0)
+        gradient[:, 1] += self._n_latents * average**2 - 1
+        gradient[:, 2] += ((noise - average) ** 2).sum(0) - (self._n_latents - 1)
+        return gradient.nan_to_num(0, 0, 0)
+
+    def _climb(self, tokens: Tensor, modes: Tensor, n_steps: int) -> Tensor:
+        """Take natural gradient steps, each kept within a trust region."""
+        n_latents = self._n_latents
+        for step in range(n_steps):
+            gradient, scale = (
+                self._gradient(tokens, modes),
+                modes[:, 1].exp() / math.sqrt(n_latents),
+            )
+            rate = min(_RATE, 1.5 / max(1, step - n_steps // 3))
+            shift = 2 * rate * scale * gradient[:, 0]
+            shift /= (shift.square().mean(-1, keepdim=True).sqrt()).clamp(min=1)
+            widening = gradient[:, 1:] / modes.new_tensor([[2], [2 * max(1, n_latents - 1)]])
+            widening = (2 * rate * widening).clamp(-rate, rate)
+            modes = modes + torch.cat([(scale * shift)[:, None], widening], dim=1)
+        return modes
+
+    def refine(self, rows: Tensor, n_starts: int, n_steps: int) -> None:
+        """Climb from the best mode so far, from its mirror image, and from the prior's draws."""
+        best = self._modes[rows, self._log_shares[rows].argmax(1)]
+        starts = best[:, None].repeat(1, n_starts, 1, 1)
+        centre, spread = self._wide[0], self._wide[1].exp()
+        starts[:, 1:2, 0] = 2 * centre - starts[:, :1, 0]
+        starts[:, 2:, 0] = centre + spread * torch.randn_like(starts[:, 2:, 0])
+        starts[:, 2:, 1:] = self._wide[1:] - 1
+        tokens = self._tokens[rows].repeat_interleave(n_starts, dim=0)
+        modes = self._climb(tokens, starts.flatten(0, 1), n_steps).view_as(starts)
+        n_more = max(0, n_starts - self._modes.shape[1])
+        self._modes = torch.cat([self._modes, self._modes[:, :1].expand(-1, n_more, -1, -1)], dim=1)
+        self._log_shares = torch.nn.functional.pad(self._log_shares, (0, n_more), value=-torch.inf)
+        self._modes[rows, :n_starts] = modes
+        if n_starts > 1:
+            # Flattened, since an ELBO is a rough guess at a mode's mass.
+            shares = (self._elbos(rows, modes, n_steps // 3) / 2).log_softmax(1)
+            self._log_shares[rows, :n_starts] = shares
+
+    def _log_density(self, z: Tensor, modes: Tensor, log_shares: Tensor) -> Tensor:
+        """Return the density of the normal and the t parts together."""
+        z, modes, n_latents, size = z.double(), modes.double(), len(z), len(z) * z.shape[2]
+        mean, together, apart = modes.unbind(-2)
+        average = z.mean(0)
+        squares = n_latents * ((average[:, None] - mean) / together.exp()).square().sum(-1)
+        squares += ((z - average).square().sum(0)[:, None] / (2 * apart).exp()).sum(-1)
+        normal = -squares / 2 - size / 2 * math.log(2 * math.pi)
+        student = math.lgamma((_FREEDOM + size) / 2) - math.lgamma(_FREEDOM / 2)
+        student -= size / 2 * math.log(_FREEDOM * math.pi)
+        tails = student - (_FREEDOM + size) / 2 * (squares / _FREEDOM).log1p()
+        both = torch.logaddexp(normal + math.log(_NORMAL), tails + math.log(_STUDENT))
+        each = both - math.log(_NORMAL + _STUDENT) - _log_volume(modes, n_latents) + log_shares
+        return each.logsumexp(1)
+
+    def draw(self, rows: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
+        """Return latents [L, N, Z] and their log density."""
+        modes, log_shares = self._modes[rows], self._log_shares[rows]
+        chosen = log_shares.exp().multinomial(1)[:, 0]
+        own = modes[torch.arange(len(rows), device=rows.device), chosen]
+        heavy = quantiles >= 1 - (1 - self._share) * _STUDENT / (_NORMAL + _STUDENT)
+        squares = torch.randn(len(rows), _FREEDOM, device=rows.device).square().mean(1)
+        z = _placed(own, self._noise(own) * squares.rsqrt().where(heavy, 1)[:, None])
+        if self._share:
+            z = _prior_draws(self._prior, z).where((quantiles < self._share)[:, None], z)
+        z = z.to(self._dtype)
+        return z, _with_prior(self._log_density(z, modes, log_shares), z, self._prior, self._share)
+
+
+def for_sentences(
+    model: LatentDecoder, tokens: Tensor, n_latents: int, log_joint: LogJoint, max_rows: int
+) -> Proposal:
+    """Return the proposal that suits the model's latent."""
+    if _is_unconstrained(model.prior()):
+        return Refined(model, tokens, n_latents, log_joint, max_rows)
+    return Encoded(model, tokens, n_latents)

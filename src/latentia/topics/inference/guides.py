@@ -1,0 +1,151 @@
+"""Draws of a document's topics that cross between the posterior's modes, to guide a filter.
+
+Under a small α_k, a topic is either absent or has several tokens, and a sampler that moves one token
+at a time seldom gets from one state to the other. Here each topic's whole share ρ is redrawn with
+the tokens' topics summed out. If q is the mix of the other topics,
+
+    p(ρ | rest)  ∝  ρ^(α_k − 1) (1 − ρ)^(Σα − α_k − 1) · Π_t (ρ φ_k(w_t) + (1 − ρ) q(w_t)).
+
+ρ is drawn on a coarse grid. That is not exact, and need not be: any guide leaves a filter unbiased.
+"""
+
+import math
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.jit import kernel
+
+_POINTS = 16
+_FEWEST, _MOST = 0.2, 60.0  # tokens, at the ends of the grid
+_LARGEST_RATIO, _FACTORS = 1e12, 16  # so that a product stays within float64
+_BURN_IN, _SWEEPS = 4, 32  # in a chain. After the first few, every other one redraws the shares
+_DRAWS, _BLIND, _MAX_CELLS = 128, 2, 50_000_000  # in a guide
+
+
+def pooled(
+    tokens: Integers, word_topic: Floats, alpha: Floats, n_chains: int, rng: np.random.Generator
+) -> Integers:
+    """Return tokens × draws from several chains, and a few that heed nothing but the words.
+
+    Those few give every topic some chance with the filter, which keeps its weights' tail light.
+    """
+    n_kept = max(1, min(_DRAWS, _MAX_CELLS // len(tokens)) // n_chains)
+    guide = np.empty((len(tokens), n_chains * n_kept + _BLIND), np.uint16)
+    for chain in range(n_chains):
+        _chain(tokens, word_topic, alpha, guide, chain * n_kept, n_kept, rng)
+    for column in range(1, _BLIND + 1):
+        topics = np.empty(len(tokens), np.uint16)
+        _redraw_tokens(tokens, word_topic, alpha, np.ones(len(alpha)), topics, rng)
+        guide[:, -column] = topics
+    return guide
+
+
+@kernel
+def _chain(
+    tokens: Integers,
+    word_topic: Floats,
+    alpha: Floats,
+    guide: Integers,
+    start: int,
+    n_kept: int,
+    rng: np.random.Generator,
+) -> None:
+    """Fill ``n_kept`` columns of the guide with evenly spaced sweeps of one chain."""
+    theta, mixed = np.full(len(alpha), 1 / len(alpha)), np.empty(len(tokens))
+    topics = np.empty(len(tokens), np.uint16)
+    for _ in range(4):
+        _redraw_tokens(tokens, word_topic, alpha, theta, topics, rng)
+    for draw in range(-_BURN_IN, _SWEEPS):
+        if draw < 0 or draw % 2 == 0:
+            gradient = _mix(tokens, word_topic, theta, mixed)
+            for k in rng.permutation(len(alpha)):
+                # The likelihood is concave in ρ, so an absent topic gains only if it does at once.
+                if theta[k] * len(tokens) > _FEWEST or gradient[k] > 1.5 * len(tokens):
+                    _redraw_share(tokens, word_topic, alpha, theta, mixed, k, rng)
+        _redraw_tokens(tokens, word_topic, alpha, theta, topics, rng)
+        if draw >= 0:
+            for t in range(len(tokens)):
+                guide[t, start + draw * n_kept // _SWEEPS] = topics[t]
+
+
+@kernel
+def _mix(tokens: Integers, word_topic: Floats, theta: Floats, mixed: Floats) -> Floats:
+    """Set each token's probability under θ, and return the gradient of the sum of their logs."""
+    gradient, present = np.zeros(len(theta)), np.flatnonzero(theta)
+    for t in range(len(tokens)):
+        phi, total = word_topic[tokens[t]], 1e-300
+        for k in present:
+            total += theta[k] * phi[k]
+        mixed[t], inverse = total, 1 / total
+        for k in range(len(theta)):
+            gradient[k] += phi[k] * inverse
+    return gradient
+
+
+@kernel
+def _redraw_tokens(
+    tokens: Integers,
+    word_topic: Floats,
+    alpha: Floats,
+    theta: Floats,
+    topics: Integers,
+    rng: np.random.Generator,
+) -> None:
+    """Draw the tokens' topics given θ, and then θ given them."""
+    present = np.flatnonzero(theta)
+    counts, running = np.zeros(len(alpha)), np.empty(len(present))
+    for t in range(len(tokens)):
+        total = 0.0
+        for place in range(len(present)):
+            total += theta[present[place]] * word_topic[tokens[t], present[place]]
+            running[place] = total
+        point, chosen = rng.random() * total, 0
+        for place in range(len(present) - 1):
+            chosen += running[place] <= point
+        topics[t] = present[chosen] if total > 0 else np.argmax(word_topic[tokens[t]])
+        counts[topics[t]] += 1
+    for k in range(len(alpha)):
+        theta[k] = rng.standard_gamma(alpha[k] + counts[k])
+        if not counts[k] and theta[k] < _FEWEST / 10:
+            theta[k] = 0
+    theta /= theta.sum()
+
+
+@kernel
+def _redraw_share(
+    tokens: Integers,
+    word_topic: Floats,
+    alpha: Floats,
+    theta: Floats,
+    mixed: Floats,
+    k: int,
+    rng: np.random.Generator,
+) -> None:
+    """Redraw θ_k, and keep ``mixed``, each token's probability under θ, up to date."""
+    n_tokens, old = len(tokens), theta[k]
+    if old * n_tokens > _MOST / 2 or old > 0.999:  # the grid is too coarse for a large share
+        return
+    low = math.log(_FEWEST / n_tokens)
+    step = (min(math.log(_MOST / n_tokens) + 1, 3.0) - low) / _POINTS
+    odds = np.exp(low + step * (np.arange(_POINTS) + rng.random()))
+    logs, products = np.zeros(_POINTS), np.ones(_POINTS)
+    for t in range(n_tokens):
+        phi = word_topic[tokens[t], k]
+        others = max(mixed[t] - old * phi, mixed[t] / _LARGEST_RATIO) / (1 - old)
+        mixed[t], ratio = others, min(phi / others, _LARGEST_RATIO)
+        for point in range(_POINTS):
+            products[point] *= 1 + odds[point] * ratio
+        if t % _FACTORS == _FACTORS - 1 and products[-1] > 1e50:
+            logs += np.log(products)
+            products[:] = 1
+    logs += np.log(products) + alpha[k] * np.log(odds) - (n_tokens + alpha.sum()) * np.log1p(odds)
+    absent = alpha[k] * low - math.log(alpha[k] * step)
+    weights = np.cumsum(np.exp(logs - max(logs.max(), absent)))
+    point = rng.random() * (weights[-1] + math.exp(absent - max(logs.max(), absent)))
+    chosen = np.searchsorted(weights, point)
+    new = odds[chosen] / (1 + odds[chosen]) if chosen < _POINTS else 0.0
+    for t in range(n_tokens):
+        mixed[t] = (1 - new) * mixed[t] + new * word_topic[tokens[t], k]
+    theta *= (1 - new) / (1 - old)
+    theta[k] = new

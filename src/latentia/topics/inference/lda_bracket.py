@@ -1,0 +1,116 @@
+"""Both bounds on LDA's likelihood: the exact value where it is cheap, and else particle filters."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from latentia.core import progress
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.brackets import sampling
+from latentia.core.brackets.interface import Budget, Sampled
+from latentia.core.brackets.result import Bracket
+from latentia.core.compute.executor import Executor, executor_for
+from latentia.core.compute.threads import ThreadPool, shards
+from latentia.core.interface import ScoringOptions
+from latentia.core.validation import draw_seed
+from latentia.text.counts import tokens_of
+from latentia.text.lexicon import BagOfWords
+from latentia.topics.inference import exact, guides, lda_scoring, particles, scoring
+from latentia.topics.inference.posterior import Posterior
+
+_EXACT_WORK = 1e5  # multiplications for one document: less than its first runs would take
+_FILTER_SIZES = 512, 8192  # the most particles in one filter, for short and for long documents
+_CHAINS, _PARTICLES_PER_CHAIN, _TURNS_PER_GUIDE = (4, 16), 1024, 8
+_STEPS_PER_SHARD = 2_000_000
+
+
+@dataclass(frozen=True)
+class _Task:
+    counts: Counts
+    sizes: Integers
+    n_runs: int
+    seed: list[int]
+
+
+def _runs(
+    tokens: Integers, posterior: Posterior, size: int, n_runs: int, rng: np.random.Generator
+) -> Floats:
+    """Return runs × (log estimate, effective particles). A large run is the mean of filters."""
+    n_filters = -(-size // int(np.clip(2 * len(tokens), *_FILTER_SIZES)))
+    n_chains = int(np.clip(size * n_runs // _PARTICLES_PER_CHAIN, *_CHAINS))
+    results = np.empty((n_runs, n_filters, 2))
+    for turn in range(n_filters):
+        if not turn % _TURNS_PER_GUIDE:
+            guide = guides.pooled(tokens, posterior.word_topic, posterior.alpha, n_chains, rng)
+        for run in results:
+            run[turn] = particles.run(tokens, posterior, guide, size // n_filters, rng)
+    logs = np.logaddexp.reduce(results[..., 0], axis=1) - math.log(n_filters)
+    return np.column_stack([logs, results[..., 1].sum(axis=1)])
+
+
+def _run_task(posterior: Posterior, task: _Task) -> Floats:
+    rng = np.random.default_rng(task.seed)
+    documents = ((tokens_of(task.counts, row), int(size)) for row, size in enumerate(task.sizes))
+    return np.array([_runs(x, posterior, size, task.n_runs, rng) for x, size in documents])
+
+
+class _Filters:
+    """The runs of a bracket, whose samples are particles."""
+
+    least_size, first_samples, max_samples = 16, 512, 1 << 18
+
+    def __init__(
+        self, counts: Counts, posterior: Posterior, executor: Executor, rng: np.random.Generator
+    ) -> None:
+        self._counts, self._posterior, self._executor, self._rng = counts, posterior, executor, rng
+        self.lengths = np.asarray(counts.sum(axis=1), float)
+
+    def adapt(self, samples: Floats) -> None:
+        """Do nothing: each draw makes its own guides."""
+
+    def draw(self, sizes: Integers, n_runs: int) -> tuple[Floats, Floats]:
+        key, results = draw_seed(self._rng), []
+        parts = shards((self.lengths + 1) * (sizes + 128) * n_runs, _STEPS_PER_SHARD)
+        tasks = (_Task(self._counts[p], sizes[p], n_runs, [key, p.start]) for p in parts)
+        with progress.task("Bracketing", len(sizes)) as advance:
+            for result in self._executor.map_shared(_run_task, self._posterior, tasks):
+                results.append(result)
+                advance(len(result))
+        logs, effective = np.concatenate(results).T
+        return logs, effective
+
+
+def bracket(
+    topic_word: Floats,
+    alpha: Floats,
+    bags: Iterable[BagOfWords],
+    method: str,
+    options: ScoringOptions,
+    budget: Budget,
+) -> Bracket:
+    """Bracket some documents. With "particle" for the method, even short ones are sampled."""
+    parts: dict[int, tuple[Counts, Integers]] = {}
+
+    def known(counts: Counts, _: str, own: ScoringOptions) -> scoring.Scores:
+        """Score the documents that need no sampling, and set the others aside."""
+        lengths, logs = counts.sum(axis=1), np.zeros(counts.shape[0])
+        work = _EXACT_WORK if method == "auto" else 0
+        cheap = [n for n in np.unique(lengths) if not n or exact.affordable(n, len(alpha), work)]
+        if (is_cheap := np.isin(lengths, cheap)).any():
+            solved = lda_scoring.METHODS["exact"](counts[is_cheap], topic_word, alpha, own)
+            logs[is_cheap] = solved.per_document
+        parts[own.first_row] = counts[~is_cheap], own.first_row + np.flatnonzero(~is_cheap)
+        return scoring.Scores(logs, "exact")
+
+    scorer = replace(scoring.unigram_scorer(topic_word[0]), topic_word=topic_word, score=known)
+    estimate = scoring.estimate(scorer, bags, "The input", "exact", replace(options, client=None))
+    blocks, places = zip(*(parts[first_row] for first_row in sorted(parts)), strict=True)
+    if not len(rows := np.concatenate(places)):
+        return Bracket.of_exact(estimate)
+    counts, posterior = sparse.vstack(blocks, "csr"), Posterior(topic_word, alpha)
+    with ThreadPool(options.n_jobs) as workers, executor_for(options.client, workers) as executor:
+        runs = _Filters(counts, posterior, executor, options.rng)
+        return sampling.bracket(Sampled(replace(estimate, method="particle"), rows, runs), budget)
