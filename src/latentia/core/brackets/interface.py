@@ -22,6 +22,9 @@ class Budget:
     tolerance: float
     max_seconds: float | None = None
     max_samples: int | None = None
+    first_samples: int | None = None
+    #: Without ``max_samples``, the most samples are so many times the first.
+    max_growth: int | None = None
 
     @classmethod
     def checked(cls, tolerance: object, max_seconds: object, max_samples: object) -> Budget:

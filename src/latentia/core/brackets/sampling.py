@@ -20,6 +20,7 @@ _MIN_RUNS, _MAX_RUNS, _TAIL_SAMPLE = 4, 128, 512  # few documents take more runs
 _AIM = 0.9  # of the tolerance
 _GROWTH = 8  # of a stage's cost over the last, while variances are known only roughly
 _SHRINKAGE = 0.25  # of a document's variance towards that of any as long
+_ROUNDING = 1e-7  # nats a token, on each side: runs that agree exactly still round
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,12 @@ class _Sampler:
     """The stages of one bracket. Costs are in samples for a document, on average."""
 
     def __init__(self, runs: Runs, budget: Budget, n_tokens: int) -> None:
-        self._runs, self._nats = runs, n_tokens * math.log1p(budget.tolerance)
+        nats = n_tokens * math.log1p(budget.tolerance)
+        self._runs, self._nats = runs, max(nats - 2 * _ROUNDING * runs.lengths.sum(), nats / 2)
+        self._first = budget.first_samples or runs.first_samples
         self._n_runs = int(np.clip(_TAIL_SAMPLE // len(runs.lengths), _MIN_RUNS, _MAX_RUNS))
-        self._max_samples = budget.max_samples or runs.max_samples
+        most = budget.max_growth * self._first if budget.max_growth else runs.max_samples
+        self._max_samples = budget.max_samples or most
         self._n_runs = max(_MIN_RUNS, min(self._n_runs, self._max_samples // runs.least_size))
         self._deadline = time.monotonic() + (budget.max_seconds or math.inf)
         self._seconds_a_sample = 0.0
@@ -91,9 +95,13 @@ class _Sampler:
         self._seconds_a_sample = (time.monotonic() - started) / cost
         return stage
 
-    def _start(self, samples: Floats) -> _Stage:
+    def _restart(self, samples: Floats, spent: float) -> _Stage | None:
+        """Start a larger stage, unless getting ready for it leaves no time for one."""
         self._runs.adapt(samples * min(1, self._in_time() / 2 / self.cost(samples)))
-        samples = samples * min(1, self._in_time() / self.cost(samples))
+        left = self._in_time()
+        return self._start(samples * min(1, left / self.cost(samples))) if left > spent else None
+
+    def _start(self, samples: Floats) -> _Stage:
         sizes = np.maximum(samples // self._n_runs, self._runs.least_size).astype(np.int64)
         none = np.empty((0, len(sizes)))
         return self._extend(_Stage(sizes, none, none), self._n_runs)
@@ -109,11 +117,11 @@ class _Sampler:
         most, room = min(self._max_samples, self._in_time()), self._max_samples - spent
         if fresh > _GROWTH * spent and most > _GROWTH * spent:
             cost = min(_GROWTH * spent, max(2 * spent, min(fresh, most) / _GROWTH))
-            return self._start(needed * cost / self.cost(needed))
+            return self._restart(needed * cost / self.cost(needed), spent)
         # More runs of one size have the same tail, and only larger ones lighten it.
         is_stuck = bounds.has_heavy_tail or bounds.n_runs >= _GROWTH * self._n_runs
         if (more > fresh or is_stuck) and most >= 2 * spent:
-            return self._start(needed * min(fresh, most) / self.cost(needed))
+            return self._restart(needed * min(fresh, most) / self.cost(needed), spent)
         a_run = spent / bounds.n_runs
         n_runs = min(
             max(1, math.ceil(min(more, spent) / a_run)), min(room, self._in_time()) // a_run
@@ -121,8 +129,9 @@ class _Sampler:
         return self._extend(stage, int(n_runs)) if n_runs >= 1 else None
 
     def run(self) -> _Stage:
-        first = min(self._runs.first_samples, self._max_samples)
-        stage = self._start(np.full(len(self._runs.lengths), float(first)))
+        first = min(self._first, self._max_samples)
+        self._runs.adapt(samples := np.full(len(self._runs.lengths), float(first)))
+        stage = self._start(samples)
         while True:
             bounds = stage.bounds()
             if not bounds.doubt and _gap(bounds) + 2 * _margin(bounds) <= self._nats:
@@ -140,6 +149,7 @@ def bracket(sampled: Sampled, budget: Budget) -> Bracket:
     bounds = stage.bounds()
     variance, reach = float(bounds.variances.sum()), _margin(bounds)
     outwards = bounds.variances * reach / variance if 0 < variance < math.inf else 0
+    outwards += _ROUNDING * sampled.runs.lengths
     details = known.details | {
         "n_samples": round(sampler.cost(stage.samples)),
         "effective_sample_size": float(np.median(bounds.effective_sizes)),
