@@ -1,8 +1,8 @@
 """Draws of a document's topics that cross between the posterior's modes, to guide a filter.
 
-Under a small α_k, a topic is either absent or has several tokens, and a sampler that moves one token
-at a time seldom gets from one state to the other. Here each topic's whole share ρ is redrawn with
-the tokens' topics summed out. If q is the mix of the other topics,
+Under a small α_k, a topic is either absent or has several tokens, and a sampler that moves one
+token at a time seldom gets from one state to the other. Here each topic's whole share ρ is redrawn
+with the tokens' topics summed out. If q is the mix of the other topics,
 
     p(ρ | rest)  ∝  ρ^(α_k − 1) (1 − ρ)^(Σα − α_k − 1) · Π_t (ρ φ_k(w_t) + (1 − ρ) q(w_t)).
 
@@ -75,8 +75,8 @@ def _mix(tokens: Integers, word_topic: Floats, theta: Floats, mixed: Floats) -> 
     gradient, present = np.zeros(len(theta)), np.flatnonzero(theta)
     for t in range(len(tokens)):
         phi, total = word_topic[tokens[t]], 1e-300
-        for k in present:
-            total += theta[k] * phi[k]
+        for topic in present:
+            total += theta[topic] * phi[topic]
         mixed[t], inverse = total, 1 / total
         for k in range(len(theta)):
             gradient[k] += phi[k] * inverse

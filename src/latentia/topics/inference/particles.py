@@ -8,9 +8,9 @@ weight is
                                                                          / (α_k + i + m_k^(t-1)(i)).
 
 The product of the mean weights is unbiased for any m that ends at zero; a good m makes its variance
-small. Here m is a mean over a guide, some draws of the tokens' topics: m(0) over those that have not
-used the topic yet, and m(n > 0) over the rest. Under a small α the two are far apart, and one mean
-for both would starve the particles that rightly lack a topic.
+small. Here m is a mean over a guide, some draws of the tokens' topics: m(0) over those that have
+not used the topic yet, and m(n > 0) over the rest. Under a small α the two are far apart, and one
+mean for both would starve the particles that rightly lack a topic.
 
 Without m this is the left-to-right estimator of Wallach, Murray, Salakhutdinov and Mimno (2009),
 with the weights that make it unbiased. m twists it, as in Guarniero, Johansen and Lee (2017).
