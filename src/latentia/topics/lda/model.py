@@ -187,11 +187,11 @@ class LDA(IterativeModel, Codable):
     def _merge(self, members: Floats) -> None:
         """Add the Dirichlet's parameters, which gives the prior of the summed weights."""
         super()._merge(members)
-        self.doc_topic_prior_ = members @ self.doc_topic_prior_
+        self.doc_topic_prior_: Floats = members @ self.doc_topic_prior_
         if self.doc_topic_prior is not None:
             self.doc_topic_prior = self.doc_topic_prior_.tolist()
         if self._summary:
-            self._topic_tokens = members @ self._topic_tokens
+            self._topic_tokens: Floats = members @ self._topic_tokens
 
     def _set_parameters(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
         self._topic_tokens = word_counts.sum(axis=0, dtype=np.float64)
