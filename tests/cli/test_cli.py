@@ -36,8 +36,10 @@ def test_fit_prints_topics_and_show_adds_documents_and_settings(run, posts, kind
     assert "60 documents" in printed.err
     assert "column 'story'" in printed.err
     assert "Left out 60 stop words" in printed.err
-    found = {frozenset(line.split()[2:8]) for line in printed.out.splitlines()[1:]}
-    assert found == set(map(frozenset, THEMES.values()))
+    lines = [line.split() for line in printed.out.splitlines()[1:]]
+    themes = set(map(frozenset, THEMES.values()))
+    assert {frozenset(likeliest[2:8]) for likeliest in lines[::2]} == themes
+    assert {frozenset(frex[1:7]) for frex in lines[1::2]} == themes
 
     shown = json.loads(run("show", path, "--json", "--words", 6, "--documents", 2).out)
     assert shown["settings"]["random_state"] == 5
