@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.core.arrays import Floats
+from latentia.core.brackets.result import Bracket
 
 
 def rounded(values: ArrayLike, digits: int = 5) -> Any:
@@ -87,7 +88,19 @@ class Row:
     ink: str = "main"
 
     def __post_init__(self) -> None:
-        self.value, self.low, self.high = rounded(np.array([self.value, self.low, self.high]), 7)
+        self.value, self.low, self.high = rounded(
+            np.array([self.value, self.low, self.high], float), 7
+        )
+
+
+def bracket_row(label: str, both: Bracket) -> Row:
+    """Return the range of a perplexity: a point if it is exact, and open if a bound is withheld."""
+    best = both.estimate
+    if best.kind == "exact":
+        return Row(label, f"{both.span()}, exact", best.perplexity)
+    return Row(
+        label, both.span(), None, both.upper and both.upper.perplexity, both.lower.perplexity
+    )
 
 
 @dataclass(frozen=True)
@@ -101,6 +114,8 @@ class RowChart:
     rows: list[Row]
     basis: Basis
     bars: bool = False
+    #: What the rows come to, in words. It stands above them.
+    finding: str = ""
 
 
 @dataclass

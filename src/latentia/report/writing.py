@@ -18,6 +18,7 @@ from latentia.core.interface import Assessable, View
 from latentia.core.page import Basis, Page, as_json
 from latentia.core.storage.atomic import check_writable, replacing
 from latentia.core.validation import check_choice
+from latentia.report import likelihood
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 
@@ -68,6 +69,7 @@ def write_report(
     period: str | None = None,
     title: str | None = None,
     text: str | None = None,
+    held_out: Any = None,
 ) -> None:
     """Write one HTML file about a fitted model of any family. It works offline.
 
@@ -85,6 +87,8 @@ def write_report(
         Whose text a topic report holds. With "best", search still lists every document that has
         a word. With "none" the report has no document's text or words, and no search in them. By
         default it is "all" up to 30 million characters, and "best" beyond.
+    held_out : optional
+        Documents that the fit never saw. The report brackets their perplexity.
     """
     check_fitted(model)
     check_writable(Path(path))
@@ -92,7 +96,10 @@ def write_report(
     if (by is not None or period) and (not isinstance(model, Assessable) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
     data = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
+    scorable = None if held_out is None else likelihood.scorable(model)
     page = model.report(data, View(by=by, period=period, text=text))
+    if scorable is not None:
+        likelihood.add(page, scorable, held_out)
     settings = {"model": model.kind} | model.settings()
     html = _html(page, title or type(model).__name__, settings, text)
     with replacing(Path(path)) as stream:

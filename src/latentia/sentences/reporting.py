@@ -7,11 +7,12 @@ import numpy as np
 from latentia.core.display import Fields
 from latentia.core.estimate import Estimate, format_perplexity
 from latentia.core.estimator import Estimator
-from latentia.core.page import Basis, Chart, Fact, Page, Row, RowChart, Series, curve
+from latentia.core.page import Basis, Chart, Fact, Page, Row, RowChart, Series, bracket_row, curve
 from latentia.sentences.audit.auditing import audit
 from latentia.text.corpus import Corpus
 
-_MAX_AUDITED, _SAMPLES = 300, 25
+_MAX_AUDITED, _SAMPLES, _MAX_SECONDS = 300, 25, 60
+_MODELS = {"ordinary": "True value, one latent", "averaged": "True value, averaged latents"}
 _MEANINGS = {
     "elbo": "ELBO",
     "importance": "Importance sampling",
@@ -31,16 +32,24 @@ def _row(label: str, estimate: Estimate) -> Row:
 def add_audit(page: Page, model: Estimator, corpus: Corpus, n_jobs: int | None) -> None:
     """Audit some of the sentences, and add the figures and the verdict to a report."""
     rows = np.unique(np.linspace(0, len(corpus) - 1, _MAX_AUDITED).astype(int))
-    result = audit(model, corpus[rows], n_samples=_SAMPLES, n_jobs=n_jobs)
+    result = audit(model, corpus[rows], n_samples=_SAMPLES, n_jobs=n_jobs, max_seconds=_MAX_SECONDS)
     figures = [_row(_MEANINGS[name], estimate) for name, estimate in result.figures.items()]
+    figures += [
+        bracket_row(_MODELS[name], both)
+        for name, both in result.brackets.items()
+        if both.lower.kind != "not_a_bound"
+    ]
     caption = (
         f"On {len(rows):,} of {len(corpus):,} sentences, with {_SAMPLES} samples per figure. An "
-        "arrow points from a bound to where the true perplexity lies. A cross is not a bound: do "
-        f"not report or compare it. {result.verdict}"
+        "arrow points from a bound to where the true perplexity lies, and a bracket holds it from "
+        "both sides. A cross is not a bound: do not report or compare it."
     )
-    title = "Audit of the bounds"
-    page.results.append(RowChart("audit", title, caption, "Perplexity", figures, Basis.UNKNOWN))
+    title, basis = "Audit of the bounds", Basis.UNKNOWN
+    chart = RowChart("audit", title, caption, "Perplexity", figures, basis, finding=result.verdict)
+    page.results.append(chart)
     page.warnings += [f"Fault: {fault}" for fault in result.faults]
+    if result.refuted:
+        page.facts.append(Fact("The single-KL figure", "refuted", basis))
 
 
 def _curves(history: list[dict[str, Any]], exact: bool) -> list[Chart]:

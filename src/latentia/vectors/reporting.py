@@ -7,7 +7,17 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.display import Block, Fields, Summary, TextTable
-from latentia.core.page import Basis, Fact, Page, Row, RowChart, as_json, curve, principal_axes, rounded
+from latentia.core.page import (
+    Basis,
+    Fact,
+    Page,
+    Row,
+    RowChart,
+    as_json,
+    curve,
+    principal_axes,
+    rounded,
+)
 from latentia.vectors.space import Space
 
 _MAX_MAPPED, _MAX_LISTED = 1500, 500_000  # words

@@ -83,7 +83,7 @@ function legendOf(all, width, top) {
   return { parts, bottom: y + height + 6 };
 }
 
-function marksOf(series, across, up, describe) {
+function seriesMarks(series, across, up, describe) {
   const { x, y } = series;
   const places = [...x.keys()].filter((n) => known(y[n]));
   const point = (n, values) => `${across(x[n]).toFixed(1)},${up(values[n]).toFixed(1)}`;
@@ -130,7 +130,7 @@ function axesChart({ series, x_label, y_label, log = "", periods, shares, most }
     ...xTicks.map((x) => rule(across(x), bottom, across(x), bottom + 4, "soft")),
     ...bottomLabels(xTicks.map((x) => [across(x), xText(x)]), bottom + 14, width),
     writing(xTitle, (left + right) / 2, bottom + 33, { "text-anchor": "middle" }),
-    ...series.map((each) => shape("g", { class: "series" }, ...marksOf(each, across, up, (n) => `${xText(each.x[n])}: ${yText(each.y[n])}`))),
+    ...series.map((each) => shape("g", { class: "series" }, ...seriesMarks(each, across, up, (n) => `${xText(each.x[n])}: ${yText(each.y[n])}`))),
   ]);
 }
 

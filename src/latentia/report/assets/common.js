@@ -37,8 +37,11 @@ function remembered(make) {
   return (key) => (made.has(key) ? made : made.set(key, make(key))).get(key);
 }
 
+const LOADED = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
 /** The bytes of one of the page's compressed files. */
 async function unpack(name) {
+  await LOADED;
   const letters = atob(byId(`file-${name}`).textContent);
   const bytes = new Uint8Array(letters.length);
   for (let n = 0; n < letters.length; n++) bytes[n] = letters.charCodeAt(n);

@@ -78,7 +78,9 @@ byId("topics").append(...[...KEPT, ...NUMBERS.filter((k) => TOPICS[k].aside)].ma
     element("span", { className: "number" }, percent(TOPICS[k].share)))));
 byId("to-topic").onclick = () => goTo("topic-title");
 byId("relevance").oninput = ({ target }) => view.set({ relevance: Math.round(10 * target.value) }, "relevance");
-for (const [n, finding] of DATA.health.entries()) byId("findings").children[n].append(" ", ...joined(finding.topics.map((k) => topicLink(k, "See ")), " · "));
+for (const [n, { topics }] of DATA.health.entries()) {
+  byId("findings").children[n].append(" See ", ...joined(topics.map((k) => Object.assign(topicLink(k), { textContent: k, ariaLabel: `Topic ${k}`, className: "short" })), " "));
+}
 
 view.watch(["topic"], () => {
   const [k, list] = [chosenTopic(), byId("topics")];

@@ -23,7 +23,7 @@ from latentia.topics.inspection.examples import ranked_examples
 from latentia.topics.inspection.groups import Column
 from latentia.topics.inspection.words import Topics
 
-_BEST, _MAX_MARKS = 8, 150
+_BEST, _MAX_MARKS = 8, 60
 #: Unless all the text is asked for: the most characters, documents, and entries of the index.
 MAX_CHARACTERS, MAX_DOCUMENTS, MAX_ENTRIES = 30_000_000, 200_000, 8_000_000
 _BLOCK, _OVERHEAD = 200_000, 60  # characters of a block, and those beside a document's text

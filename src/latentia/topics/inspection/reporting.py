@@ -7,7 +7,17 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.interface import View
-from latentia.core.page import Basis, Chart, Fact, Page, Series, as_json, curve, principal_axes, rounded
+from latentia.core.page import (
+    Basis,
+    Chart,
+    Fact,
+    Page,
+    Series,
+    as_json,
+    curve,
+    principal_axes,
+    rounded,
+)
 from latentia.text.lexicon import Lexicon
 from latentia.topics.inspection import report_documents, report_shares
 from latentia.topics.inspection.documents import WeighedDocuments
