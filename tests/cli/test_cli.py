@@ -130,6 +130,8 @@ def test_mistakes_end_with_status_2_and_touch_no_file(run, model, posts, write):
     for arguments, message in [
         (("fit", "lda", out.with_name("missing.txt"), "-o", model), "missing.txt: no such file"),
         (("fit", "lda", model, "-o", out), "binary"),
+        (("fit", "soft-impute", model, "-o", out), "is a Latentia model"),
+        (("fit", "lda", posts, "-o", out, "--stop-words", model), "is a Latentia model"),
         (("fit", "lda", stops, "-o", out), "stops.txt has no words left to fit"),
         (("fit", "lda", posts, "-o", posts), "also an input"),
         (("fit", "lda", posts, "-o", out / "m"), "does not exist"),

@@ -12,6 +12,7 @@ import chardet
 from chardet import EncodingEra as Era
 
 from latentia.core.errors import LatentiaError, warn
+from latentia.core.storage import model_file
 from latentia.io.archives import File, listed
 
 _CHUNK = 1 << 20
@@ -35,6 +36,11 @@ class TextFile:
     @cached_property
     def _file(self) -> File:
         if isinstance(found := self._given.opened_up(), File):
+            if model_file.looks_like_one(found.start):  # which is mostly JSON, and reads as text
+                raise BinaryFileError(
+                    f"{self.path}: is a Latentia model or checkpoint, a binary file, where data is "
+                    "expected. Check the order of the arguments."
+                )
             return found
         if not (files := [each for each in found if not each.is_clutter]):
             raise BinaryFileError(f"{self.path}: is an empty archive. Give one with a file in it.")

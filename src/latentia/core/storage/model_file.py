@@ -81,6 +81,11 @@ def write(path: Path, stored: Stored) -> None:
             raise OSError(str(error)) from error
 
 
+def looks_like_one(start: bytes) -> bool:
+    """Return whether a file begins as a model file does, after the length of its header."""
+    return start[8:].startswith(b'{"__metadata__":{"%b":' % _KEY.encode())
+
+
 def damaged(path: object, cause: object) -> LatentiaError:
     """Return the error for a file that does not hold a usable model."""
     return LatentiaError(
