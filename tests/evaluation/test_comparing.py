@@ -1,3 +1,4 @@
+import copy
 import json
 from dataclasses import replace
 
@@ -12,13 +13,17 @@ from latentia import (
     Corpus,
     LatentiaError,
     LatentiaWarning,
-    Mixture,
     Unigram,
     choose_topics,
     compare,
     log_likelihood,
 )
+from latentia.core.brackets.interface import Budget
+from latentia.core.brackets.result import Bracket
+from latentia.core.estimate import Estimate, Event
+from latentia.evaluation import settling
 from latentia.evaluation.differences import Difference
+from latentia.evaluation.settling import Entry
 from tests.checkpoints import FROZEN
 from tests.oracles import plant
 
@@ -66,33 +71,70 @@ def test_models_are_ranked_beside_the_unigram_baseline(planted):
 def test_twins_and_a_single_document_are_within_noise(planted):
     models, _, test = planted
     table = compare([models[4], models[4]], test)
-    assert table[1].behind.within_noise
+    assert (table[1].behind.within_noise, table.settled) == (True, False)
     assert "within noise" in str(table)
     assert all(each.within_noise for each in compare(models, test[:1]).differences.values())
 
 
-class Loose(Mixture):
-    """A model whose bound falls short of its exact figure, by less with more samples."""
+def test_a_sampled_row_has_a_bracket_that_the_intervals_allow_for(planted):
+    models, _, test = planted
+    best, _, baseline = table = compare(models, test)
+    assert best.bracket.lower.total < best.estimate.total < best.bracket.upper.total
+    assert (best.bracket.width <= 0.01, baseline.bracket.width) == (True, 0)
+    plain = Difference.of(best.estimate.per_document, baseline.estimate.per_document, test.sum(1))
+    assert baseline.behind.low < plain.low < plain.high < baseline.behind.high
+    assert best.bracket.span() in str(table)
+    assert table.to_frame()["most_perplexity"][0] == best.bracket.lower.perplexity
 
-    def estimate(self, data, method, options):
-        exact, n = super().estimate(data, "exact", options), options.n_samples
-        bound = {"kind": "lower_bound", "method": "particle", "details": {"n_samples": n}}
-        return replace(exact, per_document=exact.per_document - 20_000 / n, **bound)
+
+def loose(name, likelihood, least_slack):
+    """An entry whose lower bound is as far below the truth as the tolerance lets it be."""
+    known = Estimate(likelihood, "lower_bound", "particle", Event("", 50, 500, True))
+
+    def bracketing(budget):
+        lower = replace(known, per_document=likelihood - max(least_slack, 9 * budget.tolerance))
+        return Bracket(lower, replace(known, kind="upper_bound"), lower)
+
+    return Entry(name, known, bracketing)
 
 
-def test_samples_rise_until_a_loose_bound_takes_its_true_place(planted):
-    _, train, test = planted
-    models = {
-        "better": Loose(4, random_state=0).fit(train),
-        "worse": Mixture(2, random_state=0).fit(train),
-    }
+def test_brackets_narrow_until_a_loose_bound_takes_its_true_place():
+    truth, lengths = np.random.default_rng(0).normal(-40, 5, 50), np.full(50, 10.0)
+    exact = Estimate(truth - 0.2, "exact", "exact", Event("", 50, 500, True))
+
+    def outcome(least_slack):
+        entries = [loose("better", truth, least_slack), Entry("worse", exact)]
+        settling.settle(entries, lengths, Budget(0.1))
+        (pair,) = settling.ranked_pairs(entries)
+        return pair[0].name, settling.difference(*pair, lengths)
+
+    name, gap = outcome(0)
+    assert (name, gap.settled, gap.within_noise) == ("better", True, False)
     with pytest.warns(LatentiaWarning, match="bounds of better have not settled"):
-        early = compare(models, test, n_samples=50, max_samples=200)
-    assert (early[0].name, early.settled) == ("worse", False)
+        name, gap = outcome(0.5)
+    assert (name, gap.settled, gap.within_noise) == ("worse", False, True)
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 9))]
+)
+def test_a_spoiled_encoder_does_not_change_the_ranking(sentences, lstm, vae, seed):
+    """The likelihood does not depend on the encoder, and the encoder's own bound does."""
+    stored, rng = vae.to_stored(), np.random.default_rng(seed)
+    bias = np.array([rng.choice([-4, 4]), -3], np.float32)
+    spoiled = copy.deepcopy(vae)
+    spoiled._restore(vae._export()[0], stored.arrays | {"to_posterior.bias": bias})
+    test = sentences[:30]
+    good, bad = (log_likelihood(model, test).total for model in (vae, spoiled))
+    tables = [compare({"vae": m, "lstm": lstm}, test, random_state=seed) for m in (vae, spoiled)]
+    assert bad < tables[0][-1].estimate.total < good
+    assert [row.name for row in tables[0]] == [row.name for row in tables[1]]
+    first, second = (next(row.bracket for row in t if row.name == "vae") for t in tables)
+    assert max(first.lower.total, second.lower.total) < min(first.upper.total, second.upper.total)
+    with pytest.warns(LatentiaWarning, match="have not settled"):
+        early = compare([spoiled, lstm], test, max_samples=8)
+    assert not early.settled
     assert "may not be the true one" in str(early)
-    late = compare(models, test, max_samples=10**6)
-    assert (late[0].name, late.settled) == ("better", True)
-    assert 8000 < late[0].estimate.details["n_samples"] < 10**6
 
 
 def test_a_bound_that_cannot_be_tightened_gives_a_warning(planted):

@@ -34,8 +34,9 @@ class Event:
     part_given : str or None
         The digest of the tokens that the model was shown first, if there were any.
     n_bytes, n_words : int or None
-        The size of the text, where all of it is scored: its words in UTF-8, with a space between
-        them and a line end after each document. None where words may be skipped or become <unk>.
+        The size of the text, where all of it is scored: its words in UTF-8, with the spaces
+        between them and a line end after each document. None where words may be skipped or
+        become <unk>.
     """
 
     digest: str

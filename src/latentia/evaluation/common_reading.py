@@ -38,7 +38,7 @@ def _shared_tokenizer(models: list[LanguageModel], data: Any) -> str | None:
     lexicons = [model.lexicon for model in models]
     names, analyses = {each.tokenizer for each in lexicons}, {each.analysis for each in lexicons}
     if (
-        len(names) == len(analyses) == 1
+        max(len(names), len(analyses)) <= 1
         or len(set(map(forerunner, names))) > 1
         or "whitespace" in names
         or not all(each.named for each in lexicons)

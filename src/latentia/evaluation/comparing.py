@@ -1,78 +1,99 @@
-"""Rank models on one event, with bounds that are tight enough for the ranking to mean something."""
+"""Rank models on one event, by their brackets."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import partial
-from itertools import combinations
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from latentia.core import progress
-from latentia.core.arrays import Floats
+from latentia.core.brackets.interface import UNBIASED, Bracketable, Budget
+from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import ScoringOptions, require
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
+from latentia.evaluation import settling
 from latentia.evaluation.common_reading import common_reading
-from latentia.evaluation.differences import Difference
 from latentia.evaluation.open_vocabulary import OpenVocabularyText
+from latentia.evaluation.outside import autoregressive
+from latentia.evaluation.outside.autoregressive import Autoregressive
+from latentia.evaluation.outside.declared import DeclaredScores
+from latentia.evaluation.outside.target import Target, spelled_texts
 from latentia.evaluation.ranking import Comparison, Row
+from latentia.evaluation.settling import Entry
+from latentia.evaluation.subjects import Subject
+from latentia.text.corpus import Corpus
 from latentia.text.lexicon import as_input
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.tokenizer import forerunner
 
 BASELINE = "unigram baseline"
-_TIGHTENING = ("particle", "importance", "averaged_importance")  # what more samples improve
-_GROWTH, _DEFAULT_ROUNDS = 4, 3
 _OPEN = "Use an open vocabulary (open_vocabulary=True, or --open-vocabulary)"
+Outside: TypeAlias = Autoregressive | DeclaredScores
+#: From a number of samples, if any, to options that all have one seed.
+Options: TypeAlias = Callable[[int | None], ScoringOptions]
 
 
-@dataclass
-class _Entry:
-    """A model with its latest estimate, and the one before that."""
+@dataclass(frozen=True)
+class _Scored:
+    """A Latentia model with its first figure."""
 
     name: str
     model: LanguageModel
-    score: Callable[[ScoringOptions], Estimate]
+    subject: Subject
     estimate: Estimate
-    earlier: Estimate | None = None
 
-    @property
-    def n_samples(self) -> int | None:
-        return self.estimate.details["n_samples"] if self.estimate.method in _TIGHTENING else None
+    def entry(self, options: Options) -> Entry:
+        def bracketing(budget: Budget) -> Bracket:
+            return self.subject.bracket(options(None), budget)
 
-    def move(self) -> tuple[float, float]:
-        """Return the bits per token that the last rise in samples gained, and their variance."""
-        if self.n_samples is None:
-            return 0.0, 0.0
-        if self.earlier is None:
-            return math.nan, 0.0
-        errors = np.nan_to_num([self.earlier.standard_error, self.estimate.standard_error])
-        variance = np.square(errors / self.estimate.n_tokens / math.log(2)).sum()
-        return self.earlier.bits_per_token - self.estimate.bits_per_token, float(variance)
+        is_sampled = self.estimate.method in UNBIASED and isinstance(self.model, Bracketable)
+        return Entry(self.name, self.estimate, bracketing if is_sampled else None)
 
 
-def _named(models: object) -> dict[str, LanguageModel]:
+def _comparable(model: object, name: object) -> tuple[LanguageModel | Outside, str]:
+    """Return a model that can be ranked, and what to call it if it has no name."""
+    if isinstance(model, DeclaredScores):
+        return model, model.path.name if model.path else "declared scores"
+    if isinstance(model, Autoregressive):
+        return model, type(model).__name__
+    if not isinstance(model, Estimator):
+        missing = [each for each in autoregressive.MEMBERS if not hasattr(model, each)]
+        raise LatentiaError(
+            f"Expected a Latentia model, not {type(model).__name__}. Pass another tool's topic "
+            f"model through import_model, give a language model {', '.join(missing)}, or give its "
+            "log probabilities as DeclaredScores."
+        )
+    check_fitted(model)
+    own = require(model, LanguageModel, name)
+    return own, own.title()
+
+
+def _named(models: object) -> dict[str, LanguageModel | Outside]:
     if not isinstance(models, Iterable):
         raise LatentiaError("Expected a list of models, or a mapping from names to models.")
     pairs = list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in models]
     named, seen = {}, Counter[str]()
     for given, model in pairs:
-        check_fitted(model)
-        comparable = require(model, LanguageModel, given)
-        seen[name := comparable.title() if given is None else str(given)] += 1
+        comparable, title = _comparable(model, given)
+        seen[name := title if given is None else str(given)] += 1
         named[name + f" ({seen[name]})" * (seen[name] > 1)] = comparable
     if not named:
         raise LatentiaError("There are no models to compare. Give at least one.")
     return named
 
 
-def _check_comparable(first: _Entry, other: _Entry, is_open: bool) -> None:
+@contextmanager
+def _errors_of(name: str) -> Iterator[None]:
+    try:
+        yield
+    except LatentiaError as error:
+        raise type(error)(f"{name}: {error}") from error
+
+
+def _check_comparable(first: _Scored, other: _Scored, is_open: bool) -> None:
     if other.estimate.kind == "not_a_bound":
         raise LatentiaError(
             f"{other.name}: {other.estimate.method} gives no probability and no bound, so it ranks "
@@ -110,49 +131,55 @@ def _check_comparable(first: _Entry, other: _Entry, is_open: bool) -> None:
     )
 
 
-def _unsettled(entries: list[_Entry], lengths: Floats) -> list[_Entry]:
-    """Return the sampled entries whose last rise in samples moved a difference enough to matter."""
-    moving: dict[str, _Entry] = {}
-    for pair in combinations(entries, 2):
-        gap = Difference.of(pair[0].estimate.per_document, pair[1].estimate.per_document, lengths)
-        (first, first_variance), (second, second_variance) = (entry.move() for entry in pair)
-        allowed = max((gap.high - gap.low) / 4, abs(gap.bits) / 10)
-        allowed += 2 * math.sqrt(first_variance + second_variance)
-        if math.isfinite(gap.bits) and not abs(first - second) <= allowed:
-            moving |= {entry.name: entry for entry in pair if entry.n_samples is not None}
-    return list(moving.values())
+def _baseline(scored: list[_Scored], training: Any, options: ScoringOptions) -> Estimate:
+    if texts := [each.subject.text for each in scored if each.subject.text]:
+        return max((text.baseline() for text in texts), key=lambda each: each.total)
+    lead = scored[0]
+    model = next((each.model for each in scored if each.model.training_counts()), lead.model)
+    seen = model.training_counts(training)
+    return model.baseline(lead.subject.data, lead.estimate, seen, options)
 
 
-def _settle(
-    entries: list[_Entry],
-    lengths: Floats,
-    max_samples: int | None,
-    options: Callable[[int], ScoringOptions],
-) -> bool:
-    """Raise the sample counts until the differences settle. Return whether they did."""
-    limits = {e.name: max_samples or (e.n_samples or 0) * _GROWTH**_DEFAULT_ROUNDS for e in entries}
-    while moving := _unsettled(entries, lengths):
-        raised = {e.name: min(limits[e.name], _GROWTH * (e.n_samples or 0)) for e in moving}
-        # A small rise would move a bound little, however loose it is.
-        if not (able := [e for e in moving if raised[e.name] >= 2 * (e.n_samples or 0)]):
-            warn(
-                f"The bounds of {', '.join(e.name for e in moving)} have not settled, so their "
-                "order may not be the true one. Raise max_samples (--max-samples)."
-            )
-            return False
-        for entry in able:
-            progress.remark(f"Scoring {entry.name} again, with {raised[entry.name]:,} samples.")
-            entry.earlier, entry.estimate = entry.estimate, entry.score(options(raised[entry.name]))
-    if loose := [e for e in entries if e.estimate.kind != "exact" and e.n_samples is None]:
+def _target(lead: _Scored, ids: list[str] | None) -> Target:
+    """Return what the Latentia models have scored."""
+    data, text, estimate = lead.subject.data, lead.subject.text, lead.estimate
+    lengths = text.lengths if text else lead.model.scored_lengths(data, estimate.method)
+    texts = spelled_texts(lead.model.lexicon, data) if estimate.event.n_bytes else None
+    return Target(estimate.event, lengths, texts, ids, estimate.n_unknown)
+
+
+def _outside_entries(models: Mapping[str, Outside], target: Target, given: Any) -> list[Entry]:
+    if models and target.texts and (row := target.first_change(given)) is not None:
         warn(
-            f"{loose[0].estimate.method} is a bound that more samples do not tighten, so this "
-            "order may not be the true one. Use the method auto."
+            f"The text to be scored is what the Latentia models' tokenizer leaves of it, such as "
+            f"{target.texts[row][:60]!r}. That hampers a model which expects capitals and "
+            "punctuation. To keep them, fit with the tokenizer 'whitespace'."
         )
-    return not loose
+    entries = []
+    for name, model in models.items():
+        with _errors_of(name):
+            if isinstance(model, DeclaredScores):
+                entries.append(Entry(name, model.estimate(target)))
+            else:
+                entries.append(Entry(name, autoregressive.estimate(model, target)))
+    return entries
+
+
+def _ranked(entries: list[Entry], target: Target) -> Comparison:
+    differences = {
+        (better.name, worse.name): settling.difference(better, worse, target.lengths)
+        for better, worse in settling.ranked_pairs(entries)
+    }
+    best, *_ = entries = sorted(entries, key=lambda entry: -entry.estimate.total)
+    rows = [
+        Row(e.name, e.estimate, differences.get((best.name, e.name)), e.bracket) for e in entries
+    ]
+    settled = all(each.settled for each in differences.values())
+    return Comparison(rows, differences, settled, target.texts)
 
 
 def compare(
-    models: Iterable[Estimator] | Mapping[str, Estimator],
+    models: Iterable[Estimator | Outside] | Mapping[str, object],
     data: Any,
     method: str = "auto",
     *,
@@ -164,21 +191,32 @@ def compare(
     n_jobs: int | None = None,
     device: str | None = None,
     client: Any = None,
+    tolerance: float = 0.01,
+    max_seconds: float | None = None,
 ) -> Comparison:
     """Rank models by held-out likelihood, beside the unigram baseline.
 
-    Each difference gets a paired 95% interval over the documents. Sampled bounds are taken again
-    with four times the samples until the differences settle. Different events are refused.
+    A likelihood that has to be sampled gets a :func:`bracket`, which is narrowed until no value
+    within it would change the order. Each difference gets a paired 95% interval over the documents,
+    widened by the brackets. Different events are refused.
 
     Parameters
     ----------
-    models : list of fitted models, or mapping from names to them
+    models : list of models, or mapping from names to them
+        Fitted Latentia models, :class:`DeclaredScores`, or autoregressive models of your own. One
+        of those has ``end_id``, ``encode(text)``, ``decode(ids)`` and ``logits(ids)``, whose
+        len(ids) + 1 rows each predict the next token. It makes the vocabulary open. Its figure is
+        a lower bound, unless it sets ``one_encoding = True``: no other ids spell the same text.
     data, method, open_vocabulary, training, random_state, n_jobs, device, client
         As for :func:`log_likelihood`. ``training`` also gives the baseline its counts.
     n_samples : int, optional
-        The samples to start with; by default 128 particles, or 16 importance samples.
+        The samples to start with; by default 512 particles, or at least 16 importance samples.
     max_samples : int, optional
         The most to go up to; by default 64 times as many. Beyond it there is a warning.
+    tolerance : float
+        The width of bracket to aim for first. Where the ranking needs it, that is lowered.
+    max_seconds : float, optional
+        A time limit for all the brackets together.
 
     Examples
     --------
@@ -190,49 +228,38 @@ def compare(
     """
     named, seed = _named(models), draw_seed(check_random_state(random_state))
     seed = random_state if isinstance(random_state, int) else seed
-    limit = None if max_samples is None else check_int("max_samples", max_samples, minimum=2)
-    data, training = (
+    first = None if n_samples is None else check_int("n_samples", n_samples)
+    budget = replace(Budget.checked(tolerance, max_seconds, max_samples), first_samples=first)
+    own = {name: model for name, model in named.items() if isinstance(model, LanguageModel)}
+    others = {name: model for name, model in named.items() if not isinstance(model, LanguageModel)}
+    given, training = (
         each if each is None or isinstance(each, ShardedCorpus) else as_input(each)
         for each in (data, training)
     )
-    data, training, open_vocabulary = common_reading(
-        named.values(), data, training, open_vocabulary
-    )
+    ids = [str(each) for each in given.ids] if isinstance(given, Corpus) else None
+    is_open = open_vocabulary or any(isinstance(each, Autoregressive) for each in others.values())
+    data, training, is_open = common_reading(own.values(), given, training, is_open)
 
-    def options(n_samples: int | None = None) -> ScoringOptions:
+    def options(n_samples: int | None) -> ScoringOptions:
         # One seed serves all, so that document completion has one split.
         rng = check_random_state(seed)
         return ScoringOptions(rng, n_samples, n_jobs, device=device, client=client)
 
-    entries, texts = list[_Entry](), list[OpenVocabularyText]()
-    for name, model in named.items():
-        try:
+    scored = list[_Scored]()
+    for name, model in own.items():
+        with _errors_of(name):
             model.scoring.check(method, type(model).__name__)
-            estimate = partial(model.estimate, data, method)
-            if open_vocabulary:
-                texts.append(OpenVocabularyText.of(model, data, method, training, options().rng))
-                estimate = partial(texts[-1].estimate, method)
-            first = min(model.scoring.first_samples, max(2, (limit or 2**62) // _GROWTH))
-            own = options(first if n_samples is None else n_samples)
-            entries.append(_Entry(name, model, estimate, estimate(own)))
-        except LatentiaError as error:
-            raise type(error)(f"{name}: {error}") from error
-        _check_comparable(entries[0], entries[-1], open_vocabulary)
-    lead = entries[0]
-    lengths = texts[0].lengths if texts else lead.model.scored_lengths(data, lead.estimate.method)
-    if not any(model.scoring.is_baseline for model in named.values()):
-        model = next((each for each in named.values() if each.training_counts()), lead.model)
-        if texts:
-            plain = max((text.baseline() for text in texts), key=lambda each: each.total)
-        else:
-            plain = model.baseline(data, lead.estimate, model.training_counts(training), options())
+            rng, text = options(None).rng, None
+            if is_open:
+                text = OpenVocabularyText.of(model, data, method, training, rng)
+            subject = Subject(model, data, method, text)
+            few = min(model.scoring.first_samples, budget.max_samples or 2**62)
+            scored.append(_Scored(name, model, subject, subject.estimate(options(first or few))))
+        _check_comparable(scored[0], scored[-1], is_open)
+    target = _target(scored[0], ids) if scored else Target.verbatim(given, ids)
+    entries = [each.entry(options) for each in scored] + _outside_entries(others, target, given)
+    if scored and not any(model.scoring.is_baseline for model in own.values()):
         name = BASELINE + " (2)" * (BASELINE in named)
-        entries.append(_Entry(name, model, lambda _: plain, plain))
-    settled = _settle(entries, lengths, limit, options)
-    entries.sort(key=lambda entry: -entry.estimate.total)
-    differences = {
-        (a.name, b.name): Difference.of(a.estimate.per_document, b.estimate.per_document, lengths)
-        for a, b in combinations(entries, 2)
-    }
-    rows = [Row(e.name, e.estimate, differences.get((entries[0].name, e.name))) for e in entries]
-    return Comparison(rows, differences, settled)
+        entries.append(Entry(name, _baseline(scored, training, options(None))))
+    settling.settle(entries, target.lengths, budget)
+    return _ranked(entries, target)

@@ -20,6 +20,8 @@ class Difference:
     bits: float
     low: float
     high: float
+    #: Whether the order on these documents is the same for every value within the two brackets.
+    settled: bool = True
 
     @property
     def within_noise(self) -> bool:

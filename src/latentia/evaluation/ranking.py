@@ -1,15 +1,17 @@
 """The result of a comparison: a ranked table."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from latentia.core.brackets.result import Bracket
 from latentia.core.display import Block, Summary, TextTable
 from latentia.core.estimate import Estimate, Event, format_perplexity
 from latentia.core.tabular import Tabular, frame
 from latentia.evaluation.differences import Difference
 
-_HEADINGS = ("Model", "Kind", "Perplexity", ">Bits per token", ">Unknown", "Behind the best (95%)")
+_NESTED = ("event", "details", "behind", "bracket")
 
 
 def _record(difference: Difference) -> dict[str, Any]:
@@ -18,11 +20,42 @@ def _record(difference: Difference) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Row:
-    """A model's place in a comparison. ``behind`` is against the best, which has None."""
+    """A model's place in a comparison.
+
+    ``behind`` is against the best, which has None. ``bracket`` is None for a one-sided figure.
+    """
 
     name: str
     estimate: Estimate
     behind: Difference | None
+    bracket: Bracket | None = None
+
+    @property
+    def declared(self) -> bool:
+        """Whether the figure and its kind are the user's word, and were not computed here."""
+        return self.estimate.method == "declared"
+
+    def cells(self) -> dict[str, str]:
+        """Return the row as text, by heading. A heading that starts with > is aligned right."""
+        estimate, behind, both, gap = self.estimate, self.behind, self.bracket, "best"
+        if behind is not None:
+            gap = f"{behind.bits:.4f} ({behind.low:.4f} to {behind.high:.4f})"
+            gap += ", within noise" * behind.within_noise + ", unsettled" * (not behind.settled)
+        how = "" if estimate.method == "exact" else f" ({estimate.method})"
+        span = ""
+        if both and estimate.kind != "exact":
+            span = both.span() if both.upper else "withheld"
+        rates = {">Per word": estimate.bits_per_word, ">Per byte": estimate.bits_per_byte}
+        return {
+            "Model": self.name,
+            "Kind": estimate.kind.replace("_", " ") + how,
+            "Perplexity": format_perplexity(estimate),
+            "Bracket": span,
+            ">Bits per token": f"{estimate.bits_per_token:.4f}",
+            **{name: "" if rate is None else f"{rate:.4f}" for name, rate in rates.items()},
+            ">Unknown": "" if self.declared else f"{estimate.n_unknown:,}",
+            "Behind the best (95%)": gap,
+        }
 
 
 @dataclass(frozen=True)
@@ -32,17 +65,21 @@ class Comparison(Tabular):
     Attributes
     ----------
     rows : list
-        Each has a ``name``, an ``estimate`` and how far it is ``behind`` the best.
+        Each has a ``name``, an ``estimate``, a ``bracket``, how far it is ``behind`` the best, and
+        whether it is ``declared``.
     differences : dict
         For each (better, worse) pair of names: ``bits`` per token, the interval's ``low`` and
-        ``high``, and whether it is ``within_noise``.
+        ``high``, whether it is ``within_noise``, and whether its order is ``settled``.
     settled : bool
-        Whether the figures are exact, or more samples no longer move their differences.
+        Whether no value within the brackets would change the order on these documents.
+    texts : list of str or None
+        What was scored, where the event is the whole of each text.
     """
 
     rows: list[Row]
     differences: dict[tuple[str, str], Difference]
     settled: bool
+    texts: list[str] | None = field(default=None, repr=False)
 
     @property
     def event(self) -> Event:
@@ -63,7 +100,8 @@ class Comparison(Tabular):
         models = [
             {"name": row.name, "bits_per_token": row.estimate.bits_per_token}
             | row.estimate.to_dict()
-            | {"behind": row.behind and _record(row.behind)}
+            | {"behind": row.behind and _record(row.behind), "declared": row.declared}
+            | {"bracket": row.bracket and row.bracket.to_dict()}
             for row in self.rows
         ]
         gaps = self.differences.items()
@@ -73,46 +111,53 @@ class Comparison(Tabular):
     def to_frame(self) -> Any:
         """Return a row for each model, with the bits per token that it is behind the best."""
         rows = []
-        for model in self.to_dict()["models"]:
-            behind = model["behind"] or {"bits": 0.0, "low": 0.0, "high": 0.0, "within_noise": True}
-            own = {k: v for k, v in model.items() if k not in ("event", "details", "behind")}
+        for row, model in zip(self.rows, self.to_dict()["models"], strict=True):
+            behind = model["behind"] or _record(Difference(0.0, 0.0, 0.0))
+            own = {k: v for k, v in model.items() if k not in _NESTED}
+            sides = (row.bracket.upper, row.bracket.lower) if row.bracket else (None, None)
+            for name, side in zip(("least_perplexity", "most_perplexity"), sides, strict=True):
+                own[name] = side.perplexity if side else math.nan
             rows.append(own | {f"behind_{name}": value for name, value in behind.items()})
         return frame(rows)
 
     def _blocks(self) -> Sequence[Block]:
         return self.summary().blocks
 
-    def _cells(self) -> list[tuple[str, ...]]:
-        """Return the table under :data:`_HEADINGS`."""
-        table: list[tuple[str, ...]] = []
-        for row in self.rows:
-            estimate, behind, gap = row.estimate, row.behind, "best"
-            if behind is not None:
-                gap = f"{behind.bits:.4f} ({behind.low:.4f} to {behind.high:.4f})"
-                gap += ", within noise" * behind.within_noise
-            how = "" if estimate.method == "exact" else f" ({estimate.method})"
-            kind = estimate.kind.replace("_", " ") + how
-            figures = f"{estimate.bits_per_token:.4f}", f"{estimate.n_unknown:,}"
-            table.append((row.name, kind, format_perplexity(estimate), *figures, gap))
-        return table
+    def _table(self) -> TextTable:
+        """Return the columns that any row has something in."""
+        rows = [row.cells() for row in self.rows]
+        headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+        return TextTable(headings, [[row[heading] for heading in headings] for row in rows])
 
     def _remarks(self) -> list[str]:
         """Return the sentences below the table."""
-        ties = [
-            f"{better} and {worse} are within noise of each other."
-            for (better, worse), difference in self.differences.items()
-            if difference.within_noise and better != self.rows[0].name
-        ]
-        unsettled = ["The bounds may be loose, so this order may not be the true one."]
-        return [*ties, *unsettled * (not self.settled), str(self.event)]
+        remarks, best = [], self.rows[0].name
+        for (better, worse), difference in self.differences.items():
+            if difference.within_noise and better != best:
+                remarks.append(f"{better} and {worse} are within noise of each other.")
+        if unsettled := [pair for pair, each in self.differences.items() if not each.settled]:
+            pairs = "; ".join(map(" and ".join, unsettled))
+            remarks.append(
+                f"Unsettled: the bounds allow either order for {pairs}. So this order may not be "
+                "the true one."
+            )
+        elif any(row.estimate.kind != "exact" for row in self.rows) and len(self.rows) > 1:
+            remarks.append("Settled: no value within the bounds would change the order.")
+        for row in self.rows:
+            if row.bracket and row.bracket.withheld:
+                remarks.append(f"{row.name} has no upper bound: {row.bracket.withheld}.")
+            if row.declared:
+                remarks.append(f"{row.name}: its figures, their kind and their event are declared.")
+        return [*remarks, str(self.event)]
 
     def summary(self) -> Summary:
         """Return what the command line prints."""
-        return Summary(self.to_dict(), [TextTable(_HEADINGS, self._cells()), "", *self._remarks()])
+        return Summary(self.to_dict(), [self._table(), "", *self._remarks()])
 
     def __repr__(self) -> str:
-        table = [tuple(heading.lstrip(">") for heading in _HEADINGS), *self._cells()]
+        shown = self._table()
+        table = [[heading.lstrip(">") for heading in shown.headings], *shown.rows]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        sides = [">" if heading[0] == ">" else "<" for heading in _HEADINGS]
+        sides = [">" if heading[0] == ">" else "<" for heading in shown.headings]
         lines = ("  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in table)
         return "\n".join([*lines, *self._remarks()])

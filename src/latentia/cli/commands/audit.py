@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -12,6 +12,9 @@ from latentia.cli.commands import own_model
 from latentia.core.display import Block, Summary, TextTable
 from latentia.core.interface import Reportable
 from latentia.sentences.extra import require_torch
+
+if TYPE_CHECKING:
+    from latentia.sentences.nn.network import LatentDecoder
 
 _KNOWN_DRAWS, _KNOWN_SAMPLES = 5, 200_000
 
@@ -57,7 +60,7 @@ def audit(
     how: dict[str, Any] = {"n_samples": samples, "random_state": seed, "device": device}
     how |= {"n_draws": draws, "batch_size": batch_size, "max_sentences": max_sentences}
     how |= {"tolerance": tolerance if brackets else None, "max_seconds": max_seconds}
-    result = latentia.audit(model, sentences, n_jobs=threads, **how)
+    result = latentia.audit(cast("LatentDecoder", model), sentences, n_jobs=threads, **how)
     terminal.present(result.summary(), json)
 
 

@@ -1,36 +1,96 @@
 """``latentia compare``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import latentia
 from latentia.cli import options, terminal
-from latentia.core.interface import require
+from latentia.cli.commands import own_model
+from latentia.cli.files import check_output
+from latentia.core.errors import LatentiaError
+from latentia.core.interface import Layout, require
+
+
+def _loaded(file: str) -> object:
+    from latentia.text.model import LanguageModel
+
+    if own_model.is_factory(file):
+        return own_model.build(file)
+    return require(latentia.load(file), LanguageModel, file)
+
+
+def _declared(option: str) -> tuple[str, Any]:
+    kind, _, file = option.partition("=")
+    if not file:
+        raise LatentiaError(
+            f"--declared takes a kind and a file, as in exact=scores.csv, not {option!r}."
+        )
+    return file, latentia.DeclaredScores(file, kind)
+
+
+def _read_verbatim(path: Path, layout: Layout) -> Any:
+    from latentia.text.reading import announced, read_source
+    from latentia.text.source import Source
+
+    return announced(read_source(Source(path, layout), tokenizer="whitespace", language="none"))
 
 
 @options.grouped("triple")
 def compare(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Model files.")],
+    files: Annotated[
+        list[str] | None,
+        Argument(metavar="FILE...", help="Model files, or module:factory for a model of your own."),
+    ] = None,
+    *,
     on: Annotated[Path, Option("--on", metavar="INPUT", help="Documents that no model has seen.")],
+    declared: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KIND=FILE",
+            help="Each document's log probability: exact, lower_bound or upper_bound. Repeatable.",
+        ),
+    ] = None,
     scoring: options.Scoring,
     samples: Annotated[
-        int | None, Option(min=2, show_default="128 or 16", help="The samples to start with.")
+        int | None, Option(min=2, show_default="512 or 16", help="The samples to start with.")
     ] = None,
     max_samples: Annotated[
         int | None, Option(min=2, show_default="64 times as many", help="The most to go up to.")
     ] = None,
-    *,
+    tolerance: Annotated[float, Option(help="The width of bracket to aim for first.")] = 0.01,
+    max_seconds: Annotated[float | None, Option(help="A time limit for the brackets.")] = None,
+    write_texts: Annotated[
+        Path | None, Option(metavar="FILE.jsonl", help="Write the texts as they were scored.")
+    ] = None,
     layout: options.Reading,
     json: options.Json = False,
 ) -> None:
     """Rank models by held-out likelihood, and say which differences are within noise."""
+    from latentia.io.writing import write_table
     from latentia.text.model import LanguageModel
 
-    models = {str(file): require(latentia.load(file), LanguageModel, file) for file in files}
-    lead = next((m for m in models.values() if m.lexicon.text_column), models[str(files[-1])])
-    data = lead.read_documents(on, layout)
-    arguments = scoring.arguments(lead.read_documents, layout)
-    table = latentia.compare(models, data, n_samples=samples, max_samples=max_samples, **arguments)
+    scores = dict(map(_declared, declared or ()))
+    if write_texts:
+        if write_texts.suffix.lower() != ".jsonl":
+            raise LatentiaError(f"{write_texts}: only JSON Lines keeps texts exactly. Use .jsonl.")
+        check_output(write_texts, on, *layout.parts, scoring.training, *map(Path, scores))
+    models = {file: _loaded(file) for file in files or ()} | scores
+    if not models:
+        raise LatentiaError("There are no models to compare. Name a model file, or --declared.")
+    own = [model for model in models.values() if isinstance(model, LanguageModel)]
+    lead = next((model for model in own if model.lexicon.text_column), own[-1] if own else None)
+    read = lead.read_documents if lead else _read_verbatim
+    data, arguments = read(on, layout), scoring.arguments(read, layout)
+    arguments |= {"n_samples": samples, "max_samples": max_samples, "max_seconds": max_seconds}
+    table = latentia.compare(models, data, tolerance=tolerance, **arguments)
     terminal.present(table.summary(), json)
+    if write_texts:
+        if table.texts is None:
+            raise LatentiaError(
+                f"{write_texts}: was not written, since these models do not score whole texts. "
+                "Add --open-vocabulary, and give text."
+            )
+        rows = zip(data.in_memory().ids, table.texts, strict=True)
+        write_table(write_texts, ["id", "text"], rows)

@@ -1,18 +1,13 @@
 """A user's own model on the command line: ``module:factory``, and the sentences that it reads."""
 
-from __future__ import annotations
-
 import importlib
 import runpy
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from latentia.core.errors import LatentiaError, MissingFileError
 from latentia.core.interface import Layout
-
-if TYPE_CHECKING:
-    from latentia.sentences.nn.network import LatentDecoder
 
 
 def is_factory(name: str) -> bool:
@@ -21,7 +16,7 @@ def is_factory(name: str) -> bool:
     return bool(place) and factory.isidentifier() and not Path(name).exists()
 
 
-def build(name: str) -> LatentDecoder:
+def build(name: str) -> object:
     """Import the module, or run the .py file, and call its factory with no arguments."""
     place, _, factory = name.rpartition(":")
     if place.endswith(".py"):
@@ -43,11 +38,10 @@ def build(name: str) -> LatentDecoder:
         raise LatentiaError(
             f"{place} has no function {factory!r}. Name one that returns the model."
         )
-    built: LatentDecoder = names[factory]()
-    return built
+    return names[factory]()
 
 
-def read_sentences(model: LatentDecoder, path: Path, layout: Layout) -> list[Any]:
+def read_sentences(model: object, path: Path, layout: Layout) -> list[Any]:
     """Read token ids, or else text if the model has ``encode_text`` to turn it into ids."""
     from latentia.text.reading import read_source
     from latentia.text.source import Source

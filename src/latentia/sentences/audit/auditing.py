@@ -17,7 +17,7 @@ from latentia.core.estimate import Event
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
 from latentia.sentences.audit.result import Audit
-from latentia.sentences.audit.verdict import Claim, verdict
+from latentia.sentences.audit.verdict import Claim, overclaim, verdict
 from latentia.sentences.data import Sentences
 from latentia.sentences.extra import require_torch
 from latentia.sentences.nn.architecture import MAX_DRAWS
@@ -162,7 +162,9 @@ def audit(
     claim = Claim(estimates[claimed], measured.variances[claimed], plan.n_samples, plan.n_draws)
     refuted, words = verdict(estimates, claim, brackets, data)
     gap = estimates[claimed].total - estimates["elbo"].total
-    return Audit(estimates, [fault.sentence for fault in found], gap, words, brackets, refuted)
+    sentences_of_faults = [fault.sentence for fault in found]
+    outcome = brackets, refuted, overclaim(claim, brackets)
+    return Audit(estimates, sentences_of_faults, gap, words, *outcome)
 
 
 def bracket_own(

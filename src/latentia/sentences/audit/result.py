@@ -30,6 +30,9 @@ class Audit(Tabular):
     refuted : bool
         Whether the single-KL figure lies above both upper bounds beyond Monte Carlo error, or gives
         the sentences probabilities that sum above one.
+    overclaim : float or None
+        Where the brackets refute it: by what share the single-KL perplexity lies below the least
+        that either model can have.
     """
 
     figures: dict[str, Estimate]
@@ -38,6 +41,7 @@ class Audit(Tabular):
     verdict: str
     brackets: dict[str, Bracket] = field(default_factory=dict)
     refuted: bool = False
+    overclaim: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the audit as plain Python values."""

@@ -68,6 +68,12 @@ def _above_both(claim: Claim, brackets: Mapping[str, Bracket]) -> Estimate | Non
     return max(uppers, key=lambda each: each.total) if surely else None
 
 
+def overclaim(claim: Claim, brackets: Mapping[str, Bracket]) -> float | None:
+    """Return the share by which the claimed perplexity is below what either model can have."""
+    upper = _above_both(claim, brackets) if claim.n_draws > 1 else None
+    return 1 - claim.estimate.perplexity / upper.perplexity if upper else None
+
+
 def _unrefuted(claim: Claim, valid: Estimate, brackets: Mapping[str, Bracket]) -> str:
     lower = max([valid, *(both.lower for both in brackets.values())], key=lambda e: e.total)
     if claim.estimate.total <= lower.total:
@@ -100,10 +106,10 @@ def verdict(
     claimed, valid, grounds = claim.estimate, figures["averaged_importance"], []
     if excess := proven_excess(sentences, claimed.per_document, claim.variances):
         grounds.append(f"the probabilities it gives these sentences sum to {excess:.3f}")
-    if upper := _above_both(claim, brackets):
-        nats = (claimed.total - upper.total) / len(sentences)
+    if share := overclaim(claim, brackets):
+        nats = -math.log1p(-share) * claimed.n_tokens / len(sentences)
         grounds.append(
-            f"it is {100 * (1 - claimed.perplexity / upper.perplexity):.1f}% below the least "
+            f"it is {100 * share:.1f}% below the least "
             f"perplexity that either model can have, or {nats:.3f} nats a sentence"
         )
     standing = f"It is refuted: {', and '.join(grounds)}."

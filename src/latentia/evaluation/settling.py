@@ -1,0 +1,160 @@
+"""Narrow the models' brackets until no value within them would change the order."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from latentia.core import progress
+from latentia.core.arrays import Floats
+from latentia.core.brackets.interface import Budget
+from latentia.core.brackets.result import Bracket
+from latentia.core.errors import warn
+from latentia.core.estimate import Estimate
+from latentia.evaluation.differences import Difference
+
+#: The most samples, as a multiple of the first: for every model, and where the order needs more.
+_GROWTH = 8, 64
+_ROUNDS = 3
+_TIE = 0.001  # nats a token: two brackets this narrow together are left as they are
+
+
+@dataclass
+class Entry:
+    """A model's figure, with a way to bracket it if it is sampled."""
+
+    name: str
+    estimate: Estimate
+    bracketing: Callable[[Budget], Bracket] | None = None
+    bracket: Bracket | None = None
+    is_spent: bool = False
+
+    def __post_init__(self) -> None:
+        if self.estimate.kind == "exact":
+            self.bracket = Bracket.of_exact(self.estimate)
+
+    @property
+    def lower(self) -> Estimate | None:
+        """What the likelihood is at least."""
+        if self.bracket:
+            return self.bracket.lower
+        return self.estimate if self.estimate.kind == "lower_bound" else None
+
+    @property
+    def upper(self) -> Estimate | None:
+        """What the likelihood is at most."""
+        if self.bracket:
+            return self.bracket.upper
+        return self.estimate if self.estimate.kind == "upper_bound" else None
+
+    @property
+    def slack(self) -> float:
+        """The nats between the two bounds."""
+        if not (self.lower and self.upper):
+            return math.inf
+        return self.upper.total - self.lower.total if self.upper.total > -math.inf else 0.0
+
+    def narrow(self, budget: Budget) -> None:
+        """Bracket afresh. The first figure's details stay, such as a VAE's KL."""
+        if self.bracketing is None:
+            return
+        both = self.bracketing(budget)
+        if self.bracket is None or both.width <= self.bracket.width:
+            details = self.estimate.details | both.estimate.details
+            self.bracket, self.estimate = both, replace(both.estimate, details=details)
+
+
+def ranked_pairs(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    """Yield every pair, the better of the two first."""
+    return combinations(sorted(entries, key=lambda entry: -entry.estimate.total), 2)
+
+
+def _is_settled(better: Entry, worse: Entry) -> bool:
+    if worse.upper and worse.upper.total == -math.inf:
+        return True
+    return bool(better.lower and worse.upper and better.lower.total >= worse.upper.total)
+
+
+def difference(better: Entry, worse: Entry, lengths: Floats) -> Difference:
+    """Return the difference, with an interval that allows for any value within the brackets."""
+
+    def between(first: Estimate | None, second: Estimate | None) -> Difference:
+        pair = first or better.estimate, second or worse.estimate
+        return Difference.of(pair[0].per_document, pair[1].per_document, lengths)
+
+    own = between(None, None)
+    low = min(own.low, between(better.lower, worse.upper).low)
+    high = max(own.high, between(better.upper, worse.lower).high)
+    return Difference(own.bits, low, high, _is_settled(better, worse))
+
+
+def _gap_and_noise(better: Entry, worse: Entry, lengths: Floats) -> tuple[float, float]:
+    """Return the nats between two figures, and by how many other documents might move that."""
+    gap = Difference.of(better.estimate.per_document, worse.estimate.per_document, lengths)
+    nats = math.log(2) * float(lengths.sum())
+    return gap.bits * nats, (gap.high - gap.bits) * nats
+
+
+def _goals(entries: Sequence[Entry], lengths: Floats) -> dict[str, float]:
+    """Return the slack to reach, for each entry whose bracket blurs an order or an interval."""
+    goals, tie = dict[str, float](), _TIE * float(lengths.sum())
+    for better, worse in ranked_pairs(entries):
+        gap, noise = _gap_and_noise(better, worse, lengths)
+        sampled = [entry for entry in (better, worse) if entry.bracketing]
+        allowed = max(noise, gap / 10, tie)
+        if _is_settled(better, worse) or not (worse.upper or worse.bracketing):
+            sampled = [entry for entry in sampled if entry.upper]
+        else:
+            allowed = min(allowed, max(gap / 2, tie))
+        if math.isfinite(gap) and sum(entry.slack for entry in sampled) > allowed:
+            for entry in sampled:
+                goals[entry.name] = min(goals.get(entry.name, math.inf), allowed / len(sampled))
+    return goals
+
+
+def _doubt(better: Entry, worse: Entry, lengths: Floats) -> str | None:
+    """Say why an order is not settled, unless the documents could not tell the two apart anyway."""
+    if _is_settled(better, worse):
+        return None
+    for entry, side in ((worse, worse.upper), (better, better.lower)):
+        if side is None and entry.bracketing is None:
+            method = entry.estimate.method
+            remedy = " Use the method auto." * (method not in ("declared", "one_segmentation"))
+            return (
+                f"{entry.name} has a bound on one side only ({method}), which more samples do not "
+                f"tighten, so its place in the order may not be the true one.{remedy}"
+            )
+    noise = max(_gap_and_noise(better, worse, lengths)[1], _TIE * float(lengths.sum()))
+    if better.slack + worse.slack < noise:
+        return None
+    names = " and ".join(entry.name for entry in (better, worse) if entry.bracketing)
+    return (
+        f"The bounds of {names} have not settled, so the order of {better.name} and {worse.name} "
+        "may not be the true one. Raise max_samples (--max-samples), and any time limit."
+    )
+
+
+def settle(entries: Sequence[Entry], lengths: Floats, budget: Budget) -> None:
+    """Bracket every sampled entry, and then more narrowly those that need it. Warn of any doubt."""
+    deadline, n_tokens = time.monotonic() + (budget.max_seconds or math.inf), float(lengths.sum())
+
+    def within_time(own: Budget, n_waiting: int) -> Budget:
+        seconds = max(1e-9, deadline - time.monotonic()) / n_waiting
+        return replace(own, max_seconds=seconds if budget.max_seconds else None)
+
+    sampled = [entry for entry in entries if entry.bracketing]
+    for n_done, entry in enumerate(sampled):
+        entry.narrow(within_time(replace(budget, max_growth=_GROWTH[0]), len(sampled) - n_done))
+    for _ in range(_ROUNDS):
+        goals = _goals(entries, lengths)
+        able = [e for e in sampled if e.slack > goals.get(e.name, math.inf) and not e.is_spent]
+        for n_done, entry in enumerate(able if time.monotonic() < deadline else ()):
+            tolerance = math.expm1(min(1, 0.8 * goals[entry.name] / n_tokens))
+            progress.remark(f"Narrowing the bracket of {entry.name} to {100 * tolerance:.2g}%.")
+            own = replace(budget, tolerance=tolerance, max_growth=_GROWTH[1])
+            entry.narrow(within_time(own, len(able) - n_done))
+            entry.is_spent = entry.slack > goals[entry.name]
+    doubts = (_doubt(better, worse, lengths) for better, worse in ranked_pairs(entries))
+    if doubt := next(filter(None, doubts), None):
+        warn(doubt)
