@@ -116,6 +116,30 @@ def test_brackets_narrow_until_a_loose_bound_takes_its_true_place():
 
 
 @pytest.mark.parametrize(
+    ("n_samples", "rise", "is_kept"), [(400, 0, False), (10, 0, True), (10, 1, False)]
+)
+def test_a_withheld_bound_undoes_an_earlier_one_that_had_less_evidence(n_samples, rise, is_kept):
+    def figure(value, n_samples):
+        event, details = Event("", 5, 50, True), {"n_samples": n_samples}
+        return Estimate(np.full(5, value), "lower_bound", "particle", event, details=details)
+
+    first, later = figure(-20.0, 100), figure(rise - 20.0, n_samples)
+    results = iter([Bracket(first, figure(-19.9, 100), first), Bracket(later, None, later, "tail")])
+    entry = Entry("sampled", first, lambda _: next(results))
+    for _ in range(2):
+        entry.narrow(Budget(0.01))
+    assert (entry.upper is not None) == is_kept
+
+
+@pytest.mark.parametrize(("error", "settled"), [(0.1, True), (1, False)])
+def test_a_one_sided_figure_settles_nothing_within_its_own_error(error, settled):
+    event = Event("", 5, 50, True)
+    elbo = Entry("elbo", Estimate(np.full(5, -20.0), "lower_bound", "elbo", event, 0, error))
+    exact = Entry("exact", Estimate(np.full(5, -20.2), "exact", "exact", event))
+    assert settling.difference(elbo, exact, np.full(5, 10.0)).settled == settled
+
+
+@pytest.mark.parametrize(
     "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 9))]
 )
 def test_a_spoiled_encoder_does_not_change_the_ranking(sentences, lstm, vae, seed):

@@ -8,6 +8,7 @@ from itertools import combinations
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
+from latentia.core.brackets.bounds import MOVED_ERRORS
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import warn
@@ -18,6 +19,19 @@ from latentia.evaluation.differences import Difference
 _GROWTH = 8, 64
 _ROUNDS = 3
 _TIE = 0.001  # nats a token: two brackets this narrow together are left as they are
+
+
+def _supersedes(new: Bracket, old: Bracket) -> bool:
+    """Prefer the better evidence, not the nicer result: more samples may have found a mode."""
+    if new.width <= old.width or (old.upper and new.lower.total > old.upper.total):
+        return True
+    return bool(new.lower.details.get("n_samples", 0) >= old.lower.details.get("n_samples", 0))
+
+
+def _moved(estimate: Estimate, n_errors: float) -> Estimate:
+    """Move a one-sided figure outwards by its Monte Carlo error, as a bracket's sides are."""
+    shift = n_errors * estimate.standard_error / len(estimate.per_document)
+    return replace(estimate, per_document=estimate.per_document + shift)
 
 
 @dataclass
@@ -39,14 +53,14 @@ class Entry:
         """What the likelihood is at least."""
         if self.bracket:
             return self.bracket.lower
-        return self.estimate if self.estimate.kind == "lower_bound" else None
+        return _moved(self.estimate, -MOVED_ERRORS) if self.estimate.kind == "lower_bound" else None
 
     @property
     def upper(self) -> Estimate | None:
         """What the likelihood is at most."""
         if self.bracket:
             return self.bracket.upper
-        return self.estimate if self.estimate.kind == "upper_bound" else None
+        return _moved(self.estimate, MOVED_ERRORS) if self.estimate.kind == "upper_bound" else None
 
     @property
     def slack(self) -> float:
@@ -60,7 +74,7 @@ class Entry:
         if self.bracketing is None:
             return
         both = self.bracketing(budget)
-        if self.bracket is None or both.width <= self.bracket.width:
+        if self.bracket is None or _supersedes(both, self.bracket):
             details = self.estimate.details | both.estimate.details
             self.bracket, self.estimate = both, replace(both.estimate, details=details)
 
