@@ -12,7 +12,7 @@ from torch import distributions as d
 import latentia
 from latentia import LatentiaError, LatentiaWarning, audit
 from latentia.core.brackets.interface import Budget
-from latentia.sentences.bounds import bracketing, proposals
+from latentia.sentences.bounds import bracketing, proposals, scouting
 from latentia.sentences.bounds.estimators import SamplingPlan
 from latentia.sentences.data import Sentences
 from latentia.sentences.known_case import TwoWords
@@ -71,6 +71,50 @@ def test_so_it_is_with_few_samples_for_each_sentence_or_several_latents(n_copies
     rows = [SENTENCE] * n_copies
     brackets = [unprobed(TwoModes(), rows, seed, n_draws, tolerance=0.01) for seed in range(15)]
     check_means(brackets, n_copies * two_modes(n_draws))
+
+
+class SharpModes(TwoModes):
+    """Each of six latents has its own words. The prior's draws never hit all six peaks at once."""
+
+    n_mirrored = 1
+
+    def prior(self):
+        return d.Independent(d.Normal(torch.zeros(6), 1), 1)
+
+    def posterior(self, tokens):
+        return d.Independent(d.Normal(torch.full((len(tokens), 6), 1.16), 0.05), 1)
+
+    def states(self, tokens, z):
+        folded = torch.where(torch.arange(6) < self.n_mirrored, z.abs(), z)
+        return folded[:, torch.arange(tokens.shape[1]) % 6, None]
+
+    def log_prob(self, states, tokens):
+        return torch.nn.functional.logsigmoid((2 * tokens - 1) * 8 * (states[..., 0] - 1))
+
+    def exact(self):
+        z, step = np.linspace(-8, 8, 32_001, retstep=True)
+        logs = 24 * log_expit(8 * (z - 1)) + 6 * log_expit(8 * (1 - z)) + norm.logpdf(z)
+        return 6 * (logsumexp(logs) + math.log(step)) + self.n_mirrored * math.log(2)
+
+
+def test_a_mode_that_leaves_no_trace_in_the_weights_is_scouted_out(monkeypatch):
+    model, rows = SharpModes(), [np.repeat(SENTENCE, 6)] * 40
+    exact = 40 * model.exact()
+    short = unprobed(model, rows, 0, tolerance=0.001, max_samples=500)
+    assert short.upper is None
+    assert "a search found modes" in short.withheld
+    both = unprobed(model, rows, 0, tolerance=0.001)
+    reach = 2 * both.lower.standard_error
+    assert both.lower.total - reach < exact < both.upper.total + reach
+    monkeypatch.setattr(scouting, "sent_out", lambda groups: [])
+    assert unprobed(model, rows, 0, tolerance=0.001).upper.total < exact - 40 * 0.5
+
+
+def test_more_modes_than_a_search_can_hold_give_no_upper_bound():
+    model = type("Many", (SharpModes,), {"n_mirrored": 6})()
+    both = unprobed(model, [np.repeat(SENTENCE, 6)], 0, tolerance=0.001)
+    assert both.upper is None
+    assert both.lower.total < model.exact() - 1
 
 
 @pytest.mark.parametrize("n_draws", [1, 3])

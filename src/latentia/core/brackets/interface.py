@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
 from latentia.core.arrays import Floats, Integers
@@ -34,6 +35,16 @@ class Budget:
             None if max_seconds is None else check_float("max_seconds", max_seconds, 1e-9),
             None if max_samples is None else check_int("max_samples", max_samples, minimum=2),
         )
+
+    def most_samples(self, runs: Runs) -> int:
+        """Return the limit on the samples, for these runs."""
+        first = self.first_samples or runs.first_samples
+        return self.max_samples or (self.max_growth * first if self.max_growth else runs.max_samples)
+
+    def within(self, deadline: float) -> Budget:
+        """Return the budget with the time that is left, if it has a limit."""
+        left = max(1e-9, deadline - time.monotonic())
+        return replace(self, max_seconds=left) if self.max_seconds else self
 
 
 class Runs(Protocol):

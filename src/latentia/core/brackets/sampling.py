@@ -76,8 +76,7 @@ class _Sampler:
         self._runs, self._nats = runs, max(nats - 2 * _ROUNDING * runs.lengths.sum(), nats / 2)
         self._first = budget.first_samples or runs.first_samples
         self._n_runs = int(np.clip(_TAIL_SAMPLE // len(runs.lengths), _MIN_RUNS, _MAX_RUNS))
-        most = budget.max_growth * self._first if budget.max_growth else runs.max_samples
-        self._max_samples = budget.max_samples or most
+        self._max_samples = budget.most_samples(runs)
         self._n_runs = max(_MIN_RUNS, min(self._n_runs, self._max_samples // runs.least_size))
         self._deadline = time.monotonic() + (budget.max_seconds or math.inf)
         self._seconds_a_sample = 0.0

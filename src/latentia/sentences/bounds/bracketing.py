@@ -1,6 +1,10 @@
 """Both bounds on a latent decoder's likelihood, from runs of importance samples."""
 
+import math
+import time
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +18,7 @@ from latentia.core.brackets.interface import Budget, Sampled
 from latentia.core.brackets.result import Bracket
 from latentia.core.compute.threads import shards
 from latentia.core.estimate import Estimate
-from latentia.sentences.bounds import proposals
+from latentia.sentences.bounds import proposals, scouting
 from latentia.sentences.bounds.estimators import SamplingPlan
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn.network import LatentDecoder
@@ -22,6 +26,7 @@ from latentia.sentences.nn.network import LatentDecoder
 #: Samples for a sentence, and tokens for all together, which is more where there are few.
 _FIRST, _MOST = (16, 1 << 17), (4096, 1 << 25)
 _SAMPLES_AT_ONCE = 1 << 20
+_SEARCHED = 2  # the level of refining that a search takes the place of
 
 
 def log_joint(model: LatentDecoder, tokens: Tensor, z: Tensor) -> Tensor:
@@ -60,6 +65,20 @@ class _ImportanceRuns:
     def adapt(self, samples: Floats) -> None:
         thresholds = [level[0] for level in proposals.LEVELS]
         wanted = np.searchsorted(thresholds, samples, "right") - 1
+        self._refine(wanted, {n: level[1:] for n, level in enumerate(proposals.LEVELS)})
+
+    def scouts(self) -> list[scouting.Scout]:
+        """Search a few sentences for modes, if the proposals are of the kind that climbs."""
+        groups = [(rows, q) for rows, _, q in self._groups if isinstance(q, proposals.Refined)]
+        return scouting.sent_out(groups) if groups else []
+
+    def search(self) -> None:
+        """Search every sentence as the scouts did theirs."""
+        self._levels[self._levels == _SEARCHED] = 0
+        self._refine(np.full_like(self._levels, _SEARCHED), {_SEARCHED: scouting.SEARCH})
+
+    def _refine(self, wanted: Integers, efforts: Mapping[int, tuple[int, int]]) -> None:
+        """Raise each sentence to a level, which takes so many starts and steps."""
         wanted[wanted <= self._levels] = 0
         with progress.task("Refining", int(np.count_nonzero(wanted))) as advance:
             for rows, _, proposal in self._groups:
@@ -67,7 +86,7 @@ class _ImportanceRuns:
                     some = torch.as_tensor(np.flatnonzero(wanted[rows] == level))
                     # A decoder that cannot be differentiated keeps its proposal, and its bounds.
                     with suppress(RuntimeError):
-                        proposal.refine(some.to(self._plan.device), *proposals.LEVELS[level][1:])
+                        proposal.refine(some.to(self._plan.device), *efforts[level])
                     advance(len(some))
         self._levels = np.maximum(self._levels, wanted)
 
@@ -106,6 +125,17 @@ class _ImportanceRuns:
         return results[0], results[1]
 
 
+def _checked(both: Bracket, scouts: list[scouting.Scout]) -> Bracket:
+    """Withhold an upper bound that what the scouts found would overturn."""
+    if both.upper is None:
+        return both
+    nats, n_sentences = scouting.missed(scouts, both.estimate), len(both.upper.per_document)
+    if not nats * n_sentences > both.upper.total - both.estimate.total:
+        return both
+    reason = f"a search found modes that the samples miss, worth {nats:.2g} nats a sentence"
+    return replace(both, upper=None, withheld=reason)
+
+
 def bracket(
     model: LatentDecoder, sentences: Sentences, plan: SamplingPlan, budget: Budget
 ) -> Bracket:
@@ -114,6 +144,18 @@ def bracket(
     known = Estimate(
         zeros, "exact", plan.names[0], sentences.event, sentences.n_unknown, 0, details
     )
+    deadline = time.monotonic() + (budget.max_seconds or math.inf)
     with torch.inference_mode(False), torch.no_grad():
         runs = _ImportanceRuns(model, sentences, plan)
-        return sampling.bracket(Sampled(known, np.arange(len(sentences)), runs), budget)
+        sampled, started = Sampled(known, np.arange(len(sentences)), runs), time.monotonic()
+        scouts = runs.scouts()
+        seconds = time.monotonic() - started
+        first = sampling.bracket(sampled, budget.within(deadline))
+        if (both := _checked(first, scouts)) is first:
+            return both
+        seconds *= len(sentences) / sum(len(scout.rows) for scout in scouts)
+        has_samples = budget.most_samples(runs) >= proposals.LEVELS[_SEARCHED][0]
+        if not has_samples or 2 * seconds > deadline - time.monotonic():
+            return both
+        runs.search()
+        return _checked(sampling.bracket(sampled, budget.within(deadline)), scouts)

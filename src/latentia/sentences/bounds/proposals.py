@@ -11,6 +11,7 @@ The L latents are exchangeable, so they share a mean. One scale is for their ave
 likelihood pins, and one for their deviations from it, which it hardly sees.
 """
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Protocol
@@ -117,27 +118,35 @@ class Refined:
     def __init__(
         self, model: LatentDecoder, tokens: Tensor, n_latents: int, log_joint: LogJoint, size: int
     ) -> None:
-        self._tokens, self._n_latents, self._log_joint, self._size = (
-            tokens,
-            n_latents,
-            log_joint,
-            size,
-        )
+        self.tokens, self._n_latents = tokens, n_latents
+        self._log_joint, self._size = log_joint, size
         self._prior = model.prior()
         self._share = _prior_share(self._prior)
         draws = [model.posterior(some).sample(torch.Size([256])) for some in tokens.split(size)]
         self._dtype = draws[0].dtype
-        self._encoded = self._like(torch.cat(draws, dim=1))
-        self._wide = torch.zeros_like(self._encoded[0])
+        encoded = self._like(torch.cat(draws, dim=1))
+        self._wide = torch.zeros_like(encoded[0])
         if self._share:
             self._wide = self._like(self._prior.sample(torch.Size([4096])).reshape(4096, -1))
-        self._encoded = self._encoded.where(self._encoded.isfinite(), self._wide)
+        encoded = encoded.where(encoded.isfinite(), self._wide)
         # An encoder that was trained with one KL moves each latent as far as all L together should.
-        shared = self._wide + (self._encoded - self._wide) / n_latents
-        starts = [self._encoded, self._wide.expand_as(shared), *[shared] * (n_latents > 1)]
+        shared = self._wide + (encoded - self._wide) / n_latents
+        starts = [encoded, self._wide.expand_as(shared), *[shared] * (n_latents > 1)]
         rows, modes = torch.arange(len(tokens), device=tokens.device), torch.stack(starts, dim=1)
         self._modes = modes[rows, self._elbos(rows, modes, _JUDGING_DRAWS).argmax(1), None]
         self._log_shares = torch.zeros_like(self._modes[..., 0, 0])
+
+    def copy_for(self, rows: Tensor) -> "Refined":
+        """Return a proposal of its own for some of the sentences."""
+        other = copy.copy(self)
+        kept = {name: vars(self)[name][rows] for name in ("tokens", "_modes", "_log_shares")}
+        vars(other).update(kept)
+        return other
+
+    def log_joint(self, rows: Tensor, z: Tensor) -> Tensor:
+        """Return log p(x, z_1…z_L) for latents [L, N, Z] of these sentences."""
+        parts = zip(rows.split(self._size), z.split(self._size, dim=1), strict=True)
+        return torch.cat([self._log_joint(self.tokens[some], own) for some, own in parts])
 
     @staticmethod
     def _like(draws: Tensor) -> Tensor:
@@ -161,7 +170,7 @@ class Refined:
         for _ in range(n_draws):
             noise = self._noise(modes[:, 0]).repeat_interleave(n_modes, dim=1)
             for part in torch.arange(len(flat), device=flat.device).split(self._size):
-                total[part] += self._elbo(self._tokens[owners[part]], flat[part], noise[:, part])
+                total[part] += self._elbo(self.tokens[owners[part]], flat[part], noise[:, part])
         return (total / n_draws).view(-1, n_modes).nan_to_num(-1e30, -1e30, -1e30)
 
     def _gradient(self, tokens: Tensor, modes: Tensor) -> Tensor:
@@ -206,7 +215,7 @@ class Refined:
         starts[:, 1:2, 0] = 2 * centre - starts[:, :1, 0]
         starts[:, 2:, 0] = centre + spread * torch.randn_like(starts[:, 2:, 0])
         starts[:, 2:, 1:] = self._wide[1:] - 1
-        tokens = self._tokens[rows].repeat_interleave(n_starts, dim=0)
+        tokens = self.tokens[rows].repeat_interleave(n_starts, dim=0)
         modes = self._climb(tokens, starts.flatten(0, 1), n_steps).view_as(starts)
         n_more = max(0, n_starts - self._modes.shape[1])
         self._modes = torch.cat([self._modes, self._modes[:, :1].expand(-1, n_more, -1, -1)], dim=1)
@@ -217,9 +226,14 @@ class Refined:
             shares = (self._elbos(rows, modes, n_steps // 3) / 2).log_softmax(1)
             self._log_shares[rows, :n_starts] = shares
 
-    def _log_density(self, z: Tensor, modes: Tensor, log_shares: Tensor) -> Tensor:
+    def log_density(self, rows: Tensor, z: Tensor) -> Tensor:
+        """Return the log density of latents [L, N, Z]."""
+        fitted = self._log_fitted(z.double(), self._modes[rows].double(), self._log_shares[rows])
+        return _with_prior(fitted, z, self._prior, self._share)
+
+    def _log_fitted(self, z: Tensor, modes: Tensor, log_shares: Tensor) -> Tensor:
         """Return the density of the normal and the t parts together."""
-        z, modes, n_latents, size = z.double(), modes.double(), len(z), len(z) * z.shape[2]
+        n_latents, size = len(z), len(z) * z.shape[2]
         mean, together, apart = modes.unbind(-2)
         average = z.mean(0)
         squares = n_latents * ((average[:, None] - mean) / together.exp()).square().sum(-1)
@@ -243,7 +257,7 @@ class Refined:
         if self._share:
             z = _prior_draws(self._prior, z).where((quantiles < self._share)[:, None], z)
         z = z.to(self._dtype)
-        return z, _with_prior(self._log_density(z, modes, log_shares), z, self._prior, self._share)
+        return z, self.log_density(rows, z)
 
 
 def for_sentences(
