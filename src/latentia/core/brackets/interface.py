@@ -39,7 +39,9 @@ class Budget:
     def most_samples(self, runs: Runs) -> int:
         """Return the limit on the samples, for these runs."""
         first = self.first_samples or runs.first_samples
-        return self.max_samples or (self.max_growth * first if self.max_growth else runs.max_samples)
+        return self.max_samples or (
+            self.max_growth * first if self.max_growth else runs.max_samples
+        )
 
     def within(self, deadline: float) -> Budget:
         """Return the budget with the time that is left, if it has a limit."""
