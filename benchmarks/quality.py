@@ -51,7 +51,7 @@ def measures(fit, train, test, threads):
     # Tokens that came as lists, as the blogs' do, may be in any order: a document is one window.
     return (
         (fit.shares < STARVED / len(fit.shares)).sum(),
-        model.coherence(train if train.tokenizer == "unicode" else train.counts).mean(),
+        model.coherence(train if train.tokenizer != "whitespace" else train.counts).mean(),
         lda_tools.perplexity(fit, test, threads),
     )
 

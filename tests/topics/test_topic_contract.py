@@ -121,7 +121,6 @@ def test_degenerate_corpora_give_a_proper_model(kind, counts):
         ("one text", "list of documents"),
         (["text", 7], "Document 1"),
         ([["a", 7]], "must be strings"),
-        (pd.DataFrame({"text": ["a cat"]}), "Give texts as a list"),
     ],
 )
 def test_bad_training_data_gets_a_clear_error(kind, data, message):

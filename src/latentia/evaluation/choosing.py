@@ -13,18 +13,22 @@ from scipy.special import xlogy
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, csr
-from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimator import clone, open_checkpoint
+from latentia.core.errors import LatentiaError, OtherFitError, warn
+from latentia.core.estimator import clone, open_checkpoint, resumable
 from latentia.core.interface import ScoringOptions
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import check_int, check_random_state, draw_seed
 from latentia.evaluation.differences import Difference
 from latentia.io.writing import finite
-from latentia.text.corpus import AbstractCorpus, Corpus, split_rows
+from latentia.text import duplicates
+from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.lexicon import as_training_data
+from latentia.text.resuming import with_former_default
 from latentia.text.shards.corpus import SAMPLE_TOKENS
-from latentia.topics.lda.seeds import named_lists
+from latentia.text.splitting import MIN_GROUPS, split_rows
+from latentia.topics.fitting.seeds import named_lists
+from latentia.topics.inspection.health import unannounced
 from latentia.topics.model import TopicModel
 
 Model = TypeVar("Model", bound=TopicModel)
@@ -122,7 +126,8 @@ class _Search(Generic[Model]):
         return model
 
     def _try(self, count: int) -> None:
-        model = self.fitted(count, self.train, str(count))
+        with unannounced():
+            model = self.fitted(count, self.train, str(count))
         estimate = model.estimate(self.valid, "auto", ScoringOptions(check_random_state(self.seed)))
         self._lengths = model.scored_lengths(self.valid, estimate.method)
         figures = {name: getattr(estimate, name) for name in ("perplexity", "kind", "method")}
@@ -156,19 +161,40 @@ def _counts(topics: str | Iterable[int]) -> list[int] | None:
     return sorted({check_int("A number of topics", count) for count in listed})
 
 
-def _parts(data: Any, seed: int) -> tuple[Any, Any]:
+def _began_grouped(checkpoint: Checkpoint) -> bool:
+    """Return False for a resumed search that split by rows, whose figures are of that split."""
+    try:
+        checkpoint.require("grouped", True)
+    except OtherFitError:
+        checkpoint.require("grouped", None)
+        return False
+    return True
+
+
+def _parts(data: Any, seed: int, checkpoint: Checkpoint) -> tuple[Any, Any]:
+    """Split the documents, with duplicates and a document's passages on one side."""
     if (n_documents := data.shape[0]) < _MIN_DOCUMENTS:
         raise LatentiaError(
             f"{n_documents} documents are too few to choose a number of topics on. Name one number."
         )
     n_valid = min(_MAX_HELD_OUT, math.ceil(_HELD_OUT * n_documents))
-    if isinstance(data, Corpus):
+    groups = data.groups() if isinstance(data, Corpus) else duplicates.of_counts(data).groups
+    is_grouped = MIN_GROUPS <= len(np.unique(groups)) < n_documents
+    if is_grouped and not _began_grouped(checkpoint):
+        rows = split_rows(n_documents, n_valid, seed)
+    elif isinstance(data, Corpus):
         return data.split(n_valid, seed)
-    train, valid = (data[rows] for rows in split_rows(n_documents, n_valid, seed))
+    else:
+        rows = split_rows(n_documents, n_valid, seed, groups)
+    if isinstance(data, Corpus):
+        return data.split_at(*rows)
+    train, valid = (data[part] for part in rows)
     seen = np.flatnonzero(train.sum(axis=0))
     return train[:, seen], valid[:, seen]
 
 
+@resumable
+@with_former_default
 def choose_topics(
     model: Model,
     data: Any,
@@ -216,7 +242,7 @@ def choose_topics(
     seed, given = draw_seed(rng), getattr(model, "random_state", None)
     seeded = clone(model, random_state=given if isinstance(given, Integral) else seed)
     path = None if checkpoint is None else Path(checkpoint)
-    search = _Search(seeded, *_parts(data, seed), counts, seed, path, resume)
+    search = _Search(seeded, *_parts(data, seed, opened), counts, seed, path, resume)
     search.run(opened)
     chosen, curve = search.chosen, search.curve()
     if len(curve) > 1 and chosen == curve[-1]["n_topics"]:

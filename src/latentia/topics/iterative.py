@@ -1,13 +1,15 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import msgspec
 import numpy as np
 
 from latentia.core import progress
-from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.executor import executor_for
 from latentia.core.estimator import clone
@@ -15,14 +17,17 @@ from latentia.core.validation import check_float, check_int
 from latentia.text.counts import canonical
 from latentia.text.lexicon import Lexicon
 from latentia.text.shards.shard import Stream
-from latentia.topics.fitting import streaming
+from latentia.topics.fitting import seeds, streaming
 from latentia.topics.fitting.loop import FitContext, Stopping
 from latentia.topics.fitting.merging import n_initial_topics
 from latentia.topics.fitting.streaming import EStep
+from latentia.topics.inspection import evidence
 from latentia.topics.inspection.examples import best_documents
 from latentia.topics.model import TopicModel
 from latentia.topics.records import fit_summary
 
+_EXAMINED, _EXAMINED_PER_TOPIC = 500_000, 5000  # tokens of a stream, for the health checks
+_SHORT = 16  # tokens, in a document that is likely to have one topic
 _FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
 
 
@@ -35,12 +40,14 @@ class IterativeModel(TopicModel):
     _bytes_for: ClassVar[tuple[int, ...]]
 
     n_components: int
+    seed_words: seeds.SeedWords
     max_iter: int
     tol: float
+    n_jobs: int | None
 
     @abstractmethod
-    def _priors(self) -> tuple[float, Floats]:
-        """Return what is added to a word's count in a topic, and to a topic's in a document."""
+    def _priors(self, totals: Floats) -> tuple[float, Floats]:
+        """Return what a fit added to a word's count in a topic, and to a topic's in a document."""
 
     def _take_counts(
         self, word_topic: Floats, n_documents: Floats, beta: float, alpha: Floats
@@ -50,11 +57,32 @@ class IterativeModel(TopicModel):
 
     def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
         """Return counts that guide the first topics, as words × topics."""
+        columns = seeds.columns(self.seed_words, lexicon, self._n_topics())
+        return seeds.pseudo_counts(columns, totals)
+
+    def _topic_names(self) -> list[str | None]:
+        names = [name for name, _ in seeds.named_lists(self.seed_words)][: len(self.topic_word_)]
+        return names + [None] * (len(self.topic_word_) - len(names))
+
+    def _background(self, totals: Floats) -> Floats | None:
+        """Return the part that all the topics' distributions share."""
         return None
 
-    def _for_pilot(self, share: float) -> tuple[dict[str, Any], float]:
+    def _for_pilot(self, share: float, totals: Floats) -> tuple[dict[str, Any], float]:
         """Return the settings to change for a share of the documents, and the smoothing's scale."""
         return {}, 1.0
+
+    def _mean_length(self) -> float:
+        return float(self._summary["n_tokens"] / self._summary["n_documents"])
+
+    def advice(self) -> str | None:
+        """Return a sentence on another model, if one should suit the training documents better."""
+        if (length := self._mean_length()) >= _SHORT:
+            return None
+        return (
+            f"The documents average only {length:.1f} words. The mixture, which gives each one "
+            "topic, often suits such short texts better: latentia fit mixture --background 0.5."
+        )
 
     def _n_topics(self) -> int:
         return check_int("n_components", self.n_components)
@@ -78,21 +106,36 @@ class IterativeModel(TopicModel):
         memory.require(stream.width * n_topics * (4.0 * streaming.N_FOLDS + 16), what, f"{_FEWER}.")
         with executor_for(context.client, context.workers) as executor:
             seed_counts = self._seed_counts(totals, context.lexicon)
-            em = streaming.IncrementalEM(self._e_step, stream, n_tokens, executor, seed_counts)
+            priors = seed_counts, self._background(totals)
+            em = streaming.IncrementalEM(self._e_step, stream, n_tokens, executor, *priors)
             if context.checkpoint.stage != "passes":
-                share = streaming.pilot_share(n_tokens, n_topics)
-                em.start(self._fit_pilot(stream, share, seed_counts, context), context.rng)
+                em.start(self._fit_pilot(stream, totals, seed_counts, context), context.rng)
             history = em.run(stopping, replace(context, stage="passes"))
         state = em.state()
         counts = state.folds.sum(axis=0)
         self._take_counts(counts[:-1], counts[-1], state.smoothing, state.prior)
-        return fit_summary("streamed", counts[:-1], state.examples, history)
+        summary = fit_summary("streamed", counts[:-1], state.examples, history)
+        return summary | {"evidence": self._sample_evidence(stream, n_tokens, context)}
+
+    def _sample_evidence(
+        self, stream: Stream, n_tokens: float, context: FitContext
+    ) -> list[evidence.Evidence]:
+        """Measure the fitted topics in a sample of the documents."""
+        wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
+        rows, counts, share = streaming.pilot_sample(stream, min(1.0, wanted / n_tokens))
+        doc_topic = self._weights(counts, self.n_jobs) * counts.sum(axis=1)[:, None]
+        found = evidence.gather(
+            counts, doc_topic, self._own_words(), lambda row: context.describe(int(rows[row]))
+        )
+        for seen in found:
+            seen["owned"] *= share
+        return found
 
     def _fit_pilot(
-        self, stream: Stream, share: float, seed_counts: Integers | None, context: FitContext
+        self, stream: Stream, totals: Floats, seed_counts: Integers | None, context: FitContext
     ) -> streaming.Pilot:
         """Fit a sample of the documents, with only the words that it has and any seed words."""
-        rows, counts, share = streaming.pilot_sample(stream, share)
+        rows, counts, share = streaming.pilot_documents(stream, totals.sum(), self._n_topics())
         progress.remark(
             f"Fitting a pilot to {len(rows):,} documents, then passing over all of them."
         )
@@ -101,12 +144,28 @@ class IterativeModel(TopicModel):
         )
         used, lengths = np.union1d(counts.indices, seeded), counts.sum(axis=1)
         lexicon = replace(context.lexicon, words=[context.lexicon.words[word] for word in used])
-        changes, scale = self._for_pilot(share)
+        changes, scale = self._for_pilot(share, totals)
         pilot: IterativeModel = clone(self, **changes)
         counts, own = canonical(counts[:, used]), replace(context, lexicon=lexicon, stage="pilot")
         doc_topic, _ = pilot._fit(counts, own)
-        tokens, (beta, alpha) = doc_topic.sum(axis=0, dtype=float), pilot._priors()
+        tokens, (beta, alpha) = (
+            doc_topic.sum(axis=0, dtype=float),
+            pilot._priors(counts.sum(axis=0)),
+        )
         word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
         table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
         examples = best_documents(doc_topic, lengths, lambda row: context.describe(int(rows[row])))
         return streaming.Pilot(used, table / scale, beta / scale, alpha, examples)
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
+        state, arrays = super()._export()
+        if isinstance(self.seed_words, Mapping):  # a file has its keys in sorted order
+            state["seed_names"] = list(map(str, self.seed_words))
+        return state, arrays
+
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        super()._restore(state, arrays)
+        if "seed_names" in state:
+            named = msgspec.convert(self.seed_words, dict[str, Any])
+            self.seed_words = {name: named[name] for name in state["seed_names"]}
+        seeds.named_lists(self.seed_words)

@@ -10,6 +10,9 @@ A document of a hundred words picks its topic with near certainty, so plain EM f
 steps of wherever it starts. The first steps are therefore tempered, as in Ueda and Nakano (1998),
 "Deterministic annealing EM algorithm": they treat a document as if it held only a few tokens, then
 more and more. They also have extra topics (see :mod:`.fitting.merging`).
+
+A background (see :mod:`.fitting.background`) changes only the M step. Each token's choice between
+it and the topic is summed out, so this is still a mixture of unigrams, with an exact likelihood.
 """
 
 from collections.abc import Callable, Iterable
@@ -28,18 +31,26 @@ from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOption
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
 from latentia.text.counts import row_shards
+from latentia.topics.fitting import seeds
+from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import merge, n_initial_topics
+from latentia.topics.fitting.revival import Schedule, splits
+from latentia.topics.fitting.smoothing import smoothing_for
 from latentia.topics.fitting.streaming import EStep, add_responsibilities, to_fixed_point
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.model import distributions
 
+_SMOOTHING = 0.2
 _WARM_UP = 40  # steps
 # The most tokens that a document counts for, at the start and the end of the warm-up.
 _FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0
+_REVIVAL = Schedule(at=(1, 5), until=60, settling=4)
 
 _SHARD_ENTRIES = 100_000
+_LONG = 60  # tokens, in a document that is likely to have several topics
+_MAX_BACKGROUND = 0.99
 _TINY = 1e-100  # keeps an unsmoothed topic's logarithms finite
 
 
@@ -59,13 +70,23 @@ class MixtureEM:
     """The parameters of a mixture, and each document's responsibilities."""
 
     def __init__(
-        self, counts: Counts, n_topics: int, smoothing: float, context: FitContext
+        self,
+        counts: Counts,
+        n_topics: int,
+        smoothing: float,
+        context: FitContext,
+        background: Floats,
+        seed_counts: Integers | None,
     ) -> None:
         self._n_topics, self._smoothing, self._context = n_topics, smoothing, context
+        self._counts, self._background = counts, background
+        self._seed_counts = np.zeros((counts.shape[1], 0)) if seed_counts is None else seed_counts
         self._lengths, by_word = counts.sum(axis=1), counts.T.tocsr()
         self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
         self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
         start = context.rng.dirichlet(np.full(n_initial_topics(n_topics), 0.1), counts.shape[0])
+        if seed_counts is not None:
+            seeds.lean(start, counts, seed_counts, context.rng)
         self._state = _State(start, np.zeros(0), np.zeros(0))
 
     def run(self, stopping: Stopping) -> History:
@@ -76,20 +97,32 @@ class MixtureEM:
             for step in loop:
                 if step == warm_up:
                     self._merge_extra_topics()
-                self._m_step()
+                # A full background from the start can leave the tempered topics all alike.
+                self._m_step(min(1, (step + 1) / (1 + warm_up / 2)))
                 if step < warm_up:
                     self._e_step(max_lengths[step])
                 else:
                     loop.record(self._e_step(np.inf))
+                if _REVIVAL.is_due(loop, warm_up) and self._revive():
+                    loop.restart()
         return loop.history
 
     def _word_topic(self) -> Floats:
         responsibilities, workers = self._state.responsibilities, self._context.workers
         return np.vstack(list(workers.map(lambda part: part @ responsibilities, self._words)))
 
-    def _m_step(self) -> None:
-        state = self._state
-        state.topic_word = normalised(self._word_topic().T, plus=self._smoothing + _TINY)
+    def drop_seed_counts(self) -> None:
+        """Make the topics of the corpus's own tokens."""
+        if self._seed_counts.size:
+            self._seed_counts = self._seed_counts[:, :0]
+            self._m_step()
+
+    def _m_step(self, strength: float = 1.0) -> None:
+        state, word_topic = self._state, self._word_topic()
+        word_topic[:, : self._seed_counts.shape[1]] += self._seed_counts
+        state.topic_word = maximise(
+            word_topic, self._smoothing + _TINY, strength * self._background
+        )
         state.weights = normalised(state.responsibilities.sum(axis=0), plus=1)
 
     def _e_step(self, max_length: float) -> float:
@@ -105,15 +138,40 @@ class MixtureEM:
             return float(logsumexp(joint, axis=1).sum())
 
         total = sum(self._context.workers.map(expect, self._documents))
-        prior = self._smoothing * log_topics.sum() + log_weights.sum()
+        prior = log_weights.sum() + np.sum(
+            self._seed_counts * log_topics[:, : self._seed_counts.shape[1]]
+        )
+        if self._background.any():
+            log_topics = np.log(np.maximum(self._state.topic_word - self._background, _TINY))
+        prior += self._smoothing * log_topics.sum()
         return float((total + prior) / self._lengths.sum())
 
     def _merge_extra_topics(self) -> None:
-        before = self._state.responsibilities
-        tables, width = (before * self._lengths[:, None], self._word_topic()), before.shape[1]
-        _, groups = merge(*tables, width, self._n_topics, self._context.workers)
-        membership = csr_array((np.ones(width), (np.arange(width), groups)))
+        word_topic = self._word_topic()
+        order = seeds.heirs(word_topic, self._seed_counts)
+        before, word_topic = self._state.responsibilities[:, order], word_topic[:, order]
+        tables, width = (before * self._lengths[:, None], word_topic), before.shape[1]
+        n_seeded = self._seed_counts.shape[1]
+        _, groups = merge(*tables, width, self._n_topics, self._context.workers, n_seeded)
+        membership = csr_array(
+            (np.ones(width), (np.arange(width), groups)), (width, self._n_topics)
+        )
         self._state.responsibilities = np.ascontiguousarray(before @ membership)
+
+    def _revive(self) -> bool:
+        """Give each starved topic half of a large one. Return whether there was any."""
+        state, weights = self._state, self._state.responsibilities
+        found = splits(
+            self._counts,
+            weights * self._lengths[:, None],
+            state.topic_word.__getitem__,
+            lambda topic: self._counts.multiply(weights[:, [topic]]).tocsr(),
+            self._seed_counts.shape[1],
+        )
+        for starved, donor, moved in found:
+            weights[moved, starved] += weights[moved, donor]
+            weights[moved, donor] = 0
+        return bool(found)
 
     def state(self) -> _State:
         """Return all that steps change."""
@@ -127,6 +185,8 @@ class MixtureEM:
 
 class MixtureEStep(EStep):
     """The same E step over shards. Once prepared, it holds log φ and log π."""
+
+    leaves_fold_out_from = 20  # a topic of a few documents would not survive the loss of some
 
     @staticmethod
     def new_table(n_words: int, n_topics: int) -> Floats:
@@ -158,17 +218,25 @@ class Mixture(IterativeModel, Codable):
     n_components : int
         The number of topics.
     smoothing : float
-        Added to each word's count in each topic, against overfitting.
+        Added to each word's count in each topic, against overfitting. The default is lowered where
+        it would add more than half to the mean topic's tokens.
+    background : float, optional
+        The probability, below 1, that a token is drawn from the whole corpus's word frequencies
+        and not from its document's topic. Try 0.5 for short texts.
     max_iter : int
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    random_state, n_jobs
+    seed_words, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
     ----------
     topic_word_ : ndarray of shape (n_components, n_words)
+        The distribution of each topic's documents over words, the background included.
+    background_ : ndarray of shape (n_words,)
+        The background's part of every row of ``topic_word_``, which :meth:`top_words` leaves out.
+        It sums to ``background``.
     weights_ : ndarray of shape (n_components,)
         The prior probability of each topic.
     vocabulary_, n_iter_, converged_
@@ -189,7 +257,9 @@ class Mixture(IterativeModel, Codable):
 
     n_components: int = 20
     _: KW_ONLY
-    smoothing: float = 0.2
+    smoothing: float = _SMOOTHING
+    background: float | None = None
+    seed_words: seeds.SeedWords = None
     max_iter: int = 300
     tol: float = 1e-5
     random_state: Seed = None
@@ -202,6 +272,7 @@ class Mixture(IterativeModel, Codable):
         """Make a model from topics × words probabilities and each topic's prior probability."""
         model: Self = cls._with_topics(topic_word, vocabulary)
         model._set_weights(weights)
+        model.background_ = np.zeros(model.n_features_in_)
         return model
 
     def _set_weights(self, weights: ArrayLike) -> None:
@@ -211,26 +282,53 @@ class Mixture(IterativeModel, Codable):
                 f"There are {len(self.weights_)} weights for {len(self.topic_word_)} topics."
             )
 
-    def _priors(self) -> tuple[float, Floats]:
-        return float(self.smoothing), np.zeros(len(self.topic_word_))
+    def _smoothing(self, totals: Floats) -> float:
+        return smoothing_for(self.smoothing, _SMOOTHING, totals, self._n_topics())
 
-    def _for_pilot(self, share: float) -> tuple[dict[str, Any], float]:
+    def _priors(self, totals: Floats) -> tuple[float, Floats]:
+        return self._smoothing(totals), np.zeros(len(self.topic_word_))
+
+    def _background(self, totals: Floats) -> Floats:
+        share = 0.0 if self.background is None else self.background
+        return check_float("background", share, 0, _MAX_BACKGROUND) * normalised(totals)
+
+    def _for_pilot(self, share: float, totals: Floats) -> tuple[dict[str, Any], float]:
         # The whole corpus's smoothing would empty a sample's small topics.
-        return {"smoothing": share * check_float("smoothing", self.smoothing)}, share
+        smoothing = self._smoothing(totals)
+        return {"smoothing": share * smoothing}, share
 
     def _take_counts(
         self, word_topic: Floats, n_documents: Floats, beta: float, alpha: Floats
     ) -> None:
-        super()._take_counts(word_topic, n_documents, beta, alpha)
+        self.background_ = self._background(word_topic.sum(axis=1))
+        self.topic_word_ = maximise(word_topic, max(beta, 1e-12), self.background_)
         self.weights_ = normalised(n_documents, plus=1)
 
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
         self._require_memory(counts)
-        stopping, smoothing = self._stopping(window=1), check_float("smoothing", self.smoothing)
-        em = MixtureEM(counts, self._n_topics(), smoothing, context)
+        n_topics, stopping, totals = self._n_topics(), self._stopping(window=1), counts.sum(axis=0)
+        smoothing, background = self._smoothing(totals), self._background(totals)
+        seed_counts = self._seed_counts(totals, context.lexicon)
+        em = MixtureEM(counts, n_topics, smoothing, context, background, seed_counts)
         history, state = em.run(stopping), em.state()
+        em.drop_seed_counts()
+        self.background_ = background
         self.topic_word_, self.weights_ = state.topic_word, state.weights
         return state.responsibilities * counts.sum(axis=1)[:, None], history
+
+    def _own_words(self) -> Floats:
+        if not self.background_.any():
+            return self.topic_word_
+        return normalised(np.maximum(self.topic_word_ - self.background_, 0))
+
+    def advice(self) -> str | None:
+        """Return a sentence on another model, if one should suit the training documents better."""
+        if (length := self._mean_length()) <= _LONG:
+            return None
+        return (
+            f"The documents average {length:,.0f} words, and the mixture gives each one topic. "
+            "LDA, which gives each several, should suit them better: latentia fit lda."
+        )
 
     def _merge(self, members: Floats) -> None:
         super()._merge(members)
@@ -267,8 +365,15 @@ class Mixture(IterativeModel, Codable):
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()
+        if self.background_.any():
+            arrays["background"] = self.background_
         return state, arrays | {"weights": self.weights_}
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         super()._restore(state, arrays)
         self._set_weights(arrays["weights"])
+        floor = self.topic_word_.min(axis=0)
+        self.background_ = arrays.get("background", np.zeros(len(floor))).reshape(len(floor))
+        is_part = (self.background_ >= 0) & (self.background_ <= floor + 1e-9)
+        if not is_part.all() or self.background_.sum() > _MAX_BACKGROUND + 1e-9:
+            raise LatentiaError("its background is no part of its topics")

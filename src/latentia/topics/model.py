@@ -35,7 +35,7 @@ from latentia.text.training_counts import TrainingCounts
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
-from latentia.topics.inspection import evidence, examples
+from latentia.topics.inspection import evidence, examples, health
 from latentia.topics.inspection.editing import TopicEditing
 from latentia.topics.records import FitSummary, fit_summary
 
@@ -158,13 +158,15 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
                 doc_topic, history = self._fit(source, context)
                 best = examples.best_by_row(doc_topic, source.sum(axis=1), describe)
                 summary = fit_summary(self._algorithm, doc_topic, None, history)
-                summary["evidence"] = evidence.gather(source, doc_topic, self.topic_word_, describe)
+                words = self._own_words()
+                summary["evidence"] = evidence.gather(source, doc_topic, words, describe)
 
         summary["best_documents"] = examples.reweighed(
             best, source, lambda counts: self._weights(counts, getattr(self, "n_jobs", 1))
         )
         summary |= {"n_documents": data.shape[0], "n_tokens": float(totals.sum())}
         self._adopt(lexicon, summary | {"word_options": word_options}, seen)
+        health.announce_starved(self.fitted_topics(), self._summary)
         return self
 
     def _source(self, data: Any, totals: Floats, client: Any) -> tuple[Any, Floats]:

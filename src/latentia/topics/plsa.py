@@ -13,11 +13,13 @@ nothing. They are also the multiplicative updates of non-negative factorisation 
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
+from functools import cache
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import xlogy
 
 from latentia.core.arrays import WIDTH, Counts, Csr, Floats, Integers, csr, normalised, padded
 from latentia.core.compute.jit import kernel
@@ -26,15 +28,20 @@ from latentia.core.compute.simd import total as across
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
-from latentia.text.counts import canonical, row_shards
+from latentia.text.counts import canonical, row_shards, with_data
+from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import merge, n_initial_topics
+from latentia.topics.fitting.revival import Schedule, splits
+from latentia.topics.fitting.smoothing import smoothing_for
 from latentia.topics.fitting.streaming import EStep, add_responsibilities
 from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import gradient, log_probability
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 
+_SMOOTHING = 0.05
+_REVIVAL = Schedule(at=(10, 30), until=400, settling=30)
 _WARM_UP = 30  # steps with extra topics; see .fitting.merging
 _MEASURE_EVERY = 10
 _SHARD_ENTRIES = 60_000
@@ -53,8 +60,14 @@ class PlsaEM:
     """The two tables of pLSA: ``doc_topic`` is θ and ``word_topic`` is φ, both padded."""
 
     def __init__(
-        self, counts: Counts, n_topics: int, smoothing: tuple[float, float], context: FitContext
+        self,
+        counts: Counts,
+        n_topics: int,
+        smoothing: tuple[float, float],
+        context: FitContext,
+        seed_counts: Integers | None = None,
     ) -> None:
+        self._seed_counts = np.zeros((counts.shape[1], 0)) if seed_counts is None else seed_counts
         self._context, self._workers = context, context.workers
         self._smoothing, self._doc_smoothing = smoothing
         self._by_document = counts.astype(np.float32)
@@ -65,6 +78,9 @@ class PlsaEM:
         self._n_kept, n_topics = n_topics, n_initial_topics(n_topics)
         noise = context.rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
         theta = np.ones((counts.shape[0], n_topics), np.float32)
+        if seed_counts is not None:
+            theta /= n_topics
+            seeds.lean(theta, counts, seed_counts, context.rng)
         self._start(theta, (counts.sum(axis=0)[:, None] + 1) * noise)
 
     def _start(self, doc_topic: Floats, word_topic: Floats) -> None:
@@ -83,11 +99,22 @@ class PlsaEM:
                 self.step()
                 if step >= warm_up and (step + 1 - warm_up) % _MEASURE_EVERY == 0:
                     loop.record(self.objective())
+                if _REVIVAL.is_due(loop, warm_up) and self._revive():
+                    loop.restart()
         return loop.history
 
     def step(self) -> None:
         """Update θ, then φ."""
         self._workers.each(self._update_documents, self._document_shards)
+        self._update_words()
+
+    def drop_seed_counts(self) -> None:
+        """Make the topics of the corpus's own tokens."""
+        if self._seed_counts.size:
+            self._seed_counts = self._seed_counts[:, :0]
+            self._update_words()
+
+    def _update_words(self) -> None:
         totals = sum(self._workers.map(self._expect_words, self._word_shards))
         self.word_topic[:, : self.n_topics] /= totals
 
@@ -104,11 +131,12 @@ class PlsaEM:
     def _expect_words(self, rows: slice) -> Floats:
         tokens = self._expected(self._by_word, rows, self.word_topic, self.doc_topic)
         tokens += self._smoothing + _FLOOR * self._n_tokens
+        tokens[:, : self._seed_counts.shape[1]] += self._seed_counts[rows]
         self.word_topic[rows, : self.n_topics] = tokens
         return np.asarray(tokens.sum(axis=0, dtype=np.float64))
 
     def objective(self) -> float:
-        """Return the log likelihood plus the smoothing's log prior, per token."""
+        """Return the log likelihood plus the log prior of smoothing and seed words, per token."""
 
         def of_documents(rows: slice) -> float:
             weights = self.doc_topic[rows]
@@ -121,16 +149,39 @@ class PlsaEM:
         ):
             if smoothing:
                 total += smoothing * np.log(table[:, : self.n_topics]).sum(dtype=np.float64)
+        total += xlogy(self._seed_counts, self.word_topic[:, : self._seed_counts.shape[1]]).sum()
         return float(total / self._n_tokens)
 
     def _merge_extra_topics(self) -> None:
         doc_topic, word_topic = self.doc_topic, self.word_topic
         doc_topic *= self._by_document.sum(axis=1)[:, None]
         word_topic *= doc_topic.sum(axis=0)
-        kept, _ = merge(doc_topic, word_topic, self.n_topics, self._n_kept, self._workers)
+        sizes, n_seeded = (self.n_topics, self._n_kept), self._seed_counts.shape[1]
+        kept, _ = merge(doc_topic, word_topic, *sizes, self._workers, n_seeded)
         # A weight near zero takes EM many steps to revive, so every cell gets a little back.
         revived = _REVIVED * self._n_tokens / self._n_kept
         self._start(*(table[:, kept] + revived / len(table) for table in (doc_topic, word_topic)))
+
+    def _revive(self) -> bool:
+        """Give each starved topic half of a large one. Return whether there was any."""
+        counts, theta, phi = self._by_document, self.doc_topic, self.word_topic
+        tokens = theta[:, : self.n_topics] * counts.sum(axis=1)[:, None]
+
+        @cache
+        def ratios() -> Counts:
+            return with_data(counts, counts.data / _probabilities(csr(counts), theta, phi))
+
+        def tokens_of(topic: int) -> Counts:
+            return ratios().multiply(theta[:, [topic]]).multiply(phi[:, topic]).tocsr()
+
+        n_seeded = self._seed_counts.shape[1]
+        found = splits(counts, tokens, lambda topics: phi[:, topics].T, tokens_of, n_seeded)
+        for starved, donor, moved in found:
+            taken = theta[:, donor] * np.where(moved, 1 - _REVIVED, _REVIVED)
+            theta[:, starved] += taken
+            theta[:, donor] -= taken
+            phi[:, starved] += (1 - _REVIVED) * (phi[:, donor] - phi[:, starved])
+        return bool(found)
 
     def state(self) -> _State:
         """Return all that steps change."""
@@ -146,7 +197,7 @@ class PlsaEM:
 class PlsaEStep(EStep):
     """The E step over shards, which folds each document in afresh. ``prior`` smooths θ."""
 
-    leaves_fold_out = False
+    leaves_fold_out_from = np.inf
 
     def prepared(self, smoothing: float, n_documents: Floats) -> tuple[Self, float]:
         """Add the smoothing's log prior."""
@@ -160,6 +211,18 @@ class PlsaEStep(EStep):
         logs = add_responsibilities(csr(counts), weights, self.table, total)
         weights = weights[:, : len(self.prior)]
         return logs + smoothing * np.log(weights, dtype=float).sum(axis=1) if smoothing else logs
+
+
+@kernel
+def _probabilities(matrix: Csr, doc_topic: Floats, word_topic: Floats) -> Floats:
+    """Return p(w|d) for each entry."""
+    indptr, indices, _ = matrix
+    values = np.zeros(len(indices))
+    for row in range(len(doc_topic)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            for k in range(doc_topic.shape[1]):
+                values[entry] += doc_topic[row, k] * word_topic[indices[entry], k]
+    return values
 
 
 @kernel
@@ -202,7 +265,8 @@ class PLSA(IterativeModel):
     n_components : int
         The number of topics.
     smoothing : float
-        Added to each word's count in each topic, against overfitting.
+        Added to each word's count in each topic, against overfitting. The default is lowered where
+        it would add more than half to the mean topic's tokens.
     doc_smoothing : float
         Added to each topic's count in each document, in training and in folding-in. With both at
         zero, the fit is non-negative matrix factorisation under the KL loss.
@@ -210,7 +274,7 @@ class PLSA(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    random_state, n_jobs
+    seed_words, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
@@ -235,8 +299,9 @@ class PLSA(IterativeModel):
 
     n_components: int = 20
     _: KW_ONLY
-    smoothing: float = 0.05
+    smoothing: float = _SMOOTHING
     doc_smoothing: float = 0.0
+    seed_words: seeds.SeedWords = None
     max_iter: int = 1000
     tol: float = 5e-5
     random_state: Seed = None
@@ -252,17 +317,26 @@ class PLSA(IterativeModel):
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
         self._require_memory(counts)
         n_topics, stopping = self._n_topics(), self._stopping(window=2)
-        smoothing = check_float("smoothing", self.smoothing)
+        totals = counts.sum(axis=0)
+        smoothing = self._smoothing(totals)
         doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
-        em = PlsaEM(counts, n_topics, (smoothing, doc_smoothing), context)
+        seed_counts = self._seed_counts(totals, context.lexicon)
+        em = PlsaEM(counts, n_topics, (smoothing, doc_smoothing), context, seed_counts)
         history = em.run(stopping)
+        em.drop_seed_counts()
         self.topic_word_ = normalised(em.word_topic[:, :n_topics].T)
         tokens = em.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]
         return tokens, history
 
-    def _priors(self) -> tuple[float, Floats]:
-        return float(self.smoothing), np.full(len(self.topic_word_), float(self.doc_smoothing))
+    def _smoothing(self, totals: Floats) -> float:
+        return smoothing_for(self.smoothing, _SMOOTHING, totals, self._n_topics())
+
+    def _priors(self, totals: Floats) -> tuple[float, Floats]:
+        return self._smoothing(totals), np.full(len(self.topic_word_), float(self.doc_smoothing))
+
+    def _for_pilot(self, share: float, totals: Floats) -> tuple[dict[str, Any], float]:
+        return {"smoothing": self._smoothing(totals)}, 1.0
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         word_topic = np.ascontiguousarray(self.topic_word_.T)

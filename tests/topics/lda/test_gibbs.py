@@ -140,18 +140,20 @@ def test_merging_takes_the_steps_that_brute_force_takes():
         rng.integers(7, size=400),
     )
 
-    def fit_of(z):
-        n_dk, n_wk = table(documents, z, (30, 7)), table(words, z, (40, 7))
-        return (
-            xlogy(n_dk, n_dk).sum()
-            + xlogy(n_wk, n_wk).sum()
-            - xlogy(n_wk.sum(0), n_wk.sum(0)).sum()
-        )
+    def told(z):
+        """The nats that name the topics, and how many of them the words and the documents tell."""
+        tables = table(0 * z, z, (1, 7)), table(words, z, (40, 7)), table(documents, z, (30, 7))
+        whole, *left = (-xlogy(n, n / n.sum(1, keepdims=True).clip(1)).sum() for n in tables)
+        return np.array([whole, whole - left[0], whole - left[1]])
+
+    def loss(merged):
+        whole, by_word, by_document = told(expected) - told(merged)
+        return by_word * by_document / whole
 
     expected = topics
     for _ in range(4):
         pairs = itertools.combinations(np.unique(expected), 2)
-        expected = max((np.where(expected == b, a, expected) for a, b in pairs), key=fit_of)
+        expected = min((np.where(expected == b, a, expected) for a, b in pairs), key=loss)
     word_topic = table(words, topics, (40, 7))
     with ThreadPool(2) as workers:
         kept, groups = merging.merge(table(documents, topics, (30, 7)), word_topic, 7, 3, workers)

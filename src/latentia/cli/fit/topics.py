@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,9 +15,6 @@ from latentia.cli.fit import common
 from latentia.cli.fit.words import Words, corpus_of, note_words
 from latentia.cli.options import of_model
 from latentia.core.errors import LatentiaError
-
-if TYPE_CHECKING:
-    pass
 
 
 def _counts(topics: str | None) -> tuple[int | None, str | list[int] | None]:
@@ -48,7 +45,7 @@ class _Settings:
         ),
     ] = None
     seed_words: Annotated[
-        Path | None, of_model("lda: a file with a line 'name: words' for each topic to steer.")
+        Path | None, of_model("A file with a line 'name: words' for each topic to steer.")
     ] = None
     max_iter: Annotated[int | None, of_model("The most passes over the corpus.", min=1)] = None
     tol: Annotated[
@@ -58,6 +55,10 @@ class _Settings:
     topic_word_prior: Annotated[float | None, of_model("lda: fix β instead of learning it.")] = None
     smoothing: Annotated[
         float | None, of_model("All but lda: added to each word's count in each topic.", min=0)
+    ] = None
+    background: Annotated[
+        float | None,
+        of_model("mixture: the share of words from a background topic; try 0.5.", min=0),
     ] = None
     doc_smoothing: Annotated[
         float | None, of_model("plsa: added to each topic's count in each document.", min=0)
@@ -82,7 +83,8 @@ def fit(
     """Fit the topic model that the subcommand names."""
     from latentia.evaluation.choosing import choose_topics
     from latentia.text.source import Source
-    from latentia.topics.lda.seeds import read_seed_words
+    from latentia.topics.fitting.seeds import read_seed_words
+    from latentia.topics.iterative import IterativeModel
     from latentia.topics.model import TopicModel
 
     seeds = settings.seed_words
@@ -99,3 +101,5 @@ def fit(
     if not getattr(model, "converged_", True) and settings.tol != 0:
         terminal.note(f"Warning: not converged after {model.n_iter_} iterations. Raise --max-iter.")
     common.deliver(model, output, json, checkpoint)
+    if isinstance(model, IterativeModel) and (advice := model.advice()):
+        terminal.note(advice)

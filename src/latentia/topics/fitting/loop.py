@@ -77,6 +77,15 @@ class Loop:
         history.objective.append((history.n_iter + 1, objective))
         history.converged = self._stopping.has_converged(history.objective)
 
+    def restart(self) -> None:
+        """Forget the objective so far and go on, after a move that it need not rise under."""
+        self.history.objective.clear()
+        self.history.converged = False
+
+    def passes_left(self) -> int:
+        """Return how many passes may follow this one."""
+        return self._stopping.max_iter - self.history.n_iter - 1
+
     def state(self) -> Schema:
         """Return the history, and the algorithm's state."""
         return _LoopState(self.history, self._algorithm.state())

@@ -4,10 +4,15 @@ The usual poor optimum of a topic model spends two topics on one theme and one t
 small step leads out of it. With extra topics, every theme gets its own, and the duplicates are
 easy to find: merging them costs no likelihood.
 
-With h(x, y) = (x + y) log(x + y) - x log x - y log y, merging topics a and b changes the best
-log p(words, topics) by
+With h(x, y) = (x + y) log(x + y) − x log x − y log y, it takes H = h(n_a, n_b) nats to say which of
+two topics each of their tokens has. The tokens' words tell W of those, and their documents D:
 
-    Σ_w h(n_wa, n_wb) + Σ_d h(n_da, n_db) - h(n_a, n_b).
+    W = H − Σ_w h(n_wa, n_wb),    D = H − Σ_d h(n_da, n_db).
+
+A merge loses what the documents tell of the words by way of the two topics, which is at most the
+lesser of W and D, and about W D / H. It is free where the two have the same words, or the same
+documents. The change in log p(words, topics), H − W − D, would not serve: it rewards any merge of
+large topics that share documents, and on long documents that builds one giant topic.
 
 This is the merge move of Ueda, Nakano, Ghahramani and Hinton (2000), "SMEM algorithm for mixture
 models", with the likelihood itself as its criterion.
@@ -48,9 +53,11 @@ def merge(
 
     def gains_with(topic: int) -> Floats:
         joined = totals + totals[topic]
-        gains = xlogy(totals, totals) + xlogy(totals[topic], totals[topic]) - xlogy(joined, joined)
-        for table in (doc_topic, word_topic):
-            _add_overlaps(table, topic, gains)
+        whole = xlogy(joined, joined) - xlogy(totals, totals) - xlogy(totals[topic], totals[topic])
+        by_word, by_document = -whole, -whole
+        _add_overlaps(word_topic, topic, by_word)
+        _add_overlaps(doc_topic, topic, by_document)
+        gains = -by_word * by_document / np.maximum(whole, _NEGLIGIBLE)
         gains[(group != np.arange(n_topics)) | (group == topic)] = -np.inf
         gains[: n_fixed * (topic < n_fixed)] = -np.inf
         return np.asarray(gains)

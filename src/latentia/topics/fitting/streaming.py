@@ -32,6 +32,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
 from latentia.text.shards.shard import Shard, Stream
+from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 
 _ADDING = threading.Lock()
@@ -39,6 +40,7 @@ N_FOLDS = 4
 WINDOW = 2  # passes that the stopping rule looks back over
 _PILOT_SHARE = 0.25
 _MIN_PILOT, _DEFAULT_PILOT, _PILOT_PER_TOPIC = 200_000, 4_000_000, 20_000  # tokens
+_PILOT_DOCUMENTS = 20  # for each topic
 _FLOOR = 1e-12  # of a token, which keeps every word possible
 
 
@@ -55,8 +57,8 @@ class EStep(ABC):
     log likelihood. ``table`` is φ as words × topics, and ``prior`` is on a document's topics.
     """
 
-    #: Whether a fold is weighed against the other folds' counts alone.
-    leaves_fold_out: ClassVar[bool] = True
+    #: A fold is weighed against the other folds' counts alone, in topics with so many documents.
+    leaves_fold_out_from: ClassVar[float] = 0
 
     table: Floats
     prior: Floats
@@ -100,10 +102,14 @@ class EStep(ABC):
             _add_rows(part, np.r_[used, len(total) - 2, len(total) - 1], total)
 
 
-def pilot_share(n_tokens: float, n_topics: int) -> float:
-    """Return the share of the documents that the pilot is fitted to."""
-    wanted = min(_PILOT_SHARE * n_tokens, max(_DEFAULT_PILOT, _PILOT_PER_TOPIC * n_topics))
-    return min(1.0, max(_MIN_PILOT, wanted) / n_tokens)
+def pilot_documents(
+    stream: Stream, n_tokens: float, n_topics: int
+) -> tuple[Integers, Counts, float]:
+    """Return the sample that the pilot is fitted to. Long documents need more of the tokens."""
+    most = min(1.0, max(_DEFAULT_PILOT, _PILOT_PER_TOPIC * n_topics) / n_tokens)
+    rows, counts, share = pilot_sample(stream, min(most, max(_PILOT_SHARE, _MIN_PILOT / n_tokens)))
+    wanted = min(most, share * _PILOT_DOCUMENTS * n_topics / len(rows))
+    return pilot_sample(stream, wanted) if wanted > share else (rows, counts, share)
 
 
 def pilot_sample(stream: Stream, share: float) -> tuple[Integers, Counts, float]:
@@ -150,6 +156,7 @@ class IncrementalEM:
     n_tokens: float
     executor: Executor
     seed_counts: Integers | None = None
+    background: Floats | None = None
 
     def start(self, pilot: Pilot, rng: np.random.Generator) -> None:
         """Let the pilot's counts stand in for each fold, until that has been visited."""
@@ -175,15 +182,20 @@ class IncrementalEM:
         table = self.e_step.new_table(stream.width, len(state.prior))
         phi = table[:, : len(state.prior)]
         phi += state.smoothing + _FLOOR
+        n_documents = state.folds[:, -1].sum(axis=0)
+        keeps_own = n_documents < self.e_step.leaves_fold_out_from
         for other, counts in enumerate(state.folds):
-            if other != fold or not self.e_step.leaves_fold_out:
-                phi += counts[:-1]
+            if other != fold or keeps_own.any():
+                np.add(phi, counts[:-1], out=phi, where=other != fold or keeps_own)
         if self.seed_counts is not None:
             phi[:, : self.seed_counts.shape[1]] += self.seed_counts
+        if self.background is not None and self.background.any():
+            smoothing = state.smoothing + _FLOOR
+            phi[:] = maximise(phi - smoothing, smoothing, self.background).T
         phi /= phi.sum(axis=0, dtype=np.float64).astype(phi.dtype)
         hashes = fold / N_FOLDS, (fold + 1) / N_FOLDS
         step = self.e_step(table, state.prior, stream.targets, hashes, seed)
-        step, log_prior = step.prepared(state.smoothing, state.folds[:, -1].sum(axis=0))
+        step, log_prior = step.prepared(state.smoothing, n_documents)
         total = self.executor.total(step, stream.loaders)
         state.folds[fold] = total[:-1]
         return float(total[-1, 0] + log_prior / N_FOLDS)

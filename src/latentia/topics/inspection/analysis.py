@@ -22,7 +22,7 @@ from latentia.topics.inspection.codebook import Entry, Topic, number_of, numbers
 from latentia.topics.inspection.coherence import npmi
 from latentia.topics.inspection.documents import TopDocuments, WeighedDocuments
 from latentia.topics.inspection.groups import Grouping, columns_in, crossed
-from latentia.topics.inspection.health import findings
+from latentia.topics.inspection.health import findings, unannounced
 from latentia.topics.inspection.shares import Shares, TopicShares
 from latentia.topics.inspection.words import Topics, TopicWords
 
@@ -78,7 +78,11 @@ class TopicAnalysis(TextTransformer):
         words, shares = self.lexicon.words, self._measured_shares()
         aside = frozenset(k for k, entry in enumerate(self._entries()) if entry["set_aside"])
         shares = self._prior_shares() if shares is None else shares
-        return Topics(self.topic_word_, words, shares, self.topic_names_, aside)
+        return Topics(self._own_words(), words, shares, self.topic_names_, aside)
+
+    def _own_words(self) -> Floats:
+        """Return the topics' distributions, without any background that they all share."""
+        return self.topic_word_
 
     def _topic_names(self) -> list[str | None]:
         return [None] * len(self.topic_word_)
@@ -240,8 +244,9 @@ class TopicAnalysis(TextTransformer):
         corpus = Corpus.of_counts(bag.counts, list(bag.words), StopList(), FrequencyLimits())
         for _ in range(validation.check_int("n_runs", n_runs)):
             seed = validation.draw_seed(rng)
-            again = clone(self, random_state=seed).fit(corpus)
-            distances = cdist(self.topic_word_, again.topic_word_, "cityblock") / 2
+            with unannounced():
+                again = clone(self, random_state=seed).fit(corpus)
+            distances = cdist(self._own_words(), again.fitted_topics().topic_word, "cityblock") / 2
             overlaps.append(1 - distances[linear_sum_assignment(distances)])
         return self._by_topic("stability", np.mean(overlaps, axis=0).clip(0, 1))
 

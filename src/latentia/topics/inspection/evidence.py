@@ -4,9 +4,10 @@ The measures of words compare the counts with what chance would give at these do
 so they read alike for tweets and for books. With n_da the count of word a in document d, and n_a
 its total among N tokens:
 
-    meetings     Σ_d n_da n_db                                chance: n_a n_b Σ_d n_d (n_d − 1) / N²
+    meetings     Σ_d n_da n_db / (n_d − 1)                              chance: n_a n_b / N
     dispersion   Σ_d (n_da − r n_db)² / r (n_a + n_b), r = n_a / n_b    chance: 1
 
+Dividing by the length gives each token one vote, so that a long document cannot outvote the rest.
 The words of a theme meet more often than by chance, but in proportions that vary. The words of a
 repeated text keep their proportions, so their dispersion is near 0.
 """
@@ -33,7 +34,7 @@ class Evidence(TypedDict):
     owned: Share
     #: KL(p(d | topic) ‖ p(d)), which is 0 if every document has the topic in the same proportion.
     unevenness: Amount
-    #: The share of the pairs of its words that meet more often than by chance, if that can be told.
+    #: The share of its pairs of words that beat chance by a standard deviation, if that is known.
     associated: Share | None
     #: The columns of those of its words that come from a repeated text.
     repeated: list[int]
@@ -45,12 +46,13 @@ def gather(
     """Measure every topic. ``doc_topic`` holds each document's tokens by topic."""
     lengths, totals = counts.sum(axis=1), counts.sum(axis=0)
     sizes, frequencies = normalised(lengths), normalised(totals)
-    n_pairs, by_word = lengths @ (lengths - 1), counts.tocsc()
+    votes, by_word = (lengths > 1) / np.maximum(lengths - 1, 1), counts.tocsc()
     is_whole = bool((counts.data == np.rint(counts.data)).all())  # weights follow no law of chance
 
-    def products(words: Integers) -> Floats:
+    def products(words: Integers, weights: Floats | None = None) -> Floats:
         part = by_word[:, words]
-        return np.asarray((part.T @ part).toarray())
+        weighed = part if weights is None else part.multiply(weights[:, None])
+        return np.asarray((part.T @ weighed).toarray())
 
     records = []
     for tokens, phi in zip(doc_topic.T, topic_word, strict=True):
@@ -67,9 +69,10 @@ def gather(
             words = _likeliest(phi * (totals > 0), _N_REPEATED)
             record["repeated"] = words[_in_lockstep(products(words), totals[words])].tolist()
             words = _likeliest(phi * (totals > 0) * (phi > frequencies), _N_COHERENT)
-            if len(words) > 1 and n_pairs:
-                chance = n_pairs * np.outer(frequencies[words], frequencies[words])
-                record["associated"] = _share_associated(products(words), chance, phi[words])
+            if len(words) > 1 and votes.any():
+                both = np.outer(frequencies[words], frequencies[words])
+                chance = both * lengths[lengths > 1].sum() + np.sqrt(both * (votes @ lengths))
+                record["associated"] = _share_above(products(words, votes), chance, phi[words])
         records.append(record)
     return records
 
@@ -82,10 +85,10 @@ def _likeliest(phi: Floats, n_words: int) -> Integers:
     return words[np.argsort(-phi[words], kind="stable")[:n_words]]
 
 
-def _share_associated(meetings: Floats, chance: Floats, phi: Floats) -> float:
-    """Return the share of the pairs, by probability, that beat chance by a standard deviation."""
+def _share_above(meetings: Floats, chance: Floats, phi: Floats) -> float:
+    """Return the share of the pairs, by probability, that meet more often than ``chance``."""
     weights = np.triu(np.outer(phi, phi), 1)
-    return min(1.0, float(weights[meetings > chance + np.sqrt(chance)].sum() / weights.sum()))
+    return min(1.0, float(weights[meetings > chance].sum() / weights.sum()))
 
 
 def _in_lockstep(products: Floats, totals: Floats) -> Integers:

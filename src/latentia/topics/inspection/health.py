@@ -4,7 +4,9 @@ Held-out likelihood shows none of these faults. The checks read the topics and, 
 it, the :mod:`.evidence` from its training documents.
 """
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from latentia.core.arrays import normalised
+from latentia.core.errors import LatentiaWarning, warn
 from latentia.topics.inspection.evidence import Evidence
 from latentia.topics.inspection.words import Topics
 
@@ -24,6 +27,7 @@ _MIN_CORPUS_OVERLAP = 0.85
 _MIN_ASSOCIATED, _WELL_ASSOCIATED = 1 / 3, 0.8
 _MAX_OWNED = 0.5
 _N_QUOTED = 6
+_ANNOUNCEMENT = "The fit left starved topics"
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,34 @@ def findings(topics: Topics, summary: Mapping[str, Any]) -> list[Finding]:
     if len(topics.shares) < 2:
         return []
     return list(_Examination(topics, summary).findings())
+
+
+def announce_starved(topics: Topics, summary: Mapping[str, Any]) -> None:
+    """Warn of a new fit's starved topics, since it converges all the same."""
+    sizes = topics.shares * len(topics.shares)
+    if n_starved := sum(map(is_starved, sizes, summary.get("evidence") or [None] * len(sizes))):
+        warn(
+            f"{_ANNOUNCEMENT}: {n_starved} of {len(sizes)} hold too few tokens to mean much. "
+            "See the health checks, or fit fewer topics."
+        )
+
+
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """Keep that warning back, for trial fits that nobody will read."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _ANNOUNCEMENT, LatentiaWarning)
+        yield
+
+
+def is_starved(relative_size: float, seen: Evidence | None, limit: float = STARVED) -> bool:
+    """Judge a topic by its tokens over the mean topic's.
+
+    A small one is spared if its words are known to go together, in more than a few documents.
+    """
+    if seen is None or seen["owned"] > _MAX_OWNED / 2 or relative_size < limit / 4:
+        return relative_size < limit
+    return relative_size < limit and (seen["associated"] or 0) < _WELL_ASSOCIATED
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -95,18 +127,10 @@ class _Examination:
             )
             yield from self._found("boilerplate", topics, f"holds {rest}", f"hold {rest}")
 
-    def _is_real_theme(self, topic: int) -> bool:
-        """Return whether a topic's words go together, in more than a document or two."""
-        seen = self._evidence.get(topic)
-        if seen is None or seen["owned"] > _MAX_OWNED / 2:
-            return False
-        return (seen["associated"] or 0) >= _WELL_ASSOCIATED
-
     def _starved(self) -> Iterator[Finding]:
         shares = self._topics.shares
-        limit = STARVED / len(shares)
-        small = [k for k in self._left if shares[k] < limit]
-        topics = [k for k in small if shares[k] < limit / 4 or not self._is_real_theme(k)]
+        sizes, limit = shares * len(shares), STARVED / len(shares)
+        topics = [k for k in self._left if is_starved(sizes[k], self._evidence.get(k))]
         rest = (
             f"under {100 * limit:.2g}% of the tokens, too few to mean much. Fit again with fewer "
             "topics or another seed, or cut long documents into passages."

@@ -9,7 +9,8 @@ as in Griffiths and Steyvers (2004), "Finding scientific topics".
 During the warm-up both priors are held high. That flattens the posterior, so words move between
 topics freely and the chain settles in a better mode. Its first half also has extra topics (see
 :mod:`..fitting.merging`). Afterwards the priors follow the chain, which is the stochastic EM of
-Wallach (2008). The topics are an average over sweeps, which predicts better than any one sweep.
+Wallach (2008), and topics that starve are revived (see :mod:`..fitting.revival`). The topics are an
+average over sweeps, which predicts better than any one sweep.
 
 The chain's state is a 16-bit topic for each token; the tables follow from it. Three approximations
 buy speed on all but tiny corpora, where the sampler is exact: a few neighbouring tokens leave the
@@ -24,8 +25,9 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from scipy.sparse import csr_array
 
-from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded, padded_zeros
+from latentia.core.arrays import WIDTH, Counts, Floats, Integers, normalised, padded, padded_zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, prefetch, store, uniform
 from latentia.core.compute.threads import ThreadPool
@@ -33,6 +35,8 @@ from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import merge
+from latentia.topics.fitting.revival import Schedule, splits
+from latentia.topics.fitting.seeds import leanings
 from latentia.topics.lda.priors import document_histogram, word_histogram
 from latentia.topics.lda.tiles import tile
 
@@ -43,10 +47,12 @@ _MAX_GROUPS_PER_REFRESH = 64
 _WARM_UP = 100  # sweeps
 _MEASURE_EVERY = 10
 _AVERAGE_EVERY = 2
-# Warm priors add this share of the tokens as pseudo-counts, but at most this much to a cell.
-_WARM_SHARE = 0.2
-
-_WARM_MAX_ALPHA, _WARM_MAX_BETA = 1.0, 0.3
+_REVIVAL = Schedule(at=(10, 30), until=200, settling=40)
+#: Documents' worth of evidence that a topic's α is the mean. In a small corpus α would else drift,
+#: update after update, and a topic whose α reaches zero never comes back.
+_POOLING = 5.0
+_WARM_SHARE = 0.2  # of the tokens, which each warm prior adds as pseudo-counts
+_WARM_MAX_BETA = 0.3
 _BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
 _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
 
@@ -78,7 +84,9 @@ class GibbsSampler:
     def __post_init__(self) -> None:
         self._mean = padded_zeros(len(self.chain.word_topic), len(self.alpha), np.float32)
 
-    def run(self, stopping: Stopping, context: FitContext, n_seeded: int) -> History:
+    def run(
+        self, counts: Counts, stopping: Stopping, context: FitContext, n_seeded: int
+    ) -> History:
         """Sweep until log p(words, topics) settles. The first ``n_seeded`` topics stay first."""
         chain, warm_up = self.chain, min(_WARM_UP, stopping.max_iter // 2)
         with context.iterations(self, stopping) as loop:
@@ -91,8 +99,15 @@ class GibbsSampler:
                     if sweep >= warm_up // 2:
                         alpha, beta = np.maximum(self.alpha, alpha), max(self.beta, beta)
                 chain.sweep(alpha, beta, self.workers)
-                if sweep >= warm_up and (objective := self._learn(sweep - warm_up)) is not None:
+                if sweep < warm_up:
+                    continue
+                # The samples count from the first measurement since the warm-up or a revival.
+                measured = loop.history.objective
+                sample = sweep + 1 - measured[0][0] if measured else 0
+                if (objective := self._learn(sample, _POOLING * (sweep > warm_up))) is not None:
                     loop.record(objective)
+                if _REVIVAL.is_due(loop, warm_up) and self._revive(counts, n_seeded):
+                    loop.restart()
         return loop.history
 
     def run_batch(self, share: float) -> None:
@@ -106,7 +121,7 @@ class GibbsSampler:
         if self.learn_alpha:
             self.alpha = before + np.sqrt(share) * (self.alpha - before)
 
-    def _learn(self, sample: int) -> float | None:
+    def _learn(self, sample: int, pooling: float = 0.0) -> float | None:
         """Average a sample in. Now and then, update the priors and return the objective."""
         chain = self.chain
         if sample % _AVERAGE_EVERY == 0:
@@ -117,7 +132,7 @@ class GibbsSampler:
         documents = document_histogram(chain.doc_topic, chain.lengths)
         words = word_histogram(chain.word_topic, chain.totals)
         if self.learn_alpha:
-            self.alpha = documents.improve(self.alpha)
+            self.alpha = documents.improve(self.alpha, pooling)
         if self.learn_beta:
             self.beta = float(words.improve(np.array([self.beta]))[0])
         joint = documents.log_likelihood(self.alpha) + words.log_likelihood(np.array([self.beta]))
@@ -130,6 +145,24 @@ class GibbsSampler:
         places = np.arange(n_topics, dtype=np.uint16)  # the largest topic gets the largest α
         places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
         chain.assign(places[ranks][chain.topics], n_topics, chain.earlier)
+
+    def _revive(self, counts: Counts, n_seeded: int) -> bool:
+        """Give each starved topic half of a large one. Return whether there was any."""
+        chain, n_topics = self.chain, len(self.alpha)
+
+        def words_of(topics: Integers) -> Floats:
+            return normalised(chain.by_word(self._mean)[:, topics].T, plus=self.beta)
+
+        doc_topic = chain.doc_topic[:, :n_topics]
+        if not (found := splits(counts, doc_topic, words_of, chain.tokens_of, n_seeded)):
+            return False
+        for starved, donor, moved in found:
+            tokens = np.flatnonzero(chain.topics == donor)
+            chain.topics[tokens[moved[chain.tiles.documents[tokens]]]] = starved
+            if self.learn_alpha:
+                self.alpha[[starved, donor]] = self.alpha[[starved, donor]].mean()
+        chain.assign(chain.topics, n_topics, chain.earlier)
+        return True
 
     def word_counts(self) -> Floats:
         """Return the expected words × topics counts."""
@@ -147,10 +180,17 @@ class GibbsSampler:
 
 
 def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
-    """Return the priors for the warm-up, which scale with the data."""
-    per_topic = _WARM_SHARE * len(chain.topics) / n_topics
-    alpha = min(_WARM_MAX_ALPHA, per_topic / np.count_nonzero(chain.lengths))
-    return np.full(n_topics, alpha), min(_WARM_MAX_BETA, per_topic / len(chain.word_topic))
+    """Return the priors for the warm-up, which add the same pseudo-counts to a topic.
+
+    A high β favours the large topics, and a high α holds the sizes even. So β may add no more to a
+    topic than α does, or the topics of a few long documents starve. Above one to a cell, α grows
+    only as the noise of a count does, with its square root.
+    """
+    n_documents = np.count_nonzero(chain.lengths)
+    alpha = _WARM_SHARE * len(chain.topics) / n_topics / n_documents
+    alpha = min(alpha, np.sqrt(alpha))
+    beta = min(_WARM_MAX_BETA, alpha * n_documents / len(chain.word_topic))
+    return np.full(n_topics, alpha), float(beta)
 
 
 def _table(totals: Floats, n_topics: int) -> Integers:
@@ -196,6 +236,13 @@ class Chain:
         _count(tiles.documents, tiles.words, self.topics, self.doc_topic, self.word_topic)
         self.totals = self.word_topic[:, :n_topics].sum(axis=0, dtype=np.int64)
 
+    def steer(self, counts: Counts, seed_counts: Integers) -> None:
+        """Add seed words' extra counts, and start their documents partly in their topics."""
+        (best, share), owners = leanings(counts, seed_counts, self._rng), self.tiles.documents
+        moved = self._rng.random(len(owners), np.float32) < share.astype(np.float32)[owners]
+        topics = np.where(moved, best.astype(np.uint16)[owners], self.topics)
+        self.assign(topics, self.n_topics, seed_counts)
+
     def state(self) -> _ChainState:
         """Return all that sweeps change."""
         return _ChainState(self.topics, self.n_topics, dict(self._rng.bit_generator.state))
@@ -225,6 +272,12 @@ class Chain:
         for first in range(0, n_blocks**2, n_blocks):
             workers.each(resample, range(first, first + n_blocks))
             self.totals += changes.sum(axis=0)
+
+    def tokens_of(self, topic: int) -> Counts:
+        """Return a topic's tokens as documents × rows of ``word_topic``."""
+        tokens, tiles = np.flatnonzero(self.topics == topic), self.tiles
+        entries = np.ones(len(tokens)), (tiles.documents[tokens], tiles.words[tokens])
+        return csr_array(entries, (len(self.doc_topic), len(self.word_topic)))
 
     def by_word(self, table: Floats) -> Floats:
         """Return a table shaped like ``word_topic`` in vocabulary order, without its padding."""

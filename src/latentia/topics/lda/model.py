@@ -3,11 +3,10 @@
 θ_d ~ Dirichlet(α), and each token draws z ~ θ_d and then w ~ φ_z. :mod:`.gibbs` fits it.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,16 +18,16 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.counts import integer_counts
-from latentia.text.lexicon import Lexicon
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.merging import n_initial_topics
+from latentia.topics.fitting.seeds import SeedWords
 from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
-from latentia.topics.lda import seeds
 from latentia.topics.lda.e_step import LdaEStep
 from latentia.topics.lda.gibbs import MAX_TOPICS, Chain, GibbsSampler, warm_priors
+from latentia.topics.lda.priors import within_vocabulary
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 
@@ -113,7 +112,7 @@ class LDA(IterativeModel, Codable):
     _: KW_ONLY
     doc_topic_prior: ArrayLike | None = None
     topic_word_prior: float | None = None
-    seed_words: Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None = None
+    seed_words: SeedWords = None
     max_iter: int = 1000
     tol: float = 1e-3
     random_state: Seed = None
@@ -149,54 +148,54 @@ class LDA(IterativeModel, Codable):
         learn = self.doc_topic_prior is None, self.topic_word_prior is None
         return GibbsSampler(chain, alpha, beta, *learn, workers)
 
-    def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
-        columns = seeds.columns(self.seed_words, lexicon, self._n_topics())
-        return seeds.pseudo_counts(columns, totals)
-
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Integers, History]:
         self._require_memory(counts)
         n_topics, stopping = self._n_topics(), self._stopping(window=4)
         seed_counts = self._seed_counts(counts.sum(axis=0), context.lexicon)
         chain, n_seeded = Chain(counts, n_initial_topics(n_topics), context.rng), 0
         if seed_counts is not None:
-            seeds.initialise(chain, counts, seed_counts, context.rng)
+            chain.steer(counts, seed_counts)
             n_seeded = seed_counts.shape[1]
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers)
-        history = sampler.run(stopping, context, n_seeded)
+        history = sampler.run(counts, stopping, context, n_seeded)
         word_counts = sampler.word_counts()
         if seed_counts is not None:
             word_counts[:, :n_seeded] = (word_counts[:, :n_seeded] - seed_counts).clip(min=0)
-        self._set_parameters(word_counts, sampler.alpha, sampler.beta)
+        if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
+            self._set_parameters(word_counts, sampler.alpha, sampler.beta)
+        else:
+            self._finish(word_counts, sampler.alpha, sampler.beta)
         return chain.doc_topic[:, :n_topics], history
 
-    def _priors(self) -> tuple[float, Floats]:
+    def _priors(self, totals: Floats) -> tuple[float, Floats]:
         return self.topic_word_prior_, self.doc_topic_prior_
 
     def _take_counts(
         self, word_topic: Floats, n_documents: Floats, beta: float, alpha: Floats
     ) -> None:
-        self._set_parameters(word_topic, alpha, beta)
+        self._finish(word_topic, alpha, beta)
 
-    def _topic_names(self) -> list[str | None]:
-        names = [name for name, _ in seeds.named_lists(self.seed_words)][: len(self.topic_word_)]
-        return names + [None] * (len(self.topic_word_) - len(names))
+    def _finish(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
+        if self.topic_word_prior is None:
+            word_counts, beta = within_vocabulary(word_counts, beta)
+        self._set_parameters(word_counts, alpha, beta)
 
     def _prior_shares(self) -> Floats:
         return normalised(self.doc_topic_prior_)
-
-    def _merge(self, members: Floats) -> None:
-        """Add the Dirichlet's parameters, which gives the prior of the summed weights."""
-        super()._merge(members)
-        self.doc_topic_prior_: Floats = members @ self.doc_topic_prior_
-        if self.doc_topic_prior is not None:
-            self.doc_topic_prior = self.doc_topic_prior_.tolist()
-        if self._summary:
-            self._topic_tokens: Floats = members @ self._topic_tokens
 
     def _set_parameters(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
         self._topic_tokens = word_counts.sum(axis=0, dtype=np.float64)
         self.topic_word_ = normalised(word_counts.T, plus=beta)
         self.doc_topic_prior_, self.topic_word_prior_ = alpha, beta
+
+    def _merge(self, members: Floats) -> None:
+        """Add the Dirichlet's parameters, which gives the prior of the summed weights."""
+        super()._merge(members)
+        self.doc_topic_prior_ = members @ self.doc_topic_prior_
+        if self.doc_topic_prior is not None:
+            self.doc_topic_prior = self.doc_topic_prior_.tolist()
+        if self._summary:
+            self._topic_tokens = members @ self._topic_tokens
 
     def _word_counts(self) -> Floats:
         """Undo :meth:`_set_parameters`."""
@@ -249,6 +248,7 @@ class LDA(IterativeModel, Codable):
             "topic_shares": normalised(self._topic_tokens).tolist(),
             "stale_weights": True,
         }
+        seen.pop("evidence", None)  # of the first batch's topics
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         return Posterior(self.topic_word_, self.doc_topic_prior_).mean
@@ -278,17 +278,11 @@ class LDA(IterativeModel, Codable):
         if self._summary:
             state["topic_word_prior"] = self.topic_word_prior_
             arrays["topic_tokens"] = self._topic_tokens
-        if isinstance(self.seed_words, Mapping):  # a file has its keys in sorted order
-            state["seed_names"] = list(map(str, self.seed_words))
         return state, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         super()._restore(state, arrays)
         self.doc_topic_prior_ = _document_prior(arrays["doc_topic_prior"], len(self.topic_word_))
-        if "seed_names" in state:
-            named = msgspec.convert(self.seed_words, dict[str, Any])
-            self.seed_words = {name: named[name] for name in state["seed_names"]}
-        seeds.named_lists(self.seed_words)
         if self._summary:
             self.topic_word_prior_ = check_float("topic_word_prior", state["topic_word_prior"])
             self._topic_tokens = arrays["topic_tokens"].reshape(len(self.topic_word_))

@@ -17,6 +17,7 @@ from latentia.core.compute.jit import kernel
 _SMALL = 256  # counts below this are pooled; the few above it are listed one by one
 _STEPS = 16
 _MIN_PRIOR = 1e-5  # keeps a topic with no tokens possible
+_MAX_OUTSIDE = 0.75
 _RATE = 0.01  # of an exponential hyperprior, which keeps a prior finite on structureless data
 
 
@@ -38,14 +39,18 @@ class CountHistogram:
         draws = self.total_repeats * (gammaln(self.total + mass) - gammaln(mass))
         return float(cells.sum() - draws.sum())
 
-    def improve(self, prior: Floats) -> Floats:
-        """Move ``prior`` towards the one that makes the draws most probable."""
+    def improve(self, prior: Floats, pooling: float = 0.0) -> Floats:
+        """Move ``prior`` towards the one that makes the draws most probable.
+
+        ``pooling`` is the shape of a gamma hyperprior that draws each value to their mean.
+        """
         for _ in range(_STEPS):
             own, mass = prior[self.parameter], self.sharing * prior.sum()
             cells = self.repeats * (digamma(self.count + own) - digamma(own))
             draws = self.total_repeats * (digamma(self.total + mass) - digamma(mass))
             gain = np.bincount(self.parameter, cells, len(prior))
-            prior = np.maximum(prior * gain / (self.sharing * draws.sum() + _RATE), _MIN_PRIOR)
+            rate = self.sharing * draws.sum() + _RATE + pooling / prior.mean()
+            prior = np.maximum((prior * gain + pooling) / rate, _MIN_PRIOR)
         return prior
 
 
@@ -74,6 +79,23 @@ def word_histogram(word_topic: Integers, totals: Integers) -> CountHistogram:
     repeats = np.bincount(place, repeats).astype(np.int64)
     sizes = np.unique(totals.astype(np.float64), return_counts=True)
     return CountHistogram(np.zeros_like(count), count, repeats, *sizes, sharing=len(word_topic))
+
+
+def within_vocabulary(word_topic: Floats, beta: float) -> tuple[Floats, float]:
+    """Correct expected counts and a learned β for a vocabulary that is only the words seen.
+
+    β has learned how often a token is new to its topic, which by Good and Turing's argument is how
+    often a cell of the table is one. But a word seen once was new to the whole corpus, and the next
+    such word will be outside the vocabulary, unless that has unseen words to spare. Such words'
+    share of the ones is taken off β, and off each word's count. It matters in a small corpus.
+    """
+    totals = word_topic.sum(axis=1, keepdims=True)
+    n_once, n_unseen = (np.count_nonzero(np.rint(totals) == count) for count in (1, 0))
+    if n_once <= n_unseen:
+        return word_topic, beta
+    n_ones = float(np.minimum(word_topic, 2 - word_topic).clip(min=0).sum(dtype=np.float64))
+    outside = min(_MAX_OUTSIDE, (n_once - n_unseen) / n_ones)
+    return word_topic * (1 - outside / np.maximum(totals, 1)), beta * (1 - outside)
 
 
 @kernel

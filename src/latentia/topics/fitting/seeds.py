@@ -1,13 +1,13 @@
-"""Steer LDA's first topics towards given words.
+"""Steer a model's first topics towards given words.
 
 A seed word counts in its topic as if it had been seen there as often again as the corpus has it,
-and the documents that hold it start in that topic. These counts guide the sampling only: the
+and the documents that hold it start in that topic. These counts guide the fit only: the
 fitted topics are made of the corpus's own tokens.
 """
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.io.files import TextFile
 from latentia.text.lexicon import Lexicon
 from latentia.text.tokenizer import tokenizer_named
-from latentia.topics.lda.gibbs import Chain
+
+SeedWords: TypeAlias = Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None
 
 
 def read_seed_words(path: Path) -> dict[str, list[str]]:
@@ -89,12 +90,31 @@ def pseudo_counts(seeds: list[Integers], totals: Floats) -> Integers | None:
     return table if seeds else None
 
 
-def initialise(chain: Chain, counts: Counts, table: Integers, rng: np.random.Generator) -> None:
-    """Add the extra counts, and start each document that has seed words partly in their topic."""
+def leanings(counts: Counts, table: Integers, rng: np.random.Generator) -> tuple[Integers, Floats]:
+    """Return the seeded topic that each document has most words of, and its share to put there."""
     hits = counts @ (table > 0)
     best, most = (hits + rng.random(hits.shape) / 2).argmax(axis=1), hits.max(axis=1)
-    owners = chain.tiles.documents
-    moved = rng.random(len(owners), np.float32) < (most / (most + 1)).astype(np.float32)[owners]
-    chain.assign(
-        np.where(moved, best.astype(np.uint16)[owners], chain.topics), chain.n_topics, table
-    )
+    return best, most / (most + 1)
+
+
+def lean(weights: Floats, counts: Counts, table: Integers, rng: np.random.Generator) -> None:
+    """Move documents × topics weights, whose rows sum to one, towards the seeded topics."""
+    best, share = leanings(counts, table, rng)
+    weights *= 1 - share[:, None]
+    weights[np.arange(len(weights)), best] += share
+
+
+def heirs(word_topic: Floats, table: Floats | Integers) -> Integers:
+    """Order the topics so that the first ones are those that hold most of each list's seed words.
+
+    In a mixture the extra counts cannot keep a word's tokens from another topic, as those go with
+    their documents.
+    """
+    every = np.arange(word_topic.shape[1])
+    if not table.size:
+        return every
+    from scipy.optimize import linear_sum_assignment
+
+    held = (table > 0).T @ word_topic
+    _, first = linear_sum_assignment(held / np.maximum(1, held.sum(axis=1, keepdims=True)), True)
+    return np.concatenate([first, np.setdiff1d(every, first)])

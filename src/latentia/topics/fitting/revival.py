@@ -1,0 +1,128 @@
+"""Revive a starved topic by giving it half of a large one.
+
+A topic that falls behind predicts worse, and so falls further. No small step brings it back. So
+the documents of a large topic are divided in two, along the first axis of a correspondence
+analysis of its tokens, and one side goes to the starved topic. That is the split which goes with
+the merge of :mod:`.merging`.
+
+A small topic is left alone if it is a theme of its own, and a large one if it is a single theme.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.text.corpus import by_position
+from latentia.text.counts import with_data
+from latentia.topics.fitting.loop import Loop
+from latentia.topics.inspection.evidence import gather
+from latentia.topics.inspection.health import STARVED, is_starved
+
+_AT_RISK = 1.25 * STARVED  # a topic near the limit would drift across it
+_POWER_STEPS = 20
+_MIN_SIGNIFICANCE = 3.0  # standard errors
+_MIN_TOKENS_TO_TELL = 1000
+
+
+class Schedule(NamedTuple):
+    """When to look for starved topics, in passes since the warm-up.
+
+    That is ``at`` some early passes, and whenever the fit would stop, ``until`` a last one. A
+    revived topic needs ``settling`` passes more.
+    """
+
+    at: tuple[int, ...]
+    until: int
+    settling: int
+
+    def is_due(self, loop: Loop, warm_up: int) -> bool:
+        """Return whether to look at the end of the present pass."""
+        since = loop.history.n_iter - warm_up
+        is_wanted = since in self.at or (loop.history.converged and since <= self.until)
+        return is_wanted and loop.passes_left() >= self.settling
+
+
+class Split(NamedTuple):
+    """In the ``moved`` documents, the tokens of ``donor`` go to ``starved``."""
+
+    starved: int
+    donor: int
+    moved: NDArray[np.bool_]
+
+
+def splits(
+    counts: Counts,
+    doc_topic: Floats | Integers,
+    words_of: Callable[[Integers], Floats],
+    tokens_of: Callable[[int], Counts],
+    n_seeded: int,
+) -> list[Split]:
+    """Pair starved topics with large ones. The first ``n_seeded`` topics take no part.
+
+    Parameters
+    ----------
+    counts : documents × words
+    doc_topic : each document's tokens by topic
+    words_of : from some topics to their distributions over words
+    tokens_of : from a topic to its part of ``counts``
+    """
+    totals = doc_topic.sum(axis=0, dtype=np.float64)
+    by_size = n_seeded + np.argsort(totals[n_seeded:], kind="stable")
+    small = by_size[totals[by_size] < _AT_RISK * totals.mean()]
+    if not len(small):
+        return []
+    evidence = gather(counts, doc_topic[:, small], words_of(small), by_position)
+    measured = zip(small.tolist(), totals[small] / totals.mean(), evidence, strict=True)
+    starved = [topic for topic, size, seen in measured if is_starved(size, seen, _AT_RISK)]
+
+    def donors() -> Iterator[tuple[int, NDArray[np.bool_]]]:
+        for donor in map(int, by_size[totals[by_size] >= totals.mean()][::-1]):
+            if (moved := bisect(tokens_of(donor), np.random.default_rng(donor))).any():
+                yield donor, moved
+
+    return [Split(topic, *found) for topic, found in zip(starved, donors(), strict=False)]
+
+
+def bisect(tokens: Counts, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Return documents that have about half of a topic's tokens; none if it is a single theme."""
+    tokens = with_data(tokens, np.floor(tokens.data + rng.random(tokens.nnz)))
+    half, sizes = rng.binomial(tokens.data.astype(np.int64), 0.5), tokens.sum(axis=1)
+    halves = with_data(tokens, half), with_data(tokens, tokens.data - half)
+    if not sizes.any() or (sizes.sum() >= _MIN_TOKENS_TO_TELL and not _agree(*halves, rng)):
+        return np.zeros(len(sizes), bool)
+    scores = _scores(tokens, _first_axis(tokens, rng))
+    order = np.argsort(scores, kind="stable")
+    middles = np.empty(len(sizes))
+    middles[order] = np.cumsum(sizes[order]) - sizes[order] / 2
+    return np.asarray((middles > sizes.sum() / 2) & (sizes > 0))
+
+
+def _scores(tokens: Counts, values: Floats) -> Floats:
+    """Return each row's mean of the columns' centred values, shrunk where it has few tokens."""
+    rows, columns = tokens.sum(axis=1), tokens.sum(axis=0)
+    centred = values - columns @ values / max(1, columns.sum())
+    return np.asarray(tokens @ centred / (rows + max(1, rows.sum()) / max(1, (rows > 0).sum())))
+
+
+def _first_axis(tokens: Counts, rng: np.random.Generator) -> Floats:
+    """Return the values of words that differ most between documents, by reciprocal averaging."""
+    values: Floats = rng.standard_normal(tokens.shape[1])
+    for _ in range(_POWER_STEPS):
+        values = _scores(tokens.T, _scores(tokens, values))
+        values /= np.abs(values).max() or 1
+    return values
+
+
+def _agree(first: Counts, second: Counts, rng: np.random.Generator) -> bool:
+    """Return whether an axis found in half of the tokens orders the documents in the other half."""
+    values = _first_axis(first, rng)
+    rows, columns = second.sum(axis=1), second.sum(axis=0)
+    scores = _scores(first, values)
+    scores -= rows @ scores / rows.sum()
+    values -= columns @ values / rows.sum()
+    # In a single theme, the second half's words fall in its documents at random.
+    variance = (rows @ scores**2) * (columns @ values**2) / rows.sum()
+    return bool(scores @ (second @ values) > _MIN_SIGNIFICANCE * np.sqrt(variance))
