@@ -18,6 +18,8 @@ if TYPE_CHECKING:  # the command line imports this module, and starts without Nu
     import numpy as np
 
     from latentia.core.arrays import Arrays, Floats
+    from latentia.core.brackets.interface import Budget
+    from latentia.core.brackets.result import Bracket
     from latentia.core.estimate import Estimate
     from latentia.core.page import Page
     from latentia.core.storage.model_file import Stored
@@ -170,6 +172,14 @@ class Scorable(Protocol):
 
     def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         """Return the log likelihood, by "auto" or by one of ``scoring.methods``."""
+
+
+@runtime_checkable
+class Bracketable(Protocol):
+    """A model whose likelihood has to be sampled."""
+
+    def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
+        """Bound the likelihood that "auto" or an unbiased method estimates."""
 
 
 class CodeBuilder(Protocol[Code_co]):

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from latentia.core.brackets.interface import UNBIASED, Bracketable, Budget
+from latentia.core.brackets.interface import UNBIASED, Budget
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.interface import ScoringOptions, require
+from latentia.core.interface import Bracketable, ScoringOptions, require
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
 from latentia.evaluation import settling
 from latentia.evaluation.common_reading import common_reading

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.brackets.interface import UNBIASED, Bracketable, Budget
+from latentia.core.brackets.interface import UNBIASED, Budget
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
-from latentia.core.interface import Scorable, ScoringOptions, require
+from latentia.core.interface import Bracketable, Scorable, ScoringOptions, require
 from latentia.evaluation.open_vocabulary import OpenVocabularyText
 from latentia.text.model import LanguageModel
 

@@ -1,15 +1,13 @@
-"""What a model offers in order to be bracketed."""
+"""What a bracket is made from: a budget, and unbiased runs."""
 
 from __future__ import annotations
 
 import time
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol
 
 from latentia.core.arrays import Floats, Integers
-from latentia.core.brackets.result import Bracket
 from latentia.core.estimate import Estimate
-from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_float, check_int
 
 #: The methods whose figure is the log of an unbiased estimate.
@@ -73,11 +71,3 @@ class Sampled:
     known: Estimate
     rows: Integers
     runs: Runs
-
-
-@runtime_checkable
-class Bracketable(Protocol):
-    """A model whose likelihood has to be sampled."""
-
-    def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
-        """Bound the likelihood that "auto" or one of :data:`UNBIASED` estimates."""
