@@ -1,4 +1,4 @@
-"""Find Chromium for the report tests. Run as a program, install it if there is none."""
+"""Find browsers for the report tests. Run as a program, install Chromium if there is none."""
 
 import os
 import shutil
@@ -20,6 +20,12 @@ def find():
     with sync_playwright() as playwright:
         own = playwright.chromium.executable_path
     return own if Path(own).exists() else None
+
+
+def find_firefox():
+    """Return the browser that FIREFOX names, or one on the PATH."""
+    names = filter(None, (os.environ.get("FIREFOX"), "firefox-esr", "firefox"))
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def install():

@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # the command line imports this module, and starts without Nu
     from latentia.core.brackets.interface import Budget
     from latentia.core.brackets.result import Bracket
     from latentia.core.estimate import Estimate
-    from latentia.core.page import Page
+    from latentia.core.page import Basis, Page
     from latentia.core.storage.model_file import Stored
 
 Code_co = TypeVar("Code_co", covariant=True)
@@ -69,6 +69,8 @@ class View:
     topic: str | None = None
     #: Whether its long documents are shown whole, and not by their best passages.
     whole: bool = False
+    #: Which documents' text a report holds: "all", "best" or "none". By default all, if it fits.
+    text: str | None = None
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,14 @@ class Reportable(Protocol):
 
     def report(self, data: Any, view: View) -> Page:
         """Return the report. ``data`` is None, or new data to add to it."""
+
+
+@runtime_checkable
+class Recogniser(Protocol):
+    """A model that keeps enough of its training data to know it again."""
+
+    def basis_of(self, data: Any) -> Basis | None:
+        """Return how far some data is what it was fitted to, or None if it sees no sign of that."""
 
 
 @runtime_checkable

@@ -1,7 +1,9 @@
 """What a report shows, as plain values. Everything in it is text, never markup."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,29 @@ def rounded(values: ArrayLike, digits: int = 5) -> Any:
     array = np.asarray(values, np.float64)
     short = [float(f"{x:.{digits}g}") if np.isfinite(x) else None for x in array.ravel()]
     return np.array(short, object).reshape(array.shape).tolist()
+
+
+def as_json(value: Any) -> bytes:
+    """Return compact JSON. Half a surrogate pair, which UTF-8 cannot hold, becomes its escape."""
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    return text.encode("utf-8", "backslashreplace")
+
+
+class Basis(StrEnum):
+    """Whether a figure comes from data that the fit never saw. Every figure shows its own."""
+
+    HELD_OUT = "Held out"
+    TRAINING = "Not held out"
+    UNKNOWN = "May not be held out"
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A headline value. Only a size or a setting goes without a basis."""
+
+    name: str
+    value: str
+    basis: Basis | None = None
 
 
 @dataclass
@@ -43,18 +68,62 @@ class Chart:
     y_label: str
     series: list[Series]
     log: str = ""
+    basis: Basis = Basis.TRAINING
+
+
+@dataclass
+class Row:
+    """A labelled value, a range from ``low`` to ``high``, or both.
+
+    A range with only one end is a bound. ``ink`` is "main", "soft" for a baseline, "good", or "bad"
+    for a figure that is not valid.
+    """
+
+    label: str
+    text: str
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    ink: str = "main"
+
+    def __post_init__(self) -> None:
+        self.value, self.low, self.high = rounded(
+            np.array([self.value, self.low, self.high], float), 7
+        )
+
+
+@dataclass(frozen=True)
+class RowChart:
+    """Rows on one scale: ``bars`` from zero, or else points and ranges."""
+
+    name: str
+    title: str
+    caption: str
+    x_label: str
+    rows: list[Row]
+    basis: Basis
+    bars: bool = False
+    #: What the rows come to, in words. It stands above them.
+    finding: str = ""
 
 
 @dataclass
 class Page:
-    """A report. ``view`` names the template and the script that show ``data``."""
+    """A report. ``view`` names the template and the script that show ``data``.
+
+    ``warnings`` stand at the top, then ``results``, the view, the ``charts`` and the ``notes``.
+    ``files`` are compressed into the page, which unpacks each when it needs it.
+    """
 
     heading: str
-    facts: list[tuple[str, str]]
+    facts: list[Fact]
     charts: list[Chart] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     view: str | None = None
     data: dict[str, Any] = field(default_factory=dict)
+    results: list[RowChart] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
 def curve(
@@ -64,11 +133,12 @@ def curve(
     labels: tuple[str, str],
     points: Iterable[Any],
     log: str = "",
+    basis: Basis = Basis.TRAINING,
 ) -> list[Chart]:
     """Return a chart of one line through (x, y) pairs, or no chart if there are none."""
     table = np.array(list(points), np.float64).reshape(-1, 2)
     line = Series(labels[1], table[:, 0], table[:, 1])
-    return [Chart(name, title, caption, *labels, [line], log)] if len(table) else []
+    return [Chart(name, title, caption, *labels, [line], log, basis)] if len(table) else []
 
 
 def principal_axes(products: Floats) -> Floats:

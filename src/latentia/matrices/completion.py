@@ -29,7 +29,7 @@ from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import Seed, check_float, check_int
 from latentia.io.frames import from_arrow
-from latentia.matrices import frames, reporting, tables
+from latentia.matrices import frames, report_page, reporting, tables
 from latentia.matrices.checking import Filler, times_worse_than_means
 from latentia.matrices.entries import Entries, as_id, of_matrix, of_triples
 from latentia.matrices.fitted import FittedMatrix
@@ -362,9 +362,15 @@ class Completion(Transformer, Evaluable, Inferable, RowLookup):
         return reporting.summary_of(about, self._fitted(), self._summary)
 
     def report(self, data: Any, view: View) -> Page:
-        """Return the report. Held-out entries add their errors."""
-        errors = {} if data is None else self.evaluate(data)
-        return reporting.page_of(self._matrix, self._summary, errors)
+        """Return the report. Entries add their errors, with those of the fit apart."""
+        errors = {}
+        if data is not None:
+            matrix, data = self._fitted(), _opened(data, None, self._summary.get("source"))
+            if isinstance(data, Sheet):
+                data = tables.held_out(matrix, data, self._labels())
+            parts = report_page.apart(matrix, self._in_fitted_order(data))
+            errors = {basis: self.evaluate(part) for basis, part in parts.items()}
+        return report_page.page_of(self._matrix, self._summary, errors)
 
     def read_input(self, path: Path, layout: Layout) -> Entries:
         """Read a file's entries, with their ids as the model knows them."""

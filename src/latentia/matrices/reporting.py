@@ -3,7 +3,6 @@
 from typing import Any
 
 from latentia.core.display import Fields, Summary, TextTable
-from latentia.core.page import Chart, Page, Series, curve
 from latentia.matrices.fitted import FittedMatrix
 
 
@@ -61,29 +60,3 @@ def of_errors(name: str, errors: dict[str, Any]) -> Summary:
         "model never saw, and get the offsets' prediction."
     )
     return Summary(errors, [TextTable(["Model", ">RMSE", ">MAE"], rows), "", unseen])
-
-
-def page_of(matrix: FittedMatrix, seen: dict[str, Any], errors: dict[str, Any]) -> Page:
-    """Return the report, given the summary of the fit and any errors on other entries."""
-    values, residuals = matrix.low_rank.values, seen["residuals"]
-    facts = [
-        ("Matrix", f"{len(matrix.factors.left):,} × {len(matrix.factors.right):,}"),
-        ("Entries", f"{len(matrix.seen[1]):,}"),
-        ("Rank", f"{len(values):,}"),
-        ("Converged" if seen["converged"] else "Not converged", f"{len(residuals):,} steps"),
-        *_failure(seen),
-    ]
-    if errors:
-        facts.append(("RMSE of the input", f"{errors['rmse']:.4g}"))
-        facts.append(("Offsets only", f"{errors['baseline_rmse']:.4g}"))
-    bars = Series("Singular value", range(1, len(values) + 1), values, "bar")
-    left = "The singular values that are" if len(values) else "Nothing is"
-    caption = f"{left} left after shrinking."
-    charts = [Chart("spectrum", "Spectrum", caption, "Component", "Singular value", [bars])]
-    caption = "The misfit on the observed entries, as a share of their size."
-    labels, log = ("Iteration", "Relative residual"), "y" * (min(residuals) > 0)
-    charts += curve("residuals", "Convergence", caption, labels, enumerate(residuals, 1), log)
-    caption = "The error on a tenth of the entries, held out. The best λ was fitted again, to all."
-    labels, points = ("Penalty λ", "RMSE"), seen.get("validation", [])
-    charts += curve("penalty", "Choice of λ", caption, labels, points, "x")
-    return Page("Matrix completion", facts, charts)

@@ -1,8 +1,8 @@
-"""Put a page, its scripts and its style into one file."""
+"""Put a page, its scripts, its style and its data into one file."""
 
 import base64
+import gzip
 import hashlib
-import json
 import os
 from dataclasses import asdict
 from importlib import resources
@@ -10,28 +10,37 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from plotly.offline import get_plotlyjs
 
 import latentia
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Assessable, View
-from latentia.core.page import Page
+from latentia.core.page import Basis, Page, as_json
 from latentia.core.storage.atomic import check_writable, replacing
+from latentia.core.validation import check_choice
+from latentia.report import likelihood
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.shards.corpus import SAMPLE_TOKENS
+
+_SHARED = ("common", "figure", "charts")
+_SCRIPTS = {
+    None: (),
+    "topics": ("map", "search", "topics", "finding", "shares"),
+    "vectors": ("map", "vectors"),
+}
 
 
 def _asset(name: str) -> str:
     return resources.files("latentia.report").joinpath("assets", name).read_text("utf-8")
 
 
-def _html(page: Page, title: str, settings: dict[str, Any]) -> str:
-    scripts = [get_plotlyjs(), *(_asset(f"{name}.js") for name in ("charts", page.view) if name)]
-    digests = (
-        base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts
-    )
-    data = page.data | {"charts": list(map(asdict, page.charts))}
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _html(page: Page, title: str, settings: dict[str, Any], text: str | None) -> str:
+    script = "\n".join(_asset(f"{name}.js") for name in (*_SHARED, *_SCRIPTS[page.view]))
+    charts = {"charts": list(map(asdict, page.charts)), "results": list(map(asdict, page.results))}
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -39,12 +48,15 @@ def _html(page: Page, title: str, settings: dict[str, Any]) -> str:
         page=page,
         title=title,
         settings=settings,
+        text=text,
+        Basis=Basis,
         version=latentia.__version__,
         style=_asset("style.css"),
-        scripts=scripts,
-        # The browser runs only these scripts and fetches nothing, whatever the data holds.
-        allowed=" ".join(f"'sha256-{digest}'" for digest in digests),
-        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+        script=script,
+        # The browser runs only this script and fetches nothing, whatever the data holds.
+        allowed=f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'",
+        data=as_json(page.data | charts).decode().replace("<", "\\u003c"),
+        files={name: _base64(gzip.compress(each, 6, mtime=0)) for name, each in page.files.items()},
     )
 
 
@@ -56,6 +68,8 @@ def write_report(
     by: Any = None,
     period: str | None = None,
     title: str | None = None,
+    text: str | None = None,
+    held_out: Any = None,
 ) -> None:
     """Write one HTML file about a fitted model of any family. It works offline.
 
@@ -64,18 +78,35 @@ def write_report(
     model : a fitted Latentia model
     path : path
     data : optional
-        Documents for a topic model, whose starts go into the file; sentences to audit a VAE on;
-        the path of analogies or similarities for word vectors; held-out entries for a matrix.
+        Documents for a topic model, which go into the file; sentences to audit a VAE on; the path
+        of analogies or similarities for word vectors; held-out entries for a matrix.
     by, period : optional
         As for ``LDA.topic_shares``. By default, each column that looks like labels or dates.
     title : str, optional
+    text : {"all", "best", "none"}, optional
+        Whose text a topic report holds. With "best", search still lists every document that has
+        a word. With "none" the report has no document's text or words, and no search in them. By
+        default it is "all" up to 30 million characters, and "best" beyond.
+    held_out : optional
+        Documents that the fit never saw. The report brackets their perplexity.
     """
     check_fitted(model)
     check_writable(Path(path))
+    text = None if text is None else check_choice("text", text, ("all", "best", "none"))
     if (by is not None or period) and (not isinstance(model, Assessable) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
-    data = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
-    page = model.report(data, View(by=by, period=period))
-    html = _html(page, title or type(model).__name__, {"model": model.kind} | model.settings())
+    scorable = None if held_out is None else likelihood.scorable(model)
+    sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
+    page = model.report(sample, View(by=by, period=period, text=text))
+    if isinstance(data, AbstractCorpus) and len(sample) < len(data):
+        page.data["n_given"] = len(data)
+        page.warnings.append(
+            f"The corpus is too large to read whole. What this report says of its documents rests "
+            f"on an even sample of {len(sample):,} of the {len(data):,}."
+        )
+    if scorable is not None:
+        likelihood.add(page, scorable, held_out)
+    settings = {"model": model.kind} | model.settings()
+    html = _html(page, title or type(model).__name__, settings, text)
     with replacing(Path(path)) as stream:
         stream.write(html.encode("utf-8", "backslashreplace"))

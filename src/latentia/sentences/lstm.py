@@ -9,7 +9,7 @@ from typing import Any
 
 from latentia.core.estimate import Estimate, format_perplexity
 from latentia.core.interface import ScoringOptions, ScoringSpec, View
-from latentia.core.page import Page
+from latentia.core.page import Basis, Fact, Page
 from latentia.core.validation import check_random_state
 from latentia.sentences import reporting
 from latentia.sentences.model import SentenceModel
@@ -75,5 +75,6 @@ class LSTM(SentenceModel):
         page = reporting.page_of("LSTM", self._summary, len(self.vocabulary_))
         if data is not None:
             estimate = self.estimate(data, "exact", ScoringOptions(check_random_state(0)))
-            page.facts.append(("Perplexity of the input", format_perplexity(estimate)))
+            figure = format_perplexity(estimate)
+            page.facts.append(Fact("Perplexity of the input", figure, Basis.UNKNOWN))
         return page

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from latentia.core.brackets.reporting import CAVEAT, bracket_row
 from latentia.core.display import Fields
-from latentia.core.estimate import format_perplexity
+from latentia.core.estimate import Estimate, format_perplexity
 from latentia.core.estimator import Estimator
-from latentia.core.page import Chart, Page, Series, curve, rounded
+from latentia.core.page import Basis, Chart, Fact, Page, Row, RowChart, Series, curve
 from latentia.sentences.audit.auditing import audit
 from latentia.text.corpus import Corpus
 
-_MAX_AUDITED, _SAMPLES = 300, 25
+_MAX_AUDITED, _SAMPLES, _MAX_SECONDS = 300, 25, 60
+_MODELS = {"ordinary": "True value, one latent", "averaged": "True value, averaged latents"}
 _MEANINGS = {
     "elbo": "ELBO",
     "importance": "Importance sampling",
@@ -21,57 +23,73 @@ _MEANINGS = {
 }
 
 
-def audit_of(model: Estimator, corpus: Corpus, n_jobs: int | None) -> dict[str, Any]:
-    """Audit some of the sentences, and return what the report shows of that."""
+def _row(label: str, estimate: Estimate) -> Row:
+    text, value = format_perplexity(estimate), estimate.perplexity
+    if estimate.kind == "not_a_bound":
+        return Row(label, f"{text}, not a bound", value, ink="bad")
+    return Row(label, text, high=value, ink="good")
+
+
+def add_audit(page: Page, model: Estimator, corpus: Corpus, n_jobs: int | None) -> None:
+    """Audit some of the sentences, and add the figures and the verdict to a report."""
     rows = np.unique(np.linspace(0, len(corpus) - 1, _MAX_AUDITED).astype(int))
-    result = audit(model, corpus[rows], n_samples=_SAMPLES, n_jobs=n_jobs)
-    figures = [
-        {
-            "name": name,
-            "label": _MEANINGS[name],
-            "valid": estimate.kind != "not_a_bound",
-            "perplexity": rounded(estimate.perplexity),
-            "text": format_perplexity(estimate),
-        }
-        for name, estimate in result.figures.items()
+    result = audit(model, corpus[rows], n_samples=_SAMPLES, n_jobs=n_jobs, max_seconds=_MAX_SECONDS)
+    figures = [_row(_MEANINGS[name], estimate) for name, estimate in result.figures.items()]
+    figures += [
+        bracket_row(_MODELS[name], both)
+        for name, both in result.brackets.items()
+        if both.lower.kind != "not_a_bound"
     ]
-    scope = f"On {len(rows):,} of {len(corpus):,} sentences, with {_SAMPLES} samples per figure."
-    return {"figures": figures, "faults": result.faults, "verdict": result.verdict, "scope": scope}
+    caption = (
+        f"On {len(rows):,} of {len(corpus):,} sentences, with {_SAMPLES} samples per figure. An "
+        "arrow points from a bound to where the true perplexity lies, and a bracket holds it from "
+        f"both sides. A cross is not a bound: do not report or compare it. {CAVEAT}"
+    )
+    title, basis = "Audit of the bounds", Basis.UNKNOWN
+    chart = RowChart("audit", title, caption, "Perplexity", figures, basis, finding=result.verdict)
+    page.results.append(chart)
+    page.warnings += [f"Fault: {fault}" for fault in result.faults]
+    if result.refuted:
+        margin = f", {result.overclaim:.1%} too good" if result.overclaim else ""
+        page.facts.append(Fact("The single-KL figure", f"refuted{margin}", basis))
 
 
 def _curves(history: list[dict[str, Any]], exact: bool) -> list[Chart]:
-    def chart(key: str, title: str, label: str, caption: str) -> list[Chart]:
+    def chart(key: str, title: str, label: str, caption: str, basis: Basis) -> list[Chart]:
         points = [(record["epoch"], record[key]) for record in history if key in record]
-        return curve(key, title, caption, ("Epoch", label), points)
+        return curve(key, title, caption, ("Epoch", label), points, basis=basis)
 
-    kind = "Exact." if exact else "An upper bound, from the true ELBO."
-    valid = f"{kind} The best epoch's weights are kept."
+    kind = "Exact" if exact else "An upper bound, from the true ELBO"
+    valid = (
+        f"{kind}, on the validation sentences. They chose the epoch whose weights are kept, so "
+        "the best figure is a little flattering."
+    )
     loss = "With dropout, and any annealing or free bits: neither an ELBO nor a perplexity."
     kl = "For one draw, on the validation sentences. Near zero, z is unused."
     return [
-        *chart("valid_perplexity", "Validation", "Perplexity", valid),
-        *chart("training_objective", "Training objective", "Nats per token", loss),
-        *chart("kl", "KL", "Nats per sentence", kl),
+        *chart("valid_perplexity", "Validation", "Perplexity", valid, Basis.HELD_OUT),
+        *chart("training_objective", "Training objective", "Nats per token", loss, Basis.TRAINING),
+        *chart("kl", "KL", "Nats per sentence", kl, Basis.HELD_OUT),
     ]
 
 
 def page_of(heading: str, seen: dict[str, Any], n_words: int) -> Page:
     """Return the report, given the summary of the fit."""
     best = min(record["valid_perplexity"] for record in seen["history"])
-    use = seen.get("diagnostics")
+    use, held_out = seen.get("diagnostics"), Basis.HELD_OUT
     facts = [
-        ("Validation perplexity", f"{'≤' if use else '='} {best:,.2f}"),
-        ("Sentences", f"{seen['n_documents']:,}"),
-        ("Words", f"{n_words:,}"),
+        Fact("Sentences in the fit", f"{seen['n_documents']:,}"),
+        Fact("Words", f"{n_words:,}"),
+        Fact("Validation perplexity", f"{'≤' if use else '='} {best:,.2f}", held_out),
     ]
     charts = _curves(seen["history"], exact=not use)
     if use:
         kl, caption = use["kl_by_dimension"], "How much each dimension of z says about a sentence."
-        facts.append(("KL, nats", f"{use['kl_per_sentence']:.2f}"))
-        facts.append(("Active units", f"{use['active_units']} of {len(kl)}"))
+        facts.append(Fact("KL, nats", f"{use['kl_per_sentence']:.2f}", held_out))
+        facts.append(Fact("Active units", f"{use['active_units']} of {len(kl)}", held_out))
         bars = [Series("KL", range(len(kl)), kl, "bar")]
         labels = "Dimension", "Nats per sentence"
-        charts.append(Chart("dimensions", "KL by dimension", caption, *labels, bars))
+        charts.append(Chart("dimensions", "KL by dimension", caption, *labels, bars, "", held_out))
     return Page(heading, facts, charts)
 
 

@@ -221,5 +221,5 @@ random_state, n_jobs
             )
         else:
             corpus = ordered_corpus(data, self.lexicon.tokenizer)
-            page.view, page.data = "audit", reporting.audit_of(self, corpus, self.n_jobs)
+            reporting.add_audit(page, self, corpus, self.n_jobs)
         return page

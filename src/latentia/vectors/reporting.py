@@ -7,10 +7,21 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.display import Block, Fields, Summary, TextTable
-from latentia.core.page import Page, curve, principal_axes, rounded
+from latentia.core.page import (
+    Basis,
+    Fact,
+    Page,
+    Row,
+    RowChart,
+    as_json,
+    curve,
+    principal_axes,
+    rounded,
+)
 from latentia.vectors.space import Space
 
-_MAX_MAPPED, _NEIGHBOURS, _BATCH_SIZE = 1500, 12, 64
+_MAX_MAPPED, _MAX_LISTED = 1500, 500_000  # words
+_MAX_PRECISE, _MAX_CARRIED = 500_000, 12_000_000  # numbers of two bytes, and of one
 _MIN_FOR_TSNE = 20  # words
 
 
@@ -27,39 +38,44 @@ def _places(directions: Floats) -> Floats:
     return np.asarray(layout.fit_transform(directions))
 
 
-def _neighbours(space: Space, n_mapped: int) -> list[list[list[Any]]]:
-    """Return each mapped word's nearest words in the whole vocabulary, with their cosines."""
-    n_kept, found = min(_NEIGHBOURS, len(space.words) - 1), []
-    for start in range(0, n_mapped, _BATCH_SIZE):
-        cosines = space.directions[start : min(start + _BATCH_SIZE, n_mapped)] @ space.directions.T
-        for word, row in enumerate(cosines, start):
-            row[word] = -np.inf
-            best = np.argpartition(-row, n_kept)[:n_kept]
-            found.append(
-                [[space.words[n], rounded(row[n], 3)] for n in best[np.argsort(-row[best])]]
-            )
-    return found
+def _packed(directions: Floats) -> tuple[bytes, int]:
+    """Return directions as whole numbers, and the bytes of each. The page restores unit length."""
+    kind = np.dtype("<i2" if directions.size <= _MAX_PRECISE else "i1")
+    largest = np.maximum(np.abs(directions).max(axis=1, keepdims=True), 1e-30)
+    return np.rint(directions / largest * np.iinfo(kind).max).astype(kind).tobytes(), kind.itemsize
+
+
+def _scores(result: dict[str, Any]) -> list[RowChart]:
+    """Chart the accuracy on each section of a file of analogies."""
+    rows = [
+        Row(name, f"{each['n_correct']:,} of {each['n_covered']:,}", each["accuracy"])
+        for name, each in result.get("sections", {}).items()
+    ]
+    caption = "Only the questions whose four words the model has are counted."
+    chart = RowChart("analogies", "Analogies", caption, "Accuracy", rows, Basis.HELD_OUT, bars=True)
+    return [chart] * bool(rows)
 
 
 def page_of(space: Space, seen: dict[str, Any], result: dict[str, Any]) -> Page:
     """Return the report, given the summary of the fit and any result of an evaluation."""
-    (n_words, dim), n_mapped = space.directions.shape, min(len(space.words), _MAX_MAPPED)
-    facts = [("Words", f"{n_words:,}"), ("Dimensions", f"{dim:,}")]
+    n_words, dim = space.directions.shape
+    facts = [Fact("Words", f"{n_words:,}"), Fact("Dimensions", f"{dim:,}")]
     if "n_nonzeros" in seen:
-        facts.append(("Non-zero counts", f"{seen['n_nonzeros']:,}"))
-    scores = (name for name in ("accuracy", "spearman", "coverage") if name in result)
-    facts += [(name.capitalize(), f"{result[name]:.3f}") for name in scores]
+        facts.append(Fact("Non-zero counts", f"{seen['n_nonzeros']:,}"))
+    for name, label in (("accuracy", "Accuracy on analogies"), ("spearman", "Spearman's ρ")):
+        if name in result:
+            value = "undefined" if np.isnan(result[name]) else f"{result[name]:.3f}"
+            facts.append(Fact(label, value, Basis.HELD_OUT))
+            facts.append(Fact("Items covered", "{n_covered:,} of {n_items:,}".format(**result)))
     caption = "The weighted squared error during each epoch. GloVe has no likelihood."
-    charts = curve(
-        "cost", "Fitting", caption, ("Epoch", "Cost"), enumerate(seen.get("costs", []), 1)
-    )
-    shown = {
-        "words": space.words[:n_mapped],
-        "places": rounded(_places(space.directions[:n_mapped]), 4),
-        "neighbours": _neighbours(space, n_mapped),
-    }
-    notes = [f"The map has the first {n_mapped:,} words. For any other, run latentia show --word."]
-    return Page("Word vectors", facts, charts, notes * (n_mapped < n_words), "vectors", shown)
+    costs = enumerate(seen.get("costs", []), 1)
+    charts = curve("cost", "Fitting", caption, ("Epoch", "Cost"), costs)
+    carried = space.directions[: max(1, _MAX_CARRIED // dim)]
+    numbers, n_bytes = _packed(carried)
+    shown = {"places": rounded(_places(carried[:_MAX_MAPPED]), 4), "dim": dim, "bytes": n_bytes}
+    shown |= {"n_words": n_words, "n_carried": len(carried), "tokenizer": space.tokenizer}
+    files = {"words": as_json(space.words[:_MAX_LISTED]), "vectors": numbers}
+    return Page("Word vectors", facts, charts, [], "vectors", shown, _scores(result), files=files)
 
 
 def fields_of(training: dict[str, Any], costs: list[float]) -> Fields:

@@ -23,7 +23,7 @@ class Space:
     """A vocabulary and its vectors."""
 
     def __init__(self, words: list[str], vectors: Floats, tokenizer: str = STANDARD) -> None:
-        self._split = tokenizer_named(tokenizer)
+        self.tokenizer, self._split = tokenizer, tokenizer_named(tokenizer)
         self.words, self.directions = words, unit(vectors)
 
     @cached_property

@@ -1,5 +1,6 @@
 """``latentia report``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,18 @@ def report(
     by: options.By = None,
     period: options.Period = None,
     title: Annotated[str | None, Option(help="The heading.", show_default="FILE's name")] = None,
+    text: Annotated[
+        str | None,
+        Option(
+            metavar="all|best|none",
+            help="Whose text a topic report holds: all documents', the best ones', or none.",
+            show_default="all, up to 30 million characters",
+        ),
+    ] = None,
+    held_out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Documents that the fit never saw, for their perplexity."),
+    ] = None,
     *,
     layout: options.Reading,
     threads: options.Threads = None,
@@ -26,12 +39,22 @@ def report(
 ) -> None:
     """Write one HTML file about a model, which works offline.
 
-    With INPUT it adds coherence and shares by label for topics, the audit for a VAE, and the
-    score for vectors and matrices.
+    With INPUT it adds search, coherence and shares by label for topics, the audit for a VAE, and
+    the score for vectors and matrices.
     """
-    files.check_output(output, file, input, layout.vocabulary)
+    files.check_output(output, file, input, held_out, layout.vocabulary)
     model = files.load(file, n_jobs=threads, device=device)
     data = None if input is None else model.read_input(input, layout)
-    latentia.write_report(model, output, data, by=by, period=period, title=title or file.name)
+    unseen = None if held_out is None else model.read_input(held_out, replace(layout, parts=()))
+    latentia.write_report(
+        model,
+        output,
+        data,
+        by=by,
+        period=period,
+        title=title or file.name,
+        text=text,
+        held_out=unseen,
+    )
     terminal.note(f"Wrote {output}.")
     terminal.present(Summary({"output": str(output)}), json)

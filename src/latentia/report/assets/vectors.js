@@ -1,71 +1,84 @@
-// The map of words, and the chosen word's neighbours.
+// The map of words, and any word's neighbours.
 "use strict";
 
-const NUMBERS = new Map(DATA.words.map((word, n) => [word, n]));
-let chosen = 0;
+const N_NEIGHBOURS = 12;
 
-function points(numbers, more) {
-  return {
-    x: numbers.map((n) => DATA.places[n][0]),
-    y: numbers.map((n) => DATA.places[n][1]),
-    text: numbers.map((n) => label(DATA.words[n], 30)),
-    customdata: numbers,
-    hoverinfo: "text",
-    textposition: "top center",
-    ...more,
-  };
-}
+Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
+  const { dim, n_carried, n_words, places } = DATA;
+  const vectors = new (DATA.bytes === 2 ? Int16Array : Int8Array)(bytes);
+  const key = (word) => folded(word, DATA.tokenizer).replace(/\s+/g, "_");
+  const keys = remembered(() => words.map(key));
+  // The most frequent words say little, so the first view is of a later one.
+  const typed = () => view.get("word").trim() || words[Math.floor(places.length / 5)];
+  const pick = (n) => view.set({ word: words[n] });
+  let [chosen, near] = [-1, []];
 
-/** Name as many of the words in view as have room, starting with the given ones. */
-function withRoom(first) {
-  const { clientWidth, clientHeight, layout } = byId("map");
-  const [across, up] = [0, 1].map((side) => {
-    const values = DATA.places.map((place) => place[side]);
-    const [low, high] = layout?.[side ? "yaxis" : "xaxis"].range ?? [Math.min(...values), Math.max(...values)];
-    return values.map((value) => ((value - low) / (high - low || 1)) * (side ? clientHeight : clientWidth));
-  });
-  const width = (n) => 4 * Math.min(30, DATA.words[n].length) + 4;
-  const named = [];
-  for (const n of [...first, ...DATA.words.keys()]) {
-    const inView = across[n] >= 0 && across[n] <= clientWidth && up[n] >= 0 && up[n] <= clientHeight;
-    const gap = first.includes(n) ? 13 : 30;
-    const clear = (m) => Math.abs(across[n] - across[m]) > width(n) + width(m) || Math.abs(up[n] - up[m]) > gap;
-    if (inView && named.every(clear)) named.push(n);
+  function product(a, b) {
+    let sum = 0;
+    for (let n = 0; n < dim; n++) sum += vectors[a * dim + n] * vectors[b * dim + n];
+    return sum;
   }
-  return named;
-}
 
-function drawMap() {
-  const near = DATA.neighbours[chosen].map(([word]) => NUMBERS.get(word)).filter((n) => n !== undefined);
-  const named = withRoom([chosen, ...near]);
-  const ink = (n) => colour(n === chosen ? "mark" : near.includes(n) ? "ink" : "soft");
-  return draw("map", [
-    points([...DATA.words.keys()], { mode: "markers", marker: { size: 5, color: colour("main"), opacity: 0.3 } }),
-    points(near, { mode: "markers", marker: { size: 8, color: colour("mark"), opacity: 0.7 } }),
-    points([chosen], { mode: "markers", marker: { size: 14, color: colour("mark") } }),
-    points(named, { mode: "text", hoverinfo: "skip", textfont: { color: named.map(ink) } }),
-  ], { xaxis: { visible: false }, yaxis: { visible: false }, dragmode: "zoom", uirevision: "kept" });
-}
+  const lengths = Float64Array.from({ length: n_carried }, (_, n) => Math.sqrt(product(n, n)) || 1);
 
-function choose(n) {
-  chosen = n;
-  byId("word-title").replaceChildren("Near ", element("bdi", {}, DATA.words[n]));
-  byId("neighbours").replaceChildren(...DATA.neighbours[n].map(([word, cosine]) => {
-    const link = { type: "button", title: word, onclick: () => choose(NUMBERS.get(word)) };
-    const name = NUMBERS.has(word) ? element("button", link, word) : element("span", { title: word }, word);
-    return barRow(name, [cosine], cosine.toFixed(2));
-  }));
-  return drawMap();
-}
+  function neighboursOf(word) {
+    const best = [];
+    for (let n = 0; n < n_carried; n++) {
+      const cosine = product(word, n) / lengths[word] / lengths[n];
+      if (n === word || cosine <= best[N_NEIGHBOURS - 1]?.cosine) continue;
+      best.push({ n, cosine });
+      best.sort((a, b) => b.cosine - a.cosine).splice(N_NEIGHBOURS);
+    }
+    return best;
+  }
 
-byId("search").addEventListener("input", ({ target }) => {
-  const query = folded(target.value);
-  const n = NUMBERS.get(target.value) ?? NUMBERS.get(query) ?? DATA.words.findIndex((word) => folded(word).startsWith(query));
-  byId("found").textContent = n < 0 ? "No word on the map starts so." : "";
-  if (query && n >= 0) choose(n);
-});
-// The most frequent words say little, so the first view is of a later one.
-choose(Math.floor(DATA.words.length / 5)).then(() => {
-  byId("map").on("plotly_click", ({ points: [point] }) => choose(point.customdata));
-  byId("map").on("plotly_relayout", drawMap);
+  function remark() {
+    if (chosen >= n_carried) return [`${quoted(words[chosen])} is in the model, but too rare for this report. Run latentia show --word for it.`];
+    if (chosen >= places.length) return [`${quoted(words[chosen])} is too rare for the map, which marks those of its neighbours that it has.`];
+    if (chosen >= 0) return [];
+    const start = key(typed());
+    const alike = [...keys().keys()].filter((n) => keys()[n].startsWith(start)).slice(0, 5);
+    const links = alike.map((n) => button(() => { pick(n); byId("search").focus(); }, bdi(words[n])));
+    const among = words.length < n_words ? `the first ${grouped(words.length)} of the model's` : "the model's";
+    return [`${quoted(typed())} is not among ${among} ${counted(n_words, "word")}.`, ...(links.length ? [" These start alike: ", ...joined(links, ", ")] : [])];
+  }
+
+  const isNear = (n) => near.some((each) => each.n === n);
+  const showMap = mountMap("map", {
+    places,
+    above: true,
+    pick,
+    chosen: () => chosen,
+    look: (n) => (n === chosen ? { r: 7, ink: "mark", opacity: 1, text: "mark" }
+      : isNear(n) ? { r: 4, ink: "mark", opacity: 0.8, text: "ink" } : { r: 2.5, ink: "main", opacity: 0.3, text: "soft" }),
+    order: () => new Set([chosen, ...near.map((each) => each.n), ...places.keys()].filter((n) => n in places)),
+    names: (n) => [{ text: words[n], gap: isNear(n) ? -1 : 12 }],
+    table: () => [["Word", "Across", "Down"], ...places.map((place, n) => [words[n], ...place.map(figureOf)])],
+  });
+
+  const rows = () => near.map(({ n, cosine }) => ({ label: words[n], value: cosine, text: cosine.toFixed(2) }));
+  const showNeighbours = mount("neighbours", {
+    draw: (width) => rowChart({ rows: rows(), x_label: "Cosine", bars: true, most: 1 }, width),
+    table: () => [["Word", "Cosine"], ...rows().map((row) => [row.label, row.text])],
+    show() {
+      const follow = (n) => { pick(n); byId("neighbours-title").focus({ preventScroll: true }); };
+      byId("neighbours").querySelector(".plot").replaceChildren(element("ol", { className: "bars" }, ...near.map(({ n, cosine }) => element("li", {},
+        button(() => follow(n), bdi(words[n])),
+        element("span", { className: "track", style: `width:${percent(Math.max(0, cosine))}` }),
+        element("span", { className: "number" }, cosine.toFixed(2))))));
+    },
+  });
+
+  byId("search").oninput = ({ target }) => view.set({ word: target.value }, "word");
+  view.watch(["word"], () => {
+    if (byId("search").value !== view.get("word")) byId("search").value = view.get("word");
+    chosen = [view.get("word"), typed(), typed().toLowerCase()].map((word) => words.indexOf(word)).find((n) => n >= 0) ?? keys().indexOf(key(typed()));
+    const isCarried = chosen >= 0 && chosen < n_carried;
+    near = isCarried ? neighboursOf(chosen) : [];
+    byId("found").replaceChildren(...remark());
+    byId("chosen-word").textContent = isCarried ? words[chosen] : "";
+    byId("neighbours").hidden = !isCarried;
+    showNeighbours();
+    showMap();
+  });
 });

@@ -30,6 +30,16 @@ def shortened(text: str, n_characters: int) -> str:
     return line if len(line) <= n_characters else line[: n_characters - 1] + "…"
 
 
+def _repeats(text: str, others: Sequence[str]) -> bool:
+    """Tell whether half of the runs of three words in a text, or in another, are in both."""
+
+    def runs(words: list[str]) -> set[tuple[str, ...]]:
+        return set(zip(words, words[1:], words[2:], strict=False))
+
+    own, theirs = runs(text.split()), (runs(other.split()) for other in others)
+    return any(2 * len(own & each) > min(len(own), len(each)) for each in theirs)
+
+
 class TopDocuments(TabularList):
     """A dict for each document. In the frame, each of its ``columns`` is a column."""
 
@@ -89,11 +99,12 @@ class WeighedDocuments:
     def _overall(self) -> Floats:
         return np.maximum(self.topics.shares @ self.topics.topic_word, 1e-300)
 
-    def passage(self, row: int, topic: int) -> str:
+    def passage(self, row: int, topic: int, shown: Sequence[str] = ()) -> str:
         """Return a short document whole, and of a long one the passage that best shows a topic.
 
         That is the one with the highest mean of p(topic | word) over its tokens, where a passage
         of few tokens is marked down. Counts have no passage, and give their commonest words.
+        A passage that repeats one of those ``shown``, as a signature does, comes last.
         """
         if (document := self._document(row)) is None:
             own = self.counts[[row]]
@@ -109,8 +120,11 @@ class WeighedDocuments:
         parts, counts = self._passages[row]
         lengths = counts.sum(axis=1)
         held = counts @ (self.topics.topic_word[topic] / self._overall)
-        best = parts[int(np.argmax(held / (lengths + max(1, lengths.mean() / 2))))]
-        return best.strip() if isinstance(best, str) else " ".join(best)
+        order = np.argsort(-held / (lengths + max(1, lengths.mean() / 2)), kind="stable")
+        texts = [
+            parts[n].strip() if isinstance(parts[n], str) else " ".join(parts[n]) for n in order
+        ]
+        return next((text for text in texts if not _repeats(text, shown)), texts[0])
 
     def top(self, topic: int, n_documents: int, whole: bool = False) -> TopDocuments:
         """Return a topic's best documents. With ``whole``, each text is its own passage."""

@@ -7,12 +7,14 @@ import numpy as np
 import scipy.sparse
 
 from latentia.core.arrays import Counts, Floats, Integers
-from latentia.text.corpus import AbstractCorpus, Describe
+from latentia.core.page import Basis
+from latentia.text.corpus import AbstractCorpus, Corpus, Describe, excerpt
 from latentia.text.counts import canonical
 from latentia.text.shards.shard import Stream
 
 KEPT = 5  # documents a topic, in a model file
 _SHORT = 20  # tokens; a document this short is weak evidence
+_DISTINCTIVE = 30  # characters; a shorter text may well be written twice
 _SPARE = 4  # candidates for each place, as some may be copies of each other
 
 
@@ -24,9 +26,9 @@ def _listed(
     for row, weight in zip(rows, weights, strict=True):
         if len(chosen) == n_best:
             break
-        name, excerpt = describe(row)
-        example = {"id": name, "weight": round(weight, 4), "excerpt": excerpt}
-        chosen.setdefault(excerpt or row, (row, example))
+        name, start = describe(row)
+        example = {"id": name, "weight": round(weight, 4), "excerpt": start}
+        chosen.setdefault(start or row, (row, example))
     return dict(chosen.values())
 
 
@@ -104,6 +106,23 @@ def kept_examples(seen: dict[str, Any], topic: int) -> list[dict[str, Any]]:
     """Return a topic's best documents in a fit's summary, without weights that no longer hold."""
     stale = {"weight": None} if seen.get("stale_weights") else {}
     return [example | stale for example in seen["best_documents"][topic]] if seen else []
+
+
+def recognised(seen: dict[str, Any], data: Any, lengths: Floats) -> Basis | None:
+    """Tell whether documents are those of a fit, by their sizes and the examples that it kept.
+
+    None means that there is no sign of it, which is no proof that they are held out.
+    """
+    if not seen:
+        return None
+    if len(lengths) == seen["n_documents"] and np.isclose(lengths.sum(), seen["n_tokens"], 1e-9):
+        return Basis.TRAINING
+    starts = {each["excerpt"] for topic in seen["best_documents"] for each in topic}
+    kept = {start for start in starts if len(start) >= _DISTINCTIVE}
+    texts = data.texts if isinstance(data, Corpus) else data
+    if not isinstance(texts, list) or not (n_found := len(kept.intersection(map(excerpt, texts)))):
+        return None
+    return Basis.TRAINING if 2 * n_found > len(kept) else Basis.UNKNOWN
 
 
 def ranked_rows(weights: Floats, lengths: Floats, n_rows: int) -> list[int]:

@@ -11,15 +11,16 @@ from latentia.core.arrays import Floats
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Assessable, Export, Exportable, View
-from latentia.core.page import Page
+from latentia.core.page import Basis, Page
 from latentia.core.storage.atomic import replacing
 from latentia.io.tables import distinct_names
 from latentia.io.writing import write_table
+from latentia.text.lexicon import as_input
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.topics.inspection import description, reporting
 from latentia.topics.inspection.analysis import TopicAnalysis
 from latentia.topics.inspection.codebook import number_of
-from latentia.topics.inspection.examples import KEPT
+from latentia.topics.inspection.examples import KEPT, recognised
 
 
 class TopicPresentation(TopicAnalysis, Assessable, Exportable):
@@ -79,14 +80,20 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
         """Return the report. Documents add coherence, search and shares by label."""
         documents = None if data is None else self._weighed(data)
         topics = self.fitted_topics() if documents is None else documents.topics
-        page = reporting.page_of(topics, self._summary, self._n_fitted(), self._findings(documents))
+        seen, lexicon = self._summary, self.lexicon
+        page = reporting.page_of(topics, lexicon, seen, self._n_fitted(), self._findings(documents))
         if documents is None:
-            page.notes.append(
-                "Give the report some documents to add coherence and shares by label or date."
-            )
+            reporting.add_kept_examples(page, topics, seen, lexicon, view)
         else:
-            reporting.add_documents(page, documents, self.coherence(documents.data), view)
+            basis = recognised(seen, documents.data, documents.lengths) or Basis.UNKNOWN
+            coherence = self.coherence(documents.data)
+            reporting.add_documents(page, documents, lexicon, coherence, basis, view)
         return page
+
+    def basis_of(self, data: Any) -> Basis | None:
+        """Return how far some documents are those of the fit, or None if there is no sign of it."""
+        data = as_input(data, self.lexicon)
+        return recognised(self._summary, data, self._bag(data).counts.sum(axis=1))
 
     def _copied(self) -> list[int]:
         """Return the named topics whose columns are numbered, and so come again under the name."""

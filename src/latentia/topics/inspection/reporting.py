@@ -6,19 +6,26 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError
 from latentia.core.interface import View
-from latentia.core.page import Chart, Page, Series, curve, principal_axes, rounded
-from latentia.text.corpus import Corpus
+from latentia.core.page import (
+    Basis,
+    Chart,
+    Fact,
+    Page,
+    Series,
+    as_json,
+    curve,
+    principal_axes,
+    rounded,
+)
+from latentia.text.lexicon import Lexicon
+from latentia.topics.inspection import report_documents, report_shares
 from latentia.topics.inspection.documents import WeighedDocuments
 from latentia.topics.inspection.examples import kept_examples
-from latentia.topics.inspection.groups import Column, column_of, columns_in, crossed
-from latentia.topics.inspection.shares import Shares
 from latentia.topics.inspection.words import Topics
 
 _BARS, _FREX, _RELEVANCES = 20, 10, np.linspace(0, 1, 11)
-_BEST, _MAX_SEARCHED, _MAX_LOOKED_UP = 8, 5000, 20_000
-_MAX_GROUPS, _MAX_COLUMNS, _MAX_TICKS = 60, 5, 8
+_MAX_LOOKED_UP = 100_000  # words
 _MAX_RELAXED = 500  # topics
 
 
@@ -36,7 +43,7 @@ def _places(topic_word: Floats) -> Floats:
     return np.asarray(smacof(distances, init=start, n_init=1, eps=1e-6)[0])
 
 
-def _topics(fitted: Topics, seen: dict[str, Any]) -> list[dict[str, Any]]:
+def _topics(fitted: Topics) -> list[dict[str, Any]]:
     """Give each topic the words that lead it at any step of the relevance slider."""
     words, shares, phi = fitted.words, fitted.shares, fitted.topic_word
     leaders = np.hstack([fitted.ranked(_BARS, relevance)[0] for relevance in _RELEVANCES])
@@ -54,90 +61,54 @@ def _topics(fitted: Topics, seen: dict[str, Any]) -> list[dict[str, Any]]:
                 "within": rounded(phi[k, columns]),
                 "overall": rounded(overall[columns]),
                 "frex": frex[k],
-                "documents": kept_examples(seen, k),
+                "documents": [],
             }
         )
     return topics
 
 
-def _lookup(fitted: Topics) -> Iterator[list[Any]]:
+def _lookup(fitted: Topics, lexicon: Lexicon) -> Iterator[list[Any]]:
     """List the frequent words, each with the topics that hold a fifth or more of its tokens."""
     joint = fitted.topic_word * fitted.shares[:, None]
     totals = joint.sum(axis=0)
-    for word in np.argsort(-totals, kind="stable")[: min(_MAX_LOOKED_UP, np.count_nonzero(totals))]:
-        holders = joint[:, word] >= min(totals[word] / 5, joint[:, word].max())
-        yield [fitted.words[word], *np.flatnonzero(holders).tolist()]
+    holds = joint >= np.minimum(totals / 5, joint.max(axis=0))
+    spellings = sorted(lexicon.spellings.items(), key=lambda each: -totals[each[1]])
+    for spelling, column in spellings[:_MAX_LOOKED_UP]:
+        if totals[column]:
+            yield [spelling, *np.flatnonzero(holds[:, column]).tolist()]
 
 
-def _likely_columns(data: Any, period: str | None, page: Page) -> list[Column]:
-    """Return the columns that look like labels or dates."""
-    found = []
-    for name, values in (data.columns if isinstance(data, Corpus) else {}).items():
-        order = data.origin.get("date_order")
-        try:
-            column = column_of(values, name, None, order)
-            column = column_of(values, name, period, order) if column.periods and period else column
-        except LatentiaError as error:
-            page.notes.append(f"The column {name!r} is not shown. {error}")
-            continue
-        n_groups = len(set(column.labels))
-        if n_groups > 1 and (column.periods or n_groups <= min(_MAX_GROUPS, len(values) / 2)):
-            found.append(column)
-    if rest := [column.name for column in found[_MAX_COLUMNS:]]:
-        page.notes.append(f"Shares can also be shown by {', '.join(rest)}. Name one with --by.")
-    return found[:_MAX_COLUMNS]
+def add_kept_examples(
+    page: Page, topics: Topics, seen: dict[str, Any], lexicon: Lexicon, view: View
+) -> None:
+    """Add the starts of the best documents that a model keeps, to a report that has no others."""
+    telling = report_documents.TellingWords(topics, lexicon)
+    for k, topic in enumerate(page.data["topics"]):
+        for example in kept_examples(seen, k):
+            quoted = "" if view.text == "none" else example["excerpt"]
+            topic["documents"].append(example | {"excerpt": quoted, "marks": telling(quoted, k)})
+    page.notes.append(
+        "This report was made from the model alone, which keeps only the start of five documents "
+        "a topic. Give it documents to add search, whole texts, coherence and shares by group."
+    )
 
 
-def _shares(table: Shares, page: Page) -> dict[str, Any]:
-    """List the groups. A gap in time is one of them, with no shares and a span of many periods."""
-    grouping, runs = table.grouping, list(table.runs())
-    name, dated = " × ".join(grouping.names), grouping.time is not None and len(grouping.names) == 1
-    if dated and (n_undated := table.n_documents[len(grouping.periods) :].sum()):
-        page.notes.append(f"Documents with no {name!r} are left out of its chart: {n_undated:,}.")
-        runs.pop()
-    if not dated:
-        runs = [run for run in runs if table.n_tokens[run[1]]]
-    if len(runs) > _MAX_GROUPS and not dated:
-        page.notes.append(
-            f"Of the {len(runs):,} groups of {name!r}, the {_MAX_GROUPS} largest are shown."
-        )
-        largest = sorted(runs, key=lambda run: -table.n_tokens[run[1]])[:_MAX_GROUPS]
-        runs = sorted(largest, key=lambda run: run[1])
-    places = [place for _, place, _ in runs]
-    step = max(1, -(-len(grouping.periods) // _MAX_TICKS))
-    return {
-        "name": name,
-        "dated": dated,
-        "groups": [group for group, _, _ in runs],
-        "spans": [span for _, _, span in runs],
-        "ticks": list(enumerate(grouping.periods))[::step] if dated else [],
-        "sizes": table.n_documents[places].tolist(),
-        "shares": rounded(table.shares[places], 3),
-    }
-
-
-def add_documents(page: Page, documents: WeighedDocuments, coherence: Floats, view: View) -> None:
-    """Add coherence, search and shares by label to a report."""
-    if view.by is None:
-        groupings = [[column] for column in _likely_columns(documents.data, view.period, page)]
-    else:
-        columns = columns_in(documents.data, view.by, view.period)
-        groupings = [[column] for column in columns] + [columns] * (len(columns) > 1)
-    page.data["columns"] = [_shares(documents.shares(crossed(each)), page) for each in groupings]
-    for k, value in enumerate(rounded(coherence, 3)):
-        page.data["topics"][k] |= {"documents": documents.examples(k, _BEST), "coherence": value}
-    page.facts.append(("Mean NPMI", f"{coherence[documents.topics.kept].mean():.3f}"))
-    weights, lengths, describe = documents.weights, documents.lengths, documents.describe
-    rows = np.flatnonzero(lengths)
-    if len(rows) > _MAX_SEARCHED:
-        page.notes.append(
-            f"Search covers {_MAX_SEARCHED:,} of {len(lengths):,} documents, and the best ones."
-        )
-        rows = rows[np.linspace(0, len(rows) - 1, _MAX_SEARCHED).astype(int)]
-    page.data["documents"] = [
-        [*describe(row), int(weights[row].argmax()), rounded(weights[row].max(), 2)]
-        for row in rows.tolist()
-    ]
+def add_documents(
+    page: Page,
+    documents: WeighedDocuments,
+    lexicon: Lexicon,
+    coherence: Floats,
+    basis: Basis,
+    view: View,
+) -> None:
+    """Add coherence, the best documents, search and shares by group to a report."""
+    for topic, value in zip(page.data["topics"], rounded(coherence, 3), strict=True):
+        topic["coherence"] = value
+    mean = coherence[documents.topics.kept].mean()
+    page.facts.append(Fact("Coherence (mean NPMI)", f"{mean:.3f}", basis))
+    page.data["basis"] = basis
+    columns = report_shares.add(page, documents, view)
+    report_documents.add(page, documents, lexicon, columns, view.text)
 
 
 def choice_chart(rows: list[dict[str, Any]], n_topics: int) -> Chart:
@@ -159,24 +130,34 @@ def choice_chart(rows: list[dict[str, Any]], n_topics: int) -> Chart:
         "better. A bar is the 95% interval of the difference from the best. The smallest number "
         "within noise of the best was fitted again, to all the documents."
     )
-    return Chart("choice", "How many topics", caption, "Topics", "Perplexity", series, "x")
+    labels = "Topics", "Perplexity"
+    return Chart("choice", "How many topics", caption, *labels, series, "x", Basis.HELD_OUT)
 
 
 def page_of(
-    topics: Topics, seen: dict[str, Any], n_fitted: int, health: list[dict[str, Any]]
+    topics: Topics,
+    lexicon: Lexicon,
+    seen: dict[str, Any],
+    n_fitted: int,
+    health: list[dict[str, Any]],
 ) -> Page:
     """Return the report, given the summary of the fit, which may be empty."""
     n_topics, n_words = topics.topic_word.shape
-    facts = [("Topics", f"{n_topics:,}"), ("Words", f"{n_words:,}")]
+    facts = [Fact("Topics", f"{n_topics:,}"), Fact("Words", f"{n_words:,}")]
     if seen:
-        facts += [("Documents", f"{seen['n_documents']:,}"), ("Tokens", f"{seen['n_tokens']:,.0f}")]
-    facts.append(("Diversity", f"{topics.diversity():.2f}"))
+        facts.append(Fact("Documents in the fit", f"{seen['n_documents']:,}"))
+        facts.append(Fact("Tokens in the fit", f"{seen['n_tokens']:,.0f}"))
     if aside := sorted(topics.set_aside):
-        facts.append(("Tokens set aside", f"{topics.shares[aside].sum():.1%}"))
-    caption = "The training objective per token. It shows convergence, and is no held-out figure."
+        facts.append(Fact("Tokens set aside", f"{topics.shares[aside].sum():.1%}"))
+    facts.append(Fact("Diversity", f"{topics.diversity():.2f}", Basis.TRAINING))
+    caption = (
+        "The training objective per token. It shows how far the fit settled, and says nothing of "
+        "how well the model predicts."
+    )
     charts = [choice_chart(tried, n_fitted)] if (tried := seen.get("topic_choice")) else []
     points = seen.get("objective", [])
     charts += curve("objective", "Fitting", caption, ("Pass", "Objective"), points)
-    shown = {"topics": _topics(topics, seen), "lookup": list(_lookup(topics))}
-    shown |= {"columns": [], "documents": [], "health": health}
-    return Page("Topics", facts, charts, view="topics", data=shown)
+    shown: dict[str, Any] = {"topics": _topics(topics), "health": health, "columns": []}
+    shown |= {"tokenizer": lexicon.tokenizer, "search": None, "basis": None, "effects": None}
+    files = {"lookup": as_json(list(_lookup(topics, lexicon)))}
+    return Page("Topics", facts, charts, view="topics", data=shown, files=files)

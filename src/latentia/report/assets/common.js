@@ -1,0 +1,105 @@
+// What every script shares. Users' text reaches the page only as text nodes.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+for (const kind of ["error", "unhandledrejection"]) addEventListener(kind, () => { byId("broken").hidden = false; });
+const DATA = JSON.parse(byId("data").textContent);
+const percent = (share, places = 1) => `${(100 * share).toFixed(places)}%`;
+const grouped = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+const quoted = (text) => `“\u2068${text}\u2069”`; // isolated, in case it runs right to left
+const clamped = (value, low, high) => Math.max(low, Math.min(high, value));
+const extent = (values) => values.reduce(([low, high], x) => [Math.min(low, x), Math.max(high, x)], [Infinity, -Infinity]);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const bdi = (text) => element("bdi", {}, text);
+const button = (onclick, ...children) => element("button", { type: "button", onclick }, ...children);
+const joined = (nodes, joint) => nodes.flatMap((node) => [joint, node]).slice(1);
+
+const ARABIC = { "أ": "ا", "إ": "ا", "ٱ": "ا", "ک": "ك", "ی": "ي", "ى": "ي", "ة": "ه", "ۀ": "ه" };
+const UNSEEN = /[\p{Default_Ignorable_Code_Point}\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]|(?<=\p{Script=Cyrillic})\u0301|(?<=i)\u0307/gu;
+
+/** One spelling for the ways to type a word. It serves both a query and the words that it is held against. */
+function folded(text, tokenizer) {
+  const lower = tokenizer.includes("+tr") ? text.toLocaleLowerCase("tr") : text.toLowerCase();
+  if (/^[ -~]*$/.test(lower)) return lower;
+  const plain = lower.replace(/[’‘ʼ´׳]/g, "'").normalize("NFKC").toLowerCase().replace(UNSEEN, "");
+  return plain.replace(/[أإٱکیىةۀ]/g, (letter) => ARABIC[letter]);
+}
+
+/** Call `make` the first time that a key is asked for. */
+function remembered(make) {
+  const made = new Map();
+  return (key) => (made.has(key) ? made : made.set(key, make(key))).get(key);
+}
+
+const LOADED = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
+/** The bytes of one of the page's compressed files. */
+async function unpack(name) {
+  await LOADED;
+  const letters = atob(byId(`file-${name}`).textContent);
+  const bytes = new Uint8Array(letters.length);
+  for (let n = 0; n < letters.length; n++) bytes[n] = letters.charCodeAt(n);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+}
+
+const unpackJson = async (name) => JSON.parse(new TextDecoder().decode(await unpack(name)));
+
+/** The view lives in the address, after the #. Controls only change it, and are drawn from it. */
+const view = {
+  values: new URLSearchParams(location.hash.slice(1)),
+  watchers: [],
+  gesture: null,
+  timer: 0,
+
+  get: (key) => view.values.get(key) ?? "",
+
+  /** A whole number below `limit`, or else the fallback. */
+  place: (key, limit, fallback) => (/^\d+$/.test(view.get(key)) && view.get(key) < limit ? Number(view.get(key)) : fallback),
+
+  /** Call `show` now, and whenever one of the keys changes. */
+  watch(keys, show) {
+    view.watchers.push({ keys, show });
+    show();
+  },
+
+  become(values) {
+    const before = view.values;
+    view.values = values;
+    for (const { keys, show } of view.watchers) if (keys.some((key) => before.get(key) !== values.get(key))) show();
+  },
+
+  /** Change the view. The steps of one gesture, such as typing or dragging, take one Back. */
+  set(changes, gesture = null) {
+    const values = new URLSearchParams(view.values);
+    for (const [key, value] of Object.entries(changes)) value === "" ? values.delete(key) : values.set(key, value);
+    if (String(values) === String(view.values)) return;
+    const goesOn = gesture !== null && gesture === view.gesture;
+    if (view.timer && !goesOn) view.record("replaceState", view.values);
+    if (!goesOn) view.record("pushState", values);
+    else view.timer ||= setTimeout(() => view.record("replaceState", view.values), 300); // browsers limit the rate
+    view.gesture = gesture;
+    view.become(values);
+  },
+
+  record(how, values) {
+    view.timer = clearTimeout(view.timer);
+    try {
+      history[how](null, "", `#${values}`);
+    } catch {
+      // A sandboxed frame, as in a notebook, has no address of its own. The view changes all the same.
+    }
+  },
+};
+
+addEventListener("popstate", () => {
+  view.timer = clearTimeout(view.timer);
+  view.gesture = null;
+  view.become(new URLSearchParams(location.hash.slice(1)));
+});

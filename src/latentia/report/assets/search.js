@@ -1,0 +1,145 @@
+// The documents that hold some words, and the passages where they do.
+"use strict";
+
+const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}\p{Script=Myanmar}]/u;
+const HANGUL = /\p{Script=Hangul}/u;
+const PASSAGE = 320; // characters
+const spelling = (text) => folded(text, DATA.search?.tokenizer ?? DATA.tokenizer);
+
+const openIndex = remembered(async () => {
+  const [{ words, sizes, ids }, bytes] = await Promise.all([unpackJson("index"), unpack("steps")]);
+  const [steps, entries] = [new Uint8Array(bytes), new Map()];
+  const total = steps.length / 4;
+  let start = 0;
+  words.forEach((word, n) => {
+    const key = spelling(word);
+    entries.set(key, { start, size: sizes[n], next: entries.get(key) });
+    start += sizes[n];
+  });
+  /** The documents with a word, in any of the spellings that fold to it. */
+  function holders(word, found = new Set()) {
+    for (let entry = entries.get(word); entry; entry = entry.next) {
+      for (let n = entry.start, row = 0; n < entry.start + entry.size; n++) {
+        found.add(row += steps[n] | steps[n + total] << 8 | steps[n + 2 * total] << 16 | steps[n + 3 * total] << 24);
+      }
+    }
+    return found;
+  }
+  const starting = (prefix) => [...entries.keys()].filter((word) => word.startsWith(prefix));
+  return { ids, holders, starting, has: (word) => entries.has(word), size: (word) => entries.get(word).size };
+});
+
+const openBlock = remembered((n) => unpackJson(`block-${n}`));
+
+async function documentAt(place) {
+  const { starts } = DATA.search;
+  const block = starts.findLastIndex((start) => start <= place);
+  const [id, topics, labels, text] = (await openBlock(block))[place - starts[block]];
+  return { id, topics, labels, text };
+}
+
+/** The words in something typed: itself if it is known, or else its parts, as the tokenizer would give them. */
+function wordsOf(typed, has) {
+  const bare = typed.replace(/^\p{P}+|\p{P}+$/gu, "");
+  const whole = [typed, typed.replace(/[.,;:!?]+$/, ""), bare].find(has);
+  if (whole) return [whole];
+  const parts = bare.split(/(?:(?![_']|(?<=\d)[.,](?=\d))[\p{P}\p{Sm}])+/u).filter(Boolean);
+  return (parts.length ? parts : [typed]).flatMap((part) => {
+    if (has(part) || !UNSPACED.test(part)) return [part];
+    const found = [];
+    for (let rest = [...part]; rest.length;) { // the longest known word first
+      let size = rest.length;
+      while (size > 1 && !has(rest.slice(0, size).join(""))) size--;
+      found.push(rest.splice(0, size).join(""));
+    }
+    return found;
+  });
+}
+
+/** Read a query as terms: words, starts of words such as orbit*, and phrases, such as "new york" or x-ray. */
+function termsOf(query, has) {
+  return [...spelling(query).matchAll(/["“”„]([^"“”]+)["“”]|[^\s"“”]+/gu)].flatMap(([typed, phrase]) => {
+    if (!phrase && /^[^*]+\*$/.test(typed) && !has(typed)) return [{ words: [typed.slice(0, -1)], isStart: true }];
+    const words = (phrase ?? typed).split(/\s+/).filter(Boolean).flatMap((each) => wordsOf(each, has));
+    return words.length ? [{ words }] : [];
+  });
+}
+
+/**
+ * The pattern that finds some terms in a text whose spelling has been folded.
+ * Terms share their tests for a word's edges, because each class of Unicode letters is slow to compile.
+ */
+function patternOf(terms) {
+  const letter = String.raw`(?!${UNSPACED.source})[\p{L}\p{N}\p{M}]`;
+  const isSpaced = (character) => /[\p{L}\p{N}]/u.test(character) && !UNSPACED.test(character);
+  const groups = new Map();
+  for (const { words, isStart } of terms) {
+    const [first, last] = [[...words[0]][0], [...words.at(-1)].at(-1)];
+    const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/[_ ]/g, String.raw`[^\p{L}\p{N}]+`));
+    const joint = String.raw`[^\p{L}\p{N}]` + (words.some((word) => UNSPACED.test(word)) ? "*" : "+");
+    const end = isStart ? `(?:${letter})*` : isSpaced(last) && !HANGUL.test(last) ? `(?!${letter})` : "";
+    const edges = `${isSpaced(first) ? `(?<!${letter})` : ""}(?:TERMS)${end}`;
+    groups.set(edges, [...groups.get(edges) ?? [], `(${escaped.join(joint)})`]);
+  }
+  return new RegExp([...groups].map(([edges, sources]) => edges.replace("TERMS", () => sources.join("|"))).join("|") || "(?!)", "gu");
+}
+
+/** Where a pattern's terms stand in a text, as [start, end, term]. */
+function hitsIn(text, pattern) {
+  let [plain, origins] = [spelling(text), null];
+  if (/[^\0-\x7f]/.test(text)) { // folding may move letters, so remember where each came from
+    [plain, origins] = ["", []];
+    for (const { 0: letter, index } of text.matchAll(/\P{M}\p{M}*/gu)) {
+      plain += spelling(letter);
+      while (origins.length < plain.length) origins.push(index);
+    }
+    origins.push(text.length);
+  }
+  return [...plain.matchAll(pattern)].map((hit) => [
+    ...[hit.index, hit.index + hit[0].length].map((place) => origins?.[place] ?? place), hit.findIndex((each, n) => n && each !== undefined),
+  ]);
+}
+
+/** A stretch of a text, as nodes, with its hits marked. */
+function marked(text, hits, from = 0, to = text.length) {
+  const nodes = document.createDocumentFragment();
+  let done = from;
+  for (const [start, end] of hits.filter((hit) => hit[0] >= from && hit[1] <= to)) {
+    nodes.append(text.slice(done, start), element("mark", {}, text.slice(start, end)));
+    done = end;
+  }
+  nodes.append(text.slice(done, to));
+  return nodes;
+}
+
+/** The stretch of a text with the most distinct terms. With `every`, each term that it misses gets another. */
+function passageOf(text, pattern, every = false) {
+  const [hits, spans] = [hitsIn(text, pattern), []];
+  const length = every ? PASSAGE * 0.7 : PASSAGE;
+  for (let left = hits.slice(0, 2000); !spans.length || (every && left.length && spans.length < 4);) {
+    const windows = left.map(([start]) => left.filter((hit) => hit[0] >= start && hit[1] <= start + length * 0.75));
+    const merits = windows.map((within) => new Set(within.map((hit) => hit[2])).size + within.length / 100);
+    const best = merits.indexOf(extent(merits)[1]);
+    const start = clamped((left[best]?.[0] ?? 0) - length * 0.2, 0, Math.max(0, text.length - length));
+    const from = start && start + text.slice(start, start + 30).search(/(?<=\s)|$/) % 30;
+    const to = Math.min(text.length, Math.max(start + length, left[best]?.[1] ?? 0));
+    spans.push([from, to + text.slice(to, to + 30).search(/\s|$/) % 30]);
+    left = left.filter((hit) => hit[2] !== left[best][2] && !windows[best].some((each) => each[2] === hit[2]));
+  }
+  const parts = spans.sort((a, b) => a[0] - b[0]).flatMap(([from, to], n) => {
+    const before = spans[n - 1]?.[1] ?? 0;
+    return [from > before ? " … " : "", marked(text, hits, Math.max(from, before), to)];
+  });
+  return element("p", { dir: "auto", className: "passage" }, ...parts, spans.at(-1)[1] < text.length ? " …" : "");
+}
+
+/** The places of the documents that hold every term. A phrase is checked in the texts, so without them it counts as its words. */
+async function documentsWith(terms, index) {
+  const sets = terms.flatMap(({ words, isStart }) =>
+    (isStart ? [index.starting(words[0]).reduce((found, word) => index.holders(word, found), new Set())] : words.map((word) => index.holders(word))));
+  const places = [...sets[0] ?? []].filter((place) => sets.every((set) => set.has(place))).sort((a, b) => a - b);
+  const phrases = terms.filter((term) => term.words.length > 1).map((term) => patternOf([term]));
+  if (!phrases.length) return places;
+  const texts = await Promise.all(places.map(async (place) => spelling((await documentAt(place)).text)));
+  return places.filter((_, n) => phrases.every((phrase) => texts[n].search(phrase) >= 0));
+}

@@ -1,0 +1,178 @@
+"""The documents in a topic report: the best ones, an index of every word, and their texts.
+
+The index lists, for each token as the corpus was split, the documents that hold it. So a search
+finds just what a count of the corpus would. Texts go in blocks, and the page unpacks a block only
+to show one of its documents.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.page import Page, as_json
+from latentia.text.corpus import Corpus
+from latentia.text.lexicon import Lexicon
+from latentia.text.tokens import Tokens
+from latentia.topics.inspection.documents import WeighedDocuments
+from latentia.topics.inspection.examples import ranked_examples
+from latentia.topics.inspection.groups import Column
+from latentia.topics.inspection.words import Topics
+
+_BEST, _MAX_MARKS = 8, 60
+#: Unless all the text is asked for: the most characters, documents, and entries of the index.
+MAX_CHARACTERS, MAX_DOCUMENTS, MAX_ENTRIES = 30_000_000, 200_000, 8_000_000
+_BLOCK, _OVERHEAD = 200_000, 60  # characters of a block, and those beside a document's text
+_LEADING, _LEAST_WEIGHT = 3, 0.05  # topics that are listed for a document
+
+
+@dataclass
+class TellingWords:
+    """Finds the words that tie a text to a topic."""
+
+    topics: Topics
+    lexicon: Lexicon
+
+    @cached_property
+    def _lift(self) -> Floats:
+        topic_word = self.topics.topic_word
+        return np.asarray(topic_word / np.maximum(self.topics.shares @ topic_word, 1e-300))
+
+    def __call__(self, text: str, topic: int) -> list[str]:
+        """Return the text's words that this topic favours most, or makes twice as likely as usual.
+
+        They are spelled as in the text, and the likeliest in the topic come first.
+        """
+        analysis = self.lexicon.analysis
+        if not text or not self.lexicon.named or (analysis and analysis.refusal):
+            return []
+        words = self.lexicon.every_word([text])[1]
+        columns = self.lexicon.columns_of(words)
+        lift = self._lift[:, columns]
+        telling = (columns >= 0) & (lift[topic] > 1) & (lift[topic] >= lift.max(axis=0).clip(max=2))
+        order = np.argsort(-self.topics.topic_word[topic, columns], kind="stable")
+        return [words[n] for n in order if telling[n]][:_MAX_MARKS]
+
+
+def _every_word(documents: WeighedDocuments, lexicon: Lexicon) -> tuple[Counts, list[str], str]:
+    """Count each token as spelled, stop words included, and name the tokenizer."""
+    data = documents.data
+    if isinstance(data, list):
+        tokens = Tokens.of(data, lexicon.tokenizer)
+        return tokens.counts(), tokens.words, lexicon.tokenizer
+    if not isinstance(data, Corpus) or not data.named:
+        return documents.counts, lexicon.words, lexicon.tokenizer
+    if data.phrases:
+        return data.tokens().counts(), data.tokens().words, data.tokenizer
+    return data.term_counts, data.terms, data.tokenizer
+
+
+def _index(counts: Counts, words: list[str], ids: list[str]) -> dict[str, bytes]:
+    """Return the words, and for each in turn the steps from one of its documents to the next.
+
+    A step has four bytes. All the first bytes come first, which packs far better.
+    """
+    by_word = counts.tocsc()
+    by_word.eliminate_zeros()
+    by_word.sort_indices()
+    sizes = np.diff(by_word.indptr)
+    steps, firsts = np.diff(by_word.indices, prepend=0), by_word.indptr[:-1][sizes > 0]
+    steps[firsts] = by_word.indices[firsts]
+    used = [word for word, size in zip(words, sizes, strict=True) if size]
+    return {
+        "index": as_json({"words": used, "sizes": sizes[sizes > 0].tolist(), "ids": ids}),
+        "steps": steps.astype("<u4").view(np.uint8).reshape(-1, 4).T.tobytes(),
+    }
+
+
+def _searched(counts: Counts, best: set[int]) -> Integers:
+    """Return all the rows, or if they are too many an even sample and the best ones."""
+    n_rows = counts.shape[0]
+    share = min(1, MAX_DOCUMENTS / n_rows, MAX_ENTRIES / max(1, counts.nnz))
+    sample = np.linspace(0, n_rows - 1, max(1, int(share * n_rows))).round().astype(int)
+    return np.union1d(sample, np.array([*best], int))
+
+
+def _leading(weights: Floats) -> list[list[float]]:
+    order = np.argsort(-weights, kind="stable")[:_LEADING].tolist()
+    return [[k, round(weights[k], 2)] for k in order if weights[k] >= _LEAST_WEIGHT]
+
+
+def _blocks(records: list[list[Any]]) -> tuple[list[int], dict[str, bytes]]:
+    """Return the first document of each block, and the blocks. A record ends with its text."""
+    ends = np.cumsum([_OVERHEAD + len(record[-1] or "") for record in records])
+    starts = np.flatnonzero(np.diff(ends // _BLOCK, prepend=-1)).tolist()
+    parts = (records[start:stop] for start, stop in pairwise([*starts, len(records)]))
+    return starts, {f"block-{n}": as_json(part) for n, part in enumerate(parts)}
+
+
+def _add_search(
+    page: Page,
+    documents: WeighedDocuments,
+    lexicon: Lexicon,
+    columns: list[Column],
+    best: set[int],
+    text: str | None,
+) -> dict[int, int]:
+    """Add the index and the texts, and return each row's place among them."""
+    counts, words, tokenizer = _every_word(documents, lexicon)
+    n_rows, data = counts.shape[0], documents.data
+    rows = (np.arange(n_rows) if text == "all" else _searched(counts, best)).tolist()
+    texts = [documents.text(row) for row in rows]
+    if len(rows) < n_rows:
+        progress.remark(f"Search covers {len(rows):,} of {n_rows:,} documents. See --text all.")
+    if text is None and sum(len(each or "") for each in texts) > MAX_CHARACTERS:
+        text = "best"
+        progress.remark("The report holds the text of the best documents only. See --text all.")
+    records: list[list[Any]] = [
+        [
+            data.ids[row] if isinstance(data, Corpus) else str(row + 1),
+            _leading(documents.weights[row]) if documents.lengths[row] else [],
+            [column.labels[row] for column in columns],
+            None if text == "best" and row not in best else whole,
+        ]
+        for row, whole in zip(rows, texts, strict=True)
+    ]
+    starts, blocks = _blocks(records)
+    page.files |= blocks | _index(counts[rows], words, [record[0] for record in records])
+    page.data["search"] = {
+        "n_searched": len(rows),
+        "n_documents": n_rows,
+        "n_texts": sum(record[-1] is not None for record in records),
+        "starts": starts,
+        "columns": [column.name for column in columns],
+        "tokenizer": tokenizer,
+    }
+    return {row: place for place, row in enumerate(rows)}
+
+
+def add(
+    page: Page,
+    documents: WeighedDocuments,
+    lexicon: Lexicon,
+    columns: list[Column],
+    text: str | None,
+) -> None:
+    """Add each topic's best documents and, unless ``text`` is "none", their words and search."""
+    best = [
+        ranked_examples(weights, documents.lengths, documents.describe, _BEST)
+        for weights in documents.weights.T
+    ]
+    if text == "none":
+        for topic, examples in zip(page.data["topics"], best, strict=True):
+            topic["documents"] = [each | {"excerpt": "", "marks": []} for each in examples.values()]
+        return
+    rows = {row for examples in best for row in examples}
+    places = _add_search(page, documents, lexicon, columns, rows, text)
+    telling = TellingWords(documents.topics, lexicon)
+    for k, (topic, examples) in enumerate(zip(page.data["topics"], best, strict=True)):
+        for row, example in examples.items():
+            shown = [each["excerpt"] for each in topic["documents"]]
+            passage, whole = documents.passage(row, k, shown), documents.text(row)
+            marks = telling(passage, k) + (telling(whole, k) if whole and whole != passage else [])
+            own = {"excerpt": passage, "marks": list(dict.fromkeys(marks)), "place": places[row]}
+            topic["documents"].append(example | own)

@@ -1,0 +1,94 @@
+"""The part of a topic report that shows shares by label and over time."""
+
+from typing import Any
+
+import numpy as np
+
+from latentia.core.errors import LatentiaError
+from latentia.core.interface import View
+from latentia.core.page import Page, rounded
+from latentia.text.corpus import Corpus
+from latentia.topics.inspection.documents import WeighedDocuments
+from latentia.topics.inspection.groups import Column, column_of, columns_in, crossed
+from latentia.topics.inspection.shares import Shares
+
+_MAX_GROUPS, _MAX_COLUMNS, _MAX_LINES = 60, 5, 6
+
+
+def _likely_columns(data: Any, period: str | None, page: Page) -> list[Column]:
+    """Return the columns that look like labels or dates."""
+    found = []
+    for name, values in (data.columns if isinstance(data, Corpus) else {}).items():
+        order = data.origin.get("date_order")
+        try:
+            column = column_of(values, name, None, order)
+            column = column_of(values, name, period, order) if column.periods and period else column
+        except LatentiaError as error:
+            page.notes.append(f"The column {name!r} is not shown. {error}")
+            continue
+        n_groups = len(set(column.labels))
+        if n_groups > 1 and (column.periods or n_groups <= min(_MAX_GROUPS, len(values) / 2)):
+            found.append(column)
+    if rest := [column.name for column in found[_MAX_COLUMNS:]]:
+        page.notes.append(f"Shares can also be shown by {', '.join(rest)}. Name one with --by.")
+    return found[:_MAX_COLUMNS]
+
+
+def _over_time(table: Shares, time: int) -> tuple[list[int], dict[str, Any], list[str]]:
+    """Return the groups that have a date, each one's step and line, and what is left out."""
+    grouping, remarks = table.grouping, []
+    steps = {period: step for step, period in enumerate(grouping.periods)}
+    dated = np.array([key[time] in steps for key in grouping.keys])
+    if n_undated := int(table.n_documents[~dated].sum()):
+        name = grouping.names[time]
+        remarks.append(f"Documents with no {name!r} are left out: {n_undated:,}.")
+    names = [", ".join(key[:time] + key[time + 1 :]) for key in grouping.keys]
+    lines, members = np.unique(np.array(names, object), return_inverse=True)
+    sizes = np.bincount(members, table.n_tokens * dated)
+    largest = np.sort(np.argsort(-sizes, kind="stable")[: min(_MAX_LINES, np.count_nonzero(sizes))])
+    if (n_lines := np.count_nonzero(sizes)) > _MAX_LINES:
+        remarks.append(f"Of the {n_lines:,} lines, the {_MAX_LINES} largest are shown.")
+    places = np.flatnonzero(dated & (table.n_tokens > 0) & np.isin(members, largest)).tolist()
+    axes = {
+        "periods": grouping.periods,
+        "steps": [steps[grouping.keys[place][time]] for place in places],
+        "lines": lines[largest].tolist(),
+        "line_of": np.searchsorted(largest, members[places]).tolist(),
+    }
+    return places, axes, remarks
+
+
+def _by_label(table: Shares) -> tuple[list[int], dict[str, Any], list[str]]:
+    places, remarks = np.flatnonzero(table.n_tokens), []
+    if len(places) > _MAX_GROUPS:
+        remarks.append(f"Of the {len(places):,} groups, the {_MAX_GROUPS} largest are shown.")
+        places = np.sort(np.argsort(-table.n_tokens, kind="stable")[:_MAX_GROUPS])
+    return places.tolist(), {"periods": None}, remarks
+
+
+def _listed(table: Shares) -> dict[str, Any]:
+    """List the groups that have shares. A period that is not listed is a gap."""
+    grouping, groups = table.grouping, table.grouping.groups
+    time = grouping.time
+    places, axes, remarks = _by_label(table) if time is None else _over_time(table, time)
+    if n_empty := int(table.n_documents[table.n_tokens == 0].sum()):
+        remarks.append(f"Documents whose group has no known word are left out: {n_empty:,}.")
+    return axes | {
+        "name": " × ".join(grouping.names),
+        "groups": [groups[place] for place in places],
+        "sizes": table.n_documents[places].tolist(),
+        "shares": rounded(table.shares[places], 3),
+        "remarks": remarks,
+    }
+
+
+def add(page: Page, documents: WeighedDocuments, view: View) -> list[Column]:
+    """Add the shares by the columns asked for, or else by likely ones, and return those columns."""
+    if view.by is None:
+        columns = _likely_columns(documents.data, view.period, page)
+    else:
+        columns = columns_in(documents.data, view.by, view.period)
+    groupings = [[column] for column in columns]
+    groupings += [columns] * (view.by is not None and len(columns) > 1)
+    page.data["columns"] = [_listed(documents.shares(crossed(each))) for each in groupings]
+    return columns

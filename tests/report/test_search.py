@@ -1,0 +1,122 @@
+"""Search finds just the documents with the words, and a report holds just the text asked for."""
+
+import base64
+import gzip
+import re
+
+import numpy as np
+import pytest
+
+from latentia import LDA, Corpus, Unigram, shard_corpus
+
+TEXTS = [
+    "New York has a cat.",
+    "York is not new, and the CATALOGUE says so.",
+    "It was so. " * 200 + "An x-ray of the cat, in C++.",
+    "Ray and X concatenate. Ein Café in der Straße.",
+    "",
+    "Ein Cafe\u0301: КОШКА, 我爱北京天安门。",
+    "京北",
+]
+
+
+def found(reader, query):
+    reader.js(f"location.hash = new URLSearchParams({{q: {query!r}}})")
+    reader.until("document.getElementById('search').value", query)
+    reader.until("document.querySelector('[aria-busy=true]')", None)
+    while reader.js("!document.getElementById('more').hidden"):
+        shown = len(reader.each("#matches li"))
+        reader.use("#more")
+        reader.until(f"document.querySelectorAll('#matches li').length > {shown}", True)
+    return [int(id) - 1 for id in reader.each("#matches b")]
+
+
+def contents(path):
+    html = path.read_text(encoding="utf-8")
+    packed = re.findall(r'type="application/gzip"[^>]*>([^<]*)', html)
+    return html + "".join(
+        gzip.decompress(base64.b64decode(each)).decode("latin-1") for each in packed
+    )
+
+
+def test_words_starts_of_words_and_phrases(reader, report):
+    reader.open(report(Unigram().fit(TEXTS), TEXTS))
+    for query, rows, marks in (
+        ("cat", [0, 2], ["cat", "cat"]),
+        ("cat*", [0, 1, 2], ["cat", "CATALOGUE", "cat"]),
+        ("york new", [0, 1], ["New", "York", "York", "new"]),
+        ('"new york"', [0], ["New York"]),
+        ("x-ray", [2], ["x-ray"]),
+        ("c++", [2], ["C++"]),
+        ("has", [0], ["has"]),  # a stop word
+        ("CAFÉ", [3, 5], ["Café", "Cafe\u0301"]),
+        ("кошка", [5], ["КОШКА"]),
+        ("北京", [5], ["北京"]),
+        ("at", [], []),
+        ("(", [], []),
+        ("constructor", [], []),
+    ):
+        assert (found(reader, query), reader.each("#matches mark")) == (rows, marks), query
+
+
+def test_every_document_with_a_word_is_found_across_blocks(reader, report, monkeypatch):
+    monkeypatch.setattr("latentia.topics.inspection.report_documents._BLOCK", 5000)
+    rng, words = np.random.default_rng(0), [f"w{n}" for n in range(300)]
+    texts = [" ".join(rng.choice(words, rng.integers(0, 50))) for _ in range(700)]
+    texts[3] += " rare"
+    texts[690] += " rare"  # a step that takes two bytes
+    reader.open(report(Unigram().fit(texts), texts))
+    for query in ("w1", "w10 w299", "rare"):
+        holders = [n for n, text in enumerate(texts) if {*query.split()} <= {*text.split()}]
+        assert found(reader, query) == holders
+
+
+@pytest.fixture(scope="module")
+def private(texts):
+    """A model, and documents of which the last is no topic's best."""
+    documents = [f"{text} Signed confidentially." for text in texts] + ["Zanzibar, of all things"]
+    return LDA(3, random_state=0).fit(
+        Corpus(documents, stop_words=["signed", "confidentially", "zanzibar", "things"])
+    ), documents
+
+
+def test_a_report_holds_only_the_text_asked_for(reader, report, private):
+    lda, documents = private
+    everything, best, none = (report(lda, documents, text=each) for each in ("all", "best", "none"))
+    assert "Zanzibar, of" in contents(everything)
+    assert "Zanzibar, of" not in contents(best)
+    assert "Signed confidentially" in contents(best)
+    for path in (none, report(lda, text="none")):
+        assert not re.search("confidentially|zanzibar", contents(path), re.IGNORECASE)
+    assert found(reader.open(best), "zanzibar") == [60]
+    assert found(reader.open(none), "cat") == []
+    reader.reads("#found", "This report holds no documents to search.")
+    assert len(reader.each("#found-topics button")) == 1
+
+
+def test_a_sample_is_never_called_all_the_documents(
+    reader, report, private, write, tmp_path, monkeypatch
+):
+    lda, documents = private
+    shards = shard_corpus(write("posts.txt", "\n".join(documents)), tmp_path / "shards")
+    monkeypatch.setattr("latentia.report.writing.SAMPLE_TOKENS", 400)
+    reader.open(report(lda, shards), "q=cat").reads("#found", "Searched a sample of ")
+    reader.reads("#found", "of the 61 documents")
+    reader.reads("#warnings", "of the 61.")
+    monkeypatch.setattr("latentia.topics.inspection.report_documents.MAX_DOCUMENTS", 5)
+    reader.open(report(lda, documents), "q=cat").reads("#found", "Searched a sample of ")
+
+
+def test_a_best_document_shows_why_it_belongs_and_a_signature_is_shown_once(reader, report):
+    lda = LDA.from_parameters([[0.5, 0.5, 0], [0, 0, 1]], 0.1, ["moon", "orbit", "loan"])
+    filler, signature = (
+        "It was so, as it is. " * 60,
+        "The moon is in orbit, and the moon stays in orbit. " * 6,
+    )
+    texts = [f"{filler}We saw the Moon on day {n}. {filler}{signature}" for n in range(2)]
+    reader.open(report(lda, [f"{n} {text}" for n, text in enumerate(texts)] + ["loan"]))
+    marks = reader.each(
+        "#documents li",
+        "[...new Set([...e.querySelectorAll('mark')].map((m) => m.textContent))].sort()",
+    )
+    assert marks[:2] == [["moon", "orbit"], ["Moon"]]
