@@ -20,7 +20,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
@@ -50,6 +50,7 @@ _REVIVAL = Schedule(at=(1, 5), until=60, settling=4)
 
 _SHARD_ENTRIES = 100_000
 _LONG = 60  # tokens, in a document that is likely to have several topics
+_FEW_DOCUMENTS, _SMALL = 20, 0.4  # in a topic; of the mean topic's
 _MAX_BACKGROUND = 0.99
 _TINY = 1e-100  # keeps an unsmoothed topic's logarithms finite
 
@@ -186,7 +187,10 @@ class MixtureEM:
 class MixtureEStep(EStep):
     """The same E step over shards. Once prepared, it holds log φ and log π."""
 
-    leaves_fold_out_from = 20  # a topic of a few documents would not survive the loss of some
+    @staticmethod
+    def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
+        """Return the small topics, which would starve for the loss of a fold's documents."""
+        return n_documents < max(_FEW_DOCUMENTS, _SMALL * float(n_documents.mean()))
 
     @staticmethod
     def new_table(n_words: int, n_topics: int) -> Floats:

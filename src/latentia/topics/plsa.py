@@ -18,7 +18,7 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import xlogy
 
 from latentia.core.arrays import WIDTH, Counts, Csr, Floats, Integers, csr, normalised, padded
@@ -197,7 +197,10 @@ class PlsaEM:
 class PlsaEStep(EStep):
     """The E step over shards, which folds each document in afresh. ``prior`` smooths θ."""
 
-    leaves_fold_out_from = np.inf
+    @staticmethod
+    def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
+        """Return every topic, as plain EM has it."""
+        return np.ones(len(n_documents), bool)
 
     def prepared(self, smoothing: float, n_documents: Floats) -> tuple[Self, float]:
         """Add the smoothing's log prior."""

@@ -19,10 +19,11 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from latentia.core.arrays import FIXED_POINT, Counts, Csr, Floats, Integers, padded_zeros
@@ -57,14 +58,16 @@ class EStep(ABC):
     log likelihood. ``table`` is φ as words × topics, and ``prior`` is on a document's topics.
     """
 
-    #: A fold is weighed against the other folds' counts alone, in topics with so many documents.
-    leaves_fold_out_from: ClassVar[float] = 0
-
     table: Floats
     prior: Floats
     targets: Integers
     hash_range: tuple[float, float]
     key: int
+
+    @staticmethod
+    def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
+        """Return the topics in which a fold meets its own counts, beside the other folds'."""
+        return np.zeros(len(n_documents), bool)
 
     @staticmethod
     def new_table(n_words: int, n_topics: int) -> Floats:
@@ -183,7 +186,7 @@ class IncrementalEM:
         phi = table[:, : len(state.prior)]
         phi += state.smoothing + _FLOOR
         n_documents = state.folds[:, -1].sum(axis=0)
-        keeps_own = n_documents < self.e_step.leaves_fold_out_from
+        keeps_own = self.e_step.keeps_own(n_documents)
         for other, counts in enumerate(state.folds):
             if other != fold or keeps_own.any():
                 np.add(phi, counts[:-1], out=phi, where=other != fold or keeps_own)

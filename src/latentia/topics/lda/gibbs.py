@@ -44,7 +44,8 @@ MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _TOKENS_PER_STALE_READ = 2000  # corpus tokens for each token that a stale value may serve
 _LARGEST_GROUP = 16
 _MAX_GROUPS_PER_REFRESH = 64
-_WARM_UP = 100  # sweeps
+_WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps
+_USUAL_LENGTH = 200  # tokens
 _MEASURE_EVERY = 10
 _AVERAGE_EVERY = 2
 _REVIVAL = Schedule(at=(10, 30), until=200, settling=40)
@@ -88,10 +89,12 @@ class GibbsSampler:
         self, counts: Counts, stopping: Stopping, context: FitContext, n_seeded: int
     ) -> History:
         """Sweep until log p(words, topics) settles. The first ``n_seeded`` topics stay first."""
-        chain, warm_up = self.chain, min(_WARM_UP, stopping.max_iter // 2)
+        chain, warm_up = self.chain, min(_warm_up_sweeps(self.chain), stopping.max_iter // 2)
         with context.iterations(self, stopping) as loop:
             for sweep in loop:
-                if sweep == warm_up // 2:
+                if loop.history.objective:  # a checkpoint may be of a shorter warm-up
+                    warm_up = min(warm_up, loop.history.objective[0][0] - 1)
+                if sweep >= warm_up // 2 and chain.n_topics > len(self.alpha):
                     self._merge_extra_topics(n_seeded)
                 alpha, beta = self.alpha, self.beta
                 if sweep < warm_up:
@@ -177,6 +180,12 @@ class GibbsSampler:
         self.chain.restore(state.chain)
         self.alpha, self.beta = state.alpha.reshape(self.alpha.shape), state.beta
         self._mean[:] = state.mean
+
+
+def _warm_up_sweeps(chain: Chain) -> int:
+    """Return the warm-up's length. A sweep moves the weights of n tokens by only about 1/√n."""
+    length = len(chain.topics) / np.count_nonzero(chain.lengths)
+    return int(np.clip(_WARM_UP * np.sqrt(length / _USUAL_LENGTH), _WARM_UP, _MAX_WARM_UP))
 
 
 def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
