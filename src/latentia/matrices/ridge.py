@@ -1,0 +1,293 @@
+"""Ridge regressions of every row, or every column, on the other side's vectors.
+
+A line is a row or a column. With the features Z of its entries, their targets t and a ridge ρ,
+
+    mean = (ZᵀZ + ρI)⁻¹ (Zᵀt + ρ·prior),   draw ~ N(mean, ρ (ZᵀZ + ρI)⁻¹)
+
+which is the posterior under the prior N(prior, I) and noise of variance ρ. A line with few entries
+is solved through ZZᵀ + ρI instead, and drawn as in Bhattacharya, Chakraborty and Mallick (2016).
+So the cost follows the entries, however unevenly they lie. The arithmetic is in single precision.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from latentia.core.arrays import WIDTH, Floats, Integers, offsets, padded, padded_zeros
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import fill, load, prefetch, store, total
+from latentia.core.compute.threads import ThreadPool, shards
+from latentia.matrices.entries import Entries
+
+_SHARD_COST, _LINE_COST = 60_000, 20  # in entries
+_BLOCK = 128  # entries whose features stay in the nearest cache
+_AHEAD = 12  # entries
+_STEP = np.repeat(np.float32([0, 1]), WIDTH)
+
+
+class Design(NamedTuple):
+    """What the other side gives an entry: its target is (value − shift) × weight."""
+
+    #: Padded with at least one zero, and already multiplied by the weights.
+    features: Floats
+    shifts: Floats
+    weights: Floats
+    #: What is added to each entry's squared error, before it is weighted.
+    floor: float = 0.0
+
+
+class Regressions(NamedTuple):
+    """Each line's mean, its draw (the mean, if none was asked for), and that one's squared error."""
+
+    means: Floats
+    draws: Floats
+    squares: Floats
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A matrix's entries, row by row."""
+
+    starts: Integers
+    indices: Integers
+    values: Floats
+    n_others: int
+
+    @classmethod
+    def of(cls, entries: Entries) -> Lines:
+        """Lay out entries that are in order."""
+        starts = offsets(np.bincount(entries.rows, minlength=entries.shape[0]))
+        indices, values = entries.columns.astype(np.int32), entries.values.astype(np.float32)
+        return cls(starts, indices, values, entries.shape[1])
+
+    def transposed(self) -> Lines:
+        """Return the entries column by column."""
+        layout = self.values, self.indices, self.starts.astype(np.min_scalar_type(-len(self.values) - 1))
+        turned = scipy.sparse.csr_array(layout, (len(self.counts), self.n_others)).tocsc()
+        indices = turned.indices.astype(np.int32, copy=False)
+        return Lines(turned.indptr.astype(np.int64), indices, turned.data, len(self.counts))
+
+    def ones(self) -> Lines:
+        """Return the matrix that has a one for each entry."""
+        return replace(self, values=np.ones_like(self.values))
+
+    @cached_property
+    def counts(self) -> Integers:
+        """Each line's number of entries."""
+        return np.diff(self.starts)
+
+    @cached_property
+    def _shards(self) -> list[slice]:
+        return shards(self.counts + _LINE_COST, _SHARD_COST)
+
+    def times(self, table: Floats, workers: ThreadPool) -> Floats:
+        """Return ``matrix @ table``."""
+        block, result = padded(table), padded_zeros(len(self.counts), table.shape[1], np.float32)
+        layout = self.indices, self.values, block
+        workers.each(lambda at: _multiply(self.starts[at.start :], *layout, result[at]), self._shards)
+        return result[:, : table.shape[1]]
+
+    def regress(
+        self,
+        design: Design,
+        size: int,
+        priors: Floats,
+        ridges: Floats,
+        workers: ThreadPool,
+        seed: int | None = None,
+    ) -> Regressions:
+        """Solve for the first ``size`` features, and draw if there is a ``seed``."""
+        n_lines, width = len(self.counts), design.features.shape[1]
+        shapes = [each.shape for each in (*design[:3], priors, ridges)]
+        others = [(self.n_others, width), (self.n_others,), (self.n_others,)]
+        if shapes != [*others, (n_lines, width), (n_lines,)] or width % WIDTH or size >= width:
+            raise ValueError("its vectors do not fit the matrix")  # which the kernel trusts
+        given = [np.ascontiguousarray(each, np.float32) for each in (*design[:3], priors, ridges)]
+        means = np.empty((n_lines, width), np.float32)
+        draws = means if seed is None else np.empty_like(means)
+        squares, few = np.empty(n_lines, np.float32), 2 * size // 3
+
+        def work(at: slice) -> None:
+            normals, counts = np.zeros(0, np.float32), self.counts[at]
+            if seed is not None:
+                n_normals = size * len(counts) + counts[counts <= few].sum()
+                rng = np.random.default_rng([seed, at.start])
+                normals = rng.standard_normal(n_normals, np.float32)
+            layout = self.starts[at.start :], self.indices, self.values
+            own = given[3][at], given[4][at], normals, means[at], draws[at], squares[at]
+            room = padded_zeros(_BLOCK, width, np.float32)
+            system = padded_zeros(width, width, np.float32), padded_zeros(3, width, np.float32)
+            _regress(*layout, *given[:3], *own, np.float32(design.floor), size, few, room, *system)
+
+        workers.each(work, self._shards)
+        return Regressions(means, draws, squares)
+
+
+@kernel
+def _multiply(
+    starts: Integers, indices: Integers, values: Floats, block: Floats, out: Floats
+) -> None:
+    width = block.shape[1]
+    for line in range(len(out)):
+        for k in range(0, width, WIDTH):
+            sums = fill(np.float32(0))
+            for n in range(np.uint64(starts[line]), np.uint64(starts[line + 1])):
+                sums = sums + fill(values[n]) * load(block, indices[n] * width + k)
+            store(out, line * width + k, sums)
+
+
+@kernel
+def _dot(first: Floats, row: int, second: Floats, other: int) -> float:
+    width, sums = first.shape[1], fill(np.float32(0))
+    for k in range(0, width, WIDTH):
+        sums = sums + load(first, row * width + k) * load(second, other * width + k)
+    return total(sums)
+
+
+@kernel
+def _add(target: Floats, row: int, factor: float, source: Floats, other: int) -> None:
+    width = target.shape[1]
+    for k in range(0, width, WIDTH):
+        at = row * width + k
+        store(target, at, load(target, at) + fill(factor) * load(source, other * width + k))
+
+
+@kernel
+def _add_gram(block: Floats, n_entries: int, size: int, gram: Floats) -> None:
+    """Add Zᵀ[Z t] to the upper triangle, eight of its rows at a time, which stay in registers."""
+    width, flat = block.shape[1], block.reshape(-1)
+    for top in range(0, size, 8):
+        for k in range(top - top % WIDTH, size + 1, WIDTH):
+            a = b = c = d = e = f = g = h = fill(np.float32(0))
+            for n in range(n_entries):
+                z, at = load(block, n * width + k), n * width + top
+                a, b = a + fill(flat[np.uint64(at)]) * z, b + fill(flat[np.uint64(at + 1)]) * z
+                c, d = c + fill(flat[np.uint64(at + 2)]) * z, d + fill(flat[np.uint64(at + 3)]) * z
+                e, f = e + fill(flat[np.uint64(at + 4)]) * z, f + fill(flat[np.uint64(at + 5)]) * z
+                g, h = g + fill(flat[np.uint64(at + 6)]) * z, h + fill(flat[np.uint64(at + 7)]) * z
+            at = top * width + k
+            for sums in (a, b, c, d, e, f, g, h):
+                store(gram, at, load(gram, at) + sums)
+                at += width
+
+
+@kernel
+def _factor(gram: Floats, ridge: float, size: int, n_sides: int, sides: Floats) -> None:
+    """Turn [G b] into [R R⁻ᵀb], where RᵀR = G + ρI, and b is one column or two.
+
+    The first and the last of R⁻ᵀb go to ``sides``, and then the inverse of R's diagonal.
+    """
+    width, flat, zero = gram.shape[1], gram.reshape(-1), np.float32(0)
+    for j in range(size):
+        first, inverse = j - j % WIDTH, zero
+        for k in range(first, size + n_sides, WIDTH):
+            even, odd = load(gram, j * width + k), fill(zero)
+            for i in range(0, (j - 1) * width, 2 * width):
+                even = even + fill(-flat[np.uint64(i + j)]) * load(gram, i + k)
+                odd = odd + fill(-flat[np.uint64(i + width + j)]) * load(gram, i + width + k)
+            if j % 2:
+                i = (j - 1) * width
+                even = even + fill(-flat[np.uint64(i + j)]) * load(gram, i + k)
+            row = even + odd
+            if k == first:
+                store(gram, j * width + k, row)
+                # Only rounding could take a pivot below the ridge.
+                inverse = np.float32(1) / np.sqrt(max(gram[j, j], zero) + ridge)
+                row = row * load(_STEP, WIDTH - 1 - j + first)
+            store(gram, j * width + k, row * fill(inverse))
+        sides[0, j], sides[1, j], sides[2, j] = gram[j, size], gram[j, size + n_sides - 1], inverse
+
+
+@kernel
+def _substitute(root: Floats, size: int, sides: Floats) -> None:
+    """Multiply two vectors by R⁻¹, given what :func:`_factor` leaves."""
+    for j in range(size - 1, -1, -1):
+        sides[0, j] = mean = sides[0, j] * sides[2, j]
+        sides[1, j] = draw = sides[1, j] * sides[2, j]
+        for i in range(np.uint64(j)):
+            above = root[i, np.uint64(j)]
+            sides[0, i] -= above * mean
+            sides[1, i] -= above * draw
+
+
+@kernel
+def _regress(  # noqa: C901
+    starts: Integers,
+    indices: Integers,
+    values: Floats,
+    features: Floats,
+    shifts: Floats,
+    weights: Floats,
+    priors: Floats,
+    ridges: Floats,
+    normals: Floats,
+    means: Floats,
+    draws: Floats,
+    squares: Floats,
+    floor: float,
+    size: int,
+    few: int,
+    block: Floats,
+    gram: Floats,
+    sides: Floats,
+) -> None:
+    width, drawing, used, zero = features.shape[1], len(normals) > 0, 0, fill(np.float32(0))
+    last, flat = len(indices) - 1, block.reshape(-1)
+    for line in range(len(means)):
+        start, stop, ridge, square = starts[line], starts[line + 1], ridges[line], 0.0
+        count, is_short = stop - start, stop - start <= few
+        for k in range(0, (count if is_short else width) * width, WIDTH):
+            store(gram, k, zero)
+        for k in range(line * width, (line + 1) * width, WIDTH):
+            store(means, k, load(priors, k))
+            store(draws, k, load(priors, k))
+        if is_short:
+            for j in range(size * drawing):
+                draws[line, j] += normals[used + j]
+            for n in range(count):
+                other = indices[start + n]
+                target = (values[start + n] - shifts[other]) * weights[other]
+                noise = np.sqrt(ridge) * normals[used + size + n] if drawing else np.float32(0)
+                gram[n, count] = target - _dot(features, other, means, line)
+                gram[n, count + 1] = target + noise - _dot(features, other, draws, line)
+                block[n, 0], square = noise, square + floor * weights[other] ** 2
+                for m in range(n + 1):
+                    gram[m, n] = _dot(features, other, features, indices[start + m])
+        else:
+            for first in range(start, stop, _BLOCK):
+                n_entries, part = min(_BLOCK, stop - first), np.float32(0)
+                for n in range(n_entries):
+                    at = np.uint64(first + n)
+                    other = np.uint32(indices[at])
+                    ahead = indices[np.uint64(min(first + n + _AHEAD, last))]
+                    for k in range(0, width, WIDTH):
+                        prefetch(features, ahead * width + k)
+                        store(block, n * width + k, load(features, np.int64(other) * width + k))
+                    weight = weights[other]
+                    flat[np.uint64(n * width + size)] = target = (values[at] - shifts[other]) * weight
+                    part += target * target + floor * weight * weight
+                _add_gram(block, n_entries, size, gram)
+                square += part
+            for j in range(size):
+                gram[j, size] += ridge * priors[line, j]
+        _factor(gram, ridge, count if is_short else size, 1 + is_short, sides)
+        # The least penalised error is tᵀt + ρ‖prior‖² − ‖R⁻ᵀb‖², and a draw's noise adds its square.
+        for j in range(0 if is_short else size):
+            noise = np.sqrt(ridge) * normals[used + j] if drawing else np.float32(0)
+            square += ridge * priors[line, j] ** 2 - np.float64(sides[0, j]) ** 2 + noise**2
+            sides[1, j] += noise
+        _substitute(gram, count if is_short else size, sides)
+        for j in range(0 if is_short else size):
+            means[line, j], draws[line, j] = sides[0, j], sides[1, j]
+            square -= ridge * (sides[1, j] - priors[line, j]) ** 2
+        for n in range(count * is_short):
+            _add(means, line, sides[0, n], features, indices[start + n])
+            if drawing:
+                _add(draws, line, sides[1, n], features, indices[start + n])
+            square += (ridge * sides[1, n] - block[n, 0]) ** 2
+        squares[line], used = max(square, 0.0), used + size + count * is_short
