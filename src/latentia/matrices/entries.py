@@ -38,7 +38,7 @@ class Entries:
     def in_order(self) -> Entries:
         """Return the entries row by row, and by column within a row."""
         keys = self._keys()
-        return self if (keys[1:] > keys[:-1]).all() else self.take(np.argsort(keys, kind="stable"))
+        return self if (keys[1:] > keys[:-1]).all() else self.take(np.argsort(keys))
 
     def _keys(self) -> Integers:
         return self.rows.astype(np.int64) * self.shape[1] + self.columns
@@ -56,18 +56,17 @@ class Entries:
                 f"and below {LARGEST_VALUE:g} in size. Correct it, or leave it out."
             )
         keys = self._keys()
-        if not (keys[1:] > keys[:-1]).all():
-            order = np.argsort(keys, kind="stable")
-            if len(repeats := np.flatnonzero(np.diff(keys[order]) == 0)):
-                if duplicates is not None:
-                    return self._merged(order, repeats, duplicates)
-                at = repeats[order[repeats + 1].argmin()]
-                raise LatentiaError(
-                    f"{place(order[at + 1])}: is a duplicate of the row and column at "
-                    f"{place(order[at])}. Choose what a repeated pair is worth, with --duplicates "
-                    "last or --duplicates mean (in Python, duplicates=)."
-                )
-        return self
+        if not len(repeats := np.flatnonzero(np.diff(np.sort(keys)) == 0)):
+            return self
+        order = np.argsort(keys, kind="stable")
+        if duplicates is not None:
+            return self._merged(order, repeats, duplicates)
+        at = repeats[order[repeats + 1].argmin()]
+        raise LatentiaError(
+            f"{place(order[at + 1])}: is a duplicate of the row and column at "
+            f"{place(order[at])}. Choose what a repeated pair is worth, with --duplicates "
+            "last or --duplicates mean (in Python, duplicates=)."
+        )
 
     def _merged(self, order: Integers, repeats: Integers, duplicates: str) -> Entries:
         """Keep one entry of each pair. In ``order``, ``repeats`` have the pair of the next."""
@@ -118,6 +117,12 @@ def as_id(name: object) -> str:
 
 def numbered(ids: Iterable[object]) -> tuple[Integers, list[str]]:
     """Return a number for each id, and the distinct ids as text, in order of first appearance."""
+    if hasattr(ids, "dtype") and (array := np.asarray(ids)).dtype.kind in "iu" and array.ndim == 1:
+        distinct, codes = np.unique(array, return_inverse=True)
+        firsts = np.full(len(distinct), len(array))
+        np.minimum.at(firsts, codes, np.arange(len(array)))
+        order = np.argsort(firsts)
+        return np.argsort(order).astype(np.int32)[codes], list(map(str, distinct[order].tolist()))
     numbers: dict[str, int] = {}
     places = [numbers.setdefault(as_id(each), len(numbers)) for each in ids]
     return np.array(places, np.int32), list(numbers)

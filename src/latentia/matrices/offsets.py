@@ -6,6 +6,7 @@ They are the biases of Koren, Bell and Volinsky (2009), with their shrinkage lea
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse
 
 from latentia.core.arrays import Floats, Integers
 from latentia.matrices.entries import Entries
@@ -46,22 +47,23 @@ def fit_offsets(entries: Entries) -> Offsets:
     rest = entries.values - centre
     scale = float(np.abs(rest).max()) or 1.0
     rest, mean = rest / scale, 0.0
-    counts = [
-        np.bincount(at, minlength=n) for at, n in zip(places, entries.shape[::-1], strict=True)
-    ]
+    sizes = list(zip(places, entries.shape[::-1], strict=True))
+    counts = [np.bincount(at, minlength=size) for at, size in sizes]
+    totals = [np.bincount(at, rest, size) for at, size in sizes]
+    pattern = scipy.sparse.csr_array((np.ones(len(rest)), places[::-1]), entries.shape)
     effects, priors = [np.zeros(len(each)) for each in counts], [1.0, 1.0]
-    noise = float(rest.var()) + 1e-12
+    noise, square = float(rest.var()) + 1e-12, float(rest @ rest)
     for _ in range(_ROUNDS):
-        shift = float(rest.mean())
-        mean, rest, doubt, used = mean + shift, rest - shift, 0.0, list(priors)
+        shift = (totals[0].sum() - counts[0] @ effects[0] - counts[1] @ effects[1]) / len(rest) - mean
+        mean, square, doubt, used = mean + shift, square - len(rest) * shift**2, 0.0, list(priors)
         before = np.concatenate(effects)
-        for side, (at, count) in enumerate(zip(places, counts, strict=True)):
-            sums = np.bincount(at, rest, len(count)) + count * effects[side]
+        for side, (summing, count) in enumerate(zip((pattern.T, pattern), counts, strict=True)):
+            sums = totals[side] - count * mean - summing @ effects[1 - side]
             effect, variance = sums / (count + priors[side]), noise / (count + priors[side])
-            rest -= (effect - effects[side])[at]
+            square -= (effect - effects[side]) @ (2 * sums - count * (effect + effects[side]))
             effects[side], doubt = effect, doubt + float(count @ variance)
             priors[side] = noise / float((effect**2 + variance)[count > 0].mean())
-        noise = float(rest @ rest + doubt) / len(rest) + 1e-12
+        noise = (max(float(square), 0.0) + doubt) / len(rest) + 1e-12
         if np.abs(np.concatenate(effects) - before).max() < _TOL:
             break
-    return Offsets(centre + scale * mean, scale * effects[1], scale * effects[0], used[1])
+    return Offsets(centre + scale * float(mean), scale * effects[1], scale * effects[0], used[1])

@@ -51,7 +51,7 @@ class Regressions(NamedTuple):
 
 @dataclass(frozen=True)
 class Lines:
-    """A matrix's entries, row by row."""
+    """A matrix's entries, line by line."""
 
     starts: Integers
     indices: Integers
@@ -65,12 +65,14 @@ class Lines:
         indices, values = entries.columns.astype(np.int32), entries.values.astype(np.float32)
         return cls(starts, indices, values, entries.shape[1])
 
-    def transposed(self) -> Lines:
-        """Return the entries column by column."""
-        layout = self.values, self.indices, self.starts.astype(np.min_scalar_type(-len(self.values) - 1))
-        turned = scipy.sparse.csr_array(layout, (len(self.counts), self.n_others)).tocsc()
+    @classmethod
+    def both(cls, entries: Entries) -> tuple[Lines, Lines]:
+        """Lay them out row by row, and column by column."""
+        rows = cls.of(entries)
+        starts = rows.starts.astype(np.int32) if len(rows.values) < 2**31 else rows.starts
+        turned = scipy.sparse.csr_array((rows.values, rows.indices, starts), entries.shape).tocsc()
         indices = turned.indices.astype(np.int32, copy=False)
-        return Lines(turned.indptr.astype(np.int64), indices, turned.data, len(self.counts))
+        return rows, cls(turned.indptr.astype(np.int64), indices, turned.data, entries.shape[0])
 
     def ones(self) -> Lines:
         """Return the matrix that has a one for each entry."""
@@ -87,6 +89,8 @@ class Lines:
 
     def times(self, table: Floats, workers: ThreadPool) -> Floats:
         """Return ``matrix @ table``."""
+        if len(table) != self.n_others:
+            raise ValueError("its vectors do not fit the matrix")
         block, result = padded(table), padded_zeros(len(self.counts), table.shape[1], np.float32)
         layout = self.indices, self.values, block
         workers.each(lambda at: _multiply(self.starts[at.start :], *layout, result[at]), self._shards)

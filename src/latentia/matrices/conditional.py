@@ -1,0 +1,63 @@
+"""One side's vectors, given the other's. A line's vector is its offset, and then its factors:
+
+    A_ij ≈ u_i0 + v_j0 + Σ_k u_ik v_jk
+
+Weighted soft-impute takes the conditional mean, and the Gibbs sampler a draw.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers, padded
+from latentia.core.compute.threads import ThreadPool
+from latentia.matrices.ridge import Design, Lines, Regressions
+
+
+class Prior(NamedTuple):
+    """A line's vector is ``root @ (covariates @ coefficients + ε)``, with ε standard normal."""
+
+    covariates: Floats
+    coefficients: Floats
+    root: Floats
+
+
+class Noise(NamedTuple):
+    """An entry's variance is its own line's times the other's. ``floor`` adds to each square."""
+
+    own: Floats
+    others: Floats
+    floor: float = 0.0
+
+
+def conditioned(
+    lines: Lines,
+    prior: Prior,
+    others: Floats,
+    noise: Noise,
+    workers: ThreadPool,
+    seed: int | None = None,
+) -> Regressions:
+    """Return the lines' vectors given the ``others``. With a ``seed`` they are also drawn."""
+    size, weights = len(prior.root), noise.others.astype(np.float32) ** -0.5
+    root, coefficients = (
+        padded(np.column_stack([each, np.zeros(len(each))]))
+        for each in (prior.root, prior.coefficients)
+    )
+    features = (others[:, 1:] @ root[1:] + root[0]) * weights[:, None]
+    design = Design(features, others[:, 0], weights, noise.floor)
+    found = lines.regress(design, size, prior.covariates @ coefficients, noise.own, workers, seed)
+    means = found.means @ root.T
+    return Regressions(means, means if seed is None else found.draws @ root.T, found.squares)
+
+
+def cells(row_vectors: Floats, column_vectors: Floats, rows: Integers, columns: Integers) -> Floats:
+    """Return some entries of the matrix that two sides' vectors make."""
+    left, right = row_vectors.take(rows, axis=0), column_vectors.take(columns, axis=0)
+    return np.asarray(left[:, 0] + right[:, 0] + np.einsum("nk,nk->n", left[:, 1:], right[:, 1:]))
+
+
+def whole(row_vectors: Floats, column_vectors: Floats) -> Floats:
+    """Return all of it."""
+    products = row_vectors[:, 1:] @ column_vectors[:, 1:].T
+    return np.asarray(products + row_vectors[:, :1] + column_vectors[:, 0], np.float64)
