@@ -18,14 +18,19 @@ def planted_ratings(n_entries, seed=0, rank=60, decay=0.6, selection=1.0, noise=
     rows tend to rate the columns that they like.
     """
     rng, shape = np.random.default_rng(seed), (n_entries // 150, n_entries // 270)
-    activity, popularity = _power_law(rng, shape[0], 0.8, 0.01), _power_law(rng, shape[1], 1.6, 0.05)
+    activity, popularity = (
+        _power_law(rng, shape[0], 0.8, 0.01),
+        _power_law(rng, shape[1], 1.6, 0.05),
+    )
     spectrum = np.arange(1.0, rank + 1) ** -decay
     spectrum *= 0.5 / np.linalg.norm(spectrum)
     left, right = (rng.standard_normal((size, rank), np.float32) for size in shape)
     left *= spectrum.astype(np.float32)
 
     def taste(rows, columns):
-        parts = zip(*(np.array_split(at, len(at) // 50_000 + 1) for at in (rows, columns)), strict=True)
+        parts = zip(
+            *(np.array_split(at, len(at) // 50_000 + 1) for at in (rows, columns)), strict=True
+        )
         return np.concatenate([np.einsum("ik,ik->i", left[i], right[j]) for i, j in parts])
 
     keys = np.zeros(0, np.int64)

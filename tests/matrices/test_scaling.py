@@ -95,7 +95,7 @@ def test_tables_are_scaled_and_ratings_are_not():
 
 @pytest.mark.parametrize("refitted", [0, 10_000])
 def test_a_fit_worse_than_column_means_says_so(refitted, monkeypatch, tmp_path):
-    monkeypatch.setattr(checking, "_MAX_REFITTED", refitted)
+    monkeypatch.setattr(checking, "_ALWAYS_REFITTED", refitted)
     with pytest.warns(LatentiaWarning, match="Do not trust.*worse than column means.*--scale"):
         SoftImpute(scale=False).fit(with_gaps(load_wine().data)).save(tmp_path / "model")
     assert latentia.load(tmp_path / "model").describe(View()).record["times_worse_than_means"] > 2

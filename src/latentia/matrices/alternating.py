@@ -23,7 +23,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from latentia.core import progress
-from latentia.core.arrays import WIDTH, Arrays, Floats, Integers, padded_width
+from latentia.core.arrays import Arrays, Floats, Integers, padded_width
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
@@ -34,6 +34,7 @@ from latentia.matrices.entries import Entries
 from latentia.matrices.exposure import Covariates
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.ridge import Lines
+from latentia.matrices.sparse import Factors
 
 STAGE = "alternating"
 HELD_OUT, _MAX_HELD_OUT = 0.1, 100_000
@@ -46,9 +47,10 @@ _FAST_GAIN, _LEAST_GAIN, _CLEAR_LOSS = 0.9, 0.999, 1.001  # held-out errors, ove
 _FROM_RANDOM, _PATH_SWEEPS, _PATH_TOL = 5, 12, 3e-3
 _GROWING = 1.15  # Σ log(1 + s / c), over that of the sweep before
 _ROUNDING = 3e-7  # of the values' sum of squares
-_PUSH, _WIDENING = 0.5, 1.4
+_FIRST_WIDTH, _WIDENING = 32, 1.4
+_PUSH = 0.5
 # A component's strength is s / c.
-_SEED, _DEAD, _ALIVE, _STRONG = 0.01, 0.005, 0.03, 0.4
+_SEED, _ALIVE, _STRONG = 0.01, 0.03, 0.4
 
 
 class Iterate(Schema):
@@ -151,7 +153,9 @@ class Problem:
             rest = (entries.values - baseline.at(entries.rows, entries.columns)) / self.spread
             shifted = baseline.rows, baseline.columns + baseline.mean - self.centre
             self._offsets = [each / self.spread for each in shifted]
-            variances = [np.mean(each[each != 0] ** 2 if each.any() else 0) for each in self._offsets]
+            variances = [
+                np.mean(each[each != 0] ** 2 if each.any() else 0) for each in self._offsets
+            ]
             ridges = [float(np.clip(rest.var() / (each + 1e-9), 1e-3, 50)) for each in variances]
         self._covariates = Covariates.of(self.lines, informative, workers)
         self.sides = [
@@ -191,7 +195,9 @@ class Problem:
     def _prior(self, iterate: Iterate, side: int, penalty: float) -> Prior:
         """Return the ridge that touches the penalty at the iterate, and elsewhere lies above."""
         own = self.sides[side]
-        roots = np.sqrt(np.append(own.offset_ridge, penalty / (1 + self.strengths(iterate, penalty))))
+        roots = np.sqrt(
+            np.append(own.offset_ridge, penalty / (1 + self.strengths(iterate, penalty)))
+        )
         return Prior(own.covariates, iterate.coefficients[side] * roots, np.diag(1 / roots))
 
     def sweep(
@@ -217,13 +223,22 @@ class Problem:
         error = float(found.squares.sum(dtype=np.float64))
         of_offsets = sum(s.offset_ridge * g[0, 0] for s, g in zip(self.sides, grams, strict=True))
         objective = (error + of_offsets) / 2 + penalty * cut * np.log1p(values / cut).sum()
-        values = values.clip(min=_SEED * cut) if reviving else values[values > _DEAD * cut]
+        values = values.clip(min=_SEED * cut) if reviving else values[values > _SEED * cut]
         turns = [
             np.linalg.solve(root, directions[:, : len(values)]) * np.sqrt(values)
             for root, directions in zip(roots, (left, right.T), strict=True)
         ]
         following = Iterate(vectors, coefficients, values).turned(turns, values)
         return following, turns, error, float(objective)
+
+    def answer(self, iterate: Iterate) -> tuple[Factors, Floats, Floats]:
+        """Return the factors, the rows' offsets and the columns', in the data's units."""
+        rows, columns = (
+            each.astype(np.float64) * (lines.counts > 0)[:, None]
+            for each, lines in zip(iterate.vectors, self.lines, strict=True)
+        )
+        factors = Factors.of(rows[:, 1:], columns[:, 1:]).times(self.spread)
+        return factors, self.spread * rows[:, 0], self.spread * columns[:, 0]
 
     def folding(self, iterate: Iterate, penalty: float) -> Folding:
         """Return what completes new rows."""
@@ -287,7 +302,9 @@ class Search:
         now.objectives.append(objective)
         allowed = (tol if now.is_last else _PATH_TOL) * objective + _ROUNDING * len(lines[0].values)
         # Faint components hardly move the objective, however fast they grow.
-        sizes = [np.log1p(problem.strengths(each, now.penalty)).sum() for each in (old, now.iterate)]
+        sizes = [
+            np.log1p(problem.strengths(each, now.penalty)).sum() for each in (old, now.iterate)
+        ]
         settled = bool(abs(fall) <= allowed and sizes[1] <= _GROWING * sizes[0])
         if now.is_last:
             now.residuals.append(math.sqrt(error) / problem.size)
@@ -306,14 +323,13 @@ class Search:
         return 2 if strongest > _ALIVE else _FROM_RANDOM
 
     def _is_crowded(self) -> bool:
-        """Return whether even the weakest component counts. From 30 on, it must count for more."""
+        """Return whether even the weakest component is strong, and there is room for more."""
         strengths = self._problem.strengths(self.now.iterate, self.now.penalty)
-        needed = _ALIVE if len(strengths) < WIDTH else _STRONG
-        return len(strengths) < self._max_rank and strengths[-1] > needed
+        return len(strengths) < self._max_rank and strengths[-1] > _STRONG
 
     def _widen(self) -> None:
         now = self.now
-        width = padded_width(int(_WIDENING * (len(now.iterate.values) + _SPARE)))
+        width = padded_width(max(_FIRST_WIDTH, int(_WIDENING * (len(now.iterate.values) + _SPARE))))
         rank, now.objectives, now.earlier = min(self._max_rank, width - _SPARE), [], None
         now.iterate = self._problem.widened(now.iterate, rank, now.penalty, self._seed)
 
@@ -348,11 +364,15 @@ class Search:
             now.best = now.penalty, now.iterate
         elif error > _CLEAR_LOSS * before or level < _ALL_TRIED:
             return 0.0
-        return (_LEAP if len(now.curve) > 2 and error < _FAST_GAIN * before else _RATIO) * (level > _LAST)
+        return (_LEAP if len(now.curve) > 2 and error < _FAST_GAIN * before else _RATIO) * (
+            level > _LAST
+        )
 
     def _error(self, iterate: Iterate) -> float:
         test = self._held_out
-        errors = cells(iterate.vectors[0], iterate.vectors[1], test.rows, test.columns) - test.values
+        errors = (
+            cells(iterate.vectors[0], iterate.vectors[1], test.rows, test.columns) - test.values
+        )
         return float(np.linalg.norm(errors)) / math.sqrt(max(1, len(errors)))
 
     def state(self) -> SearchState:

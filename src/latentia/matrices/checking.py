@@ -8,13 +8,14 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.matrices.entries import Entries
+from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.scaling import Scales
 
 #: Gives whole rows from some of their entries.
 Filler: TypeAlias = Callable[[Entries], Floats]
 
 _HELD_OUT, _FEWEST_HELD = 0.1, 8
-_MAX_REFITTED = 10_000  # entries
+_ALWAYS_REFITTED = 10_000  # entries
 _MAX_ROWS, _MAX_CELLS = 500, 300_000
 
 
@@ -27,28 +28,51 @@ def _some_rows(entries: Entries, rng: np.random.Generator) -> Entries:
     return replace(chosen, rows=numbers[chosen.rows], shape=(n_rows, entries.shape[1]), ids=None)
 
 
+def _split(entries: Entries, rng: np.random.Generator) -> tuple[Entries, Entries]:
+    held = rng.permutation(len(entries.values)) < _HELD_OUT * len(entries.values)
+    return entries.take(~held), entries.take(held)
+
+
+def _against_means(
+    predicted: Floats, test: Entries, means: Floats, units: Floats
+) -> tuple[float, bool]:
+    """Return the ratio of the two RMSEs, and whether it is clearly above one."""
+    with np.errstate(all="ignore"):
+        ours, theirs = (
+            np.abs(each - test.values) / units[test.columns]
+            for each in (predicted, means[test.columns])
+        )
+        ratio, losses = float(np.linalg.norm(ours) / np.linalg.norm(theirs)), ours - theirs
+        beyond_chance = losses.mean() > 2 * losses.std() / len(losses) ** 0.5
+    return ratio, bool(np.isfinite(ratio) and ratio > (1.1 if beyond_chance else 2))
+
+
 def times_worse_than_means(
-    entries: Entries, fitted: Filler, refit: Callable[[Entries], Filler]
+    entries: Entries, fitted: Filler, refit: Callable[[Entries], FittedMatrix], rank: int
 ) -> float | None:
     """Return the ratio of a fit's RMSE to that of column means, if it is clearly above one.
 
-    A small matrix is fitted again without the cells. In a large one they are only hidden from
-    their rows, which flatters the fit. A table's errors count in its columns' standard deviations.
+    The matrix is fitted again without the cells. In a large one they are first only hidden from
+    their rows. That flatters a fit by at most about the share of the entries that its ``rank`` uses
+    up, so it settles the plain cases. A table's errors count in its columns' standard deviations.
     """
-    rng, small = np.random.default_rng(0), len(entries.values) <= _MAX_REFITTED
-    small &= entries.shape[0] * entries.shape[1] <= 10 * _MAX_CELLS
-    sample = entries if small else _some_rows(entries, rng)
-    held = rng.permutation(len(sample.values)) < _HELD_OUT * len(sample.values)
-    if held.sum() < _FEWEST_HELD:
+    rng, n_entries = np.random.default_rng(0), len(entries.values)
+    if _HELD_OUT * n_entries <= _FEWEST_HELD - 1:
         return None
-    train, test = sample.take(~held), sample.take(held)
-    predicted = (refit(train) if small else fitted)(train)[test.rows, test.columns]
     scales = Scales.of(entries, centred=True)
-    means = (Scales.of(train, centred=True) if small else scales).centres[test.columns]
-    units = scales.spreads[test.columns] if entries.is_table else np.abs(entries.values).max()
+    size = np.full_like(scales.spreads, np.abs(entries.values).max())
+    units = scales.spreads if entries.is_table else size
     units = np.where(units > 0, units, np.inf)
-    with np.errstate(all="ignore"):
-        ours, theirs = (np.abs(each - test.values) / units for each in (predicted, means))
-        ratio, losses = np.linalg.norm(ours) / np.linalg.norm(theirs), ours - theirs
-        beyond_chance = losses.mean() > 2 * losses.std() / len(losses) ** 0.5
-    return float(ratio) if np.isfinite(ratio) and ratio > (1.1 if beyond_chance else 2) else None
+    if n_entries > _ALWAYS_REFITTED:
+        train, test = _split(_some_rows(entries, rng), rng)
+        predicted = fitted(train)[test.rows, test.columns]
+        ratio, is_worse = _against_means(predicted, test, scales.centres, units)
+        if is_worse and len(test.values) >= _FEWEST_HELD:
+            return ratio
+        if not rank or ratio < 1 - rank * (sum(entries.shape) - rank) / n_entries:
+            return None
+    train, test = _split(entries, rng)
+    matrix = refit(replace(train, ids=None))
+    predicted = matrix.at(matrix.positions(test.rows, 0), matrix.positions(test.columns, 1))
+    ratio, is_worse = _against_means(predicted, test, Scales.of(train, centred=True).centres, units)
+    return ratio if is_worse else None

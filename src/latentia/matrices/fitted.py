@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import msgspec
 import numpy as np
@@ -14,25 +15,29 @@ from latentia.core.arrays import Arrays, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
 from latentia.matrices.entries import LARGEST_VALUE, Entries, as_id
+from latentia.matrices.exposure import Chances
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.scaling import Scales
 from latentia.matrices.sparse import Factors
 
 _FACTORS = ("row_vectors", "singular_values", "column_vectors")
 _SCALES = ("column_centres", "column_spreads")
+_OWN_OFFSETS = ("fitted_row_offsets", "fitted_column_offsets")
+_LIMITS = ("column_minima", "column_maxima")
 
 
 class _Record(TypedDict):
     ids: tuple[list[str], list[str]] | None
     mean: float
     row_prior: Amount
+    fitted_mean: NotRequired[float]
 
 
 @dataclass(frozen=True)
 class FittedMatrix:
     """``seen`` holds the observed positions, as each row's start and the columns.
 
-    With ``scales``, the factors and the baseline are of standard scores.
+    With ``scales``, the factors and all offsets are of standard scores.
     """
 
     factors: Factors
@@ -41,14 +46,35 @@ class FittedMatrix:
     seen: tuple[Integers, Integers]
     ids: tuple[list[str], list[str]] | None
     scales: Scales | None
+    #: Offsets that were fitted along with the factors, and are added in place of the baseline.
+    own_offsets: Offsets | None = None
+    #: The least and the greatest prediction in each column, and last in one that was never seen.
+    limits: tuple[Floats, Floats] | None = None
 
     @cached_property
     def low_rank(self) -> Factors:
         """The factors, in the data's own units."""
         return self.scales.stretched(self.factors) if self.scales else self.factors
 
-    def _in_units(self, values: Floats, columns: Integers) -> Floats:
+    @cached_property
+    def chances(self) -> Chances:
+        """How likely each row is to have an entry in each column."""
+        return Chances.of(*self.seen, len(self.factors.right))
+
+    def in_units(self, values: Floats, columns: Integers) -> Floats:
+        """Undo any scaling."""
         return self.scales.in_units(values, columns) if self.scales else values
+
+    def clipped(self, values: Floats, columns: Integers) -> Floats:
+        """Hold values within any limits."""
+        return values.clip(*(each[columns] for each in self.limits)) if self.limits else values
+
+    def has_entries(self, rows: Integers, columns: Integers) -> Any:
+        """Return whether each of some positions was among the fitted entries."""
+        (starts, own), width = self.seen, len(self.factors.right)
+        keys = np.repeat(np.arange(len(starts) - 1) * width, np.diff(starts)) + own
+        wanted = rows.astype(np.int64) * width + columns
+        return (keys.take(keys.searchsorted(wanted), mode="clip") == wanted) & (columns >= 0)
 
     @cached_property
     def observed(self) -> tuple[Any, Any]:
@@ -73,45 +99,83 @@ class FittedMatrix:
         inside = np.minimum(given.astype(np.int64), len(observed) - 1)
         return np.where(observed[inside], inside, -1)
 
+    def located(self, entries: Entries) -> Entries:
+        """Return other entries at this matrix's positions."""
+        names = entries.ids or [np.arange(size) for size in entries.shape]
+        rows = self.positions(names[0], 0)[entries.rows]
+        columns = self.positions(names[1], 1)[entries.columns]
+        return Entries(
+            rows, columns, entries.values, (len(self.factors.left), len(self.factors.right))
+        )
+
+    def scores_at(self, rows: Integers, columns: Integers) -> Floats:
+        """Return the entries at some positions, before any scaling is undone."""
+        seen, result = (rows >= 0) & (columns >= 0), self.baseline.at(rows, columns)
+        at = rows[seen], columns[seen]
+        added = self.own_offsets.at(*at) if self.own_offsets else result[seen]
+        result[seen] = self.factors.at(*at) + added * self.adds_baseline
+        return result
+
     def at(self, rows: Integers, columns: Integers) -> Floats:
         """Return the entries at some positions."""
-        seen, result = (rows >= 0) & (columns >= 0), self.baseline.at(rows, columns)
-        low_rank = self.factors.at(rows[seen], columns[seen])
-        result[seen] = low_rank + result[seen] * self.adds_baseline
-        return self._in_units(result, columns)
+        return self.clipped(self.in_units(self.scores_at(rows, columns), columns), columns)
 
     def baseline_at(self, rows: Integers, columns: Integers) -> Floats:
         """Return what the offsets alone predict."""
-        return self._in_units(self.baseline.at(rows, columns), columns)
+        return self.clipped(self.in_units(self.baseline.at(rows, columns), columns), columns)
 
-    def fold_in(self, entries: Entries, features: Floats, ridge: float) -> tuple[Floats, Any]:
-        """Return whole new rows from their entries, and which cells only the offsets predict.
+    def whole_rows(self, rows: Integers) -> Floats:
+        """Return fitted rows, without limits. Columns that were never seen mean nothing."""
+        columns, factors = np.arange(len(self.factors.right)), self.factors
+        added = (self.own_offsets or self.baseline).at(rows[:, None], columns) * self.adds_baseline
+        return self.in_units(factors.left[rows] * factors.values @ factors.right.T + added, columns)
 
-        Each row is a ridge regression on the columns' ``features``. One more column at the end
-        stands for any that the model does not have.
+    def known(self, entries: Entries) -> Entries:
+        """Return those of new rows' entries that lie in known columns, in order and scaled."""
+        entries = entries.take(np.append(self.observed[1], False)[entries.columns]).in_order()
+        entries = replace(entries, shape=(entries.shape[0], len(self.factors.right)))
+        return self.scales.standardised(entries) if self.scales else entries
+
+    def fold_in(
+        self, entries: Entries, complete: Callable[[Entries], Floats]
+    ) -> tuple[Floats, Any]:
+        """Return whole new rows, without limits, and which cells only the offsets predict.
+
+        ``complete`` gives them from :meth:`known` entries. One more column at the end stands for
+        any that the model does not have.
         """
         columns = np.append(np.where(self.observed[1], np.arange(len(self.factors.right)), -1), -1)
-        entries = entries.take(columns[entries.columns] >= 0).in_order()
-        entries = self.scales.standardised(entries) if self.scales else entries
-        added = self.adds_baseline
-        of_columns = self.baseline.at(np.array(-1), columns)
-        result = self.baseline.of_new_rows(entries)[:, None] + of_columns
-        rest = entries.values - added * result[entries.rows, entries.columns]
+        entries = self.known(entries)
+        result = self.baseline.of_new_rows(entries)[:, None] + self.baseline.at(
+            np.array(-1), columns
+        )
+        unseen = (np.bincount(entries.rows, minlength=len(result)) == 0)[:, None] | (columns < 0)
+        np.copyto(result[:, :-1], complete(entries), where=~unseen[:, :-1])
+        return self.in_units(result, columns), unseen
+
+    def regressed(self, entries: Entries, features: Floats, ridge: float) -> Floats:
+        """Return each row as a ridge regression on the columns' ``features``."""
+        of_columns = self.baseline.at(np.array(-1), np.arange(len(features)))
+        result = (self.baseline.of_new_rows(entries)[:, None] + of_columns) * self.adds_baseline
+        rest = entries.values - result[entries.rows, entries.columns]
         counts = np.bincount(entries.rows, minlength=len(result))
-        known = np.flatnonzero(columns >= 0)
-        penalty, of_known = ridge * np.eye(features.shape[1]), features[known]
+        penalty = ridge * np.eye(features.shape[1])
         for row, (start, stop) in enumerate(pairwise(offsets(counts))):
             if start < stop:
                 own = features[entries.columns[start:stop]]
-                weights = _solved(own.T @ own + penalty, own.T @ rest[start:stop])
-                result[row, known] = of_known @ weights + added * result[row, known]
-        return self._in_units(result, columns), (counts == 0)[:, None] | (columns < 0)
+                result[row] += features @ _solved(own.T @ own + penalty, own.T @ rest[start:stop])
+        return result
 
     def export(self) -> tuple[dict[str, Any], Arrays]:
         """Return the matrix as JSON values and arrays."""
         factors, baseline = self.factors, self.baseline
-        scales = dict(zip(_SCALES, astuple(self.scales), strict=True)) if self.scales else {}
-        return {"ids": self.ids, "mean": baseline.mean, "row_prior": baseline.row_prior}, {
+        state = {"ids": self.ids, "mean": baseline.mean, "row_prior": baseline.row_prior}
+        optional = dict(zip(_SCALES, astuple(self.scales), strict=True)) if self.scales else {}
+        optional |= dict(zip(_LIMITS, self.limits or (), strict=False))
+        if own := self.own_offsets:
+            state["fitted_mean"] = own.mean
+            optional |= dict(zip(_OWN_OFFSETS, (own.rows, own.columns), strict=True))
+        return state, {
             "row_vectors": factors.left,
             "singular_values": factors.values,
             "column_vectors": factors.right,
@@ -119,7 +183,7 @@ class FittedMatrix:
             "column_offsets": baseline.columns,
             "seen_starts": self.seen[0],
             "seen_columns": self.seen[1],
-            **scales,
+            **optional,
         }
 
     @classmethod
@@ -131,16 +195,23 @@ class FittedMatrix:
         baseline = Offsets(record["mean"], *effects, record["row_prior"])
         sizes, rank = (len(baseline.rows), len(baseline.columns)), len(factors.values)
         ids, starts, columns = record["ids"], arrays["seen_starts"], arrays["seen_columns"]
-        scales = [arrays[name] for name in _SCALES] if arrays.keys() & _SCALES else []
+        scales, own, limits = (
+            [arrays[name] for name in names] if arrays.keys() & names else []
+            for names in (_SCALES, _OWN_OFFSETS, _LIMITS)
+        )
+        plain = {name: array for name, array in arrays.items() if "." not in name}
         if not (
             (factors.left.shape, factors.right.shape) == ((sizes[0], rank), (sizes[1], rank))
             and (ids is None or tuple(map(len, ids)) == sizes)
-            and all(array.ndim == 1 + name.endswith("vectors") for name, array in arrays.items())
+            and all(array.ndim == 1 + name.endswith("vectors") for name, array in plain.items())
             and all((a.dtype.kind == "i") == n.startswith("seen") for n, a in arrays.items())
             and starts.shape == (sizes[0] + 1,)
-            and all(each.shape == (sizes[1] + 1,) for each in scales)
+            and (starts[0], starts[-1]) == (0, len(columns))
+            and (starts[1:] >= starts[:-1]).all()
+            and tuple(map(len, own)) in ((), sizes)
+            and all(each.shape == (sizes[1] + 1,) for each in (*scales, *limits))
             and all(np.abs(each).max() < 2 * LARGEST_VALUE for each in scales)
-            and columns.max() < sizes[1]
+            and 0 <= columns.min() <= columns.max() < sizes[1]
             and all(np.isfinite(array).all() for array in arrays.values())
         ):
             raise LatentiaError("its arrays do not fit one another")
@@ -151,6 +222,8 @@ class FittedMatrix:
             (starts, columns),
             ids,
             Scales(*scales) if scales else None,
+            Offsets(record["fitted_mean"], own[0], own[1], baseline.row_prior) if own else None,
+            (limits[0], limits[1]) if limits else None,
         )
 
 

@@ -54,7 +54,9 @@ def fit_offsets(entries: Entries) -> Offsets:
     effects, priors = [np.zeros(len(each)) for each in counts], [1.0, 1.0]
     noise, square = float(rest.var()) + 1e-12, float(rest @ rest)
     for _ in range(_ROUNDS):
-        shift = (totals[0].sum() - counts[0] @ effects[0] - counts[1] @ effects[1]) / len(rest) - mean
+        shift = (totals[0].sum() - counts[0] @ effects[0] - counts[1] @ effects[1]) / len(
+            rest
+        ) - mean
         mean, square, doubt, used = mean + shift, square - len(rest) * shift**2, 0.0, list(priors)
         before = np.concatenate(effects)
         for side, (summing, count) in enumerate(zip((pattern.T, pattern), counts, strict=True)):

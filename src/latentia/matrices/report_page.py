@@ -2,24 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
-from latentia.core.errors import LatentiaError
 from latentia.core.page import Basis, Chart, Fact, Page, Row, RowChart, Series, curve
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
 
 
 def apart(matrix: FittedMatrix, entries: Entries) -> dict[Basis, Entries]:
-    """Divide entries into those whose cells the fit saw and the rest. An empty part is left out."""
-    if not len(entries.values):
-        raise LatentiaError("No entry is observed, so there is nothing to score.")
-    names = entries.ids or [np.arange(size) for size in entries.shape]
-    rows = matrix.positions(names[0], 0)[entries.rows]
-    columns = matrix.positions(names[1], 1)[entries.columns]
-    (starts, seen), width = matrix.seen, len(matrix.observed[1])
-    cells = np.repeat(np.arange(len(starts) - 1), np.diff(starts)) * width + seen
-    is_seen = (rows >= 0) & (columns >= 0) & np.isin(rows * width + columns, cells)
+    """Divide located entries into those that the fit saw and the rest. An empty part is left out."""
+    is_seen = matrix.has_entries(entries.rows, entries.columns)
     parts = {Basis.HELD_OUT: ~is_seen, Basis.TRAINING: is_seen}
     return {basis: entries.take(chosen) for basis, chosen in parts.items() if chosen.any()}
 

@@ -93,7 +93,9 @@ class Lines:
             raise ValueError("its vectors do not fit the matrix")
         block, result = padded(table), padded_zeros(len(self.counts), table.shape[1], np.float32)
         layout = self.indices, self.values, block
-        workers.each(lambda at: _multiply(self.starts[at.start :], *layout, result[at]), self._shards)
+        workers.each(
+            lambda at: _multiply(self.starts[at.start :], *layout, result[at]), self._shards
+        )
         return result[:, : table.shape[1]]
 
     def regress(
@@ -273,7 +275,9 @@ def _regress(  # noqa: C901
                         prefetch(features, ahead * width + k)
                         store(block, n * width + k, load(features, np.int64(other) * width + k))
                     weight = weights[other]
-                    flat[np.uint64(n * width + size)] = target = (values[at] - shifts[other]) * weight
+                    flat[np.uint64(n * width + size)] = target = (
+                        values[at] - shifts[other]
+                    ) * weight
                     part += target * target + floor * weight * weight
                 _add_gram(block, n_entries, size, gram)
                 square += part

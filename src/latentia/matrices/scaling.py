@@ -51,6 +51,17 @@ class Scales:
         return Factors(factors.left @ turn.T, values, right)
 
 
+def limits_of(entries: Entries, by_column: bool) -> tuple[Floats, Floats]:
+    """Return the least and the greatest value: of each column that has any, or else of all."""
+    size, values = entries.shape[1] + 1, entries.values
+    least, greatest = np.full(size, values.min()), np.full(size, values.max())
+    if by_column:
+        least[entries.columns] = greatest[entries.columns] = values
+        np.minimum.at(least, entries.columns, values)
+        np.maximum.at(greatest, entries.columns, values)
+    return least, greatest
+
+
 def may_differ_in_units(entries: Entries) -> bool:
     """Return whether entries are a table's, but not a table of ratings: sparse, and of one size."""
     if not entries.is_table or len(entries.values) >= _RATINGS_SHARE * np.prod(entries.shape):

@@ -1,14 +1,18 @@
-"""What both iterations share: their answer, their safe step and their momentum."""
+"""What the solvers share: their answer and its record, their safe step and their momentum."""
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import Annotated, Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
+from msgspec import Meta
 
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.records import Amount
 from latentia.core.storage.snapshot import Schema
+from latentia.matrices.offsets import Offsets
+from latentia.matrices.sheets import Source
 from latentia.matrices.sparse import Factors
 
 #: What a solver has to work with.
@@ -28,6 +32,32 @@ class Solution(Schema):
     def times(self, scale: float) -> Solution:
         """Return the solution for a multiple of the data."""
         return Solution(self.factors.times(scale), self.converged, self.residuals, self.step)
+
+
+class Outcome(NamedTuple):
+    """A solution on the scale of the entries that the solver was given.
+
+    ``facts`` are JSON values. Their "offsets" says whether offsets are added to the factors: the
+    solver's own, or else the baseline.
+    """
+
+    solution: Solution
+    facts: dict[str, Any]
+    own_offsets: Offsets | None = None
+
+
+class FitSummary(TypedDict):
+    """The layout of what a model file records of a fit."""
+
+    converged: bool
+    offsets: bool
+    residuals: Annotated[list[Amount], Meta(min_length=1)]
+    validation: NotRequired[list[tuple[float, float]]]
+    feature_names: NotRequired[list[str]]
+    #: A data frame's column labels, where they are not all text.
+    labels: NotRequired[list[str]]
+    source: NotRequired[Source]
+    times_worse_than_means: NotRequired[Amount]
 
 
 def momentum(age: int) -> float:

@@ -9,7 +9,7 @@ A. By default it has Nesterov's momentum, restarted as in O'Donoghue and Candès
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, cast
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -20,17 +20,20 @@ from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Amount
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
-from latentia.matrices.completion import Completion, FitSummary
+from latentia.matrices.completion import Completion
 from latentia.matrices.entries import Entries
+from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.shrink import Operator, SoftThreshold, Subspace, leading
-from latentia.matrices.solution import SAFE_STEP, Context, Solution, momentum
+from latentia.matrices.solution import SAFE_STEP, Context, FitSummary, Outcome, Solution, momentum
 from latentia.matrices.sparse import Factors, Pattern
 
 _TAU = 10  # times the whole matrix's largest singular value
 _STEP = {False: 1.2, True: 1.0}  # over the observed share, without momentum and with it
 _MAX_OVERSHOOTS = 4
 _MAX_PEAKED = 8  # singular pairs that get a step of their own
+_FAINT, _PEAK = 0.1, 0.25  # shares of the largest singular value, and of a vector's square
+_FEWEST_LINES = 100  # among fewer, a vector may be peaked by chance
 _SLOW_ENTRIES = 10_000
 _TRACKING = 0.05  # a shrink's accuracy, as a share of the residual
 _POLISH = 0.1  # the last shrink's accuracy, as a share of the tolerance
@@ -146,7 +149,22 @@ class DualAscent:
         self.shrink.restore(state.shrink)
 
 
+def _n_stray_components(matrix: FittedMatrix) -> int:
+    """Count the faint components that fit the few entries of one row or column, and little else."""
+    factors, (starts, columns) = matrix.factors, matrix.seen
+    counts = np.diff(starts), np.bincount(columns, minlength=len(factors.right))
+    peaked = np.zeros(len(factors.values), bool)
+    for vectors, own, others in zip(
+        (factors.left, factors.right), counts, counts[::-1], strict=True
+    ):
+        if np.count_nonzero(own) >= _FEWEST_LINES:
+            thin = vectors[own < np.count_nonzero(others) / 2]
+            peaked |= np.square(thin).max(axis=0, initial=0) > _PEAK
+    return int((peaked & (factors.values < _FAINT * factors.values.max(initial=0))).sum())
+
+
 class _Summary(FitSummary):
+    objective: float
     tau: Amount
     step: Amount
 
@@ -168,6 +186,8 @@ class SVT(Completion):
     scale : bool, optional
         Whether to divide each column by its root mean square first. By default that is done for
         an array or a wide table, unless ``tau`` is given, and not for ratings.
+    clip : bool
+        Hold predictions within the observed range: each column's own, if they were scaled.
     max_iter : int
     tol : float
         Stop at this residual.
@@ -209,6 +229,7 @@ class SVT(Completion):
     step: float | None = None
     accelerate: bool = True
     scale: bool | None = None
+    clip: bool = False
     max_iter: int = 1000
     tol: float = 1e-4
     random_state: Seed = 0
@@ -216,7 +237,7 @@ class SVT(Completion):
 
     def _solve(
         self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
-    ) -> tuple[Solution, dict[str, Any]]:
+    ) -> Outcome:
         rng, workers, checkpoint = context
         pattern, scale = Pattern(entries, workers), float(np.abs(entries.values).max()) or 1.0
         observed, accelerate, limits = entries.values / scale, bool(self.accelerate), self._limits()
@@ -237,11 +258,21 @@ class SVT(Completion):
         values = scale * solution.factors.values
         objective = float(values.sum() + values @ (values / tau) / 2)
         facts = {"objective": objective, "offsets": False, "tau": tau, "step": solution.step}
-        return solution.times(scale), facts
+        return Outcome(solution.times(scale), facts)
 
-    def _folding(self) -> tuple[Floats, float]:
+    def _completed(self, entries: Entries) -> Floats:
         # X = B V diag(s / (s + τ)) Vᵀ, and a row of B is zero where its row of A is unknown.
         factors = self._matrix.factors
         shares = factors.values / (factors.values + self._summary["tau"])
         ridge = max(self.residual_ * self.residual_, 1e-12) * shares.sum() / self.n_features_in_
-        return factors.right * np.sqrt(shares), ridge
+        return self._matrix.regressed(entries, factors.right * np.sqrt(shares), ridge)
+
+    def _faults(self) -> list[str]:
+        if not (n_false := _n_stray_components(self._matrix)):
+            return super()._faults()
+        stray = (
+            f"The rank of {self.rank_} is probably too high by {n_false}: that many faint "
+            "components lie mostly on one thinly observed row or column, whose other entries may "
+            "be wrong. Raise τ (--tau; in Python, tau=), or observe more of the matrix."
+        )
+        return [*super()._faults(), stray]

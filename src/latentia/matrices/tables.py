@@ -94,18 +94,21 @@ def held_out(matrix: FittedMatrix, sheet: Sheet, labels: list[str]) -> Entries:
     return replace(entries, ids=ids)
 
 
-def predicted(matrix: FittedMatrix, sheet: Triples) -> Output:
-    """Return each line with its prediction."""
+def predicted(
+    matrix: FittedMatrix, sheet: Triples, predict: Callable[[Integers, Integers], dict[str, Floats]]
+) -> Output:
+    """Return each line with the columns that ``predict`` gives."""
     ids = [known_as(matrix, each, sheet.cells.file.path) for each in sheet.pairs()]
     rows, columns = (matrix.positions(each, side) for side, each in enumerate(ids))
     flags = (rows < 0) + 2 * (columns < 0)
     roles = dict(zip(sheet.places, ("row", "column", "value"), strict=True))
     names = sheet.cells.names or [roles.get(at, "") for at in range(sheet.cells.width)]
-    ours = ["prediction", "unseen"]
-    lines = zip(sheet.cells.rows, matrix.at(rows, columns).tolist(), flags, strict=True)
-    table = [[*cells, value, _UNSEEN[flag]] for cells, value, flag in lines]
+    ours = [*(added := predict(rows, columns)), "unseen"]
+    lines = zip(sheet.cells.rows, np.column_stack([*added.values()]).tolist(), flags, strict=True)
+    table = [[*cells, *values, _UNSEEN[flag]] for cells, values, flag in lines]
     own = [
-        name and new for name, new in zip(names, distinct_names([*ours, *names])[2:], strict=True)
+        name and new
+        for name, new in zip(names, distinct_names([*ours, *names])[len(ours) :], strict=True)
     ]
     return [*own, *ours], table, int((flags > 0).sum())
 

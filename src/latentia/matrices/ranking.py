@@ -1,0 +1,48 @@
+"""Order the columns that a row has no entry in.
+
+The highest predictions belong to columns that few have rated, and that the row is unlikely ever to
+meet. So where rows choose their columns, relevance is the chance of choosing a column times a
+logistic function of its prediction, in standard deviations of what the row is likely to choose.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers
+from latentia.matrices.fitted import FittedMatrix
+
+_SLOPE = 0.5
+
+
+def weighs_chances(matrix: FittedMatrix) -> bool:
+    """Return whether relevance is more than the prediction."""
+    return matrix.scales is None and matrix.chances.chosen
+
+
+def taken_by(matrix: FittedMatrix, rows: Integers) -> Any:
+    """Return whether some fitted rows have an entry in each column."""
+    (starts, columns), taken = matrix.seen, np.zeros((len(rows), len(matrix.factors.right)), bool)
+    for flags, row in zip(taken, rows, strict=True):
+        flags[columns[starts[row] : starts[row + 1]]] = True
+    return taken
+
+
+def relevance(matrix: FittedMatrix, predictions: Floats, taken: Any) -> Floats:
+    """Return the scores to order whole rows by."""
+    if not weighs_chances(matrix):
+        return predictions
+    chances = matrix.chances(taken.astype(np.float32))
+    chances /= chances.sum(axis=1, keepdims=True)
+    above = predictions - np.vecdot(chances, predictions)[:, None]
+    spreads = np.sqrt(np.vecdot(chances, above**2))[:, None]
+    return np.asarray(chances * (1 + np.tanh(above * (_SLOPE / 2 / (spreads + 1e-300)))))
+
+
+def best(matrix: FittedMatrix, scores: Floats, taken: Any, n_columns: int) -> Integers:
+    """Return each row's best columns that are known and not taken, and -1 once there are no more."""
+    costs = np.where(taken | ~matrix.observed[1], np.inf, -scores)
+    count = min(n_columns, costs.shape[1])
+    some = np.sort(np.argpartition(costs, count - 1, axis=1)[:, :count], axis=1)
+    order = np.take_along_axis(some, np.take_along_axis(costs, some, 1).argsort(kind="stable"), 1)
+    return np.where(np.take_along_axis(costs, order, 1) < np.inf, order, -1)
