@@ -8,6 +8,7 @@ from .evaluation.choosing import choose_topics as choose_topics
 from .evaluation.comparing import compare as compare
 from .evaluation.likelihood import log_likelihood as log_likelihood
 from .evaluation.outside.declared import DeclaredScores as DeclaredScores
+from .matrices.bayesian import BayesianLowRank as BayesianLowRank
 from .matrices.soft_impute import SoftImpute as SoftImpute
 from .matrices.svt import SVT as SVT
 from .registry import load as load

@@ -32,6 +32,11 @@ MODELS = {
         ("lstm", "sentences.lstm:LSTM", "An LSTM language model, with an exact likelihood."),
         ("glove", "vectors.glove:GloVe", "Word vectors, from text or from co-occurrence counts."),
         ("soft-impute", "matrices.soft_impute:SoftImpute", "Fill in noisy values, like ratings."),
+        (
+            "bayesian-low-rank",
+            "matrices.bayesian:BayesianLowRank",
+            "Fill in noisy values, with intervals and a likelihood.",
+        ),
         ("svt", "matrices.svt:SVT", "Fill in a table that has low rank exactly."),
     )
 }

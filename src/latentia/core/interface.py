@@ -236,6 +236,16 @@ class Inferable(Protocol):
 
 
 @runtime_checkable
+class Imputer(Protocol):
+    """A model that can say how much its predictions are in doubt."""
+
+    def infer_with_doubt(
+        self, path: Path, layout: Layout, output: Path, level: float | None, count: int, seed: int
+    ) -> Summary:
+        """Write pairs with intervals of a ``level``, or a ``count`` of completed wide tables."""
+
+
+@runtime_checkable
 class Assessable(Protocol):
     """A model whose topics can be measured in documents."""
 
@@ -300,6 +310,7 @@ _LACKING: dict[object, str] = {
     Codable: "gives a new document no probability, so it has no code for one. "
     "Use unigram, mixture, lda, lstm or vae.",
     Inferable: "has no latent to infer. Fit a vae or a topic model.",
+    Imputer: "has no intervals, and draws no tables. Fit bayesian-low-rank.",
     Assessable: "has no topics to measure in documents. Use score or report.",
     Editable: "has no topics to name or merge. Fit lda, plsa or mixture.",
     Exportable: "holds no word vectors and no topics. Use infer, or show --json.",

@@ -32,3 +32,8 @@ def reported_to(listener: Listener, note: Callable[[str], None]) -> Iterator[Non
         yield
     finally:
         _audience.reset(token)
+
+
+def silenced() -> AbstractContextManager[None]:
+    """Announce nothing of the work inside this context."""
+    return reported_to(lambda *_: nullcontext(lambda _: None), lambda _: None)

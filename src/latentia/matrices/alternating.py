@@ -53,6 +53,11 @@ _PUSH = 0.5
 _SEED, _ALIVE, _STRONG = 0.01, 0.03, 0.4
 
 
+def filling_rank(least: int) -> int:
+    """Return a rank that wastes no lane of the processor's vectors."""
+    return padded_width(max(_FIRST_WIDTH, least + _SPARE)) - _SPARE
+
+
 class Iterate(Schema):
     """The vectors and B of the rows, then those of the columns, and the singular values."""
 
@@ -157,10 +162,10 @@ class Problem:
                 np.mean(each[each != 0] ** 2 if each.any() else 0) for each in self._offsets
             ]
             ridges = [float(np.clip(rest.var() / (each + 1e-9), 1e-3, 50)) for each in variances]
-        self._covariates = Covariates.of(self.lines, informative, workers)
+        self.covariates = Covariates.of(self.lines, informative, workers)
         self.sides = [
             _Side(lines, covariates(lines, workers), ridge)
-            for lines, covariates, ridge in zip(self.lines, self._covariates, ridges, strict=True)
+            for lines, covariates, ridge in zip(self.lines, self.covariates, ridges, strict=True)
         ]
         #: The norm of what the offsets leave.
         self.size = max(float(np.linalg.norm(rest)), 1e-6)
@@ -192,7 +197,7 @@ class Problem:
         """Return s / c."""
         return iterate.values * self.share / penalty
 
-    def _prior(self, iterate: Iterate, side: int, penalty: float) -> Prior:
+    def prior(self, iterate: Iterate, side: int, penalty: float) -> Prior:
         """Return the ridge that touches the penalty at the iterate, and elsewhere lies above."""
         own = self.sides[side]
         roots = np.sqrt(
@@ -210,7 +215,7 @@ class Problem:
         """
         vectors, coefficients, grams = list(start.vectors), [], []
         for side, own in enumerate(self.sides):
-            prior = self._prior(start, side, penalty)
+            prior = self.prior(start, side, penalty)
             noise = Noise(own.weights, np.ones(lines[side].n_others, np.float32))
             found = conditioned(lines[side], prior, vectors[1 - side], noise, self._workers)
             vectors[side] = found.means
@@ -242,9 +247,9 @@ class Problem:
 
     def folding(self, iterate: Iterate, penalty: float) -> Folding:
         """Return what completes new rows."""
-        prior, count = self._prior(iterate, 0, penalty), self.sides[0].typical_count
+        prior, count = self.prior(iterate, 0, penalty), self.sides[0].typical_count
         units = _Units(centre=self.centre, spread=self.spread, typical_count=count)
-        return Folding(self._covariates[0], iterate.vectors[1], *prior[1:], units)
+        return Folding(self.covariates[0], iterate.vectors[1], *prior[1:], units)
 
 
 class SearchState(Schema):
@@ -329,8 +334,8 @@ class Search:
 
     def _widen(self) -> None:
         now = self.now
-        width = padded_width(max(_FIRST_WIDTH, int(_WIDENING * (len(now.iterate.values) + _SPARE))))
-        rank, now.objectives, now.earlier = min(self._max_rank, width - _SPARE), [], None
+        rank = min(self._max_rank, filling_rank(int(_WIDENING * len(now.iterate.values))))
+        now.objectives, now.earlier = [], None
         now.iterate = self._problem.widened(now.iterate, rank, now.penalty, self._seed)
 
     def _lower(self) -> None:

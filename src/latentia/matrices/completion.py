@@ -4,7 +4,6 @@ import os
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -49,8 +48,6 @@ class Completion(Predictor):
     row_ids_: list[str] | None
     scale: bool | None
     clip: bool
-    max_iter: int
-    tol: float
     random_state: Seed
     n_jobs: int | None
 
@@ -64,16 +61,17 @@ class Completion(Predictor):
         """Return whether standardising takes out the means, which adds one to an exact rank."""
         return False
 
-    def _limits(self) -> tuple[int, float]:
-        return check_int("max_iter", self.max_iter), check_float("tol", self.tol)
+    def _noted(self, entries: Entries) -> dict[str, Any]:
+        """Return what the summary is to keep of the entries, in their own units."""
+        return {}
 
+    @abstractmethod
     def _trial_settings(self) -> dict[str, Any]:
         """Return the changes that make a quick copy of this fit."""
-        quick = {
-            "max_iter": min(self.max_iter, _TRIAL_ITERATIONS),
-            "tol": max(self.tol, _TRIAL_TOL),
-        }
-        return quick | {self._threshold: self._summary[self._threshold]}
+
+    def _is_validated(self) -> bool:
+        """Return whether the way of fitting already guards against doing worse than the offsets."""
+        return bool(self._summary.get("validation") and self._summary["offsets"])
 
     def _faults(self) -> list[str]:
         """Return the warnings that the fit deserves."""
@@ -159,9 +157,8 @@ class Completion(Predictor):
         matrix = FittedMatrix(
             solution.factors, baseline, facts["offsets"], seen, scores.ids, scales, own, limits
         )
-        self._adopt(
-            matrix, facts | {"converged": solution.converged, "residuals": solution.residuals}
-        )
+        course = {"converged": solution.converged, "residuals": solution.residuals}
+        self._adopt(matrix, facts | course | self._noted(entries))
 
     def _check(self, entries: Entries) -> None:
         """Warn, and keep a record, if column means predict held-out cells better."""
@@ -169,16 +166,12 @@ class Completion(Predictor):
         def refit(train: Entries) -> FittedMatrix:
             trial = clone(self, **self._trial_settings())
             unsaved = open_checkpoint(trial, None, False)[0]
-            silence = progress.reported_to(lambda *_: nullcontext(lambda _: None), lambda _: None)
-            with silence, warnings.catch_warnings(action="ignore", category=LatentiaWarning):
-                type(self)._fit(
-                    trial, train, self._matrix.scales, np.random.default_rng(0), unsaved
-                )  # noqa: SLF001
+            quiet = warnings.catch_warnings(action="ignore", category=LatentiaWarning)
+            with progress.silenced(), quiet:
+                Completion._fit(trial, train, self._matrix.scales, np.random.default_rng(0), unsaved)
             return Completion._fitted(trial)
 
-        # A λ that was chosen on held-out entries has beaten the offsets, in the same units.
-        validated = bool(self._summary.get("validation") and self._summary["offsets"])
-        validated &= self.scale_ or not entries.is_table
+        validated = self._is_validated() and (self.scale_ or not entries.is_table)
         fold_in, rank = lambda rows: self._fold_in(rows)[0], 0 if validated else self.rank_ + 1
         with threadpool_limits(1, "blas"):
             ratio = times_worse_than_means(entries, fold_in, refit, rank)
@@ -220,3 +213,20 @@ class Completion(Predictor):
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         check_record("summary", summary := state["summary"], self._summary_layout)
         self._adopt(FittedMatrix.restored(state, arrays, summary["offsets"]), dict(summary))
+
+
+class Minimiser(Completion):
+    """A model that iterates towards the least value of an objective."""
+
+    max_iter: int
+    tol: float
+
+    def _limits(self) -> tuple[int, float]:
+        return check_int("max_iter", self.max_iter), check_float("tol", self.tol)
+
+    def _trial_settings(self) -> dict[str, Any]:
+        return {
+            "max_iter": min(self.max_iter, _TRIAL_ITERATIONS),
+            "tol": max(self.tol, _TRIAL_TOL),
+            self._threshold: self._summary[self._threshold],
+        }

@@ -137,19 +137,20 @@ class FittedMatrix:
         return self.scales.standardised(entries) if self.scales else entries
 
     def fold_in(
-        self, entries: Entries, complete: Callable[[Entries], Floats]
+        self, entries: Entries, complete: Callable[[Entries], Floats], needs_entries: bool = True
     ) -> tuple[Floats, Any]:
         """Return whole new rows, without limits, and which cells only the offsets predict.
 
         ``complete`` gives them from :meth:`known` entries. One more column at the end stands for
-        any that the model does not have.
+        any that the model does not have. Unless it ``needs_entries``, it also gives empty rows.
         """
         columns = np.append(np.where(self.observed[1], np.arange(len(self.factors.right)), -1), -1)
         entries = self.known(entries)
         result = self.baseline.of_new_rows(entries)[:, None] + self.baseline.at(
             np.array(-1), columns
         )
-        unseen = (np.bincount(entries.rows, minlength=len(result)) == 0)[:, None] | (columns < 0)
+        is_empty = (np.bincount(entries.rows, minlength=len(result)) == 0) & needs_entries
+        unseen = is_empty[:, None] | (columns < 0)
         np.copyto(result[:, :-1], complete(entries), where=~unseen[:, :-1])
         return self.in_units(result, columns), unseen
 

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -64,8 +64,10 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
     def _completed(self, entries: Entries) -> Floats:
         """Return whole new rows, on the fit's scale, from their entries in known columns."""
 
-    def _fold_in(self, entries: Entries) -> tuple[Floats, Any]:
-        filled, unseen = self._matrix.fold_in(entries, self._completed)
+    def _fold_in(
+        self, entries: Entries, drawn: Callable[[Entries], Floats] | None = None
+    ) -> tuple[Floats, Any]:
+        filled, unseen = self._matrix.fold_in(entries, drawn or self._completed, not drawn)
         return self._matrix.clipped(filled, np.arange(filled.shape[1])), unseen
 
     def _labels(self) -> list[str]:
@@ -143,8 +145,10 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
         This is folding-in: the columns' factors stay fixed. Observed cells are kept as they are.
         A data frame's columns are matched by name, and come back in the order of the fit.
         """
-        entries = self._new_rows(X)
-        filled, unseen = (each[:, :-1] for each in self._fold_in(entries))
+        return self._filled(self._new_rows(X), self._fold_in)
+
+    def _filled(self, entries: Entries, fold_in: tables.Filler) -> Floats:
+        filled, unseen = (each[:, :-1] for each in fold_in(entries))
         given = entries.rows, entries.columns
         filled[given], unseen[given] = entries.values, False
         warn_of_unseen(unseen)
@@ -222,9 +226,13 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
         """Write pairs with their predictions, or a wide table with its blanks filled in."""
         matrix, sheet = self._fitted(), tables.read(path, layout, self._summary.get("source"))
         if isinstance(sheet, Wide):
-            names, rows, n_unseen = tables.filled_in(matrix, sheet, self._labels(), self._fold_in)
+            table = tables.filled_in(matrix, sheet, self._labels(), self._fold_in)
         else:
-            names, rows, n_unseen = tables.predicted(matrix, sheet, self._predictions)
+            table = tables.predicted(matrix, sheet, self._predictions)
+        return self._written(output, table)
+
+    def _written(self, output: Path, table: tables.Output) -> Summary:
+        names, rows, n_unseen = table
         tables.write(output, names, rows)
         warn_of_unseen(n_unseen)
         progress.remark(f"Wrote {len(rows):,} rows to {output}.")

@@ -11,7 +11,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
 from latentia.core.validation import Seed, check_float, check_int
 from latentia.matrices import alternating, regression
-from latentia.matrices.completion import Completion
+from latentia.matrices.completion import Minimiser
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets, fit_offsets
 from latentia.matrices.proximal import HELD_OUT, PenaltySearch, RegularisationPath, Validation
@@ -27,7 +27,7 @@ class _Summary(FitSummary):
 
 
 @dataclass(eq=False, repr=False)
-class SoftImpute(Completion):
+class SoftImpute(Minimiser):
     """Completion of noisy data: offsets, plus the X that minimises ½‖Π(X − R)‖²_F + λ‖X‖_*.
 
     R is what the offsets leave of the data. Where held-out entries gain by it, a tall table that

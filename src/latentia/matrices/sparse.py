@@ -30,16 +30,17 @@ class Factors(Schema):
         return cls(np.zeros((shape[0], 0)), np.zeros(0), np.zeros((shape[1], 0)))
 
     @classmethod
-    def of(cls, left: Floats, right: Floats) -> Factors:
+    def of(cls, left: Floats, right: Floats, max_rank: int | None = None) -> Factors:
         """Return the singular value decomposition of ``left @ right.T``, less what is negligible."""
         squares, turn = np.linalg.eigh(right.T @ right)
         kept = squares > 1e-12 * squares.max(initial=0)
         turn, roots = turn[:, kept], np.sqrt(squares[kept])
-        left = left @ (turn * roots)  # beside an orthonormal right side
-        squares, order = (each[..., ::-1] for each in np.linalg.eigh(left.T @ left))
+        beside = turn * roots  # turns the left side, if the right one is made orthonormal
+        gram = beside.T @ (left.T @ left) @ beside
+        squares, order = (each[..., ::-1][..., :max_rank] for each in np.linalg.eigh(gram))
         kept = squares > 1e-10 * squares.max(initial=0)
         order, values = order[:, kept], np.sqrt(squares[kept])
-        return cls(left @ (order / values), values, right @ (turn / roots @ order))
+        return cls(left @ (beside @ order / values), values, right @ (turn / roots @ order))
 
     def take(self, chosen: Any) -> Factors:
         """Return some of the components."""

@@ -20,7 +20,7 @@ from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Amount
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
-from latentia.matrices.completion import Completion
+from latentia.matrices.completion import Minimiser
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.offsets import Offsets
@@ -170,7 +170,7 @@ class _Summary(FitSummary):
 
 
 @dataclass(eq=False, repr=False)
-class SVT(Completion):
+class SVT(Minimiser):
     """Exact completion, for data without noise: minimise ‖X‖_* + ‖X‖²_F / 2τ with Π(X) = Π(A).
 
     Parameters

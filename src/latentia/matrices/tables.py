@@ -23,6 +23,8 @@ from latentia.matrices.sheets import Sheet, Source, Triples, Wide
 
 #: A header, rows, and how many entries only the offsets predict.
 Output: TypeAlias = tuple[list[str] | None, list[Any], int]
+#: Gives whole rows from their entries, and flags the cells that only the offsets predict.
+Filler: TypeAlias = Callable[[Entries], tuple[Floats, Any]]
 
 _UNSEEN = ["", "row", "column", "both"]
 _STEP = 0.1  # of a column's standard deviation, that a filled gap's last digit may be worth
@@ -117,7 +119,7 @@ def filled_in(
     matrix: FittedMatrix,
     sheet: Wide,
     labels: list[str],
-    fold_in: Callable[[Entries], tuple[Floats, Any]],
+    fold_in: Filler,
 ) -> Output:
     """Return the table with its blanks filled in. A row of totals stays as it is."""
     entries = sheet.entries()
@@ -153,6 +155,14 @@ def filled_in(
                 float(values[row, at]), notation, step
             )
     return sheet.cells.names, table, int(unseen[:, columns][blank[:, sheet.columns]].sum())
+
+
+def stacked(parts: list[Output]) -> Output:
+    """Return tables one below the other, with their numbers in a first column."""
+    names, _, n_unseen = parts[0]
+    label = distinct_names([*filter(None, names or ()), "imputation"])[-1]
+    rows = [[number, *row] for number, part in enumerate(parts, 1) for row in part[1]]
+    return names and [label, *names], rows, n_unseen
 
 
 def write(path: Path, names: list[str] | None, rows: list[Any]) -> None:

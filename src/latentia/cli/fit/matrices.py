@@ -22,6 +22,27 @@ class _Settings:
     offsets: Annotated[
         bool | None, of_model("soft-impute: fit no offsets.", flag=" /--no-offsets")
     ] = None
+    weighted: Annotated[
+        bool | None,
+        of_model(
+            "soft-impute: weigh the penalty by counts.",
+            flag="--weighted/--unweighted",
+            show_default="for large data, unless λ is given",
+        ),
+    ] = None
+    max_rank: Annotated[
+        int | None, of_model("soft-impute: the highest rank. Implies --weighted.", min=1)
+    ] = None
+    n_components: Annotated[
+        int | None,
+        of_model("bayesian-low-rank: the rank.", flag="--rank", min=1, show_default="30 or more"),
+    ] = None
+    n_draws: Annotated[
+        int | None,
+        of_model(
+            "bayesian-low-rank: the draws to keep.", flag="--draws", min=2, show_default="16 to 200"
+        ),
+    ] = None
     tau: Annotated[float | None, of_model("svt: τ.", show_default="from the data")] = None
     step: Annotated[
         float | None, of_model("svt: the first step.", show_default="from the data")
@@ -37,8 +58,11 @@ class _Settings:
             show_default="for a wide table, unless λ or τ is given",
         ),
     ] = None
+    clip: Annotated[
+        bool | None, of_model("Hold predictions within the observed range.", flag="--clip")
+    ] = None
     max_iter: Annotated[
-        int | None, of_model("The most iterations.", min=1, show_default="1000")
+        int | None, of_model("The most iterations.", min=1, show_default="1000, or found")
     ] = None
     tol: Annotated[float | None, of_model("The relative accuracy to stop at.", min=0)] = None
 

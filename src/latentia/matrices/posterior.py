@@ -1,0 +1,181 @@
+"""The draws that a Bayesian fit keeps, and what they say of fitted cells and of new rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+from scipy.special import gammaln, stdtr, stdtrit
+
+from latentia.core.arrays import Arrays, Floats, Integers
+from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.records import Positive, check_record
+from latentia.matrices.conditional import Noise, Prior, cells, conditioned, whole
+from latentia.matrices.entries import Entries
+from latentia.matrices.exposure import Covariates
+from latentia.matrices.gibbs import FLOOR, Draw
+from latentia.matrices.hierarchy import gamma_parameters
+from latentia.matrices.ridge import Lines
+
+_MAX_FOLDED, _ROUNDS = 50, 10  # draws for a new row's mean, and sweeps for a draw of it
+_STRIDES = 7919, 104_729  # primes, which spread the stand-ins over the fitted lines
+_AT_ONCE = 50_000  # entries
+_SMALLEST = np.finfo(np.float64).tiny
+
+
+class Predictive(NamedTuple):
+    """A Student's t distribution for each of some entries. With a scale of zero, a single value."""
+
+    centres: Floats
+    scales: Floats
+    freedoms: Floats
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        """Return the central interval that has this probability."""
+        reach = self.scales * stdtrit(self.freedoms, (1 + level) / 2)
+        return self.centres - reach, self.centres + reach
+
+    def _standardised(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.asarray((values - self.centres) / self.scales.clip(min=_SMALLEST))
+
+    def log_density(self, values: Floats) -> Floats:
+        """Return that of some values. A single value has a probability instead: one."""
+        nu, scales = self.freedoms, np.where(self.scales > 0, self.scales, 1)
+        constant = gammaln((nu + 1) / 2) - gammaln(nu / 2) - np.log(np.pi * nu) / 2 - np.log(scales)
+        tails = (nu + 1) * np.log(np.hypot(1, (values - self.centres) / scales / np.sqrt(nu)))
+        certain = np.where(np.isclose(values, self.centres, 1e-12, 0), 0, -np.inf)
+        return np.where(self.scales > 0, constant - tails, certain)
+
+    def log_probability(self, lower: Floats, upper: Floats) -> Floats:
+        """Return that of lying between two limits."""
+        low, high = self._standardised(lower), self._standardised(upper)
+        low, high = np.where(low > 0, [-high, -low], [low, high])  # the left tail keeps its digits
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(stdtr(self.freedoms, high) - stdtr(self.freedoms, low)))
+
+
+class Units(TypedDict):
+    """A standard value is a value less the centre, over the spread."""
+
+    centre: float
+    spread: Positive
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Each array has a draw to a row, in standard values. The last three are of the rows' prior."""
+
+    units: Units
+    covariates: Covariates
+    rows: Floats
+    columns: Floats
+    row_variances: Floats
+    column_variances: Floats
+    coefficients: Floats
+    roots: Floats
+    gammas: Floats
+
+    @classmethod
+    def of(cls, units: Units, covariates: Covariates, draws: list[Draw]) -> Posterior:
+        """Stack a chain's draws."""
+
+        def parts(draw: Draw) -> tuple[Any, ...]:
+            own = draw.populations[0]
+            prior = own.coefficients, own.root, gamma_parameters(own.logs)
+            return *draw.vectors, *draw.variances, *prior
+
+        stacks = (np.array(each, np.float32) for each in zip(*map(parts, draws), strict=True))
+        return cls(units, covariates, *stacks)
+
+    def _drawn_at(
+        self, draw: int, rows: Integers, columns: Integers, used: list[Integers]
+    ) -> tuple[Floats, Floats]:
+        """Return a draw's means and variances. A line never seen is like any of the ``used``."""
+        rows, columns = (
+            np.where(own < 0, lines[(draw * step + other * _STRIDES[0]) % len(lines)], own)
+            for own, other, lines, step in zip(
+                (rows, columns), (columns, rows), used, _STRIDES, strict=True
+            )
+        )
+        variances = self.row_variances[draw, rows] * self.column_variances[draw, columns]
+        return cells(self.rows[draw], self.columns[draw], rows, columns), variances
+
+    def predictive(
+        self, rows: Integers, columns: Integers, centres: Floats, used: list[Integers]
+    ) -> Predictive:
+        """Return distributions about the ``centres``, as wide as the draws and their noise.
+
+        The degrees of freedom allow for the doubt about the noise's variance, and for the number
+        of draws, as in Satterthwaite (1946).
+        """
+        spread, n_draws, sums = self.units["spread"], len(self.rows), np.zeros((3, len(rows)))
+        standard = (centres - self.units["centre"]) / spread
+        for at in (slice(first, first + _AT_ONCE) for first in range(0, len(rows), _AT_ONCE)):
+            for draw in range(n_draws):
+                means, variances = self._drawn_at(draw, rows[at], columns[at], used)
+                inverses = 1 / variances.astype(np.float64)
+                sums[:, at] += (means - standard[at]) ** 2, inverses, inverses**2
+        signal, precision, square = sums / n_draws
+        noise = 1 / precision
+        doubt = noise**2 * (square * noise**2 - 1).clip(min=0) / 2 + signal**2 / n_draws
+        freedoms = (signal + noise) ** 2 / (doubt + _SMALLEST ** 0.25)
+        return Predictive(centres, spread * np.sqrt(signal + noise), freedoms.clip(1, 1e4))
+
+    def _lines(self, entries: Entries) -> Lines:
+        values = (entries.values - self.units["centre"]) / self.units["spread"]
+        return Lines.of(replace(entries, values=values))
+
+    def mean_rows(self, entries: Entries) -> Floats:
+        """Return whole new rows from their entries. Each is taken to have the usual noise."""
+        lines, total = self._lines(entries), np.zeros(entries.shape)
+        chosen = range(len(self.rows))[:: -(len(self.rows) // -_MAX_FOLDED)]
+        with ThreadPool(1) as workers:
+            covariates = self.covariates(lines, workers)
+            for draw in chosen:
+                prior = Prior(covariates, self.coefficients[draw], self.roots[draw])
+                usual = np.full(len(total), self.gammas[draw, 1] / self.gammas[draw, 0])
+                noise = Noise(usual, self.column_variances[draw])
+                found = conditioned(lines, prior, self.columns[draw], noise, workers)
+                total += whole(found.means, self.columns[draw])
+        return self.units["centre"] + self.units["spread"] / len(chosen) * total
+
+    def drawn_rows(self, entries: Entries, draw: int, rng: np.random.Generator) -> Floats:
+        """Return whole rows with their noise, given their entries and one draw of the columns."""
+        lines, (shape, rate) = self._lines(entries), self.gammas[draw]
+        own, others = np.full(entries.shape[0], rate / shape), self.column_variances[draw]
+        with ThreadPool(1) as workers:
+            covariates = self.covariates(lines, workers)
+            prior = Prior(covariates, self.coefficients[draw], self.roots[draw])
+            for seed in rng.integers(2**62, size=_ROUNDS).tolist():
+                noise = Noise(own, others, FLOOR)
+                found = conditioned(lines, prior, self.columns[draw], noise, workers, seed)
+                own = (rate + found.squares / 2) / rng.standard_gamma(shape + lines.counts / 2)
+        errors = np.sqrt(np.outer(own, others)) * rng.standard_normal(entries.shape)
+        standard = whole(found.draws, self.columns[draw]) + errors
+        return np.asarray(self.units["centre"] + self.units["spread"] * standard)
+
+    def export(self) -> tuple[dict[str, Any], Arrays]:
+        """Return JSON values and arrays."""
+        own = {f"draws.{name}": getattr(self, name) for name in _STACKS}
+        return {"units": self.units}, own | self.covariates.export()
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], arrays: Arrays, shape: tuple[int, int]) -> Posterior:
+        """Check and undo :meth:`export`."""
+        covariates = Covariates.restored(arrays, shape[1])
+        stacks = [arrays[f"draws.{name}"] for name in _STACKS]
+        n_draws, _, size = stacks[0].shape
+        sizes = [(shape[0], size), (shape[1], size), shape[:1], shape[1:]]
+        sizes += [(covariates.turn.shape[1], size), (size, size), (2,)]
+        if [each.shape for each in stacks] != [(n_draws, *each) for each in sizes]:
+            raise ValueError("its draws do not fit one another")
+        own = cls(check_record("units", state["units"], Units), covariates, *stacks)
+        positive = own.row_variances, own.column_variances, own.gammas
+        if not size or min(each.min() for each in positive) <= 0:
+            raise ValueError("its draws have a variance that is not positive")
+        return own
+
+
+_STACKS = [name for name in Posterior.__annotations__ if name not in ("units", "covariates")]
