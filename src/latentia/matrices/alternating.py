@@ -161,7 +161,7 @@ class Problem:
             variances = [
                 np.mean(each[each != 0] ** 2 if each.any() else 0) for each in self._offsets
             ]
-            ridges = [float(np.clip(rest.var() / (each + 1e-9), 1e-3, 50)) for each in variances]
+            ridges = [float(np.clip(rest.var() / (each + 1e-9), 1e-3, 1e3)) for each in variances]
         self.covariates = Covariates.of(self.lines, informative, workers)
         self.sides = [
             _Side(lines, covariates(lines, workers), ridge)

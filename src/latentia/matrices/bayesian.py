@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from latentia.core import progress
 from latentia.core.arrays import Arrays, Floats, Integers
@@ -166,8 +165,7 @@ class BayesianLowRank(Completion, Scorable, Imputer):
             raise ValueError("its levels are out of order")
 
     def _completed(self, entries: Entries) -> Floats:
-        with threadpool_limits(1, "blas"):
-            return self._posterior.mean_rows(entries)
+        return self._posterior.mean_rows(entries)
 
     def _predictive(self, rows: Integers, columns: Integers) -> Predictive:
         matrix = self._matrix
@@ -246,8 +244,7 @@ class BayesianLowRank(Completion, Scorable, Imputer):
         entries, drawers = self._new_rows(X), self._drawers(n_imputations, random_state)
         size = 8 * (len(drawers) + 4) * math.prod(entries.shape)
         memory.require(size, f"Drawing {len(drawers):,} tables", "Give fewer rows at a time.")
-        with threadpool_limits(1, "blas"):
-            return [self._in_container(self._filled(entries, each), X) for each in drawers]
+        return [self._in_container(self._filled(entries, each), X) for each in drawers]
 
     def infer_with_doubt(
         self, path: Path, layout: Layout, output: Path, level: float | None, count: int, seed: int

@@ -11,7 +11,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers, padded
 from latentia.core.compute.threads import ThreadPool
-from latentia.matrices.ridge import Design, Lines, Regressions
+from latentia.matrices.ridge import Design, Drawing, Lines, Regressions
 
 
 class Prior(NamedTuple):
@@ -36,9 +36,9 @@ def conditioned(
     others: Floats,
     noise: Noise,
     workers: ThreadPool,
-    seed: int | None = None,
+    drawing: Drawing | None = None,
 ) -> Regressions:
-    """Return the lines' vectors given the ``others``. With a ``seed`` they are also drawn."""
+    """Return the lines' vectors given the ``others``. A ``drawing`` scales their ε."""
     size, weights = len(prior.root), noise.others.astype(np.float32) ** -0.5
     root, coefficients = (
         padded(np.column_stack([each, np.zeros(len(each))]))
@@ -46,9 +46,10 @@ def conditioned(
     )
     features = (others[:, 1:] @ root[1:] + root[0]) * weights[:, None]
     design = Design(features, others[:, 0], weights, noise.floor)
-    found = lines.regress(design, size, prior.covariates @ coefficients, noise.own, workers, seed)
+    ridges = noise.own / drawing.scales if drawing else noise.own
+    found = lines.regress(design, size, prior.covariates @ coefficients, ridges, workers, drawing)
     means = found.means @ root.T
-    return Regressions(means, means if seed is None else found.draws @ root.T, found.squares)
+    return found._replace(means=means, draws=found.draws @ root.T if drawing else means)
 
 
 def cells(row_vectors: Floats, column_vectors: Floats, rows: Integers, columns: Integers) -> Floats:

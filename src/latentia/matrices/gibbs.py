@@ -20,9 +20,11 @@ from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
+from latentia.core.validation import draw_seed
 from latentia.matrices import alternating
 from latentia.matrices.conditional import Noise, Prior, cells, conditioned
-from latentia.matrices.hierarchy import Hierarchy, Population
+from latentia.matrices.hierarchy import Hierarchy, Population, Variances
+from latentia.matrices.ridge import Drawing
 from latentia.matrices.sparse import Factors
 
 #: Added to each squared error, so that no variance falls to the rounding of single precision.
@@ -40,7 +42,6 @@ class Draw(Schema):
     """A state of the chain: for the rows, and then for the columns."""
 
     vectors: list[Floats]
-    variances: list[Floats]
     populations: list[Population]
 
 
@@ -60,18 +61,16 @@ class Sweeper:
 
         In those, the longer side has its conditional means.
         """
-        new = Draw(list(old.vectors), list(old.variances), list(old.populations))
+        new = Draw(list(old.vectors), list(old.populations))
         longer = int(len(old.vectors[1]) > len(old.vectors[0]))
         for side in (1 - longer, longer):
-            own, seed = old.populations[side], int(rng.integers(2**62))
+            own, others = old.populations[side], new.vectors[1 - side]
             prior = Prior(self._covariates[side], own.coefficients, own.root)
-            noise = Noise(new.variances[side], new.variances[1 - side], FLOOR)
-            others = new.vectors[1 - side]
-            found = conditioned(self._lines[side], prior, others, noise, self._workers, seed)
+            noise = Noise(own.noise.values, new.populations[1 - side].noise.values, FLOOR)
+            drawing = Drawing(draw_seed(rng), own.scales.values)
+            found = conditioned(self._lines[side], prior, others, noise, self._workers, drawing)
             new.vectors[side] = found.draws
-            new.populations[side], new.variances[side] = self._hierarchies[side].drawn(
-                own, found.draws, found.squares, rng
-            )
+            new.populations[side] = self._hierarchies[side].drawn(own, found, rng)
         return new, [others, found.means] if longer else [found.means, others]
 
 
@@ -83,15 +82,16 @@ def start(problem: alternating.Problem, rank: int | None, rng: np.random.Generat
         end = search.run(Checkpoint(None, False, {}, 0))
     penalty = min(end.penalty, problem.noise_norm)
     rank = rank or min(alternating.filling_rank(len(end.iterate.values)), *shape)
-    iterate = problem.widened(end.iterate, rank, penalty, int(rng.integers(2**62)))
+    iterate = problem.widened(end.iterate, rank, penalty, draw_seed(rng))
     fitted = end.residuals[-1] * problem.size / math.sqrt(len(problem.entries.values))
     error = max(min(each for _, each in end.curve), fitted, math.sqrt(FLOOR))
-    priors = problem.prior(iterate, 0, penalty), problem.prior(iterate, 1, penalty)
-    logs = np.array([1.5, math.log(error)])
-    populations = [
-        Population(each / error, root * error, np.ones(len(each)), logs) for _, each, root in priors
-    ]
-    return Draw(iterate.vectors, [np.full(size, error, np.float32) for size in shape], populations)
+    populations = []
+    for side, n_lines in enumerate(shape):
+        _, coefficients, root = problem.prior(iterate, side, penalty)
+        regression = coefficients / error, root * error, np.ones(len(coefficients))
+        variances = Variances.equal(n_lines, 1.0), Variances.equal(n_lines, error)
+        populations.append(Population(*regression, *variances))
+    return Draw(iterate.vectors, populations)
 
 
 def split_r_hat(trace: Floats) -> float:

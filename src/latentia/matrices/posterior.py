@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
-from scipy.special import gammaln, stdtr, stdtrit
+from scipy.special import gammaincinv, gammaln, stdtr, stdtrit
+from threadpoolctl import threadpool_limits
 
 from latentia.core.arrays import Arrays, Floats, Integers
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.records import Positive, check_record
+from latentia.core.validation import draw_seed
 from latentia.matrices.conditional import Noise, Prior, cells, conditioned, whole
 from latentia.matrices.entries import Entries
 from latentia.matrices.exposure import Covariates
 from latentia.matrices.gibbs import FLOOR, Draw
 from latentia.matrices.hierarchy import gamma_parameters
-from latentia.matrices.ridge import Lines
+from latentia.matrices.ridge import Drawing, Lines, Regressions
 
-_MAX_FOLDED, _ROUNDS = 50, 10  # draws for a new row's mean, and sweeps for a draw of it
+_MAX_FOLDED, _BURN_IN = 100, 20  # sweeps over new rows
 _STRIDES = 7919, 104_729  # primes, which spread the stand-ins over the fitted lines
 _AT_ONCE = 50_000  # entries
 _SMALLEST = np.finfo(np.float64).tiny
@@ -82,9 +85,10 @@ class Posterior:
         """Stack a chain's draws."""
 
         def parts(draw: Draw) -> tuple[Any, ...]:
-            own = draw.populations[0]
-            prior = own.coefficients, own.root, gamma_parameters(own.logs)
-            return *draw.vectors, *draw.variances, *prior
+            own, other = draw.populations
+            gammas = [gamma_parameters(each.logs) for each in (own.scales, own.noise)]
+            variances = own.noise.values, other.noise.values
+            return *draw.vectors, *variances, own.coefficients, own.root, gammas
 
         stacks = (np.array(each, np.float32) for each in zip(*map(parts, draws), strict=True))
         return cls(units, covariates, *stacks)
@@ -123,38 +127,50 @@ class Posterior:
         freedoms = (signal + noise) ** 2 / (doubt + _SMALLEST ** 0.25)
         return Predictive(centres, spread * np.sqrt(signal + noise), freedoms.clip(1, 1e4))
 
-    def _lines(self, entries: Entries) -> Lines:
+    def _sweeps(
+        self, entries: Entries, draws: list[int], rng: np.random.Generator, alike: bool
+    ) -> Iterator[tuple[Regressions, Floats]]:
+        """Sample new rows, given each of some draws of the columns in turn, after a burn-in.
+
+        Each comes with the variances of its noise.
+        Rows that are ``alike`` share their random numbers, so none depends on the others' order.
+        """
         values = (entries.values - self.units["centre"]) / self.units["spread"]
-        return Lines.of(replace(entries, values=values))
+        lines = Lines.of(replace(entries, values=values))
+        counts = np.array([np.full_like(lines.counts, self.rows.shape[2]), lines.counts])
+        distinct = [np.unique(each, return_inverse=True) for each in counts]
+        variances = np.array([[rate / shape] * len(lines.counts) for shape, rate in self.gammas[draws[0]]])
+        with ThreadPool(1) as workers, threadpool_limits(1, "blas"):
+            covariates = self.covariates(lines, workers)
+            for n, draw in enumerate(draws[:1] * _BURN_IN + draws):
+                prior = Prior(covariates, self.coefficients[draw], self.roots[draw])
+                noise = Noise(variances[1], self.column_variances[draw], FLOOR)
+                drawing = Drawing(draw_seed(rng), variances[0], alike)
+                found = conditioned(lines, prior, self.columns[draw], noise, workers, drawing)
+                for k, squares in enumerate((found.distances, found.squares)):
+                    (shape, rate), (sizes, places) = self.gammas[draw, k], distinct[k]
+                    if alike:
+                        gammas = gammaincinv(shape + sizes / 2, rng.random())[places]
+                    else:
+                        gammas = rng.standard_gamma(shape + counts[k] / 2)
+                    variances[k] = (rate + squares / 2) / gammas
+                if n >= _BURN_IN:
+                    yield found, variances[1]
 
     def mean_rows(self, entries: Entries) -> Floats:
-        """Return whole new rows from their entries. Each is taken to have the usual noise."""
-        lines, total = self._lines(entries), np.zeros(entries.shape)
-        chosen = range(len(self.rows))[:: -(len(self.rows) // -_MAX_FOLDED)]
-        with ThreadPool(1) as workers:
-            covariates = self.covariates(lines, workers)
-            for draw in chosen:
-                prior = Prior(covariates, self.coefficients[draw], self.roots[draw])
-                usual = np.full(len(total), self.gammas[draw, 1] / self.gammas[draw, 0])
-                noise = Noise(usual, self.column_variances[draw])
-                found = conditioned(lines, prior, self.columns[draw], noise, workers)
-                total += whole(found.means, self.columns[draw])
-        return self.units["centre"] + self.units["spread"] / len(chosen) * total
+        """Return the posterior means of whole new rows, given their entries."""
+        draws = list(range(len(self.rows)))[:: -(len(self.rows) // -_MAX_FOLDED)]
+        sweeps = self._sweeps(entries, draws, np.random.default_rng(0), alike=True)
+        pairs = zip(sweeps, draws, strict=True)
+        total = sum(whole(found.means, self.columns[draw]) for (found, _), draw in pairs)
+        return np.asarray(self.units["centre"] + self.units["spread"] / len(draws) * total)
 
     def drawn_rows(self, entries: Entries, draw: int, rng: np.random.Generator) -> Floats:
         """Return whole rows with their noise, given their entries and one draw of the columns."""
-        lines, (shape, rate) = self._lines(entries), self.gammas[draw]
-        own, others = np.full(entries.shape[0], rate / shape), self.column_variances[draw]
-        with ThreadPool(1) as workers:
-            covariates = self.covariates(lines, workers)
-            prior = Prior(covariates, self.coefficients[draw], self.roots[draw])
-            for seed in rng.integers(2**62, size=_ROUNDS).tolist():
-                noise = Noise(own, others, FLOOR)
-                found = conditioned(lines, prior, self.columns[draw], noise, workers, seed)
-                own = (rate + found.squares / 2) / rng.standard_gamma(shape + lines.counts / 2)
-        errors = np.sqrt(np.outer(own, others)) * rng.standard_normal(entries.shape)
-        standard = whole(found.draws, self.columns[draw]) + errors
-        return np.asarray(self.units["centre"] + self.units["spread"] * standard)
+        ((found, own),) = self._sweeps(entries, [draw], rng, alike=False)
+        spreads = np.sqrt(np.outer(own, self.column_variances[draw]))
+        values = whole(found.draws, self.columns[draw]) + rng.normal(0, spreads)
+        return np.asarray(self.units["centre"] + self.units["spread"] * values)
 
     def export(self) -> tuple[dict[str, Any], Arrays]:
         """Return JSON values and arrays."""
@@ -168,7 +184,7 @@ class Posterior:
         stacks = [arrays[f"draws.{name}"] for name in _STACKS]
         n_draws, _, size = stacks[0].shape
         sizes = [(shape[0], size), (shape[1], size), shape[:1], shape[1:]]
-        sizes += [(covariates.turn.shape[1], size), (size, size), (2,)]
+        sizes += [(covariates.turn.shape[1], size), (size, size), (2, 2)]
         if [each.shape for each in stacks] != [(n_draws, *each) for each in sizes]:
             raise ValueError("its draws do not fit one another")
         own = cls(check_record("units", state["units"], Units), covariates, *stacks)

@@ -2,11 +2,11 @@
 
 A line is a row or a column. With the features Z of its entries, their targets t and a ridge ρ,
 
-    mean = (ZᵀZ + ρI)⁻¹ (Zᵀt + ρ·prior),   draw ~ N(mean, ρ (ZᵀZ + ρI)⁻¹)
+    mean = (ZᵀZ + ρI)⁻¹ (Zᵀt + ρ·prior),   draw ~ N(mean, wρ (ZᵀZ + ρI)⁻¹)
 
-which is the posterior under the prior N(prior, I) and noise of variance ρ. A line with few entries
-is solved through ZZᵀ + ρI instead, and drawn as in Bhattacharya, Chakraborty and Mallick (2016).
-So the cost follows the entries, however unevenly they lie. The arithmetic is in single precision.
+which is the posterior under the prior N(prior, wI) and noise of variance wρ. A line with few
+entries is solved through ZZᵀ + ρI instead, and drawn as in Bhattacharya, Chakraborty and Mallick
+(2016). So the cost follows the entries, however unevenly they lie. It is in single precision.
 """
 
 from __future__ import annotations
@@ -42,11 +42,21 @@ class Design(NamedTuple):
 
 
 class Regressions(NamedTuple):
-    """Each line's mean, its draw (the mean, if none was asked for), and that one's squared error."""
+    """Each line's mean, and its draw: the mean again, if none was asked for."""
 
     means: Floats
     draws: Floats
+    #: The draw's squared error, and its squared distance from the prior's mean.
     squares: Floats
+    distances: Floats
+
+
+class Drawing(NamedTuple):
+    """The seed of the draws, and each line's w. Lines that are ``alike`` get the same normals."""
+
+    seed: int
+    scales: Floats
+    alike: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,33 +115,38 @@ class Lines:
         priors: Floats,
         ridges: Floats,
         workers: ThreadPool,
-        seed: int | None = None,
+        drawing: Drawing | None = None,
     ) -> Regressions:
-        """Solve for the first ``size`` features, and draw if there is a ``seed``."""
+        """Solve for the first ``size`` features, and make any ``drawing``."""
         n_lines, width = len(self.counts), design.features.shape[1]
-        shapes = [each.shape for each in (*design[:3], priors, ridges)]
+        tables = *design[:3], priors, ridges, drawing.scales if drawing else ridges
+        shapes = [each.shape for each in tables]
         others = [(self.n_others, width), (self.n_others,), (self.n_others,)]
-        if shapes != [*others, (n_lines, width), (n_lines,)] or width % WIDTH or size >= width:
+        own = [(n_lines, width), (n_lines,), (n_lines,)]
+        if shapes != others + own or width % WIDTH or size >= width:
             raise ValueError("its vectors do not fit the matrix")  # which the kernel trusts
-        given = [np.ascontiguousarray(each, np.float32) for each in (*design[:3], priors, ridges)]
+        given = [np.ascontiguousarray(each, np.float32) for each in tables]
         means = np.empty((n_lines, width), np.float32)
-        draws = means if seed is None else np.empty_like(means)
-        squares, few = np.empty(n_lines, np.float32), 2 * size // 3
+        draws = np.empty_like(means) if drawing else means
+        (squares, distances), few = np.empty((2, n_lines), np.float32), 2 * size // 3
+        settings = np.float32(design.floor), size, few, int(not (drawing and drawing.alike))
 
         def work(at: slice) -> None:
             normals, counts = np.zeros(0, np.float32), self.counts[at]
-            if seed is not None:
+            if drawing and drawing.alike:
+                normals = np.random.default_rng(drawing.seed).standard_normal(2 * size, np.float32)
+            elif drawing:
                 n_normals = size * len(counts) + counts[counts <= few].sum()
-                rng = np.random.default_rng([seed, at.start])
+                rng = np.random.default_rng([drawing.seed, at.start])
                 normals = rng.standard_normal(n_normals, np.float32)
             layout = self.starts[at.start :], self.indices, self.values
-            own = given[3][at], given[4][at], normals, means[at], draws[at], squares[at]
+            parts = (each[at] for each in (*given[3:], means, draws, squares, distances))
             room = padded_zeros(_BLOCK, width, np.float32)
             system = padded_zeros(width, width, np.float32), padded_zeros(3, width, np.float32)
-            _regress(*layout, *given[:3], *own, np.float32(design.floor), size, few, room, *system)
+            _regress(*layout, *given[:3], *parts, normals, *settings, room, *system)
 
         workers.each(work, self._shards)
-        return Regressions(means, draws, squares)
+        return Regressions(means, draws, squares, distances)
 
 
 @kernel
@@ -231,13 +246,16 @@ def _regress(  # noqa: C901
     weights: Floats,
     priors: Floats,
     ridges: Floats,
-    normals: Floats,
+    scales: Floats,
     means: Floats,
     draws: Floats,
     squares: Floats,
+    distances: Floats,
+    normals: Floats,
     floor: float,
     size: int,
     few: int,
+    stride: int,
     block: Floats,
     gram: Floats,
     sides: Floats,
@@ -247,6 +265,7 @@ def _regress(  # noqa: C901
     for line in range(len(means)):
         start, stop, ridge, square = starts[line], starts[line + 1], ridges[line], 0.0
         count, is_short = stop - start, stop - start <= few
+        reach, spread = np.sqrt(scales[line]), np.sqrt(scales[line] * ridge)
         for k in range(0, (count if is_short else width) * width, WIDTH):
             store(gram, k, zero)
         for k in range(line * width, (line + 1) * width, WIDTH):
@@ -254,11 +273,11 @@ def _regress(  # noqa: C901
             store(draws, k, load(priors, k))
         if is_short:
             for j in range(size * drawing):
-                draws[line, j] += normals[used + j]
+                draws[line, j] += reach * normals[used + j]
             for n in range(count):
                 other = indices[start + n]
                 target = (values[start + n] - shifts[other]) * weights[other]
-                noise = np.sqrt(ridge) * normals[used + size + n] if drawing else np.float32(0)
+                noise = spread * normals[used + size + n] if drawing else np.float32(0)
                 gram[n, count] = target - _dot(features, other, means, line)
                 gram[n, count + 1] = target + noise - _dot(features, other, draws, line)
                 block[n, 0], square = noise, square + floor * weights[other] ** 2
@@ -286,7 +305,7 @@ def _regress(  # noqa: C901
         _factor(gram, ridge, count if is_short else size, 1 + is_short, sides)
         # The least penalised error is tᵀt + ρ‖prior‖² − ‖R⁻ᵀb‖², and a draw's noise adds its square.
         for j in range(0 if is_short else size):
-            noise = np.sqrt(ridge) * normals[used + j] if drawing else np.float32(0)
+            noise = spread * normals[used + j] if drawing else np.float32(0)
             square += ridge * priors[line, j] ** 2 - np.float64(sides[0, j]) ** 2 + noise**2
             sides[1, j] += noise
         _substitute(gram, count if is_short else size, sides)
@@ -298,4 +317,9 @@ def _regress(  # noqa: C901
             if drawing:
                 _add(draws, line, sides[1, n], features, indices[start + n])
             square += (ridge * sides[1, n] - block[n, 0]) ** 2
-        squares[line], used = max(square, 0.0), used + size + count * is_short
+        sums = zero
+        for k in range(line * width, (line + 1) * width, WIDTH):
+            move = load(draws, k) + fill(np.float32(-1)) * load(priors, k)
+            sums = sums + move * move
+        squares[line], distances[line] = max(square, 0.0), total(sums)
+        used += stride * (size + count * is_short)
