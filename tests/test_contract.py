@@ -22,7 +22,9 @@ from latentia.core.interface import Codable, Evaluable, Scorable, View
 from latentia.core.storage import model_file
 from tests.checkpoints import DOCUMENTS, NOISY, TABLE
 
-pytestmark = pytest.mark.filterwarnings("ignore:The posterior has collapsed")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The posterior has collapsed", "ignore:BayesianLowRank has not", "ignore:.*no held-out"
+)
 
 TEXTS = [" ".join(words) for words in DOCUMENTS]
 _TOPICS = {"n_components": 3, "max_iter": 6, "random_state": 0}
@@ -38,6 +40,7 @@ CASES = {
     "glove": ({"n_components": 3, "min_count": 1, "n_epochs": 2, "random_state": 0}, TEXTS),
     "svt": ({}, TABLE),
     "soft-impute": ({}, NOISY),
+    "bayesian-low-rank": ({"n_components": 2, "max_iter": 12}, NOISY),
 }
 TRANSFORMERS = [kind for kind in CASES if kind != "lstm"]
 ON_ARRAYS = [kind for kind in CASES if kind not in ("lstm", "vae", "glove")]
@@ -156,12 +159,12 @@ def test_a_pickle_keeps_what_a_model_file_does_not():
 
 
 @every_kind
-def test_it_is_described_and_reported_and_either_scored_or_evaluated(kind):
+def test_it_is_described_and_reported_and_scored_or_evaluated(kind):
     model, data = fitted(kind), CASES[kind][1]
     record = json.loads(json.dumps(model.describe(View()).record))
     assert (record["model"], record["settings"]) == (kind, model.settings())
     assert model.report(None, View()).facts
-    assert isinstance(model, Scorable) != isinstance(model, Evaluable)
+    assert isinstance(model, Scorable | Evaluable)
     if isinstance(model, Scorable):
         assert latentia.log_likelihood(model, data).total == model.score(data) < 0
     else:
@@ -274,9 +277,17 @@ class ImputingSoftImpute(Imputer, SoftImpute):
     pass
 
 
+class ImputingBayesian(Imputer, latentia.BayesianLowRank):
+    pass
+
+
 #: The imputers refuse these inputs too, but by an error of their own.
 WORDED_OTHERWISE = {"check_dtype_object", "check_estimators_empty_data_messages"}
-AS_IMPUTERS = {"svt": lambda: ImputingSVT(max_iter=30), "soft-impute": ImputingSoftImpute}
+AS_IMPUTERS = {
+    "svt": lambda: ImputingSVT(max_iter=30),
+    "soft-impute": ImputingSoftImpute,
+    "bayesian-low-rank": lambda: ImputingBayesian(2, max_iter=4),
+}
 
 
 @pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")

@@ -127,6 +127,7 @@ def test_verification_finds_values_that_the_carried_subspace_cannot_reach():
 
 
 @pytest.mark.parametrize("accelerate", [True, False])
+@pytest.mark.filterwarnings("ignore:The rank of")
 def test_a_step_that_diverges_under_uneven_sampling_is_shortened(accelerate):
     truth, table = planted((150, 150), 2, share=0.12)
     table[:50, :50] = truth[:50, :50]

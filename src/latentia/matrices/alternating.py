@@ -6,7 +6,7 @@
     ‖U‖² = min over B of  Σ_i w_i ‖u_i − Bᵀf_i‖² + β ‖B‖²
 
 and likewise for V. A line's weight w grows as the root of its count, after Salakhutdinov and Srebro
-(2010), and f are its covariates from :mod:`.exposure`. With the singular values s under those norms,
+(2010), and f are its covariates from :mod:`.exposure`. With singular values s under those norms,
 
     minimise  ½‖Π(offsets + X − A)‖² + Σ_k λ c log(1 + s_k / c) + a ridge on the offsets
 
@@ -69,8 +69,8 @@ class Iterate(Schema):
         """Return each side's factors times a matrix."""
         blocks = [np.pad(each, [(1, 0), (1, 0)]).astype(np.float32) for each in turns]
         blocks[0][0, 0] = blocks[1][0, 0] = 1
-        pairs = self.vectors, self.coefficients
-        return Iterate(*(list(map(np.matmul, pair, blocks)) for pair in pairs), values)
+        vectors = list(map(np.matmul, self.vectors, blocks))
+        return Iterate(vectors, list(map(np.matmul, self.coefficients, blocks)), values)
 
 
 class _Side:
@@ -94,7 +94,7 @@ class _Side:
 
 
 def _weights(counts: Integers, typical: float) -> Floats:
-    return np.sqrt(counts.clip(min=1) / typical).astype(np.float32)
+    return np.asarray(np.sqrt(counts.clip(min=1) / typical), np.float32)
 
 
 class _Units(TypedDict):
@@ -152,8 +152,8 @@ class Problem:
         self.spread = largest * math.sqrt(np.mean((values / largest) ** 2)) or 1.0
         self.entries, self._workers = replace(entries, values=values / self.spread), workers
         self.lines = Lines.both(self.entries)
-        rest, self._offsets = self.entries.values, [np.zeros(size) for size in entries.shape]
-        ridges = [1e12, 1e12]
+        self._offsets: list[Floats] = [np.zeros(size) for size in entries.shape]
+        rest, ridges = self.entries.values, [1e12, 1e12]
         if baseline:
             rest = (entries.values - baseline.at(entries.rows, entries.columns)) / self.spread
             shifted = baseline.rows, baseline.columns + baseline.mean - self.centre
@@ -229,7 +229,7 @@ class Problem:
         of_offsets = sum(s.offset_ridge * g[0, 0] for s, g in zip(self.sides, grams, strict=True))
         objective = (error + of_offsets) / 2 + penalty * cut * np.log1p(values / cut).sum()
         values = values.clip(min=_SEED * cut) if reviving else values[values > _SEED * cut]
-        turns = [
+        turns: list[Floats] = [
             np.linalg.solve(root, directions[:, : len(values)]) * np.sqrt(values)
             for root, directions in zip(roots, (left, right.T), strict=True)
         ]
@@ -376,7 +376,7 @@ class Search:
     def _error(self, iterate: Iterate) -> float:
         test = self._held_out
         errors = (
-            cells(iterate.vectors[0], iterate.vectors[1], test.rows, test.columns) - test.values
+            cells(iterate.vectors, test.rows, test.columns) - test.values
         )
         return float(np.linalg.norm(errors)) / math.sqrt(max(1, len(errors)))
 

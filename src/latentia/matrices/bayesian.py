@@ -169,7 +169,8 @@ class BayesianLowRank(Completion, Scorable, Imputer):
 
     def _predictive(self, rows: Integers, columns: Integers) -> Predictive:
         matrix = self._matrix
-        used, centres = list(map(np.flatnonzero, matrix.observed)), matrix.scores_at(rows, columns)
+        used: list[Integers] = list(map(np.flatnonzero, matrix.observed))
+        centres = matrix.scores_at(rows, columns)
         _, scales, freedoms = self._posterior.predictive(rows, columns, centres, used)
         units = matrix.scales.spreads[columns] if matrix.scales else 1
         return Predictive(matrix.in_units(centres, columns), scales * units, freedoms)
@@ -224,7 +225,7 @@ class BayesianLowRank(Completion, Scorable, Imputer):
         return super()._predictions(rows, columns) | {"lower": lower, "upper": upper}
 
     def _drawers(self, count: object, seed: Seed) -> list[tables.Filler]:
-        """Return functions that each draw whole rows, from draws that lie far apart in the chain."""
+        """Return functions that each draw whole rows, from draws far apart in the chain."""
         count, rng = check_int("n_imputations", count), check_random_state(seed)
         if count > self.n_draws_:
             warn(
@@ -257,8 +258,10 @@ class BayesianLowRank(Completion, Scorable, Imputer):
             predict = partial(self._predictions, level=_LEVEL if level is None else level)
             return self._written(output, tables.predicted(matrix, sheet, predict))
         if level is not None:
-            raise LatentiaError(f"{path}: is a wide table, and --level is for pairs. Give "
-                                "--imputations to see how much its gaps are in doubt.")
+            raise LatentiaError(
+                f"{path}: is a wide table, and --level is for pairs. Give "
+                "--imputations to see how much its gaps are in doubt."
+            )
         progress.remark(f"Drawing {count:,} tables.")
         drawers = self._drawers(count, seed)
         parts = [tables.filled_in(matrix, sheet, self._labels(), each) for each in drawers]

@@ -168,7 +168,9 @@ class Completion(Predictor):
             unsaved = open_checkpoint(trial, None, False)[0]
             quiet = warnings.catch_warnings(action="ignore", category=LatentiaWarning)
             with progress.silenced(), quiet:
-                Completion._fit(trial, train, self._matrix.scales, np.random.default_rng(0), unsaved)
+                Completion._fit(
+                    trial, train, self._matrix.scales, np.random.default_rng(0), unsaved
+                )
             return Completion._fitted(trial)
 
         validated = self._is_validated() and (self.scale_ or not entries.is_table)

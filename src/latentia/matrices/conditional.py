@@ -1,10 +1,13 @@
-"""One side's vectors, given the other's. A line's vector is its offset, and then its factors:
+"""One side's vectors, given the other's.
+
+A line's vector is its offset, and then its factors:
 
     A_ij ≈ u_i0 + v_j0 + Σ_k u_ik v_jk
 
 Weighted soft-impute takes the conditional mean, and the Gibbs sampler a draw.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +55,9 @@ def conditioned(
     return found._replace(means=means, draws=found.draws @ root.T if drawing else means)
 
 
-def cells(row_vectors: Floats, column_vectors: Floats, rows: Integers, columns: Integers) -> Floats:
+def cells(vectors: Sequence[Floats], rows: Integers, columns: Integers) -> Floats:
     """Return some entries of the matrix that two sides' vectors make."""
-    left, right = row_vectors.take(rows, axis=0), column_vectors.take(columns, axis=0)
+    left, right = vectors[0].take(rows, axis=0), vectors[1].take(columns, axis=0)
     return np.asarray(left[:, 0] + right[:, 0] + np.einsum("nk,nk->n", left[:, 1:], right[:, 1:]))
 
 

@@ -53,7 +53,7 @@ def leading_vectors(
 
 @dataclass(frozen=True)
 class Exposure:
-    """The components of the pattern that stand out from its noise. ``trust`` is each one's share."""
+    """The components of the pattern that stand out from its noise, and the trust in each."""
 
     left: Floats
     trust: Floats

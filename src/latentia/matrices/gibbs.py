@@ -120,9 +120,9 @@ class Total(Schema):
         """Add one more, and keep half as many components again as it has."""
         own = self.products.left * self.products.values, self.products.right
         sides = zip(own, vectors, weights, strict=True)
-        rank = 3 * vectors[0].shape[1] // 2
-        products = Factors.of(*(np.hstack([old, new[:, 1:] * w]) for old, new, w in sides), rank)
-        offsets = [old + new[:, 0] for old, new in zip(self.offsets, vectors, strict=True)]
+        left, right = (np.hstack([old, new[:, 1:] * weight]) for old, new, weight in sides)
+        products = Factors.of(left, right, 3 * vectors[0].shape[1] // 2)
+        offsets: list[Floats] = [old + new[:, 0] for old, new in zip(self.offsets, vectors, strict=True)]
         return Total(offsets, products, self.count + 1)
 
 
@@ -151,7 +151,7 @@ class Result(NamedTuple):
 
 @dataclass
 class Chain:
-    """Sweeps, and keeps what they find. Unless its length is given, it goes on if it has drifted."""
+    """Sweeps, and keeps what they find. With no length given, it goes on if it has drifted."""
 
     problem: alternating.Problem
     sweeper: Sweeper
@@ -184,7 +184,7 @@ class Chain:
         total, products = self.now.total, self.now.total.products
         left, right = products.left * (products.values / total.count), products.right
         of_rows, of_columns = (each.clip(min=1) for each in self._weights)
-        offsets = [each / total.count for each in total.offsets]
+        offsets: list[Floats] = [each / total.count for each in total.offsets]
         factors = Factors.of(left / of_rows, right / of_columns)
         return Result(factors, offsets, self.now.kept, self.now.residuals, *self._diagnosis())
 
@@ -192,13 +192,13 @@ class Chain:
         now, sample = self.now, self._sample
         rng = np.random.default_rng([self.seed, len(now.residuals)])
         draw, steadier = self.sweeper(now.latest or start(self.problem, self.rank, rng), rng)
-        misses = cells(*draw.vectors, sample.rows, sample.columns) - sample.values
+        misses = cells(draw.vectors, sample.rows, sample.columns) - sample.values
         scale = math.sqrt(len(self.problem.entries.values) / len(misses)) / self.problem.size
         now.residuals.append(scale * float(np.linalg.norm(misses)))
         now.latest, left, span = draw, now.length - len(now.residuals), now.length - now.burn_in
         n_draws = self._n_draws(draw, span)
         if left < span:
-            now.trace.append(cells(*draw.vectors, *self._watched))
+            now.trace.append(cells(draw.vectors, *self._watched))
             if left % 2 == 0:  # neighbours differ little
                 now.total = now.total.plus(steadier, self._weights)
             if left * n_draws % span < n_draws:
@@ -210,13 +210,18 @@ class Chain:
 
     def _n_draws(self, draw: Draw, span: int) -> int:
         size = sum(each.size for each in draw.vectors)
-        count = min(span, self.n_draws or max(_FEWEST_DRAWS, min(_DRAW_VALUES // size, _MOST_DRAWS)))
+        count = min(
+            span, self.n_draws or max(_FEWEST_DRAWS, min(_DRAW_VALUES // size, _MOST_DRAWS))
+        )
         if len(self.now.residuals) == 1:
             memory.require(12 * count * size, f"Keeping {count:,} draws", "Give a lower n_draws.")
         return count
 
     def _diagnosis(self) -> tuple[float, bool]:
-        r_hat, errors = split_r_hat(np.array(self.now.trace)), self.now.residuals[self.now.burn_in :]
+        r_hat, errors = (
+            split_r_hat(np.array(self.now.trace)),
+            self.now.residuals[self.now.burn_in :],
+        )
         return r_hat, r_hat <= MAX_R_HAT and not _has_drifted(np.array(errors))
 
     def state(self) -> ChainState:

@@ -94,17 +94,20 @@ class Hierarchy:
 
     def __init__(self, counts: Integers, covariates: Floats) -> None:
         self._used, self._covariates = counts > 0, covariates
-        self._noise, self._scales = _VarianceStep(counts, 2), _VarianceStep(self._used.astype(int), 1)
+        self._noise, self._scales = (
+            _VarianceStep(counts, 2),
+            _VarianceStep(self._used.astype(int), 1),
+        )
 
-    def drawn(
-        self, old: Population, found: Regressions, rng: np.random.Generator
-    ) -> Population:
+    def drawn(self, old: Population, found: Regressions, rng: np.random.Generator) -> Population:
         """Return the next population, given the lines' new vectors."""
         noise = self._noise(old.noise.logs, found.squares, 1, rng)
         scales = self._scales(old.scales.logs, found.distances * self._used, len(old.root), rng)
         weights = np.sqrt(self._used / scales.values)[:, None]
         weighted = self._covariates * weights, found.draws * weights
-        return Population(*_regression(*weighted, old.precisions, self._used.sum(), rng), scales, noise)
+        return Population(
+            *_regression(*weighted, old.precisions, self._used.sum(), rng), scales, noise
+        )
 
 
 def _regression(

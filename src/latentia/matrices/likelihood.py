@@ -27,7 +27,9 @@ def levels_of(values: Floats) -> list[float]:
     if len(np.unique(values[:1000])) > _MAX_LEVELS:
         return []
     levels = np.unique(values)
-    return levels.tolist() if len(levels) <= min(_MAX_LEVELS, len(values) / _ENTRIES_PER_LEVEL) else []
+    return (
+        levels.tolist() if len(levels) <= min(_MAX_LEVELS, len(values) / _ENTRIES_PER_LEVEL) else []
+    )
 
 
 class EntriesEvent(Event):
@@ -82,7 +84,7 @@ def estimate(
         method, logs = "probability", predictive.log_probability(limits[at], limits[at + 1])
     n_seen = int(matrix.has_entries(entries.rows, entries.columns).sum())
     return EntriesEstimate(
-        np.bincount(np.unique(entries.rows, return_inverse=True)[1], logs),
+        np.bincount(np.unique(entries.rows, return_inverse=True)[1], logs).astype(np.float64),
         "not_a_bound" if n_seen else "exact",
         method,
         _event(matrix, entries, method),

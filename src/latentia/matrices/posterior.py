@@ -104,7 +104,7 @@ class Posterior:
             )
         )
         variances = self.row_variances[draw, rows] * self.column_variances[draw, columns]
-        return cells(self.rows[draw], self.columns[draw], rows, columns), variances
+        return cells((self.rows[draw], self.columns[draw]), rows, columns), variances
 
     def predictive(
         self, rows: Integers, columns: Integers, centres: Floats, used: list[Integers]
@@ -124,7 +124,7 @@ class Posterior:
         signal, precision, square = sums / n_draws
         noise = 1 / precision
         doubt = noise**2 * (square * noise**2 - 1).clip(min=0) / 2 + signal**2 / n_draws
-        freedoms = (signal + noise) ** 2 / (doubt + _SMALLEST ** 0.25)
+        freedoms = (signal + noise) ** 2 / (doubt + _SMALLEST**0.25)
         return Predictive(centres, spread * np.sqrt(signal + noise), freedoms.clip(1, 1e4))
 
     def _sweeps(
@@ -139,7 +139,9 @@ class Posterior:
         lines = Lines.of(replace(entries, values=values))
         counts = np.array([np.full_like(lines.counts, self.rows.shape[2]), lines.counts])
         distinct = [np.unique(each, return_inverse=True) for each in counts]
-        variances = np.array([[rate / shape] * len(lines.counts) for shape, rate in self.gammas[draws[0]]])
+        variances = np.array(
+            [[rate / shape] * len(lines.counts) for shape, rate in self.gammas[draws[0]]]
+        )
         with ThreadPool(1) as workers, threadpool_limits(1, "blas"):
             covariates = self.covariates(lines, workers)
             for n, draw in enumerate(draws[:1] * _BURN_IN + draws):

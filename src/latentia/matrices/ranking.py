@@ -40,7 +40,7 @@ def relevance(matrix: FittedMatrix, predictions: Floats, taken: Any) -> Floats:
 
 
 def best(matrix: FittedMatrix, scores: Floats, taken: Any, n_columns: int) -> Integers:
-    """Return each row's best columns that are known and not taken, and -1 once there are no more."""
+    """Return each row's best columns that are known and not taken, and then -1 for want of more."""
     costs = np.where(taken | ~matrix.observed[1], np.inf, -scores)
     count = min(n_columns, costs.shape[1])
     some = np.sort(np.argpartition(costs, count - 1, axis=1)[:, :count], axis=1)

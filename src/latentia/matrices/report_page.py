@@ -8,7 +8,7 @@ from latentia.matrices.fitted import FittedMatrix
 
 
 def apart(matrix: FittedMatrix, entries: Entries) -> dict[Basis, Entries]:
-    """Divide located entries into those that the fit saw and the rest. An empty part is left out."""
+    """Divide located entries into those that the fit saw and the rest, leaving out empty parts."""
     is_seen = matrix.has_entries(entries.rows, entries.columns)
     parts = {Basis.HELD_OUT: ~is_seen, Basis.TRAINING: is_seen}
     return {basis: entries.take(chosen) for basis, chosen in parts.items() if chosen.any()}

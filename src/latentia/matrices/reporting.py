@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from latentia.core.display import Fields, Summary, TextTable
+from latentia.core.display import Block, Fields, Summary, TextTable
 from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.metrics import TOP
+
+_OPTIONAL = "objective", "weighted", "n_components", "n_draws", "r_hat"
 
 
 def learned(seen: dict[str, Any]) -> dict[str, float]:
@@ -16,6 +19,20 @@ def _failure(seen: dict[str, Any]) -> list[tuple[str, str]]:
     return [("Worse than column means", f"{ratio:,.1f} times their error")] if ratio else []
 
 
+def _course(seen: dict[str, Any]) -> list[tuple[str, str]]:
+    """Say how a fit ended."""
+    n_iter = len(seen["residuals"])
+    if "n_draws" not in seen:
+        ending = f"{n_iter}, {'not ' * (not seen['converged'])}converged"
+        return [("Objective", f"{seen['objective']:.7g}"), ("Iterations", ending)]
+    verdict = "no sign of drift in its one chain" if seen["converged"] else "not converged"
+    return [
+        ("Draws", f"{seen['n_draws']} kept, of rank {seen['n_components']}"),
+        ("Sweeps", f"{n_iter}, {verdict}"),
+        ("Split R̂", f"{seen['r_hat']:.3f}" if seen["r_hat"] else "too few sweeps to tell"),
+    ]
+
+
 def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]) -> Summary:
     """Describe a matrix, given the summary of its fit."""
     factors, residuals = matrix.low_rank, seen["residuals"]
@@ -24,10 +41,11 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
     record = about | {
         "rank": len(values),
         "residual": residuals[-1],
-        "objective": seen["objective"],
+        **{name: seen[name] for name in _OPTIONAL if name in seen},
         "n_iter": len(residuals),
         "converged": seen["converged"],
         "standardised": matrix.scales is not None,
+        "clipped": matrix.limits is not None,
         "times_worse_than_means": seen.get("times_worse_than_means"),
         "singular_values": values,
         "residuals": residuals,
@@ -39,14 +57,35 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
     fields = [
         ("Matrix", "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(**sizes)),
         *[("Columns", "standardised")] * (matrix.scales is not None),
+        *[("Penalty", "weighted by counts")] * bool(seen.get("weighted")),
+        *[("Predictions", "clipped to the observed range")] * (matrix.limits is not None),
         ("Rank", len(values)),
         ("Singular values", " ".join(f"{x:.4g}" for x in values[:8]) + " …" * (len(values) > 8)),
         ("Relative residual", f"{residuals[-1]:.3g}"),
-        ("Objective", f"{seen['objective']:.7g}"),
-        ("Iterations", f"{len(residuals)}, {'not ' * (not seen['converged'])}converged"),
+        *_course(seen),
         *_failure(seen),
     ]
     return Summary(record, [Fields(fields)])
+
+
+def _of_ranking(name: str, figures: dict[str, Any]) -> list[Block]:
+    rows = [
+        (label, f"{figures[prefix + 'ndcg']:.4f}", f"{figures[prefix + 'recall']:.4f}")
+        for label, prefix in ((name, ""), ("Popularity", "popularity_"))
+    ]
+    method = (
+        f"Means over {figures['n_ranked_rows']:,} rows, each ranking all the columns that it had "
+        f"no entry in. A hit is a held-out value of {figures['liked_from']:g} or more."
+    )
+    return ["", TextTable(["Ranking", f">NDCG@{TOP}", f">Recall@{TOP}"], rows), "", method]
+
+
+def _of_doubt(figures: dict[str, Any]) -> list[Block]:
+    total, kind = figures["log_likelihood"], figures["likelihood_kind"].replace("_", " ")
+    held = f"{figures['coverage']:.1%} of the entries; mean width {figures['interval_width']:.4g}"
+    likelihood = f"{total / figures['n_entries']:.4f} per entry, {total:,.2f} in all ({kind})"
+    pairs = [("90% intervals hold", held), (f"Log {figures['likelihood_method']}", likelihood)]
+    return ["", Fields(pairs)]
 
 
 def of_errors(name: str, errors: dict[str, Any]) -> Summary:
@@ -59,4 +98,8 @@ def of_errors(name: str, errors: dict[str, Any]) -> Summary:
         f"{errors['n_entries']:,} entries. {errors['n_unseen']:,} have a row or column that the "
         "model never saw, and get the offsets' prediction."
     )
-    return Summary(errors, [TextTable(["Model", ">RMSE", ">MAE"], rows), "", unseen])
+    if n_seen := errors["n_in_training"]:
+        unseen += f" {n_seen:,} are in cells of the fit, which flatters the model."
+    blocks: list[Block] = [TextTable(["Model", ">RMSE", ">MAE"], rows), "", unseen]
+    blocks += _of_doubt(errors) if "coverage" in errors else []
+    return Summary(errors, blocks + (_of_ranking(name, errors) if "ndcg" in errors else []))

@@ -27,7 +27,7 @@ from latentia.matrices.entries import Entries
 _SHARD_COST, _LINE_COST = 60_000, 20  # in entries
 _BLOCK = 128  # entries whose features stay in the nearest cache
 _AHEAD = 12  # entries
-_STEP = np.repeat(np.float32([0, 1]), WIDTH)
+_STEP = np.repeat(np.array([0, 1], np.float32), WIDTH)
 
 
 class Design(NamedTuple):
@@ -143,7 +143,7 @@ class Lines:
             parts = (each[at] for each in (*given[3:], means, draws, squares, distances))
             room = padded_zeros(_BLOCK, width, np.float32)
             system = padded_zeros(width, width, np.float32), padded_zeros(3, width, np.float32)
-            _regress(*layout, *given[:3], *parts, normals, *settings, room, *system)
+            _regress(*(*layout, *given[:3], *parts, normals, *settings, room, *system))
 
         workers.each(work, self._shards)
         return Regressions(means, draws, squares, distances)
@@ -167,7 +167,8 @@ def _dot(first: Floats, row: int, second: Floats, other: int) -> float:
     width, sums = first.shape[1], fill(np.float32(0))
     for k in range(0, width, WIDTH):
         sums = sums + load(first, row * width + k) * load(second, other * width + k)
-    return total(sums)
+    result: float = total(sums)
+    return result
 
 
 @kernel
@@ -299,11 +300,11 @@ def _regress(  # noqa: C901
                     ) * weight
                     part += target * target + floor * weight * weight
                 _add_gram(block, n_entries, size, gram)
-                square += part
+                square += float(part)
             for j in range(size):
                 gram[j, size] += ridge * priors[line, j]
         _factor(gram, ridge, count if is_short else size, 1 + is_short, sides)
-        # The least penalised error is tᵀt + ρ‖prior‖² − ‖R⁻ᵀb‖², and a draw's noise adds its square.
+        # The least penalised error is tᵀt + ρ‖prior‖² − ‖R⁻ᵀb‖². A draw's noise adds its square.
         for j in range(0 if is_short else size):
             noise = spread * normals[used + j] if drawing else np.float32(0)
             square += ridge * priors[line, j] ** 2 - np.float64(sides[0, j]) ** 2 + noise**2

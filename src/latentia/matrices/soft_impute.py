@@ -23,6 +23,7 @@ _WEIGHTED_FROM = 20_000  # entries
 class _Summary(FitSummary):
     objective: float
     penalty: Amount
+    weighted: NotRequired[bool]
     regression: NotRequired[regression.Regression]
 
 
@@ -50,7 +51,7 @@ class SoftImpute(Minimiser):
         By default it is used above 20,000 entries, unless ``penalty`` is given or the regression
         applies.
     max_rank : int, optional
-        Implies ``weighted``. By default its rank is at most 30, and more while all those are strong.
+        Implies ``weighted``. By default its rank is up to 30, and more if all those are strong.
     clip : bool
         Hold predictions within the observed range: each column's own, if they were scaled.
     max_iter : int
@@ -142,6 +143,7 @@ scale_, residual_, objective_, converged_
             "objective": end.objectives[-1] * unit**2,
             "offsets": bool(self.offsets),
             "penalty": end.penalty * unit,
+            "weighted": True,
             "validation": [[penalty * unit, error * unit] for penalty, error in end.curve],
         }
         self._folding = problem.folding(end.iterate, end.penalty)

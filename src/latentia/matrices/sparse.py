@@ -31,7 +31,7 @@ class Factors(Schema):
 
     @classmethod
     def of(cls, left: Floats, right: Floats, max_rank: int | None = None) -> Factors:
-        """Return the singular value decomposition of ``left @ right.T``, less what is negligible."""
+        """Return the leading singular values and vectors of ``left @ right.T``."""
         squares, turn = np.linalg.eigh(right.T @ right)
         kept = squares > 1e-12 * squares.max(initial=0)
         turn, roots = turn[:, kept], np.sqrt(squares[kept])
