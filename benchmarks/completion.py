@@ -1,6 +1,6 @@
-"""SVT on the table of Cai, Candès and Shen and beside its peers; SoftImpute beside SVD++."""
+"""SVT on the table of Cai, Candès and Shen, and beside its peers."""
 
-import csv
+import warnings
 
 import numpy as np
 import scipy.sparse
@@ -41,12 +41,13 @@ def relative_error(found, truth):
 
 
 def fit_svt(size, rank, multiple, settings, seed=0):
-    """Return the seconds, iterations, rank and error of a fit, with the kernels loaded."""
+    """Return the seconds, iterations, rank, error and warnings of a fit, with the kernels loaded."""
     *truth, matrix = problem(size, rank, multiple, seed)
     latentia.SVT().fit(np.ones((9, 9)))
-    svt, seconds = timed(latentia.SVT(**settings).fit, matrix)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        svt, seconds = timed(latentia.SVT(**settings).fit, matrix)
     factors = svt.row_vectors_ * svt.singular_values_, svt.column_vectors_
-    return seconds, svt.n_iter_, svt.rank_, relative_error(factors, truth)
+    return seconds, svt.n_iter_, svt.rank_, relative_error(factors, truth), len(caught)
 
 
 def propack_loop(matrix, tau):
@@ -74,7 +75,7 @@ def beside_peers(results, threads):
 
     size, rank, multiple, _ = TABLE[0]
     *truth, matrix = problem(size, rank, multiple)
-    own, _, _, error = fit_svt(size, rank, multiple, {"tau": 5 * size, "n_jobs": threads})
+    own, _, _, error, _ = fit_svt(size, rank, multiple, {"tau": 5 * size, "n_jobs": threads})
     results.add(tool="Latentia", seconds=own, times_latentia=1.0, error=error)
     runs = []
     for limit in (1, threads):
@@ -91,43 +92,16 @@ def beside_peers(results, threads):
     )
 
 
-def ratings(results, options):
-    """Hold out every tenth rating, unseen films included."""
-    import surprise
-
-    with (options.data / "movielens" / "ratings.csv").open(newline="") as file:
-        rows = [(user, film, float(stars)) for user, film, stars, _ in list(csv.reader(file))[1:]]
-    train, (users, films, stars) = (
-        [r for n, r in enumerate(rows) if n % 10 != 9],
-        zip(*rows[9::10], strict=True),
-    )
-    model = latentia.SoftImpute(n_jobs=options.threads)
-    _, own = timed(model.fit_entries, *zip(*train, strict=True))
-    reader = surprise.Dataset(surprise.Reader(rating_scale=(0.5, 5)))
-    prepared = reader.construct_trainset([(*row, None) for row in train])
-    peer, seconds = timed(surprise.SVDpp(random_state=0).fit, prepared)
-    for tool, spent, predicted in (
-        (
-            f"SoftImpute, rank {model.rank_}",
-            own,
-            model.predict(users, films, return_unseen=True)[0],
-        ),
-        ("SVD++", seconds, [peer.predict(*pair).est for pair in zip(users, films, strict=True)]),
-    ):
-        rmse = float(np.sqrt(np.mean(np.subtract(predicted, stars) ** 2)))
-        results.add(tool=tool, seconds=spent, times_latentia=spent / own, rmse=rmse)
-
-
 def main():
     """Run each row of the table in a process of its own, then the comparisons."""
     options = parser(__doc__).parse_args()
-    results = Results("completion", options, ["scipy", "matrix-completion", "scikit-surprise"])
+    results = Results("completion", options, ["scipy", "matrix-completion"])
     # At the largest size the outcome depends on the most poorly sampled row, so it gets more draws.
     draws = [*((row, 0) for row in TABLE), (TABLE[-1], 1), (TABLE[-1], 2)]
     for (size, rank, multiple, published), seed in draws:
         for name, settings in (("plain", {"tau": 5 * size, "accelerate": False}), ("defaults", {})):
             job = fit_svt, size, rank, multiple, settings | {"n_jobs": options.threads}, seed
-            (seconds, n_iter, found, error), peak = in_new_process(*job)
+            (seconds, n_iter, found, error, n_warnings), peak = in_new_process(*job)
             results.add(
                 size=size,
                 rank=rank,
@@ -137,11 +111,11 @@ def main():
                 iterations=n_iter,
                 rank_found=found,
                 error=error,
+                warnings=n_warnings,
                 seconds=seconds,
                 peak_gb=peak / 1e9,
             )
     beside_peers(results, options.threads)
-    ratings(results, options)
 
 
 if __name__ == "__main__":

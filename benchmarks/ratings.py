@@ -17,21 +17,29 @@ import latentia
 from benchmarks.common import Results, parser
 from benchmarks.planted_ratings import planted_ratings
 
-#: The planted sets' entries.
-SIZES = {"planted-1m": 10**6, "planted-10m": 10**7}
+#: In the "simple" set, who rates what says nothing of tastes, and the rank is low.
+PLANTED = {
+    "simple-1m": {"n_entries": 10**6, "rank": 10, "decay": 0, "selection": 0},
+    "planted-1m": {"n_entries": 10**6},
+    "planted-10m": {"n_entries": 10**7},
+}
 #: Each peer's settings. The best of them on the held-out ratings is the one to match.
 CMFREC = [
     {"k": 50, "lambda_": penalty, "scale_lam": scaled, "add_implicit_features": implicit}
     for implicit in (False, True)
-    for penalty, scaled in ((0.05, True), (0.1, True), (15.0, False), (35.0, False))
+    for scaled, penalties in ((True, (0.05, 0.08, 0.1, 0.13)), (False, (10.0, 15.0, 25.0, 35.0)))
+    for penalty in penalties
 ]
 MYFM = {"rank": 32, "n_iter": 200}
+#: The largest set gets fewer sweeps, and only cmfrec's two best settings of the one before.
+LARGEST, SHORTER = ("planted-10m", "planted-1m"), {"n_iter": 50}
+SHOWN = "rmse", "seconds", "coverage", "ndcg", "popularity_ndcg", "recall", "popularity_recall"
 
 
 def read(name, data):
     """Return the ratings to fit, and every tenth one."""
-    if name in SIZES:
-        whole = planted_ratings(SIZES[name])
+    if name in PLANTED:
+        whole = planted_ratings(**PLANTED[name])
     else:
         with (data / name / "ratings.csv").open(newline="") as file:
             table = np.array([row[:3] for row in list(csv.reader(file))[1:]], float)
@@ -87,3 +95,63 @@ def remembered(folder, name, tool, run, split, settings):
         folder.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(run(*split, **settings)))
     return json.loads(path.read_text())
+
+
+def run_ours(model, train, test):
+    """Fit with the defaults, choosing included, and score."""
+    _, seconds = cpu_timed(model.fit, train)
+    return {"seconds": seconds, **model.evaluate(test)}
+
+
+def tuned(folder, name, split, grid):
+    """Return cmfrec's figures, each with its settings, the best first."""
+    tried = [(remembered(folder, name, "cmfrec", run_cmfrec, split, each), each) for each in grid]
+    return sorted(tried, key=lambda pair: pair[0]["rmse"])
+
+
+def peers(folder, name, split):
+    """Return the figures of cmfrec's best settings, and those of myFM."""
+    grid, sampling = CMFREC, MYFM
+    if name == LARGEST[0]:
+        best = tuned(folder, LARGEST[1], read(LARGEST[1], None), CMFREC)[:2]
+        grid, sampling = [settings for _, settings in best], MYFM | SHORTER
+    cmfrec = tuned(folder, name, split, grid)[0][0]
+    return cmfrec, remembered(folder, name, "myfm", run_myfm, split, sampling)
+
+
+def compare(results, name, options):
+    """Add a row for each peer, with the model of ours that is to match it."""
+    split = read(name, options.data)
+    cmfrec, myfm = peers(options.output / "peers", name, split)
+    for model, tool, peer in (
+        (latentia.SoftImpute(n_jobs=1), "cmfrec", cmfrec),
+        (latentia.BayesianLowRank(n_jobs=1), "myFM", myfm),
+    ):
+        ours = run_ours(model, *split)
+        results.add(
+            data=name,
+            model=type(model).__name__,
+            **{key: ours.get(key) for key in SHOWN},
+            peer=tool,
+            peer_rmse=peer["rmse"],
+            peer_seconds=peer["seconds"],
+            share_of_its_time=ours["seconds"] / peer["seconds"],
+        )
+
+
+def main():
+    """Run ours. The peers take half an hour, so the output folder keeps their figures."""
+    arguments = parser(__doc__)
+    arguments.add_argument("--sets", nargs="+", default=["movielens", *PLANTED])
+    options = arguments.parse_args()
+    options.threads = 1
+    results = Results("ratings", options, ["cmfrec", "myfm"])
+    with threadpool_limits(1):
+        with warnings.catch_warnings(action="ignore"):  # this loads the kernels
+            latentia.BayesianLowRank(max_iter=2).fit(planted_ratings(70_000)).predict(0, 0)
+        for name in options.sets:
+            compare(results, name, options)
+
+
+if __name__ == "__main__":
+    main()

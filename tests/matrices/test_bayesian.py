@@ -69,7 +69,9 @@ def test_a_row_never_seen_gets_a_wider_interval_that_still_holds():
     with pytest.warns(LatentiaWarning, match="4,000 entries have a row or column with no"):
         lower, upper = model.predict_interval(*np.ogrid[200:300, :40])
     assert np.mean((lower < truth[200:]) & (truth[200:] < upper)) == pytest.approx(0.9, abs=0.07)
-    assert np.mean(upper - lower) > 3 * np.mean(np.diff(model.predict_interval(0, range(40)), axis=0))
+    assert np.mean(upper - lower) > 3 * np.mean(
+        np.diff(model.predict_interval(0, range(40)), axis=0)
+    )
 
 
 def test_the_probabilities_of_a_cells_levels_sum_to_one(ratings):
@@ -178,7 +180,14 @@ def test_a_chain_that_is_still_moving_goes_on_and_then_says_so(monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*no values")
 @pytest.mark.parametrize(
     "table",
-    [[[3.0]], [[1, np.nan, 2.0]], [[1], [np.nan], [2.0]], np.zeros((5, 4)), NOISY * 1e90, NOISY * 1e-200],
+    [
+        [[3.0]],
+        [[1, np.nan, 2.0]],
+        [[1], [np.nan], [2.0]],
+        np.zeros((5, 4)),
+        NOISY * 1e90,
+        NOISY * 1e-200,
+    ],
     ids=["one", "row", "column", "zeros", "huge", "tiny"],
 )
 @pytest.mark.parametrize("scale", [True, False])
@@ -209,7 +218,9 @@ def test_the_commands_on_ratings(run, ratings, tmp_path):
         run("infer", file, held, "-o", tmp_path / "out.csv", *options)
         written = pd.read_csv(tmp_path / "out.csv")[["lower", "upper"]].T
         np.testing.assert_allclose(written, model.predict_interval(test.row, test.col, level))
-    assert "wide" in run("infer", file, held, "-o", tmp_path / "no", "--imputations", 2, status=2).err
+    assert (
+        "wide" in run("infer", file, held, "-o", tmp_path / "no", "--imputations", 2, status=2).err
+    )
 
 
 def test_the_commands_on_a_table(run, tmp_path):
@@ -221,7 +232,9 @@ def test_the_commands_on_a_table(run, tmp_path):
     assert "share one" in run("infer", file, table, "-o", out, "--imputations", 3).err
     written = pd.read_csv(out).to_numpy().reshape(3, 14, 11)
     assert written[:, 0, 0].tolist() == [1, 2, 3]
-    assert (np.ptp(written[..., 1:], axis=0) > 0).tolist() == frame.isna().to_numpy().tolist()
+    differ, gaps = np.ptp(written[..., 1:], axis=0) > 0, frame.isna().to_numpy()
+    assert not differ[~gaps].any()
+    assert differ[gaps].mean() > 0.8  # a gap may be clipped in all three
     assert (written[..., 1:] <= frame.max().to_numpy()).all()
     assert "for pairs" in run("infer", file, table, "-o", out, "--level", 0.5, status=2).err
     run("fit", "soft-impute", table, "-o", file)

@@ -137,10 +137,11 @@ def test_a_step_that_diverges_under_uneven_sampling_is_shortened(accelerate):
     assert error(dense(svt), truth) < 0.1
 
 
-def test_one_heavy_row_with_few_entries_does_not_shorten_every_step():
+def test_one_heavy_row_gets_a_warning_and_does_not_shorten_every_step():
     truth, table = planted((600, 600), 2, share=0.1)
     table[0] = np.where(np.arange(600) < 6, 12 * truth[0], np.nan)
-    svt = SVT(3000, accelerate=False).fit(table)
+    with pytest.warns(LatentiaWarning, match="rank of 3 is probably too high by 1"):
+        svt = SVT(3000, accelerate=False).fit(table)
     assert svt.rank_ == 3  # the least norm explains that row on its own
     assert svt.step_ == pytest.approx(12, rel=0.02)
 

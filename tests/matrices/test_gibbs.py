@@ -24,7 +24,9 @@ def workers():
 
 
 def batch_errors(chain, n_batches=20):
-    return np.reshape(chain, (n_batches, -1, chain.shape[1])).mean(1).std(0, ddof=1) / n_batches**0.5
+    return (
+        np.reshape(chain, (n_batches, -1, chain.shape[1])).mean(1).std(0, ddof=1) / n_batches**0.5
+    )
 
 
 @pytest.mark.parametrize(("size", "count"), [(5, 0), (5, 2), (5, 9), (15, 10), (31, 20), (40, 300)])
@@ -66,7 +68,9 @@ def test_under_fixed_priors_the_chain_has_the_posterior_that_quadrature_gives(wo
 
     n_copies = 4000  # independent chains, as the blocks of one matrix
     block = scipy.sparse.coo_array((values, (rows, columns)))
-    sides = Lines.both(of_matrix(scipy.sparse.kron(scipy.sparse.eye(n_copies), block, "coo")).in_order())
+    sides = Lines.both(
+        of_matrix(scipy.sparse.kron(scipy.sparse.eye(n_copies), block, "coo")).in_order()
+    )
     vectors = [np.zeros((len(each.counts), 2), np.float32) for each in sides]
     for step in range(120):
         own, ones = sides[side := step % 2], np.ones(len(vectors[side]))
@@ -90,7 +94,8 @@ def _from_the_prior(n_lines, n, rng):
 
 
 @pytest.mark.parametrize(
-    ("n_sweeps", "n_weighted"), [(3000, 100_000), pytest.param(40_000, 2_000_000, marks=pytest.mark.slow)]
+    ("n_sweeps", "n_weighted"),
+    [(3000, 100_000), pytest.param(40_000, 2_000_000, marks=pytest.mark.slow)],
 )
 def test_the_whole_sampler_agrees_with_weighted_draws_from_its_prior(n_sweeps, n_weighted, workers):
     def statistics(matrix, variances):  # bounded, so that both estimates have a variance

@@ -29,13 +29,15 @@ def test_it_reaches_the_optimum_that_a_general_minimiser_finds():
     cut = penalty * np.prod(sizes) / seen.sum()
 
     def matrix(x):
-        return x[:48].reshape(12, 4) @ x[48:].reshape(4, 9)
+        return x[:72].reshape(12, 6) @ x[72:].reshape(6, 9)
 
     def objective(x):
         values = np.linalg.svdvals(norms[0].T @ matrix(x) @ norms[1])
-        return np.nansum((matrix(x) - table) ** 2) / 2 + penalty * cut * np.log1p(values / cut).sum()
+        return (
+            np.nansum((matrix(x) - table) ** 2) / 2 + penalty * cut * np.log1p(values / cut).sum()
+        )
 
-    best = scipy.optimize.minimize(objective, rng.normal(size=84), method="L-BFGS-B", tol=1e-12)
+    best = scipy.optimize.minimize(objective, rng.normal(size=126), method="L-BFGS-B", tol=1e-12)
     model = SoftImpute(penalty, offsets=False, weighted=True, tol=1e-9).fit(table)
     assert model.objective_ == pytest.approx(best.fun, 1e-3)
     assert error(everywhere(model), matrix(best.x)) < 0.02
@@ -67,7 +69,9 @@ def test_a_stored_model_folds_a_fitted_row_in_to_its_own_prediction(tmp_path):
     data = planted_ratings(70_000, rank=4).tocsr()
     SoftImpute(tol=1e-6).fit(data).save(tmp_path / "model")
     model, gaps = latentia.load(tmp_path / "model"), data[:50].toarray() == 0
-    np.testing.assert_allclose(model.transform(data[:50])[gaps], everywhere(model)[:50][gaps], 0, 0.02)
+    np.testing.assert_allclose(
+        model.transform(data[:50])[gaps], everywhere(model)[:50][gaps], 0, 0.02
+    )
 
 
 @pytest.mark.parametrize("step", [3, 10])

@@ -178,7 +178,7 @@ class Problem:
 
     def start(self) -> Iterate:
         """Return the offsets, with no factors."""
-        vectors = [each[:, None].astype(np.float32) for each in self._offsets]
+        vectors: list[Floats] = [each[:, None].astype(np.float32) for each in self._offsets]
         pairs = zip(self.sides, vectors, strict=True)
         return Iterate(vectors, [side.regression @ each for side, each in pairs], np.zeros(0))
 
@@ -213,7 +213,8 @@ class Problem:
         Returns the iterate, the matrices that turned it, its squared error and its objective.
         Components that die away are dropped or, when ``reviving``, kept faint for a lower λ.
         """
-        vectors, coefficients, grams = list(start.vectors), [], []
+        coefficients: list[Floats] = []
+        vectors, grams = list(start.vectors), []
         for side, own in enumerate(self.sides):
             prior = self.prior(start, side, penalty)
             noise = Noise(own.weights, np.ones(lines[side].n_others, np.float32))
@@ -375,9 +376,7 @@ class Search:
 
     def _error(self, iterate: Iterate) -> float:
         test = self._held_out
-        errors = (
-            cells(iterate.vectors, test.rows, test.columns) - test.values
-        )
+        errors = cells(iterate.vectors, test.rows, test.columns) - test.values
         return float(np.linalg.norm(errors)) / math.sqrt(max(1, len(errors)))
 
     def state(self) -> SearchState:

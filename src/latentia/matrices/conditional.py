@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import Floats, Integers, padded
+from latentia.core.arrays import Floats, Integers, padded, padded_zeros
 from latentia.core.compute.threads import ThreadPool
 from latentia.matrices.ridge import Design, Drawing, Lines, Regressions
 
@@ -47,7 +47,10 @@ def conditioned(
         padded(np.column_stack([each, np.zeros(len(each))]))
         for each in (prior.root, prior.coefficients)
     )
-    features = (others[:, 1:] @ root[1:] + root[0]) * weights[:, None]
+    features = padded_zeros(len(others), root.shape[1], np.float32)
+    np.matmul(others[:, 1:], root[1:], out=features)
+    features += root[0]
+    features *= weights[:, None]
     design = Design(features, others[:, 0], weights, noise.floor)
     ridges = noise.own / drawing.scales if drawing else noise.own
     found = lines.regress(design, size, prior.covariates @ coefficients, ridges, workers, drawing)

@@ -31,7 +31,7 @@ from latentia.matrices.sparse import Factors
 FLOOR = 1e-5
 MAX_R_HAT = 1.1
 
-_WORK, _LINE_COST = 2e7, 20  # in entries
+_WORK, _LINE_COST = 1.5e7, 20  # in entries
 _FEWEST_SWEEPS, _MOST_SWEEPS, _BURN_IN = 100, 1000, 0.15
 _DRAW_VALUES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 16, 200
 _MAX_DOUBLINGS, _WATCHED, _MAX_DRIFT = 2, 200, 0.05
@@ -122,7 +122,9 @@ class Total(Schema):
         sides = zip(own, vectors, weights, strict=True)
         left, right = (np.hstack([old, new[:, 1:] * weight]) for old, new, weight in sides)
         products = Factors.of(left, right, 3 * vectors[0].shape[1] // 2)
-        offsets: list[Floats] = [old + new[:, 0] for old, new in zip(self.offsets, vectors, strict=True)]
+        offsets: list[Floats] = [
+            old + new[:, 0] for old, new in zip(self.offsets, vectors, strict=True)
+        ]
         return Total(offsets, products, self.count + 1)
 
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -132,21 +132,29 @@ class Lines:
         settings = np.float32(design.floor), size, few, int(not (drawing and drawing.alike))
 
         def work(at: slice) -> None:
-            normals, counts = np.zeros(0, np.float32), self.counts[at]
+            normals: Floats = np.zeros(0, np.float32)
+            counts = self.counts[at]
             if drawing and drawing.alike:
-                normals = np.random.default_rng(drawing.seed).standard_normal(2 * size, np.float32)
+                normals = _normals([drawing.seed], 2 * size)
             elif drawing:
                 n_normals = size * len(counts) + counts[counts <= few].sum()
-                rng = np.random.default_rng([drawing.seed, at.start])
-                normals = rng.standard_normal(n_normals, np.float32)
+                normals = _normals([drawing.seed, at.start], n_normals)
             layout = self.starts[at.start :], self.indices, self.values
             parts = (each[at] for each in (*given[3:], means, draws, squares, distances))
             room = padded_zeros(_BLOCK, width, np.float32)
             system = padded_zeros(width, width, np.float32), padded_zeros(3, width, np.float32)
-            _regress(*(*layout, *given[:3], *parts, normals, *settings, room, *system))
+            arguments: list[Any] = [*layout, *given[:3], *parts, normals, *settings, room, *system]
+            _regress(*arguments)
 
         workers.each(work, self._shards)
         return Regressions(means, draws, squares, distances)
+
+
+def _normals(seed: list[int], count: int) -> Floats:
+    """Return at least so many by Box and Muller's method, which vector instructions make quick."""
+    radii, angles = np.random.default_rng(seed).random((2, (count + 1) // 2), np.float32)
+    radii, angles = np.sqrt(-2 * np.log(1 - radii)), 2 * np.pi * angles
+    return np.concatenate([radii * np.cos(angles), radii * np.sin(angles)])
 
 
 @kernel
