@@ -150,6 +150,8 @@ def uses(model):
         lambda: json.dumps(model.report(data, View()).data),
         lambda: model.save("copy"),
     ]
+    if isinstance(model, latentia.BayesianLowRank):
+        common += [lambda: model.impute(ratings, 1), lambda: model.predict_interval("r1", "c1")]
     if isinstance(model, RowLookup):
         return [*common, lambda: model.transform(ratings), lambda: model.top_columns("r1", 2)]
     if isinstance(model, WordLookup):

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from sklearn.metrics import ndcg_score
 
 from benchmarks.planted_ratings import planted_ratings
 from latentia import LatentiaError, SoftImpute
+from latentia.matrices.chances import Chances
 from tests.matrices.test_bayesian import split
 from tests.matrices.test_completion import planted
 
@@ -54,3 +56,9 @@ def test_the_order_of_predictions_is_there_on_request(ratings):
 def test_cells_that_are_missing_at_random_are_ranked_by_prediction():
     model = SoftImpute(scale=False).fit(planted((150, 120), 2, share=0.2, noise=0.3)[1])
     assert model.top_columns(0) == model.top_columns(0, by="prediction")
+
+
+def test_rows_that_choose_alike_get_popularity_as_their_chances(ratings):
+    rng, weights = np.random.default_rng(0), np.arange(1, 401) ** -0.9
+    taken = scipy.sparse.csr_array(rng.random((3000, 400)) < 0.8 * weights)
+    assert Chances.of(taken.indptr, taken.indices, 400).blend < ratings[0]._matrix.chances.blend

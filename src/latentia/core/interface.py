@@ -317,7 +317,7 @@ _LACKING: dict[object, str] = {
     Sampler: "gives a text no probability, so it cannot draw one.",
     Interpolator: "cannot interpolate: only a vae can. Leave --between out.",
     WordLookup: "holds no word vectors to look a word up in. Fit glove.",
-    RowLookup: "has no rows to look up. Fit svt or soft-impute.",
+    RowLookup: "has no rows to look up. Fit soft-impute, bayesian-low-rank or svt.",
 }
 
 

@@ -1,1 +1,1 @@
-"""Low-rank matrix completion: singular value thresholding and soft-impute."""
+"""Low-rank matrix completion: singular value thresholding, soft-impute and Gibbs sampling."""

@@ -1,9 +1,8 @@
 """What the positions of the entries say, apart from their values: who tends to rate what.
 
-Both uses rest on the leading singular vectors of N = D^-½ A D^-½, where A has a one for each
-entry, and D holds each row's or column's count plus the mean count. They give the chance that a
-row has an entry in a column, for ranking. They are also covariates of a row's vector, much as in
-SVD++ (Koren 2008).
+That is in the leading singular vectors of D^-½ A D^-½, where A has a one for each entry, and D
+holds each row's or column's count plus the mean count. They give :mod:`.chances`, and covariates
+of a row's vector, much as in SVD++ (Koren 2008).
 """
 
 from __future__ import annotations
@@ -11,18 +10,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from latentia.core.arrays import Arrays, Floats, Integers
+from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute.threads import ThreadPool
-from latentia.matrices.entries import Entries
 from latentia.matrices.ridge import Lines
 
 _WIDTH, _MAX_KEPT, _ROUNDS = 48, 32, 3
 _ABOVE_NOISE = 1.15  # times the least of the singular values, which stands for the noise
 _FEWEST_LINES = 2 * _WIDTH
-_UNEVEN = 4  # the variance of the columns' counts, over that of cells dropped at random
-_POPULARITY = 0.01  # its weight, which orders the columns that the components rule out
 
 
 def _orthonormal(vectors: Floats) -> tuple[Floats, Floats]:
@@ -68,39 +63,6 @@ class Exposure:
         left, values, right = leading_vectors(ones, _WIDTH, _ROUNDS, workers)
         kept = slice(np.clip((values > _ABOVE_NOISE * values[-1]).sum(), 1, _MAX_KEPT))
         return cls(left[:, kept], 1 - (values[-1] / values[kept]) ** 2, right[:, kept])
-
-
-@dataclass(frozen=True)
-class Chances:
-    """How likely a row is to have an entry in each column, but for a factor of the row's own."""
-
-    counts: Integers
-    #: Whether rows seem to choose their columns. If not, all chances are the same.
-    chosen: bool
-    exposure: Exposure | None
-
-    @classmethod
-    def of(cls, starts: Integers, columns: Integers, width: int) -> Chances:
-        """Learn them from each row's start among the entries, and the entries' columns."""
-        counts, lengths = np.bincount(columns, minlength=width), np.diff(starts)
-        used = counts[counts > 0]
-        share = used.mean() / np.count_nonzero(lengths)
-        if share > 0.5 or used.var() <= _UNEVEN * used.mean() * (1 - share):
-            return cls(counts, False, None)
-        rows = np.repeat(np.arange(len(lengths)), lengths)
-        sides = Lines.both(Entries(rows, columns, np.ones(len(rows)), (len(lengths), width)))
-        with ThreadPool(1) as workers, threadpool_limits(1, "blas"):
-            return cls(counts, True, Exposure.of(sides, workers))
-
-    def __call__(self, taken: Floats) -> Floats:
-        """Return them for rows that have a one in each column with an entry."""
-        counts = self.counts
-        popularity = (taken.sum(axis=1, keepdims=True) + 1) * (counts / counts.sum())
-        if self.exposure is None:
-            return np.asarray(popularity)
-        right, damped = self.exposure.right, counts + counts[counts > 0].mean()
-        smoothed = taken @ right * self.exposure.trust @ (right.T * damped)
-        return np.asarray(smoothed.clip(min=0) + _POPULARITY * popularity)
 
 
 @dataclass(frozen=True)

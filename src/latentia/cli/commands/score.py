@@ -46,7 +46,7 @@ def score(
     """Give the perplexity of documents, and say whether it is exact, a bound or neither.
 
     Word vectors are scored on a file of analogies or similarities, and matrix completion by
-    RMSE and MAE.
+    RMSE, MAE and its rankings; bayesian-low-rank also by its intervals and its likelihood.
     """
     from latentia.text.model import LanguageModel
 
