@@ -41,7 +41,7 @@ def relative_error(found, truth):
 
 
 def fit_svt(size, rank, multiple, settings, seed=0):
-    """Return the seconds, iterations, rank, error and warnings of a fit, with the kernels loaded."""
+    """Return a fit's seconds, iterations, rank, error and warnings, with the kernels loaded."""
     *truth, matrix = problem(size, rank, multiple, seed)
     latentia.SVT().fit(np.ones((9, 9)))
     with warnings.catch_warnings(record=True, action="always") as caught:

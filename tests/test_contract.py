@@ -23,7 +23,7 @@ from latentia.core.storage import model_file
 from tests.checkpoints import DOCUMENTS, NOISY, TABLE
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:The posterior has collapsed", "ignore:BayesianLowRank has not", "ignore:.*no held-out"
+    "ignore:The posterior has collapsed", "ignore:.*in 12 iterations", "ignore:.*no held-out"
 )
 
 TEXTS = [" ".join(words) for words in DOCUMENTS]

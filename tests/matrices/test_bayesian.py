@@ -116,6 +116,7 @@ def test_the_predictive_is_students_t_far_into_its_tails():
     np.testing.assert_allclose(own.log_probability(np.array([1e6]), np.inf), peer.logsf(1e6))
 
 
+@unconverged
 def test_a_constant_column_is_certain():
     table = np.column_stack([NOISY, np.where(np.arange(14) == 3, np.nan, 7)])
     model = BayesianLowRank(2, max_iter=200).fit(table)

@@ -28,7 +28,11 @@ def test_a_weighted_model_gives_what_it_gave():
 
 def test_a_bayesian_model_gives_what_it_gave():
     model = latentia.load(FROZEN / "bayesian-low-rank.format2.model")
-    found = model.predict("r1", "c4"), *model.predict_interval("r1", "c4"), model.transform(ROW)[0, 1]
+    found = (
+        model.predict("r1", "c4"),
+        *model.predict_interval("r1", "c4"),
+        model.transform(ROW)[0, 1],
+    )
     assert found == pytest.approx((1.96712, 1.067, 2.86725, 1.04512), 1e-3)
 
 
@@ -49,6 +53,7 @@ def test_a_signed_file_of_the_wrong_shape_is_refused(name, path, value, tmp_path
         latentia.load(forge(FROZEN / f"{name}.format2.model", tmp_path / "m", path, value))
 
 
+@pytest.mark.filterwarnings("ignore:.*has not converged")
 @pytest.mark.parametrize("name", KILLED)
 def test_a_checkpoint_resumes(name, tmp_path):
     (make, step), path = KILLED[name], tmp_path / "checkpoint"

@@ -28,19 +28,18 @@ def test_it_reaches_the_optimum_that_a_general_minimiser_finds():
         sizes.append(w.sum())
     cut = penalty * np.prod(sizes) / seen.sum()
 
-    def matrix(x):
-        return x[:72].reshape(12, 6) @ x[72:].reshape(6, 9)
-
     def objective(x):
-        values = np.linalg.svdvals(norms[0].T @ matrix(x) @ norms[1])
-        return (
-            np.nansum((matrix(x) - table) ** 2) / 2 + penalty * cut * np.log1p(values / cut).sum()
-        )
+        u, v = x[:72].reshape(12, 6), x[72:].reshape(6, 9)
+        left, values, right = np.linalg.svd(norms[0].T @ u @ v @ norms[1], full_matrices=False)
+        misses, slopes = np.nan_to_num(u @ v - table), penalty / (1 + values / cut)
+        slope = misses + norms[0] @ (left * slopes)[:, :6] @ right[:6] @ norms[1].T
+        value = np.sum(misses**2) / 2 + penalty * cut * np.log1p(values / cut).sum()
+        return value, np.append(slope @ v.T, u.T @ slope)
 
-    best = scipy.optimize.minimize(objective, rng.normal(size=126), method="L-BFGS-B", tol=1e-12)
+    best = scipy.optimize.minimize(objective, rng.normal(size=126), jac=True, method="BFGS")
     model = SoftImpute(penalty, offsets=False, weighted=True, tol=1e-9).fit(table)
     assert model.objective_ == pytest.approx(best.fun, 1e-3)
-    assert error(everywhere(model), matrix(best.x)) < 0.02
+    assert error(everywhere(model), best.x[:72].reshape(12, 6) @ best.x[72:].reshape(6, 9)) < 0.02
 
 
 def test_it_is_the_default_for_large_ratings_and_beats_the_plain_form():

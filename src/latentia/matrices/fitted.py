@@ -14,8 +14,8 @@ import numpy as np
 from latentia.core.arrays import Arrays, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
-from latentia.matrices.entries import LARGEST_VALUE, Entries, as_id
 from latentia.matrices.chances import Chances
+from latentia.matrices.entries import LARGEST_VALUE, Entries, as_id
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.scaling import Scales
 from latentia.matrices.sparse import Factors
