@@ -31,8 +31,6 @@ CMFREC = [
     for penalty in penalties
 ]
 MYFM = {"rank": 32, "n_iter": 200}
-#: The largest set gets fewer sweeps, and only cmfrec's two best settings of the one before.
-LARGEST, SHORTER = ("planted-10m", "planted-1m"), {"n_iter": 50}
 SHOWN = "rmse", "seconds", "coverage", "ndcg", "popularity_ndcg", "recall", "popularity_recall"
 
 
@@ -112,9 +110,11 @@ def tuned(folder, name, split, grid):
 def peers(folder, name, split):
     """Return the figures of cmfrec's best settings, and those of myFM."""
     grid, sampling = CMFREC, MYFM
-    if name == LARGEST[0]:
-        best = tuned(folder, LARGEST[1], read(LARGEST[1], None), CMFREC)[:2]
-        grid, sampling = [settings for _, settings in best], MYFM | SHORTER
+    if name == "simple-1m":  # the peers are told the true rank
+        grid, sampling = [each | {"k": 10} for each in CMFREC], MYFM | {"rank": 10}
+    elif name == "planted-10m":  # their full runs would take over an hour
+        best = tuned(folder, "planted-1m", read("planted-1m", None), CMFREC)[:2]
+        grid, sampling = [settings for _, settings in best], {"rank": 8, "n_iter": 100}
     cmfrec = tuned(folder, name, split, grid)[0][0]
     return cmfrec, remembered(folder, name, "myfm", run_myfm, split, sampling)
 
