@@ -11,7 +11,8 @@ from latentia.core.arrays import padded
 from latentia.core.compute.threads import ThreadPool
 from latentia.text.counts import as_counts
 from latentia.topics.fitting import merging
-from latentia.topics.lda import gibbs, priors
+from latentia.topics.lda import priors
+from latentia.topics.lda.chain import Chain, _resample
 from latentia.topics.lda.tiles import tile
 from tests.oracles import log_polya, plant
 
@@ -32,10 +33,11 @@ def large():
     return as_counts(plant(6, 400, 2000, 100, 0.2, seed=0)[1])
 
 
+@pytest.mark.parametrize("group", [1, 5, 16])
 @pytest.mark.parametrize("n_topics", [1, 3, 16, 17, 50])
-def test_kernel_draws_what_its_numpy_twin_draws(n_topics):
+def test_kernel_draws_what_its_numpy_twin_draws(n_topics, group):
     rng = np.random.default_rng(0)
-    chain = gibbs.Chain(as_counts(rng.poisson(1, (12, 20))), n_topics, rng)
+    chain = Chain(as_counts(rng.poisson(1, (12, 20))), n_topics, rng)
     alpha, beta, key = rng.uniform(0.05, 1, n_topics), 0.1, 1234
     documents, words, topics = chain.tiles.documents, chain.tiles.words, chain.topics.copy()
     doc_topic, word_topic = (
@@ -43,25 +45,27 @@ def test_kernel_draws_what_its_numpy_twin_draws(n_topics):
         table(words, topics, (20, n_topics)),
     )
     order = np.argsort(np.arange(n_topics) % 16, kind="stable")  # the kernel adds up lane by lane
-    for token, (d, w) in enumerate(zip(documents, words, strict=True)):
-        doc_topic[d, topics[token]] -= 1
-        word_topic[w, topics[token]] -= 1
-        p = (doc_topic[d] + alpha) * (word_topic[w] + beta) / (word_topic.sum(axis=0) + 20 * beta)
-        ends = np.cumsum(p[order])
-        topics[token] = order[np.searchsorted(ends, splitmix(key, token) * ends[-1], "right")]
-        doc_topic[d, topics[token]] += 1
-        word_topic[w, topics[token]] += 1
+    for first in range(0, len(words), group):
+        members = slice(first, first + group)
+        np.add.at(doc_topic, (documents[members], topics[members]), -1)
+        np.add.at(word_topic, (words[members], topics[members]), -1)
+        for token in range(len(words))[members]:
+            p = (doc_topic[documents[token]] + alpha) * (word_topic[words[token]] + beta)
+            ends = np.cumsum((p / (word_topic.sum(axis=0) + 20 * beta))[order])
+            topics[token] = order[np.searchsorted(ends, splitmix(key, token) * ends[-1], "right")]
+        np.add.at(doc_topic, (documents[members], topics[members]), 1)
+        np.add.at(word_topic, (words[members], topics[members]), 1)
 
     state = documents, words, chain.topics, chain.doc_topic, chain.word_topic, chain.totals
     change = np.zeros(n_topics, np.int64)
-    gibbs._resample(0, len(words), *state, change, padded(alpha), np.float32(beta), 1, 1, key)
+    _resample(0, len(words), *state, change, padded(alpha), np.float32(beta), group, group, key)
     np.testing.assert_array_equal(chain.topics, topics)
     np.testing.assert_array_equal(chain.totals + change, word_topic.sum(axis=0))
 
 
 def test_chain_visits_assignments_as_often_as_the_enumerated_posterior():
     alpha, beta, n_draws = np.array([0.4, 1.1]), 0.6, 6000
-    chain = gibbs.Chain(as_counts([[2, 1, 0], [0, 1, 1]]), 2, np.random.default_rng(1))
+    chain = Chain(as_counts([[2, 1, 0], [0, 1, 1]]), 2, np.random.default_rng(1))
     states = list(itertools.product(range(2), repeat=5))
     joint = [
         sum(log_polya(row, alpha) for row in table(chain.tiles.documents, z, (2, 2)))
@@ -92,7 +96,7 @@ def test_tiles_hold_every_token_and_a_round_shares_no_row(large):
 
 
 def test_tables_still_count_the_topics_after_threaded_sweeps(large):
-    chain = gibbs.Chain(large, 21, np.random.default_rng(0))
+    chain = Chain(large, 21, np.random.default_rng(0))
     with ThreadPool(4) as workers:
         for _ in range(3):
             chain.sweep(np.full(21, 0.1), 0.01, workers)
@@ -105,7 +109,7 @@ def test_tables_still_count_the_topics_after_threaded_sweeps(large):
 
 
 def test_counts_beyond_sixteen_bits_do_not_wrap():
-    chain = gibbs.Chain(as_counts([[70_000, 1], [3, 2]]), 1, np.random.default_rng(0))
+    chain = Chain(as_counts([[70_000, 1], [3, 2]]), 1, np.random.default_rng(0))
     with ThreadPool(1) as workers:
         chain.sweep(np.ones(1), 0.1, workers)
     assert chain.doc_topic[0, 0] == 70_001

@@ -8,6 +8,8 @@ and check no bounds: tables come from :func:`latentia.core.arrays.padded_zeros`.
 
 import operator
 from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from llvmlite import ir
@@ -163,6 +165,49 @@ def locate(_typing: Any, _lanes: Any, _fraction: Any) -> Operation:
     return result(_LANES, types.float32), emit
 
 
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Turn sixteen rows into columns, by four perfect shuffles."""
+    half = WIDTH // 2
+    zips = [_INTEGERS([low + i // 2 + WIDTH * (i % 2) for i in range(WIDTH)]) for low in (0, half)]
+    for _ in range(4):
+        pairs = zip(rows[:half], rows[half:], strict=True)
+        rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in zips]
+    return rows
+
+
+@intrinsic
+def locate_each(_typing: Any, array: Any, _index: Any, _stride: Any, _fractions: Any) -> Operation:
+    """Do as :func:`locate` for sixteen runs of ``array.flat``, ``stride`` apart from ``index`` on.
+
+    Returns each run's lane, and how far into it the point lies. With a run in each lane, no step
+    waits for a sum across lanes.
+    """
+    result = types.UniTuple(_LANES, 2)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = _address(context, builder, signature, args)
+        places = (builder.gep(first, [builder.mul(args[2], _INT64(i))]) for i in range(WIDTH))
+        runs = [builder.load(builder.bitcast(at, _FLOATS.as_pointer()), align=1) for at in places]
+        *ends, length = accumulate(_transposed(builder, runs), builder.fadd)
+        point, lane, start = builder.fmul(length, args[3]), _FLOATS(None), _FLOATS(None)
+        for number, end in enumerate(ends, start=1):
+            passed = builder.fcmp_ordered("<=", end, point)
+            lane = builder.select(passed, _FLOATS([float(number)] * WIDTH), lane)
+            start = builder.select(passed, end, start)
+        return context.make_tuple(builder, result, [lane, builder.fsub(point, start)])
+
+    return result(array, types.intp, types.intp, _LANES), emit
+
+
+def _split_mix(builder: Any, key: Any, counter: Any, spread: Callable[[Any], Any]) -> Any:
+    """Return the top 24 bits of SplitMix64. ``spread`` gives a constant the arguments' shape."""
+    bits = builder.add(key, builder.mul(counter, spread(_INT64(0x9E3779B97F4A7C15))))
+    for places, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = builder.xor(bits, builder.lshr(bits, spread(_INT64(places))))
+        bits = builder.mul(bits, spread(_INT64(factor)))
+    return builder.lshr(bits, spread(_INT64(40)))
+
+
 @intrinsic
 def uniform(_typing: Any, _key: Any, _counter: Any) -> Operation:
     """Return number ``counter`` of the random stream ``key``, a float32 in [0, 1).
@@ -172,14 +217,23 @@ def uniform(_typing: Any, _key: Any, _counter: Any) -> Operation:
     """
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        bits = builder.add(args[0], builder.mul(args[1], _INT64(0x9E3779B97F4A7C15)))
-        for places, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            bits = builder.xor(bits, builder.lshr(bits, _INT64(places)))
-            bits = builder.mul(bits, _INT64(factor))
-        top = builder.sitofp(builder.lshr(bits, _INT64(40)), ir.FloatType())
+        top = builder.sitofp(_split_mix(builder, args[0], args[1], lambda x: x), ir.FloatType())
         return builder.fmul(top, ir.FloatType()(2.0**-24))
 
     return types.float32(types.int64, types.int64), emit
+
+
+@intrinsic
+def uniforms(_typing: Any, _key: Any, _counter: Any) -> Operation:
+    """Return sixteen numbers of the stream of :func:`uniform`, from number ``counter`` on."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        spread, steps = partial(_broadcast, builder), ir.VectorType(_INT64, WIDTH)([*range(WIDTH)])
+        top = _split_mix(builder, spread(args[0]), builder.add(spread(args[1]), steps), spread)
+        top = builder.sitofp(builder.trunc(top, _INTEGERS), _FLOATS)
+        return builder.fmul(top, _FLOATS([2.0**-24] * WIDTH))
+
+    return _LANES(types.int64, types.int64), emit
 
 
 @intrinsic

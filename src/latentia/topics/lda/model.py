@@ -25,8 +25,9 @@ from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
+from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
-from latentia.topics.lda.gibbs import MAX_TOPICS, Chain, GibbsSampler, warm_priors
+from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, warm_priors
 from latentia.topics.lda.priors import within_vocabulary
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
