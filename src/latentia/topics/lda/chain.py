@@ -219,7 +219,7 @@ def _resample(
                 running = load(sums, member * width + last)
                 lanes[member], rests[member], _ = locate(running, uniform(key, first + member))
         for member in range(size):
-            drawn, rest = np.int64(lanes[np.uint64(member)]), rests[np.uint64(member)]
+            drawn, rest = int(lanes[np.uint64(member)]), rests[np.uint64(member)]
             row = member * width + drawn
             for k in range(0, last, WIDTH):
                 drawn += WIDTH * (sums[np.uint64(row + k)] <= rest)
