@@ -9,7 +9,9 @@ upper bound in expectation, and so is its mean over i. Each bound is off by abou
 of log mean W, and the upper is never below the lower.
 
 Like all sampling, it cannot see a mode that no run visits. What it can see is a heavy tail among
-the ratios W_i / c, which is measured as in Pareto smoothed importance sampling.
+the ratios W_i / c, which is measured as in Pareto smoothed importance sampling (Vehtari et al.
+2024). With a Pareto index k below 1, ratios beyond the largest one seen, M, would add about
+(M − 1) k / (1 − k) to their sum. The upper bound is raised by that.
 """
 
 from __future__ import annotations
@@ -24,7 +26,7 @@ from latentia.core.arrays import Floats
 
 #: The standard errors by which each side of a bracket is moved outwards.
 MOVED_ERRORS = 2
-#: Above this Pareto index, the mean of a sample says little of the true mean.
+#: Above this Pareto index the unseen tail is a rough guess, which has to be too small to matter.
 MAX_TAIL_INDEX = 0.7
 #: A document is unresolved with fewer effective samples, or a larger variance of its log.
 MIN_EFFECTIVE, MAX_VARIANCE = 10, 0.25
@@ -69,9 +71,11 @@ class Bounds:
     tail_index: float
     largest_ratio: float
     n_runs: int
+    #: The most that a heavy tail may be allowed for, before it is a reason to doubt.
+    harmless_nats: float = 0.0
 
     @classmethod
-    def of(cls, logs: Floats, effective_sizes: Floats) -> Bounds:
+    def of(cls, logs: Floats, effective_sizes: Floats, harmless_nats: float = 0.0) -> Bounds:
         """Pool runs × documents log estimates. The variance is a jackknife's."""
         n_runs, none = len(logs), np.full_like(logs[:1], -np.inf)
         with np.errstate(all="ignore"):  # a run may find no probability at all
@@ -87,7 +91,17 @@ class Bounds:
                 tail_index(ratios) if np.isfinite(ratios).all() else math.inf,
                 float(ratios.max()),
                 n_runs,
+                harmless_nats,
             )
+
+    @property
+    def unseen(self) -> float:
+        """The nats that ratios larger than any drawn would add to the upper bound."""
+        is_harmless = self.largest_ratio <= _HARMLESS_RATIO
+        index = float(np.clip(self.tail_index, 0, MAX_TAIL_INDEX if is_harmless else 1))
+        if not index < 1:
+            return math.inf
+        return max(0, self.largest_ratio - 1) * index / (1 - index) / self.n_runs
 
     @property
     def n_unresolved(self) -> int:
@@ -98,7 +112,8 @@ class Bounds:
     @property
     def has_heavy_tail(self) -> bool:
         """Whether rare runs, perhaps rarer than any drawn, may carry the sum."""
-        return not (self.tail_index <= MAX_TAIL_INDEX or self.largest_ratio <= _HARMLESS_RATIO)
+        is_light = self.tail_index <= MAX_TAIL_INDEX or self.largest_ratio <= _HARMLESS_RATIO
+        return not (is_light or self.unseen <= self.harmless_nats)
 
     @property
     def shortfall(self) -> float:

@@ -17,7 +17,7 @@ from latentia.core.brackets.interface import Budget, Runs, Sampled
 from latentia.core.brackets.result import Bracket
 
 _MIN_RUNS, _MAX_RUNS, _TAIL_SAMPLE = 4, 128, 512  # few documents take more runs, to show a tail
-_AIM = 0.9  # of the tolerance
+_AIM, _TAIL_SHARE = 0.9, 0.5  # of the tolerance
 _GROWTH = 8  # of a stage's cost over the last, while variances are known only roughly
 _SHRINKAGE = 0.25  # of a document's variance towards that of any as long
 _ROUNDING = 1e-7  # nats a token, on each side: runs that agree exactly still round
@@ -30,9 +30,6 @@ class _Stage:
     sizes: Integers
     logs: Floats
     effective_sizes: Floats
-
-    def bounds(self) -> Bounds:
-        return Bounds.of(self.logs, self.effective_sizes)
 
     @property
     def samples(self) -> Floats:
@@ -50,7 +47,8 @@ def _margin(bounds: Bounds) -> float:
 
 def _gap(bounds: Bounds) -> float:
     with np.errstate(invalid="ignore"):
-        return float((bounds.upper - bounds.lower).sum())
+        seen = float((bounds.upper - bounds.lower).sum())
+    return seen if bounds.has_heavy_tail else seen + bounds.unseen
 
 
 def _allowed_variance(nats: float) -> float:
@@ -81,6 +79,9 @@ class _Sampler:
         self._deadline = time.monotonic() + (budget.max_seconds or math.inf)
         self._seconds_a_sample = 0.0
 
+    def bounds(self, stage: _Stage) -> Bounds:
+        return Bounds.of(stage.logs, stage.effective_sizes, _TAIL_SHARE * self._nats)
+
     def cost(self, samples: Floats) -> float:
         return float(np.average(samples, weights=self._runs.lengths))
 
@@ -96,6 +97,11 @@ class _Sampler:
 
     def _restart(self, samples: Floats, spent: float) -> _Stage | None:
         """Start a larger stage, unless getting ready for it leaves no time for one."""
+        # Runs that agree may all have missed the same mode, so no document drops below its start.
+        cost = self.cost(samples)
+        floor = min(self._first, cost / 2)
+        above = (samples - floor).clip(min=0)
+        samples = floor + above * (cost - floor) / self.cost(above)
         self._runs.adapt(samples * min(1, self._in_time() / 2 / self.cost(samples)))
         left = self._in_time()
         return self._start(samples * min(1, left / self.cost(samples))) if left > spent else None
@@ -132,7 +138,7 @@ class _Sampler:
         self._runs.adapt(samples := np.full(len(self._runs.lengths), float(first)))
         stage = self._start(samples)
         while True:
-            bounds = stage.bounds()
+            bounds = self.bounds(stage)
             if not bounds.doubt and _gap(bounds) + 2 * _margin(bounds) <= self._nats:
                 return stage
             if (following := self._next(stage, bounds)) is None:
@@ -145,7 +151,7 @@ def bracket(sampled: Sampled, budget: Budget) -> Bracket:
     known, rows = sampled.known, sampled.rows
     sampler = _Sampler(sampled.runs, budget, known.n_tokens)
     stage = sampler.run()
-    bounds = stage.bounds()
+    bounds = sampler.bounds(stage)
     variance, reach = float(bounds.variances.sum()), _margin(bounds)
     outwards = bounds.variances * reach / variance if 0 < variance < math.inf else 0
     outwards += _ROUNDING * sampled.runs.lengths
@@ -169,5 +175,6 @@ def bracket(sampled: Sampled, budget: Budget) -> Bracket:
         return Bracket(lower, None, best, bounds.doubt)
     # A document's gap rests on its few largest ratios, so it is about as uncertain as it is large.
     error = math.sqrt(variance + np.square(bounds.upper - bounds.lower).sum())
+    outwards += bounds.unseen * sampled.runs.lengths / sampled.runs.lengths.sum()
     upper = replace(best, per_document=with_known(bounds.upper + outwards), kind="upper_bound")
     return Bracket(lower, replace(upper, standard_error=error), best)
