@@ -43,6 +43,13 @@ def timed(function, *args, **kwargs):
     return result, time.perf_counter() - start
 
 
+def cpu_timed(function, *args, **kwargs):
+    """Return a call's result and its CPU seconds, summed over the threads."""
+    start = time.process_time()
+    result = function(*args, **kwargs)
+    return result, time.process_time() - start
+
+
 def _with_peak(function, args):
     result = function(*args)
     status = Path("/proc/self/status")  # unlike ru_maxrss, it does not inherit the parent's peak

@@ -1,4 +1,4 @@
-"""Every way to score one LDA model, its bracket, and what 30 times the particles gain."""
+"""Every way to score one LDA model, and what 30 times the particles gain."""
 
 import latentia
 from benchmarks.common import Results, newsgroups, parser, timed
@@ -35,10 +35,6 @@ def main():
                 percent_from_default=100 * (estimate.perplexity / default - 1),
                 seconds=seconds,
             )
-        latentia.bracket(lda, test[:5], tolerance=0.1)
-        both, seconds = timed(latentia.bracket, lda, test)
-        figures = {"bracket": both.span(), "percent_wide": 100 * both.width, "seconds": seconds}
-        results.add(topics=n_topics, **figures, **both.lower.details)
 
 
 if __name__ == "__main__":

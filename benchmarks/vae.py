@@ -56,11 +56,6 @@ def main():
     names = "kl_per_sentence active_units mutual_information swap_cost effective_sample_size"
     results.add(**{name: estimate.details[name] for name in names.split()})
 
-    both, seconds = timed(latentia.bracket, vae, test, tolerance=0.005)
-    results.add(
-        bracket=both.span(), percent_wide=100 * both.width, seconds=seconds, **both.lower.details
-    )
-
     some = test[::12]
     torch.set_num_threads(options.threads)
     _, peer = timed(usual_loop, vae, some)

@@ -1,0 +1,107 @@
+"""How narrow brackets get on real text and how soon, and how often they hold a known value."""
+
+import numpy as np
+import torch
+from scipy.special import logsumexp
+from scipy.stats import norm
+
+import latentia
+from benchmarks.common import Results, cpu_timed, newsgroups, parser, ptb, timed
+from tests.sentences.bounds.test_sentence_brackets import SENTENCE, TwoModes, two_modes
+
+
+def width(results, name, model, data, tolerance, threads):
+    """Add a row for one bracket."""
+    (both, seconds), cpu = cpu_timed(
+        timed, latentia.bracket, model, data, tolerance, n_jobs=threads
+    )
+    figures = {"bracket": both.span(), "percent_wide": 100 * both.width}
+    seen = {key: both.lower.details[key] for key in ("n_samples", "tail_index", "n_unresolved")}
+    results.add(
+        model=name, tolerance=tolerance, **figures, seconds=seconds, cpu_seconds=cpu, **seen
+    )
+
+
+def lda(options, results):
+    """Bracket default fits on the newsgroups test counts."""
+    train, test = newsgroups(options.data)
+    for n_topics, tolerance in ((50, 0.001), (200, 0.003)):
+        model = latentia.LDA(n_topics, random_state=0, n_jobs=options.threads).fit(train)
+        latentia.bracket(model, test[:3], tolerance=0.1)  # loads the kernels
+        width(results, f"LDA, {n_topics} topics", model, test, tolerance, options.threads)
+
+
+def vae(options, results):
+    """Bracket the default VAE on the Penn Treebank: the one that benchmarks.vae left, if any."""
+    (train, valid, test), path = ptb(options.data), options.output / "vae.model"
+    if not path.exists():
+        model = latentia.SentenceVAE(random_state=0, n_jobs=options.threads, device="cpu")
+        results.add(fit_cpu_seconds=cpu_timed(model.fit, train, valid=valid)[1])
+        model.save(path)
+    width(results, "VAE", latentia.load(path), test, 0.005, options.threads)
+
+
+def sparse_lda(data):
+    """Return four topics of real posts under a sparse prior, and posts short enough to sum."""
+    train, test = newsgroups(data)
+    topics = latentia.LDA(4, random_state=0).fit(train[::10]).topic_word_
+    model = latentia.LDA.from_parameters(topics, [0.003, 0.01, 0.03, 0.1])
+    short = test[(test.sum(axis=1) >= 30) & (test.sum(axis=1) <= 60)][:100]
+    return model, short, latentia.log_likelihood(model, short, "exact").total
+
+
+def small_vae(data):
+    """Return a VAE of real sentences with one latent dimension, and log p by quadrature."""
+    train, _, test = ptb(data)
+    corpus = latentia.Corpus(train.texts[:4000], tokenizer="whitespace", max_words=300)
+    settings = {"hidden_size": 24, "max_epochs": 5, "free_bits": 1.5, "random_state": 0}
+    model = latentia.SentenceVAE(1, device="cpu", **settings).fit(corpus)
+    texts = [text for text in test.texts if len(text.split()) in (8, 16)][:100]
+    network, numbers = model.network_, {word: n for n, word in enumerate(model.vocabulary_)}
+    points, step = np.linspace(-7, 7, 701, retstep=True)
+    exact, z = 0.0, torch.tensor(points).float()[:, None]
+    for text in texts:
+        tokens = torch.tensor([numbers.get(word, 1) for word in text.split()] + [0]).repeat(701, 1)
+        with torch.no_grad():
+            logs = network.log_prob(network.states(tokens, z), tokens).double().sum(1).numpy()
+        exact += logsumexp(logs + norm.logpdf(points), b=step)
+    return model, texts, exact
+
+
+def coverage(options, results):
+    """Bracket known values over many seeds. Figures are nats from the exact value."""
+    cases = {
+        "LDA, 100 posts": (*sparse_lda(options.data), 0.001),
+        "VAE, 100 sentences": (*small_vae(options.data), 0.005),
+        "Two modes": (TwoModes(), [SENTENCE], two_modes(), 0.001),
+    }
+    for name, (model, data, exact, tolerance) in cases.items():
+        seeds = range(options.seeds)
+        brackets = [latentia.bracket(model, data, tolerance, random_state=n) for n in seeds]
+        sides = [(both.lower.total, both.upper.total) for both in brackets if both.upper]
+        lower, upper = np.transpose(sides) - exact
+        results.add(
+            case=name,
+            exact=exact,
+            mean_lower=lower.mean(),
+            mean_upper=upper.mean(),
+            inside=int(np.sum((lower <= 0) & (upper >= 0))),
+            withheld=options.seeds - len(sides),
+            seeds=options.seeds,
+        )
+
+
+def main():
+    """Run the parts that are asked for."""
+    parts = {part.__name__: part for part in (lda, vae, coverage)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    arguments.add_argument("--seeds", type=int, default=40)
+    options = arguments.parse_args()
+    results = Results("brackets", options, ["numba", "torch"])
+    for name in options.parts:
+        parts[name](options, results)
+
+
+if __name__ == "__main__":
+    main()
