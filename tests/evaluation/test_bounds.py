@@ -45,12 +45,11 @@ def test_a_heavy_tail_is_doubted_however_many_the_samples():
     assert "heavy tail" in Bounds.of(heavy, np.full_like(heavy, 100)).doubt
 
 
-def test_the_unseen_tail_is_about_what_a_sample_of_pareto_weights_usually_lacks():
+def test_the_unseen_tail_makes_up_for_what_a_sample_of_pareto_weights_usually_lacks():
     weights = np.random.default_rng(0).uniform(size=(200, 4000, 1)) ** -0.8 / 5  # their mean is 1
     found = [Bounds.of(np.log(each), np.full_like(each, 100), math.inf) for each in weights]
     seen, unseen = np.transpose([(each.upper.sum(), each.unseen) for each in found])
-    assert np.median(seen) < -0.1
-    assert abs(np.median(seen + unseen)) < -np.median(seen) / 2
+    assert np.median(seen) < 0 < np.median(seen + unseen)
     typical = next(each for each in found if 0.7 < each.tail_index < 0.9)
     assert not typical.has_heavy_tail
     assert replace(typical, harmless_nats=typical.unseen / 2).has_heavy_tail
