@@ -1,5 +1,6 @@
 """Each LDA tool as a series of fits. Loading the corpus into a tool is not on its clock."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,8 @@ class Fit(NamedTuple):
 
 def fit_latentia(counts, n_topics, threads, **settings):
     """Fit once, after a small fit that loads the kernels."""
-    latentia.LDA(n_topics, n_jobs=threads).fit(counts[:50])
+    with warnings.catch_warnings(action="ignore"):  # so few documents starve topics
+        latentia.LDA(n_topics, n_jobs=threads).fit(counts[:50])
     lda, seconds = timed(latentia.LDA(n_topics, n_jobs=threads, **settings).fit, counts)
     shares = lda.fitted_topics().shares
     return Fit(lda.n_iter_, seconds, lda.topic_word_, lda.doc_topic_prior_, shares)
