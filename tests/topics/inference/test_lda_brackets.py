@@ -22,13 +22,14 @@ def small():
     return LDA.from_parameters(phi, alpha), counts, exact
 
 
-def test_a_filter_is_unbiased_under_a_pooled_guide(small):
+@pytest.mark.parametrize("trust", [1.0, 0.35, 0.0])
+def test_a_filter_is_unbiased_under_a_pooled_guide(small, trust):
     lda, counts, exact = small
     words, rng = tokens(counts[0]), np.random.default_rng(0)
     posterior = Posterior(lda.topic_word_, lda.doc_topic_prior_)
     guide = guides.pooled(words, posterior.word_topic, posterior.alpha, 4, rng)
     ratios = np.exp(
-        [particles.run(words, posterior, guide, 2, rng)[0] for _ in range(8000)] - exact[0]
+        [particles.run(words, posterior, guide, 2, rng, trust)[0] for _ in range(5000)] - exact[0]
     )
     assert ratios.mean() == pytest.approx(1, abs=4 * ratios.std() / math.sqrt(len(ratios)))
 
@@ -58,6 +59,20 @@ def test_long_documents_under_a_sparse_prior_are_enclosed():
     lower, upper = np.transpose([(both.lower.total, both.upper.total) for both in brackets])
     assert lower.mean() < exact < upper.mean()
     assert np.mean((lower < exact) & (exact < upper)) >= 0.8
+
+
+@pytest.mark.parametrize(
+    ("n_copies", "alpha", "counts"),
+    [(15, 0.1, [55, 5]), (50, 0.01, [55, 5]), (15, 0.01, [440, 40]), (2, 1.0, [440, 40])],
+)
+def test_copies_of_topics_are_enclosed(n_copies, alpha, counts):
+    """Copies of a topic are one topic, with the sum of their priors."""
+    phi, counts = [[0.9, 0.1], [0.1, 0.9]], np.array([counts])
+    exact = log_likelihood(LDA.from_parameters(phi, alpha * n_copies), counts, "exact").total
+    for seed in range(3):
+        both = bracket(LDA.from_parameters(phi * n_copies, alpha), counts, 0.005, random_state=seed)
+        reach = 2 * both.lower.standard_error
+        assert both.lower.total - reach < exact < both.upper.total + reach
 
 
 def test_exact_figures_have_no_width(small):

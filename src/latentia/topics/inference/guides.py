@@ -7,6 +7,9 @@ with the tokens' topics summed out. If q is the mix of the other topics,
     p(ρ | rest)  ∝  ρ^(α_k − 1) (1 − ρ)^(Σα − α_k − 1) · Π_t (ρ φ_k(w_t) + (1 − ρ) q(w_t)).
 
 ρ is drawn on a coarse grid. That is not exact, and need not be: any guide leaves a filter unbiased.
+
+Topics that are alike give modes that differ by their labels. So all of a topic's n tokens may also
+move to an absent topic j, in proportion to Γ(α_j + n) / Γ(α_j) · Π_t φ_j(w_t).
 """
 
 import math
@@ -19,6 +22,7 @@ from latentia.core.compute.jit import kernel
 _POINTS = 16
 _FEWEST, _MOST = 0.2, 60.0  # tokens, at the ends of the grid
 _LARGEST_RATIO, _FACTORS = 1e12, 16  # so that a product stays within float64
+_HOPELESS = 25  # nats lost by a relabelling
 _BURN_IN, _SWEEPS = 4, 32  # in a chain. After the first few, every other one redraws the shares
 _DRAWS, _BLIND, _MAX_CELLS = 128, 2, 50_000_000  # in a guide
 
@@ -32,8 +36,11 @@ def pooled(
     """
     n_kept = max(1, min(_DRAWS, _MAX_CELLS // len(tokens)) // n_chains)
     guide = np.empty((len(tokens), n_chains * n_kept + _BLIND), np.uint16)
+    words, tokens = np.unique(tokens, return_inverse=True)
+    word_topic = word_topic[words]
+    logs = np.log(word_topic + 1e-300)
     for chain in range(n_chains):
-        _chain(tokens, word_topic, alpha, guide, chain * n_kept, n_kept, rng)
+        _chain(tokens, word_topic, logs, alpha, guide, chain * n_kept, n_kept, rng)
     for column in range(1, _BLIND + 1):
         topics = np.empty(len(tokens), np.uint16)
         _redraw_tokens(tokens, word_topic, alpha, np.ones(len(alpha)), topics, rng)
@@ -45,6 +52,7 @@ def pooled(
 def _chain(
     tokens: Integers,
     word_topic: Floats,
+    logs: Floats,
     alpha: Floats,
     guide: Integers,
     start: int,
@@ -64,9 +72,45 @@ def _chain(
                 if theta[k] * len(tokens) > _FEWEST or gradient[k] > 1.5 * len(tokens):
                     _redraw_share(tokens, word_topic, alpha, theta, mixed, k, rng)
         _redraw_tokens(tokens, word_topic, alpha, theta, topics, rng)
+        _relabel(tokens, logs, alpha, theta, topics, rng)
         if draw >= 0:
             for t in range(len(tokens)):
                 guide[t, start + draw * n_kept // _SWEEPS] = topics[t]
+
+
+@kernel
+def _relabel(
+    tokens: Integers,
+    logs: Floats,
+    alpha: Floats,
+    theta: Floats,
+    topics: Integers,
+    rng: np.random.Generator,
+) -> None:
+    """Redraw the label of each topic that has tokens, among its own and those that have none."""
+    n_topics = len(alpha)
+    counts, labels = np.zeros(n_topics, np.int64), np.arange(n_topics)
+    for t in range(len(tokens)):
+        counts[topics[t]] += 1
+    fits = np.empty(n_topics)
+    for k in np.flatnonzero(counts):
+        fits[:] = 0
+        for t in range(len(tokens)):
+            if topics[t] == k:
+                row = logs[tokens[t]]
+                for j in range(n_topics):
+                    fits[j] += row[j]
+        n, best, chosen = counts[k], -1e300, k
+        for j in range(n_topics):
+            if j == k or (counts[j] == 0 and fits[j] > fits[k] - _HOPELESS):
+                prior = math.lgamma(alpha[j] + n) - math.lgamma(alpha[j])
+                score = fits[j] + prior - math.log(rng.standard_exponential())  # Gumbel's trick
+                if score > best:
+                    best, chosen = score, j
+        counts[k], counts[chosen], labels[k] = 0, n, chosen
+        theta[k], theta[chosen] = theta[chosen], theta[k]
+    for t in range(len(tokens)):
+        topics[t] = labels[topics[t]]
 
 
 @kernel

@@ -1,8 +1,9 @@
 """Both bounds on LDA's likelihood: the exact value where it is cheap, and else particle filters."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +25,9 @@ from latentia.topics.inference.posterior import Posterior
 _EXACT_WORK = 1e5  # multiplications for one document: less than its first runs would take
 _FILTER_SIZES = 512, 8192  # the most particles in one filter, for short and for long documents
 _CHAINS, _PARTICLES_PER_CHAIN, _TURNS_PER_GUIDE = (4, 16), 1024, 8
+#: How far a filter heeds its guide: the usual share, and those that are tried against it.
+_TRUST, _LESS_TRUST = 0.35, (0.05, 0.0)
+_PILOT_RUNS, _PILOT_SIZES, _HOPELESS = (3, 16), (64, 512), 4
 _STEPS_PER_SHARD = 2_000_000
 
 
@@ -35,18 +39,39 @@ class _Task:
     seed: list[int]
 
 
+def _trust(pilot: Callable[[float], float], n_runs: int) -> float:
+    """Choose how far to heed the guide, from runs that are then thrown away.
+
+    Where the words cannot tell topics apart, a guide pins what is really free. Its filters then
+    agree with each other on too low a figure. Every filter's mean log is a lower bound, so the one
+    that is surely higher is the better, whatever their variances say.
+    """
+    chosen, best = _TRUST, float(np.mean([pilot(_TRUST) for _ in range(n_runs)]))
+    for trust in _LESS_TRUST:
+        if (first := pilot(trust)) > best - _HOPELESS:
+            logs = np.array([first, *(pilot(trust) for _ in range(n_runs - 1))])
+            with np.errstate(invalid="ignore"):
+                least = logs.mean() - 2 * logs.std(ddof=1) / math.sqrt(n_runs)
+            if least > best:
+                chosen, best = trust, least
+    return chosen
+
+
 def _runs(
     tokens: Integers, posterior: Posterior, size: int, n_runs: int, rng: np.random.Generator
 ) -> Floats:
     """Return runs × (log estimate, effective particles). A large run is the mean of filters."""
     n_filters = -(-size // int(np.clip(2 * len(tokens), *_FILTER_SIZES)))
     n_chains = int(np.clip(size * n_runs // _PARTICLES_PER_CHAIN, *_CHAINS))
-    results = np.empty((n_runs, n_filters, 2))
+    new_guide = partial(guides.pooled, tokens, posterior.word_topic, posterior.alpha, n_chains, rng)
+    guide, results = new_guide(), np.empty((n_runs, n_filters, 2))
+    pilot = partial(particles.run, tokens, posterior, guide, int(np.clip(size // 2, *_PILOT_SIZES)))
+    trust = _trust(lambda each: pilot(rng, each)[0], int(np.clip(n_runs // 4, *_PILOT_RUNS)))
     for turn in range(n_filters):
-        if not turn % _TURNS_PER_GUIDE:
-            guide = guides.pooled(tokens, posterior.word_topic, posterior.alpha, n_chains, rng)
+        if turn and not turn % _TURNS_PER_GUIDE:
+            guide = new_guide()
         for run in results:
-            run[turn] = particles.run(tokens, posterior, guide, size // n_filters, rng)
+            run[turn] = particles.run(tokens, posterior, guide, size // n_filters, rng, trust)
     logs = np.logaddexp.reduce(results[..., 0], axis=1) - math.log(n_filters)
     return np.column_stack([logs, results[..., 1].sum(axis=1)])
 

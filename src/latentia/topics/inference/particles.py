@@ -47,7 +47,7 @@ def estimate(
     for size in (n_particles // 2, n_particles - n_particles // 2):
         order = rng.permutation(tokens)
         guide = posterior.sample(order, n_sweeps, draw_seed(rng))
-        runs.append(_filter(order, posterior.word_topic, posterior.alpha, guide, size, rng))
+        runs.append(_filter(order, posterior.word_topic, posterior.alpha, guide, 1.0, size, rng))
     (first, first_size), (second, second_size) = runs
     pooled = float(np.logaddexp(first, second)) - math.log(2)
     # pooled is the mean of the two logs plus a term in their difference alone. For normal errors
@@ -62,11 +62,12 @@ def run(
     guide: Integers,
     n_particles: int,
     rng: np.random.Generator,
+    trust: float = 1.0,
 ) -> tuple[float, float]:
-    """Return one filter's log p̂(w), and its mean effective number of particles."""
+    """Return one filter's log p̂(w), and its mean effective particles. ``trust`` scales m."""
     order = rng.permutation(len(tokens))
     model = posterior.word_topic, posterior.alpha
-    return _filter(tokens[order], *model, guide[order], n_particles, rng)
+    return _filter(tokens[order], *model, guide[order], trust, n_particles, rng)
 
 
 @kernel
@@ -75,6 +76,7 @@ def _filter(
     word_topic: Floats,
     alpha: Floats,
     guide: Integers,
+    trust: float,
     n_particles: int,
     rng: np.random.Generator,
 ) -> tuple[float, float]:
@@ -87,7 +89,8 @@ def _filter(
             unmet[guide[t, sweep], sweep] += 1
     ahead_unmet, n_unmet = ahead.copy(), np.zeros(n_topics, np.int64) + n_sweeps
     leaving = np.zeros(n_topics, np.bool_)
-    first, later = alpha + ahead / n_sweeps, alpha + ahead / n_sweeps  # α + m(0), and α + m(n > 0)
+    first = alpha + trust * ahead / n_sweeps  # α + m(0)
+    later = first.copy()  # α + m(n > 0)
     first_before, later_before = first.copy(), later.copy()
     counts = np.zeros((n_topics, n_particles), np.int32)
     used = np.zeros(n_topics, np.int64)  # the first n_used are the topics that any particle has
@@ -113,9 +116,9 @@ def _filter(
             if leaving[k]:
                 mean = ahead[k] / n_sweeps
                 first_before[k], later_before[k] = first[k], later[k]
-                first[k] = alpha[k] + (ahead_unmet[k] + mean) / (n_unmet[k] + 1)
+                first[k] = alpha[k] + trust * (ahead_unmet[k] + mean) / (n_unmet[k] + 1)
                 met = (ahead[k] - ahead_unmet[k] + mean) / (n_sweeps - n_unmet[k] + 1)
-                later[k] = max(first[k], alpha[k] + met)
+                later[k] = max(first[k], alpha[k] + trust * met)
         for place in range(n_used):
             k = used[place]
             if leaving[k]:
