@@ -8,12 +8,19 @@ PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesse
 BENCHMARKS := startup lda quality plsa estimators scaling vae brackets averaging compression glove \
 	completion ratings tools analysis large growth cluster
 
-.PHONY: install demo lint browser test test-all benchmarks
+.PHONY: install demo docs tutorials lint browser test test-all benchmarks
 
 install: $(VENV)/.installed
 
 demo: install
 	$(BIN)/latentia demo
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/python -m sphinx --fail-on-warning --quiet --fresh-env docs site
+	@echo Open site/index.html in a browser.
+
+tutorials: browser
+	$(BIN)/python -m tests.tutorials
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .

@@ -81,12 +81,27 @@ def test_held_out_documents_get_a_bracket_and_those_of_the_fit_a_warning(reader,
     lda = LDA(3, random_state=0).fit(train)
     reader.open(report(lda, held_out=test))
     exact = latentia.log_likelihood(lda, test, "exact").perplexity
-    assert column(reader, "chart-bracket", 2)[0] == pytest.approx(exact, rel=1e-6)
+    baseline = latentia.compare([lda], test)[1].estimate.perplexity
+    assert column(reader, "chart-bracket", 2) == pytest.approx([exact, baseline], rel=1e-6)
     assert (reader.each("#chart-bracket .basis"), reader.each("#warnings")) == (["Held out"], [])
     reader.open(report(lda, held_out=train)).reads("#warnings", "flatters")
     reader.sees("#chart-bracket .basis", "Not held out")
     with pytest.raises(LatentiaError, match="has no perplexity"):
         report(GloVe.from_parameters([[1]], ["a"]), held_out=test)
+
+
+def test_a_sampled_likelihood_is_drawn_as_a_range_that_holds_the_truth(reader, report, corpus):
+    rng, words = np.random.default_rng(0), [f"w{n}" for n in range(50)]
+    lda = LDA.from_parameters(rng.dirichlet(np.full(50, 0.1), 4), 0.5, words)
+    new = lda.sample(3, length=120, random_state=0)  # too long to be summed by default
+    truth = latentia.log_likelihood(lda, new, "exact")
+    reader.open(report(lda, held_out=new))
+    least, most = map(number, reader.table("chart-bracket")[1][3:])
+    assert least < truth.perplexity < most
+    assert len(reader.each("#chart-bracket .range")) == 1
+    reader.reads("#chart-bracket .finding", "A mode of the posterior")
+    plsa = latentia.PLSA(2, random_state=0).fit(corpus[:50])
+    reader.open(report(plsa, held_out=corpus[50:])).reads("#chart-bracket figcaption", "given")
 
 
 def test_a_codebook_shows_its_names_and_faults(reader, report):
@@ -166,6 +181,25 @@ def test_a_matrix_keeps_its_training_error_apart_from_its_quality(reader, report
         check(reader)
     reader.open(report(model, train)).reads("#warnings", "Every entry given")
     assert "RMSE" not in facts(reader)
+
+
+def test_a_bayesian_matrix_shows_its_intervals_likelihood_ranking_and_drift(reader, report):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 40)) + rng.normal(0, 0.3, (40, 40))
+    is_seen = rng.random(table.shape) < 0.6
+    model = latentia.BayesianLowRank(2, max_iter=200, scale=False, random_state=0)
+    model.fit(np.where(is_seen, table, np.nan))
+    figures = model.evaluate(np.where(is_seen, np.nan, table))
+    shown = facts(reader.open(report(model, table)))
+    assert shown["90% intervals hold"] == f"{figures['coverage']:.1%} Held out"
+    per_entry = figures["log_likelihood"] / figures["n_entries"]
+    assert shown["Log density per entry"] == f"{per_entry:.4f} (exact) Held out"
+    assert (shown["Split R̂"], "Converged" in shown) == (f"{model.r_hat_:.3f} Not held out", False)
+    ranked = [figures[name] for name in ("ndcg", "popularity_ndcg", "recall", "popularity_recall")]
+    assert column(reader, "chart-ranking", 2) == pytest.approx(ranked, rel=1e-6)
+    with pytest.warns(latentia.LatentiaWarning):
+        hurried = SVT(max_iter=2).fit(np.where(is_seen, table, np.nan))
+    reader.open(report(hurried)).reads("#warnings", "did not converge")
 
 
 def test_the_smallest_models_have_reports(reader, report, lstm):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import socket
 import time
+import warnings
 
 from tests import browser
 
@@ -163,7 +164,8 @@ class Firefox(Visitor):
     @classmethod
     @contextlib.contextmanager
     def started(cls, folder):
-        from marionette_driver.marionette import Marionette
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            from marionette_driver.marionette import Marionette
 
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
@@ -176,17 +178,18 @@ class Firefox(Visitor):
             "browser.download.viewableInternally.enabledTypes": "",
             "dom.w3c_touch_events.enabled": 1,
         }
-        driver = Marionette(
-            "127.0.0.1",
-            port,
-            bin=browser.find_firefox(),
-            headless=True,
-            prefs=preferences,
-            app_args=["--remote-allow-system-access"],
-            gecko_log=str(folder / "firefox.log"),
-        )
-        try:
+        with warnings.catch_warnings(action="ignore", category=ResourceWarning):  # its sockets
+            driver = Marionette(
+                "127.0.0.1",
+                port,
+                bin=browser.find_firefox(),
+                headless=True,
+                prefs=preferences,
+                app_args=["--remote-allow-system-access"],
+                gecko_log=str(folder / "firefox.log"),
+            )
             driver.start_session()
+        try:
             driver.set_window_rect(width=1400, height=HEIGHT + 100)
             yield cls(driver, downloads)
         finally:

@@ -105,6 +105,8 @@ class RowChart:
     bars: bool = False
     #: What the rows come to, in words. It stands above them.
     finding: str = ""
+    #: Whether the scale is logarithmic.
+    log: bool = False
 
 
 @dataclass

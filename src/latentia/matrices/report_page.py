@@ -5,6 +5,7 @@ from typing import Any
 from latentia.core.page import Basis, Chart, Fact, Page, Row, RowChart, Series, curve
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.metrics import TOP
 
 
 def apart(matrix: FittedMatrix, entries: Entries) -> dict[Basis, Entries]:
@@ -40,11 +41,51 @@ def _errors(basis: Basis, errors: dict[str, Any]) -> RowChart:
     return RowChart(name, title, caption, "Error", rows, basis, bars=True)
 
 
+def _ranking(figures: dict[str, Any]) -> RowChart:
+    rows = [
+        Row(f"{name}, {label}", f"{figures[prefix + key]:.4f}", figures[prefix + key], ink=ink)
+        for name, key in (("NDCG", "ndcg"), ("Recall", "recall"))
+        for label, prefix, ink in (("model", "", "main"), ("popularity", "popularity_", "soft"))
+    ]
+    caption = (
+        f"Means over {figures['n_ranked_rows']:,} rows; higher is better. A hit is a new entry of "
+        f"{figures['liked_from']:g} or more. Popularity offers the columns with the most entries."
+    )
+    title = f"Each row's top {TOP}"
+    return RowChart("ranking", title, caption, "Score", rows, Basis.HELD_OUT, bars=True)
+
+
+def _quality(figures: dict[str, Any]) -> list[Fact]:
+    """Return the headline figures of entries that the fit never saw."""
+    values = {
+        "RMSE": f"{figures['rmse']:.4g}",
+        "RMSE of the offsets only": f"{figures['baseline_rmse']:.4g}",
+    }
+    if "coverage" in figures:
+        mean, kind = figures["log_likelihood"] / figures["n_entries"], figures["likelihood_kind"]
+        values["90% intervals hold"] = f"{figures['coverage']:.1%}"
+        values["Their mean width"] = f"{figures['interval_width']:.4g}"
+        values[f"Log {figures['likelihood_method']} per entry"] = (
+            f"{mean:.4f} ({kind.replace('_', ' ')})"
+        )
+    return [Fact(name, value, Basis.HELD_OUT) for name, value in values.items()]
+
+
+def _ending(seen: dict[str, Any]) -> list[Fact]:
+    """Say how a fit ended. One chain can show drift, but never that it has converged."""
+    n_steps = f"{len(seen['residuals']):,}"
+    if "n_draws" not in seen:
+        return [Fact("Converged" if seen["converged"] else "Not converged", f"{n_steps} steps")]
+    r_hat = f"{seen['r_hat']:.3f}" if seen["r_hat"] else "unknown"
+    return [Fact("Sweeps of one chain", n_steps), Fact("Split R̂", r_hat, Basis.TRAINING)]
+
+
 def _fitting(matrix: FittedMatrix, seen: dict[str, Any]) -> list[Chart]:
     values, residuals = matrix.low_rank.values, seen["residuals"]
     bars = Series("Singular value", range(1, len(values) + 1), values, "bar")
-    left = "The singular values that are" if len(values) else "Nothing is"
-    caption = f"{left} left after shrinking."
+    caption = (
+        "The strength of each factor in the predictions." if len(values) else "No factor is left."
+    )
     charts = [Chart("spectrum", "Spectrum", caption, "Component", "Singular value", [bars])]
     caption = (
         "The misfit on the entries of the fit, as a share of their size. It shows whether the fit "
@@ -68,18 +109,13 @@ def page_of(
         Fact("Matrix", f"{len(matrix.factors.left):,} × {len(matrix.factors.right):,}"),
         Fact("Entries in the fit", f"{len(matrix.seen[1]):,}"),
         Fact("Rank", f"{len(matrix.low_rank.values):,}"),
-        Fact(
-            "Converged" if seen["converged"] else "Not converged",
-            f"{len(seen['residuals']):,} steps",
-        ),
+        *_ending(seen),
     ]
     page = Page("Matrix completion", facts, _fitting(matrix, seen))
     page.results += [_errors(basis, each) for basis, each in errors.items()]
     if new := errors.get(Basis.HELD_OUT):
-        facts.append(Fact("RMSE", f"{new['rmse']:.4g}", Basis.HELD_OUT))
-        facts.append(
-            Fact("RMSE of the offsets only", f"{new['baseline_rmse']:.4g}", Basis.HELD_OUT)
-        )
+        facts += _quality(new)
+        page.results += [_ranking(new)] if "ndcg" in new else []
     elif errors:
         page.warnings.append(
             "Every entry given to this report was in the fit, so its errors say nothing of how "
@@ -89,6 +125,8 @@ def page_of(
         page.notes.append(
             "Give the report some held-out entries to see how well the model predicts."
         )
+    if not seen["converged"]:
+        page.warnings.append("The fit did not converge. Fit it again with more iterations.")
     if ratio := seen.get("times_worse_than_means"):
         page.warnings.append(
             f"On held-out entries, the model's error was {ratio:,.1f} times that of filling each "

@@ -4,18 +4,21 @@ from typing import Any
 
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.reporting import CAVEAT, bracket_row
+from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Recogniser, Scorable, ScoringOptions
+from latentia.core.interface import Recogniser, ScoringOptions
 from latentia.core.page import Basis, Fact, Page, RowChart
 from latentia.core.validation import check_random_state
+from latentia.evaluation.comparing import compare
 from latentia.evaluation.subjects import Subject
+from latentia.text.model import LanguageModel
 
-_BUDGET = Budget(tolerance=0.005, max_seconds=60)
+_NAME, _TOLERANCE, _MAX_SECONDS = "This model", 0.005, 60
 
 
-def scorable(model: object) -> Scorable:
-    """Return a model that has a likelihood, or say where its held-out data goes instead."""
-    if not isinstance(model, Scorable):
+def with_perplexity(model: object) -> LanguageModel:
+    """Return a model that has a perplexity, or say where its held-out data goes instead."""
+    if not isinstance(model, LanguageModel):
         raise LatentiaError(
             f"{type(model).__name__} has no perplexity. Give what it is to be scored on as the "
             "report's data (INPUT), and leave held_out (--held-out) out."
@@ -23,7 +26,15 @@ def scorable(model: object) -> Scorable:
     return model
 
 
-def add(page: Page, model: Scorable, data: Any) -> None:
+def _finding(both: Bracket) -> str:
+    if both.estimate.kind == "exact":
+        return "The figure is exact."
+    if both.upper is None:
+        return f"The true perplexity is at most this. The other bound is withheld: {both.withheld}."
+    return f"The true perplexity lies between two bounds, {100 * both.width:.2g}% apart. {CAVEAT}"
+
+
+def add(page: Page, model: LanguageModel, data: Any) -> None:
     """Add the bracket. The caller's word that the data is held out stands, unless it is untrue."""
     basis = (model.basis_of(data) if isinstance(model, Recogniser) else None) or Basis.HELD_OUT
     if basis is not Basis.HELD_OUT:
@@ -31,22 +42,23 @@ def add(page: Page, model: Scorable, data: Any) -> None:
             "Documents that the model was fitted to are among those given as held out, so their "
             "perplexity flatters it. Split the corpus before the fit."
         )
-    options = ScoringOptions(check_random_state(0), n_jobs=getattr(model, "n_jobs", None))
-    both = Subject(model, data, "auto", None).bracket(options, _BUDGET)
-    if both.estimate.kind == "exact":
-        finding = "The figure is exact."
-    elif both.upper is None:
-        finding = (
-            f"The true perplexity is at most this. The other bound is withheld: {both.withheld}."
-        )
-    else:
-        finding = (
-            f"The true perplexity lies between these two bounds, which are {both.width:.2%} apart. "
-            f"{CAVEAT}"
-        )
-    caption = f"Lower is better. {both.lower.event} Unknown tokens: {both.lower.n_unknown:,}."
-    rows = [bracket_row("This model", both)]
-    page.facts.append(Fact("Perplexity", both.span(), basis))
+    n_jobs = getattr(model, "n_jobs", None)
+    ranking = compare(
+        {_NAME: model}, data, n_jobs=n_jobs, tolerance=_TOLERANCE, max_seconds=_MAX_SECONDS
+    )
+    brackets = {row.name: row.bracket for row in ranking if row.bracket}
+    own = brackets.pop(_NAME, None)
+    if own is None or own.upper is None:  # a ranking stops sampling once one side settles it
+        options = ScoringOptions(check_random_state(0), n_jobs=n_jobs)
+        own = Subject(model, data, "auto", None).bracket(options, Budget(_TOLERANCE, _MAX_SECONDS))
+    rows = [bracket_row(_NAME, own)]
+    rows += [bracket_row(name.capitalize(), each, "soft") for name, each in brackets.items()]
+    caption = "Lower is better." + " The baseline knows only how common each word is." * len(
+        brackets
+    )
+    caption += f" {ranking.event} Unknown tokens: {own.lower.n_unknown:,}."
+    title = "Perplexity"
+    page.facts.append(Fact(title, own.span(), basis))
     page.results.insert(
-        0, RowChart("bracket", "Perplexity", caption, "Perplexity", rows, basis, finding=finding)
+        0, RowChart("bracket", title, caption, title, rows, basis, finding=_finding(own))
     )

@@ -95,7 +95,7 @@ def write_report(
     text = None if text is None else check_choice("text", text, ("all", "best", "none"))
     if (by is not None or period) and (not isinstance(model, Assessable) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
-    scorable = None if held_out is None else likelihood.scorable(model)
+    scorable = None if held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
     page = model.report(sample, View(by=by, period=period, text=text))
     if isinstance(data, AbstractCorpus) and len(sample) < len(data):

@@ -46,8 +46,10 @@ def add_audit(page: Page, model: Estimator, corpus: Corpus, n_jobs: int | None) 
         f"both sides. A cross is not a bound: do not report or compare it. {CAVEAT}"
     )
     title, basis = "Audit of the bounds", Basis.UNKNOWN
-    chart = RowChart("audit", title, caption, "Perplexity", figures, basis, finding=result.verdict)
-    page.results.append(chart)
+    label = "Perplexity, on a log scale"
+    page.results.append(
+        RowChart("audit", title, caption, label, figures, basis, finding=result.verdict, log=True)
+    )
     page.warnings += [f"Fault: {fault}" for fault in result.faults]
     if result.refuted:
         margin = f", {result.overclaim:.1%} too good" if result.overclaim else ""

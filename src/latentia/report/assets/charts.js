@@ -159,8 +159,8 @@ function rowMarks(row, across, y, bars) {
 }
 
 /** A row for each label: beside its marks where there is room, and else above them. */
-function rowChart({ rows, x_label, bars, zero, format = figureOf, most }, width) {
-  const scale = scaleOf([...rows.flatMap((row) => [row.value, row.low, row.high, row.behind]), most], { zero: bars || zero });
+function rowChart({ rows, x_label, bars, zero, log, format = figureOf, most }, width) {
+  const scale = scaleOf([...rows.flatMap((row) => [row.value, row.low, row.high, row.behind]), most], { zero: bars || zero, log });
   const [labels, texts] = [widest(rows.map((row) => row.label)) * 1.06, widest(rows.map((row) => row.text))];
   const isStacked = labels + texts > 0.6 * width;
   const arrows = rows.some((row) => known(row.low) !== known(row.high)) ? 24 : 6;
