@@ -10,8 +10,9 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from latentia import PLSA, Corpus, LatentiaError, Mixture, choose_topics
+from latentia import LDA, PLSA, Corpus, LatentiaError, Mixture, choose_topics
 from latentia.topics import inspection
 from latentia.topics.inspection.groups import column_of, crossed
 
@@ -107,6 +108,30 @@ def test_several_columns_are_crossed():
     )
 
 
+def test_an_interval_is_students_for_documents_of_one_length_however_they_are_cut():
+    cats = np.array([3, 5, 4, 8, 6, 2, 5, 7])
+    texts = [" ".join(["cat"] * n + ["moon"] * (10 - n)) for n in cats]
+    expected = stats.t.interval(0.95, 7, cats.mean() / 10, stats.sem(cats / 10))
+    for passages in (None, 2):
+        corpus = Corpus(texts, columns={"side": ["x"] * 8}, passages=passages)
+        table = MODEL.topic_shares(corpus, "side")
+        np.testing.assert_allclose([table["lower"][0, 0], table["upper"][0, 0]], expected, 1e-5)
+    assert table.to_frame().upper[1] == pytest.approx(1 - expected[0], 1e-5)
+    assert "50.0% (33.3-66.7)" in table._repr_html_()
+
+
+def test_intervals_hold_the_share_of_short_documents_whose_weights_are_shrunk():
+    rng, n_groups, size = np.random.default_rng(0), 100, 60
+    phi = rng.dirichlet(np.full(30, 0.3), 2)
+    counts = rng.multinomial(5, rng.dirichlet([4, 1], n_groups * size) @ phi)
+    table = LDA.from_parameters(phi, 2.0).topic_shares(counts, np.arange(len(counts)) % n_groups)
+    share, lower, upper = (table[name][:, 0] for name in ("shares", "lower", "upper"))
+    assert share.max() < 0.75
+    assert ((lower < share) & (share < upper)).all()
+    assert ((lower < 0.8) & (upper > 0.8)).sum() >= stats.binom.ppf(0.001, n_groups, 0.95)
+    assert np.median(upper) < 0.92
+
+
 def test_the_commands_cross_columns_and_leave_gaps_blank(run, write, tmp_path):
     posts = write(
         "posts.csv", "text,side,year\ncat cat,x,2001\nmoon moon,x,2003\nmoon cat,y,2003\n"
@@ -115,8 +140,10 @@ def test_the_commands_cross_columns_and_leave_gaps_blank(run, write, tmp_path):
     by = "--column", "text", "--by", "side", "--by", "year"
     run("export", model, posts, *by, "-o", tmp_path / "out.csv")
     rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
-    assert rows[0] == ["side", "year", "n_documents", "n_tokens", "Pets", "$ky$ <b>"]
-    assert (len(rows), rows[2]) == (5, ["x", "2002", "0", "0.0", "", ""])
+    assert rows[0][:6] == ["side", "year", "n_documents", "n_tokens", "Pets", "$ky$ <b>"]
+    assert rows[0][6:] == ["Pets_lower", "Pets_upper", "$ky$ <b>_lower", "$ky$ <b>_upper"]
+    assert (len(rows), rows[2]) == (5, ["x", "2002", "0", "0.0", *[""] * 6])
+    assert rows[1][6:] == [""] * 4  # one document has no interval
     shown = json.loads(run("show", model, posts, *by, "--json").out)
     assert (shown["groups"][2]["labels"], shown["gaps"]) == (
         {"side": "y", "year": "2003"},

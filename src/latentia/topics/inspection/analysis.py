@@ -73,6 +73,10 @@ class TopicAnalysis(TextTransformer):
     def _measured_shares(self) -> Floats | None:
         return np.array(self._summary["topic_shares"]) if self._summary else self._imported_shares
 
+    def was_fitted(self) -> bool:
+        """Return whether the topics were fitted, here or by another tool, and not simply given."""
+        return self._measured_shares() is not None
+
     def fitted_topics(self) -> Topics:
         """Return the topics with their words, shares and names."""
         words, shares = self.lexicon.words, self._measured_shares()
@@ -124,7 +128,7 @@ class TopicAnalysis(TextTransformer):
         if self._measured_shares() is None and counts.nnz:
             topics = replace(topics, shares=normalised(counts.sum(axis=1) @ weights))
         count = (lambda texts: self._bag(texts).counts) if self.lexicon.named else None
-        return WeighedDocuments(data, counts, weights, topics, count)
+        return WeighedDocuments(data, counts, weights, topics, self.topic_word_, count)
 
     def top_documents(self, corpus: Any, topic: Topic, n: int = 10) -> TopDocuments:
         """Return the ``n`` documents with the most weight on a topic, given by number or name.
@@ -214,8 +218,9 @@ class TopicAnalysis(TextTransformer):
         -------
         dict, with ``to_frame()``
             ``groups``; for each, its ``n_documents``, ``n_tokens`` and a row of ``shares``, which
-            is zero without a known word; ``dated``, whether the groups are periods; ``gaps``, the
-            periods between them that have no document; and the topics' ``names``.
+            is zero without a known word; ``lower`` and ``upper``, their 95% intervals given the
+            topics, which are NaN for one document; ``dated``, whether the groups are periods;
+            ``gaps``, the periods between them that have no document; and the topics' ``names``.
         """
         topics = self.fitted_topics()
         return TopicShares.of(self._shares(X, by, period), topics.labels(), topics.headings())

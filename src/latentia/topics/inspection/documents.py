@@ -16,6 +16,7 @@ from latentia.text.passages import cut
 from latentia.topics.inspection.examples import ranked_examples, ranked_rows
 from latentia.topics.inspection.groups import Grouping
 from latentia.topics.inspection.shares import Shares
+from latentia.topics.inspection.unmixing import unbiased_weights
 from latentia.topics.inspection.words import Topics
 
 _PASSAGE = 60  # words
@@ -72,6 +73,8 @@ class WeighedDocuments:
     counts: Counts
     weights: Floats
     topics: Topics
+    #: The topics with any background that they share, which ``topics`` leaves out.
+    topic_word: Floats
     count: Callable[[list[Any]], Counts] | None
     _passages: dict[int, tuple[list[Any], Counts]] = field(default_factory=dict)
 
@@ -154,7 +157,12 @@ class WeighedDocuments:
 
     def shares(self, grouping: Grouping) -> Shares:
         """Return each topic's share of the tokens in each group."""
-        return Shares.of(grouping, self.weights, self.lengths)
+        owners = self.data.owners if isinstance(self.data, Corpus) else None
+        return Shares.of(grouping, self.weights, self._unbiased, self.lengths, owners)
+
+    @cached_property
+    def _unbiased(self) -> Floats:
+        return unbiased_weights(self.counts, self.topic_word, self.topics.shares)
 
     def table(self) -> TabularList:
         """Return each document's id, its other columns, and its weight on each topic."""

@@ -113,10 +113,11 @@ def shares(topics: Topics, chosen: Sequence[int], table: Shares) -> Figure:
     made, panels, n_across = _panels(topics, chosen, 4 if margin < 1 else 3, height, margin)
     for place, (k, axes) in enumerate(zip(chosen, panels, strict=True)):
         _bars(axes, table.shares[:, k], labels)
+        axes.hlines(range(len(labels)), table.lower[:, k], table.upper[:, k], "black", lw=0.9)
         axes.tick_params(labelleft=place % n_across == 0)
-        axes.set_xlim(0, 1.04 * np.nan_to_num(table.shares[:, chosen]).max() or 1)
+        axes.set_xlim(0, 1.04 * np.nan_to_num(np.fmax(table.shares, table.upper)[:, chosen]).max() or 1)
         axes.grid(axis="x", color="0.9")
-    made.supxlabel("Share of the group's tokens", fontsize="medium")
+    made.supxlabel("Share of the group's tokens, with 95% intervals", fontsize="medium")
     made.supylabel(
         f"{', '.join(table.grouping.names)} (documents)", size="medium", parse_math=False
     )
@@ -124,15 +125,16 @@ def shares(topics: Topics, chosen: Sequence[int], table: Shares) -> Figure:
 
 
 def _lines(table: Shares, time: int) -> dict[str, Floats]:
-    """Return periods × topics for each label of the other columns, with NaN in the gaps."""
+    """Return periods × topics × (share, lower, upper) for each label of the other columns."""
     steps = {period: step for step, period in enumerate(table.grouping.periods)}
     lines: dict[str, Floats] = {}
-    for key, row in zip(table.grouping.keys, table.shares, strict=True):
+    figures = np.stack([table.shares, table.lower, table.upper], axis=2)
+    for key, row in zip(table.grouping.keys, figures, strict=True):
         if key[time] in steps:
             if (name := ", ".join(key[:time] + key[time + 1 :])) not in lines:
                 if len(lines) == _MAX_LINES:
                     raise LatentiaError(f"A panel holds {_MAX_LINES} lines. Use fewer groups.")
-                lines[name] = np.full((len(steps), len(row)), np.nan)
+                lines[name] = np.full((len(steps), *row.shape), np.nan)
             lines[name][steps[key[time]]] = row
     return lines
 
@@ -151,13 +153,14 @@ def _time_axis(axes: Axes, periods: Sequence[str], n_ticks: int) -> Floats:
 def _over_time(topics: Topics, chosen: Sequence[int], table: Shares, time: int) -> Figure:
     grouping, lines = table.grouping, _lines(table, time)
     made, panels, n_across = _panels(topics, chosen, 3, 1.1 if len(chosen) > 2 else 1.9, 0.5)
-    most = max(np.nan_to_num(line[:, chosen]).max() for line in lines.values())
+    most = max(np.nan_to_num(line[:, chosen, 0]).max() for line in lines.values())
     for place, (k, axes) in enumerate(zip(chosen, panels, strict=True)):
         x = _time_axis(axes, grouping.periods, 3 if n_across > 2 else 4)
-        size = 3 if max(np.isfinite(line[:, k]).sum() for line in lines.values()) <= 30 else 1.2
+        size = 3 if max(np.isfinite(line[:, k, 0]).sum() for line in lines.values()) <= 30 else 1.2
         for line, colour, marker in zip(lines.values(), cycle(_COLOURS), cycle(_MARKERS)):
-            axes.plot(x, line[:, k], color=colour, marker=marker, ms=size, lw=1, clip_on=False)
-        axes.set_ylim(0, 1.05 * most or 1)
+            axes.plot(x, line[:, k, 0], color=colour, marker=marker, ms=size, lw=1, clip_on=False)
+            axes.fill_between(x, line[:, k, 1], line[:, k, 2], color=colour, alpha=0.18, lw=0)
+        axes.set_ylim(0, min(1.05, 1.2 * most) or 1)
         axes.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         axes.yaxis.set_major_formatter(_percent())
         axes.tick_params(labelleft=place % n_across == 0)
@@ -177,7 +180,7 @@ def _over_time(topics: Topics, chosen: Sequence[int], table: Shares, time: int) 
     undated = table.n_documents[[key[time] == NO_LABEL for key in grouping.keys]].sum()
     label = grouping.names[time] + f" (documents without one: {undated:,})" * bool(undated)
     made.supxlabel(label, fontsize="medium", parse_math=False)
-    made.supylabel("Share of the tokens", fontsize="medium")
+    made.supylabel("Share of the tokens, with 95% bands", fontsize="medium")
     return made
 
 

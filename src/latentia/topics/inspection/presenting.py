@@ -140,7 +140,11 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
     def _share_rows(self, corpus: Any, view: View) -> tuple[list[str], Iterable[list[Any]]]:
         table, copied = self._shares(corpus, view.by, view.period), self._copied()
         names = [*table.grouping.names, "n_documents", "n_tokens", *self._row_names()]
-        rows = ([*row, *(row[k - len(self.topic_word_)] for k in copied)] for row in table.rows())
+        names += [f"{n}_{end}" for n in self.get_feature_names_out() for end in ("lower", "upper")]
+        rows = (
+            [*row, *(row[k - len(self.topic_word_)] for k in copied), *bounds]
+            for row, bounds in zip(table.rows(), table.bounds(), strict=True)
+        )
         return distinct_names(names), rows
 
     def _word_rows(self, view: View) -> tuple[list[str], Iterable[list[Any]]]:

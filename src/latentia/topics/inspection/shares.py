@@ -1,4 +1,8 @@
-"""Each topic's share of the tokens in groups of documents."""
+"""Each topic's share of the tokens in groups of documents, with 95% intervals.
+
+A share is a mean of the model's own weights, which may be drawn towards the prior. So its interval
+joins two: that of this mean, and that of the mean of the unbiased weights of :mod:`.unmixing`.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,24 +20,72 @@ from latentia.topics.inspection.groups import Grouping
 _MAX_SHOWN = 100  # groups, in a notebook
 
 
+def _means(members: Integers, n_groups: int, weights: Floats, lengths: Floats) -> Floats:
+    sizes, tokens = np.bincount(members, lengths, n_groups), np.zeros((n_groups, weights.shape[1]))
+    np.add.at(tokens, members, weights * lengths[:, None])
+    return np.asarray(tokens / np.where(sizes > 0, sizes, np.nan)[:, None])
+
+
+def _interval(members: Integers, n_groups: int, weights: Floats, lengths: Floats) -> Floats:
+    """Return both ends of each group's interval, given the weights of independent documents.
+
+    The variance is the HC2 of MacKinnon and White (1985). The degrees of freedom are one fewer than
+    Kish's effective number of documents, and at least one.
+    """
+    from scipy.special import stdtrit
+
+    means = _means(members, n_groups, weights, lengths)
+    leverage = lengths / np.bincount(members, lengths, n_groups)[members]
+    scale = leverage / np.where(leverage < 1, 1 - leverage, np.nan)
+    variance = _means(members, n_groups, (weights - means[members]) ** 2 * scale[:, None], lengths)
+    n_effective = 1 / np.maximum(np.bincount(members, leverage**2, n_groups), 1e-300)
+    reach = stdtrit(np.maximum(n_effective - 1, 1), 0.975)[:, None] * np.sqrt(variance)
+    return np.array([means - reach, means + reach])
+
+
 @dataclass(frozen=True)
 class Shares:
-    """Groups × topics, with each group's size. A group with no known word has NaN."""
+    """Groups × topics, with each group's size.
+
+    A group with no known word has NaN, and so has the interval of one with a single document.
+    """
 
     grouping: Grouping
     n_documents: Integers
     n_tokens: Floats
     shares: Floats
+    lower: Floats
+    upper: Floats
 
     @classmethod
-    def of(cls, grouping: Grouping, weights: Floats, lengths: Floats) -> "Shares":
-        """Average documents' weights within their groups, weighted by their tokens."""
-        members, n_groups = grouping.members, len(grouping.keys)
-        tokens = np.zeros((n_groups, weights.shape[1]))
-        np.add.at(tokens, members, weights * lengths[:, None])
-        n_tokens = np.bincount(members, lengths, n_groups).astype(float)
-        shares = tokens / np.where(n_tokens > 0, n_tokens, np.nan)[:, None]
-        return cls(grouping, np.bincount(members, minlength=n_groups), n_tokens, shares)
+    def of(
+        cls,
+        grouping: Grouping,
+        weights: Floats,
+        unbiased: Floats,
+        lengths: Floats,
+        owners: Integers | None,
+    ) -> "Shares":
+        """Average weights within groups, by their tokens. ``owners`` joins a document's passages."""
+        members, n_groups, rows = grouping.members, len(grouping.keys), np.flatnonzero(lengths)
+        documents = rows if owners is None else owners[rows]
+        cells, units = np.unique(documents * n_groups + members[rows], return_inverse=True)
+        sizes = np.bincount(units, lengths[rows], len(cells))
+        whole = (_means(units, len(cells), w[rows], lengths[rows]) for w in (weights, unbiased))
+        ends = np.vstack([_interval(cells % n_groups, n_groups, w, sizes) for w in whole])
+        return cls(
+            grouping,
+            np.bincount(members, minlength=n_groups),
+            np.bincount(members, lengths, n_groups).astype(float),
+            _means(members, n_groups, weights, lengths),
+            ends.min(axis=0).clip(0, 1),
+            ends.max(axis=0).clip(0, 1),
+        )
+
+    def bounds(self) -> Iterator[list[float | None]]:
+        """Yield each group's lower and upper bound for one topic after another, or blanks."""
+        for row in np.stack([self.lower, self.upper], axis=2).reshape(len(self.lower), -1).tolist():
+            yield [None if np.isnan(value) else value for value in row]
 
     def rows(self) -> Iterator[list[Any]]:
         """Yield each group's labels, its two sizes and its shares, which a gap leaves blank."""
@@ -45,12 +97,13 @@ class Shares:
         """Return JSON values: the ``groups`` that have documents, and the ``gaps`` in time."""
         grouping, width = self.grouping, len(self.grouping.names)
         groups, gaps = [], []
-        for group, row in zip(grouping.groups, self.rows(), strict=True):
+        for group, row, ends in zip(grouping.groups, self.rows(), self.bounds(), strict=True):
             n_documents, n_tokens, *shares = row[width:]
             labels = dict(zip(grouping.names, row, strict=False))
             sizes = {"n_documents": n_documents, "n_tokens": n_tokens}
             if n_documents:
-                groups.append({"group": group, **sizes, "shares": shares, "labels": labels})
+                figures = {"shares": shares, "lower": ends[::2], "upper": ends[1::2]}
+                groups.append({"group": group, **sizes, **figures, "labels": labels})
             else:
                 gaps.append(group)
         return {"groups": groups, "gaps": gaps}
@@ -69,9 +122,16 @@ class Shares:
         for group, place, _ in self.runs():
             shares = self.shares[place]
             best = sorted((k for k in kept if shares[k] >= least), key=lambda k: -shares[k])[:5]
-            cells = (f"{names[k] or k}: {shares[k]:.{places}%}" for k in best)
+            cells = (f"{names[k] or k}: {self.cell(place, k, places)}" for k in best)
             rows.append([group, f"{self.n_documents[place]:,}", "  ".join(cells)])
-        return TextTable(["Group", ">Documents", "Largest topics" if least else "Share"], rows)
+        heading = "Largest topics (95% intervals)" if least else "Share (95% interval)"
+        return TextTable(["Group", ">Documents", heading], rows)
+
+    def cell(self, group: int, topic: int, places: int) -> str:
+        """Spell out a share, and any interval."""
+        share, low, high = (each[group, topic] for each in (self.shares, self.lower, self.upper))
+        interval = "" if np.isnan(low) else f" ({100 * low:.{places}f}-{100 * high:.{places}f})"
+        return "" if np.isnan(share) else f"{share:.{places}%}{interval}"
 
 
 class TopicShares(TabularDict):
@@ -88,6 +148,8 @@ class TopicShares(TabularDict):
             n_documents=table.n_documents[present],
             n_tokens=table.n_tokens[present],
             shares=np.nan_to_num(table.shares[present]),
+            lower=table.lower[present],
+            upper=table.upper[present],
             dated=table.grouping.time is not None,
             gaps=groups[~present].tolist(),
             names=[topic["name"] for topic in topics],
@@ -100,11 +162,13 @@ class TopicShares(TabularDict):
 
     def to_frame(self) -> Any:
         """Return a row for each group and topic. In a gap in time, ``share`` is NaN."""
-        table, own = self._table, ["n_documents", "n_tokens", *self._topics[0], "share"]
+        table = self._table
+        own = ["n_documents", "n_tokens", *self._topics[0], "share", "lower", "upper"]
+        figures = np.stack([table.shares, table.lower, table.upper], axis=2)
         sizes = zip(table.n_documents.tolist(), table.n_tokens.tolist(), strict=True)
         rows = (
-            [*key, *size, *topic.values(), share]
-            for key, size, row in zip(table.grouping.keys, sizes, table.shares, strict=True)
+            [*key, *size, *topic.values(), *share]
+            for key, size, row in zip(table.grouping.keys, sizes, figures, strict=True)
             for topic, share in zip(self._topics, row.tolist(), strict=True)
         )
         return frame(rows, [*distinct_names([*own, *table.grouping.names])[len(own) :], *own])
@@ -113,7 +177,7 @@ class TopicShares(TabularDict):
         table, runs = self._table, list(self._table.runs())
         rows = [
             [group, f"{table.n_documents[place]:,}"]
-            + ["" if np.isnan(share) else f"{share:.1%}" for share in table.shares[place]]
+            + [table.cell(place, k, 1) for k in range(len(self._topics))]
             for group, place, _ in runs[:_MAX_SHOWN]
         ]
         headings = [" " + ", ".join(table.grouping.names), ">Documents"]
