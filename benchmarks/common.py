@@ -15,10 +15,12 @@ from pathlib import Path
 import latentia
 
 
-def parser(description):
+def parser(description, data_required=True):
     """Return a parser with the options that every benchmark takes."""
     options = argparse.ArgumentParser(description=description)
-    options.add_argument("--data", type=Path, required=True, help="see docs/development.md")
+    options.add_argument(
+        "--data", type=Path, required=data_required, help="see docs/development.md"
+    )
     options.add_argument("--threads", type=int, default=2)
     options.add_argument("--output", type=Path, default=Path("benchmarks/results"))
     return options

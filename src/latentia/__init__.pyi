@@ -1,3 +1,4 @@
+from .analysis.estimating import estimate_effects as estimate_effects
 from .coding.compression import compress as compress
 from .coding.compression import decompress as decompress
 from .core.errors import LatentiaError as LatentiaError

@@ -22,6 +22,7 @@ _COMMANDS = {
     "show": ["show"],
     "edit": ["edit"],
     "infer": ["infer"],
+    "effects": ["effects"],
     "score": ["score"],
     "compare": ["compare"],
     "report": ["report"],

@@ -121,6 +121,8 @@ class Export:
     input: Path | None
     layout: Layout
     view: View
+    #: Whether shares by group come with their intervals.
+    intervals: bool = False
 
 
 @dataclass(frozen=True)

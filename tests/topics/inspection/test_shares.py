@@ -138,7 +138,7 @@ def test_the_commands_cross_columns_and_leave_gaps_blank(run, write, tmp_path):
     )
     MODEL.save(model := tmp_path / "model")
     by = "--column", "text", "--by", "side", "--by", "year"
-    run("export", model, posts, *by, "-o", tmp_path / "out.csv")
+    run("export", model, posts, *by, "--intervals", "-o", tmp_path / "out.csv")
     rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
     assert rows[0][:6] == ["side", "year", "n_documents", "n_tokens", "Pets", "$ky$ <b>"]
     assert rows[0][6:] == ["Pets_lower", "Pets_upper", "$ky$ <b>_lower", "$ky$ <b>_upper"]

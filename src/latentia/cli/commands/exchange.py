@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from latentia.cli import files, options, terminal
 from latentia.cli.fit import common
+from latentia.core.errors import LatentiaError
 from latentia.core.interface import Export, Exportable, View, require
 
 
@@ -29,14 +30,19 @@ def export(
     relevance: options.Relevance = 1.0,
     by: options.By = None,
     period: options.Period = None,
+    intervals: Annotated[
+        bool, Option("--intervals", help="With --by: add columns for each share's 95% interval.")
+    ] = False,
     *,
     layout: options.Reading,
     json: options.Json = False,
 ) -> None:
     """Write word vectors, topics' words, or topics' shares by a column, for other tools."""
     files.check_output(output, file, input, layout.vocabulary)
+    if intervals and not by:
+        raise LatentiaError("--intervals are of shares by group. Name a column with --by.")
     view = View(words, relevance=relevance, by=by, period=period)
-    request = Export(file, output, format, dim, input, layout, view)
+    request = Export(file, output, format, dim, input, layout, view, intervals)
     terminal.present(require(files.load(file), Exportable, file).export_as(request), json)
 
 

@@ -73,6 +73,10 @@ class TopicAnalysis(TextTransformer):
     def _measured_shares(self) -> Floats | None:
         return np.array(self._summary["topic_shares"]) if self._summary else self._imported_shares
 
+    def is_merged(self) -> bool:
+        """Return whether an edit has merged some of the fitted topics."""
+        return self._n_fitted() > len(self.topic_word_)
+
     def was_fitted(self) -> bool:
         """Return whether the topics were fitted, here or by another tool, and not simply given."""
         return self._measured_shares() is not None
@@ -241,7 +245,7 @@ class TopicAnalysis(TextTransformer):
         from scipy.optimize import linear_sum_assignment
         from scipy.spatial.distance import cdist
 
-        if self._n_fitted() > len(self.topic_word_):
+        if self.is_merged():
             raise LatentiaError(
                 "A new fit would not repeat this model's merges. Measure stability before merging."
             )

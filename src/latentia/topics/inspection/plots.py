@@ -1,4 +1,4 @@
-"""Figures of topics, sized for a paper's page. Only this module imports matplotlib.
+"""Figures of topics, sized for a paper's page. The figures of effects build on these.
 
 A figure is made without pyplot, and takes its fonts from the caller's ``rcParams``.
 """
@@ -31,9 +31,9 @@ except ImportError as error:
 _WIDTH, _ROW = 7.0, 0.16  # inches: a page's text, and one bar
 _MAX_PANELS, _MAX_BARS = 100, 100
 #: Colours that colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
-_MARKERS = "os^Dv"
-_MAX_LINES = 12
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+MARKERS = "os^Dv"
+MAX_LINES = 12
 
 
 class Figure(figure.Figure):
@@ -44,18 +44,20 @@ class Figure(figure.Figure):
         return image.getvalue()
 
 
-def _figure(width: float, height: float) -> Figure:
+def new_figure(width: float, height: float) -> Figure:
+    """Return an empty figure of this size, in inches."""
     return Figure((width, height), dpi=150, layout="constrained")
 
 
-def _styled(axes: Axes) -> Axes:
+def styled(axes: Axes) -> Axes:
+    """Give axes the plain look of all the figures."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize="small", length=2.5)
     axes.set_axisbelow(True)
     return axes
 
 
-def _panels(
+def panels_for(
     topics: Topics, chosen: Sequence[int], most_across: int, height: float, margin: float = 0
 ) -> tuple[Figure, list[Axes], int]:
     """Return a figure with a titled panel for each topic, and the panels in a row."""
@@ -64,32 +66,43 @@ def _panels(
     n_down = math.ceil(len(chosen) / most_across)
     n_across = math.ceil(len(chosen) / n_down)
     width = min(_WIDTH, 3.5 * n_across + margin)
-    made, titles, panels = _figure(width, n_down * (height + 0.65) + 0.2), topics.titles(), []
+    made, titles, panels = new_figure(width, n_down * (height + 0.65) + 0.2), topics.titles(), []
     letters = int(12 * (width - margin) / n_across) - 2
     for place, k in enumerate(chosen, 1):
-        panels.append(_styled(made.add_subplot(n_down, n_across, place)))
+        panels.append(styled(made.add_subplot(n_down, n_across, place)))
         title = f"{k}: {titles[k]}" + " (set aside)" * (k in topics.set_aside)
         lines = textwrap.fill(title, letters, max_lines=3, placeholder=" …")
         panels[-1].set_title(lines, fontsize="small", fontweight="bold", parse_math=False)
     return made, panels, n_across
 
 
-def _percent() -> ticker.Formatter:
+def percent() -> ticker.Formatter:
+    """Return a formatter of shares as percentages."""
     return ticker.FuncFormatter(lambda share, _: f"{100 * share:.3g}%")
 
 
+def add_key(made: Figure, lines: Sequence[Any], names: Sequence[str]) -> None:
+    """Name some lines above a figure's panels."""
+    labels = [shortened(name, 24) for name in names]
+    key = made.legend(
+        lines, labels, loc="outside upper center", ncols=4, frameon=False, fontsize="small"
+    )
+    for text in key.get_texts():
+        text.set_parse_math(False)
+
+
 def _bars(axes: Axes, values: Floats, labels: Sequence[str]) -> None:
-    axes.barh(range(len(values)), values, 0.72, color=_COLOURS[0])
+    axes.barh(range(len(values)), values, 0.72, color=COLOURS[0])
     axes.set_yticks(range(len(labels)), labels, parse_math=False)
     axes.set_ylim(len(values) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(_percent())
+    axes.xaxis.set_major_formatter(percent())
 
 
 def words(topics: Topics, chosen: Sequence[int], columns: Any) -> Figure:
     """Draw the probabilities of each topic's words, which ``columns`` has a row of."""
-    made, panels, _ = _panels(topics, chosen, 4, _ROW * columns.shape[1])
+    made, panels, _ = panels_for(topics, chosen, 4, _ROW * columns.shape[1])
     for k, axes in zip(chosen, panels, strict=True):
         best = columns[k][topics.topic_word[k, columns[k]] > 0]
         _bars(axes, topics.topic_word[k, best], [shortened(topics.words[w], 18) for w in best])
@@ -110,12 +123,14 @@ def shares(topics: Topics, chosen: Sequence[int], table: Shares) -> Figure:
     labels = [f"{shortened(g, 30)} ({n:,})" for g, n in zip(groups, table.n_documents, strict=True)]
     margin = 0.07 * max(map(len, labels))
     height = _ROW * len(groups) + 0.1
-    made, panels, n_across = _panels(topics, chosen, 4 if margin < 1 else 3, height, margin)
+    made, panels, n_across = panels_for(topics, chosen, 4 if margin < 1 else 3, height, margin)
     for place, (k, axes) in enumerate(zip(chosen, panels, strict=True)):
         _bars(axes, table.shares[:, k], labels)
         axes.hlines(range(len(labels)), table.lower[:, k], table.upper[:, k], "black", lw=0.9)
         axes.tick_params(labelleft=place % n_across == 0)
-        axes.set_xlim(0, 1.04 * np.nan_to_num(np.fmax(table.shares, table.upper)[:, chosen]).max() or 1)
+        axes.set_xlim(
+            0, 1.04 * np.nan_to_num(np.fmax(table.shares, table.upper)[:, chosen]).max() or 1
+        )
         axes.grid(axis="x", color="0.9")
     made.supxlabel("Share of the group's tokens, with 95% intervals", fontsize="medium")
     made.supylabel(
@@ -132,8 +147,8 @@ def _lines(table: Shares, time: int) -> dict[str, Floats]:
     for key, row in zip(table.grouping.keys, figures, strict=True):
         if key[time] in steps:
             if (name := ", ".join(key[:time] + key[time + 1 :])) not in lines:
-                if len(lines) == _MAX_LINES:
-                    raise LatentiaError(f"A panel holds {_MAX_LINES} lines. Use fewer groups.")
+                if len(lines) == MAX_LINES:
+                    raise LatentiaError(f"A panel holds {MAX_LINES} lines. Use fewer groups.")
                 lines[name] = np.full((len(steps), *row.shape), np.nan)
             lines[name][steps[key[time]]] = row
     return lines
@@ -152,31 +167,21 @@ def _time_axis(axes: Axes, periods: Sequence[str], n_ticks: int) -> Floats:
 
 def _over_time(topics: Topics, chosen: Sequence[int], table: Shares, time: int) -> Figure:
     grouping, lines = table.grouping, _lines(table, time)
-    made, panels, n_across = _panels(topics, chosen, 3, 1.1 if len(chosen) > 2 else 1.9, 0.5)
+    made, panels, n_across = panels_for(topics, chosen, 3, 1.1 if len(chosen) > 2 else 1.9, 0.5)
     most = max(np.nan_to_num(line[:, chosen, 0]).max() for line in lines.values())
     for place, (k, axes) in enumerate(zip(chosen, panels, strict=True)):
         x = _time_axis(axes, grouping.periods, 3 if n_across > 2 else 4)
         size = 3 if max(np.isfinite(line[:, k, 0]).sum() for line in lines.values()) <= 30 else 1.2
-        for line, colour, marker in zip(lines.values(), cycle(_COLOURS), cycle(_MARKERS)):
+        for line, colour, marker in zip(lines.values(), cycle(COLOURS), cycle(MARKERS)):
             axes.plot(x, line[:, k, 0], color=colour, marker=marker, ms=size, lw=1, clip_on=False)
             axes.fill_between(x, line[:, k, 1], line[:, k, 2], color=colour, alpha=0.18, lw=0)
         axes.set_ylim(0, min(1.05, 1.2 * most) or 1)
         axes.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-        axes.yaxis.set_major_formatter(_percent())
+        axes.yaxis.set_major_formatter(percent())
         axes.tick_params(labelleft=place % n_across == 0)
         axes.grid(axis="y", color="0.9")
     if len(grouping.names) > 1:
-        names = [shortened(name, 24) for name in lines]
-        key = made.legend(
-            panels[0].lines,
-            names,
-            loc="outside upper center",
-            ncols=4,
-            frameon=False,
-            fontsize="small",
-        )
-        for text in key.get_texts():
-            text.set_parse_math(False)
+        add_key(made, panels[0].lines, list(lines))
     undated = table.n_documents[[key[time] == NO_LABEL for key in grouping.keys]].sum()
     label = grouping.names[time] + f" (documents without one: {undated:,})" * bool(undated)
     made.supxlabel(label, fontsize="medium", parse_math=False)
@@ -186,15 +191,15 @@ def _over_time(topics: Topics, chosen: Sequence[int], table: Shares, time: int) 
 
 def choice(chart: Chart, exact: bool) -> Figure:
     """Draw the validation perplexity of each number of topics that was tried."""
-    made = _figure(4.5, 3.2)
-    axes = _styled(made.add_subplot())
+    made = new_figure(4.5, 3.2)
+    axes = styled(made.add_subplot())
     tried, close, chosen = ([np.array(v, float) for v in (s.x, s.y)] for s in chart.series)
-    errors, blue = np.array(chart.series[0].error, float), _COLOURS[0]
+    errors, blue = np.array(chart.series[0].error, float), COLOURS[0]
     axes.errorbar(
         tried[0], tried[1], errors, marker="o", ms=4, mfc="white", lw=1, capsize=2, color=blue
     )
     axes.plot(*close, "o", ms=4, color=blue, zorder=3, label="Within noise of the best")
-    axes.plot(*chosen, "o", ms=11, mfc="none", mew=1.5, color=_COLOURS[1], label="Chosen")
+    axes.plot(*chosen, "o", ms=11, mfc="none", mew=1.5, color=COLOURS[1], label="Chosen")
     axes.set_xscale("log")
     ticks, room = [tried[0][0]], (tried[0][-1] / tried[0][0]) ** (1 / 16)
     for count in tried[0][1:]:

@@ -132,17 +132,18 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
                 stream.write(arrays.encode())
         else:
             write_table(
-                output, *(self._share_rows(corpus, view) if view.by else self._word_rows(view))
+                output, *(self._share_rows(corpus, request) if view.by else self._word_rows(view))
             )
         progress.remark(f"Wrote {len(self.topic_word_):,} topics to {output} ({format}).")
         return Summary({"output": str(output), "format": format, "n_topics": len(self.topic_word_)})
 
-    def _share_rows(self, corpus: Any, view: View) -> tuple[list[str], Iterable[list[Any]]]:
-        table, copied = self._shares(corpus, view.by, view.period), self._copied()
+    def _share_rows(self, corpus: Any, request: Export) -> tuple[list[str], Iterable[list[Any]]]:
+        table, copied = self._shares(corpus, request.view.by, request.view.period), self._copied()
         names = [*table.grouping.names, "n_documents", "n_tokens", *self._row_names()]
-        names += [f"{n}_{end}" for n in self.get_feature_names_out() for end in ("lower", "upper")]
+        ends = ("lower", "upper") * request.intervals
+        names += [f"{name}_{end}" for name in self.get_feature_names_out() for end in ends]
         rows = (
-            [*row, *(row[k - len(self.topic_word_)] for k in copied), *bounds]
+            [*row, *(row[k - len(self.topic_word_)] for k in copied), *bounds * bool(ends)]
             for row, bounds in zip(table.rows(), table.bounds(), strict=True)
         )
         return distinct_names(names), rows

@@ -66,7 +66,7 @@ class Shares:
         lengths: Floats,
         owners: Integers | None,
     ) -> "Shares":
-        """Average weights within groups, by their tokens. ``owners`` joins a document's passages."""
+        """Average weights within groups, by their tokens. ``owners`` joins up passages."""
         members, n_groups, rows = grouping.members, len(grouping.keys), np.flatnonzero(lengths)
         documents = rows if owners is None else owners[rows]
         cells, units = np.unique(documents * n_groups + members[rows], return_inverse=True)

@@ -1,0 +1,1 @@
+"""From topics to findings: the effects of covariates on topics, with intervals."""

@@ -1,0 +1,121 @@
+"""``latentia effects``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from latentia.cli import files, options, terminal
+from latentia.core.errors import LatentiaError
+from latentia.core.storage.atomic import replacing
+from latentia.io.writing import write_table
+
+if TYPE_CHECKING:
+    from latentia.analysis.effects import Effects
+    from latentia.core.tabular import TabularList
+
+_IMAGES = (".png", ".pdf", ".svg")
+
+
+@dataclass(frozen=True)
+class Question:
+    """The options that ask for another table than that of the effects."""
+
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Predict shares along this column. Repeat it to cross them."),
+    ] = None
+    contrast: Annotated[
+        tuple[str, str, str] | None,
+        Option(metavar="COLUMN A B", help="The shares at A less those at B, along any --by."),
+    ] = None
+    words: Annotated[
+        str | None,
+        Option(metavar="TOPIC", help="The words that the groups of --by use more, in this topic."),
+    ] = None
+
+    def check(self, plot: Path | None) -> None:
+        """Refuse what cannot be answered, before the work."""
+        if self.words is not None and (len(self.by or ()) != 1 or self.contrast or plot):
+            raise LatentiaError("--words needs one --by, and takes no --contrast and no --plot.")
+        if plot and plot.suffix.lower() not in _IMAGES:
+            raise LatentiaError(f"{plot}: is no image's name. End it in {', '.join(_IMAGES)}.")
+
+    def table(self, found: Effects) -> tuple[str, TabularList]:
+        """Return the table, and its key in the JSON."""
+        if self.words is not None and self.by:
+            return "words", found.words(self.words, self.by[0])
+        if self.contrast:
+            return "contrasts", found.contrast(*self.contrast, by=self.by)
+        return ("predictions", found.predict(self.by)) if self.by else ("effects", found.table())
+
+    def figure(self, found: Effects) -> Any:
+        """Draw that table."""
+        if self.contrast:
+            return found.plot_contrast(*self.contrast, by=self.by)
+        return found.plot_predictions(self.by) if self.by else found.plot()
+
+
+@options.grouped("triple")
+def effects(
+    file: options.ModelFile,
+    input: options.Input,
+    formula: Annotated[
+        str, Option(help="INPUT's columns, as in 'treatment + party + bs(year, df=5)'.")
+    ],
+    cluster: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="What makes documents depend on each other, as an author."),
+    ] = None,
+    weights: Annotated[str | None, Option(metavar="COLUMN", help="Survey weights.")] = None,
+    design: Annotated[
+        str,
+        Option(
+            help="refit includes the topics' uncertainty; split finds them anew in half of INPUT; "
+            "fixed takes them as given. auto is refit if FILE was fitted to INPUT."
+        ),
+    ] = "auto",
+    level: Annotated[float, Option(min=0.5, max=0.9999, help="Of the intervals.")] = 0.95,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the table: CSV, or .tsv or .jsonl.")
+    ] = None,
+    plot: Annotated[Path | None, Option(help="Draw the table: .png, .pdf or .svg.")] = None,
+    *,
+    question: Question,
+    layout: options.Reading,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """Estimate how a group, a treatment or time changes each topic's share, with intervals."""
+    from latentia.analysis.estimating import estimate_effects, topic_model
+    from latentia.analysis.formulas import Design
+
+    question.check(plot)
+    for path in filter(None, (output, plot)):
+        files.check_output(path, file, input, layout.vocabulary, *layout.parts)
+    if output and plot and output.resolve() == plot.resolve():
+        raise LatentiaError(f"{plot}: cannot hold both the table and the plot. Name two files.")
+    Design(formula)
+    model = topic_model(files.load(file, n_jobs=threads), file)
+    corpus = model.read_input(input, layout)
+    try:
+        found = estimate_effects(
+            model, corpus, formula, None, cluster, seed, weights=weights, design=design, level=level
+        )
+        kind, table = question.table(found)
+    except LatentiaError as error:
+        raise LatentiaError(f"{input}: {error}") from error
+    if plot:
+        figure = question.figure(found)
+        with replacing(plot) as stream:
+            figure.savefig(stream, format=plot.suffix[1:].lower())
+        terminal.note(f"Drew {plot}.")
+    if output:
+        rows = ([None if cell != cell else cell for cell in row.values()] for row in table)
+        write_table(output, list(table.to_frame()), rows)
+        terminal.note(f"Wrote {len(table):,} rows to {output}.")
+    terminal.present(found.summary(kind, table), json)
