@@ -12,6 +12,7 @@ Minka (2000), "Estimating a Dirichlet distribution". b lets frequent words be sh
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import digamma
@@ -146,7 +147,7 @@ class MixtureChain(AdmixtureChain):
         """Give every document a new topic."""
         starts = offsets(self.lengths[self.lengths > 0].astype(np.int64))
         sizes = np.bincount(self.topics[starts[:-1]], minlength=self.n_topics) + 1.0
-        tables = self.word_topic, self.totals, sizes
+        tables: tuple[Any, Any, Any] = self.word_topic, self.totals, sizes
         _reassign(starts, self.tiles.words, self.topics, *tables, self._rng.random(len(starts)))
 
     def _learn_documents(self) -> None:

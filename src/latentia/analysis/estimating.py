@@ -140,8 +140,8 @@ def _remark_on_changes(
     own, (given, _) = effects.coefficients, regression.solve(measured.as_given[sample.rows])
     larger = np.maximum(np.abs(own.estimate), np.abs(given))
     limit = np.maximum(_CHANGED_ERRORS * np.sqrt(own.variance), _CHANGED_PART * larger)
-    changed = (np.abs(own.estimate - given) > limit).any(axis=0)
-    if topics := [k for k in measured.topics.kept if changed[k]]:
+    _, changed = np.nonzero(np.abs(own.estimate - given) > limit)
+    if topics := [k for k in measured.topics.kept if k in changed]:
         notes.add(
             f"Topics whose effects depend on just where their edges are drawn: {listed(topics)}. "
             "That is usual for a topic of common words. Compare the fixed design."

@@ -28,8 +28,8 @@ from latentia.topics.model import TopicModel
 #: What each design does, and what its intervals leave out.
 DESIGNS = {
     "refit": (
-        "The topics were found in these documents. Intervals include their uncertainty, from "
-        "refits to random halves of the documents.",
+        "The topics were refitted to these documents. Intervals include their uncertainty, from "
+        "refits to random halves.",
         "the choice of the number of topics, and other topics that another seed could find",
     ),
     "split": (
@@ -43,6 +43,7 @@ DESIGNS = {
         "all uncertainty in the topics",
     ),
 }
+_MOST_ABSENT = 0.3  # of the training tokens, for documents to pass as the training ones
 _ALIKE = 0.93  # Σ √(p q) of near-duplicates
 _DEPENDENT = 1e-7  # the least singular value of a confusion matrix that can be inverted
 _FIRM, _LOOSE = 0.9, 0.75  # agreement of a refitted topic with the model's
@@ -75,7 +76,7 @@ def design_for(model: TopicModel, counts: Counts, notes: Notes) -> str:
     n_more, n_fewer = (
         np.maximum(gap, 0).sum() for gap in (totals - seen.counts, seen.counts - totals)
     )
-    if n_fewer <= slack or (n_more <= slack and n_fewer <= totals.sum()):
+    if n_fewer <= slack or (n_more <= slack and n_fewer <= _MOST_ABSENT * seen.counts.sum()):
         return "refit"
     notes.add(
         "These do not seem to be the documents that the model was fitted to, so its topics are "

@@ -134,7 +134,7 @@ class Regression:
 
 def _check_rank(r: Floats, terms: Sequence[str]) -> None:
     sizes = np.linalg.norm(r, axis=0)
-    for column in np.flatnonzero(np.abs(r.diagonal()) <= _COLLINEAR * sizes)[:1]:
+    for column in np.flatnonzero(np.abs(r.diagonal()) <= _COLLINEAR * sizes)[:1].tolist():
         if not sizes[column]:
             raise LatentiaError(
                 f"The term {terms[column]!r} is zero for every document, as when a combination "

@@ -70,7 +70,7 @@ class Shares:
         members, n_groups, rows = grouping.members, len(grouping.keys), np.flatnonzero(lengths)
         documents = rows if owners is None else owners[rows]
         cells, units = np.unique(documents * n_groups + members[rows], return_inverse=True)
-        sizes = np.bincount(units, lengths[rows], len(cells))
+        sizes = np.bincount(units, lengths[rows], len(cells)).astype(float)
         whole = (_means(units, len(cells), w[rows], lengths[rows]) for w in (weights, unbiased))
         ends = np.vstack([_interval(cells % n_groups, n_groups, w, sizes) for w in whole])
         return cls(
