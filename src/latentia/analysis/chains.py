@@ -20,7 +20,7 @@ from scipy.special import digamma
 from latentia.core.arrays import Counts, Floats, Integers, normalised, offsets, padded
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
-from latentia.topics.lda.gibbs import Chain
+from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.priors import document_histogram
 from latentia.topics.lda.tiles import Tiles
 

@@ -141,7 +141,7 @@ def _check_rank(r: Floats, terms: Sequence[str]) -> None:
                 "of labels never occurs. Leave it out, or merge some labels."
             )
         parts = solve_triangular(r[:column, :column], r[:column, column]) * sizes[:column]
-        others = [terms[n] for n in np.flatnonzero(np.abs(parts) > 1e-6 * sizes[column])]
+        others = [terms[n] for n in range(column) if abs(parts[n]) > 1e-6 * sizes[column]]
         raise LatentiaError(
             f"The term {terms[column]!r} is collinear with {listed(others)}, so their effects "
             "cannot be told apart. Leave one of them out, or give a spline fewer df."

@@ -100,13 +100,13 @@ def _relabel(
                 row = logs[tokens[t]]
                 for j in range(n_topics):
                     fits[j] += row[j]
-        n, best, chosen = counts[k], -1e300, k
+        n, best, chosen = counts[k], -1e300, np.int64(k)
         for j in range(n_topics):
             if j == k or (counts[j] == 0 and fits[j] > fits[k] - _HOPELESS):
                 prior = math.lgamma(alpha[j] + n) - math.lgamma(alpha[j])
                 score = fits[j] + prior - math.log(rng.standard_exponential())  # Gumbel's trick
                 if score > best:
-                    best, chosen = score, j
+                    best, chosen = score, np.int64(j)
         counts[k], counts[chosen], labels[k] = 0, n, chosen
         theta[k], theta[chosen] = theta[chosen], theta[k]
     for t in range(len(tokens)):
