@@ -226,12 +226,12 @@ def test_auto_lands_near_the_true_number_of_topics(truth):
 
 
 def test_auto_is_not_misled_by_a_large_fit_that_leaves_topics_empty():
-    rng = np.random.default_rng(1)  # here 32 topics, 27 of them empty, predict better than 8
+    rng = np.random.default_rng(1)
     phi = rng.dirichlet(np.full(500, 0.03), 5)
     mixes = rng.dirichlet(np.full(5, 0.3), 600) @ phi
     counts = rng.multinomial(rng.poisson(50, 600), mixes / mixes.sum(axis=1, keepdims=True))
     lda = choose_topics(LDA(random_state=1), counts)
-    assert min(row["n_used"] for row in lda.topic_choice_ if row["n_topics"] >= 8) == 5
+    assert max(row["n_topics"] - row["n_used"] for row in lda.topic_choice_) > 16
     assert lda.n_components in (5, 6)
 
 

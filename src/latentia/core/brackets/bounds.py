@@ -76,18 +76,23 @@ class Bounds:
 
     @classmethod
     def of(cls, logs: Floats, effective_sizes: Floats, harmless_nats: float = 0.0) -> Bounds:
-        """Pool runs × documents log estimates. The variance is a jackknife's."""
+        """Pool runs × documents log estimates.
+
+        The variance is a jackknife's. N samples may all miss an outcome whose chance is 1 / N, and
+        then agree too well, so the standard error is at least that.
+        """
         n_runs, none = len(logs), np.full_like(logs[:1], -np.inf)
         with np.errstate(all="ignore"):  # a run may find no probability at all
             earlier = np.logaddexp.accumulate(np.concatenate([none, logs[:-1]]))
             later = np.logaddexp.accumulate(np.concatenate([none, logs[:0:-1]]))[::-1]
             others = np.logaddexp(earlier, later) - math.log(n_runs - 1)
             ratios, shares = np.exp(logs - others), softmax(logs, axis=0)
+            effective = 1 / np.nansum(shares**2 / effective_sizes, axis=0)
             return cls(
                 logsumexp(logs, axis=0) - math.log(n_runs),
                 (others + (ratios - 1)).mean(axis=0),
-                (n_runs - 1) * others.var(axis=0),
-                1 / np.nansum(shares**2 / effective_sizes, axis=0),
+                np.maximum((n_runs - 1) * others.var(axis=0), effective**-2),
+                effective,
                 tail_index(ratios) if np.isfinite(ratios).all() else math.inf,
                 float(ratios.max()),
                 n_runs,
