@@ -44,6 +44,9 @@ def test_what_the_first_tutorial_says_of_its_outputs(tmp_path):
     assert baseline.behind.low > 0.3
     assert model.bracket.width < 0.01
     assert set(names["words"]) <= set(names["named"].topic_names_)
+    growth = names["effects"].contrast("year", 2020, 1950).to_frame().set_index("name")
+    assert growth.lower["Families"] > 0
+    assert ((names["table"].lower < 0) & (names["table"].upper > 0)).all()
 
 
 @pytest.mark.slow

@@ -240,3 +240,7 @@ def test_the_command_prints_writes_and_draws(run, tmp_path, monkeypatch):
     assert "needs one --by" in out("--words 0", status=2).err
     assert "posts.csv: There is no column 'w'" in out("--weights w", status=2).err
     assert "also an input" in out("-o posts.csv", status=2).err
+    report = "report model posts.csv --column text -o report.html --cluster author"
+    assert "need --formula" in run(*report.split(), status=2).err
+    run(*report.split(), "--formula", "year")
+    assert "60 documents in 30 clusters" in (tmp_path / "report.html").read_text("utf-8")

@@ -76,6 +76,30 @@ def test_each_topic_has_its_words_documents_and_shares(reader, report, corpus):
     check(reader)
 
 
+def test_effects_are_drawn_for_each_term_and_trends_for_each_topic(reader, report, corpus):
+    lda, name = LDA(3, random_state=0).fit(corpus), HOSTILE[0]
+    data = {"theme": corpus.columns["theme"], name: np.arange(60.0)}
+    effects = latentia.estimate_effects(lda, corpus, f"theme + bs(`{name}`, df=3)", data)
+    reader.open(report(lda.edit(names={0: "First"}), corpus, effects=effects))
+    for place, term in enumerate(effects.terms[1:3]):
+        reader.sees(f"#chart-effect-{place}-title", f"Effect of {term}")
+        own = effects.to_frame().query("term == @term").sort_values("estimate", ascending=False)
+        for n, figure in enumerate(("estimate", "lower", "upper"), 2):
+            shown = column(reader, f"chart-effect-{place}", n)
+            assert shown == pytest.approx(list(100 * own[figure]), abs=1e-3)
+    assert "0 First" in [row[0] for row in reader.table("chart-effect-0")]
+    for topic, predicted in effects.predict(name).to_frame().groupby("topic"):
+        reader.use("#topics input", topic)
+        reader.reads("#trend-0-title", name)
+        shown = [number(row[1].rstrip("%")) for row in reader.table("trend-0")[1:]]
+        assert shown == pytest.approx(list(100 * predicted.estimate), abs=0.1)
+    check(reader)
+    with pytest.raises(LatentiaError, match="other topics"):
+        report(LDA(2, random_state=0).fit(corpus), effects=effects)
+    with pytest.raises(LatentiaError, match="what estimate_effects returned"):
+        report(lda, effects="theme")
+
+
 def test_held_out_documents_get_a_bracket_and_those_of_the_fit_a_warning(reader, report, corpus):
     train, test = corpus.split(test_size=0.2, random_state=0)
     lda = LDA(3, random_state=0).fit(train)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from latentia.analysis import presenting, wording
+from latentia.analysis import presenting, report_page, wording
 from latentia.analysis.covariates import Covariates
 from latentia.analysis.formulas import INTERCEPT, Design
 from latentia.analysis.measuring import DESIGNS, Measurement
@@ -19,11 +19,13 @@ from latentia.analysis.scenarios import Scenarios
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.display import Block, Summary
 from latentia.core.errors import LatentiaError
+from latentia.core.page import Basis, Page
 from latentia.core.tabular import Tabular, TabularList
 from latentia.core.validation import check_int
 from latentia.io.tables import distinct_names
 from latentia.text.counts import canonical
 from latentia.topics.inspection.codebook import Topic, number_of, numbers_of
+from latentia.topics.model import TopicModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -255,6 +257,20 @@ class Effects(Tabular):
         record = {name: getattr(self, name) for name in facts}
         record |= {"notes": list(self.notes), "topics": self.topics(), kind: table}
         return Summary(record, presenting.blocks(record, kind, self._topics))
+
+    def add_to(self, page: Page, model: object) -> None:
+        """Draw the effects in the report of the model that they were estimated for."""
+        topic_word = self._measurement.topic_word
+        if not (isinstance(model, TopicModel) and np.array_equal(model.topic_word_, topic_word)):
+            raise LatentiaError(
+                "These effects are of other topics than the model's. Estimate them from this "
+                "model, with a design other than 'split', which finds its own topics."
+            )
+        basis = Basis.TRAINING if self.design == "refit" else Basis.UNKNOWN
+        report_page.add_terms(page, self.summary().record, model.fitted_topics(), basis)
+        for name in self._scenarios.numbers():
+            axes, figures = self._predicted(name)
+            report_page.add_trend(page, name, axes[name], figures, self.level, basis)
 
     def _blocks(self) -> Sequence[Block]:
         return self.summary().blocks

@@ -20,6 +20,12 @@ def readable(terms: Iterable[str]) -> list[str]:
     return [term for term in terms if term != INTERCEPT and not _CURVE.search(term)]
 
 
+def sample_size(record: dict[str, Any]) -> str:
+    """Return the documents that effects rest on, and their clusters if those are fewer."""
+    documents, clusters = int(record["n_documents"]), int(record["n_clusters"])
+    return f"{documents:,} documents" + f" in {clusters:,} clusters" * (clusters != documents)
+
+
 def _chance(value: float) -> str:
     return "" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
 
@@ -55,13 +61,9 @@ def blocks(record: dict[str, Any], kind: str, topics: Topics) -> list[Block]:
     """Lay out the table ``record[kind]``, with what its reader needs to know."""
     rows = [row for row in record[kind] if kind == "words" or row["topic"] not in topics.set_aside]
     titles, level = topics.titles(), record["level"]
-    units = f"{record['n_documents']:,} documents"
-    units += f" in {record['n_clusters']:,} clusters" * (
-        record["n_clusters"] != record["n_documents"]
-    )
     scale = "the topic's tokens" if kind == "words" else "a document"
     shown: list[Block] = [
-        f"{kind.capitalize()}, in shares of {scale}: {record['formula']}; {units}."
+        f"{kind.capitalize()}, in shares of {scale}: {record['formula']}; {sample_size(record)}."
     ]
     if not rows:
         shown += ["", "There is nothing to list: too few tokens, or every topic is set aside."]

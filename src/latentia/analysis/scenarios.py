@@ -40,6 +40,10 @@ class Scenarios:
         """Return whether a column can only have the values that it has."""
         return isinstance(self._column(name), pd.Categorical) or name in self._design.labelled
 
+    def numbers(self) -> list[str]:
+        """Return the columns that a trend can run along: numbers, with more than two values."""
+        return [n for n in self._table if not self.is_labels(n) and len(self.usual(n)) > 2]
+
     def usual(self, name: str) -> list[Any]:
         """Return a column's labels, its few values, or else even steps over its range."""
         if isinstance(cells := self._column(name), pd.Categorical):

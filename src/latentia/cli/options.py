@@ -61,6 +61,11 @@ By = Annotated[
         metavar="COLUMN", help="Topic shares by INPUT's labels or dates. Repeat it to cross them."
     ),
 ]
+ClusterBy = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="What makes documents depend on each other, as an author."),
+]
+Weights = Annotated[str | None, Option(metavar="COLUMN", help="Survey weights.")]
 Period = Annotated[str | None, Option(help="For dates: day, week, month, quarter, year or decade.")]
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]
 Threads = Annotated[int | None, Option(min=1, show_default="every core", help="Threads to use.")]

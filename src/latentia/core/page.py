@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,6 +107,8 @@ class RowChart:
     finding: str = ""
     #: Whether the scale is logarithmic.
     log: bool = False
+    #: Whether a scale of points and ranges reaches zero, as one of bars does.
+    zero: bool = False
 
 
 @dataclass
@@ -126,6 +128,14 @@ class Page:
     results: list[RowChart] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
+
+
+@runtime_checkable
+class Section(Protocol):
+    """A result that can join its model's report."""
+
+    def add_to(self, page: Page, model: object) -> None:
+        """Add its charts, or refuse if it is not about this model."""
 
 
 def curve(

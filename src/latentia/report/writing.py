@@ -15,7 +15,7 @@ import latentia
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Assessable, View
-from latentia.core.page import Basis, Page, as_json
+from latentia.core.page import Basis, Page, Section, as_json
 from latentia.core.storage.atomic import check_writable, replacing
 from latentia.core.validation import check_choice
 from latentia.report import likelihood
@@ -70,6 +70,7 @@ def write_report(
     title: str | None = None,
     text: str | None = None,
     held_out: Any = None,
+    effects: Any = None,
 ) -> None:
     """Write one HTML file about a fitted model of any family. It works offline.
 
@@ -89,12 +90,16 @@ def write_report(
         default it is "all" up to 30 million characters, and "best" beyond.
     held_out : optional
         Documents that the fit never saw. The report brackets their perplexity.
+    effects : optional
+        What :func:`estimate_effects` returned for this model.
     """
     check_fitted(model)
     check_writable(Path(path))
     text = None if text is None else check_choice("text", text, ("all", "best", "none"))
     if (by is not None or period) and (not isinstance(model, Assessable) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
+    if effects is not None and not isinstance(effects, Section):
+        raise LatentiaError("effects must be what estimate_effects returned for this model.")
     scorable = None if held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
     page = model.report(sample, View(by=by, period=period, text=text))
@@ -104,6 +109,8 @@ def write_report(
             f"The corpus is too large to read whole. What this report says of its documents rests "
             f"on an even sample of {len(sample):,} of the {len(data):,}."
         )
+    if effects is not None:
+        effects.add_to(page, model)
     if scorable is not None:
         likelihood.add(page, scorable, held_out)
     settings = {"model": model.kind} | model.settings()

@@ -66,11 +66,8 @@ def effects(
     formula: Annotated[
         str, Option(help="INPUT's columns, as in 'treatment + party + bs(year, df=5)'.")
     ],
-    cluster: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="What makes documents depend on each other, as an author."),
-    ] = None,
-    weights: Annotated[str | None, Option(metavar="COLUMN", help="Survey weights.")] = None,
+    cluster: options.ClusterBy = None,
+    weights: options.Weights = None,
     design: Annotated[
         str,
         Option(

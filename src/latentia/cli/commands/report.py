@@ -9,6 +9,7 @@ from typer import Option
 import latentia
 from latentia.cli import files, options, terminal
 from latentia.core.display import Summary
+from latentia.core.errors import LatentiaError
 
 
 @options.grouped()
@@ -31,6 +32,12 @@ def report(
         Path | None,
         Option(metavar="FILE", help="Documents that the fit never saw, for their perplexity."),
     ] = None,
+    formula: Annotated[
+        str | None,
+        Option(help="Add the effects of INPUT's columns, as in 'party + bs(year, df=5)'."),
+    ] = None,
+    cluster: options.ClusterBy = None,
+    weights: options.Weights = None,
     *,
     layout: options.Reading,
     threads: options.Threads = None,
@@ -43,9 +50,14 @@ def report(
     the score for vectors and matrices.
     """
     files.check_output(output, file, input, held_out, layout.vocabulary)
+    if (formula and input is None) or (not formula and (cluster or weights)):
+        raise LatentiaError("--formula needs INPUT, and --cluster and --weights need --formula.")
     model = files.load(file, n_jobs=threads, device=device)
     data = None if input is None else model.read_input(input, layout)
     unseen = None if held_out is None else model.read_input(held_out, replace(layout, parts=()))
+    effects = None
+    if formula:
+        effects = latentia.estimate_effects(model, data, formula, cluster=cluster, weights=weights)
     latentia.write_report(
         model,
         output,
@@ -55,6 +67,7 @@ def report(
         title=title or file.name,
         text=text,
         held_out=unseen,
+        effects=effects,
     )
     terminal.note(f"Wrote {output}.")
     terminal.present(Summary({"output": str(output)}), json)

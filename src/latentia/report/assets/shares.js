@@ -69,3 +69,18 @@ function mountShares(column) {
 }
 
 if (DATA.columns.length) mountShares(bindSelect("column", "by", DATA.columns, DATA.columns.map((each) => each.name)));
+
+(DATA.trends ?? []).forEach(({ name, x, level, ...trend }, place) => {
+  const curves = () => ["estimate", "lower", "upper"].map((key) => trend[key].map((row) => row[chosenTopic()]));
+  view.watch(["topic"], mount(`trend-${place}`, {
+    draw(width) {
+      const [y, low, high] = curves();
+      return axesChart({ series: [{ name, style: "line", x, y, low, high }], shares: true, x_label: name, y_label: "Share of a document" }, width);
+    },
+    table() {
+      const [y, low, high] = curves();
+      const cells = (step, n) => [String(step), known(y[n]) ? percent(y[n]) : "", interval(low[n], high[n], percent)];
+      return [[name, "Share", `${level} band`], ...x.map(cells)];
+    },
+  }));
+});
