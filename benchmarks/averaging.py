@@ -62,7 +62,7 @@ def main():
     arguments.add_argument("--hidden-size", type=int, default=128)
     arguments.add_argument("--epochs", type=int, default=3)
     arguments.add_argument("--samples", type=int, default=16)
-    arguments.add_argument("--tolerance", type=float, default=0.005)
+    arguments.add_argument("--tolerance", type=float, default=0.01)
     arguments.add_argument("--device", default="cpu")
     arguments.add_argument("--processes", type=int, default=1, help="models to work on at once")
     arguments.add_argument(

@@ -12,7 +12,7 @@ from torch import distributions as d
 import latentia
 from latentia import LatentiaError, LatentiaWarning, audit
 from latentia.core.brackets.interface import Budget
-from latentia.sentences.bounds import bracketing, proposals, scouting
+from latentia.sentences.bounds import bracketing, proposals, scouting, shapes
 from latentia.sentences.bounds.estimators import SamplingPlan
 from latentia.sentences.data import Sentences
 from latentia.sentences.known_case import TwoWords
@@ -139,14 +139,52 @@ def test_the_proposal_draws_from_its_own_density(n_latents):
     torch.manual_seed(0)
     model, tokens, n = Sound(), torch.tensor(SENTENCES[:1]), 100_000
     with torch.no_grad():
+        size = model.prior().event_shape[0]
+        shape = shapes.Shape(torch.linalg.qr(torch.randn(size, size)).Q, -torch.rand(size))
         proposal = proposals.for_sentences(
-            model, tokens, n_latents, lambda _, z: -((z.mean(0).abs() - 1) ** 2).sum(1) * 5, 64
+            model,
+            tokens,
+            n_latents,
+            lambda _, z: -((z.mean(0).abs() - 1) ** 2).sum(1) * 5,
+            64,
+            shape,
         )
         proposal.refine(torch.tensor([0]), 4, 6)
         z, density = proposal.draw(torch.zeros(n).long(), torch.rand(n))
     for other in (d.Normal(0.0, 1), d.Normal(0.5, 0.7)):
         ratios = (other.log_prob(z).sum((0, 2)) - density).exp().numpy()
         assert ratios.mean() == pytest.approx(1, abs=4 * ratios.std() / math.sqrt(n))
+
+
+class Slanted(TwoModes):
+    """Step t hears only projection t mod 4 of twelve latents, and none lies along a coordinate."""
+
+    directions = torch.linalg.qr(torch.arange(48.0).view(12, 4).square().sin()).Q
+
+    def prior(self):
+        return d.Independent(d.Normal(torch.zeros(12), 1), 1)
+
+    def posterior(self, tokens):
+        return d.Independent(d.Normal(torch.zeros(len(tokens), 12), 0.5), 1)
+
+    def states(self, tokens, z):
+        return (z @ self.directions)[:, torch.arange(tokens.shape[1]) % 4, None]
+
+    def log_prob(self, states, tokens):
+        return torch.nn.functional.logsigmoid((2 * tokens - 1) * 4 * states[..., 0])
+
+
+@pytest.mark.parametrize("n_draws", [1, 3])
+def test_a_correlated_posterior_is_enclosed_with_few_samples(n_draws):
+    rows = np.random.default_rng(0).integers(2, size=(30, 48))
+    ones = rows.reshape(30, 12, 4).sum(1)[..., None]
+    z, step = np.linspace(-8, 8, 4001, retstep=True)
+    logs = ones * log_expit(4 * z) + (12 - ones) * log_expit(-4 * z)
+    exact = logsumexp(logs + norm.logpdf(z, scale=n_draws**-0.5), axis=-1, b=step).sum()
+    budget = {"tolerance": 0.003, "max_samples": 256}
+    brackets = [unprobed(Slanted(), rows.tolist(), n, n_draws, **budget) for n in range(5)]
+    assert max(both.width for both in brackets) <= 0.003
+    check_means(brackets, exact)
 
 
 class Categories(TwoModes):

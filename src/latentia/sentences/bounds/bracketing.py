@@ -18,7 +18,7 @@ from latentia.core.brackets.interface import Budget, Sampled
 from latentia.core.brackets.result import Bracket
 from latentia.core.compute.threads import shards
 from latentia.core.estimate import Estimate
-from latentia.sentences.bounds import proposals, scouting
+from latentia.sentences.bounds import proposals, scouting, shapes
 from latentia.sentences.bounds.estimators import SamplingPlan
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn.network import LatentDecoder
@@ -56,11 +56,27 @@ class _ImportanceRuns:
         self._levels = np.zeros(len(sentences), np.int64)
         self._groups: list[tuple[Integers, Tensor, proposals.Proposal]] = []
         with progress.task("Encoding", len(sentences)) as advance:
+            shape = self._shape(sentences)
             for rows in sentences.by_length(lambda _: 4096):
-                tokens = torch.as_tensor(sentences.table(rows), device=plan.device)
-                how = plan.n_draws, partial(log_joint, model), plan.rows(tokens.shape[1])
-                self._groups.append((rows, tokens, proposals.for_sentences(model, tokens, *how)))
+                self._groups.append((rows, *self._proposal(sentences, rows, shape)))
                 advance(len(rows))
+
+    def _proposal(
+        self, sentences: Sentences, rows: Integers, shape: shapes.Shape | None
+    ) -> tuple[Tensor, proposals.Proposal]:
+        model, plan = self._model, self._plan
+        tokens = torch.as_tensor(sentences.table(rows), device=plan.device)
+        how = plan.n_draws, partial(log_joint, model), plan.rows(tokens.shape[1]), shape
+        return tokens, proposals.for_sentences(model, tokens, *how)
+
+    def _shape(self, sentences: Sentences) -> shapes.Shape | None:
+        """Find the posteriors' axes, from sentences of the median length."""
+        middle = np.quantile(self.lengths, 0.5, method="higher")
+        rows = np.flatnonzero(self.lengths == middle)[: shapes.MAX_ROWS]
+        if isinstance(proposal := self._proposal(sentences, rows, None)[1], proposals.Refined):
+            with suppress(RuntimeError):  # the decoder cannot be differentiated
+                return proposal.shared_shape()
+        return None
 
     def adapt(self, samples: Floats) -> None:
         thresholds = [level[0] for level in proposals.LEVELS]

@@ -8,7 +8,8 @@ A draw comes from one of three parts, and is weighed by the density of their mix
   some chance of a visit.
 
 The L latents are exchangeable, so they share a mean. One scale is for their average, which the
-likelihood pins, and one for their deviations from it, which it hardly sees.
+likelihood pins, and one for their deviations from it, which it hardly sees. Both lie
+along the axes of a :class:`.shapes.Shape`, if there is one.
 """
 
 import copy
@@ -20,11 +21,13 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, constraints
 
+from latentia.sentences.bounds import shapes
 from latentia.sentences.nn.network import LatentDecoder
 
 _NORMAL, _STUDENT, _PRIOR = 0.75, 0.15, 0.1  # shares of the draws
 _FREEDOM = 4
 _RATE, _JUDGING_DRAWS = 0.35, 2  # a step of the mean is in standard deviations
+_SHAPE_DRAWS, _WORTH_TURNING = 4, 0.05  # to judge a shape, and the nats that it must gain
 #: Samples that a sentence is about to get, and the starts and the steps that they are worth.
 LEVELS = ((0, 1, 0), (48, 1, 8), (600, 2, 24), (4000, 8, 48))
 
@@ -116,7 +119,13 @@ class Refined:
     """The mixture above, for a latent that may take any real values."""
 
     def __init__(
-        self, model: LatentDecoder, tokens: Tensor, n_latents: int, log_joint: LogJoint, size: int
+        self,
+        model: LatentDecoder,
+        tokens: Tensor,
+        n_latents: int,
+        log_joint: LogJoint,
+        size: int,
+        shape: shapes.Shape | None = None,
     ) -> None:
         self.tokens, self._n_latents = tokens, n_latents
         self._log_joint, self._size = log_joint, size
@@ -124,6 +133,9 @@ class Refined:
         self._share = _prior_share(self._prior)
         draws = [model.posterior(some).sample(torch.Size([256])) for some in tokens.split(size)]
         self._dtype = draws[0].dtype
+        exact = torch.promote_types(self._dtype, torch.float32)
+        plain = torch.eye(draws[0].shape[-1], dtype=exact, device=tokens.device)
+        self._axes = shape.axes if shape else plain
         encoded = self._like(torch.cat(draws, dim=1))
         self._wide = torch.zeros_like(encoded[0])
         if self._share:
@@ -131,6 +143,9 @@ class Refined:
         encoded = encoded.where(encoded.isfinite(), self._wide)
         # An encoder that was trained with one KL moves each latent as far as all L together should.
         shared = self._wide + (encoded - self._wide) / n_latents
+        if shape:
+            encoded[:, 1] = shared[:, 1] = shape.log_scales
+            encoded[:, 2] = shared[:, 2] = self._wide[2]
         starts = [encoded, self._wide.expand_as(shared), *[shared] * (n_latents > 1)]
         rows, modes = torch.arange(len(tokens), device=tokens.device), torch.stack(starts, dim=1)
         self._modes = modes[rows, self._elbos(rows, modes, _JUDGING_DRAWS).argmax(1), None]
@@ -148,9 +163,45 @@ class Refined:
         parts = zip(rows.split(self._size), z.split(self._size, dim=1), strict=True)
         return torch.cat([self._log_joint(self.tokens[some], own) for some, own in parts])
 
-    @staticmethod
-    def _like(draws: Tensor) -> Tensor:
-        draws = draws.to(torch.promote_types(draws.dtype, torch.float32))
+    def shared_shape(self) -> shapes.Shape | None:
+        """Fit one shape to some of the sentences. None if their own scales serve them as well."""
+        n_latents, size = self._n_latents, self._modes.shape[-1]
+        if size == 1:
+            return None
+        rows = torch.arange(shapes.n_rows(size), device=self.tokens.device) % len(self.tokens)
+        own = self._modes[rows, 0]
+        own[:, 2] = self._wide[2]
+
+        def gradient(averages: Tensor) -> Tensor:
+            modes, found = own.repeat(2, 1, 1), []
+            modes[:, 0] = averages.flatten(0, 1)
+            noise = self._noise(own).repeat(1, 2, 1)
+            z = _placed(modes, noise - noise.mean(0)).to(self._dtype)
+            for some, part in zip(
+                rows.repeat(2).split(self._size), z.split(self._size, 1), strict=True
+            ):
+                with torch.enable_grad():
+                    leaf = part.clone().requires_grad_()
+                    total = self._log_joint(self.tokens[some], leaf).sum()
+                    found.append(torch.autograd.grad(total, leaf)[0].sum(0))
+            return torch.cat(found).view_as(averages).to(averages)
+
+        shape, own[:, 0] = shapes.fitted(gradient, own[:, 0], own[:, 1], n_latents)
+        turned, gain = own.clone(), 0.0
+        turned[:, 0], turned[:, 1] = own[:, 0] @ shape.axes, shape.log_scales
+        for _ in range(_SHAPE_DRAWS):
+            noise = self._noise(own)
+            new = _placed(turned, noise @ shape.axes) @ shape.axes.T
+            for sign, modes, z in ((1, turned, new), (-1, own, _placed(own, noise))):
+                elbos = self.log_joint(rows, z.to(self._dtype)) + _log_volume(modes, n_latents)
+                gain += sign * float(elbos.mean())
+        return shape if gain / _SHAPE_DRAWS > _WORTH_TURNING else None
+
+    def _latents(self, modes: Tensor, noise: Tensor) -> Tensor:
+        return (_placed(modes, noise) @ self._axes.T).to(self._dtype)
+
+    def _like(self, draws: Tensor) -> Tensor:
+        draws = draws.to(self._axes) @ self._axes
         log_std = draws.std(0).log()
         return torch.stack([draws.mean(0), log_std, log_std], dim=-2)
 
@@ -160,7 +211,7 @@ class Refined:
 
     def _elbo(self, tokens: Tensor, modes: Tensor, noise: Tensor) -> Tensor:
         """Return an estimate of each ELBO, up to a constant."""
-        z = _placed(modes, noise).to(self._dtype)
+        z = self._latents(modes, noise)
         return self._log_joint(tokens, z) + _log_volume(modes, self._n_latents)
 
     def _elbos(self, rows: Tensor, modes: Tensor, n_draws: int) -> Tensor:
@@ -228,7 +279,8 @@ class Refined:
 
     def log_density(self, rows: Tensor, z: Tensor) -> Tensor:
         """Return the log density of latents [L, N, Z]."""
-        fitted = self._log_fitted(z.double(), self._modes[rows].double(), self._log_shares[rows])
+        along = z.double() @ self._axes.double()
+        fitted = self._log_fitted(along, self._modes[rows].double(), self._log_shares[rows])
         return _with_prior(fitted, z, self._prior, self._share)
 
     def _log_fitted(self, z: Tensor, modes: Tensor, log_shares: Tensor) -> Tensor:
@@ -253,17 +305,21 @@ class Refined:
         own = modes[torch.arange(len(rows), device=rows.device), chosen]
         heavy = quantiles >= 1 - (1 - self._share) * _STUDENT / (_NORMAL + _STUDENT)
         squares = torch.randn(len(rows), _FREEDOM, device=rows.device).square().mean(1)
-        z = _placed(own, self._noise(own) * squares.rsqrt().where(heavy, 1)[:, None])
+        z = self._latents(own, self._noise(own) * squares.rsqrt().where(heavy, 1)[:, None])
         if self._share:
             z = _prior_draws(self._prior, z).where((quantiles < self._share)[:, None], z)
-        z = z.to(self._dtype)
         return z, self.log_density(rows, z)
 
 
 def for_sentences(
-    model: LatentDecoder, tokens: Tensor, n_latents: int, log_joint: LogJoint, max_rows: int
+    model: LatentDecoder,
+    tokens: Tensor,
+    n_latents: int,
+    log_joint: LogJoint,
+    max_rows: int,
+    shape: shapes.Shape | None = None,
 ) -> Proposal:
     """Return the proposal that suits the model's latent."""
     if _is_unconstrained(model.prior()):
-        return Refined(model, tokens, n_latents, log_joint, max_rows)
+        return Refined(model, tokens, n_latents, log_joint, max_rows, shape)
     return Encoded(model, tokens, n_latents)
