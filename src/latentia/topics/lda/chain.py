@@ -223,8 +223,10 @@ def _resample(
             row = member * width + drawn
             for k in range(0, last, WIDTH):
                 drawn += WIDTH * (sums[np.uint64(row + k)] <= rest)
-            token, topic = np.uint64(first + member), np.uint16(min(drawn, n_topics - 1))
-            topics[token] = topic
+            topics[np.uint64(first + member)] = min(drawn, n_topics - 1)
+        for member in range(size):  # apart, so that no count waits for its token's search
+            token = np.uint64(first + member)
+            topic = topics[token]
             doc_topic[documents[token], topic] += 1
             word_topic[words[token], topic] += 1
             moved[topic] += 1
