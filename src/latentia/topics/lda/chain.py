@@ -158,6 +158,13 @@ def _aligned_zeros(size: int) -> Floats:
 
 
 @kernel
+def _copy(source: Integers, target: Integers) -> None:
+    """Fill ``target`` from the start of ``source``. A slice's assignment is slow to compile."""
+    for k in range(len(target)):
+        target[k] = source[k]
+
+
+@kernel
 def _resample(
     start: int,
     stop: int,
@@ -230,5 +237,4 @@ def _resample(
             doc_topic[documents[token], topic] += 1
             word_topic[words[token], topic] += 1
             moved[topic] += 1
-    for k in range(n_topics):
-        change[k] = moved[k]
+    _copy(moved, change)
