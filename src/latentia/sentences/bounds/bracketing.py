@@ -80,7 +80,9 @@ class _ImportanceRuns:
 
     def adapt(self, samples: Floats) -> None:
         thresholds = [level[0] for level in proposals.LEVELS]
-        wanted = np.searchsorted(thresholds, samples, "right") - 1
+        # A sentence that misses a mode looks easy, so it is refined with those that found one.
+        worth = np.maximum(samples, np.average(samples, weights=self.lengths) / 2)
+        wanted = np.searchsorted(thresholds, worth, "right") - 1
         self._refine(wanted, {n: level[1:] for n, level in enumerate(proposals.LEVELS)})
 
     def scouts(self) -> list[scouting.Scout]:
