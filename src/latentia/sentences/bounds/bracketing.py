@@ -56,9 +56,12 @@ class _ImportanceRuns:
         self._levels = np.zeros(len(sentences), np.int64)
         self._groups: list[tuple[Integers, Tensor, proposals.Proposal]] = []
         with progress.task("Encoding", len(sentences)) as advance:
-            shape = self._shape(sentences)
+            middle = float(np.quantile(self.lengths, 0.5, method="higher"))
+            shape = self._shape(sentences, middle)
             for rows in sentences.by_length(lambda _: 4096):
-                self._groups.append((rows, *self._proposal(sentences, rows, shape)))
+                suits = 1 / shapes.REACH <= self.lengths[rows[0]] / middle <= shapes.REACH
+                own = self._proposal(sentences, rows, shape if suits else None)
+                self._groups.append((rows, *own))
                 advance(len(rows))
 
     def _proposal(
@@ -69,10 +72,9 @@ class _ImportanceRuns:
         how = plan.n_draws, partial(log_joint, model), plan.rows(tokens.shape[1]), shape
         return tokens, proposals.for_sentences(model, tokens, *how)
 
-    def _shape(self, sentences: Sentences) -> shapes.Shape | None:
-        """Find the posteriors' axes, from sentences of the median length."""
-        middle = np.quantile(self.lengths, 0.5, method="higher")
-        rows = np.flatnonzero(self.lengths == middle)[: shapes.MAX_ROWS]
+    def _shape(self, sentences: Sentences, length: float) -> shapes.Shape | None:
+        """Find the posteriors' axes, from sentences of one length."""
+        rows = np.flatnonzero(self.lengths == length)[: shapes.MAX_ROWS]
         if isinstance(proposal := self._proposal(sentences, rows, None)[1], proposals.Refined):
             with suppress(RuntimeError):  # the decoder cannot be differentiated
                 return proposal.shared_shape()

@@ -15,6 +15,7 @@ from torch import Tensor
 
 _STEPS, _RATE, _MEAN_RATE = 24, 0.35, 0.7
 _MIN_ROWS, MAX_ROWS = 32, 128
+REACH = 3  # a shape serves sentences within this factor of the length that it was fitted at
 
 
 @dataclass(frozen=True)
