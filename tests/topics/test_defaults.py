@@ -37,6 +37,16 @@ def test_a_topic_of_two_themes_is_split_between_them_and_one_of_a_single_theme_i
     assert not revival.bisect(as_counts(rng.multinomial(30, phi[0], 200)), rng).any()
 
 
+@pytest.mark.parametrize(("size", "early", "at_end"), [(0.19, 1, 1), (0.23, 1, 0), (0.27, 0, 0)])
+def test_a_fit_that_is_ending_is_prolonged_only_for_a_starved_topic(size, early, at_end):
+    rng = np.random.default_rng(0)
+    phi = rng.dirichlet(np.full(200, 0.1), 2)
+    counts, doc_topic = as_counts(rng.multinomial(30, phi[np.arange(200) % 2])), np.zeros((200, 2))
+    doc_topic[0, 0], doc_topic[1:, 1] = 100 * size, 100 * (2 - size) / 199
+    task = counts, doc_topic, lambda topics: phi[topics], lambda _: counts, 0
+    assert [len(revival.splits(*task, is_ending)) for is_ending in (False, True)] == [early, at_end]
+
+
 @pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])
 def test_a_topic_emptied_during_the_fit_is_revived(kind, monkeypatch):
     phi, counts = plant(4, 300, 800, 40, 1e-4, seed=0)

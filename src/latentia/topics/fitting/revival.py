@@ -22,6 +22,7 @@ from latentia.topics.inspection.evidence import gather
 from latentia.topics.inspection.health import STARVED, is_starved
 
 _AT_RISK = 1.25 * STARVED  # a topic near the limit would drift across it
+_AT_RISK_AT_END = 1.05 * STARVED  # the drift is over, but one sample's count is a little off
 _POWER_STEPS = 20
 _MIN_SIGNIFICANCE = 3.0  # standard errors
 _MIN_TOKENS_TO_TELL = 1000
@@ -59,6 +60,7 @@ def splits(
     words_of: Callable[[Integers], Floats],
     tokens_of: Callable[[int], Counts],
     n_seeded: int,
+    is_ending: bool = False,
 ) -> list[Split]:
     """Pair starved topics with large ones. The first ``n_seeded`` topics take no part.
 
@@ -68,15 +70,17 @@ def splits(
     doc_topic : each document's tokens by topic
     words_of : from some topics to their distributions over words
     tokens_of : from a topic to its part of ``counts``
+    is_ending : whether the fit would otherwise stop now
     """
     totals = doc_topic.sum(axis=0, dtype=np.float64)
     by_size = n_seeded + np.argsort(totals[n_seeded:], kind="stable")
-    small = by_size[totals[by_size] < _AT_RISK * totals.mean()]
+    limit = _AT_RISK_AT_END if is_ending else _AT_RISK
+    small = by_size[totals[by_size] < limit * totals.mean()]
     if not len(small):
         return []
     evidence = gather(counts, doc_topic[:, small], words_of(small), by_position)
     measured = zip(small.tolist(), totals[small] / totals.mean(), evidence, strict=True)
-    starved = [topic for topic, size, seen in measured if is_starved(size, seen, _AT_RISK)]
+    starved = [topic for topic, size, seen in measured if is_starved(size, seen, limit)]
 
     def donors() -> Iterator[tuple[int, NDArray[np.bool_]]]:
         for donor in map(int, by_size[totals[by_size] >= totals.mean()][::-1]):

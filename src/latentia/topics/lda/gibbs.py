@@ -92,7 +92,8 @@ class GibbsSampler:
                 sample = sweep + 1 - measured[0][0] if measured else 0
                 if (objective := self._learn(sample, _POOLING * (sweep > warm_up))) is not None:
                     loop.record(objective)
-                if _REVIVAL.is_due(loop, warm_up) and self._revive(counts, n_seeded):
+                is_due, is_ending = _REVIVAL.is_due(loop, warm_up), loop.history.converged
+                if is_due and self._revive(counts, n_seeded, is_ending):
                     loop.restart()
         return loop.history
 
@@ -132,7 +133,7 @@ class GibbsSampler:
         places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
         chain.assign(places[ranks][chain.topics], n_topics, chain.earlier)
 
-    def _revive(self, counts: Counts, n_seeded: int) -> bool:
+    def _revive(self, counts: Counts, n_seeded: int, is_ending: bool) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
         chain, n_topics = self.chain, len(self.alpha)
 
@@ -140,7 +141,8 @@ class GibbsSampler:
             return normalised(chain.by_word(self._mean)[:, topics].T, plus=self.beta)
 
         doc_topic = chain.doc_topic[:, :n_topics]
-        if not (found := splits(counts, doc_topic, words_of, chain.tokens_of, n_seeded)):
+        found = splits(counts, doc_topic, words_of, chain.tokens_of, n_seeded, is_ending)
+        if not found:
             return False
         for starved, donor, moved in found:
             tokens = np.flatnonzero(chain.topics == donor)
