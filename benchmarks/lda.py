@@ -30,7 +30,7 @@ def plot(rows, topic_counts, path):
     from matplotlib.figure import Figure
     from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-    figure = Figure(figsize=(5.5 * len(topic_counts), 4.4), layout="constrained")
+    figure = Figure(figsize=(5.5 * len(topic_counts), 5), layout="constrained")
     panels = figure.subplots(1, len(topic_counts), squeeze=False)[0]
     tools = list(dict.fromkeys(row["tool"] for row in rows if "tool" in row))
     for axes, n_topics in zip(panels, topic_counts, strict=True):
@@ -49,7 +49,8 @@ def plot(rows, topic_counts, path):
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.25, which="both")
     panels[0].set_ylabel("Held-out perplexity (upper bound; lower is better)")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    keys = panels[0].get_legend_handles_labels()
+    figure.legend(*keys, loc="outside lower center", ncols=2 * len(panels))
     figure.savefig(path, dpi=110)
 
 
