@@ -44,7 +44,9 @@ def posts(write, texts):
 def test_a_schedulers_signal_saves_the_fit_as_ctrl_c_does(name, status, posts, run, tmp_path):
     fit = ("fit", "mixture", posts, "--topics", 3, "--tol", 0, "--max-iter", 20, "-o")
     run(*fit, tmp_path / "unbroken")
-    with command(*fit, tmp_path / "m", before=SIGNALLING.format(f"signal.{name}")) as process:
+    heeded = f"import signal; signal.signal(signal.{name}, signal.SIG_DFL)\n"  # even under nohup
+    before = heeded + SIGNALLING.format(f"signal.{name}")
+    with command(*fit, tmp_path / "m", before=before) as process:
         said = process.stderr.read()
     assert (process.returncode, said.splitlines()[-1][:12]) == (status, "Interrupted.")
     assert "Resuming" in run(*fit, tmp_path / "m", "--resume").err
