@@ -33,6 +33,7 @@ _TOPIC_MODELS = {
     "mixture": lambda: Mixture(3, max_iter=16, tol=0, random_state=0),
 }
 _OTHERS = {
+    "many-topics": lambda **how: LDA(250, max_iter=12, random_state=0).fit(DOCUMENTS, **how),
     "svt": lambda **how: SVT(scale=False).fit(TABLE, **how),
     "plain-svt": lambda **how: SVT(accelerate=False, scale=False, tol=1e-2).fit(TABLE, **how),
     "soft-impute": lambda **how: SoftImpute(scale=False).fit(NOISY, **how),
@@ -64,7 +65,7 @@ KILLED_AFTER = {
 def fit(name, folder, **how):
     """Run one of the fits. A streamed one keeps its shards in ``folder``."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(collapsed|more may be better)")
+        warnings.filterwarnings("ignore", ".*(collapsed|starved|more may be better)")
         if name in _OTHERS:
             return _OTHERS[name](**how)
         data, shards = DOCUMENTS, folder / "shards"

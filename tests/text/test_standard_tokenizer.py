@@ -174,3 +174,20 @@ def test_glove_resumes_with_unicode_too(posts, tmp_path):
     glove = latentia.GloVe(2, n_epochs=2, random_state=0).fit(old, checkpoint=path)
     resumed = glove.set_params(n_epochs=4).fit(posts, checkpoint=path, resume=True).vectors_
     assert np.array_equal(resumed, glove.fit(old).vectors_)
+
+
+def test_the_ascii_pattern_finds_what_the_general_one_finds():
+    parts = [*"acfglsy019_'.,-+#/X", *"qu co ac uk com gov org edu ++ dell notepad".split()]  # noqa: SIM905
+    rng = np.random.default_rng(0)
+    for length in rng.integers(1, 9, 30_000):
+        text = "".join(parts[n] for n in rng.integers(len(parts), size=length))
+        general = [match[0] for match in standard_words._TOKEN.finditer(text)]
+        assert standard_words._ASCII_TOKENS(text) == general
+
+
+def test_a_long_corpus_has_the_tokens_of_a_short_one(monkeypatch):
+    texts = [f"<b>Don't</b> {n}\nw{n % 7}-x café" * (n % 3) for n in range(300)]
+    short = streams.tokens_of(texts, "standard")
+    monkeypatch.setattr(streams, "_CHARACTERS_PER_PIECE", 500)
+    long = streams.tokens_of(texts, "standard")
+    assert (long.words, long.digest("")) == (short.words, short.digest(""))

@@ -55,9 +55,8 @@ def test_a_topic_emptied_during_the_fit_is_revived(kind, monkeypatch):
     )
     merge = module.merge
 
-    def one_merge_too_many(doc_topic, word_topic, n_topics, n_kept, *rest):
-        kept, groups = merge(doc_topic, word_topic, n_topics, n_kept - 1, *rest)
-        return np.append(kept, np.setdiff1d(range(n_topics), kept)[0]), groups
+    def one_merge_too_many(doc_topic, word_topic, n_kept, *rest):
+        return merge(doc_topic, word_topic, n_kept - 1, *rest)
 
     monkeypatch.setattr(module, "merge", one_merge_too_many)
     assert match(phi, kind(4, random_state=0).fit(counts).topic_word_)[1] < 0.15

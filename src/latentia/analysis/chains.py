@@ -18,9 +18,10 @@ import numpy as np
 from scipy.special import digamma
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised, offsets, padded
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
-from latentia.topics.lda.chain import Chain
+from latentia.topics.lda.dense import DenseChain
 from latentia.topics.lda.priors import document_histogram
 from latentia.topics.lda.tiles import Tiles
 
@@ -31,7 +32,7 @@ _POOLING = 1.0  # keeps every α off zero
 _RUN = 16  # factors that can be multiplied before a float64 could overflow
 
 
-class AdmixtureChain(Chain):
+class AdmixtureChain(DenseChain):
     """A topic for every token. ``word_topic`` holds the counts with the prior added.
 
     Parameters
@@ -159,7 +160,7 @@ def _draw(
     documents: Integers, words: Integers, weights: Floats, word_topic: Floats, chances: Floats
 ) -> Integers:
     """Draw each token's topic in proportion to θ_dk φ_kw."""
-    topics, sums = np.zeros(len(words), np.uint16), np.zeros(weights.shape[1])
+    topics, sums = zeros(len(words), np.uint16), zeros(weights.shape[1], np.float64)
     for token in range(len(words)):
         total = 0.0
         for k in range(len(sums)):
@@ -182,7 +183,7 @@ def _reassign(
 ) -> None:
     """Take each document out of the tables, and draw its topic given all the others."""
     n_topics = len(totals)
-    logs, products = np.zeros(n_topics), np.ones(n_topics)
+    logs, products = zeros(n_topics, np.float64), np.ones(n_topics)
     for document in range(len(starts) - 1):
         start, stop = starts[document], starts[document + 1]
         topic, length, repeats = topics[start], stop - start, 0

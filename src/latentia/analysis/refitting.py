@@ -24,6 +24,7 @@ from scipy.sparse import csr_array
 from latentia.analysis.chains import AdmixtureChain
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, Integers, normalised
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
 from latentia.core.compute.threads import ThreadPool
@@ -157,7 +158,7 @@ def _leave_out(words: Integers, table: Floats, own: Floats, prior: Floats) -> Fl
 
 @kernel
 def _sum_by_topic(entries: Integers, topics: Integers, features: Floats) -> Floats:
-    sums = np.zeros((features.shape[1], features.shape[1]))
+    sums = zeros((features.shape[1], features.shape[1]), np.float64)
     for token in range(len(topics)):
         later = entries[min(token + _AHEAD, len(topics) - 1)] * len(sums)
         for k in range(0, len(sums) + 15, 16):

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from latentia.analysis.regression import Estimates
 from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 
 _STEPS = 12
@@ -59,10 +60,10 @@ def differences(
 @kernel
 def _responsibilities(matrix: Csr, word_topic: Floats, priors: Floats, topic: int) -> Floats:
     (indptr, indices, data), n_topics = matrix, priors.shape[1]
-    result, new = np.zeros(len(data)), np.zeros(n_topics)
+    result, new = zeros(len(data), np.float64), zeros(n_topics, np.float64)
     for row in range(len(priors)):
         start, stop = indptr[row], indptr[row + 1]
-        parts, held = np.zeros((stop - start, n_topics)), np.zeros(n_topics)
+        parts, held = zeros((stop - start, n_topics), np.float64), zeros(n_topics, np.float64)
         for _ in range(_STEPS):
             for entry in range(start, stop):
                 own, count, total = parts[entry - start], data[entry], 1e-300

@@ -1,5 +1,6 @@
 """The ``latentia`` command: its subcommands, and how it ends when something goes wrong."""
 
+import gc
 import io
 import sys
 import threading
@@ -16,6 +17,8 @@ from latentia.core import progress
 from latentia.core.compute import quotas
 from latentia.core.errors import LatentiaError, LatentiaWarning
 
+#: Importing, compiling and reading make many objects and few cycles. The default is 700.
+_OBJECTS_PER_COLLECTION = 100_000
 #: The modules of ``cli.commands`` and their functions, in the order that the help lists them.
 _COMMANDS = {
     "demo": ["demo"],
@@ -69,6 +72,7 @@ def main(arguments: list[str] | None = None) -> None:
         streams.prepare()
         interrupts.watch()
         quotas.inform_libraries()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
     with warnings.catch_warnings(), progress.reported_to(terminal.progress_bar, terminal.note):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.compute.allocation import empty
 from latentia.core.compute.jit import strict_kernel
 
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
@@ -56,7 +57,7 @@ def _accumulate(sums: Floats, x: Floats, weight: Floats, first: int) -> None:
 @strict_kernel
 def affine(rows: Floats, weight: Floats, bias: Floats) -> Floats:
     """Return ``bias + rows @ weight``."""
-    result = np.empty((len(rows), len(bias)), np.float32)
+    result = empty((len(rows), len(bias)), np.float32)
     result[:] = bias
     for first in range(0, len(bias), _COLUMNS):
         for row in range(len(rows)):
@@ -83,7 +84,7 @@ def lstm_cell(gates: Floats, cells: Floats) -> tuple[Floats, Floats]:
 @strict_kernel
 def softmax_weights(logits: Floats) -> Floats:
     """Return float64 weights in proportion to each row's softmax."""
-    weights = np.empty(logits.shape)
+    weights = empty(logits.shape, np.float64)
     for row in range(len(logits)):
         highest = logits[row, 0]
         for j in range(logits.shape[1]):
@@ -96,7 +97,7 @@ def softmax_weights(logits: Floats) -> Floats:
 @strict_kernel
 def gaussian_weights(grid: Floats, means: Floats, log_stds: Floats) -> Floats:
     """Return float64 weights in proportion to each normal density at the grid's points."""
-    weights = np.empty((len(means), len(grid)))
+    weights = empty((len(means), len(grid)), np.float64)
     for row in range(len(means)):
         mean, scale = min(max(means[row], grid[0]), grid[-1]), exp(-log_stds[row])
         for j in range(len(grid)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.allocation import empty, zeros
 from latentia.core.compute.jit import strict_kernel
 
 _RESCALE = 2.0**400
@@ -20,9 +21,9 @@ def mixture_posterior(
 ) -> Floats:
     """Return weights in proportion to p(topic | document)."""
     n_topics = len(prior)
-    weights = np.empty((n_documents, n_topics))
+    weights = empty((n_documents, n_topics), np.float64)
     weights[:] = prior
-    rescalings = np.zeros((n_documents, n_topics), np.int64)
+    rescalings = zeros((n_documents, n_topics), np.int64)
     for token in range(len(words)):
         for k in range(n_topics):
             weights[owners[token], k] *= word_topic[words[token], k]
@@ -57,7 +58,7 @@ def fit_guide(
     This is variational Bayes, with x² / (x + 1/2) for exp ψ(x).
     """
     guide = np.ones((n_documents, len(alpha)))
-    expected = np.zeros((n_documents, len(alpha)), np.int64)
+    expected = zeros((n_documents, len(alpha)), np.int64)
     for iteration in range(_GUIDE_ITERATIONS + 1):
         for document in range(n_documents if iteration else 0):
             for k in range(len(alpha)):

@@ -17,7 +17,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 WIDTH = 16
 #: Expected counts that are summed over shards are whole multiples of one over this.
 FIXED_POINT = 2.0**16
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def padded_width(n_columns: int) -> int:
@@ -29,8 +29,8 @@ def padded_zeros(n_rows: int, n_columns: int, dtype: DTypeLike) -> NDArray[Any]:
     """Return a table that starts on a cache line and whose rows are whole vectors."""
     width = padded_width(n_columns)
     size = n_rows * width * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(n_rows, width)
 
 

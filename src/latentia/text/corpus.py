@@ -19,7 +19,7 @@ from latentia.core.arrays import Counts, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import Seed
 from latentia.io.frames import from_arrow, is_missing
-from latentia.text import duplicates, stems
+from latentia.text import duplicates, stems, streams
 from latentia.text import phrases as phrasing
 from latentia.text.counts import move_columns
 from latentia.text.passages import cut
@@ -158,11 +158,11 @@ class Corpus(AbstractCorpus):
         self.set_labels(ids, columns)
         self._tokens: Tokens | None = None
         if drop_duplicates:
-            self._tokens = Tokens.of(texts, self.tokenizer)
+            self._tokens = streams.tokens_of(texts, self.tokenizer)
             self._keep_rows(_announced(duplicates.of_tokens(self._tokens)))
         if passages is not None:
             self._cut(passages)
-        self._tokens = self._tokens or Tokens.of(self.texts, self.tokenizer)
+        self._tokens = self._tokens or streams.tokens_of(self.texts, self.tokenizer)
         if self.tokenizer == "whitespace" and any(isinstance(text, list) for text in texts):
             stop = for_token_lists(stop, self._tokens.words, language, keep_numbers)
         self.extras = extras_of(phrases, self.stemmer, passages, drop_duplicates)

@@ -62,9 +62,19 @@ _TOKEN = regex.compile(
     | """
     + unicode_words.TOKEN.pattern.removeprefix("(?V1x)")
 )
-# Shortcuts for words such as "don't" and "e-mail", which the pattern would treat the same.
-_SIMPLE = re.compile(r"[a-z]++(?:[-/,]++[a-z]++)*+(?:'(?:[stdm]|ll|re|ve))?").fullmatch
-_PLAIN_WORDS = re.compile(r"[a-z']+").findall
+# What that pattern comes to in ASCII, where the standard library's engine is several times faster.
+_ASCII_TOKENS = re.compile(
+    r"""(?x)
+      (?: [cgj] | vc | clang | notepad | libc | libstdc ) \+\+ (?![a-z+])
+    | [cf] \# (?![a-z])
+    | (?<![a-z0-9-]) (?<![a-z0-9]\.) (?: [a-z0-9-]++ \. )++
+      (?: com | org | edu | gov | (?: (?<=co\.|ac\.) | (?<=com\.|org\.|gov\.) ) [a-z][a-z] )
+      (?![a-z0-9])
+    | (?: [cdjlmnst] | qu | un | [ds]?all | [dn]ell | sull ) (?= '[aeiouhy] )
+    | [A-Za-z0-9]++
+      (?: (?: _++ | (?<=[A-Za-z]) ' (?=[A-Za-z]) | (?<=[0-9]) [.,] (?=[0-9]) ) [A-Za-z0-9]++ )*+
+    """
+).findall
 _EDGES = string.punctuation.replace("+", "").replace("#", "")
 
 
@@ -88,12 +98,12 @@ def _split_folded(text: str) -> list[str]:
     tokens = []
     for chunk in text.split():
         bare = chunk if chunk.isalpha() else chunk.strip(_EDGES)
-        if bare.isalnum() and bare.isascii():  # most words need no pattern
-            tokens.append(bare)
-        elif _SIMPLE(bare):
-            tokens += _PLAIN_WORDS(bare)
-        elif bare:
+        if not bare.isascii():
             tokens += [match[0] for match in _TOKEN.finditer(bare)]
+        elif bare.isalnum():  # most words need no pattern
+            tokens.append(bare)
+        elif bare:
+            tokens += _ASCII_TOKENS(bare)
     return tokens
 
 
@@ -117,8 +127,8 @@ class StandardWords:
 
     def split(self, text: str) -> list[str]:
         """Return the tokens."""
-        # Streams ask for each stretch between spaces, and most are one plain word.
-        bare = text.strip(".,!?()[]'\"*-")
+        # Most stretches between spaces are one plain word.
+        bare = text.strip(".,!?()[]'\"*->;|`_{}=")
         if bare.isalnum() and bare.isascii() and not self._turkish:
             return [bare.lower()]
         if "\x1b" in text:

@@ -87,11 +87,18 @@ class IterativeModel(TopicModel):
     def _n_topics(self) -> int:
         return check_int("n_components", self.n_components)
 
+    def _n_initial_topics(self) -> int:
+        return n_initial_topics(self._n_topics())
+
     def _stopping(self, window: int) -> Stopping:
         return Stopping(check_int("max_iter", self.max_iter), check_float("tol", self.tol), window)
 
     def _require_memory(self, counts: Counts) -> None:
-        (n_documents, n_words), width = counts.shape, n_initial_topics(n_topics := self._n_topics())
+        (n_documents, n_words), n_topics, width = (
+            counts.shape,
+            self._n_topics(),
+            self._n_initial_topics(),
+        )
         cells = width * np.array([n_documents, n_words, width], float)
         memory.require(
             np.dot(self._bytes_for, [counts.data.sum(), counts.nnz, *cells]),

@@ -21,7 +21,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, csr, normalised
@@ -34,7 +33,7 @@ from latentia.text.counts import row_shards
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.loop import FitContext, History, Stopping
-from latentia.topics.fitting.merging import merge, n_initial_topics
+from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.smoothing import smoothing_for
 from latentia.topics.fitting.streaming import EStep, add_responsibilities, to_fixed_point
@@ -151,13 +150,10 @@ class MixtureEM:
         word_topic = self._word_topic()
         order = seeds.heirs(word_topic, self._seed_counts)
         before, word_topic = self._state.responsibilities[:, order], word_topic[:, order]
-        tables, width = (before * self._lengths[:, None], word_topic), before.shape[1]
+        tables = tokens_in(before * self._lengths[:, None]), tokens_in(word_topic)
         n_seeded = self._seed_counts.shape[1]
-        _, groups = merge(*tables, width, self._n_topics, self._context.workers, n_seeded)
-        membership = csr_array(
-            (np.ones(width), (np.arange(width), groups)), (width, self._n_topics)
-        )
-        self._state.responsibilities = np.ascontiguousarray(before @ membership)
+        groups = merge(*tables, self._n_topics, self._context.workers, n_seeded)
+        self._state.responsibilities = joined(before, groups, self._n_topics)
 
     def _revive(self) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""

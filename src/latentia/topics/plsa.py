@@ -22,6 +22,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import xlogy
 
 from latentia.core.arrays import WIDTH, Counts, Csr, Floats, Integers, csr, normalised, padded
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, store
 from latentia.core.compute.simd import total as across
@@ -31,7 +32,7 @@ from latentia.core.validation import Seed, check_float
 from latentia.text.counts import canonical, row_shards, with_data
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History, Stopping
-from latentia.topics.fitting.merging import merge, n_initial_topics
+from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.smoothing import smoothing_for
 from latentia.topics.fitting.streaming import EStep, add_responsibilities
@@ -156,11 +157,16 @@ class PlsaEM:
         doc_topic, word_topic = self.doc_topic, self.word_topic
         doc_topic *= self._by_document.sum(axis=1)[:, None]
         word_topic *= doc_topic.sum(axis=0)
-        sizes, n_seeded = (self.n_topics, self._n_kept), self._seed_counts.shape[1]
-        kept, _ = merge(doc_topic, word_topic, *sizes, self._workers, n_seeded)
+        tables = doc_topic[:, : self.n_topics], word_topic[:, : self.n_topics]
+        n_seeded = self._seed_counts.shape[1]
+        groups = merge(
+            tokens_in(tables[0]), tokens_in(tables[1]), self._n_kept, self._workers, n_seeded
+        )
         # A weight near zero takes EM many steps to revive, so every cell gets a little back.
         revived = _REVIVED * self._n_tokens / self._n_kept
-        self._start(*(table[:, kept] + revived / len(table) for table in (doc_topic, word_topic)))
+        self._start(
+            *(joined(table, groups, self._n_kept) + revived / len(table) for table in tables)
+        )
 
     def _revive(self) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
@@ -220,7 +226,7 @@ class PlsaEStep(EStep):
 def _probabilities(matrix: Csr, doc_topic: Floats, word_topic: Floats) -> Floats:
     """Return p(w|d) for each entry."""
     indptr, indices, _ = matrix
-    values = np.zeros(len(indices))
+    values = zeros(len(indices), np.float64)
     for row in range(len(doc_topic)):
         for entry in range(indptr[row], indptr[row + 1]):
             for k in range(doc_topic.shape[1]):
@@ -235,7 +241,7 @@ def _fold(
     """Fit each document's θ by EM from an even start, while its words' rows are in the cache."""
     indptr, indices, data = matrix
     width = table.shape[1]
-    slopes = np.zeros(width, np.float32)
+    slopes = zeros(width, np.float32)
     for row in range(len(weights)):
         theta = weights[row]
         for k in range(n_topics):

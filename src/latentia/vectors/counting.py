@@ -14,6 +14,7 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
+from latentia.core.compute.allocation import empty, zeros
 from latentia.core.compute.executor import Executor
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch, trailing_zeros
@@ -121,7 +122,7 @@ def count(
 
 @kernel
 def _occurrences(segment: Integers, reach: int, n_words: int) -> Integers:
-    counts = np.zeros(n_words, np.int64)
+    counts = zeros(n_words, np.int64)
     for word in segment[reach:-reach]:
         if word >= 0:
             counts[word] += 1
@@ -131,7 +132,7 @@ def _occurrences(segment: Integers, reach: int, n_words: int) -> Integers:
 @kernel
 def _places(segment: Integers, reach: int, starts: Integers) -> Integers:
     """List each word's places, word after word, with spare entries to look ahead into."""
-    places, cursors = np.zeros(starts[-1] + _PREFETCH_DISTANCE, np.int32), starts.copy()
+    places, cursors = zeros(starts[-1] + _PREFETCH_DISTANCE, np.int32), starts.copy()
     for place in range(reach, len(segment) - reach):
         word = segment[place]
         if word >= 0:
@@ -164,9 +165,9 @@ def _count_rows(
 ) -> tuple[Any, Integers, Integers]:
     """Return these words' rows in CSR form. ``left[d]`` is the weight at distance d on the left."""
     n_words = len(starts) - 1
-    row, marks = np.zeros(n_words, np.int64), np.zeros(n_words // 64 + 1, np.int64)  # a bit a word
-    values, columns = np.empty(capacity, np.int64), np.empty(capacity, np.int32)
-    ends, end = np.zeros(len(words) + 1, np.int32), 0
+    row, marks = zeros(n_words, np.int64), zeros(n_words // 64 + 1, np.int64)  # a bit a word
+    values, columns = empty(capacity, np.int64), empty(capacity, np.int32)
+    ends, end = zeros(len(words) + 1, np.int32), 0
     for number, word in enumerate(words):
         for entry in range(starts[word], starts[word + 1]):
             prefetch(segment, places[entry + _PREFETCH_DISTANCE] - len(left) + 1)

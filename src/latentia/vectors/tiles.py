@@ -7,6 +7,7 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import uniform
 from latentia.core.compute.threads import ThreadPool
@@ -89,7 +90,7 @@ def _deal(
     records: Any,
 ) -> Integers:
     """Fill ``records`` in order of column block, and return where each block ends."""
-    cursors, shift = np.zeros(n_blocks + 1, np.int64), int(np.log2(n_blocks))
+    cursors, shift = zeros(n_blocks + 1, np.int64), int(np.log2(n_blocks))
     for column in columns:
         cursors[(column & (n_blocks - 1)) + 1] += 1
     cursors, entry = cursors.cumsum(), 0

@@ -9,6 +9,7 @@ from scipy.special import digamma, logsumexp, softmax, xlogy
 from scipy.stats import dirichlet
 
 from latentia import LDA, PLSA, LatentiaError, LatentiaWarning, Mixture, Unigram, log_likelihood
+from latentia.topics.inference.posterior import Posterior
 from tests.oracles import best_weights, enumerate_lda, plant, tokens
 
 RNG = np.random.default_rng(0)
@@ -231,3 +232,18 @@ def test_sampled_weights_are_the_posterior_mean():
     spread = math.sqrt(posterior @ grid**2 - (posterior @ grid) ** 2)
     weights = LDA.from_parameters(phi, [1.5, 2.0]).transform([row])[0]
     assert abs(weights[0] - posterior @ grid) < 4 * spread / math.sqrt(20)  # 60 sweeps, correlated
+
+
+def test_many_topics_weights_and_draws_have_the_enumerated_means():
+    rng = np.random.default_rng(0)
+    phi, alpha = rng.dirichlet(np.full(3, 0.2), 140), rng.uniform(0.001, 0.02, 140)
+    first, second, third = np.ix_(*[range(140)] * 3)
+    joint = alpha[first] * phi[first, 0] * (alpha[second] + (first == second)) * phi[second, 1]
+    joint = joint * (alpha[third] + (first == third) + (second == third)) * phi[third, 2]
+    expected = sum(joint.sum(axis=axes) for axes in ((1, 2), (0, 2), (0, 1))) / joint.sum()
+    posterior, n_sweeps = Posterior(phi, alpha), 400_000
+    averaged = posterior._run(np.arange(3), n_sweeps, 1, np.empty((0, 0), np.uint16))
+    drawn = np.bincount(posterior.sample(np.arange(3), n_sweeps, 2).ravel(), minlength=140)
+    error = np.sqrt(3 * expected / (n_sweeps / 30))  # a topic lasts for up to about 15 sweeps
+    for found in (averaged, drawn / n_sweeps):
+        assert (np.abs(found - expected) < 4 * error + 1e-4).all()

@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba drops a cached kernel only when the kernel's own file changes. These are the only other
 # files that shape a kernel's code, so their checksum goes into the name of its cache entry.
-_SOURCES = ("compute/jit.py", "compute/simd.py", "arrays.py")
+_SOURCES = ("compute/jit.py", "compute/simd.py", "compute/allocation.py", "arrays.py")
 _CORE = resources.files("latentia.core")
 _STAMP = zlib.crc32(b"".join(_CORE.joinpath(name).read_bytes() for name in _SOURCES))
 # Enough of fastmath to vectorise a sum, without the promise that no value is NaN or infinite.
@@ -25,7 +25,7 @@ def kernel(function: Function) -> Function:
 
     The machine code is cached on disk where a cache folder is writable. Sums may be reordered, so
     the last bits of a result depend on the CPU. A kernel may call only kernels in its own file and
-    the operations of :mod:`.simd`; any other callee could go stale in the cache.
+    the operations of :mod:`.simd` and :mod:`.allocation`; any other could go stale in the cache.
     """
     return _compiled(function, _REORDER)
 

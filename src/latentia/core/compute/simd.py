@@ -52,6 +52,7 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
 
 
 _define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 
 
@@ -94,6 +95,63 @@ def store(_typing: Any, array: Any, _index: Any, _lanes: Any) -> Operation:
         builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
 
     return types.void(array, types.intp, _lanes_for(array.dtype)), emit
+
+
+@intrinsic
+def gather(_typing: Any, values: Any, places: Any, _index: Any) -> Operation:
+    """``values[places[index : index + 16]]``, for float32 values and unsigned places.
+
+    They are read one by one, which on many CPUs is faster than the instruction for it.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = context.make_array(values)(context, builder, args[0]).data
+        run = builder.gep(context.make_array(places)(context, builder, args[1]).data, [args[2]])
+        lanes = _FLOATS(None)
+        for lane in range(WIDTH):
+            # An atomic read is an ordinary one that the compiler may not merge with its neighbours.
+            place = builder.load_atomic(builder.gep(run, [_INT64(lane)]), "unordered", 2)
+            value = builder.load(builder.gep(first, [builder.zext(place, _INT64)]))
+            lanes = builder.insert_element(lanes, value, _INT32(lane))
+        return lanes
+
+    return _LANES(values, places, types.intp), emit
+
+
+@intrinsic
+def matches(_typing: Any, array: Any, _index: Any, _value: Any) -> Operation:
+    """Return a bit for each integer of ``array[index : index + 16]``: whether it is ``value``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        stored = ir.VectorType(args[2].type, WIDTH)
+        vector = builder.load(builder.bitcast(address, stored.as_pointer()), align=1)
+        same = builder.icmp_unsigned("==", vector, _broadcast(builder, args[2]))
+        return builder.zext(builder.bitcast(same, ir.IntType(WIDTH)), _INT64)
+
+    return types.int64(array, types.intp, array.dtype), emit
+
+
+@intrinsic
+def at_most(_typing: Any, _lanes: Any, _limit: Any) -> Operation:
+    """Return a bit for each lane: whether it is no more than ``limit``."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        within = builder.fcmp_ordered("<=", args[0], _broadcast(builder, args[1]))
+        return builder.zext(builder.bitcast(within, ir.IntType(WIDTH)), _INT64)
+
+    return types.int64(_LANES, types.float32), emit
+
+
+@intrinsic
+def ones_at(_typing: Any, _bits: Any) -> Operation:
+    """One in each lane whose bit is set, and zero in the others."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        flags = builder.trunc(args[0], ir.IntType(WIDTH))
+        return builder.uitofp(builder.bitcast(flags, ir.VectorType(ir.IntType(1), WIDTH)), _FLOATS)
+
+    return _LANES(types.int64), emit
 
 
 @intrinsic

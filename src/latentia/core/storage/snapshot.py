@@ -14,14 +14,17 @@ _LARGEST = 1e30  # no sound fit comes near it, and float32 can still add such nu
 class Schema(msgspec.Struct, eq=False):
     """The keys and types of a part of a checkpoint. They belong to its format, and never change.
 
-    A field whose name differs from its key says so with ``msgspec.field``.
+    A field whose name differs from its key says so with ``msgspec.field``. A later key has a
+    default of None, and is left out while it is that, in a schema with ``omit_defaults``.
     """
 
 
 def flatten(tree: Any, arrays: Arrays) -> Any:
     """Return nested schemas, dicts, lists and numbers as JSON values, with arrays in ``arrays``."""
     if isinstance(tree, Schema):
+        omits = tree.__struct_config__.omit_defaults
         tree = {each.encode_name: getattr(tree, each.name) for each in msgspec.structs.fields(tree)}
+        tree = {name: value for name, value in tree.items() if value is not None or not omits}
     if isinstance(tree, dict):
         return {name: flatten(value, arrays) for name, value in tree.items()}
     if isinstance(tree, list | tuple):

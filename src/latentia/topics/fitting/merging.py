@@ -21,13 +21,15 @@ models", with the likelihood itself as its criterion.
 import math
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from latentia.core.arrays import Floats, Integers
+from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
 
 _NEGLIGIBLE = 0.05  # of a token, in a table of expected counts
+_X_LOG_X = xlogy(np.arange(2048.0), np.arange(2048.0))
 
 
 def n_initial_topics(n_topics: int) -> int:
@@ -35,57 +37,105 @@ def n_initial_topics(n_topics: int) -> int:
     return n_topics + max(4, n_topics // 2)
 
 
-def merge(
-    doc_topic: Floats | Integers,
-    word_topic: Floats | Integers,
-    n_topics: int,
-    n_kept: int,
-    workers: ThreadPool,
-    n_fixed: int = 0,
-) -> tuple[Integers, Integers]:
-    """Greedily merge the first ``n_topics`` columns of two tables of tokens, in place.
+def tokens_in(expected: Floats) -> Counts:
+    """Return a table of expected counts without those that are too small to matter."""
+    return csr_array(np.where(expected > _NEGLIGIBLE, expected, 0))
 
-    Returns the ``n_kept`` columns that now hold the counts, the largest first, and for each
-    original topic the place of its group in that list. The first ``n_fixed`` topics keep their
+
+def joined(table: Floats, groups: Integers, n_groups: int) -> Floats:
+    """Add up the columns of each group that :func:`merge` made."""
+    entries = np.ones(len(groups), table.dtype), (np.arange(len(groups)), groups)
+    return np.ascontiguousarray(table @ csr_array(entries, (len(groups), n_groups)))
+
+
+class _Table:
+    """Tokens by row and topic, with the rows that each topic has."""
+
+    def __init__(self, tokens: Counts) -> None:
+        counts = tokens.data.astype(np.float64)
+        self._matrix = tokens.indptr.astype(int), tokens.indices.astype(np.int32), counts
+        self._terms = xlogy(counts, counts)
+        starts, rows, values = csr(csr_array(self._matrix[::-1], tokens.shape).tocsc())
+        self._rows = np.split(rows.astype(int), starts[1:-1])
+        self._values = np.split(values, starts[1:-1])
+
+    def overlaps(self, topic: int) -> Floats:
+        """Return Σ_rows h(n_row,topic, n_row,k) for every k."""
+        sums, own = np.zeros(len(self._rows)), (self._rows[topic], self._values[topic])
+        _add_overlaps(self._matrix, self._terms, *own, sums)
+        return sums
+
+    def join(self, first: int, second: int) -> None:
+        """Give the second topic's tokens to the first."""
+        self._rows[first] = rows = np.union1d(self._rows[first], self._rows[second])
+        self._values[first] = np.empty(len(rows))
+        _join(self._matrix, self._terms, rows, first, second, self._values[first])
+
+
+def merge(
+    doc_topic: Counts, word_topic: Counts, n_kept: int, workers: ThreadPool, n_fixed: int = 0
+) -> Integers:
+    """Greedily merge the columns of two sparse tables of tokens, and return each one's group.
+
+    The ``n_kept`` groups are numbered by falling size. The first ``n_fixed`` topics keep their
     places, and are not merged with each other.
     """
-    totals = word_topic[:, :n_topics].sum(axis=0, dtype=np.float64)
+    totals, n_topics = word_topic.sum(axis=0, dtype=np.float64), word_topic.shape[1]
+    documents, words = _Table(doc_topic), _Table(word_topic)
 
     def gains_with(topic: int) -> Floats:
-        joined = totals + totals[topic]
-        whole = xlogy(joined, joined) - xlogy(totals, totals) - xlogy(totals[topic], totals[topic])
-        by_word, by_document = -whole, -whole
-        _add_overlaps(word_topic, topic, by_word)
-        _add_overlaps(doc_topic, topic, by_document)
+        both = totals + totals[topic]
+        whole = xlogy(both, both) - xlogy(totals, totals) - xlogy(totals[topic], totals[topic])
+        by_word, by_document = whole - words.overlaps(topic), whole - documents.overlaps(topic)
         gains = -by_word * by_document / np.maximum(whole, _NEGLIGIBLE)
         gains[(group != np.arange(n_topics)) | (group == topic)] = -np.inf
         gains[: n_fixed * (topic < n_fixed)] = -np.inf
         return np.asarray(gains)
 
     group = np.arange(n_topics)  # each topic's first member
-    gains = np.array(list(workers.map(gains_with, range(n_topics))))
+    gains = np.fromiter(workers.map(gains_with, range(n_topics)), (np.float32, n_topics), n_topics)
+    best = gains.max(axis=1)  # never too low; checked when it comes out on top
     for _ in range(n_topics - n_kept):
-        first, second = sorted(divmod(int(gains.argmax()), n_topics))
-        for table in (doc_topic, word_topic, totals[None]):
-            table[:, first] += table[:, second]
-            table[:, second] = 0
+        while best[topic := int(best.argmax())] > gains[topic].max():
+            best[topic] = gains[topic].max()
+        first, second = sorted((topic, int(gains[topic].argmax())))
+        documents.join(first, second)
+        words.join(first, second)
+        totals[first] += totals[second]
         group[group == second] = first
         gains[second] = gains[:, second] = -np.inf
         gains[first] = gains[:, first] = gains_with(first)
+        best[first] = gains[first].max()
     kept = np.unique(group)
     kept[n_fixed:] = kept[n_fixed:][np.argsort(-totals[kept[n_fixed:]], kind="stable")]
     number = np.zeros(n_topics, np.int64)
     number[kept] = np.arange(n_kept)
-    return kept, number[group]
+    return number[group]
 
 
 @kernel
-def _add_overlaps(table: Floats | Integers, topic: int, gains: Floats) -> None:
-    """Add Σ_rows h(table[row, topic], table[row, k]) to ``gains[k]``."""
-    for row in range(len(table)):
-        x = np.float64(table[row, topic])
-        if x > _NEGLIGIBLE:
-            for k in range(len(gains)):
-                y = np.float64(table[row, k])
-                if y > _NEGLIGIBLE:
-                    gains[k] += x * math.log(1 + y / x) + y * math.log(1 + x / y)
+def _add_overlaps(table: Csr, terms: Floats, rows: Integers, own: Floats, sums: Floats) -> None:
+    """Add h(own, n_row,k) to ``sums[k]`` for these rows. ``terms`` is x log x of each entry."""
+    indptr, indices, data = table
+    for place in range(len(rows)):
+        x = own[place]
+        own_term = x * math.log(x)
+        for entry in range(np.uint64(indptr[rows[place]]), np.uint64(indptr[rows[place] + 1])):
+            both = x + data[entry]
+            whole = np.uint64(min(int(both), len(_X_LOG_X) - 1))
+            term = _X_LOG_X[whole] if np.int64(whole) == both else both * math.log(both)
+            sums[np.uint32(indices[entry])] += term - own_term - terms[entry]
+
+
+@kernel
+def _join(table: Csr, terms: Floats, rows: Integers, first: int, second: int, own: Floats) -> None:
+    """Leave each row with one entry for the two topics, and write its count to ``own``."""
+    indptr, indices, data = table
+    for place in range(len(rows)):
+        tokens, last = 0.0, 0
+        for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
+            if indices[entry] == first or indices[entry] == second:
+                tokens, last = tokens + data[entry], entry
+                indices[entry] = second  # whose sums are not looked at again
+        indices[last], data[last], terms[last] = first, tokens, tokens * math.log(tokens)
+        own[place] = tokens

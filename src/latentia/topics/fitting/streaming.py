@@ -27,6 +27,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from latentia.core.arrays import FIXED_POINT, Counts, Csr, Floats, Integers, padded_zeros
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.executor import Executor
 from latentia.core.compute.jit import kernel
 from latentia.core.errors import LatentiaError
@@ -227,7 +228,7 @@ def add_responsibilities(matrix: Csr, weights: Floats, table: Floats, total: Flo
     Return each document's log probability under those terms.
     """
     indptr, indices, data = matrix
-    shares, logs = np.zeros(total.shape[1]), np.zeros(len(weights))
+    shares, logs = zeros(total.shape[1], np.float64), zeros(len(weights), np.float64)
     for row in range(len(weights)):
         for entry in range(indptr[row], indptr[row + 1]):
             word, mass = indices[entry], 0.0

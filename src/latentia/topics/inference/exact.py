@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import comb
 
 from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 
 #: The most multiplications for one document: what costs no more than sampling, and the limit.
@@ -84,7 +85,7 @@ def _forward(
     mass = 0.0
     for k in range(last + 1):
         mass += alpha[k]
-    belief = np.zeros(len(counts))  # p(state | tokens so far)
+    belief = zeros(len(counts), np.float64)  # p(state | tokens so far)
     belief[0] = 1.0
     log_probability = 0.0
     for t in range(len(tokens)):

@@ -17,6 +17,7 @@ import math
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.allocation import empty, zeros
 from latentia.core.compute.jit import kernel
 
 _POINTS = 16
@@ -60,8 +61,8 @@ def _chain(
     rng: np.random.Generator,
 ) -> None:
     """Fill ``n_kept`` columns of the guide with evenly spaced sweeps of one chain."""
-    theta, mixed = np.full(len(alpha), 1 / len(alpha)), np.empty(len(tokens))
-    topics = np.empty(len(tokens), np.uint16)
+    theta, mixed = np.full(len(alpha), 1 / len(alpha)), empty(len(tokens), np.float64)
+    topics = empty(len(tokens), np.uint16)
     for _ in range(4):
         _redraw_tokens(tokens, word_topic, alpha, theta, topics, rng)
     for draw in range(-_BURN_IN, _SWEEPS):
@@ -89,10 +90,10 @@ def _relabel(
 ) -> None:
     """Redraw the label of each topic that has tokens, among its own and those that have none."""
     n_topics = len(alpha)
-    counts, labels = np.zeros(n_topics, np.int64), np.arange(n_topics)
+    counts, labels = zeros(n_topics, np.int64), np.arange(n_topics)
     for t in range(len(tokens)):
         counts[topics[t]] += 1
-    fits = np.empty(n_topics)
+    fits = empty(n_topics, np.float64)
     for k in np.flatnonzero(counts):
         fits[:] = 0
         for t in range(len(tokens)):
@@ -116,7 +117,7 @@ def _relabel(
 @kernel
 def _mix(tokens: Integers, word_topic: Floats, theta: Floats, mixed: Floats) -> Floats:
     """Set each token's probability under θ, and return the gradient of the sum of their logs."""
-    gradient, present = np.zeros(len(theta)), np.flatnonzero(theta)
+    gradient, present = zeros(len(theta), np.float64), np.flatnonzero(theta)
     for t in range(len(tokens)):
         phi, total = word_topic[tokens[t]], 1e-300
         for topic in present:
@@ -138,7 +139,7 @@ def _redraw_tokens(
 ) -> None:
     """Draw the tokens' topics given θ, and then θ given them."""
     present = np.flatnonzero(theta)
-    counts, running = np.zeros(len(alpha)), np.empty(len(present))
+    counts, running = zeros(len(alpha), np.float64), empty(len(present), np.float64)
     for t in range(len(tokens)):
         total = 0.0
         for place in range(len(present)):
@@ -173,7 +174,7 @@ def _redraw_share(
     low = math.log(_FEWEST / n_tokens)
     step = (min(math.log(_MOST / n_tokens) + 1, 3.0) - low) / _POINTS
     odds = np.exp(low + step * (np.arange(_POINTS) + rng.random()))
-    logs, products = np.zeros(_POINTS), np.ones(_POINTS)
+    logs, products = zeros(_POINTS, np.float64), np.ones(_POINTS)
     for t in range(n_tokens):
         phi = word_topic[tokens[t], k]
         others = max(mixed[t] - old * phi, mixed[t] / _LARGEST_RATIO) / (1 - old)

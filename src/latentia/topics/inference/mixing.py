@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
 
@@ -55,7 +56,7 @@ def _gradient(matrix: Csr, rows: Integers, weights: Floats, factors: Floats) -> 
 
 @kernel
 def _log_probability(matrix: Csr, rows: Integers, weights: Floats, factors: Floats) -> Floats:
-    (indptr, indices, data), result = matrix, np.zeros(len(weights))
+    (indptr, indices, data), result = matrix, zeros(len(weights), np.float64)
     for place in range(len(rows)):
         for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
             word = np.uint32(indices[entry])

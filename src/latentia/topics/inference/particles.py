@@ -21,6 +21,7 @@ import math
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.validation import draw_seed
 from latentia.topics.inference.posterior import Posterior
@@ -47,7 +48,8 @@ def estimate(
     for size in (n_particles // 2, n_particles - n_particles // 2):
         order = rng.permutation(tokens)
         guide = posterior.sample(order, n_sweeps, draw_seed(rng))
-        runs.append(_filter(order, posterior.word_topic, posterior.alpha, guide, 1.0, size, rng))
+        model, weights = (posterior.word_topic, posterior.alpha), np.full(size, 1 / size)
+        runs.append(_filter(order, *model, guide, 1.0, weights, rng))
     (first, first_size), (second, second_size) = runs
     pooled = float(np.logaddexp(first, second)) - math.log(2)
     # pooled is the mean of the two logs plus a term in their difference alone. For normal errors
@@ -66,8 +68,8 @@ def run(
 ) -> tuple[float, float]:
     """Return one filter's log p̂(w), and its mean effective particles. ``trust`` scales m."""
     order = rng.permutation(len(tokens))
-    model = posterior.word_topic, posterior.alpha
-    return _filter(tokens[order], *model, guide[order], trust, n_particles, rng)
+    model, weights = (posterior.word_topic, posterior.alpha), np.full(n_particles, 1 / n_particles)
+    return _filter(tokens[order], *model, guide[order], trust, weights, rng)
 
 
 @kernel
@@ -77,30 +79,33 @@ def _filter(
     alpha: Floats,
     guide: Integers,
     trust: float,
-    n_particles: int,
+    weights: Floats,
     rng: np.random.Generator,
 ) -> tuple[float, float]:
-    n_topics, n_sweeps = len(alpha), guide.shape[1]
-    ahead = np.zeros(n_topics, np.int64)  # tokens, summed over the sweeps, so that it ends at zero
-    unmet = np.zeros((n_topics, n_sweeps), np.int32)  # a topic's tokens, until a sweep meets one
+    n_topics, n_sweeps, n_particles = len(alpha), guide.shape[1], len(weights)
+    ahead = zeros(n_topics, np.int64)  # tokens, summed over the sweeps, so that it ends at zero
+    unmet = zeros((n_topics, n_sweeps), np.int32)  # a topic's tokens, until a sweep meets one
     for t in range(len(tokens)):
         for sweep in range(n_sweeps):
             ahead[guide[t, sweep]] += 1
             unmet[guide[t, sweep], sweep] += 1
-    ahead_unmet, n_unmet = ahead.copy(), np.zeros(n_topics, np.int64) + n_sweeps
-    leaving = np.zeros(n_topics, np.bool_)
-    first = alpha + trust * ahead / n_sweeps  # α + m(0)
-    later = first.copy()  # α + m(n > 0)
-    first_before, later_before = first.copy(), later.copy()
-    counts = np.zeros((n_topics, n_particles), np.int32)
-    used = np.zeros(n_topics, np.int64)  # the first n_used are the topics that any particle has
-    n_used = 0
-    weights = np.zeros(n_particles) + 1 / n_particles
-    own, shared, bonus = np.zeros(n_particles), np.zeros(n_topics), np.zeros(n_topics)
-    table, parents = np.zeros(len(tokens) + 1), np.zeros(n_particles, np.int64)
+    ahead_unmet, n_unmet = zeros(n_topics, np.int64), zeros(n_topics, np.int64)
+    leaving = zeros(n_topics, np.bool_)
+    first, first_before = zeros(n_topics, np.float64), zeros(n_topics, np.float64)  # α + m(0)
+    later, later_before = zeros(n_topics, np.float64), zeros(n_topics, np.float64)  # α + m(n > 0)
+    counts = zeros((n_topics, n_particles), np.int32)
+    used = zeros(n_topics, np.int64)  # the first n_used are the topics that any particle has
+    n_used = int(np.int64(0))  # a plain 0 would have the callees compiled twice
+    own, shared, bonus = (
+        zeros(n_particles, np.float64),
+        zeros(n_topics, np.float64),
+        zeros(n_topics, np.float64),
+    )
+    table, parents = zeros(len(tokens) + 1, np.float64), zeros(n_particles, np.int64)
     mass = 0.0
     for k in range(n_topics):
-        mass += alpha[k]
+        ahead_unmet[k], n_unmet[k], mass = ahead[k], n_sweeps, mass + alpha[k]
+        first[k] = later[k] = alpha[k] + trust * ahead[k] / n_sweeps
 
     log_estimate = effective_sum = 0.0
     for t in range(len(tokens)):
@@ -204,7 +209,7 @@ def _resample(
         weights[particle] = own[parents[particle]]  # the spent weights serve as scratch space
     for particle in range(size):
         own[particle], weights[particle] = weights[particle], 1 / size
-    copied = np.zeros(size, np.int32)
+    copied = zeros(size, np.int32)
     n_used = 0
     for k in used:
         for particle in range(size):

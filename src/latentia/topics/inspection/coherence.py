@@ -10,6 +10,7 @@ NPMI is from Bouma (2009), and its use on topics from Lau, Newman and Baldwin (2
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers, offsets
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool, shards
 
@@ -52,8 +53,8 @@ def _windows(
 ) -> tuple[Integers, Integers]:
     """Count the windows that hold each word, and each pair, under whichever word leaves first."""
     n_words = len(bounds) - 1
-    singles, joints = np.zeros(n_words, np.int64), np.zeros(len(partners), np.int64)
-    inside, since = np.zeros(n_words, np.int64), np.zeros(n_words, np.int64)
+    singles, joints = zeros(n_words, np.int64), zeros(len(partners), np.int64)
+    inside, since = zeros(n_words, np.int64), zeros(n_words, np.int64)
     for document in range(len(starts) - 1):
         start, length = starts[document], starts[document + 1] - starts[document]
         size = min(window, length)

@@ -48,30 +48,37 @@ def gather(
     sizes, frequencies = normalised(lengths), normalised(totals)
     votes, by_word = (lengths > 1) / np.maximum(lengths - 1, 1), counts.tocsc()
     is_whole = bool((counts.data == np.rint(counts.data)).all())  # weights follow no law of chance
+    places, is_seen = np.empty(len(lengths), np.int64), totals > 0
+    n_paired, n_votes = lengths[lengths > 1].sum(), votes @ lengths
 
     def products(words: Integers, weights: Floats | None = None) -> Floats:
         part = by_word[:, words]
-        weighed = part if weights is None else part.multiply(weights[:, None])
-        return np.asarray((part.T @ weighed).toarray())
+        entries = np.arange(part.nnz)
+        places[part.indices] = entries  # one entry stands for each document
+        rows = part.indices[places[part.indices] == entries]
+        places[rows] = entries[: len(rows)]
+        table = np.zeros((len(words), len(rows)))
+        table[np.repeat(range(len(words)), np.diff(part.indptr)), places[part.indices]] = part.data
+        return np.asarray(table @ (table if weights is None else table * weights[rows]).T)
 
     records = []
     for tokens, phi in zip(doc_topic.T, topic_word, strict=True):
         shares = normalised(tokens) if tokens.any() else sizes
-        owner = int(shares.argmax())
+        owner, users = int(shares.argmax()), np.flatnonzero((shares > 0) & (sizes > 0))
         record = Evidence(
             owner=describe(owner)[0],
             owned=float(shares[owner]),
-            unevenness=max(0.0, float(rel_entr(shares, sizes)[sizes > 0].sum())),
+            unevenness=max(0.0, float(rel_entr(shares[users], sizes[users]).sum())),
             associated=None,
             repeated=[],
         )
         if is_whole:
-            words = _likeliest(phi * (totals > 0), _N_REPEATED)
+            words = _likeliest(phi * is_seen, _N_REPEATED)
             record["repeated"] = words[_in_lockstep(products(words), totals[words])].tolist()
-            words = _likeliest(phi * (totals > 0) * (phi > frequencies), _N_COHERENT)
-            if len(words) > 1 and votes.any():
+            words = _likeliest(phi * (is_seen & (phi > frequencies)), _N_COHERENT)
+            if len(words) > 1 and n_votes:
                 both = np.outer(frequencies[words], frequencies[words])
-                chance = both * lengths[lengths > 1].sum() + np.sqrt(both * (votes @ lengths))
+                chance = both * n_paired + np.sqrt(both * n_votes)
                 record["associated"] = _share_above(products(words, votes), chance, phi[words])
         records.append(record)
     return records
@@ -79,7 +86,9 @@ def gather(
 
 def _likeliest(phi: Floats, n_words: int) -> Integers:
     """Return up to so many possible words, the likeliest first."""
-    words = np.flatnonzero(phi)
+    words = np.flatnonzero(phi > phi.mean())  # few, and without the ties that slow a partition
+    if len(words) < n_words:
+        words = np.flatnonzero(phi)
     if len(words) > n_words:
         words = words[phi[words] >= np.partition(phi[words], -n_words)[-n_words]]
     return words[np.argsort(-phi[words], kind="stable")[:n_words]]

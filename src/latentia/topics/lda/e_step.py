@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from latentia.core.arrays import FIXED_POINT, WIDTH, Counts, Csr, Floats, Integers, csr, padded
+from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, prefetch, store, uniform
 from latentia.topics.fitting.streaming import EStep
@@ -31,7 +32,7 @@ def _shuffled(indices: Integers, data: Floats, key: int) -> Integers:
     n_tokens = 0
     for count in data:
         n_tokens += int(count)
-    tokens, place = np.zeros(n_tokens, np.int64), 0
+    tokens, place = zeros(n_tokens, np.int64), 0
     for entry in range(len(indices)):
         for _ in range(int(data[entry])):
             other = int(np.float64(uniform(key, -1 - place)) * (place + 1))
@@ -51,8 +52,8 @@ def _sample(
     """
     indptr, indices, data = matrix
     n_topics, width = total.shape[1], len(alpha)
-    in_document = np.zeros(width, np.int32)
-    weights, sums = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    in_document = zeros(width, np.int32)
+    weights, sums = zeros(width, np.float32), zeros(width, np.float32)
     prior_mass = 0.0
     for k in range(n_topics):
         prior_mass += alpha[k]
@@ -61,7 +62,7 @@ def _sample(
         start = indptr[place]
         stop = indptr[place + 1]
         tokens = _shuffled(indices[start:stop], data[start:stop], own_key)
-        topics = np.zeros(len(tokens), np.uint16)
+        topics = zeros(len(tokens), np.uint16)
         for sweep in range(_BURN_IN + _KEPT_SWEEPS):
             for t in range(len(tokens)):
                 word, later = tokens[t], tokens[min(t + 4, len(tokens) - 1)]

@@ -12,7 +12,7 @@ topics freely and the chain settles in a better mode. Its first half also has ex
 Wallach (2008), and topics that starve are revived (see :mod:`..fitting.revival`). The topics are an
 average over sweeps, which predicts better than any one sweep.
 
-:mod:`.chain` has the state and the sweep.
+:mod:`.chain` has the state, and :mod:`.dense` and :mod:`.sparse` the sweep for few and many topics.
 """
 
 from __future__ import annotations
@@ -23,16 +23,18 @@ import msgspec
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised, padded_zeros
-from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.records import Positive
 from latentia.core.storage.snapshot import Schema
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import merge
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.lda.chain import Chain, ChainState
-from latentia.topics.lda.priors import document_histogram, word_histogram
+from latentia.topics.lda.dense import DenseChain
+from latentia.topics.lda.sparse import SparseChain
 
 MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
+_SPARSE_FROM = 250  # topics
 _WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps
 _USUAL_LENGTH = 200  # tokens
 _MEASURE_EVERY = 10
@@ -47,11 +49,12 @@ _BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
 _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
 
 
-class _State(Schema):
+class _State(Schema, omit_defaults=True):
     chain: ChainState
     alpha: Floats
     beta: float
-    mean: Floats = msgspec.field(name="_mean")
+    total: Floats = msgspec.field(name="_mean")
+    weight: Positive | None = None
 
 
 @dataclass
@@ -66,7 +69,8 @@ class GibbsSampler:
     workers: ThreadPool
 
     def __post_init__(self) -> None:
-        self._mean = padded_zeros(len(self.chain.word_topic), len(self.alpha), np.float32)
+        self._total = padded_zeros(self.chain.n_words, len(self.alpha), np.float32)
+        self._weight = 1.0  # the mean is the total over this
 
     def run(
         self, counts: Counts, stopping: Stopping, context: FitContext, n_seeded: int
@@ -113,11 +117,11 @@ class GibbsSampler:
         chain = self.chain
         if sample % _AVERAGE_EVERY == 0:
             # Sample i has weight i, so the unsettled start fades without a cut-off to choose.
-            _blend(self._mean, chain.word_topic, np.float32(2 / (sample // _AVERAGE_EVERY + 2)))
+            share = 2 / (sample // _AVERAGE_EVERY + 2)
+            self._weight = chain.blend(self._total, self._weight, share)
         if sample % _MEASURE_EVERY:
             return None
-        documents = document_histogram(chain.doc_topic, chain.lengths)
-        words = word_histogram(chain.word_topic, chain.totals)
+        documents, words = chain.histograms()
         if self.learn_alpha:
             self.alpha = documents.improve(self.alpha, pooling)
         if self.learn_beta:
@@ -127,8 +131,7 @@ class GibbsSampler:
 
     def _merge_extra_topics(self, n_seeded: int) -> None:
         chain, n_topics = self.chain, len(self.alpha)
-        tables = chain.doc_topic, chain.word_topic
-        _, ranks = merge(*tables, chain.n_topics, n_topics, self.workers, n_seeded)
+        ranks = merge(*chain.tables(), n_topics, self.workers, n_seeded)
         places = np.arange(n_topics, dtype=np.uint16)  # the largest topic gets the largest α
         places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
         chain.assign(places[ranks][chain.topics], n_topics, chain.earlier)
@@ -138,9 +141,10 @@ class GibbsSampler:
         chain, n_topics = self.chain, len(self.alpha)
 
         def words_of(topics: Integers) -> Floats:
-            return normalised(chain.by_word(self._mean)[:, topics].T, plus=self.beta)
+            word_counts = chain.by_word(self._total.take(topics, axis=1)) / self._weight
+            return normalised(word_counts.T, plus=self.beta)
 
-        doc_topic = chain.doc_topic[:, :n_topics]
+        doc_topic = chain.document_counts()
         found = splits(counts, doc_topic, words_of, chain.tokens_of, n_seeded, is_ending)
         if not found:
             return False
@@ -154,17 +158,25 @@ class GibbsSampler:
 
     def word_counts(self) -> Floats:
         """Return the expected words × topics counts."""
-        return self.chain.by_word(self._mean)
+        word_counts = self.chain.by_word(self._total)
+        word_counts /= self._weight
+        return word_counts
 
     def state(self) -> _State:
         """Return all that sweeps change."""
-        return _State(self.chain.state(), self.alpha, self.beta, self._mean)
+        weight = None if self._weight == 1 else self._weight
+        return _State(self.chain.state(), self.alpha, self.beta, self._total, weight)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
         self.chain.restore(state.chain)
         self.alpha, self.beta = state.alpha.reshape(self.alpha.shape), state.beta
-        self._mean[:] = state.mean
+        self._total[:], self._weight = state.total, state.weight or 1.0
+
+
+def chain_type(n_topics: int) -> type[Chain]:
+    """Return the faster kind of chain. It depends on no machine, so that a seed gives one model."""
+    return SparseChain if n_topics >= _SPARSE_FROM else DenseChain
 
 
 def _warm_up_sweeps(chain: Chain) -> int:
@@ -183,12 +195,5 @@ def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
     n_documents = np.count_nonzero(chain.lengths)
     alpha = _WARM_SHARE * len(chain.topics) / n_topics / n_documents
     alpha = min(alpha, np.sqrt(alpha))
-    beta = min(_WARM_MAX_BETA, alpha * n_documents / len(chain.word_topic))
+    beta = min(_WARM_MAX_BETA, alpha * n_documents / chain.n_words)
     return np.full(n_topics, alpha), float(beta)
-
-
-@kernel
-def _blend(mean: Floats, table: Integers, share: np.float32) -> None:
-    for row in range(mean.shape[0]):
-        for topic in range(mean.shape[1]):
-            mean[row, topic] += share * (np.float32(table[row, topic]) - mean[row, topic])

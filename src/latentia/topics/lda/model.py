@@ -19,7 +19,6 @@ from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOption
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.counts import integer_counts
 from latentia.topics.fitting.loop import FitContext, History
-from latentia.topics.fitting.merging import n_initial_topics
 from latentia.topics.fitting.seeds import SeedWords
 from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
@@ -27,10 +26,11 @@ from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
-from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, warm_priors
+from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, chain_type, warm_priors
 from latentia.topics.lda.priors import within_vocabulary
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
+_MAX_EXTRA = 100  # topics; more cost time, and fit no better
 
 
 def _document_prior(value: ArrayLike, n_topics: int) -> Floats:
@@ -138,6 +138,9 @@ class LDA(IterativeModel, Codable):
     def _n_topics(self) -> int:
         return check_int("n_components", self.n_components, maximum=MAX_TOPICS)
 
+    def _n_initial_topics(self) -> int:
+        return min(super()._n_initial_topics(), self._n_topics() + _MAX_EXTRA)
+
     def _sampler(
         self, chain: Chain, alpha: Floats, beta: float, workers: ThreadPool
     ) -> GibbsSampler:
@@ -153,7 +156,8 @@ class LDA(IterativeModel, Codable):
         self._require_memory(counts)
         n_topics, stopping = self._n_topics(), self._stopping(window=4)
         seed_counts = self._seed_counts(counts.sum(axis=0), context.lexicon)
-        chain, n_seeded = Chain(counts, n_initial_topics(n_topics), context.rng), 0
+        chain = chain_type(n_topics)(counts, self._n_initial_topics(), context.rng)
+        n_seeded = 0
         if seed_counts is not None:
             chain.steer(counts, seed_counts)
             n_seeded = seed_counts.shape[1]
@@ -166,7 +170,7 @@ class LDA(IterativeModel, Codable):
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
         else:
             self._finish(word_counts, sampler.alpha, sampler.beta)
-        return chain.doc_topic[:, :n_topics], history
+        return chain.document_counts(), history
 
     def _priors(self, totals: Floats) -> tuple[float, Floats]:
         return self.topic_word_prior_, self.doc_topic_prior_
@@ -236,7 +240,7 @@ class LDA(IterativeModel, Codable):
         share = counts.sum() / n_tokens
         earlier = _discounted(self._word_counts(), share, rng)
         with ThreadPool(self.n_jobs) as workers:
-            chain = Chain(counts, self.n_components, rng, earlier)
+            chain = chain_type(self.n_components)(counts, self.n_components, rng, earlier)
             sampler = self._sampler(chain, self.doc_topic_prior_, self.topic_word_prior_, workers)
             sampler.run_batch(share)
         self._set_parameters(sampler.word_counts(), sampler.alpha, sampler.beta)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from latentia.core.arrays import Floats, Integers
+from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.compute.jit import kernel
 
 _SMALL = 256  # counts below this are pooled; the few above it are listed one by one
@@ -54,10 +54,18 @@ class CountHistogram:
         return prior
 
 
-def _cells(table: Integers, n_tokens: int) -> tuple[Integers, Integers, Integers]:
-    pooled = np.zeros((_SMALL, table.shape[1]), np.int64)
-    large = np.empty((n_tokens // _SMALL + 1, 2), np.int64)
-    large = large[: _pool(table, pooled, large)]
+def _cells(table: Integers | Counts, n_tokens: int) -> tuple[Integers, Integers, Integers]:
+    """Return a topic, a count, and how often they go together, in a full table or a sparse one."""
+    n_topics = table.shape[1]
+    if isinstance(table, np.ndarray):
+        pooled = np.zeros((_SMALL, n_topics), np.int64)
+        large = np.empty((n_tokens // _SMALL + 1, 2), np.int64)
+        large = large[: _pool(table, pooled, large)]
+    else:
+        is_small = table.data < _SMALL
+        places = table.data[is_small] * n_topics + table.indices[is_small]
+        pooled = np.bincount(places, minlength=_SMALL * n_topics).reshape(_SMALL, n_topics)
+        large = np.column_stack([table.indices[~is_small], table.data[~is_small]])
     count, topic = np.nonzero(pooled[1:])
     return (
         np.concatenate([topic, large[:, 0]]),
@@ -66,19 +74,19 @@ def _cells(table: Integers, n_tokens: int) -> tuple[Integers, Integers, Integers
     )
 
 
-def document_histogram(doc_topic: Integers, lengths: Floats) -> CountHistogram:
+def document_histogram(doc_topic: Integers | Counts, lengths: Floats) -> CountHistogram:
     """Reduce a documents × topics table, for a prior with one value a topic."""
     cells = _cells(doc_topic, int(lengths.sum()))
     return CountHistogram(*cells, *np.unique(lengths, return_counts=True), sharing=1)
 
 
-def word_histogram(word_topic: Integers, totals: Integers) -> CountHistogram:
+def word_histogram(word_topic: Integers | Counts, totals: Integers) -> CountHistogram:
     """Reduce a words × topics table, for a prior with one value shared by all words."""
     _, count, repeats = _cells(word_topic, int(totals.sum()))
     count, place = np.unique(count, return_inverse=True)
     repeats = np.bincount(place, repeats).astype(np.int64)
     sizes = np.unique(totals.astype(np.float64), return_counts=True)
-    return CountHistogram(np.zeros_like(count), count, repeats, *sizes, sharing=len(word_topic))
+    return CountHistogram(np.zeros_like(count), count, repeats, *sizes, word_topic.shape[0])
 
 
 def within_vocabulary(word_topic: Floats, beta: float) -> tuple[Floats, float]:

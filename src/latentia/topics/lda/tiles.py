@@ -17,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentia.core.arrays import Counts, Csr, Integers, csr, offsets
+from latentia.core.compute.allocation import empty
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import uniform
 
@@ -35,9 +36,19 @@ class Tiles:
     words: Integers  # [tokens], as rows of the word table
     word_rows: Integers  # [words]: each word's row, which keeps a block together in memory
 
+    def reordered(self, values: Integers, other: "Tiles") -> Integers:
+        """Put a value for each token of ``other``, which has the same tokens, in this order."""
+        result = np.empty_like(values)
+        theirs = np.lexsort((other.documents, other.words))
+        result[np.lexsort((self.documents, self.words))] = values[theirs]
+        return result
 
-def tile(counts: Counts, key: int) -> Tiles:
-    """Spell out whole-number counts as tokens, in tiles of about equal size."""
+
+def tile(counts: Counts, key: int, word_by_word: bool = False) -> Tiles:
+    """Spell out whole-number counts as tokens, in tiles of about equal size.
+
+    Within a tile they are shuffled by ``key``, unless they go word by word.
+    """
     lengths, frequencies = counts.sum(axis=1), counts.sum(axis=0)
     n_tokens = int(lengths.sum())
     n_blocks = min(_MAX_BLOCKS, 2 ** int(math.log(max(1, n_tokens / _SMALLEST_TILE), 4)))
@@ -50,39 +61,46 @@ def tile(counts: Counts, key: int) -> Tiles:
     word_block = np.minimum(seat, 2 * n_blocks - 1 - seat)
     word_rows = np.argsort(np.lexsort((rank, word_block)))
 
-    layout = (csr(counts), document_block, word_block, n_blocks)
     sizes = np.zeros(n_blocks**2, np.int64)
-    documents, words = np.empty((2, n_tokens), np.uint32)
-    _deal(*layout, word_rows, sizes, documents[:0], words[:0])
+    documents, words = tokens = np.empty((2, n_tokens), np.uint32)
+    sides = [(document_block, np.arange(len(lengths))), (word_block, word_rows)]
+    matrix, outer = (counts.T.tocsr(), 1) if word_by_word else (counts, 0)
+    layout = csr(matrix), sides[outer], sides[1 - outer], outer, n_blocks
+    _deal(*layout, sizes, np.empty((2, 0), np.uint32))
     starts = offsets(sizes)
-    _deal(*layout, word_rows, starts[:-1].copy(), documents, words)
-    _shuffle(starts, documents, words, key)
+    _deal(*layout, starts[:-1].copy(), tokens)
+    if word_by_word:
+        _interleave(starts, documents, words)
+    else:
+        _shuffle(starts, documents, words, key)
     return Tiles(n_blocks, starts, documents, words, word_rows)
 
 
 @kernel
 def _deal(
     matrix: Csr,
-    document_block: Integers,
-    word_block: Integers,
+    rows: tuple[Integers, Integers],
+    columns: tuple[Integers, Integers],
+    rows_are_words: int,
     n_blocks: int,
-    word_rows: Integers,
     cursors: Integers,
-    documents: Integers,
-    words: Integers,
+    tokens: Integers,
 ) -> None:
-    """Put each token at its tile's cursor. With empty outputs, only move the cursors."""
+    """Put each token at its tile's cursor. With an empty output, only move the cursors.
+
+    ``rows`` and ``columns`` hold each one's block and its number.
+    """
     indptr, indices, data = matrix
-    for document in range(len(indptr) - 1):
-        block = document_block[document]
-        for entry in range(indptr[document], indptr[document + 1]):
-            word = indices[entry]
-            place = (word_block[word] ^ block) * n_blocks + block
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            column = indices[entry]
+            block = columns[0][column] if rows_are_words else rows[0][row]
+            place = (rows[0][row] ^ columns[0][column]) * n_blocks + block
             start = cursors[place]
             cursors[place] += int(data[entry])
-            for token in range(start, min(cursors[place], len(words))):
-                documents[token] = document
-                words[token] = word_rows[word]
+            for token in range(start, min(cursors[place], tokens.shape[1])):
+                tokens[rows_are_words, token] = rows[1][row]
+                tokens[1 - rows_are_words, token] = columns[1][column]
 
 
 @kernel
@@ -94,3 +112,25 @@ def _shuffle(starts: Integers, documents: Integers, words: Integers, key: int) -
             other = token - int(np.float64(uniform(key, token)) * reach)
             documents[token], documents[other] = documents[other], documents[token]
             words[token], words[other] = words[other], words[token]
+
+
+@kernel
+def _interleave(starts: Integers, documents: Integers, words: Integers) -> None:
+    """Reorder a tile's run of one word: every document's first token, then every second one."""
+    for place in range(len(starts) - 1):
+        first, stop = starts[place], starts[place + 1]
+        repeats = empty(stop - first, np.uint32)
+        while first < stop:
+            n_firsts = n_repeats = 0
+            for token in range(first, stop):
+                if words[token] != words[first]:
+                    break
+                if token > first and documents[token] == documents[first + n_firsts - 1]:
+                    repeats[n_repeats], n_repeats = documents[token], n_repeats + 1
+                else:
+                    documents[first + n_firsts], n_firsts = documents[token], n_firsts + 1
+            first += n_firsts
+            for token in range(n_repeats):
+                documents[first + token] = repeats[token]
+            if n_repeats and repeats[0] == repeats[n_repeats - 1]:  # only one document is left
+                first += n_repeats
