@@ -18,7 +18,7 @@ from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Count, check_record
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
-from latentia.vectors import sources
+from latentia.vectors import refining, sources
 from latentia.vectors.adagrad import AdaGrad
 from latentia.vectors.counting import Window
 from latentia.vectors.table import MemoryBudget
@@ -65,6 +65,9 @@ class GloVe(WordVectors):
     n_epochs : int
     learning_rate : float
         AdaGrad's rate for the vectors. If an epoch diverges it is lowered, with a warning.
+    refine : bool
+        Afterwards, blend each vector with those of the contexts that mark its word out. Cosines
+        then agree much better with people's ratings of similarity.
     memory : int or str
         The budget for tokens and counts, in bytes or such as "500MB". It changes no result.
     temp_dir : path, optional
@@ -77,7 +80,7 @@ class GloVe(WordVectors):
     Attributes
     ----------
     vectors_ : ndarray of shape (n_words, n_components)
-        x + y.
+        x + y or, if refined, a vector of length one.
     vocabulary_ : list of str
     word_vectors_, context_vectors_, word_bias_, context_bias_ : ndarray
         x, y, b and c. Imported vectors have none of these, nor the rest.
@@ -110,6 +113,7 @@ class GloVe(WordVectors):
     power: float = 0.75
     n_epochs: int = 15
     learning_rate: float = 0.05
+    refine: bool = False
     memory: int | str = "3GB"
     temp_dir: str | os.PathLike[str] | None = None
     random_state: validation.Seed = None
@@ -186,7 +190,8 @@ class GloVe(WordVectors):
         rate = validation.check_float("learning_rate", self.learning_rate, 1e-12, 1e30)
         x_max = validation.check_float("x_max", self.x_max, 1e-12)
         power = validation.check_float("power", self.power)
-        identity = {name: value for name, value in self.settings().items() if name != "n_epochs"}
+        identity = self.settings()
+        del identity["n_epochs"], identity["refine"]
         if not self.phrases:
             del identity["phrases"]  # which the first checkpoints lack
         seed = validation.draw_seed(validation.check_random_state(self.random_state))
@@ -197,7 +202,7 @@ class GloVe(WordVectors):
                 cluster = None if client is None else executor
                 counted = sources.gather(X, vocabulary, options, budget, spool, workers, cluster)
                 memory.require(
-                    _BYTES_PER_VALUE * counted.table.n_words * (dim + 16),
+                    _BYTES_PER_VALUE * (counted.table.n_words + dim * self.refine) * (dim + 16),
                     f"Training {counted.table.n_words:,} vectors of {dim:,} dimensions",
                     "Raise the minimum count, or ask for fewer dimensions.",
                 )
@@ -213,19 +218,25 @@ class GloVe(WordVectors):
                 "costs": optimizer.costs,
                 "objective": optimizer.objective(workers),
             }
-        self._adopt_parts(optimizer.parameters(), counted.lexicon, summary)
+            parts = optimizer.parameters()
+            if self.refine:
+                fitted = parts["word_vectors"] + parts["context_vectors"]
+                parts["vectors"] = refining.refined(fitted, tiles, workers)
+        self._adopt_parts(parts, counted.lexicon, summary)
         return self
 
     def _adopt_parts(
         self, parts: dict[str, Floats], lexicon: Lexicon, seen: dict[str, Any]
     ) -> None:
-        self._adopt(checked(parts["word_vectors"] + parts["context_vectors"]), lexicon, seen)
+        self._stored = (*_PARTS, *parts.keys() & {"vectors"})
+        vectors = parts.get("vectors", parts["word_vectors"] + parts["context_vectors"])
+        self._adopt(checked(vectors), lexicon, seen)
         vars(self).update({f"{name}_": parts[name] for name in _PARTS})
         self.n_nonzeros_, self.objective_ = seen["n_nonzeros"], seen["objective"]
         self.costs_ = list(seen["costs"])
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
-        names = _PARTS if hasattr(self, "word_vectors_") else ("vectors",)
+        names = self._stored if hasattr(self, "word_vectors_") else ("vectors",)
         state = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
         return state, {name: getattr(self, f"{name}_") for name in names}
 
@@ -236,7 +247,7 @@ class GloVe(WordVectors):
             check_record("summary", summary, _FitSummary)
         if {np.shape(array)[:1] for array in arrays.values()} != {(len(lexicon.words),)}:
             raise LatentiaError("its vectors and its vocabulary differ in size")
-        if "vectors" in arrays:
+        if arrays.keys() == {"vectors"}:
             self._adopt(checked(arrays["vectors"]), lexicon, summary)
         else:
             self._adopt_parts(arrays, lexicon, summary)

@@ -22,6 +22,7 @@ class _Settings:
     x_max: Annotated[float, of_model("Larger counts weigh no more than this one.")] = 10
     power: Annotated[float, of_model("How a smaller count's weight falls.")] = 0.75
     learning_rate: Annotated[float, of_model("AdaGrad's rate.")] = 0.05
+    refine: Annotated[bool, of_model("Then improve the vectors for similarity.")] = False
     window: Annotated[int, of_model("How many words away context may be.", "Counting", min=1)] = 15
     context: Annotated[str, of_model("symmetric, left or right.", "Counting")] = "symmetric"
     distance_weighting: Annotated[
