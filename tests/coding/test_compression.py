@@ -275,12 +275,13 @@ def test_a_later_format_asks_for_an_upgrade(lda, monkeypatch):
         decompress(lda, packed)
 
 
-FROZEN_KINDS = ["unigram", "mixture", "lda", "lstm", "vae"]
+FROZEN_KINDS = {"projected-vae": 2} | dict.fromkeys(["unigram", "mixture", "lda", "lstm", "vae"], 1)
 
 
 @pytest.mark.parametrize("kind", FROZEN_KINDS)
 def test_files_of_format_1_still_decode(kind):
-    model, packed = latentia.load(FROZEN / f"{kind}.format1.model"), FROZEN / f"{kind}.format1.ltz"
+    model = latentia.load(FROZEN / f"{kind}.format{FROZEN_KINDS[kind]}.model")
+    packed = FROZEN / f"{kind}.format1.ltz"
     assert decompress(model, packed.read_bytes()) == (FROZEN / "compressed.txt").read_bytes()
 
 
@@ -289,8 +290,8 @@ def test_another_cpu_with_one_thread_and_no_torch_decodes_the_same_bytes(tmp_pat
 import sys, pathlib, latentia
 sys.modules["torch"] = None
 frozen = pathlib.Path({str(FROZEN)!r})
-for kind in {FROZEN_KINDS}:
-    model = latentia.load(frozen / f"{{kind}}.format1.model")
+for kind, version in {FROZEN_KINDS}.items():
+    model = latentia.load(frozen / f"{{kind}}.format{{version}}.model")
     packed = (frozen / f"{{kind}}.format1.ltz").read_bytes()
     sys.stdout.buffer.write(latentia.decompress(model, packed, n_jobs=1))
 """

@@ -14,6 +14,15 @@ every_checkpoint = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture
+def _networks_of_format_1(monkeypatch):
+    """Start each new network as a resumed one of format 1 goes on: without a projection."""
+    lacks = checkpoint.Checkpoint.lacks
+    monkeypatch.setattr(
+        checkpoint.Checkpoint, "lacks", lambda self, name: not self._stored or lacks(self, name)
+    )
+
+
 def saved(model, path):
     model.save(path)
     return model_file.read(path)
@@ -27,6 +36,7 @@ def keys(record):
 
 
 @every_checkpoint
+@pytest.mark.usefixtures("_networks_of_format_1")
 def test_a_resumed_fit_ends_where_an_unbroken_one_does(name, step, tmp_path):
     for file in FOLDER.glob(f"{name}.{step}.checkpoint*"):
         shutil.copy(file, tmp_path)
@@ -43,6 +53,7 @@ def test_a_resumed_fit_ends_where_an_unbroken_one_does(name, step, tmp_path):
 
 
 @every_checkpoint
+@pytest.mark.usefixtures("_networks_of_format_1")
 def test_a_new_checkpoint_has_the_keys_of_format_1(name, step, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", checkpoint.Checkpoint.save)
     file = f"{name}.{step}.checkpoint"
@@ -52,3 +63,21 @@ def test_a_new_checkpoint_has_the_keys_of_format_1(name, step, tmp_path, monkeyp
     settings = dict.fromkeys(new.settings) | frozen.settings  # a later setting is None there
     assert (new.settings, keys(new.state)) == (settings, keys(frozen.state))
     assert new.arrays.keys() == frozen.arrays.keys()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_fit_of_many_topics_resumes_from_either_order_of_tokens(version, tmp_path):
+    path = shutil.copy(FROZEN / f"many-topics.format{version}.checkpoint", tmp_path)
+    with counting_steps() as steps_left:
+        model = fit("many-topics", tmp_path, checkpoint=path, resume=True)
+    assert 0 < len(steps_left) < 12
+    assert model._word_counts().sum(axis=1) == pytest.approx(model._training_counts.counts, 1e-4)
+
+
+def test_a_network_with_a_projection_resumes(tmp_path):
+    path = shutil.copy(FROZEN / "projected-vae.format2.checkpoint", tmp_path)
+    with counting_steps() as steps_left:
+        resumed = fit("vae", tmp_path, checkpoint=path, resume=True).network_.weights()
+    assert 0 < len(steps_left) < 64
+    unbroken = fit("vae", tmp_path).network_.weights()
+    np.testing.assert_allclose(resumed["projection"], unbroken["projection"], atol=2e-3)

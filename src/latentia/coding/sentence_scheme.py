@@ -6,7 +6,9 @@ change with the batch size and the machine.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from latentia.coding.stack import Stack
 from latentia.core.arrays import Arrays, Floats, Integers
 from latentia.core.interface import Codable
 from latentia.sentences.data import END, UNKNOWN, Vocabulary
-from latentia.sentences.nn.architecture import LOG_STD_RANGE
+from latentia.sentences.nn.architecture import LOG_STD_RANGE, PROJECTION
 
 #: The values that a latent can take. The spacing adds as much to L(q) as to H(q), and cancels.
 _GRID = np.arange(-1024, 1024, dtype=np.float32) / np.float32(128)
@@ -57,21 +59,27 @@ class _Lstm:
         return states
 
 
+def _mean(parts: Sequence[Floats] | Floats) -> Floats:
+    """Add in order: NumPy's own order of addition depends on the shape."""
+    return np.asarray(reduce(np.add, parts) / np.float32(len(parts)))
+
+
 class _Decoder:
     """Gives the states that predict the next words, averaged over latents [L, sentences, Z]."""
 
     def __init__(self, scheme: SentenceScheme, latents: Floats) -> None:
-        self._embedding, self._latents = scheme.embedding, latents
+        self._embedding, self._projection = scheme.embedding, scheme.projection
+        self._latents, self._mean_latents = latents, _mean(latents)
         self._lstms = [_Lstm(scheme.decoder, latents.shape[1]) for _ in latents]
         self.previous = np.full(latents.shape[1], END)
 
     def step(self, rows: Integers) -> Floats:
         vectors = self._embedding[self.previous[rows]]
         pairs = zip(self._lstms, self._latents, strict=True)
-        total, *others = (lstm.step(rows, vectors, z[rows]) for lstm, z in pairs)
-        for states in others:
-            total += states
-        return total / np.float32(len(self._lstms))
+        states = _mean([lstm.step(rows, vectors, z[rows]) for lstm, z in pairs])
+        if self._projection is None:
+            return states
+        return self._projection(np.hstack([states, self._mean_latents[rows]]))
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,9 @@ class SentenceScheme(Scheme):
         self.exact, record = not self._latent_dim, [model.kind, n_latents, cutoffs]
         self._identity = record, [weights[name] for name in sorted(weights)]
         self.embedding, self.decoder = weights["embedding"], _lstm_layer(weights, "decoder")
+        self.projection = None
+        if (weight := weights.get(PROJECTION)) is not None:
+            self.projection = _Layer(weight, np.zeros(len(weight), np.float32))
         self._outputs = self._output_layers(weights, cutoffs)
         self._n_frequent = min([*cutoffs, len(self.words)])
         # Each frequent word is a group of its own.

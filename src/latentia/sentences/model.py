@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -28,7 +28,7 @@ from latentia.core.tabular import TabularList
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.sentences.data import Sentences, Vocabulary, ordered_corpus
 from latentia.sentences.extra import require_torch
-from latentia.sentences.nn.architecture import MAX_DRAWS, Architecture
+from latentia.sentences.nn.architecture import MAX_DRAWS, PROJECTION, Architecture
 from latentia.sentences.records import FitSummary, Sizes
 from latentia.sentences.training.settings import Hyperparameters, LatentConfig, TrainingLimits
 from latentia.text.corpus import AbstractCorpus, Corpus, split_rows
@@ -147,6 +147,7 @@ class SentenceModel(LanguageModel, Codable):
             train, held_out = vocabulary.read(corpus), vocabulary.read(valid)
             _announce(train, held_out, device)
             shape = Architecture.of(len(vocabulary.words), config.hidden_size, config.latent.dim)
+            shape = replace(shape, projected=not opened.lacks(f"weights/{PROJECTION}"))
             _check_memory(shape, config, train, on_cpu=device.type == "cpu")
             with devices.using(device, self.n_jobs, opened.seed):
                 data = train, held_out
@@ -313,7 +314,8 @@ class SentenceModel(LanguageModel, Codable):
         vocabulary = Vocabulary.from_record(state["lexicon"])
         sizes = check_record("shape", state["shape"], Sizes)
         hidden, latent, cutoffs = sizes["hidden_size"], sizes["latent_dim"], tuple(sizes["cutoffs"])
-        shape = Architecture(len(vocabulary.words), hidden, latent, cutoffs)
+        projected = sizes.get("projected", False)
+        shape = Architecture(len(vocabulary.words), hidden, latent, cutoffs, projected)
         found = {name: array.shape for name, array in arrays.items() if array.dtype == np.float32}
         if found != shape.arrays() or min(shape.group_sizes) < 1 or len(found) != len(arrays):
             raise LatentiaError("its weights do not fit its network")

@@ -47,3 +47,4 @@ class Sizes(TypedDict):
     hidden_size: Size
     latent_dim: Count
     cutoffs: list[Size]
+    projected: NotRequired[bool]

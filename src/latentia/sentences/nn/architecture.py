@@ -8,6 +8,8 @@ from itertools import pairwise
 MAX_DRAWS = 1000
 #: The range of the posterior's log standard deviation.
 LOG_STD_RANGE = (-7.0, 2.0)
+#: The name of the weights between the decoder and the output layer.
+PROJECTION = "projection"
 
 _HEAD = 1024  # words that the output layer scores at every step
 
@@ -16,13 +18,15 @@ _HEAD = 1024  # words that the output layer scores at every step
 class Architecture:
     """A network's sizes. A plain language model has a ``latent_dim`` of 0.
 
-    ``cutoffs`` are the word numbers at which the output layer's clusters start.
+    ``cutoffs`` are the word numbers at which the output layer's clusters start. A network that is
+    not ``projected`` hands the LSTM's state straight to the output layer, as in files of format 1.
     """
 
     vocabulary_size: int
     hidden_size: int
     latent_dim: int
     cutoffs: tuple[int, ...]
+    projected: bool = True
 
     @classmethod
     def of(cls, vocabulary_size: int, hidden_size: int, latent_dim: int) -> Architecture:
@@ -48,6 +52,8 @@ class Architecture:
             "output.word_bias": (self.vocabulary_size,),
             **_lstm("decoder", hidden + latent, hidden),
         }
+        if self.projected:
+            shapes[PROJECTION] = (hidden, hidden + latent)
         if self.cutoffs:
             shapes["output.cluster_weight"] = (len(self.cutoffs), hidden)
             shapes["output.cluster_bias"] = (len(self.cutoffs),)

@@ -13,7 +13,7 @@ from torch.nn import functional
 from latentia.core.arrays import Floats
 from latentia.sentences.data import END
 from latentia.sentences.nn.architecture import LOG_STD_RANGE, Architecture
-from latentia.sentences.nn.output import ClusteredSoftmax
+from latentia.sentences.nn.output import ClusteredSoftmax, affine
 
 Memory = tuple[Tensor, Tensor]
 
@@ -49,8 +49,10 @@ def kl_by_dimension(mean: Tensor, log_std: Tensor) -> Tensor:
 class Network(nn.Module):
     """An LSTM decoder that reads z beside each word, and an LSTM encoder: a LatentDecoder.
 
-    One table of word vectors serves the encoder, the decoder and the output layer. With a latent of
-    no dimensions there is no encoder, and this is a plain language model.
+    One table of word vectors serves the encoder, the decoder and the output layer. A projection of
+    the LSTM's state and of z comes before that layer. It frees a word's meaning as an input from
+    its meaning as an output, and lets z favour words directly. With a latent of no dimensions there
+    is no encoder, and this is a plain language model.
     """
 
     def __init__(self, shape: Architecture) -> None:
@@ -59,6 +61,8 @@ class Network(nn.Module):
         size = shape.hidden_size
         self.embedding = nn.Parameter(torch.empty(self.vocabulary_size, size).uniform_(-0.1, 0.1))
         self.decoder = nn.LSTM(size + self.latent_dim, size, batch_first=True)
+        start = torch.eye(size, size + self.latent_dim)
+        self.projection = nn.Parameter(start) if shape.projected else None
         self.output = ClusteredSoftmax(shape)
         if self.latent_dim:
             self.encoder = nn.LSTM(size, shape.encoder_size, batch_first=True)
@@ -89,14 +93,28 @@ class Network(nn.Module):
         mean, log_std = self.to_posterior(torch.cat([last, average], dim=1)).float().chunk(2, dim=1)
         return mean, log_std.clamp(*LOG_STD_RANGE)
 
-    def decode(
+    def recur(
         self, previous: Tensor, z: Tensor, memory: Memory | None = None
     ) -> tuple[Tensor, Memory]:
-        """Return the states after these word vectors, and the memory to go on from."""
+        """Return the LSTM's states after these word vectors, and the memory to go on from."""
         if self.latent_dim:
             previous = torch.cat([previous, z[:, None].expand(-1, previous.shape[1], -1)], dim=2)
         states, after = self.decoder(previous, memory)
         return states, after
+
+    def project(self, states: Tensor, z: Tensor) -> Tensor:
+        """Return what the output layer reads, for states [..., H] and z that broadcasts to them."""
+        if self.projection is None:
+            return states
+        both = torch.cat([states, z.expand(*states.shape[:-1], -1)], dim=-1)
+        return affine(both.flatten(0, -2), self.projection).view(states.shape)
+
+    def decode(
+        self, previous: Tensor, z: Tensor, memory: Memory | None = None
+    ) -> tuple[Tensor, Memory]:
+        """Return the states that predict the next words, and the memory to go on from."""
+        states, after = self.recur(previous, z, memory)
+        return self.project(states, z[:, None]), after
 
     def moments(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Return q's mean and log standard deviation, for sentences of one length."""

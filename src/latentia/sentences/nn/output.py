@@ -17,7 +17,7 @@ _MAX_LOGITS = 1 << 21  # at a time
 _IMAGES = 16  # the least batch that PyTorch hands to oneDNN on one thread
 
 
-def _affine(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def affine(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return ``rows @ weight.T + bias``.
 
     On a CPU, PyTorch gives matrix products to MKL, which is several times slower on AMD processors,
@@ -43,7 +43,7 @@ def _chosen(rows: Tensor, choices: Tensor, weight: Tensor, bias: Tensor) -> Tens
     size = max(_IMAGES, _MAX_LOGITS // len(weight))
     parts = zip(rows.split(size), choices.split(size), strict=True)
     return -torch.cat(
-        [functional.cross_entropy(_affine(x, weight, bias), y, reduction="none") for x, y in parts]
+        [functional.cross_entropy(affine(x, weight, bias), y, reduction="none") for x, y in parts]
     )
 
 
@@ -91,7 +91,7 @@ class ClusteredSoftmax(nn.Module):
 
     def every_word(self, states: Tensor, vectors: Tensor) -> Tensor:
         """Return log p(word | state) for the whole vocabulary, [N, V]."""
-        head, *clusters = (_affine(states, *each).log_softmax(1) for each in self._layers(vectors))
+        head, *clusters = (affine(states, *each).log_softmax(1) for each in self._layers(vectors))
         n_frequent = self._sizes[0]
         rare = [head[:, n_frequent + n, None] + within for n, within in enumerate(clusters)]
         return torch.cat([head[:, :n_frequent], *rare], dim=1)

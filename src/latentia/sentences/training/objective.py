@@ -57,12 +57,14 @@ def loss(
         penalty = kl_weight * charged.clamp(min=latent.free_bits).sum() * n_batch
         penalty = penalty - (1 - share) * penalty.detach()
     # The draws share their dropout masks, so that they differ by z alone.
-    states = network.decode(previous.repeat(latent.n_draws, 1, 1), z)[0]
+    states = network.recur(previous.repeat(latent.n_draws, 1, 1), z)[0]
     states = states.reshape(latent.n_draws, n_sentences, n_steps, -1)
-    if latent.n_latents > 1:
-        states = states.mean(0, keepdim=True)
+    z = z.reshape(latent.n_draws, n_sentences, latent.dim)
+    if latent.n_latents > 1:  # the projection is linear, so it may come after the mean
+        states, z = states.mean(0, keepdim=True), z.mean(0, keepdim=True)
     mask = dropped(states.new_ones(n_sentences, 1, states.shape[-1]), config.dropout, 1)
     inside = (torch.arange(n_steps, device=tokens.device) < lengths[:, None]).flatten().nonzero()
     states = (states * mask).flatten(1, 2).index_select(1, inside[:, 0])
+    states = network.project(states, z.index_select(1, inside[:, 0] // n_steps))
     targets = tokens.flatten()[inside[:, 0]].expand(len(states), -1)
     return penalty - network.log_prob(states, targets).sum() / len(states) * bool(share)
