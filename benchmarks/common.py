@@ -5,6 +5,7 @@ import json
 import platform
 import re
 import resource
+import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -50,6 +51,12 @@ def cpu_timed(function, *args, **kwargs):
     start = time.process_time()
     result = function(*args, **kwargs)
     return result, time.process_time() - start
+
+
+def run_r(script, *arguments):
+    """Run one of this folder's R scripts by the ``Rscript`` on the path, and return its output."""
+    command = ["Rscript", Path(__file__).with_name(script), *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def _with_peak(function, args):

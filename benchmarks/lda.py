@@ -1,28 +1,51 @@
-"""Held-out perplexity against fitting time, for Latentia, tomotopy, scikit-learn and gensim."""
+"""Held-out perplexity against fitting time, and how soon Latentia equals each peer's best."""
+
+from threadpoolctl import threadpool_limits
 
 from benchmarks import lda_tools
 from benchmarks.common import Results, newsgroups, parser
 
-DEFAULT, REFERENCE = "Latentia, defaults", "tomotopy, default priors"
+DEFAULT, FIXED = "Latentia, defaults", "Latentia, fixed sweeps"
+SWEEPS = 1000
+LADDER = (20, 30, 45, 65, 100, 150, 220, 330, 500, 750, 1000)
+MANY_TOPICS = 500  # from which topica's WarpLDA is quicker than its default sampler
 
 
-def fits(train, n_topics, options):
-    """Yield each tool's name with each of its fits."""
-    task = train, n_topics, options.threads
+def peers(train, n_topics, learned, with_slow_ones):
+    """Yield each peer's name with each of its fits. The fastest are given the learned priors."""
+    task, priors = (train, n_topics), (learned.doc_topic_prior.mean(), learned.topic_word_prior)
+    yield "text2vec", lda_tools.fit_warplda(*task, SWEEPS, *priors)
+    sampler = "warp" if n_topics >= MANY_TOPICS else "sparse"
+    yield "topica", lda_tools.fit_topica(*task, SWEEPS, sampler, *priors)
+    if with_slow_ones:
+        for fit in lda_tools.fit_tomotopy(*task, sweeps=(30, 100, 300, SWEEPS)):
+            yield "tomotopy", fit
+        yield "scikit-learn", lda_tools.fit_scikit_learn(*task, passes=10)
+        yield "gensim", lda_tools.fit_gensim(*task, passes=5)
+
+
+def race(train, test, n_topics, options, results):
+    """Fit every tool, then give Latentia more and more sweeps until it has passed them all."""
+
+    def record(tool, fit):
+        perplexity = lda_tools.perplexity(fit, test, options.threads)
+        row = {"passes": fit.passes, "seconds": fit.seconds, "perplexity": perplexity}
+        results.add(topics=n_topics, tool=tool, **row)
+        return row
+
     for seed in range(options.seeds):
-        yield DEFAULT, lda_tools.fit_latentia(*task, random_state=seed)
-    for sweeps in (30, 100, 300, 1000):
-        fit = lda_tools.fit_latentia(*task, max_iter=sweeps, tol=0, random_state=0)
-        yield "Latentia, fixed sweeps", fit
-    for fit in lda_tools.fit_tomotopy(*task, sweeps=(30, 100, 300, 1000), eta=0.01):
-        yield REFERENCE, fit
-    for eta in options.etas if n_topics == options.topics[0] else ():
-        for fit in lda_tools.fit_tomotopy(*task, sweeps=(100, 300, 1000), eta=eta):
-            yield f"tomotopy, eta {eta}", fit
-    for passes in (3, 10):
-        yield "scikit-learn", lda_tools.fit_scikit_learn(*task, passes)
-    for passes in (1, 5):
-        yield "gensim", lda_tools.fit_gensim(*task, passes)
+        record(DEFAULT, learned := lda_tools.fit_latentia(train, n_topics, random_state=seed))
+    fits = peers(train, n_topics, learned, n_topics in options.slow_peers_at)
+    last, own = {tool: record(tool, fit) for tool, fit in fits}, []
+    for sweeps in LADDER:
+        fit = lda_tools.fit_latentia(train, n_topics, max_iter=sweeps, tol=0, random_state=0)
+        own.append(record(FIXED, fit))
+        if own[-1]["perplexity"] <= min(row["perplexity"] for row in last.values()):
+            break
+    for tool, row in last.items():
+        seconds = next((r["seconds"] for r in own if r["perplexity"] <= row["perplexity"]), None)
+        ratio = seconds and row["seconds"] / seconds
+        results.add(topics=n_topics, equals=tool, after_seconds=seconds, times_sooner=ratio)
 
 
 def plot(rows, topic_counts, path):
@@ -44,7 +67,7 @@ def plot(rows, topic_counts, path):
                 color=f"C{number}",
                 **(look if tool == DEFAULT else {"marker": "o", "markersize": 4}),
             )
-        axes.set(xscale="log", xlabel="Seconds of fitting", title=f"{n_topics} topics")
+        axes.set(xscale="log", xlabel="CPU seconds of fitting", title=f"{n_topics} topics")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.25, which="both")
@@ -55,29 +78,17 @@ def plot(rows, topic_counts, path):
 
 
 def main():
-    """Run every tool at every topic count."""
+    """Race at every topic count."""
     arguments = parser(__doc__)
-    arguments.add_argument("--topics", type=int, nargs="+", default=[50, 200])
-    arguments.add_argument(
-        "--etas", type=float, nargs="*", default=[0.02, 0.04, 0.08], help="first topic count only"
-    )
-    arguments.add_argument("--seeds", type=int, default=3)
+    arguments.add_argument("--topics", type=int, nargs="+", default=[50, 200, 1000])
+    arguments.add_argument("--slow-peers-at", type=int, nargs="*", default=[50])
+    arguments.add_argument("--seeds", type=int, default=1)
     options = arguments.parse_args()
     train, test = newsgroups(options.data)
-    results = Results("lda", options, ["numba", "tomotopy", "scikit-learn", "gensim"])
-    for n_topics in options.topics:
-        seconds = {}
-        for tool, fit in fits(train, n_topics, options):
-            seconds.setdefault(tool, []).append(fit.seconds)
-            results.add(
-                topics=n_topics,
-                tool=tool,
-                passes=fit.passes,
-                seconds=fit.seconds,
-                perplexity=lda_tools.perplexity(fit, test, options.threads),
-            )
-        ratio = seconds[REFERENCE][-1] / max(seconds[DEFAULT])
-        results.add(topics=n_topics, tomotopy_time_over_slowest_default_fit=ratio)
+    results = Results("lda", options, ["numba", "topica", "tomotopy", "scikit-learn", "gensim"])
+    with threadpool_limits(1):
+        for n_topics in options.topics:
+            race(train, test, n_topics, options, results)
     plot(results.rows, options.topics, options.output / "lda.png")
 
 

@@ -39,7 +39,7 @@ def peer(counts, n_topics, seed, folder):
         digest.update(array.astype(np.int64))
     path = folder / f"tomotopy-{digest.hexdigest()[:16]}.npz"
     if not path.exists():
-        (fit,) = lda_tools.fit_tomotopy(counts, n_topics, 1, [SWEEPS], seed=seed)
+        (fit,) = lda_tools.fit_tomotopy(counts, n_topics, [SWEEPS], seed=seed)
         np.savez_compressed(path, **fit._asdict())
     with np.load(path) as stored:
         return lda_tools.Fit(**stored)
@@ -72,7 +72,7 @@ def main():
                 measures(fit, train, test, threads)
                 for seed in range(options.seeds)
                 for fit in (
-                    lda_tools.fit_latentia(train.counts, n_topics, threads, random_state=seed),
+                    lda_tools.fit_latentia(train.counts, n_topics, random_state=seed),
                     peer(train.counts, n_topics, seed, options.output),
                 )
             ]

@@ -1,4 +1,4 @@
-"""The default VAE on the Penn Treebank, and its importance sampling beside the usual loop."""
+"""A VAE on the Penn Treebank, and its importance sampling beside the usual loop."""
 
 import math
 
@@ -36,11 +36,14 @@ def main():
     """Fit, score, and leave the model in the output folder for the other benchmarks."""
     arguments = parser(__doc__)
     arguments.add_argument("--device", default="cpu")
+    arguments.add_argument("--free-bits", type=float, default=0.35)
+    arguments.add_argument("--epochs", type=int, default=20)
     options = arguments.parse_args()
     train, valid, test = ptb(options.data)
     results = Results("vae", options, ["torch"])
     settings = {"random_state": 0, "n_jobs": options.threads, "device": options.device}
-    vae, seconds = timed(latentia.SentenceVAE(max_minutes=30, **settings).fit, train, valid=valid)
+    settings |= {"free_bits": options.free_bits, "max_epochs": options.epochs, "max_minutes": 30}
+    vae, seconds = timed(latentia.SentenceVAE(**settings).fit, train, valid=valid)
     vae.save(options.output / "vae.model")
     results.add(device=options.device, minutes=seconds / 60, epochs=vae.history_[-1]["epoch"])
     for method, steps in (("elbo", 0), ("elbo", 10), ("importance", 0)):

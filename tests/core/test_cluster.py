@@ -20,6 +20,7 @@ import latentia
 from latentia import LDA, PLSA, GloVe, LatentiaError, Mixture, log_likelihood, shard_corpus
 from latentia.core import progress
 from latentia.core.compute import cluster
+from latentia.core.compute.sums import Packed
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.training.optimizer import Optimizer
 from latentia.sentences.training.process_group import ProcessGroup, process_group
@@ -108,6 +109,7 @@ def test_a_fit_is_the_local_one_and_each_shard_is_sent_once(client, shards, kind
     expected = model.fit(shards).topic_word_
     np.testing.assert_array_equal(model.fit(shards, client=client).topic_word_, expected)
     placed = [worker for value, *worker in sent if isinstance(value, Shard)]
+    assert len([each for each in sent if isinstance(each[0], Packed)]) == 1  # the pilot's counts
     assert (len(placed), len(set(map(tuple, placed)))) == (len(shards.shards), 2)
     in_memory = model.fit(PLANTED[:, PLANTED.any(axis=0)], client=client)
     np.testing.assert_array_equal(in_memory.topic_word_, expected)

@@ -9,8 +9,11 @@ from latentia.core.storage import checkpoint, model_file
 from tests.checkpoints import FROZEN, KILLED_AFTER, counting_steps, fit
 
 FOLDER = FROZEN / "checkpoints.format1"
+# These were taken after a pass with no warm-up, which a new fit does not have.
+UNWARMED = [(f"streamed-{name}", 18) for name in ("lda", "seeded", "mixture")]
+EVERY = [(name, step) for name, steps in KILLED_AFTER.items() for step in steps]
 every_checkpoint = pytest.mark.parametrize(
-    ("name", "step"), [(name, step) for name, steps in KILLED_AFTER.items() for step in steps]
+    ("name", "step"), [each for each in EVERY if each not in UNWARMED]
 )
 
 
@@ -63,6 +66,24 @@ def test_a_new_checkpoint_has_the_keys_of_format_1(name, step, tmp_path, monkeyp
     settings = dict.fromkeys(new.settings) | frozen.settings  # a later setting is None there
     assert (new.settings, keys(new.state)) == (settings, keys(frozen.state))
     assert new.arrays.keys() == frozen.arrays.keys()
+
+
+@pytest.mark.parametrize(("name", "step"), UNWARMED)
+def test_passes_with_no_warm_up_go_on_to_the_same_topics(name, step, tmp_path):
+    path = shutil.copy(FOLDER / f"{name}.{step}.checkpoint", tmp_path)
+    with counting_steps() as steps_left:
+        resumed = fit(name, tmp_path, checkpoint=path, resume=True)
+    assert len(steps_left) == resumed.n_iter_ - 1
+    np.testing.assert_allclose(resumed.topic_word_, fit(name, tmp_path).topic_word_, atol=5e-3)
+
+
+def test_passes_resume_with_their_mean(tmp_path):
+    path = shutil.copy(FROZEN / "averaged-passes.format2.checkpoint", tmp_path)
+    with counting_steps() as steps_left:
+        resumed = fit("streamed-lda", tmp_path, checkpoint=path, resume=True)
+    assert len(steps_left) == 1
+    unbroken = fit("streamed-lda", tmp_path)
+    np.testing.assert_allclose(resumed._word_counts(), unbroken._word_counts(), atol=2e-3)
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -1,7 +1,7 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -11,16 +11,17 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.compute import memory
-from latentia.core.compute.executor import executor_for
+from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.estimator import clone
 from latentia.core.validation import check_float, check_int
-from latentia.text.counts import canonical
+from latentia.text.counts import canonical, row_shards
 from latentia.text.lexicon import Lexicon
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting import seeds, streaming
+from latentia.topics.fitting.e_step import EStep
 from latentia.topics.fitting.loop import FitContext, Stopping
 from latentia.topics.fitting.merging import n_initial_topics
-from latentia.topics.fitting.streaming import EStep
+from latentia.topics.fitting.pilot import Pilot, pilot_documents, pilot_sample
 from latentia.topics.inspection import evidence
 from latentia.topics.inspection.examples import best_documents
 from latentia.topics.model import TopicModel
@@ -114,23 +115,33 @@ class IterativeModel(TopicModel):
         with executor_for(context.client, context.workers) as executor:
             seed_counts = self._seed_counts(totals, context.lexicon)
             priors = seed_counts, self._background(totals)
-            em = streaming.IncrementalEM(self._e_step, stream, n_tokens, executor, *priors)
+            setting = streaming.Setting(self._e_step, stream.targets, stream.width, *priors)
+            em = self._passes(setting, stream, n_tokens, executor)
             if context.checkpoint.stage != "passes":
                 em.start(self._fit_pilot(stream, totals, seed_counts, context), context.rng)
             history = em.run(stopping, replace(context, stage="passes"))
-        state = em.state()
-        counts = state.folds.sum(axis=0)
-        self._take_counts(counts[:-1], counts[-1], state.smoothing, state.prior)
-        summary = fit_summary("streamed", counts[:-1], state.examples, history)
+        counts = em.counts()
+        self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
+        summary = fit_summary("streamed", counts[:-1], em.examples, history)
         return summary | {"evidence": self._sample_evidence(stream, n_tokens, context)}
+
+    def _passes(
+        self, setting: streaming.Setting, stream: Stream, n_tokens: float, executor: Executor
+    ) -> streaming.IncrementalEM:
+        return streaming.IncrementalEM(setting, stream, n_tokens, executor)
+
+    def _rough_weigher(self) -> Callable[[Counts], Floats]:
+        """Return a quicker :meth:`_weigher`, for the health checks."""
+        return self._weigher()
 
     def _sample_evidence(
         self, stream: Stream, n_tokens: float, context: FitContext
     ) -> list[evidence.Evidence]:
         """Measure the fitted topics in a sample of the documents."""
         wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
-        rows, counts, share = streaming.pilot_sample(stream, min(1.0, wanted / n_tokens))
-        doc_topic = self._weights(counts, self.n_jobs) * counts.sum(axis=1)[:, None]
+        rows, counts, share = pilot_sample(stream, min(1.0, wanted / n_tokens))
+        weigh, parts = self._rough_weigher(), (counts[rows] for rows in row_shards(counts))
+        doc_topic = np.vstack(list(context.workers.map(weigh, parts))) * counts.sum(axis=1)[:, None]
         found = evidence.gather(
             counts, doc_topic, self._own_words(), lambda row: context.describe(int(rows[row]))
         )
@@ -140,9 +151,9 @@ class IterativeModel(TopicModel):
 
     def _fit_pilot(
         self, stream: Stream, totals: Floats, seed_counts: Integers | None, context: FitContext
-    ) -> streaming.Pilot:
+    ) -> Pilot:
         """Fit a sample of the documents, with only the words that it has and any seed words."""
-        rows, counts, share = streaming.pilot_documents(stream, totals.sum(), self._n_topics())
+        rows, counts, share = pilot_documents(stream, totals.sum(), self._n_topics())
         progress.remark(
             f"Fitting a pilot to {len(rows):,} documents, then passing over all of them."
         )
@@ -162,7 +173,7 @@ class IterativeModel(TopicModel):
         word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
         table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
         examples = best_documents(doc_topic, lengths, lambda row: context.describe(int(rows[row])))
-        return streaming.Pilot(used, table / scale, beta / scale, alpha, examples)
+        return Pilot(used, table / scale, beta / scale, alpha, examples)
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()

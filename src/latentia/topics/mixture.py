@@ -32,11 +32,11 @@ from latentia.core.validation import Seed, check_float
 from latentia.text.counts import row_shards
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
+from latentia.topics.fitting.e_step import BY_TOPIC, EStep, add_responsibilities, to_fixed_point
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.smoothing import smoothing_for
-from latentia.topics.fitting.streaming import EStep, add_responsibilities, to_fixed_point
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.model import distributions
@@ -45,6 +45,7 @@ _SMOOTHING = 0.2
 _WARM_UP = 40  # steps
 # The most tokens that a document counts for, at the start and the end of the warm-up.
 _FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0
+_RESUMED_LENGTH = 8.0  # at the start of the passes over shards
 _REVIVAL = Schedule(at=(1, 5), until=60, settling=4)
 
 _SHARD_ENTRIES = 100_000
@@ -180,8 +181,15 @@ class MixtureEM:
         self._state = state
 
 
+@dataclass(frozen=True)
 class MixtureEStep(EStep):
-    """The same E step over shards. Once prepared, it holds log φ and log π."""
+    """The same E step over shards. Once prepared, it holds log φ and log π.
+
+    The first passes are tempered again, from a milder start that keeps the pilot's topics.
+    """
+
+    warm_up = 6
+    max_length: float = np.inf
 
     @staticmethod
     def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
@@ -193,17 +201,23 @@ class MixtureEStep(EStep):
         """Return float64 zeros."""
         return np.zeros((n_words, n_topics))
 
-    def prepared(self, smoothing: float, n_documents: Floats) -> tuple[Self, float]:
+    def prepared(self, smoothing: float, n_documents: Floats, warmed: float) -> Self:
         """Take logarithms."""
         log_topics = np.log(self.table, out=self.table)
         log_weights = np.log(normalised(n_documents, plus=1))
-        return replace(self, prior=log_weights), smoothing * log_topics.sum() + log_weights.sum()
+        if warmed < 1:
+            max_length = _RESUMED_LENGTH * (_LAST_LENGTH / _RESUMED_LENGTH) ** warmed
+            return replace(self, prior=0 * log_weights, max_length=max_length)
+        log_prior = smoothing * log_topics.sum() + log_weights.sum()
+        return replace(self, prior=log_weights, log_prior=log_prior)
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Divide each document among the topics by its responsibilities."""
-        weights = softmax(joint := counts @ self.table + self.prior, axis=1)
+        temperatures = np.maximum(1, counts.sum(axis=1)[:, None] / self.max_length)
+        joint = counts @ self.table / temperatures + self.prior
+        weights = to_fixed_point(softmax(joint, axis=1))
         add_responsibilities(csr(counts), weights, self.table[:0], total)
-        total[-2] += to_fixed_point(weights).sum(axis=0)
+        total[BY_TOPIC] += weights.sum(axis=0)
         return np.asarray(logsumexp(joint, axis=1))
 
 

@@ -18,14 +18,12 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from latentia.core.arrays import WIDTH, Counts, Csr, Floats, Integers, csr, normalised, padded
+from latentia.core.arrays import Counts, Csr, Floats, Integers, csr, normalised, padded
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
-from latentia.core.compute.simd import fill, load, store
-from latentia.core.compute.simd import total as across
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
@@ -35,11 +33,11 @@ from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.smoothing import smoothing_for
-from latentia.topics.fitting.streaming import EStep, add_responsibilities
 from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import gradient, log_probability
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
+from latentia.topics.plsa_e_step import PlsaEStep, folded
 
 _SMOOTHING = 0.05
 _REVIVAL = Schedule(at=(10, 30), until=400, settling=30)
@@ -48,7 +46,6 @@ _MEASURE_EVERY = 10
 _SHARD_ENTRIES = 60_000
 _REVIVED = 0.05  # share of the tokens that is spread evenly after the merge
 _FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
-FOLDING_STEPS = 20  # for each document of a shard
 
 
 class _State(Schema):
@@ -200,28 +197,6 @@ class PlsaEM:
         self.word_topic = padded(state.word_topic[:, :width].reshape(len(self.word_topic), width))
 
 
-class PlsaEStep(EStep):
-    """The E step over shards, which folds each document in afresh. ``prior`` smooths θ."""
-
-    @staticmethod
-    def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
-        """Return every topic, as plain EM has it."""
-        return np.ones(len(n_documents), bool)
-
-    def prepared(self, smoothing: float, n_documents: Floats) -> tuple[Self, float]:
-        """Add the smoothing's log prior."""
-        return self, smoothing * np.log(self.table[:, : len(self.prior)]).sum(dtype=np.float64)
-
-    def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
-        """Divide each count among the topics by θ_dk φ_kw."""
-        smoothing = float(self.prior[0])
-        weights = np.zeros((len(rows), self.table.shape[1]), np.float32)
-        _fold(csr(counts), self.table, len(self.prior), np.float32(smoothing), weights)
-        logs = add_responsibilities(csr(counts), weights, self.table, total)
-        weights = weights[:, : len(self.prior)]
-        return logs + smoothing * np.log(weights, dtype=float).sum(axis=1) if smoothing else logs
-
-
 @kernel
 def _probabilities(matrix: Csr, doc_topic: Floats, word_topic: Floats) -> Floats:
     """Return p(w|d) for each entry."""
@@ -232,34 +207,6 @@ def _probabilities(matrix: Csr, doc_topic: Floats, word_topic: Floats) -> Floats
             for k in range(doc_topic.shape[1]):
                 values[entry] += doc_topic[row, k] * word_topic[indices[entry], k]
     return values
-
-
-@kernel
-def _fold(
-    matrix: Csr, table: Floats, n_topics: int, smoothing: np.float32, weights: Floats
-) -> None:
-    """Fit each document's θ by EM from an even start, while its words' rows are in the cache."""
-    indptr, indices, data = matrix
-    width = table.shape[1]
-    slopes = zeros(width, np.float32)
-    for row in range(len(weights)):
-        theta = weights[row]
-        for k in range(n_topics):
-            theta[k] = 1 / n_topics
-        for _ in range(FOLDING_STEPS):
-            for entry in range(indptr[row], indptr[row + 1]):
-                start, running = np.int64(indices[entry]) * width, fill(0)
-                for k in range(0, width, WIDTH):
-                    running = running + load(theta, k) * load(table, start + k)
-                ratio = fill(np.float32(data[entry]) / across(running))
-                for k in range(0, width, WIDTH):
-                    store(slopes, k, load(slopes, k) + ratio * load(table, start + k))
-            mass = np.float32(0)
-            for k in range(n_topics):
-                theta[k], slopes[k] = theta[k] * slopes[k] + smoothing + _FLOOR, 0
-                mass += theta[k]
-            for k in range(n_topics):
-                theta[k] /= mass
 
 
 @dataclass(eq=False, repr=False)
@@ -351,6 +298,10 @@ class PLSA(IterativeModel):
         word_topic = np.ascontiguousarray(self.topic_word_.T)
         smoothing = check_float("doc_smoothing", self.doc_smoothing)
         return lambda counts: fold_in(counts, word_topic, smoothing)
+
+    def _rough_weigher(self) -> Callable[[Counts], Floats]:
+        table = padded(self.topic_word_.T)
+        return lambda counts: folded(counts, table, self._n_topics(), self.doc_smoothing)
 
     def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
         weights = self._weights(counts, options.n_jobs)

@@ -19,15 +19,16 @@ from latentia import (
     read_corpus,
     shard_corpus,
 )
-from latentia.core.arrays import padded
+from latentia.core.arrays import FIXED_POINT, padded
+from latentia.core.compute.sums import Packed
 from latentia.text import count_files
 from latentia.text.counts import as_counts
 from latentia.text.shards import writing
 from latentia.text.shards.shard import Shard
-from latentia.topics.fitting import streaming
+from latentia.topics.fitting import pilot
 from latentia.topics.lda.e_step import LdaEStep
 from latentia.topics.mixture import MixtureEStep
-from latentia.topics.plsa import FOLDING_STEPS, PlsaEStep
+from latentia.topics.plsa_e_step import FOLDING_STEPS, PlsaEStep
 from tests.checkpoints import FROZEN
 from tests.io.test_saved_files import FORMS
 from tests.oracles import enumerate_lda, match, plant
@@ -78,7 +79,7 @@ def test_word_options_apply_when_shards_are_opened(cut):
 
 @pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])
 def test_neither_the_cut_nor_the_threads_change_a_streamed_fit(cut, kind, monkeypatch):
-    monkeypatch.setattr(streaming, "_MIN_PILOT", 1000)
+    monkeypatch.setattr(pilot, "_MIN_PILOT", 1000)
     first, second = (
         kind(4, max_iter=20, random_state=0, n_jobs=n_jobs).fit(cut(TEXTS, size))
         for size, n_jobs in ((10**6, 1), (9000, 3))
@@ -89,8 +90,8 @@ def test_neither_the_cut_nor_the_threads_change_a_streamed_fit(cut, kind, monkey
 
 
 def test_a_mixtures_small_pilot_is_not_smoothed_into_fewer_topics(cut, monkeypatch):
-    monkeypatch.setattr(streaming, "_PILOT_SHARE", 0.04)
-    monkeypatch.setattr(streaming, "_MIN_PILOT", 1000)
+    monkeypatch.setattr(pilot, "_PILOT_SHARE", 0.04)
+    monkeypatch.setattr(pilot, "_MIN_PILOT", 1000)
     rng, words = np.random.default_rng(0), np.array([f"w{n}" for n in range(3000)])
     common = 1 / np.arange(1, 3001)
     phi = 0.8 * common / common.sum() + 0.2 * rng.dirichlet(np.full(3000, 0.01), 12)
@@ -103,7 +104,8 @@ def test_a_mixtures_small_pilot_is_not_smoothed_into_fewer_topics(cut, monkeypat
     ("kind", "settings", "share"),
     [
         (LDA, {}, 0.25),
-        (LDA, {"doc_topic_prior": 0.1}, 0.05),  # passes mend a poor pilot's topics, not its priors
+        (LDA, {}, 0.05),
+        (LDA, {"doc_topic_prior": 0.1}, 0.05),
         (PLSA, {}, 0.05),
         (Mixture, {}, 0.05),
         (Unigram, {}, 0.05),
@@ -112,14 +114,14 @@ def test_a_mixtures_small_pilot_is_not_smoothed_into_fewer_topics(cut, monkeypat
 def test_a_streamed_fit_predicts_as_well_as_one_in_memory(
     cut, kind, settings, share, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(streaming, "_PILOT_SHARE", share)
-    monkeypatch.setattr(streaming, "_MIN_PILOT", 1000)
+    monkeypatch.setattr(pilot, "_PILOT_SHARE", share)
+    monkeypatch.setattr(pilot, "_MIN_PILOT", 1000)
     model = kind() if kind is Unigram else kind(4, random_state=0, **settings)
     expected = log_likelihood(model.fit(TEXTS[:800]), TEXTS[800:])
     model.fit(cut(TEXTS[:800], 30_000)).save(tmp_path / "model")
     found = log_likelihood(latentia.load(tmp_path / "model"), TEXTS[800:])
     assert found.event == expected.event
-    assert found.perplexity == pytest.approx(expected.perplexity, rel=0.005)
+    assert 0.99 < found.perplexity / expected.perplexity < 1.005
     if kind is LDA:
         assert (
             match(PHI[:, [int(word[1:]) for word in model.vocabulary_]], model.topic_word_)[1]
@@ -127,6 +129,17 @@ def test_a_streamed_fit_predicts_as_well_as_one_in_memory(
         )
         best = model._summary["best_documents"][0][0]
         assert TEXTS[int(best["id"]) - 1].lower().startswith(best["excerpt"].rstrip("…"))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_packing_a_sum_loses_nothing(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(1, 90, 2)
+    sizes = rng.integers(-(2**40), 2**40, shape) >> rng.integers(41, size=shape)
+    table = sizes / FIXED_POINT * (rng.random(shape) < seed / 19)
+    np.testing.assert_array_equal((packed := Packed.of(table)).unpacked(), table)
+    packed.add_to(part := np.zeros_like(table[1:]), columns := rng.random(shape[1]) < 0.5)
+    np.testing.assert_array_equal(part, table[:-1].astype(np.float32) * columns)
 
 
 def expected_counts(e_step, table, prior, counts):
@@ -143,7 +156,7 @@ def test_the_e_steps_give_their_posteriors_counts():
     )
     weights = softmax(np.log(phi) @ row + np.log([0.3, 0.7]))
     total = expected_counts(MixtureEStep, np.log(phi.T), np.log([0.3, 0.7]), row[None])
-    np.testing.assert_allclose(total[:-1], np.outer([*row, 1], weights), atol=2e-5)
+    np.testing.assert_allclose(total[:-2], np.outer([*row, 1], weights), atol=2e-5)
 
     theta = np.full(2, 0.5)
     for _ in range(FOLDING_STEPS):

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 import scipy.sparse
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.spatial.distance import cdist
-from scipy.special import softmax, xlogy
-from scipy.stats import chisquare
+from scipy.special import digamma, softmax, xlogy
+from scipy.stats import chisquare, dirichlet_multinomial
 
 from latentia import LDA
 from latentia.core.arrays import padded
@@ -199,6 +199,39 @@ def test_priors_reach_the_maximum_that_a_general_optimiser_finds(form):
         for _ in range(30):
             prior = tally.improve(prior)
         np.testing.assert_allclose(prior, np.exp(best.x), rtol=0.01)
+
+
+def test_steps_from_a_rounds_sums_settle_where_the_pooled_objective_is_flat():
+    counts = np.random.default_rng(0).negative_binomial(1, [0.2, 0.5, 0.1], (300, 3))
+    alpha, lengths = np.ones(3), counts.sum(axis=1)
+    for _ in range(500):
+        gains = alpha * (digamma(counts + alpha) - digamma(alpha)).sum(axis=0)
+        cost = (digamma(lengths + alpha.sum()) - digamma(alpha.sum())).sum()
+        alpha = priors.stepped(alpha, gains, cost)
+
+    def loss(logs):
+        prior = np.exp(logs)
+        hyperprior = priors.POOLING * (logs - prior / alpha.mean()) - priors._RATE * prior
+        return (
+            -dirichlet_multinomial.logpmf(counts[lengths > 0], prior, lengths[lengths > 0]).sum()
+            - hyperprior.sum()
+        )
+
+    np.testing.assert_allclose(alpha, np.exp(minimize(loss, np.zeros(3)).x), rtol=1e-3)
+
+
+def test_the_predictive_beta_is_the_one_that_a_search_finds():
+    rng, beta = np.random.default_rng(0), 1.0
+    known, new = (rng.poisson(size * plant(3, 500, 1, 1, 1, seed=0)[0].T) for size in (900, 300))
+    for _ in range(100):
+        beta = priors.predictive(beta, known, new)
+
+    def loss(value):
+        return (
+            priors._RATE * value - xlogy(new, (known + value) / (known + value).sum(axis=0)).sum()
+        )
+
+    assert beta == pytest.approx(minimize_scalar(loss, bounds=(1e-4, 5)).x, rel=0.01)
 
 
 def test_merging_takes_the_steps_that_brute_force_takes():

@@ -10,15 +10,13 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from functools import reduce
 from importlib import metadata
 from itertools import count
-from operator import add
 from typing import Any
 
 from latentia.core import progress
-from latentia.core.arrays import Floats
-from latentia.core.compute.threads import Accumulator, Item, Result
+from latentia.core.compute.sums import Accumulator, Packed
+from latentia.core.compute.threads import Item, Result
 from latentia.core.errors import LatentiaError, MissingExtraError
 
 try:
@@ -33,6 +31,7 @@ _QUEUE_SECONDS = 3600  # for a worker that has been asked for, as from a batch s
 _MAX_ATTEMPTS = 6
 _SHARDS_PER_TASK = 64  # a worker has all of a task's shards in memory at once
 _FAN_IN = 4
+_ANYWHERE = ""  # in place of a worker's address
 _LOSSES = (CancelledError, distributed.KilledWorker, OSError, TimeoutError)
 
 
@@ -67,15 +66,25 @@ def _apply(function: Callable[[Any, Any], Any], shared: _Opaque, item: _Opaque) 
     return _Opaque(function(shared.value, item.value))
 
 
-def _accumulate(accumulator: _Opaque, *shards: _Opaque) -> Floats:
-    total: Floats = accumulator.value.zeros()
+def _keep(part: _Opaque) -> _Opaque:
+    return part
+
+
+def _build(build: _Opaque, *parts: _Opaque) -> _Opaque:
+    return _Opaque(build.value(*(part.value for part in parts)))
+
+
+def _accumulate(accumulator: _Opaque, *shards: _Opaque) -> _Opaque:
+    total = accumulator.value.zeros()
     for shard in shards:
         accumulator.value.add(shard.value, total)
-    return total
+    return _Opaque(Packed.of(total))
 
 
-def _sum(*parts: Floats) -> Floats:
-    return reduce(add, parts)
+def _sum(first: _Opaque, *others: _Opaque) -> _Opaque:
+    return _Opaque(
+        Packed.of(sum((part.value.unpacked() for part in others), first.value.unpacked()))
+    )
 
 
 class Cluster:
@@ -85,6 +94,8 @@ class Cluster:
         self._client = client
         self._threads: dict[str, int] = {}
         self._placed: dict[int, tuple[str, Any]] = {}  # each shard's worker and future
+        # By the id of each part that the workers hold: the part, and each worker's copy.
+        self._held: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._paused: set[str] = set()  # now or earlier: given their shards back, they pause again
         # An adaptive cluster starts a worker only for a task, and keeps one that holds a result.
         self._demand = client.submit(int, pure=False)
@@ -136,6 +147,7 @@ class Cluster:
                         f"The cluster failed ({error!r}). Check that the scheduler runs, and that "
                         "the workers have enough memory."
                     ) from None
+                self._held.clear()  # or Dask might try to make a lost part again, from lost shards
                 progress.remark("A worker was lost or paused. Its work goes to the others.")
                 time.sleep(0.2 * min(attempt, _MAX_ATTEMPTS))
         raise AssertionError  # count() has no end
@@ -205,24 +217,50 @@ class Cluster:
             self._placed[number] = worker, self._send(loaders[number](), worker)
             held[worker] += 1
 
-    def total(self, accumulator: Accumulator, loaders: Sequence[Callable[[], Any]]) -> Floats:
-        """Add up over shards. Only the accumulator goes out, and the sums meet in a tree."""
+    def _copies(self, part: Any) -> dict[str, Any]:
+        """Return each worker's own copy of a part, which Dask does not drop as it does replicas."""
+        _, copies = self._held.setdefault(id(part), (part, {}))
+        # A copy on a worker that has left would be waited for, and never come.
+        whole = {
+            worker: copy
+            for worker, copy in copies.items()
+            if copy.status == "finished" and worker in (*self._threads, _ANYWHERE)
+        }
+        source = next(iter(whole.values()), None) or self._send(part)
+        copies.clear()
+        for worker in self._threads:
+            copies[worker] = whole.get(worker) or self._on(worker, _keep, source)
+        return copies
 
-        def work() -> Floats:
+    def _on(self, worker: str, function: Callable[..., _Opaque], *arguments: Any) -> Any:
+        return self._client.submit(function, *arguments, workers=[worker], pure=False)
+
+    def total(
+        self,
+        build: Callable[..., Accumulator],
+        parts: Sequence[Any],
+        loaders: Sequence[Callable[[], Any]],
+    ) -> Packed:
+        """Add up over shards. The sums meet in a tree, and their total stays on the cluster."""
+        self._held = {id(each): self._held[id(each)] for each in parts if id(each) in self._held}
+
+        def work() -> Packed:
             self._place(loaders)
-            shared, submit, sums = self._send(accumulator), self._client.submit, []
+            recipe, submit, sums = self._send(build), self._client.submit, []
+            copies = {id(part): self._copies(part) for part in {id(p): p for p in parts}.values()}
             for worker, n_threads in self._threads.items():
                 own = [future for holder, future in self._placed.values() if holder == worker]
                 n_tasks = min(
                     len(own), n_threads * (len(own) // (n_threads * _SHARDS_PER_TASK) + 1)
                 )
+                built = self._on(worker, _build, recipe, *(copies[id(p)][worker] for p in parts))
                 for task in range(n_tasks):
-                    arguments = shared, *own[task::n_tasks]
-                    sums.append(submit(_accumulate, *arguments, workers=[worker], pure=False))
+                    sums.append(self._on(worker, _accumulate, built, *own[task::n_tasks]))
             while len(sums) > 1:
                 groups = (sums[start : start + _FAN_IN] for start in range(0, len(sums), _FAN_IN))
                 sums = [submit(_sum, *group, pure=False) for group in groups]
-            total: Floats = self._result(sums[0])
+            total: Packed = self._result(sums[0]).value
+            self._held[id(total)] = total, {_ANYWHERE: sums[0]}
             return total
 
         return self._retrying(work)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from latentia.core.arrays import Floats
-from latentia.core.compute.threads import Accumulator, Item, Result, ThreadPool
+from latentia.core.compute.sums import Accumulator, Packed
+from latentia.core.compute.threads import Item, Result, ThreadPool
 
 
 class Executor(Protocol):
@@ -16,8 +16,17 @@ class Executor(Protocol):
     ) -> Iterator[Result]:
         """Yield ``function(shared, item)`` for each item, in order, holding few at a time."""
 
-    def total(self, accumulator: Accumulator, loaders: Sequence[Callable[[], Any]]) -> Floats:
-        """Add up over the shards that ``loaders`` return, which are the same at every call."""
+    def total(
+        self,
+        build: Callable[..., Accumulator],
+        parts: Sequence[Any],
+        loaders: Sequence[Callable[[], Any]],
+    ) -> Packed:
+        """Add up over the shards that ``loaders`` return, which are the same at every call.
+
+        ``build(*parts)`` makes the accumulator where the shards are. A part that the last call had,
+        or returned, is not sent there again, so none may be changed in place.
+        """
 
 
 @contextmanager

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.compute import quotas
+from latentia.core.compute.sums import Accumulator, Packed
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import check_int
 
@@ -32,16 +33,6 @@ def shards(costs: Floats | Integers, budget: float) -> list[slice]:
     spent = np.cumsum(costs, dtype=np.float64) - costs
     starts = np.flatnonzero(np.diff(spent // budget, prepend=-1)).tolist()
     return [slice(start, stop) for start, stop in pairwise([*starts, len(costs)])]
-
-
-class Accumulator(Protocol):
-    """Something to add up over shards. Its sums must be exact, so that their order is free."""
-
-    def zeros(self) -> Floats:
-        """Return an empty sum."""
-
-    def add(self, shard: Any, total: Floats) -> None:
-        """Add a shard's part to a sum, which other threads may be adding to."""
 
 
 class ThreadPool:
@@ -106,11 +97,17 @@ class ThreadPool:
         """Yield ``function(shared, item)`` for each item, in order."""
         return self.map(partial(function, shared), items)
 
-    def total(self, accumulator: Accumulator, loaders: Sequence[Callable[[], Any]]) -> Floats:
+    def total(
+        self,
+        build: Callable[..., Accumulator],
+        parts: Sequence[Any],
+        loaders: Sequence[Callable[[], Any]],
+    ) -> Packed:
         """Add up over shards. Each is loaded when it is needed, and then let go."""
+        accumulator = build(*parts)
         total = accumulator.zeros()
         self.each(lambda load: accumulator.add(load(), total), loaders)
-        return total
+        return Packed.of(total)
 
 
 def map_rows(

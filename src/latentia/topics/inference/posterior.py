@@ -15,7 +15,7 @@ from latentia.text.counts import tokens_of
 from latentia.topics.inference import exact
 
 _SPARSE_FROM, _RUN = 128, 2 * WIDTH  # topics
-_MIN_SWEEPS = 60
+_MIN_SWEEPS, _ROUGH_SWEEPS = 60, 8
 _MIN_DRAWS = 4096  # short documents are cheap, and their samples vary most
 _KEY = 0  # one stream for every document, so that its weights depend on nothing but its words
 
@@ -57,6 +57,16 @@ class Posterior:
             else:
                 n_sweeps = max(_MIN_SWEEPS, _MIN_DRAWS // len(tokens))
                 expected[row] = self._run(tokens, n_sweeps, _KEY, np.empty((0, 0), np.uint16))
+        return normalised(expected + self.alpha)
+
+    def rough_mean(self, counts: Counts) -> Floats:
+        """Return E[θ | w] from a few sweeps, which is enough for a sum over many documents."""
+        expected, nothing = (
+            np.zeros((counts.shape[0], len(self.alpha))),
+            np.empty((0, 0), np.uint16),
+        )
+        for row in np.flatnonzero(np.diff(counts.indptr)).tolist():
+            expected[row] = self._run(tokens_of(counts, row), _ROUGH_SWEEPS, row, nothing)
         return normalised(expected + self.alpha)
 
     def _run(self, tokens: Integers, n_sweeps: int, key: int, history: Integers) -> Floats:

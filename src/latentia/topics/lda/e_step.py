@@ -1,92 +1,178 @@
 """LDA's E step over shards: sample each document's topics afresh, with φ fixed.
 
 A token takes topic k in proportion to φ_kw (α_k + n_dk), as in Mimno, Hoffman and Blei (2012),
-"Sparse stochastic inference for latent Dirichlet allocation".
+"Sparse stochastic inference for latent Dirichlet allocation". In the last sweeps each token is
+also shared among a few evenly spaced quantiles of that distribution. That is nearly as precise as
+adding every topic's probability, and leaves the counts sparse.
+
+Sixteen documents of about one length are sampled side by side, so that no draw waits for the last.
+A document's draws depend on its row alone, not on its neighbours.
 """
 
 import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy.special import digamma
 
-from latentia.core.arrays import FIXED_POINT, WIDTH, Counts, Csr, Floats, Integers, csr, padded
-from latentia.core.compute.allocation import zeros
+from latentia.core.arrays import (
+    FIXED_POINT,
+    WIDTH,
+    Counts,
+    Csr,
+    Floats,
+    Integers,
+    csr,
+    offsets,
+    padded,
+)
+from latentia.core.compute.allocation import empty, zeros
 from latentia.core.compute.jit import kernel
-from latentia.core.compute.simd import fill, load, locate, prefetch, store, uniform
-from latentia.topics.fitting.streaming import EStep
+from latentia.core.compute.simd import fill, load, locate_each, prefetch, store, uniform
+from latentia.core.compute.simd import total as across
+from latentia.topics.fitting.e_step import BY_TOPIC, SPARE, EStep, to_fixed_point
 
-_BURN_IN, _KEPT_SWEEPS = 3, 2
+_SWEEPS, _WARM_SWEEPS = (5, 2), (3, 1)  # that are left out, and that are kept
+_QUANTILES = 4
+_SPACING = np.float32((1 - 2**-22) / _QUANTILES)  # the last must not round up to 1
+_ROW_KEY = 0x2545F4914F6CDD1D
 
 
+@dataclass(frozen=True)
 class LdaEStep(EStep):
-    """``prior`` is α."""
+    """``prior`` is α. A topic's two figures are the sides of the fraction that updates it."""
+
+    warm_up = 6
+    sweeps: tuple[int, int] = _SWEEPS
+
+    def prepared(self, smoothing: float, n_documents: Floats, warmed: float) -> Self:
+        """Take fewer sweeps in the warm-up, whose high priors let them mix sooner."""
+        return replace(self, sweeps=_WARM_SWEEPS) if warmed < 1 else self
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
-        """Add the topic probabilities of each document's last sweeps."""
-        logs = np.zeros(len(rows))
-        _sample(csr(counts), rows, self.table, padded(self.prior), self.key, total, logs)
+        """Add the topics of each document's last sweeps."""
+        lengths, mass = counts.sum(axis=1).astype(np.int64), self.prior.sum()
+        keys, starts = self.key + rows.astype(np.int64) * _ROW_KEY, offsets(lengths)
+        tokens, logs = _shuffled(csr(counts), keys, starts), np.zeros(len(rows))
+        order, tables = np.argsort(-lengths), (self.table, padded(self.prior))
+        _sample(tokens, starts, order, keys, *tables, mass, *self.sweeps, total, logs)
+        total[SPARE] += to_fixed_point(digamma(lengths + mass) - digamma(mass)).sum()
         return logs
 
 
 @kernel
-def _shuffled(indices: Integers, data: Floats, key: int) -> Integers:
-    n_tokens = 0
-    for count in data:
-        n_tokens += int(count)
-    tokens, place = zeros(n_tokens, np.int64), 0
-    for entry in range(len(indices)):
-        for _ in range(int(data[entry])):
-            other = int(np.float64(uniform(key, -1 - place)) * (place + 1))
-            tokens[place] = tokens[other]
-            tokens[other] = indices[entry]
-            place += 1
+def _shuffled(matrix: Csr, keys: Integers, starts: Integers) -> Integers:
+    """Spell out each document's tokens, in a random order."""
+    (indptr, indices, data), tokens = matrix, zeros(starts[-1] + 1, np.int32)
+    for row in range(len(keys)):
+        first, place = starts[row], 0
+        for entry in range(indptr[row], indptr[row + 1]):
+            for _ in range(int(data[entry])):
+                other = first + int(np.float64(uniform(keys[row], -1 - place)) * (place + 1))
+                tokens[first + place] = tokens[other]
+                tokens[other] = indices[entry]
+                place += 1
     return tokens
 
 
 @kernel
-def _sample(
-    matrix: Csr, rows: Integers, table: Floats, alpha: Floats, key: int, total: Floats, logs: Floats
+def _sample(  # noqa: C901 (its steps are inner functions, since those are compiled in place)
+    tokens: Integers,
+    starts: Integers,
+    order: Integers,
+    keys: Integers,
+    table: Floats,
+    alpha: Floats,
+    mass: float,
+    burn_in: int,
+    n_kept: int,
+    total: Floats,
+    logs: Floats,
 ) -> None:
-    """Gibbs-sample each document from scratch, and add its last sweeps' topic probabilities.
+    """Gibbs-sample the documents from scratch, in ``order`` of falling length.
 
     The first sweep places the tokens one by one, and ``logs`` gets how well it predicted them.
     """
-    indptr, indices, data = matrix
-    n_topics, width = total.shape[1], len(alpha)
-    in_document = zeros(width, np.int32)
-    weights, sums = zeros(width, np.float32), zeros(width, np.float32)
-    prior_mass = 0.0
-    for k in range(n_topics):
-        prior_mass += alpha[k]
-    for place in range(len(rows)):
-        own_key = key + rows[place] * 0x2545F4914F6CDD1D
-        start = indptr[place]
-        stop = indptr[place + 1]
-        tokens = _shuffled(indices[start:stop], data[start:stop], own_key)
-        topics = zeros(len(tokens), np.uint16)
-        for sweep in range(_BURN_IN + _KEPT_SWEEPS):
-            for t in range(len(tokens)):
-                word, later = tokens[t], tokens[min(t + 4, len(tokens) - 1)]
-                in_document[topics[t]] -= sweep > 0
-                running = fill(0)
-                for k in range(0, width, WIDTH):
-                    prefetch(table, later * width + k)
-                    weight = (load(in_document, k) + load(alpha, k)) * load(table, word * width + k)
-                    running = running + weight
-                    store(weights, k, weight)
-                    store(sums, k, running)
-                drawn, rest, mass = locate(running, uniform(own_key, sweep * len(tokens) + t))
-                lane = drawn
-                for k in range(0, width - WIDTH, WIDTH):
-                    drawn += WIDTH * (sums[np.uint64(k + lane)] <= rest)
-                topics[t] = min(drawn, n_topics - 1)
-                in_document[topics[t]] += 1
-                if sweep == 0:
-                    logs[place] += math.log(mass / (prior_mass + t))
-                elif sweep >= _BURN_IN:
-                    for k in range(0, n_topics, 8):
-                        prefetch(total, later * n_topics + k)
-                    scale = np.float32(FIXED_POINT / _KEPT_SWEEPS) / mass
-                    for k in range(n_topics):
-                        total[word, k] += np.float64(np.rint(weights[k] * scale)) / FIXED_POINT
-        for t in range(len(tokens)):
-            in_document[topics[t]] = 0
+    # Unsigned indices spare each access a check for a negative one.
+    n_topics, width, topics = total.shape[1], len(alpha), zeros(len(tokens), np.uint16)
+    share, last, in_document = (
+        1 / _QUANTILES / n_kept,
+        width - WIDTH,
+        zeros((WIDTH, width), np.int32),
+    )
+    sums, fractions = zeros(WIDTH * width, np.float32), zeros(WIDTH, np.float32)
+    lanes, rests = empty(WIDTH, np.float32), empty(WIDTH, np.float32)
+    firsts, lengths, own_keys = (
+        zeros(WIDTH, np.int64),
+        zeros(WIDTH, np.int64),
+        zeros(WIDTH, np.int64),
+    )
+
+    def weigh(member: np.uint64, t: int, sweep: int) -> None:
+        token, running, own = np.uint64(firsts[member] + t), fill(0), int(member) * width
+        word, later = tokens[token] * width, tokens[token + np.uint64(1)] * width
+        for k in range(0, width, WIDTH):
+            prefetch(table, later + k)
+            running = running + (load(in_document, own + k) + load(alpha, k)) * load(
+                table, word + k
+            )
+            store(sums, own + k, running)
+        for k in range(0, n_topics if sweep >= burn_in else 0, 8):
+            prefetch(total, tokens[token] * n_topics + k)
+        fractions[member] = uniform(own_keys[member], sweep * lengths[member] + t)
+
+    def topic_of(member: np.uint64) -> np.uint64:
+        drawn, rest = int(lanes[member]), rests[member]
+        row = int(member) * width + drawn
+        for k in range(0, last, WIDTH):
+            drawn += WIDTH * (sums[np.uint64(row + k)] <= rest)
+        return np.uint64(min(drawn, n_topics - 1))
+
+    def draw(size: int, t: int, is_kept: bool) -> None:
+        """Take the quantiles of a sweep that is kept, and last the draw that moves the chain."""
+        for part in range(_QUANTILES if is_kept else 0, -1, -1):
+            points = load(fractions, 0)
+            if part:
+                points = (points + fill(np.float32(part - 1))) * fill(_SPACING)
+            found = locate_each(sums, last, width, points)
+            store(lanes, 0, found[0])
+            store(rests, 0, found[1])
+            for member in range(np.uint64(size)):
+                token, topic = np.uint64(firsts[member] + t), topic_of(np.uint64(member))
+                if part:
+                    total[np.uint32(tokens[token]), topic] += share
+                else:
+                    topics[token] = topic
+                    in_document[member, topic] += 1
+
+    def release(member: int) -> None:
+        """Empty a document, and add α_k (ψ(n_dk + α_k) − ψ(α_k)) a token at a time."""
+        for token in range(firsts[member], firsts[member] + lengths[member]):
+            k = topics[token]
+            in_document[member, k] -= 1
+            term = alpha[k] / (alpha[k] + np.float64(in_document[member, k]))
+            total[BY_TOPIC, k] += np.rint(term * FIXED_POINT) / FIXED_POINT
+
+    for first in range(0, len(order), WIDTH):
+        n_members = min(WIDTH, len(order) - first)
+        for place in range(n_members):
+            row = order[first + place]
+            firsts[place], own_keys[place] = starts[row], keys[row]
+            lengths[place] = starts[row + 1] - starts[row]
+        for number in range(burn_in + n_kept):
+            n_active = n_members
+            for at in range(lengths[0]):
+                while lengths[n_active - 1] <= at:
+                    n_active -= 1
+                for place in range(n_active if number else 0):  # apart, so that no read waits
+                    token = np.uint64(firsts[np.uint64(place)] + at)
+                    in_document[np.uint64(place), topics[token]] -= 1
+                for place in range(n_active):
+                    weigh(np.uint64(place), at, number)
+                for place in range(0 if number else n_active):
+                    weight = across(load(sums, place * width + last))
+                    logs[order[first + place]] += math.log(weight / (mass + at))
+                draw(n_active, at, number >= burn_in)
+        for place in range(n_members):
+            release(place)

@@ -31,6 +31,7 @@ from latentia.topics.fitting.merging import merge
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.lda.chain import Chain, ChainState
 from latentia.topics.lda.dense import DenseChain
+from latentia.topics.lda.priors import POOLING, WARM_MAX_BETA, WARM_SHARE
 from latentia.topics.lda.sparse import SparseChain
 
 MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
@@ -40,11 +41,6 @@ _USUAL_LENGTH = 200  # tokens
 _MEASURE_EVERY = 10
 _AVERAGE_EVERY = 2
 _REVIVAL = Schedule(at=(10, 30), until=200, settling=40)
-#: Documents' worth of evidence that a topic's α is the mean. In a small corpus α would else drift,
-#: update after update, and a topic whose α reaches zero never comes back.
-_POOLING = 5.0
-_WARM_SHARE = 0.2  # of the tokens, which each warm prior adds as pseudo-counts
-_WARM_MAX_BETA = 0.3
 _BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
 _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
 
@@ -94,7 +90,7 @@ class GibbsSampler:
                 # The samples count from the first measurement since the warm-up or a revival.
                 measured = loop.history.objective
                 sample = sweep + 1 - measured[0][0] if measured else 0
-                if (objective := self._learn(sample, _POOLING * (sweep > warm_up))) is not None:
+                if (objective := self._learn(sample, POOLING * (sweep > warm_up))) is not None:
                     loop.record(objective)
                 is_due, is_ending = _REVIVAL.is_due(loop, warm_up), loop.history.converged
                 if is_due and self._revive(counts, n_seeded, is_ending):
@@ -193,7 +189,7 @@ def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
     only as the noise of a count does, with its square root.
     """
     n_documents = np.count_nonzero(chain.lengths)
-    alpha = _WARM_SHARE * len(chain.topics) / n_topics / n_documents
+    alpha = WARM_SHARE * len(chain.topics) / n_topics / n_documents
     alpha = min(alpha, np.sqrt(alpha))
-    beta = min(_WARM_MAX_BETA, alpha * n_documents / chain.n_words)
+    beta = min(WARM_MAX_BETA, alpha * n_documents / chain.n_words)
     return np.full(n_topics, alpha), float(beta)

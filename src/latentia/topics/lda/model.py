@@ -13,13 +13,16 @@ from numpy.typing import ArrayLike
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
+from latentia.core.compute.executor import Executor
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.counts import integer_counts
+from latentia.text.shards.shard import Stream
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
+from latentia.topics.fitting.streaming import Setting
 from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
@@ -27,6 +30,7 @@ from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
 from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, chain_type, warm_priors
+from latentia.topics.lda.passes import LdaPasses
 from latentia.topics.lda.priors import within_vocabulary
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
@@ -175,6 +179,14 @@ class LDA(IterativeModel, Codable):
     def _priors(self, totals: Floats) -> tuple[float, Floats]:
         return self.topic_word_prior_, self.doc_topic_prior_
 
+    def _passes(
+        self, setting: Setting, stream: Stream, n_tokens: float, executor: Executor
+    ) -> LdaPasses:
+        passes = LdaPasses(setting, stream, n_tokens, executor)
+        passes.learn_alpha = self.doc_topic_prior is None
+        passes.learn_beta = self.topic_word_prior is None
+        return passes
+
     def _take_counts(
         self, word_topic: Floats, n_documents: Floats, beta: float, alpha: Floats
     ) -> None:
@@ -257,6 +269,9 @@ class LDA(IterativeModel, Codable):
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         return Posterior(self.topic_word_, self.doc_topic_prior_).mean
+
+    def _rough_weigher(self) -> Callable[[Counts], Floats]:
+        return Posterior(self.topic_word_, self.doc_topic_prior_).rough_mean
 
     def _default_method(self, counts: Counts) -> str:
         return lda_scoring.tightest_method(counts, len(self.topic_word_))

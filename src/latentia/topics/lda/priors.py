@@ -15,7 +15,12 @@ from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.compute.jit import kernel
 
 _SMALL = 256  # counts below this are pooled; the few above it are listed one by one
-_STEPS = 16
+_STEPS, _PREDICTIVE_STEPS = 16, 4
+#: Documents' worth of evidence that a topic's α is the mean. In a small corpus α would else drift,
+#: update after update, and a topic whose α reaches zero never comes back.
+POOLING = 5.0
+WARM_SHARE = 0.2  # of the tokens, which each warm prior adds as pseudo-counts
+WARM_MAX_BETA = 0.3
 _MIN_PRIOR = 1e-5  # keeps a topic with no tokens possible
 _MAX_OUTSIDE = 0.75
 _RATE = 0.01  # of an exponential hyperprior, which keeps a prior finite on structureless data
@@ -52,6 +57,26 @@ class CountHistogram:
             rate = self.sharing * draws.sum() + _RATE + pooling / prior.mean()
             prior = np.maximum((prior * gain + pooling) / rate, _MIN_PRIOR)
         return prior
+
+
+def stepped(alpha: Floats, gains: Floats, cost: float) -> Floats:
+    """Take one step, given α_k times the fraction's numerator, and its denominator."""
+    rate = cost + _RATE + POOLING / alpha.mean()
+    return np.asarray(np.maximum((gains + POOLING) / rate, _MIN_PRIOR))
+
+
+def predictive(beta: float, known: Floats, new: Floats) -> float:
+    """Move β towards the one under which ``known`` words × topics counts predict ``new`` ones."""
+    cells = np.flatnonzero(new != 0)
+    before, seen, n_words = known.take(cells), new.take(cells), len(known)
+    totals, sizes = known.sum(axis=0, dtype=np.float64), new.sum(axis=0)
+    if not (len(cells) and totals.any()):
+        return beta
+    for _ in range(_PREDICTIVE_STEPS):
+        gain = float((seen / (before + beta)).sum())
+        cost = n_words * float((sizes / (totals + n_words * beta)).sum())
+        beta = max(beta * gain / (cost + _RATE), _MIN_PRIOR)
+    return beta
 
 
 def _cells(table: Integers | Counts, n_tokens: int) -> tuple[Integers, Integers, Integers]:

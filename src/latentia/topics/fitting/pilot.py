@@ -1,0 +1,49 @@
+"""The sample of a large corpus that is fitted in memory, to give the passes their start."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.errors import LatentiaError
+from latentia.text.shards.shard import Stream
+
+_PILOT_SHARE = 0.25
+_MIN_PILOT, _DEFAULT_PILOT, _PILOT_PER_TOPIC = 200_000, 4_000_000, 20_000  # tokens
+_PILOT_DOCUMENTS = 20  # for each topic
+
+
+def pilot_documents(
+    stream: Stream, n_tokens: float, n_topics: int
+) -> tuple[Integers, Counts, float]:
+    """Return the sample that the pilot is fitted to. Long documents need more of the tokens."""
+    most = min(1.0, max(_DEFAULT_PILOT, _PILOT_PER_TOPIC * n_topics) / n_tokens)
+    rows, counts, share = pilot_sample(stream, min(most, max(_PILOT_SHARE, _MIN_PILOT / n_tokens)))
+    wanted = min(most, share * _PILOT_DOCUMENTS * n_topics / len(rows))
+    return pilot_sample(stream, wanted) if wanted > share else (rows, counts, share)
+
+
+def pilot_sample(stream: Stream, share: float) -> tuple[Integers, Counts, float]:
+    """Return the rows and counts of a sample that has some words, and the share that it took."""
+    rows, counts = stream.sample(share)
+    while not counts.nnz:  # the words are in very few documents
+        if share >= 1:
+            raise LatentiaError(
+                "The shards lack the words that their index lists. Make them again."
+            )
+        rows, counts = stream.sample(share := 2 * share)
+    return rows, counts, min(1.0, share)
+
+
+@dataclass
+class Pilot:
+    """What the passes take over from a fit to a sample.
+
+    ``counts`` has a row for each of its ``words``, then one of documents by topic. ``prior`` is α
+    for LDA and the smoothing of θ for pLSA. ``examples`` are each topic's best documents.
+    """
+
+    words: Integers
+    counts: Floats
+    smoothing: float
+    prior: Floats
+    examples: Any = None
