@@ -4,6 +4,7 @@ import logging
 import math
 import pickle
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -12,9 +13,12 @@ import numpy as np
 import latentia
 from benchmarks.common import Results, parser, timed
 from latentia.core.compute.executor import executor_for
+from latentia.core.compute.sums import Packed
 from latentia.core.compute.threads import ThreadPool
 from latentia.topics.fitting import streaming
+from latentia.topics.fitting.pilot import Pilot
 from latentia.topics.lda.e_step import LdaEStep
+from latentia.topics.lda.passes import LdaPasses
 
 CORES = 8  # of a projected worker
 
@@ -24,44 +28,48 @@ class Idle:
 
     def zeros(self):
         """Return one number."""
-        return np.zeros(1)
+        return np.zeros((1, 1))
 
     def add(self, shard, total):
         """Add nothing."""
 
 
 class Watched:
-    """An executor that notes the bytes and the seconds of each round."""
+    """An executor that notes the seconds of the rounds, and keeps the last one's parts."""
 
     def __init__(self, executor):
         self._executor, self.seconds = executor, 0.0
 
-    def total(self, accumulator, loaders):
+    def total(self, build, parts, loaders):
         """Pass the round on."""
-        result, seconds = timed(self._executor.total, accumulator, loaders)
-        self.accumulator, self.bytes_back = accumulator, result.nbytes
+        self.fold, seconds = timed(self._executor.total, build, parts, loaders)
+        self.m_step = partial(build, *parts)
         self.seconds += seconds
-        return result
+        return self.fold
 
 
 def measure(shards, lda, client):
     """Return the median of three passes, on a cluster or on one thread."""
     stream, n_tokens = shards.stream(), lda._summary["n_tokens"]
     counts = np.vstack([lda._word_counts(), np.zeros(len(lda.topic_word_))])
-    pilot = streaming.Pilot(np.arange(stream.width), counts, *lda._priors())
+    pilot = Pilot(np.arange(stream.width), counts, lda.topic_word_prior_, lda.doc_topic_prior_)
+    setting = streaming.Setting(LdaEStep, stream.targets, stream.width)
     with ThreadPool(1) as workers, executor_for(client, workers) as executor:
-        em = streaming.IncrementalEM(LdaEStep, stream, n_tokens, watched := Watched(executor), None)
+        em = LdaPasses(setting, stream, n_tokens, watched := Watched(executor))
         em.start(pilot, np.random.default_rng(0))
         em.take_pass(0)  # places the shards and loads the kernels
         watched.seconds = 0.0
         seconds = [timed(em.take_pass, number)[1] for number in range(1, 4)]
-        idle = median(timed(executor.total, Idle(), stream.loaders)[1] for _ in range(5))
+        idle = median(timed(executor.total, Idle, (), stream.loaders)[1] for _ in range(5))
+    table, unpacking = timed(watched.fold.unpacked)
     return {
         "pass_seconds": median(seconds),
         "client_seconds_a_round": (sum(seconds) - watched.seconds) / 3 / streaming.N_FOLDS,
         "idle_seconds_a_round": idle,
-        "mb_out": len(pickle.dumps(watched.accumulator)) / 1e6,
-        "mb_back": watched.bytes_back / 1e6,
+        "m_step_seconds": timed(watched.m_step)[1],
+        "repacking_seconds": unpacking + timed(Packed.of, table)[1],
+        "mb_a_fold": len(pickle.dumps(watched.fold)) / 1e6,
+        "mb_if_dense": table.nbytes / 1e6,
     }
 
 
@@ -70,14 +78,22 @@ def seconds_a_task(client, n_tasks=1000):
     return timed(lambda: client.gather(client.map(abs, range(n_tasks), pure=False)))[1] / n_tasks
 
 
+def serial(measured):
+    """Return the seconds of a round that any number of workers take."""
+    names = "client_seconds_a_round", "idle_seconds_a_round", "m_step_seconds"
+    return sum(measured[name] for name in names)
+
+
 def overhead(n_workers, measured, bytes_a_second):
     """Project the seconds of a pass that more workers do not shorten."""
-    hops_out = 2 + math.log2(n_workers)  # by the scheduler to one worker, then doubling
+    hops_out = math.log2(n_workers)  # the workers that hold the new fold double
     hops_back = 2 + 3 * math.log(n_workers, 4)  # a tree of fours, then by the scheduler
-    wire = 1e6 * (hops_out * measured["mb_out"] + hops_back * measured["mb_back"]) / bytes_a_second
+    wire = 1e6 * (hops_out + hops_back) * measured["mb_a_fold"] / bytes_a_second
+    adding = 4 * math.log(n_workers * CORES, 4) * measured["repacking_seconds"]
     n_tasks = n_workers * CORES * 4 / 3  # one for each thread, and the tree's
-    scheduling = measured["idle_seconds_a_round"] + n_tasks * measured["seconds_a_task"]
-    return streaming.N_FOLDS * (measured["client_seconds_a_round"] + scheduling + wire)
+    n_tasks += 2 * n_workers  # to keep the fold, and for the M step
+    scheduling = n_tasks * measured["seconds_a_task"]
+    return streaming.N_FOLDS * (serial(measured) + scheduling + adding + wire)
 
 
 def main():
@@ -90,7 +106,7 @@ def main():
         text = options.data / "wikipedia" / "wiki17m.txt.xz"
         latentia.shard_corpus(text, Path(folder, "shards"), tokenizer="whitespace")
         shards = latentia.read_corpus(Path(folder, "shards"), min_count=5)
-        lda = latentia.LDA(50, max_iter=4, random_state=0).fit(shards)
+        lda = latentia.LDA(50, max_iter=40, random_state=0).fit(shards)
         n_tokens, alone = lda._summary["n_tokens"], measure(shards, lda, None)
         results.add(workers="one thread", tokens=n_tokens, words=shards.shape[1], **alone)
         for n_workers in (1, 2):
@@ -106,8 +122,8 @@ def main():
                 measured = measure(shards, lda, client)
                 measured["seconds_a_task"] = seconds_a_task(client)
             results.add(workers=n_workers, tokens=n_tokens, words=shards.shape[1], **measured)
-    serial = measured["client_seconds_a_round"] + measured["idle_seconds_a_round"]
-    a_token = 2 * (measured["pass_seconds"] - streaming.N_FOLDS * serial) / n_tokens  # of a core
+    results.add(one_thread_over_two_workers=alone["pass_seconds"] / measured["pass_seconds"])
+    a_token = 2 * (measured["pass_seconds"] - streaming.N_FOLDS * serial(measured)) / n_tokens
     for gigabits in (1, 10):
         for n_workers in (10, 100):
             fixed = overhead(n_workers, measured, gigabits * 1e9 / 8)

@@ -1,4 +1,4 @@
-"""GloVe from a text file to saved vectors, beside the Stanford programs and gensim's word2vec."""
+"""GloVe from a text file to saved vectors, beside text2vec, the Stanford programs and word2vec."""
 
 import contextlib
 import io
@@ -10,16 +10,16 @@ import tempfile
 from pathlib import Path
 
 import latentia
-from benchmarks.common import Results, in_new_process, parser, timed
+from benchmarks.common import Results, in_new_process, parser, run_r, timed
 from latentia.cli.app import main as command
 
 DIM, WINDOW, MIN_COUNT, X_MAX, EPOCHS = 50, 15, 5, 10, 15
 
 
-def fit_latentia(text, output, threads, memory):
+def fit_latentia(text, output, threads, *flags):
     """Run the command with its default settings, which are the ones above."""
     arguments = ["fit", "glove", text, "-o", output, "--tokenizer", "whitespace"]
-    arguments += ["--threads", threads, "--memory", memory]
+    arguments += ["--threads", threads, *flags]
     with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
         command(list(map(str, arguments)))
 
@@ -45,6 +45,13 @@ def fit_stanford(programs, folder, threads):
             done, seconds[name] = timed(subprocess.run, call, cwd=folder, check=True, **streams)
     cost = float(re.findall(rb"cost: ([\d.]+)", done.stderr)[-1])
     return seconds, (folder / "counts.bin").stat().st_size // 16, cost
+
+
+def fit_text2vec(text, threads):
+    """Count with R's text2vec and train with rsparse. Return the vectors and the steps' seconds."""
+    saved, settings = text.with_name("text2vec.txt"), (DIM, WINDOW, MIN_COUNT, X_MAX, EPOCHS)
+    steps = map(str.split, run_r("glove.R", text, saved, threads, *settings).splitlines())
+    return latentia.GloVe.from_file(saved), {name: float(seconds) for name, seconds in steps}
 
 
 def fit_word2vec(text, threads):
@@ -85,12 +92,15 @@ def main():
         text = folder / "text.txt"
         with lzma.open(data / "wiki17m.txt.xz") as packed, text.open("wb") as plain:
             shutil.copyfileobj(packed, plain)
-        for memory in ("3GB", "500MB"):
-            job = fit_latentia, text, output, options.threads, memory
+        for flags in ("", "--refine", "--memory 500MB"):
+            job = fit_latentia, text, output, options.threads, *flags.split()
             output.unlink(missing_ok=True)
             (_, peak), seconds = timed(in_new_process, *job)
             model = latentia.load(output)
-            report(f"Latentia, {memory}", model, seconds, model.n_nonzeros_, model.costs_[-1], peak)
+            report(f"Latentia {flags}", model, seconds, model.n_nonzeros_, model.costs_[-1], peak)
+        model, steps = fit_text2vec(text, options.threads)
+        report("text2vec with rsparse", model, sum(steps.values()))
+        results.add(**steps)
         report("gensim word2vec", *timed(fit_word2vec, text, options.threads))
         if options.stanford:
             seconds, nonzeros, cost = fit_stanford(options.stanford, folder, options.threads)

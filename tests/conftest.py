@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from latentia import LSTM, LatentiaWarning, SentenceVAE
 from latentia.cli.app import main
+from latentia.topics import iterative
 
 settings.register_profile(
     "seeded",
@@ -31,6 +32,12 @@ def pytest_make_parametrize_id(val):
 
 def pytest_collection_finish():
     gc.freeze()  # the collector need not walk every imported library again and again
+
+
+@pytest.fixture(autouse=True)
+def _small_corpora_stream(monkeypatch):
+    """They stand in for large ones, so their fits do not end with the pilot."""
+    monkeypatch.setattr(iterative, "_WHOLE", np.inf)
 
 
 @pytest.fixture

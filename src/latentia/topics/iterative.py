@@ -19,7 +19,7 @@ from latentia.text.lexicon import Lexicon
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting import seeds, streaming
 from latentia.topics.fitting.e_step import EStep
-from latentia.topics.fitting.loop import FitContext, Stopping
+from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import n_initial_topics
 from latentia.topics.fitting.pilot import Pilot, pilot_documents, pilot_sample
 from latentia.topics.inspection import evidence
@@ -27,6 +27,7 @@ from latentia.topics.inspection.examples import best_documents
 from latentia.topics.model import TopicModel
 from latentia.topics.records import fit_summary
 
+_WHOLE = 1.0  # the share of the documents at which a pilot is the fit
 _EXAMINED, _EXAMINED_PER_TOPIC = 500_000, 5000  # tokens of a stream, for the health checks
 _SHORT = 16  # tokens, in a document that is likely to have one topic
 _FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
@@ -117,12 +118,15 @@ class IterativeModel(TopicModel):
             priors = seed_counts, self._background(totals)
             setting = streaming.Setting(self._e_step, stream.targets, stream.width, *priors)
             em = self._passes(setting, stream, n_tokens, executor)
+            history = None
             if context.checkpoint.stage != "passes":
-                em.start(self._fit_pilot(stream, totals, seed_counts, context), context.rng)
-            history = em.run(stopping, replace(context, stage="passes"))
+                pilot, history = self._fit_pilot(stream, totals, seed_counts, context)
+                em.start(pilot, context.rng)
+            algorithm = self._algorithm if history else "streamed"
+            history = history or em.run(stopping, replace(context, stage="passes"))
         counts = em.counts()
         self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
-        summary = fit_summary("streamed", counts[:-1], em.examples, history)
+        summary = fit_summary(algorithm, counts[:-1], em.examples, history)
         return summary | {"evidence": self._sample_evidence(stream, n_tokens, context)}
 
     def _passes(
@@ -151,11 +155,17 @@ class IterativeModel(TopicModel):
 
     def _fit_pilot(
         self, stream: Stream, totals: Floats, seed_counts: Integers | None, context: FitContext
-    ) -> Pilot:
-        """Fit a sample of the documents, with only the words that it has and any seed words."""
+    ) -> tuple[Pilot, History | None]:
+        """Fit a sample of the documents, with only the words that it has and any seed words.
+
+        A sample of them all leaves the passes nothing to add, so its history is returned too.
+        """
         rows, counts, share = pilot_documents(stream, totals.sum(), self._n_topics())
+        is_whole = share >= _WHOLE
         progress.remark(
-            f"Fitting a pilot to {len(rows):,} documents, then passing over all of them."
+            "The corpus is small enough to be fitted in memory, on this machine."
+            if is_whole
+            else f"Fitting a pilot to {len(rows):,} documents, then passing over all of them."
         )
         seeded = (
             np.zeros(0, int) if seed_counts is None else np.flatnonzero(seed_counts.any(axis=1))
@@ -165,7 +175,7 @@ class IterativeModel(TopicModel):
         changes, scale = self._for_pilot(share, totals)
         pilot: IterativeModel = clone(self, **changes)
         counts, own = canonical(counts[:, used]), replace(context, lexicon=lexicon, stage="pilot")
-        doc_topic, _ = pilot._fit(counts, own)
+        doc_topic, history = pilot._fit(counts, own)
         tokens, (beta, alpha) = (
             doc_topic.sum(axis=0, dtype=float),
             pilot._priors(counts.sum(axis=0)),
@@ -173,7 +183,9 @@ class IterativeModel(TopicModel):
         word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
         table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
         examples = best_documents(doc_topic, lengths, lambda row: context.describe(int(rows[row])))
-        return Pilot(used, table / scale, beta / scale, alpha, examples)
+        return Pilot(
+            used, table / scale, beta / scale, alpha, examples
+        ), history if is_whole else None
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()

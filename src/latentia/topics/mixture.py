@@ -192,7 +192,7 @@ class MixtureEStep(EStep):
     max_length: float = np.inf
 
     @staticmethod
-    def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
+    def keeps_own(n_documents: Floats, others: Floats) -> NDArray[np.bool_]:
         """Return the small topics, which would starve for the loss of a fold's documents."""
         return n_documents < max(_FEW_DOCUMENTS, _SMALL * float(n_documents.mean()))
 

@@ -24,10 +24,10 @@ _FADED = np.float32(0.01)  # tokens of a document, in a topic whose weight is st
 class PlsaEStep(EStep):
     """``prior`` smooths θ."""
 
-    steps_per_pass = FOLDING_STEPS
+    steps_per_pass = FOLDING_STEPS // 2
 
     @staticmethod
-    def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
+    def keeps_own(n_documents: Floats, others: Floats) -> NDArray[np.bool_]:
         """Return every topic, as plain EM has it."""
         return np.ones(len(n_documents), bool)
 

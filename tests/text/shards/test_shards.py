@@ -89,6 +89,22 @@ def test_neither_the_cut_nor_the_threads_change_a_streamed_fit(cut, kind, monkey
     assert first._summary["algorithm"] == "streamed"
 
 
+@pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])
+def test_a_pilot_of_every_document_is_the_fit(cut, kind, monkeypatch):
+    monkeypatch.undo()
+    whole, found = (kind(4, random_state=0).fit(data) for data in (TEXTS, cut(TEXTS, 9000)))
+    assert (found.n_iter_, found.converged_) == (whole.n_iter_, whole.converged_)
+    np.testing.assert_allclose(found.topic_word_, whole.topic_word_, atol=1e-5)
+
+
+def test_the_passes_keep_a_topic_that_one_long_document_has(cut):
+    rng, words = np.random.default_rng(0), np.array([f"w{n}" for n in range(300)])
+    phi = 0.9 * rng.dirichlet(np.full(300, 0.1), 4) + 0.1 / 300
+    texts = [rng.choice(words, 1500, p=phi[n and 1 + n % 3]).tolist() for n in range(16)]
+    model = LDA(4, random_state=0).fit(cut(texts, 10**6))
+    assert model.fitted_topics().shares.min() == pytest.approx(1 / 16, rel=0.1)
+
+
 def test_a_mixtures_small_pilot_is_not_smoothed_into_fewer_topics(cut, monkeypatch):
     monkeypatch.setattr(pilot, "_PILOT_SHARE", 0.04)
     monkeypatch.setattr(pilot, "_MIN_PILOT", 1000)

@@ -52,8 +52,8 @@ class EStep(ABC):
     log_prior: float = 0.0
 
     @staticmethod
-    def keeps_own(n_documents: Floats) -> NDArray[np.bool_]:
-        """Return the topics in which a fold meets its own counts, beside the other folds'."""
+    def keeps_own(n_documents: Floats, others: Floats) -> NDArray[np.bool_]:
+        """Return the topics in which a fold meets its own counts, beside the ``others``."""
         return np.zeros(len(n_documents), bool)
 
     @staticmethod

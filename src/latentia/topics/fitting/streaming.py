@@ -60,10 +60,11 @@ class _Round:
     def __call__(self, setting: Setting, *folds: Packed) -> EStep:
         """Take the M step from the folds' counts, and return this fold's E step."""
         table = setting.e_step.new_table(setting.n_words, len(self.prior))
-        phi, keeps_own = table[:, : len(self.prior)], setting.e_step.keeps_own(self.n_documents)
-        for number, counts in enumerate(folds):
-            if number != self.fold or keeps_own.any():
-                counts.add_to(table, keeps_own | (number != self.fold))
+        phi = table[:, : len(self.prior)]
+        for counts in folds[: self.fold] + folds[self.fold + 1 :]:
+            counts.add_to(table)
+        if (keeps_own := setting.e_step.keeps_own(self.n_documents, phi)).any():
+            folds[self.fold].add_to(table, keeps_own)
         if setting.seed_counts is not None:
             phi[:, : setting.seed_counts.shape[1]] += setting.seed_counts
         if setting.background is not None and setting.background.any():

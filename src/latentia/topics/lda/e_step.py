@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import digamma
 
 from latentia.core.arrays import (
@@ -35,6 +36,7 @@ from latentia.topics.fitting.e_step import BY_TOPIC, SPARE, EStep, to_fixed_poin
 
 _SWEEPS, _WARM_SWEEPS = (5, 2), (3, 1)  # that are left out, and that are kept
 _QUANTILES = 4
+_SMALL = 0.5  # of an even share of the tokens
 _SPACING = np.float32((1 - 2**-22) / _QUANTILES)  # the last must not round up to 1
 _ROW_KEY = 0x2545F4914F6CDD1D
 
@@ -45,6 +47,12 @@ class LdaEStep(EStep):
 
     warm_up = 6
     sweeps: tuple[int, int] = _SWEEPS
+
+    @staticmethod
+    def keeps_own(n_documents: Floats, others: Floats) -> NDArray[np.bool_]:
+        """Return the small topics, which would starve for the loss of a few long documents."""
+        tokens = others.sum(axis=0)
+        return np.asarray(tokens < _SMALL * tokens.mean())
 
     def prepared(self, smoothing: float, n_documents: Floats, warmed: float) -> Self:
         """Take fewer sweeps in the warm-up, whose high priors let them mix sooner."""
