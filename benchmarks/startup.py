@@ -1,38 +1,67 @@
-"""How long commands take to start, and what the first run spends on compiling."""
+"""How long whole commands take, and what their first runs spend on compiling."""
 
 import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
-from statistics import median
+from pathlib import Path
 
 from benchmarks.common import Results, parser, timed
 
+#: Each may use what an earlier one wrote. Compiling takes as long for small inputs as for large.
+COMMANDS = (
+    "--help",
+    "fit lda {data}/newsgroups/posts.jsonl.xz -o posts.model",
+    "score posts.model {data}/newsgroups/docword.test.txt.xz",
+    "demo -o .",
+    "fit lda {ap} -o lda.model",
+    "fit lda {answers} -o many.model --topics 250",
+    "fit plsa {answers} -o plsa.model",
+    "fit mixture {answers} -o mixture.model",
+    "fit lda {answers} -o answers.model --topics 5",
+    "infer answers.model {answers} -o weights.csv",
+    "effects answers.model {answers} --formula treatment",
+    "report answers.model {answers} -o report.html",
+    "compress answers.model {answers} -o answers.ltz",
+    "shard {ap} -o shards",
+    "fit lda shards -o streamed.model",
+    "fit glove {answers} -o glove.model",
+    "fit soft-impute {data}/movielens/ratings.csv -o ratings.model",
+)
 
-def seconds_of(*arguments, cache):
+
+def run(arguments, folder, cache):
     """Time a whole command, with its compiled kernels kept in ``cache``."""
-    command = [sys.executable, "-m", "latentia", *map(str, arguments)]
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-    return timed(subprocess.run, command, env=environment, check=True, capture_output=True)[1]
+    command, environment = [sys.executable, "-m", "latentia", *arguments], os.environ.copy()
+    environment["NUMBA_CACHE_DIR"] = cache
+    settings = {"cwd": folder, "env": environment, "capture_output": True, "text": True}
+    done, seconds = timed(subprocess.run, command, check=True, **settings)
+    return seconds, done.stderr
 
 
 def main():
     """Run each command with an empty kernel cache, then again."""
     options = parser(__doc__).parse_args()
-    results = Results("startup", options, ["numba"])
-    posts, threads = options.data / "newsgroups", ("--threads", options.threads)
-    with tempfile.TemporaryDirectory() as folder:
-        model = f"{folder}/posts.model"
-        commands = {
-            "--help": ["--help"],
-            "fit lda": ["fit", "lda", posts / "posts.jsonl.xz", "-o", model, *threads],
-            "score": ["score", model, posts / "docword.test.txt.xz", *threads],
-            "demo": ["demo", "-o", folder, *threads],
-        }
-        for name, arguments in commands.items():
+    results, data = Results("startup", options, ["numba"]), options.data.resolve()
+    files = {"data": data, "ap": data / "ap/ap.dat", "answers": data / "gadarian/answers.csv"}
+    with tempfile.TemporaryDirectory() as name:
+        folders = Path(name, "first"), Path(name, "later")
+        for folder in folders:
+            folder.mkdir()
+        for command in COMMANDS:
+            arguments = [word.format(**files) for word in shlex.split(command)]
             with tempfile.TemporaryDirectory() as cache:
-                first, *later = (seconds_of(*arguments, cache=cache) for _ in range(3))
-            results.add(command=name, first_run_seconds=first, later_seconds=median(later))
+                (first, _), (later, notes) = (run(arguments, each, cache) for each in folders)
+            fit = re.search(r"Fitted in ([\d.]+) s", notes)
+            results.add(
+                command=command,
+                first_run_seconds=first,
+                later_seconds=later,
+                difference=first - later,
+                later_over_its_fit=fit and later / max(float(fit[1]), 0.1),
+            )
 
 
 if __name__ == "__main__":

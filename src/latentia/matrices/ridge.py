@@ -19,7 +19,7 @@ import numpy as np
 import scipy.sparse
 
 from latentia.core.arrays import WIDTH, Floats, Integers, offsets, padded, padded_zeros
-from latentia.core.compute.jit import kernel
+from latentia.core.compute.jit import kernel, subroutine
 from latentia.core.compute.simd import fill, load, prefetch, store, total
 from latentia.core.compute.threads import ThreadPool, shards
 from latentia.matrices.entries import Entries
@@ -170,7 +170,7 @@ def _multiply(
             store(out, line * width + k, sums)
 
 
-@kernel
+@subroutine
 def _dot(first: Floats, row: int, second: Floats, other: int) -> float:
     width, sums = first.shape[1], fill(np.float32(0))
     for k in range(0, width, WIDTH):
@@ -179,7 +179,7 @@ def _dot(first: Floats, row: int, second: Floats, other: int) -> float:
     return result
 
 
-@kernel
+@subroutine
 def _add(target: Floats, row: int, factor: float, source: Floats, other: int) -> None:
     width = target.shape[1]
     for k in range(0, width, WIDTH):
@@ -187,7 +187,7 @@ def _add(target: Floats, row: int, factor: float, source: Floats, other: int) ->
         store(target, at, load(target, at) + fill(factor) * load(source, other * width + k))
 
 
-@kernel
+@subroutine
 def _add_gram(block: Floats, n_entries: int, size: int, gram: Floats) -> None:
     """Add Zᵀ[Z t] to the upper triangle, eight of its rows at a time, which stay in registers."""
     width, flat = block.shape[1], block.reshape(-1)
@@ -206,7 +206,7 @@ def _add_gram(block: Floats, n_entries: int, size: int, gram: Floats) -> None:
                 at += width
 
 
-@kernel
+@subroutine
 def _factor(gram: Floats, ridge: float, size: int, n_sides: int, sides: Floats) -> None:
     """Turn [G b] into [R R⁻ᵀb], where RᵀR = G + ρI, and b is one column or two.
 
@@ -233,7 +233,7 @@ def _factor(gram: Floats, ridge: float, size: int, n_sides: int, sides: Floats) 
         sides[0, j], sides[1, j], sides[2, j] = gram[j, size], gram[j, size + n_sides - 1], inverse
 
 
-@kernel
+@subroutine
 def _substitute(root: Floats, size: int, sides: Floats) -> None:
     """Multiply two vectors by R⁻¹, given what :func:`_factor` leaves."""
     for j in range(size - 1, -1, -1):

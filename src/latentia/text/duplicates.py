@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 
 from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
 from latentia.core.compute.allocation import empty, zeros
-from latentia.core.compute.jit import kernel
+from latentia.core.compute.jit import kernel, subroutine
 from latentia.text.tokens import Tokens
 
 #: The least similarity, and the fewest distinct features, of runs and of words without an order.
@@ -127,7 +127,7 @@ def _bands(starts: Integers, keys: Integers, rows: Integers, salts: Integers) ->
     return bands
 
 
-@kernel
+@subroutine
 def _root(parents: Integers, row: int) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
@@ -135,7 +135,7 @@ def _root(parents: Integers, row: int) -> int:
     return row
 
 
-@kernel
+@subroutine
 def _jaccard(starts: Integers, keys: Integers, weights: Floats, first: int, second: int) -> float:
     """Return Σ min / Σ max of two rows' weights."""
     a, b, shared = starts[first], starts[second], 0.0

@@ -16,7 +16,7 @@ from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute.allocation import empty, zeros
 from latentia.core.compute.executor import Executor
-from latentia.core.compute.jit import kernel
+from latentia.core.compute.jit import kernel, subroutine
 from latentia.core.compute.simd import prefetch, trailing_zeros
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.spool import Spool
@@ -141,7 +141,7 @@ def _places(segment: Integers, reach: int, starts: Integers) -> Integers:
     return places
 
 
-@kernel
+@subroutine
 def _add_side(
     segment: Integers, place: int, direction: int, weights: Integers, row: Integers, marks: Integers
 ) -> None:

@@ -93,7 +93,9 @@ def _deal(
     cursors, shift = zeros(n_blocks + 1, np.int64), int(np.log2(n_blocks))
     for column in columns:
         cursors[(column & (n_blocks - 1)) + 1] += 1
-    cursors, entry = cursors.cumsum(), 0
+    for block in range(n_blocks):
+        cursors[block + 1] += cursors[block]
+    entry = 0
     for number, row in enumerate(rows):
         for _ in range(lengths[number]):
             block = columns[entry] & (n_blocks - 1)

@@ -25,7 +25,7 @@ from latentia.text import count_files
 from latentia.text.counts import as_counts
 from latentia.text.shards import writing
 from latentia.text.shards.shard import Shard
-from latentia.topics.fitting import pilot
+from latentia.topics.fitting import pilot, streaming
 from latentia.topics.lda.e_step import LdaEStep
 from latentia.topics.mixture import MixtureEStep
 from latentia.topics.plsa_e_step import FOLDING_STEPS, PlsaEStep
@@ -97,12 +97,11 @@ def test_a_pilot_of_every_document_is_the_fit(cut, kind, monkeypatch):
     np.testing.assert_allclose(found.topic_word_, whole.topic_word_, atol=1e-5)
 
 
-def test_the_passes_keep_a_topic_that_one_long_document_has(cut):
-    rng, words = np.random.default_rng(0), np.array([f"w{n}" for n in range(300)])
-    phi = 0.9 * rng.dirichlet(np.full(300, 0.1), 4) + 0.1 / 300
-    texts = [rng.choice(words, 1500, p=phi[n and 1 + n % 3]).tolist() for n in range(16)]
-    model = LDA(4, random_state=0).fit(cut(texts, 10**6))
-    assert model.fitted_topics().shares.min() == pytest.approx(1 / 16, rel=0.1)
+def test_a_fold_meets_its_own_counts_only_in_ldas_small_topics():
+    own, other = (Packed.of(np.array(rows)) for rows in ([[9, 6], [0, 0]], [[10, 0], [20, 1]]))
+    plan = streaming._Round(0, 0, 1.0, smoothing=0.0, prior=np.ones(2), n_documents=np.ones(2))
+    step = plan(streaming.Setting(LdaEStep, np.arange(2), 2), own, other, other, other)
+    np.testing.assert_allclose(step.table[:, :2], [[1 / 3, 2 / 3], [2 / 3, 1 / 3]], rtol=1e-6)
 
 
 def test_a_mixtures_small_pilot_is_not_smoothed_into_fewer_topics(cut, monkeypatch):

@@ -6,6 +6,7 @@ from importlib import resources
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from latentia.core.compute.kernel_cache import enable_cache
 
@@ -18,6 +19,7 @@ _CORE = resources.files("latentia.core")
 _STAMP = zlib.crc32(b"".join(_CORE.joinpath(name).read_bytes() for name in _SOURCES))
 # Enough of fastmath to vectorise a sum, without the promise that no value is NaN or infinite.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -38,9 +40,13 @@ def strict_kernel(function: Function) -> Function:
     return _compiled(function, False)
 
 
+def subroutine(function: Function) -> Function:
+    """Mark a function that only kernels call. With no entry from Python, it compiles sooner."""
+    return cast(Function, register_jitable(fastmath=_REORDER, **_OPTIONS)(function))
+
+
 def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
-    options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
     function.__qualname__ += f"_{_STAMP:08x}"
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS)(function)
     enable_cache(compiled, function)
     return cast(Function, compiled)

@@ -18,7 +18,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.compute.allocation import empty, zeros
-from latentia.core.compute.jit import kernel
+from latentia.core.compute.jit import kernel, subroutine
 
 _POINTS = 16
 _FEWEST, _MOST = 0.2, 60.0  # tokens, at the ends of the grid
@@ -79,7 +79,17 @@ def _chain(
                 guide[t, start + draw * n_kept // _SWEEPS] = topics[t]
 
 
-@kernel
+@subroutine
+def _present(values: Floats | Integers) -> Integers:
+    """Do as ``np.flatnonzero``, which takes long to compile."""
+    places, size = empty(len(values), np.int64), 0
+    for place in range(len(values)):
+        places[size] = place
+        size += values[place] != 0
+    return places[:size]
+
+
+@subroutine
 def _relabel(
     tokens: Integers,
     logs: Floats,
@@ -94,7 +104,7 @@ def _relabel(
     for t in range(len(tokens)):
         counts[topics[t]] += 1
     fits = empty(n_topics, np.float64)
-    for k in np.flatnonzero(counts):
+    for k in _present(counts):
         fits[:] = 0
         for t in range(len(tokens)):
             if topics[t] == k:
@@ -114,10 +124,10 @@ def _relabel(
         topics[t] = labels[topics[t]]
 
 
-@kernel
+@subroutine
 def _mix(tokens: Integers, word_topic: Floats, theta: Floats, mixed: Floats) -> Floats:
     """Set each token's probability under θ, and return the gradient of the sum of their logs."""
-    gradient, present = zeros(len(theta), np.float64), np.flatnonzero(theta)
+    gradient, present = zeros(len(theta), np.float64), _present(theta)
     for t in range(len(tokens)):
         phi, total = word_topic[tokens[t]], 1e-300
         for topic in present:
@@ -138,7 +148,7 @@ def _redraw_tokens(
     rng: np.random.Generator,
 ) -> None:
     """Draw the tokens' topics given θ, and then θ given them."""
-    present = np.flatnonzero(theta)
+    present = _present(theta)
     counts, running = zeros(len(alpha), np.float64), empty(len(present), np.float64)
     for t in range(len(tokens)):
         total = 0.0
@@ -150,14 +160,17 @@ def _redraw_tokens(
             chosen += running[place] <= point
         topics[t] = present[chosen] if total > 0 else np.argmax(word_topic[tokens[t]])
         counts[topics[t]] += 1
+    mass = 0.0
     for k in range(len(alpha)):
         theta[k] = rng.standard_gamma(alpha[k] + counts[k])
         if not counts[k] and theta[k] < _FEWEST / 10:
             theta[k] = 0
-    theta /= theta.sum()
+        mass += theta[k]
+    for k in range(len(alpha)):
+        theta[k] /= mass
 
 
-@kernel
+@subroutine
 def _redraw_share(
     tokens: Integers,
     word_topic: Floats,
@@ -173,24 +186,34 @@ def _redraw_share(
         return
     low = math.log(_FEWEST / n_tokens)
     step = (min(math.log(_MOST / n_tokens) + 1, 3.0) - low) / _POINTS
-    odds = np.exp(low + step * (np.arange(_POINTS) + rng.random()))
-    logs, products = zeros(_POINTS, np.float64), np.ones(_POINTS)
+    odds, products = empty(_POINTS, np.float64), empty(_POINTS, np.float64)
+    logs, offset, mass = empty(_POINTS, np.float64), rng.random(), float(n_tokens)
+    for j in range(len(alpha)):
+        mass += alpha[j]
+    for point in range(_POINTS):
+        odds[point], products[point] = math.exp(low + step * (point + offset)), 1
+        logs[point] = alpha[k] * (low + step * (point + offset)) - mass * math.log1p(odds[point])
     for t in range(n_tokens):
         phi = word_topic[tokens[t], k]
         others = max(mixed[t] - old * phi, mixed[t] / _LARGEST_RATIO) / (1 - old)
         mixed[t], ratio = others, min(phi / others, _LARGEST_RATIO)
         for point in range(_POINTS):
             products[point] *= 1 + odds[point] * ratio
-        if t % _FACTORS == _FACTORS - 1 and products[-1] > 1e50:
-            logs += np.log(products)
-            products[:] = 1
-    logs += np.log(products) + alpha[k] * np.log(odds) - (n_tokens + alpha.sum()) * np.log1p(odds)
-    absent = alpha[k] * low - math.log(alpha[k] * step)
-    weights = np.cumsum(np.exp(logs - max(logs.max(), absent)))
-    point = rng.random() * (weights[-1] + math.exp(absent - max(logs.max(), absent)))
-    chosen = np.searchsorted(weights, point)
+        if t == n_tokens - 1 or (t % _FACTORS == _FACTORS - 1 and products[-1] > 1e50):
+            for point in range(_POINTS):
+                logs[point], products[point] = logs[point] + math.log(products[point]), 1
+    top = absent = alpha[k] * low - math.log(alpha[k] * step)
+    for point in range(_POINTS):
+        top = max(top, logs[point])
+    running, weights, chosen = 0.0, empty(_POINTS, np.float64), 0
+    for point in range(_POINTS):
+        weights[point] = running = running + math.exp(logs[point] - top)
+    drawn = rng.random() * (running + math.exp(absent - top))
+    for point in range(_POINTS):
+        chosen += weights[point] < drawn
     new = odds[chosen] / (1 + odds[chosen]) if chosen < _POINTS else 0.0
     for t in range(n_tokens):
         mixed[t] = (1 - new) * mixed[t] + new * word_topic[tokens[t], k]
-    theta *= (1 - new) / (1 - old)
+    for j in range(len(theta)):
+        theta[j] *= (1 - new) / (1 - old)
     theta[k] = new

@@ -22,7 +22,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.compute.allocation import zeros
-from latentia.core.compute.jit import kernel
+from latentia.core.compute.jit import kernel, subroutine
 from latentia.core.validation import draw_seed
 from latentia.topics.inference.posterior import Posterior
 
@@ -144,7 +144,7 @@ def _filter(
     return log_estimate, effective_sum / len(tokens)
 
 
-@kernel
+@subroutine
 def _twist(
     weights: Floats, counts: Integers, ratio: float, before: float, after: float, table: Floats
 ) -> float:
@@ -166,7 +166,7 @@ def _twist(
     return common
 
 
-@kernel
+@subroutine
 def _weigh(
     weights: Floats,
     counts: Integers,
@@ -193,7 +193,7 @@ def _weigh(
     return total, 1 / squares
 
 
-@kernel
+@subroutine
 def _resample(
     weights: Floats, counts: Integers, used: Integers, own: Floats, parents: Integers, offset: float
 ) -> int:
@@ -224,7 +224,7 @@ def _resample(
     return n_used
 
 
-@kernel
+@subroutine
 def _assign(
     counts: Integers,
     used: Integers,
@@ -255,7 +255,7 @@ def _assign(
     return n_used
 
 
-@kernel
+@subroutine
 def _search(running: Floats, point: float) -> int:
     """Return the first place where a running sum exceeds ``point``, or else the last."""
     low, size = 0, len(running)
@@ -266,7 +266,7 @@ def _search(running: Floats, point: float) -> int:
     return low
 
 
-@kernel
+@subroutine
 def _holds(values: Integers, wanted: int) -> bool:
     found = False
     for place in range(len(values)):
