@@ -171,6 +171,19 @@ def _redraw_tokens(
 
 
 @subroutine
+def _choose(logs: Floats, last: float, fraction: float) -> int:
+    """Return the place of a quantile, among some log weights and one more. They are overwritten."""
+    top, running, chosen = last, 0.0, 0
+    for place in range(len(logs)):
+        top = max(top, logs[place])
+    for place in range(len(logs)):
+        logs[place] = running = running + math.exp(logs[place] - top)
+    for place in range(len(logs)):
+        chosen += logs[place] < fraction * (running + math.exp(last - top))
+    return chosen
+
+
+@subroutine
 def _redraw_share(
     tokens: Integers,
     word_topic: Floats,
@@ -202,15 +215,7 @@ def _redraw_share(
         if t == n_tokens - 1 or (t % _FACTORS == _FACTORS - 1 and products[-1] > 1e50):
             for point in range(_POINTS):
                 logs[point], products[point] = logs[point] + math.log(products[point]), 1
-    top = absent = alpha[k] * low - math.log(alpha[k] * step)
-    for point in range(_POINTS):
-        top = max(top, logs[point])
-    running, weights, chosen = 0.0, empty(_POINTS, np.float64), 0
-    for point in range(_POINTS):
-        weights[point] = running = running + math.exp(logs[point] - top)
-    drawn = rng.random() * (running + math.exp(absent - top))
-    for point in range(_POINTS):
-        chosen += weights[point] < drawn
+    chosen = _choose(logs, alpha[k] * low - math.log(alpha[k] * step), rng.random())
     new = odds[chosen] / (1 + odds[chosen]) if chosen < _POINTS else 0.0
     for t in range(n_tokens):
         mixed[t] = (1 - new) * mixed[t] + new * word_topic[tokens[t], k]

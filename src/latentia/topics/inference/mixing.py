@@ -38,11 +38,8 @@ def log_probability(
 @kernel
 def _gradient(matrix: Csr, rows: Integers, weights: Floats, factors: Floats) -> Floats:
     indptr, indices, data = matrix
-    number, width, result = (
-        weights.dtype.type,
-        weights.shape[1],
-        zeros(weights.shape, weights.dtype),
-    )
+    number, width = weights.dtype.type, weights.shape[1]
+    result = zeros(weights.shape, weights.dtype)
     for place in range(len(rows)):
         for entry in range(indptr[rows[place]], indptr[rows[place] + 1]):
             word = np.uint32(indices[entry])
