@@ -7,11 +7,13 @@ import lzma
 import tempfile
 from collections import Counter
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import latentia
-from benchmarks.common import Results, in_new_process, parser, timed
+from benchmarks.common import Results, cpu_timed, in_new_process, parser, timed
 from latentia.cli.app import main as latentia_command
 
 
@@ -46,7 +48,7 @@ def command(*arguments):
 
 
 def quality(options, results, folder):
-    """Fit the newsgroups counts in memory and from shards."""
+    """Fit the newsgroups counts in memory and from shards, on one thread, from three seeds."""
     files = [options.data / "newsgroups" / f"docword.{part}.txt.xz" for part in ("train", "test")]
     (train, test), shards = (
         map(latentia.read_corpus, files),
@@ -55,12 +57,12 @@ def quality(options, results, folder):
     for kind in (latentia.LDA, latentia.PLSA, latentia.Mixture):
         row = {"model": kind.__name__}
         for name, data in (("memory", train), ("shards", shards)):
-            kind(50, max_iter=1).fit(data)  # loads the kernels
-            model, seconds = timed(kind(50, random_state=0, n_jobs=options.threads).fit, data)
-            row |= {
-                f"{name}_seconds": seconds,
-                name: latentia.log_likelihood(model, test).perplexity,
-            }
+            kind(50, max_iter=2).fit(data)  # loads the kernels
+            with threadpool_limits(1):
+                fits = [cpu_timed(kind(50, random_state=n, n_jobs=1).fit, data) for n in range(3)]
+            scores = (latentia.log_likelihood(fit, test, n_jobs=options.threads) for fit, _ in fits)
+            row[f"{name}_seconds"] = mean(seconds for _, seconds in fits)
+            row[name] = mean(score.perplexity for score in scores)
         results.add(**row)
 
 
@@ -73,6 +75,8 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder, threads = Path(name), ("--threads", options.threads)
         quality(options, results, folder)
+        if not options.copies:
+            return
         write_copies(options.data, folder / "text", options.copies)
         shard = ("shard", folder / "text", "-o", folder / "shards", "--tokenizer", "whitespace")
         (made, seconds), peak = in_new_process(command, *shard, *threads)

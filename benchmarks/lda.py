@@ -15,8 +15,9 @@ def peers(train, n_topics, learned, with_slow_ones):
     """Yield each peer's name with each of its fits. The fastest are given the learned priors."""
     task, priors = (train, n_topics), (learned.doc_topic_prior.mean(), learned.topic_word_prior)
     yield "text2vec", lda_tools.fit_warplda(*task, SWEEPS, *priors)
-    sampler = "warp" if n_topics >= MANY_TOPICS else "sparse"
-    yield "topica", lda_tools.fit_topica(*task, SWEEPS, sampler, *priors)
+    yield "topica", lda_tools.fit_topica(*task, SWEEPS, "sparse", *priors)
+    if n_topics >= MANY_TOPICS:
+        yield "topica's WarpLDA", lda_tools.fit_topica(*task, SWEEPS, "warp", *priors)
     if with_slow_ones:
         for fit in lda_tools.fit_tomotopy(*task, sweeps=(30, 100, 300, SWEEPS)):
             yield "tomotopy", fit

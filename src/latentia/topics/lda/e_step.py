@@ -45,7 +45,7 @@ _ROW_KEY = 0x2545F4914F6CDD1D
 class LdaEStep(EStep):
     """``prior`` is α. A topic's two figures are the sides of the fraction that updates it."""
 
-    warm_up = 6
+    warm_up = 8
     sweeps: tuple[int, int] = _SWEEPS
 
     @staticmethod

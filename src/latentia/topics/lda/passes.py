@@ -4,12 +4,14 @@ A warm-up holds both priors high, so that words can leave the topics that the pi
 the priors are learned, and the counts are averaged over the passes.
 """
 
+import numpy as np
+
 from latentia.core.arrays import Floats
 from latentia.topics.fitting.e_step import BY_TOPIC, SPARE
 from latentia.topics.fitting.streaming import N_FOLDS, IncrementalEM
 from latentia.topics.lda import priors
 
-_WARM_ALPHA = 2.0  # times the pilot's
+_WARM_ALPHA = 2.0  # times the pilot's mean, for every topic, so that small ones can grow
 
 
 class LdaPasses(IncrementalEM):
@@ -24,7 +26,7 @@ class LdaPasses(IncrementalEM):
         tokens_a_cell = self._n_tokens / len(self.prior) / self._stream.width
         warm = max(self.smoothing, min(priors.WARM_MAX_BETA, priors.WARM_SHARE * tokens_a_cell))
         beta = warm * (self.smoothing / warm) ** (warmed * warmed)
-        return beta, _WARM_ALPHA * self.prior
+        return beta, np.full_like(self.prior, _WARM_ALPHA * self.prior.mean())
 
     def _learn(self, fold: int, total: Floats) -> None:
         """Step α after each round. After a pass, find the β that best predicts its last fold."""
