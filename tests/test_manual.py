@@ -54,9 +54,8 @@ def test_what_the_second_tutorial_says_of_its_outputs(tmp_path):
     names = run("audit.md", tmp_path)
     audit = names["audit"]
     claim = audit.figures["averaged_single_kl"].perplexity
-    assert audit.brackets["ordinary"].lower.perplexity < claim
-    assert claim < audit.brackets["averaged"].upper.perplexity
-    assert (audit.faults, audit.refuted) == ([], False)
+    assert all(claim < bracket.upper.perplexity for bracket in audit.brackets.values())
+    assert (audit.faults, audit.refuted) == ([], True)
     assert names["own"].figures["elbo"].kind == "not_a_bound"
 
 

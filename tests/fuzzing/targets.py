@@ -199,7 +199,8 @@ def forged_shards(name, steps):
 
 @target({path.name: path.read_bytes()[:-8] for path in sorted(FROZEN.glob("*.ltz"))})
 def compressed(name, body):
-    text = latentia.decompress(frozen(name.replace("ltz", "model")), with_checksum(body), n_jobs=1)
+    model = frozen(min(FROZEN.glob(f"{name.split('.')[0]}.format?.model")).name)
+    text = latentia.decompress(model, with_checksum(body), n_jobs=1)
     assert text in (b"", (FROZEN / "compressed.txt").read_bytes())
 
 

@@ -13,7 +13,7 @@ from latentia import LSTM, LatentiaError, LatentiaWarning, audit, log_likelihood
 from latentia.sentences.bounds import information
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
-from latentia.sentences.nn.output import _affine
+from latentia.sentences.nn.output import affine
 from latentia.sentences.training import objective
 from latentia.sentences.training.settings import Hyperparameters, LatentConfig
 from tests.conftest import TINY
@@ -112,7 +112,7 @@ def test_averaging_states_never_lowers_any_steps_log_probability(network):
 def test_the_fast_product_and_its_gradients_are_the_plain_ones(n_rows):
     torch.manual_seed(0)
     parts = [torch.randn(size, requires_grad=True) for size in ((n_rows, 64), (1027, 64), (1027,))]
-    fast, plain = _affine(*parts), parts[0] @ parts[1].T + parts[2]
+    fast, plain = affine(*parts), parts[0] @ parts[1].T + parts[2]
     slopes = [torch.autograd.grad(each.sin().sum(), parts) for each in (fast, plain)]
     torch.testing.assert_close([fast, *slopes[0]], [plain, *slopes[1]], atol=5e-3, rtol=1e-4)
 

@@ -7,8 +7,8 @@ of the wait at a first run. These are emitted in place, and start on a cache lin
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -21,7 +21,9 @@ def _allocation(shape: Any, dtype: Any, cleared: bool) -> Operation:
     kind = types.Array(dtype.dtype, n_axes, "C")
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        lengths = cgutils.unpack_tuple(builder, args[0]) if n_axes > 1 else [args[0]]
+        lengths = (
+            [builder.extract_value(args[0], n) for n in range(n_axes)] if n_axes > 1 else [args[0]]
+        )
         item = context.get_data_type(kind.dtype)
         strides = [context.get_constant(types.intp, context.get_abi_sizeof(item))]
         for length in reversed(lengths):
@@ -29,7 +31,8 @@ def _allocation(shape: Any, dtype: Any, cleared: bool) -> Operation:
         memory = context.nrt.meminfo_alloc_aligned(builder, strides[0], CACHE_LINE)
         data = context.nrt.meminfo_data(builder, memory)
         if cleared:
-            cgutils.memset(builder, data, strides[0], 0)
+            memset = builder.module.declare_intrinsic("llvm.memset", [data.type, strides[0].type])
+            builder.call(memset, [data, ir.IntType(8)(0), strides[0], ir.IntType(1)(0)])
         array = context.make_array(kind)(context, builder)
         context.populate_array(
             array,
