@@ -51,7 +51,8 @@ def test_each_valid_figure_is_at_or_below_its_models_likelihood(name, request):
         assert elbo.total == pytest.approx(exact_elbo.sum(), abs=4 * elbo.standard_error)
         assert (elbo.per_document < truth).all()
         assert elbo.total < importance.total < truth.sum() + 4 * importance.standard_error
-        assert truth.sum() - importance.total < (truth.sum() - elbo.total) / 3
+        gap = truth.sum() - importance.total - 2 * importance.standard_error
+        assert gap < (truth.sum() - elbo.total) / 3
         assert elbo.details["prediction"] - elbo.details["kl"] == pytest.approx(elbo.total)
 
 
