@@ -48,13 +48,13 @@ class Watched:
         return self.fold
 
 
-def measure(shards, lda, client):
-    """Return the median of three passes, on a cluster or on one thread."""
+def measure(shards, lda, client, n_threads=1):
+    """Return the median of three passes, on a cluster or on local threads."""
     stream, n_tokens = shards.stream(), lda._summary["n_tokens"]
     counts = np.vstack([lda._word_counts(), np.zeros(len(lda.topic_word_))])
     pilot = Pilot(np.arange(stream.width), counts, lda.topic_word_prior_, lda.doc_topic_prior_)
     setting = streaming.Setting(LdaEStep, stream.targets, stream.width)
-    with ThreadPool(1) as workers, executor_for(client, workers) as executor:
+    with ThreadPool(n_threads) as workers, executor_for(client, workers) as executor:
         em = LdaPasses(setting, stream, n_tokens, watched := Watched(executor))
         em.start(pilot, np.random.default_rng(0))
         em.take_pass(0)  # places the shards and loads the kernels
@@ -109,6 +109,8 @@ def main():
         lda = latentia.LDA(50, max_iter=40, random_state=0).fit(shards)
         n_tokens, alone = lda._summary["n_tokens"], measure(shards, lda, None)
         results.add(workers="one thread", tokens=n_tokens, words=shards.shape[1], **alone)
+        both = measure(shards, lda, None, 2)  # the most that this machine's second core adds
+        results.add(workers="two threads", tokens=n_tokens, words=shards.shape[1], **both)
         for n_workers in (1, 2):
             settings = {
                 "host": "127.0.0.1",

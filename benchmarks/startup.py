@@ -55,12 +55,13 @@ def main():
             with tempfile.TemporaryDirectory() as cache:
                 (first, _), (later, notes) = (run(arguments, each, cache) for each in folders)
             fit = re.search(r"Fitted in ([\d.]+) s", notes)
+            fit_seconds = fit and float(fit[1])
             results.add(
                 command=command,
                 first_run_seconds=first,
                 later_seconds=later,
                 difference=first - later,
-                later_over_its_fit=fit and later / max(float(fit[1]), 0.1),
+                of_which_fitting=fit_seconds,
             )
 
 
