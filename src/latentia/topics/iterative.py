@@ -14,7 +14,7 @@ from latentia.core.compute import memory
 from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.estimator import clone
 from latentia.core.validation import check_float, check_int
-from latentia.text.counts import canonical, row_shards
+from latentia.text.counts import canonical
 from latentia.text.lexicon import Lexicon
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting import seeds, streaming
@@ -144,8 +144,8 @@ class IterativeModel(TopicModel):
         """Measure the fitted topics in a sample of the documents."""
         wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
         rows, counts, share = pilot_sample(stream, min(1.0, wanted / n_tokens))
-        weigh, parts = self._rough_weigher(), (counts[rows] for rows in row_shards(counts))
-        doc_topic = np.vstack(list(context.workers.map(weigh, parts))) * counts.sum(axis=1)[:, None]
+        doc_topic = self._by_shard(self._rough_weigher(), counts, context.workers.count)
+        doc_topic *= counts.sum(axis=1)[:, None]
         found = evidence.gather(
             counts, doc_topic, self._own_words(), lambda row: context.describe(int(rows[row]))
         )
@@ -176,16 +176,13 @@ class IterativeModel(TopicModel):
         pilot: IterativeModel = clone(self, **changes)
         counts, own = canonical(counts[:, used]), replace(context, lexicon=lexicon, stage="pilot")
         doc_topic, history = pilot._fit(counts, own)
-        tokens, (beta, alpha) = (
-            doc_topic.sum(axis=0, dtype=float),
-            pilot._priors(counts.sum(axis=0)),
-        )
+        tokens = doc_topic.sum(axis=0, dtype=float)
+        beta, alpha = pilot._priors(counts.sum(axis=0))
         word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
         table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
         examples = best_documents(doc_topic, lengths, lambda row: context.describe(int(rows[row])))
-        return Pilot(
-            used, table / scale, beta / scale, alpha, examples
-        ), history if is_whole else None
+        start = Pilot(used, table / scale, beta / scale, alpha, examples)
+        return start, history if is_whole else None
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()

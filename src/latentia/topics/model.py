@@ -196,7 +196,11 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
 
     def _weights(self, counts: Counts, n_jobs: int | None) -> Floats:
         counts, _ = without_impossible(self._usable(counts), self.topic_word_)
-        weigh = self._weigher()
+        return self._by_shard(self._weigher(), counts, n_jobs)
+
+    def _by_shard(
+        self, weigh: Callable[[Counts], Floats], counts: Counts, n_jobs: int | None
+    ) -> Floats:
         parts = row_shards(counts, max(500, 1e6 / len(self.topic_word_)))
         return map_rows(lambda rows: weigh(counts[rows]), parts, n_jobs, "Inferring topics")
 

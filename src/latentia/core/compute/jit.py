@@ -26,8 +26,9 @@ def kernel(function: Function) -> Function:
     """Compile ``function`` on its first call, to run without the GIL.
 
     The machine code is cached on disk where a cache folder is writable. Sums may be reordered, so
-    the last bits of a result depend on the CPU. A kernel may call only kernels in its own file and
-    the operations of :mod:`.simd` and :mod:`.allocation`; any other could go stale in the cache.
+    the last bits of a result depend on the CPU. A kernel may call only the kernels and subroutines
+    of its own file, and the operations of :mod:`.simd` and :mod:`.allocation`; any other could go
+    stale in the cache.
     """
     return _compiled(function, _REORDER)
 

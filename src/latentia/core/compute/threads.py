@@ -1,20 +1,24 @@
 """Run work on threads, in pieces fixed by the data, so that the thread count changes no result."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.compute import quotas
-from latentia.core.compute.sums import Accumulator, Packed
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import check_int
+
+if TYPE_CHECKING:
+    from latentia.core.compute.sums import Accumulator, Packed
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -104,6 +108,8 @@ class ThreadPool:
         loaders: Sequence[Callable[[], Any]],
     ) -> Packed:
         """Add up over shards. Each is loaded when it is needed, and then let go."""
+        from latentia.core.compute.sums import Packed  # which loads Numba
+
         accumulator = build(*parts)
         total = accumulator.zeros()
         self.each(lambda load: accumulator.add(load(), total), loaders)

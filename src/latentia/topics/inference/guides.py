@@ -178,8 +178,9 @@ def _choose(logs: Floats, last: float, fraction: float) -> int:
         top = max(top, logs[place])
     for place in range(len(logs)):
         logs[place] = running = running + math.exp(logs[place] - top)
+    point = fraction * (running + math.exp(last - top))
     for place in range(len(logs)):
-        chosen += logs[place] < fraction * (running + math.exp(last - top))
+        chosen += logs[place] < point
     return chosen
 
 

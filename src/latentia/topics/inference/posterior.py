@@ -18,6 +18,7 @@ _SPARSE_FROM, _RUN = 128, 2 * WIDTH  # topics
 _MIN_SWEEPS, _ROUGH_SWEEPS = 60, 8
 _MIN_DRAWS = 4096  # short documents are cheap, and their samples vary most
 _KEY = 0  # one stream for every document, so that its weights depend on nothing but its words
+_UNKEPT = np.empty((0, 0), np.uint16)  # the history of a chain whose draws are not wanted
 
 
 class Posterior:
@@ -56,20 +57,19 @@ class Posterior:
                 expected[row] = exact.solve(tokens, self.word_topic, self.alpha)[1]
             else:
                 n_sweeps = max(_MIN_SWEEPS, _MIN_DRAWS // len(tokens))
-                expected[row] = self._run(tokens, n_sweeps, _KEY, np.empty((0, 0), np.uint16))
+                expected[row] = self._run(tokens, n_sweeps, _KEY)
         return normalised(expected + self.alpha)
 
     def rough_mean(self, counts: Counts) -> Floats:
         """Return E[θ | w] from a few sweeps, which is enough for a sum over many documents."""
-        expected, nothing = (
-            np.zeros((counts.shape[0], len(self.alpha))),
-            np.empty((0, 0), np.uint16),
-        )
+        expected = np.zeros((counts.shape[0], len(self.alpha)))
         for row in np.flatnonzero(np.diff(counts.indptr)).tolist():
-            expected[row] = self._run(tokens_of(counts, row), _ROUGH_SWEEPS, row, nothing)
+            expected[row] = self._run(tokens_of(counts, row), _ROUGH_SWEEPS, row)
         return normalised(expected + self.alpha)
 
-    def _run(self, tokens: Integers, n_sweeps: int, key: int, history: Integers) -> Floats:
+    def _run(
+        self, tokens: Integers, n_sweeps: int, key: int, history: Integers = _UNKEPT
+    ) -> Floats:
         total = np.zeros(len(self.alpha))
         task = tokens, self._relative, self._alpha, n_sweeps // 4, n_sweeps, key, history, total
         if self._ends is None:

@@ -54,15 +54,14 @@ class CountHistogram:
             cells = self.repeats * (digamma(self.count + own) - digamma(own))
             draws = self.total_repeats * (digamma(self.total + mass) - digamma(mass))
             gain = np.bincount(self.parameter, cells, len(prior))
-            rate = self.sharing * draws.sum() + _RATE + pooling / prior.mean()
-            prior = np.maximum((prior * gain + pooling) / rate, _MIN_PRIOR)
+            prior = stepped(prior, prior * gain, self.sharing * draws.sum(), pooling)
         return prior
 
 
-def stepped(alpha: Floats, gains: Floats, cost: float) -> Floats:
+def stepped(alpha: Floats, gains: Floats, cost: float, pooling: float = POOLING) -> Floats:
     """Take one step, given α_k times the fraction's numerator, and its denominator."""
-    rate = cost + _RATE + POOLING / alpha.mean()
-    return np.asarray(np.maximum((gains + POOLING) / rate, _MIN_PRIOR))
+    rate = cost + _RATE + pooling / alpha.mean()
+    return np.asarray(np.maximum((gains + pooling) / rate, _MIN_PRIOR))
 
 
 def predictive(beta: float, known: Floats, new: Floats) -> float:
