@@ -164,7 +164,7 @@ def test_topics_that_cannot_be_told_apart_or_measured_are_named():
         estimate_effects(Unigram().fit(TEXTS), TEXTS, "side", POSTS)
     model = LDA.from_parameters(np.eye(3), 1.0, ["cat", "dog", "moon"])
     model.set_topic_tokens([300, 0, 300])
-    with pytest.warns(LatentiaWarning, match="too few tokens to have an effect: 1"):
+    with pytest.warns(LatentiaWarning, match="too few tokens for an effect on topic 1"):
         table = estimate_effects(model, TEXTS, "side", POSTS, design="fixed").to_frame()
     assert table.groupby("topic").estimate.count().tolist() == [3, 0, 3]
 

@@ -212,11 +212,14 @@ def _check_distinct(phi: Floats, shares: Floats, numbers: Integers, notes: Notes
 
 def _remark_on(unmixed: Unmixed, topics: Topics, notes: Notes) -> None:
     if dead := np.flatnonzero(np.isnan(unmixed.weights[0])).tolist():
-        notes.warn(f"Topics with too few tokens to have an effect: {listed(dead)}. Fit fewer.")
+        notes.warn(f"There are too few tokens for an effect on {_named(dead)}. Fit fewer topics.")
     if loose := [k for k in topics.kept if unmixed.agreement[k] < _FIRM]:
         tell = notes.warn if unmixed.agreement[loose].min() < _LOOSE else notes.add
         tell(
-            f"Topics that the documents do not pin down: {listed(loose)}. They changed when "
-            "refitted, so their intervals may be too narrow. Fit fewer topics, or leave rare "
-            "words out."
+            f"The documents do not pin down {_named(loose)}, which changed when refitted. The "
+            "intervals there may be too narrow. Fit fewer topics, or leave rare words out."
         )
+
+
+def _named(numbers: list[int]) -> str:
+    return f"topic{'s' * (len(numbers) > 1)} {listed(numbers)}"

@@ -35,9 +35,10 @@ def _errors(basis: Basis, errors: dict[str, Any]) -> RowChart:
     else:
         name, title = "held-out", "Error on new entries"
         caption = (
-            f"On {errors['n_entries']:,} entries whose cells the fit never saw; lower is better. "
-            f"{errors['n_unseen']:,} have a new row or column, and get the offsets' prediction."
+            f"On {errors['n_entries']:,} entries whose cells the fit never saw; lower is better."
         )
+        if n_unseen := errors["n_unseen"]:
+            caption += f" {n_unseen:,} have a new row or column, and get the offsets' prediction."
     return RowChart(name, title, caption, "Error", rows, basis, bars=True)
 
 

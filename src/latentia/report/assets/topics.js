@@ -102,6 +102,6 @@ view.watch(["topic"], () => {
 
 view.watch(["topic", "relevance"], () => {
   byId("relevance").value = relevance();
-  byId("lambda").textContent = `λ = ${relevance().toFixed(1)}`;
+  byId("lambda").textContent = `(λ = ${relevance().toFixed(1)})`;
   showWords();
 });
