@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 import latentia
-from benchmarks.common import Results, cpu_timed, newsgroups, parser, ptb, timed
+from benchmarks.common import Results, cpu_timed, default_vae, newsgroups, parser, ptb, timed
 from tests.sentences.bounds.test_sentence_brackets import SENTENCE, TwoModes, two_modes
 
 
@@ -32,13 +32,9 @@ def lda(options, results):
 
 
 def vae(options, results):
-    """Bracket the default VAE on the Penn Treebank: the one that benchmarks.vae left, if any."""
-    (train, valid, test), path = ptb(options.data), options.output / "vae.model"
-    if not path.exists():
-        model = latentia.SentenceVAE(random_state=0, n_jobs=options.threads, device="cpu")
-        results.add(fit_cpu_seconds=cpu_timed(model.fit, train, valid=valid)[1])
-        model.save(path)
-    width(results, "VAE", latentia.load(path), test, 0.005, options.threads)
+    """Bracket the default VAE on the Penn Treebank."""
+    model = default_vae(options, results)
+    width(results, "VAE", model, ptb(options.data)[2], 0.005, options.threads)
 
 
 def sparse_lda(data):

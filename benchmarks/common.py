@@ -53,6 +53,16 @@ def cpu_timed(function, *args, **kwargs):
     return result, time.process_time() - start
 
 
+def default_vae(options, results):
+    """Return a default VAE of the Penn Treebank. Its fit is long, so the output folder keeps it."""
+    if not (path := options.output / "default-vae.model").exists():
+        train, valid, _ = ptb(options.data)
+        model = latentia.SentenceVAE(random_state=0, n_jobs=options.threads, device="cpu")
+        results.add(fit_cpu_seconds=cpu_timed(model.fit, train, valid=valid)[1])
+        model.save(path)
+    return latentia.load(path)
+
+
 def run_r(script, *arguments):
     """Run one of this folder's R scripts by the ``Rscript`` on the path, and return its output."""
     command = ["Rscript", Path(__file__).with_name(script), *map(str, arguments)]

@@ -33,7 +33,7 @@ def usual_loop(vae, sentences):
 
 
 def main():
-    """Fit, score, and leave the model in the output folder for the other benchmarks."""
+    """Fit, score, and leave the model in the output folder."""
     arguments = parser(__doc__)
     arguments.add_argument("--device", default="cpu")
     arguments.add_argument("--free-bits", type=float, default=0.35)
