@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 import latentia
-from benchmarks.common import Results, cpu_timed, default_vae, newsgroups, parser, ptb, timed
+from benchmarks.common import Results, cpu_timed, model_left_by, newsgroups, parser, ptb, timed
 from tests.sentences.bounds.test_sentence_brackets import SENTENCE, TwoModes, two_modes
 
 
@@ -32,8 +32,8 @@ def lda(options, results):
 
 
 def vae(options, results):
-    """Bracket the default VAE on the Penn Treebank."""
-    model = default_vae(options, results)
+    """Bracket the VAE benchmark's model on the Penn Treebank."""
+    model = model_left_by("vae", options.output / "vae.model")
     width(results, "VAE", model, ptb(options.data)[2], 0.005, options.threads)
 
 

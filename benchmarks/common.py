@@ -53,13 +53,10 @@ def cpu_timed(function, *args, **kwargs):
     return result, time.process_time() - start
 
 
-def default_vae(options, results):
-    """Return a default VAE of the Penn Treebank. Its fit is long, so the output folder keeps it."""
-    if not (path := options.output / "default-vae.model").exists():
-        train, valid, _ = ptb(options.data)
-        model = latentia.SentenceVAE(random_state=0, n_jobs=options.threads, device="cpu")
-        results.add(fit_cpu_seconds=cpu_timed(model.fit, train, valid=valid)[1])
-        model.save(path)
+def model_left_by(benchmark, path):
+    """Return a model that another benchmark saved, since its fit is long."""
+    if not path.exists():
+        raise SystemExit(f"There is no {path}. Run benchmarks.{benchmark} first.")
     return latentia.load(path)
 
 

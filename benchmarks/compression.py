@@ -1,6 +1,6 @@
 """Bits-back coding of held-out text: its ledger, and its speed each way beside xz.
 
-Run the averaging benchmark first: its last model is taken from the output folder.
+Run the vae and averaging benchmarks first: their models are taken from the output folder.
 """
 
 import json
@@ -8,7 +8,7 @@ import lzma
 import math
 
 import latentia
-from benchmarks.common import Results, default_vae, parser, timed
+from benchmarks.common import Results, model_left_by, parser, timed
 
 
 def held_out_posts(options):
@@ -20,22 +20,22 @@ def held_out_posts(options):
     return train, "".join(text + "\n" for text in texts[::10]).encode()
 
 
-def tasks(options, results):
+def tasks(options):
     """Yield each model's name, the model and its text."""
     train, posts = held_out_posts(options)
     settings = {"n_components": 50, "random_state": 0, "n_jobs": options.threads}
     yield "Mixture", latentia.Mixture(**settings).fit(train), posts
     yield "LDA", latentia.LDA(**settings).fit(train), posts
     sentences = lzma.decompress((options.data / "ptb" / "ptb.test.txt.xz").read_bytes())
-    yield "VAE", default_vae(options, results), sentences
-    yield "Averaged VAE", latentia.load(options.output / "averaged.model"), sentences
+    yield "VAE", model_left_by("vae", options.output / "vae.model"), sentences
+    yield "Averaged VAE", model_left_by("averaging", options.output / "averaged.model"), sentences
 
 
 def main():
     """Time both ways with the kernels loaded, then work out the ledger's comparisons."""
     options = parser(__doc__).parse_args()
     results = Results("compression", options, ["numba", "constriction"])
-    for name, model, data in tasks(options, results):
+    for name, model, data in tasks(options):
         latentia.decompress(model, latentia.compress(model, data[:5000])[0])
         (packed, ledger), there = timed(latentia.compress, model, data, n_jobs=options.threads)
         copy, back = timed(latentia.decompress, model, packed, n_jobs=options.threads)
