@@ -59,6 +59,15 @@ def test_words_starts_of_words_and_phrases(reader, report):
         assert (found(reader, query), reader.each("#matches mark")) == (rows, marks), query
 
 
+@pytest.mark.parametrize("rule", ["_" * 60, "-_" * 30, " - " * 30])
+def test_a_ruled_line_is_found_and_marked_beside_a_near_miss(reader, report, rule):
+    texts = [f"top{rule * 2}not top{rule}end", f"top{rule * 2}not end"]
+    corpus = Corpus(texts, tokenizer="whitespace")
+    reader.open(report(Unigram().fit(corpus), corpus))
+    assert found(reader, f'"top{rule}end"') == [0]
+    assert reader.each("#matches mark") == [f"top{rule}end"]
+
+
 def test_every_document_with_a_word_is_found_across_blocks(reader, report, monkeypatch):
     monkeypatch.setattr("latentia.topics.inspection.report_documents._BLOCK", 5000)
     rng, words = np.random.default_rng(0), [f"w{n}" for n in range(300)]

@@ -66,6 +66,17 @@ function termsOf(query, has) {
 }
 
 /**
+ * The source of a pattern for some words in a row. A lone underscore parts words too, as in a model's phrases.
+ * Each gap ends at the first place where the next word stands. If it could end at any, -_-_-_- would take exponential time.
+ */
+function sourceOf(words) {
+  const [first, ...rest] = words.join(" ").split(/ +|(?<=[^_ ])_(?=[^_ ])/).map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
+  const between = String.raw`[^\p{L}\p{N}]`;
+  const least = words.some((word) => UNSPACED.test(word)) ? "" : between;
+  return first + rest.map((word) => `${least}(?:(?!${word})${between})*${word}`).join("");
+}
+
+/**
  * The pattern that finds some terms in a text whose spelling has been folded.
  * Terms share their tests for a word's edges, because each class of Unicode letters is slow to compile.
  */
@@ -75,11 +86,9 @@ function patternOf(terms) {
   const groups = new Map();
   for (const { words, isStart } of terms) {
     const [first, last] = [[...words[0]][0], [...words.at(-1)].at(-1)];
-    const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/[_ ]/g, String.raw`[^\p{L}\p{N}]+`));
-    const joint = String.raw`[^\p{L}\p{N}]` + (words.some((word) => UNSPACED.test(word)) ? "*" : "+");
     const end = isStart ? `(?:${letter})*` : isSpaced(last) && !HANGUL.test(last) ? `(?!${letter})` : "";
     const edges = `${isSpaced(first) ? `(?<!${letter})` : ""}(?:TERMS)${end}`;
-    groups.set(edges, [...groups.get(edges) ?? [], `(${escaped.join(joint)})`]);
+    groups.set(edges, [...groups.get(edges) ?? [], `(${sourceOf(words)})`]);
   }
   return new RegExp([...groups].map(([edges, sources]) => edges.replace("TERMS", () => sources.join("|"))).join("|") || "(?!)", "gu");
 }
