@@ -52,7 +52,7 @@ def race(train, test, n_topics, options, results):
 def plot(rows, topic_counts, path):
     """Draw a panel for each topic count."""
     from matplotlib.figure import Figure
-    from matplotlib.ticker import NullFormatter, StrMethodFormatter
+    from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
     figure = Figure(figsize=(5.5 * len(topic_counts), 5), layout="constrained")
     panels = figure.subplots(1, len(topic_counts), squeeze=False)[0]
@@ -68,7 +68,8 @@ def plot(rows, topic_counts, path):
                 color=f"C{number}",
                 **(look if tool == DEFAULT else {"marker": "o", "markersize": 4}),
             )
-        axes.set(xscale="log", xlabel="CPU seconds of fitting", title=f"{n_topics} topics")
+        axes.set(xscale="log", xlabel="CPU seconds of fitting", title=f"{n_topics:,} topics")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.25, which="both")
