@@ -7,17 +7,9 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from latentia.core.display import Fields, Summary, TextTable
+from latentia.core.display import Fields, Summary, TextTable, printable
 from latentia.core.progress import Advance
 from latentia.io.writing import as_json
-
-# Control codes, overrides of text direction, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey rather than show."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def print_line(line: str = "") -> None:
