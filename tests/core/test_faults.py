@@ -24,6 +24,7 @@ from latentia import (
     Mixture,
     SoftImpute,
     choose_topics,
+    registry,
 )
 from latentia.cli.fit.common import checkpoint_for
 from latentia.core import progress
@@ -309,3 +310,30 @@ def test_a_kernel_is_compiled_once_and_then_read_from_the_cache(write, tmp_path)
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     runs = [subprocess.check_output([sys.executable, script], env=environment) for _ in range(2)]
     assert [out.split() for out in runs] == [[b"8", b"0"], [b"8", b"1"]]
+
+
+@pytest.mark.parametrize("kind", list(registry.MODELS))
+def test_resume_without_a_checkpoint_leaves_a_finished_model_alone(kind, run, write, texts):
+    posts, model = write("posts.txt", "\n".join(texts)), write("model", "hours of work")
+    said = run("fit", kind, posts, "-o", model, "--resume", status=2).err
+    assert "leave out --resume" in " ".join(said.split())
+    assert model.read_text() == "hours of work"
+
+
+def test_a_job_that_always_resumes_fits_once(run, write, texts):
+    posts, model = write("posts.txt", "\n".join(texts)), write("model", "")  # as mktemp leaves it
+    fit = ("fit", "mixture", posts, "-o", model, "--topics", 3, "--resume")
+    assert "starts afresh" in run(*fit).err
+    first = model.read_bytes()
+    run(*fit, "--seed", 1, status=2)
+    assert model.read_bytes() == first
+
+
+def test_a_new_fit_keeps_every_checkpoint_whose_model_was_never_saved(run, write, texts, tmp_path):
+    posts, path, earlier = write("posts.txt", "\n".join(texts)), tmp_path / "m.checkpoint", []
+    for seed in range(3):
+        Mixture(3, random_state=seed).fit(texts, checkpoint=path)
+        earlier.append(path.read_bytes())
+        assert "never saved" in run("fit", "mixture", posts, "-o", tmp_path / "m").err
+    kept = [Path(f"{path}.{suffix}").read_bytes() for suffix in ("old", "old2", "old3")]
+    assert kept == earlier

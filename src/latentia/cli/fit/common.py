@@ -12,6 +12,7 @@ import typer
 
 from latentia import registry
 from latentia.cli import files, terminal
+from latentia.core.errors import LatentiaError
 from latentia.core.interface import View, require
 from latentia.core.storage.atomic import is_stream
 
@@ -47,6 +48,22 @@ def checkpoint_for(output: Path, *inputs: Path | None) -> Path | None:
         return None
     files.check_output(checkpoint := Path(f"{output}.checkpoint"), *inputs)
     return checkpoint
+
+
+def protect_earlier_work(output: Path, checkpoint: Path | None, resume: bool) -> None:
+    """Keep a fit from replacing a model that was to be resumed, or a result that is unsaved."""
+    from latentia.core.storage.checkpoint import keep_if_ended
+
+    if checkpoint is None:
+        return
+    if not resume:
+        keep_if_ended(checkpoint)  # deliver() would have removed it, had the model been saved
+    elif not checkpoint.exists() and output.is_file() and output.stat().st_size:
+        raise LatentiaError(
+            f"{output}: exists, and there is no {checkpoint.name} to go on from, so it is left as "
+            "it is. A finished fit keeps no checkpoint, and cannot be continued. To fit afresh, "
+            "choose another output, or leave out --resume to replace this one."
+        )
 
 
 @contextmanager

@@ -92,6 +92,7 @@ def fit(
     from latentia.matrices.completion import Completion
 
     checkpoint = common.checkpoint_for(output, input)
+    common.protect_earlier_work(output, checkpoint, resume)
     model = common.configured(context, Completion, vars(settings), seed, threads)
     sheet = tables.read(input, layout)
     with common.timed():

@@ -86,6 +86,8 @@ def fit(
 
     under_torchrun = {"LOCAL_RANK", "RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys()
     leads = not under_torchrun or os.environ["RANK"] == "0"
+    if leads:
+        common.protect_earlier_work(output, checkpoint, resume)
     with nullcontext() if leads else redirect_stderr(io.StringIO()):
         corpus = read(input, min_count=min_count, max_words=max_words)
         held_out = valid and read(valid)

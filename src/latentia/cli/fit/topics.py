@@ -89,6 +89,7 @@ def fit(
 
     seeds = settings.seed_words
     checkpoint = common.checkpoint_for(output, input, words.stop_words, layout.vocabulary, seeds)
+    common.protect_earlier_work(output, checkpoint, resume)
     n_topics, choices = _counts(settings.n_components)
     parsed = {"n_components": n_topics, "seed_words": seeds and read_seed_words(seeds)}
     model = common.configured(context, TopicModel, vars(settings) | parsed, seed, threads)

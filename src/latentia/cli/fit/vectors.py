@@ -62,6 +62,7 @@ def fit(
     from latentia.vectors.glove import GloVe
 
     checkpoint = common.checkpoint_for(output, input, vocabulary := layout.vocabulary)
+    common.protect_earlier_work(output, checkpoint, resume)
     model = common.configured(command, GloVe, vars(settings), seed, threads)
     source = Source(input, replace(layout, vocabulary=None))
     with common.timed():

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
+from itertools import chain, count
 from pathlib import Path
 from typing import Annotated, Any, Protocol, get_type_hints
 
@@ -59,6 +60,26 @@ def _damaged(path: Path | None, cause: Exception) -> LatentiaError:
         f"{path}: the fit cannot go on from this checkpoint, which seems damaged ({line}). "
         "Delete it, and fit afresh."
     )
+
+
+def _read(path: Path) -> model_file.Stored:
+    stored = model_file.read(path)
+    if stored.kind != KIND or not {"seed", "ended"} <= set(stored.state):
+        raise LatentiaError(f"{path}: is not a checkpoint, and would be lost. Move it.")
+    return stored
+
+
+def _move_aside(path: Path, content: str) -> None:
+    """Rename a checkpoint to the first of NAME.old, NAME.old2 and so on that is free."""
+    names = (Path(f"{path}.old{number}") for number in chain([""], count(2)))
+    moved = path.replace(next(name for name in names if not os.path.lexists(name)))
+    warn(f"{path}: held {content}, now moved to {moved}. The fit starts afresh.")
+
+
+def keep_if_ended(path: Path) -> None:
+    """Move aside the checkpoint of a fit that ended, which a new fit would replace."""
+    if path.exists() and _read(path).state["ended"]:
+        _move_aside(path, "a fit whose model was never saved")
 
 
 @contextmanager
@@ -117,16 +138,13 @@ class Checkpoint:
             warn(f"{self._path}: there is no checkpoint to resume, so the fit starts afresh.")
 
     def _open(self, path: Path, resume: bool) -> None:
-        stored = model_file.read(path)
-        if stored.kind != KIND or not {"seed", "ended"} <= set(stored.state):
-            raise LatentiaError(f"{path}: is not a checkpoint, and would be lost. Move it.")
+        stored = _read(path)
         if not resume:
             if stored.state["ended"]:
                 return
             if not self._set_aside:
                 raise LatentiaError(f"{path}: holds an unfinished fit. Resume it, or delete it.")
-            moved = path.replace(f"{path}.old")
-            warn(f"{path}: held an unfinished fit, now moved to {moved}. The fit starts afresh.")
+            _move_aside(path, "an unfinished fit")
             return
         try:
             self._stored, self.seed = stored, msgspec.convert(stored.state, _Header).seed
@@ -145,6 +163,12 @@ class Checkpoint:
                 f"{self._path}: is of a fit whose {name} was {before!r}, not {value!r}. "
                 "Resume with the same data and settings, or delete it."
             )
+
+    def follows(self, rule: str) -> bool:
+        """Record that the fit follows a rule. Return False if it is resumed and began without."""
+        followed = self._stored is None or bool(self._stored.settings.get(rule))
+        self._identity[rule] = followed or None
+        return followed
 
     def restore(self, take: Callable[[dict[str, Any], Arrays], None]) -> None:
         """Hand the stored state to ``take``, if the fit is being resumed."""
