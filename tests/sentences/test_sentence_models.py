@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 import latentia
 from latentia import LSTM, Corpus, LatentiaError, LatentiaWarning, SentenceVAE, log_likelihood
 from latentia.core.storage import model_file
+from latentia.core.storage.checkpoint import Checkpoint
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.training import optimizer, trainer
@@ -89,6 +90,40 @@ def test_rare_words_become_unknown_and_stop_words_stay():
 def test_unknown_words_get_a_fair_probability_without_any_in_training():
     model = LSTM(**TINY).fit([f"number n{n}" for n in range(200)], valid=["number new"] * 5)
     assert np.exp(model.score(["number unseen"])) > 0.3
+
+
+RARE_WORDS = [f"number n{n} of m{n // 2}" for n in range(120)]
+
+
+@pytest.mark.parametrize("limits", [{}, {"min_count": 2}, {"max_words": 30}])
+def test_the_vocabulary_is_of_all_the_input_whatever_the_seed(limits):
+    corpus = Corpus(RARE_WORDS, language="none", **limits)
+    first, second = (LSTM(**BRIEF | {"random_state": seed}).fit(corpus) for seed in (1, 2))
+    assert first.vocabulary_ == second.vocabulary_
+    assert set(first.vocabulary_) == set(LSTM(**BRIEF).fit(corpus, valid=["of"]).vocabulary_)
+    assert latentia.compare([first, second], RARE_WORDS).recipes == [["LSTM", "LSTM (2)"]]
+
+
+def test_words_that_only_validation_has_are_as_likely_as_other_rare_words():
+    texts = [f"number n{n}" for n in range(200)]
+    model = LSTM(**TINY).fit(texts)
+    logs = dict(zip(texts, log_likelihood(model, texts).per_document, strict=True))
+    rare = [logs[f"number {word}"] for word in model.vocabulary_[3:]]  # the held-out ones last
+    assert np.mean(rare[-20:]) == pytest.approx(np.mean(rare[:-20]), abs=0.5)
+
+
+def test_a_checkpoint_of_a_seeds_own_split_resumes_with_its_words(tmp_path, monkeypatch):
+    model, path = LSTM(**BRIEF | {"random_state": 1}), tmp_path / "fit"
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "follows", lambda self, rule: False)
+        began = clone(model).fit(RARE_WORDS, checkpoint=path)
+    for _ in range(2):
+        resumed = clone(model).fit(RARE_WORDS, checkpoint=path, resume=True)
+        assert resumed.vocabulary_ == began.vocabulary_
+        assert_same(resumed, began)
+    fresh = clone(model).fit(RARE_WORDS, checkpoint=path)
+    assert len(fresh.vocabulary_) > len(began.vocabulary_)
+    assert_same(model.fit(RARE_WORDS, checkpoint=path, resume=True), fresh)
 
 
 def test_an_epoch_holds_every_sentence_once():

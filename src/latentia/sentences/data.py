@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -119,6 +119,12 @@ class Vocabulary:
         if words[:2] != _MARKS or len(set(words[1:])) != len(words) - 1:
             raise LatentiaError("its vocabulary lacks the marks, or repeats a word")
         return cls(words, record["tokenizer"], record["text_column"])
+
+    def ordered_by(self, corpus: Corpus) -> Vocabulary:
+        """Return the same words, from the most frequent in a corpus down."""
+        totals = dict(zip(corpus.terms, corpus.term_counts.sum(axis=0).tolist(), strict=True))
+        known = sorted(self.known, key=lambda word: (-totals.get(word, 0), word))
+        return replace(self, words=[*_MARKS, *known])
 
     @property
     def known(self) -> list[str]:

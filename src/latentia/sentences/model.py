@@ -30,8 +30,9 @@ from latentia.sentences.data import Sentences, Vocabulary, ordered_corpus
 from latentia.sentences.extra import require_torch
 from latentia.sentences.nn.architecture import MAX_DRAWS, PROJECTION, Architecture
 from latentia.sentences.records import FitSummary, Sizes
+from latentia.sentences.training.holding_out import divided
 from latentia.sentences.training.settings import Hyperparameters, LatentConfig, TrainingLimits
-from latentia.text.corpus import AbstractCorpus, Corpus, split_rows
+from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import LanguageModel
 from latentia.text.resuming import with_former_default
@@ -42,20 +43,8 @@ if TYPE_CHECKING:
 
 from latentia.sentences import reporting
 
-_VALID_SHARE, _MAX_VALID = 0.1, 3000  # of the sentences, when no validation data is given
 _LONG_SENTENCE = 1000  # tokens
 _MAX_HIDDEN = 8192
-
-
-def _held_out(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
-    if len(corpus) < 2:
-        raise LatentiaError(
-            "There is only one sentence, so none can be held out to validate on. "
-            "Put a sentence on each line."
-        )
-    # A sentence that recurs is part of the language, so repeats are not kept together.
-    n_valid = int(np.clip(_VALID_SHARE * len(corpus), 1, _MAX_VALID))
-    return corpus.split_at(*split_rows(len(corpus), n_valid, seed))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -120,6 +109,7 @@ class SentenceModel(LanguageModel, Codable):
         y : ignored
         valid : as X, optional
             Sentences for early stopping. By default a tenth of X is held out, up to 3,000.
+            Neither that part nor the vocabulary depends on ``random_state``.
         checkpoint : path, optional
             A file to keep the fit in: every few seconds, at each validation, and at Ctrl-C.
         resume : bool
@@ -142,9 +132,7 @@ class SentenceModel(LanguageModel, Codable):
             seed = group.broadcast(draw_seed(check_random_state(self.random_state)))
             opened = Checkpoint(checkpoint, resume, identity, seed)
             opened.writes = not group.rank
-            corpus, valid = _held_out(corpus, opened.seed) if valid is None else (corpus, valid)
-            vocabulary = Vocabulary.of(corpus)
-            train, held_out = vocabulary.read(corpus), vocabulary.read(valid)
+            vocabulary, train, held_out = divided(corpus, valid, opened)
             _announce(train, held_out, device)
             shape = Architecture.of(len(vocabulary.words), config.hidden_size, config.latent.dim)
             shape = replace(shape, projected=not opened.lacks(f"weights/{PROJECTION}"))

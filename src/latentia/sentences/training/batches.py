@@ -8,6 +8,8 @@ from latentia.core.arrays import Integers
 from latentia.core.validation import draw_seed
 from latentia.sentences.data import END, UNKNOWN, Sentences
 
+_MAX_ABSENT_SHARE = 0.25  # of the rarest words' tokens, which leaves as many to stand in for <unk>
+
 
 def _cuts(sorted_lengths: Integers, max_tokens: float) -> list[int]:
     """Cut rising lengths into runs that each fill at most ``max_tokens`` once padded."""
@@ -30,6 +32,14 @@ class Batches:
         # If the text has no <unk> to learn from, the words seen once stand in for it half the time.
         self._stand_ins = (self.word_counts == 1) & (self.word_counts[UNKNOWN] == 0)
         self._stand_ins[END] = False
+        # Words that only the validation sentences have take the place of the rarest ones, each in
+        # every second epoch. They would else become less likely with every step.
+        is_word = np.arange(len(self.word_counts)) > UNKNOWN
+        self._absent = np.flatnonzero(is_word & (self.word_counts == 0))
+        least = self.word_counts.min(where=is_word & (self.word_counts > 0), initial=2**62)
+        self._rarest = is_word & (self.word_counts == least)
+        n_rarest = max(1, self.word_counts[self._rarest].sum())
+        self._absent_share = min(_MAX_ABSENT_SHARE, 0.5 * len(self._absent) / n_rarest)
         self._epoch = -1
         self._rows: list[Integers] = []
 
@@ -43,5 +53,9 @@ class Batches:
             self._epoch, self._rows = epoch, [runs[n] for n in rng.permutation(len(runs))]
         rng, rows = np.random.default_rng([self._seed, 1, step]), self._rows[place]
         tokens = self._sentences.table(rows)
-        tokens[self._stand_ins[tokens] & (rng.random(tokens.shape) < 0.5)] = UNKNOWN
+        draws = rng.random(tokens.shape)
+        lent = self._rarest[tokens] & (draws < self._absent_share)
+        tokens[self._stand_ins[tokens] & (draws < 0.5)] = UNKNOWN
+        if lent.any():
+            tokens[lent] = rng.choice(self._absent, lent.sum())
         return tokens, self._sentences.lengths[rows], draw_seed(rng)
