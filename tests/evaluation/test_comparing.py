@@ -13,6 +13,7 @@ from latentia import (
     Corpus,
     LatentiaError,
     LatentiaWarning,
+    Mixture,
     Unigram,
     choose_topics,
     compare,
@@ -257,3 +258,16 @@ def test_a_choice_that_cannot_be_made_says_so(texts):
     ]:
         with pytest.raises(LatentiaError, match=message):
             choose_topics(*arguments)
+
+
+def test_seeds_of_one_recipe_are_called_that(texts):
+    models = {f"seed {n}": Mixture(2, random_state=n).fit(texts) for n in (0, 1)}
+    models["larger"] = Mixture(3, random_state=0).fit(texts)
+    models["less text"] = Mixture(2, random_state=0).fit(texts[:45])
+    table = compare(models, texts)
+    assert table.to_dict()["recipes"] == [["seed 0", "seed 1"], ["larger"], ["less text"]]
+    gap = abs(np.subtract(*(models[f"seed {n}"].score(texts) for n in (0, 1))))
+    bits = gap / np.log(2) / table.event.n_tokens
+    assert "ranks these fits, not their recipes" in repr(table)
+    assert f"seed 0 and seed 1 are fits of one recipe, and span {bits:.4f}" in repr(table)
+    assert "recipe" not in repr(compare([models["larger"]], texts))

@@ -1,5 +1,6 @@
 """Rank models on one event, by their brackets."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -165,7 +166,19 @@ def _outside_entries(models: Mapping[str, Outside], target: Target, given: Any) 
     return entries
 
 
-def _ranked(entries: list[Entry], target: Target) -> Comparison:
+def _recipes(models: Mapping[str, LanguageModel]) -> list[list[str]]:
+    """Group the models that were fitted from a seed, by all else that went into their fits."""
+    groups: dict[str, list[str]] = {}
+    for name, model in models.items():
+        settings, seen = model.settings(), model.training_counts()
+        if seen is not None and "random_state" in settings and not model.scoring.is_baseline:
+            del settings["random_state"]
+            recipe = model.kind, settings, model.lexicon.words, seen.to_record()
+            groups.setdefault(json.dumps(recipe, sort_keys=True), []).append(name)
+    return list(groups.values())
+
+
+def _ranked(entries: list[Entry], target: Target, recipes: list[list[str]]) -> Comparison:
     differences = {
         (better.name, worse.name): settling.difference(better, worse, target.lengths)
         for better, worse in settling.ranked_pairs(entries)
@@ -175,7 +188,7 @@ def _ranked(entries: list[Entry], target: Target) -> Comparison:
         Row(e.name, e.estimate, differences.get((best.name, e.name)), e.bracket) for e in entries
     ]
     settled = all(each.settled for each in differences.values())
-    return Comparison(rows, differences, settled, target.texts)
+    return Comparison(rows, differences, settled, target.texts, recipes)
 
 
 def compare(
@@ -198,7 +211,8 @@ def compare(
 
     A likelihood that has to be sampled gets a :func:`bracket`, which is narrowed until no value
     within it would change the order. Each difference gets a paired 95% interval over the documents,
-    widened by the brackets. Different events are refused.
+    widened by the brackets. Different events are refused. The order is that of these fits: to
+    judge a recipe, give several of its seeds.
 
     Parameters
     ----------
@@ -262,4 +276,4 @@ def compare(
         name = BASELINE + " (2)" * (BASELINE in named)
         entries.append(Entry(name, _baseline(scored, training, options(None))))
     settling.settle(entries, target.lengths, budget)
-    return _ranked(entries, target)
+    return _ranked(entries, target, _recipes(own))

@@ -71,15 +71,20 @@ class Comparison(Tabular):
         For each (better, worse) pair of names: ``bits`` per token, the interval's ``low`` and
         ``high``, whether it is ``within_noise``, and whether its order is ``settled``.
     settled : bool
-        Whether no value within the brackets would change the order on these documents.
+        Whether no value within the brackets would change the order of these fits on these
+        documents. Fits from other seeds may fall in another order.
     texts : list of str or None
         What was scored, where the event is the whole of each text.
+    recipes : list of lists of str
+        The names of the models whose fit a seed changes, with those together that have the same
+        settings and training counts.
     """
 
     rows: list[Row]
     differences: dict[tuple[str, str], Difference]
     settled: bool
     texts: list[str] | None = field(default=None, repr=False)
+    recipes: list[list[str]] = field(default_factory=list)
 
     @property
     def event(self) -> Event:
@@ -106,7 +111,8 @@ class Comparison(Tabular):
         ]
         gaps = self.differences.items()
         pairs = [{"better": better, "worse": worse} | _record(gap) for (better, worse), gap in gaps]
-        return {"models": models, "differences": pairs, "settled": self.settled}
+        verdict = {"settled": self.settled, "recipes": self.recipes}
+        return {"models": models, "differences": pairs} | verdict
 
     def to_frame(self) -> Any:
         """Return a row for each model, with the bits per token that it is behind the best."""
@@ -143,12 +149,29 @@ class Comparison(Tabular):
             )
         elif any(row.estimate.kind != "exact" for row in self.rows) and len(self.rows) > 1:
             remarks.append("Settled: no value within the bounds would change the order.")
+        remarks += self._of_recipes()
         for row in self.rows:
             if row.bracket and row.bracket.withheld:
                 remarks.append(f"{row.name} has no upper bound: {row.bracket.withheld}.")
             if row.declared:
                 remarks.append(f"{row.name}: its figures, their kind and their event are declared.")
         return [*remarks, str(self.event)]
+
+    def _of_recipes(self) -> list[str]:
+        """Say that the order is one of fits, and how far apart any seeds of one recipe are."""
+        if sum(map(len, self.recipes)) < 2:
+            return []
+        remarks = ["This ranks these fits, not their recipes: other seeds may give another order."]
+        bits = {row.name: row.estimate.bits_per_token for row in self.rows}
+        for names in self.recipes:
+            if len(names) > 1:
+                figures = [bits[name] for name in names]
+                remarks.append(
+                    f"{', '.join(names[:-1])} and {names[-1]} are fits of one recipe, and span "
+                    f"{max(figures) - min(figures):.4f} bits per token. A gap of that size says "
+                    "nothing about a recipe."
+                )
+        return remarks
 
     def summary(self) -> Summary:
         """Return what the command line prints."""
