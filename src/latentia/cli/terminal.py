@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from latentia.core.display import Fields, Summary, TextTable, printable
@@ -29,25 +29,20 @@ def note(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
-def _print_fields(fields: Sequence[tuple[str, object]]) -> None:
-    """Print names and values in two columns."""
-    width = max(len(name) for name, _ in fields)
-    for name, value in fields:
-        print_line(f"{name:<{width}}  {value}")
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def _print_table(shown: TextTable) -> None:
     """Print a table. A row with no first cell is dim."""
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
     from rich.text import Text
 
-    columns = (
-        Column(name[1:], justify="right") if name.startswith(">") else Column(name, overflow="fold")
-        for name in headings
-    )
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
+    # Rich reads markup and emoji codes in a str, but not in a Text.
+    table = Table(box=None, pad_edge=False)
+    for name, right in zip(shown.names, shown.right_aligned, strict=True):
+        if right:
+            table.add_column(Text(printable(name)), justify="right")
+        else:
+            table.add_column(Text(printable(name)), overflow="fold")
+    for row in shown.rows:
         table.add_row(*(Text(printable(cell)) for cell in row), style="" if row[0] else "dim")
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     with console.capture() as captured:
@@ -61,9 +56,9 @@ def present(summary: Summary, json: bool) -> None:
         print(as_json(summary.record, indent=2))
     for block in () if json else summary.blocks:
         if isinstance(block, TextTable):
-            _print_table(block.headings, block.rows)
+            _print_table(block)
         elif isinstance(block, Fields):
-            _print_fields(block.pairs)
+            print(*block.lines(), sep="\n")
         else:
             _print_paragraph(block)
 
@@ -75,9 +70,10 @@ def progress_bar(label: str, total: int | None) -> Iterator[Advance]:
         yield lambda _: None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-    columns = label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    title = TextColumn("{task.description}", markup=False)
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=total)
+        task = bar.add_task(printable(label), total=total)
         yield lambda steps: bar.advance(task, steps)

@@ -1,7 +1,8 @@
 """What a command prints, as plain values. Everything in it is text, never markup."""
 
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -17,10 +18,30 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class TextTable:
-    """Rows of cells. ">" before a heading aligns its column to the right."""
+    """Rows of cells. A mark before a heading aligns its column: ">" right, and " " left.
+
+    A heading that starts with a user's text needs its mark, since that text may start with ">".
+    """
 
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    @property
+    def names(self) -> list[str]:
+        """The headings without their marks."""
+        return [each[1:] if each.startswith((">", " ")) else each for each in self.headings]
+
+    @property
+    def right_aligned(self) -> list[bool]:
+        """Whether each column is aligned to the right."""
+        return [each.startswith(">") for each in self.headings]
+
+    def lines(self) -> list[str]:
+        """Return the table as plain text."""
+        rows = [list(map(printable, row)) for row in (self.names, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        sides = [">" if right else "<" for right in self.right_aligned]
+        return ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]
 
 
 @dataclass(frozen=True)
@@ -29,9 +50,23 @@ class Fields:
 
     pairs: Sequence[tuple[str, object]]
 
+    def lines(self) -> list[str]:
+        """Return the names and the values as two columns of plain text."""
+        pairs = [(printable(name), printable(f"{value}")) for name, value in self.pairs]
+        width = max((len(name) for name, _ in pairs), default=0)
+        return [f"{name:<{width}}  {value}" for name, value in pairs]
+
 
 #: A string is a paragraph, and an empty one a blank line.
 Block: TypeAlias = TextTable | Fields | str
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    """Return what a command would print, for the ``str`` of a result."""
+    lines = []
+    for block in blocks:
+        lines += [textwrap.fill(printable(block), 100)] if isinstance(block, str) else block.lines()
+    return "\n".join(lines)
 
 
 @dataclass(frozen=True)

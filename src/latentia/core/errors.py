@@ -3,9 +3,14 @@
 import inspect
 import warnings
 
+from latentia.core.display import printable
+
 
 class LatentiaError(ValueError):
     """Input or a setting that cannot be used. The message gives the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # it quotes users' text, and a traceback prints it
 
 
 class MissingFileError(LatentiaError, FileNotFoundError):
@@ -33,7 +38,7 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith("latentia."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, LatentiaWarning, stacklevel=level)
+    warnings.warn(printable(message), LatentiaWarning, stacklevel=level)
 
 
 def unreadable(path: object, error: OSError) -> LatentiaError:

@@ -3,6 +3,7 @@
 The lists, dicts and arrays here are real ones, with the same contents and the same ``repr``.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
@@ -10,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.core.display import Block, Fields, TextTable
+from latentia.core.display import Block, Fields, TextTable, printable
 
 _MAX_ROWS, _MAX_CELL = 60, 400  # that a notebook shows
 
 
 def _encodable(value: Any) -> Any:
-    """Spell out halves of surrogate pairs, which neither Arrow nor a notebook can hold."""
+    """Spell out halves of surrogate pairs, which Arrow cannot hold."""
     return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
 
 
@@ -33,9 +34,14 @@ def frame(rows: Iterable[Any], columns: Sequence[str] | None = None) -> Any:
     return pd.DataFrame(cells, columns=columns and list(map(_encodable, columns)))
 
 
+def _escaped(value: object) -> str:
+    """Return text as HTML. Tabs and line ends stay, as a browser shows them as spaces."""
+    return escape(re.sub(r"[^\t\n\r]+", lambda run: printable(run[0]), str(value)))
+
+
 def _cells(tag: str, cells: Iterable[object], sides: Iterable[str]) -> str:
     each = (
-        f'<{tag} dir="auto" style="text-align:{side}">{escape(str(cell))}</{tag}>'
+        f'<{tag} dir="auto" style="text-align:{side}">{_escaped(cell)}</{tag}>'
         for cell, side in zip(cells, sides, strict=True)
     )
     return f"<tr>{''.join(each)}</tr>"
@@ -47,16 +53,16 @@ def _block(block: Block) -> str:
             f"<table>{''.join(_cells('td', pair, ['start'] * 2) for pair in block.pairs)}</table>"
         )
     if isinstance(block, TextTable):
-        sides = ["end" if name.startswith(">") else "start" for name in block.headings]
-        head = _cells("th", (name.removeprefix(">") for name in block.headings), sides)
+        sides = ["end" if right else "start" for right in block.right_aligned]
+        head = _cells("th", block.names, sides)
         body = "".join(_cells("td", row, sides) for row in block.rows)
         return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-    return f"<p>{escape(block)}</p>" if block else ""
+    return f"<p>{_escaped(block)}</p>" if block else ""
 
 
 def html_of(blocks: Iterable[Block]) -> str:
     """Return what a command would print as HTML. Text stays text, even between dollar signs."""
-    body = _encodable("".join(map(_block, blocks)))
+    body = "".join(map(_block, blocks))
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 

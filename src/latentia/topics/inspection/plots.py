@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.display import printable
 from latentia.core.errors import LatentiaError, MissingExtraError
 from latentia.core.page import Chart
 from latentia.topics.inspection.documents import shortened
@@ -49,6 +50,11 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure((width, height), dpi=150, layout="constrained")
 
 
+def label(text: str, n_characters: int) -> str:
+    """Return a user's text on one line, fit for any image. Draw it with ``parse_math=False``."""
+    return printable(shortened(text, n_characters))
+
+
 def styled(axes: Axes) -> Axes:
     """Give axes the plain look of all the figures."""
     axes.spines[["top", "right"]].set_visible(False)
@@ -70,7 +76,7 @@ def panels_for(
     letters = int(12 * (width - margin) / n_across) - 2
     for place, k in enumerate(chosen, 1):
         panels.append(styled(made.add_subplot(n_down, n_across, place)))
-        title = f"{k}: {titles[k]}" + " (set aside)" * (k in topics.set_aside)
+        title = printable(f"{k}: {titles[k]}") + " (set aside)" * (k in topics.set_aside)
         lines = textwrap.fill(title, letters, max_lines=3, placeholder=" …")
         panels[-1].set_title(lines, fontsize="small", fontweight="bold", parse_math=False)
     return made, panels, n_across
@@ -83,12 +89,12 @@ def percent() -> ticker.Formatter:
 
 def add_key(made: Figure, lines: Sequence[Any], names: Sequence[str]) -> None:
     """Name some lines above a figure's panels."""
-    labels = [shortened(name, 24) for name in names]
+    blanks = [""] * len(names)  # some versions of matplotlib drop a label that starts with "_"
     key = made.legend(
-        lines, labels, loc="outside upper center", ncols=4, frameon=False, fontsize="small"
+        lines, blanks, loc="outside upper center", ncols=4, frameon=False, fontsize="small"
     )
-    for text in key.get_texts():
-        text.set_parse_math(False)
+    for text, name in zip(key.get_texts(), names, strict=True):
+        text.set(text=label(name, 24), parse_math=False)
 
 
 def _bars(axes: Axes, values: Floats, labels: Sequence[str]) -> None:
@@ -105,7 +111,7 @@ def words(topics: Topics, chosen: Sequence[int], columns: Any) -> Figure:
     made, panels, _ = panels_for(topics, chosen, 4, _ROW * columns.shape[1])
     for k, axes in zip(chosen, panels, strict=True):
         best = columns[k][topics.topic_word[k, columns[k]] > 0]
-        _bars(axes, topics.topic_word[k, best], [shortened(topics.words[w], 18) for w in best])
+        _bars(axes, topics.topic_word[k, best], [label(topics.words[w], 18) for w in best])
         axes.set_ylim(columns.shape[1] - 0.4, -0.6)
         axes.title.set(x=1, horizontalalignment="right")  # a long one runs over the words
     made.supxlabel("Probability within the topic", fontsize="medium")
@@ -120,7 +126,7 @@ def shares(topics: Topics, chosen: Sequence[int], table: Shares) -> Figure:
         raise LatentiaError(
             f"{len(groups):,} groups are too many to draw. Use {_MAX_BARS} or fewer."
         )
-    labels = [f"{shortened(g, 30)} ({n:,})" for g, n in zip(groups, table.n_documents, strict=True)]
+    labels = [f"{label(g, 30)} ({n:,})" for g, n in zip(groups, table.n_documents, strict=True)]
     margin = 0.07 * max(map(len, labels))
     height = _ROW * len(groups) + 0.1
     made, panels, n_across = panels_for(topics, chosen, 4 if margin < 1 else 3, height, margin)
@@ -133,9 +139,8 @@ def shares(topics: Topics, chosen: Sequence[int], table: Shares) -> Figure:
         )
         axes.grid(axis="x", color="0.9")
     made.supxlabel("Share of the group's tokens, with 95% intervals", fontsize="medium")
-    made.supylabel(
-        f"{', '.join(table.grouping.names)} (documents)", size="medium", parse_math=False
-    )
+    names = printable(", ".join(table.grouping.names))
+    made.supylabel(f"{names} (documents)", size="medium", parse_math=False)
     return made
 
 
@@ -183,8 +188,8 @@ def _over_time(topics: Topics, chosen: Sequence[int], table: Shares, time: int) 
     if len(grouping.names) > 1:
         add_key(made, panels[0].lines, list(lines))
     undated = table.n_documents[[key[time] == NO_LABEL for key in grouping.keys]].sum()
-    label = grouping.names[time] + f" (documents without one: {undated:,})" * bool(undated)
-    made.supxlabel(label, fontsize="medium", parse_math=False)
+    name = grouping.names[time] + f" (documents without one: {undated:,})" * bool(undated)
+    made.supxlabel(printable(name), fontsize="medium", parse_math=False)
     made.supylabel("Share of the tokens, with 95% bands", fontsize="medium")
     return made
 
