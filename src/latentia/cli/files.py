@@ -6,24 +6,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from latentia import registry
-from latentia.core.errors import LatentiaError
 from latentia.core.storage.atomic import check_writable
+from latentia.core.storage.inputs import note_read
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:
-    """Refuse an output that cannot be written, or that would replace an input."""
+    """Refuse an output that cannot be written. From here on, no reader will take it as input."""
     check_writable(output)
-    if output.is_file() and any(
-        path and path.exists() and output.samefile(path) for path in inputs
-    ):
-        raise LatentiaError(f"{output}: is also an input, and would be lost. Choose another name.")
+    for path in filter(None, inputs):
+        note_read(path)
 
 
 def load(file: Path, **settings: Any) -> Estimator:
     """Load a model, with any of this machine's settings that it has a use for."""
+    note_read(file)
     set_known(model := registry.load(file), **settings)
     return model
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
-from latentia.cli.files import check_output
 from latentia.core.interface import Layout
 
 Command = Callable[..., None]
@@ -177,8 +176,6 @@ def _with_layout(given: dict[str, Any]) -> dict[str, Any]:
 
     name = "on" if "on" in given else "input"
     given[name], *parts = given[name] or [None]
-    if parts and given.get("output"):
-        check_output(given["output"], *parts)
     column = JOINER.join(given["layout"].column or ()) or None
     return given | {"layout": replace(given["layout"], column=column, parts=tuple(parts))}
 

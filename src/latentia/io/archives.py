@@ -6,6 +6,7 @@ file that has none.
 
 from __future__ import annotations
 
+import io
 import lzma
 import os
 import re
@@ -18,13 +19,14 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from latentia.core.errors import LatentiaError, unreadable
+from latentia.core.storage import inputs
 from latentia.io import packing
 
 STANDARD_INPUT = Path("-")
@@ -41,9 +43,12 @@ _NOTICE = re.compile(r"(read_?me|licen[cs]e|copying|citation)(\.\w+)?", re.I)
 def open_once(path: Path) -> IO[bytes] | nullcontext[IO[bytes]]:
     """Open a file's bytes as they are. "-" is standard input, unless a file has that name."""
     if path != STANDARD_INPUT or path.exists():
+        inputs.note_read(path)
         return path.open("rb")
     if sys.stdin is None or sys.stdin.isatty():
         raise LatentiaError("-: nothing is piped to standard input. Pipe the data, or name a file.")
+    with suppress(io.UnsupportedOperation):  # a stream in memory
+        inputs.note_read(sys.stdin.fileno())
     return nullcontext(sys.stdin.buffer)
 
 
@@ -138,6 +143,7 @@ class File:
     def at(cls, path: Path) -> File:
         """Find a file. A path may go on inside an archive, as in ``export.zip/posts.csv``."""
         outer = None if os.path.lexists(path) else next(filter(os.path.isfile, path.parents), None)
+        inputs.note_read(outer or path)
         file = cls(
             outer or path, path.name, _OnDisk(outer or path), packing.Allowance(outer or path)
         )
@@ -152,12 +158,14 @@ class File:
 
     @classmethod
     def all_in(cls, folder: Path) -> list[File]:
-        """List the files in and below a folder."""
+        """List the files in and below a folder. All count as inputs, whichever are then read."""
         files = []
         for path in sorted(p for p in folder.rglob("*") if not p.is_dir() or p.is_symlink()):
             name, ordinary = path.relative_to(folder).as_posix(), path.is_file()
             size = path.stat().st_size if ordinary else 0
             files.append(cls(path, name, _OnDisk(path), packing.Allowance(path), size, ordinary))
+        for file in files:
+            inputs.note_read(file.path)
         return files
 
     @property

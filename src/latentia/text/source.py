@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from latentia.core.arrays import Counts
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
+from latentia.core.storage import inputs
 from latentia.core.validation import check_choice
 from latentia.io import nested
 from latentia.io.dates import DATE_ORDERS
@@ -69,6 +70,9 @@ class Source:
     layout: Layout = field(default_factory=Layout)
     default_column: str | None = None  # the text column if there is one of this name
 
+    def __post_init__(self) -> None:
+        inputs.note_read(self.path)  # SciPy opens some files of counts by their names
+
     @classmethod
     def of(cls, paths: Any, **layout: Any) -> Source:
         """Take the arguments of :func:`read_corpus` in whatever types they came."""
@@ -101,6 +105,8 @@ class Source:
                     f"{shards}: holds shards. Give no format and no other input with it."
                 )
             origin["format"] = "shards"
+            for path in shards.iterdir():  # threads and other machines open them later
+                inputs.note_read(path)
         elif self._parts.whole:
             origin["format"] = "folder"
         else:

@@ -1,5 +1,6 @@
 """``latentia compare``."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,17 +9,20 @@ from typer import Argument, Option
 import latentia
 from latentia.cli import options, terminal
 from latentia.cli.commands import own_model
-from latentia.cli.files import check_output
+from latentia.cli.files import check_output, load
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout, require
+from latentia.core.storage.inputs import note_read
 
 
 def _loaded(file: str) -> object:
     from latentia.text.model import LanguageModel
 
     if own_model.is_factory(file):
-        return own_model.build(file)
-    return require(latentia.load(file), LanguageModel, file)
+        model, place = own_model.build(file), file.rpartition(":")[0]
+        note_read(Path(getattr(sys.modules.get(place), "__file__", None) or place))
+        return model
+    return require(load(Path(file)), LanguageModel, file)
 
 
 def _declared(option: str) -> tuple[str, Any]:
@@ -75,7 +79,7 @@ def compare(
     if write_texts:
         if write_texts.suffix.lower() != ".jsonl":
             raise LatentiaError(f"{write_texts}: only JSON Lines keeps texts exactly. Use .jsonl.")
-        check_output(write_texts, on, *layout.parts, scoring.training, *map(Path, scores))
+        check_output(write_texts)
     models = {file: _loaded(file) for file in files or ()} | scores
     if not models:
         raise LatentiaError("There are no models to compare. Name a model file, or --declared.")

@@ -24,7 +24,7 @@ _Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 def _open(file: Path, input: Path, output: Path) -> tuple[Estimator, bytes]:
     from latentia.io.archives import open_once
 
-    files.check_output(output, file, input)
+    files.check_output(output)
     model = files.load(file)
     try:
         with open_once(input) as stream:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentia.cli import options, terminal
+from latentia.cli import files, options, terminal
 from latentia.cli.commands import audit
 from latentia.core.display import Fields, Summary
 from latentia.core.errors import LatentiaError
@@ -54,6 +54,8 @@ def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> 
             raise LatentiaError(
                 f"{output}: cannot be made a folder ({error.strerror}). Choose another path."
             ) from error
+        for name in ("docstrings.jsonl", "docstrings.model", "docstrings.html"):
+            files.check_output(output / name)
     docstrings = standard_library_docstrings()
     packages = [name.partition(".")[0] for name in docstrings]
     largest = dict(Counter(packages).most_common(_LABELLED))

@@ -38,7 +38,7 @@ def export(
     json: options.Json = False,
 ) -> None:
     """Write word vectors, topics' words, or topics' shares by a column, for other tools."""
-    files.check_output(output, file, input, layout.vocabulary)
+    files.check_output(output)
     if intervals and not by:
         raise LatentiaError("--intervals are of shares by group. Name a column with --by.")
     view = View(words, relevance=relevance, by=by, period=period)
@@ -63,7 +63,7 @@ def import_(
     from latentia.topics.interop import mallet
     from latentia.vectors import formats
 
-    files.check_output(output, input)
+    files.check_output(output)
     file = TextFile(input, encoding)
     if format == "mallet" or (format is None and mallet.is_state(file)):
         common.deliver(mallet.read_state(file), output, json)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from latentia.core.errors import LatentiaError
+from latentia.core.storage import inputs
 
 #: The files and folders that are being written, for whoever has to end the process at once.
 drafts: set[Path] = set()
@@ -20,11 +21,12 @@ _FOLDER_MODE = 0o777 if sys.platform == "win32" else 0o700
 
 
 def check_writable(path: Path) -> None:
-    """Refuse a path that cannot become a file, before any long work is spent on it."""
+    """Refuse a path that cannot become a file, or is an input, before any long work is spent."""
     if path.is_dir():
         raise LatentiaError(f"{path}: is a folder. Give the name of a file to write.")
     if not path.parent.is_dir():
         raise LatentiaError(f"{path}: the folder {path.parent} does not exist. Create it first.")
+    inputs.claim(path)
     allowed = not path.exists() or os.access(path, os.W_OK)
     if not (allowed and (is_stream(path) or can_write_beside(path))):
         raise LatentiaError(f"{path}: no permission to write here. Choose another path.")
