@@ -68,7 +68,7 @@ def main():
     lda = latentia.LDA(100, random_state=0, n_jobs=options.threads).fit(corpus)
     with tempfile.TemporaryDirectory() as folder:
         path, expected = Path(folder, "report.html"), holders(corpus)
-        _, seconds = timed(latentia.write_report, lda, path, corpus)
+        _, seconds = timed(lambda: latentia.write_report(lda, path, corpus, by="label", text="all"))
         results.add(seconds_to_write=seconds, megabytes=path.stat().st_size / 1e6)
         for kind in [Chromium, Firefox] if browser.find_firefox() else [Chromium]:
             with kind.started(Path(folder)) as visitor:

@@ -34,7 +34,7 @@ def test_fuzzing_starts_from_sound_files(target, monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "path", "value", "cause"),
     [
-        ("lda", (*SUMMARY, "best_documents"), [], "differ in number"),
+        ("lda", ("state", "examples", "best"), [], "differ in number"),
         ("lda", (*SUMMARY, "n_documents"), 0, r">= 1.*n_documents"),
         ("lda", ("state", "topic_word_prior"), 10**400, "topic_word_prior must be a number"),
         ("plsa", ("arrays", "topic_word"), np.full((1, 8), 1 / 8), "differ in number"),

@@ -41,12 +41,12 @@ def test_fit_prints_topics_and_show_adds_documents_and_settings(run, posts, kind
     assert {frozenset(likeliest[2:8]) for likeliest in lines[::2]} == themes
     assert {frozenset(frex[1:7]) for frex in lines[1::2]} == themes
 
-    shown = json.loads(run("show", path, "--json", "--words", 6, "--documents", 2).out)
+    shown = json.loads(run("show", path, posts, "--json", "--words", 6, "--documents", 2).out)
     assert shown["settings"]["random_state"] == 5
     for topic in shown["topics"]:
         themes = [list(THEMES.values())[int(best["id"]) % 3] for best in topic["documents"]]
         assert [set(theme) for theme in themes] == [set(topic["words"])] * 2
-    plain = run("show", path).out
+    plain = run("show", path, posts).out
     assert shown["topics"][0]["documents"][0]["excerpt"] in plain
     assert "max_iter" in plain
 

@@ -147,9 +147,9 @@ def test_a_true_digest_does_not_excuse_wrong_contents(path, change, message):
 
 def test_a_later_format_asks_for_an_upgrade(path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(model_file, "FORMAT_VERSION", 3)
+        later.setattr(model_file, "FORMAT_VERSION", 4)
         latentia.load(path).save(path)
-    with pytest.raises(LatentiaError, match=r"format version 3.*Upgrade"):
+    with pytest.raises(LatentiaError, match=r"format version 4.*Upgrade"):
         latentia.load(path)
 
 

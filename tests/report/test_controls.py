@@ -30,7 +30,7 @@ def posts(report):
     topics = [[0.55, 0.3, 0.15, 0], [0.1, 0, 0.5, 0.4]]
     lda = LDA.from_parameters(topics, 0.1, ["cat", "dog", "moon", "rocket"])
     corpus = Corpus(texts, ids=list("abcd"), columns=columns)
-    return report(lda.edit(names=["Pets", "Space"]), corpus)
+    return report(lda.edit(names=["Pets", "Space"]), corpus, by=["year", "side"], text="all")
 
 
 @pytest.fixture(scope="module")

@@ -61,7 +61,7 @@ def corpus(texts):
 
 def test_each_topic_has_its_words_documents_and_shares(reader, report, corpus):
     lda = choose_topics(LDA(random_state=0), corpus, [1, 3, 5])
-    reader.open(report(lda, corpus), "q=cat")
+    reader.open(report(lda, corpus, by="theme", text="all"), "q=cat")
     for topic, words in enumerate(lda.top_words(6)):
         reader.use("#topics input", topic)
         reader.reads("#topic-title", f"Topic {topic}")
@@ -151,7 +151,8 @@ def test_markup_in_any_field_stays_text(reader, report):
     labels = HOSTILE * 5
     corpus = Corpus([[text] * 3 for text in labels], ids=labels, columns={HOSTILE[0]: labels})
     lda = LDA(4, seed_words={text: [text] for text in HOSTILE[:3]}, random_state=0).fit(corpus)
-    reader.open(report(lda, corpus, title=HOSTILE[0]), "topic=<b>&map=<b>&by=<b>&document=<b>")
+    path = report(lda, corpus, title=HOSTILE[0], by=HOSTILE[0], text="all")
+    reader.open(path, "topic=<b>&map=<b>&by=<b>&document=<b>")
     for topic, text in enumerate(HOSTILE[:3]):
         reader.use("#topics input", topic)
         for place in ("#topic-title", "#words", "#documents", "#map title"):
@@ -238,7 +239,7 @@ def test_the_smallest_models_have_reports(reader, report, lstm):
 
 
 def test_a_file_that_is_cut_short_says_so(reader, report, texts):
-    path = report(Unigram().fit(texts), texts)
+    path = report(Unigram().fit(texts), texts, text="all")
     path.write_bytes(path.read_bytes()[:-200])
     reader.load(f"{path.as_uri()}#q=cat")
     reader.page.wait_for_selector("#broken")
@@ -252,13 +253,16 @@ def test_the_command_writes_a_report_of_a_file(reader, run, write, texts, tmp_pa
     new = write("new.csv", "text\ncat dog\nmoon\n")
     model, path = tmp_path / "posts.model", tmp_path / "report.html"
     run("fit", "mixture", posts, "-o", model, "--topics", 3)
-    printed = run("report", model, posts, "-o", path, "--held-out", new, "--text", "none", "--json")
+    printed = run("report", model, posts, "-o", path, "--held-out", new, "--by", "label", "--json")
     assert json.loads(printed.out) == {"output": str(path)}
     reader.open(path).sees("#column option", "label")
-    reader.reads("footer", "'when' is not shown")
-    reader.sees("#documents .passage")
+    said = "It holds no document's text or id. It holds the groups of 'label'. To add documents,"
+    assert said in printed.err
+    reader.reads("#contents", said)
+    reader.sees("#documents")
     assert facts(reader)["Perplexity"].endswith(" Held out")
-    for option, cause in (("--by", "no column 'x'"), ("--text", "all")):
+    assert "Give the documents" in run("report", model, "-o", path, "--text", "best", status=2).err
+    for option, cause in (("--by", "no column 'x'"), ("--text", "all"), ("--period", "dates")):
         assert cause in run("report", model, posts, "-o", path, option, "x", status=2).err
     with pytest.raises(LatentiaError, match="need a topic model and documents"):
         latentia.write_report(LDA(2).fit(texts), path, by="label")

@@ -1,13 +1,12 @@
 """Search finds just the documents with the words, and a report holds just the text asked for."""
 
-import base64
-import gzip
 import re
 
 import numpy as np
 import pytest
 
 from latentia import LDA, Corpus, Unigram, shard_corpus
+from tests.leaks import contents
 
 TEXTS = [
     "New York has a cat.",
@@ -31,16 +30,8 @@ def found(reader, query):
     return [int(id) - 1 for id in reader.each("#matches b")]
 
 
-def contents(path):
-    html = path.read_text(encoding="utf-8")
-    packed = re.findall(r'type="application/gzip"[^>]*>([^<]*)', html)
-    return html + "".join(
-        gzip.decompress(base64.b64decode(each)).decode("latin-1") for each in packed
-    )
-
-
 def test_words_starts_of_words_and_phrases(reader, report):
-    reader.open(report(Unigram().fit(TEXTS), TEXTS))
+    reader.open(report(Unigram().fit(TEXTS), TEXTS, text="all"))
     for query, rows, marks in (
         ("cat", [0, 2], ["cat", "cat"]),
         ("cat*", [0, 1, 2], ["cat", "CATALOGUE", "cat"]),
@@ -63,7 +54,7 @@ def test_words_starts_of_words_and_phrases(reader, report):
 def test_a_ruled_line_is_found_and_marked_beside_a_near_miss(reader, report, rule):
     texts = [f"top{rule * 2}not top{rule}end", f"top{rule * 2}not end"]
     corpus = Corpus(texts, tokenizer="whitespace")
-    reader.open(report(Unigram().fit(corpus), corpus))
+    reader.open(report(Unigram().fit(corpus), corpus, text="all"))
     assert found(reader, f'"top{rule}end"') == [0]
     assert reader.each("#matches mark") == [f"top{rule}end"]
 
@@ -74,7 +65,7 @@ def test_every_document_with_a_word_is_found_across_blocks(reader, report, monke
     texts = [" ".join(rng.choice(words, rng.integers(0, 50))) for _ in range(700)]
     texts[3] += " rare"
     texts[690] += " rare"  # a step that takes two bytes
-    reader.open(report(Unigram().fit(texts), texts))
+    reader.open(report(Unigram().fit(texts), texts, text="all"))
     for query in ("w1", "w10 w299", "rare"):
         holders = [n for n, text in enumerate(texts) if {*query.split()} <= {*text.split()}]
         assert found(reader, query) == holders
@@ -93,11 +84,15 @@ def test_a_report_holds_only_the_text_asked_for(reader, report, private):
     lda, documents = private
     everything, best, none = (report(lda, documents, text=each) for each in ("all", "best", "none"))
     assert "Zanzibar, of" in contents(everything)
-    assert "Zanzibar, of" not in contents(best)
+    assert "zanzibar" not in contents(best).lower()
     assert "Signed confidentially" in contents(best)
-    for path in (none, report(lda, text="none")):
+    for path in (none, report(lda, documents), report(lda)):
         assert not re.search("confidentially|zanzibar", contents(path), re.IGNORECASE)
-    assert found(reader.open(best), "zanzibar") == [60]
+    assert found(reader.open(everything), "zanzibar") == [60]
+    reader.reads("#contents", "It holds 61 of the 61 documents in full, with their ids.")
+    assert len(found(reader.open(best), "signed")) == 24
+    reader.reads("#found", "Searched only the topics' best, 24 of the 61 documents")
+    reader.reads("#contents", "It holds 24 of the 61 documents")
     assert found(reader.open(none), "cat") == []
     reader.reads("#found", "This report holds no documents to search.")
     assert len(reader.each("#found-topics button")) == 1
@@ -109,11 +104,9 @@ def test_a_sample_is_never_called_all_the_documents(
     lda, documents = private
     shards = shard_corpus(write("posts.txt", "\n".join(documents)), tmp_path / "shards")
     monkeypatch.setattr("latentia.report.writing.SAMPLE_TOKENS", 400)
-    reader.open(report(lda, shards), "q=cat").reads("#found", "Searched a sample of ")
+    reader.open(report(lda, shards, text="all"), "q=cat").reads("#found", "Searched a sample of ")
     reader.reads("#found", "of the 61 documents")
     reader.reads("#warnings", "of the 61.")
-    monkeypatch.setattr("latentia.topics.inspection.report_documents.MAX_DOCUMENTS", 5)
-    reader.open(report(lda, documents), "q=cat").reads("#found", "Searched a sample of ")
 
 
 def test_a_best_document_shows_why_it_belongs_and_a_signature_is_shown_once(reader, report):
@@ -123,7 +116,8 @@ def test_a_best_document_shows_why_it_belongs_and_a_signature_is_shown_once(read
         "The moon is in orbit, and the moon stays in orbit. " * 6,
     )
     texts = [f"{filler}We saw the Moon on day {n}. {filler}{signature}" for n in range(2)]
-    reader.open(report(lda, [f"{n} {text}" for n, text in enumerate(texts)] + ["loan"]))
+    documents = [f"{n} {text}" for n, text in enumerate(texts)] + ["loan"]
+    reader.open(report(lda, documents, text="best"))
     marks = reader.each(
         "#documents li",
         "[...new Set([...e.querySelectorAll('mark')].map((m) => m.textContent))].sort()",

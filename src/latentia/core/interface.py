@@ -69,8 +69,8 @@ class View:
     topic: str | None = None
     #: Whether its long documents are shown whole, and not by their best passages.
     whole: bool = False
-    #: Which documents' text a report holds: "all", "best" or "none". By default all, if it fits.
-    text: str | None = None
+    #: Which documents a report holds, with their ids and their text: "all", "best" or "none".
+    text: str = "none"
 
 
 @dataclass(frozen=True)

@@ -128,6 +128,11 @@ class Page:
     results: list[RowChart] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
+    #: What the file gives away of the data, for whoever is about to send it.
+    contents: str = (
+        "This file holds the model's figures and any words that it knows. It holds no text, id or "
+        "column of the data."
+    )
 
 
 @runtime_checkable

@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 
 import latentia
+from latentia.core import progress
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Assessable, View
@@ -38,7 +39,7 @@ def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _html(page: Page, title: str, settings: dict[str, Any], text: str | None) -> str:
+def _html(page: Page, title: str, settings: dict[str, Any], text: str) -> str:
     script = "\n".join(_asset(f"{name}.js") for name in (*_SHARED, *_SCRIPTS[page.view]))
     charts = {"charts": list(map(asdict, page.charts)), "results": list(map(asdict, page.results))}
     environment = jinja2.Environment(
@@ -74,20 +75,21 @@ def write_report(
 ) -> None:
     """Write one HTML file about a fitted model of any family. It works offline.
 
+    By default it holds no document's text or id, and only the columns that are named here.
+
     Parameters
     ----------
     model : a fitted Latentia model
     path : path
     data : optional
-        Documents for a topic model, which go into the file; sentences to audit a VAE on; the path
-        of analogies or similarities for word vectors; held-out entries for a matrix.
+        Documents to measure a topic model in; sentences to audit a VAE on; the path of
+        analogies or similarities for word vectors; held-out entries for a matrix.
     by, period : optional
-        As for ``LDA.topic_shares``. By default, each column that looks like labels or dates.
+        As for ``LDA.topic_shares``.
     title : str, optional
-    text : {"all", "best", "none"}, optional
-        Whose text a topic report holds. With "best", search still lists every document that has
-        a word. With "none" the report has no document's text or words, and no search in them. By
-        default it is "all" up to 30 million characters, and "best" beyond.
+    text : {"none", "best", "all"}, optional
+        The documents that a topic report holds and searches, in full and with their ids. "best"
+        is eight a topic. By default there are none.
     held_out : optional
         Documents that the fit never saw. The report brackets their perplexity.
     effects : optional
@@ -95,9 +97,11 @@ def write_report(
     """
     check_fitted(model)
     check_writable(Path(path))
-    text = None if text is None else check_choice("text", text, ("all", "best", "none"))
+    text = check_choice("text", "none" if text is None else text, ("none", "best", "all"))
     if (by is not None or period) and (not isinstance(model, Assessable) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
+    if period and by is None:
+        raise LatentiaError("A period is for a column of dates. Name one to group by.")
     if effects is not None and not isinstance(effects, Section):
         raise LatentiaError("effects must be what estimate_effects returned for this model.")
     scorable = None if held_out is None else likelihood.with_perplexity(model)
@@ -111,9 +115,11 @@ def write_report(
         )
     if effects is not None:
         effects.add_to(page, model)
+        page.contents += " The effects name the formula's columns and their labels."
     if scorable is not None:
         likelihood.add(page, scorable, held_out)
     settings = {"model": model.kind} | model.settings()
     html = _html(page, title or type(model).__name__, settings, text)
     with replacing(Path(path)) as stream:
         stream.write(html.encode("utf-8", "backslashreplace"))
+    progress.remark(page.contents)

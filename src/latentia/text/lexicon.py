@@ -14,13 +14,14 @@ from msgspec import Meta
 
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.records import check_record
+from latentia.core.storage.records import Size, check_record
 from latentia.io.frames import from_arrow, is_missing, is_table
 from latentia.text import phrases as phrasing
 from latentia.text.analyzer import Analyzer
 from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
 from latentia.text.counts import as_counts, move_columns
 from latentia.text.data_frames import corpus_of_frame
+from latentia.text.fingerprints import Fingerprints, digests_of
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.stems import Stems, StemsRecord, stems_of
 from latentia.text.stop_words import StopList
@@ -102,6 +103,7 @@ class _Record(WordsRecord):
     phrases: NotRequired[list[list[tuple[str, str]]]]
     stems: NotRequired[StemsRecord]
     analysis: NotRequired[Analyzer]
+    passages: NotRequired[Size]
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,8 @@ class Lexicon:
     stems: Stems | None = None
     #: How an imported model reads text, in place of the tokenizer.
     analysis: Analyzer | None = None
+    #: The words of the passages that the model's documents were cut into, if they were.
+    passages: int | None = None
 
     @classmethod
     def of_words(cls, words: Iterable[str] | None, width: int) -> Lexicon:
@@ -143,7 +147,8 @@ class Lexicon:
         if corpus.stemmer:
             totals = corpus.spelling_statistics().totals
             stems = Stems.of(corpus.stemmer, corpus.terms, totals, corpus.term_columns())
-        return cls(corpus.vocabulary, corpus.named, *reading, stems)
+        passages = corpus.extras.get("passages")
+        return cls(corpus.vocabulary, corpus.named, *reading, stems, passages=passages)
 
     def to_record(self) -> dict[str, Any]:
         """Return the lexicon as JSON values."""
@@ -151,6 +156,7 @@ class Lexicon:
             "phrases": self.phrases,
             "stems": self.stems and vars(self.stems),
             "analysis": self.analysis and asdict(self.analysis),
+            "passages": self.passages,
         }
         return {
             "words": self.words,
@@ -172,7 +178,7 @@ class Lexicon:
         stems = Stems.from_record(record["stems"], len(words)) if "stems" in record else None
         analysis = msgspec.convert(record.get("analysis"), Analyzer | None)
         reading = record["tokenizer"], stop, column, phrases, stems, analysis
-        return cls(words, record["named"], *reading)
+        return cls(words, record["named"], *reading, record.get("passages"))
 
     @cached_property
     def spellings(self) -> dict[str, int]:
@@ -270,6 +276,18 @@ class Lexicon:
         places = np.full(len(self.words) + 1, -1, np.int32)
         places[columns] = np.arange(len(words))
         return places[self.columns_of(tokens.words)][tokens.ids], tokens.starts
+
+    def fingerprints(self, data: Any) -> Fingerprints:
+        """Return the digests of some documents. Counts have no word order, and so have none."""
+        if isinstance(data, ShardedCorpus) and data.in_order:
+            data = data.with_phrases(self.phrases)
+            stream = data.stream(self.columns_of(data.terms), len(self.words))
+            shards = (load() for load in stream.loaders)
+            return Fingerprints.of(digests_of(stream.targets[s.ids], s.starts) for s in shards)
+        if isinstance(data, list | Corpus) and (tokens := self.tokens(data)) is not None:
+            columns = self.columns_of(tokens.words)[tokens.ids]
+            return Fingerprints.of([digests_of(columns, tokens.starts)])
+        return Fingerprints.of([])
 
     def every_word(self, data: Corpus | list[str | list[str]]) -> tuple[Counts, list[str]]:
         """Count all the tokens of some documents, and return the word of each column."""

@@ -1,7 +1,7 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -21,14 +21,11 @@ from latentia.topics.fitting import seeds, streaming
 from latentia.topics.fitting.e_step import EStep
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import n_initial_topics
-from latentia.topics.fitting.pilot import Pilot, pilot_documents, pilot_sample
-from latentia.topics.inspection import evidence
-from latentia.topics.inspection.examples import best_documents
+from latentia.topics.fitting.pilot import Pilot, pilot_documents
 from latentia.topics.model import TopicModel
 from latentia.topics.records import fit_summary
 
 _WHOLE = 1.0  # the share of the documents at which a pilot is the fit
-_EXAMINED, _EXAMINED_PER_TOPIC = 500_000, 5000  # tokens of a stream, for the health checks
 _SHORT = 16  # tokens, in a document that is likely to have one topic
 _FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
 
@@ -126,32 +123,12 @@ class IterativeModel(TopicModel):
             history = history or em.run(stopping, replace(context, stage="passes"))
         counts = em.counts()
         self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
-        summary = fit_summary(algorithm, counts[:-1], em.examples, history)
-        return summary | {"evidence": self._sample_evidence(stream, n_tokens, context)}
+        return fit_summary(algorithm, counts[:-1], history)
 
     def _passes(
         self, setting: streaming.Setting, stream: Stream, n_tokens: float, executor: Executor
     ) -> streaming.IncrementalEM:
         return streaming.IncrementalEM(setting, stream, n_tokens, executor)
-
-    def _rough_weigher(self) -> Callable[[Counts], Floats]:
-        """Return a quicker :meth:`_weigher`, for the health checks."""
-        return self._weigher()
-
-    def _sample_evidence(
-        self, stream: Stream, n_tokens: float, context: FitContext
-    ) -> list[evidence.Evidence]:
-        """Measure the fitted topics in a sample of the documents."""
-        wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
-        rows, counts, share = pilot_sample(stream, min(1.0, wanted / n_tokens))
-        doc_topic = self._by_shard(self._rough_weigher(), counts, context.workers.count)
-        doc_topic *= counts.sum(axis=1)[:, None]
-        found = evidence.gather(
-            counts, doc_topic, self._own_words(), lambda row: context.describe(int(rows[row]))
-        )
-        for seen in found:
-            seen["owned"] *= share
-        return found
 
     def _fit_pilot(
         self, stream: Stream, totals: Floats, seed_counts: Integers | None, context: FitContext
@@ -180,8 +157,7 @@ class IterativeModel(TopicModel):
         beta, alpha = pilot._priors(counts.sum(axis=0))
         word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
         table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
-        examples = best_documents(doc_topic, lengths, lambda row: context.describe(int(rows[row])))
-        start = Pilot(used, table / scale, beta / scale, alpha, examples)
+        start = Pilot(used, table / scale, beta / scale, alpha)
         return start, history if is_whole else None
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:

@@ -25,6 +25,7 @@ from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_int, check_random_state
 from latentia.text.corpus import AbstractCorpus, Corpus, by_position
 from latentia.text.counts import integer_counts, row_shards
+from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import Lexicon, as_training_data
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.resuming import with_former_default
@@ -33,14 +34,18 @@ from latentia.text.shards.shard import Stream
 from latentia.text.statistics import TermStatistics
 from latentia.text.training_counts import TrainingCounts
 from latentia.topics.fitting.loop import FitContext, History
+from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
-from latentia.topics.inspection import evidence, examples, health
+from latentia.topics.inspection import evidence, health
 from latentia.topics.inspection.editing import TopicEditing
+from latentia.topics.inspection.evidence import Assignments
+from latentia.topics.inspection.examples import Examples
 from latentia.topics.records import FitSummary, fit_summary
 
 _NO_WORDS = "Check the text column, lower the minimum count, or set the language to none."
 _BYTES_PER_DRAW = 50
+_EXAMINED, _EXAMINED_PER_TOPIC = 500_000, 5000  # tokens of a stream, for the health checks
 _DEFAULT_LENGTH = 50.0  # of a sampled document, for a model that has seen none
 
 
@@ -94,6 +99,10 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         raise LatentiaError(
             f"{type(self).__name__} is fitted in memory. Give no shards or cluster."
         )
+
+    def _rough_weigher(self) -> Callable[[Counts], Floats]:
+        """Return a quicker :meth:`_weigher`, for the health checks."""
+        return self._weigher()
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         """Draw the topic weights of new documents."""
@@ -150,24 +159,32 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         opened, rng = open_checkpoint(self, checkpoint, resume, totals, *shape)
 
         with ThreadPool(getattr(self, "n_jobs", 1)) as workers:
-            context = FitContext(lexicon, describe, rng, workers, opened, client)
+            context = FitContext(lexicon, rng, workers, opened, client)
             if streams:
                 summary = self._fit_stream(source, totals, context)
-                best = examples.located(summary["best_documents"], data, describe)
+                assigned = self._assign_sample(source, totals.sum(), workers.count)
             else:
                 doc_topic, history = self._fit(source, context)
-                best = examples.best_by_row(doc_topic, source.sum(axis=1), describe)
-                summary = fit_summary(self._algorithm, doc_topic, None, history)
-                words = self._own_words()
-                summary["evidence"] = evidence.gather(source, doc_topic, words, describe)
+                summary = fit_summary(self._algorithm, doc_topic, history)
+                assigned = Assignments(np.arange(source.shape[0]), source, doc_topic)
+            summary["evidence"] = evidence.gather(assigned, self._own_words())
 
-        summary["best_documents"] = examples.reweighed(
-            best, source, lambda counts: self._weights(counts, getattr(self, "n_jobs", 1))
-        )
         summary |= {"n_documents": data.shape[0], "n_tokens": float(totals.sum())}
         self._adopt(lexicon, summary | {"word_options": word_options}, seen)
+        self._fingerprints = lexicon.fingerprints(data)
+        self._examples = Examples.of_fit(
+            assigned, describe, lambda counts: self._weights(counts, getattr(self, "n_jobs", 1))
+        )
         health.announce_starved(self.fitted_topics(), self._summary)
         return self
+
+    def _assign_sample(self, stream: Stream, n_tokens: float, n_jobs: int) -> Assignments:
+        """Divide the tokens of a sample of the documents among the fitted topics."""
+        wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
+        rows, counts, share = pilot_sample(stream, min(1.0, wanted / n_tokens))
+        doc_topic = self._by_shard(self._rough_weigher(), counts, n_jobs)
+        doc_topic *= counts.sum(axis=1)[:, None]
+        return Assignments(rows, counts, doc_topic, share)
 
     def _source(self, data: Any, totals: Floats, client: Any) -> tuple[Any, Floats]:
         """Return the counts or the stream that a fit works on, and the tokens of each word."""
@@ -182,6 +199,8 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
     ) -> None:
         self._lexicon, self._summary, self._training_counts = lexicon, summary, seen
         self._codebook = self._imported_shares = None
+        self._examples = Examples.none(len(self.topic_word_))
+        self._fingerprints = Fingerprints.of([])
         self.n_features_in_ = len(lexicon.words)
         if "n_iter" in summary:
             self.n_iter_, self.converged_ = summary["n_iter"], summary["converged"]
@@ -296,7 +315,10 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state: dict[str, Any] = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
         state["usage"] = self._training_counts and self._training_counts.to_record()
-        return state | self._export_edits(), {"topic_word": self.topic_word_}
+        arrays: Arrays = {"topic_word": self.topic_word_}
+        if len(self._fingerprints.kept):
+            arrays["document_digests"] = self._fingerprints.kept
+        return state | self._export_edits(), arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         self.topic_word_ = distributions("topic_word", arrays["topic_word"], ndim=2)
@@ -305,7 +327,7 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
             raise LatentiaError("its topics and its vocabulary differ in size")
         if summary := check_record("summary", state["summary"], dict[str, Any]):
             check_record("summary", summary, FitSummary)
-            for name in {"topic_shares", "best_documents", "evidence"} & summary.keys():
+            for name in {"topic_shares", "evidence"} & summary.keys():
                 if len(summary[name]) != len(self.topic_word_):
                     raise LatentiaError(f"its topics and its {name} differ in number")
             repeated = (each["repeated"] for each in summary.get("evidence", []) if each)
@@ -314,3 +336,9 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         seen = TrainingCounts.from_record(state.get("usage"), len(lexicon.words))
         self._adopt(lexicon, summary, seen)
         self._restore_edits(state)
+        if "document_digests" in arrays:
+            self._fingerprints = Fingerprints.from_array(arrays["document_digests"])
+        if "examples" in state:
+            self._examples = check_record("examples", state["examples"], Examples)
+            if {len(self._examples.best), len(self._examples.owners)} != {len(self.topic_word_)}:
+                raise LatentiaError("its topics and its examples differ in number")

@@ -10,12 +10,6 @@ from latentia.topics.fitting.loop import History
 from latentia.topics.inspection.evidence import Evidence
 
 
-class _Example(TypedDict):
-    id: str
-    weight: float
-    excerpt: str
-
-
 class _Trial(TypedDict):
     n_topics: Size
     perplexity: Amount | None
@@ -31,7 +25,6 @@ class FitSummary(TypedDict):
     n_documents: Size
     n_tokens: Positive
     topic_shares: list[Share]
-    best_documents: list[list[_Example]]
     word_options: LimitsRecord
     n_iter: NotRequired[Count]
     converged: NotRequired[bool]
@@ -40,10 +33,8 @@ class FitSummary(TypedDict):
     topic_choice: NotRequired[list[_Trial]]
 
 
-def fit_summary(
-    algorithm: str, table: Any, examples: Any, history: History | None
-) -> dict[str, Any]:
+def fit_summary(algorithm: str, table: Any, history: History | None) -> dict[str, Any]:
     """Return the part of it that an algorithm finds. ``table`` has a column of tokens per topic."""
     shares = normalised(table.sum(axis=0, dtype=float)).tolist()
-    summary = {"algorithm": algorithm, "topic_shares": shares, "best_documents": examples}
+    summary = {"algorithm": algorithm, "topic_shares": shares}
     return summary | dict(flatten(history or {}, {}))

@@ -45,7 +45,7 @@ class Unigram(TopicModel, Codable):
 
     def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> dict[str, Any]:
         self._fit(totals[None], context)  # the shards' index has all that it takes
-        return fit_summary(self._algorithm, totals[:, None], [[]], None)
+        return fit_summary(self._algorithm, totals[:, None], None)
 
     def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, None]:
         smoothing = check_float("smoothing", self.smoothing)

@@ -142,7 +142,7 @@ def test_a_streamed_fit_predicts_as_well_as_one_in_memory(
             match(PHI[:, [int(word[1:]) for word in model.vocabulary_]], model.topic_word_)[1]
             < 0.04
         )
-        best = model._summary["best_documents"][0][0]
+        best = model._examples.best[0][0]
         assert TEXTS[int(best["id"]) - 1].lower().startswith(best["excerpt"].rstrip("…"))
 
 

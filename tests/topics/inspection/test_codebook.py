@@ -211,9 +211,6 @@ def test_show_and_transform_give_a_document_the_same_weights(kind, streamed, wri
             assert len(topic["documents"]) == 5 or kind is Unigram
             for each in topic["documents"]:
                 assert each["weight"] == pytest.approx(weights[int(each["id"]) - 1, k], abs=1e-4)
-    if kind is not Unigram:
-        stale = model.edit(merge=[0, 1]).describe(view).record["topics"][0]["documents"]
-        assert [each["weight"] for each in stale] == [None] * 5
 
 
 def test_shares_of_a_model_from_elsewhere_are_kept_or_measured(tmp_path):

@@ -21,13 +21,12 @@ def report(
     period: options.Period = None,
     title: Annotated[str | None, Option(help="The heading.", show_default="FILE's name")] = None,
     text: Annotated[
-        str | None,
+        str,
         Option(
-            metavar="all|best|none",
-            help="Whose text a topic report holds: all documents', the best ones', or none.",
-            show_default="all, up to 30 million characters",
+            metavar="none|best|all",
+            help="The documents that a topic report holds, in full and with their ids.",
         ),
-    ] = None,
+    ] = "none",
     held_out: Annotated[
         Path | None,
         Option(metavar="FILE", help="Documents that the fit never saw, for their perplexity."),
@@ -46,8 +45,8 @@ def report(
 ) -> None:
     """Write one HTML file about a model, which works offline.
 
-    With INPUT it adds search, coherence and shares by label for topics, the audit for a VAE, and
-    the score for vectors and matrices.
+    With INPUT it adds coherence for topics, the audit for a VAE, and the score for vectors and
+    matrices. It holds no document unless --text asks, and no column that is not named.
     """
     files.check_output(output, file, input, held_out, layout.vocabulary)
     if (formula and input is None) or (not formula and (cluster or weights)):

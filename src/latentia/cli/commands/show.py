@@ -15,7 +15,7 @@ def show(
     file: options.ModelFile,
     input: options.OptionalInput = None,
     words: Annotated[int, Option(min=1, help="Words for each topic, or lines of an answer.")] = 10,
-    documents: Annotated[int, Option(min=0, help="Best documents for each topic.")] = 3,
+    documents: Annotated[int, Option(min=0, help="INPUT's best documents for each topic.")] = 3,
     topic: Annotated[
         str | None,
         Option(help="Only this topic, by number or name, with INPUT's best documents."),

@@ -18,8 +18,9 @@ import safetensors.numpy
 from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage.atomic import is_stream, replacing, replacing_by_name
+from latentia.core.storage.migrations import migrated
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FAULTS = (
     *(safetensors.SafetensorError, OSError, ValueError, LookupError),
     *(TypeError, AttributeError, RecursionError),
@@ -108,7 +109,8 @@ def _checked(name: object, open_parts: Callable[[], tuple[Any, Arrays]]) -> Stor
                 raise ValueError("its contents do not match its digest")
             if not (isinstance(record["settings"], dict) and isinstance(record["state"], dict)):
                 raise ValueError("its settings and its state must be JSON objects")
-            return Stored(record["kind"], record["settings"], record["state"], arrays)
+            state = migrated(record["state"], version)
+            return Stored(record["kind"], record["settings"], state, arrays)
     except _FAULTS as error:
         raise damaged(name, error) from error
     raise LatentiaError(

@@ -10,12 +10,11 @@ const openLookup = remembered(async () => {
   }
   return holders;
 });
-const hasEveryText = () => DATA.search?.n_texts === DATA.search?.n_searched;
 
 async function termsFor(query) {
   const known = await (DATA.search ? openIndex() : openLookup());
   const terms = termsOf(query, (word) => known.has(word));
-  return DATA.search && !hasEveryText() ? terms.flatMap((term) => term.words.map((word) => ({ ...term, words: [word] }))) : terms;
+  return DATA.search && !DATA.search.has_texts ? terms.flatMap((term) => term.words.map((word) => ({ ...term, words: [word] }))) : terms;
 }
 
 /** The topics that lead with each word, hold a fifth of its tokens, or have it in their name. */
@@ -34,7 +33,8 @@ function topicsWith(terms, lookup) {
 function sentenceFor(terms, n_found) {
   const [n_searched, n_documents] = [DATA.search.n_searched, DATA.n_given ?? DATA.search.n_documents];
   const sought = terms.map(({ words, isStart }) => `${isStart ? "a word that starts with" : words.length > 1 ? "the phrase" : "the word"} ${quoted(words.join(" "))}`);
-  const scope = n_searched < n_documents ? `a sample of ${grouped(n_searched)} of the ${grouped(n_documents)} documents` : `all ${counted(n_documents, "document")}`;
+  const part = DATA.search.only_best ? "only the topics' best," : "a sample of";
+  const scope = n_searched < n_documents ? `${part} ${grouped(n_searched)} of the ${grouped(n_documents)} documents` : `all ${counted(n_documents, "document")}`;
   return `Searched ${scope}, in full, for ${sought.join(" and ")}. Found in ${grouped(n_found)}.`;
 }
 
@@ -104,7 +104,7 @@ async function showDocument() {
   const hits = sought.length || !example ? sought : hitsIn(found.text ?? "", marksOf(example));
   byId("reader-title").replaceChildren("Document ", bdi(found.id));
   byId("reader-about").replaceChildren(...joined(aboutOf(found, 3), " · "));
-  byId("reader-text").replaceChildren(found.text === null ? "This report does not hold its text." : marked(found.text, hits));
+  byId("reader-text").replaceChildren(found.text === null ? "Only its counts of words are known." : marked(found.text, hits));
   if (!reader.open) reader.showModal();
   byId("reader-text").scrollTop = 0;
   return undefined;

@@ -96,7 +96,7 @@ view.watch(["topic"], () => {
   byId("frex").replaceChildren(...joined(frex.map(bdi), ", "));
   const rows = documents.map((each) => documentRow(
     each.id, each.weight === null ? [] : [`${percent(each.weight, 0)} this topic`], each.excerpt && passageOf(each.excerpt, marksOf(each)), each.place));
-  byId("documents").replaceChildren(...(rows.length ? rows : [element("li", {}, "None are known.")]));
+  byId("documents")?.replaceChildren(...(rows.length ? rows : [element("li", {}, "None are known.")]));
   showMap();
 });
 

@@ -13,7 +13,6 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.checkpoint import Checkpoint, Resumable, restore_from
 from latentia.core.storage.snapshot import Schema
-from latentia.text.corpus import Describe
 from latentia.text.lexicon import Lexicon
 
 
@@ -98,10 +97,9 @@ class Loop:
 
 @dataclass(frozen=True)
 class FitContext:
-    """What a fit has to work with. ``describe`` gives a row's id and excerpt."""
+    """What a fit has to work with."""
 
     lexicon: Lexicon
-    describe: Describe
     rng: np.random.Generator
     workers: ThreadPool
     checkpoint: Checkpoint

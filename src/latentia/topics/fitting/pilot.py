@@ -1,7 +1,6 @@
 """The sample of a large corpus that is fitted in memory, to give the passes their start."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
@@ -39,11 +38,10 @@ class Pilot:
     """What the passes take over from a fit to a sample.
 
     ``counts`` has a row for each of its ``words``, then one of documents by topic. ``prior`` is α
-    for LDA and the smoothing of θ for pLSA. ``examples`` are each topic's best documents.
+    for LDA and the smoothing of θ for pLSA.
     """
 
     words: Integers
     counts: Floats
     smoothing: float
     prior: Floats
-    examples: Any = None

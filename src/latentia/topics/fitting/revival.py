@@ -15,10 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core.arrays import Counts, Floats, Integers
-from latentia.text.corpus import by_position
 from latentia.text.counts import with_data
 from latentia.topics.fitting.loop import Loop
-from latentia.topics.inspection.evidence import gather
+from latentia.topics.inspection.evidence import Assignments, gather
 from latentia.topics.inspection.health import STARVED, is_starved
 
 _AT_RISK = 1.25 * STARVED  # a topic near the limit would drift across it
@@ -78,7 +77,8 @@ def splits(
     small = by_size[totals[by_size] < limit * totals.mean()]
     if not len(small):
         return []
-    evidence = gather(counts, doc_topic[:, small], words_of(small), by_position)
+    assigned = Assignments(np.arange(len(doc_topic)), counts, doc_topic[:, small])
+    evidence = gather(assigned, words_of(small))
     measured = zip(small.tolist(), totals[small] / totals.mean(), evidence, strict=True)
     starved = [topic for topic, size, seen in measured if is_starved(size, seen, limit)]
 

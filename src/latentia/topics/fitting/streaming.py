@@ -16,7 +16,6 @@ incremental, sparse, and other variants": φ_kw ∝ smoothing + Σ_folds E[n_kw]
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -82,7 +81,6 @@ class _State(Schema, omit_defaults=True):
     seed: int = msgspec.field(name="_key")
     smoothing: float
     prior: Floats
-    examples: Any
     mean: Floats | None = None
 
 
@@ -104,7 +102,7 @@ class IncrementalEM:
         counts = np.zeros((self._stream.width + 1, len(pilot.prior)), np.float32)
         counts[np.append(pilot.words, -1)] = pilot.counts / N_FOLDS
         self._folds, self._by_topic = [Packed.of(counts)] * N_FOLDS, counts[[-1] * N_FOLDS]
-        self.smoothing, self.prior, self.examples = pilot.smoothing, pilot.prior, pilot.examples
+        self.smoothing, self.prior = pilot.smoothing, pilot.prior
         self._seed = draw_seed(rng)
 
     def run(self, stopping: Stopping, context: FitContext) -> History:
@@ -166,12 +164,12 @@ class IncrementalEM:
         tables = np.zeros((N_FOLDS, self._stream.width + 1, len(self.prior)), np.float32)
         for fold, table in zip(self._folds, tables, strict=True):
             fold.add_to(table)
-        return _State(tables, self._seed, self.smoothing, self.prior, self.examples, self._mean)
+        return _State(tables, self._seed, self.smoothing, self.prior, self._mean)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
         tables = state.folds.reshape(N_FOLDS, self._stream.width + 1, len(state.prior))
         self._folds, self._by_topic = list(map(Packed.of, tables)), tables[:, -1].astype(np.float32)
-        self.smoothing, self.prior, self.examples = state.smoothing, state.prior, state.examples
+        self.smoothing, self.prior = state.smoothing, state.prior
         self._seed = state.seed
         self._mean = None if state.mean is None else state.mean.reshape(tables.shape[1:])

@@ -8,19 +8,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from latentia.core import validation
-from latentia.core.arrays import Floats, normalised
+from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted, clone
+from latentia.core.page import Basis
 from latentia.core.tabular import TabularArray, TabularList, frame
 from latentia.text.corpus import Corpus
+from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import as_input
 from latentia.text.model import TextTransformer
 from latentia.text.statistics import FrequencyLimits
 from latentia.text.stop_words import StopList
+from latentia.text.training_counts import TrainingCounts
 from latentia.topics.inspection import evidence, reporting
 from latentia.topics.inspection.codebook import Entry, Topic, number_of, numbers_of, unedited
 from latentia.topics.inspection.coherence import npmi
 from latentia.topics.inspection.documents import TopDocuments, WeighedDocuments
+from latentia.topics.inspection.examples import Examples
 from latentia.topics.inspection.groups import Grouping, columns_in, crossed
 from latentia.topics.inspection.health import findings, unannounced
 from latentia.topics.inspection.shares import Shares, TopicShares
@@ -39,6 +43,9 @@ class TopicAnalysis(TextTransformer):
     _codebook: list[Entry] | None = None
     #: The topics' shares of the tokens that another tool fitted them to.
     _imported_shares: Floats | None = None
+    _examples: Examples
+    _fingerprints: Fingerprints
+    _training_counts: TrainingCounts | None
 
     topic_word_: Floats
 
@@ -163,17 +170,35 @@ class TopicAnalysis(TextTransformer):
             self._findings(None if X is None else self._weighed(X)), ("check", "topics", "message")
         )
 
-    def _findings(self, documents: WeighedDocuments | None) -> list[dict[str, Any]]:
-        topics, seen = self.fitted_topics(), self._summary
+    def _findings(
+        self, documents: WeighedDocuments | None, with_ids: bool = True
+    ) -> list[dict[str, Any]]:
+        topics, seen, owners = self.fitted_topics(), self._summary, self._examples.owners
         if documents is not None and documents.counts.nnz:
             topics, kept = documents.topics, seen.get("evidence", [None] * len(self.topic_word_))
+            assigned = documents.assignments()
             if None in kept:
-                tokens = documents.weights * documents.lengths[:, None]
-                new = evidence.gather(
-                    documents.counts, tokens, topics.topic_word, documents.describe
-                )
+                new = evidence.gather(assigned, topics.topic_word)
                 seen = seen | {"evidence": [old or own for old, own in zip(kept, new, strict=True)]}
-        return [asdict(each) | {"topics": list(each.topics)} for each in findings(topics, seen)]
+            if None in kept or self._basis(documents.data, documents.counts) is Basis.TRAINING:
+                owners = assigned.owners(documents.describe)
+        found = findings(topics, seen, owners if with_ids else [None] * len(owners))
+        return [asdict(each) | {"topics": list(each.topics)} for each in found]
+
+    def _basis(self, data: Any, counts: Counts) -> Basis | None:
+        """Tell whether documents are those of the fit. None is no proof that they are held out."""
+        if not self._summary:
+            return None
+        totals, seen = counts.sum(axis=0), self._training_counts
+        if seen is not None and np.allclose(totals, seen.counts, rtol=1e-9):
+            return Basis.TRAINING
+        if len(self._fingerprints.kept):
+            share = self._fingerprints.share_of(self.lexicon.fingerprints(data))
+        else:
+            share = self._examples.share_in(data.texts if isinstance(data, Corpus) else data)
+        if not share:
+            return None
+        return Basis.TRAINING if share > 0.5 else Basis.UNKNOWN
 
     def _by_topic(self, name: str, values: Floats) -> Floats:
         labelled: Floats = TabularArray.of(values, name, self.fitted_topics().labels())

@@ -18,7 +18,6 @@ from msgspec import Meta
 
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Count
-from latentia.topics.inspection.examples import KEPT
 
 #: A topic's number, from 0, or its name.
 Topic: TypeAlias = int | str
@@ -139,13 +138,8 @@ def merged_summary(seen: Mapping[str, Any], groups: list[list[int]]) -> dict[str
     """Return the summary of a fit, with its topics in these groups."""
     if not seen:
         return {}
-    examples = []
-    for group in groups:
-        pooled = chain.from_iterable(seen["best_documents"][k] for k in group)
-        ranked = sorted(pooled, key=lambda example: -example["weight"])
-        examples.append(list({(e["id"], e["excerpt"]): e for e in ranked}.values())[:KEPT])
     shares = [sum(seen["topic_shares"][k] for k in group) for group in groups]
-    summary = {**seen, "topic_shares": shares, "best_documents": examples, "stale_weights": True}
+    summary = {**seen, "topic_shares": shares}
     if "evidence" in seen:
         summary["evidence"] = [None if rest else seen["evidence"][k] for k, *rest in groups]
     return summary

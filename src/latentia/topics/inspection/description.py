@@ -8,7 +8,7 @@ from latentia.core.display import Block, Summary, TextTable
 from latentia.core.interface import View
 from latentia.text.lexicon import Lexicon
 from latentia.topics.inspection.documents import shortened
-from latentia.topics.inspection.examples import kept_examples
+from latentia.topics.inspection.examples import Examples
 from latentia.topics.inspection.shares import Shares
 from latentia.topics.inspection.words import Topics
 
@@ -16,7 +16,9 @@ _TRAINING = ("n_documents", "n_tokens", "algorithm", "n_iter", "converged")
 _MEASURES = {"coherence": ">NPMI", "stability": ">Stability"}
 
 
-def record_of(topics: Topics, lexicon: Lexicon, seen: dict[str, Any], view: View) -> dict[str, Any]:
+def record_of(
+    topics: Topics, lexicon: Lexicon, seen: dict[str, Any], examples: Examples, view: View
+) -> dict[str, Any]:
     """Describe topics, given the summary of their fit, which may be empty."""
     frex = topics.spelled(topics.frex(view.n_words)[0])
     records = [
@@ -27,7 +29,7 @@ def record_of(topics: Topics, lexicon: Lexicon, seen: dict[str, Any], view: View
             "words": [topics.words[word] for word in best],
             "probabilities": topics.topic_word[k, best].tolist(),
             "frex_words": frex[k],
-            "documents": kept_examples(seen, k)[: view.n_documents],
+            "documents": examples.best[k][: view.n_documents],
         }
         for k, best in enumerate(topics.ranked(view.n_words, view.relevance)[0])
     ]

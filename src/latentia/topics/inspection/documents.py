@@ -13,7 +13,8 @@ from latentia.core.tabular import TabularList, frame
 from latentia.io.tables import distinct_names
 from latentia.text.corpus import Corpus, excerpt
 from latentia.text.passages import cut
-from latentia.topics.inspection.examples import ranked_examples, ranked_rows
+from latentia.topics.inspection.evidence import Assignments
+from latentia.topics.inspection.examples import Example, ranked_examples, ranked_rows
 from latentia.topics.inspection.groups import Grouping
 from latentia.topics.inspection.shares import Shares
 from latentia.topics.inspection.unmixing import unbiased_weights
@@ -83,6 +84,11 @@ class WeighedDocuments:
         """The known tokens of each document."""
         return np.asarray(self.counts.sum(axis=1))
 
+    def assignments(self) -> Assignments:
+        """Return each document's tokens by topic."""
+        tokens = self.weights * self.lengths[:, None]
+        return Assignments(np.arange(len(tokens)), self.counts, tokens)
+
     def describe(self, row: int) -> tuple[str, str]:
         """Return a document's id and its start."""
         if isinstance(self.data, Corpus):
@@ -147,7 +153,7 @@ class WeighedDocuments:
             for row in ranked_rows(self.weights[:, topic], self.lengths, n_documents)
         )
 
-    def examples(self, topic: int, n_documents: int) -> list[dict[str, Any]]:
+    def examples(self, topic: int, n_documents: int) -> list[Example]:
         """Return a topic's best documents in brief. A long one is quoted by its best passage."""
         found = ranked_examples(self.weights[:, topic], self.lengths, self.describe, n_documents)
         for row, example in found.items():

@@ -11,6 +11,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.interface import Editable
 from latentia.core.storage.records import Amount, check_record
 from latentia.topics.inspection import codebook
+from latentia.topics.inspection.examples import Examples
 from latentia.topics.inspection.presenting import TopicPresentation
 
 
@@ -23,6 +24,7 @@ class TopicEditing(TopicPresentation, Editable):
         """Return a new model, with some topics named, merged or set aside.
 
         Every argument gives topics by their numbers or names in this model, which stays as it is.
+        The new one knows no training document's id or text.
 
         Parameters
         ----------
@@ -56,6 +58,7 @@ class TopicEditing(TopicPresentation, Editable):
             self._merge(members)
             self._summary = codebook.merged_summary(self._summary, groups)
         self._codebook = entries
+        self._examples = Examples.none(len(groups))
 
     def _merge(self, members: Floats) -> None:
         """Merge the parameters. ``members`` is new topics × old, with a 1 for each part.

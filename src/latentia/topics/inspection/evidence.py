@@ -12,6 +12,7 @@ The words of a theme meet more often than by chance, but in proportions that var
 repeated text keep their proportions, so their dispersion is near 0.
 """
 
+from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
@@ -21,6 +22,8 @@ from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.storage.records import Amount, Share
 from latentia.text.corpus import Describe
 
+#: A document that has more than this share of a topic's tokens is its owner.
+MAX_OWNED = 0.5
 _N_COHERENT, _N_REPEATED = 10, 20  # of a topic's likeliest words
 _MAX_DISPERSION = 0.3
 _MIN_REPEATED_WORDS, _MIN_COPIES = 5, 5
@@ -29,8 +32,7 @@ _MIN_REPEATED_WORDS, _MIN_COPIES = 5, 5
 class Evidence(TypedDict):
     """One topic in some documents."""
 
-    #: The id of the document that has most of the topic's tokens, and its share of them.
-    owner: str
+    #: The largest share of the topic's tokens that one document has.
     owned: Share
     #: KL(p(d | topic) ‖ p(d)), which is 0 if every document has the topic in the same proportion.
     unevenness: Amount
@@ -40,10 +42,28 @@ class Evidence(TypedDict):
     repeated: list[int]
 
 
-def gather(
-    counts: Counts, doc_topic: Floats | Integers, topic_word: Floats, describe: Describe
-) -> list[Evidence]:
-    """Measure every topic. ``doc_topic`` holds each document's tokens by topic."""
+@dataclass(frozen=True)
+class Assignments:
+    """Some rows of a corpus, with their counts and with their tokens by topic."""
+
+    rows: Integers
+    counts: Counts
+    doc_topic: Floats | Integers
+    #: The share of the corpus that they are a sample of.
+    share: float = 1.0
+
+    def owners(self, describe: Describe) -> list[str | None]:
+        """Return the id of the document that has most of each topic to itself, where one does."""
+        most, totals = self.doc_topic.max(axis=0), self.doc_topic.sum(axis=0, dtype=float)
+        owners: list[str | None] = [None] * len(totals)
+        for topic in np.flatnonzero(self.share * most > MAX_OWNED * totals):
+            owners[topic] = describe(int(self.rows[self.doc_topic[:, topic].argmax()]))[0]
+        return owners
+
+
+def gather(assigned: Assignments, topic_word: Floats) -> list[Evidence]:
+    """Measure every topic."""
+    counts = assigned.counts
     lengths, totals = counts.sum(axis=1), counts.sum(axis=0)
     sizes, frequencies = normalised(lengths), normalised(totals)
     votes, by_word = (lengths > 1) / np.maximum(lengths - 1, 1), counts.tocsc()
@@ -62,12 +82,11 @@ def gather(
         return np.asarray(table @ (table if weights is None else table * weights[rows]).T)
 
     records = []
-    for tokens, phi in zip(doc_topic.T, topic_word, strict=True):
+    for tokens, phi in zip(assigned.doc_topic.T, topic_word, strict=True):
         shares = normalised(tokens) if tokens.any() else sizes
-        owner, users = int(shares.argmax()), np.flatnonzero((shares > 0) & (sizes > 0))
+        users = np.flatnonzero((shares > 0) & (sizes > 0))
         record = Evidence(
-            owner=describe(owner)[0],
-            owned=float(shares[owner]),
+            owned=float(shares.max()) * assigned.share,
             unevenness=max(0.0, float(rel_entr(shares[users], sizes[users]).sum())),
             associated=None,
             repeated=[],

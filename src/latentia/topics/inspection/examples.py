@@ -1,128 +1,101 @@
 """Pick the documents that best show each topic."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
-from typing import Any
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypedDict
 
 import numpy as np
-import scipy.sparse
 
-from latentia.core.arrays import Counts, Floats, Integers
-from latentia.core.page import Basis
-from latentia.text.corpus import AbstractCorpus, Corpus, Describe, excerpt
-from latentia.text.counts import canonical
-from latentia.text.shards.shard import Stream
+from latentia.core.arrays import Counts, Floats
+from latentia.text.corpus import Describe, excerpt
+from latentia.topics.inspection.evidence import Assignments
 
-KEPT = 5  # documents a topic, in a model file
+KEPT = 5  # documents a topic, from a fit
 _SHORT = 20  # tokens; a document this short is weak evidence
 _DISTINCTIVE = 30  # characters; a shorter text may well be written twice
 _SPARE = 4  # candidates for each place, as some may be copies of each other
 
 
-def _listed(
-    rows: Iterable[int], weights: Iterable[float], describe: Describe, n_best: int
-) -> dict[int, dict[str, Any]]:
-    """Describe the first rows that are not copies of each other."""
-    chosen: dict[object, tuple[int, dict[str, Any]]] = {}
-    for row, weight in zip(rows, weights, strict=True):
+class Example(TypedDict):
+    """A document, with its weight on a topic unless the topic has changed since."""
+
+    id: str
+    weight: float | None
+    excerpt: str
+
+
+@dataclass(frozen=True)
+class Examples:
+    """All that a model knows of its training documents by id or by text. It is never saved."""
+
+    #: Each topic's best documents.
+    best: list[list[Example]]
+    #: The id of the document that has most of each topic to itself, where one does.
+    owners: list[str | None]
+
+    @classmethod
+    def none(cls, n_topics: int) -> Examples:
+        """Return those of a model that knows no document."""
+        return cls([[] for _ in range(n_topics)], [None] * n_topics)
+
+    @classmethod
+    def of_fit(
+        cls, assigned: Assignments, describe: Describe, weigh: Callable[[Counts], Floats]
+    ) -> Examples:
+        """Choose by the tokens that a fit assigned, with the weights that ``weigh`` gives."""
+
+        def described(place: int) -> tuple[str, str]:
+            return describe(int(assigned.rows[place]))
+
+        lengths = assigned.counts.sum(axis=1)
+        chosen = [
+            _distinct(_candidates(tokens / (lengths + _SHORT)), described, KEPT)
+            for tokens in assigned.doc_topic.T
+        ]
+        places = sorted(set(chain.from_iterable(chosen)))
+        weights = dict(zip(places, weigh(assigned.counts[places]).tolist(), strict=True))
+        best = []
+        for k, topic in enumerate(chosen):
+            examples = (_example(about, weights[place][k]) for place, about in topic.items())
+            best.append(sorted(examples, key=lambda example: -(example["weight"] or 0)))
+        return cls(best, assigned.owners(describe))
+
+    def __bool__(self) -> bool:
+        return any(self.best) or any(self.owners)
+
+    def share_in(self, texts: object) -> float:
+        """Return the share of the longer excerpts that are the start of one of these texts."""
+        starts = {each["excerpt"] for topic in self.best for each in topic}
+        kept = {start for start in starts if len(start) >= _DISTINCTIVE}
+        if not (kept and isinstance(texts, list)):
+            return 0.0
+        return len(kept.intersection(map(excerpt, texts))) / len(kept)
+
+
+def _example(about: tuple[str, str], weight: float) -> Example:
+    return Example(id=about[0], weight=round(weight, 4), excerpt=about[1])
+
+
+def _candidates(merit: Floats) -> list[int]:
+    """Return the rows of the highest merit, in order."""
+    n_candidates = min(_SPARE * KEPT, len(merit))
+    threshold = np.partition(merit, -n_candidates)[-n_candidates]
+    rows = np.flatnonzero((merit >= threshold) & (merit > 0))
+    return list(rows[np.argsort(-merit[rows], kind="stable")][:n_candidates].tolist())
+
+
+def _distinct(rows: Iterable[int], describe: Describe, n_best: int) -> dict[int, tuple[str, str]]:
+    """Return the id and the excerpt of the first rows that are not copies of each other."""
+    chosen: dict[object, tuple[int, tuple[str, str]]] = {}
+    for row in rows:
         if len(chosen) == n_best:
             break
         name, start = describe(row)
-        example = {"id": name, "weight": round(weight, 4), "excerpt": start}
-        chosen.setdefault(start or row, (row, example))
+        chosen.setdefault(start or row, (row, (name, start)))
     return dict(chosen.values())
-
-
-def best_by_row(
-    tokens_by_topic: Floats | Integers, lengths: Floats, describe: Describe
-) -> list[dict[int, dict[str, Any]]]:
-    """Return each topic's best documents in a fit: by row, an id, a weight and an excerpt.
-
-    ``tokens_by_topic`` is documents × topics, and a row sums to the document's length.
-    ``describe`` gives a row's id and excerpt.
-    """
-    topics = []
-    for tokens in tokens_by_topic.T:
-        merit = tokens / (lengths + _SHORT)
-        n_candidates = min(_SPARE * KEPT, len(merit))
-        threshold = np.partition(merit, -n_candidates)[-n_candidates]
-        rows = np.flatnonzero((merit >= threshold) & (merit > 0))
-        rows = rows[np.argsort(-merit[rows], kind="stable")][:n_candidates]
-        weights = tokens[rows] / lengths[rows]
-        topics.append(_listed(rows.tolist(), weights.tolist(), describe, KEPT))
-    return topics
-
-
-def best_documents(
-    tokens_by_topic: Floats | Integers, lengths: Floats, describe: Describe
-) -> list[list[dict[str, Any]]]:
-    """Return what :func:`best_by_row` does, without the rows."""
-    return [list(topic.values()) for topic in best_by_row(tokens_by_topic, lengths, describe)]
-
-
-def located(
-    examples: list[list[dict[str, Any]]], data: Any, describe: Describe
-) -> list[dict[int, dict[str, Any]]]:
-    """Find the rows of what :func:`best_documents` chose from a corpus or a matrix."""
-    wanted = {example["id"] for topic in examples for example in topic}
-    if isinstance(data, AbstractCorpus):
-        candidates = [row for row, (id, *_) in enumerate(data.labels()[1]) if id in wanted]
-    else:
-        candidates = [int(id) - 1 for id in wanted]
-    rows = {describe(row): row for row in reversed(candidates)}
-    keyed = [{(each["id"], each["excerpt"]): each for each in topic} for topic in examples]
-    return [{rows[key]: each for key, each in topic.items() if key in rows} for topic in keyed]
-
-
-def _counts_of(source: Counts | Stream, rows: Integers) -> Counts:
-    if not isinstance(source, Stream):
-        return source[rows]
-    parts = []
-    for shard in (load() for load in source.loaders):
-        own = rows - shard.first_row
-        own = own[(own >= 0) & (own < len(shard.starts) - 1)]
-        parts.append(shard.counts(own, source.targets, source.width))
-    return canonical(scipy.sparse.vstack(parts, format="csr"))
-
-
-def reweighed(
-    best: list[dict[int, dict[str, Any]]],
-    source: Counts | Stream,
-    weigh: Callable[[Counts], Floats],
-) -> list[list[dict[str, Any]]]:
-    """Give a fit's best documents the weights that the finished model gives them, and sort them."""
-    if not (rows := sorted({row for topic in best for row in topic})):
-        return [[] for _ in best]
-    weights = dict(zip(rows, weigh(_counts_of(source, np.array(rows))).tolist(), strict=True))
-    return [
-        sorted(
-            (example | {"weight": round(weights[row][k], 4)} for row, example in topic.items()),
-            key=lambda example: -example["weight"],
-        )
-        for k, topic in enumerate(best)
-    ]
-
-
-def kept_examples(seen: dict[str, Any], topic: int) -> list[dict[str, Any]]:
-    """Return a topic's best documents in a fit's summary, without weights that no longer hold."""
-    stale = {"weight": None} if seen.get("stale_weights") else {}
-    return [example | stale for example in seen["best_documents"][topic]] if seen else []
-
-
-def recognised(seen: dict[str, Any], data: Any, lengths: Floats) -> Basis | None:
-    """Tell whether documents are those of a fit, by their sizes and the examples that it kept.
-
-    None means that there is no sign of it, which is no proof that they are held out.
-    """
-    if not seen:
-        return None
-    if len(lengths) == seen["n_documents"] and np.isclose(lengths.sum(), seen["n_tokens"], 1e-9):
-        return Basis.TRAINING
-    starts = {each["excerpt"] for topic in seen["best_documents"] for each in topic}
-    kept = {start for start in starts if len(start) >= _DISTINCTIVE}
-    texts = data.texts if isinstance(data, Corpus) else data
-    if not isinstance(texts, list) or not (n_found := len(kept.intersection(map(excerpt, texts)))):
-        return None
-    return Basis.TRAINING if 2 * n_found > len(kept) else Basis.UNKNOWN
 
 
 def ranked_rows(weights: Floats, lengths: Floats, n_rows: int) -> list[int]:
@@ -142,7 +115,7 @@ def ranked_rows(weights: Floats, lengths: Floats, n_rows: int) -> list[int]:
 
 def ranked_examples(
     weights: Floats, lengths: Floats, describe: Describe, n_best: int
-) -> dict[int, dict[str, Any]]:
+) -> dict[int, Example]:
     """Describe one topic's first :func:`ranked_rows` that are not copies of each other."""
-    rows = ranked_rows(weights, lengths, _SPARE * n_best)
-    return _listed(rows, weights[rows].tolist(), describe, n_best)
+    chosen = _distinct(ranked_rows(weights, lengths, _SPARE * n_best), describe, n_best)
+    return {row: _example(about, float(weights[row])) for row, about in chosen.items()}

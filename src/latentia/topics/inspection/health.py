@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 
 from latentia.core.arrays import normalised
 from latentia.core.errors import LatentiaWarning, warn
-from latentia.topics.inspection.evidence import Evidence
+from latentia.topics.inspection.evidence import MAX_OWNED, Evidence
 from latentia.topics.inspection.words import Topics
 
 #: A topic is starved below this much of an even share of the tokens: 1% at 20 topics.
@@ -25,7 +25,6 @@ _N_COMPARED, _MIN_AFFINITY = 20, 0.8
 _MAX_UNEVENNESS = 0.2  # nats, and also as a share of the median topic's
 _MIN_CORPUS_OVERLAP = 0.85
 _MIN_ASSOCIATED, _WELL_ASSOCIATED = 1 / 3, 0.8
-_MAX_OWNED = 0.5
 _N_QUOTED = 6
 _ANNOUNCEMENT = "The fit left starved topics"
 
@@ -43,14 +42,17 @@ class Finding:
     message: str
 
 
-def findings(topics: Topics, summary: Mapping[str, Any]) -> list[Finding]:
+def findings(
+    topics: Topics, summary: Mapping[str, Any], owners: Sequence[str | None]
+) -> list[Finding]:
     """Check topics, given the summary of their fit, which may be empty.
 
     Its ``evidence``, if any, has an entry for each topic, which is None where nothing is known.
+    ``owners`` has the id of each topic's owner, or None where it has none or is not to be named.
     """
     if len(topics.shares) < 2:
         return []
-    return list(_Examination(topics, summary).findings())
+    return list(_Examination(topics, summary, owners).findings())
 
 
 def announce_starved(topics: Topics, summary: Mapping[str, Any]) -> None:
@@ -76,7 +78,7 @@ def is_starved(relative_size: float, seen: Evidence | None, limit: float = STARV
 
     A small one is spared if its words are known to go together, in more than a few documents.
     """
-    if seen is None or seen["owned"] > _MAX_OWNED / 2 or relative_size < limit / 4:
+    if seen is None or seen["owned"] > MAX_OWNED / 2 or relative_size < limit / 4:
         return relative_size < limit
     return relative_size < limit and (seen["associated"] or 0) < _WELL_ASSOCIATED
 
@@ -88,8 +90,11 @@ def _listed(items: Sequence[str]) -> str:
 class _Examination:
     """The checks. Each passes over the topics that an earlier one has explained."""
 
-    def __init__(self, topics: Topics, summary: Mapping[str, Any]) -> None:
-        self._topics, self._best = topics, summary.get("best_documents")
+    def __init__(
+        self, topics: Topics, summary: Mapping[str, Any], owners: Sequence[str | None]
+    ) -> None:
+        self._topics = topics
+        self._owners = owners
         self._evidence: dict[int, Evidence] = {
             k: seen for k, seen in enumerate(summary.get("evidence", [])) if seen
         }
@@ -139,27 +144,24 @@ class _Examination:
             "starved", topics, f"is starved: it holds {rest}", f"are starved: each holds {rest}"
         )
 
-    def _owner(self, topic: int) -> str | None:
-        """Return the id of a document that has most of a topic to itself."""
+    def _is_owned(self, topic: int) -> bool:
         if seen := self._evidence.get(topic):
-            return seen["owner"] if seen["owned"] > _MAX_OWNED else None
-        # Without evidence, only a topic that all but vanishes after its best document is sure.
-        first, *others = (self._best and self._best[topic]) or [{"weight": 0}]
-        is_alone = first["weight"] > 10 * sum(other["weight"] for other in others)
-        return str(first["id"]) if is_alone else None
+            return seen["owned"] > MAX_OWNED
+        return self._owners[topic] is not None
 
     def _single_document(self) -> Iterator[Finding]:
-        owners = {k: owner for k in self._left if (owner := self._owner(k)) is not None}
-        ids = _listed([repr(owner) for owner in owners.values()] or [""])
+        topics = list(filter(self._is_owned, self._left))
+        ids = [self._owners[k] for k in topics]
+        named = f" ({_listed(list(map(repr, ids)))})" if ids and None not in ids else ""
         remedy = (
             "not a theme of the corpus. Fit fewer topics, or leave out such a document if it does "
             "not belong."
         )
         yield from self._found(
             "single_document",
-            list(owners),
-            f"comes mostly from one document, {ids}, so it is {remedy}",
-            f"each come mostly from one document ({ids}), so each is {remedy}",
+            topics,
+            f"comes mostly from one document{named}, so it is {remedy}",
+            f"each come mostly from one document{named}, so each is {remedy}",
         )
 
     def _duplicates(self) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ import numpy as np
 from latentia.core import progress, validation
 from latentia.core.arrays import Floats
 from latentia.core.display import Summary
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError
 from latentia.core.interface import Assessable, Export, Exportable, View
 from latentia.core.page import Basis, Page
 from latentia.core.storage.atomic import replacing
@@ -20,7 +20,6 @@ from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.topics.inspection import description, reporting
 from latentia.topics.inspection.analysis import TopicAnalysis
 from latentia.topics.inspection.codebook import number_of
-from latentia.topics.inspection.examples import KEPT, recognised
 
 
 class TopicPresentation(TopicAnalysis, Assessable, Exportable):
@@ -31,7 +30,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
 
     def _record(self, view: View) -> dict[str, Any]:
         topics, entries = self.fitted_topics(), self._entries()
-        record = description.record_of(topics, self.lexicon, self._summary, view)
+        record = description.record_of(topics, self.lexicon, self._summary, self._examples, view)
         shares = self._measured_shares()
         for k, topic in enumerate(record["topics"]):
             topic["share"] = None if shares is None else float(shares[k])
@@ -44,9 +43,9 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
         return None if view.topic is None else number_of(view.topic, self.topic_names_)
 
     def describe(self, view: View) -> Summary:
-        """Return the topics, or one of them, with their best documents and any faults."""
-        if view.n_documents > KEPT:
-            warn(f"A model keeps the starts of {KEPT} documents a topic. For more, give INPUT.")
+        """Return the topics, or one of them, with any best documents and any faults."""
+        if view.n_documents and self.was_fitted() and not self._examples:
+            progress.remark("A model holds no documents. Give INPUT to read each topic's best.")
         record = self._record(view) | {"health": list(self.health())}
         return description.summary_of(record, self._chosen(view))
 
@@ -81,11 +80,12 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
         documents = None if data is None else self._weighed(data)
         topics = self.fitted_topics() if documents is None else documents.topics
         seen, lexicon = self._summary, self.lexicon
-        page = reporting.page_of(topics, lexicon, seen, self._n_fitted(), self._findings(documents))
+        health = self._findings(documents, with_ids=view.text != "none")
+        page = reporting.page_of(topics, lexicon, seen, self._n_fitted(), health)
         if documents is None:
-            reporting.add_kept_examples(page, topics, seen, lexicon, view)
+            reporting.add_examples(page, topics, self._examples, lexicon, view.text)
         else:
-            basis = recognised(seen, documents.data, documents.lengths) or Basis.UNKNOWN
+            basis = self._basis(documents.data, documents.counts) or Basis.UNKNOWN
             coherence = self.coherence(documents.data)
             reporting.add_documents(page, documents, lexicon, coherence, basis, view)
         return page
@@ -93,7 +93,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
     def basis_of(self, data: Any) -> Basis | None:
         """Return how far some documents are those of the fit, or None if there is no sign of it."""
         data = as_input(data, self.lexicon)
-        return recognised(self._summary, data, self._bag(data).counts.sum(axis=1))
+        return self._basis(data, self._bag(data).counts)
 
     def _copied(self) -> list[int]:
         """Return the named topics whose columns are numbered, and so come again under the name."""

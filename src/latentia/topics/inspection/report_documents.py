@@ -1,4 +1,4 @@
-"""The documents in a topic report: the best ones, an index of every word, and their texts.
+"""The documents in a topic report, which are all or only the best: their texts, and an index.
 
 The index lists, for each token as the corpus was split, the documents that hold it. So a search
 finds just what a count of the corpus would. Texts go in blocks, and the page unpacks a block only
@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core import progress
-from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.arrays import Counts, Floats
 from latentia.core.page import Page, as_json
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
@@ -24,8 +23,6 @@ from latentia.topics.inspection.groups import Column
 from latentia.topics.inspection.words import Topics
 
 _BEST, _MAX_MARKS = 8, 60
-#: Unless all the text is asked for: the most characters, documents, and entries of the index.
-MAX_CHARACTERS, MAX_DOCUMENTS, MAX_ENTRIES = 30_000_000, 200_000, 8_000_000
 _BLOCK, _OVERHEAD = 200_000, 60  # characters of a block, and those beside a document's text
 _LEADING, _LEAST_WEIGHT = 3, 0.05  # topics that are listed for a document
 
@@ -89,14 +86,6 @@ def _index(counts: Counts, words: list[str], ids: list[str]) -> dict[str, bytes]
     }
 
 
-def _searched(counts: Counts, best: set[int]) -> Integers:
-    """Return all the rows, or if they are too many an even sample and the best ones."""
-    n_rows = counts.shape[0]
-    share = min(1, MAX_DOCUMENTS / n_rows, MAX_ENTRIES / max(1, counts.nnz))
-    sample = np.linspace(0, n_rows - 1, max(1, int(share * n_rows))).round().astype(int)
-    return np.union1d(sample, np.array([*best], int))
-
-
 def _leading(weights: Floats) -> list[list[float]]:
     order = np.argsort(-weights, kind="stable")[:_LEADING].tolist()
     return [[k, round(weights[k], 2)] for k in order if weights[k] >= _LEAST_WEIGHT]
@@ -115,39 +104,30 @@ def _add_search(
     documents: WeighedDocuments,
     lexicon: Lexicon,
     columns: list[Column],
-    best: set[int],
-    text: str | None,
-) -> dict[int, int]:
-    """Add the index and the texts, and return each row's place among them."""
+    rows: list[int],
+) -> None:
+    """Add the index and the texts of some rows."""
     counts, words, tokenizer = _every_word(documents, lexicon)
-    n_rows, data = counts.shape[0], documents.data
-    rows = (np.arange(n_rows) if text == "all" else _searched(counts, best)).tolist()
-    texts = [documents.text(row) for row in rows]
-    if len(rows) < n_rows:
-        progress.remark(f"Search covers {len(rows):,} of {n_rows:,} documents. See --text all.")
-    if text is None and sum(len(each or "") for each in texts) > MAX_CHARACTERS:
-        text = "best"
-        progress.remark("The report holds the text of the best documents only. See --text all.")
+    data = documents.data
     records: list[list[Any]] = [
         [
             data.ids[row] if isinstance(data, Corpus) else str(row + 1),
             _leading(documents.weights[row]) if documents.lengths[row] else [],
             [column.labels[row] for column in columns],
-            None if text == "best" and row not in best else whole,
+            documents.text(row),
         ]
-        for row, whole in zip(rows, texts, strict=True)
+        for row in rows
     ]
     starts, blocks = _blocks(records)
     page.files |= blocks | _index(counts[rows], words, [record[0] for record in records])
     page.data["search"] = {
         "n_searched": len(rows),
-        "n_documents": n_rows,
-        "n_texts": sum(record[-1] is not None for record in records),
+        "n_documents": counts.shape[0],
+        "has_texts": documents.text(0) is not None,
         "starts": starts,
         "columns": [column.name for column in columns],
         "tokenizer": tokenizer,
     }
-    return {row: place for place, row in enumerate(rows)}
 
 
 def add(
@@ -155,19 +135,19 @@ def add(
     documents: WeighedDocuments,
     lexicon: Lexicon,
     columns: list[Column],
-    text: str | None,
-) -> None:
-    """Add each topic's best documents and, unless ``text`` is "none", their words and search."""
+    text: str,
+) -> int:
+    """Add each topic's best documents or, if ``text`` is "all", every one. Return how many."""
     best = [
         ranked_examples(weights, documents.lengths, documents.describe, _BEST)
         for weights in documents.weights.T
     ]
-    if text == "none":
-        for topic, examples in zip(page.data["topics"], best, strict=True):
-            topic["documents"] = [each | {"excerpt": "", "marks": []} for each in examples.values()]
-        return
-    rows = {row for examples in best for row in examples}
-    places = _add_search(page, documents, lexicon, columns, rows, text)
+    rows = list(range(len(documents.lengths)))
+    if text == "best":
+        rows = sorted({row for examples in best for row in examples})
+    _add_search(page, documents, lexicon, columns, rows)
+    page.data["search"]["only_best"] = text == "best"
+    places = {row: place for place, row in enumerate(rows)}
     telling = TellingWords(documents.topics, lexicon)
     for k, (topic, examples) in enumerate(zip(page.data["topics"], best, strict=True)):
         for row, example in examples.items():
@@ -175,4 +155,5 @@ def add(
             passage, whole = documents.passage(row, k, shown), documents.text(row)
             marks = telling(passage, k) + (telling(whole, k) if whole and whole != passage else [])
             own = {"excerpt": passage, "marks": list(dict.fromkeys(marks)), "place": places[row]}
-            topic["documents"].append(example | own)
+            topic["documents"].append({**example, **own})
+    return len(rows)

@@ -4,34 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.errors import LatentiaError
 from latentia.core.interface import View
 from latentia.core.page import Page, rounded
-from latentia.text.corpus import Corpus
 from latentia.topics.inspection.documents import WeighedDocuments
-from latentia.topics.inspection.groups import Column, column_of, columns_in, crossed
+from latentia.topics.inspection.groups import Column, columns_in, crossed
 from latentia.topics.inspection.shares import Shares
 
-_MAX_GROUPS, _MAX_COLUMNS, _MAX_LINES = 60, 5, 6
-
-
-def _likely_columns(data: Any, period: str | None, page: Page) -> list[Column]:
-    """Return the columns that look like labels or dates."""
-    found = []
-    for name, values in (data.columns if isinstance(data, Corpus) else {}).items():
-        order = data.origin.get("date_order")
-        try:
-            column = column_of(values, name, None, order)
-            column = column_of(values, name, period, order) if column.periods and period else column
-        except LatentiaError as error:
-            page.notes.append(f"The column {name!r} is not shown. {error}")
-            continue
-        n_groups = len(set(column.labels))
-        if n_groups > 1 and (column.periods or n_groups <= min(_MAX_GROUPS, len(values) / 2)):
-            found.append(column)
-    if rest := [column.name for column in found[_MAX_COLUMNS:]]:
-        page.notes.append(f"Shares can also be shown by {', '.join(rest)}. Name one with --by.")
-    return found[:_MAX_COLUMNS]
+_MAX_GROUPS, _MAX_LINES = 60, 6
 
 
 def _over_time(table: Shares, time: int) -> tuple[list[int], dict[str, Any], list[str]]:
@@ -83,12 +62,10 @@ def _listed(table: Shares) -> dict[str, Any]:
 
 
 def add(page: Page, documents: WeighedDocuments, view: View) -> list[Column]:
-    """Add the shares by the columns asked for, or else by likely ones, and return those columns."""
-    if view.by is None:
-        columns = _likely_columns(documents.data, view.period, page)
-    else:
-        columns = columns_in(documents.data, view.by, view.period)
+    """Add the shares by each column that was named and by all together. Return those columns."""
+    columns = [] if view.by is None else columns_in(documents.data, view.by, view.period)
     groupings = [[column] for column in columns]
-    groupings += [columns] * (view.by is not None and len(columns) > 1)
+    if len(columns) > 1:
+        groupings.append(columns)
     page.data["columns"] = [_listed(documents.shares(crossed(each))) for each in groupings]
     return columns

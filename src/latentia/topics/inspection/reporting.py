@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.errors import LatentiaError
 from latentia.core.interface import View
 from latentia.core.page import (
     Basis,
@@ -21,7 +22,7 @@ from latentia.core.page import (
 from latentia.text.lexicon import Lexicon
 from latentia.topics.inspection import report_documents, report_shares
 from latentia.topics.inspection.documents import WeighedDocuments
-from latentia.topics.inspection.examples import kept_examples
+from latentia.topics.inspection.examples import Examples
 from latentia.topics.inspection.words import Topics
 
 _BARS, _FREX, _RELEVANCES = 20, 10, np.linspace(0, 1, 11)
@@ -78,19 +79,37 @@ def _lookup(fitted: Topics, lexicon: Lexicon) -> Iterator[list[Any]]:
             yield [spelling, *np.flatnonzero(holds[:, column]).tolist()]
 
 
-def add_kept_examples(
-    page: Page, topics: Topics, seen: dict[str, Any], lexicon: Lexicon, view: View
+def _contents(documents: str | None, columns: list[str], more: list[str]) -> str:
+    """Say what a report holds of the corpus, and how to add to that."""
+    sentences = [
+        "This file holds the model's words and figures.",
+        f"It holds {documents}." if documents else "It holds no document's text or id.",
+    ]
+    if columns:
+        sentences.append(f"It holds the groups of {', '.join(map(repr, columns))}.")
+    if more:
+        sentences.append(f"To add {'; to add '.join(more)}.")
+    return " ".join(sentences)
+
+
+def add_examples(
+    page: Page, topics: Topics, examples: Examples, lexicon: Lexicon, text: str
 ) -> None:
-    """Add the starts of the best documents that a model keeps, to a report that has no others."""
+    """Finish a report that has no documents. If text is asked for, it gets the fit's examples."""
+    more = ["coherence, shares by group or documents, make the report with the corpus"]
+    if text == "none":
+        page.contents = _contents(None, [], more)
+        return
+    if not examples:
+        raise LatentiaError(
+            "A saved model holds no text to put in a report. Give the documents too."
+        )
     telling = report_documents.TellingWords(topics, lexicon)
     for k, topic in enumerate(page.data["topics"]):
-        for example in kept_examples(seen, k):
-            quoted = "" if view.text == "none" else example["excerpt"]
-            topic["documents"].append(example | {"excerpt": quoted, "marks": telling(quoted, k)})
-    page.notes.append(
-        "This report was made from the model alone, which keeps only the start of five documents "
-        "a topic. Give it documents to add search, whole texts, coherence and shares by group."
-    )
+        topic["documents"] = [
+            {**example, "marks": telling(example["excerpt"], k)} for example in examples.best[k]
+        ]
+    page.contents = _contents("the id and the start of each topic's best documents", [], more)
 
 
 def add_documents(
@@ -101,14 +120,24 @@ def add_documents(
     basis: Basis,
     view: View,
 ) -> None:
-    """Add coherence, the best documents, search and shares by group to a report."""
+    """Add coherence to a report, and the documents and the shares by group that were asked for."""
     for topic, value in zip(page.data["topics"], rounded(coherence, 3), strict=True):
         topic["coherence"] = value
     mean = coherence[documents.topics.kept].mean()
     page.facts.append(Fact("Coherence (mean NPMI)", f"{mean:.3f}", basis))
     page.data["basis"] = basis
     columns = report_shares.add(page, documents, view)
-    report_documents.add(page, documents, lexicon, columns, view.text)
+    held, more = None, []
+    if view.text == "none":
+        more.append("documents, make it with --text best or --text all")
+    else:
+        n_held = report_documents.add(page, documents, lexicon, columns, view.text)
+        held = f"{n_held:,} of the {len(documents.lengths):,} documents in full, with their ids"
+        if columns:
+            held += " and their groups"
+    if not columns:
+        more.append("shares by a column, name it with --by")
+    page.contents = _contents(held, [column.name for column in columns], more)
 
 
 def choice_chart(rows: list[dict[str, Any]], n_topics: int) -> Chart:
