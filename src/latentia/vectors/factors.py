@@ -56,7 +56,7 @@ class Dictionary:
 
         self._space, frequent = space, space.directions[:_MAX_WORDS]
         self._centre = frequent.mean(axis=0)
-        self._frequent = Space(space.words[:_MAX_WORDS], frequent - self._centre)
+        self._frequent = Space(space.spellings.first(_MAX_WORDS), frequent - self._centre)
         points = self._frequent.directions
         default = max(2, len(points) // _WORDS_PER_ATOM)
         n_atoms = min(n_atoms or default, len(np.unique(points, axis=0)))

@@ -151,7 +151,8 @@ class GloVe(WordVectors):
         ----------
         X : path, Corpus, list of str, list of token lists, or words × words matrix
             Plain text and shards are streamed. A .npz or .mtx file holds a sparse matrix, and a
-            .bin file the Stanford programs' counts. Counts need not be symmetric.
+            .bin file the Stanford programs' counts. Counts need not be symmetric. A data frame
+            of counts has its words in its index and its columns, in any order.
         y : ignored
         vocabulary : list of str, or path, optional
             For counts: each row's word.
@@ -243,7 +244,7 @@ class GloVe(WordVectors):
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         lexicon = Lexicon.from_record(state["lexicon"])
         summary = check_record("summary", state["summary"], dict[str, Any])
-        if summary.keys() - {"variance_kept"}:  # unless it was not fitted
+        if summary.keys() - {"variance_kept", "n_tokens"}:  # unless it was not fitted
             check_record("summary", summary, _FitSummary)
         if {np.shape(array)[:1] for array in arrays.values()} != {(len(lexicon.words),)}:
             raise LatentiaError("its vectors and its vocabulary differ in size")

@@ -73,7 +73,8 @@ def page_of(space: Space, seen: dict[str, Any], result: dict[str, Any]) -> Page:
     carried = space.directions[: max(1, _MAX_CARRIED // dim)]
     numbers, n_bytes = _packed(carried)
     shown = {"places": rounded(_places(carried[:_MAX_MAPPED]), 4), "dim": dim, "bytes": n_bytes}
-    shown |= {"n_words": n_words, "n_carried": len(carried), "tokenizer": space.tokenizer}
+    shown |= {"n_words": n_words, "n_carried": len(carried)}
+    shown |= {"tokenizer": space.spellings.tokenizer, "splits": space.spellings.splits}
     files = {"words": as_json(space.words[:_MAX_LISTED]), "vectors": numbers}
     return Page("Word vectors", facts, charts, [], "vectors", shown, _scores(result), files=files)
 

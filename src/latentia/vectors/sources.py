@@ -28,7 +28,7 @@ from latentia.text.source import Source, are_paths, described
 from latentia.text.stop_words import StopList, for_token_lists, missed_language, stop_list
 from latentia.text.tokenizer import STANDARD
 from latentia.text.tokens import BREAK, Tokens
-from latentia.vectors import counting, matrix_files
+from latentia.vectors import counting, frames, matrix_files
 from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
@@ -76,7 +76,9 @@ def gather(
             table = matrix_files.read_stanford(source.path, len(words), budget, spool)
             return Counted(table, Lexicon.of_words(words, len(words)))
         data = matrix_files.read_matrix(source.path, format) if format in ("npz", "mtx") else source
-    if not isinstance(data, Source | ShardedCorpus):
+    if frames.holds_counts(data):
+        data, vocabulary = frames.labelled_counts(data, _words(vocabulary))
+    elif not isinstance(data, Source | ShardedCorpus):
         data = as_input(data)
     if scipy.sparse.issparse(data):
         if options.phrases:

@@ -88,7 +88,8 @@ def _analogies(space: Space, file: TextFile, lines: list[Line]) -> dict[str, Any
             raise file.error(number, "expected four words, or a section such as ': capitals'.")
     table, names = np.array(questions), np.array(sections)
     covered, correct = table.min(axis=1) >= 0, np.zeros(len(table), bool)
-    correct[covered] = space.answers(table[covered, :3]) == table[covered, 3]
+    families = space.spellings.families  # Baked is as right as baked
+    correct[covered] = families[space.answers(table[covered, :3])] == families[table[covered, 3]]
 
     def accuracy_of(chosen: Any) -> dict[str, Any]:
         n_covered, n_correct = int(covered[chosen].sum()), int(correct[chosen].sum())

@@ -22,13 +22,15 @@ from latentia.io.writing import write_table
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import TextTransformer
 from latentia.vectors import factors, formats, reporting, tasks
+from latentia.vectors.imported import ImportedLexicon
 from latentia.vectors.space import Space
+from latentia.vectors.spelling import Spellings
 
 _BY_SUFFIX = {".bin": "word2vec-binary", ".csv": "csv", ".model": "model"}
 
 
 class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, interface.WordLookup):
-    """A vector for each word. A query's word is looked up as spelled, then in lower case."""
+    """A vector for each word. A query is looked up as spelled, and then as text would be read."""
 
     no_likelihood = tasks.NO_LIKELIHOOD
     _input_tags: ClassVar = {"two_d_array": False, "string": True}
@@ -55,13 +57,19 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
 
     def _adopt(self, vectors: Floats, lexicon: Lexicon, summary: dict[str, Any]) -> None:
         self.vectors_, self.vocabulary_ = vectors, lexicon.words
+        if lexicon.named and "n_tokens" not in summary:  # no text of ours gave these words
+            lexicon = ImportedLexicon.of(lexicon)
         self._lexicon, self._summary = lexicon, summary
         self._derived: dict[Any, Any] = {}
 
     def _space(self) -> Space:
         check_fitted(self)
         if "space" not in self._derived:
-            self._derived["space"] = Space(self.vocabulary_, self.vectors_, self._lexicon.tokenizer)
+            if isinstance(lexicon := self._lexicon, ImportedLexicon):
+                spellings = lexicon.lookup
+            else:
+                spellings = Spellings(lexicon.words, lexicon.tokenizer, from_text=True)
+            self._derived["space"] = Space(spellings, self.vectors_)
         space: Space = self._derived["space"]
         return space
 
@@ -76,7 +84,8 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
         """Return the best answers to "a is to b as c is to what?", with their cosines."""
         space = self._space()
         asked = list(map(space.number, (a, b, c)))
-        nearest = space.nearest(space.offset(np.array(asked)), check_int("n_words", n_words), asked)
+        target = space.offset(np.array(asked))
+        nearest = space.nearest(target, check_int("n_words", n_words), space.variants(asked))
         return TabularList(nearest, ("word", "cosine"))
 
     def similarity(self, first: str, second: str) -> float:
@@ -101,7 +110,8 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
         dim = check_int("The number of dimensions", n_components, maximum=min(self.vectors_.shape))
         codes, kept = factors.principal_components(self.vectors_, dim)
         model: Self = type(self)().set_params(n_components=dim)
-        model._adopt(codes, self._lexicon, {"variance_kept": kept})
+        of_text = {name: value for name, value in self._summary.items() if name == "n_tokens"}
+        model._adopt(codes, self._lexicon, {"variance_kept": kept} | of_text)
         return model, kept
 
     def senses(
@@ -160,6 +170,10 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
         def ranked(pairs: list[tuple[str, float]]) -> list[dict[str, Any]]:
             return [{"word": word, "cosine": cosine} for word, cosine in pairs]
 
+        space = self._space()
+        for asked in (query.word, *(query.analogy or ()), *(query.similarity or ())):
+            if asked is not None and (found := space.words[space.number(asked)]) != asked:
+                progress.remark(f"Took {asked!r} as the model's word {found!r}.")
         answers: dict[str, Any] = {}
         if (word := query.word) is not None:
             answers |= {"word": word, "neighbours": ranked(self.neighbours(word, n_words))}

@@ -2,16 +2,34 @@
 "use strict";
 
 const N_NEIGHBOURS = 12;
+const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]/u;
 
 Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
   const { dim, n_carried, n_words, places } = DATA;
   const vectors = new (DATA.bytes === 2 ? Int16Array : Int8Array)(bytes);
-  const key = (word) => folded(word, DATA.tokenizer).replace(/\s+/g, "_");
+  // Arabic and Persian digits have their value in their last four bits.
+  const key = (word) => folded(word, DATA.tokenizer).replace(/[٠-٩۰-۹]/g, (digit) => digit.charCodeAt(0) % 16).replace(/\s+/g, "_");
   const keys = remembered(() => words.map(key));
   // The most frequent words say little, so the first view is of a later one.
   const typed = () => view.get("word").trim() || words[Math.floor(places.length / 5)];
   const pick = (n) => view.set({ word: words[n] });
   let [chosen, near] = [-1, []];
+
+  /** The key of a query that is split as text was, without its punctuation or a Turkish name's ending. */
+  function split(query) {
+    const tokens = key(query).match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}+#]*('[\p{L}\p{M}]+)*/gu) ?? [];
+    return tokens.map((token) => (DATA.tokenizer.includes("+tr") ? token.split("'")[0] : token)).join("_");
+  }
+
+  /** A word's number, or -1. It takes the steps of Spellings.find. */
+  function find(query) {
+    const composed = query.trim().normalize("NFC");
+    const exact = [query, composed, composed.replace(/\s+/g, "_"), key(composed)].map((word) => words.indexOf(word));
+    const found = exact.find((n) => n >= 0) ?? keys().indexOf(key(composed));
+    if (found >= 0 || !DATA.splits) return found;
+    const parts = split(composed);
+    return UNSPACED.test(parts) ? keys().findIndex((word) => word.replaceAll("_", "") === parts.replaceAll("_", "")) : keys().indexOf(parts);
+  }
 
   function product(a, b) {
     let sum = 0;
@@ -37,7 +55,9 @@ Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
     if (chosen >= places.length) return [`${quoted(words[chosen])} is too rare for the map, which marks those of its neighbours that it has.`];
     if (chosen >= 0) return [];
     const start = key(typed());
-    const alike = [...keys().keys()].filter((n) => keys()[n].startsWith(start)).slice(0, 5);
+    // The page cannot take the particles off a Korean noun, so it offers the nouns that the query starts with.
+    const isNoun = (word) => DATA.tokenizer.includes("+ko") && start.startsWith(word);
+    const alike = [...keys().keys()].filter((n) => keys()[n].startsWith(start) || isNoun(keys()[n])).slice(0, 5);
     const links = alike.map((n) => button(() => { pick(n); byId("search").focus(); }, bdi(words[n])));
     const among = words.length < n_words ? `the first ${grouped(words.length)} of the model's` : "the model's";
     return [`${quoted(typed())} is not among ${among} ${counted(n_words, "word")}.`, ...(links.length ? [" These start alike: ", ...joined(links, ", ")] : [])];
@@ -72,7 +92,7 @@ Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
   byId("search").oninput = ({ target }) => view.set({ word: target.value }, "word");
   view.watch(["word"], () => {
     if (byId("search").value !== view.get("word")) byId("search").value = view.get("word");
-    chosen = [view.get("word"), typed(), typed().toLowerCase()].map((word) => words.indexOf(word)).find((n) => n >= 0) ?? keys().indexOf(key(typed()));
+    chosen = find(view.get("word").trim() ? view.get("word") : typed());
     const isCarried = chosen >= 0 && chosen < n_carried;
     near = isCarried ? neighboursOf(chosen) : [];
     byId("found").replaceChildren(...remark());
