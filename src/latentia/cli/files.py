@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from latentia import registry
 from latentia.core.storage.atomic import check_writable
 from latentia.core.storage.inputs import note_read
+from latentia.io.output_names import promised_format
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
@@ -18,6 +19,12 @@ def check_output(output: Path, *inputs: Path | None) -> None:
     check_writable(output)
     for path in filter(None, inputs):
         note_read(path)
+
+
+def check_table_output(output: Path) -> None:
+    """Check the output of a table, and refuse a name that promises a format that is not written."""
+    promised_format(output)
+    check_output(output)
 
 
 def load(file: Path, **settings: Any) -> Estimator:

@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from latentia.core.compute import memory
-
 #: Column names that say "this is the text", the likeliest first.
 TEXT_NAMES = ("text", "body", "content", "document", "abstract", "review", "message", "comment")
 #: What stands between the names of columns that are joined into one text.
@@ -24,6 +22,8 @@ def batched(
     name: object, items: Iterable[tuple[Item, int]], size: float = math.inf
 ) -> Iterator[list[Item]]:
     """Group items, given with their characters, into lists of about ``size`` characters."""
+    from latentia.core.compute import memory  # psutil would slow the start of every command
+
     batch, spent, checked = list[Item](), 0, 0
     for item, n_characters in items:
         batch.append(item)

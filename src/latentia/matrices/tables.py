@@ -12,6 +12,7 @@ from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
+from latentia.io.output_names import promised_format
 from latentia.io.tables import distinct_names, plain_name
 from latentia.io.writing import write_table
 from latentia.matrices import frames
@@ -172,12 +173,12 @@ def write(path: Path, names: list[str] | None, rows: list[Any]) -> None:
         signed = isinstance(cell, str) and cell.lstrip().startswith(("-", "+"))
         return UserString(cell) if signed and (numeral(cell) or cell.strip() in DASHES) else cell
 
-    def in_json(cell: Any) -> Any:
+    def typed(cell: Any) -> Any:
         if isinstance(cell, _Estimate):
             return cell.value if cell.notation.is_plain else str(cell)
         return cell
 
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
-        write_table(path, names and distinct_names(names), ([*map(in_json, row)] for row in rows))
-    else:
+    if promised_format(path) in (None, "csv", "tsv"):
         write_table(path, names, ([*map(in_text, row)] for row in rows))
+    else:
+        write_table(path, names and distinct_names(names), ([*map(typed, row)] for row in rows))

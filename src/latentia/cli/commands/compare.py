@@ -13,6 +13,7 @@ from latentia.cli.files import check_output, load
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout, require
 from latentia.core.storage.inputs import note_read
+from latentia.io.output_names import promised_format
 
 
 def _loaded(file: str) -> object:
@@ -77,7 +78,7 @@ def compare(
 
     scores = dict(map(_declared, declared or ()))
     if write_texts:
-        if write_texts.suffix.lower() != ".jsonl":
+        if promised_format(write_texts) != "jsonl":
             raise LatentiaError(f"{write_texts}: only JSON Lines keeps texts exactly. Use .jsonl.")
         check_output(write_texts)
     models = {file: _loaded(file) for file in files or ()} | scores

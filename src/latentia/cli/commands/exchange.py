@@ -9,6 +9,24 @@ from latentia.cli import files, options, terminal
 from latentia.cli.fit import common
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Export, Exportable, View, require
+from latentia.io.output_names import promised_format, unpacked_name
+
+
+def _format_for(output: Path, format: str | None, has_arrays: bool) -> str | None:
+    """Settle the format between the option and the output's name. "csv" is any kind of table."""
+    promised, inner = promised_format(output), unpacked_name(output)
+    if inner != output and (format or inner.suffix.lower()) in ("model", ".model"):
+        raise LatentiaError(f"{output}: a model file is never compressed. Name it {inner}.")
+    if promised is None or format == "csv":
+        return format
+    if promised == "json" and (format == "pyldavis" or (format is None and has_arrays)):
+        return "pyldavis"
+    if format is not None:
+        raise LatentiaError(
+            f"{output}: its name says {promised}, which --format {format} does not write. "
+            "Change the name, or leave --format out."
+        )
+    return "csv"
 
 
 @options.grouped("format", "triple")
@@ -19,7 +37,8 @@ def export(
     format: Annotated[
         str | None,
         Option(
-            help="Vectors: word2vec, word2vec-binary, glove, csv or model. Topics: csv, pyldavis.",
+            help="Vectors: word2vec, word2vec-binary, glove, csv or model. Topics: csv, pyldavis. "
+            "csv is a table, of the kind that the extension names.",
             show_default="by the extension; else word2vec or csv",
         ),
     ] = None,
@@ -38,6 +57,7 @@ def export(
     json: options.Json = False,
 ) -> None:
     """Write word vectors, topics' words, or topics' shares by a column, for other tools."""
+    format = _format_for(output, format, has_arrays=input is not None and not by)
     files.check_output(output)
     if intervals and not by:
         raise LatentiaError("--intervals are of shares by group. Name a column with --by.")
