@@ -54,9 +54,10 @@ def model_class(kind: str) -> type[Estimator]:
 
 def load(path: str | os.PathLike[str]) -> Estimator:
     """Read a model that ``save`` or ``latentia fit`` wrote. No code in the file is ever run."""
-    from latentia.core.storage import model_file
+    from latentia.core.storage import inputs, model_file
 
-    stored = model_file.read(path := Path(path))
+    inputs.note_read(path := Path(path))
+    stored = model_file.read(path)
     if (kind := str(stored.kind)) not in MODELS:
         unknown = f"holds a model of the unknown kind {stored.kind!r}. Upgrade Latentia."
         raise LatentiaError(f"{path}: {_NOT_MODELS.get(kind, unknown)}")

@@ -151,8 +151,9 @@ def test_no_input_ever_changes(original, tmp_path_factory, command, documents, d
     way = data.draw(st.sampled_from([*ways, "checkpoint"] if command.startswith("fit") else ways))
     scratch = tmp_path_factory.mktemp("try")
     message = refusal(original, scratch, command.format(documents), victim, way, suffix)
-    # Under its own name, the file may first be refused for an extension that does not suit.
-    if way in ("symbolic link", "hard link", "checkpoint") or not suffix:
+    if way == "checkpoint":  # which may first be refused for being none
+        assert "Error: out.checkpoint: " in message
+    elif way in ("symbolic link", "hard link") or not suffix:  # else its extension may not suit
         assert "is also an input" in message
 
 

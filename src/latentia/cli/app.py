@@ -12,11 +12,10 @@ import typer
 
 import latentia
 from latentia import registry
-from latentia.cli import interrupts, streams, terminal
+from latentia.cli import files, interrupts, streams, terminal
 from latentia.core import progress
 from latentia.core.compute import quotas
 from latentia.core.errors import LatentiaError, LatentiaWarning
-from latentia.core.storage import inputs
 
 #: Importing, compiling and reading make many objects and few cycles. The default is 700.
 _OBJECTS_PER_COLLECTION = 100_000
@@ -80,7 +79,7 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", LatentiaWarning)
         warnings.showwarning = lambda message, *_, **__: terminal.note(f"Warning: {message}")
         try:
-            with inputs.protected():
+            with files.guarded():
                 _app()(arguments, prog_name="latentia")
         except LatentiaError as error:
             terminal.note(f"Error: {error}")

@@ -2,16 +2,39 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from latentia import registry
 from latentia.core.storage.atomic import check_writable
-from latentia.core.storage.inputs import note_read
+from latentia.core.storage.inputs import Uses, note_read, protected
 from latentia.io.output_names import promised_format
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Keep a command's outputs off its inputs, and out of the data of later commands."""
+    try:
+        with protected() as uses:
+            yield
+    finally:
+        if uses.written:
+            _write_receipts(uses)
+
+
+def _write_receipts(uses: Uses) -> None:
+    from latentia.io.archives import File
+    from latentia.io.own_outputs import receipt_of, write_receipt
+
+    for path in filter(Path.is_file, sorted(uses.written)):
+        if not uses.folders.isdisjoint(path.parents) or os.path.lexists(receipt_of(path)):
+            write_receipt(File.at(path))
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:
@@ -29,7 +52,6 @@ def check_table_output(output: Path) -> None:
 
 def load(file: Path, **settings: Any) -> Estimator:
     """Load a model, with any of this machine's settings that it has a use for."""
-    note_read(file)
     set_known(model := registry.load(file), **settings)
     return model
 

@@ -27,7 +27,7 @@ from typing import IO, Any
 
 from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage import inputs
-from latentia.io import packing
+from latentia.io import own_outputs, packing
 
 STANDARD_INPUT = Path("-")
 SUFFIXES = {".zip", ".tar", ".tgz"}
@@ -158,12 +158,17 @@ class File:
 
     @classmethod
     def all_in(cls, folder: Path) -> list[File]:
-        """List the files in and below a folder. All count as inputs, whichever are then read."""
+        """List the files in and below a folder, but for Latentia's own outputs.
+
+        All count as inputs, whichever of them are then read.
+        """
         files = []
         for path in sorted(p for p in folder.rglob("*") if not p.is_dir() or p.is_symlink()):
             name, ordinary = path.relative_to(folder).as_posix(), path.is_file()
             size = path.stat().st_size if ordinary else 0
             files.append(cls(path, name, _OnDisk(path), packing.Allowance(path), size, ordinary))
+        files = own_outputs.without_them(folder, files)
+        inputs.note_folder(folder)
         for file in files:
             inputs.note_read(file.path)
         return files

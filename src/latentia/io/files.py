@@ -12,7 +12,7 @@ import chardet
 from chardet import EncodingEra as Era
 
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.storage import model_file
+from latentia.io import own_outputs
 from latentia.io.archives import File, listed
 
 _CHUNK = 1 << 20
@@ -36,10 +36,10 @@ class TextFile:
     @cached_property
     def _file(self) -> File:
         if isinstance(found := self._given.opened_up(), File):
-            if model_file.looks_like_one(found.start):  # which is mostly JSON, and reads as text
+            if kind := own_outputs.kind_of(found):  # some of which would read as text
                 raise BinaryFileError(
-                    f"{self.path}: is a Latentia model or checkpoint, a binary file, where data is "
-                    "expected. Check the order of the arguments."
+                    f"{self.path}: is a Latentia {kind}, where data is expected. Check the order "
+                    "of the arguments, and what any wildcard matches."
                 )
             return found
         if not (files := [each for each in found if not each.is_clutter]):

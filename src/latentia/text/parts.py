@@ -9,7 +9,7 @@ from pathlib import Path
 
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
-from latentia.io import archives, citations, parquet
+from latentia.io import archives, citations, own_outputs, parquet
 from latentia.io.archives import File, listed
 from latentia.io.files import TextFile
 from latentia.text.formats import BY_SUFFIX, TABLES
@@ -37,11 +37,11 @@ def _with_archives_opened(files: list[File]) -> list[File]:
     opened = []
     for file in files:
         inside = file if file.is_clutter or file.is_notice else file.opened_up()
-        opened += (
-            [file]
-            if isinstance(inside, File)
-            else _renamed(_with_archives_opened(inside), file.name)
-        )
+        if isinstance(inside, File):
+            opened.append(file)
+        else:
+            members = own_outputs.without_them(file.path, inside)
+            opened += _renamed(_with_archives_opened(members), file.name)
     return opened
 
 
@@ -136,7 +136,7 @@ def _parts_at(path: Path, layout: Layout) -> tuple[Parts, bool]:
     file = File.at(path)
     if isinstance(inside := file.opened_up(), File):
         return Parts([file], whole=layout.format == "files"), False
-    return _chosen(path, inside, layout), True
+    return _chosen(path, own_outputs.without_them(path, inside), layout), True
 
 
 def parts_of(paths: Sequence[Path], layout: Layout) -> Parts:

@@ -20,6 +20,8 @@ from latentia.core.validation import check_choice
 from latentia.io import nested
 from latentia.io.dates import DATE_ORDERS
 from latentia.io.files import TextFile
+from latentia.io.own_outputs import INDEX as INDEX
+from latentia.io.own_outputs import check_not_mixed
 from latentia.io.tables import (
     JOINER,
     Columns,
@@ -35,9 +37,6 @@ from latentia.text.counts import canonical
 from latentia.text.documents import Documents, from_tables, read_files
 from latentia.text.formats import COUNT_READERS as COUNT_READERS
 from latentia.text.parts import Parts, parts_of
-
-#: The file that marks a folder of shards.
-INDEX = "index.latentia"
 
 
 def column_option(column: object) -> str | None:
@@ -205,7 +204,8 @@ class Source:
                 ):
                     raise LatentiaError(
                         f"{name}: has no column {text!r}, which holds the other files' text. Its "
-                        f"columns are {', '.join(table)}. Give the files the same columns."
+                        f"columns are {', '.join(table)}. Give the files the same columns, or "
+                        "move this one away."
                     )
             label = distinct_names([*documents.columns, "file"])[-1]
             names = [name for name, table in batch for _ in range(height(table))]
@@ -234,6 +234,8 @@ class Source:
             )
             for table in formats.tables_of(file, format, self._hinted, size, self.origin, earlier):
                 earlier = earlier or list(table)
+                if earlier and table:
+                    check_not_mixed((self._first[0].path, earlier), (file.path, table))
                 table = {name: [value] * height(table) for name, value in folders.items()} | table
                 names = distinct_names([column_named(known, name) or name for name in table])
                 known |= dict.fromkeys(names)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import latentia
 from latentia.cli import options, terminal
 from latentia.cli.commands import own_model
-from latentia.cli.files import check_output, load
+from latentia.cli.files import check_output
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout, require
 from latentia.core.storage.inputs import note_read
@@ -23,7 +23,7 @@ def _loaded(file: str) -> object:
         model, place = own_model.build(file), file.rpartition(":")[0]
         note_read(Path(getattr(sys.modules.get(place), "__file__", None) or place))
         return model
-    return require(load(Path(file)), LanguageModel, file)
+    return require(latentia.load(file), LanguageModel, file)
 
 
 def _declared(option: str) -> tuple[str, Any]:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -76,6 +77,7 @@ def replacing_by_name(path: Path) -> Iterator[Path]:
         with suppress(PermissionError):  # some file systems have no modes
             draft.chmod(mode)
         draft.replace(target)
+        inputs.note_written(target)
 
 
 @contextmanager
@@ -106,6 +108,11 @@ def draft_of(target: Path) -> Iterator[Path]:
     finally:
         discard(draft)
         drafts.discard(draft)
+
+
+def is_draft(name: str) -> bool:
+    """Return whether a name is one that :func:`draft_of` gives. A killed process leaves it."""
+    return bool(re.fullmatch(r"\..+\.[0-9a-f]{8}\.partial", name))
 
 
 @contextmanager

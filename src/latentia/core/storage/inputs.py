@@ -22,6 +22,9 @@ class Uses:
 
     inputs: dict[object, Path | int] = field(default_factory=dict)
     outputs: dict[object, Path] = field(default_factory=dict)
+    #: The folders that were read and the files that were written, with links resolved.
+    folders: set[Path] = field(default_factory=set)
+    written: set[Path] = field(default_factory=set)
 
 
 _uses: ContextVar[Uses | None] = ContextVar("uses", default=None)
@@ -72,6 +75,18 @@ def note_read(file: Path | int) -> None:
     if (uses := _uses.get()) and (identity := _identity(file)):
         uses.inputs[identity] = file
         _check(uses, identity)
+
+
+def note_folder(folder: Path) -> None:
+    """Note that a folder's files are read as data."""
+    if uses := _uses.get():
+        uses.folders.add(folder.resolve())
+
+
+def note_written(file: Path) -> None:
+    """Note that an output has taken its place."""
+    if uses := _uses.get():
+        uses.written.add(file.resolve())
 
 
 def claim(output: Path) -> None:

@@ -16,6 +16,7 @@ from latentia.core.arrays import Floats
 from latentia.core.display import printable
 from latentia.core.errors import LatentiaError, MissingExtraError
 from latentia.core.page import Chart
+from latentia.io.own_outputs import FIGURE_ID
 from latentia.topics.inspection.documents import shortened
 from latentia.topics.inspection.groups import NO_LABEL
 from latentia.topics.inspection.shares import Shares
@@ -47,7 +48,7 @@ class Figure(figure.Figure):
 
 def new_figure(width: float, height: float) -> Figure:
     """Return an empty figure of this size, in inches."""
-    return Figure((width, height), dpi=150, layout="constrained")
+    return Figure((width, height), dpi=150, layout="constrained", gid=FIGURE_ID)
 
 
 def label(text: str, n_characters: int) -> str:
