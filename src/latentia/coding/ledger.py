@@ -1,8 +1,9 @@
 """Where a compressed file's bits went, and what the model's figures had predicted."""
 
+import copy
 import lzma
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,7 @@ from latentia.core.estimate import Estimate
 from latentia.core.interface import Codable, ScoringOptions
 from latentia.core.storage import model_file
 from latentia.core.tabular import Tabular, frame
+from latentia.text.model import TextModel
 
 _TOKENS_TO_SAMPLE, _PASSES = 200_000, (2, 16)
 _PREDICTIONS = ("predicted_bits", "predicted_standard_error", "promised_bits", "score_bits")
@@ -146,8 +148,11 @@ class Ledger(Tabular):
             rows = np.split(words[split.ids], offsets(split.lengths)[1:-1])
             documents += [row.tolist() for row in rows]
         options = ScoringOptions(np.random.default_rng(0), n_jobs=job.n_jobs)
+        model = copy.copy(job.model)
+        if isinstance(model, TextModel):  # the file codes each line whole
+            model.lexicon = replace(model.lexicon, passages=None)
         try:
-            return job.model.estimate(documents, "auto", options)
+            return model.estimate(documents, "auto", options)
         except MissingExtraError:
             return None
 

@@ -56,7 +56,8 @@ def _split(data: Any, tokenizer: str) -> Any:
     corpus = Corpus(
         iter(Corpus(texts, tokenizer=tokenizer, language="none")), tokenizer="whitespace"
     )
-    corpus.origin = data.origin if isinstance(data, Corpus) else {}
+    if isinstance(data, Corpus):
+        corpus.origin, corpus.owners = data.origin, data.owners
     return corpus
 
 

@@ -6,7 +6,8 @@ escape, and its end mark sets the length. A topic model gets both from the train
 
     p(w_1…w_n) = p(n) · ε^e (1 − ε)^(n − e) · p(the n − e known words) · Π p(escaped word)
 
-Only the topic model's own factor is ever a bound, so the whole is of the same kind.
+Only the topic model's own factor is ever a bound, so the whole is of the same kind. A model of
+passages gives each passage such a probability, and their number m the probability 1 / m(m + 1).
 """
 
 from __future__ import annotations
@@ -22,8 +23,10 @@ from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event
 from latentia.core.interface import ScoringOptions
 from latentia.evaluation.spelling import SpellingModel
-from latentia.text.counts import Digest, integer_counts, move_columns, split_halves
+from latentia.text.counts import Digest, integer_counts, move_columns
+from latentia.text.lexicon import as_input
 from latentia.text.model import Exchangeable, LanguageModel
+from latentia.text.passages import Pooling
 from latentia.text.statistics import BIN_STARTS, length_bins
 from latentia.text.stems import Stems
 from latentia.text.tokens import places_in
@@ -83,13 +86,25 @@ class OpenVocabularyText:
     n_escaped: Floats
     n_unknown: int
     spelling: Floats
+    #: The way from the rows above, which may be passages, to the documents of ``lengths``.
+    pooling: Pooling
+    #: The log probability of each document's number of passages, if the model cut it.
+    log_cuts: Floats | None
 
     @classmethod
     def of(
         cls, model: LanguageModel, data: Any, method: str, training: Any, rng: np.random.Generator
     ) -> OpenVocabularyText:
         """Read the documents, and spell their words that the model lacks."""
-        (counts, terms, tokens), known = model.lexicon.spelled_out(data), model.lexicon.words
+        documents, known = as_input(data, model.lexicon), model.lexicon.words
+        passages, pooling = model.lexicon.cut(documents)
+        counts, terms, tokens = model.lexicon.spelled_out(passages)
+        log_cuts = None
+        if passages is not documents:
+            n_passages = pooling.sums(np.ones(counts.shape[0]))
+            log_cuts = -np.log(n_passages * (n_passages + 1))
+        if tokens and pooling.starts is not None:
+            tokens = replace(tokens, starts=tokens.starts[pooling.starts])
         if (seen := model.training_counts(training)) is None:
             raise LatentiaError(
                 "An open vocabulary takes its escape rate and its lengths from the training text, "
@@ -101,17 +116,18 @@ class OpenVocabularyText:
         if stems := model.lexicon.stems:
             seen, spelled, places, log_shares = _by_spelling(stems, seen, known, terms)
         if (model.scoring.default if method == "auto" else method) == "document_completion":
-            given, scored = split_halves(scored, terms, rng)
-        lengths = scored.sum(axis=1) + (given is None)  # the end of a document counts as a token
+            given, scored = pooling.halves(scored, terms, rng)
+        whole = pooling.counts(scored)
+        lengths = whole.sum(axis=1) + (given is None)  # the end of a document counts as a token
         if not lengths.any():
             raise LatentiaError("The documents are empty, so there is nothing to score.")
-        shown = None if given is None else Digest().add(given, terms).finish()
+        shown = None if given is None else Digest().add(pooling.counts(given), terms).finish()
         order = None if shown else tokens
-        digest = order.digest("open") if order else Digest().add(scored, terms).finish()
+        digest = order.digest("open") if order else Digest().add(whole, terms).finish()
         event = Event(digest, len(lengths), int(lengths.sum()), bool(shown), shown)
         if not shown:  # a word is followed by a space or by the line's end
             sizes = [len(term.encode("utf-8", "surrogatepass")) + 1 for term in terms]
-            n_bytes = int(np.maximum(scored @ np.array(sizes, float), 1).sum())
+            n_bytes = int(np.maximum(whole @ np.array(sizes, float), 1).sum())
             event = replace(event, n_bytes=n_bytes, n_words=int(scored.sum()))
         outside = np.flatnonzero((places < 0) & (scored.sum(axis=0) > 0))
         escaped, words = scored[:, outside], [terms[word] for word in outside]
@@ -121,7 +137,7 @@ class OpenVocabularyText:
         scored, given = (
             c if c is None else move_columns(c, places, len(known)) for c in (scored, given)
         )
-        return cls(model, data, seen, scored, given, event, lengths, *escapes)
+        return cls(model, data, seen, scored, given, event, lengths, *escapes, pooling, log_cuts)
 
     def _around(self, known: Floats) -> dict[str, Floats]:
         """Return the terms of each document's log probability, given a bag of words' own."""
@@ -129,7 +145,10 @@ class OpenVocabularyText:
         terms = {"known_words": known, "spelling": self.spelling}
         terms["escapes"] = xlogy(self.n_escaped, rate) + xlogy(n_known, 1 - rate)
         if not self.event.length_given:
-            terms["lengths"] = log_length(self.seen.lengths, self.lengths - 1)
+            terms["lengths"] = log_length(self.seen.lengths, n_known + self.n_escaped)
+        terms = {name: self.pooling.sums(term) for name, term in terms.items()}
+        if self.log_cuts is not None and not self.event.length_given:
+            terms["lengths"] = terms["lengths"] + self.log_cuts
         return terms
 
     def baseline(self) -> Estimate:
@@ -152,7 +171,7 @@ class OpenVocabularyText:
         if self.given is not None and isinstance(self.model, Exchangeable):
             logs = self.model.complete(self.scored, self.given, options)
             return self.whole(Estimate(logs, "exact", "document_completion", self.event))
-        return self.whole(Estimate(np.zeros(len(self.lengths)), "exact", "exact", self.event))
+        return self.whole(Estimate(np.zeros(len(self.spelling)), "exact", "exact", self.event))
 
     def whole(self, own: Estimate) -> Estimate:
         """Add the rest of each document to the model's own figure."""

@@ -22,7 +22,7 @@ from latentia.io.frames import from_arrow, is_missing
 from latentia.text import duplicates, stems, streams
 from latentia.text import phrases as phrasing
 from latentia.text.counts import move_columns
-from latentia.text.passages import cut
+from latentia.text.passages import Pooling, cut
 from latentia.text.splitting import MIN_GROUPS, passage_groups
 from latentia.text.splitting import split_rows as split_rows
 from latentia.text.statistics import FrequencyLimits, TermStatistics, word_filters
@@ -175,6 +175,19 @@ class Corpus(AbstractCorpus):
         self._keep_rows(owners)
         self.texts, self.owners = [passage for part in parts for passage in part], owners
 
+    def in_passages(self, size: int) -> tuple[Corpus, Pooling]:
+        """Return the corpus cut into passages, and the way back from those to its own rows."""
+        if size not in (known := vars(self).setdefault("_in_passages", {})):
+            twin: Corpus = self._copy()
+            twin._cut(size)
+            twin.extras = {**self.extras, "passages": size}
+            twin._tokens = streams.tokens_of(twin.texts or [], self.tokenizer)
+            twin._count(self.phrases)
+            twin.select_words(self.stop_list, self.limits)
+            known[size] = twin, Pooling.of(np.bincount(np.asarray(twin.owners)))
+        found: tuple[Corpus, Pooling] = known[size]
+        return found
+
     @classmethod
     def of_counts(
         cls, counts: Counts, words: list[str] | None, stop: StopList, limits: FrequencyLimits
@@ -214,7 +227,7 @@ class Corpus(AbstractCorpus):
 
     def _copy(self) -> Corpus:
         twin = copy.copy(self)
-        for derived in ("vocabulary", "counts"):
+        for derived in ("vocabulary", "counts", "_in_passages"):
             vars(twin).pop(derived, None)
         return twin
 

@@ -1,14 +1,23 @@
-"""Tell a data frame of documents from one of counts."""
+"""Read a data frame of documents, or one of counts."""
 
+from collections import Counter
 from typing import Any
 
+from latentia.core.arrays import Counts
 from latentia.core.errors import LatentiaError
 from latentia.io import frames
 from latentia.io.tables import TEXT_NAMES, column_named
 from latentia.text.corpus import Corpus
+from latentia.text.counts import as_counts, canonical
 from latentia.text.documents import from_tables
+from latentia.text.statistics import FrequencyLimits
+from latentia.text.stop_words import StopList
 
+#: The ``origin["format"]`` of a corpus that was a frame of counts.
+COUNT_FRAME = "frame of counts"
 _SAMPLE = 2000  # rows
+#: What pandas, Polars and scikit-learn put before the number of a column that has no name.
+_PLACEHOLDERS = ("", "column_", "x")
 
 
 def _is_wordy(cell: object) -> bool:
@@ -50,4 +59,21 @@ def corpus_of_frame(table: Any, column: str | None, tokenizer: str | None) -> Co
     labels: dict[str, Any] = {"ids": documents.ids, "columns": documents.columns}
     corpus = Corpus(documents.texts, tokenizer=tokenizer, **labels)
     corpus.origin = {"column": name}
+    return corpus
+
+
+def counts_of_frame(table: Any) -> Corpus | Counts:
+    """Return a corpus whose words are the columns' names, or a matrix if those are only places."""
+    names = list(map(str, getattr(table, "column_names", table.columns)))
+    counts = as_counts(table)
+    for prefix in _PLACEHOLDERS:
+        if {*names} == {f"{prefix}{place}" for place in range(len(names))}:
+            places = [int(name.removeprefix(prefix)) for name in names]
+            return canonical(counts[:, sorted(range(len(names)), key=places.__getitem__)])
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise LatentiaError(
+            f"The data frame has several columns named {repeated[0]!r}. Give each word one column."
+        )
+    corpus = Corpus.of_counts(counts, names, StopList(), FrequencyLimits())
+    corpus.origin = {"format": COUNT_FRAME}
     return corpus

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, NotRequired, TypedDict
 
@@ -20,9 +20,11 @@ from latentia.text import phrases as phrasing
 from latentia.text.analyzer import Analyzer
 from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
 from latentia.text.counts import as_counts, move_columns
-from latentia.text.data_frames import corpus_of_frame
+from latentia.text.data_frames import COUNT_FRAME, corpus_of_frame, counts_of_frame
 from latentia.text.fingerprints import Fingerprints, digests_of
+from latentia.text.passages import Pooling, cut_evenly
 from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.shards.shard import Shard
 from latentia.text.stems import Stems, StemsRecord, stems_of
 from latentia.text.stop_words import StopList
 from latentia.text.tokenizer import tokenizer_for, tokenizer_named
@@ -33,12 +35,19 @@ from latentia.text.tokens import Tokens, find_words
 class BagOfWords:
     """Documents as counts in a model's columns, and the tokens that have no column."""
 
-    counts: Counts
+    #: A row for each passage. A document that was not cut is its own only passage.
+    passages: Counts
     words: Sequence[str]
     n_unknown: int = 0
     n_stop_words: int = 0
     #: What the columns stand for, if not for their words as spelled.
     stems: Sequence[str] | None = None
+    pooling: Pooling = Pooling()  # noqa: RUF009 (frozen)
+
+    @cached_property
+    def counts(self) -> Counts:
+        """A row for each document."""
+        return self.pooling.counts(self.passages)
 
     @property
     def symbols(self) -> Sequence[str]:
@@ -68,10 +77,11 @@ def as_input(data: Any, reader: Lexicon | None = None) -> Corpus | list[str | li
     """Sort what a user passed into a corpus, a list of documents or a checked matrix.
 
     A data frame that holds text is a corpus, by the text column of the ``reader`` if it has that.
+    So is one of counts, whose columns are named by their words.
     """
     if is_table(data):
         how = (reader.text_column, reader.tokenizer) if reader else (None, None)
-        data = corpus_of_frame(data, *how) or data
+        data = corpus_of_frame(data, *how) or counts_of_frame(data)
     data = data.in_memory() if isinstance(data, AbstractCorpus) else from_arrow(data)
     if isinstance(data, Corpus):
         if not len(data):
@@ -204,10 +214,34 @@ class Lexicon:
         """Return whether a corpus's tokens are those that this would find in its texts."""
         return corpus.tokenizer == self.tokenizer and self.analysis is None
 
+    def cut(self, data: Any) -> tuple[Any, Pooling]:
+        """Cut what :func:`as_input` returns as the model's documents were, unless it is cut."""
+        is_corpus = isinstance(data, Corpus)
+        if self.passages is None or (is_corpus and data.owners is not None):
+            return data, Pooling()
+        if isinstance(data, list):
+            data = Corpus(data, tokenizer=self.tokenizer, language="none")
+        elif not is_corpus or data.texts is None:
+            self._check_short(data.term_counts if is_corpus else data)
+            return data, Pooling()
+        return data.in_passages(self.passages)
+
+    def _check_short(self, counts: Counts) -> None:
+        """Refuse counts that are plainly not of passages, since they cannot be cut."""
+        lengths = counts.sum(axis=1)
+        if self.passages and lengths[lengths > 2 * self.passages].sum() > lengths.sum() / 2:
+            raise LatentiaError(
+                f"The model was fitted to passages of {self.passages:,} words. These counts are of "
+                "far longer documents, and counts cannot be cut. Give the text."
+            )
+
     def read(self, data: Any, model_name: str) -> BagOfWords:
-        """Count new documents in these columns: text by its words, a matrix by position."""
+        """Count new documents in these columns: by their words, or a bare matrix by position."""
         self._check_shards(data)
-        data = as_input(data, self)
+        passages, pooling = self.cut(as_input(data, self))
+        return replace(self._read_rows(passages, model_name), pooling=pooling)
+
+    def _read_rows(self, data: Any, model_name: str) -> BagOfWords:
         if not isinstance(data, list | Corpus):
             return self._bag(self._of_this_width(data, model_name))
         if isinstance(data, Corpus) and self.named and not data.named:
@@ -216,7 +250,14 @@ class Lexicon:
             # The model was fitted on a bare matrix, perhaps this one.
             self._of_this_width(data.counts, model_name)
             return Lexicon.of_corpus(data).align(data.term_counts, data.terms)
-        return self.align(*self.every_word(data))
+        counts, words = self.every_word(data)
+        is_frame = isinstance(data, Corpus) and data.origin.get("format") == COUNT_FRAME
+        if is_frame and (self.columns_of(words) < 0).all():
+            raise LatentiaError(
+                f"None of the data frame's columns, such as {words[0]!r}, is a word of the model. "
+                "Name each column by its word, or give a bare matrix in the model's order."
+            )
+        return self.align(counts, words)
 
     def bags(self, data: Any, model_name: str) -> Callable[[], Iterable[BagOfWords]]:
         """Return a way to go through new documents, a shard at a time if they are in shards."""
@@ -231,11 +272,20 @@ class Lexicon:
 
         def each() -> Iterator[BagOfWords]:
             for load in stream.loaders:
-                shard = load()
+                shard, pooling = self._cut_shard(load(), data)
                 counts = shard.counts(shard.rows(), stream.targets, stream.width)
-                yield self._bag(counts, *((0, 0) if shard.first_row else left_out))
+                if not (data.in_order or "passages" in data.extras):
+                    self._check_short(counts)
+                bag = self._bag(counts, *((0, 0) if shard.first_row else left_out))
+                yield replace(bag, pooling=pooling)
 
         return each
+
+    def _cut_shard(self, shard: Shard, data: ShardedCorpus) -> tuple[Shard, Pooling]:
+        if self.passages is None or "passages" in data.extras or not data.in_order:
+            return shard, Pooling()
+        starts, pooling = cut_evenly(shard.starts, self.passages)
+        return replace(shard, starts=starts), pooling
 
     def _check_shards(self, data: object) -> None:
         if isinstance(data, ShardedCorpus) and self.named and data.in_order:
@@ -282,9 +332,9 @@ class Lexicon:
         if isinstance(data, ShardedCorpus) and data.in_order:
             data = data.with_phrases(self.phrases)
             stream = data.stream(self.columns_of(data.terms), len(self.words))
-            shards = (load() for load in stream.loaders)
+            shards = (self._cut_shard(load(), data)[0] for load in stream.loaders)
             return Fingerprints.of(digests_of(stream.targets[s.ids], s.starts) for s in shards)
-        if isinstance(data, list | Corpus) and (tokens := self.tokens(data)) is not None:
+        if isinstance(data, list | Corpus) and (tokens := self.tokens(self.cut(data)[0])):
             columns = self.columns_of(tokens.words)[tokens.ids]
             return Fingerprints.of([digests_of(columns, tokens.starts)])
         return Fingerprints.of([])

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -11,7 +11,7 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.display import Summary
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Inferable, Layout, Scorable, ScoringOptions
@@ -29,6 +29,21 @@ from latentia.text.tokens import places_in
 from latentia.text.training_counts import TrainingCounts
 
 UNIGRAM_SMOOTHING = 0.1
+
+
+def warn_if_unknown(n_unknown: int, n_known: int) -> None:
+    """Say so if documents have words, and the model knows none of them."""
+    if n_unknown and not n_known:
+        warn(f"None of the {n_unknown:,} tokens is in the model's vocabulary.")
+
+
+def headings_beside(columns: Sequence[str], own: Sequence[str]) -> list[str]:
+    """Head a table of ids, the user's columns and our own. The user's keep their names."""
+    ours = distinct_names([*columns, "id", *own])[len(columns) :]
+    for wanted, given in zip(["id", *own], ours, strict=True):
+        if given != wanted:
+            progress.remark(f"The input has a column {wanted!r}, so ours is named {given!r}.")
+    return [ours[0], *columns, *ours[1:]]
 
 
 class TextModel(Estimator):
@@ -101,16 +116,26 @@ class TextTransformer(TextModel, Transformer, Inferable):
         """Return the headings of those rows' columns."""
         return list(self.get_feature_names_out())
 
+    def _known_tokens(self, corpus: AbstractCorpus) -> Floats:
+        """Return how many of each document's words the model knows."""
+        return np.concatenate([bag.counts.sum(axis=1) for bag in self._bags(corpus)()])
+
     def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
-        """Write each document's row beside its id and its other columns."""
+        """Write each document's row beside its id and its other columns.
+
+        Nothing can be inferred for a document with no known word, so its cells are left blank.
+        """
         corpus, coverage = self._read_with_coverage(path, layout)
         names, (others, labels) = self._row_names(), corpus.labels()
-        # Where an input column is named like one of ours, it is the one that gets a number.
-        carried = distinct_names([*names, "id", *others])[len(names) :]
-        rows = zip(labels, self._rows(corpus), strict=True)
-        write_table(output, [*carried, *names], ([*label, *row.tolist()] for label, row in rows))
+        has_words, blank = self._known_tokens(corpus) > 0, [None] * len(names)
+        rows = (
+            [*label, *(row.tolist() if is_known else blank)]
+            for label, row, is_known in zip(labels, self._rows(corpus), has_words, strict=True)
+        )
+        write_table(output, headings_beside(others, names), rows)
+        coverage["n_empty"] = int((~has_words).sum())
         if n_empty := coverage["n_empty"]:
-            progress.remark(f"Documents with no known word: {n_empty:,}. They keep their rows.")
+            progress.remark(f"Documents with no known word: {n_empty:,}. Their cells are blank.")
         progress.remark(f"Wrote {len(corpus):,} rows to {output}.")
         return Summary({"output": str(output), "n_documents": len(corpus)} | coverage)
 
@@ -161,7 +186,7 @@ class LanguageModel(TextModel, Scorable):
         ):
             statistics = training.with_phrases(()).spelling_statistics()
         elif isinstance(data := as_input(training, lexicon), list | Corpus) and lexicon.named:
-            counts, terms, _ = lexicon.spelled_out(data)
+            counts, terms, _ = lexicon.spelled_out(lexicon.cut(data)[0])
             if lexicon.stems:
                 columns = lexicon.columns_of(terms).tolist()
                 shown = [
@@ -171,7 +196,7 @@ class LanguageModel(TextModel, Scorable):
                 counts = move_columns(counts, places_in(terms, shown), len(terms))
             statistics = TermStatistics.of(counts, terms)
         else:
-            statistics = TermStatistics.of(self._bag(data).counts, lexicon.words)
+            statistics = TermStatistics.of(self._bag(data).passages, lexicon.words)
         min_count = self._summary.get("word_options", {}).get("min_count", 1)
         return TrainingCounts.of(statistics, lexicon.words, lexicon.stop, min_count)
 

@@ -1,15 +1,18 @@
-"""Cut a long document into passages, at the ends of paragraphs or sentences."""
+"""Cut long documents into passages at the ends of sentences, and pool the passages again."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 import regex
+import scipy.sparse
 
-from latentia.core.arrays import Integers
+from latentia.core.arrays import Counts, Floats, Integers, offsets
 from latentia.core.validation import check_int
 from latentia.text import markup
+from latentia.text.counts import canonical, split_halves, with_data
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _THAI = r"\p{Line_Break=Complex_Context}"
@@ -87,6 +90,72 @@ def cut(document: str | list[str], size: int) -> Sequence[str | list[str]]:
     gaps = (_strength(a[0], plain[a.end() : b.start()], b[0], cased) for a, b in pairwise(words))
     starts = [words[word].start() for word in _cuts(np.array([_WORD_GAP, *gaps]), size)[1:]]
     return [document[start:stop].strip() for start, stop in pairwise([0, *starts, len(document)])]
+
+
+def cut_evenly(starts: Integers, size: int) -> tuple[Integers, "Pooling"]:
+    """Cut documents whose sentence ends are unknown. Return where their passages start."""
+    firsts = [
+        start + np.array(_cuts(np.full(stop - start, _WORD_GAP), size))
+        for start, stop in pairwise(starts)
+    ]
+    return np.concatenate([*firsts, starts[-1:]]), Pooling.of(np.array(list(map(len, firsts))))
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """Document d's passages are the rows from ``starts[d]`` up to ``starts[d + 1]``.
+
+    Without ``starts``, each row is a document.
+    """
+
+    starts: Integers | None = None
+
+    @classmethod
+    def of(cls, n_passages: Integers) -> "Pooling":
+        """Describe documents that have so many passages each."""
+        return cls(offsets(n_passages)) if (n_passages > 1).any() else cls()
+
+    def sums(self, values: Floats) -> Floats:
+        """Add up a figure, or a row of figures, over each document's passages."""
+        return values if self.starts is None else np.add.reduceat(values, self.starts[:-1])
+
+    def means(self, values: Floats, lengths: Floats) -> Floats:
+        """Average rows over each document's passages, by their tokens or, with none, evenly."""
+        if self.starts is None:
+            return values
+        is_empty = np.repeat(self.sums(lengths) == 0, np.diff(self.starts))
+        weights = np.where(is_empty, 1.0, lengths)
+        weights /= np.repeat(self.sums(weights), np.diff(self.starts))
+        return self.sums(values * weights[:, None])
+
+    def counts(self, passages: Counts) -> Counts:
+        """Return the documents' counts."""
+        if self.starts is None:
+            return passages
+        entries: Any = passages.data.copy(), passages.indices.copy(), passages.indptr[self.starts]
+        shape = len(self.starts) - 1, passages.shape[1]
+        return canonical(scipy.sparse.csr_array(entries, shape=shape))
+
+    def halves(
+        self, passages: Counts, words: Sequence[str], rng: np.random.Generator
+    ) -> tuple[Counts, Counts]:
+        """Return the passages' parts of the :func:`.split_halves` of the whole documents.
+
+        So a model that cuts documents is shown, and scores, the same tokens as one that does not.
+        """
+        shown, scored = split_halves(self.counts(passages), words, rng)
+        if self.starts is None:
+            return shown, scored
+        owners = np.repeat(np.arange(shown.shape[0]), np.diff(passages.indptr[self.starts]))
+        entries = np.repeat(np.arange(passages.nnz), passages.data.astype(np.int64))
+        rows, columns = owners[entries], passages.indices[entries]
+        # Of a document's tokens of one word, in a random order, the first ones are shown.
+        order = np.lexsort((np.random.default_rng(0).random(len(entries)), columns, rows))
+        cells = rows[order] * passages.shape[1] + columns[order]
+        ranks = np.arange(len(cells)) - np.searchsorted(cells, cells)
+        is_shown = ranks < shown[rows[order], columns[order]] if len(cells) else np.zeros(0, bool)
+        own = np.bincount(entries[order[is_shown]], minlength=passages.nnz)
+        return with_data(passages, own), with_data(passages, passages.data - own)
 
 
 def _blanked(text: str) -> str:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, csr, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted, open_checkpoint
 from latentia.core.interface import ScoringOptions, ScoringSpec
@@ -26,8 +26,8 @@ from latentia.core.validation import Seed, check_int, check_random_state
 from latentia.text.corpus import AbstractCorpus, Corpus, by_position
 from latentia.text.counts import integer_counts, row_shards
 from latentia.text.fingerprints import Fingerprints
-from latentia.text.lexicon import Lexicon, as_training_data
-from latentia.text.model import Exchangeable, LanguageModel
+from latentia.text.lexicon import BagOfWords, Lexicon, as_training_data
+from latentia.text.model import Exchangeable, LanguageModel, warn_if_unknown
 from latentia.text.resuming import with_former_default
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
@@ -217,6 +217,9 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         counts, _ = without_impossible(self._usable(counts), self.topic_word_)
         return self._by_shard(self._weigher(), counts, n_jobs)
 
+    def _passage_weights(self, bag: BagOfWords) -> Floats:
+        return self._weights(bag.passages, getattr(self, "n_jobs", 1))
+
     def _by_shard(
         self, weigh: Callable[[Counts], Floats], counts: Counts, n_jobs: int | None
     ) -> Floats:
@@ -225,7 +228,11 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
 
     @configurable_output
     def transform(self, X: Any) -> Floats:
-        """Return each document's topic weights, which sum to one. An empty one keeps its row."""
+        """Return each document's topic weights, which sum to one.
+
+        A model of passages cuts each document as its own were, and pools the passages' weights by
+        their tokens. A document with no known word keeps its row, which says nothing about it.
+        """
         parts = list(self._weights_by_shard(X))
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
@@ -236,9 +243,8 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         n_unknown = n_known = 0
         for bag in self._bags(X)():
             n_unknown, n_known = n_unknown + bag.n_unknown, n_known + bag.counts.nnz
-            yield self._weights(bag.counts, getattr(self, "n_jobs", 1))
-        if n_unknown and not n_known:
-            warn(f"None of the {n_unknown:,} tokens is in the model's vocabulary.")
+            yield bag.pooling.means(self._passage_weights(bag), bag.passages.sum(axis=1))
+        warn_if_unknown(n_unknown, n_known)
 
     def word_distribution(self, X: Any) -> Floats:
         """Return the smoothed p(w|d) of each document, as a dense documents × words array."""
@@ -287,7 +293,7 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         if options.n_jobs is None:
             options = replace(options, n_jobs=getattr(self, "n_jobs", 1))
         if method == "auto":
-            methods = (self._default_method(bag.counts) for bag in bags())
+            methods = (self._default_method(bag.passages) for bag in bags())
             method = next((each for each in methods if each != "exact"), "exact")
         return scoring.estimate(self._scorer(), bags(), _name_of(data), method, options)
 

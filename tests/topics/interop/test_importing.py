@@ -6,13 +6,16 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tomotopy
 from gensim.corpora import Dictionary
 from gensim.models import LdaModel, LdaMulticore, LsiModel
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.pipeline import make_pipeline
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.pipeline import FeatureUnion, make_pipeline
 
 import latentia
 from latentia import LatentiaError, import_model, log_likelihood
@@ -168,3 +171,30 @@ def test_a_state_that_mallet_wrote_gives_the_weights_that_mallet_wrote(run, tmp_
 def test_a_bad_state_names_its_line(run, write, tmp_path, old, new, message):
     printed = run("import", write("state", STATE.replace(old, new)), "-o", tmp_path / "m", status=2)
     assert re.search(message, printed.err)
+
+
+@pytest.mark.parametrize("wrapper", ["columns", "union", "nested", "selected"])
+def test_a_wrapped_vectorizer_gives_its_own_words_and_reads_the_text(wrapper, texts):
+    table, words = pd.DataFrame({"text": texts, "age": 1}), CountVectorizer(ngram_range=(1, 2))
+    steps = {
+        "columns": [ColumnTransformer([("words", words, "text")])],
+        "union": [FeatureUnion([("words", words), ("unused", "drop")])],
+        "nested": [ColumnTransformer([("steps", make_pipeline(words), "text")])],
+        "selected": [ColumnTransformer([("words", words, "text")]), VarianceThreshold(0.3)],
+    }[wrapper]
+    given = texts if wrapper == "union" else table
+    pipeline = make_pipeline(*steps, LatentDirichletAllocation(3, random_state=0)).fit(given)
+    lda = latentia.import_model(pipeline)
+    assert "cat" in lda.vocabulary_
+    assert not any("__" in word for word in lda.vocabulary_)
+    np.testing.assert_allclose(lda.transform(texts), lda.transform(pipeline[:-1].transform(given)))
+
+
+def test_features_of_several_columns_are_not_looked_for_in_one_text(texts):
+    table = pd.DataFrame({"title": texts, "body": texts[::-1]})
+    both = ColumnTransformer([(name, CountVectorizer(), name) for name in table])
+    pipeline = make_pipeline(both, LatentDirichletAllocation(3, random_state=0)).fit(table)
+    lda = latentia.import_model(pipeline)
+    assert lda.transform(both.transform(table)).shape == (60, 3)
+    with pytest.raises(LatentiaError, match="come from 2 transformers"):
+        lda.transform(texts)

@@ -8,9 +8,13 @@ _OWNED = 0.5
 
 def migrated(state: dict[str, Any], version: int) -> dict[str, Any]:
     """Return today's form of a state that was stored in this version."""
-    summary = state.get("summary")
-    if version < 3 and isinstance(summary, dict) and "best_documents" in summary:
-        return _topics_of_version_2(state, dict(summary))
+    if version >= 3:
+        return state
+    match state:
+        case {"summary": {"best_documents": _} as summary}:
+            return _topics_of_version_2(state, dict(summary))
+        case {"job": {"passes": {"examples": _} as passes} as job}:  # a streamed fit's checkpoint
+            return state | {"job": job | {"passes": _without(passes, "examples")}}
     return state
 
 

@@ -131,11 +131,13 @@ def bracket(
         return scoring.Scores(logs, "exact")
 
     scorer = replace(scoring.unigram_scorer(topic_word[0]), topic_word=topic_word, score=known)
-    estimate = scoring.estimate(scorer, bags, "The input", "exact", replace(options, client=None))
+    local = replace(options, client=None)
+    estimate, pooling = scoring.estimate_passages(scorer, bags, "The input", "exact", local)
     blocks, places = zip(*(parts[first_row] for first_row in sorted(parts)), strict=True)
     if not len(rows := np.concatenate(places)):
-        return Bracket.of_exact(estimate)
+        return Bracket.of_exact(scoring.pooled(estimate, pooling))
     counts, posterior = sparse.vstack(blocks, "csr"), Posterior(topic_word, alpha)
     with ThreadPool(options.n_jobs) as workers, executor_for(options.client, workers) as executor:
         runs = _Filters(counts, posterior, executor, options.rng)
-        return sampling.bracket(Sampled(replace(estimate, method="particle"), rows, runs), budget)
+        both = sampling.bracket(Sampled(replace(estimate, method="particle"), rows, runs), budget)
+    return both.map(partial(scoring.pooled, pooling=pooling))

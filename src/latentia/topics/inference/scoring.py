@@ -21,8 +21,9 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event, Kind
 from latentia.core.interface import ScoringOptions
-from latentia.text.counts import Digest, integer_counts, row_shards, split_halves, with_data
+from latentia.text.counts import Digest, integer_counts, row_shards, with_data
 from latentia.text.lexicon import BagOfWords
+from latentia.text.passages import Pooling
 from latentia.topics.inference.mixing import log_probability
 
 _ENTRIES_PER_TASK = 20_000
@@ -105,19 +106,21 @@ class _Splitter:
         self._completing, self._rng, self._cut = completing, rng, cut
         self.scored, self.given = Digest(), Digest()
         self.totals, self.sizes = Counter[str](), list[float]()
+        self.n_passages: list[Floats] = []
 
     def parts(self, bags: Iterable[BagOfWords]) -> Iterator[Part]:
         for bag in bags:
-            scored, given = integer_counts(bag.counts), None
+            scored, given, pooling = integer_counts(bag.passages), None, bag.pooling
             if self._completing:
-                given, scored = split_halves(scored, bag.symbols, self._rng)
-                self.given.add(given, bag.symbols)
-            self.scored.add(scored, bag.symbols)
+                given, scored = pooling.halves(scored, bag.symbols, self._rng)
+                self.given.add(pooling.counts(given), bag.symbols)
+            self.scored.add(pooling.counts(scored), bag.symbols)
+            self.n_passages.append(pooling.sums(np.ones(scored.shape[0])))
             self.totals.update(n_unknown=bag.n_unknown, n_stop_words=bag.n_stop_words)
             for rows in row_shards(scored, _ENTRIES_PER_TASK if self._cut else np.inf):
                 shown = None if given is None else given[rows]
-                part = Part(scored[rows], shown, self.totals["n_documents"])
-                self.totals.update(n_documents=rows.stop - rows.start)
+                part = Part(scored[rows], shown, self.totals["n_rows"])
+                self.totals.update(n_rows=rows.stop - rows.start)
                 self.sizes.append(part.scored.sum())
                 yield part
 
@@ -129,7 +132,23 @@ def estimate(
     method: str,
     options: ScoringOptions,
 ) -> Estimate:
-    """Score some documents. How they are cut changes no document's figure."""
+    """Score some documents. One that is cut into passages gets the sum of theirs."""
+    return pooled(*estimate_passages(scorer, bags, name, method, options))
+
+
+def pooled(of_passages: Estimate, pooling: Pooling) -> Estimate:
+    """Add up the figures of each document's passages."""
+    return replace(of_passages, per_document=pooling.sums(of_passages.per_document))
+
+
+def estimate_passages(
+    scorer: Scorer,
+    bags: Iterable[BagOfWords],
+    name: str,
+    method: str,
+    options: ScoringOptions,
+) -> tuple[Estimate, Pooling]:
+    """Give each passage a figure, which does not depend on how the work is divided."""
     splitter = _Splitter(method == "document_completion", options.rng, options.client is not None)
     parts = splitter.parts(bags)
     inner = replace(options, rng=copy.deepcopy(options.rng), client=None)
@@ -157,10 +176,11 @@ def estimate(
         )
     scores = _joined(results, splitter.sizes)
     given = digests[1] if first.given is not None else None
-    event = Event(digests[0], totals["n_documents"], int(sum(splitter.sizes)), True, given)
+    n_passages = np.concatenate(splitter.n_passages).astype(np.int64)
+    event = Event(digests[0], len(n_passages), int(sum(splitter.sizes)), True, given)
     details = scores.details | {"n_stop_words": totals["n_stop_words"]}
     rest = totals["n_unknown"], scores.standard_error, details
-    return Estimate(scores.per_document, scores.kind, method, event, *rest)
+    return Estimate(scores.per_document, scores.kind, method, event, *rest), Pooling.of(n_passages)
 
 
 def without_impossible(counts: Counts, topic_word: Floats) -> tuple[Counts, Floats]:

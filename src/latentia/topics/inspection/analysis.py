@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +16,8 @@ from latentia.core.page import Basis
 from latentia.core.tabular import TabularArray, TabularList, frame
 from latentia.text.corpus import Corpus
 from latentia.text.fingerprints import Fingerprints
-from latentia.text.lexicon import as_input
-from latentia.text.model import TextTransformer
+from latentia.text.lexicon import BagOfWords, as_input
+from latentia.text.model import TextTransformer, warn_if_unknown
 from latentia.text.statistics import FrequencyLimits
 from latentia.text.stop_words import StopList
 from latentia.text.training_counts import TrainingCounts
@@ -132,14 +133,21 @@ class TopicAnalysis(TextTransformer):
             )
         )
 
+    @abstractmethod
+    def _passage_weights(self, bag: BagOfWords) -> Floats:
+        """Return the topic weights of each passage."""
+
     def _weighed(self, X: Any) -> WeighedDocuments:
         """Weigh documents. Topics whose shares were never measured take them from these."""
         data, topics = as_input(X, self.lexicon), self.fitted_topics()
-        counts, weights = self._bag(data).counts, np.asarray(self.transform(data))
-        if self._measured_shares() is None and counts.nnz:
-            topics = replace(topics, shares=normalised(counts.sum(axis=1) @ weights))
-        count = (lambda texts: self._bag(texts).counts) if self.lexicon.named else None
-        return WeighedDocuments(data, counts, weights, topics, self.topic_word_, count)
+        bag = self._bag(data)
+        warn_if_unknown(bag.n_unknown, bag.passages.nnz)
+        weights = self._passage_weights(bag)
+        if self._measured_shares() is None and bag.passages.nnz:
+            topics = replace(topics, shares=normalised(bag.passages.sum(axis=1) @ weights))
+        uncut = replace(self.lexicon, passages=None)
+        count = (lambda texts: uncut.read(texts, "").counts) if uncut.named else None
+        return WeighedDocuments(data, bag, weights, topics, self.topic_word_, count)
 
     def top_documents(self, corpus: Any, topic: Topic, n: int = 10) -> TopDocuments:
         """Return the ``n`` documents with the most weight on a topic, given by number or name.
@@ -157,7 +165,10 @@ class TopicAnalysis(TextTransformer):
         return self._weighed(corpus).top(number, n)
 
     def document_topics(self, X: Any) -> TabularList:
-        """Return a row for each document: its id, its other columns and its topic weights."""
+        """Return a row for each document: its id, its other columns and its topic weights.
+
+        A document with no known word has None for its weights.
+        """
         return self._weighed(X).table()
 
     def health(self, X: Any = None) -> TabularList:
@@ -219,7 +230,8 @@ class TopicAnalysis(TextTransformer):
         if columns.shape[1] < 2:
             return self._by_topic("coherence", np.zeros(len(columns)))
         size = validation.check_int("window", _WHOLE_DOCUMENT if window is None else window, 2)
-        data, (used, topics) = as_input(X, self.lexicon), np.unique(columns, return_inverse=True)
+        data, _ = self.lexicon.cut(as_input(X, self.lexicon))
+        used, topics = np.unique(columns, return_inverse=True)
         if isinstance(data, list | Corpus) and (found := self._lexicon.find(used, data)):
             ids, starts = found
         else:
@@ -275,7 +287,7 @@ class TopicAnalysis(TextTransformer):
                 "A new fit would not repeat this model's merges. Measure stability before merging."
             )
         bag, rng, overlaps = self._bag(X), validation.check_random_state(random_state), []
-        corpus = Corpus.of_counts(bag.counts, list(bag.words), StopList(), FrequencyLimits())
+        corpus = Corpus.of_counts(bag.passages, list(bag.words), StopList(), FrequencyLimits())
         for _ in range(validation.check_int("n_runs", n_runs)):
             seed = validation.draw_seed(rng)
             with unannounced():

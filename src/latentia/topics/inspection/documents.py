@@ -12,6 +12,8 @@ from latentia.core.display import Block, TextTable
 from latentia.core.tabular import TabularList, frame
 from latentia.io.tables import distinct_names
 from latentia.text.corpus import Corpus, excerpt
+from latentia.text.lexicon import BagOfWords
+from latentia.text.model import headings_beside
 from latentia.text.passages import cut
 from latentia.topics.inspection.evidence import Assignments
 from latentia.topics.inspection.examples import Example, ranked_examples, ranked_rows
@@ -65,19 +67,29 @@ class TopDocuments(TabularList):
 
 @dataclass
 class WeighedDocuments:
-    """A corpus, texts or a matrix, with its ``counts`` in a model's columns and its weights.
+    """A corpus, texts or a matrix, with its counts in a model's columns and its weights.
 
     ``count`` gives the counts of other texts, if the model can read text.
     """
 
     data: Any
-    counts: Counts
-    weights: Floats
+    bag: BagOfWords
+    passage_weights: Floats
     topics: Topics
     #: The topics with any background that they share, which ``topics`` leaves out.
     topic_word: Floats
     count: Callable[[list[Any]], Counts] | None
     _passages: dict[int, tuple[list[Any], Counts]] = field(default_factory=dict)
+
+    @property
+    def counts(self) -> Counts:
+        """The known words of each document."""
+        return self.bag.counts
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each document's topic weights."""
+        return self.bag.pooling.means(self.passage_weights, self.bag.passages.sum(axis=1))
 
     @cached_property
     def lengths(self) -> Floats:
@@ -85,9 +97,11 @@ class WeighedDocuments:
         return np.asarray(self.counts.sum(axis=1))
 
     def assignments(self) -> Assignments:
-        """Return each document's tokens by topic."""
-        tokens = self.weights * self.lengths[:, None]
-        return Assignments(np.arange(len(tokens)), self.counts, tokens)
+        """Return each passage's tokens by topic, with the row of its document."""
+        passages = self.bag.passages
+        n_passages = self.bag.pooling.sums(np.ones(passages.shape[0])).astype(int)
+        rows = np.repeat(np.arange(len(n_passages)), n_passages)
+        return Assignments(rows, passages, self.passage_weights * passages.sum(axis=1)[:, None])
 
     def describe(self, row: int) -> tuple[str, str]:
         """Return a document's id and its start."""
@@ -177,6 +191,6 @@ class WeighedDocuments:
         if isinstance(self.data, Corpus):
             others, labels = self.data.labels()
         own = self.topics.headings()
-        carried = distinct_names([*own, "id", *others])[len(own) :]
-        rows = ((*label, *row) for label, row in zip(labels, self.weights.tolist(), strict=True))
-        return TabularList(rows, [*carried, *own])
+        weights = np.where(self.lengths[:, None] > 0, self.weights.astype(object), None).tolist()
+        rows = ((*label, *row) for label, row in zip(labels, weights, strict=True))
+        return TabularList(rows, headings_beside(others, own))

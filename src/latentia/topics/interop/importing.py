@@ -1,12 +1,15 @@
 """Make an LDA model of another tool's. No tool is imported, and nothing is unpickled."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import normalised
 from latentia.core.errors import LatentiaError, warn
+from latentia.text.analyzer import Analyzer
+from latentia.text.lexicon import Lexicon
 from latentia.topics.interop import analyses
 from latentia.topics.lda.model import LDA
 
@@ -79,6 +82,49 @@ def _reader(theirs: Any) -> Callable[[Any], Parameters]:
     )
 
 
+def _branches(step: Any) -> list[Any] | None:
+    """Return the parts of a ``ColumnTransformer`` or a ``FeatureUnion`` that give features."""
+    if hasattr(step, "output_indices_"):
+        places = step.output_indices_
+        return [part for name, part, _ in step.transformers_ if places[name].stop]
+    if hasattr(step, "transformer_list"):
+        return [part for _, part in step.transformer_list if part != "drop"]
+    return None
+
+
+def _unwrapped(step: Any) -> tuple[list[Any], list[str]]:
+    """Return the steps that read the input, and a word for each feature that comes out.
+
+    A wrapper around one vectorizer renames "flour" to "words__flour", and that is undone.
+    """
+    names = _words(step) or []
+    if hasattr(step, "steps"):
+        inner, renamer = step[0], step[0]
+    elif (branches := _branches(step)) is None:
+        return [step], names
+    elif len(branches) == 1:
+        inner, renamer = branches[0], step
+    else:
+        return branches, names
+    readers, words = _unwrapped(inner)
+    original = dict(zip(_words(renamer) or [], words, strict=True))
+    return readers, [original.get(name, name) for name in names]
+
+
+def _lexicon(lexicon: Lexicon, readers: list[Any]) -> Lexicon:
+    """Have new text read as these steps read it."""
+    vectorizers = [each for each in readers if hasattr(each, "build_analyzer")]
+    if len(readers) > 1:
+        refusal = (
+            f"This model's features come from {len(readers)} transformers, so they cannot be found "
+            "in one text. Give the counts that the pipeline makes."
+        )
+        return replace(lexicon, analysis=Analyzer(refusal=refusal))
+    if vectorizers:
+        return analyses.of_vectorizer(lexicon, vectorizers[0])
+    return analyses.of_vocabulary(lexicon)
+
+
 def import_model(model: object, vocabulary: Any = None) -> LDA:
     """Return another tool's LDA model as an :class:`LDA`, with its topics, prior and word order.
 
@@ -106,16 +152,14 @@ def import_model(model: object, vocabulary: Any = None) -> LDA:
             vocabulary = theirs[:last] if vocabulary is None and last else vocabulary
             theirs = theirs[last]
         weights, prior, words, tokens = _reader(theirs)(theirs)
-        words = words if vocabulary is None else _words(vocabulary)
+        readers: list[Any] = []
+        if vocabulary is not None:
+            readers, words = _unwrapped(vocabulary)
     except AttributeError:
         raise LatentiaError(
             f"This {type(theirs).__name__} is not fitted yet. Fit it first."
         ) from None
     lda = LDA.from_parameters(normalised(np.asarray(weights)), prior, words)
     lda.set_topic_tokens(tokens)
-    vectorizer = vocabulary[0] if hasattr(vocabulary, "steps") else vocabulary
-    if hasattr(vectorizer, "build_analyzer"):
-        lda.lexicon = analyses.of_vectorizer(lda.lexicon, vectorizer)
-    else:
-        lda.lexicon = analyses.of_vocabulary(lda.lexicon)
+    lda.lexicon = _lexicon(lda.lexicon, readers)
     return lda
