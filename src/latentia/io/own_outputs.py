@@ -59,7 +59,7 @@ Listed = TypeVar("Listed", bound=Readable)
 def kind_of(file: Readable) -> str | None:
     """Return the kind of output that a file's contents show it to be, if any."""
     if model_file.looks_like_one(file.start):
-        return "model or checkpoint"
+        return "model or checkpoint (a binary file)"
     if file.start.startswith(COMPRESSED_MAGIC):
         return "compressed text"
     if _MARKUP.match(file.start):
