@@ -27,7 +27,7 @@ def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Scramble integers by the output function of SplitMix64 (Steele, Lea and Flood 2014)."""
     values = (values ^ (values >> 30)) * 0xBF58476D1CE4E5B9
     values = (values ^ (values >> 27)) * 0x94D049BB133111EB
-    return values ^ (values >> 31)
+    return np.asarray(values ^ (values >> 31), np.uint64)
 
 
 def digests_of(columns: Integers, starts: Integers) -> Digests:

@@ -224,7 +224,8 @@ class Lexicon:
         elif not is_corpus or data.texts is None:
             self._check_short(data.term_counts if is_corpus else data)
             return data, Pooling()
-        return data.in_passages(self.passages)
+        corpus: Corpus = data
+        return corpus.in_passages(self.passages)
 
     def _check_short(self, counts: Counts) -> None:
         """Refuse counts that are plainly not of passages, since they cannot be cut."""

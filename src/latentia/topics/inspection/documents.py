@@ -191,6 +191,7 @@ class WeighedDocuments:
         if isinstance(self.data, Corpus):
             others, labels = self.data.labels()
         own = self.topics.headings()
-        weights = np.where(self.lengths[:, None] > 0, self.weights.astype(object), None).tolist()
-        rows = ((*label, *row) for label, row in zip(labels, weights, strict=True))
+        weights = self.weights.astype(object)
+        weights[self.lengths == 0] = None
+        rows = ((*label, *row) for label, row in zip(labels, weights.tolist(), strict=True))
         return TabularList(rows, headings_beside(others, own))
