@@ -89,12 +89,13 @@ def test_infer_carries_ids_and_columns_and_keeps_empty_rows(run, model, write):
     summary = json.loads(run("infer", model, new, "-o", output, "--json").out)
     assert (summary["n_documents"], summary["n_empty"]) == (2, 1)
     rows = rows_of(output)
-    assert [(row["id"], row["topic_0_2"], row["body"]) for row in rows] == [
+    assert [(row["id"], row["topic_0"], row["body"]) for row in rows] == [
         ("007", "-1.5", "a long and wordy note"),
         ("008", "'=1+1", "'@x"),
     ]
-    weights = [[float(row[f"topic_{k}"]) for k in range(3)] for row in rows]
-    np.testing.assert_array_equal(weights, latentia.load(model).transform(["cat dog", ""]))
+    full, empty = ([row[name] for name in ("topic_0_2", "topic_1", "topic_2")] for row in rows)
+    assert list(map(float, full)) == latentia.load(model).transform(["cat dog"])[0].tolist()
+    assert empty == ["", "", ""]
 
     run("infer", model, new, "-o", output.with_suffix(".jsonl"))
     assert json.loads(output.with_suffix(".jsonl").read_text().splitlines()[1])["body"] == "@x"
