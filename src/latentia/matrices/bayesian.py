@@ -24,6 +24,7 @@ from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.posterior import Posterior, Predictive, Units
 from latentia.matrices.predicting import warn_of_unseen
+from latentia.matrices.presence import PresenceMatrix
 from latentia.matrices.sheets import Wide
 from latentia.matrices.solution import Context, FitSummary, Outcome, Solution
 
@@ -141,26 +142,37 @@ class BayesianLowRank(Completion, Scorable, Imputer):
     @property
     def n_components_(self) -> int:
         """The length of the vectors that were drawn."""
-        return int(self._summary["n_components"])
+        return int(self._summary.get("n_components", self.rank_))
 
     @property
     def n_draws_(self) -> int:
         """The draws that were kept."""
-        return len(self._posterior.rows)
+        return int(self._summary.get("n_draws", 0))
 
     @property
     def r_hat_(self) -> float:
         """Split R̂, which is infinite if there were too few sweeps to tell."""
-        return float(self._summary["r_hat"] or math.inf)
+        return float(self._summary.get("r_hat") or math.inf)
 
-    def _export(self) -> tuple[dict[str, Any], Arrays]:
-        (state, arrays), own = super()._export(), self._posterior.export()
-        return state | own[0], arrays | own[1]
+    def _rank_limit(self) -> int | None:
+        return self._count("n_components")
 
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        super()._restore(state, arrays)
+    def _check_has_draws(self) -> None:
+        if isinstance(matrix := self._fitted(), PresenceMatrix):
+            raise LatentiaError(
+                f"Every value in the fit was {matrix.blend.value:g}, so the model only ranks, and "
+                "has no intervals, likelihood or imputations. Ask for its predictions, or score "
+                "its rankings."
+            )
+
+    def _export_solver(self) -> tuple[dict[str, Any], Arrays]:
+        return self._posterior.export()
+
+    def _restore_solver(self, state: dict[str, Any], arrays: Arrays) -> None:
         shape = len(self.row_vectors_), self.n_features_in_
         self._posterior = Posterior.restored(state, arrays, shape)
+        if self.n_draws_ != len(self._posterior.rows):
+            raise ValueError("its draws are miscounted")
         if (np.diff(self._summary["levels"]) <= 0).any():
             raise ValueError("its levels are out of order")
 
@@ -168,6 +180,7 @@ class BayesianLowRank(Completion, Scorable, Imputer):
         return self._posterior.mean_rows(entries)
 
     def _predictive(self, rows: Integers, columns: Integers) -> Predictive:
+        self._check_has_draws()
         matrix = self._matrix
         used: list[Integers] = list(map(np.flatnonzero, matrix.observed))
         centres = matrix.scores_at(rows, columns)
@@ -210,6 +223,8 @@ class BayesianLowRank(Completion, Scorable, Imputer):
         return result
 
     def _figures(self, held_out: Entries) -> dict[str, Any]:
+        if isinstance(self._matrix, PresenceMatrix):
+            return super()._figures(held_out)
         own, values = self._predictive(held_out.rows, held_out.columns), held_out.values
         lower, upper = self._interval(own, held_out.columns, _LEVEL)
         return super()._figures(held_out) | {
@@ -221,11 +236,14 @@ class BayesianLowRank(Completion, Scorable, Imputer):
     def _predictions(
         self, rows: Integers, columns: Integers, level: float = _LEVEL
     ) -> dict[str, Floats]:
+        if isinstance(self._matrix, PresenceMatrix):
+            return super()._predictions(rows, columns)
         lower, upper = self._interval(self._predictive(rows, columns), columns, level)
         return super()._predictions(rows, columns) | {"lower": lower, "upper": upper}
 
     def _drawers(self, count: object, seed: Seed) -> list[tables.Filler]:
         """Return functions that each draw whole rows, from draws far apart in the chain."""
+        self._check_has_draws()
         count, rng = check_int("n_imputations", count), check_random_state(seed)
         if count > self.n_draws_:
             warn(
@@ -251,6 +269,7 @@ class BayesianLowRank(Completion, Scorable, Imputer):
         self, path: Path, layout: Layout, output: Path, level: float | None, count: int, seed: int
     ) -> Summary:
         """Write pairs with intervals of a ``level``, or a ``count`` of completed wide tables."""
+        self._check_has_draws()
         matrix, sheet = self._fitted(), tables.read(path, layout, self._summary.get("source"))
         if not isinstance(sheet, Wide):
             if count:

@@ -28,9 +28,11 @@ from latentia.matrices.entries import Entries, of_triples
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.offsets import Offsets, fit_offsets
 from latentia.matrices.predicting import Predictor, entries_of, opened
+from latentia.matrices.presence import PresenceMatrix, shows_presence
+from latentia.matrices.presence_fit import fit_presence
 from latentia.matrices.scaling import Scales, limits_of, may_differ_in_units
 from latentia.matrices.sheets import Sheet
-from latentia.matrices.solution import Context, Outcome
+from latentia.matrices.solution import Context, Outcome, PresenceSummary
 
 _BYTES_PER_ENTRY, _BYTES_PER_LINE = 130, 800  # a line is a row or a column
 _TRIAL_ITERATIONS, _TRIAL_TOL = 100, 1e-2
@@ -60,6 +62,17 @@ class Completion(Predictor):
     def _centres_columns(self) -> bool:
         """Return whether standardising takes out the means, which adds one to an exact rank."""
         return False
+
+    def _rank_limit(self) -> int | None:
+        """Return the highest rank that the settings allow."""
+        return None
+
+    def _export_solver(self) -> tuple[dict[str, Any], Arrays]:
+        """Return what :meth:`_solve` left beside the matrix, as JSON values and arrays."""
+        return {}, {}
+
+    def _restore_solver(self, state: dict[str, Any], arrays: Arrays) -> None:
+        """Check and undo :meth:`_export_solver`."""
 
     def _noted(self, entries: Entries) -> dict[str, Any]:
         """Return what the summary is to keep of the entries, in their own units."""
@@ -93,7 +106,8 @@ class Completion(Predictor):
         ----------
         X : sparse matrix, array with NaN for what is missing, or path
             Every stored entry of a sparse matrix is observed, also a zero. A file holds triples, a
-            wide table with blanks, or Matrix Market.
+            wide table with blanks, or Matrix Market. If all values are the same, as with likes,
+            the model ranks by which cells are filled, and its predictions are scores.
         y : ignored
         duplicates : {"last", "mean"}, optional
             What a pair that is given more than once is worth. By default it is an error.
@@ -120,15 +134,19 @@ class Completion(Predictor):
         # A checkpoint of format 1 has neither setting, and clipping changes no step.
         settled = clone(self, scale=standardise or None, clip=None)
         kept, rng = open_checkpoint(settled, checkpoint, resume, *fingerprint)
-        self._fit(entries, scales, rng, kept)
+        if only_ranks := shows_presence(entries):
+            self._fit_presence(entries, rng)
+        else:
+            self._fit(entries, scales, rng, kept)
         if isinstance(X, Sheet):
             self._summary["source"] = X.layout()
         elif labels := frames.labels_of(X):
             names = frames.feature_names(X)
             self._summary["feature_names" if names else "labels"] = names or labels
-        self._check(entries)
-        for fault in self._faults():
-            warn(fault)
+        if not only_ranks:
+            self._check(entries)
+            for fault in self._faults():
+                warn(fault)
         return self
 
     def _flag(self, name: str) -> bool | None:
@@ -159,6 +177,14 @@ class Completion(Predictor):
         )
         course = {"converged": solution.converged, "residuals": solution.residuals}
         self._adopt(matrix, facts | course | self._noted(entries))
+
+    def _fit_presence(self, entries: Entries, rng: np.random.Generator) -> None:
+        unused = [name for name in (self._threshold, "scale", "clip") if getattr(self, name, None)]
+        if unused:
+            warn(f"Entries of one value have no use for {' or '.join(unused)}, which is ignored.")
+        with ThreadPool(self.n_jobs) as workers, threadpool_limits(1, "blas"):
+            matrix = fit_presence(entries, self._rank_limit(), rng, workers)
+        self._adopt(matrix, {"converged": True, "offsets": False, "residuals": []})
 
     def _check(self, entries: Entries) -> None:
         """Warn, and keep a record, if column means predict held-out cells better."""
@@ -202,19 +228,29 @@ class Completion(Predictor):
         self.singular_values_, self.rank_ = factors.values, len(factors.values)
         self.row_ids_, self.column_ids_ = matrix.ids or (None, None)
         self.n_features_in_, self.n_iter_ = len(matrix.observed[1]), len(summary["residuals"])
-        self.residual_, self.converged_ = summary["residuals"][-1], summary["converged"]
-        self.scale_ = matrix.scales is not None
+        self.converged_, self.scale_ = summary["converged"], matrix.scales is not None
+        for name in ("residual_", "objective_", "tau_", "step_", "penalty_"):
+            vars(self).pop(name, None)  # of an earlier fit; one that only ranks has none
+        if summary["residuals"]:
+            self.residual_ = summary["residuals"][-1]
         if "objective" in summary:
             self.objective_ = summary["objective"]
         vars(self).update(reporting.learned(summary))
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = self._matrix.export()
-        return state | {"summary": self._summary}, arrays
+        own = ({}, {}) if isinstance(self._matrix, PresenceMatrix) else self._export_solver()
+        return state | {"summary": self._summary} | own[0], arrays | own[1]
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        check_record("summary", summary := state["summary"], self._summary_layout)
+        summary = state["summary"]
+        if "presence" in state:
+            check_record("summary", summary, PresenceSummary)
+            self._adopt(PresenceMatrix.restored(state, arrays, False), dict(summary))
+            return
+        check_record("summary", summary, self._summary_layout)
         self._adopt(FittedMatrix.restored(state, arrays, summary["offsets"]), dict(summary))
+        self._restore_solver(state, arrays)
 
 
 class Minimiser(Completion):

@@ -8,6 +8,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.matrices import ranking as order
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.presence import PresenceMatrix
 
 TOP = 10
 _MAX_CELLS, _FEWEST_ROWS = 40_000_000, 500  # beyond these, a sample of the rows is ranked
@@ -15,9 +16,13 @@ _CELLS_AT_ONCE = 500_000
 
 
 def errors(matrix: FittedMatrix, held_out: Entries) -> dict[str, Any]:
-    """Return RMSE and MAE, those of the offsets alone, and counts of the entries."""
+    """Return RMSE and MAE, those of the offsets alone, and counts of the entries.
+
+    Where all values are one, there is no error to measure, and only the counts are given.
+    """
     rows, columns, figures = held_out.rows, held_out.columns, dict[str, Any]()
-    for prefix, predict in (("", matrix.at), ("baseline_", matrix.baseline_at)):
+    predictors = {"": matrix.at, "baseline_": matrix.baseline_at}
+    for prefix, predict in () if isinstance(matrix, PresenceMatrix) else predictors.items():
         misses = predict(rows, columns) - held_out.values
         figures[f"{prefix}rmse"] = float(np.sqrt(np.mean(misses**2)))
         figures[f"{prefix}mae"] = float(np.abs(misses).mean())
@@ -28,13 +33,15 @@ def errors(matrix: FittedMatrix, held_out: Entries) -> dict[str, Any]:
     }
 
 
-def _gains(lists: Integers, keys: Integers, rows: Integers, counts: Integers, width: int) -> Floats:
+def gains(lists: Integers, keys: Integers, rows: Integers, counts: Integers, width: int) -> Floats:
     """Return the sums of NDCG and of recall over some rows' lists. ``keys`` are the liked cells."""
     wanted = rows[:, None] * width + lists
     hits = (keys.take(keys.searchsorted(wanted), mode="clip") == wanted) & (lists >= 0)
     discounts = 1 / np.log2(np.arange(TOP) + 2)
     ideal = discounts.cumsum()[np.minimum(counts, TOP) - 1]
-    return np.array([(hits @ discounts / ideal).sum(), (hits.sum(axis=1) / counts).sum()])
+    return np.array(
+        [(hits @ discounts[: hits.shape[1]] / ideal).sum(), (hits.sum(axis=1) / counts).sum()]
+    )
 
 
 def ranking(matrix: FittedMatrix, held_out: Entries) -> dict[str, Any]:
@@ -46,7 +53,8 @@ def ranking(matrix: FittedMatrix, held_out: Entries) -> dict[str, Any]:
     """
     width = len(matrix.factors.right)
     new = held_out.take(~matrix.has_entries(held_out.rows, held_out.columns) & (held_out.rows >= 0))
-    if matrix.scales or width <= TOP or not len(new.values):
+    only_ranks = isinstance(matrix, PresenceMatrix)
+    if matrix.scales or (width <= TOP and not only_ranks) or not len(new.values):
         return {}
     liked = new.take(new.values >= (threshold := float(np.median(new.values))))
     keys = np.sort(liked.rows * (width + 1) + liked.columns % (width + 1))
@@ -54,13 +62,13 @@ def ranking(matrix: FittedMatrix, held_out: Entries) -> dict[str, Any]:
     rows, most = np.flatnonzero(counts), max(_FEWEST_ROWS, _MAX_CELLS // width)
     if len(rows) > most:
         rows = np.random.default_rng(0).choice(rows, most, replace=False)
-    sums, popularity = np.zeros((2, 2)), matrix.chances.counts.astype(np.float64)
+    sums, popularity = np.zeros((2, 2)), np.bincount(matrix.seen[1], minlength=width).astype(float)
     for part in np.array_split(rows, min(len(rows), len(rows) * width // _CELLS_AT_ONCE + 1)):
         taken = order.taken_by(matrix, part)
         ours = order.relevance(matrix, matrix.whole_rows(part), taken)
         for total, scores in zip(sums, (ours, popularity), strict=True):
             lists = order.best(matrix, scores, taken, TOP)
-            total += _gains(lists, keys, part, counts[part], width + 1)
+            total += gains(lists, keys, part, counts[part], width + 1)
     names = "ndcg", "recall", "popularity_ndcg", "popularity_recall"
     figures = dict(zip(names, (sums / len(rows)).ravel().tolist(), strict=True))
     return figures | {"n_ranked_rows": len(rows), "liked_from": threshold}

@@ -23,6 +23,7 @@ from latentia.core.validation import check_choice, check_int
 from latentia.matrices import frames, metrics, ranking, report_page, reporting, tables
 from latentia.matrices.entries import Entries, as_id, of_matrix, of_triples
 from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.presence import PresenceMatrix
 from latentia.matrices.reading import read_sheet
 from latentia.matrices.sheets import Sheet, Source, Wide
 
@@ -134,6 +135,7 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
         """Return RMSE and MAE on held-out entries, beside those of the offsets alone.
 
         Ratings also get the NDCG and the recall of each row's top ten, beside those of popularity.
+        Entries that all have one value get these alone.
         The arguments are as for :meth:`fit`, with the same rows and columns.
         """
         return TabularDict(self._figures(self._held_out(X, duplicates)))
@@ -235,6 +237,8 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
         names, rows, n_unseen = table
         tables.write(output, names, rows)
         warn_of_unseen(n_unseen)
+        if isinstance(self._matrix, PresenceMatrix):
+            progress.remark(reporting.only_ranks(self._matrix.blend.value))
         progress.remark(f"Wrote {len(rows):,} rows to {output}.")
         return Summary({"output": str(output), "n_rows": len(rows), "n_unseen": n_unseen})
 
@@ -245,6 +249,8 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
         rows = [(f"{value:.4g}", str(column)) for column, value in best]
         order = "In order of how likely the row is to choose each, and to rate it highly."
         notes = ["", order] * ranking.weighs_chances(self._matrix)
+        if isinstance(self._matrix, PresenceMatrix):
+            notes = ["", reporting.only_ranks(self._matrix.blend.value)]
         return Summary(record, [TextTable([">Prediction", "Column"], rows), *notes])
 
 

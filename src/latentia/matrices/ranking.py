@@ -11,12 +11,15 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers
 from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.presence import PresenceMatrix
 
 _SLOPE = 0.5
 
 
 def weighs_chances(matrix: FittedMatrix) -> bool:
     """Return whether relevance is more than the prediction."""
+    if isinstance(matrix, PresenceMatrix):
+        return False
     return matrix.scales is None and matrix.chances.chosen
 
 

@@ -6,6 +6,8 @@ from latentia.core.page import Basis, Chart, Fact, Page, Row, RowChart, Series, 
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.metrics import TOP
+from latentia.matrices.presence import PresenceMatrix
+from latentia.matrices.reporting import hit_of, only_ranks
 
 
 def apart(matrix: FittedMatrix, entries: Entries) -> dict[Basis, Entries]:
@@ -49,8 +51,8 @@ def _ranking(figures: dict[str, Any]) -> RowChart:
         for label, prefix, ink in (("model", "", "main"), ("popularity", "popularity_", "soft"))
     ]
     caption = (
-        f"Means over {figures['n_ranked_rows']:,} rows; higher is better. A hit is a new entry of "
-        f"{figures['liked_from']:g} or more. Popularity offers the columns with the most entries."
+        f"Means over {figures['n_ranked_rows']:,} rows; higher is better. {hit_of(figures)} "
+        "Popularity offers the columns with the most entries."
     )
     title = f"Each row's top {TOP}"
     return RowChart("ranking", title, caption, "Score", rows, Basis.HELD_OUT, bars=True)
@@ -102,6 +104,24 @@ def _fitting(matrix: FittedMatrix, seen: dict[str, Any]) -> list[Chart]:
     return charts + curve("penalty", "Choice of λ", caption, labels, points, "x", Basis.HELD_OUT)
 
 
+def _page_of_ranks(facts: list[Fact], value: float, held_out: dict[str, Any]) -> Page:
+    """Return the report on entries of one value, which have no errors."""
+    page = Page("Matrix completion", facts, [])
+    page.notes.append(only_ranks(value))
+    if "ndcg" in held_out:
+        for label, key in (
+            (f"Recall@{TOP}", "recall"),
+            ("That of popularity", "popularity_recall"),
+        ):
+            facts.append(Fact(label, f"{held_out[key]:.4f}", Basis.HELD_OUT))
+        page.results.append(_ranking(held_out))
+    else:
+        page.notes.append(
+            "Give the report held-out entries of these rows to see how well it ranks."
+        )
+    return page
+
+
 def page_of(
     matrix: FittedMatrix, seen: dict[str, Any], errors: dict[Basis, dict[str, Any]]
 ) -> Page:
@@ -110,8 +130,10 @@ def page_of(
         Fact("Matrix", f"{len(matrix.factors.left):,} × {len(matrix.factors.right):,}"),
         Fact("Entries in the fit", f"{len(matrix.seen[1]):,}"),
         Fact("Rank", f"{len(matrix.low_rank.values):,}"),
-        *_ending(seen),
     ]
+    if isinstance(matrix, PresenceMatrix):
+        return _page_of_ranks(facts, matrix.blend.value, errors.get(Basis.HELD_OUT, {}))
+    facts += _ending(seen)
     page = Page("Matrix completion", facts, _fitting(matrix, seen))
     page.results += [_errors(basis, each) for basis, each in errors.items()]
     if new := errors.get(Basis.HELD_OUT):

@@ -5,6 +5,7 @@ from typing import Any
 from latentia.core.display import Block, Fields, Summary, TextTable
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.metrics import TOP
+from latentia.matrices.presence import PresenceMatrix
 
 _OPTIONAL = "objective", "weighted", "n_components", "n_draws", "r_hat"
 
@@ -12,6 +13,14 @@ _OPTIONAL = "objective", "weighted", "n_components", "n_draws", "r_hat"
 def learned(seen: dict[str, Any]) -> dict[str, float]:
     """Return the settings that a fit ended with, under the names of their attributes."""
     return {f"{name}_": float(seen[name]) for name in ("tau", "step", "penalty") if name in seen}
+
+
+def only_ranks(value: float) -> str:
+    """Say what a model of entries with one value gives."""
+    return (
+        f"Every value is {value:g}, so the model ranks by which cells are filled. Its predictions "
+        "are scores that order a row's columns. They are neither values nor probabilities."
+    )
 
 
 def _failure(seen: dict[str, Any]) -> list[tuple[str, str]]:
@@ -38,6 +47,13 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
     factors, residuals = matrix.low_rank, seen["residuals"]
     values, n_entries = factors.values.tolist(), len(matrix.seen[1])
     sizes = {"n_rows": len(factors.left), "n_columns": len(factors.right), "n_entries": n_entries}
+    size = ("Matrix", "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(**sizes))
+    if isinstance(matrix, PresenceMatrix):
+        record = about | {"rank": len(values), "only_value": matrix.blend.value}
+        record |= {"reading": {}, "training": sizes, "learned": {}}
+        return Summary(
+            record, [Fields([size, ("Rank", len(values))]), "", only_ranks(matrix.blend.value)]
+        )
     record = about | {
         "rank": len(values),
         "residual": residuals[-1],
@@ -55,7 +71,7 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
         "learned": learned(seen),
     }
     fields = [
-        ("Matrix", "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(**sizes)),
+        size,
         *[("Columns", "standardised")] * (matrix.scales is not None),
         *[("Penalty", "weighted by counts")] * bool(seen.get("weighted")),
         *[("Predictions", "clipped to the observed range")] * (matrix.limits is not None),
@@ -68,6 +84,13 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
     return Summary(record, [Fields(fields)])
 
 
+def hit_of(figures: dict[str, Any]) -> str:
+    """Say which held-out entries a ranking is to find."""
+    if "rmse" not in figures:
+        return "A hit is any held-out entry."
+    return f"A hit is a held-out value of {figures['liked_from']:g} or more."
+
+
 def _of_ranking(name: str, figures: dict[str, Any]) -> list[Block]:
     rows = [
         (label, f"{figures[prefix + 'ndcg']:.4f}", f"{figures[prefix + 'recall']:.4f}")
@@ -75,7 +98,7 @@ def _of_ranking(name: str, figures: dict[str, Any]) -> list[Block]:
     ]
     method = (
         f"Means over {figures['n_ranked_rows']:,} rows, each ranking all the columns that it had "
-        f"no entry in. A hit is a held-out value of {figures['liked_from']:g} or more."
+        f"no entry in. {hit_of(figures)}"
     )
     return ["", TextTable(["Ranking", f">NDCG@{TOP}", f">Recall@{TOP}"], rows), "", method]
 
@@ -88,8 +111,25 @@ def _of_doubt(figures: dict[str, Any]) -> list[Block]:
     return ["", Fields(pairs)]
 
 
+def _of_presence(name: str, figures: dict[str, Any]) -> list[Block]:
+    counts = (
+        "{n_entries:,} entries, all of one value, so there is no error to measure. "
+        "{n_in_training:,} are in cells of the fit, and are left out. {n_unseen:,} have a row or "
+        "column that the model never saw: a new row's are left out, and a new column's are missed."
+    ).format(**figures)
+    if "ndcg" not in figures:
+        return [
+            counts,
+            "",
+            "That leaves nothing to rank. Hold out some entries of the fitted rows.",
+        ]
+    return [counts, *_of_ranking(name, figures)]
+
+
 def of_errors(name: str, errors: dict[str, Any]) -> Summary:
     """Lay out the errors on held-out entries."""
+    if "rmse" not in errors:
+        return Summary(errors, _of_presence(name, errors))
     rows = [
         (label, f"{errors[prefix + 'rmse']:.4g}", f"{errors[prefix + 'mae']:.4g}")
         for label, prefix in ((name, ""), ("Offsets only", "baseline_"))

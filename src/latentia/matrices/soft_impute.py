@@ -130,7 +130,7 @@ scale_, residual_, objective_, converged_
         self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
     ) -> Outcome:
         rng, workers, checkpoint = context
-        rank = max(entries.shape) if self.max_rank is None else check_int("max_rank", self.max_rank)
+        rank = self._rank_limit() or max(entries.shape)
         problem = alternating.Problem(
             entries, baseline if self.offsets else None, not scaled, workers
         )
@@ -192,13 +192,13 @@ scale_, residual_, objective_, converged_
     def _trial_settings(self) -> dict[str, Any]:
         return super()._trial_settings() | {"weighted": self.weighted_}
 
-    def _export(self) -> tuple[dict[str, Any], Arrays]:
-        state, arrays = super()._export()
-        own = self._folding.export() if self._folding else ({}, {})
-        return state | own[0], arrays | own[1]
+    def _rank_limit(self) -> int | None:
+        return None if self.max_rank is None else check_int("max_rank", self.max_rank)
 
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        super()._restore(state, arrays)
+    def _export_solver(self) -> tuple[dict[str, Any], Arrays]:
+        return self._folding.export() if self._folding else ({}, {})
+
+    def _restore_solver(self, state: dict[str, Any], arrays: Arrays) -> None:
         self._folding = None
         if self.weighted_:
             self._folding = alternating.Folding.restored(state, arrays, self.n_features_in_)

@@ -46,17 +46,26 @@ class Outcome(NamedTuple):
     own_offsets: Offsets | None = None
 
 
-class FitSummary(TypedDict):
-    """The layout of what a model file records of a fit."""
-
+class _Summary(TypedDict):
     converged: bool
     offsets: bool
-    residuals: Annotated[list[Amount], Meta(min_length=1)]
-    validation: NotRequired[list[tuple[float, float]]]
     feature_names: NotRequired[list[str]]
     #: A data frame's column labels, where they are not all text.
     labels: NotRequired[list[str]]
     source: NotRequired[Source]
+
+
+class PresenceSummary(_Summary):
+    """The layout of what a model file records of a fit to entries of one value."""
+
+    residuals: list[Amount]
+
+
+class FitSummary(_Summary):
+    """The layout of what a model file records of any other fit."""
+
+    residuals: Annotated[list[Amount], Meta(min_length=1)]
+    validation: NotRequired[list[tuple[float, float]]]
     times_worse_than_means: NotRequired[Amount]
 
 
