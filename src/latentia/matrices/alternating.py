@@ -36,6 +36,8 @@ from latentia.matrices.offsets import Offsets
 from latentia.matrices.ridge import Lines
 from latentia.matrices.sparse import Factors
 
+#: Of the values' spread. Where offsets leave less, λ would fall below what single precision holds.
+_LEAST_REST = 1e-4
 STAGE = "alternating"
 HELD_OUT, _MAX_HELD_OUT = 0.1, 100_000
 
@@ -168,7 +170,7 @@ class Problem:
             for lines, covariates, ridge in zip(self.lines, self.covariates, ridges, strict=True)
         ]
         #: The norm of what the offsets leave.
-        self.size = max(float(np.linalg.norm(rest)), 1e-6)
+        self.size = max(float(np.linalg.norm(rest)), _LEAST_REST * math.sqrt(len(rest)))
         self.share = len(rest) / math.prod(float(side.used.sum()) for side in self.sides)
         #: About the largest singular value that noise of that size would have.
         self.noise_norm = 0.0

@@ -4,6 +4,7 @@ import os
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -140,9 +141,8 @@ class Completion(Predictor):
             self._fit(entries, scales, rng, kept)
         if isinstance(X, Sheet):
             self._summary["source"] = X.layout()
-        elif labels := frames.labels_of(X):
-            names = frames.feature_names(X)
-            self._summary["feature_names" if names else "labels"] = names or labels
+        elif record := frames.axes_record(X):
+            self._adopt(self._matrix, self._summary | record)
         if not only_ranks:
             self._check(entries)
             for fault in self._faults():
@@ -219,10 +219,15 @@ class Completion(Predictor):
 
         The options are those of :meth:`fit`.
         """
+        frames.check_aligned(rows, columns, values)
         triples = of_triples(*map(from_arrow, (rows, columns, values)))
         return self.fit(triples.check(lambda n: f"entry {n}", options.get("duplicates")), **options)
 
     def _adopt(self, matrix: FittedMatrix, summary: dict[str, Any]) -> None:
+        matrix = replace(matrix, axes=frames.axes_of(summary))
+        for axis, observed in zip(matrix.axes, matrix.observed, strict=True):
+            if len(axis.labels) not in (0, len(observed)):
+                raise ValueError("its labels do not fit its matrix")
         self._matrix, self._summary, factors = matrix, summary, matrix.low_rank
         self.row_vectors_, self.column_vectors_ = factors.left, factors.right
         self.singular_values_, self.rank_ = factors.values, len(factors.values)

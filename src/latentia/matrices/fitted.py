@@ -16,6 +16,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
 from latentia.matrices.chances import Chances
 from latentia.matrices.entries import LARGEST_VALUE, Entries, as_id
+from latentia.matrices.frames import Axis
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.scaling import Scales
 from latentia.matrices.sparse import Factors
@@ -50,6 +51,8 @@ class FittedMatrix:
     own_offsets: Offsets | None = None
     #: The least and the greatest prediction in each column, and last in one that was never seen.
     limits: tuple[Floats, Floats] | None = None
+    #: The labels of a data frame's rows and columns, which serve beside their positions.
+    axes: tuple[Axis, Axis] = (Axis(), Axis())
 
     @cached_property
     def low_rank(self) -> Factors:
@@ -88,7 +91,7 @@ class FittedMatrix:
 
     def positions(self, ids: Any, side: int) -> Integers:
         """Return the position of each row (side 0) or column (side 1), or -1 if never seen."""
-        given, observed = np.asarray(ids), np.append(self.observed[side], False)
+        given = self.axes[side].positions(np.asarray(ids))
         if self._numbers:
             found = [self._numbers[side].get(as_id(each), -1) for each in given.ravel().tolist()]
             given = np.array(found, np.int64).reshape(given.shape)
@@ -96,14 +99,19 @@ class FittedMatrix:
             raise LatentiaError(
                 "This model was fitted on a matrix, so rows and columns are whole numbers from 0."
             )
-        inside = np.minimum(given.astype(np.int64), len(observed) - 1)
+        return self.if_seen(given, side)
+
+    def if_seen(self, positions: Any, side: int) -> Integers:
+        """Return positions as they are, or -1 where the fit had no entry."""
+        observed = np.append(self.observed[side], False)
+        inside = np.minimum(np.asarray(positions, np.int64), len(observed) - 1)
         return np.where(observed[inside], inside, -1)
 
-    def located(self, entries: Entries) -> Entries:
-        """Return other entries at this matrix's positions."""
+    def located(self, entries: Entries, by_position: bool = False) -> Entries:
+        """Return other entries at this matrix's positions. Without ids, their own stand for ids."""
         names = entries.ids or [np.arange(size) for size in entries.shape]
-        rows = self.positions(names[0], 0)[entries.rows]
-        columns = self.positions(names[1], 1)[entries.columns]
+        find = self.if_seen if by_position or not (self.ids or entries.ids) else self.positions
+        rows, columns = find(names[0], 0)[entries.rows], find(names[1], 1)[entries.columns]
         return Entries(
             rows, columns, entries.values, (len(self.factors.left), len(self.factors.right))
         )

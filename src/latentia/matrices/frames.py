@@ -1,10 +1,115 @@
-"""Match a data frame's columns to those of a fit, by name."""
+"""Match the rows and the columns of a data frame to those of a fit, by their labels."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.frames import is_table
 from latentia.matrices.entries import as_id
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The labels of the rows, or of the columns, of a frame that was fitted. Others have none.
+
+    ``id_name`` is that of an index of whole numbers, such as user ids, which look like positions.
+    """
+
+    labels: tuple[str, ...] = ()
+    id_name: str | None = None
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        places = {label: at for at, label in enumerate(self.labels)}
+        if len(places) < len(self.labels):
+            raise LatentiaError(
+                "The fitted frame repeats a label, so nothing can be matched by one. Give "
+                "positions from 0, or a frame in the order of the fit."
+            )
+        return places
+
+    def positions(self, given: Any) -> Any:
+        """Return whole numbers as they are, and the position of any label, or else one too far."""
+        if not self.labels or not given.size:
+            return given
+        if given.dtype.kind not in "iu":
+            found = [self._places.get(as_id(each), len(self.labels)) for each in given.ravel()]
+            return np.array(found).reshape(given.shape)
+        if self.id_name is not None:
+            first = str(given.flat[0])
+            raise LatentiaError(
+                f"{first} could be a {self.id_name} of the fitted frame, or a position in it. Give "
+                f"labels as text, such as {first!r}. For positions, fit on frame.to_numpy()."
+            )
+        return given
+
+
+def axes_record(data: Any) -> dict[str, Any]:
+    """Return what a model keeps of a frame's labels. An index that counts from 0 has none."""
+    record: dict[str, Any] = {}
+    if labels := labels_of(data):
+        names = feature_names(data)
+        record["feature_names" if names else "labels"] = names or labels
+    if labels and hasattr(data, "iloc"):
+        rows = list(map(as_id, data.index))
+        record["row_labels"] = [] if rows == _positions(len(rows)) else rows
+        record["id_names"] = [_id_name(data.index), _id_name(data.columns)]
+    return record
+
+
+def axes_of(record: dict[str, Any]) -> tuple[Axis, Axis]:
+    """Undo :func:`axes_record`."""
+    columns = list(map(as_id, record.get("feature_names") or record.get("labels", [])))
+    columns = [] if columns == _positions(len(columns)) else columns
+    of_rows, of_columns = record.get("id_names", (None, None))
+    return Axis(tuple(record.get("row_labels", ())), of_rows), Axis(tuple(columns), of_columns)
+
+
+def _id_name(index: Any) -> str | None:
+    """Return the name of an index of numbers. One with no name is only left over from positions."""
+    labels = list(map(as_id, index))
+    are_numbers = all(label.lstrip("-").isdecimal() for label in labels)
+    if index.name is None or not are_numbers or labels == _positions(len(labels)):
+        return None
+    return str(index.name)
+
+
+def matched_rows(index: Any, fitted: list[str], n_rows: int) -> Integers:
+    """Return the place in a fit of each row of a frame, or ``n_rows`` for a new one.
+
+    ``fitted`` is empty where the fit's rows were only counted from 0.
+    """
+    given, counted = list(map(as_id, index)), _positions(len(index))
+    labels = fitted or _positions(n_rows)
+    only_one_has_labels = (not fitted or given == counted) and set(given).isdisjoint(labels)
+    if given == labels[: len(given)] or (only_one_has_labels and len(given) == n_rows):
+        return np.arange(len(given))
+    if given == counted and fitted and index.name is None:
+        raise LatentiaError(
+            f"X's rows are only numbered from 0, and the fit's had labels: {_listed(fitted)}. "
+            "Give X those as a named index."
+        )
+    return np.asarray(Axis(tuple(labels)).positions(np.array(given)))
+
+
+def check_aligned(*columns: Any) -> None:
+    """Refuse pandas Series that would be paired by position, against what their labels say."""
+    indexes = [each.index for each in columns if is_series(each)]
+    for index in indexes[1:]:
+        if not index.equals(indexes[0]) and set(index) == set(indexes[0]):
+            raise LatentiaError(
+                "These Series have the same index in different orders. Put them in one data frame "
+                "to pair them by it, or give .to_numpy() to pair them by position."
+            )
+
+
+def is_series(data: object) -> bool:
+    """Return whether this is a pandas Series."""
+    return hasattr(data, "iloc") and not is_table(data)
 
 
 def labels_of(data: Any) -> list[str]:
@@ -29,9 +134,8 @@ def matched(given: list[str], fitted: list[str]) -> list[int] | None:
     if not given or not fitted or given == fitted:
         return None
     places = {name: at for at, name in enumerate(fitted)}
-    if len(given) == len(fitted) and all(places.get(n, at) == at for at, n in enumerate(given)):
-        if _positions(len(given)) not in (given, fitted):
-            warn("The columns' names differ from those in the fit. They are matched by position.")
+    only_one_has_names = _positions(len(given)) in (given, fitted)
+    if len(given) == len(fitted) and only_one_has_names and places.keys().isdisjoint(given):
         return None
     if len(places) < len(fitted) or len(set(given)) < len(given):
         raise LatentiaError(
@@ -41,7 +145,7 @@ def matched(given: list[str], fitted: list[str]) -> list[int] | None:
     if unknown := [name for name in given if name not in places]:
         raise LatentiaError(
             f"X has columns that the fit had not: {_listed(unknown)}. Leave them out, or rename "
-            f"them. The fit had {_listed(fitted)}."
+            f"them. The fit had {_listed(fitted)}. An array is matched by position."
         )
     if absent := sorted(places.keys() - given, key=places.__getitem__):
         warn(f"X lacks the columns {_listed(absent)}, so all their cells count as gaps.")

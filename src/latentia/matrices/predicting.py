@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from latentia.core.page import Page
 from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import check_choice, check_int
+from latentia.io.frames import is_missing, is_table
 from latentia.matrices import frames, metrics, ranking, report_page, reporting, tables
 from latentia.matrices.entries import Entries, as_id, of_matrix, of_triples
 from latentia.matrices.fitted import FittedMatrix
@@ -45,7 +46,7 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
     """A matrix of low rank, kept as factors.
 
     A model fitted on a file or by ``fit_entries`` knows rows and columns by their ids. One fitted
-    on a matrix knows them by position, from 0.
+    on a matrix knows them by position, from 0, and by the labels of a data frame.
     """
 
     no_likelihood = (
@@ -101,9 +102,26 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
         entries = self._in_fitted_order(X, duplicates)
         if not len(entries.values):
             raise LatentiaError("No entry is observed, so there is nothing to score.")
-        return matrix.located(entries)
+        if not is_table(X):
+            return matrix.located(entries)
+        rows = self._rows_of_frame(X)[entries.rows]
+        shape = int(rows.max()) + 1, entries.shape[1]
+        return matrix.located(replace(entries, rows=rows, shape=shape), by_position=True)
+
+    def _rows_of_frame(self, frame: Any) -> Integers:
+        """Return the place in the fit of each of a frame's rows."""
+        matrix, index = self._matrix, getattr(frame, "index", None)
+        if index is None or not (matrix.ids or "row_labels" in self._summary):
+            return np.arange(len(frame))
+        n_rows = len(matrix.factors.left)
+        fitted = matrix.ids[0] if matrix.ids else list(matrix.axes[0].labels)
+        is_wide = self._summary.get("source", {}).get("format") == "wide"
+        if is_wide and index.name is None and fitted == [str(n + 1) for n in range(n_rows)]:
+            fitted = []  # the file had no ids, and pandas counts its lines from 0
+        return frames.matched_rows(index, fitted, n_rows)
 
     def _pairs(self, rows: ArrayLike, columns: ArrayLike) -> tuple[Integers, ...]:
+        frames.check_aligned(rows, columns)
         places = self._fitted().positions(rows, 0), self._fitted().positions(columns, 1)
         try:
             return tuple(np.broadcast_arrays(*places))
@@ -165,33 +183,75 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
             )
         return result
 
-    def top_columns(
-        self, row: object, n_columns: int = 10, *, by: str = "relevance"
-    ) -> list[tuple[Any, float]]:
+    def top_columns(self, row: Any, n_columns: int = 10, *, by: str = "relevance") -> list[Any]:
         """Return the best columns that a row has no entry in, each with its prediction.
 
-        ``row`` is a fitted row, or a new one as a mapping from columns to values. Where rows
-        choose their columns, as with ratings, "relevance" is the chance that the row would both
-        choose a column and rate it highly. Elsewhere it is the "prediction".
+        ``row`` is a fitted row, or a new one as a mapping or a Series from columns to values. A
+        list of such rows, or a data frame of new ones, gives a list for each. Where rows choose
+        their columns, as with ratings, "relevance" is the chance that the row would both choose a
+        column and rate it highly. Elsewhere it is the "prediction".
         """
+        check_fitted(self)
+        check_choice("by", by, ("relevance", "prediction"))
+        if is_table(row):
+            entries, names = self._new_rows(row), self._column_names(by_label=True)
+            rows = (entries.take(entries.rows == n) for n in range(entries.shape[0]))
+            return [self._best(*self._folded(each), names, n_columns, by) for each in rows]
+        row = row.tolist() if isinstance(row, np.ndarray) else row
+        is_one = isinstance(row, str | bytes | Mapping) or frames.is_series(row)
+        if is_one or not isinstance(row, Iterable):
+            return self._top_columns(row, n_columns, by)
+        return [self._top_columns(each, n_columns, by) for each in row]
+
+    def _top_columns(self, row: Any, n_columns: int, by: str) -> list[tuple[Any, float]]:
         matrix, width = self._fitted(), self.n_features_in_
-        by, taken = check_choice("by", by, ("relevance", "prediction")), np.zeros((1, width), bool)
-        if isinstance(row, Mapping):
-            columns = matrix.positions(list(row), 1)
-            if n_unknown := int((columns < 0).sum()):
-                warn(f"{n_unknown} of the row's columns were never seen, and are left out.")
-            given = of_triples([0] * len(row), list(row), list(row.values()))
-            given = replace(given.check("entry {}".format), columns=columns, shape=(1, width))
-            values = matrix.fold_in(given, self._completed)[0][:, :-1]
-            taken[0, columns[columns >= 0]] = True
-        elif (at := matrix.positions(row, 0).reshape(1))[0] >= 0:
+        if isinstance(row, Mapping) or frames.is_series(row):
+            keys = list(row.keys())
+            if frames.is_series(row) and {*map(as_id, keys)} & {*matrix.axes[1].labels}:
+                keys = list(map(as_id, keys))  # its index holds labels, even if they are numbers
+            values, taken = self._folded(self._new_row(keys, [each for _, each in row.items()]))
+            by_label = any(isinstance(key, str) for key in keys)
+            return self._best(values, taken, self._column_names(by_label), n_columns, by)
+        if np.ndim(row):
+            raise LatentiaError("A row is an id, or a mapping from columns to values, not a list.")
+        if (at := matrix.positions(row, 0).reshape(1))[0] >= 0:
             values, taken = matrix.whole_rows(at), ranking.taken_by(matrix, at)
         else:
             warn(f"The row {row!r} was never seen, so only the columns' offsets predict it.")
             values = matrix.baseline_at(np.full(width, -1), np.arange(width))[None]
+            taken = np.zeros((1, width), bool)
+        return self._best(values, taken, self._column_names(isinstance(row, str)), n_columns, by)
+
+    def _new_row(self, keys: list[Any], values: list[Any]) -> Entries:
+        """Return a row's entries in known columns. A missing value is a gap."""
+        given = of_triples([0] * len(keys), keys, [np.nan if is_missing(x) else x for x in values])
+        has_value = ~np.isnan(given.values)
+        given = given.take(has_value).check("entry {}".format)
+        columns = self._matrix.positions(keys, 1)[has_value]
+        if n_unknown := int((columns < 0).sum()):
+            warn(f"{n_unknown} of the row's columns were never seen, and are left out.")
+        return replace(given, columns=columns).take(columns >= 0)
+
+    def _folded(self, row: Entries) -> tuple[Floats, Any]:
+        """Return the whole of one new row, and which columns it has."""
+        row = replace(row, rows=np.zeros_like(row.rows), shape=(1, self.n_features_in_))
+        taken = np.zeros(row.shape, bool)
+        taken[0, row.columns] = True
+        return self._matrix.fold_in(row, self._completed)[0][:, :-1], taken
+
+    def _column_names(self, by_label: bool) -> Sequence[Any]:
+        """Return the ids, or a frame's labels where the question used labels, or positions."""
+        axis = self._matrix.axes[1]
+        labels = axis.labels if by_label or axis.id_name is not None else ()
+        return self.column_ids_ or labels or range(self.n_features_in_)
+
+    def _best(
+        self, values: Floats, taken: Any, names: Sequence[Any], n_columns: int, by: str
+    ) -> list[tuple[Any, float]]:
+        matrix = self._matrix
         scores = ranking.relevance(matrix, values, taken) if by == "relevance" else values
         (best,) = ranking.best(matrix, scores, taken, check_int("n_columns", n_columns))
-        best, names = best[best >= 0], self.column_ids_ or range(width)
+        best = best[best >= 0]
         shown = matrix.clipped(values[0, best], best).tolist()
         pairs = [(names[column], value) for column, value in zip(best, shown, strict=True)]
         return TabularList(pairs, ("column", "prediction"))
@@ -244,7 +304,9 @@ class Predictor(Transformer, Evaluable, Inferable, RowLookup):
 
     def look_up_row(self, row: str, n_columns: int) -> Summary:
         """Return the best columns that a row has no entry in."""
-        best = self.top_columns(tables.known_as(self._fitted(), [row], "--row")[0], n_columns)
+        best = self._top_columns(
+            tables.known_as(self._fitted(), [row], 0, "--row")[0], n_columns, "relevance"
+        )
         record = {"row": row, "top": [{"column": c, "prediction": x} for c, x in best]}
         rows = [(f"{value:.4g}", str(column)) for column, value in best]
         order = "In order of how likely the row is to choose each, and to rate it highly."

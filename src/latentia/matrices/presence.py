@@ -121,10 +121,10 @@ class PresenceMatrix(FittedMatrix):
                 f"{others[0]:g}. Leave out what a row does not have."
             )
 
-    def located(self, entries: Entries) -> Entries:
+    def located(self, entries: Entries, by_position: bool = False) -> Entries:
         """Return other entries at this matrix's positions."""
         self.check_values(entries)
-        return super().located(entries)
+        return super().located(entries, by_position)
 
     def fold_in(
         self, entries: Entries, complete: Callable[[Entries], Floats], needs_entries: bool = True

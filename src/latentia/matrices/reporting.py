@@ -49,11 +49,10 @@ def summary_of(about: dict[str, Any], matrix: FittedMatrix, seen: dict[str, Any]
     sizes = {"n_rows": len(factors.left), "n_columns": len(factors.right), "n_entries": n_entries}
     size = ("Matrix", "{n_rows:,} × {n_columns:,}, with {n_entries:,} entries".format(**sizes))
     if isinstance(matrix, PresenceMatrix):
-        record = about | {"rank": len(values), "only_value": matrix.blend.value}
-        record |= {"reading": {}, "training": sizes, "learned": {}}
-        return Summary(
-            record, [Fields([size, ("Rank", len(values))]), "", only_ranks(matrix.blend.value)]
-        )
+        own: dict[str, Any] = {"rank": len(values), "only_value": matrix.blend.value}
+        own |= {"reading": {}, "training": sizes, "learned": {}}
+        blocks: list[Block] = [Fields([size, ("Rank", len(values))]), ""]
+        return Summary(about | own, [*blocks, only_ranks(matrix.blend.value)])
     record = about | {
         "rank": len(values),
         "residual": residuals[-1],

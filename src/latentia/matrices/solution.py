@@ -52,6 +52,10 @@ class _Summary(TypedDict):
     feature_names: NotRequired[list[str]]
     #: A data frame's column labels, where they are not all text.
     labels: NotRequired[list[str]]
+    #: Its index, or nothing if that counts from 0.
+    row_labels: NotRequired[list[str]]
+    #: For its rows and its columns, the name of labels that are whole numbers.
+    id_names: NotRequired[tuple[str | None, str | None]]
     source: NotRequired[Source]
 
 

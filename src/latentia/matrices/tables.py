@@ -58,11 +58,13 @@ def read(path: Path, layout: Layout, as_fitted: Source | None = None) -> Sheet:
     return sheet
 
 
-def known_as(matrix: FittedMatrix, ids: list[str], path: object) -> Any:
-    """Return a file's ids as the model knows them."""
-    if matrix.ids is not None:
+def known_as(matrix: FittedMatrix, ids: list[str], side: int, path: object) -> Any:
+    """Return a file's ids of rows (side 0) or of columns (side 1) as the model knows them."""
+    if matrix.ids is not None or matrix.axes[side].id_name is not None:
         return ids
     if not all(each.isascii() and each.isdecimal() and len(each) < 19 for each in ids):
+        if matrix.axes[side].labels:
+            return ids
         raise LatentiaError(
             f"{path}: has ids, but the model was fitted on a bare matrix. Give positions from 0."
         )
@@ -78,7 +80,7 @@ def _columns(matrix: FittedMatrix, sheet: Wide, entries: Entries, labels: list[s
         )
         return matrix.positions([spelled.get(n) or spelled.get(plain_name(n), n) for n in names], 1)
     places = frames.matched(names, labels) if sheet.cells.names else None
-    return matrix.positions(places or range(len(names)), 1)
+    return matrix.if_seen(places or range(len(names)), 1)
 
 
 def held_out(matrix: FittedMatrix, sheet: Sheet, labels: list[str]) -> Entries:
@@ -92,28 +94,40 @@ def held_out(matrix: FittedMatrix, sheet: Sheet, labels: list[str]) -> Entries:
             return replace(entries, ids=(entries.ids[0], names))
         width = len(matrix.factors.right)
         columns = np.where(columns < 0, width, columns)[entries.columns]
-        return replace(entries, columns=columns, shape=(entries.shape[0], width + 1), ids=None)
-    ids: Any = entries.ids and [known_as(matrix, each, path) for each in entries.ids]
+        rows, fitted = np.arange(entries.shape[0]), matrix.axes[0]
+        if entries.ids and sheet.id_place is not None and {*fitted.labels} & {*entries.ids[0]}:
+            rows = fitted.positions(np.array(entries.ids[0]))
+        shape = int(rows.max()) + 1, width + 1
+        return replace(entries, rows=rows[entries.rows], columns=columns, shape=shape, ids=None)
+    ids: Any = entries.ids and [
+        known_as(matrix, x, side, path) for side, x in enumerate(entries.ids)
+    ]
     return replace(entries, ids=ids)
+
+
+def names_beside(theirs: list[str], ours: list[str]) -> list[str]:
+    """Name the columns that are added to the user's. Where a name is taken, ours gives way."""
+    given = distinct_names([*theirs, *ours])[len(theirs) :]
+    for wanted, name in zip(ours, given, strict=True):
+        if name != wanted:
+            progress.remark(f"The input has a column {wanted!r}, so ours is named {name!r}.")
+    return given
 
 
 def predicted(
     matrix: FittedMatrix, sheet: Triples, predict: Callable[[Integers, Integers], dict[str, Floats]]
 ) -> Output:
     """Return each line with the columns that ``predict`` gives."""
-    ids = [known_as(matrix, each, sheet.cells.file.path) for each in sheet.pairs()]
+    path = sheet.cells.file.path
+    ids = [known_as(matrix, each, side, path) for side, each in enumerate(sheet.pairs())]
     rows, columns = (matrix.positions(each, side) for side, each in enumerate(ids))
     flags = (rows < 0) + 2 * (columns < 0)
     roles = dict(zip(sheet.places, ("row", "column", "value"), strict=True))
     names = sheet.cells.names or [roles.get(at, "") for at in range(sheet.cells.width)]
-    ours = [*(added := predict(rows, columns)), "unseen"]
+    added = predict(rows, columns)
     lines = zip(sheet.cells.rows, np.column_stack([*added.values()]).tolist(), flags, strict=True)
     table = [[*cells, *values, _UNSEEN[flag]] for cells, values, flag in lines]
-    own = [
-        name and new
-        for name, new in zip(names, distinct_names([*ours, *names])[len(ours) :], strict=True)
-    ]
-    return [*own, *ours], table, int((flags > 0).sum())
+    return [*names, *names_beside(names, [*added, "unseen"])], table, int((flags > 0).sum())
 
 
 def filled_in(
@@ -161,7 +175,7 @@ def filled_in(
 def stacked(parts: list[Output]) -> Output:
     """Return tables one below the other, with their numbers in a first column."""
     names, _, n_unseen = parts[0]
-    label = distinct_names([*filter(None, names or ()), "imputation"])[-1]
+    (label,) = names_beside(names or [], ["imputation"])
     rows = [[number, *row] for number, part in enumerate(parts, 1) for row in part[1]]
     return names and [label, *names], rows, n_unseen
 

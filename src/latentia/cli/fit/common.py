@@ -40,13 +40,13 @@ def configured(
     return require(model, family)
 
 
-def checkpoint_for(output: Path, *inputs: Path | None) -> Path | None:
+def checkpoint_for(output: Path) -> Path | None:
     """Check the output, and return where its fit keeps a checkpoint. A pipe has none."""
-    files.check_output(output, *inputs)
+    files.check_output(output)
     descriptor = output.parent in (Path("/dev"), Path("/dev/fd")) or output.is_relative_to("/proc")
     if is_stream(output) or descriptor:
         return None
-    files.check_output(checkpoint := Path(f"{output}.checkpoint"), *inputs)
+    files.check_output(checkpoint := Path(f"{output}.checkpoint"))
     return checkpoint
 
 

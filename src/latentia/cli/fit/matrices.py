@@ -91,7 +91,7 @@ def fit(
     from latentia.matrices import tables
     from latentia.matrices.completion import Completion
 
-    checkpoint = common.checkpoint_for(output, input)
+    checkpoint = common.checkpoint_for(output)
     common.protect_earlier_work(output, checkpoint, resume)
     model = common.configured(context, Completion, vars(settings), seed, threads)
     sheet = tables.read(input, layout)

@@ -76,7 +76,7 @@ def fit(
     from latentia.text.reading import announced, read_source
     from latentia.text.source import Source
 
-    checkpoint = common.checkpoint_for(output, input, valid)
+    checkpoint = common.checkpoint_for(output)
     model = common.configured(context, SentenceModel, vars(settings), seed, threads)
     model.set_params(device=device)
 

@@ -88,7 +88,7 @@ def fit(
     from latentia.topics.model import TopicModel
 
     seeds = settings.seed_words
-    checkpoint = common.checkpoint_for(output, input, words.stop_words, layout.vocabulary, seeds)
+    checkpoint = common.checkpoint_for(output)
     common.protect_earlier_work(output, checkpoint, resume)
     n_topics, choices = _counts(settings.n_components)
     parsed = {"n_components": n_topics, "seed_words": seeds and read_seed_words(seeds)}

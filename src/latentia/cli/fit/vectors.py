@@ -61,10 +61,10 @@ def fit(
     from latentia.text.source import Source
     from latentia.vectors.glove import GloVe
 
-    checkpoint = common.checkpoint_for(output, input, vocabulary := layout.vocabulary)
+    checkpoint = common.checkpoint_for(output)
     common.protect_earlier_work(output, checkpoint, resume)
     model = common.configured(command, GloVe, vars(settings), seed, threads)
-    source = Source(input, replace(layout, vocabulary=None))
+    source, vocabulary = Source(input, replace(layout, vocabulary=None)), layout.vocabulary
     with common.timed():
         model.fit(
             source, vocabulary=vocabulary, checkpoint=checkpoint, resume=resume, client=scheduler
