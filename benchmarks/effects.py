@@ -1,11 +1,16 @@
-"""Effects in a survey experiment and in political blogs, and the time beside topica's STM."""
+"""Effects in a survey and in political blogs, the time beside topica's STM, and its growth."""
 
 import warnings
 
+import numpy as np
+import pandas as pd
+
 import latentia
+from benchmarks import coverage
 from benchmarks.common import Results, cpu_timed, parser, timed
 
 BLOGS = "rating + bs(day, df=10)"
+LEVELS = (100, 400, 2000)
 #: Each study's file, topics and formula, its term of interest, and the words that mark its topics.
 STUDIES = {
     "survey": (
@@ -32,8 +37,6 @@ def ours(corpus, n_topics, formula, seed, threads):
 
 def structural(corpus, n_topics, formula, threads, **settings):
     """Return topica's fit, and its effects by the method of composition."""
-    import numpy as np
-    import pandas as pd
     import topica
     from formulaic import model_matrix
 
@@ -93,17 +96,43 @@ def times(results, options):
         results.add(tool=f"topica, {kind}", seconds=seconds, cpu_seconds=cpu)
 
 
+def levels(results, options):
+    """Time the default design as a label grows, as ratios to its time with the fewest levels."""
+    counts, data, _ = coverage.planted(10_000, 20, 0)
+    rng, rows = np.random.default_rng(0), np.arange(len(data))
+    data = data.assign(school=rng.permutation(rows % 200), weight=rng.uniform(0.5, 4, len(rows)))
+    model = latentia.LDA(4, random_state=0, n_jobs=options.threads).fit(counts)
+
+    def ask(n_levels, settings):
+        table = data.assign(author=rows % n_levels)
+        found = latentia.estimate_effects(model, counts, "treatment + C(author)", table, **settings)
+        return found.table(), found.predict("author"), found.contrast("treatment", 1, 0, "author")
+
+    cases = {"plain": {}, "clusters and weights": {"cluster": "school", "weights": "weight"}}
+    for case, settings in cases.items():
+        ask(50, settings)  # loads the kernels
+        seconds = {n_levels: cpu_timed(ask, n_levels, settings)[1] for n_levels in LEVELS}
+        for n_levels, own in seconds.items():
+            results.add(
+                errors=case, levels=n_levels, cpu_seconds=own, ratio=own / seconds[LEVELS[0]]
+            )
+
+
 def main():
     """Run both studies, and then the clock."""
-    arguments = parser(__doc__)
+    arguments = parser(__doc__, data_required=False)
     arguments.add_argument("--seeds", type=int, default=3)
-    arguments.add_argument("--parts", nargs="+", default=[*STUDIES, "times"])
+    arguments.add_argument("--parts", nargs="+", default=[*STUDIES, "times", "levels"])
     options = arguments.parse_args()
+    if options.data is None and options.parts != ["levels"]:
+        arguments.error("every part but levels needs --data")
     results = Results("effects", options, ["topica"])
     warnings.filterwarnings("ignore", "Documents with no word")
     for name in options.parts:
         if name == "times":
             times(results, options)
+        elif name == "levels":
+            levels(results, options)
         else:
             findings(results, name, options)
 

@@ -6,7 +6,9 @@ Each topic has one word, so a document's unbiased weights are its words' frequen
 import csv
 import io
 import json
+from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,12 +66,27 @@ def test_predictions_keep_the_knots_and_average_over_the_other_covariates():
     gap = pets(effects.contrast("side", "left", "centre", by="year"))
     np.testing.assert_allclose(gap.estimate, curves["left"](gap.year) - curves["centre"](gap.year))
     for by, message in (
-        ({"year": 2030}, "cannot be used"),
+        ({"year": 2030}, "runs from 1961 to 2020"),
         ({"side": "up"}, "No document has 'up'"),
         ("author", "not in the formula"),
     ):
         with pytest.raises(LatentiaError, match=message):
             effects.predict(by)
+
+
+def test_a_value_outside_the_documents_range_is_refused_unless_asked_for():
+    effects = effects_of("side + year")
+    for ask in (
+        lambda **options: effects.predict({"year": [2000, 400]}, **options),
+        lambda **options: effects.contrast("year", 400, 2000, **options),
+        lambda **options: effects.contrast("side", "left", "right", {"year": 400}, **options),
+        lambda **options: effects.plot_contrast("year", 2000, 400, **options),
+    ):
+        with pytest.raises(LatentiaError, match="1961 to 2020, so they say nothing of 400"):
+            ask()
+        ask(extrapolate=True)
+    far = pets(effects.contrast("year", 400, 2000, extrapolate=True)).estimate.item()
+    assert far == pytest.approx(-1600 * pets(effects).estimate.iloc[-1])
 
 
 def test_passages_count_as_their_document_and_copies_as_their_cluster():
@@ -81,6 +98,16 @@ def test_passages_count_as_their_document_and_copies_as_their_cluster():
     for effects in (cut, copies):
         assert effects.n_clusters == 60
         pd.testing.assert_frame_equal(effects.to_frame(), whole)
+
+
+def test_weighted_passages_count_as_their_document():
+    posts = POSTS.assign(w=1 + POSTS.year % 7)
+    for cluster in (None, "author"):
+        cut, whole = (
+            estimate_effects(MODEL, corpus, "side * year", posts, cluster, weights="w").to_frame()
+            for corpus in (Corpus(TEXTS, passages=5), TEXTS)
+        )
+        pd.testing.assert_frame_equal(cut, whole)
 
 
 def test_columns_are_read_as_numbers_dates_or_labels():
@@ -213,6 +240,23 @@ def test_figures_hold_the_tables_numbers():
     assert "side[T.left]\nTopic" in str(effects)
 
 
+def test_labels_and_names_stay_text_in_figures_and_in_print():
+    name, labels = "$x_$\x07", ["$a^$", "b\x01\x1b[2J", "<c>&\ufffe"]
+    posts = POSTS.assign(**{name: labels * 20, "$y_$\x02": POSTS.year})
+    effects = effects_of(f"`{name}` * `$y_$\x02`", posts)
+    for figure in (
+        effects.plot(),
+        effects.plot_predictions(name),
+        effects.plot_predictions([name, "$y_$\x02"]),
+        effects.plot_contrast(name, *labels[:2]),
+        effects.plot_contrast(name, *labels[:2], by="$y_$\x02"),
+    ):
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            figure.savefig(stream := io.BytesIO(), format="svg")
+        assert "b\\x01" in "".join(ElementTree.fromstring(stream.getvalue()).itertext())
+    assert str(effects).replace("\n", "").isprintable()
+
+
 def test_the_command_prints_writes_and_draws(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     POSTS.assign(side=POSTS.side.replace("right", "=1+1\x1b[2J")).to_csv("posts.csv", index=False)
@@ -237,6 +281,8 @@ def test_the_command_prints_writes_and_draws(run, tmp_path, monkeypatch):
         len(json.loads(out("--contrast side left centre --by year --json").out)["contrasts"]) == 100
     )
     assert "Words, in shares of the topic's" in out("--words Pets --by side").out
+    assert "say nothing of 2030" in out("--contrast year 2030 2000", status=2).err
+    assert "Contrasts" in out("--contrast year 2030 2000 --extrapolate").out
     assert "needs one --by" in out("--words 0", status=2).err
     assert "posts.csv: There is no column 'w'" in out("--weights w", status=2).err
     assert "also an input" in out("-o posts.csv", status=2).err

@@ -1,32 +1,24 @@
 """Read documents' columns as numbers, dates or labels."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from latentia.analysis import matching
+from latentia.analysis.cells import NUMBER, texts_of
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.io.dates import read_dates
-from latentia.io.frames import as_text, columns_of, from_arrow, is_table
 from latentia.io.nested import cells_of
 from latentia.text.corpus import Corpus
 
-_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null"}
 _NO_NUMBER = {".", "-", "?", "None", "none", "na"}  # missing among numbers, but possible labels
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)", re.ASCII)
 _NEARLY_NUMBER = re.compile(r"[-+−]?[$€£]?\d[\d.,' ]*[%€]?")
-
-
-def _texts(cells: Sequence[Any]) -> list[str]:
-    texts = (unicodedata.normalize("NFC", as_text(cell)).strip() for cell in cells)
-    return ["" if text in _MISSING else text for text in texts]
 
 
 def year_of(day: date) -> float:
@@ -39,56 +31,48 @@ def year_of(day: date) -> float:
 class Covariates:
     """Columns with a cell for each row of a corpus.
 
-    ``levels`` has the order of a data frame's categories, and ``owners`` the document of a passage.
+    ``levels`` has the order of a data frame's categories, and ``documents`` numbers the document of
+    each row from 0. ``cluster`` and ``weight`` are each a column's name, its cells, or None.
     """
 
     columns: Mapping[str, Sequence[Any]]
-    n_rows: int
     levels: Mapping[str, list[str]]
     date_order: str | None
-    owners: Integers | None
+    documents: Integers
+    cluster: str | list[Any] | None
+    weight: str | list[Any] | None
 
     @classmethod
-    def of(cls, corpus: Any, data: Any) -> "Covariates":
-        """Take the corpus's columns, and over them those of ``data``."""
-        n_rows = len(corpus) if isinstance(corpus, list) else corpus.shape[0]
-        own = cls({}, n_rows, {}, None, None)
+    def of(cls, corpus: Any, index: Any, data: Any, cluster: Any, weights: Any) -> "Covariates":
+        """Take the corpus's columns, and over them those of ``data``.
+
+        ``index`` is that of the frame or Series that the documents were given as, if they were.
+        """
+        documents = np.arange(len(corpus) if isinstance(corpus, list) else corpus.shape[0])
+        columns, date_order = {}, None
         if isinstance(corpus, Corpus):
-            own = cls(corpus.columns, n_rows, {}, corpus.origin.get("date_order"), corpus.owners)
-        if data is None:
-            return own
-        if not (is_table(data) or isinstance(data, Mapping)):
-            raise LatentiaError(
-                f"data must be a data frame or a dict of columns, not {type(data).__name__}."
-            )
-        given = columns_of(data) if is_table(data) else data
-        columns = {str(name): own.by_row("data", cells) for name, cells in given.items()}
+            columns, date_order = dict(corpus.columns), corpus.origin.get("date_order")
+            if corpus.owners is not None:
+                documents = np.unique(corpus.owners, return_inverse=True)[1]
+        everything = [] if data is None else matching.tables(data)
+        others = {"cluster": cluster, "weights": weights}
+        for name, values in others.items():
+            if not isinstance(values, str | None):
+                heading = str(getattr(values, "name", None) or f"the {name}")
+                everything.append(matching.column(name, heading, values))
+        found = matching.matched(everything, corpus, index, documents)
+        for given, rows in zip(everything, found, strict=True):
+            own = {name: [cells[row] for row in rows] for name, cells in given.columns.items()}
+            if given.name == "data":
+                columns |= own
+            else:
+                others[given.name] = own.popitem()[1]
         levels = {
-            str(name): _texts(cells.dtype.categories.tolist())
+            str(name): texts_of(cells.dtype.categories.tolist())
             for name, cells in (data.items() if hasattr(data, "items") else ())
             if isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
         }
-        return cls({**own.columns, **columns}, n_rows, levels, own.date_order, own.owners)
-
-    @cached_property
-    def documents(self) -> Integers:
-        """The document of each row, numbered from 0."""
-        if self.owners is None:
-            return np.arange(self.n_rows)
-        return np.unique(self.owners, return_inverse=True)[1]
-
-    def by_row(self, name: str, values: Any) -> list[Any]:
-        """Return a cell for each row, given one for each row or for each uncut document."""
-        if isinstance(values, str) or not hasattr(values, "__len__"):
-            raise LatentiaError(f"{name} needs a value for each document, not {values!r}.")
-        cells, n_documents = list(from_arrow(values)), int(self.documents.max()) + 1
-        if len(cells) not in (self.n_rows, n_documents):
-            cut = f", in {self.n_rows:,} passages" * (n_documents < self.n_rows)
-            raise LatentiaError(
-                f"{name} has {len(cells):,} rows for {n_documents:,} documents{cut}. Give one for "
-                "each, in the same order."
-            )
-        return cells if len(cells) == self.n_rows else [cells[row] for row in self.documents]
+        return cls(columns, levels, date_order, documents, others["cluster"], others["weights"])
 
     def cells(self, name: str) -> list[str]:
         """Return a column as text, with an empty string where a value is missing."""
@@ -96,7 +80,7 @@ class Covariates:
             known = ", ".join(map(repr, self.columns))
             remedy = f"Choose from {known}." if known else "Give the covariates as data."
             raise LatentiaError(f"There is no column {name!r}. {remedy}")
-        return _texts(cells)
+        return texts_of(cells)
 
     def read(self, name: str, as_labels: bool = False) -> Any:
         """Return a column as floats, or as pandas categories. Dates become years."""
@@ -104,9 +88,9 @@ class Covariates:
         distinct = list(dict.fromkeys(filter(None, texts)))
         if name in self.levels:
             return pd.Categorical([t or None for t in texts], [*filter(None, self.levels[name])])
-        odd = [text for text in distinct if not (_NUMBER.fullmatch(text) or text in _NO_NUMBER)]
-        if not odd and any(map(_NUMBER.fullmatch, distinct)):
-            numbers = np.array([t if _NUMBER.fullmatch(t) else "nan" for t in texts], float)
+        odd = [text for text in distinct if not (NUMBER.fullmatch(text) or text in _NO_NUMBER)]
+        if not odd and any(map(NUMBER.fullmatch, distinct)):
+            numbers = np.array([t if NUMBER.fullmatch(t) else "nan" for t in texts], float)
             whole = as_labels and (np.abs(known := numbers[~np.isnan(numbers)]) < 2**53).all()
             return pd.array(numbers, "Int64") if whole and not (known % 1).any() else numbers
         if not as_labels and distinct:
@@ -119,22 +103,23 @@ class Covariates:
                 )
         return pd.Categorical([text or None for text in texts], sorted(distinct))
 
-    def clusters(self, cluster: Any) -> Integers:
+    def _texts(self, given: str | list[Any]) -> list[str]:
+        return self.cells(given) if isinstance(given, str) else texts_of(given)
+
+    def clusters(self) -> Integers:
         """Return a number for each cluster of a column, or of those given. Missing is −1."""
-        if cluster is None:
+        if self.cluster is None:
             return self.documents
-        named = isinstance(cluster, str)
-        texts = self.cells(cluster) if named else _texts(self.by_row("cluster", cluster))
+        texts = self._texts(self.cluster)
         return np.asarray(pd.factorize(np.array([text or None for text in texts], object))[0])
 
-    def weights(self, weights: Any) -> Floats:
+    def weights(self) -> Floats:
         """Return the survey weights of a column, or those given. Missing is NaN."""
-        if weights is None:
-            return np.ones(self.n_rows)
-        named = isinstance(weights, str)
-        texts = self.cells(weights) if named else _texts(self.by_row("weights", weights))
+        if self.weight is None:
+            return np.ones(len(self.documents))
+        texts = self._texts(self.weight)
         for text in set(texts) - {""}:
-            if not (_NUMBER.fullmatch(text) and 0 <= float(text) < np.inf):
+            if not (NUMBER.fullmatch(text) and 0 <= float(text) < np.inf):
                 raise LatentiaError(
                     f"A weight must be a number of 0 or more, not {text!r}. Correct it, or leave "
                     "it empty."
@@ -143,4 +128,4 @@ class Covariates:
 
 
 def _is_nearly_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text) or _NEARLY_NUMBER.fullmatch(text))
+    return bool(NUMBER.fullmatch(text) or _NEARLY_NUMBER.fullmatch(text))

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from latentia.analysis import presenting, report_page, wording
+from latentia.analysis.averages import Kind, estimands
 from latentia.analysis.covariates import Covariates
-from latentia.analysis.formulas import INTERCEPT, Design
 from latentia.analysis.measuring import DESIGNS, Measurement
 from latentia.analysis.regression import Estimates, Regression, listed, q_values
 from latentia.analysis.sample import Sample
 from latentia.analysis.scenarios import Scenarios
+from latentia.analysis.terms import Terms
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.display import Block, Summary
 from latentia.core.errors import LatentiaError
@@ -40,6 +41,7 @@ class Effects(Tabular):
     ----------
     formula : str
     terms : list of str
+        The columns of the regression. The table has any average effects before them.
     design : {"refit", "split", "fixed"}
     method : str
         What the design did, and what its intervals leave out.
@@ -54,7 +56,7 @@ class Effects(Tabular):
 
     def __init__(
         self,
-        terms: Design,
+        terms: Terms,
         design: str,
         level: float,
         regression: Regression,
@@ -65,8 +67,8 @@ class Effects(Tabular):
         notes: list[str],
     ) -> None:
         self.formula, self.terms, self.design, self.level = (
-            terms.formula,
-            terms.terms,
+            terms.formula.text,
+            terms.names,
             design,
             level,
         )
@@ -77,7 +79,9 @@ class Effects(Tabular):
         self._covariates, self._counts, self._topics = covariates, counts, measurement.topics
         self._scenarios = Scenarios(terms, sample)
         self._fit = regression.solve(measurement.unmixed.weights[sample.rows])
-        self.coefficients = self._estimate(np.eye(len(self.terms)))
+        self._estimands, combinations = estimands(terms, self._scenarios, sample.table)
+        self._estimates = self._estimate(combinations)
+        self.coefficients = self._estimates.last(len(self.terms))
 
     def _estimate(self, combinations: Floats) -> Estimates:
         found = self._regression.estimate(combinations, *self._fit)
@@ -101,17 +105,25 @@ class Effects(Tabular):
 
     def table(self) -> TabularList:
         """Return the rows of :meth:`to_frame` as dicts."""
-        figures = self.coefficients.columns(self.level)
-        rates, is_intercept = np.empty_like(figures["p_value"]), np.equal(self.terms, INTERCEPT)
-        for family in (is_intercept, ~is_intercept):
+        figures = self._estimates.columns(self.level)
+        kinds = np.array([each.kind for each in self._estimands])
+        is_average, is_intercept = kinds == Kind.AVERAGE, kinds == Kind.INTERCEPT
+        rates = np.empty_like(figures["p_value"])
+        for family in (is_average, is_intercept, ~is_average & ~is_intercept):
             rates[family] = q_values(figures["p_value"][family])
-        return self._table(["term"], [[term] for term in self.terms], figures | {"q_value": rates})
+        terms = [[each.term] for each in self._estimands]
+        table = self._table(["term"], terms, figures | {"q_value": rates})
+        for row, estimand in zip(table, cycle(self._estimands)):
+            row["conditional_on"] = estimand.condition
+        return table
 
     def to_frame(self) -> Any:
         """Return a row for each topic and term.
 
-        ``q_value`` is the false discovery rate over all topics and terms. The intercepts are tested
-        apart from the rest.
+        Where terms interact, the average effects come first, as ``"treatment (average)"``, and
+        ``conditional_on`` says where a term's own estimate holds. ``q_value`` is the false
+        discovery rate over all topics and terms. The averages are tested apart, and so are the
+        intercepts.
         """
         return self.table().to_frame()
 
@@ -132,13 +144,15 @@ class Effects(Tabular):
             )
         )
 
-    def _predicted(self, by: Any) -> tuple[dict[str, list[Any]], dict[str, Floats]]:
-        axes = self._scenarios.axes(by)
+    def _predicted(
+        self, by: Any, extrapolate: bool = False
+    ) -> tuple[dict[str, list[Any]], dict[str, Floats]]:
+        axes = self._scenarios.axes(by, extrapolate)
         figures = self._estimate(self._scenarios.rows(axes)).columns(self.level)
         del figures["p_value"]
         return axes, figures
 
-    def predict(self, by: Any = None) -> TabularList:
+    def predict(self, by: Any = None, *, extrapolate: bool = False) -> TabularList:
         """Return each topic's mean share, were all documents to have some values of the covariates.
 
         Parameters
@@ -147,28 +161,32 @@ class Effects(Tabular):
             Columns of the formula, which take each of their labels or 50 steps over their range. A
             dict gives each column a value, a list of values, or None for the usual ones. The other
             covariates stay as they are in each document.
+        extrapolate : bool
+            Whether to allow a number outside the range that the documents have.
         """
-        axes, figures = self._predicted(by)
+        axes, figures = self._predicted(by, extrapolate)
         return self._table(list(axes), list(product(*axes.values())), figures)
 
     def _contrasted(
-        self, column: str, first: Any, second: Any, by: Any
+        self, column: str, first: Any, second: Any, by: Any, extrapolate: bool
     ) -> tuple[dict[str, list[Any]], dict[str, Floats]]:
         scenarios = self._scenarios
-        if column in (axes := scenarios.axes(by)):
+        if column in (axes := scenarios.axes(by, extrapolate)):
             raise LatentiaError(f"{column!r} is what is compared, so leave it out of by.")
-        a, b = (
-            scenarios.rows(axes | {column: [scenarios.value(column, v)]}) for v in (first, second)
-        )
+        values = scenarios.values(column, [first, second], extrapolate)
+        a, b = (scenarios.rows(axes | {column: [value]}) for value in values)
         figures = self._estimate(a - b).columns(self.level)
         return axes, figures | {"q_value": q_values(figures["p_value"])}
 
-    def contrast(self, column: str, first: Any, second: Any, by: Any = None) -> TabularList:
+    def contrast(
+        self, column: str, first: Any, second: Any, by: Any = None, *, extrapolate: bool = False
+    ) -> TabularList:
         """Return each topic's predicted share at the ``first`` value, less that at the ``second``.
 
-        ``by`` is as for :meth:`predict`, and repeats the contrast along other columns.
+        ``by`` repeats the contrast along other columns. It and ``extrapolate`` are as for
+        :meth:`predict`.
         """
-        axes, figures = self._contrasted(column, first, second, by)
+        axes, figures = self._contrasted(column, first, second, by, extrapolate)
         return self._table(list(axes), list(product(*axes.values())), figures)
 
     def words(self, topic: Topic, by: str, n: int = 10) -> TabularList:
@@ -217,34 +235,45 @@ class Effects(Tabular):
     def plot(self, terms: Any = None, *, topics: Any = None) -> Figure:
         """Draw each topic's effect with its interval, in a panel for each of some ``terms``.
 
-        By default those are all but the intercept and the parts of curves. ``topics`` lists numbers
-        or names, and by default is all that are not set aside.
+        By default those are all but the intercept and the parts of curves, with average effects in
+        place of conditional ones. ``topics`` lists numbers or names, and by default is all that are
+        not set aside.
         """
         from latentia.analysis import plots
 
-        chosen = [terms] if isinstance(terms, str) else terms or presenting.readable(self.terms)
+        places = {each.term: place for place, each in enumerate(self._estimands)}
+        usual = [each.term for each in presenting.leading(self._estimands)]
+        chosen = [terms] if isinstance(terms, str) else terms or usual
         if not chosen:
             raise LatentiaError("The formula has only curves. Draw them with plot_predictions.")
-        if odd := [term for term in chosen if term not in self.terms]:
-            raise LatentiaError(f"There is no term {odd[0]!r}. Choose from {listed(self.terms)}.")
-        rows = [self.terms.index(term) for term in chosen]
-        figures = {name: each[rows] for name, each in self.coefficients.columns(self.level).items()}
-        return plots.forest(self._topics, self._plotted(topics), chosen, figures, self.level)
+        if odd := [term for term in chosen if term not in places]:
+            raise LatentiaError(f"There is no term {odd[0]!r}. Choose from {listed(list(places))}.")
+        rows = [places[term] for term in chosen]
+        figures = {name: each[rows] for name, each in self._estimates.columns(self.level).items()}
+        titles = [presenting.heading(self._estimands[row]) for row in rows]
+        return plots.forest(self._topics, self._plotted(topics), titles, figures, self.level)
 
-    def plot_predictions(self, by: Any, *, topics: Any = None) -> Figure:
+    def plot_predictions(self, by: Any, *, topics: Any = None, extrapolate: bool = False) -> Figure:
         """Draw :meth:`predict`: curves with bands along a number, or else points by label."""
         from latentia.analysis import plots
 
-        axes, figures = self._predicted(by)
+        axes, figures = self._predicted(by, extrapolate)
         return plots.along(self._topics, self._plotted(topics), axes, figures, "Share", self.level)
 
     def plot_contrast(
-        self, column: str, first: Any, second: Any, by: Any = None, *, topics: Any = None
+        self,
+        column: str,
+        first: Any,
+        second: Any,
+        by: Any = None,
+        *,
+        topics: Any = None,
+        extrapolate: bool = False,
     ) -> Figure:
         """Draw :meth:`contrast`."""
         from latentia.analysis import plots
 
-        axes, figures = self._contrasted(column, first, second, by)
+        axes, figures = self._contrasted(column, first, second, by, extrapolate)
         label, chosen = f"{column}: {first} − {second}", self._plotted(topics)
         if not axes:
             return plots.forest(self._topics, chosen, [label], figures, self.level)
@@ -256,7 +285,7 @@ class Effects(Tabular):
         facts = ("formula", "design", "method", "level", "n_documents", "n_clusters", "left_out")
         record = {name: getattr(self, name) for name in facts}
         record |= {"notes": list(self.notes), "topics": self.topics(), kind: table}
-        return Summary(record, presenting.blocks(record, kind, self._topics))
+        return Summary(record, presenting.blocks(record, kind, self._topics, self._estimands))
 
     def add_to(self, page: Page, model: object) -> None:
         """Draw the effects in the report of the model that they were estimated for."""
@@ -267,7 +296,8 @@ class Effects(Tabular):
                 "model, with a design other than 'split', which finds its own topics."
             )
         basis = Basis.TRAINING if self.design == "refit" else Basis.UNKNOWN
-        report_page.add_terms(page, self.summary().record, model.fitted_topics(), basis)
+        record = self.summary().record
+        report_page.add_terms(page, record, self._estimands, model.fitted_topics(), basis)
         for name in self._scenarios.numbers():
             axes, figures = self._predicted(name)
             report_page.add_trend(page, name, axes[name], figures, self.level, basis)

@@ -7,13 +7,15 @@ import pandas as pd
 
 from latentia.analysis.covariates import Covariates
 from latentia.analysis.effects import Effects
-from latentia.analysis.formulas import Design
+from latentia.analysis.formulas import Formula
 from latentia.analysis.measuring import DESIGNS, Measurement, design_for, measure
 from latentia.analysis.regression import Regression, listed
 from latentia.analysis.sample import Notes, Sample, select
+from latentia.analysis.terms import Terms
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Storable, require
 from latentia.core.validation import Seed, check_choice, check_float, check_random_state
+from latentia.io.frames import index_of
 from latentia.text.counts import integer_counts
 from latentia.text.lexicon import as_input
 from latentia.topics.inference.scoring import without_impossible
@@ -60,7 +62,9 @@ def estimate_effects(
     formula : str
         The covariates, as in ``"treatment + party + bs(year, df=5)"``.
     data : data frame or dict of columns, optional
-        Covariates with a row for each document, in order. By default, the corpus's columns.
+        Covariates with a row for each document. By default, the corpus's columns. Rows are matched
+        by the text, ids and columns that they share with the corpus, and by a pandas index. Plain
+        lists and arrays are taken in order. The same holds for ``cluster`` and ``weights``.
     cluster : str, or a label for each document, optional
         What makes documents depend on each other, such as their author. Passages are clustered by
         their document unless this is given.
@@ -91,7 +95,7 @@ def estimate_effects(
     1      0      -0.5  -0.58
     3      1       0.5   0.42
     """
-    fitted, terms, notes = topic_model(model), Design(formula), Notes()
+    fitted, parsed, notes = topic_model(model), Formula(formula), Notes()
     design = check_choice("design", design, ("auto", *DESIGNS))
     level, rng = check_float("level", level, 0.5, 0.9999), check_random_state(random_state)
     documents = as_input(corpus, fitted.lexicon)
@@ -100,11 +104,17 @@ def estimate_effects(
     counts, _ = without_impossible(counts, fitted.topic_word_)
     counts = counts if design == "fixed" else integer_counts(counts)
 
-    covariates, splitter = Covariates.of(documents, data), rng if design == "split" else None
-    sample = select(covariates, terms, counts.sum(axis=1), cluster, weights, splitter, notes)
-    matrix = terms.fit(sample.table, len(sample.rows))
+    covariates = Covariates.of(documents, index_of(corpus), data, cluster, weights)
+    splitter = rng if design == "split" else None
+    sample = select(covariates, parsed, counts.sum(axis=1), splitter, notes)
+    terms = Terms(parsed, sample.table, len(sample.rows))
     regression = Regression(
-        matrix, terms.terms, sample.clusters, sample.weights, sample.survey_weights
+        terms.matrix(),
+        terms.names,
+        sample.clusters,
+        sample.survey_weights,
+        sample.parts,
+        terms.grouping(),
     )
     measurement = measure(fitted, counts, sample, design, rng, notes)
     effects = Effects(
@@ -116,20 +126,23 @@ def estimate_effects(
     return effects
 
 
-def _remark_on_terms(effects: Effects, terms: Design, sample: Sample, notes: Notes) -> None:
+def _remark_on_terms(effects: Effects, terms: Terms, sample: Sample, notes: Notes) -> None:
+    for factor in terms.factors:
+        for period in factor.cycles:
+            notes.add(f"{factor.name} repeats with a period of {period:g}.")
     blank = np.isnan(effects.coefficients.variance).all(axis=1)
     if not blank.any():
         return
     alone = []
     for name, cells in sample.table.items():
-        if name in terms.labelled or isinstance(cells, pd.Categorical):
+        if name in terms.formula.labelled or isinstance(cells, pd.Categorical):
             spread = pd.Series(sample.clusters).groupby(np.asarray(cells)).nunique()
             alone += [f"{name}={label}" for label in spread.index[spread == 1]]
     unit = "cluster" if sample.n_clusters < sample.n_documents else "document"
     labels = f" Labels with one {unit}: {listed(alone)}." * bool(alone)
     notes.warn(
         f"Terms that rest on one {unit}, and so have no interval: "
-        f"{listed([terms.terms[n] for n in np.flatnonzero(blank)])}.{labels} Merge rare labels."
+        f"{listed([terms.names[n] for n in np.flatnonzero(blank)])}.{labels} Merge rare labels."
     )
 
 

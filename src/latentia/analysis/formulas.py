@@ -1,4 +1,4 @@
-"""Turn a formula into a design matrix, without running anything but arithmetic.
+"""Read a formula, and refuse one that would run code or that does not mean what it seems to.
 
 formulaic evaluates a term such as ``bs(year, df=5)`` as Python. So each term is first checked to
 hold only columns, constants, arithmetic and the functions listed here. A name in backticks is
@@ -9,19 +9,23 @@ import ast
 import keyword
 import re
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
+import formulaic
 import numpy as np
-import pandas as pd
-from formulaic import Formula, SimpleFormula
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import ASTNode, Token
 
-from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 
 INTERCEPT = "Intercept"
-_FUNCTIONS = ("C", "I", "bs", "cr", "cc", "poly", "center", "scale", "log", "log2", "log10", "exp")
+#: Of a label, or of an interaction's labels. A regression's time grows with the cube of its terms.
+MAX_LEVELS = 2000
+_CURVES = ("bs", "cr", "cc", "poly")
+_FUNCTIONS = ("C", "I", *_CURVES, "center", "scale", "log", "log2", "log10", "exp")
 _CALLABLE = {
     *_FUNCTIONS,
     *("Treatment", "Sum", "standardize", "sqrt", "abs", "log1p"),
@@ -31,7 +35,6 @@ _CALLABLE = {
     ),
     *(f"contr.{name}" for name in ("treatment", "sum", "helmert", "diff", "poly")),
 }
-_CONTEXT = {"sqrt": np.sqrt, "abs": np.abs, "log1p": np.log1p}
 _PLAIN = (
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.List, ast.Tuple, ast.Constant, ast.keyword),
     *(ast.operator, ast.unaryop, ast.cmpop, ast.Load),
@@ -39,7 +42,9 @@ _PLAIN = (
 #: A quoted string, a name in backticks, or a name that no bracket follows.
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w.])([^\W\d][\w.]*+)(?!\s*(?:\(|=(?!=)))""")
 _ALIAS = re.compile(r"column_\d+_")
-_MAX_COLUMNS = 2000
+_CARET = re.compile(r"""('[^']*'|"[^"]*")|\^""")
+_RANDOM_EFFECT = re.compile(r"(?<![\w.])\([^()|]*\|\|?\s*(column_\d+_)[^()|]*\)")
+_MAX_DF = 200  # of a curve, whose basis is made whole before the terms can be counted
 
 
 @contextmanager
@@ -59,34 +64,131 @@ def _explained(formula: str, restore: Any) -> Iterator[None]:
         ) from None
 
 
-class Design:
-    """A checked formula. :meth:`fit` fixes its levels and knots, for :meth:`rows` to use again.
+@dataclass(frozen=True)
+class Expression:
+    """A factor as it is written. ``code`` has an alias for each column, and ``name`` has not."""
+
+    name: str
+    code: str
+    aliases: dict[str, str]
+    formula: "Formula"
+
+    @property
+    def is_curve(self) -> bool:
+        """Whether it is a spline or a polynomial, whose columns mean nothing one by one."""
+        return self.code.partition("(")[0] in _CURVES
+
+    @property
+    def is_column(self) -> bool:
+        """Whether it is a column as it stands."""
+        return self.code in self.aliases
+
+    def explained(self) -> AbstractContextManager[None]:
+        """Report what is raised within as a fault of the formula."""
+        return self.formula.explained()
+
+
+class Formula:
+    """A checked formula.
 
     Attributes
     ----------
+    text : str
     columns : list of str
         The columns that it reads.
     labelled : set of str
         Those that it wraps in ``C()``.
-    terms : list of str
-        The names of the design matrix's columns, after :meth:`fit`.
+    expressions : list of Expression
+    terms : list of tuple of int
+        The expressions that each term multiplies. The intercept has none.
     """
 
-    def __init__(self, formula: str) -> None:
-        if not isinstance(formula, str) or not formula.strip(" ~"):
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str) or not text.strip(" ~"):
             raise LatentiaError("The formula must be a text such as 'treatment + party'.")
-        self.formula, self.columns, self.labelled = formula, list[str](), set[str]()
-        plain = _TOKEN.sub(self._alias, formula)
-        with _explained(formula, self._restore):
-            parsed = Formula(plain)
-            if not isinstance(parsed, SimpleFormula):
-                raise LatentiaError(
-                    f"The formula {formula!r} has several parts. Give only the covariates, as in "
-                    "'treatment + party': the topics are its left side."
+        self.text, self.columns, self.labelled = text, list[str](), set[str]()
+        # R writes a power as ^, which Python would take for an exclusive or.
+        plain = _CARET.sub(lambda found: found[1] or "**", _TOKEN.sub(self._alias, text))
+        with self.explained():
+            terms = self._parsed(plain)
+            codes = list(dict.fromkeys(code for term in terms for code in term))
+            for code in codes:
+                self._check(ast.parse(code, mode="eval").body)
+        self.expressions = list(map(self._expression, codes))
+        self.terms = [tuple(map(codes.index, term)) for term in terms]
+        self._check_use()
+
+    def explained(self) -> AbstractContextManager[None]:
+        """Report what is raised within as a fault of the formula."""
+        return _explained(self.text, self._restore)
+
+    def _parsed(self, plain: str) -> list[list[str]]:
+        """Return the code of each term's factors."""
+        try:
+            tree = DefaultFormulaParser().get_ast(plain)
+        except formulaic.errors.FormulaSyntaxError:
+            if not (found := _RANDOM_EFFECT.search(plain)):
+                raise
+            name = self._restore(found[1])
+            raise LatentiaError(
+                f"{self._restore(found[0])} is a random effect, which a formula cannot hold. To "
+                f"let the documents of one {name} depend on each other, make it the cluster: "
+                f"cluster={name!r}. For an effect of each, write {self._restore(f'C({found[1]})')}."
+            ) from None
+        self._check_operators(tree)
+        if not isinstance(parsed := formulaic.Formula(plain), formulaic.SimpleFormula):
+            raise LatentiaError(
+                f"The formula {self.text!r} has several parts. Give only the covariates, as in "
+                "'treatment + party': the topics are its left side."
+            )
+        return [[each.expr for each in term.factors if each.expr != "1"] for term in parsed]
+
+    def _check_operators(self, root: Any) -> None:
+        """Refuse arithmetic outside ``I()``, where the same signs combine terms."""
+        nodes = [root]
+        while nodes:
+            if not isinstance(node := nodes.pop(), ASTNode):
+                continue
+            nodes += node.args
+            symbol = node.operator.symbol
+            if symbol in ("+", "-", "~", "|", "."):
+                numbers = [each for each in node.args if _is_number(each) and each != "1"]
+                if numbers:
+                    self._refuse(f"The number {numbers[0]} is no term", "age - 18")
+                continue
+            left, right = (list(map(str, each.to_terms())) for each in node.args)
+            if len(left) == 1 and symbol == "**":
+                self._refuse(
+                    f"A power of {left[0]} alone is just {left[0]}, since it crosses terms",
+                    f"{left[0]}**{right[0]}",
                 )
-            self._parsed = parsed
-            for factor in (factor for term in parsed for factor in term.factors):
-                self._check(ast.parse(factor.expr, mode="eval").body)
+            if len(left) == 1 and left == right:
+                self._refuse(f"{left[0]} crossed with itself is just {left[0]}", f"{left[0]}**2")
+            if symbol != "**" and any(map(_is_number, node.args)):
+                written = f"{left[0]} {symbol.replace(':', '*')} {right[0]}"
+                self._refuse(f"Here {symbol} combines terms, and takes no number", written)
+
+    def _refuse(self, cause: str, arithmetic: str) -> None:
+        raise LatentiaError(
+            f"The formula {self.text!r} does not mean what it seems to. {self._restore(cause)}. "
+            f"Arithmetic goes inside I(), as in {self._restore(f'I({arithmetic})')}."
+        )
+
+    def _expression(self, code: str) -> Expression:
+        every = {f"column_{place}_": name for place, name in enumerate(self.columns)}
+        aliases = {alias: every[alias] for alias in _ALIAS.findall(code) if alias in every}
+        if not aliases:
+            raise LatentiaError(f"The term {code} reads no column. Leave it out of the formula.")
+        return Expression(self._restore(code), code, aliases, self)
+
+    def _check_use(self) -> None:
+        if not self.terms:
+            raise LatentiaError(f"The formula {self.text!r} has no terms. Name a column.")
+        used = {name for each in self.expressions for name in each.aliases.values()}
+        for place, name in enumerate(self.columns):
+            if name not in used:
+                alias = f"column_{place}_"
+                self._refuse(f"The sign - removes a term, so {alias} plays no part", f"x - {alias}")
 
     def _alias(self, found: re.Match[str]) -> str:
         name = found[1] or found[2]
@@ -113,6 +215,8 @@ class Design:
             parts = [*node.args, *node.keywords]
             if ast.unparse(node.func) == "C" and parts and isinstance(parts[0], ast.Name):
                 self.labelled.add(self._restore(parts[0].id).strip("`"))
+            if ast.unparse(node.func) in _CURVES:
+                self._check_curve(node)
         elif isinstance(node, ast.Name | ast.Attribute) and (
             _ALIAS.fullmatch(code) or _is_coding(code)
         ):
@@ -126,48 +230,18 @@ class Design:
         for part in parts:
             self._check(part)
 
-    def _aliased(self, table: Mapping[str, Any], n_rows: int) -> Any:
-        columns = {f"column_{place}_": table[name] for place, name in enumerate(self.columns)}
-        return pd.DataFrame(columns, index=range(n_rows))
-
-    def fit(self, table: Mapping[str, Any], n_rows: int) -> Floats:
-        """Return the design matrix of some columns with no missing value."""
-        for name, cells in table.items():
-            is_labels = name in self.labelled or isinstance(cells, pd.Categorical)
-            if (n_levels := len(pd.unique(cells))) == 1:
+    def _check_curve(self, call: ast.Call) -> None:
+        sizes = [*call.args[1:2], *(k.value for k in call.keywords if k.arg in ("df", "degree"))]
+        for size in sizes:
+            if not (isinstance(size, ast.Constant) and size.value in (None, *range(_MAX_DF + 1))):
                 raise LatentiaError(
-                    f"Every document has the same {name!r}, so it has no effect to estimate. "
-                    "Leave it out of the formula."
+                    f"The size of {self._restore(ast.unparse(call))} must be a whole number of up "
+                    f"to {_MAX_DF}."
                 )
-            if is_labels and n_levels > min(_MAX_COLUMNS, max(2, n_rows / 2)):
-                raise LatentiaError(
-                    f"The column {name!r} has {n_levels:,} labels for {n_rows:,} documents, which "
-                    "is too many for an effect each. Group them, or make it the cluster."
-                )
-        with _explained(self.formula, self._restore):
-            matrix = self._parsed.get_model_matrix(
-                self._aliased(table, n_rows), context=_CONTEXT, na_action="ignore"
-            )
-            self._spec, self.terms = matrix.model_spec, list(map(self._restore, matrix.columns))
-            if not self.terms:
-                raise LatentiaError(f"The formula {self.formula!r} has no terms. Name a column.")
-            return self._finite(matrix)
 
-    def rows(self, table: Mapping[str, Any], n_rows: int) -> Floats:
-        """Return the design matrix of other values, with the same levels and knots."""
-        with _explained(self.formula, self._restore):
-            return self._finite(
-                self._spec.get_model_matrix(self._aliased(table, n_rows), context=_CONTEXT)
-            )
 
-    def _finite(self, matrix: Any) -> Floats:
-        values = np.asarray(matrix, np.float64)
-        if (n_odd := (~np.isfinite(values)).sum(axis=0)).any():
-            raise LatentiaError(
-                f"The term {self.terms[n_odd.argmax()]!r} is infinite or undefined for "
-                f"{n_odd.max():,} documents. Correct their values, or use another function."
-            )
-        return values
+def _is_number(node: Any) -> bool:
+    return isinstance(node, Token) and node.kind is Token.Kind.VALUE
 
 
 def _is_coding(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Figures of effects, predicted shares and contrasts, each with its interval."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import cycle, product
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.display import printable
 from latentia.core.errors import LatentiaError
 from latentia.topics.inspection import plots
 from latentia.topics.inspection.documents import shortened
@@ -14,7 +16,8 @@ from latentia.topics.inspection.words import Topics
 
 _MAX_TERMS, _MAX_TOPICS, _MAX_LABELS = 12, 200, 60
 _LEAST_FOR_CURVE = 5  # values of a number
-_ROW = 0.2  # inches
+_ROW, _LINE = 0.2, 0.15  # inches: of a topic, and of a title's line
+_LETTERS_ACROSS = 56  # of titles, that fit over a row of panels
 _FIGURES = ("estimate", "lower", "upper")
 
 
@@ -29,7 +32,8 @@ def _dots(axes: Any, places: Floats, figures: Floats, colour: str, marker: str =
 
 
 def _label_rows(axes: Any, labels: Sequence[str], shown: bool) -> None:
-    axes.set_yticks(range(len(labels)), labels if shown else [""] * len(labels), parse_math=False)
+    texts = [printable(label) if shown else "" for label in labels]
+    axes.set_yticks(range(len(labels)), texts, parse_math=False)
     axes.set_ylim(len(labels) - 0.4, -0.6)
 
 
@@ -48,18 +52,24 @@ def forest(
     order, titles = sorted(chosen, key=lambda k: -figures["estimate"][0, k]), topics.titles()
     n_across = min(len(terms), 3)
     n_down = -(-len(terms) // n_across)
-    made = plots.new_figure(min(7, 3 + 2.5 * n_across), n_down * (_ROW * len(order) + 0.6) + 0.3)
+    headings = [_wrapped(term, _LETTERS_ACROSS // n_across) for term in terms]
+    height = _ROW * len(order) + 0.6 + _LINE * max(each.count("\n") for each in headings)
+    made = plots.new_figure(min(7, 3 + 2.5 * n_across), n_down * height + 0.3)
     labels = [f"{k}: {shortened(titles[k], 32)}" for k in order]
-    for row, term in enumerate(terms):
+    for row, heading in enumerate(headings):
         axes = plots.styled(made.add_subplot(n_down, n_across, row + 1))
         values = np.array([figures[name][row, order] for name in _FIGURES])
         _dots(axes, np.arange(len(order), dtype=float), values, plots.COLOURS[0])
         axes.axvline(0, color="0.4", lw=0.7, zorder=1)
         _label_rows(axes, labels, row % n_across == 0)
-        title = shortened(term, 66 // n_across)
-        axes.set_title(title, fontsize="small", fontweight="bold", parse_math=False)
+        axes.set_title(heading, fontsize="small", fontweight="bold", parse_math=False)
     made.supxlabel(f"Change in share, with {100 * level:g}% intervals", fontsize="medium")
     return made
+
+
+def _wrapped(title: str, n_letters: int) -> str:
+    """Break a title into lines. It may end in a condition, which must not be cut off."""
+    return textwrap.fill(printable(title), n_letters, max_lines=8, placeholder=" …")
 
 
 def _shown(value: Any) -> str:
@@ -112,10 +122,10 @@ def along(
                 _label_rows(axes, [shortened(_shown(s), 24) for s in steps], place % n_across == 0)
         (axes.axhline if is_curve else axes.axvline)(0, color="0.4", lw=0.7, zorder=1)
     if len(lines) > 1:
-        plots.add_key(made, panels[0].lines[: len(lines)], lines)
+        plots.add_key(made, panels[0].lines[: len(lines)], list(map(printable, lines)))
     measure = f"{label}, with {100 * level:g}% {'bands' if is_curve else 'intervals'}"
-    made.supxlabel(name if is_curve else measure, fontsize="medium", parse_math=False)
-    made.supylabel(measure if is_curve else name, fontsize="small", parse_math=False)
+    made.supxlabel(printable(name if is_curve else measure), fontsize="medium", parse_math=False)
+    made.supylabel(printable(measure if is_curve else name), fontsize="small", parse_math=False)
     return made
 
 

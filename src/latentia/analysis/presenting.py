@@ -1,23 +1,47 @@
 """Lay tables of effects out for people."""
 
 import math
-import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from latentia.analysis.formulas import INTERCEPT
-from latentia.core.display import Block, TextTable
+from latentia.analysis.averages import Estimand, Kind
+from latentia.core.display import Block, TextTable, printable
 from latentia.topics.inspection.documents import shortened
 from latentia.topics.inspection.words import Topics
 
-_CURVE = re.compile(r"(?:^|:)(?:bs|cr|cc|poly)\(")
+_MANY = 12  # levels of a label, above which it would crowd the other terms out, and so goes last
+_MAX_TERMS, _MAX_ROWS = 100, 5000  # that are printed: no one reads more, and a terminal is slow
 _FIGURES = ("rate", "estimate", "standard_error", "lower", "upper", "p_value", "q_value")
 
 
-def readable(terms: Iterable[str]) -> list[str]:
-    """Return the terms that mean something alone: not the intercept, nor a part of a curve."""
-    return [term for term in terms if term != INTERCEPT and not _CURVE.search(term)]
+def readable(estimands: Iterable[Estimand]) -> list[Estimand]:
+    """Return what means something alone, averages first: not the intercept, nor a curve's parts."""
+    chosen = [each for each in estimands if each.kind not in (Kind.INTERCEPT, Kind.CURVE)]
+    return sorted(chosen, key=lambda each: (each.n_siblings > _MANY, each.kind))
+
+
+def leading(estimands: Sequence[Estimand]) -> list[Estimand]:
+    """Return the same, without the conditional effects that have an average."""
+    averaged = {each.subject for each in estimands if each.kind is Kind.AVERAGE}
+    return [
+        each
+        for each in readable(estimands)
+        if each.kind is not Kind.CONDITIONAL or each.subject not in averaged
+    ]
+
+
+def heading(estimand: Estimand) -> str:
+    """Return a term's name, with what it is unless it is simply an effect."""
+    return estimand.term if estimand.kind is Kind.PLAIN else estimand.title
+
+
+def by_term(rows: Iterable[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    """Group the rows of a table of effects."""
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for row in rows:
+        groups.setdefault(row["term"], []).append(row)
+    return groups
 
 
 def sample_size(record: dict[str, Any]) -> str:
@@ -57,7 +81,15 @@ def _table(
     return TextTable(headings, cells)
 
 
-def blocks(record: dict[str, Any], kind: str, topics: Topics) -> list[Block]:
+def _rest(n_listed: int, n_all: int, things: str) -> list[Block]:
+    if n_all <= n_listed:
+        return []
+    return ["", f"These are {n_listed:,} of {n_all:,} {things}. The table and the JSON have all."]
+
+
+def blocks(
+    record: dict[str, Any], kind: str, topics: Topics, estimands: Sequence[Estimand]
+) -> list[Block]:
     """Lay out the table ``record[kind]``, with what its reader needs to know."""
     rows = [row for row in record[kind] if kind == "words" or row["topic"] not in topics.set_aside]
     titles, level = topics.titles(), record["level"]
@@ -68,15 +100,17 @@ def blocks(record: dict[str, Any], kind: str, topics: Topics) -> list[Block]:
     if not rows:
         shown += ["", "There is nothing to list: too few tokens, or every topic is set aside."]
     elif kind == "effects":
-        terms = list(dict.fromkeys(row["term"] for row in rows))
-        for term in readable(terms) or [term for term in terms if term == INTERCEPT]:
-            own = [row for row in rows if row["term"] == term]
-            shown += ["", term, _table(own, [], titles, level, "+")]
-        if any(map(_CURVE.search, terms)):
+        groups = by_term(rows)
+        listed = readable(estimands) or [e for e in estimands if e.kind is Kind.INTERCEPT]
+        for each in listed[:_MAX_TERMS]:
+            shown += ["", heading(each), _table(groups[each.term], [], titles, level, "+")]
+        shown += _rest(_MAX_TERMS, len(listed), "terms")
+        if any(each.kind is Kind.CURVE for each in estimands):
             shown += ["", "The terms of curves are not listed. Read those as predicted shares."]
     else:
         keys = [key for key in rows[0] if key not in ("topic", "name", *_FIGURES)]
-        shown += ["", _table(rows, keys, titles, level, "+" * (kind != "predictions"))]
+        shown += ["", _table(rows[:_MAX_ROWS], keys, titles, level, "+" * (kind != "predictions"))]
+        shown += _rest(_MAX_ROWS, len(rows), "rows")
     fixed = "The topics were taken as given, and no other covariate was allowed for."
     return [*shown, "", fixed if kind == "words" else record["method"], *record["notes"]]
 
@@ -87,10 +121,11 @@ def as_text(blocks: Sequence[Block]) -> str:
     for block in blocks:
         if isinstance(block, TextTable):
             rows = [[name.lstrip("> ") for name in block.headings], *block.rows]
+            rows = [list(map(printable, row)) for row in rows]
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             sides = [">" if name.startswith(">") else "<" for name in block.headings]
             formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
             lines += ["  ".join(map(format, row, formats)).rstrip() for row in rows]
         else:
-            lines.append(textwrap.fill(str(block), 100))
+            lines.append(textwrap.fill(printable(str(block)), 100))
     return "\n".join(lines)

@@ -1,27 +1,24 @@
 """Least squares for every topic at once, with errors that are robust and clustered.
 
-The variance is the CR2 of Bell and McCaffrey (2002), "Bias reduction in standard errors for linear
-regression with multi-stage samples", with their degrees of freedom. Where each document is its own
-cluster, that is HC2.
-
-With √w X = QR, the estimate of a combination c of the terms is Σ_i a_i √w_i y_i for a = Q R⁻ᵀ c.
-Its variance is estimated by Σ_g (Σ_{i in g} ã_i e_i)², where e are the weighted residuals and
-ã_g = (I − Q_g Q_gᵀ)^(−1/2) a_g makes up for what the fit took from them.
+With √w X = QT, the estimate of a combination c of the terms is γᵀQᵀ √w y, for γ = T⁻ᵀ c. Its
+variance is that of :mod:`.sandwich`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.sparse import csr_array
+from scipy.linalg import lu_factor, lu_solve, solve_triangular
+from scipy.sparse import csr_array, diags_array
 from scipy.special import stdtr, stdtrit
 
-from latentia.core.arrays import Floats, Integers, offsets
+from latentia.analysis.basis import COLLINEAR, Grouping, orthonormal
+from latentia.analysis.sandwich import Sandwich
+from latentia.core import progress
+from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
 
-_COLLINEAR = 1e-9  # the part of a column that the earlier ones leave unexplained
-_UNSEEN = 0.01  # the most of a variance that may leave no trace in the residuals
+_CELLS_AT_ONCE = 10_000_000  # rows × estimates, which is 80 MB an array
 _LISTED = 6
 
 
@@ -39,6 +36,11 @@ class Estimates:
         share = variance / np.maximum(total, 1e-300)
         inverse = (1 - share) ** 2 / self.degrees_of_freedom + share**2 / degrees_of_freedom
         return Estimates(self.estimate, total, 1 / inverse)
+
+    def last(self, n_rows: int) -> "Estimates":
+        """Return the last few combinations."""
+        rows = slice(-n_rows, None)
+        return Estimates(self.estimate[rows], self.variance[rows], self.degrees_of_freedom[rows])
 
     def columns(self, level: float) -> dict[str, Floats]:
         """Return the columns of a table, with intervals and two-sided tests by Student's t."""
@@ -74,67 +76,70 @@ class Regression:
 
     Parameters
     ----------
-    design : documents × terms
+    design : rows × terms
     terms : the names of its columns
-    clusters : a number for each document, from 0 with none missing
-    weights : positive
-    spread : each weighted error's relative variance, which sets only the degrees of freedom
+    clusters : a number for each row, from 0 with none missing
+    weights : positive survey weights
+    parts : each row's part of its document, by which it is weighted too
+        Unlike a survey weight, this is an inverse variance: a document has the same effect on every
+        result, whole or in passages.
+    grouping : the design's many local columns, if it has such
     """
 
     def __init__(
         self,
-        design: Floats,
+        design: csr_array,
         terms: Sequence[str],
         clusters: Integers,
         weights: Floats,
-        spread: Floats,
+        parts: Floats,
+        grouping: Grouping | None = None,
     ) -> None:
-        if len(design) <= len(terms):
-            raise LatentiaError(
-                f"{len(design):,} documents are too few for {len(terms):,} terms. Use fewer terms."
-            )
-        self._roots, self._spread = np.sqrt(weights / weights.mean())[:, None], spread
-        self._q, self._r = np.linalg.qr(design * self._roots)
-        _check_rank(self._r, terms)
-        self._members = csr_array((np.ones(len(design)), (clusters, np.arange(len(design)))))
-        self._adjusted, self._unseen = _adjust(self._q, clusters)
-        self._gram = self._q.T @ (self._q * spread[:, None])
+        order = np.argsort(clusters, kind="stable")
+        weights = weights[order] / weights.mean()
+        design = design[order]
+        grouping = grouping or Grouping.none(*design.shape)
+        grouping = Grouping(grouping.cells[order], grouping.values[order], grouping.others)
+        self._order = order
+        self._survey_roots = np.sqrt(weights)
+        self._roots = np.sqrt(weights * parts[order])
+        self._basis = orthonormal(design, grouping, self._roots)
+        coordinates = self._basis.transposed_times(diags_array(self._roots) @ design)
+        _check_rank(coordinates, terms)
+        self._factors = lu_factor(coordinates, check_finite=False)
+        self._sandwich = Sandwich(self._basis, weights, clusters[order])
 
     def solve(self, responses: Floats) -> tuple[Floats, Floats]:
-        """Return the coefficients, as terms × responses, and the weighted residuals."""
-        weighted = responses * self._roots
-        projected = self._q.T @ weighted
-        coefficients = solve_triangular(self._r, projected, check_finite=False)
-        return coefficients, weighted - self._q @ projected
+        """Return the coefficients, as terms × responses, and the residuals for :meth:`estimate`."""
+        weighted = responses[self._order] * self._roots[:, None]
+        projected = self._basis.transposed_times(weighted)
+        coefficients = lu_solve(self._factors, projected, check_finite=False)
+        return coefficients, (weighted - self._basis.times(projected)) / self._survey_roots[:, None]
 
     def estimate(self, combinations: Floats, coefficients: Floats, residuals: Floats) -> Estimates:
         """Estimate each row of ``combinations`` times the coefficients."""
-        variance = np.full((len(combinations), residuals.shape[1]), np.nan)
-        freedom = variance.copy()
-        for row, c in enumerate(solve_triangular(self._r, combinations.T, trans="T").T):
-            if not c.any():
-                variance[row], freedom[row] = 0, np.inf
-            elif c @ self._unseen @ c <= _UNSEEN * (c @ c):
-                influence = self._adjusted @ c
-                variance[row] = np.square(self._members @ (influence[:, None] * residuals)).sum(0)
-                freedom[row] = self._freedom(influence / np.linalg.norm(c))
+        variance = np.zeros((len(combinations), residuals.shape[1]))
+        freedom = np.full(variance.shape, np.inf)
+        asked = np.flatnonzero(combinations.any(axis=1))
+        step = max(1, _CELLS_AT_ONCE // len(residuals))
+        with progress.task("Estimating", len(asked)) as advance:
+            for start in range(0, len(asked), step):
+                rows = asked[start : start + step]
+                directions = lu_solve(self._factors, combinations[rows].T, trans=1)
+                lengths = np.linalg.norm(directions, axis=0)
+                found, degrees = self._sandwich.variances(directions / lengths, residuals)
+                variance[rows] = found * lengths[:, None] ** 2
+                freedom[rows] = degrees[:, None]
+                advance(len(rows))
         return Estimates(combinations @ coefficients, variance, freedom)
 
-    def _freedom(self, influence: Floats) -> float:
-        """Return tr(B)² / tr(B²), where B = diag(s) + F Lᵀ + L Fᵀ covers the clusters' sums."""
-        leaked = self._members @ (influence[:, None] * self._q)
-        other = self._members @ ((influence * self._spread)[:, None] * self._q)
-        other = leaked @ self._gram / 2 - other
-        own, diagonal = self._members @ (influence**2 * self._spread), (leaked * other).sum(axis=1)
-        crossed = leaked.T @ other
-        squares = (crossed * crossed.T).sum() + ((leaked.T @ leaked) * (other.T @ other)).sum()
-        ratio = (own + 2 * diagonal).sum() ** 2 / (own @ own + 4 * own @ diagonal + 2 * squares)
-        return max(1.0, float(ratio))
 
-
-def _check_rank(r: Floats, terms: Sequence[str]) -> None:
+def _check_rank(coordinates: Floats, terms: Sequence[str]) -> None:
+    """Name the first column of T that the earlier ones explain."""
+    n_lacking = max(0, len(terms) - len(coordinates))
+    r = np.linalg.qr(np.pad(coordinates, ((0, n_lacking), (0, 0))), mode="r")
     sizes = np.linalg.norm(r, axis=0)
-    for column in np.flatnonzero(np.abs(r.diagonal()) <= _COLLINEAR * sizes)[:1].tolist():
+    for column in np.flatnonzero(np.abs(r.diagonal()) <= COLLINEAR * sizes)[:1].tolist():
         if not sizes[column]:
             raise LatentiaError(
                 f"The term {terms[column]!r} is zero for every document, as when a combination "
@@ -146,17 +151,3 @@ def _check_rank(r: Floats, terms: Sequence[str]) -> None:
             f"The term {terms[column]!r} is collinear with {listed(others)}, so their effects "
             "cannot be told apart. Leave one of them out, or give a spline fewer df."
         )
-
-
-def _adjust(q: Floats, clusters: Integers) -> tuple[Floats, Floats]:
-    """Return (I − Q_g Q_gᵀ)^(−1/2) Q_g for each cluster, and the directions that one fits fully."""
-    adjusted, unseen = np.empty_like(q), np.zeros((q.shape[1],) * 2)
-    sizes, order = np.bincount(clusters), np.argsort(clusters, kind="stable")
-    starts = offsets(sizes)[:-1]
-    for size in np.unique(sizes):
-        rows = order[starts[sizes == size, None] + np.arange(size)]
-        u, singular, vt = np.linalg.svd(q[rows], full_matrices=False)
-        exact = (left := 1 - singular**2) < 1e-9
-        adjusted[rows] = u * (singular / np.sqrt(np.where(exact, np.inf, left)))[:, None] @ vt
-        unseen += vt[exact].T @ vt[exact]
-    return adjusted, unseen

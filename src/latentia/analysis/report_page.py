@@ -4,12 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from latentia.analysis.presenting import readable, sample_size
+from latentia.analysis.averages import Estimand, Kind
+from latentia.analysis.presenting import by_term, readable, sample_size
 from latentia.core.arrays import Floats
 from latentia.core.page import Basis, Page, Row, RowChart, rounded
 from latentia.topics.inspection.words import Topics
 
 _MAX_TERMS = 12
+_EXPLAINED = {
+    Kind.AVERAGE: "The effect depends on other columns, and this is its mean over the documents. ",
+    Kind.CONDITIONAL: "This holds under that condition only, and is not the overall effect. ",
+}
 
 
 def _row(effect: dict[str, Any], title: str, level: float) -> Row:
@@ -19,23 +24,24 @@ def _row(effect: dict[str, Any], title: str, level: float) -> Row:
     return Row(f"{effect['topic']} {title}", text, estimate, lower, upper, ink)
 
 
-def add_terms(page: Page, record: dict[str, Any], topics: Topics, basis: Basis) -> None:
+def add_terms(
+    page: Page, record: dict[str, Any], estimands: Sequence[Estimand], topics: Topics, basis: Basis
+) -> None:
     """Add each term's effects, from the record of ``Effects.summary``, the largest first."""
     level, titles = record["level"], topics.titles()
     effects = [row for row in record["effects"] if row["topic"] in topics.kept]
     effects.sort(key=lambda row: math.inf if math.isnan(row["estimate"]) else -row["estimate"])
-    terms = readable(dict.fromkeys(row["term"] for row in record["effects"]))
+    terms, groups = readable(estimands), by_term(effects)
     caption = (
         f"From {record['formula']}, in {sample_size(record)}. Lines are {100 * level:g}% "
         f"intervals. Grey effects do not pass a false discovery rate of {100 * (1 - level):g}%. "
         f"{record['method']}"
     )
     for place, term in enumerate(terms[:_MAX_TERMS]):
-        rows = [_row(row, titles[row["topic"]], level) for row in effects if row["term"] == term]
+        rows = [_row(row, titles[row["topic"]], level) for row in groups.get(term.term, ())]
         unit = "Change in share, in percentage points"
-        chart = RowChart(
-            f"effect-{place}", f"Effect of {term}", caption, unit, rows, basis, zero=True
-        )
+        text = _EXPLAINED.get(term.kind, "") + caption
+        chart = RowChart(f"effect-{place}", term.title, text, unit, rows, basis, zero=True)
         page.results.append(chart)
     page.warnings += [f"Effects: {note}" for note in record["notes"]]
     if len(terms) > _MAX_TERMS:

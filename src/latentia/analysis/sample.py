@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.analysis.covariates import Covariates
-from latentia.analysis.formulas import Design
+from latentia.analysis.formulas import Formula
 from latentia.core import errors
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
@@ -33,19 +33,23 @@ class Sample:
     """The ``rows`` of a corpus that are regressed, with their covariates, clusters and weights.
 
     Topics are learned from the rows of ``learning``, which need no covariates. ``every_cluster``
-    has a number for every row of the corpus. ``weights`` is ``survey_weights`` times each
-    passage's part of its document.
+    has a number for every row of the corpus. ``parts`` has each passage's part of its document.
     """
 
     rows: Integers
     table: dict[str, Any]
     clusters: Integers
-    weights: Floats
+    parts: Floats
     survey_weights: Floats
     learning: Integers
     every_cluster: Integers
     n_documents: int
     left_out: dict[str, int]
+
+    @property
+    def weights(self) -> Floats:
+        """How much each row counts."""
+        return self.survey_weights * self.parts
 
     @property
     def n_clusters(self) -> int:
@@ -55,18 +59,16 @@ class Sample:
 
 def select(
     covariates: Covariates,
-    design: Design,
+    formula: Formula,
     lengths: Floats,
-    cluster: Any,
-    weights: Any,
     splitter: np.random.Generator | None,
     notes: Notes,
 ) -> Sample:
     """Leave out what cannot be used. A ``splitter`` sets half of the clusters aside, for topics."""
-    table = {name: covariates.read(name, name in design.labelled) for name in design.columns}
+    table = {name: covariates.read(name, name in formula.labelled) for name in formula.columns}
     clusters, survey, documents = (
-        covariates.clusters(cluster),
-        covariates.weights(weights),
+        covariates.clusters(),
+        covariates.weights(),
         covariates.documents,
     )
     gaps = {repr(name): np.asarray(pd.isna(cells)) for name, cells in table.items()}
@@ -102,14 +104,15 @@ def select(
         rows,
         {name: _present(cells[rows]) for name, cells in table.items()},
         np.unique(clusters[rows], return_inverse=True)[1],
-        survey[rows] * parts,
+        parts,
         survey[rows] / survey[rows].mean(),
         np.flatnonzero(learning & (lengths > 0)),
         every,
         count(rows),
         left_out,
     )
-    _check_clusters(sample.n_clusters, "documents" if cluster is None else "clusters", notes)
+    units = "documents" if covariates.cluster is None else "clusters"
+    _check_clusters(sample.n_clusters, units, notes)
     return sample
 
 

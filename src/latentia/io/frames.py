@@ -94,12 +94,20 @@ def is_table(data: object) -> bool:
     return hasattr(data, "columns") and (hasattr(data, "iloc") or hasattr(data, "schema"))
 
 
+def index_of(data: Any) -> Any:
+    """Return the index of a pandas frame or Series, and None for anything else."""
+    return data.index if hasattr(data, "iloc") else None
+
+
 def columns_of(table: Any) -> Columns:
     """Return the columns of a pandas or Polars frame, or of an Arrow table."""
     columns: Any
     if hasattr(table, "column_names"):
         names, columns = table.column_names, map(from_arrow, table.columns)
     elif hasattr(table, "iloc"):
+        if any(table.index.names):
+            repeated = [name for name in table.index.names if name and name in table.columns]
+            table = table.reset_index(repeated, drop=True) if repeated else table
         table = table.reset_index() if any(table.index.names) else table
         names, columns = table.columns, (column.tolist() for _, column in table.items())
     else:

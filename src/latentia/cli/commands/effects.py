@@ -36,6 +36,9 @@ class Question:
         str | None,
         Option(metavar="TOPIC", help="The words that the groups of --by use more, in this topic."),
     ] = None
+    extrapolate: Annotated[
+        bool, Option("--extrapolate", help="Allow a --contrast outside the range of its column.")
+    ] = False
 
     def check(self, plot: Path | None) -> None:
         """Refuse what cannot be answered, before the work."""
@@ -49,13 +52,15 @@ class Question:
         if self.words is not None and self.by:
             return "words", found.words(self.words, self.by[0])
         if self.contrast:
-            return "contrasts", found.contrast(*self.contrast, by=self.by)
+            return "contrasts", found.contrast(
+                *self.contrast, by=self.by, extrapolate=self.extrapolate
+            )
         return ("predictions", found.predict(self.by)) if self.by else ("effects", found.table())
 
     def figure(self, found: Effects) -> Any:
         """Draw that table."""
         if self.contrast:
-            return found.plot_contrast(*self.contrast, by=self.by)
+            return found.plot_contrast(*self.contrast, by=self.by, extrapolate=self.extrapolate)
         return found.plot_predictions(self.by) if self.by else found.plot()
 
 
@@ -89,14 +94,14 @@ def effects(
 ) -> None:
     """Estimate how a group, a treatment or time changes each topic's share, with intervals."""
     from latentia.analysis.estimating import estimate_effects, topic_model
-    from latentia.analysis.formulas import Design
+    from latentia.analysis.formulas import Formula
 
     question.check(plot)
     for path in filter(None, (output, plot)):
         files.check_output(path, file, input, layout.vocabulary, *layout.parts)
     if output and plot and output.resolve() == plot.resolve():
         raise LatentiaError(f"{plot}: cannot hold both the table and the plot. Name two files.")
-    Design(formula)
+    Formula(formula)
     model = topic_model(files.load(file, n_jobs=threads), file)
     corpus = model.read_input(input, layout)
     try:
