@@ -153,7 +153,7 @@ def _of_factor(
     names = factor.names(factor.spans_intercept)
     if len(names) > 1 and factor.levels is None:
         return
-    rows = []
+    rows: list[Floats] = []
     for block in terms.blocks:
         part = next((part for part in block.parts if part.factor is factor), None)
         if part is None:

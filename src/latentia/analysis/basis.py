@@ -121,7 +121,7 @@ def orthonormal(design: csr_array, grouping: Grouping, roots: Floats) -> Columns
         rest -= sparse @ (sparse.T @ rest)
     vectors, triangle = qr(rest, mode="economic", overwrite_a=True, check_finite=False)
     turn, triangle, _ = qr(triangle, pivoting=True, check_finite=False)
-    rank = np.count_nonzero(np.abs(triangle.diagonal()) > COLLINEAR)
+    rank = int((np.abs(triangle.diagonal()) > COLLINEAR).sum())
     rank = min(rank, max(0, design.shape[1] - sparse.shape[1]))
     return Columns(grouping.cells, local, vectors @ turn[:, :rank])
 

@@ -150,7 +150,7 @@ class Factor:
         with self._expression.explained():
             cells = pd.Categorical(labels.cells).remove_unused_categories()
             asked = None if labels.levels is None else list(map(as_text, labels.levels))
-        if n_undefined := np.count_nonzero(cells.codes < 0):
+        if n_undefined := int((cells.codes < 0).sum()):
             raise _undefined(self.name, n_undefined)
         found = {as_text(level): level for level in cells.categories.tolist()}
         if len(found) > min(MAX_LEVELS, max(2, n_rows / 2)):
@@ -223,7 +223,7 @@ class Factor:
         chosen = list(columns.values()) if isinstance(columns, dict) else [columns]
         with self._expression.explained():
             values = np.column_stack([np.asarray(each, np.float64) for each in chosen])
-        if n_undefined := np.count_nonzero(~np.isfinite(values).all(axis=1)):
+        if n_undefined := int((~np.isfinite(values)).any(axis=1).sum()):
             raise _undefined(self.name, n_undefined)
         return csr_array(values[:, 1:] if reduced else values)
 

@@ -33,7 +33,8 @@ class Known:
     def of(cls, documents: Any, source: Any, owners: Integers) -> "Known":
         """Describe a corpus, a list of texts or counts. Rows with one owner are one document."""
         firsts = np.unique(owners, return_index=True)[1]
-        places, ids, columns = firsts, None, {}
+        places: Integers = firsts
+        ids, columns = None, {}
         texts = documents if isinstance(documents, list) else None
         if isinstance(documents, Corpus):
             texts = documents.texts

@@ -6,7 +6,7 @@ differ, neither is chosen.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -86,8 +86,7 @@ def tables(data: Any) -> list[Given]:
         new = column("data", str(heading), values)
         for place, each in enumerate(found):
             if len(each) == len(new) and _same_index(each, new):
-                columns = {**each.columns, **new.columns}
-                found[place] = Given("data", columns, each.index, each.is_labelled)
+                found[place] = replace(each, columns={**each.columns, **new.columns})
                 break
         else:
             found.append(new)
@@ -235,7 +234,7 @@ def _ties_are_harmless(given: Given, known: Known, key: Key) -> bool:
 
 def _are_alike(columns: Mapping[str, Sequence[Any]], groups: Integers, used: Any) -> bool:
     _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
-    tied = np.flatnonzero(used & (firsts[members] != np.arange(len(groups))))
+    tied = np.flatnonzero(used & (firsts[members] != np.arange(len(groups)))).tolist()
     return all(
         comparable(cells[row] for row in tied)
         == comparable(cells[r] for r in firsts[members[tied]])

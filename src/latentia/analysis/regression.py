@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lu_factor, lu_solve, solve_triangular
+from scipy.linalg import lu_factor, lu_solve, qr, solve_triangular
 from scipy.sparse import csr_array, diags_array
 from scipy.special import stdtr, stdtrit
 
@@ -137,7 +137,7 @@ class Regression:
 def _check_rank(coordinates: Floats, terms: Sequence[str]) -> None:
     """Name the first column of T that the earlier ones explain."""
     n_lacking = max(0, len(terms) - len(coordinates))
-    r = np.linalg.qr(np.pad(coordinates, ((0, n_lacking), (0, 0))), mode="r")
+    (r,) = qr(np.pad(coordinates, ((0, n_lacking), (0, 0))), mode="r", check_finite=False)
     sizes = np.linalg.norm(r, axis=0)
     for column in np.flatnonzero(np.abs(r.diagonal()) <= COLLINEAR * sizes)[:1].tolist():
         if not sizes[column]:

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from latentia.analysis.basis import Columns, batches
@@ -117,7 +118,7 @@ class Sandwich:
             freedom[is_seen] = self._freedom.of(influence)
         return variance, freedom
 
-    def _adjusted(self, projected: Floats) -> tuple[Floats, Floats]:
+    def _adjusted(self, projected: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """Return u for each column of Qγ, and whether the residuals can show its variance."""
         influence = projected * self._roots[:, None]
         unseen = np.zeros(projected.shape[1])
