@@ -75,6 +75,7 @@ def test_an_average_is_per_unit_of_its_term_and_keeps_its_base():
         ("treatment * side * age", "treatment:age", "side = centre"),
         ("treatment * bs(age, df=4)", "treatment", "age = 18"),
         ("treatment * cr(age, df=4)", "treatment", "age = 18"),
+        ("scale(age) + I(scale(age)**2)", "scale(age)", "I(scale(age) ** 2) is held fixed"),
         ("age + I(age**2)", "age", "I(age ** 2) is held fixed"),
     ],
 )

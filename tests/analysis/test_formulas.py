@@ -106,6 +106,8 @@ def test_a_square_inside_i_is_a_square_in_either_spelling(square):
         ("cc(month, df=4, lower_bound=1, upper_bound=12)", "12 the same as 1"),
         ("cc(month, df=4, period=0)", "above 0"),
         ("bs(age, df=10000000)", "up to 200"),
+        ("age + 'side'", "goes in backticks"),
+        ("(1 | town)", "random effect"),
         ("age + I(3)", "reads no column"),
     ],
 )

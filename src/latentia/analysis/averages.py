@@ -109,7 +109,7 @@ def _moves(factor: Factor, other: Factor) -> bool:
     """Return whether another factor is made from this one, as ``I(age**2)`` is from ``age``."""
     if factor.columns < other.columns:
         return True
-    return factor.is_column and factor.columns == other.columns and not other.is_step
+    return factor.columns == other.columns and factor.name in other.name and not other.is_step
 
 
 def _where_zero(part: Coded, table: Mapping[str, Any]) -> str:

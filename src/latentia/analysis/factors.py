@@ -120,7 +120,6 @@ class Factor:
         self.name = expression.name
         self.columns = frozenset(expression.aliases.values())
         self.is_curve = expression.is_curve
-        self.is_column = expression.is_column
         self.levels: list[Any] | None = None
         self._expression = expression
         self._state: dict[str, Any] = {}

@@ -78,11 +78,6 @@ class Expression:
         """Whether it is a spline or a polynomial, whose columns mean nothing one by one."""
         return self.code.partition("(")[0] in _CURVES
 
-    @property
-    def is_column(self) -> bool:
-        """Whether it is a column as it stands."""
-        return self.code in self.aliases
-
     def explained(self) -> AbstractContextManager[None]:
         """Report what is raised within as a fault of the formula."""
         return self.formula.explained()
@@ -153,6 +148,8 @@ class Formula:
             symbol = node.operator.symbol
             if symbol in ("+", "-", "~", "|", "."):
                 numbers = [each for each in node.args if _is_number(each) and each != "1"]
+                if numbers and str(numbers[0])[0] in "'\"":
+                    raise ValueError(f"A column's name goes in backticks, unlike {numbers[0]}")
                 if numbers:
                     self._refuse(f"The number {numbers[0]} is no term", "age - 18")
                 continue

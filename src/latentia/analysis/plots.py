@@ -17,7 +17,7 @@ from latentia.topics.inspection.words import Topics
 _MAX_TERMS, _MAX_TOPICS, _MAX_LABELS = 12, 200, 60
 _LEAST_FOR_CURVE = 5  # values of a number
 _ROW, _LINE = 0.2, 0.15  # inches: of a topic, and of a title's line
-_LETTERS_ACROSS = 56  # of titles, that fit over a row of panels
+_LETTERS_ACROSS = 60  # of titles, that fit over a row of panels
 _FIGURES = ("estimate", "lower", "upper")
 
 
@@ -69,7 +69,9 @@ def forest(
 
 def _wrapped(title: str, n_letters: int) -> str:
     """Break a title into lines. It may end in a condition, which must not be cut off."""
-    return textwrap.fill(printable(title), n_letters, max_lines=8, placeholder=" …")
+    breakable = printable(title).replace(":", ": ")
+    lines = textwrap.wrap(breakable, n_letters, max_lines=8, placeholder=" …")
+    return "\n".join(lines).replace(": ", ":")
 
 
 def _shown(value: Any) -> str:
