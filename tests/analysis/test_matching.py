@@ -54,6 +54,7 @@ def test_a_sorted_table_is_matched_by_a_column_that_it_shares(shared, form, tmp_
 def test_texts_and_ids_are_found_under_any_name():
     assert_right(POSTS.text.tolist(), RESET.rename(columns={"text": "answer"}))
     assert_right(POSTS.text.str.split().tolist(), RESET.to_dict("list"))
+    assert_right(POSTS.set_index("id").text, RESET[["id", "treated"]])
     corpus = Corpus(POSTS.text.tolist(), ids=POSTS.id)
     assert_right(corpus, RESET[["id", "treated"]].rename(columns={"id": "post"}))
     assert_right(corpus, SORTED.set_index("id", drop=False)[["id", "treated"]])

@@ -49,6 +49,9 @@ class Known:
         if texts is not None:
             texts = _joined(texts, owners, len(firsts))
         index = pd.Index(places) if source is None else source[places]
+        for level, name in enumerate(index.names):
+            if name is not None:
+                columns.setdefault(str(name), index.get_level_values(level).tolist())
         return cls(index, source, ids, texts, columns)
 
     @classmethod
