@@ -124,15 +124,17 @@ def main():
     arguments.add_argument("--seeds", type=int, default=3)
     arguments.add_argument("--parts", nargs="+", default=[*STUDIES, "times", "levels"])
     options = arguments.parse_args()
-    if options.data is None and options.parts != ["levels"]:
+    if "levels" in options.parts:
+        levels(Results("effects_levels", options), options)
+    if not (parts := [name for name in options.parts if name != "levels"]):
+        return
+    if options.data is None:
         arguments.error("every part but levels needs --data")
     results = Results("effects", options, ["topica"])
     warnings.filterwarnings("ignore", "Documents with no word")
-    for name in options.parts:
+    for name in parts:
         if name == "times":
             times(results, options)
-        elif name == "levels":
-            levels(results, options)
         else:
             findings(results, name, options)
 
