@@ -82,7 +82,7 @@ def effects(
     ] = "auto",
     level: Annotated[float, Option(min=0.5, max=0.9999, help="Of the intervals.")] = 0.95,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the table: CSV, or .tsv or .jsonl.")
+        Path | None, Option("--output", "-o", help="Write the table, in the format of its name.")
     ] = None,
     plot: Annotated[Path | None, Option(help="Draw the table: .png, .pdf or .svg.")] = None,
     *,
