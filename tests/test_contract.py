@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import latentia
-from latentia import LDA, LatentiaError, LatentiaWarning, SoftImpute, registry
+from latentia import LDA, LatentiaError, SoftImpute, registry
 from latentia.core.interface import Codable, Evaluable, Scorable, View
 from latentia.core.storage import model_file
 from tests.checkpoints import DOCUMENTS, NOISY, TABLE
@@ -259,7 +259,7 @@ def test_an_imputer_keeps_a_frames_names_and_notices_others(tmp_path):
     SoftImpute().fit(frame).save(tmp_path / "model")
     model = latentia.load(tmp_path / "model").set_output(transform="pandas")
     assert list(model.transform(frame)) == list(frame)
-    with pytest.warns(LatentiaWarning, match="matched by position"):
+    with pytest.raises(LatentiaError, match="columns that the fit had not"):
         model.transform(frame.rename(columns=str.upper))
 
 

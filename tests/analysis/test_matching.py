@@ -140,3 +140,19 @@ def test_clusters_and_weights_are_matched_as_covariates_are():
         found = effect(corpus, data, cluster=cluster, weights=weights)
         assert (found.estimate, found.upper) == pytest.approx((exact.estimate, exact.upper))
     assert_refused(COUNTS, POSTS, weights=SORTED.w)
+
+
+def test_a_corpus_remembers_the_index_of_its_frame_through_every_cut():
+    red = SORTED[SORTED.party == "red"]
+    for frame in (POSTS, SORTED, red):
+        for corpus in (read_corpus(frame[["text"]]), Corpus(frame.text, passages=5)):
+            assert_right(corpus, frame[["treated"]], frame.index)
+            assert_right(corpus, POSTS[["treated"]][::-1], frame.index)
+    assert_right(read_corpus(POSTS[["text"]])[30:], POSTS[["treated"]], range(30, 80))
+    numbered = {"id": range(79), "treated": POSTS.treated[1:].tolist()}
+    assert_right(Corpus(POSTS.text.tolist())[1:], numbered, range(1, 80))
+    assert_refused(read_corpus(SORTED[["text"]]), POSTS[["treated"]])
+    assert_refused(read_corpus(red[["text"]].reset_index(drop=True)), POSTS[["treated"]], "80 rows")
+    exact = effect(POSTS, None, weights="w")
+    found = effect(read_corpus(POSTS[["text", "treated"]]), None, weights=SORTED.w)
+    assert found.upper == pytest.approx(exact.upper)

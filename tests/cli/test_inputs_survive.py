@@ -175,6 +175,14 @@ def test_separate_calls_may_open_a_file_and_save_over_it(original, write):
     assert b"Pets" in path.read_bytes()
 
 
+def test_a_report_never_replaces_the_file_that_it_scores(write):
+    path = write("pairs.txt", pairs := "cat dog 3\ncat cow 1\ndog cow 2\n")
+    glove = latentia.GloVe.from_parameters([[1, 0], [2, 1], [0, 1]], ["cat", "dog", "cow"])
+    with pytest.raises(latentia.LatentiaError, match="also an input"):
+        latentia.write_report(glove, path, path)
+    assert path.read_text() == pairs
+
+
 def test_an_output_that_was_not_announced_is_refused_when_it_is_written(write):
     path = write("texts/a.txt", "cat")
     with inputs.protected():

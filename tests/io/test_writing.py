@@ -174,6 +174,24 @@ def test_export_refuses_a_format_that_the_name_contradicts(posts, run):
     assert "topic_term_dists" in json.loads((posts / "arrays.json").read_text())
 
 
+@pytest.mark.parametrize("command", ["infer", "effects --formula label"])
+def test_a_table_s_name_is_checked_before_anything_is_read(posts, run, command):
+    printed = run(*command.split(), "absent.model", "posts.csv", "-o", "e.sav", status=2)
+    assert "does not write .sav" in printed.err
+
+
+def test_vectors_and_arrays_are_compressed_as_named(posts, run):
+    for command in (
+        "glove.model -o v.txt",
+        "glove.model -o v.bin",
+        "lda.model posts.csv -o a.json",
+    ):
+        run("export", *command.split())
+        run("export", *f"{command}.gz".split())
+        name = command.split()[-1]
+        assert gzip.decompress((posts / f"{name}.gz").read_bytes()) == (posts / name).read_bytes()
+
+
 def test_filled_gaps_are_numbers(write, run):
     lines = [f"{n:03},{n},{2 * n},{'' if n == 4 else 3 * n}" for n in range(1, 13)]
     table = write("t.csv", "\n".join(["id,a,b,c", *lines]))

@@ -77,3 +77,19 @@ def test_a_document_with_no_known_word_has_blank_cells(kind, run, write, request
     if kind == "lda":
         table = model.document_topics(latentia.read_corpus(path)).to_frame()
         assert table["topic_0"].isna().tolist() == [False, True, True, False]
+
+
+def test_a_series_of_labels_is_matched_by_its_index(texts, tmp_path):
+    table = pd.DataFrame({"text": texts, "theme": ["pets", "money", "space"] * 20})
+    model = LDA(3, random_state=0).fit(texts)
+    expected = model.topic_shares(texts, list(table.theme))["shares"]
+    assert expected.max(axis=1).min() > 0.9
+    themes = table.theme.sort_values()
+    for documents in (table.text, table[["text"]], latentia.read_corpus(table[["text"]])):
+        np.testing.assert_array_equal(model.topic_shares(documents, themes)["shares"], expected)
+    with pytest.raises(LatentiaError, match="may be in another order"):
+        model.topic_shares(texts, themes)
+    corpus = latentia.Corpus(table.text, columns={"theme": themes})
+    assert corpus.columns["theme"] == list(table.theme)
+    with pytest.raises(LatentiaError, match="index of theme does not match"):
+        latentia.Corpus(table.text, columns={"theme": themes.set_axis(range(1, 61))})

@@ -150,3 +150,14 @@ def test_the_passages_halves_add_up_to_their_documents(documents):
         assert half.min() >= 0
         assert pooling.counts(half).toarray().tolist() == wanted.toarray().tolist()
     assert sum(halves).toarray().tolist() == passages.toarray().tolist()
+
+
+@pytest.mark.parametrize("design", ["fixed", "refit"])
+def test_effects_are_those_of_the_passages(lda, design):
+    texts, columns = speeches(40, seed=0), {"year": np.arange(40.0)}
+    found = [
+        latentia.estimate_effects(lda, documents, "year", columns, design=design).to_frame()
+        for documents in (Corpus(texts, passages=SIZE), Corpus(texts), texts)
+    ]
+    assert found[0].equals(found[1])
+    assert found[0].equals(found[2])

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.analysis import matching
-from latentia.analysis.cells import NUMBER, texts_of
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.io.dates import read_dates
 from latentia.io.nested import cells_of
 from latentia.text.corpus import Corpus
+from latentia.text.matching import rows as matching
+from latentia.text.matching.cells import NUMBER, texts_of
 
 _NO_NUMBER = {".", "-", "?", "None", "none", "na"}  # missing among numbers, but possible labels
 _NEARLY_NUMBER = re.compile(r"[-+−]?[$€£]?\d[\d.,' ]*[%€]?")

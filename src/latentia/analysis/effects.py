@@ -13,13 +13,13 @@ from latentia.analysis import presenting, report_page, wording
 from latentia.analysis.averages import Kind, estimands
 from latentia.analysis.covariates import Covariates
 from latentia.analysis.measuring import DESIGNS, Measurement
-from latentia.analysis.regression import Estimates, Regression, listed, q_values
+from latentia.analysis.regression import Estimates, Regression, q_values
 from latentia.analysis.sample import Sample
 from latentia.analysis.scenarios import Scenarios
 from latentia.analysis.terms import Terms
 from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.display import Block, Summary
-from latentia.core.errors import LatentiaError
+from latentia.core.display import Block, Summary, as_text
+from latentia.core.errors import LatentiaError, listed
 from latentia.core.page import Basis, Page
 from latentia.core.tabular import Tabular, TabularList
 from latentia.core.validation import check_int
@@ -306,7 +306,7 @@ class Effects(Tabular):
         return self.summary().blocks
 
     def __str__(self) -> str:
-        return presenting.as_text(self._blocks())
+        return as_text(self._blocks())
 
     def __repr__(self) -> str:
         return f"<Effects of {self.formula!r} on {len(self._topics.names)} topics: {self.design}>"

@@ -9,10 +9,10 @@ from latentia.analysis.covariates import Covariates
 from latentia.analysis.effects import Effects
 from latentia.analysis.formulas import Formula
 from latentia.analysis.measuring import DESIGNS, Measurement, design_for, measure
-from latentia.analysis.regression import Regression, listed
+from latentia.analysis.regression import Regression
 from latentia.analysis.sample import Notes, Sample, select
 from latentia.analysis.terms import Terms
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
 from latentia.core.interface import Storable, require
 from latentia.core.validation import Seed, check_choice, check_float, check_random_state
 from latentia.io.frames import index_of
@@ -98,7 +98,7 @@ def estimate_effects(
     fitted, parsed, notes = topic_model(model), Formula(formula), Notes()
     design = check_choice("design", design, ("auto", *DESIGNS))
     level, rng = check_float("level", level, 0.5, 0.9999), check_random_state(random_state)
-    documents = as_input(corpus, fitted.lexicon)
+    documents, _ = fitted.lexicon.cut(as_input(corpus, fitted.lexicon))
     counts = fitted.lexicon.read(documents, type(fitted).__name__).counts
     design = design_for(fitted, counts, notes) if design == "auto" else design
     counts, _ = without_impossible(counts, fitted.topic_word_)

@@ -19,9 +19,8 @@ from formulaic.utils.stateful_transforms import stateful_eval
 from scipy.sparse import csr_array
 
 from latentia.analysis.formulas import MAX_LEVELS, Expression
-from latentia.analysis.regression import listed
 from latentia.core.arrays import Floats, Integers
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
 from latentia.io.frames import as_text
 
 #: The cycles of clocks and calendars, and how much of one a column must cover to be taken for it.

@@ -8,10 +8,9 @@ from scipy.optimize import linear_sum_assignment
 
 from latentia.analysis.chains import AdmixtureChain, MixtureChain
 from latentia.analysis.refitting import LEAST_TOKENS, Unmixed, refit
-from latentia.analysis.regression import listed
 from latentia.analysis.sample import Notes, Sample
 from latentia.core.arrays import Counts, Floats, Integers, normalised
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
 from latentia.core.estimator import clone
 from latentia.core.validation import draw_seed
 from latentia.text.corpus import Corpus

@@ -1,12 +1,11 @@
 """Lay tables of effects out for people."""
 
 import math
-import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from latentia.analysis.averages import Estimand, Kind
-from latentia.core.display import Block, TextTable, printable
+from latentia.core.display import Block, TextTable
 from latentia.topics.inspection.documents import shortened
 from latentia.topics.inspection.words import Topics
 
@@ -113,19 +112,3 @@ def blocks(
         shown += _rest(_MAX_ROWS, len(rows), "rows")
     fixed = "The topics were taken as given, and no other covariate was allowed for."
     return [*shown, "", fixed if kind == "words" else record["method"], *record["notes"]]
-
-
-def as_text(blocks: Sequence[Block]) -> str:
-    """Return paragraphs and tables as plain text."""
-    lines = []
-    for block in blocks:
-        if isinstance(block, TextTable):
-            rows = [[name.lstrip("> ") for name in block.headings], *block.rows]
-            rows = [list(map(printable, row)) for row in rows]
-            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-            sides = [">" if name.startswith(">") else "<" for name in block.headings]
-            formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
-            lines += ["  ".join(map(format, row, formats)).rstrip() for row in rows]
-        else:
-            lines.append(textwrap.fill(printable(str(block)), 100))
-    return "\n".join(lines)

@@ -16,10 +16,9 @@ from latentia.analysis.basis import COLLINEAR, Grouping, orthonormal
 from latentia.analysis.sandwich import Sandwich
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
 
 _CELLS_AT_ONCE = 10_000_000  # rows × estimates, which is 80 MB an array
-_LISTED = 6
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,6 @@ def q_values(p_values: Floats) -> Floats:
     if tested.any():
         rates[tested] = false_discovery_control(p_values[tested])
     return rates
-
-
-def listed(names: Sequence[object]) -> str:
-    """Name the first few of some things."""
-    rest = f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
-    return ", ".join(map(repr, names[:_LISTED])) + rest
 
 
 class Regression:

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from latentia.analysis.covariates import year_of
-from latentia.analysis.regression import listed
 from latentia.analysis.sample import Sample
 from latentia.analysis.terms import Block, Terms
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
 from latentia.io.dates import read_dates
 from latentia.io.frames import as_text
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from latentia import registry
 from latentia.core.storage.atomic import check_writable
-from latentia.core.storage.inputs import Uses, note_read, protected
+from latentia.core.storage.inputs import Uses, protected
 from latentia.io.output_names import promised_format
 
 if TYPE_CHECKING:
@@ -37,11 +37,9 @@ def _write_receipts(uses: Uses) -> None:
             write_receipt(File.at(path))
 
 
-def check_output(output: Path, *inputs: Path | None) -> None:
+def check_output(output: Path) -> None:
     """Refuse an output that cannot be written. From here on, no reader will take it as input."""
     check_writable(output)
-    for path in filter(None, inputs):
-        note_read(path)
 
 
 def check_table_output(output: Path) -> None:

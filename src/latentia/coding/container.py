@@ -9,11 +9,11 @@ import numpy as np
 
 from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError
+from latentia.io.own_outputs import COMPRESSED_MAGIC as _MAGIC
 
 FORMAT_VERSION = 1
 MAX_BLOCK_BYTES = 1 << 20
 DIGEST_BYTES = 16
-_MAGIC = b"\x89LTZ"
 _HEADER = struct.Struct(f"<4sB{DIGEST_BYTES}s{DIGEST_BYTES}sI")
 _BLOCK = struct.Struct("<5I")
 _CHECK_BYTES = 8

@@ -2,8 +2,11 @@
 
 import inspect
 import warnings
+from collections.abc import Sequence
 
 from latentia.core.display import printable
+
+_LISTED = 6  # things that a message names
 
 
 class LatentiaError(ValueError):
@@ -46,3 +49,9 @@ def unreadable(path: object, error: OSError) -> LatentiaError:
     if isinstance(error, FileNotFoundError):
         return MissingFileError(f"{path}: no such file or folder. Check the path.")
     return LatentiaError(f"{path}: cannot be read ({error.strerror or error}). Check the path.")
+
+
+def listed(names: Sequence[object]) -> str:
+    """Name the first few of some things, for a message."""
+    first = ", ".join(map(repr, names[:_LISTED]))
+    return f"{first} and {len(names) - _LISTED:,} more" if len(names) > _LISTED else first

@@ -13,7 +13,7 @@ from scipy.special import xlogy
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, csr
-from latentia.core.errors import LatentiaError, OtherFitError, warn
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import clone, open_checkpoint, resumable
 from latentia.core.interface import ScoringOptions
 from latentia.core.storage.checkpoint import Checkpoint
@@ -161,16 +161,6 @@ def _counts(topics: str | Iterable[int]) -> list[int] | None:
     return sorted({check_int("A number of topics", count) for count in listed})
 
 
-def _began_grouped(checkpoint: Checkpoint) -> bool:
-    """Return False for a resumed search that split by rows, whose figures are of that split."""
-    try:
-        checkpoint.require("grouped", True)
-    except OtherFitError:
-        checkpoint.require("grouped", None)
-        return False
-    return True
-
-
 def _parts(data: Any, seed: int, checkpoint: Checkpoint) -> tuple[Any, Any]:
     """Split the documents, with duplicates and a document's passages on one side."""
     if (n_documents := data.shape[0]) < _MIN_DOCUMENTS:
@@ -180,7 +170,7 @@ def _parts(data: Any, seed: int, checkpoint: Checkpoint) -> tuple[Any, Any]:
     n_valid = min(_MAX_HELD_OUT, math.ceil(_HELD_OUT * n_documents))
     groups = data.groups() if isinstance(data, Corpus) else duplicates.of_counts(data).groups
     is_grouped = MIN_GROUPS <= len(np.unique(groups)) < n_documents
-    if is_grouped and not _began_grouped(checkpoint):
+    if is_grouped and not checkpoint.follows("grouped"):
         rows = split_rows(n_documents, n_valid, seed)
     elif isinstance(data, Corpus):
         return data.split(n_valid, seed)

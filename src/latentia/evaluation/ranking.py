@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from latentia.core.brackets.result import Bracket
-from latentia.core.display import Block, Summary, TextTable
+from latentia.core.display import Block, Summary, TextTable, printable
 from latentia.core.estimate import Estimate, Event, format_perplexity
 from latentia.core.tabular import Tabular, frame
 from latentia.evaluation.differences import Difference
@@ -178,9 +178,4 @@ class Comparison(Tabular):
         return Summary(self.to_dict(), [self._table(), "", *self._remarks()])
 
     def __repr__(self) -> str:
-        shown = self._table()
-        table = [[heading.lstrip(">") for heading in shown.headings], *shown.rows]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        sides = [">" if heading[0] == ">" else "<" for heading in shown.headings]
-        lines = ("  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in table)
-        return "\n".join([*lines, *self._remarks()])
+        return "\n".join([*self._table().lines(), *map(printable, self._remarks())])

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+from latentia.core import progress
+
 #: Column names that say "this is the text", the likeliest first.
 TEXT_NAMES = ("text", "body", "content", "document", "abstract", "review", "message", "comment")
 #: What stands between the names of columns that are joined into one text.
@@ -14,6 +16,7 @@ JOINER = " + "
 _ITEM_COST = 20  # characters that a document counts for, beyond its text
 _BYTES_PER_CHARACTER = 6  # that tokens and counts take, beyond the text itself
 _CHECK_EVERY = 50_000_000
+
 Columns: TypeAlias = dict[str, list[Any]]
 Item = TypeVar("Item")
 
@@ -75,6 +78,15 @@ def distinct_names(names: Sequence[str]) -> list[str]:
             name = f"{base}_{seen[base] + 1}"
         result[name] = None
     return list(result)
+
+
+def names_beside(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
+    """Name the columns that are added to the user's. Where a name is taken, ours gives way."""
+    given = distinct_names([*theirs, *ours])[len(theirs) :]
+    for wanted, name in zip(ours, given, strict=True):
+        if name != wanted:
+            progress.remark(f"The input has a column {wanted!r}, so ours is named {name!r}.")
+    return given
 
 
 def column_named(columns: Iterable[str], name: str) -> str | None:

@@ -13,7 +13,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
 from latentia.io.output_names import promised_format
-from latentia.io.tables import distinct_names, plain_name
+from latentia.io.tables import distinct_names, names_beside, plain_name
 from latentia.io.writing import write_table
 from latentia.matrices import frames
 from latentia.matrices.entries import Entries
@@ -103,15 +103,6 @@ def held_out(matrix: FittedMatrix, sheet: Sheet, labels: list[str]) -> Entries:
         known_as(matrix, x, side, path) for side, x in enumerate(entries.ids)
     ]
     return replace(entries, ids=ids)
-
-
-def names_beside(theirs: list[str], ours: list[str]) -> list[str]:
-    """Name the columns that are added to the user's. Where a name is taken, ours gives way."""
-    given = distinct_names([*theirs, *ours])[len(theirs) :]
-    for wanted, name in zip(ours, given, strict=True):
-        if name != wanted:
-            progress.remark(f"The input has a column {wanted!r}, so ours is named {name!r}.")
-    return given
 
 
 def predicted(

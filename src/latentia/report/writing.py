@@ -18,6 +18,7 @@ from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Assessable, View
 from latentia.core.page import Basis, Page, Section, as_json
 from latentia.core.storage.atomic import check_writable, replacing
+from latentia.core.storage.inputs import protected
 from latentia.core.validation import check_choice
 from latentia.report import likelihood
 from latentia.text.corpus import AbstractCorpus
@@ -61,6 +62,7 @@ def _html(page: Page, title: str, settings: dict[str, Any], text: str) -> str:
     )
 
 
+@protected()
 def write_report(
     model: Estimator,
     path: str | os.PathLike[str],

@@ -18,7 +18,7 @@ from latentia.core import progress
 from latentia.core.arrays import Counts, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import Seed
-from latentia.io.frames import from_arrow, is_missing
+from latentia.io.frames import from_arrow, index_of, is_missing
 from latentia.text import duplicates, stems, streams
 from latentia.text import phrases as phrasing
 from latentia.text.counts import move_columns
@@ -125,6 +125,8 @@ class Corpus(AbstractCorpus):
 
     #: For passages, a number for the document that each was cut from.
     owners: Integers | None = None
+    #: The index of the pandas object that the documents came from. ``places`` are rows of it.
+    source_index: Any = None
 
     def __init__(
         self,
@@ -155,6 +157,7 @@ class Corpus(AbstractCorpus):
         self._if_default = None if tokenizer else (language, stop_words, keep_numbers)
         self.texts: list[str | list[str]] | None = texts
         self._n_rows = len(texts)
+        self.source_index = index_of(documents)
         self.set_labels(ids, columns)
         self._tokens: Tokens | None = None
         if drop_duplicates:
@@ -270,12 +273,26 @@ class Corpus(AbstractCorpus):
         self, ids: Sequence[str] | None, columns: Mapping[str, Sequence[Any]] | None
     ) -> None:
         """Give the documents their ids and other columns."""
-        self.ids = list(map(str, range(1, len(self) + 1) if ids is None else from_arrow(ids)))
+        self.ids = list(map(str, range(1, len(self) + 1) if ids is None else self._own(ids, "ids")))
+        self.has_ids = ids is not None
+        self.places: Integers = np.arange(len(self))
         given = {} if columns is None else columns
-        self.columns = {name: list(from_arrow(given[name])) for name in given}
+        self.columns = {name: self._own(given[name], name) for name in given}
         for name, values in [("ids", self.ids), *self.columns.items()]:
             if len(values) != len(self):
                 raise LatentiaError(f"{name} has {len(values)} values for {len(self)} documents.")
+
+    def _own(self, values: Any, name: str) -> list[Any]:
+        """Return a value for each document. Beside texts with an index, a Series goes by it."""
+        index, own = index_of(values), self.source_index
+        if index is None or own is None or index.equals(own):
+            return list(from_arrow(values))
+        if not (index.is_unique and own.isin(index).all()):
+            raise LatentiaError(
+                f"The index of {name} does not match the documents'. Take both from one data "
+                "frame, or give a plain list in the documents' order."
+            )
+        return list(values.loc[own])
 
     def select_words(self, stop: StopList, limits: FrequencyLimits) -> None:
         """Choose the vocabulary now, so that parts of the corpus keep it."""
@@ -335,6 +352,7 @@ class Corpus(AbstractCorpus):
         self.ids, self._n_rows = [self.ids[row] for row in rows], len(rows)
         self.columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         self.owners = None if self.owners is None else self.owners[rows]
+        self.places = self.places[rows]
 
     def duplicates(self) -> duplicates.Duplicates:
         """Find the documents that repeat an earlier one, exactly or nearly."""

@@ -16,7 +16,7 @@ from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Inferable, Layout, Scorable, ScoringOptions
 from latentia.core.transformer import Transformer
-from latentia.io.tables import distinct_names
+from latentia.io.tables import names_beside
 from latentia.io.writing import write_table
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.counts import move_columns
@@ -39,10 +39,7 @@ def warn_if_unknown(n_unknown: int, n_known: int) -> None:
 
 def headings_beside(columns: Sequence[str], own: Sequence[str]) -> list[str]:
     """Head a table of ids, the user's columns and our own. The user's keep their names."""
-    ours = distinct_names([*columns, "id", *own])[len(columns) :]
-    for wanted, given in zip(["id", *own], ours, strict=True):
-        if given != wanted:
-            progress.remark(f"The input has a column {wanted!r}, so ours is named {given!r}.")
+    ours = names_beside(columns, ["id", *own])
     return [ours[0], *columns, *ours[1:]]
 
 

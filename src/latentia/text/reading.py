@@ -127,7 +127,9 @@ def read_corpus(
     options |= {"passages": passages, "drop_duplicates": drop_duplicates}
     if frames.is_table(path):
         (documents,) = from_tables("The table", [frames.columns_of(path)], column_option(column))
-        return _corpus(documents, {"date_order": date_order} if date_order else {}, options)
+        corpus = _corpus(documents, {"date_order": date_order} if date_order else {}, options)
+        corpus.source_index = frames.index_of(path)
+        return corpus
     layout: dict[str, Any] = {"format": format, "column": column, "sheet": sheet}
     layout |= {"encoding": encoding, "header": header, "skip_rows": skip_rows, "quote": quote}
     layout |= {"pattern": pattern, "date_order": date_order}

@@ -12,9 +12,9 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.storage.atomic import replacing
 from latentia.core.validation import check_choice
 from latentia.io.files import TextFile
+from latentia.io.output_names import replacing_packed
 
 FORMATS = ("glove", "word2vec", "word2vec-binary")
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")
@@ -34,7 +34,7 @@ def write(path: Path, words: Sequence[str], vectors: Floats, format: str) -> Non
             "space. Export csv instead, or join such words with underscores before the fit."
         )
     numbers = b" %.9g" * vectors.shape[1]
-    with replacing(path) as stream, progress.task("Writing", len(words)) as advance:
+    with replacing_packed(path, ".txt") as stream, progress.task("Writing", len(words)) as advance:
         if format != "glove":
             stream.write(b"%d %d\n" % vectors.shape)
         for word, vector in zip(words, vectors.astype("<f4"), strict=True):

@@ -18,6 +18,7 @@ from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_choice, check_int, check_random_state
 from latentia.io.files import TextFile
+from latentia.io.output_names import unpacked_name
 from latentia.io.writing import write_table
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import TextTransformer
@@ -26,7 +27,7 @@ from latentia.vectors.imported import ImportedLexicon
 from latentia.vectors.space import Space
 from latentia.vectors.spelling import Spellings
 
-_BY_SUFFIX = {".bin": "word2vec-binary", ".csv": "csv", ".model": "model"}
+_BY_SUFFIX = {".bin": "word2vec-binary", ".model": "model"}
 
 
 class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, interface.WordLookup):
@@ -202,7 +203,7 @@ class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, in
         if request.input or request.view.by:
             raise LatentiaError(f"{request.file}: holds no topics. Use infer, or show --json.")
         output, model, blocks = request.output, self, []
-        format = request.format or _BY_SUFFIX.get(output.suffix.lower(), "word2vec")
+        format = request.format or _BY_SUFFIX.get(unpacked_name(output).suffix.lower(), "word2vec")
         format = check_choice("The format", format, (*formats.FORMATS, "csv", "model"))
         record = dict[str, Any](output=str(output), format=format)
         if request.dim is not None:

@@ -83,7 +83,7 @@ def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> 
         terminal.note(f"Saved docstrings.jsonl and docstrings.model in {output}.")
     here = Path() if os.access(".", os.W_OK) else Path(tempfile.mkdtemp())
     report = here / "latentia-demo.html" if output is None else output / "docstrings.html"
-    write_report(lda, report, corpus, title="Python's docstrings")
+    write_report(lda, report, corpus, title="Python's docstrings", by="package", text="all")
 
     described, scored = lda.describe(View(n_words=8)), estimates["lda"]
     record = {"n_documents": len(corpus), "report": str(report)}

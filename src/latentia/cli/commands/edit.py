@@ -82,7 +82,7 @@ def edit(
     """
     from latentia.core.estimator import Estimator
 
-    files.check_output(output, file, input, layout.vocabulary)
+    files.check_output(output)
     model = files.load(file, n_jobs=threads)
     lists = {"set_aside": set_aside, "restore": restore}
     changes = {

@@ -82,7 +82,10 @@ def effects(
     ] = "auto",
     level: Annotated[float, Option(min=0.5, max=0.9999, help="Of the intervals.")] = 0.95,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the table, in the format of its name.")
+        Path | None,
+        Option(
+            "--output", "-o", help="Write the table: .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
+        ),
     ] = None,
     plot: Annotated[Path | None, Option(help="Draw the table: .png, .pdf or .svg.")] = None,
     *,
@@ -97,8 +100,10 @@ def effects(
     from latentia.analysis.formulas import Formula
 
     question.check(plot)
-    for path in filter(None, (output, plot)):
-        files.check_output(path, file, input, layout.vocabulary, *layout.parts)
+    if output:
+        files.check_table_output(output)
+    if plot:
+        files.check_output(plot)
     if output and plot and output.resolve() == plot.resolve():
         raise LatentiaError(f"{plot}: cannot hold both the table and the plot. Name two files.")
     Formula(formula)

@@ -14,7 +14,12 @@ def infer(
     file: options.ModelFile,
     input: options.Input,
     output: Annotated[
-        Path, Option("--output", "-o", help="The table to write: CSV, or .tsv or .jsonl.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="The table to write: .csv, .tsv, .jsonl, .json, .xlsx or .parquet.",
+        ),
     ],
     level: Annotated[
         float | None,
@@ -31,7 +36,7 @@ def infer(
     json: options.Json = False,
 ) -> None:
     """Write topic weights, latent means, mean vectors or predictions beside the input's columns."""
-    files.check_output(output, file, input, layout.vocabulary)
+    files.check_table_output(output)
     model = files.load(file, n_jobs=threads, device=device)
     if level is None and imputations is None:
         summary = require(model, Inferable, file).infer(input, layout, output)

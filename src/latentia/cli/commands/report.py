@@ -48,7 +48,7 @@ def report(
     With INPUT it adds coherence for topics, the audit for a VAE, and the score for vectors and
     matrices. It holds no document unless --text asks, and no column that is not named.
     """
-    files.check_output(output, file, input, held_out, layout.vocabulary)
+    files.check_output(output)
     if (formula and input is None) or (not formula and (cluster or weights)):
         raise LatentiaError("--formula needs INPUT, and --cluster and --weights need --formula.")
     model = files.load(file, n_jobs=threads, device=device)

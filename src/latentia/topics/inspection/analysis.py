@@ -14,6 +14,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted, clone
 from latentia.core.page import Basis
 from latentia.core.tabular import TabularArray, TabularList, frame
+from latentia.io.frames import index_of
 from latentia.text.corpus import Corpus
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import BagOfWords, as_input
@@ -26,7 +27,7 @@ from latentia.topics.inspection.codebook import Entry, Topic, number_of, numbers
 from latentia.topics.inspection.coherence import npmi
 from latentia.topics.inspection.documents import TopDocuments, WeighedDocuments
 from latentia.topics.inspection.examples import Examples
-from latentia.topics.inspection.groups import Grouping, columns_in, crossed
+from latentia.topics.inspection.groups import columns_in, crossed
 from latentia.topics.inspection.health import findings, unannounced
 from latentia.topics.inspection.shares import Shares, TopicShares
 from latentia.topics.inspection.words import Topics, TopicWords
@@ -147,7 +148,7 @@ class TopicAnalysis(TextTransformer):
             topics = replace(topics, shares=normalised(bag.passages.sum(axis=1) @ weights))
         uncut = replace(self.lexicon, passages=None)
         count = (lambda texts: uncut.read(texts, "").counts) if uncut.named else None
-        return WeighedDocuments(data, bag, weights, topics, self.topic_word_, count)
+        return WeighedDocuments(data, index_of(X), bag, weights, topics, self.topic_word_, count)
 
     def top_documents(self, corpus: Any, topic: Topic, n: int = 10) -> TopDocuments:
         """Return the ``n`` documents with the most weight on a topic, given by number or name.
@@ -266,11 +267,9 @@ class TopicAnalysis(TextTransformer):
         topics = self.fitted_topics()
         return TopicShares.of(self._shares(X, by, period), topics.labels(), topics.headings())
 
-    def _grouping(self, data: Any, by: Any, period: str | None) -> Grouping:
-        return crossed(columns_in(data, by, period))
-
     def _shares(self, X: Any, by: Any, period: str | None) -> Shares:
-        grouping = self._grouping(data := as_input(X, self.lexicon), by, period)
+        data = as_input(X, self.lexicon)
+        grouping = crossed(columns_in(data, index_of(X), by, period))
         return self._weighed(data).shares(grouping)
 
     def stability(self, X: Any, n_runs: int = 3, random_state: validation.Seed = 0) -> Floats:

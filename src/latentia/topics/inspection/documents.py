@@ -73,6 +73,8 @@ class WeighedDocuments:
     """
 
     data: Any
+    #: The index of the pandas object that they were given as, if they were.
+    index: Any
     bag: BagOfWords
     passage_weights: Floats
     topics: Topics

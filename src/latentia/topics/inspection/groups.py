@@ -14,7 +14,7 @@ from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import check_choice
 from latentia.io.dates import PERIODS, default_period, period_of, periods_between, read_dates
-from latentia.io.frames import as_text, from_arrow
+from latentia.io.frames import as_text, from_arrow, index_of
 from latentia.io.nested import cells_of
 from latentia.text.corpus import Corpus
 
@@ -130,15 +130,31 @@ def _names_in(by: Any, columns: dict[str, Any], n_documents: int) -> list[str] |
     return list(dict.fromkeys(by)) if is_names else None
 
 
-def columns_in(data: Any, by: Any, period: str | None) -> list[Column]:
-    """Read the columns of a corpus that ``by`` names, or else ``by`` itself."""
+def _in_order(by: Any, data: Any, index: Any, n_documents: int) -> list[Any]:
+    """Return a label for each document. A Series is matched by its index."""
+    if index_of(by) is None:
+        return list(from_arrow(by))
+    from latentia.text.matching import rows  # it loads pandas
+
+    documents = np.arange(n_documents)
+    if isinstance(data, Corpus) and data.owners is not None:
+        documents = np.unique(data.owners, return_inverse=True)[1]
+    (places,) = rows.matched([rows.column("by", str(by.name), by)], data, index, documents)
+    return list(by.iloc[places])
+
+
+def columns_in(data: Any, index: Any, by: Any, period: str | None) -> list[Column]:
+    """Read the columns of a corpus that ``by`` names, or else ``by`` itself.
+
+    ``index`` is that of the frame or the Series that the documents were given as, if they were.
+    """
     columns, origin = (data.columns, data.origin) if isinstance(data, Corpus) else ({}, {})
     order, n_documents = (
         origin.get("date_order"),
         len(data) if isinstance(data, list) else data.shape[0],
     )
     if (names := _names_in(by, columns, n_documents)) is None:
-        if len(values := list(from_arrow(by))) != n_documents:
+        if len(values := _in_order(by, data, index, n_documents)) != n_documents:
             raise LatentiaError(f"by has {len(values)} values for {n_documents} documents.")
         name = getattr(by, "name", None)
         return [column_of(values, name if isinstance(name, str) else None, period, order)]

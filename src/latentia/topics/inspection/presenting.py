@@ -12,7 +12,7 @@ from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Assessable, Export, Exportable, View
 from latentia.core.page import Basis, Page
-from latentia.core.storage.atomic import replacing
+from latentia.io.output_names import replacing_packed
 from latentia.io.tables import distinct_names
 from latentia.io.writing import write_table
 from latentia.text.lexicon import as_input
@@ -20,6 +20,7 @@ from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.topics.inspection import description, reporting
 from latentia.topics.inspection.analysis import TopicAnalysis
 from latentia.topics.inspection.codebook import number_of
+from latentia.topics.inspection.groups import columns_in, crossed
 
 
 class TopicPresentation(TopicAnalysis, Assessable, Exportable):
@@ -56,7 +57,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
             self._chosen(view),
             data.in_memory(SAMPLE_TOKENS),
         )
-        grouping = None if view.by is None else self._grouping(corpus, view.by, view.period)
+        grouping = view.by and crossed(columns_in(corpus, None, view.by, view.period))
         documents = self._weighed(corpus)
         record["health"] = self._findings(documents)
         for k, topic in enumerate(record["topics"]):
@@ -116,8 +117,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
             raise LatentiaError(
                 f"{request.file}: holds no word vectors. Use infer, or show --json."
             )
-        default = "pyldavis" if output.suffix.lower() == ".json" else "csv"
-        format = validation.check_choice("The format", format or default, ("csv", "pyldavis"))
+        format = validation.check_choice("The format", format or "csv", ("csv", "pyldavis"))
         needs = "pyldavis" if format == "pyldavis" else view.by and "--by"
         if needs and not request.input:
             raise LatentiaError(f"{needs} needs documents. Give INPUT after the model file.")
@@ -128,7 +128,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
         corpus = request.input and self.read_input(request.input, request.layout)
         if format == "pyldavis":
             arrays = json.dumps(self.to_pyldavis(corpus), default=np.ndarray.tolist)
-            with replacing(output) as stream:
+            with replacing_packed(output, ".json") as stream:
                 stream.write(arrays.encode())
         else:
             write_table(

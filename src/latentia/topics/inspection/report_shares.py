@@ -63,7 +63,9 @@ def _listed(table: Shares) -> dict[str, Any]:
 
 def add(page: Page, documents: WeighedDocuments, view: View) -> list[Column]:
     """Add the shares by each column that was named and by all together. Return those columns."""
-    columns = [] if view.by is None else columns_in(documents.data, view.by, view.period)
+    if view.by is None:
+        return []
+    columns = columns_in(documents.data, documents.index, view.by, view.period)
     groupings = [[column] for column in columns]
     if len(columns) > 1:
         groupings.append(columns)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.analysis.cells import comparable, comparable_texts
 from latentia.core.arrays import Integers
 from latentia.io.tables import column_named
 from latentia.text.corpus import Corpus
+from latentia.text.matching.cells import comparable, comparable_texts
 
 _SAMPLE = 100  # cells, that show whether a column could be the text
 
@@ -38,10 +38,10 @@ class Known:
         texts = documents if isinstance(documents, list) else None
         if isinstance(documents, Corpus):
             texts = documents.texts
-            places = getattr(documents, "places", owners)[firsts]
-            source = getattr(documents, "source_index", source)
-            numbered = [str(owner + 1) for owner in owners]
-            if getattr(documents, "has_ids", documents.ids != numbered):
+            places = documents.places[firsts]
+            if documents.source_index is not None:
+                source = documents.source_index
+            if documents.has_ids:
                 ids = [documents.ids[row] for row in firsts]
             columns = {
                 name: [cells[row] for row in firsts] for name, cells in documents.columns.items()

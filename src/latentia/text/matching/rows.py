@@ -13,13 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.analysis import keys
-from latentia.analysis.cells import comparable
-from latentia.analysis.keys import Key, Known
-from latentia.analysis.regression import listed
 from latentia.core.arrays import Integers
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
 from latentia.io.frames import columns_of, from_arrow, index_of, is_table
+from latentia.text.matching import keys
+from latentia.text.matching.cells import comparable
+from latentia.text.matching.keys import Key, Known
 
 _REMEDY = (
     "Give one table that has the documents' text or id beside the other columns. Or put the rows "
