@@ -5,8 +5,8 @@ import lzma
 
 import latentia
 from benchmarks.common import Results, parser, timed
-from latentia.text import streams
-from latentia.text.tokenizer import tokenizer_named
+from latentia.text.words import streams
+from latentia.text.words.tokenizer import tokenizer_named
 
 _WAYS = {
     "tokenizer alone": lambda texts, name: sum(map(len, map(tokenizer_named(name), texts))),

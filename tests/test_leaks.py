@@ -9,9 +9,9 @@ import pytest
 
 import latentia
 from latentia import LDA, Corpus
-from latentia.core.page import Basis
 from latentia.core.storage import checkpoint, model_file
 from latentia.text import fingerprints
+from latentia.views.page import Basis
 from tests.checkpoints import FROZEN
 from tests.conftest import THEMES
 from tests.leaks import contents

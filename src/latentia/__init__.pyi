@@ -1,9 +1,9 @@
-from .analysis.estimating import estimate_effects as estimate_effects
 from .coding.compression import compress as compress
 from .coding.compression import decompress as decompress
 from .core.errors import LatentiaError as LatentiaError
 from .core.errors import LatentiaWarning as LatentiaWarning
 from .core.estimate import Estimate as Estimate
+from .effects.estimating import estimate_effects as estimate_effects
 from .evaluation.bracketing import bracket as bracket
 from .evaluation.choosing import choose_topics as choose_topics
 from .evaluation.comparing import compare as compare
@@ -18,7 +18,7 @@ from .sentences.audit.auditing import audit as audit
 from .sentences.lstm import LSTM as LSTM
 from .sentences.vae import SentenceVAE as SentenceVAE
 from .text.corpus import Corpus as Corpus
-from .text.reading import read_corpus as read_corpus
+from .text.loading import read_corpus as read_corpus
 from .text.shards.writing import shard_corpus as shard_corpus
 from .topics.interop.importing import import_model as import_model
 from .topics.lda.model import LDA as LDA

@@ -8,7 +8,7 @@ import latentia
 from latentia import LDA, LSTM, PLSA, Corpus, LatentiaError, Mixture, Unigram, log_likelihood
 from latentia.evaluation import open_vocabulary
 from latentia.evaluation.spelling import SpellingModel
-from latentia.text.statistics import BIN_STARTS
+from latentia.text.words.statistics import BIN_STARTS
 from tests.conftest import TINY
 
 TRAINING = [["a", "ab"], ["a"], ["ba", "a"], ["b"], [], ["ab"], ["a", "b"]] * 40 + [["bb"], ["aba"]]

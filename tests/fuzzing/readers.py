@@ -5,7 +5,7 @@ import gzip
 import zstandard
 
 import latentia
-from latentia.io import dates
+from latentia.io.types import dates
 from tests.io.test_exports import ANSWERS, CHAT, PAPERS, SURVEYS, table
 from tests.io.test_parts import tarred, zipped
 from tests.text.test_reading import CSV

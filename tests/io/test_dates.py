@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from latentia import LatentiaError, LatentiaWarning
-from latentia.io.dates import PERIODS, default_period, period_of, periods_between, read_dates
+from latentia.io.types.dates import PERIODS, default_period, period_of, periods_between, read_dates
 
 DAYS = st.dates(date(1975, 1, 1), date(2025, 12, 31))
 

@@ -23,9 +23,9 @@ import latentia
 from latentia import Corpus, LatentiaError, LatentiaWarning, SoftImpute, Unigram, read_corpus
 from latentia.io import packing
 from latentia.matrices.reading import read_sheet
-from latentia.text import streams
-from latentia.text.tokenizer import tokenizer_named
-from latentia.text.tokens import Tokens
+from latentia.text.words import streams
+from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.tokens import Tokens
 from tests.text.test_reading import CSV, TEXTS, TOKENS
 
 FRAME = pd.DataFrame({"id": ["007", "008", "009"], "text": TEXTS, "label": list("abc")})

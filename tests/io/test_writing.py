@@ -13,8 +13,9 @@ import pytest
 
 import latentia
 from latentia import LatentiaError
-from latentia.io import typed_table, workbook_writing
-from latentia.io.writing import write_table
+from latentia.io.writing import typed_table
+from latentia.io.writing import workbooks as workbook_writing
+from latentia.io.writing.tables import write_table
 
 READERS = {
     ".csv": pd.read_csv,

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from latentia import SVT, LatentiaError, LatentiaWarning
 from latentia.core.interface import Layout
-from latentia.matrices.numerals import Notation, numeral
+from latentia.io.types.numerals import Notation, numeral
 from latentia.matrices.reading import read_sheet
 from tests.matrices.test_completion_files import rows_of, values_of
 

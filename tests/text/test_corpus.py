@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia import LDA, Corpus, LatentiaError, Unigram, log_likelihood
-from latentia.text import tokenizer, unicode_words
+from latentia.text.words import tokenizer, unicode_words
 
 split = tokenizer.tokenizer_named("unicode")
 

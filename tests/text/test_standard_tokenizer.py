@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 import latentia
 from latentia import LDA, Corpus, LatentiaError, LatentiaWarning, Unigram
-from latentia.text import standard_words, streams
-from latentia.text.tokenizer import tokenizer_named
-from latentia.text.tokens import Tokens
+from latentia.text.words import standard_words, streams
+from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.tokens import Tokens
 from tests.checkpoints import counting_steps
 
 split = tokenizer_named("standard")

@@ -22,7 +22,7 @@ from latentia.core.arrays import padded
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.validation import check_bytes
 from latentia.io import files
-from latentia.text import streams
+from latentia.text.words import streams
 from latentia.vectors import adagrad, sources, table, tiles
 from tests.checkpoints import FROZEN
 from tests.conftest import THEMES

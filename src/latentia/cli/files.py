@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from latentia import registry
 from latentia.core.storage.atomic import check_writable
 from latentia.core.storage.inputs import Uses, protected
-from latentia.io.output_names import promised_format
+from latentia.io.writing.names import promised_format
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from latentia.core.display import Fields, Summary, TextTable, printable
 from latentia.core.progress import Advance
-from latentia.io.writing import as_json
+from latentia.io.writing.tables import as_json
 
 
 def print_line(line: str = "") -> None:

@@ -21,9 +21,9 @@ import regex
 
 from latentia.coding.scheme import Scheme
 from latentia.core.arrays import Integers, offsets
-from latentia.text import markup
-from latentia.text.tokenizer import tokenizer_named
-from latentia.text.unicode_words import folded
+from latentia.text.words import markup
+from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.unicode_words import folded
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _MAX_CHUNKS = 300_000

@@ -21,8 +21,8 @@ if TYPE_CHECKING:  # the command line imports this module, and starts without Nu
     from latentia.core.brackets.interface import Budget
     from latentia.core.brackets.result import Bracket
     from latentia.core.estimate import Estimate
-    from latentia.core.page import Basis, Page
     from latentia.core.storage.model_file import Stored
+    from latentia.views.page import Basis, Page
 
 Code_co = TypeVar("Code_co", covariant=True)
 Wanted = TypeVar("Wanted")

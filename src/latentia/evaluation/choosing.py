@@ -20,7 +20,7 @@ from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import check_int, check_random_state, draw_seed
 from latentia.evaluation.differences import Difference
-from latentia.io.writing import finite
+from latentia.io.writing.tables import finite
 from latentia.text import duplicates
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.lexicon import as_training_data

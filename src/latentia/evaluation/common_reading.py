@@ -14,7 +14,7 @@ from latentia.core.errors import warn
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import Exchangeable, LanguageModel
-from latentia.text.tokenizer import STANDARD, forerunner
+from latentia.text.words.tokenizer import STANDARD, forerunner
 
 _FEW = 0.002  # of the tokens
 

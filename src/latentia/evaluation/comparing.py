@@ -28,7 +28,7 @@ from latentia.text.corpus import Corpus
 from latentia.text.lexicon import as_input
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.shards.corpus import ShardedCorpus
-from latentia.text.tokenizer import forerunner
+from latentia.text.words.tokenizer import forerunner
 
 BASELINE = "unigram baseline"
 _OPEN = "Use an open vocabulary (open_vocabulary=True, or --open-vocabulary)"

@@ -27,10 +27,10 @@ from latentia.text.counts import Digest, integer_counts, move_columns
 from latentia.text.lexicon import as_input
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.passages import Pooling
-from latentia.text.statistics import BIN_STARTS, length_bins
-from latentia.text.stems import Stems
-from latentia.text.tokens import places_in
 from latentia.text.training_counts import TrainingCounts
+from latentia.text.words.statistics import BIN_STARTS, length_bins
+from latentia.text.words.stems import Stems
+from latentia.text.words.tokens import places_in
 
 _TAIL = 0.97  # of each bin's prior probability to the one before
 _NEIGHBOURS = (0.1, 0.8, 0.1)

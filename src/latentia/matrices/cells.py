@@ -10,13 +10,14 @@ from itertools import islice
 
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
-from latentia.io import frames, json_tables, parquet, workbooks
-from latentia.io.delimited import numbered_rows
+from latentia.io import frames
 from latentia.io.files import TextFile
+from latentia.io.formats import json_tables, parquet, workbooks
+from latentia.io.formats.delimited import numbered_rows
 from latentia.io.headers import title_rows
 from latentia.io.rows import Rows, Skipped, is_blank
+from latentia.io.types.numerals import MISSING, is_number
 from latentia.matrices.entries import as_id
-from latentia.matrices.numerals import MISSING, is_number
 
 _WHOLE_WITH_POINT = re.compile(r"\d+\.0+")
 _LINES_PER_FILE = 1 << 40

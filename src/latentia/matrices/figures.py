@@ -9,8 +9,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
-from latentia.matrices.cells import Cells
-from latentia.matrices.numerals import (
+from latentia.io.types.numerals import (
     DASHES,
     Notation,
     Numeral,
@@ -19,6 +18,7 @@ from latentia.matrices.numerals import (
     numeral,
     plain_number,
 )
+from latentia.matrices.cells import Cells
 
 _THOUSANDS_OR_NOT = re.compile(r"[-+]?\d{1,3}\.\d{3}")
 _QUOTED_THOUSANDS = re.compile(r'(^|,) ?"[^"]*\d,\d{3}[^"]*"(,|$)')

@@ -16,7 +16,6 @@ from latentia.core.display import Summary, TextTable
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted
 from latentia.core.interface import Evaluable, Inferable, Layout, RowLookup, View
-from latentia.core.page import Page
 from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import check_choice, check_int
@@ -27,6 +26,7 @@ from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.presence import PresenceMatrix
 from latentia.matrices.reading import read_sheet
 from latentia.matrices.sheets import Sheet, Source, Wide
+from latentia.views.page import Page
 
 
 def opened(data: Any, duplicates: str | None, as_fitted: Source | None = None) -> Any:

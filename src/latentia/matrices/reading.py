@@ -13,10 +13,10 @@ from latentia.io.archives import File
 from latentia.io.files import TextFile
 from latentia.io.rows import is_blank
 from latentia.io.tables import plain_name
+from latentia.io.types.numerals import MARKS, is_number
 from latentia.matrices.cells import Cells, filled, numeric_share, read_cells
 from latentia.matrices.figures import Figures
 from latentia.matrices.matrix_market import is_matrix_market, read_matrix_market
-from latentia.matrices.numerals import MARKS, is_number
 from latentia.matrices.roles import ROLE_NAMES, Roles
 from latentia.matrices.sheets import NEEDS_THREE, Sheet, Source, Triples, Wide
 

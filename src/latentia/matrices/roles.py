@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.tables import plain_name
+from latentia.io.types.numerals import numeral
 from latentia.matrices.cells import Cells, filled, numeric_share
-from latentia.matrices.numerals import numeral
 from latentia.matrices.totals import is_label
 
 ROLE_NAMES = (

@@ -12,13 +12,13 @@ from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
-from latentia.io.output_names import promised_format
 from latentia.io.tables import distinct_names, names_beside, plain_name
-from latentia.io.writing import write_table
+from latentia.io.types.numerals import DASHES, Notation, numeral
+from latentia.io.writing.names import promised_format
+from latentia.io.writing.tables import write_table
 from latentia.matrices import frames
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.numerals import DASHES, Notation, numeral
 from latentia.matrices.reading import read_sheet
 from latentia.matrices.sheets import Sheet, Source, Triples, Wide
 

@@ -7,11 +7,11 @@ from latentia.core.brackets.reporting import CAVEAT, bracket_row
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Recogniser, ScoringOptions
-from latentia.core.page import Basis, Fact, Page, RowChart
 from latentia.core.validation import check_random_state
 from latentia.evaluation.comparing import compare
 from latentia.evaluation.subjects import Subject
 from latentia.text.model import LanguageModel
+from latentia.views.page import Basis, Fact, Page, RowChart
 
 _NAME, _TOLERANCE, _MAX_SECONDS = "This model", 0.005, 60
 

@@ -16,13 +16,13 @@ from latentia.core import progress
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Assessable, View
-from latentia.core.page import Basis, Page, Section, as_json
 from latentia.core.storage.atomic import check_writable, replacing
 from latentia.core.storage.inputs import protected
 from latentia.core.validation import check_choice
 from latentia.report import likelihood
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.shards.corpus import SAMPLE_TOKENS
+from latentia.views.page import Basis, Page, Section, as_json
 
 _SHARED = ("common", "figure", "charts")
 _SCRIPTS = {

@@ -15,10 +15,10 @@ from latentia.core.estimate import Event
 from latentia.core.storage.records import check_record
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import WordsRecord, as_input
-from latentia.text.stop_words import StopList
-from latentia.text.tokenizer import tokenizer_named
-from latentia.text.tokens import Tokens
 from latentia.text.training_counts import TrainingCounts
+from latentia.text.words.stop_words import StopList
+from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.tokens import Tokens
 
 #: The first two words of every vocabulary. The end mark also serves as the decoder's first input.
 END, UNKNOWN = 0, 1

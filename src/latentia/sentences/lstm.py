@@ -9,10 +9,10 @@ from typing import Any
 
 from latentia.core.estimate import Estimate, format_perplexity
 from latentia.core.interface import ScoringOptions, ScoringSpec, View
-from latentia.core.page import Basis, Fact, Page
 from latentia.core.validation import check_random_state
 from latentia.sentences import reporting
 from latentia.sentences.model import SentenceModel
+from latentia.views.page import Basis, Fact, Page
 
 
 @dataclass(eq=False, repr=False)

@@ -5,7 +5,7 @@ from typing import Annotated, NotRequired, TypedDict
 from msgspec import Meta
 
 from latentia.core.storage.records import Amount, Count, Size
-from latentia.text.statistics import LimitsRecord
+from latentia.text.words.statistics import LimitsRecord
 
 
 class _Check(TypedDict):

@@ -8,9 +8,9 @@ from latentia.core.brackets.reporting import CAVEAT, bracket_row
 from latentia.core.display import Fields
 from latentia.core.estimate import Estimate, format_perplexity
 from latentia.core.estimator import Estimator
-from latentia.core.page import Basis, Chart, Fact, Page, Row, RowChart, Series, curve
 from latentia.sentences.audit.auditing import audit
 from latentia.text.corpus import Corpus
+from latentia.views.page import Basis, Chart, Fact, Page, Row, RowChart, Series, curve
 
 _MAX_AUDITED, _SAMPLES, _MAX_SECONDS = 300, 25, 60
 _MODELS = {"ordinary": "True value, one latent", "averaged": "True value, averaged latents"}

@@ -18,7 +18,6 @@ from latentia.core.errors import warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted
 from latentia.core.interface import ScoringOptions, ScoringSpec, View
-from latentia.core.page import Page
 from latentia.core.tabular import TabularDict
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import check_choice, check_float, check_int, check_random_state
@@ -30,6 +29,7 @@ from latentia.sentences.nn.architecture import MAX_DRAWS
 from latentia.sentences.records import VaeSummary
 from latentia.sentences.training.settings import LatentConfig
 from latentia.text.model import TextTransformer
+from latentia.views.page import Page
 
 _SAMPLES = {"elbo": 10, "importance": 50, "averaged_elbo": 10, "averaged_importance": 50}
 _COLLAPSED = 0.1  # nats per sentence

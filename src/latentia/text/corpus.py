@@ -19,17 +19,18 @@ from latentia.core.arrays import Counts, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import Seed
 from latentia.io.frames import from_arrow, index_of, is_missing
-from latentia.text import duplicates, stems, streams
-from latentia.text import phrases as phrasing
+from latentia.text import duplicates
 from latentia.text.counts import move_columns
 from latentia.text.passages import Pooling, cut
 from latentia.text.splitting import MIN_GROUPS, passage_groups
 from latentia.text.splitting import split_rows as split_rows
-from latentia.text.statistics import FrequencyLimits, TermStatistics, word_filters
-from latentia.text.stop_words import StopList, WordList, for_token_lists, stop_list
-from latentia.text.tokenizer import forerunner, tokenizer_for, tokenizer_of
-from latentia.text.tokens import Tokens
-from latentia.text.vocabulary import WordChoice, extras_of
+from latentia.text.words import phrases as phrasing
+from latentia.text.words import stems, streams
+from latentia.text.words.statistics import FrequencyLimits, TermStatistics, word_filters
+from latentia.text.words.stop_words import StopList, WordList, for_token_lists, stop_list
+from latentia.text.words.tokenizer import forerunner, tokenizer_for, tokenizer_of
+from latentia.text.words.tokens import Tokens
+from latentia.text.words.vocabulary import WordChoice, extras_of
 
 #: From a row to its document's id and excerpt.
 Describe: TypeAlias = Callable[[int], tuple[str, str]]

@@ -9,9 +9,9 @@ from latentia.io import frames
 from latentia.io.tables import TEXT_NAMES, column_named
 from latentia.text.corpus import Corpus
 from latentia.text.counts import as_counts, canonical
-from latentia.text.documents import from_tables
-from latentia.text.statistics import FrequencyLimits
-from latentia.text.stop_words import StopList
+from latentia.text.reading.texts import from_tables
+from latentia.text.words.statistics import FrequencyLimits
+from latentia.text.words.stop_words import StopList
 
 #: The ``origin["format"]`` of a corpus that was a frame of counts.
 COUNT_FRAME = "frame of counts"

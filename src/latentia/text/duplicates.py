@@ -17,7 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
 from latentia.core.compute.allocation import empty, zeros
 from latentia.core.compute.jit import kernel, subroutine
-from latentia.text.tokens import Tokens
+from latentia.text.words.tokens import Tokens
 
 #: The least similarity, and the fewest distinct features, of runs and of words without an order.
 _RUNS, _WORDS = (0.7, 5), (0.9, 20)

@@ -16,8 +16,6 @@ from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Size, check_record
 from latentia.io.frames import from_arrow, is_missing, is_table
-from latentia.text import phrases as phrasing
-from latentia.text.analyzer import Analyzer
 from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
 from latentia.text.counts import as_counts, move_columns
 from latentia.text.data_frames import COUNT_FRAME, corpus_of_frame, counts_of_frame
@@ -25,10 +23,12 @@ from latentia.text.fingerprints import Fingerprints, digests_of
 from latentia.text.passages import Pooling, cut_evenly
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Shard
-from latentia.text.stems import Stems, StemsRecord, stems_of
-from latentia.text.stop_words import StopList
-from latentia.text.tokenizer import tokenizer_for, tokenizer_named
-from latentia.text.tokens import Tokens, find_words
+from latentia.text.words import phrases as phrasing
+from latentia.text.words.analyzer import Analyzer
+from latentia.text.words.stems import Stems, StemsRecord, stems_of
+from latentia.text.words.stop_words import StopList
+from latentia.text.words.tokenizer import tokenizer_for, tokenizer_named
+from latentia.text.words.tokens import Tokens, find_words
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,16 @@ from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Inferable, Layout, Scorable, ScoringOptions
 from latentia.core.transformer import Transformer
 from latentia.io.tables import names_beside
-from latentia.io.writing import write_table
+from latentia.io.writing.tables import write_table
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.counts import move_columns
 from latentia.text.lexicon import BagOfWords, Lexicon, as_input
-from latentia.text.reading import announced, read_source
+from latentia.text.loading import announced, read_source
+from latentia.text.reading.source import Source
 from latentia.text.shards.corpus import ShardedCorpus
-from latentia.text.source import Source
-from latentia.text.statistics import TermStatistics
-from latentia.text.tokens import places_in
 from latentia.text.training_counts import TrainingCounts
+from latentia.text.words.statistics import TermStatistics
+from latentia.text.words.tokens import places_in
 
 UNIGRAM_SMOOTHING = 0.1
 

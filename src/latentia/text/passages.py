@@ -11,8 +11,8 @@ import scipy.sparse
 
 from latentia.core.arrays import Counts, Floats, Integers, offsets
 from latentia.core.validation import check_int
-from latentia.text import markup
 from latentia.text.counts import canonical, split_halves, with_data
+from latentia.text.words import markup
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _THAI = r"\p{Line_Break=Complex_Context}"

@@ -11,7 +11,7 @@ from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import Seed, check_float, check_random_state
 from latentia.text import duplicates
-from latentia.text.tokens import Tokens
+from latentia.text.words.tokens import Tokens
 
 MIN_GROUPS = 10  # of duplicates, for a split that keeps each whole
 

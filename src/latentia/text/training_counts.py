@@ -12,9 +12,9 @@ from msgspec import Meta
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount, check_record
-from latentia.text.statistics import BIN_STARTS, TermStatistics
-from latentia.text.stop_words import StopList
-from latentia.text.tokens import places_in
+from latentia.text.words.statistics import BIN_STARTS, TermStatistics
+from latentia.text.words.stop_words import StopList
+from latentia.text.words.tokens import places_in
 
 _MAX_COMMON = 2000
 _COMMON_DOCUMENTS = 10

@@ -31,8 +31,8 @@ from latentia.text.model import Exchangeable, LanguageModel, warn_if_unknown
 from latentia.text.resuming import with_former_default
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
-from latentia.text.statistics import TermStatistics
 from latentia.text.training_counts import TrainingCounts
+from latentia.text.words.statistics import TermStatistics
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring

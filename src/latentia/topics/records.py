@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 from latentia.core.arrays import normalised
 from latentia.core.storage.records import Amount, Count, Positive, Share, Size
 from latentia.core.storage.snapshot import flatten
-from latentia.text.statistics import LimitsRecord
+from latentia.text.words.statistics import LimitsRecord
 from latentia.topics.fitting.loop import History
 from latentia.topics.inspection.evidence import Evidence
 

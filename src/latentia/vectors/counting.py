@@ -20,7 +20,7 @@ from latentia.core.compute.jit import kernel, subroutine
 from latentia.core.compute.simd import prefetch, trailing_zeros
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.spool import Spool
-from latentia.text.tokens import BREAK
+from latentia.text.words.tokens import BREAK
 from latentia.vectors.table import CooccurrenceTable
 
 SCALE = 720_720  # the least multiple of 1 to 16, so that 1/d is exact up to there

@@ -14,7 +14,7 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.validation import check_choice
 from latentia.io.files import TextFile
-from latentia.io.output_names import replacing_packed
+from latentia.io.writing.names import replacing_packed
 
 FORMATS = ("glove", "word2vec", "word2vec-binary")
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")

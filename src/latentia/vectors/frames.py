@@ -10,7 +10,7 @@ from latentia.core.errors import LatentiaError
 from latentia.io.frames import is_table
 from latentia.text.counts import as_counts, canonical
 from latentia.text.data_frames import corpus_of_frame
-from latentia.text.tokens import places_in
+from latentia.text.words.tokens import places_in
 
 
 def holds_counts(data: object) -> bool:

@@ -8,11 +8,11 @@ from functools import cache, cached_property
 
 import regex
 
-from latentia.text import unicode_words
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
-from latentia.text.tokenizer import tokenizer_named
-from latentia.text.tokens import Tokens
+from latentia.text.words import unicode_words
+from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.tokens import Tokens
 from latentia.vectors.spelling import Spellings
 
 _EDGES = regex.compile(r"(?V1)^[\p{P}--#]+|[\p{P}--#]+$")  # C# is not C

@@ -24,8 +24,8 @@ from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage.spool import Spool
 from latentia.io import packing
 from latentia.io.files import TextFile
-from latentia.text import count_files
 from latentia.text.counts import as_counts, canonical
+from latentia.text.reading import count_files
 from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])

@@ -7,7 +7,8 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Floats
 from latentia.core.display import Block, Fields, Summary, TextTable
-from latentia.core.page import (
+from latentia.vectors.space import Space
+from latentia.views.page import (
     Basis,
     Fact,
     Page,
@@ -18,7 +19,6 @@ from latentia.core.page import (
     principal_axes,
     rounded,
 )
-from latentia.vectors.space import Space
 
 _MAX_MAPPED, _MAX_LISTED = 1500, 500_000  # words
 _MAX_PRECISE, _MAX_CARRIED = 500_000, 12_000_000  # numbers of two bytes, and of one

@@ -17,17 +17,17 @@ from latentia.core.compute.executor import Executor
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.spool import Spool
-from latentia.text import phrases as phrasing
-from latentia.text import streams
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
-from latentia.text.reading import read_source
+from latentia.text.loading import read_source
+from latentia.text.reading.source import Source, are_paths, described
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.writing import write_shards
-from latentia.text.source import Source, are_paths, described
-from latentia.text.stop_words import StopList, for_token_lists, missed_language, stop_list
-from latentia.text.tokenizer import STANDARD
-from latentia.text.tokens import BREAK, Tokens
+from latentia.text.words import phrases as phrasing
+from latentia.text.words import streams
+from latentia.text.words.stop_words import StopList, for_token_lists, missed_language, stop_list
+from latentia.text.words.tokenizer import STANDARD
+from latentia.text.words.tokens import BREAK, Tokens
 from latentia.vectors import counting, frames, matrix_files
 from latentia.vectors.table import CooccurrenceTable, MemoryBudget
 

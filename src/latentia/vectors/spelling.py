@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from latentia.core.arrays import Integers
-from latentia.text.tokenizer import STANDARD, tokenizer_named
+from latentia.text.words.tokenizer import STANDARD, tokenizer_named
 
 #: A dotless i is in about a third of Turkish words, and hardly in any others.
 _TURKISH_SHARE, _SAMPLE = 0.1, 10_000

@@ -13,19 +13,19 @@ from latentia.core.arrays import Floats
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted
-from latentia.core.page import Page
 from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_choice, check_int, check_random_state
 from latentia.io.files import TextFile
-from latentia.io.output_names import unpacked_name
-from latentia.io.writing import write_table
+from latentia.io.writing.names import unpacked_name
+from latentia.io.writing.tables import write_table
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import TextTransformer
 from latentia.vectors import factors, formats, reporting, tasks
 from latentia.vectors.imported import ImportedLexicon
 from latentia.vectors.space import Space
 from latentia.vectors.spelling import Spellings
+from latentia.views.page import Page
 
 _BY_SUFFIX = {".bin": "word2vec-binary", ".model": "model"}
 

@@ -21,8 +21,8 @@ from latentia import (
 )
 from latentia.core.arrays import FIXED_POINT, padded
 from latentia.core.compute.sums import Packed
-from latentia.text import count_files
 from latentia.text.counts import as_counts
+from latentia.text.reading import count_files
 from latentia.text.shards import writing
 from latentia.text.shards.shard import Shard
 from latentia.topics.fitting import pilot, streaming

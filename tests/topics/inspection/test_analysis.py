@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import latentia
 from latentia import LDA, LSTM, PLSA, Corpus, LatentiaError, LatentiaWarning, Unigram
-from latentia.text import phrases
-from latentia.text.tokens import Tokens
+from latentia.text.words import phrases
+from latentia.text.words.tokens import Tokens
 from tests.conftest import THEMES
 from tests.oracles import plant
 

@@ -13,7 +13,7 @@ from latentia.cli.files import check_output
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout, require
 from latentia.core.storage.inputs import note_read
-from latentia.io.output_names import promised_format
+from latentia.io.writing.names import promised_format
 
 
 def _loaded(file: str) -> object:
@@ -36,8 +36,8 @@ def _declared(option: str) -> tuple[str, Any]:
 
 
 def _read_verbatim(path: Path, layout: Layout) -> Any:
-    from latentia.text.reading import announced, read_source
-    from latentia.text.source import Source
+    from latentia.text.loading import announced, read_source
+    from latentia.text.reading.source import Source
 
     return announced(read_source(Source(path, layout), tokenizer="whitespace", language="none"))
 
@@ -73,7 +73,7 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Rank models by held-out likelihood, and say which differences are within noise."""
-    from latentia.io.writing import write_table
+    from latentia.io.writing.tables import write_table
     from latentia.text.model import LanguageModel
 
     scores = dict(map(_declared, declared or ()))

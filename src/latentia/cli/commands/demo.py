@@ -45,7 +45,7 @@ def demo(
 def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> None:
     from latentia import LDA, Corpus, Unigram, choose_topics, log_likelihood, write_report
     from latentia.cli.commands.docstrings import standard_library_docstrings
-    from latentia.io.writing import write_table
+    from latentia.io.writing.tables import write_table
 
     if output is not None:
         try:

@@ -11,11 +11,11 @@ from typer import Option
 from latentia.cli import files, options, terminal
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.atomic import replacing
-from latentia.io.writing import write_table
+from latentia.io.writing.tables import write_table
 
 if TYPE_CHECKING:
-    from latentia.analysis.effects import Effects
     from latentia.core.tabular import TabularList
+    from latentia.effects.result import Effects
 
 _IMAGES = (".png", ".pdf", ".svg")
 
@@ -96,8 +96,8 @@ def effects(
     json: options.Json = False,
 ) -> None:
     """Estimate how a group, a treatment or time changes each topic's share, with intervals."""
-    from latentia.analysis.estimating import estimate_effects, topic_model
-    from latentia.analysis.formulas import Formula
+    from latentia.effects.estimating import estimate_effects, topic_model
+    from latentia.effects.formulas import Formula
 
     question.check(plot)
     if output:

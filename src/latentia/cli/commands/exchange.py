@@ -9,7 +9,7 @@ from latentia.cli import files, options, terminal
 from latentia.cli.fit import common
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Export, Exportable, View, require
-from latentia.io.output_names import promised_format, unpacked_name
+from latentia.io.writing.names import promised_format, unpacked_name
 
 
 def _format_for(output: Path, format: str | None, has_arrays: bool) -> str | None:

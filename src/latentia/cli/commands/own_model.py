@@ -43,8 +43,8 @@ def build(name: str) -> object:
 
 def read_sentences(model: object, path: Path, layout: Layout) -> list[Any]:
     """Read token ids, or else text if the model has ``encode_text`` to turn it into ids."""
-    from latentia.text.reading import read_source
-    from latentia.text.source import Source
+    from latentia.text.loading import read_source
+    from latentia.text.reading.source import Source
 
     corpus = read_source(Source(path, layout), tokenizer="whitespace").in_memory()
     if hasattr(model, "encode_text") and corpus.texts is not None:

@@ -25,7 +25,7 @@ def shard(
     json: options.Json = False,
 ) -> None:
     """Tokenise a corpus of any size to a folder, which other commands then take as INPUT."""
-    from latentia.text.source import Source
+    from latentia.text.reading.source import Source
 
     words = {"tokenizer": tokenizer, "language": language}
     shape = {"passages": passages, "drop_duplicates": drop_duplicates}

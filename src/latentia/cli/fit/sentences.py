@@ -73,8 +73,8 @@ def fit(
     """Fit the sentence model that the subcommand names."""
     require_torch()
     from latentia.sentences.model import SentenceModel
-    from latentia.text.reading import announced, read_source
-    from latentia.text.source import Source
+    from latentia.text.loading import announced, read_source
+    from latentia.text.reading.source import Source
 
     checkpoint = common.checkpoint_for(output)
     model = common.configured(context, SentenceModel, vars(settings), seed, threads)

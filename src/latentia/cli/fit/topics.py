@@ -82,7 +82,7 @@ def fit(
 ) -> None:
     """Fit the topic model that the subcommand names."""
     from latentia.evaluation.choosing import choose_topics
-    from latentia.text.source import Source
+    from latentia.text.reading.source import Source
     from latentia.topics.fitting.seeds import read_seed_words
     from latentia.topics.iterative import IterativeModel
     from latentia.topics.model import TopicModel

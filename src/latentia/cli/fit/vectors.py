@@ -58,7 +58,7 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Fit GloVe."""
-    from latentia.text.source import Source
+    from latentia.text.reading.source import Source
     from latentia.vectors.glove import GloVe
 
     checkpoint = common.checkpoint_for(output)

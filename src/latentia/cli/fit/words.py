@@ -15,8 +15,8 @@ from latentia.core.storage.atomic import draft_of
 
 if TYPE_CHECKING:
     from latentia.text.corpus import AbstractCorpus
+    from latentia.text.reading.source import Source
     from latentia.text.shards.corpus import ShardedCorpus
-    from latentia.text.source import Source
 
 
 def _switch(flag: str, help: str) -> Any:
@@ -56,8 +56,8 @@ def corpus_of(
     source: Source, output: Path, threads: int | None, client: Any, stack: ExitStack, **words: Any
 ) -> AbstractCorpus:
     """Read the input. A cluster tokenises text, to shards that last as long as ``stack``."""
-    from latentia.text.reading import announced, read_source
-    from latentia.text.source import COUNT_READERS
+    from latentia.text.loading import announced, read_source
+    from latentia.text.reading.source import COUNT_READERS
 
     is_text = source.origin["format"] not in ("shards", *COUNT_READERS)
     if client is None or not is_text or words["drop_duplicates"] or words["passages"]:
@@ -76,7 +76,7 @@ def sharded(
     """Tokenise a source to a new folder, say what was read, and open it with some word options."""
     from latentia.core.compute.executor import executor_for
     from latentia.core.compute.threads import ThreadPool
-    from latentia.text.reading import announced
+    from latentia.text.loading import announced
     from latentia.text.shards.corpus import ShardedCorpus
     from latentia.text.shards.writing import write_shards
 
@@ -107,9 +107,9 @@ def _note_duplicates(corpus: AbstractCorpus) -> None:
 def note_words(corpus: AbstractCorpus) -> None:
     """Say what a fit will use of a corpus, and what is left out."""
     from latentia.text.corpus import Corpus
-    from latentia.text.korean import is_korean
-    from latentia.text.stop_words import missed_language
-    from latentia.text.tokenizer import STANDARD, forerunner, unsegmented
+    from latentia.text.words.korean import is_korean
+    from latentia.text.words.stop_words import missed_language
+    from latentia.text.words.tokenizer import STANDARD, forerunner, unsegmented
 
     statistics = corpus.term_statistics()
     frequencies = dict(zip(statistics.words, statistics.totals.tolist(), strict=True))

@@ -1,7 +1,7 @@
 """A bracket as a report draws it."""
 
 from latentia.core.brackets.result import Bracket
-from latentia.core.page import Row
+from latentia.views.page import Row
 
 CAVEAT = "A mode of the posterior that no sample reached would be missing from both bounds."
 

@@ -18,7 +18,7 @@ from latentia.core.interface import Layout
 from latentia.evaluation.outside.target import Target
 from latentia.io.files import TextFile
 from latentia.io.tables import Columns, column_named, stacked
-from latentia.text import formats
+from latentia.text.reading import formats
 
 KINDS = ("exact", "lower_bound", "upper_bound")
 #: The headings that the values may have, and the nats in one unit of each.

@@ -14,7 +14,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Event
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
-from latentia.text.tokenizer import tokenizer_named
+from latentia.text.words.tokenizer import tokenizer_named
 
 _split = tokenizer_named("whitespace")
 

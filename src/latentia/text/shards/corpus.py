@@ -23,18 +23,19 @@ from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage import model_file
 from latentia.core.storage.records import Count, Size
-from latentia.text import duplicates, stems
-from latentia.text import phrases as phrasing
-from latentia.text.analyzer import Analyzer
+from latentia.text import duplicates
 from latentia.text.corpus import AbstractCorpus, Corpus, Describe, excerpt
 from latentia.text.counts import canonical
+from latentia.text.reading.source import INDEX
 from latentia.text.shards.shard import Shard, Stream
-from latentia.text.source import INDEX
-from latentia.text.statistics import BIN_STARTS, TermStatistics, word_filters
-from latentia.text.stop_words import for_token_lists
-from latentia.text.tokenizer import forerunner, tokenizer_named, tokenizer_of
-from latentia.text.tokens import BREAK, Tokens
-from latentia.text.vocabulary import extras_of
+from latentia.text.words import phrases as phrasing
+from latentia.text.words import stems
+from latentia.text.words.analyzer import Analyzer
+from latentia.text.words.statistics import BIN_STARTS, TermStatistics, word_filters
+from latentia.text.words.stop_words import for_token_lists
+from latentia.text.words.tokenizer import forerunner, tokenizer_named, tokenizer_of
+from latentia.text.words.tokens import BREAK, Tokens
+from latentia.text.words.vocabulary import extras_of
 
 KIND = "shards"
 #: The tokens that stand for the corpus in work that does not stream.

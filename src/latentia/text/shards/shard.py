@@ -12,7 +12,7 @@ import scipy.sparse
 from latentia.core.arrays import Counts, Integers, offsets
 from latentia.core.compute.threads import shards
 from latentia.text.counts import canonical
-from latentia.text.tokens import Tokens
+from latentia.text.words.tokens import Tokens
 
 _MAX_TOKENS, _MIN_SHARDS = 400_000, 16  # when counts in memory are cut up
 _GOLDEN = 0x9E3779B97F4A7C15

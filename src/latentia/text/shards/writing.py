@@ -22,17 +22,17 @@ from latentia.core.storage import model_file
 from latentia.core.storage.atomic import new_folder, replacing
 from latentia.io.frames import columns_of, from_arrow, is_table, plain
 from latentia.io.tables import batched
-from latentia.text import streams
 from latentia.text.corpus import AbstractCorpus, Corpus, as_text
-from latentia.text.documents import Documents, from_tables
 from latentia.text.passages import cut
+from latentia.text.reading.source import COUNT_READERS, INDEX, Source, are_paths, column_option
+from latentia.text.reading.texts import Documents, from_tables
 from latentia.text.shards.corpus import KIND, ShardedCorpus, shard_file
 from latentia.text.shards.shard import Shard
-from latentia.text.source import COUNT_READERS, INDEX, Source, are_paths, column_option
-from latentia.text.statistics import BIN_STARTS, TermStatistics
-from latentia.text.stop_words import stop_list
-from latentia.text.tokenizer import tokenizer_for, tokenizer_named, tokenizer_of
-from latentia.text.tokens import Tokens
+from latentia.text.words import streams
+from latentia.text.words.statistics import BIN_STARTS, TermStatistics
+from latentia.text.words.stop_words import stop_list
+from latentia.text.words.tokenizer import tokenizer_for, tokenizer_named, tokenizer_of
+from latentia.text.words.tokens import Tokens
 
 SHARD_CHARACTERS = 1 << 21
 _MAX_TOKENS = 2**31 - 1  # in one shard

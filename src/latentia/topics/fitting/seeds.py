@@ -15,7 +15,7 @@ from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.files import TextFile
 from latentia.text.lexicon import Lexicon
-from latentia.text.tokenizer import tokenizer_named
+from latentia.text.words.tokenizer import tokenizer_named
 
 SeedWords: TypeAlias = Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None
 

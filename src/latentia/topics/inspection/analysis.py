@@ -12,16 +12,15 @@ from latentia.core import validation
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted, clone
-from latentia.core.page import Basis
 from latentia.core.tabular import TabularArray, TabularList, frame
 from latentia.io.frames import index_of
 from latentia.text.corpus import Corpus
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import BagOfWords, as_input
 from latentia.text.model import TextTransformer, warn_if_unknown
-from latentia.text.statistics import FrequencyLimits
-from latentia.text.stop_words import StopList
 from latentia.text.training_counts import TrainingCounts
+from latentia.text.words.statistics import FrequencyLimits
+from latentia.text.words.stop_words import StopList
 from latentia.topics.inspection import evidence, reporting
 from latentia.topics.inspection.codebook import Entry, Topic, number_of, numbers_of, unedited
 from latentia.topics.inspection.coherence import npmi
@@ -31,6 +30,7 @@ from latentia.topics.inspection.groups import columns_in, crossed
 from latentia.topics.inspection.health import findings, unannounced
 from latentia.topics.inspection.shares import Shares, TopicShares
 from latentia.topics.inspection.words import Topics, TopicWords
+from latentia.views.page import Basis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,9 +13,9 @@ import numpy as np
 from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import check_choice
-from latentia.io.dates import PERIODS, default_period, period_of, periods_between, read_dates
 from latentia.io.frames import as_text, from_arrow, index_of
 from latentia.io.nested import cells_of
+from latentia.io.types.dates import PERIODS, default_period, period_of, periods_between, read_dates
 from latentia.text.corpus import Corpus
 
 NO_LABEL = "(none)"

@@ -15,12 +15,12 @@ import numpy as np
 from latentia.core.arrays import Floats
 from latentia.core.display import printable
 from latentia.core.errors import LatentiaError, MissingExtraError
-from latentia.core.page import Chart
 from latentia.io.own_outputs import FIGURE_ID
 from latentia.topics.inspection.documents import shortened
 from latentia.topics.inspection.groups import NO_LABEL
 from latentia.topics.inspection.shares import Shares
 from latentia.topics.inspection.words import Topics
+from latentia.views.page import Chart
 
 try:
     from matplotlib import figure, ticker

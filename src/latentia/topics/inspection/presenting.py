@@ -11,16 +11,16 @@ from latentia.core.arrays import Floats
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Assessable, Export, Exportable, View
-from latentia.core.page import Basis, Page
-from latentia.io.output_names import replacing_packed
 from latentia.io.tables import distinct_names
-from latentia.io.writing import write_table
+from latentia.io.writing.names import replacing_packed
+from latentia.io.writing.tables import write_table
 from latentia.text.lexicon import as_input
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.topics.inspection import description, reporting
 from latentia.topics.inspection.analysis import TopicAnalysis
 from latentia.topics.inspection.codebook import number_of
 from latentia.topics.inspection.groups import columns_in, crossed
+from latentia.views.page import Basis, Page
 
 
 class TopicPresentation(TopicAnalysis, Assessable, Exportable):

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats
-from latentia.core.page import Page, as_json
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
-from latentia.text.tokens import Tokens
+from latentia.text.words.tokens import Tokens
 from latentia.topics.inspection.documents import WeighedDocuments
 from latentia.topics.inspection.examples import ranked_examples
 from latentia.topics.inspection.groups import Column
 from latentia.topics.inspection.words import Topics
+from latentia.views.page import Page, as_json
 
 _BEST, _MAX_MARKS = 8, 60
 _BLOCK, _OVERHEAD = 200_000, 60  # characters of a block, and those beside a document's text

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from latentia.core.interface import View
-from latentia.core.page import Page, rounded
 from latentia.topics.inspection.documents import WeighedDocuments
 from latentia.topics.inspection.groups import Column, columns_in, crossed
 from latentia.topics.inspection.shares import Shares
+from latentia.views.page import Page, rounded
 
 _MAX_GROUPS, _MAX_LINES = 60, 6
 

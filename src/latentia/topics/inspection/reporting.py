@@ -8,7 +8,12 @@ import numpy as np
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import View
-from latentia.core.page import (
+from latentia.text.lexicon import Lexicon
+from latentia.topics.inspection import report_documents, report_shares
+from latentia.topics.inspection.documents import WeighedDocuments
+from latentia.topics.inspection.examples import Examples
+from latentia.topics.inspection.words import Topics
+from latentia.views.page import (
     Basis,
     Chart,
     Fact,
@@ -19,11 +24,6 @@ from latentia.core.page import (
     principal_axes,
     rounded,
 )
-from latentia.text.lexicon import Lexicon
-from latentia.topics.inspection import report_documents, report_shares
-from latentia.topics.inspection.documents import WeighedDocuments
-from latentia.topics.inspection.examples import Examples
-from latentia.topics.inspection.words import Topics
 
 _BARS, _FREX, _RELEVANCES = 20, 10, np.linspace(0, 1, 11)
 _MAX_LOOKED_UP = 100_000  # words

@@ -6,10 +6,10 @@ from typing import Any
 import regex
 
 from latentia.core.errors import LatentiaError
-from latentia.text import unicode_words
-from latentia.text.analyzer import MAX_NGRAM, SCIKIT_LEARN, Analyzer
 from latentia.text.lexicon import Lexicon
-from latentia.text.stop_words import StopList
+from latentia.text.words import unicode_words
+from latentia.text.words.analyzer import MAX_NGRAM, SCIKIT_LEARN, Analyzer
+from latentia.text.words.stop_words import StopList
 
 _SPACED = r"\S+"
 _PROBES = 2000  # words

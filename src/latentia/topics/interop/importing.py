@@ -8,8 +8,8 @@ import numpy as np
 
 from latentia.core.arrays import normalised
 from latentia.core.errors import LatentiaError, warn
-from latentia.text.analyzer import Analyzer
 from latentia.text.lexicon import Lexicon
+from latentia.text.words.analyzer import Analyzer
 from latentia.topics.interop import analyses
 from latentia.topics.lda.model import LDA
 

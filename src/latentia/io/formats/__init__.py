@@ -1,0 +1,1 @@
+"""An adapter for each format of table that is read."""

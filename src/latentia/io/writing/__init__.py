@@ -1,0 +1,1 @@
+"""Write tables in the format that a name promises."""

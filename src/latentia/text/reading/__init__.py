@@ -1,0 +1,1 @@
+"""From files and tables to the texts, ids and columns of documents."""

@@ -1,0 +1,170 @@
+"""The files that an input is made of, and whether each is one document or holds many."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+
+from latentia.core.errors import LatentiaError, warn
+from latentia.core.interface import Layout
+from latentia.io import archives, own_outputs
+from latentia.io.archives import File, listed
+from latentia.io.files import TextFile
+from latentia.io.formats import citations, parquet
+from latentia.text.reading.formats import BY_SUFFIX, TABLES
+
+_FEW = 10  # a table among so many times as many texts describes them
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Files to read in order. If ``whole``, each is one document, and some may be clutter."""
+
+    files: list[File]
+    whole: bool
+
+
+def _renamed(files: list[File], folder: str) -> list[File]:
+    return [replace(file, name=f"{folder}/{file.name}") for file in files] if folder else files
+
+
+def _with_archives_opened(files: list[File]) -> list[File]:
+    """Look inside the archives, if there is nothing else. Beside data they are mostly copies."""
+    data = [file for file in files if not (file.is_clutter or file.is_notice)]
+    if not data or any(file.suffix not in archives.SUFFIXES for file in data):
+        return files
+    opened = []
+    for file in files:
+        inside = file if file.is_clutter or file.is_notice else file.opened_up()
+        if isinstance(inside, File):
+            opened.append(file)
+        else:
+            members = own_outputs.without_them(file.path, inside)
+            opened += _renamed(_with_archives_opened(members), file.name)
+    return opened
+
+
+def _table_format(file: File) -> str | None:
+    """Return the kind of table that a file's name promises, or its contents if it has no type."""
+    if not file.suffix and parquet.looks_like_parquet(TextFile(file)):
+        return "parquet"
+    inner = file.opened_up() if file.suffix in archives.SUFFIXES else file
+    format = BY_SUFFIX.get(inner.suffix) if isinstance(inner, File) else None
+    return format if format in TABLES else None
+
+
+def _is_mark(file: File) -> bool:
+    """Return whether a file is one of Spark's or Hadoop's, such as _SUCCESS."""
+    return bool(
+        re.search(
+            r"(^|/)_(SUCCESS|(common_)?metadata|committed|started|delta_log|temporary)", file.name
+        )
+    )
+
+
+def _in_number_order(file: File) -> list[str | int]:
+    pieces = re.split(r"([0-9]{1,18})", file.name)
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+
+def _are_texts(path: Path, texts: list[File], tables: list[File]) -> bool:
+    """Judge which of the two a folder is for."""
+    if not (texts and tables):
+        return not tables
+    more, larger = (
+        len(texts) > len(tables),
+        sum(f.size for f in texts) > sum(f.size for f in tables),
+    )
+    if len(texts) < _FEW * len(tables) and more != larger:
+        raise LatentiaError(
+            f"{path}: holds both tables ({listed(tables)}) and other files ({listed(texts)}). Give "
+            f"--format {_table_format(tables[0])} to read the rows of the tables, or --format "
+            "files to make each file one document."
+        )
+    return more
+
+
+def _chosen(path: Path, files: list[File], layout: Layout) -> Parts:
+    """Choose among the files of a folder or an archive, and say which are left out."""
+    files = _with_archives_opened(files)
+    if layout.format == "files":
+        return Parts(files, whole=True)
+    visible = [file for file in files if not (file.is_clutter or _is_mark(file))]
+    data = [(file, _table_format(file)) for file in visible if not file.is_notice]
+    texts = [file for file, format in data if format is None]
+    tables = [file for file, format in data if format not in (None, "json")]
+    tables = tables or [
+        file for file, format in data if format
+    ]  # beside tables, JSON describes them
+    if layout.format or layout.pattern is not None:
+        wanted = None if layout.format == "lines" else layout.format
+        tables = [file for file, format in data if format == wanted] or [file for file, _ in data]
+    elif layout.column is not None:
+        tables = tables or texts
+    elif _are_texts(path, texts, tables) and not _are_citations(texts):
+        described = [file for file, format in data if format]
+        if described:
+            warn(
+                f"{path}: left out {len(described):,} tables ({listed(described)}). "
+                "To read them instead, give --format."
+            )
+        left_out = {file.path for file in described}
+        return Parts([file for file in files if file.path not in left_out], whole=True)
+    tables = tables or texts
+    if not tables:
+        raise LatentiaError(f"{path}: holds no files to read. Give a folder with data in it.")
+    taken = {file.path for file in tables}
+    if others := [file for file, _ in data if file.path not in taken]:
+        warn(
+            f"{path}: left out {len(others):,} files of another kind ({listed(others)}). "
+            "Choose with --format."
+        )
+    return Parts(sorted(tables, key=_in_number_order), whole=False)
+
+
+def _are_citations(texts: list[File]) -> bool:
+    """Return whether files are references, which databases hand out in batches named .txt."""
+    start = texts[0].start.decode("latin-1").removeprefix("\xef\xbb\xbf") if texts else ""
+    return citations.format_of(start.splitlines()) is not None
+
+
+def _parts_at(path: Path, layout: Layout) -> tuple[Parts, bool]:
+    """Return the files that one path stands for, and whether it is a folder or an archive."""
+    if path.is_dir():
+        return _chosen(path, File.all_in(path), layout), True
+    file = File.at(path)
+    if isinstance(inside := file.opened_up(), File):
+        return Parts([file], whole=layout.format == "files"), False
+    return _chosen(path, own_outputs.without_them(path, inside), layout), True
+
+
+def parts_of(paths: Sequence[Path], layout: Layout) -> Parts:
+    """List the files of an input. Of several paths, they are named from their common folder."""
+    if len(paths) == 1:
+        return _parts_at(paths[0], layout)[0]
+    places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
+    if len(set(places)) < len(places):
+        twice = next(
+            path for path, place in zip(paths, places, strict=True) if places.count(place) > 1
+        )
+        raise LatentiaError(f"{twice}: is named twice, and would count twice. Name it once.")
+    n_common = sum(
+        1
+        for _ in takewhile(
+            lambda names: len(set(names)) == 1,
+            zip(*(place.parent.parts for place in places), strict=False),
+        )
+    )
+    files, kinds = [], {}
+    for path, place in zip(paths, places, strict=True):
+        (parts, is_folder), name = _parts_at(path, layout), "/".join(place.parts[n_common:])
+        files += _renamed(parts.files, name) if is_folder else [replace(parts.files[0], name=name)]
+        kinds[parts.whole] = path
+    if len(kinds) > 1:
+        raise LatentiaError(
+            f"{kinds[True]} has a document in each file, but {kinds[False]} has one in each "
+            "line or row. Give --format files or --format lines to read them alike."
+        )
+    return Parts(files, True in kinds)

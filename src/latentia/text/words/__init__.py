@@ -1,0 +1,1 @@
+"""From text to words: tokenizers, stop lists, stems and phrases."""

@@ -1,0 +1,172 @@
+"""Turn text into word numbers a piece at a time, so that neither a file nor a line has to fit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, count, repeat
+
+import numpy as np
+
+from latentia.core import progress
+from latentia.core.arrays import Integers, offsets
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.threads import shards
+from latentia.text.words import markup
+from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.tokens import BREAK, Tokens
+
+_NEWLINE = b"\xff"  # never part of UTF-8
+_MAX_CHUNKS = 500_000  # remembered at a time
+_TOKENS_PER_PIECE, _CHARACTERS_PER_PIECE = 1 << 20, 1 << 23
+_LONGEST_LINE = (
+    1 << 22
+)  # characters; of a longer one, a script that spans two pieces counts as text
+_LONGEST_TAG = 1 << 16
+
+
+class _Chunks:
+    """Stretches between white space. Each is tokenised only the first time that it is met."""
+
+    def __init__(self, tokenizer: str, numbers: dict[str, int]) -> None:
+        self._split, self._numbers = tokenizer_named(tokenizer).words, numbers
+        self.places = {_NEWLINE: 0}
+        self._ids, self._lengths = np.array([BREAK], np.int32), np.ones(1, np.int32)
+
+    def _learn(self, chunks: list[bytes]) -> None:
+        """Tokenise new chunks, with as few steps in Python as may be."""
+        texts = b" ".join(chunks).decode("utf-8", "surrogatepass").split(" ")
+        parts, numbers = list(map(self._split, texts[: len(chunks)])), self._numbers
+        ids = [numbers.setdefault(word, len(numbers)) for word in chain.from_iterable(parts)]
+        self.places.update(zip(chunks, count(len(self.places))))
+        self._ids = np.append(self._ids, np.array(ids, np.int32))
+        self._lengths = np.append(self._lengths, np.fromiter(map(len, parts), np.int32))
+
+    def number(self, text: bytes) -> Integers:
+        local, distinct = _distinct(text.replace(b"\n", b" " + _NEWLINE + b" ") + b" ")
+        places = np.fromiter(map(self.places.get, distinct, repeat(-1)), np.int32, len(distinct))
+        is_new = places < 0
+        places[is_new] = len(self.places) + np.arange(is_new.sum())
+        self._learn(list(compress(distinct, is_new.tolist())))
+        first, lengths = offsets(self._lengths)[places][local], self._lengths[places][local]
+        if (lengths == 1).all():
+            return np.asarray(self._ids[first])
+        ends = offsets(lengths)
+        return np.asarray(self._ids[np.repeat(first - ends[:-1], lengths) + np.arange(ends[-1])])
+
+
+def _distinct(text: bytes) -> tuple[Integers, list[bytes]]:
+    """Return a number for each chunk of a text that ends in a space, and the distinct chunks.
+
+    Most chunks are repeats, and this keeps them from ever becoming Python objects.
+    """
+    local, distinct = np.empty(len(text) // 2, np.int32), np.empty(len(text), np.uint8)
+    n_slots, n_chunks = 1 << (len(text) >> 6).bit_length(), -1
+    while n_chunks < 0:
+        slots, n_slots = np.zeros((n_slots, 2), np.int64), 4 * n_slots
+        n_chunks, n_bytes = _number_chunks(np.frombuffer(text, np.uint8), slots, local, distinct)
+    return local[:n_chunks], distinct[:n_bytes].tobytes().split()
+
+
+@kernel
+def _number_chunks(
+    text: Integers, slots: Integers, local: Integers, distinct: Integers
+) -> tuple[int, int]:
+    """Fill the last two, and return how far. The first is -1 if the hash table is too small.
+
+    A slot holds where its chunk starts in ``distinct``, from 1, and the chunk's number.
+    """
+    n_chunks = n_distinct = n_bytes = first = code = 0
+    for place in range(len(text)):
+        byte = text[place]
+        if byte != 32 and not 9 <= byte <= 13:
+            distinct[np.uint64(n_bytes + place - first)] = byte
+            code = (code ^ byte) * 0x100000001B3
+            continue
+        size = place - first
+        if size:
+            if 2 * n_distinct >= len(slots) - 1:
+                return -1, 0
+            slot = (code * 0x2545F4914F6CDD1D >> 32) & (len(slots) - 1)
+            while slots[slot, 0]:
+                known, same = slots[slot, 0] - 1, 0
+                while same < size and distinct[known + same] == text[first + same]:
+                    same += 1
+                if same == size and distinct[known + size] == 32:
+                    break
+                slot = (slot + 1) & (len(slots) - 1)
+            if not slots[slot, 0]:
+                slots[slot, 0], slots[slot, 1] = n_bytes + 1, n_distinct
+                distinct[n_bytes + size] = 32
+                n_bytes, n_distinct = n_bytes + size + 1, n_distinct + 1
+            local[n_chunks] = slots[slot, 1]
+            n_chunks += 1
+        first, code = place + 1, 0
+    return n_chunks, n_bytes
+
+
+def _without_tags(pieces: Iterable[str]) -> Iterator[str]:
+    """Take the tags out of each line of a text that is cut anywhere."""
+
+    def cleaned(text: str) -> str:
+        if not markup.may_have_tags(text):
+            return text
+        return "\n".join(map(markup.without_tags, text.split("\n")))
+
+    held = ""
+    for piece in pieces:
+        held += piece
+        cut = held.rfind("\n") + 1
+        if not cut and len(held) > _LONGEST_LINE:
+            opening = held.rfind("<", len(held) - _LONGEST_TAG)
+            cut = held.rfind(" ", 0, len(held) if opening < 0 else opening) + 1 or len(held)
+        yield cleaned(held[:cut])
+        held = held[cut:]
+    yield cleaned(held)
+
+
+def numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> Iterator[Integers]:
+    """Yield the tokens of a text that is cut anywhere. New words are added to ``numbers``."""
+    skips_tags = tokenizer_named(tokenizer).skips_tags
+    return _numbered(_without_tags(pieces) if skips_tags else pieces, tokenizer, numbers)
+
+
+def _numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> Iterator[Integers]:
+    chunks, unfinished = _Chunks(tokenizer, numbers), list[bytes]()
+    for piece in pieces:
+        text = piece.encode("utf-8", "surrogatepass")
+        if cut := max(map(text.rfind, b" \t\n\r")) + 1:
+            chunks = chunks if len(chunks.places) < _MAX_CHUNKS else _Chunks(tokenizer, numbers)
+            yield chunks.number(b"".join([*unfinished, text[:cut]]))
+            unfinished.clear()
+        unfinished.append(text[cut:])
+    yield chunks.number(b"".join(unfinished))
+
+
+def split(
+    texts: Sequence[str], tokenizer: str, advance: progress.Advance = lambda _: None
+) -> Tokens:
+    """Split many texts as :meth:`Tokens.of` does, but faster, and with the words in any order."""
+    without_tags, numbers = tokenizer_named(tokenizer).without_tags, dict[str, int]()
+
+    def pieces() -> Iterator[str]:
+        for rows in shards(np.array([len(text) + 1 for text in texts]), _CHARACTERS_PER_PIECE):
+            yield "".join(without_tags(text).replace("\n", " ") + "\n" for text in texts[rows])
+            advance(rows.stop - rows.start)
+
+    stream = np.concatenate(list(_numbered(pieces(), tokenizer, numbers)))
+    ends = np.flatnonzero(stream == BREAK)
+    return Tokens(list(numbers), stream[stream != BREAK], np.append(0, ends - np.arange(len(ends))))
+
+
+def tokens_of(documents: Sequence[str | Sequence[str]], tokenizer: str) -> Tokens:
+    """Return :meth:`Tokens.of`, by the faster way where there is enough text to repay a kernel."""
+    texts = [text for text in documents if isinstance(text, str)]
+    if len(texts) < len(documents) or sum(map(len, texts)) < _CHARACTERS_PER_PIECE:
+        return Tokens.of(documents, tokenizer)
+    with progress.task("Splitting into tokens", len(texts)) as advance:
+        return split(texts, tokenizer, advance).sorted()
+
+
+def renumbered(tokens: Tokens, numbers: dict[str, int]) -> Iterator[Integers]:
+    """Yield tokens that are in memory in the same form, with a break after each document."""
+    ours = np.array([numbers.setdefault(word, len(numbers)) for word in tokens.words], np.int32)
+    stream = np.insert(ours[tokens.ids], tokens.starts[1:], BREAK)
+    yield from np.split(stream, range(_TOKENS_PER_PIECE, len(stream), _TOKENS_PER_PIECE))
