@@ -18,7 +18,9 @@ from sklearn.utils import estimator_checks
 
 import latentia
 from latentia import LDA, LatentiaError, SoftImpute, registry
-from latentia.core.interface import Codable, Evaluable, Scorable, View
+from latentia.cli import families
+from latentia.cli.requests import View
+from latentia.core.interface import Codable, Scorable
 from latentia.core.storage import model_file
 from tests.checkpoints import DOCUMENTS, NOISY, TABLE
 
@@ -161,10 +163,10 @@ def test_a_pickle_keeps_what_a_model_file_does_not():
 @every_kind
 def test_it_is_described_and_reported_and_scored_or_evaluated(kind):
     model, data = fitted(kind), CASES[kind][1]
-    record = json.loads(json.dumps(model.describe(View()).record))
+    record = json.loads(json.dumps(families.of(model, "model").describe(View()).record))
     assert (record["model"], record["settings"]) == (kind, model.settings())
     assert model.report(None, View()).facts
-    assert isinstance(model, Scorable | Evaluable)
+    assert isinstance(model, Scorable) or hasattr(model, "evaluate")
     if isinstance(model, Scorable):
         assert latentia.log_likelihood(model, data).total == model.score(data) < 0
     else:

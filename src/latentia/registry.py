@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 class Entry(NamedTuple):
-    """A model's class as "module:name", the module of ``cli/fit`` for it, and its help."""
+    """A model's class as "module:name", its family, and its help."""
 
     location: str
-    command: str
+    family: str
     help: str
 
 

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 import latentia
-from latentia.cli import terminal
-from latentia.core.interface import View
+from latentia.cli import families, terminal
+from latentia.cli.requests import View
 from latentia.core.storage import model_file
 from tests.checkpoints import FROZEN, KILLED_AFTER, fit
 
@@ -29,7 +29,7 @@ def resume(name, content):
         try:
             model.save(path)
             with contextlib.redirect_stdout(io.StringIO()):
-                terminal.present(latentia.load(path).describe(View()), json=True)
+                terminal.present(families.load(path).describe(View()), json=True)
         except latentia.LatentiaError as error:
             raise AssertionError("the fit gave a model that cannot be used") from error
 

@@ -15,9 +15,9 @@ import scipy.io
 import scipy.sparse
 
 import latentia
-from latentia.cli import terminal
+from latentia.cli import families, terminal
 from latentia.cli.commands import show
-from latentia.core.interface import Assessable, RowLookup, View, WordLookup
+from latentia.cli.requests import View
 from latentia.core.storage import model_file
 from latentia.io.files import TextFile
 from latentia.matrices.reading import read_sheet
@@ -143,18 +143,19 @@ def other_files(name, content):
 def uses(model):
     """Return all that the commands do with a model."""
     view, ratings = View(5, 3), np.where(np.eye(7), np.nan, 1.0)
-    data = TEXTS if isinstance(model, Assessable) else None
+    commands = families.of(model, "model")
+    data = TEXTS if model.family == "topics" else None
     common = [
-        lambda: terminal.present(show.with_settings(model.describe(view)), json=False),
-        lambda: terminal.present(model.describe(view), json=True),
+        lambda: terminal.present(show.with_settings(commands.describe(view)), json=False),
+        lambda: terminal.present(commands.describe(view), json=True),
         lambda: json.dumps(model.report(data, View()).data),
         lambda: model.save("copy"),
     ]
     if isinstance(model, latentia.BayesianLowRank):
         common += [lambda: model.impute(ratings, 1), lambda: model.predict_interval("r1", "c1")]
-    if isinstance(model, RowLookup):
+    if model.family == "matrices":
         return [*common, lambda: model.transform(ratings), lambda: model.top_columns("r1", 2)]
-    if isinstance(model, WordLookup):
+    if model.family == "vectors":
         return [*common, lambda: model.transform(TEXTS), lambda: model.neighbours("purr")]
     return [
         *common,

@@ -12,10 +12,10 @@ import typer
 
 import latentia
 from latentia import registry
-from latentia.cli import files, interrupts, streams, terminal
+from latentia.cli import files, flags, interrupts, streams, terminal
 from latentia.core import progress
 from latentia.core.compute import quotas
-from latentia.core.errors import LatentiaError, LatentiaWarning
+from latentia.core.errors import LatentiaError, LatentiaWarning, options_spelled
 
 #: Importing, compiling and reading make many objects and few cycles. The default is 700.
 _OBJECTS_PER_COLLECTION = 100_000
@@ -61,7 +61,7 @@ def _app() -> typer.Typer:
             app.command(function.rstrip("_"))(getattr(module, function))
     fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
     for kind, entry in registry.MODELS.items():
-        fit.command(kind, help=entry.help)(import_module(f"latentia.cli.fit.{entry.command}").fit)
+        fit.command(kind, help=entry.help)(import_module(f"latentia.cli.fit.{entry.family}").fit)
     app.add_typer(fit, name="fit")
     return app
 
@@ -79,7 +79,7 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", LatentiaWarning)
         warnings.showwarning = lambda message, *_, **__: terminal.note(f"Warning: {message}")
         try:
-            with files.guarded():
+            with files.guarded(), options_spelled(flags.flag):
                 _app()(arguments, prog_name="latentia")
         except LatentiaError as error:
             terminal.note(f"Error: {error}")

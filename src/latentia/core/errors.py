@@ -2,9 +2,10 @@
 
 import inspect
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
-from latentia.core.display import printable
+from latentia.views.text import printable
 
 _LISTED = 6  # things that a message names
 
@@ -55,3 +56,31 @@ def listed(names: Sequence[object]) -> str:
     """Name the first few of some things, for a message."""
     first = ", ".join(map(repr, names[:_LISTED]))
     return f"{first} and {len(names) - _LISTED:,} more" if len(names) > _LISTED else first
+
+
+def _as_argument(name: str, value: object) -> str:
+    return f"{name}=" if value is ... else f"{name}={value!r}"
+
+
+_spellings: list[Callable[[str, object], str]] = [_as_argument]
+
+
+def option(name: str, value: object = ...) -> str:
+    """Name an argument for a message, perhaps with a value, as the user would write it.
+
+    Examples
+    --------
+    >>> f"Give {option('date_order', 'dmy')}, or name a column with {option('column')}."
+    "Give date_order='dmy', or name a column with column=."
+    """
+    return _spellings[-1](name, value)
+
+
+@contextmanager
+def options_spelled(spell: Callable[[str, object], str]) -> Iterator[None]:
+    """Have messages on every thread name options in another way, such as the command line's."""
+    _spellings.append(spell)
+    try:
+        yield
+    finally:
+        _spellings.pop()

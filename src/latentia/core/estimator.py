@@ -10,8 +10,8 @@ import os
 import pkgutil
 import sys
 import zlib
-from abc import abstractmethod
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from numbers import Integral
@@ -27,8 +27,9 @@ from latentia.core.errors import LatentiaError, NotFittedError
 from latentia.core.storage import model_file
 from latentia.core.storage.checkpoint import Checkpoint, suspecting
 from latentia.core.storage.model_file import Stored
-from latentia.core.tabular import html_of
 from latentia.core.validation import check_random_state, draw_seed
+from latentia.views.html import as_html
+from latentia.views.tables import Block
 
 Model = TypeVar("Model", bound="Estimator")
 Arguments = ParamSpec("Arguments")
@@ -87,9 +88,13 @@ class _PublicClass:
         return pkgutil.resolve_name, (f"latentia:{self.name}",)
 
 
-class Estimator(interface.Storable, interface.Describable, interface.Reportable):
+class Estimator(ABC):
     """A model whose constructor only stores its settings."""
 
+    #: Its name in files, in the registry and on the command line.
+    kind: ClassVar[str]
+    #: "topics", "sentences", "vectors" or "matrices".
+    family: ClassVar[str]
     #: The arguments of scikit-learn's ``InputTags``.
     _input_tags: ClassVar[dict[str, bool]]
     #: JSON values about the training data and the run. A model that has none is not fitted.
@@ -134,10 +139,14 @@ class Estimator(interface.Storable, interface.Describable, interface.Reportable)
         """Show a fitted model in a notebook as ``latentia show`` would."""
         if not self.__sklearn_is_fitted__():
             return None
-        return html_of([repr(self), *self.describe(interface.View()).blocks])
+        return as_html([repr(self), *self._overview()])
+
+    def _overview(self) -> Sequence[Block]:
+        """Return what a notebook shows of the fitted model."""
+        return self.describe(interface.View()).blocks  # type: ignore[attr-defined,no-any-return]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_summary" in vars(self)
+        return "_summary" in vars(self) or "_fit_record" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags

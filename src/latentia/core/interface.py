@@ -1,7 +1,6 @@
-"""All that the upper layers know of a model.
+"""What a model can compute: a likelihood, a bracket, a code or a sample.
 
-Every model is :class:`Storable`, :class:`Describable` and :class:`Reportable`. It has those of the
-other protocols that it can honour, and :func:`require` refuses one that it lacks.
+A model has those protocols that it can honour, and :func:`require` refuses one that it lacks.
 """
 
 from __future__ import annotations
@@ -9,9 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast, runtime_checkable
 
-from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError
 
 if TYPE_CHECKING:  # the command line imports this module, and starts without NumPy
@@ -22,7 +20,6 @@ if TYPE_CHECKING:  # the command line imports this module, and starts without Nu
     from latentia.core.brackets.result import Bracket
     from latentia.core.estimate import Estimate
     from latentia.core.storage.model_file import Stored
-    from latentia.views.page import Basis, Page
 
 Code_co = TypeVar("Code_co", covariant=True)
 Wanted = TypeVar("Wanted")
@@ -71,6 +68,9 @@ class View:
     whole: bool = False
     #: Which documents a report holds, with their ids and their text: "all", "best" or "none".
     text: str = "none"
+    #: The fits from other seeds that measure stability, and the seed that draws those.
+    n_runs: int | None = None
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -150,33 +150,6 @@ class Storable(Protocol):
 
 
 @runtime_checkable
-class Describable(Protocol):
-    """A model that ``fit`` and ``show`` can print."""
-
-    def describe(self, view: View) -> Summary:
-        """Return what the fit found. The record has "model", "settings" and "training" too."""
-
-
-@runtime_checkable
-class Reportable(Protocol):
-    """A model that has an HTML report."""
-
-    def read_input(self, path: Path, layout: Layout) -> Any:
-        """Read a file of new data, as the model's own was read, and remark on what it holds."""
-
-    def report(self, data: Any, view: View) -> Page:
-        """Return the report. ``data`` is None, or new data to add to it."""
-
-
-@runtime_checkable
-class Recogniser(Protocol):
-    """A model that keeps enough of its training data to know it again."""
-
-    def basis_of(self, data: Any) -> Basis | None:
-        """Return how far some data is what it was fitted to, or None if it sees no sign of that."""
-
-
-@runtime_checkable
 class Scorable(Protocol):
     """A model that gives new data a likelihood."""
 
@@ -219,61 +192,6 @@ class Codable(Storable, Scorable, Protocol):
 
 
 @runtime_checkable
-class Evaluable(Protocol):
-    """A model that ``score`` measures by something other than a likelihood."""
-
-    #: Why it has no likelihood, and what to use instead.
-    no_likelihood: ClassVar[str]
-
-    def evaluate_input(self, path: Path, layout: Layout) -> Summary:
-        """Return its figures on a file."""
-
-
-@runtime_checkable
-class Inferable(Protocol):
-    """A model that ``infer`` can apply to a file."""
-
-    def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
-        """Write a row of results for each row of the input."""
-
-
-@runtime_checkable
-class Imputer(Protocol):
-    """A model that can say how much its predictions are in doubt."""
-
-    def infer_with_doubt(
-        self, path: Path, layout: Layout, output: Path, level: float | None, count: int, seed: int
-    ) -> Summary:
-        """Write pairs with intervals of a ``level``, or a ``count`` of completed wide tables."""
-
-
-@runtime_checkable
-class Assessable(Protocol):
-    """A model whose topics can be measured in documents."""
-
-    def assess(self, data: Any, view: View, n_runs: int | None, seed: int) -> Summary:
-        """Describe it with coherence, any shares by group, and stability over ``n_runs``."""
-
-
-@runtime_checkable
-class Editable(Storable, Protocol):
-    """A model whose topics can be named, merged and set aside."""
-
-    def edit(
-        self, *, names: Any = None, merge: Any = (), set_aside: Any = (), restore: Any = ()
-    ) -> Self:
-        """Return a new model with these changes."""
-
-
-@runtime_checkable
-class Exportable(Protocol):
-    """A model that other tools can use."""
-
-    def export_as(self, request: Export) -> Summary:
-        """Write the file that was asked for."""
-
-
-@runtime_checkable
 class Sampler(Protocol):
     """A model that draws documents."""
 
@@ -281,45 +199,11 @@ class Sampler(Protocol):
         """Return new documents as lists of words."""
 
 
-@runtime_checkable
-class Interpolator(Protocol):
-    """A model that decodes points of its latent space."""
-
-    def interpolate(
-        self, first: str, last: str, n_points: int, length: int | None
-    ) -> list[list[str]]:
-        """Return sentences from the line between two others."""
-
-
-@runtime_checkable
-class WordLookup(Protocol):
-    """A model with a vector for each word."""
-
-    def look_up_words(self, query: WordQuery, n_words: int) -> Summary:
-        """Answer the questions that were asked."""
-
-
-@runtime_checkable
-class RowLookup(Protocol):
-    """A model of a matrix."""
-
-    def look_up_row(self, row: str, n_columns: int) -> Summary:
-        """Return the best columns that a row has no entry in."""
-
-
 _LACKING: dict[object, str] = {
     Scorable: "has no likelihood. Use score, or report.",
     Codable: "gives a new document no probability, so it has no code for one. "
     "Use unigram, mixture, lda, lstm or vae.",
-    Inferable: "has no latent to infer. Fit a vae or a topic model.",
-    Imputer: "has no intervals, and draws no tables. Fit bayesian-low-rank.",
-    Assessable: "has no topics to measure in documents. Use score or report.",
-    Editable: "has no topics to name or merge. Fit lda, plsa or mixture.",
-    Exportable: "holds no word vectors and no topics. Use infer, or show --json.",
     Sampler: "gives a text no probability, so it cannot draw one.",
-    Interpolator: "cannot interpolate: only a vae can. Leave --between out.",
-    WordLookup: "holds no word vectors to look a word up in. Fit glove.",
-    RowLookup: "has no rows to look up. Fit soft-impute, bayesian-low-rank or svt.",
 }
 
 
@@ -333,8 +217,8 @@ def require(model: object, protocol: Callable[..., Wanted], name: object = None)
         raise LatentiaError(
             f"Expected a Latentia model, not {own}. Pass another tool's through import_model."
         )
-    base = next(each for each in wanted.__mro__ if each in _LACKING)
+    base = next((each for each in wanted.__mro__ if each in _LACKING), Scorable)
     reason = f"{own} {_LACKING[base]}"
-    if base is Scorable and isinstance(model, Evaluable):
-        reason = model.no_likelihood
+    if base is Scorable:
+        reason = getattr(model, "no_likelihood", reason)
     raise LatentiaError(reason if name is None else f"{name}: {reason}")

@@ -3,15 +3,14 @@
 The lists, dicts and arrays here are real ones, with the same contents and the same ``repr``.
 """
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.core.display import Block, Fields, TextTable, printable
+from latentia.core.display import Block, TextTable
+from latentia.views.html import as_html
 
 _MAX_ROWS, _MAX_CELL = 60, 400  # that a notebook shows
 
@@ -32,38 +31,6 @@ def frame(rows: Iterable[Any], columns: Sequence[str] | None = None) -> Any:
         for row in rows
     ]
     return pd.DataFrame(cells, columns=columns and list(map(_encodable, columns)))
-
-
-def _escaped(value: object) -> str:
-    """Return text as HTML. Tabs and line ends stay, as a browser shows them as spaces."""
-    return escape(re.sub(r"[^\t\n\r]+", lambda run: printable(run[0]), str(value)))
-
-
-def _cells(tag: str, cells: Iterable[object], sides: Iterable[str]) -> str:
-    each = (
-        f'<{tag} dir="auto" style="text-align:{side}">{_escaped(cell)}</{tag}>'
-        for cell, side in zip(cells, sides, strict=True)
-    )
-    return f"<tr>{''.join(each)}</tr>"
-
-
-def _block(block: Block) -> str:
-    if isinstance(block, Fields):
-        return (
-            f"<table>{''.join(_cells('td', pair, ['start'] * 2) for pair in block.pairs)}</table>"
-        )
-    if isinstance(block, TextTable):
-        sides = ["end" if right else "start" for right in block.right_aligned]
-        head = _cells("th", block.names, sides)
-        body = "".join(_cells("td", row, sides) for row in block.rows)
-        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-    return f"<p>{_escaped(block)}</p>" if block else ""
-
-
-def html_of(blocks: Iterable[Block]) -> str:
-    """Return what a command would print as HTML. Text stays text, even between dollar signs."""
-    body = "".join(map(_block, blocks))
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
 def _shown(value: object) -> str:
@@ -89,7 +56,7 @@ class Tabular:
         return [TextTable(headings, rows), rest * (len(table) > _MAX_ROWS)]
 
     def _repr_html_(self) -> str:
-        return html_of(self._blocks())
+        return as_html(self._blocks())
 
 
 class TabularList(Tabular, list[Any]):

@@ -8,6 +8,7 @@ from latentia.core.display import Block, TextTable
 from latentia.effects.averages import Estimand, Kind
 from latentia.topics.inspection.documents import shortened
 from latentia.topics.inspection.words import Topics
+from latentia.views.tables import Table
 
 _MANY = 12  # levels of a label, above which it would crowd the other terms out, and so goes last
 _MAX_TERMS, _MAX_ROWS = 100, 5000  # that are printed: no one reads more, and a terminal is slow
@@ -55,7 +56,7 @@ def _chance(value: float) -> str:
 
 def _table(
     rows: list[dict[str, Any]], keys: list[str], titles: list[str], level: float, sign: str
-) -> TextTable:
+) -> Table:
     errors = sorted(row["standard_error"] for row in rows if row["standard_error"] > 1e-12)
     places = max(3, 1 - math.floor(math.log10(errors[len(errors) // 2]))) if errors else 3
 

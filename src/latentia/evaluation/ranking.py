@@ -10,6 +10,8 @@ from latentia.core.display import Block, Summary, TextTable, printable
 from latentia.core.estimate import Estimate, Event, format_perplexity
 from latentia.core.tabular import Tabular, frame
 from latentia.evaluation.differences import Difference
+from latentia.views.tables import Table
+from latentia.views.text import as_text
 
 _NESTED = ("event", "details", "behind", "bracket")
 
@@ -129,7 +131,7 @@ class Comparison(Tabular):
     def _blocks(self) -> Sequence[Block]:
         return self.summary().blocks
 
-    def _table(self) -> TextTable:
+    def _table(self) -> Table:
         """Return the columns that any row has something in."""
         rows = [row.cells() for row in self.rows]
         headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
@@ -178,4 +180,4 @@ class Comparison(Tabular):
         return Summary(self.to_dict(), [self._table(), "", *self._remarks()])
 
     def __repr__(self) -> str:
-        return "\n".join([*self._table().lines(), *map(printable, self._remarks())])
+        return "\n".join([as_text([self._table()]), *map(printable, self._remarks())])

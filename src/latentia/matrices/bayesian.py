@@ -15,7 +15,7 @@ from latentia.core.compute import memory
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
-from latentia.core.interface import Imputer, Layout, Scorable, ScoringOptions, ScoringSpec
+from latentia.core.interface import Layout, Scorable, ScoringOptions, ScoringSpec
 from latentia.core.storage.records import Amount, Size
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.matrices import alternating, gibbs, likelihood, tables
@@ -39,7 +39,7 @@ class _Summary(FitSummary):
 
 
 @dataclass(eq=False, repr=False)
-class BayesianLowRank(Completion, Scorable, Imputer):
+class BayesianLowRank(Completion, Scorable):
     """Completion of noisy data by Gibbs sampling, with intervals and a likelihood, and no λ.
 
     A value is two offsets, plus the product of a row's and a column's vector, plus noise whose

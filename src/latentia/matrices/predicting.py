@@ -15,7 +15,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.display import Summary, TextTable
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted
-from latentia.core.interface import Evaluable, Inferable, Layout, RowLookup, View
+from latentia.core.interface import Layout, View
 from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import check_choice, check_int
@@ -42,13 +42,14 @@ def entries_of(data: Any, duplicates: str | None) -> Entries:
     return data if isinstance(data, Entries) else of_matrix(data, duplicates)
 
 
-class Predictor(Transformer, Evaluable, Inferable, RowLookup):
+class Predictor(Transformer):
     """A matrix of low rank, kept as factors.
 
     A model fitted on a file or by ``fit_entries`` knows rows and columns by their ids. One fitted
     on a matrix knows them by position, from 0, and by the labels of a data frame.
     """
 
+    family = "matrices"
     no_likelihood = (
         "This completion model has no likelihood. For RMSE and MAE, use evaluate or latentia "
         "score. For a likelihood, fit bayesian-low-rank."

@@ -6,11 +6,12 @@ from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.reporting import CAVEAT, bracket_row
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Recogniser, ScoringOptions
+from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_random_state
 from latentia.evaluation.comparing import compare
 from latentia.evaluation.subjects import Subject
 from latentia.text.model import LanguageModel
+from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Fact, Page, RowChart
 
 _NAME, _TOLERANCE, _MAX_SECONDS = "This model", 0.005, 60
@@ -36,7 +37,7 @@ def _finding(both: Bracket) -> str:
 
 def add(page: Page, model: LanguageModel, data: Any) -> None:
     """Add the bracket. The caller's word that the data is held out stands, unless it is untrue."""
-    basis = (model.basis_of(data) if isinstance(model, Recogniser) else None) or Basis.HELD_OUT
+    basis = (model.basis_of(data) if isinstance(model, TopicModel) else None) or Basis.HELD_OUT
     if basis is not Basis.HELD_OUT:
         page.warnings.append(
             "Documents that the model was fitted to are among those given as held out, so their "

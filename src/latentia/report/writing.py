@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import os
+import pkgutil
 from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
@@ -15,13 +16,14 @@ import latentia
 from latentia.core import progress
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.interface import Assessable, View
 from latentia.core.storage.atomic import check_writable, replacing
 from latentia.core.storage.inputs import protected
 from latentia.core.validation import check_choice
 from latentia.report import likelihood
+from latentia.report.request import Request
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.shards.corpus import SAMPLE_TOKENS
+from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Page, Section, as_json
 
 _SHARED = ("common", "figure", "charts")
@@ -100,7 +102,7 @@ def write_report(
     check_fitted(model)
     check_writable(Path(path))
     text = check_choice("text", "none" if text is None else text, ("none", "best", "all"))
-    if (by is not None or period) and (not isinstance(model, Assessable) or data is None):
+    if (by is not None or period) and (not isinstance(model, TopicModel) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
     if period and by is None:
         raise LatentiaError("A period is for a column of dates. Name one to group by.")
@@ -108,7 +110,8 @@ def write_report(
         raise LatentiaError("effects must be what estimate_effects returned for this model.")
     scorable = None if held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
-    page = model.report(sample, View(by=by, period=period, text=text))
+    page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")
+    page: Page = page_of(model, sample, Request(by, period, text))
     if isinstance(data, AbstractCorpus) and len(sample) < len(data):
         page.data["n_given"] = len(data)
         page.warnings.append(

@@ -32,7 +32,7 @@ from latentia.sentences.nn.architecture import MAX_DRAWS, PROJECTION, Architectu
 from latentia.sentences.records import FitSummary, Sizes
 from latentia.sentences.training.holding_out import divided
 from latentia.sentences.training.settings import Hyperparameters, LatentConfig, TrainingLimits
-from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import LanguageModel
 from latentia.text.resuming import with_former_default
@@ -51,6 +51,7 @@ _MAX_HIDDEN = 8192
 class SentenceModel(LanguageModel, Codable):
     """A model of word order. Sentences end with an end mark, which is scored like a word."""
 
+    family = "sentences"
     _input_tags: ClassVar = {"two_d_array": False, "string": True}
     _summary_layout: ClassVar[Any] = FitSummary
 
@@ -238,14 +239,6 @@ class SentenceModel(LanguageModel, Codable):
         rng, n_documents = check_random_state(random_state), check_int("n_documents", n_documents)
         latents = rng.standard_normal((self._n_latents, n_documents, self._architecture.latent_dim))
         return self._write(latents, length, rng, greedy=False)
-
-    def _coverage(self, corpus: AbstractCorpus) -> tuple[AbstractCorpus, dict[str, int]]:
-        read = self._sentences(corpus := corpus.in_memory())
-        n_empty, n_tokens = int((read.lengths == 1).sum()), len(read.ids)
-        progress.remark(
-            f"With their end marks they have {n_tokens:,} tokens, {read.n_unknown:,} unknown."
-        )
-        return corpus, {"n_empty": n_empty, "n_tokens": n_tokens, "n_unknown": read.n_unknown}
 
     def scored_lengths(self, data: Any, method: str) -> Floats:
         """Return each sentence's tokens, with its end mark."""

@@ -19,7 +19,7 @@ from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted
 from latentia.core.interface import ScoringOptions, ScoringSpec, View
 from latentia.core.tabular import TabularDict
-from latentia.core.transformer import configurable_output
+from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import check_choice, check_float, check_int, check_random_state
 from latentia.sentences import reporting
 from latentia.sentences.audit.auditing import Auditable, Subject
@@ -28,7 +28,6 @@ from latentia.sentences.model import SentenceModel
 from latentia.sentences.nn.architecture import MAX_DRAWS
 from latentia.sentences.records import VaeSummary
 from latentia.sentences.training.settings import LatentConfig
-from latentia.text.model import TextTransformer
 from latentia.views.page import Page
 
 _SAMPLES = {"elbo": 10, "importance": 50, "averaged_elbo": 10, "averaged_importance": 50}
@@ -36,7 +35,7 @@ _COLLAPSED = 0.1  # nats per sentence
 
 
 @dataclass(eq=False, repr=False)
-class SentenceVAE(SentenceModel, TextTransformer, Auditable):
+class SentenceVAE(SentenceModel, Transformer, Auditable):
     """A sentence VAE: an LSTM encoder, a Gaussian latent and an LSTM decoder.
 
     :meth:`transform` gives each sentence's posterior mean.

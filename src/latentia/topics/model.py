@@ -76,6 +76,7 @@ def _name_of(data: object) -> str:
 class TopicModel(TopicEditing, LanguageModel, Exchangeable):
     """A model in which each topic is a distribution over words."""
 
+    family = "topics"
     scoring = ScoringSpec(("exact", "document_completion"), options=("client",))
     _input_tags: ClassVar = {"sparse": True, "positive_only": True}
     _algorithm: ClassVar[str] = "em"

@@ -14,13 +14,13 @@ from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted
 from latentia.core.tabular import TabularDict, TabularList
-from latentia.core.transformer import configurable_output
+from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import Seed, check_choice, check_int, check_random_state
 from latentia.io.files import TextFile
 from latentia.io.writing.names import unpacked_name
 from latentia.io.writing.tables import write_table
 from latentia.text.lexicon import Lexicon
-from latentia.text.model import TextTransformer
+from latentia.text.model import TextModel
 from latentia.vectors import factors, formats, reporting, tasks
 from latentia.vectors.imported import ImportedLexicon
 from latentia.vectors.space import Space
@@ -30,9 +30,10 @@ from latentia.views.page import Page
 _BY_SUFFIX = {".bin": "word2vec-binary", ".model": "model"}
 
 
-class WordVectors(TextTransformer, interface.Evaluable, interface.Exportable, interface.WordLookup):
+class WordVectors(TextModel, Transformer):
     """A vector for each word. A query is looked up as spelled, and then as text would be read."""
 
+    family = "vectors"
     no_likelihood = tasks.NO_LIKELIHOOD
     _input_tags: ClassVar = {"two_d_array": False, "string": True}
 

@@ -7,9 +7,7 @@ from enum import StrEnum
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike
-
-from latentia.core.arrays import Floats
+from numpy.typing import ArrayLike, NDArray
 
 
 def rounded(values: ArrayLike, digits: int = 5) -> Any:
@@ -158,7 +156,7 @@ def curve(
     return [Chart(name, title, caption, *labels, [line], log, basis)] if len(table) else []
 
 
-def principal_axes(products: Floats) -> Floats:
+def principal_axes(products: NDArray[Any]) -> NDArray[Any]:
     """Return the two main axes of points, from their inner products."""
     centred = products - products.mean(axis=0) - products.mean(axis=1)[:, None] + products.mean()
     values, vectors = np.linalg.eigh(centred)

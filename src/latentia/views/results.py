@@ -30,7 +30,8 @@ class Result(ABC):
         start = Table(table.headings, [list(map(_brief, row)) for row in table.rows[:_MAX_ROWS]])
         if len(table.rows) <= _MAX_ROWS:
             return [start]
-        return [start, f"The first {_MAX_ROWS} of {len(table.rows):,} rows. to_frame() has them all."]
+        rest = f"The first {_MAX_ROWS} of {len(table.rows):,} rows. to_frame() has them all."
+        return [start, rest]
 
     def to_frame(self) -> Any:
         """Return the result as a table.

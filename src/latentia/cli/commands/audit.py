@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 import latentia
-from latentia.cli import options, terminal
+from latentia.cli import families, options, terminal
 from latentia.cli.commands import own_model
 from latentia.core.display import Block, Summary, TextTable
-from latentia.core.interface import Reportable
 from latentia.sentences.extra import require_torch
 
 if TYPE_CHECKING:
@@ -47,12 +46,13 @@ def audit(
 ) -> None:
     """Set a sentence VAE's valid and invalid figures side by side, and look for its faults."""
     require_torch()
+    from latentia.core.estimator import Estimator
     from latentia.sentences.audit.auditing import check_auditable
 
     model = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
     check_auditable(model)
-    if isinstance(model, Reportable):
-        sentences = model.read_input(input, layout)
+    if isinstance(model, Estimator):
+        sentences = families.of(model, Path(file)).read(input, layout)
     else:
         sentences = own_model.read_sentences(model, input, layout)
     if max_sentences is not None and max_sentences < len(sentences):

@@ -1,6 +1,7 @@
 """``latentia compare``."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,6 +74,7 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Rank models by held-out likelihood, and say which differences are within noise."""
+    from latentia.cli.families.text import read_documents
     from latentia.io.writing.tables import write_table
     from latentia.text.model import LanguageModel
 
@@ -86,7 +88,7 @@ def compare(
         raise LatentiaError("There are no models to compare. Name a model file, or --declared.")
     own = [model for model in models.values() if isinstance(model, LanguageModel)]
     lead = next((model for model in own if model.lexicon.text_column), own[-1] if own else None)
-    read = lead.read_documents if lead else _read_verbatim
+    read = partial(read_documents, lead.lexicon) if lead else _read_verbatim
     data, arguments = read(on, layout), scoring.arguments(read, layout)
     arguments |= {"n_samples": samples, "max_samples": max_samples, "max_seconds": max_seconds}
     table = latentia.compare(models, data, tolerance=tolerance, **arguments)

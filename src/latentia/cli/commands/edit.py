@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import latentia
-from latentia.cli import files, options, terminal
+from latentia.cli import families, files, options, terminal
+from latentia.cli.requests import View
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Editable, View, require
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
@@ -80,19 +80,21 @@ def edit(
 
     Topics go by their numbers or names in FILE. With INPUT, it says what merging costs there.
     """
-    from latentia.core.estimator import Estimator
+    from latentia.topics.model import TopicModel
 
     files.check_output(output)
-    model = files.load(file, n_jobs=threads)
+    commands = families.load(file, n_jobs=threads)
+    if not isinstance(model := commands.model, TopicModel):
+        raise commands.refusal("has no topics to name or merge. Fit lda, plsa or mixture.")
     lists = {"set_aside": set_aside, "restore": restore}
     changes = {
         key: [t for each in given or () for t in _topics(each)] for key, given in lists.items()
     }
     changes |= _changes(name or [], merge or [])
-    edited = require(require(model, Editable, file).edit(**changes), Estimator)
-    shown, cost = edited.describe(View()), Summary({})
+    edited = model.edit(**changes)
+    shown, cost = families.of(edited, output).describe(View()), Summary({})
     if merge and input:
-        cost = _cost(model, edited, model.read_input(input, layout), method.replace("-", "_"), seed)
+        cost = _cost(model, edited, commands.read(input, layout), method.replace("-", "_"), seed)
     elif input:
         terminal.note("No topics were merged, so every likelihood is as it was.")
     edited.save(output)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from latentia.cli import files, options, terminal
+from latentia.cli import families, files, options, terminal
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.atomic import replacing
 from latentia.io.writing.tables import write_table
@@ -108,7 +108,7 @@ def effects(
         raise LatentiaError(f"{plot}: cannot hold both the table and the plot. Name two files.")
     Formula(formula)
     model = topic_model(files.load(file, n_jobs=threads), file)
-    corpus = model.read_input(input, layout)
+    corpus = families.of(model, file).read(input, layout)
     try:
         found = estimate_effects(
             model, corpus, formula, None, cluster, seed, weights=weights, design=design, level=level

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentia.cli import files, options, terminal
+from latentia.cli import families, files, options, terminal
 from latentia.cli.fit import common
+from latentia.cli.requests import Export, View
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Export, Exportable, View, require
 from latentia.io.writing.names import promised_format, unpacked_name
 
 
@@ -63,7 +63,7 @@ def export(
         raise LatentiaError("--intervals are of shares by group. Name a column with --by.")
     view = View(words, relevance=relevance, by=by, period=period)
     request = Export(file, output, format, dim, input, layout, view, intervals)
-    terminal.present(require(files.load(file), Exportable, file).export_as(request), json)
+    terminal.present(families.load(file).export(request), json)
 
 
 def import_(

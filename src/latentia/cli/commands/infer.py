@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import files, options, terminal
-from latentia.core.interface import Imputer, Inferable, require
+from latentia.cli import families, files, options, terminal
+from latentia.cli.requests import Imputation
 
 
 @options.grouped()
@@ -37,10 +37,9 @@ def infer(
 ) -> None:
     """Write topic weights, latent means, mean vectors or predictions beside the input's columns."""
     files.check_table_output(output)
-    model = files.load(file, n_jobs=threads, device=device)
+    commands = families.load(file, n_jobs=threads, device=device)
     if level is None and imputations is None:
-        summary = require(model, Inferable, file).infer(input, layout, output)
+        summary = commands.infer(input, layout, output)
     else:
-        infer_with_doubt = require(model, Imputer, file).infer_with_doubt
-        summary = infer_with_doubt(input, layout, output, level, imputations or 0, seed)
+        summary = commands.impute(input, layout, output, Imputation(level, imputations or 0, seed))
     terminal.present(summary, json)

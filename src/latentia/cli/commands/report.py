@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import latentia
-from latentia.cli import files, options, terminal
+from latentia.cli import families, files, options, terminal
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError
 
@@ -51,9 +51,10 @@ def report(
     files.check_output(output)
     if (formula and input is None) or (not formula and (cluster or weights)):
         raise LatentiaError("--formula needs INPUT, and --cluster and --weights need --formula.")
-    model = files.load(file, n_jobs=threads, device=device)
-    data = None if input is None else model.read_input(input, layout)
-    unseen = None if held_out is None else model.read_input(held_out, replace(layout, parts=()))
+    commands = families.load(file, n_jobs=threads, device=device)
+    model = commands.model
+    data = None if input is None else commands.read(input, layout)
+    unseen = None if held_out is None else commands.read(held_out, replace(layout, parts=()))
     effects = None
     if formula:
         effects = latentia.estimate_effects(model, data, formula, cluster=cluster, weights=weights)

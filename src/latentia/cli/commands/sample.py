@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import files, options, terminal
+from latentia.cli import families, options, terminal
 from latentia.core.display import Summary
-from latentia.core.interface import Interpolator, Sampler, require
+from latentia.core.interface import Sampler, require
 
 
 def sample(
@@ -27,11 +27,12 @@ def sample(
     json: options.Json = False,
 ) -> None:
     """Draw new documents from a model, one a line."""
-    sampler = require(files.load(file, device=device), Sampler, file)
+    commands = families.load(file, device=device)
+    sampler = require(commands.model, Sampler, file)
     if between is None:
         documents = sampler.sample(count, length, seed)
     else:
-        documents = require(sampler, Interpolator, file).interpolate(*between, count, length)
+        documents = commands.interpolate(*between, count, length)
     if json:
         terminal.present(Summary({"documents": documents}), json)
     for words in () if json else documents:

@@ -1,14 +1,15 @@
 """``latentia score``."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
 
 import latentia
-from latentia.cli import files, options, terminal
+from latentia.cli import families, options, terminal
 from latentia.core.display import Fields, Summary
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Evaluable, require
+from latentia.core.interface import require
 
 _MEANING = {
     "exact": "exact",
@@ -48,6 +49,7 @@ def score(
     Word vectors are scored on a file of analogies or similarities, and matrix completion by
     RMSE, MAE and its rankings; bayesian-low-rank also by its intervals and its likelihood.
     """
+    from latentia.cli.families.text import read_documents
     from latentia.text.model import LanguageModel
 
     given = {"tolerance": tolerance, "max_seconds": max_seconds, "max_samples": max_samples}
@@ -58,12 +60,13 @@ def score(
         raise LatentiaError(
             "--bracket chooses its own samples and refining. Set --tolerance or --max-samples."
         )
-    model = files.load(file)
-    if isinstance(model, Evaluable) and not bracket:
-        terminal.present(model.evaluate_input(input, layout), json)
+    commands = families.load(file)
+    if not bracket and (figures := commands.evaluate(input, layout)):
+        terminal.present(figures, json)
         return
-    read = require(model, LanguageModel, file).read_documents
-    data = (read if scoring.open_vocabulary else model.read_input)(input, layout)
+    model = require(commands.model, LanguageModel, file)
+    read = partial(read_documents, model.lexicon)
+    data = read(input, layout) if scoring.open_vocabulary else commands.read(input, layout)
     arguments = scoring.arguments(read, layout)
     if bracket:
         terminal.present(latentia.bracket(model, data, **limits, **arguments).summary(), json)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from latentia.cli import files, options, terminal
-from latentia.core import interface
+from latentia.cli import families, options, terminal
+from latentia.cli.requests import View, WordQuery
 from latentia.core.display import Fields, Summary
 from latentia.core.errors import LatentiaError
 
@@ -51,31 +51,28 @@ def show(
 
     With INPUT, topics also get their coherence in those documents, and the best of them.
     """
-    model, view = (
-        files.load(file),
-        interface.View(words, documents, relevance, by, period, topic, whole),
-    )
-    measured = input or by or stability or topic is not None
-    assessable = interface.require(model, interface.Assessable, file) if measured else None
+    commands = families.load(file, n_jobs=threads)
+    view = View(words, documents, relevance, by, period, topic, whole, n_runs=stability, seed=seed)
     if whole and (topic is None or input is None):
         raise LatentiaError("--whole needs a topic and its documents. Give --topic and INPUT.")
     if senses and word is None:
         raise LatentiaError("--senses needs a word. Name one with --word.")
-    if (query := interface.WordQuery(word, senses, analogy, similarity)) != interface.WordQuery():
-        summary = interface.require(model, interface.WordLookup, file).look_up_words(query, words)
-    elif row is not None:
-        summary = interface.require(model, interface.RowLookup, file).look_up_row(row, words)
-    elif assessable is None or not (input or by or stability):
-        summary = model.describe(view)
-        summary = with_settings(summary) if topic is None else summary
-    elif input is None:
+    if (by or stability) and input is None:
         option = "--by" if by else "--stability"
         raise LatentiaError(f"{option} needs documents. Give INPUT after the model file.")
+    query = WordQuery(word, senses, analogy, similarity)
+    if (input or topic is not None) and (query != WordQuery() or row is not None):
+        raise LatentiaError("INPUT and --topic are for topics. Leave them out to look things up.")
+    if query != WordQuery():
+        summary = commands.look_up_words(query, words)
+    elif row is not None:
+        summary = commands.look_up_row(row, words)
+    elif topic is not None:
+        summary = commands.assess(input, layout, view)
+    elif input:
+        summary = with_settings(commands.assess(input, layout, view))
     else:
-        files.set_known(model, n_jobs=threads)
-        data = model.read_input(input, layout)
-        summary = assessable.assess(data, view, stability, seed)
-        summary = with_settings(summary) if topic is None else summary
+        summary = with_settings(commands.describe(view))
     terminal.present(summary, json)
 
 

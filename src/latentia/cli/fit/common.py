@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import typer
 
 from latentia import registry
-from latentia.cli import files, terminal
+from latentia.cli import families, files, terminal
+from latentia.cli.requests import View
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import View, require
+from latentia.core.interface import require
 from latentia.core.storage.atomic import is_stream
 
 if TYPE_CHECKING:
@@ -80,4 +81,4 @@ def deliver(model: Estimator, output: Path, json: bool, checkpoint: Path | None 
     if checkpoint is not None:
         checkpoint.unlink(missing_ok=True)
     terminal.note(f"Saved {output}.")
-    terminal.present(model.describe(View(n_documents=3 if json else 0)), json)
+    terminal.present(families.of(model, output).describe(View(n_documents=3 if json else 0)), json)

@@ -13,11 +13,12 @@ from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted, clone
 from latentia.core.tabular import TabularArray, TabularList, frame
+from latentia.core.transformer import Transformer
 from latentia.io.frames import index_of
 from latentia.text.corpus import Corpus
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import BagOfWords, as_input
-from latentia.text.model import TextTransformer, warn_if_unknown
+from latentia.text.model import TextModel, warn_if_unknown
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.statistics import FrequencyLimits
 from latentia.text.words.stop_words import StopList
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 _WHOLE_DOCUMENT = 2**62
 
 
-class TopicAnalysis(TextTransformer):
+class TopicAnalysis(TextModel, Transformer):
     """The part of a topic model that only looks at its topics."""
 
     #: Set once the model has been edited.

@@ -11,6 +11,7 @@ from latentia.topics.inspection.documents import shortened
 from latentia.topics.inspection.examples import Examples
 from latentia.topics.inspection.shares import Shares
 from latentia.topics.inspection.words import Topics
+from latentia.views.tables import Table
 
 _TRAINING = ("n_documents", "n_tokens", "algorithm", "n_iter", "converged")
 _MEASURES = {"coherence": ">NPMI", "stability": ">Stability"}
@@ -109,7 +110,7 @@ def _in_full(document: dict[str, Any]) -> list[Block]:
     return ["", heading, *(" ".join(line.split()) for line in passage.splitlines() if line.strip())]
 
 
-def _choice(curve: list[dict[str, Any]], chosen: int) -> TextTable:
+def _choice(curve: list[dict[str, Any]], chosen: int) -> Table:
     figures = [row["perplexity"] or math.inf for row in curve]
     least, span = min(figures), max(filter(math.isfinite, figures), default=0) - min(figures)
     rows = []

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 
 from latentia.core.arrays import Floats, normalised
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Editable
 from latentia.core.storage.records import Amount, check_record
 from latentia.topics.inspection import codebook
 from latentia.topics.inspection.examples import Examples
 from latentia.topics.inspection.presenting import TopicPresentation
 
 
-class TopicEditing(TopicPresentation, Editable):
+class TopicEditing(TopicPresentation):
     """The part of a topic model that changes its topics after the fit."""
 
     def edit(

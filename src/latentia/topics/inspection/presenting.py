@@ -10,7 +10,7 @@ from latentia.core import progress, validation
 from latentia.core.arrays import Floats
 from latentia.core.display import Summary
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Assessable, Export, Exportable, View
+from latentia.core.interface import Export, View
 from latentia.io.tables import distinct_names
 from latentia.io.writing.names import replacing_packed
 from latentia.io.writing.tables import write_table
@@ -23,7 +23,7 @@ from latentia.topics.inspection.groups import columns_in, crossed
 from latentia.views.page import Basis, Page
 
 
-class TopicPresentation(TopicAnalysis, Assessable, Exportable):
+class TopicPresentation(TopicAnalysis):
     """The part of a topic model that the commands print and write."""
 
     #: The fitted attributes that ``show`` lists.
@@ -110,7 +110,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
     def _with_copies(self, rows: Floats) -> Iterable[Floats]:
         return np.hstack([rows, rows[:, self._copied()]])
 
-    def export_as(self, request: Export) -> Summary:
+    def export_as(self, request: Export, read: Any) -> Summary:
         """Write the topics' words, their shares by some columns, or pyLDAvis's arrays."""
         output, view, format = request.output, request.view, request.format
         if request.dim or format in ("word2vec", "word2vec-binary", "glove"):
@@ -125,7 +125,7 @@ class TopicPresentation(TopicAnalysis, Assessable, Exportable):
             raise LatentiaError(
                 "INPUT serves --by and pyldavis. For each document's topics, use infer."
             )
-        corpus = request.input and self.read_input(request.input, request.layout)
+        corpus = request.input and read(request.input, request.layout)
         if format == "pyldavis":
             arrays = json.dumps(self.to_pyldavis(corpus), default=np.ndarray.tolist)
             with replacing_packed(output, ".json") as stream:

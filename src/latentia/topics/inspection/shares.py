@@ -16,6 +16,7 @@ from latentia.core.display import Block, TextTable
 from latentia.core.tabular import TabularDict, frame
 from latentia.io.tables import distinct_names
 from latentia.topics.inspection.groups import Grouping
+from latentia.views.tables import Table
 
 _MAX_SHOWN = 100  # groups, in a notebook
 
@@ -115,7 +116,7 @@ class Shares:
             first, *rest = run
             yield groups[first] + (f" to {groups[rest[-1]]}" if rest else ""), first, 1 + len(rest)
 
-    def table(self, names: Sequence[str | None], kept: Sequence[int]) -> TextTable:
+    def table(self, names: Sequence[str | None], kept: Sequence[int]) -> Table:
         """List the largest of the ``kept`` topics in each group, or the share of the only one."""
         least, places = (0.005, 0) if len(kept) > 1 else (0, 1)
         rows = []

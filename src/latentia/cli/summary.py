@@ -1,0 +1,3 @@
+"""What a command prints."""
+
+from latentia.core.display import Summary as Summary

@@ -1,0 +1,14 @@
+"""What a report is to hold of its data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns or labels to group documents by, and the documents to hold."""
+
+    by: Any
+    period: str | None
+    #: "none", "best" or "all".
+    text: str
