@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import re
 import shutil
 import struct
@@ -148,7 +147,7 @@ def uses(model):
     common = [
         lambda: terminal.present(show.with_settings(commands.describe(view)), json=False),
         lambda: terminal.present(commands.describe(view), json=True),
-        lambda: json.dumps(model.report(data, View()).data),
+        lambda: latentia.write_report(model, "report", data, text="all" if data else None),
         lambda: model.save("copy"),
     ]
     if isinstance(model, latentia.BayesianLowRank):
