@@ -7,7 +7,6 @@ words and ids are, is a tensor of UTF-8 bytes. Version 1 kept it in the header.
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage.atomic import is_stream, replacing, replacing_by_name
 from latentia.core.storage.migrations import migrated
+from latentia.core.storage.records import Stored as Stored
 
 FORMAT_VERSION = 3
 _FAULTS = (
@@ -28,16 +28,6 @@ _FAULTS = (
 _LARGE = 1 << 25  # bytes
 _KEY = "latentia"  # the only metadata key: safetensors writes several in a random order
 _STATE = "latentia.state"
-
-
-@dataclass(frozen=True)
-class Stored:
-    """Everything that a model file holds."""
-
-    kind: str
-    settings: dict[str, Any]
-    state: dict[str, Any]
-    arrays: Arrays
 
 
 def _canonical(value: object, escaped: bool = True) -> str:
@@ -109,8 +99,8 @@ def _checked(name: object, open_parts: Callable[[], tuple[Any, Arrays]]) -> Stor
                 raise ValueError("its contents do not match its digest")
             if not (isinstance(record["settings"], dict) and isinstance(record["state"], dict)):
                 raise ValueError("its settings and its state must be JSON objects")
-            state = migrated(record["state"], version)
-            return Stored(record["kind"], record["settings"], state, arrays)
+            stored = Stored(record["kind"], record["settings"], record["state"], arrays)
+            return migrated(stored, version)
     except _FAULTS as error:
         raise damaged(name, error) from error
     raise LatentiaError(
