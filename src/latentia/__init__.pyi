@@ -1,24 +1,33 @@
 from .coding.compression import compress as compress
 from .coding.compression import decompress as decompress
+from .coding.ledger import Ledger as Ledger
+from .core.brackets.result import Bracket as Bracket
 from .core.errors import LatentiaError as LatentiaError
 from .core.errors import LatentiaWarning as LatentiaWarning
 from .core.estimate import Estimate as Estimate
+from .core.estimate import Event as Event
 from .effects.estimating import estimate_effects as estimate_effects
+from .effects.result import Effects as Effects
 from .evaluation.bracketing import bracket as bracket
 from .evaluation.choosing import choose_topics as choose_topics
 from .evaluation.comparing import compare as compare
+from .evaluation.differences import Difference as Difference
 from .evaluation.likelihood import log_likelihood as log_likelihood
 from .evaluation.outside.declared import DeclaredScores as DeclaredScores
+from .evaluation.ranking import Comparison as Comparison
+from .evaluation.ranking import Row as Row
 from .matrices.bayesian import BayesianLowRank as BayesianLowRank
 from .matrices.soft_impute import SoftImpute as SoftImpute
 from .matrices.svt import SVT as SVT
 from .registry import load as load
 from .report.writing import write_report as write_report
 from .sentences.audit.auditing import audit as audit
+from .sentences.audit.result import Audit as Audit
 from .sentences.lstm import LSTM as LSTM
 from .sentences.vae import SentenceVAE as SentenceVAE
 from .text.corpus import Corpus as Corpus
 from .text.loading import read_corpus as read_corpus
+from .text.shards.corpus import ShardedCorpus as ShardedCorpus
 from .text.shards.writing import shard_corpus as shard_corpus
 from .topics.interop.importing import import_model as import_model
 from .topics.lda.model import LDA as LDA
@@ -26,5 +35,8 @@ from .topics.mixture import Mixture as Mixture
 from .topics.plsa import PLSA as PLSA
 from .topics.unigram import Unigram as Unigram
 from .vectors.glove import GloVe as GloVe
+from .views.results import Figures as Figures
+from .views.results import Rows as Rows
+from .views.vectors import Vector as Vector
 
 __version__: str
