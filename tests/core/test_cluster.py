@@ -27,7 +27,7 @@ from latentia.sentences.training.process_group import ProcessGroup, process_grou
 from latentia.sentences.training.settings import Hyperparameters, LatentConfig
 from latentia.text.shards import writing
 from latentia.text.shards.shard import Shard
-from latentia.vectors import counting
+from latentia.vectors.counts import windows as counting
 from tests.text.shards.test_shards import PLANTED, TEXTS
 
 # A killed worker's sockets are closed by the garbage collector.

@@ -23,7 +23,8 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.validation import check_bytes
 from latentia.io import files
 from latentia.text.words import streams
-from latentia.vectors import adagrad, sources, table, tiles
+from latentia.vectors.counts import sources, table
+from latentia.vectors.training import adagrad, tiles
 from tests.checkpoints import FROZEN
 from tests.conftest import THEMES
 

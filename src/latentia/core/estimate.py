@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.display import Block, TextTable
-from latentia.core.tabular import Tabular, frame
+from latentia.views.results import Result
+from latentia.views.tables import Block, Right, Table
 
 Kind = Literal["exact", "lower_bound", "upper_bound", "not_a_bound"]
 
@@ -48,7 +48,7 @@ class Event:
     n_words: int | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        given = ["each document's length"] * self.length_given
+        given = ["each document's length"] if self.length_given else []
         if self.part_given:
             given.append(f"its other tokens (digest {self.part_given[:12]})")
         condition = f", given {' and '.join(given)}" if given else ""
@@ -64,7 +64,7 @@ class Event:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate(Tabular):
+class Estimate(Result):
     """The log probability of some documents under a model, and how far it can be trusted.
 
     Attributes
@@ -85,6 +85,14 @@ class Estimate(Tabular):
         and is NaN if there was only one sample.
     details : dict
         What the method adds, such as its sample count.
+
+    Examples
+    --------
+    >>> from latentia import Mixture, log_likelihood
+    >>> coin = Mixture.from_parameters([[0.5, 0.5]], [1], ["heads", "tails"])
+    >>> estimate = log_likelihood(coin, ["heads tails tails"])
+    >>> estimate.kind, estimate.n_tokens, round(estimate.perplexity, 3)
+    ('exact', 3, 2.0)
     """
 
     per_document: Floats = field(repr=False)
@@ -123,7 +131,7 @@ class Estimate(Tabular):
 
     @property
     def bits_per_word(self) -> float | None:
-        """Bits for each word, not counting the documents' ends as words. None likewise."""
+        """Bits for each word, not counting the documents' ends as words, or None as above."""
         return self._bits_per(self.event.n_words)
 
     def _bits_per(self, count: int | None) -> float | None:
@@ -134,18 +142,30 @@ class Estimate(Tabular):
         return {name: getattr(self, name) for name in (*_FIELDS, *_RATES)}
 
     def to_dict(self) -> dict[str, Any]:
-        """Return every field but ``per_document``, as plain Python values."""
+        """Return every field but ``per_document``, as plain Python values.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from latentia import Unigram, log_likelihood
+        >>> log_likelihood(Unigram().fit(["cat dog"]), ["cat"]).to_dict()["kind"]
+        'exact'
+        """
         return self.figures() | {"event": asdict(self.event), "details": dict(self.details)}
 
-    def to_frame(self) -> Any:
-        """Return the figures as a data frame of one row. ``per_document`` has each document's."""
-        return frame([self.figures()])
+    def to_table(self) -> Table:
+        """Return the figures as one row. ``per_document`` has each document's."""
+        return Table.of([self.figures()])
 
-    def _blocks(self) -> Sequence[Block]:
-        headings = ("Perplexity", "Likelihood", "Method", ">Bits per token", ">Tokens", ">Unknown")
+    def to_blocks(self) -> Sequence[Block]:
+        """Return the main figures, and the event."""
+        counts = map(Right, ("Bits per token", "Tokens", "Unknown"))
         figures = f"{self.bits_per_token:.4f}", f"{self.n_tokens:,}", f"{self.n_unknown:,}"
         row = format_perplexity(self), self.kind.replace("_", " "), self.method, *figures
-        return [TextTable(headings, [row]), str(self.event)]
+        return [Table(["Perplexity", "Likelihood", "Method", *counts], [row]), str(self.event)]
 
     def __str__(self) -> str:
         kind = self.kind.replace("_", " ")

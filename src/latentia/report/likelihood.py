@@ -3,8 +3,7 @@
 from typing import Any
 
 from latentia.core.brackets.interface import Budget
-from latentia.core.brackets.reporting import CAVEAT, bracket_row
-from latentia.core.brackets.result import Bracket
+from latentia.core.brackets.result import CAVEAT, Bracket
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_random_state
@@ -52,8 +51,8 @@ def add(page: Page, model: LanguageModel, data: Any) -> None:
     if own is None or own.upper is None:  # a ranking stops sampling once one side settles it
         options = ScoringOptions(check_random_state(0), n_jobs=n_jobs)
         own = Subject(model, data, "auto", None).bracket(options, Budget(_TOLERANCE, _MAX_SECONDS))
-    rows = [bracket_row(_NAME, own)]
-    rows += [bracket_row(name.capitalize(), each, "soft") for name, each in brackets.items()]
+    rows = [own.to_row(_NAME)]
+    rows += [each.to_row(name.capitalize(), "soft") for name, each in brackets.items()]
     caption = "Lower is better." + " The baseline knows only how common each word is." * len(
         brackets
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.brackets.reporting import CAVEAT, bracket_row
+from latentia.core.brackets.result import CAVEAT
 from latentia.core.display import Fields
 from latentia.core.estimate import Estimate, format_perplexity
 from latentia.core.estimator import Estimator
@@ -36,7 +36,7 @@ def add_audit(page: Page, model: Estimator, corpus: Corpus, n_jobs: int | None) 
     result = audit(model, corpus[rows], n_samples=_SAMPLES, n_jobs=n_jobs, max_seconds=_MAX_SECONDS)
     figures = [_row(_MEANINGS[name], estimate) for name, estimate in result.figures.items()]
     figures += [
-        bracket_row(_MODELS[name], both)
+        both.to_row(_MODELS[name])
         for name, both in result.brackets.items()
         if both.lower.kind != "not_a_bound"
     ]

@@ -18,11 +18,12 @@ from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Count, check_record
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
-from latentia.vectors import refining, sources
-from latentia.vectors.adagrad import AdaGrad
-from latentia.vectors.counting import Window
-from latentia.vectors.table import MemoryBudget
-from latentia.vectors.tiles import Tiles
+from latentia.vectors.counts import sources
+from latentia.vectors.counts.table import MemoryBudget
+from latentia.vectors.counts.windows import Window
+from latentia.vectors.training import refining
+from latentia.vectors.training.adagrad import AdaGrad
+from latentia.vectors.training.tiles import Tiles
 from latentia.vectors.word_vectors import WordVectors, checked
 
 _TABLE_SHARE = _TILE_SHARE = 1 / 3  # of the memory

@@ -7,9 +7,10 @@ from typer import Option
 
 import latentia
 from latentia.cli import families, options, terminal
-from latentia.core.display import Fields, Summary
+from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import require
+from latentia.views.tables import Fields
 
 _MEANING = {
     "exact": "exact",
@@ -69,7 +70,8 @@ def score(
     data = read(input, layout) if scoring.open_vocabulary else commands.read(input, layout)
     arguments = scoring.arguments(read, layout)
     if bracket:
-        terminal.present(latentia.bracket(model, data, **limits, **arguments).summary(), json)
+        both = latentia.bracket(model, data, **limits, **arguments)
+        terminal.present(Summary(both.to_dict(), both.to_blocks()), json)
         return
     arguments |= {"n_samples": samples, "refine_steps": refine_steps}
     estimate = latentia.log_likelihood(model, data, **arguments)

@@ -9,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.display import Block, Fields, Summary
 from latentia.core.estimate import Estimate, format_perplexity
-from latentia.core.tabular import Tabular, frame
+from latentia.views.page import Row
+from latentia.views.results import Result
+from latentia.views.tables import Block, Fields, Table
 
-_CAVEAT = (
+CAVEAT = "A mode of the posterior that no sample reached would be missing from both bounds."
+_METHOD = (
     "Each bound holds in expectation, and is then moved outwards by two standard errors. "
     "A mode of the posterior that no sample reached would be missing from both."
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Bracket(Tabular):
+class Bracket(Result):
     """Two bounds on the log probability of one event.
 
     Each holds in expectation, and has then been moved outwards by two standard errors. A mode of
@@ -37,6 +39,14 @@ class Bracket(Tabular):
         The best single figure: exact, or the lower bound before it was moved.
     withheld : str or None
         Why there is no upper bound.
+
+    Examples
+    --------
+    >>> from latentia import LDA, bracket
+    >>> lda = LDA.from_parameters([[0.9, 0.1], [0.1, 0.9]], [1, 1], ["a", "b"])
+    >>> both = bracket(lda, ["a b"])
+    >>> round(both.lower.perplexity, 3), round(both.upper.perplexity, 3), both.width
+    (2.255, 2.255, 0.0)
     """
 
     lower: Estimate
@@ -62,11 +72,23 @@ class Bracket(Tabular):
 
     def map(self, function: Callable[[Estimate], Estimate]) -> Bracket:
         """Return the bracket with each of its estimates changed alike."""
-        lower, upper = function(self.lower), self.upper and function(self.upper)
-        return Bracket(lower, upper, function(self.estimate), self.withheld)
+        upper = self.upper and function(self.upper)
+        return Bracket(function(self.lower), upper, function(self.estimate), self.withheld)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the bracket as plain Python values."""
+        """Return the bracket as plain Python values.
+
+        Returns
+        -------
+        dict
+            ``lower``, ``upper``, ``width`` and ``withheld``.
+
+        Examples
+        --------
+        >>> from latentia import Unigram, bracket
+        >>> bracket(Unigram().fit(["cat dog"]), ["cat"]).to_dict()["width"]
+        0.0
+        """
         return {
             "lower": self.lower.to_dict(),
             "upper": self.upper and self.upper.to_dict(),
@@ -74,12 +96,19 @@ class Bracket(Tabular):
             "withheld": self.withheld,
         }
 
-    def to_frame(self) -> Any:
+    def to_table(self) -> Table:
         """Return a row for each bound."""
-        return frame(each.figures() for each in (self.lower, self.upper) if each)
+        return Table.of(each.figures() for each in (self.lower, self.upper) if each)
 
-    def summary(self) -> Summary:
-        """Return what the command line prints."""
+    def to_row(self, label: str, ink: str = "main") -> Row:
+        """Return the perplexity for a chart: a point if exact, and open if a bound is withheld."""
+        if self.estimate.kind == "exact":
+            return Row(label, f"{self.span()}, exact", self.estimate.perplexity, ink=ink)
+        least = self.upper.perplexity if self.upper else None
+        return Row(label, self.span(), None, least, self.lower.perplexity, ink)
+
+    def to_blocks(self) -> Sequence[Block]:
+        """Return both bounds, the event, and the diagnostics of any sampling."""
         lower, details = self.lower, self.lower.details
         sides = {"log p at least": lower, "log p at most": self.upper}
         fields: list[tuple[str, object]] = [
@@ -92,7 +121,7 @@ class Bracket(Tabular):
                 fields.append((f"bits per {unit}", f"{least} {most:.4f}"))
         fields += [("event", lower.event), ("n_unknown", f"{lower.n_unknown:,}")]
         if self.estimate.kind == "exact":
-            return Summary(self.to_dict(), [str(self), "", Fields(fields)])
+            return [str(self), "", Fields(fields)]
         fields += [
             ("standard error", f"{lower.standard_error:,.3g} nats"),
             ("samples", f"{details['n_samples']:,} for a document, on average"),
@@ -100,13 +129,21 @@ class Bracket(Tabular):
             ("unresolved documents", f"{details['n_unresolved']:,}"),
             ("tail index", f"{details['tail_index']:.2f}"),
         ]
-        return Summary(self.to_dict(), [str(self), "", Fields(fields), "", _CAVEAT])
-
-    def _blocks(self) -> Sequence[Block]:
-        return self.summary().blocks
+        return [str(self), "", Fields(fields), "", _METHOD]
 
     def span(self) -> str:
-        """Return the range of the perplexity, rounded outwards."""
+        """Return the range of the perplexity, rounded outwards.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from latentia import Unigram, bracket
+        >>> bracket(Unigram().fit(["cat dog"]), ["cat"]).span()
+        '= 2.000'
+        """
         if self.estimate.kind == "exact":
             return format_perplexity(self.estimate)
         if self.upper is None or not math.isfinite(self.lower.perplexity):

@@ -12,7 +12,7 @@ from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import uniform
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.spool import Handle, Spool
-from latentia.vectors.table import CooccurrenceTable, MemoryBudget
+from latentia.vectors.counts.table import CooccurrenceTable, MemoryBudget
 
 #: One non-zero count. ``row`` and ``column`` are places within the tile's two blocks.
 RECORD = np.dtype([("row", "u2"), ("column", "u2"), ("log", "f4"), ("weight", "f4")])

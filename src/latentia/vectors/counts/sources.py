@@ -28,8 +28,10 @@ from latentia.text.words import streams
 from latentia.text.words.stop_words import StopList, for_token_lists, missed_language, stop_list
 from latentia.text.words.tokenizer import STANDARD
 from latentia.text.words.tokens import BREAK, Tokens
-from latentia.vectors import counting, frames, matrix_files
-from latentia.vectors.table import CooccurrenceTable, MemoryBudget
+from latentia.vectors.counts import files as matrix_files
+from latentia.vectors.counts import frames
+from latentia.vectors.counts import windows as counting
+from latentia.vectors.counts.table import CooccurrenceTable, MemoryBudget
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
 #: English stop words that start many names, which word vectors should have.

@@ -26,7 +26,7 @@ from latentia.io import packing
 from latentia.io.files import TextFile
 from latentia.text.counts import as_counts, canonical
 from latentia.text.reading import count_files
-from latentia.vectors.table import CooccurrenceTable, MemoryBudget
+from latentia.vectors.counts.table import CooccurrenceTable, MemoryBudget
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
 _RECORDS_PER_BATCH = (1 << 10, 1 << 24)

@@ -21,7 +21,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage.checkpoint import Checkpoint, uninterrupted
 from latentia.core.storage.snapshot import Schema, flatten
-from latentia.vectors.tiles import Tiles
+from latentia.vectors.training.tiles import Tiles
 
 _PREFETCH_DISTANCE = 4  # records
 _LARGEST_VALUE = 1e4  # far beyond any that fits the log of a count

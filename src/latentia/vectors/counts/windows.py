@@ -21,7 +21,7 @@ from latentia.core.compute.simd import prefetch, trailing_zeros
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.spool import Spool
 from latentia.text.words.tokens import BREAK
-from latentia.vectors.table import CooccurrenceTable
+from latentia.vectors.counts.table import CooccurrenceTable
 
 SCALE = 720_720  # the least multiple of 1 to 16, so that 1/d is exact up to there
 _PAIRS_PER_TASK = 30_000_000

@@ -19,7 +19,7 @@ from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, store
 from latentia.core.compute.threads import ThreadPool
 from latentia.vectors.space import unit
-from latentia.vectors.tiles import Tiles
+from latentia.vectors.training.tiles import Tiles
 
 _ROUNDS = 2
 _WEIGHT_POWER = 0.75  # of a word's count, in the mean and the covariance

@@ -1,0 +1,1 @@
+"""From counts to vectors: shuffled tiles, AdaGrad over them, and refining."""
