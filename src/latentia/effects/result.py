@@ -12,9 +12,10 @@ import pandas as pd
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.display import Block, Summary, as_text
 from latentia.core.errors import LatentiaError, listed
+from latentia.core.extras import draw
 from latentia.core.tabular import Tabular, TabularList
 from latentia.core.validation import check_int
-from latentia.effects import presenting, report_page, wording
+from latentia.effects import charts, presenting, report_page, wording
 from latentia.effects.averages import Kind, estimands
 from latentia.effects.covariates import Covariates
 from latentia.effects.measuring import DESIGNS, Measurement
@@ -239,8 +240,6 @@ class Effects(Tabular):
         place of conditional ones. ``topics`` lists numbers or names, and by default is all that are
         not set aside.
         """
-        from latentia.effects import plots
-
         places = {each.term: place for place, each in enumerate(self._estimands)}
         usual = [each.term for each in presenting.leading(self._estimands)]
         chosen = [terms] if isinstance(terms, str) else terms or usual
@@ -251,14 +250,14 @@ class Effects(Tabular):
         rows = [places[term] for term in chosen]
         figures = {name: each[rows] for name, each in self._estimates.columns(self.level).items()}
         titles = [presenting.heading(self._estimands[row]) for row in rows]
-        return plots.forest(self._topics, self._plotted(topics), titles, figures, self.level)
+        return draw(charts.forest(self._topics, self._plotted(topics), titles, figures, self.level))
 
     def plot_predictions(self, by: Any, *, topics: Any = None, extrapolate: bool = False) -> Figure:
         """Draw :meth:`predict`: curves with bands along a number, or else points by label."""
-        from latentia.effects import plots
-
         axes, figures = self._predicted(by, extrapolate)
-        return plots.along(self._topics, self._plotted(topics), axes, figures, "Share", self.level)
+        return draw(
+            charts.along(self._topics, self._plotted(topics), axes, figures, "Share", self.level)
+        )
 
     def plot_contrast(
         self,
@@ -271,13 +270,11 @@ class Effects(Tabular):
         extrapolate: bool = False,
     ) -> Figure:
         """Draw :meth:`contrast`."""
-        from latentia.effects import plots
-
         axes, figures = self._contrasted(column, first, second, by, extrapolate)
         label, chosen = f"{column}: {first} − {second}", self._plotted(topics)
         if not axes:
-            return plots.forest(self._topics, chosen, [label], figures, self.level)
-        return plots.along(self._topics, chosen, axes, figures, label, self.level)
+            return draw(charts.forest(self._topics, chosen, [label], figures, self.level))
+        return draw(charts.along(self._topics, chosen, axes, figures, label, self.level))
 
     def summary(self, kind: str = "effects", table: TabularList | None = None) -> Summary:
         """Return the effects, or another of this result's tables, for printing and for JSON."""

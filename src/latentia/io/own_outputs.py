@@ -14,11 +14,10 @@ from typing import IO, Protocol, TypeVar
 
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage import atomic, model_file
+from latentia.views.panels import FIGURE_ID
 
 #: The file that marks a folder of shards.
 INDEX = "index.latentia"
-#: The id of a figure's outermost group in an SVG file.
-FIGURE_ID = "latentia-figure"
 #: The first bytes of what ``compress`` writes.
 COMPRESSED_MAGIC = b"\x89LTZ"
 

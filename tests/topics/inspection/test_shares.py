@@ -13,7 +13,6 @@ import pytest
 from scipy import stats
 
 from latentia import LDA, PLSA, Corpus, LatentiaError, Mixture, choose_topics
-from latentia.topics import inspection
 from latentia.topics.inspection.groups import column_of, crossed
 
 MODEL = PLSA.from_parameters(np.eye(2), ["cat", "moon"]).edit(names=["Pets", "$ky$ <b>"])
@@ -175,7 +174,5 @@ def test_figures_hold_the_models_numbers_and_touch_no_global_state(texts):
 
 def test_without_matplotlib_a_plot_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    monkeypatch.delitem(sys.modules, "latentia.topics.inspection.plots", raising=False)
-    monkeypatch.delattr(inspection, "plots", raising=False)
     with pytest.raises(ImportError, match=r'^Plots need .* pip install "latentia\[plot\]"$'):
         MODEL.plot_words()

@@ -12,6 +12,7 @@ from latentia.core import validation
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import check_fitted, clone
+from latentia.core.extras import draw
 from latentia.core.tabular import TabularArray, TabularList, frame
 from latentia.core.transformer import Transformer
 from latentia.io.frames import index_of
@@ -22,7 +23,7 @@ from latentia.text.model import TextModel, warn_if_unknown
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.statistics import FrequencyLimits
 from latentia.text.words.stop_words import StopList
-from latentia.topics.inspection import evidence, reporting
+from latentia.topics.inspection import charts, evidence
 from latentia.topics.inspection.codebook import Entry, Topic, number_of, numbers_of, unedited
 from latentia.topics.inspection.coherence import npmi
 from latentia.topics.inspection.documents import TopDocuments, WeighedDocuments
@@ -322,11 +323,9 @@ class TopicAnalysis(TextModel, Transformer):
 
         ``topics`` lists numbers or names. By default it is all that are not set aside.
         """
-        from latentia.topics.inspection import plots
-
         fitted = self.fitted_topics()
         columns, _ = fitted.frex(n_words) if frex else fitted.ranked(n_words, relevance)
-        return plots.words(fitted, self._plotted(topics), columns)
+        return draw(charts.words(fitted, self._plotted(topics), columns))
 
     def plot_shares(
         self, X: Any, by: Any, period: str | None = None, *, topics: Any = None
@@ -335,17 +334,11 @@ class TopicAnalysis(TextModel, Transformer):
 
         With dates and labels together, each label has a line. ``topics`` is as for ``plot_words``.
         """
-        from latentia.topics.inspection import plots
-
-        return plots.shares(
-            self.fitted_topics(), self._plotted(topics), self._shares(X, by, period)
-        )
+        chosen = self._plotted(topics)
+        return draw(charts.shares(self.fitted_topics(), chosen, self._shares(X, by, period)))
 
     def plot_topic_choice(self) -> Figure:
         """Draw ``topic_choice_``. A bar is the 95% interval of the difference from the best."""
-        from latentia.topics.inspection import plots
-
         if not (curve := self.topic_choice_):
             raise LatentiaError("This model's number of topics was given. Use choose_topics.")
-        exact = all(row["kind"] == "exact" for row in curve)
-        return plots.choice(reporting.choice_chart(curve, self._n_fitted()), exact)
+        return draw(charts.choice(curve, self._n_fitted()))

@@ -1,0 +1,61 @@
+"""Charts of several panels, as plain values. Every number is a share, and every string is text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+#: The id of a figure's outermost group in an SVG file.
+FIGURE_ID = "latentia-figure"
+
+
+@dataclass(frozen=True)
+class Rankings:
+    """A panel of bars for each title, each with labels of its own and room for ``n_rows``."""
+
+    titles: Sequence[str]
+    labels: Sequence[Sequence[str]]
+    values: Sequence[NDArray[np.float64]]
+    n_rows: int
+    value_label: str
+
+
+@dataclass(frozen=True)
+class Panels:
+    """A panel for each title, all with the same steps along one axis, and the same series.
+
+    ``values`` is panels × series × (estimate, lower, upper) × steps. ``key`` names the series, and
+    is empty if they need no names.
+    """
+
+    titles: Sequence[str]
+    steps: Sequence[Any]
+    values: NDArray[np.float64]
+    value_label: str
+    step_label: str = ""
+    key: Sequence[str] = ()
+
+
+class Bars(Panels):
+    """One series of bars, on one scale. The steps are labels."""
+
+
+class Timelines(Panels):
+    """Lines with bands, on one scale, broken where a value is NaN. The steps are periods."""
+
+
+class Curves(Panels):
+    """Lines with bands, about zero. The steps are numbers."""
+
+
+class Dots(Panels):
+    """Points with intervals, about zero. The steps are labels."""
+
+
+class Forest(Panels):
+    """One series of points with intervals, with room for long labels and titles."""
