@@ -11,9 +11,11 @@ from tests.checkpoints import FROZEN, KILLED_AFTER, counting_steps, fit
 FOLDER = FROZEN / "checkpoints.format1"
 # These were taken after a pass with no warm-up, which a new fit does not have.
 UNWARMED = [(f"streamed-{name}", 18) for name in ("lda", "seeded", "mixture")]
+# This was taken of a chain that had counts added for its seed words, which a new fit does not.
+WITH_SEED_COUNTS = ("seeded", 12)
 EVERY = [(name, step) for name, steps in KILLED_AFTER.items() for step in steps]
 every_checkpoint = pytest.mark.parametrize(
-    ("name", "step"), [each for each in EVERY if each not in UNWARMED]
+    ("name", "step"), [each for each in EVERY if each not in [*UNWARMED, WITH_SEED_COUNTS]]
 )
 
 
@@ -74,6 +76,16 @@ def test_passes_with_no_warm_up_go_on_to_the_same_topics(name, step, tmp_path):
     with counting_steps() as steps_left:
         resumed = fit(name, tmp_path, checkpoint=path, resume=True)
     assert len(steps_left) == resumed.n_iter_ - 1
+    np.testing.assert_allclose(resumed.topic_word_, fit(name, tmp_path).topic_word_, atol=5e-3)
+
+
+def test_a_chain_with_counts_for_its_seeds_goes_on_to_the_same_topics(tmp_path):
+    name, step = WITH_SEED_COUNTS
+    path = shutil.copy(FOLDER / f"{name}.{step}.checkpoint", tmp_path)
+    with counting_steps() as steps_left:
+        resumed = fit(name, tmp_path, checkpoint=path, resume=True)
+    assert len(steps_left) < resumed.n_iter_
+    assert resumed.topic_names_ == ["sky", None, None]
     np.testing.assert_allclose(resumed.topic_word_, fit(name, tmp_path).topic_word_, atol=5e-3)
 
 

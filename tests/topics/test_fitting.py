@@ -9,6 +9,7 @@ from latentia import LDA, PLSA, LatentiaError, LatentiaWarning, Mixture, Unigram
 from latentia.core.compute.threads import ThreadPool
 from latentia.text.counts import as_counts
 from latentia.topics.fitting.loop import FitContext
+from latentia.topics.fitting.steering import Steering
 from latentia.topics.plsa import PlsaEM
 from tests.oracles import best_weights, match, plant
 
@@ -98,8 +99,9 @@ def test_partial_fit_says_what_it_cannot_use(texts):
 def test_a_plsa_step_matches_its_numpy_twin():
     counts = np.random.default_rng(0).poisson(1.0, (30, 25)).astype(float)
     rng = np.random.default_rng(0)
-    context = FitContext(None, None, rng, workers := ThreadPool(2), None)
-    training = PlsaEM(as_counts(counts), 15, (0.3, 0.2), context)
+    context = FitContext(None, rng, workers := ThreadPool(2), None)
+    steering = Steering(as_counts(counts), [], workers)
+    training = PlsaEM(as_counts(counts), 15, (0.3, 0.2), context, steering)
     width = training.n_topics
     theta, phi = (
         training.doc_topic[:, :width].astype(float),

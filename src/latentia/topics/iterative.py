@@ -1,15 +1,13 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-import msgspec
 import numpy as np
 
 from latentia.core import progress
-from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
+from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.estimator import clone
@@ -21,16 +19,21 @@ from latentia.topics.fitting import seeds, streaming
 from latentia.topics.fitting.e_step import EStep
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import n_initial_topics
-from latentia.topics.fitting.pilot import Pilot, pilot_documents
-from latentia.topics.model import TopicModel
+from latentia.topics.fitting.pilot import Pilot, pilot_documents, pilot_sample
+from latentia.topics.fitting.seed_checks import Fit, Placing
+from latentia.topics.fitting.steering import Steering
 from latentia.topics.records import fit_summary
+from latentia.topics.seeded import SeededModel
 
 _WHOLE = 1.0  # the share of the documents at which a pilot is the fit
+#: The tokens that seeds are judged in: from the health checks' number up to a pilot's.
+_JUDGED = 500_000, 4_000_000
+_JUDGED_HITS = 300  # tokens of each list's words: enough for every check
 _SHORT = 16  # tokens, in a document that is likely to have one topic
 _FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
 
 
-class IterativeModel(TopicModel):
+class IterativeModel(SeededModel):
     """A model with a number of topics, a stopping rule, and an E step over shards."""
 
     _e_step: ClassVar[type[EStep]]
@@ -39,10 +42,15 @@ class IterativeModel(TopicModel):
     _bytes_for: ClassVar[tuple[int, ...]]
 
     n_components: int
-    seed_words: seeds.SeedWords
     max_iter: int
     tol: float
     n_jobs: int | None
+
+    @abstractmethod
+    def _fit_steered(
+        self, counts: Counts, context: FitContext, steering: Steering
+    ) -> tuple[Floats | Integers, History]:
+        """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went."""
 
     @abstractmethod
     def _priors(self, totals: Floats) -> tuple[float, Floats]:
@@ -54,14 +62,16 @@ class IterativeModel(TopicModel):
         """Set the parameters from expected counts, and from what :meth:`_priors` returned."""
         self.topic_word_ = normalised(word_topic.T, plus=max(beta, 1e-12))
 
-    def _seed_counts(self, totals: Floats, lexicon: Lexicon) -> Integers | None:
-        """Return counts that guide the first topics, as words × topics."""
-        columns = seeds.columns(self.seed_words, lexicon, self._n_topics())
-        return seeds.pseudo_counts(columns, totals)
+    def _seed_columns(self, lexicon: Lexicon) -> list[Integers]:
+        seeds.check(self.seed_words, lexicon, self._n_topics())
+        return seeds.columns(self.seed_words, lexicon)
 
-    def _topic_names(self) -> list[str | None]:
-        names = [name for name, _ in seeds.named_lists(self.seed_words)][: len(self.topic_word_)]
-        return names + [None] * (len(self.topic_word_) - len(names))
+    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats | Integers, History]:
+        self._require_memory(counts)
+        steering = Steering(counts, self._seed_columns(context.lexicon), context.workers)
+        doc_topic, history = self._fit_steered(counts, context, steering)
+        self._judge_seeds(Fit(counts, doc_topic, self.topic_word_).placings(steering.seeds))
+        return doc_topic, history
 
     def _background(self, totals: Floats) -> Floats | None:
         """Return the part that all the topics' distributions share."""
@@ -111,19 +121,39 @@ class IterativeModel(TopicModel):
         what = f"Fitting {n_topics:,} topics to {stream.width:,} words"
         memory.require(stream.width * n_topics * (4.0 * streaming.N_FOLDS + 16), what, f"{_FEWER}.")
         with executor_for(context.client, context.workers) as executor:
-            seed_counts = self._seed_counts(totals, context.lexicon)
-            priors = seed_counts, self._background(totals)
+            columns = self._seed_columns(context.lexicon)
+            priors = columns, self._background(totals)
             setting = streaming.Setting(self._e_step, stream.targets, stream.width, *priors)
             em = self._passes(setting, stream, n_tokens, executor)
+
+            def placings() -> list[Placing]:
+                if not columns:
+                    return []
+                counts = em.counts()
+                self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
+                return self._placings_in_sample(stream, totals, columns, context.workers.count)
+
             history = None
             if context.checkpoint.stage != "passes":
-                pilot, history = self._fit_pilot(stream, totals, seed_counts, context)
+                pilot, history = self._fit_pilot(stream, totals, columns, context)
                 em.start(pilot, context.rng)
             algorithm = self._algorithm if history else "streamed"
-            history = history or em.run(stopping, replace(context, stage="passes"))
+            history = history or em.run(stopping, replace(context, stage="passes"), placings)
+        self._judge_seeds(placings())
         counts = em.counts()
         self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
         return fit_summary(algorithm, counts[:-1], history)
+
+    def _placings_in_sample(
+        self, stream: Stream, totals: Floats, columns: list[Integers], n_jobs: int
+    ) -> list[Placing]:
+        """Find the seed words in a sample of the documents, which is larger for rarer words."""
+        rarest = max(1, min(totals[words].sum() for words in columns))
+        least, most = np.divide(_JUDGED, totals.sum())
+        _, counts, _ = pilot_sample(stream, np.clip(_JUDGED_HITS / rarest, least, most))
+        doc_topic = self._by_shard(self._rough_weigher(), counts, n_jobs)
+        doc_topic *= counts.sum(axis=1)[:, None]
+        return Fit(counts, doc_topic, self.topic_word_).placings(columns)
 
     def _passes(
         self, setting: streaming.Setting, stream: Stream, n_tokens: float, executor: Executor
@@ -131,7 +161,7 @@ class IterativeModel(TopicModel):
         return streaming.IncrementalEM(setting, stream, n_tokens, executor)
 
     def _fit_pilot(
-        self, stream: Stream, totals: Floats, seed_counts: Integers | None, context: FitContext
+        self, stream: Stream, totals: Floats, columns: list[Integers], context: FitContext
     ) -> tuple[Pilot, History | None]:
         """Fit a sample of the documents, with only the words that it has and any seed words.
 
@@ -144,31 +174,17 @@ class IterativeModel(TopicModel):
             if is_whole
             else f"Fitting a pilot to {len(rows):,} documents, then passing over all of them."
         )
-        seeded = (
-            np.zeros(0, int) if seed_counts is None else np.flatnonzero(seed_counts.any(axis=1))
-        )
-        used, lengths = np.union1d(counts.indices, seeded), counts.sum(axis=1)
+        used, lengths = np.unique(np.concatenate([counts.indices, *columns])), counts.sum(axis=1)
         lexicon = replace(context.lexicon, words=[context.lexicon.words[word] for word in used])
         changes, scale = self._for_pilot(share, totals)
         pilot: IterativeModel = clone(self, **changes)
         counts, own = canonical(counts[:, used]), replace(context, lexicon=lexicon, stage="pilot")
-        doc_topic, history = pilot._fit(counts, own)
+        pilot._require_memory(counts)
+        steering = Steering(counts, [np.searchsorted(used, c) for c in columns], context.workers)
+        doc_topic, history = pilot._fit_steered(counts, own, steering)
         tokens = doc_topic.sum(axis=0, dtype=float)
         beta, alpha = pilot._priors(counts.sum(axis=0))
         word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
         table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
-        start = Pilot(used, table / scale, beta / scale, alpha)
+        start = Pilot(used, table / scale, beta / scale, alpha, steering.confined)
         return start, history if is_whole else None
-
-    def _export(self) -> tuple[dict[str, Any], Arrays]:
-        state, arrays = super()._export()
-        if isinstance(self.seed_words, Mapping):  # a file has its keys in sorted order
-            state["seed_names"] = list(map(str, self.seed_words))
-        return state, arrays
-
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        super()._restore(state, arrays)
-        if "seed_names" in state:
-            named = msgspec.convert(self.seed_words, dict[str, Any])
-            self.seed_words = {name: named[name] for name in state["seed_names"]}
-        seeds.named_lists(self.seed_words)

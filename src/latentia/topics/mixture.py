@@ -37,6 +37,7 @@ from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.smoothing import smoothing_for
+from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.model import distributions
@@ -61,10 +62,11 @@ def _log_parameters(topic_word: Floats, weights: Floats) -> tuple[Floats, Floats
         return np.log(np.ascontiguousarray(topic_word.T)), np.log(weights)
 
 
-class _State(Schema):
+class _State(Schema, omit_defaults=True):
     responsibilities: Floats
     topic_word: Floats
     weights: Floats
+    planted: list[int] | None = None
 
 
 class MixtureEM:
@@ -77,17 +79,16 @@ class MixtureEM:
         smoothing: float,
         context: FitContext,
         background: Floats,
-        seed_counts: Integers | None,
+        steering: Steering,
     ) -> None:
         self._n_topics, self._smoothing, self._context = n_topics, smoothing, context
-        self._counts, self._background = counts, background
-        self._seed_counts = np.zeros((counts.shape[1], 0)) if seed_counts is None else seed_counts
+        self._counts, self._background, self._steering = counts, background, steering
         self._lengths, by_word = counts.sum(axis=1), counts.T.tocsr()
         self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
         self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
         start = context.rng.dirichlet(np.full(n_initial_topics(n_topics), 0.1), counts.shape[0])
-        if seed_counts is not None:
-            seeds.lean(start, counts, seed_counts, context.rng)
+        if steering.seeds:
+            seeds.lean(start, counts, steering.seeds, context.rng)
         self._state = _State(start, np.zeros(0), np.zeros(0))
 
     def run(self, stopping: Stopping) -> History:
@@ -106,21 +107,17 @@ class MixtureEM:
                     loop.record(self._e_step(np.inf))
                 if _REVIVAL.is_due(loop, warm_up) and self._revive():
                     loop.restart()
+                    continue
+                if self._steering.is_due(loop, warm_up, _REVIVAL.settling) and self._steer():
+                    loop.restart()
         return loop.history
 
     def _word_topic(self) -> Floats:
         responsibilities, workers = self._state.responsibilities, self._context.workers
         return np.vstack(list(workers.map(lambda part: part @ responsibilities, self._words)))
 
-    def drop_seed_counts(self) -> None:
-        """Make the topics of the corpus's own tokens."""
-        if self._seed_counts.size:
-            self._seed_counts = self._seed_counts[:, :0]
-            self._m_step()
-
     def _m_step(self, strength: float = 1.0) -> None:
         state, word_topic = self._state, self._word_topic()
-        word_topic[:, : self._seed_counts.shape[1]] += self._seed_counts
         state.topic_word = maximise(
             word_topic, self._smoothing + _TINY, strength * self._background
         )
@@ -129,32 +126,46 @@ class MixtureEM:
     def _e_step(self, max_length: float) -> float:
         """Count no document for more than ``max_length`` tokens. Return the objective per token."""
         log_topics, log_weights = _log_parameters(self._state.topic_word, self._state.weights)
+        confined, allowed = self._steering.confined, self._steering.allowed
 
         def expect(shard: tuple[slice, Counts]) -> float:
             rows, counts = shard
             inverse_temperature = 1 / np.maximum(1, self._lengths[rows, None] / max_length)
             # While the words count for little, unequal weights would let one topic take everything.
             joint = inverse_temperature * (counts @ log_topics) + log_weights * np.isinf(max_length)
+            joint[:, confined] = np.where(allowed[rows], joint[:, confined], -np.inf)
             self._state.responsibilities[rows] = softmax(joint, axis=1)
             return float(logsumexp(joint, axis=1).sum())
 
         total = sum(self._context.workers.map(expect, self._documents))
-        prior = log_weights.sum() + np.sum(
-            self._seed_counts * log_topics[:, : self._seed_counts.shape[1]]
-        )
+        prior = log_weights.sum()
         if self._background.any():
             log_topics = np.log(np.maximum(self._state.topic_word - self._background, _TINY))
         prior += self._smoothing * log_topics.sum()
         return float((total + prior) / self._lengths.sum())
 
+    def _token_tables(self) -> tuple[Floats, Floats]:
+        return self._state.responsibilities * self._lengths[:, None], self._word_topic()
+
     def _merge_extra_topics(self) -> None:
-        word_topic = self._word_topic()
-        order = seeds.heirs(word_topic, self._seed_counts)
-        before, word_topic = self._state.responsibilities[:, order], word_topic[:, order]
-        tables = tokens_in(before * self._lengths[:, None]), tokens_in(word_topic)
-        n_seeded = self._seed_counts.shape[1]
-        groups = merge(*tables, self._n_topics, self._context.workers, n_seeded)
-        self._state.responsibilities = joined(before, groups, self._n_topics)
+        tables = self._token_tables()
+        if self._steering.seeds:
+            groups = self._steering.merged(*tables, self._n_topics)
+        else:
+            groups = merge(
+                tokens_in(tables[0]), tokens_in(tables[1]), self._n_topics, self._context.workers
+            )
+        self._state.responsibilities = joined(self._state.responsibilities, groups, self._n_topics)
+
+    def _steer(self) -> bool:
+        """Make the move that the seed words need. Return whether there was any."""
+        if (move := self._steering.move(*self._token_tables())) is None:
+            return False
+        weights = joined(self._state.responsibilities, move.groups, self._n_topics)
+        for topic, documents, _ in move.plantings:  # a document's tokens go together
+            weights[documents] = np.arange(self._n_topics) == topic
+        self._state.responsibilities = weights
+        return True
 
     def _revive(self) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
@@ -164,7 +175,7 @@ class MixtureEM:
             weights * self._lengths[:, None],
             state.topic_word.__getitem__,
             lambda topic: self._counts.multiply(weights[:, [topic]]).tocsr(),
-            self._seed_counts.shape[1],
+            len(self._steering.seeds),
         )
         for starved, donor, moved in found:
             weights[moved, starved] += weights[moved, donor]
@@ -173,12 +184,14 @@ class MixtureEM:
 
     def state(self) -> _State:
         """Return all that steps change."""
+        self._state.planted = self._steering.state()
         return self._state
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
         state.responsibilities = state.responsibilities.reshape(len(self._lengths), -1)
         self._state = state
+        self._steering.restore(state.planted)
 
 
 @dataclass(frozen=True)
@@ -210,6 +223,12 @@ class MixtureEStep(EStep):
             return replace(self, prior=0 * log_weights, max_length=max_length)
         log_prior = smoothing * log_topics.sum() + log_weights.sum()
         return replace(self, prior=log_weights, log_prior=log_prior)
+
+    def confined(self, closed: Integers, opened: Integers) -> Self:
+        """Give the closed topics no probability."""
+        log_weights = self.prior.copy()
+        log_weights[closed] = -np.inf
+        return replace(self, prior=log_weights)
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Divide each document among the topics by its responsibilities."""
@@ -318,14 +337,13 @@ class Mixture(IterativeModel, Codable):
         self.topic_word_ = maximise(word_topic, max(beta, 1e-12), self.background_)
         self.weights_ = normalised(n_documents, plus=1)
 
-    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
-        self._require_memory(counts)
+    def _fit_steered(
+        self, counts: Counts, context: FitContext, steering: Steering
+    ) -> tuple[Floats, History]:
         n_topics, stopping, totals = self._n_topics(), self._stopping(window=1), counts.sum(axis=0)
         smoothing, background = self._smoothing(totals), self._background(totals)
-        seed_counts = self._seed_counts(totals, context.lexicon)
-        em = MixtureEM(counts, n_topics, smoothing, context, background, seed_counts)
+        em = MixtureEM(counts, n_topics, smoothing, context, background, steering)
         history, state = em.run(stopping), em.state()
-        em.drop_seed_counts()
         self.background_ = background
         self.topic_word_, self.weights_ = state.topic_word, state.weights
         return state.responsibilities * counts.sum(axis=1)[:, None], history

@@ -19,9 +19,8 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import xlogy
 
-from latentia.core.arrays import Counts, Csr, Floats, Integers, csr, normalised, padded
+from latentia.core.arrays import Counts, Csr, Floats, csr, normalised, padded
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.interface import ScoringOptions, ScoringSpec
@@ -33,6 +32,7 @@ from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.smoothing import smoothing_for
+from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import gradient, log_probability
 from latentia.topics.inference.scoring import Scores
@@ -48,10 +48,11 @@ _REVIVED = 0.05  # share of the tokens that is spread evenly after the merge
 _FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
 
 
-class _State(Schema):
+class _State(Schema, omit_defaults=True):
     doc_topic: Floats = msgspec.field(name="theta")
     word_topic: Floats = msgspec.field(name="phi")
     n_topics: int = msgspec.field(name="width")
+    planted: list[int] | None = None
 
 
 class PlsaEM:
@@ -63,9 +64,9 @@ class PlsaEM:
         n_topics: int,
         smoothing: tuple[float, float],
         context: FitContext,
-        seed_counts: Integers | None = None,
+        steering: Steering,
     ) -> None:
-        self._seed_counts = np.zeros((counts.shape[1], 0)) if seed_counts is None else seed_counts
+        self._steering = steering
         self._context, self._workers = context, context.workers
         self._smoothing, self._doc_smoothing = smoothing
         self._by_document = counts.astype(np.float32)
@@ -76,9 +77,9 @@ class PlsaEM:
         self._n_kept, n_topics = n_topics, n_initial_topics(n_topics)
         noise = context.rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
         theta = np.ones((counts.shape[0], n_topics), np.float32)
-        if seed_counts is not None:
+        if steering.seeds:
             theta /= n_topics
-            seeds.lean(theta, counts, seed_counts, context.rng)
+            seeds.lean(theta, counts, steering.seeds, context.rng)
         self._start(theta, (counts.sum(axis=0)[:, None] + 1) * noise)
 
     def _start(self, doc_topic: Floats, word_topic: Floats) -> None:
@@ -99,20 +100,14 @@ class PlsaEM:
                     loop.record(self.objective())
                 if _REVIVAL.is_due(loop, warm_up) and self._revive():
                     loop.restart()
+                    continue
+                if self._steering.is_due(loop, warm_up, _REVIVAL.settling) and self._steer():
+                    loop.restart()
         return loop.history
 
     def step(self) -> None:
         """Update θ, then φ."""
         self._workers.each(self._update_documents, self._document_shards)
-        self._update_words()
-
-    def drop_seed_counts(self) -> None:
-        """Make the topics of the corpus's own tokens."""
-        if self._seed_counts.size:
-            self._seed_counts = self._seed_counts[:, :0]
-            self._update_words()
-
-    def _update_words(self) -> None:
         totals = sum(self._workers.map(self._expect_words, self._word_shards))
         self.word_topic[:, : self.n_topics] /= totals
 
@@ -123,18 +118,18 @@ class PlsaEM:
     def _update_documents(self, rows: slice) -> None:
         tokens = self._expected(self._by_document, rows, self.doc_topic, self.word_topic)
         tokens += self._doc_smoothing + _FLOOR
+        tokens[:, self._steering.confined] *= self._steering.allowed[rows]
         tokens /= tokens.sum(axis=1, keepdims=True)
         self.doc_topic[rows, : self.n_topics] = np.maximum(tokens, _FLOOR)
 
     def _expect_words(self, rows: slice) -> Floats:
         tokens = self._expected(self._by_word, rows, self.word_topic, self.doc_topic)
         tokens += self._smoothing + _FLOOR * self._n_tokens
-        tokens[:, : self._seed_counts.shape[1]] += self._seed_counts[rows]
         self.word_topic[rows, : self.n_topics] = tokens
         return np.asarray(tokens.sum(axis=0, dtype=np.float64))
 
     def objective(self) -> float:
-        """Return the log likelihood plus the log prior of smoothing and seed words, per token."""
+        """Return the log likelihood plus the log prior of smoothing, per token."""
 
         def of_documents(rows: slice) -> float:
             weights = self.doc_topic[rows]
@@ -147,23 +142,41 @@ class PlsaEM:
         ):
             if smoothing:
                 total += smoothing * np.log(table[:, : self.n_topics]).sum(dtype=np.float64)
-        total += xlogy(self._seed_counts, self.word_topic[:, : self._seed_counts.shape[1]]).sum()
         return float(total / self._n_tokens)
 
-    def _merge_extra_topics(self) -> None:
-        doc_topic, word_topic = self.doc_topic, self.word_topic
+    def _token_tables(self, in_place: bool) -> tuple[Floats, Floats]:
+        """Return θ and φ as tokens. ``in_place`` spares the memory of a copy, and spoils them."""
+        doc_topic = self.doc_topic if in_place else self.doc_topic.copy()
+        word_topic = self.word_topic if in_place else self.word_topic.copy()
         doc_topic *= self._by_document.sum(axis=1)[:, None]
         word_topic *= doc_topic.sum(axis=0)
-        tables = doc_topic[:, : self.n_topics], word_topic[:, : self.n_topics]
-        n_seeded = self._seed_counts.shape[1]
-        groups = merge(
-            tokens_in(tables[0]), tokens_in(tables[1]), self._n_kept, self._workers, n_seeded
-        )
+        return doc_topic[:, : self.n_topics], word_topic[:, : self.n_topics]
+
+    def _merge_extra_topics(self) -> None:
+        tables = self._token_tables(in_place=True)
+        if self._steering.seeds:
+            groups = self._steering.merged(*tables, self._n_kept)
+        else:
+            groups = merge(tokens_in(tables[0]), tokens_in(tables[1]), self._n_kept, self._workers)
+        self._restart(*(joined(table, groups, self._n_kept) for table in tables))
+
+    def _steer(self) -> bool:
+        """Make the move that the seed words need. Return whether there was any."""
+        tables, counts = self._token_tables(in_place=False), self._by_document
+        if (move := self._steering.move(*tables)) is None:
+            return False
+        doc_topic, word_topic = (joined(table, move.groups, self._n_kept) for table in tables)
+        for topic, documents, pull in move.plantings:
+            doc_topic[:, topic] = documents * (counts @ pull)
+            word_topic[:, topic] = pull * (documents @ counts)
+        self._restart(doc_topic, word_topic)
+        return True
+
+    def _restart(self, doc_topic: Floats, word_topic: Floats) -> None:
+        """Set θ and φ from tables of tokens that a move has made."""
         # A weight near zero takes EM many steps to revive, so every cell gets a little back.
         revived = _REVIVED * self._n_tokens / self._n_kept
-        self._start(
-            *(joined(table, groups, self._n_kept) + revived / len(table) for table in tables)
-        )
+        self._start(doc_topic + revived / len(doc_topic), word_topic + revived / len(word_topic))
 
     def _revive(self) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
@@ -177,7 +190,7 @@ class PlsaEM:
         def tokens_of(topic: int) -> Counts:
             return ratios().multiply(theta[:, [topic]]).multiply(phi[:, topic]).tocsr()
 
-        n_seeded = self._seed_counts.shape[1]
+        n_seeded = len(self._steering.seeds)
         found = splits(counts, tokens, lambda topics: phi[:, topics].T, tokens_of, n_seeded)
         for starved, donor, moved in found:
             taken = theta[:, donor] * np.where(moved, 1 - _REVIVED, _REVIVED)
@@ -188,10 +201,11 @@ class PlsaEM:
 
     def state(self) -> _State:
         """Return all that steps change."""
-        return _State(self.doc_topic, self.word_topic, self.n_topics)
+        return _State(self.doc_topic, self.word_topic, self.n_topics, self._steering.state())
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
+        self._steering.restore(state.planted)
         self.n_topics = width = state.n_topics
         self.doc_topic = padded(state.doc_topic[:, :width].reshape(len(self.doc_topic), width))
         self.word_topic = padded(state.word_topic[:, :width].reshape(len(self.word_topic), width))
@@ -270,16 +284,15 @@ class PLSA(IterativeModel):
         """Make a model from topics × words probabilities. Its folding-in is not smoothed."""
         return cls._with_topics(topic_word, vocabulary).set_params(doc_smoothing=0.0)
 
-    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, History]:
-        self._require_memory(counts)
+    def _fit_steered(
+        self, counts: Counts, context: FitContext, steering: Steering
+    ) -> tuple[Floats, History]:
         n_topics, stopping = self._n_topics(), self._stopping(window=2)
         totals = counts.sum(axis=0)
         smoothing = self._smoothing(totals)
         doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
-        seed_counts = self._seed_counts(totals, context.lexicon)
-        em = PlsaEM(counts, n_topics, (smoothing, doc_smoothing), context, seed_counts)
+        em = PlsaEM(counts, n_topics, (smoothing, doc_smoothing), context, steering)
         history = em.run(stopping)
-        em.drop_seed_counts()
         self.topic_word_ = normalised(em.word_topic[:, :n_topics].T)
         tokens = em.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]

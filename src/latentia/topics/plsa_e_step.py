@@ -36,6 +36,12 @@ class PlsaEStep(EStep):
         logs = np.log(self.table[:, : len(self.prior)])
         return replace(self, log_prior=smoothing * logs.sum(dtype=np.float64))
 
+    def confined(self, closed: Integers, opened: Integers) -> Self:
+        """Give the closed topics no words."""
+        table = self.table.copy()
+        table[:, closed] = 0
+        return replace(self, table=table)
+
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Divide each count among the topics by θ_dk φ_kw."""
         weights = folded(counts, self.table, len(self.prior), smoothing := float(self.prior[0]))

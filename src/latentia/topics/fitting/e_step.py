@@ -19,6 +19,7 @@ from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
 from latentia.text.shards.shard import Shard
+from latentia.topics.fitting.steering import Confinement
 
 _AHEAD = 4  # entries, whose rows are fetched before they are needed
 _ADDING = threading.Lock()
@@ -50,6 +51,7 @@ class EStep(ABC):
     hash_range: tuple[float, float]
     key: int
     log_prior: float = 0.0
+    confinement: Confinement | None = None
 
     @staticmethod
     def keeps_own(n_documents: Floats, others: Floats) -> NDArray[np.bool_]:
@@ -66,6 +68,10 @@ class EStep(ABC):
         return self
 
     @abstractmethod
+    def confined(self, closed: Integers, opened: Integers) -> Self:
+        """Return the step for documents to which some confined topics are closed, and some open."""
+
+    @abstractmethod
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Add some documents' expected counts to a sum, and return each one's objective."""
 
@@ -77,6 +83,7 @@ class EStep(ABC):
         """Add a shard's documents to a sum. The first shard brings the range's log prior."""
         rows, (low, high) = shard.rows(*self.hash_range), self.hash_range
         counts = shard.counts(rows, self.targets, len(self.table))
+        groups = self._groups(counts)
         # A shard has few of the words. With a table of those alone, a thread needs little memory.
         places = np.zeros(len(self.table), np.int32)
         places[counts.indices] = 1
@@ -87,11 +94,28 @@ class EStep(ABC):
         )
         own = replace(self, table=self.table.take(used, axis=0))
         part = own.zeros()
-        terms = own.expect(counts, shard.first_row + rows, part) if len(rows) else np.zeros(0)
+        terms = np.zeros(len(rows))
+        for members, closed, opened in groups:
+            step = own.confined(closed, opened) if self.confinement else own
+            some = counts if len(groups) == 1 else counts[members]
+            terms[members] = step.expect(some, shard.first_row + rows[members], part)
         log_prior = 0.0 if shard.first_row else self.log_prior * (high - low)
         part[OBJECTIVE, 0] = to_fixed_point(np.append(terms, log_prior)).sum()
         with _ADDING:
             _add_rows(part, np.append(used, LAST_ROWS), total)
+
+    def _groups(self, counts: Counts) -> list[tuple[Integers, Integers, Integers]]:
+        """Return groups of rows, each with the confined topics that are closed and open to it."""
+        if not counts.shape[0]:
+            return []
+        if self.confinement is None:
+            return [(np.arange(counts.shape[0]), np.zeros(0, int), np.zeros(0, int))]
+        topics, allowed = np.array(self.confinement.topics), self.confinement.allowed(counts)
+        patterns, numbers = np.unique(allowed, axis=0, return_inverse=True)
+        return [
+            (np.flatnonzero(numbers.ravel() == number), topics[~is_open], topics[is_open])
+            for number, is_open in enumerate(patterns)
+        ]
 
 
 @kernel

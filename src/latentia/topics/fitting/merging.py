@@ -29,6 +29,7 @@ from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
 
 _NEGLIGIBLE = 0.05  # of a token, in a table of expected counts
+_OUTWEIGHS = 1.5  # times a topic's tokens; two parts of one theme may be about level
 _X_LOG_X = xlogy(np.arange(2048.0), np.arange(2048.0))
 
 
@@ -78,7 +79,8 @@ def merge(
     """Greedily merge the columns of two sparse tables of tokens, and return each one's group.
 
     The ``n_kept`` groups are numbered by falling size. The first ``n_fixed`` topics keep their
-    places, and are not merged with each other.
+    places, and are not merged with each other. Only as a last resort does one take in a topic that
+    outweighs it: a small topic is cheap to merge with anything, and would be lost in it.
     """
     totals, n_topics = word_topic.sum(axis=0, dtype=np.float64), word_topic.shape[1]
     documents, words = _Table(doc_topic), _Table(word_topic)
@@ -88,6 +90,10 @@ def merge(
         whole = xlogy(both, both) - xlogy(totals, totals) - xlogy(totals[topic], totals[topic])
         by_word, by_document = whole - words.overlaps(topic), whole - documents.overlaps(topic)
         gains = -by_word * by_document / np.maximum(whole, _NEGLIGIBLE)
+        if topic < n_fixed:
+            gains[totals > _OUTWEIGHS * totals[topic]] -= totals.sum()
+        else:
+            gains[:n_fixed][totals[topic] > _OUTWEIGHS * totals[:n_fixed]] -= totals.sum()
         gains[(group != np.arange(n_topics)) | (group == topic)] = -np.inf
         gains[: n_fixed * (topic < n_fixed)] = -np.inf
         return np.asarray(gains)

@@ -38,10 +38,11 @@ class Pilot:
     """What the passes take over from a fit to a sample.
 
     ``counts`` has a row for each of its ``words``, then one of documents by topic. ``prior`` is α
-    for LDA and the smoothing of θ for pLSA.
+    for LDA and the smoothing of θ for pLSA. ``confined`` is as in :mod:`.steering`.
     """
 
     words: Integers
     counts: Floats
     smoothing: float
     prior: Floats
+    confined: list[int]

@@ -1,9 +1,4 @@
-"""Steer a model's first topics towards given words.
-
-A seed word counts in its topic as if it had been seen there as often again as the corpus has it,
-and the documents that hold it start in that topic. These counts guide the fit only: the
-fitted topics are made of the corpus's own tokens.
-"""
+"""Read seed words, and find them in documents. :mod:`.steering` guides a fit by them."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -55,66 +50,57 @@ def named_lists(seed_words: Any) -> list[tuple[str | None, list[str]]]:
     )
 
 
-def columns(seed_words: Any, lexicon: Lexicon, n_topics: int) -> list[Integers]:
-    """Return each seeded topic's words as columns."""
+def _columns_of(words: list[str], lexicon: Lexicon) -> Integers:
+    """Return each word's column, as given or else as the text was split; -1 if it has none."""
+    split, as_given = tokenizer_named(lexicon.tokenizer), lexicon.columns_of(words)
+    return np.where(as_given >= 0, as_given, lexicon.columns_of("_".join(split(w)) for w in words))
+
+
+def columns(seed_words: Any, lexicon: Lexicon) -> list[Integers]:
+    """Return the columns of those of each seeded topic's words that the vocabulary has."""
+    found = (_columns_of(words, lexicon) for _, words in named_lists(seed_words))
+    return [np.unique(own[own >= 0]) for own in found]
+
+
+def check(seed_words: Any, lexicon: Lexicon, n_topics: int) -> None:
+    """Refuse seed words that a fit cannot use, and warn of any that it must leave out."""
     lists = named_lists(seed_words)
-    split = tokenizer_named(lexicon.tokenizer)
-    found = []
     lacking = []
     if len(lists) > n_topics:
         raise LatentiaError(
             f"There are seed words for {len(lists)} topics, but only {n_topics} topics."
         )
     for number, (name, words) in enumerate(lists):
-        as_given = lexicon.columns_of(words)
-        own = np.where(
-            as_given >= 0, as_given, lexicon.columns_of("_".join(split(w)) for w in words)
-        )
+        own = _columns_of(words, lexicon)
         if not (own >= 0).any():
             raise LatentiaError(
                 f"No seed word of topic {name or number!r} is in the vocabulary. Check their "
                 "spelling, the stop words and the frequency limits."
             )
         lacking += [word for word, column in zip(words, own, strict=True) if column < 0]
-        found.append(np.unique(own[own >= 0]))
     if lacking:
         warn(f"Left out the seed words that the vocabulary lacks: {', '.join(map(repr, lacking))}.")
-    return found
 
 
-def pseudo_counts(seeds: list[Integers], totals: Floats) -> Integers | None:
-    """Return the seed words' extra counts, as words × seeded topics."""
-    table = np.zeros((len(totals), len(seeds)), np.int64)
+def hits_of(counts: Counts, seeds: list[Integers]) -> Floats:
+    """Return each document's tokens of each list's words."""
+    table = np.zeros((counts.shape[1], len(seeds)))
     for topic, words in enumerate(seeds):
-        table[words, topic] = totals[words]
-    return table if seeds else None
+        table[words, topic] = 1
+    return np.asarray(counts @ table)
 
 
-def leanings(counts: Counts, table: Integers, rng: np.random.Generator) -> tuple[Integers, Floats]:
+def leanings(
+    counts: Counts, seeds: list[Integers], rng: np.random.Generator
+) -> tuple[Integers, Floats]:
     """Return the seeded topic that each document has most words of, and its share to put there."""
-    hits = counts @ (table > 0)
+    hits = hits_of(counts, seeds)
     best, most = (hits + rng.random(hits.shape) / 2).argmax(axis=1), hits.max(axis=1)
     return best, most / (most + 1)
 
 
-def lean(weights: Floats, counts: Counts, table: Integers, rng: np.random.Generator) -> None:
+def lean(weights: Floats, counts: Counts, seeds: list[Integers], rng: np.random.Generator) -> None:
     """Move documents × topics weights, whose rows sum to one, towards the seeded topics."""
-    best, share = leanings(counts, table, rng)
+    best, share = leanings(counts, seeds, rng)
     weights *= 1 - share[:, None]
     weights[np.arange(len(weights)), best] += share
-
-
-def heirs(word_topic: Floats, table: Floats | Integers) -> Integers:
-    """Order the topics so that the first ones are those that hold most of each list's seed words.
-
-    In a mixture the extra counts cannot keep a word's tokens from another topic, as those go with
-    their documents.
-    """
-    every = np.arange(word_topic.shape[1])
-    if not table.size:
-        return every
-    from scipy.optimize import linear_sum_assignment
-
-    held = (table > 0).T @ word_topic
-    _, first = linear_sum_assignment(held / np.maximum(1, held.sum(axis=1, keepdims=True)), True)
-    return np.concatenate([first, np.setdiff1d(every, first)])

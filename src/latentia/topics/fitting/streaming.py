@@ -15,6 +15,7 @@ The passes are those of Neal and Hinton (1998), "A view of the EM algorithm that
 incremental, sparse, and other variants": φ_kw ∝ smoothing + Σ_folds E[n_kw].
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -23,6 +24,7 @@ import numpy as np
 from latentia.core.arrays import Floats, Integers
 from latentia.core.compute.executor import Executor
 from latentia.core.compute.sums import Packed
+from latentia.core.storage.records import Count
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
 from latentia.text.shards.shard import Stream
@@ -30,6 +32,8 @@ from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.e_step import BY_TOPIC, OBJECTIVE, EStep
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.pilot import Pilot
+from latentia.topics.fitting.seed_checks import Placing
+from latentia.topics.fitting.steering import Confinement
 
 N_FOLDS = 4
 WINDOW = 2  # passes that the stopping rule looks back over
@@ -38,12 +42,12 @@ _FLOOR = 1e-12  # of a token, which keeps every word possible
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """What holds for a whole fit. ``seed_counts`` are added to the first topics' in each M step."""
+    """What holds for a whole fit. ``seeds`` are the columns of the first topics' seed words."""
 
     e_step: type[EStep]
     targets: Integers
     n_words: int
-    seed_counts: Integers | None = None
+    seeds: Sequence[Integers] = ()
     background: Floats | None = None
 
 
@@ -55,6 +59,7 @@ class _Round:
     smoothing: float
     prior: Floats
     n_documents: Floats
+    confined: Sequence[int] = ()
 
     def __call__(self, setting: Setting, *folds: Packed) -> EStep:
         """Take the M step from the folds' counts, and return this fold's E step."""
@@ -64,8 +69,6 @@ class _Round:
             counts.add_to(table)
         if (keeps_own := setting.e_step.keeps_own(self.n_documents, phi)).any():
             folds[self.fold].add_to(table, keeps_own)
-        if setting.seed_counts is not None:
-            phi[:, : setting.seed_counts.shape[1]] += setting.seed_counts
         if setting.background is not None and setting.background.any():
             phi[:] = maximise(phi, self.smoothing + _FLOOR, setting.background).T
         else:
@@ -73,6 +76,9 @@ class _Round:
         phi /= phi.sum(axis=0, dtype=np.float64).astype(phi.dtype)
         hashes = self.fold / N_FOLDS, (self.fold + 1) / N_FOLDS
         step = setting.e_step(table, self.prior, setting.targets, hashes, self.seed)
+        if self.confined:
+            words = [setting.seeds[topic] for topic in self.confined]
+            step = replace(step, confinement=Confinement(list(self.confined), words))
         return step.prepared(self.smoothing, self.n_documents, self.warmed)
 
 
@@ -82,6 +88,7 @@ class _State(Schema, omit_defaults=True):
     smoothing: float
     prior: Floats
     mean: Floats | None = None
+    confined: list[Count] | None = None
 
 
 class IncrementalEM:
@@ -96,6 +103,7 @@ class IncrementalEM:
         self._setting, self._stream = setting, stream
         self._n_tokens, self._executor = n_tokens, executor
         self._mean: Floats | None = None
+        self._confined: list[int] = []
 
     def start(self, pilot: Pilot, rng: np.random.Generator) -> None:
         """Let the pilot's counts stand in for each fold, until that has been visited."""
@@ -103,10 +111,12 @@ class IncrementalEM:
         counts[np.append(pilot.words, -1)] = pilot.counts / N_FOLDS
         self._folds, self._by_topic = [Packed.of(counts)] * N_FOLDS, counts[[-1] * N_FOLDS]
         self.smoothing, self.prior = pilot.smoothing, pilot.prior
-        self._seed = draw_seed(rng)
+        self._seed, self._confined = draw_seed(rng), pilot.confined
 
-    def run(self, stopping: Stopping, context: FitContext) -> History:
-        """Take passes until the fit stops."""
+    def run(
+        self, stopping: Stopping, context: FitContext, placings: Callable[[], list[Placing]]
+    ) -> History:
+        """Take passes until the fit stops. ``placings`` finds the seed words in the topics."""
         e_step = self._setting.e_step
         warm_up = min(e_step.warm_up, stopping.max_iter // 2)
         stopping = replace(stopping, tol=stopping.tol * e_step.steps_per_pass)
@@ -119,14 +129,29 @@ class IncrementalEM:
                     loop.record(objective)
                 if number >= warm_up and self.averages:
                     self._average_in(len(loop.history.objective))
+                may_go_on = loop.history.converged and loop.passes_left() > stopping.window
+                if may_go_on and self._confine_drifted(placings()):
+                    loop.restart()
         return loop.history
+
+    def _confine_drifted(self, placings: list[Placing]) -> bool:
+        """Confine the seeded topics that have drifted since the pilot. Return whether any had."""
+        drifted = [
+            topic
+            for topic, placing in enumerate(placings)
+            if topic not in self._confined and placing.has_drifted(topic)
+        ]
+        del drifted[len(self.prior) - len(self._confined) - 1 :]  # one topic must stay open to all
+        self._confined = self._confined + drifted
+        return bool(drifted)
 
     def take_pass(self, number: int, warm_up: int = 0) -> float:
         """Visit every fold. Return the objective per token, as it was met along the way."""
         seed, objective = draw_seed(np.random.default_rng([self._seed, number])), 0.0
         for fold in range(N_FOLDS):
             warmed = (number + fold / N_FOLDS) / warm_up if number < warm_up else 1.0
-            plan = _Round(fold, seed, warmed, *self._priors(warmed), self._by_topic.sum(axis=0))
+            priors, n_documents = self._priors(warmed), self._by_topic.sum(axis=0)
+            plan = _Round(fold, seed, warmed, *priors, n_documents, self._confined)
             total = self._executor.total(plan, (self._setting, *self._folds), self._stream.loaders)
             self._folds[fold], table = total, total.unpacked()
             self._by_topic[fold] = table[BY_TOPIC]
@@ -164,12 +189,16 @@ class IncrementalEM:
         tables = np.zeros((N_FOLDS, self._stream.width + 1, len(self.prior)), np.float32)
         for fold, table in zip(self._folds, tables, strict=True):
             fold.add_to(table)
-        return _State(tables, self._seed, self.smoothing, self.prior, self._mean)
+        return _State(
+            tables, self._seed, self.smoothing, self.prior, self._mean, self._confined or None
+        )
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
         tables = state.folds.reshape(N_FOLDS, self._stream.width + 1, len(state.prior))
         self._folds, self._by_topic = list(map(Packed.of, tables)), tables[:, -1].astype(np.float32)
         self.smoothing, self.prior = state.smoothing, state.prior
-        self._seed = state.seed
+        self._seed, self._confined = state.seed, state.confined or []
+        if any(topic >= len(self._setting.seeds) for topic in self._confined):
+            raise ValueError("it confines a topic that has no seed words")
         self._mean = None if state.mean is None else state.mean.reshape(tables.shape[1:])

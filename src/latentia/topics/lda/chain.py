@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from latentia.core.arrays import Counts, Floats, Integers, padded, padded_zeros
@@ -21,6 +22,7 @@ from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
 from latentia.topics.fitting.merging import n_initial_topics
 from latentia.topics.fitting.seeds import leanings
+from latentia.topics.fitting.steering import Move
 from latentia.topics.lda.priors import CountHistogram
 from latentia.topics.lda.tiles import tile
 
@@ -48,7 +50,7 @@ class Chain(ABC):
     rng : Generator
     earlier : words × topics of integers, optional
         Counts that stay as they are, for the first topics or all: those of documents that are no
-        longer at hand, or of seed words.
+        longer at hand.
     """
 
     #: Whether a tile's tokens are sorted by word.
@@ -65,6 +67,9 @@ class Chain(ABC):
         self.tiles = tile(*self._source, self.word_by_word)
         self.lengths, self._frequencies = counts.sum(axis=1), counts.sum(axis=0)
         topics = rng.integers(n_topics, size=len(self.tiles.words), dtype=np.uint16)
+        #: Documents × topics, added to the documents' table. Without its α, a topic is open to the
+        #: documents that have a count here and to no others.
+        self.admitted: Counts | None = None
         self.assign(topics, n_topics, earlier)
 
     @abstractmethod
@@ -109,12 +114,39 @@ class Chain(ABC):
         self.topics, self.n_topics, self.earlier = topics, n_topics, earlier
         self.totals = self._count()
 
-    def steer(self, counts: Counts, seed_counts: Integers) -> None:
-        """Add seed words' extra counts, and start their documents partly in their topics."""
-        (best, share), owners = leanings(counts, seed_counts, self._rng), self.tiles.documents
+    def lean(self, counts: Counts, seeds: list[Integers]) -> None:
+        """Start the documents that have seed words partly in their topics."""
+        (best, share), owners = leanings(counts, seeds, self._rng), self.tiles.documents
         moved = self._rng.random(len(owners), np.float32) < share.astype(np.float32)[owners]
-        topics = np.where(moved, best.astype(np.uint16)[owners], self.topics)
-        self.assign(topics, self.n_topics, seed_counts)
+        self.assign(np.where(moved, best.astype(np.uint16)[owners], self.topics), self.n_topics)
+
+    def rearrange(self, move: Move) -> None:
+        """Give the tokens the topics that their seed words ask for."""
+        topics, by_row = (
+            move.groups.astype(np.uint16)[self.topics],
+            np.argsort(self.tiles.word_rows),
+        )
+        for topic, documents, pull in move.plantings:
+            tokens = np.flatnonzero(documents[self.tiles.documents])
+            chances = pull[by_row[self.tiles.words[tokens]]]
+            topics[tokens[self._rng.random(len(tokens)) < chances]] = topic
+        self.assign(topics, self.n_topics)
+
+    def admit(self, topics: list[int], allowed: NDArray[np.bool_]) -> None:
+        """Set ``admitted`` from documents × some topics. With no topics, clear it."""
+        if topics or self.admitted is not None:
+            rows, places = np.nonzero(allowed)
+            entries = np.ones(len(rows), np.int32), (rows, np.array(topics, int)[places])
+            shape = len(self.lengths), self.n_topics
+            self.admitted = csr_array(entries, shape) if topics else None
+            self.assign(self.topics, self.n_topics)
+
+    def token_tables(self) -> tuple[Floats, Floats]:
+        """Return the tokens as documents × topics and words × topics, in full."""
+        doc_topic = self.document_counts().astype(np.float32)
+        if self.admitted is not None:
+            doc_topic[self.admitted.nonzero()] -= 1
+        return doc_topic, self.by_word(self.tables()[1].astype(np.float32).toarray())
 
     def state(self) -> ChainState:
         """Return all that sweeps change."""

@@ -39,7 +39,11 @@ class DenseChain(Chain):
 
     def _count(self) -> Integers:
         tiles, earlier, n_topics = self.tiles, self.earlier, self.n_topics
-        self.doc_topic = _table(self.lengths, n_topics)
+        if self.admitted is None:
+            self.doc_topic = _table(self.lengths, n_topics)
+        else:
+            self.doc_topic = _table(self.lengths + 1, n_topics)
+            self.doc_topic[self.admitted.nonzero()] = 1
         if earlier is None:
             self.word_topic = _table(self._frequencies, n_topics)
         else:

@@ -38,6 +38,7 @@ _SWEEPS, _WARM_SWEEPS = (5, 2), (3, 1)  # that are left out, and that are kept
 _QUANTILES = 4
 _SMALL = 0.5  # of an even share of the tokens
 _SPACING = np.float32((1 - 2**-22) / _QUANTILES)  # the last must not round up to 1
+_CLOSED = 1e-12  # the α of a topic that a document may not use
 _ROW_KEY = 0x2545F4914F6CDD1D
 
 
@@ -57,6 +58,12 @@ class LdaEStep(EStep):
     def prepared(self, smoothing: float, n_documents: Floats, warmed: float) -> Self:
         """Take fewer sweeps in the warm-up, whose high priors let them mix sooner."""
         return replace(self, sweeps=_WARM_SWEEPS) if warmed < 1 else self
+
+    def confined(self, closed: Integers, opened: Integers) -> Self:
+        """Take the closed topics' α away, and give the opened ones a count, as a chain does."""
+        alpha = self.prior.copy()
+        alpha[closed], alpha[opened] = _CLOSED, 1
+        return replace(self, prior=alpha)
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Add the topics of each document's last sweeps."""

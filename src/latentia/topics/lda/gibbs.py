@@ -27,8 +27,9 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.records import Positive
 from latentia.core.storage.snapshot import Schema
 from latentia.topics.fitting.loop import FitContext, History, Stopping
-from latentia.topics.fitting.merging import merge
+from latentia.topics.fitting.merging import joined, merge
 from latentia.topics.fitting.revival import Schedule, splits
+from latentia.topics.fitting.steering import Steering
 from latentia.topics.lda.chain import Chain, ChainState
 from latentia.topics.lda.dense import DenseChain
 from latentia.topics.lda.priors import POOLING, WARM_MAX_BETA, WARM_SHARE
@@ -51,6 +52,7 @@ class _State(Schema, omit_defaults=True):
     beta: float
     total: Floats = msgspec.field(name="_mean")
     weight: Positive | None = None
+    planted: list[int] | None = None
 
 
 @dataclass
@@ -63,28 +65,27 @@ class GibbsSampler:
     learn_alpha: bool
     learn_beta: bool
     workers: ThreadPool
+    steering: Steering
 
     def __post_init__(self) -> None:
         self._total = padded_zeros(self.chain.n_words, len(self.alpha), np.float32)
         self._weight = 1.0  # the mean is the total over this
 
-    def run(
-        self, counts: Counts, stopping: Stopping, context: FitContext, n_seeded: int
-    ) -> History:
-        """Sweep until log p(words, topics) settles. The first ``n_seeded`` topics stay first."""
+    def run(self, counts: Counts, stopping: Stopping, context: FitContext) -> History:
+        """Sweep until log p(words, topics) settles."""
         chain, warm_up = self.chain, min(_warm_up_sweeps(self.chain), stopping.max_iter // 2)
         with context.iterations(self, stopping) as loop:
             for sweep in loop:
                 if loop.history.objective:  # a checkpoint may be of a shorter warm-up
                     warm_up = min(warm_up, loop.history.objective[0][0] - 1)
                 if sweep >= warm_up // 2 and chain.n_topics > len(self.alpha):
-                    self._merge_extra_topics(n_seeded)
+                    self._merge_extra_topics()
                 alpha, beta = self.alpha, self.beta
                 if sweep < warm_up:
                     alpha, beta = warm_priors(chain, chain.n_topics)
                     if sweep >= warm_up // 2:
                         alpha, beta = np.maximum(self.alpha, alpha), max(self.beta, beta)
-                chain.sweep(alpha, beta, self.workers)
+                chain.sweep(self._closed(alpha), beta, self.workers)
                 if sweep < warm_up:
                     continue
                 # The samples count from the first measurement since the warm-up or a revival.
@@ -93,9 +94,32 @@ class GibbsSampler:
                 if (objective := self._learn(sample, POOLING * (sweep > warm_up))) is not None:
                     loop.record(objective)
                 is_due, is_ending = _REVIVAL.is_due(loop, warm_up), loop.history.converged
-                if is_due and self._revive(counts, n_seeded, is_ending):
+                if is_due and self._revive(counts, is_ending):
                     loop.restart()
+                    continue
+                if self.steering.is_due(loop, warm_up, _REVIVAL.settling) and self._steer():
+                    loop.restart()
+        chain.admit([], self.steering.allowed[:, :0])
         return loop.history
+
+    def _closed(self, alpha: Floats) -> Floats:
+        """Return α with the confined topics closed to the documents that are not admitted."""
+        closed = alpha.copy()
+        closed[self.steering.confined] = 0
+        return closed
+
+    def _steer(self) -> bool:
+        """Make the move that the seed words need. Return whether there was any."""
+        chain, steering = self.chain, self.steering
+        if (move := steering.move(*chain.token_tables())) is None:
+            return False
+        chain.rearrange(move)
+        chain.admit(steering.confined, steering.allowed)
+        if self.learn_alpha:
+            self.alpha = joined(self.alpha[None], move.groups, len(self.alpha))[0]
+            for planting in move.plantings:
+                self.alpha[planting.topic] = self.alpha.mean() * planting.documents.mean()
+        return True
 
     def run_batch(self, share: float) -> None:
         """Fit a batch against earlier counts. α moves less, the smaller the batch's ``share``."""
@@ -125,14 +149,17 @@ class GibbsSampler:
         joint = documents.log_likelihood(self.alpha) + words.log_likelihood(np.array([self.beta]))
         return joint / len(chain.topics)
 
-    def _merge_extra_topics(self, n_seeded: int) -> None:
-        chain, n_topics = self.chain, len(self.alpha)
-        ranks = merge(*chain.tables(), n_topics, self.workers, n_seeded)
+    def _merge_extra_topics(self) -> None:
+        chain, n_topics, n_seeded = self.chain, len(self.alpha), len(self.steering.seeds)
+        if n_seeded:
+            ranks = self.steering.merged(*chain.token_tables(), n_topics)
+        else:
+            ranks = merge(*chain.tables(), n_topics, self.workers)
         places = np.arange(n_topics, dtype=np.uint16)  # the largest topic gets the largest α
         places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
         chain.assign(places[ranks][chain.topics], n_topics, chain.earlier)
 
-    def _revive(self, counts: Counts, n_seeded: int, is_ending: bool) -> bool:
+    def _revive(self, counts: Counts, is_ending: bool) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
         chain, n_topics = self.chain, len(self.alpha)
 
@@ -140,7 +167,7 @@ class GibbsSampler:
             word_counts = chain.by_word(self._total.take(topics, axis=1)) / self._weight
             return normalised(word_counts.T, plus=self.beta)
 
-        doc_topic = chain.document_counts()
+        doc_topic, n_seeded = chain.document_counts(), len(self.steering.seeds)
         found = splits(counts, doc_topic, words_of, chain.tokens_of, n_seeded, is_ending)
         if not found:
             return False
@@ -161,13 +188,31 @@ class GibbsSampler:
     def state(self) -> _State:
         """Return all that sweeps change."""
         weight = None if self._weight == 1 else self._weight
-        return _State(self.chain.state(), self.alpha, self.beta, self._total, weight)
+        chain, planted = self.chain.state(), self.steering.state()
+        return _State(chain, self.alpha, self.beta, self._total, weight, planted)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
         self.chain.restore(state.chain)
+        self.steering.restore(state.planted)
+        self.chain.admit(self.steering.confined, self.steering.allowed)
         self.alpha, self.beta = state.alpha.reshape(self.alpha.shape), state.beta
         self._total[:], self._weight = state.total, state.weight or 1.0
+        self._drop_seed_counts()
+
+    def _drop_seed_counts(self) -> None:
+        """Mend a mean from a checkpoint of format 1 or 2, which counts each seed token again."""
+        chain, seeds = self.chain, self.steering.seeds
+        if not seeds:
+            return
+        rows = [chain.tiles.word_rows[words] for words in seeds]
+        tokens = self._weight * np.bincount(chain.tiles.words, minlength=chain.n_words)
+        is_doubled = self._total.sum(axis=1) > 1.5 * tokens
+        for topic, own in enumerate(rows):
+            doubled = own[is_doubled[own]]
+            self._total[doubled, topic] = (self._total[doubled, topic] - tokens[doubled]).clip(
+                min=0
+            )
 
 
 def chain_type(n_topics: int) -> type[Chain]:

@@ -22,6 +22,7 @@ from latentia.text.counts import integer_counts
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
+from latentia.topics.fitting.steering import Steering
 from latentia.topics.fitting.streaming import Setting
 from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
@@ -75,7 +76,8 @@ class LDA(IterativeModel, Codable):
     topic_word_prior : float, optional
         β, held fixed. By default it is learned.
     seed_words : list of lists of str, or mapping of str to list of str, optional
-        Words that the first topics should be about. A mapping also names those topics.
+        Words that the first topics should be about. A mapping also names those topics. A topic
+        that ends up about something else gets no name, and :meth:`health` says why.
     max_iter : int
         The most sweeps over the corpus.
     tol : float
@@ -146,7 +148,7 @@ class LDA(IterativeModel, Codable):
         return min(super()._n_initial_topics(), self._n_topics() + _MAX_EXTRA)
 
     def _sampler(
-        self, chain: Chain, alpha: Floats, beta: float, workers: ThreadPool
+        self, chain: Chain, alpha: Floats, beta: float, workers: ThreadPool, steering: Steering
     ) -> GibbsSampler:
         """Set a chain up with the priors that are fixed, and these starting values for the rest."""
         if self.doc_topic_prior is not None:
@@ -154,22 +156,18 @@ class LDA(IterativeModel, Codable):
         if self.topic_word_prior is not None:
             beta = check_float("topic_word_prior", self.topic_word_prior, *_PRIOR_RANGE)
         learn = self.doc_topic_prior is None, self.topic_word_prior is None
-        return GibbsSampler(chain, alpha, beta, *learn, workers)
+        return GibbsSampler(chain, alpha, beta, *learn, workers, steering)
 
-    def _fit(self, counts: Counts, context: FitContext) -> tuple[Integers, History]:
-        self._require_memory(counts)
+    def _fit_steered(
+        self, counts: Counts, context: FitContext, steering: Steering
+    ) -> tuple[Integers, History]:
         n_topics, stopping = self._n_topics(), self._stopping(window=4)
-        seed_counts = self._seed_counts(counts.sum(axis=0), context.lexicon)
         chain = chain_type(n_topics)(counts, self._n_initial_topics(), context.rng)
-        n_seeded = 0
-        if seed_counts is not None:
-            chain.steer(counts, seed_counts)
-            n_seeded = seed_counts.shape[1]
-        sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers)
-        history = sampler.run(counts, stopping, context, n_seeded)
+        if steering.seeds:
+            chain.lean(counts, steering.seeds)
+        sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
+        history = sampler.run(counts, stopping, context)
         word_counts = sampler.word_counts()
-        if seed_counts is not None:
-            word_counts[:, :n_seeded] = (word_counts[:, :n_seeded] - seed_counts).clip(min=0)
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
         else:
@@ -253,7 +251,8 @@ class LDA(IterativeModel, Codable):
         earlier = _discounted(self._word_counts(), share, rng)
         with ThreadPool(self.n_jobs) as workers:
             chain = chain_type(self.n_components)(counts, self.n_components, rng, earlier)
-            sampler = self._sampler(chain, self.doc_topic_prior_, self.topic_word_prior_, workers)
+            priors = self.doc_topic_prior_, self.topic_word_prior_
+            sampler = self._sampler(chain, *priors, workers, Steering(counts, [], workers))
             sampler.run_batch(share)
         self._set_parameters(sampler.word_counts(), sampler.alpha, sampler.beta)
         if self._training_counts is not None:
@@ -266,6 +265,7 @@ class LDA(IterativeModel, Codable):
             "stale_weights": True,
         }
         seen.pop("evidence", None)  # of the first batch's topics
+        self._recheck_seeds()
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         return Posterior(self.topic_word_, self.doc_topic_prior_).mean

@@ -83,7 +83,8 @@ def _cells(table: Integers | Counts, n_tokens: int) -> tuple[Integers, Integers,
     n_topics = table.shape[1]
     if isinstance(table, np.ndarray):
         pooled = np.zeros((_SMALL, n_topics), np.int64)
-        large = np.empty((n_tokens // _SMALL + 1, 2), np.int64)
+        # A cell may count one more than its tokens, where a chain has admitted a document.
+        large = np.empty((n_tokens // (_SMALL - 1) + 1, 2), np.int64)
         large = large[: _pool(table, pooled, large)]
     else:
         is_small = table.data < _SMALL

@@ -85,7 +85,9 @@ class SparseChain(Chain):
     def _count(self) -> Integers:
         tiles, n_topics, ones = self.tiles, self.n_topics, np.ones(len(self.topics), np.int32)
         table = csr_array((ones, (tiles.documents, self.topics)), (len(self.lengths), n_topics))
-        n_vectors = np.ceil(np.minimum(self.lengths, n_topics) / WIDTH).astype(int)
+        if self.admitted is not None:
+            table = table + self.admitted
+        n_vectors = np.ceil(np.minimum(table.sum(axis=1), n_topics) / WIDTH).astype(int)
         self._documents = _Rows.of(table, WIDTH * n_vectors)
         table = csr_array((ones, (tiles.words, self.topics)), (self.n_words, n_topics))
         room = table.sum(axis=1, dtype=np.int64)
