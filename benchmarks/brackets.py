@@ -1,5 +1,7 @@
 """How narrow brackets get on real text and how soon, and how often they hold a known value."""
 
+import warnings
+
 import numpy as np
 import torch
 from scipy.special import logsumexp
@@ -7,6 +9,7 @@ from scipy.stats import norm
 
 import latentia
 from benchmarks.common import Results, cpu_timed, model_left_by, newsgroups, parser, ptb, timed
+from tests.sentences.bounds import zoo
 from tests.sentences.bounds.test_sentence_brackets import SENTENCE, TwoModes, two_modes
 
 
@@ -87,9 +90,23 @@ def coverage(options, results):
         )
 
 
+def hard_posteriors(options, results):
+    """Bracket each model of the zoo over many seeds, on 4, 1 and 10 sentences in turn."""
+    for name in zoo.ZOO:
+        held = []
+        for seed in range(options.seeds):
+            model, data, exact = zoo.case(name, (4, 1, 10)[seed % 3], seed)
+            with warnings.catch_warnings(action="ignore", category=latentia.LatentiaWarning):
+                both = latentia.bracket(model, data, 0.01, random_state=seed, max_samples=4096)
+            if both.upper:
+                held.append(both.lower.total <= exact <= both.upper.total)
+        withheld = options.seeds - len(held)
+        results.add(case=name, inside=sum(held), withheld=withheld, seeds=options.seeds)
+
+
 def main():
     """Run the parts that are asked for."""
-    parts = {part.__name__: part for part in (lda, vae, coverage)}
+    parts = {part.__name__: part for part in (lda, vae, coverage, hard_posteriors)}
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     arguments.add_argument("--seeds", type=int, default=40)

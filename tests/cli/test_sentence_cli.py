@@ -97,6 +97,20 @@ def test_a_fit_ended_by_its_time_limit_can_go_on(run, text, tmp_path):
     assert json.loads(run(*command, "--resume", "--json").out)["training"]["epochs"] == 40
 
 
+def test_a_vae_that_does_not_average_is_not_judged_unless_asked(run, saved, text):
+    command = "audit", saved("vae"), text, "--max-sentences", 4, "--samples", 2, "--no-brackets"
+    assert "single" not in run(*command).out
+    assert "The single-KL figure" in run(*command, "--draws", 3).out
+    audited = json.loads(run(*command, "--json").out)
+    assert (audited["judged"], audited["refuted"], audited["skipped"]) == (False, False, {})
+
+
+def test_the_report_judges_only_a_vae_that_averages(vae, sentences, tmp_path):
+    latentia.write_report(vae, tmp_path / "vae.html", sentences[:2])
+    page = (tmp_path / "vae.html").read_text(encoding="utf-8")
+    assert ("True value, one latent" in page, "single-KL" in page) == (True, False)
+
+
 def test_demo_bounds(run):
     printed = run("demo", "bounds").out
     row = next(line for line in printed.splitlines() if line.startswith("averaged_single_kl"))
@@ -114,7 +128,7 @@ def test_a_users_own_model(run, write, tmp_path, monkeypatch):
     assert "No faults found" in run("audit", f"{EXAMPLE}:trained", text).out
     assert "current token" in run("audit", f"{EXAMPLE}:Unshifted", text).out
     write("my_models.py", "from latentia.sentences.known_case import TwoWords as make")
-    assert "refuted" in run("audit", "my_models:make", ids, "--samples", 1000).out
+    assert "refuted" in run("audit", "my_models:make", ids, "--samples", 1000, "--draws", 5).out
     for name, file, message in (
         ("my_models:make", text, "sentence 1: is not a list of token ids"),
         ("my_models:other", ids, "no function 'other'"),

@@ -127,6 +127,15 @@ def test_a_model_whose_figure_would_be_no_probability_is_refused(model, message)
         compare([model], TEXTS)
 
 
+def test_running_out_of_memory_is_not_blamed_on_what_the_model_can_read():
+    class Hungry(Bytes):
+        def logits(self, ids):
+            raise torch.OutOfMemoryError("Tried to allocate 2.00 GiB")
+
+    with pytest.raises(LatentiaError, match="ran out of memory on 3 tokens"):
+        compare([Hungry()], ["abc"])
+
+
 def test_text_that_a_tokenizer_changes_is_changed_for_all_with_a_warning(sentences):
     standard = Unigram().fit(sentences)
     with pytest.warns(LatentiaWarning, match="'cat dog'.*capitals"):

@@ -46,8 +46,9 @@ def test_mps_is_refused_with_the_reason():
     [
         (torch, "__version__", TorchVersion("2.9.1+cu128"), "needs PyTorch 2.11 or later"),
         (devices, "_tried", failing(RuntimeError("no kernel image\nis")), r"\(no kernel image\)"),
+        (devices, "_tried", failing(RuntimeError("CUDA error: out of memory")), "is out of memory"),
     ],
-    ids=["old PyTorch", "old GPU"],
+    ids=["old PyTorch", "old GPU", "full GPU"],
 )
 def test_a_gpu_that_cannot_be_used_says_why(monkeypatch, owner, name, value, cause):
     assert devices.choose(None) == torch.device("cuda:0")

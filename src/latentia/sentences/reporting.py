@@ -34,16 +34,15 @@ def add_audit(page: Page, model: Estimator, corpus: Corpus, n_jobs: int | None) 
     """Audit some of the sentences, and add the figures and the verdict to a report."""
     rows = np.unique(np.linspace(0, len(corpus) - 1, _MAX_AUDITED).astype(int))
     result = audit(model, corpus[rows], n_samples=_SAMPLES, n_jobs=n_jobs, max_seconds=_MAX_SECONDS)
-    figures = [_row(_MEANINGS[name], estimate) for name, estimate in result.figures.items()]
-    figures += [
-        bracket_row(_MODELS[name], both)
-        for name, both in result.brackets.items()
-        if both.lower.kind != "not_a_bound"
-    ]
+    figures = [_row(_MEANINGS[name], each) for name, each in result.relevant_figures.items()]
+    figures += [bracket_row(_MODELS[name], both) for name, both in result.relevant_brackets.items()]
+    cross = " A cross is not a bound: do not report or compare it."
+    if all(each.kind != "not_a_bound" for each in result.relevant_figures.values()):
+        cross = ""
     caption = (
         f"On {len(rows):,} of {len(corpus):,} sentences, with {_SAMPLES} samples per figure. An "
         "arrow points from a bound to where the true perplexity lies, and a bracket holds it from "
-        f"both sides. A cross is not a bound: do not report or compare it. {CAVEAT}"
+        f"both sides.{cross} {CAVEAT}"
     )
     title, basis = "Audit of the bounds", Basis.UNKNOWN
     label = "Perplexity, on a log scale"
@@ -51,6 +50,7 @@ def add_audit(page: Page, model: Estimator, corpus: Corpus, n_jobs: int | None) 
         RowChart("audit", title, caption, label, figures, basis, finding=result.verdict, log=True)
     )
     page.warnings += [f"Fault: {fault}" for fault in result.faults]
+    page.notes += [f"Not probed: {probe}, as {why}." for probe, why in result.skipped.items()]
     if result.refuted:
         margin = f", {result.overclaim:.1%} too good" if result.overclaim else ""
         page.facts.append(Fact("The single-KL figure", f"refuted{margin}", basis))

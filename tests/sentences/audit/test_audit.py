@@ -100,8 +100,21 @@ def test_with_one_draw_nothing_is_averaged():
     assert {estimate.kind for estimate in result.figures.values()} == {"lower_bound"}
 
 
+def test_the_single_kl_figure_is_judged_only_on_request():
+    plain, asked = (
+        latentia.audit(TwoWords(), [[0], [1]], n_draws=n, n_samples=500, tolerance=0.05)
+        for n in (None, 5)
+    )
+    assert (asked.judged, asked.refuted, "refuted" in str(asked)) == (True, True, True)
+    assert (plain.judged, plain.refuted, plain.overclaim) == (False, False, None)
+    assert plain.brackets["ordinary"].upper.perplexity < 2 < plain.figures["elbo"].perplexity
+    assert plain.to_dict()["figures"].keys() == KNOWN.keys()
+    for shown in (str(plain), plain._repr_html_()):
+        assert not any(word in shown for word in ("refuted", "single", "averag"))
+
+
 def test_a_lower_bound_beneath_the_claim_does_not_refute_it():
-    result = audit(TwoWords(), [[0], [0], [0]], n_samples=1000)
+    result = audit(TwoWords(), [[0], [0], [0]], n_draws=5, n_samples=1000)
     assert result.figures["averaged_single_kl"].total > result.figures["averaged_importance"].total
     assert "do not refute" in result.verdict
 

@@ -1,6 +1,7 @@
 """The probes across a batch, of the length, of the samplers and of a large vocabulary."""
 
 import math
+import random
 
 import pytest
 import torch
@@ -107,11 +108,12 @@ def test_a_length_is_found_out_in_sentences_of_one_length_unless_it_is_declared(
     assert (declared.faults, declared.figures["elbo"].event.length_given) == ([], True)
 
 
-def test_a_model_of_one_fixed_length_is_sound():
-    def inputs(self, tokens):
-        return Sound.inputs(self, tokens.view(len(tokens), 6))
+def fixed_length(self, tokens):
+    return Sound.inputs(self, tokens.view(len(tokens), 6))
 
-    assert probed(altered(inputs=inputs), SENTENCES[:1]).faults == []
+
+def test_a_model_of_one_fixed_length_is_sound():
+    assert probed(altered(inputs=fixed_length), SENTENCES[:1]).faults == []
 
 
 class Undeclared(d.Distribution):
@@ -203,3 +205,33 @@ def test_a_layer_that_forms_no_row_of_logits_is_summed_in_full():
 
 def test_the_clustered_softmax_is_sound_at_a_large_vocabulary():
     assert probed(Network(Architecture.of(50_000, 8, 2)), [[3, 40_000, 0]]).faults == []
+
+
+def test_a_sound_model_skips_no_probe():
+    assert probed(Sound()).skipped == {}
+
+
+@pytest.mark.parametrize(
+    ("members", "options", "expected"),
+    [
+        ({}, {"batch_size": 1}, {"other rows of a batch": "only one sentence"}),
+        ({"inputs": fixed_length}, {}, {"sentence length": "fails on sentences that are cut"}),
+        ({"length_given": True}, {}, {"sentence length": "length_given"}),
+        (
+            {"inputs": lambda self, x: Sound.inputs(self, x) * random.random()},
+            {},
+            {
+                "current and later tokens": "no seed controls",
+                "other rows of a batch": "no seed controls",
+                "sentence length": "random",
+                "sum over the vocabulary": "random",
+            },
+        ),
+    ],
+)
+def test_each_skipped_probe_is_listed_with_its_reason(members, options, expected):
+    result = audit(altered(**members), SENTENCES[:1], n_samples=2, tolerance=None, **options)
+    assert result.skipped.keys() == expected.keys()
+    for probe, reason in expected.items():
+        assert reason in result.to_dict()["skipped"][probe]
+        assert f"Not probed: {probe}, as {result.skipped[probe]}." in str(result)

@@ -12,8 +12,11 @@ from torch import distributions as d
 import latentia
 from latentia import LatentiaError, LatentiaWarning, audit
 from latentia.core.brackets.interface import Budget
-from latentia.sentences.bounds import bracketing, proposals, scouting, shapes
+from latentia.sentences.bounds import bracketing, scouting, shapes
 from latentia.sentences.bounds.estimators import SamplingPlan
+from latentia.sentences.bounds.proposals import Posterior
+from latentia.sentences.bounds.refined import Refined
+from latentia.sentences.bounds.spaces import Space
 from latentia.sentences.data import Sentences
 from latentia.sentences.known_case import TwoWords
 from tests.sentences.audit.test_audit import SENTENCES, Sound, altered
@@ -106,7 +109,7 @@ def test_a_mode_that_leaves_no_trace_in_the_weights_is_scouted_out(monkeypatch):
     both = unprobed(model, rows, 0, tolerance=0.001)
     reach = 2 * both.lower.standard_error
     assert both.lower.total - reach < exact < both.upper.total + reach
-    monkeypatch.setattr(scouting, "sent_out", lambda groups: [])
+    monkeypatch.setattr(scouting, "sent_out", lambda groups, effort: [])
     assert unprobed(model, rows, 0, tolerance=0.001).upper.total < exact - 40 * 0.5
 
 
@@ -141,14 +144,14 @@ def test_the_proposal_draws_from_its_own_density(n_latents):
     with torch.no_grad():
         size = model.prior().event_shape[0]
         shape = shapes.Shape(torch.linalg.qr(torch.randn(size, size)).Q, -torch.rand(size))
-        proposal = proposals.for_sentences(
+        posterior = Posterior(
             model,
-            tokens,
+            Space.of(model, tokens),
             n_latents,
             lambda _, z: -((z.mean(0).abs() - 1) ** 2).sum(1) * 5,
             64,
-            shape,
         )
+        proposal = Refined(posterior, tokens, shape)
         proposal.refine(torch.tensor([0]), 4, 6)
         z, density = proposal.draw(torch.zeros(n).long(), torch.rand(n))
     for other in (d.Normal(0.0, 1), d.Normal(0.5, 0.7)):
@@ -242,7 +245,7 @@ def test_a_faulty_model_gets_no_bracket():
 
 
 def test_an_upper_bound_beneath_the_claim_refutes_it():
-    result = audit(TwoWords(), [[0]] * 30, n_samples=100, tolerance=0.05)
+    result = audit(TwoWords(), [[0]] * 30, n_draws=5, n_samples=100, tolerance=0.05)
     assert result.refuted
     for both in result.brackets.values():
         assert both.upper.perplexity < 2 < both.lower.perplexity
@@ -263,7 +266,7 @@ def test_a_claim_that_is_true_is_not_refuted():
         def states(self, tokens, z):
             return 0 * z[:, None]
 
-    result = audit(Deaf(), [[0]] * 30, n_samples=4, tolerance=0.05)
+    result = audit(Deaf(), [[0]] * 30, n_draws=5, n_samples=4, tolerance=0.05)
     assert (result.refuted, "refuted:" in result.verdict) == (False, False)
 
 

@@ -28,7 +28,12 @@ def audit(
         Path, Argument(metavar="INPUT", help="Sentences; for your own model, their token ids.")
     ],
     draws: Annotated[
-        int | None, Option(min=1, help="L, the latents averaged.", show_default="the model's, or 5")
+        int | None,
+        Option(
+            min=1,
+            help="Judge the single-KL figure of so many averaged latents.",
+            show_default="the model's own",
+        ),
     ] = None,
     samples: Annotated[int, Option(min=1, help="Samples for each figure.")] = 50,
     max_sentences: Annotated[
@@ -45,7 +50,7 @@ def audit(
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
-    """Set a sentence VAE's valid and invalid figures side by side, and look for its faults."""
+    """Bound a sentence VAE's likelihood, judge any single-KL figure, and look for faults."""
     require_torch()
     from latentia.sentences.audit.auditing import check_auditable
 

@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 from latentia.core import progress
 from latentia.core.arrays import Floats
+from latentia.core.compute.failures import is_out_of_memory
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
 from latentia.evaluation.outside.target import Target
@@ -62,6 +63,11 @@ def _logits(model: Autoregressive, ids: list[int]) -> Floats:
     try:
         found = model.logits(list(ids))
     except (IndexError, RuntimeError, ValueError) as error:
+        if is_out_of_memory(error):
+            raise LatentiaError(
+                f"The model ran out of memory on {len(ids):,} tokens. Use shorter documents, or a "
+                "device with more."
+            ) from error
         raise LatentiaError(
             f"logits failed on {len(ids):,} tokens ({error}). If that is more than the model can "
             "read, use shorter documents."

@@ -16,6 +16,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Event
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
+from latentia.sentences.audit.findings import Findings, Probe
 from latentia.sentences.audit.result import Audit
 from latentia.sentences.audit.verdict import Claim, overclaim, verdict
 from latentia.sentences.data import Sentences
@@ -23,8 +24,8 @@ from latentia.sentences.extra import require_torch
 from latentia.sentences.nn.architecture import MAX_DRAWS
 
 if TYPE_CHECKING:
-    from latentia.sentences.audit.faults import Fault
     from latentia.sentences.bounds.estimators import SamplingPlan
+    from latentia.sentences.bounds.spaces import Space
     from latentia.sentences.nn.network import LatentDecoder
 
 _PROTOCOL = ("vocabulary_size", "prior", "posterior", "states", "log_prob")
@@ -35,6 +36,7 @@ _BRACKETED = {"ordinary": "importance", "averaged": "averaged_importance"}
 #: A bracket may take so many times the figures' samples, or decode so many tokens.
 _BRACKET_SAMPLES, _BRACKET_TOKENS = 16, 1 << 20
 _FAULTY = "the model has faults"
+_NOT_AVERAGED = "the model is not known to average its states, and n_draws was not given"
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,9 @@ def audit(
     sentences
         Text for a SentenceVAE. Otherwise lists of token ids, with any end mark and no start mark.
     n_draws : int, optional
-        L, the latents whose states are averaged: 5, or an averaged SentenceVAE's own number.
+        L, the latents whose states are averaged. The averaged model is bracketed, and the single-KL
+        figure judged, only if this is given or a SentenceVAE has its own. Otherwise the averaged
+        figures are of 5 draws, and are left out of the verdict and of what is printed.
     n_samples : int
         Samples for each figure. A sample of an averaged figure is L draws.
     random_state : int, Generator or None
@@ -133,38 +137,50 @@ def audit(
     Examples
     --------
     >>> from latentia.sentences.known_case import TwoWords
-    >>> result = audit(TwoWords(), [[0], [1]], n_samples=2000)
-    >>> result.figures["averaged_single_kl"].kind, result.faults
-    ('not_a_bound', [])
+    >>> result = audit(TwoWords(), [[0], [1]], n_draws=5, n_samples=2000)
+    >>> result.figures["averaged_single_kl"].kind, result.refuted, result.faults
+    ('not_a_bound', True, [])
     """
     require_torch()
     from latentia.sentences.audit import faults
     from latentia.sentences.bounds import estimators
 
     subject = _subject(model, sentences, max_sentences)
-    default_draws = subject.n_latents if subject.n_latents > 1 else _DEFAULT_DRAWS
-    n_draws = default_draws if n_draws is None else n_draws
+    if n_draws is None and subject.n_latents > 1:
+        n_draws = subject.n_latents
+    n_measured = _DEFAULT_DRAWS if n_draws is None else n_draws
     budget = None if tolerance is None else Budget.checked(tolerance, max_seconds, None)
     data, brackets = subject.sentences, dict[str, Bracket]()
-    with _probed(subject, n_draws, n_samples, random_state, device, batch_size, n_jobs) as probed:
-        network, plan, found = probed
+    how = n_samples, random_state, device, batch_size, n_jobs
+    with _probed(subject, n_measured, *how) as (network, plan, findings, _):
         measured = estimators.measure(network, data, plan)
         estimates = {name: measured.estimate(name) for name in plan.names}
         if not all(math.isfinite(estimate.total) for estimate in estimates.values()):
-            found.append(faults.NOT_FINITE)
-        if any(fault.spoils for fault in found):
+            findings.add(faults.NOT_FINITE)
+        if any(fault.spoils for fault in findings.faults):
             estimates = {name: replace(e, kind="not_a_bound") for name, e in estimates.items()}
             for side, name in _BRACKETED.items():
                 brackets[side] = Bracket(estimates[name], None, estimates[name], _FAULTY)
         elif budget:
-            brackets = _brackets(network, data, plan, budget)
-    claimed = "averaged_single_kl"
-    claim = Claim(estimates[claimed], measured.variances[claimed], plan.n_samples, plan.n_draws)
+            brackets = _brackets(network, data, replace(plan, n_draws=n_draws or 1), budget)
+            if n_draws is None:
+                lower = estimates[_BRACKETED["averaged"]]
+                brackets["averaged"] = Bracket(lower, None, lower, _NOT_AVERAGED)
+    claimed, claim = estimates["averaged_single_kl"], None
+    if n_draws is not None and n_draws > 1:
+        claim = Claim(claimed, measured.variances[claimed.method], plan.n_samples, n_draws)
     refuted, words = verdict(estimates, claim, brackets, data)
-    gap = estimates[claimed].total - estimates["elbo"].total
-    sentences_of_faults = [fault.sentence for fault in found]
-    outcome = brackets, refuted, overclaim(claim, brackets)
-    return Audit(estimates, sentences_of_faults, gap, words, *outcome)
+    return Audit(
+        figures=estimates,
+        faults=[fault.sentence for fault in findings.faults],
+        jensen_gap=claimed.total - estimates["elbo"].total,
+        verdict=words,
+        brackets=brackets,
+        refuted=refuted,
+        overclaim=overclaim(claim, brackets) if claim else None,
+        judged=claim is not None,
+        skipped={probe.value: reason for probe, reason in findings.skipped.items()},
+    )
 
 
 def bracket_own(
@@ -180,11 +196,16 @@ def bracket_own(
     _check_protocol(model, "bracketed", "a Latentia model")
     require_torch()
     subject = _subject(model, sentences, None)
-    with _probed(subject, n_draws, 1, random_state, device, None, n_jobs) as (network, plan, found):
-        if spoiling := [fault.sentence for fault in found if fault.spoils]:
+    with _probed(subject, n_draws, 1, random_state, device, None, n_jobs) as probed:
+        network, plan, findings, space = probed
+        # Proposals for a real latent take only their start from the encoder, not its density.
+        harmful = [each for each in findings.faults if not (each.is_encoders and space.is_real)]
+        if spoiling := [fault.sentence for fault in harmful if fault.spoils]:
             raise LatentiaError(f"{type(model).__name__} has no valid bound. {' '.join(spoiling)}")
-        for fault in found:
+        for fault in findings.faults:
             warn(fault.sentence)
+        if reason := findings.skipped.get(Probe.PRIOR_MASS):
+            warn(f"The bounds hold if the prior integrates to one, which is unchecked: {reason}.")
         both = _bracket(network, subject.sentences, plan, budget)
     if math.isnan(both.lower.total):
         raise LatentiaError(f"{type(model).__name__} gives NaN log probabilities. Audit it.")
@@ -212,8 +233,8 @@ def _probed(
     device: Any,
     batch_size: int | None,
     n_jobs: int | None,
-) -> Iterator[tuple[LatentDecoder, SamplingPlan, list[Fault]]]:
-    """Provide the network on its device, seeded and in evaluation mode, with its faults."""
+) -> Iterator[tuple[LatentDecoder, SamplingPlan, Findings, Space]]:
+    """Provide the network on its device, seeded and in evaluation mode, and what probes find."""
     from latentia.sentences.audit import external, faults
     from latentia.sentences.bounds import estimators
     from latentia.sentences.nn import devices
@@ -229,9 +250,9 @@ def _probed(
     )
     seed = draw_seed(check_random_state(random_state))
     with devices.using(place, n_jobs, seed), external.restored(network):
-        found = faults.find(network, subject.sentences, plan)
+        findings, space = faults.find(network, subject.sentences, plan)
         devices.reseed(place, seed)
-        yield network, plan, found
+        yield network, plan, findings, space
 
 
 def _bracket(

@@ -5,8 +5,6 @@ that a fault is there, never that none is.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -16,25 +14,19 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from latentia.core import progress
+from latentia.core.compute.failures import is_machine_failure
 from latentia.core.errors import LatentiaError
-from latentia.sentences.audit import external, normalisation, samplers
+from latentia.sentences.audit import distributions, external, normalisation
+from latentia.sentences.audit.findings import Fault, Findings, Probe
 from latentia.sentences.audit.rounding import differ, rounding
 from latentia.sentences.bounds.estimators import SamplingPlan
+from latentia.sentences.bounds.spaces import Space
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn import devices
 from latentia.sentences.nn.network import LatentDecoder
 
 _LENGTHS, _ROWS, _STEPS = 4, 8, 24  # probed: lengths, sentences of each, and steps of each
 _SUMMING_WORK = 2e7  # for each length. A flat softmax costs V² to sum one state in full
-
-
-@dataclass(frozen=True)
-class Fault:
-    """What is wrong, and whether it keeps the audit's own figures from being bounds."""
-
-    sentence: str
-    spoils: bool = True
-
 
 _TRAINING_MODE = Fault(
     "Dropout, or another layer that acts only in training, is left on: the outputs change after "
@@ -105,30 +97,32 @@ def _first_draw(model: LatentDecoder, tokens: Tensor) -> Tensor:
     return z
 
 
-class _Probe:
+class _Batch:
     """One batch of sentences, with z held fixed."""
 
     def __init__(self, model: LatentDecoder, tokens: Tensor, words: Tensor) -> None:
-        self._model, self._tokens, self._z = model, tokens, _first_draw(model, tokens)
+        self._model, self.tokens, self._z = model, tokens, _first_draw(model, tokens)
         # Stand-ins are words of the data, since an unused id may be padding to the model.
         shift = torch.randint(1, max(2, len(words)), tokens.shape, device=tokens.device)
         self._others = words[(torch.searchsorted(words, tokens) + shift) % len(words)]
 
     def run(self, tokens: Tensor | None = None, z: Tensor | None = None, seed: int = 0) -> _Outputs:
         """Call the model. Equal seeds give equal dropout masks, so one fault hides no other."""
-        tokens, z = self._tokens if tokens is None else tokens, self._z if z is None else z
+        tokens, z = self.tokens if tokens is None else tokens, self._z if z is None else z
         devices.reseed(tokens.device, seed)
         density = self._model.posterior(tokens).log_prob(z)
         states = self._model.states(tokens, z)
         return _Outputs(density, states, self._model.log_prob(states, tokens))
 
+    def repeats(self) -> bool:
+        """Return whether one seed gives one output."""
+        return not any(map(differ, self.run(), self.run()))
+
     def leaks(self) -> Iterator[Fault]:
         """Change one step's tokens, or other rows of the batch, and see what else moves."""
-        base, n_steps = self.run(), self._tokens.shape[1]
-        if any(map(differ, base, self.run())):
-            return  # randomness that no seed controls would look like every fault
+        base, n_steps = self.run(), self.tokens.shape[1]
         for step in np.unique(np.linspace(0, n_steps - 1, _STEPS).round().astype(int)).tolist():
-            changed = self._tokens.clone()
+            changed = self.tokens.clone()
             changed[:, step] = self._others[:, step]
             after = self.run(changed)
             if differ(base.states[:, step], after.states[:, step]):
@@ -141,11 +135,11 @@ class _Probe:
 
     def _across_rows(self, base: _Outputs) -> Iterator[Fault]:
         """Change half of the rows, in such halves that any row is changed while any other stays."""
-        rows = torch.arange(len(self._tokens), device=self._tokens.device)
+        rows = torch.arange(len(self.tokens), device=self.tokens.device)
         other_z = self._model.posterior(self._others).sample()
         for bit, side in product(range((len(rows) - 1).bit_length()), (0, 1)):
             kept = (rows >> bit) % 2 == side
-            after = self.run(self._tokens.where(kept[:, None], self._others))
+            after = self.run(self.tokens.where(kept[:, None], self._others))
             if differ(base.density[kept], after.density[kept]):
                 yield _SHARED_POSTERIOR
             if any(differ(a[kept], b[kept]) for a, b in zip(base[1:], after[1:], strict=True)):
@@ -156,25 +150,18 @@ class _Probe:
             elif differ(base.log_probs[kept], after.log_probs[kept]):
                 yield _OTHER_ROWS
 
-    def knows_length(self) -> bool:
-        """Cut the sentences short, and see whether their first predictions move."""
-        base, n_steps = self.run(), self._tokens.shape[1]
+    def knows_length(self) -> bool | None:
+        """Cut the sentences short, and see whether their first predictions move. None if uncut."""
+        base, n_steps, moved = self.run(), self.tokens.shape[1], []
         for length in {1, n_steps // 2, n_steps - 1} - {0, n_steps}:
-            with suppress(Exception):  # a model of one fixed length may refuse any other
-                after = self.run(self._tokens[:, :length].contiguous())
+            try:
+                after = self.run(self.tokens[:, :length].contiguous()).log_probs
                 # Other shapes take other kernels, which round differently.
-                if differ(base.log_probs[:, :length], after.log_probs[:, :length], share=1):
-                    return True
-        return False
-
-    def wrong_samplers(self) -> Iterator[Fault]:
-        """Hold the posterior's draws against its density."""
-        q, prior = self._model.posterior(self._tokens), self._model.prior()
-        with suppress(NotImplementedError):  # a prior needs no sampler
-            if samplers.disagrees(q, q.sample, prior):
-                yield _wrong_sampler("posterior's sample()")
-            elif q.has_rsample and samplers.disagrees(q, q.rsample, prior):
-                yield _wrong_sampler("posterior's rsample()", spoils=False)  # no figure uses it
+                moved.append(differ(base.log_probs[:, :length], after[:, :length], share=1))
+            except Exception as error:  # a model of one fixed length may refuse any other
+                if is_machine_failure(error):
+                    raise
+        return any(moved) if moved else None
 
     def states(self, count: int) -> list[Tensor]:
         """Return single states, from different sentences and steps."""
@@ -183,37 +170,29 @@ class _Probe:
         return [states[turn % len(states), step] for turn, step in enumerate(steps)]
 
 
-def _wrong_sampler(name: str, spoils: bool = True) -> Fault:
-    return Fault(
-        f"The {name} disagrees with its log_prob: the draws do not have that density. Check for a "
-        "variance used as a standard deviation, a temperature, or a missing constant or Jacobian.",
-        spoils,
-    )
-
-
-def _probes(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> list[_Probe]:
+def _batches(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> list[_Batch]:
     words = np.unique(sentences.ids).astype(np.int64)
     words = words if len(words) > 1 else np.arange(model.vocabulary_size)
-    lengths, probes = np.unique(sentences.lengths), []
+    lengths, batches = np.unique(sentences.lengths), []
     for length in np.unique(lengths[np.linspace(len(lengths) - 1, 0, _LENGTHS).astype(int)]):
         rows = np.flatnonzero(sentences.lengths == length)
         rows = np.resize(rows, min(_ROWS, plan.rows(int(length))))
-        batch = (
+        both = (
             torch.as_tensor(each, device=plan.device) for each in (sentences.table(rows), words)
         )
-        probes.append(_Probe(model, *batch))
-    return probes
+        batches.append(_Batch(model, *both))
+    return batches
 
 
 def _log_sums(
-    model: LatentDecoder, probes: list[_Probe], sentences: Sentences, plan: SamplingPlan
+    model: LatentDecoder, batches: list[_Batch], sentences: Sentences, plan: SamplingPlan
 ) -> list[float]:
     """Return the log of some steps' total probability."""
     if n_states := min(int(_SUMMING_WORK / model.vocabulary_size**2), _STEPS):
-        states = [state for probe in probes for state in probe.states(n_states)]
+        states = [state for batch in batches for state in batch.states(n_states)]
         return [normalisation.in_full(model, state, plan.rows(1)) for state in states]
     frequent = torch.as_tensor(np.argsort(-np.bincount(sentences.ids)), device=plan.device)
-    states = [state for probe in probes for state in probe.states(2)]
+    states = [state for batch in batches for state in batch.states(2)]
     sums = [normalisation.from_logits(model, state, frequent, plan.rows(1)) for state in states]
     found = [each for each in sums if each is not None]
     return found or [normalisation.in_full(model, states[0], plan.rows(1))]
@@ -230,31 +209,55 @@ def _normalisation(log_sums: list[float], allowed: float, size: int) -> Iterator
         )
 
 
+def _probe_leaks(batch: _Batch, findings: Findings) -> None:
+    if not batch.repeats():  # that would look like every fault
+        reason = "the output is random in a way that no seed controls"
+        findings.skip(reason, Probe.TOKENS, Probe.BATCH)
+        return
+    findings.add(*batch.leaks())
+    if len(batch.tokens) == 1:
+        findings.skip("a call has room for only one sentence", Probe.BATCH)
+
+
+def _probe_length(batches: list[_Batch], sentences: Sentences, findings: Findings) -> None:
+    if sentences.event.length_given:
+        findings.skip("the model is meant to be told it (length_given)", Probe.LENGTH)
+    elif _LATER in findings.faults:
+        findings.skip("a cut would also take away the later tokens that it sees", Probe.LENGTH)
+    elif any(answers := [batch.knows_length() for batch in batches]):
+        findings.add(_LENGTH)
+    elif sentences.lengths.max() == 1:
+        findings.skip("no sentence is long enough to be cut", Probe.LENGTH)
+    elif all(answer is None for answer in answers):
+        findings.skip("the model fails on sentences that are cut short", Probe.LENGTH)
+
+
 @torch.no_grad()
-def find(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> list[Fault]:
-    """Return the model's faults, and leave it in evaluation mode."""
+def find(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> tuple[Findings, Space]:
+    """Return what the probes find, and the latent's space. The model is left in evaluation mode."""
     with external.restored(model):
-        probes = _probes(model, sentences, plan)
-        as_found = [probe.run() for probe in probes]
+        batches = _batches(model, sentences, plan)
+        as_found = [batch.run() for batch in batches]
     external.evaluate(model)
-    faults = []
-    with progress.task("Looking for faults", len(probes) + 1) as advance:
-        for probe, before in zip(probes, as_found, strict=True):
-            after = probe.run()
-            if any(map(differ, after, probe.run(seed=1))):
-                faults.append(_RANDOM)
+    findings = Findings()
+    with progress.task("Looking for faults", len(batches) + 1) as advance:
+        for batch, before in zip(batches, as_found, strict=True):
+            after = batch.run()
+            if any(map(differ, after, batch.run(seed=1))):
+                findings.add(_RANDOM)
             elif any(map(differ, after, before)):
-                faults.append(_TRAINING_MODE)
-            faults += [*probe.leaks(), *probe.wrong_samplers()]
+                findings.add(_TRAINING_MODE)
+            _probe_leaks(batch, findings)
             advance(1)
-        prior = model.prior()
-        with suppress(NotImplementedError):
-            faults += [_wrong_sampler("prior's sample()")] * samplers.disagrees(prior, prior.sample)
-        if _RANDOM not in faults:  # a call of another shape would get other masks
-            # A cut also takes the later tokens away.
-            if _LATER not in faults and not sentences.event.length_given:
-                faults += [_LENGTH for probe in probes if probe.knows_length()]
-            sums, allowed = _log_sums(model, probes, sentences, plan), as_found[0].log_probs
-            faults += _normalisation(sums, 10 * rounding(allowed), model.vocabulary_size)
+        space = Space.of(model, batches[-1].tokens)
+        distributions.probe(space, [model.posterior(each.tokens) for each in batches], findings)
+        if _RANDOM in findings.faults:  # a call of another shape would get other masks
+            findings.skip("the output is random", Probe.LENGTH, Probe.VOCABULARY)
+        else:
+            _probe_length(batches, sentences, findings)
+            sums, allowed = _log_sums(model, batches, sentences, plan), as_found[0].log_probs
+            findings.add(*_normalisation(sums, 10 * rounding(allowed), model.vocabulary_size))
     # Whatever mixes the rows' tokens mixes their latents too, and is one fault.
-    return [f for f in dict.fromkeys(faults) if f != _OTHER_LATENTS or _OTHER_ROWS not in faults]
+    if {_OTHER_ROWS, _OTHER_LATENTS} <= set(findings.faults):
+        findings.faults.remove(_OTHER_LATENTS)
+    return findings, space

@@ -14,20 +14,18 @@ from torch import Tensor
 from torch.distributions import Distribution, TransformedDistribution, biject_to, constraints
 
 from latentia.sentences.audit.rounding import rounding
+from latentia.sentences.bounds.spaces import declared_support
 from latentia.sentences.nn.network import gaussian
 
 _DRAWS, _ERRORS, _LEAST_DIFFERENCE = 8192, 6, 0.005
+_LEAST_OVERLAP = 0.01  # below it, even a wrong sampler stays within the least difference
 _EDGE = 15  # a log or a logit beyond it is near the end of float32
 
 
 def _support(q: Distribution, draws: Tensor) -> constraints.Constraint | None:
     """Return the support that q declares, or else all of space if its draws seem to fill that."""
-    try:
-        if q.support is not None:
-            declared: constraints.Constraint = q.support
-            return declared
-    except NotImplementedError:
-        pass
+    if declared := declared_support(q):
+        return declared
     on_a_surface = any(each.std(0).max() < 1e-4 for each in (draws.norm(dim=-1), draws.sum(-1)))
     return None if on_a_surface or draws.eq(draws.round()).all() else constraints.real_vector
 
@@ -46,31 +44,38 @@ def _fitted(q: Distribution, draws: Tensor) -> Distribution | None:
     return TransformedDistribution(gaussian(mean, spread.log()), [onto], validate_args=False)
 
 
-def _differences(q: Distribution, own: Tensor, g: Distribution, theirs: Tensor) -> Tensor:
+def _terms(q: Distribution, own: Tensor, g: Distribution, theirs: Tensor) -> tuple[Tensor, Tensor]:
     def log_odds(z: Tensor) -> Tensor:
         density = q.log_prob(z.to(own.dtype)).double().nan_to_num(-torch.inf)
         return density - g.log_prob(z.to(theirs.dtype)).double()
 
-    return log_odds(own).neg().sigmoid() - log_odds(theirs).sigmoid()
+    return log_odds(own).neg().sigmoid(), log_odds(theirs).sigmoid()
 
 
 def disagrees(
-    q: Distribution, sample: Callable[[torch.Size], Tensor], other: Distribution | None = None
-) -> bool:
-    """Return whether ``sample`` surely does not draw from ``q.log_prob``.
+    q: Distribution,
+    sample: Callable[[torch.Size], Tensor],
+    other: Distribution | None = None,
+    may_fit: bool = True,
+) -> bool | None:
+    """Return whether ``sample`` surely does not draw from ``q.log_prob``. None if it is untested.
 
-    ``other`` is a distribution on the same space, which serves as g where none can be fitted.
+    ``other`` is a distribution on the same space, which serves as g where none can be fitted,
+    or may be.
     """
     shape = torch.Size([max(512, _DRAWS // q.batch_shape.numel())])
     pilot, own = sample(shape), sample(shape)
     try:
-        if (g := _fitted(q, pilot)) is not None:
-            terms = _differences(q, own, g, g.sample(shape))
+        if may_fit and (g := _fitted(q, pilot)) is not None:
+            ours, theirs = _terms(q, own, g, g.sample(shape))
         elif other is not None:
-            terms = _differences(q, own, other, other.sample(shape + q.batch_shape))
+            ours, theirs = _terms(q, own, other, other.sample(shape + q.batch_shape))
         else:
-            return False
+            return None
     except ValueError:  # at the edge of the support, rounding decides the density
-        return False
+        return None
+    terms = ours - theirs
     error = float(terms.var(0).mean().sqrt()) / math.sqrt(terms.numel())
-    return abs(float(terms.mean())) > _ERRORS * error + _LEAST_DIFFERENCE + rounding(own)
+    if abs(float(terms.mean())) > _ERRORS * error + _LEAST_DIFFERENCE + rounding(own):
+        return True
+    return False if ours.mean() > _LEAST_OVERLAP else None

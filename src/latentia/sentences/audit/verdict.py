@@ -47,7 +47,7 @@ def _figure(estimate: Estimate) -> str:
 def _standing(name: str, figure: Estimate, both: Bracket | None) -> str:
     """Say where a model's perplexity lies."""
     if both and both.upper:
-        return f"{name} perplexity is {both.span()}."
+        return f"{name} perplexity is {both.span().removeprefix('= ')}."
     tightest = max(figure, both.lower if both else figure, key=lambda each: each.total)
     doubt = f" Its other bound is withheld: {both.withheld}." if both else ""
     return f"{name} perplexity is at most {_figure(tightest)}.{doubt}"
@@ -70,7 +70,7 @@ def _above_both(claim: Claim, brackets: Mapping[str, Bracket]) -> Estimate | Non
 
 def overclaim(claim: Claim, brackets: Mapping[str, Bracket]) -> float | None:
     """Return the share by which the claimed perplexity is below what either model can have."""
-    upper = _above_both(claim, brackets) if claim.n_draws > 1 else None
+    upper = _above_both(claim, brackets)
     return 1 - claim.estimate.perplexity / upper.perplexity if upper else None
 
 
@@ -88,21 +88,18 @@ def _unrefuted(claim: Claim, valid: Estimate, brackets: Mapping[str, Bracket]) -
 
 def verdict(
     figures: Mapping[str, Estimate],
-    claim: Claim,
+    claim: Claim | None,
     brackets: Mapping[str, Bracket],
     sentences: Sentences,
 ) -> tuple[bool, str]:
-    """Return whether the claim is refuted, and a short paragraph."""
+    """Return whether the claim, if there is one, is refuted, and a short paragraph."""
     if figures["elbo"].kind == "not_a_bound":
         return False, "The model has faults, so none of these figures is a bound. Fix them first."
-    ordinary = _standing(
-        "With one latent, the model's", figures["importance"], brackets.get("ordinary")
-    )
-    if (n_draws := claim.n_draws) == 1:
-        return (
-            False,
-            f"{ordinary} Nothing is averaged over one draw, so every figure is a valid bound.",
-        )
+    name = "With one latent, the model's" if claim else "The model's"
+    ordinary = _standing(name, figures["importance"], brackets.get("ordinary"))
+    if claim is None:
+        return False, ordinary
+    n_draws = claim.n_draws
     claimed, valid, grounds = claim.estimate, figures["averaged_importance"], []
     if excess := proven_excess(sentences, claimed.per_document, claim.variances):
         grounds.append(f"the probabilities it gives these sentences sum to {excess:.3f}")

@@ -3,8 +3,6 @@
 import math
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,15 +16,27 @@ from latentia.core.brackets.interface import Budget, Sampled
 from latentia.core.brackets.result import Bracket
 from latentia.core.compute.threads import shards
 from latentia.core.estimate import Estimate
-from latentia.sentences.bounds import proposals, scouting, shapes
+from latentia.sentences.bounds import enumeration, proposals, scouting, shapes
+from latentia.sentences.bounds.coded import Coded
+from latentia.sentences.bounds.codes import Codes
 from latentia.sentences.bounds.estimators import SamplingPlan
+from latentia.sentences.bounds.proposals import Encoded, Posterior, Proposal
+from latentia.sentences.bounds.refined import Refined
+from latentia.sentences.bounds.spaces import Space
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn.network import LatentDecoder
 
 #: Samples for a sentence, and tokens for all together, which is more where there are few.
 _FIRST, _MOST = (16, 1 << 17), (4096, 1 << 25)
 _SAMPLES_AT_ONCE = 1 << 20
-_SEARCHED = 2  # the level of refining that a search takes the place of
+#: Each search of all the sentences: its starts and steps, and the level that it takes the place of.
+_SEARCHES = ((8, 24, 2), (32, 32, 3), (128, 32, 3))
+_SUMMING_COST = 16  # times the first round, or a sweep, which an exact figure is worth
+_SAMPLES_A_START = 75  # of the budget, which a search must have
+#: At first, and once a posterior is known to have several modes.
+_FIRST_SCOUTING, _LATER_SCOUTING = scouting.Effort(128, 16), scouting.Effort(512, 128)
+#: The nats that a sentence may lack after a search, for the next one to have a chance.
+_HOPELESS = math.log(3)
 
 
 def log_joint(model: LatentDecoder, tokens: Tensor, z: Tensor) -> Tensor:
@@ -49,36 +59,37 @@ class _ImportanceRuns:
 
     least_size = 2
 
-    def __init__(self, model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> None:
-        self._model, self._plan, self.lengths = model, plan, np.asarray(sentences.lengths, float)
-        work = work_of_a_sample(sentences, plan)
+    def __init__(
+        self, model: LatentDecoder, sentences: Sentences, plan: SamplingPlan, budget: Budget
+    ) -> None:
+        self._model, self._sentences, self._plan = model, sentences, plan
+        self.lengths, work = np.asarray(sentences.lengths, float), work_of_a_sample(sentences, plan)
         self.first_samples, self.max_samples = (max(n, m // work) for n, m in (_FIRST, _MOST))
+        self.allowed_samples = budget.most_samples(self)
         self._levels = np.zeros(len(sentences), np.int64)
-        self._groups: list[tuple[Integers, Tensor, proposals.Proposal]] = []
+        self.groups: list[tuple[Integers, Proposal]] = []
         with progress.task("Encoding", len(sentences)) as advance:
             middle = float(np.quantile(self.lengths, 0.5, method="higher"))
-            shape = self._shape(sentences, middle)
+            typical = np.flatnonzero(self.lengths == middle)[: shapes.MAX_ROWS]
+            self.space = Space.of(model, self._tokens(typical[: plan.rows(int(middle))]))
+            first = self._proposal(typical, None)
+            shape = first.shared_shape() if isinstance(first, Refined) else None
             for rows in sentences.by_length(lambda _: 4096):
                 suits = 1 / shapes.REACH <= self.lengths[rows[0]] / middle <= shapes.REACH
-                own = self._proposal(sentences, rows, shape if suits else None)
-                self._groups.append((rows, *own))
+                self.groups.append((rows, self._proposal(rows, shape if suits else None)))
                 advance(len(rows))
 
-    def _proposal(
-        self, sentences: Sentences, rows: Integers, shape: shapes.Shape | None
-    ) -> tuple[Tensor, proposals.Proposal]:
-        model, plan = self._model, self._plan
-        tokens = torch.as_tensor(sentences.table(rows), device=plan.device)
-        how = plan.n_draws, partial(log_joint, model), plan.rows(tokens.shape[1]), shape
-        return tokens, proposals.for_sentences(model, tokens, *how)
+    def _tokens(self, rows: Integers) -> Tensor:
+        return torch.as_tensor(self._sentences.table(rows), device=self._plan.device)
 
-    def _shape(self, sentences: Sentences, length: float) -> shapes.Shape | None:
-        """Find the posteriors' axes, from sentences of one length."""
-        rows = np.flatnonzero(self.lengths == length)[: shapes.MAX_ROWS]
-        if isinstance(proposal := self._proposal(sentences, rows, None)[1], proposals.Refined):
-            with suppress(RuntimeError):  # the decoder cannot be differentiated
-                return proposal.shared_shape()
-        return None
+    def _proposal(self, rows: Integers, shape: shapes.Shape | None) -> Proposal:
+        """Return the proposal that suits the model's latent."""
+        model, plan, space, tokens = self._model, self._plan, self.space, self._tokens(rows)
+        max_rows = plan.rows(tokens.shape[1])
+        posterior = Posterior(model, space, plan.n_draws, partial(log_joint, model), max_rows)
+        if space.codes:
+            return Coded(posterior, tokens, space.codes, self.allowed_samples)
+        return Refined(posterior, tokens, shape) if space.is_real else Encoded(posterior, tokens)
 
     def adapt(self, samples: Floats) -> None:
         thresholds = [level[0] for level in proposals.LEVELS]
@@ -87,32 +98,23 @@ class _ImportanceRuns:
         wanted = np.searchsorted(thresholds, worth, "right") - 1
         self._refine(wanted, {n: level[1:] for n, level in enumerate(proposals.LEVELS)})
 
-    def scouts(self) -> list[scouting.Scout]:
-        """Search a few sentences for modes, if the proposals are of the kind that climbs."""
-        groups = [(rows, q) for rows, _, q in self._groups if isinstance(q, proposals.Refined)]
-        return scouting.sent_out(groups) if groups else []
-
-    def search(self) -> None:
-        """Search every sentence as the scouts did theirs."""
-        self._levels[self._levels == _SEARCHED] = 0
-        self._refine(np.full_like(self._levels, _SEARCHED), {_SEARCHED: scouting.SEARCH})
+    def search(self, n_starts: int, n_steps: int, level: int) -> None:
+        """Search every sentence for modes, in place of a level of refining."""
+        self._levels[self._levels == level] = 0
+        self._refine(np.full_like(self._levels, level), {level: (n_starts, n_steps)})
 
     def _refine(self, wanted: Integers, efforts: Mapping[int, tuple[int, int]]) -> None:
         """Raise each sentence to a level, which takes so many starts and steps."""
         wanted[wanted <= self._levels] = 0
         with progress.task("Refining", int(np.count_nonzero(wanted))) as advance:
-            for rows, _, proposal in self._groups:
+            for rows, proposal in self.groups:
                 for level in np.unique(wanted[rows][wanted[rows] > 0]):
                     some = torch.as_tensor(np.flatnonzero(wanted[rows] == level))
-                    # A decoder that cannot be differentiated keeps its proposal, and its bounds.
-                    with suppress(RuntimeError):
-                        proposal.refine(some.to(self._plan.device), *efforts[level])
+                    proposal.refine(some.to(self._plan.device), *efforts[level])
                     advance(len(some))
         self._levels = np.maximum(self._levels, wanted)
 
-    def _pooled(
-        self, tokens: Tensor, proposal: proposals.Proposal, owners: Integers, sizes: Integers
-    ) -> Floats:
+    def _pooled(self, proposal: Proposal, owners: Integers, sizes: Integers) -> Floats:
         """Return the log mean weight and the effective size of runs, each of one sentence."""
         starts, device = np.cumsum(sizes) - sizes, self._plan.device
         run = np.repeat(np.arange(len(sizes)), sizes)
@@ -120,13 +122,13 @@ class _ImportanceRuns:
         offsets = torch.rand(len(sizes), dtype=torch.float64).numpy()
         quantiles = (np.arange(len(run)) - starts[run] + offsets[run]) / sizes[run]
         calls = (
-            torch.as_tensor(each, device=device).split(self._plan.rows(tokens.shape[1]))
+            torch.as_tensor(each, device=device).split(proposal.posterior.max_rows)
             for each in (owners[run], quantiles)
         )
         parts = []
         for rows, some in zip(*calls, strict=True):
             z, density = proposal.draw(rows, some)
-            parts.append(log_joint(self._model, tokens[rows], z) - density)
+            parts.append(proposal.log_joint(rows, z) - density)
         logs = torch.cat(parts).cpu().numpy()
         with np.errstate(invalid="ignore"):
             total, squares = (np.logaddexp.reduceat(n * logs, starts) for n in (1, 2))
@@ -135,25 +137,48 @@ class _ImportanceRuns:
     def draw(self, sizes: Integers, n_runs: int) -> tuple[Floats, Floats]:
         results = np.empty((2, n_runs, len(sizes)))
         with progress.task("Bracketing", int(sizes @ self.lengths) * n_runs) as advance:
-            for rows, tokens, proposal in self._groups:
+            for rows, proposal in self.groups:
                 owners, parts = np.tile(np.arange(len(rows)), n_runs), []
-                own_sizes = sizes[rows][owners]
-                for part in shards(own_sizes, _SAMPLES_AT_ONCE // tokens.shape[1]):
-                    parts.append(self._pooled(tokens, proposal, owners[part], own_sizes[part]))
-                    advance(int(own_sizes[part].sum()) * tokens.shape[1])
+                own_sizes, length = sizes[rows][owners], proposal.tokens.shape[1]
+                for part in shards(own_sizes, _SAMPLES_AT_ONCE // length):
+                    parts.append(self._pooled(proposal, owners[part], own_sizes[part]))
+                    advance(int(own_sizes[part].sum()) * length)
                 results[:, :, rows] = np.hstack(parts).reshape(2, n_runs, -1)
         return results[0], results[1]
 
 
-def _checked(both: Bracket, scouts: list[scouting.Scout]) -> Bracket:
-    """Withhold an upper bound that what the scouts found would overturn."""
-    if both.upper is None:
+def _is_worth_summing(codes: Codes, n_latents: int, runs: _ImportanceRuns, budget: Budget) -> bool:
+    """Return whether a sum over every code is within the budget, and not far dearer than runs."""
+    most = _SUMMING_COST * max(runs.first_samples, n_latents * codes.n_neighbours)
+    if budget.max_seconds:  # a sum cannot be cut short
+        most = runs.first_samples
+    return bool(codes.count**n_latents <= min(most, runs.allowed_samples))
+
+
+def _scouted(runs: _ImportanceRuns, known: Estimate, budget: Budget, deadline: float) -> Bracket:
+    """Sample, and search ever more widely for as long as scouts would overturn the upper bound."""
+    sampled, started = Sampled(known, np.arange(len(runs.lengths)), runs), time.monotonic()
+    scouts = scouting.sent_out(runs.groups, _FIRST_SCOUTING)
+    n_scouted = sum(len(scout.rows) * scout.n_starts for scout in scouts)
+    seconds_a_start = (time.monotonic() - started) / max(1, n_scouted)
+
+    # A few sentences may have likely neighbours where no scouted one has, so each gets a sweep.
+    if runs.space.codes and seconds_a_start * len(runs.lengths) < deadline - time.monotonic():
+        runs.search(*proposals.LEVELS[1][1:], level=1)
+    both, missed = scouting.checked(sampling.bracket(sampled, budget.within(deadline)), scouts)
+    if not all(proposal.can_search for _, proposal in runs.groups):
         return both
-    nats, n_sentences = scouting.missed(scouts, both.estimate), len(both.upper.per_document)
-    if not nats * n_sentences > both.upper.total - both.estimate.total:
-        return both
-    reason = f"a search found modes that the samples miss, worth {nats:.2g} nats a sentence"
-    return replace(both, upper=None, withheld=reason)
+    for n_starts, n_steps, level in _SEARCHES:
+        seconds = seconds_a_start * (n_starts * len(runs.lengths) + _LATER_SCOUTING.n_starts)
+        has_samples = n_starts * _SAMPLES_A_START <= runs.allowed_samples
+        if not missed or not has_samples or 2 * seconds > deadline - time.monotonic():
+            break
+        runs.search(n_starts, n_steps, level)
+        scouts += scouting.sent_out(runs.groups, _LATER_SCOUTING)
+        both, missed = scouting.checked(sampling.bracket(sampled, budget.within(deadline)), scouts)
+        if missed > _HOPELESS:
+            break
+    return both
 
 
 def bracket(
@@ -166,16 +191,8 @@ def bracket(
     )
     deadline = time.monotonic() + (budget.max_seconds or math.inf)
     with torch.inference_mode(False), torch.no_grad():
-        runs = _ImportanceRuns(model, sentences, plan)
-        sampled, started = Sampled(known, np.arange(len(sentences)), runs), time.monotonic()
-        scouts = runs.scouts()
-        seconds = time.monotonic() - started
-        first = sampling.bracket(sampled, budget.within(deadline))
-        if (both := _checked(first, scouts)) is first:
-            return both
-        seconds *= len(sentences) / sum(len(scout.rows) for scout in scouts)
-        has_samples = budget.most_samples(runs) >= proposals.LEVELS[_SEARCHED][0]
-        if not has_samples or 2 * seconds > deadline - time.monotonic():
-            return both
-        runs.search()
-        return _checked(sampling.bracket(sampled, budget.within(deadline)), scouts)
+        runs = _ImportanceRuns(model, sentences, plan, budget)
+        codes = runs.space.codes
+        if codes and runs.space.is_listed and _is_worth_summing(codes, plan.n_draws, runs, budget):
+            return enumeration.bracket(runs.groups, codes, known)
+        return _scouted(runs, known, budget, deadline)

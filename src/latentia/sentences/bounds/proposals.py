@@ -1,325 +1,111 @@
-"""Proposals for the L latents of each sentence, fitted to it and guarded against what they miss.
+"""Proposals for the L latents of each sentence. Each has the prior as one of its parts.
 
-A draw comes from one of three parts, and is weighed by the density of their mixture:
-
-- normal distributions, each climbed to a mode of the sentence's posterior;
-- Student's t distributions with the same centres, for tails that are heavier than normal;
-- the prior. The likelihood is at most 1, so no weight exceeds 1 / its share, and every mode has
-  some chance of a visit.
-
-The L latents are exchangeable, so they share a mean. One scale is for their average, which the
-likelihood pins, and one for their deviations from it, which it hardly sees. Both lie
-along the axes of a :class:`.shapes.Shape`, if there is one.
+The likelihood is at most 1, so no weight then exceeds 1 / the prior's share, and every mode has
+some chance of a visit.
 """
 
 import copy
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
-from torch.distributions import Distribution, constraints
 
-from latentia.sentences.bounds import shapes
+from latentia.sentences.bounds.spaces import Space, declared_support, is_within
 from latentia.sentences.nn.network import LatentDecoder
 
-_NORMAL, _STUDENT, _PRIOR = 0.75, 0.15, 0.1  # shares of the draws
-_FREEDOM = 4
-_RATE, _JUDGING_DRAWS = 0.35, 2  # a step of the mean is in standard deviations
-_SHAPE_DRAWS, _WORTH_TURNING = 4, 0.05  # to judge a shape, and the nats that it must gain
 #: Samples that a sentence is about to get, and the starts and the steps that they are worth.
 LEVELS = ((0, 1, 0), (48, 1, 8), (600, 2, 24), (4000, 8, 48))
+PRIOR_SHARE = 0.3  # of the draws, where the encoder's q is all else that there is
 
 #: From tokens [N, T] and latents [L, N, Z] to log p(x, z_1…z_L).
 LogJoint = Callable[[Tensor, Tensor], Tensor]
 
 
-class Proposal(Protocol):
+@dataclass(frozen=True)
+class Posterior:
+    """What proposals are fitted to: a model with L latents, and the most rows in a call to it."""
+
+    model: LatentDecoder
+    space: Space
+    n_latents: int
+    log_joint: LogJoint
+    max_rows: int
+
+
+class Proposal(ABC):
     """A distribution over latents, for each of some sentences of one length."""
 
-    def refine(self, rows: Tensor, n_starts: int, n_steps: int) -> None:
+    def __init__(
+        self, posterior: Posterior, tokens: Tensor, prior_share: float = PRIOR_SHARE
+    ) -> None:
+        self.posterior, self.tokens = posterior, tokens
+        self._share = prior_share if posterior.space.has_sampler else 0.0
+
+    @property
+    def can_search(self) -> bool:
+        """Whether :meth:`refine` does anything."""
+        return False
+
+    def refine(self, rows: Tensor, n_starts: int, n_steps: int) -> None:  # noqa: B027
         """Fit it more closely to some of the sentences."""
 
-    def draw(self, rows: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
-        """Return latents [L, N, Z] and their log density. ``quantiles`` choose the part."""
-
-
-def _is_unconstrained(distribution: Distribution) -> bool:
-    try:
-        support = distribution.support
-    except NotImplementedError:
-        return False
-    while hasattr(support, "base_constraint"):
-        support = support.base_constraint  # type: ignore[union-attr]
-    return support is constraints.real
-
-
-def _prior_share(prior: Distribution) -> float:
-    try:
-        prior.sample()
-    except NotImplementedError:
-        return 0.0
-    return _PRIOR
-
-
-def _prior_draws(prior: Distribution, like: Tensor) -> Tensor:
-    return prior.sample(like.shape[:-1]).reshape(like.shape).to(like)
-
-
-def _with_prior(density: Tensor, z: Tensor, prior: Distribution, share: float) -> Tensor:
-    if not share:
-        return density
-    own = prior.log_prob(z).double().sum(0) + math.log(share)
-    return torch.logaddexp(own, density + math.log1p(-share))
-
-
-class Encoded:
-    """The encoder's own q beside the prior, for a latent that is discrete or confined."""
-
-    def __init__(self, model: LatentDecoder, tokens: Tensor, n_latents: int) -> None:
-        self._model, self._tokens, self._n_latents = model, tokens, n_latents
-        self._share = 3 * _prior_share(model.prior())
-
-    def refine(self, rows: Tensor, n_starts: int, n_steps: int) -> None:
-        """Do nothing: the family of q is not known."""
-
-    def draw(self, rows: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
-        """Return latents [L, N, Z] and their log density."""
-        q, prior = self._model.posterior(self._tokens[rows]), self._model.prior()
-        own = z = q.sample(torch.Size([self._n_latents]))
-        if self._share:
-            z = _prior_draws(prior, own).where((quantiles < self._share)[:, None], own)
-        inside = _inside(q, z)
-        density = q.log_prob(z.where(inside[..., None], own)).double().where(inside, -torch.inf)
-        return z, _with_prior(density.nan_to_num(-torch.inf).sum(0), z, prior, self._share)
-
-
-def _inside(q: Distribution, z: Tensor) -> Tensor:
-    try:
-        support = q.support or constraints.real_vector
-    except NotImplementedError:
-        support = constraints.real_vector
-    inside: Tensor = support.check(z)
-    return inside.reshape(*z.shape[:2], -1).all(-1)
-
-
-def _placed(modes: Tensor, noise: Tensor) -> Tensor:
-    """Turn standard noise [L, N, Z] into latents. A mode is [3, Z]: a mean and two log scales."""
-    mean, together, apart = modes.unbind(-2)
-    average = noise.mean(0)
-    return mean + together.exp() * average + apart.exp() * (noise - average)
-
-
-def _log_volume(modes: Tensor, n_latents: int) -> Tensor:
-    return (modes[..., 1, :] + (n_latents - 1) * modes[..., 2, :]).sum(-1)
-
-
-class Refined:
-    """The mixture above, for a latent that may take any real values."""
-
-    def __init__(
-        self,
-        model: LatentDecoder,
-        tokens: Tensor,
-        n_latents: int,
-        log_joint: LogJoint,
-        size: int,
-        shape: shapes.Shape | None = None,
-    ) -> None:
-        self.tokens, self._n_latents = tokens, n_latents
-        self._log_joint, self._size = log_joint, size
-        self._prior = model.prior()
-        self._share = _prior_share(self._prior)
-        draws = [model.posterior(some).sample(torch.Size([256])) for some in tokens.split(size)]
-        self._dtype = draws[0].dtype
-        exact = torch.promote_types(self._dtype, torch.float32)
-        plain = torch.eye(draws[0].shape[-1], dtype=exact, device=tokens.device)
-        self._axes = shape.axes if shape else plain
-        encoded = self._like(torch.cat(draws, dim=1))
-        self._wide = torch.zeros_like(encoded[0])
-        if self._share:
-            self._wide = self._like(self._prior.sample(torch.Size([4096])).reshape(4096, -1))
-        encoded = encoded.where(encoded.isfinite(), self._wide)
-        # An encoder that was trained with one KL moves each latent as far as all L together should.
-        shared = self._wide + (encoded - self._wide) / n_latents
-        if shape:
-            encoded[:, 1] = shared[:, 1] = shape.log_scales
-            encoded[:, 2] = shared[:, 2] = self._wide[2]
-        starts = [encoded, self._wide.expand_as(shared), *[shared] * (n_latents > 1)]
-        rows, modes = torch.arange(len(tokens), device=tokens.device), torch.stack(starts, dim=1)
-        self._modes = modes[rows, self._elbos(rows, modes, _JUDGING_DRAWS).argmax(1), None]
-        self._log_shares = torch.zeros_like(self._modes[..., 0, 0])
-
-    def copy_for(self, rows: Tensor) -> "Refined":
-        """Return a proposal of its own for some of the sentences."""
+    def rival(self, rows: Tensor) -> Self:
+        """Return a proposal for some of the sentences, which can be refined apart from this one."""
         other = copy.copy(self)
-        kept = {name: vars(self)[name][rows] for name in ("tokens", "_modes", "_log_shares")}
-        vars(other).update(kept)
+        other.tokens = self.tokens[rows]
         return other
 
     def log_joint(self, rows: Tensor, z: Tensor) -> Tensor:
         """Return log p(x, z_1…z_L) for latents [L, N, Z] of these sentences."""
-        parts = zip(rows.split(self._size), z.split(self._size, dim=1), strict=True)
-        return torch.cat([self._log_joint(self.tokens[some], own) for some, own in parts])
+        size, function = self.posterior.max_rows, self.posterior.log_joint
+        parts = zip(rows.split(size), z.split(size, dim=1), strict=True)
+        return torch.cat([function(self.tokens[some], own) for some, own in parts])
 
-    def shared_shape(self) -> shapes.Shape | None:
-        """Fit one shape to some of the sentences. None if their own scales serve them as well."""
-        n_latents, size = self._n_latents, self._modes.shape[-1]
-        if size == 1:
-            return None
-        rows = torch.arange(shapes.n_rows(size), device=self.tokens.device) % len(self.tokens)
-        own = self._modes[rows, 0]
-        own[:, 2] = self._wide[2]
-
-        def gradient(averages: Tensor) -> Tensor:
-            modes, found = own.repeat(2, 1, 1), []
-            modes[:, 0] = averages.flatten(0, 1)
-            noise = self._noise(own).repeat(1, 2, 1)
-            z = _placed(modes, noise - noise.mean(0)).to(self._dtype)
-            for some, part in zip(
-                rows.repeat(2).split(self._size), z.split(self._size, 1), strict=True
-            ):
-                with torch.enable_grad():
-                    leaf = part.clone().requires_grad_()
-                    total = self._log_joint(self.tokens[some], leaf).sum()
-                    found.append(torch.autograd.grad(total, leaf)[0].sum(0))
-            return torch.cat(found).view_as(averages).to(averages)
-
-        shape, own[:, 0] = shapes.fitted(gradient, own[:, 0], own[:, 1], n_latents)
-        turned, gain = own.clone(), 0.0
-        turned[:, 0], turned[:, 1] = own[:, 0] @ shape.axes, shape.log_scales
-        for _ in range(_SHAPE_DRAWS):
-            noise = self._noise(own)
-            new = _placed(turned, noise @ shape.axes) @ shape.axes.T
-            for sign, modes, z in ((1, turned, new), (-1, own, _placed(own, noise))):
-                elbos = self.log_joint(rows, z.to(self._dtype)) + _log_volume(modes, n_latents)
-                gain += sign * float(elbos.mean())
-        return shape if gain / _SHAPE_DRAWS > _WORTH_TURNING else None
-
-    def _latents(self, modes: Tensor, noise: Tensor) -> Tensor:
-        return (_placed(modes, noise) @ self._axes.T).to(self._dtype)
-
-    def _like(self, draws: Tensor) -> Tensor:
-        draws = draws.to(self._axes) @ self._axes
-        log_std = draws.std(0).log()
-        return torch.stack([draws.mean(0), log_std, log_std], dim=-2)
-
-    def _noise(self, modes: Tensor) -> Tensor:
-        shape = self._n_latents, len(modes), modes.shape[-1]
-        return torch.randn(shape, dtype=modes.dtype, device=modes.device)
-
-    def _elbo(self, tokens: Tensor, modes: Tensor, noise: Tensor) -> Tensor:
-        """Return an estimate of each ELBO, up to a constant."""
-        z = self._latents(modes, noise)
-        return self._log_joint(tokens, z) + _log_volume(modes, self._n_latents)
-
-    def _elbos(self, rows: Tensor, modes: Tensor, n_draws: int) -> Tensor:
-        """Judge modes [N, K, 3, Z], those of one sentence on the same noise."""
-        flat, n_modes = modes.flatten(0, 1), modes.shape[1]
-        owners, total = rows.repeat_interleave(n_modes), flat.new_zeros(len(flat))
-        for _ in range(n_draws):
-            noise = self._noise(modes[:, 0]).repeat_interleave(n_modes, dim=1)
-            for part in torch.arange(len(flat), device=flat.device).split(self._size):
-                total[part] += self._elbo(self.tokens[owners[part]], flat[part], noise[:, part])
-        return (total / n_draws).view(-1, n_modes).nan_to_num(-1e30, -1e30, -1e30)
-
-    def _gradient(self, tokens: Tensor, modes: Tensor) -> Tensor:
-        """Return the ELBO's gradient, from a mirrored pair of draws."""
-        noise = self._noise(modes)
-        pair = torch.cat([noise, -noise], dim=1)
-        with torch.enable_grad():
-            both = modes.repeat(2, 1, 1).requires_grad_()
-            parts = torch.arange(len(both), device=both.device).split(self._size)
-            gradient = torch.zeros_like(both)
-            for part in parts:
-                elbo = self._elbo(tokens[part % len(modes)], both[part], pair[:, part])
-                gradient += torch.autograd.grad(elbo.sum(), both)[0]
-        gradient = gradient.view(2, *modes.shape).mean(0)
-        # Taking off what a normal posterior would give leaves no noise once it is matched.
-        average = noise.mean(0)
-        gradient[:, 1] += self._n_latents * average**2 - 1
-        gradient[:, 2] += ((noise - average) ** 2).sum(0) - (self._n_latents - 1)
-        return gradient.nan_to_num(0, 0, 0)
-
-    def _climb(self, tokens: Tensor, modes: Tensor, n_steps: int) -> Tensor:
-        """Take natural gradient steps, each kept within a trust region."""
-        n_latents = self._n_latents
-        for step in range(n_steps):
-            gradient, scale = (
-                self._gradient(tokens, modes),
-                modes[:, 1].exp() / math.sqrt(n_latents),
-            )
-            rate = min(_RATE, 1.5 / max(1, step - n_steps // 3))
-            shift = 2 * rate * scale * gradient[:, 0]
-            shift /= (shift.square().mean(-1, keepdim=True).sqrt()).clamp(min=1)
-            widening = gradient[:, 1:] / modes.new_tensor([[2], [2 * max(1, n_latents - 1)]])
-            widening = (2 * rate * widening).clamp(-rate, rate)
-            modes = modes + torch.cat([(scale * shift)[:, None], widening], dim=1)
-        return modes
-
-    def refine(self, rows: Tensor, n_starts: int, n_steps: int) -> None:
-        """Climb from the best mode so far, from its mirror image, and from the prior's draws."""
-        best = self._modes[rows, self._log_shares[rows].argmax(1)]
-        starts = best[:, None].repeat(1, n_starts, 1, 1)
-        centre, spread = self._wide[0], self._wide[1].exp()
-        starts[:, 1:2, 0] = 2 * centre - starts[:, :1, 0]
-        starts[:, 2:, 0] = centre + spread * torch.randn_like(starts[:, 2:, 0])
-        starts[:, 2:, 1:] = self._wide[1:] - 1
-        tokens = self.tokens[rows].repeat_interleave(n_starts, dim=0)
-        modes = self._climb(tokens, starts.flatten(0, 1), n_steps).view_as(starts)
-        n_more = max(0, n_starts - self._modes.shape[1])
-        self._modes = torch.cat([self._modes, self._modes[:, :1].expand(-1, n_more, -1, -1)], dim=1)
-        self._log_shares = torch.nn.functional.pad(self._log_shares, (0, n_more), value=-torch.inf)
-        self._modes[rows, :n_starts] = modes
-        if n_starts > 1:
-            # Flattened, since an ELBO is a rough guess at a mode's mass.
-            shares = (self._elbos(rows, modes, n_steps // 3) / 2).log_softmax(1)
-            self._log_shares[rows, :n_starts] = shares
+    def draw(self, rows: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
+        """Return latents [L, N, Z] and their log density. ``quantiles`` choose the part."""
+        z = self._draw_own(rows, (quantiles - self._share) / (1 - self._share))
+        if self._share:
+            drawn = self.posterior.space.prior.sample(z.shape[:-1]).reshape(z.shape).to(z)
+            z = drawn.where((quantiles < self._share)[:, None], z)
+        return z, self.log_density(rows, z)
 
     def log_density(self, rows: Tensor, z: Tensor) -> Tensor:
         """Return the log density of latents [L, N, Z]."""
-        along = z.double() @ self._axes.double()
-        fitted = self._log_fitted(along, self._modes[rows].double(), self._log_shares[rows])
-        return _with_prior(fitted, z, self._prior, self._share)
+        own = self._log_own(rows, z)
+        if not self._share:
+            return own
+        prior = self.posterior.space.prior.log_prob(z).double().sum(0)
+        return torch.logaddexp(prior + math.log(self._share), own + math.log1p(-self._share))
 
-    def _log_fitted(self, z: Tensor, modes: Tensor, log_shares: Tensor) -> Tensor:
-        """Return the density of the normal and the t parts together."""
-        n_latents, size = len(z), len(z) * z.shape[2]
-        mean, together, apart = modes.unbind(-2)
-        average = z.mean(0)
-        squares = n_latents * ((average[:, None] - mean) / together.exp()).square().sum(-1)
-        squares += ((z - average).square().sum(0)[:, None] / (2 * apart).exp()).sum(-1)
-        normal = -squares / 2 - size / 2 * math.log(2 * math.pi)
-        student = math.lgamma((_FREEDOM + size) / 2) - math.lgamma(_FREEDOM / 2)
-        student -= size / 2 * math.log(_FREEDOM * math.pi)
-        tails = student - (_FREEDOM + size) / 2 * (squares / _FREEDOM).log1p()
-        both = torch.logaddexp(normal + math.log(_NORMAL), tails + math.log(_STUDENT))
-        each = both - math.log(_NORMAL + _STUDENT) - _log_volume(modes, n_latents) + log_shares
-        return each.logsumexp(1)
+    @abstractmethod
+    def _draw_own(self, rows: Tensor, quantiles: Tensor) -> Tensor:
+        """Draw from the parts other than the prior."""
 
-    def draw(self, rows: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
-        """Return latents [L, N, Z] and their log density."""
-        modes, log_shares = self._modes[rows], self._log_shares[rows]
-        chosen = log_shares.exp().multinomial(1)[:, 0]
-        own = modes[torch.arange(len(rows), device=rows.device), chosen]
-        heavy = quantiles >= 1 - (1 - self._share) * _STUDENT / (_NORMAL + _STUDENT)
-        squares = torch.randn(len(rows), _FREEDOM, device=rows.device).square().mean(1)
-        z = self._latents(own, self._noise(own) * squares.rsqrt().where(heavy, 1)[:, None])
-        if self._share:
-            z = _prior_draws(self._prior, z).where((quantiles < self._share)[:, None], z)
-        return z, self.log_density(rows, z)
+    @abstractmethod
+    def _log_own(self, rows: Tensor, z: Tensor) -> Tensor:
+        """Return the log density of the parts other than the prior."""
 
 
-def for_sentences(
-    model: LatentDecoder,
-    tokens: Tensor,
-    n_latents: int,
-    log_joint: LogJoint,
-    max_rows: int,
-    shape: shapes.Shape | None = None,
-) -> Proposal:
-    """Return the proposal that suits the model's latent."""
-    if _is_unconstrained(model.prior()):
-        return Refined(model, tokens, n_latents, log_joint, max_rows, shape)
-    return Encoded(model, tokens, n_latents)
+class Encoded(Proposal):
+    """The encoder's own q beside the prior, for a latent that nothing else is known of."""
+
+    def _draw_own(self, rows: Tensor, quantiles: Tensor) -> Tensor:
+        return self._encoded(rows)
+
+    def _encoded(self, rows: Tensor) -> Tensor:
+        model, shape = self.posterior.model, torch.Size([self.posterior.n_latents])
+        parts = self.tokens[rows].split(self.posterior.max_rows)
+        return torch.cat([model.posterior(some).sample(shape) for some in parts], dim=1)
+
+    def _log_own(self, rows: Tensor, z: Tensor) -> Tensor:
+        size, logs = self.posterior.max_rows, []
+        for some, own in zip(rows.split(size), z.split(size, dim=1), strict=True):
+            q = self.posterior.model.posterior(self.tokens[some])
+            inside = is_within(declared_support(q), own)
+            density = q.log_prob(own.where(inside[..., None], q.sample())).double()
+            logs.append(density.where(inside & ~density.isnan(), -torch.inf).sum(0))
+        return torch.cat(logs)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from latentia.core.compute.failures import is_out_of_memory
 from latentia.core.compute.threads import thread_count
 from latentia.core.errors import LatentiaError, warn
 
@@ -47,6 +48,10 @@ def choose(name: str | torch.device | None) -> torch.device:
     try:
         return _tried(device)
     except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise LatentiaError(
+                f"The GPU {name!r} is out of memory. Free some, or choose another device."
+            ) from error
         cause = str(error).partition("\n")[0]
         raise LatentiaError(
             f"PyTorch {torch.__version__} cannot run on the GPU {name!r} ({cause}). "
@@ -90,5 +95,9 @@ def using(device: torch.device, n_jobs: int | None, seed: int) -> Iterator[None]
         reseed(device, seed)
         try:
             yield
-        except torch.OutOfMemoryError as error:
-            raise LatentiaError(f"{device} ran out of memory. Lower the batch size.") from error
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise LatentiaError(
+                f"{device} ran out of memory. Lower the batch size, or use a device with more."
+            ) from error
