@@ -34,6 +34,7 @@ _MIN_COMPANY = 0.6  # a topic that is half something else has 0.5
 #: Where the seeds have a theme of their own: the company that a name needs, and that which is too
 #: close to be worth bettering. Sound topics of speeches, posts and bills have 0.7 to 1.
 _FAIR_COMPANY, _CLOSE_COMPANY = 0.7, 0.8
+_COMPANY_NOISE = 0.03  # allowed between one sample of a chain and the chain's mean
 _MAX_DISPERSION = 1.5  # the variance of a document's seed tokens over their mean; 1 without bursts
 _MIN_SPREAD = 0.3  # words come in bursts, so a real topic's own words have well under 1
 _WIDE_SPREAD = 0.6  # as with company, that which is not worth bettering
@@ -164,6 +165,10 @@ class Placing:
     def has_drifted(self, topic: int) -> bool:
         """Return whether a topic has the words, but would suit them better in fewer documents."""
         return bool(self._is_rich[topic]) and self.wants_topic(topic)
+
+    def barely_holds(self, topic: int) -> bool:
+        """Return whether the last passes of a fit could cost a topic its hold on the words."""
+        return self.has_own_theme() and self._company(topic) < _FAIR_COMPANY + _COMPANY_NOISE
 
     def _typicality(self, topic: int) -> tuple[float, Floats]:
         return _typicality(self._fit.topic_word[topic], self._fit.frequencies, self._words)

@@ -101,12 +101,12 @@ class Steering:
         """Return what the seeds need done, if anything, given tables of tokens."""
         placings, n_topics = self._placings(doc_topic, word_topic), doc_topic.shape[1]
         heirs, held = self._heirs(placings)
-        # A topic that has been planted once is left alone for as long as it holds its words.
+        # A topic that has been planted once is left alone while it safely holds its words.
         lacking = [
             k
             for k, placing in enumerate(placings)
             if k not in self.confined
-            and not (held[k] and self._times[k])
+            and not (held[k] and self._times[k] and not placing.barely_holds(heirs[k]))
             and placing.wants_topic(heirs[k])
         ]
         del lacking[n_topics - len(self.confined) - 1 :]  # one topic must be open to any document
