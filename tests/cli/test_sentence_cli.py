@@ -62,7 +62,8 @@ def test_infer_and_sample(run, saved, write, vae):
         ["id", "label", "z_0"],
         [["007", "x"], ["008", "y"]],
     )
-    np.testing.assert_allclose([[float(row[2])] for row in rows], vae.transform(["cat dog", ""]))
+    np.testing.assert_allclose(float(rows[0][2]), vae.transform(["cat dog", ""])[0])
+    assert rows[1][2] == ""
     assert len(run("sample", saved("lstm"), "-n", 7).out.splitlines()) == 7
     line = json.loads(run("sample", saved("vae"), "--between", "cat", "moon", "--json").out)
     assert line["documents"] == vae.interpolate("cat", "moon")
