@@ -12,7 +12,7 @@ from tests.checkpoints import counting_steps
 from tests.topics.seeded_corpora import Shape, distances, error, mass, with_rare_theme, with_strays
 
 SHAPES = {
-    "mixed": Shape(4, 400, 100, alpha=0.5),
+    "mixed": Shape(4, 400, 100, alpha=2.0),  # every document has much of every theme
     "short": Shape(6, 2000, 8),
     "long": Shape(5, 60, 600),
     "many": Shape(20, 600, 40, alpha=0.05),
