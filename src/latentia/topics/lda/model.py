@@ -19,6 +19,8 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.counts import integer_counts
+from latentia.text.fingerprints import Fingerprints
+from latentia.text.lexicon import as_input
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
@@ -27,6 +29,7 @@ from latentia.topics.fitting.streaming import Setting
 from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
+from latentia.topics.inspection.examples import Examples
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
@@ -232,12 +235,16 @@ class LDA(IterativeModel, Codable):
             )
         if self.n_components != len(self.topic_word_):
             raise LatentiaError("n_components has changed since the first batch. Use fit.")
-        bag = self._bag(X)
+        data = as_input(X, self.lexicon)
+        bag = self._bag(data)
         if bag.n_unknown:
             warn(f"Left out {bag.n_unknown:,} tokens that the first batch's vocabulary lacks.")
-        counts = self._usable(bag.counts)
+        counts = self._usable(bag.passages)
         if counts.nnz:
             self._learn_batch(counts)
+            batch = self.lexicon.fingerprints(data)
+            self._fingerprints = Fingerprints.of([self._fingerprints.kept, batch.kept])
+            self._examples = Examples.none(len(self.topic_word_))
         return self
 
     def _learn_batch(self, counts: Counts) -> None:
@@ -262,7 +269,6 @@ class LDA(IterativeModel, Codable):
             "n_documents": n_documents,
             "n_tokens": float(n_tokens),
             "topic_shares": normalised(self._topic_tokens).tolist(),
-            "stale_weights": True,
         }
         seen.pop("evidence", None)  # of the first batch's topics
         self._recheck_seeds()
