@@ -19,13 +19,17 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.counts import integer_counts
+from latentia.text.fingerprints import Fingerprints
+from latentia.text.lexicon import as_input
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
+from latentia.topics.fitting.steering import Steering
 from latentia.topics.fitting.streaming import Setting
 from latentia.topics.inference import lda_bracket, lda_scoring
 from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
+from latentia.topics.inspection.examples import Examples
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
@@ -75,7 +79,8 @@ class LDA(IterativeModel, Codable):
     topic_word_prior : float, optional
         β, held fixed. By default it is learned.
     seed_words : list of lists of str, or mapping of str to list of str, optional
-        Words that the first topics should be about. A mapping also names those topics.
+        Words that the first topics should be about. A mapping also names those topics. A topic
+        that ends up about something else gets no name, and :meth:`health` says why.
     max_iter : int
         The most sweeps over the corpus.
     tol : float
@@ -146,7 +151,7 @@ class LDA(IterativeModel, Codable):
         return min(super()._n_initial_topics(), self._n_topics() + _MAX_EXTRA)
 
     def _sampler(
-        self, chain: Chain, alpha: Floats, beta: float, workers: ThreadPool
+        self, chain: Chain, alpha: Floats, beta: float, workers: ThreadPool, steering: Steering
     ) -> GibbsSampler:
         """Set a chain up with the priors that are fixed, and these starting values for the rest."""
         if self.doc_topic_prior is not None:
@@ -154,22 +159,18 @@ class LDA(IterativeModel, Codable):
         if self.topic_word_prior is not None:
             beta = check_float("topic_word_prior", self.topic_word_prior, *_PRIOR_RANGE)
         learn = self.doc_topic_prior is None, self.topic_word_prior is None
-        return GibbsSampler(chain, alpha, beta, *learn, workers)
+        return GibbsSampler(chain, alpha, beta, *learn, workers, steering)
 
-    def _fit(self, counts: Counts, context: FitContext) -> tuple[Integers, History]:
-        self._require_memory(counts)
+    def _fit_steered(
+        self, counts: Counts, context: FitContext, steering: Steering
+    ) -> tuple[Integers, History]:
         n_topics, stopping = self._n_topics(), self._stopping(window=4)
-        seed_counts = self._seed_counts(counts.sum(axis=0), context.lexicon)
         chain = chain_type(n_topics)(counts, self._n_initial_topics(), context.rng)
-        n_seeded = 0
-        if seed_counts is not None:
-            chain.steer(counts, seed_counts)
-            n_seeded = seed_counts.shape[1]
-        sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers)
-        history = sampler.run(counts, stopping, context, n_seeded)
+        if steering.seeds:
+            chain.lean(counts, steering.seeds)
+        sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
+        history = sampler.run(counts, stopping, context)
         word_counts = sampler.word_counts()
-        if seed_counts is not None:
-            word_counts[:, :n_seeded] = (word_counts[:, :n_seeded] - seed_counts).clip(min=0)
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
         else:
@@ -234,12 +235,16 @@ class LDA(IterativeModel, Codable):
             )
         if self.n_components != len(self.topic_word_):
             raise LatentiaError("n_components has changed since the first batch. Use fit.")
-        bag = self._bag(X)
+        data = as_input(X, self.lexicon)
+        bag = self._bag(data)
         if bag.n_unknown:
             warn(f"Left out {bag.n_unknown:,} tokens that the first batch's vocabulary lacks.")
-        counts = self._usable(bag.counts)
+        counts = self._usable(bag.passages)
         if counts.nnz:
             self._learn_batch(counts)
+            batch = self.lexicon.fingerprints(data)
+            self._fingerprints = Fingerprints.of([self._fingerprints.kept, batch.kept])
+            self._examples = Examples.none(len(self.topic_word_))
         return self
 
     def _learn_batch(self, counts: Counts) -> None:
@@ -253,7 +258,8 @@ class LDA(IterativeModel, Codable):
         earlier = _discounted(self._word_counts(), share, rng)
         with ThreadPool(self.n_jobs) as workers:
             chain = chain_type(self.n_components)(counts, self.n_components, rng, earlier)
-            sampler = self._sampler(chain, self.doc_topic_prior_, self.topic_word_prior_, workers)
+            priors = self.doc_topic_prior_, self.topic_word_prior_
+            sampler = self._sampler(chain, *priors, workers, Steering(counts, [], workers))
             sampler.run_batch(share)
         self._set_parameters(sampler.word_counts(), sampler.alpha, sampler.beta)
         if self._training_counts is not None:
@@ -263,9 +269,9 @@ class LDA(IterativeModel, Codable):
             "n_documents": n_documents,
             "n_tokens": float(n_tokens),
             "topic_shares": normalised(self._topic_tokens).tolist(),
-            "stale_weights": True,
         }
         seen.pop("evidence", None)  # of the first batch's topics
+        self._recheck_seeds()
 
     def _weigher(self) -> Callable[[Counts], Floats]:
         return Posterior(self.topic_word_, self.doc_topic_prior_).mean
