@@ -9,7 +9,7 @@ from scipy.special import digamma, logsumexp, softmax, xlogy
 from scipy.stats import dirichlet
 
 from latentia import LDA, PLSA, LatentiaError, LatentiaWarning, Mixture, Unigram, log_likelihood
-from latentia.topics.inference.posterior import Posterior
+from latentia.topics.lda.inference.posterior import Posterior
 from tests.oracles import best_weights, enumerate_lda, plant, tokens
 
 RNG = np.random.default_rng(0)

@@ -26,14 +26,15 @@ from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.fitting.streaming import Setting
-from latentia.topics.inference import lda_bracket, lda_scoring
-from latentia.topics.inference.posterior import Posterior
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.inspection.examples import Examples
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
 from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, chain_type, warm_priors
+from latentia.topics.lda.inference import methods
+from latentia.topics.lda.inference.bracket import bracket
+from latentia.topics.lda.inference.posterior import Posterior
 from latentia.topics.lda.passes import LdaPasses
 from latentia.topics.lda.priors import within_vocabulary
 
@@ -112,7 +113,7 @@ class LDA(IterativeModel, Codable):
     """
 
     kind = "lda"
-    scoring = ScoringSpec((*lda_scoring.METHODS, "document_completion"), options=("client",))
+    scoring = ScoringSpec((*methods.METHODS, "document_completion"), options=("client",))
     _algorithm = "gibbs"
     _learned = ("doc_topic_prior_", "topic_word_prior_")
     _e_step = LdaEStep
@@ -280,16 +281,16 @@ class LDA(IterativeModel, Codable):
         return Posterior(self.topic_word_, self.doc_topic_prior_).rough_mean
 
     def _default_method(self, counts: Counts) -> str:
-        return lda_scoring.tightest_method(counts, len(self.topic_word_))
+        return methods.tightest_method(counts, len(self.topic_word_))
 
     def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        return lda_scoring.METHODS[method](counts, self.topic_word_, self.doc_topic_prior_, options)
+        return methods.METHODS[method](counts, self.topic_word_, self.doc_topic_prior_, options)
 
     def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
         """Return both bounds on the log probability of each document's known words."""
         bags, parameters = self._bags(data)(), (self.topic_word_, self.doc_topic_prior_)
         options = replace(options, n_jobs=options.n_jobs or self.n_jobs)
-        return lda_bracket.bracket(*parameters, bags, method, options, budget)
+        return bracket(*parameters, bags, method, options, budget)
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return normalised(rng.dirichlet(self.doc_topic_prior_, n_documents))

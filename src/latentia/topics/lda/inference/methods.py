@@ -10,9 +10,10 @@ from latentia.core.errors import LatentiaError
 from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_int, draw_seed
 from latentia.text.counts import row_shards, tokens_of
-from latentia.topics.inference import exact, folding, particles, variational
-from latentia.topics.inference.posterior import Posterior
+from latentia.topics.inference import folding
 from latentia.topics.inference.scoring import Scores
+from latentia.topics.lda.inference import exact, particles, variational
+from latentia.topics.lda.inference.posterior import Posterior
 
 _PARTICLE_STEPS_PER_SHARD = 500_000
 _MAX_PARTICLES = 10**6

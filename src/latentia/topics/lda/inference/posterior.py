@@ -12,7 +12,7 @@ from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, store, uniform
 from latentia.text.counts import tokens_of
-from latentia.topics.inference import exact
+from latentia.topics.lda.inference import exact
 
 _SPARSE_FROM, _RUN = 128, 2 * WIDTH  # topics
 _MIN_SWEEPS, _ROUGH_SWEEPS = 60, 8

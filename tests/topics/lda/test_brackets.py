@@ -8,8 +8,8 @@ import pytest
 
 import latentia
 from latentia import LDA, PLSA, LatentiaError, LatentiaWarning, Mixture, bracket, log_likelihood
-from latentia.topics.inference import guides, particles
-from latentia.topics.inference.posterior import Posterior
+from latentia.topics.lda.inference import guides, particles
+from latentia.topics.lda.inference.posterior import Posterior
 from tests.oracles import enumerate_lda, plant, tokens
 
 

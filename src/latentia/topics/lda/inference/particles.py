@@ -24,7 +24,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel, subroutine
 from latentia.core.validation import draw_seed
-from latentia.topics.inference.posterior import Posterior
+from latentia.topics.lda.inference.posterior import Posterior
 
 DEFAULT_PARTICLES = 512
 _MAX_GUIDE_DRAWS = 50_000_000  # for one document, at two bytes each

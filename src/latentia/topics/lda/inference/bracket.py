@@ -19,8 +19,9 @@ from latentia.core.interface import ScoringOptions
 from latentia.core.validation import draw_seed
 from latentia.text.counts import tokens_of
 from latentia.text.lexicon import BagOfWords
-from latentia.topics.inference import exact, guides, lda_scoring, particles, scoring
-from latentia.topics.inference.posterior import Posterior
+from latentia.topics.inference import scoring
+from latentia.topics.lda.inference import exact, guides, methods, particles
+from latentia.topics.lda.inference.posterior import Posterior
 
 _EXACT_WORK = 1e5  # multiplications for one document: less than its first runs would take
 _FILTER_SIZES = 512, 8192  # the most particles in one filter, for short and for long documents
@@ -125,7 +126,7 @@ def bracket(
         work = _EXACT_WORK if method == "auto" else 0
         cheap = [n for n in np.unique(lengths) if not n or exact.affordable(n, len(alpha), work)]
         if (is_cheap := np.isin(lengths, cheap)).any():
-            solved = lda_scoring.METHODS["exact"](counts[is_cheap], topic_word, alpha, own)
+            solved = methods.METHODS["exact"](counts[is_cheap], topic_word, alpha, own)
             logs[is_cheap] = solved.per_document
         parts[own.first_row] = counts[~is_cheap], own.first_row + np.flatnonzero(~is_cheap)
         return scoring.Scores(logs, "exact")

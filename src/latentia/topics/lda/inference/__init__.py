@@ -1,0 +1,1 @@
+"""Held-out documents under LDA: the posterior of their topics, and their likelihood."""
