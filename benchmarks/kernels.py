@@ -18,7 +18,7 @@ from benchmarks.common import Results, cpu_timed, newsgroups, parser
 from latentia.core.arrays import WIDTH, padded_width
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.dense import DenseChain
-from latentia.topics.plsa import PlsaEM
+from latentia.topics.plsa.em import PlsaEM
 from latentia.vectors.training.adagrad import AdaGrad
 
 TOKEN_BYTES, ENTRY_BYTES, RECORD_BYTES = 10, 8, 12

@@ -31,8 +31,8 @@ from .text.shards.corpus import ShardedCorpus as ShardedCorpus
 from .text.shards.writing import shard_corpus as shard_corpus
 from .topics.interop.importing import import_model as import_model
 from .topics.lda.model import LDA as LDA
-from .topics.mixture import Mixture as Mixture
-from .topics.plsa import PLSA as PLSA
+from .topics.mixture.model import Mixture as Mixture
+from .topics.plsa.model import PLSA as PLSA
 from .topics.unigram import Unigram as Unigram
 from .vectors.glove import GloVe as GloVe
 from .views.results import Figures as Figures

@@ -25,8 +25,16 @@ MODELS = {
     kind: Entry(f"latentia.{module}", module.partition(".")[0], help)
     for kind, module, help in (
         ("lda", "topics.lda.model:LDA", "Latent Dirichlet allocation. The usual choice."),
-        ("plsa", "topics.plsa:PLSA", "pLSA: topics with no prior, scored by document completion."),
-        ("mixture", "topics.mixture:Mixture", "One topic per document, with an exact likelihood."),
+        (
+            "plsa",
+            "topics.plsa.model:PLSA",
+            "pLSA: topics with no prior, scored by document completion.",
+        ),
+        (
+            "mixture",
+            "topics.mixture.model:Mixture",
+            "One topic per document, with an exact likelihood.",
+        ),
         ("unigram", "topics.unigram:Unigram", "The baseline: one distribution over words."),
         ("vae", "sentences.vae:SentenceVAE", "An LSTM encoder and decoder with a Gaussian latent."),
         ("lstm", "sentences.lstm:LSTM", "An LSTM language model, with an exact likelihood."),

@@ -21,8 +21,8 @@ from latentia.core.storage import model_file
 from latentia.io.files import TextFile
 from latentia.matrices.reading import read_sheet
 from latentia.topics.fitting import seeds
-from latentia.topics.inspection.groups import column_of, crossed
 from latentia.topics.interop import mallet
+from latentia.topics.measures.groups import column_of, crossed
 from tests.io.test_saved_files import FORMS
 from tests.text.test_reading import COUNTS, FILES, PACKINGS
 

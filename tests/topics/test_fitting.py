@@ -10,7 +10,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.text.counts import as_counts
 from latentia.topics.fitting.loop import FitContext
 from latentia.topics.fitting.steering import Steering
-from latentia.topics.plsa import PlsaEM
+from latentia.topics.plsa.em import PlsaEM
 from tests.oracles import best_weights, match, plant
 
 

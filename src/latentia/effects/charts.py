@@ -8,9 +8,9 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
-from latentia.topics.inspection.charts import MAX_LINES, panel_titles
-from latentia.topics.inspection.documents import shortened
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.charts import MAX_LINES, panel_titles
+from latentia.topics.measures.documents import shortened
+from latentia.topics.measures.words import Topics
 from latentia.views.panels import Curves, Dots, Forest
 
 # More than these cannot be read in one figure.

@@ -18,10 +18,10 @@ from latentia.text.counts import canonical
 from latentia.text.words.statistics import FrequencyLimits
 from latentia.text.words.stop_words import StopList
 from latentia.topics.inference.folding import fold_in
-from latentia.topics.inspection.health import unannounced
-from latentia.topics.inspection.unmixing import unbiased_weights, word_shares
-from latentia.topics.inspection.words import Topics
-from latentia.topics.mixture import Mixture
+from latentia.topics.measures.health import unannounced
+from latentia.topics.measures.unmixing import unbiased_weights, word_shares
+from latentia.topics.measures.words import Topics
+from latentia.topics.mixture.model import Mixture
 from latentia.topics.model import TopicModel
 
 #: What each design does, and what its intervals leave out.

@@ -6,8 +6,8 @@ from typing import Any
 
 from latentia.core.display import Block, TextTable
 from latentia.effects.averages import Estimand, Kind
-from latentia.topics.inspection.documents import shortened
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.documents import shortened
+from latentia.topics.measures.words import Topics
 from latentia.views.tables import Table
 
 _MANY = 12  # levels of a label, above which it would crowd the other terms out, and so goes last

@@ -7,7 +7,7 @@ expectation θM, and
 
     θ̃ = ū M⁻¹
 
-is unbiased. With known topics this is the estimator of :mod:`..topics.inspection.unmixing`.
+is unbiased. With known topics this is the estimator of :mod:`..topics.measures.unmixing`.
 
 M is measured on Gibbs chains that carry on from the model's topics. It is measured again after
 refitting to random halves of the documents, whose spread is that of the whole sample (McCarthy
@@ -28,7 +28,7 @@ from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
 from latentia.core.compute.threads import ThreadPool
 from latentia.effects.chains import AdmixtureChain
-from latentia.topics.inspection.unmixing import word_shares
+from latentia.topics.measures.unmixing import word_shares
 
 #: A chain's sweeps to settle and its samples, the sweeps for each half, and the halves.
 _SETTLING, _SAMPLES, _REFITTING, _HALVES = 32, 12, 8, 20

@@ -7,7 +7,7 @@ from typing import Any
 from latentia.core.arrays import Floats
 from latentia.effects.averages import Estimand, Kind
 from latentia.effects.presenting import by_term, readable, sample_size
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.words import Topics
 from latentia.views.page import Basis, Page, Row, RowChart, rounded
 
 _MAX_TERMS = 12

@@ -25,7 +25,7 @@ from latentia.effects.scenarios import Scenarios
 from latentia.effects.terms import Terms
 from latentia.io.tables import distinct_names
 from latentia.text.counts import canonical
-from latentia.topics.inspection.codebook import Topic, number_of, numbers_of
+from latentia.topics.codebook import Topic, number_of, numbers_of
 from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Page
 

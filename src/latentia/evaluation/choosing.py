@@ -28,7 +28,7 @@ from latentia.text.resuming import with_former_default
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.text.splitting import MIN_GROUPS, split_rows
 from latentia.topics.fitting.seeds import named_lists
-from latentia.topics.inspection.health import unannounced
+from latentia.topics.measures.health import unannounced
 from latentia.topics.model import TopicModel
 
 Model = TypeVar("Model", bound=TopicModel)

@@ -37,10 +37,10 @@ from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
-from latentia.topics.inspection import evidence, health
-from latentia.topics.inspection.editing import TopicEditing
-from latentia.topics.inspection.evidence import Assignments
-from latentia.topics.inspection.examples import Examples
+from latentia.topics.measures import evidence, health
+from latentia.topics.measures.editing import TopicEditing
+from latentia.topics.measures.evidence import Assignments
+from latentia.topics.measures.examples import Examples
 from latentia.topics.records import FitSummary, fit_summary
 
 _NO_WORDS = "Check the text column, lower the minimum count, or set the language to none."

@@ -7,7 +7,7 @@ from latentia.core.storage.records import Amount, Count, Positive, Share, Size
 from latentia.core.storage.snapshot import flatten
 from latentia.text.words.statistics import LimitsRecord
 from latentia.topics.fitting.loop import History
-from latentia.topics.inspection.evidence import Evidence
+from latentia.topics.measures.evidence import Evidence
 
 
 class _Trial(TypedDict):

@@ -10,7 +10,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import check_record
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.seed_checks import Fault, Placing, fault_in_words
-from latentia.topics.inspection.documents import WeighedDocuments
+from latentia.topics.measures.documents import WeighedDocuments
 from latentia.topics.model import TopicModel
 
 _N_QUOTED = 6  # seed words, in a message about a list with no name

@@ -27,8 +27,8 @@ from latentia.text.shards import writing
 from latentia.text.shards.shard import Shard
 from latentia.topics.fitting import pilot, streaming
 from latentia.topics.lda.e_step import LdaEStep
-from latentia.topics.mixture import MixtureEStep
-from latentia.topics.plsa_e_step import FOLDING_STEPS, PlsaEStep
+from latentia.topics.mixture.em import MixtureEStep
+from latentia.topics.plsa.e_step import FOLDING_STEPS, PlsaEStep
 from tests.checkpoints import FROZEN
 from tests.io.test_saved_files import FORMS
 from tests.oracles import enumerate_lda, match, plant

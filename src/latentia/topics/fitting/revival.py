@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.text.counts import with_data
 from latentia.topics.fitting.loop import Loop
-from latentia.topics.inspection.evidence import Assignments, gather
-from latentia.topics.inspection.health import STARVED, is_starved
+from latentia.topics.measures.evidence import Assignments, gather
+from latentia.topics.measures.health import STARVED, is_starved
 
 _AT_RISK = 1.25 * STARVED  # a topic near the limit would drift across it
 _AT_RISK_AT_END = 1.05 * STARVED  # the drift is over, but one sample's count is a little off

@@ -27,7 +27,6 @@ from latentia.topics.fitting.seeds import SeedWords
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.fitting.streaming import Setting
 from latentia.topics.inference.scoring import Scores
-from latentia.topics.inspection.examples import Examples
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
@@ -37,6 +36,7 @@ from latentia.topics.lda.inference.bracket import bracket
 from latentia.topics.lda.inference.posterior import Posterior
 from latentia.topics.lda.passes import LdaPasses
 from latentia.topics.lda.priors import within_vocabulary
+from latentia.topics.measures.examples import Examples
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better

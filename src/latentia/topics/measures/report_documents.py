@@ -16,10 +16,10 @@ from latentia.core.arrays import Counts, Floats
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.text.words.tokens import Tokens
-from latentia.topics.inspection.documents import WeighedDocuments
-from latentia.topics.inspection.examples import ranked_examples
-from latentia.topics.inspection.groups import Column
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.documents import WeighedDocuments
+from latentia.topics.measures.examples import ranked_examples
+from latentia.topics.measures.groups import Column
+from latentia.topics.measures.words import Topics
 from latentia.views.page import Page, as_json
 
 _BEST, _MAX_MARKS = 8, 60

@@ -9,10 +9,10 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import View
 from latentia.text.lexicon import Lexicon
-from latentia.topics.inspection import report_documents, report_shares
-from latentia.topics.inspection.documents import WeighedDocuments
-from latentia.topics.inspection.examples import Examples
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures import report_documents, report_shares
+from latentia.topics.measures.documents import WeighedDocuments
+from latentia.topics.measures.examples import Examples
+from latentia.topics.measures.words import Topics
 from latentia.views.page import (
     Basis,
     Chart,

@@ -15,12 +15,12 @@ from latentia.text.corpus import Corpus, excerpt
 from latentia.text.lexicon import BagOfWords
 from latentia.text.model import headings_beside
 from latentia.text.passages import cut
-from latentia.topics.inspection.evidence import Assignments
-from latentia.topics.inspection.examples import Example, ranked_examples, ranked_rows
-from latentia.topics.inspection.groups import Grouping
-from latentia.topics.inspection.shares import Shares
-from latentia.topics.inspection.unmixing import unbiased_weights
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.evidence import Assignments
+from latentia.topics.measures.examples import Example, ranked_examples, ranked_rows
+from latentia.topics.measures.groups import Grouping
+from latentia.topics.measures.shares import Shares
+from latentia.topics.measures.unmixing import unbiased_weights
+from latentia.topics.measures.words import Topics
 
 _PASSAGE = 60  # words
 _MAX_WHOLE = 1000  # characters of a document that is short enough to read whole

@@ -16,8 +16,8 @@ from scipy.sparse.csgraph import connected_components
 
 from latentia.core.arrays import normalised
 from latentia.core.errors import LatentiaWarning, warn
-from latentia.topics.inspection.evidence import MAX_OWNED, Evidence
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.evidence import MAX_OWNED, Evidence
+from latentia.topics.measures.words import Topics
 
 #: A topic is starved below this much of an even share of the tokens: 1% at 20 topics.
 STARVED = 0.2

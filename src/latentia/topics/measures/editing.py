@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from latentia.core.arrays import Floats, normalised
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount, check_record
-from latentia.topics.inspection import codebook
-from latentia.topics.inspection.examples import Examples
-from latentia.topics.inspection.presenting import TopicPresentation
+from latentia.topics import codebook
+from latentia.topics.measures.examples import Examples
+from latentia.topics.measures.presenting import TopicPresentation
 
 
 class TopicEditing(TopicPresentation):

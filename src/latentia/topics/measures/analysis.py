@@ -23,15 +23,15 @@ from latentia.text.model import TextModel, warn_if_unknown
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.statistics import FrequencyLimits
 from latentia.text.words.stop_words import StopList
-from latentia.topics.inspection import charts, evidence
-from latentia.topics.inspection.codebook import Entry, Topic, number_of, numbers_of, unedited
-from latentia.topics.inspection.coherence import npmi
-from latentia.topics.inspection.documents import TopDocuments, WeighedDocuments
-from latentia.topics.inspection.examples import Examples
-from latentia.topics.inspection.groups import columns_in, crossed
-from latentia.topics.inspection.health import findings, unannounced
-from latentia.topics.inspection.shares import Shares, TopicShares
-from latentia.topics.inspection.words import Topics, TopicWords
+from latentia.topics.codebook import Entry, Topic, number_of, numbers_of, unedited
+from latentia.topics.measures import charts, evidence
+from latentia.topics.measures.coherence import npmi
+from latentia.topics.measures.documents import TopDocuments, WeighedDocuments
+from latentia.topics.measures.examples import Examples
+from latentia.topics.measures.groups import columns_in, crossed
+from latentia.topics.measures.health import findings, unannounced
+from latentia.topics.measures.shares import Shares, TopicShares
+from latentia.topics.measures.words import Topics, TopicWords
 from latentia.views.page import Basis
 
 if TYPE_CHECKING:

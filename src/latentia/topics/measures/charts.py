@@ -8,11 +8,11 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
-from latentia.topics.inspection.documents import shortened
-from latentia.topics.inspection.groups import NO_LABEL
-from latentia.topics.inspection.reporting import choice_chart
-from latentia.topics.inspection.shares import Shares
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.documents import shortened
+from latentia.topics.measures.groups import NO_LABEL
+from latentia.topics.measures.reporting import choice_chart
+from latentia.topics.measures.shares import Shares
+from latentia.topics.measures.words import Topics
 from latentia.views.page import Chart
 from latentia.views.panels import Bars, Rankings, Timelines
 

@@ -16,10 +16,10 @@ from latentia.io.writing.names import replacing_packed
 from latentia.io.writing.tables import write_table
 from latentia.text.lexicon import as_input
 from latentia.text.shards.corpus import SAMPLE_TOKENS
-from latentia.topics.inspection import description, reporting
-from latentia.topics.inspection.analysis import TopicAnalysis
-from latentia.topics.inspection.codebook import number_of
-from latentia.topics.inspection.groups import columns_in, crossed
+from latentia.topics.codebook import number_of
+from latentia.topics.measures import description, reporting
+from latentia.topics.measures.analysis import TopicAnalysis
+from latentia.topics.measures.groups import columns_in, crossed
 from latentia.views.page import Basis, Page
 
 

@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 
 from latentia import LDA, PLSA, Corpus, LatentiaError, Mixture, choose_topics
-from latentia.topics.inspection.groups import column_of, crossed
+from latentia.topics.measures.groups import column_of, crossed
 
 MODEL = PLSA.from_parameters(np.eye(2), ["cat", "moon"]).edit(names=["Pets", "$ky$ <b>"])
 CORPUS = Corpus(

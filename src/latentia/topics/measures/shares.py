@@ -15,7 +15,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.display import Block, TextTable
 from latentia.core.tabular import TabularDict, frame
 from latentia.io.tables import distinct_names
-from latentia.topics.inspection.groups import Grouping
+from latentia.topics.measures.groups import Grouping
 from latentia.views.tables import Table
 
 _MAX_SHOWN = 100  # groups, in a notebook

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from latentia.core.interface import View
-from latentia.topics.inspection.documents import WeighedDocuments
-from latentia.topics.inspection.groups import Column, columns_in, crossed
-from latentia.topics.inspection.shares import Shares
+from latentia.topics.measures.documents import WeighedDocuments
+from latentia.topics.measures.groups import Column, columns_in, crossed
+from latentia.topics.measures.shares import Shares
 from latentia.views.page import Page, rounded
 
 _MAX_GROUPS, _MAX_LINES = 60, 6

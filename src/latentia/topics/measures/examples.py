@@ -11,7 +11,7 @@ import numpy as np
 
 from latentia.core.arrays import Counts, Floats
 from latentia.text.corpus import Describe, excerpt
-from latentia.topics.inspection.evidence import Assignments
+from latentia.topics.measures.evidence import Assignments
 
 KEPT = 5  # documents a topic, from a fit
 _SHORT = 20  # tokens; a document this short is weak evidence

@@ -7,10 +7,10 @@ from typing import Any
 from latentia.core.display import Block, Summary, TextTable
 from latentia.core.interface import View
 from latentia.text.lexicon import Lexicon
-from latentia.topics.inspection.documents import shortened
-from latentia.topics.inspection.examples import Examples
-from latentia.topics.inspection.shares import Shares
-from latentia.topics.inspection.words import Topics
+from latentia.topics.measures.documents import shortened
+from latentia.topics.measures.examples import Examples
+from latentia.topics.measures.shares import Shares
+from latentia.topics.measures.words import Topics
 from latentia.views.tables import Table
 
 _TRAINING = ("n_documents", "n_tokens", "algorithm", "n_iter", "converged")

@@ -1,1 +1,0 @@
-"""What an analyst asks of fitted topics: their words, their quality, and where they occur."""

@@ -1,0 +1,1 @@
+"""Functions of fitted topics, documents and their topic weights."""

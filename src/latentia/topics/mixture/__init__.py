@@ -1,0 +1,1 @@
+"""The mixture of unigrams: its estimator, and EM in memory and over shards."""

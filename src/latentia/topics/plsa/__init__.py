@@ -1,0 +1,1 @@
+"""pLSA: its estimator, and EM in memory and over shards."""
