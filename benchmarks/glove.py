@@ -80,7 +80,7 @@ def main():
             peak_gb=peak and peak / 1e9,
             words=len(model.vocabulary_),
             nonzeros=nonzeros,
-            counts_digest=model._summary.get("counts_digest", "")[:12],
+            counts_digest=(model.fit_record.counts_digest or "")[:12],
             cost=cost,
             analogies=analogies["accuracy"],
             coverage=analogies["coverage"],

@@ -42,7 +42,7 @@ def glove():
 @pytest.fixture(scope="module")
 def vectors(report, glove):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("latentia.vectors.reporting._MAX_MAPPED", 15)
+        patch.setattr("latentia.report.vectors._MAX_MAPPED", 15)
         return report(glove)
 
 

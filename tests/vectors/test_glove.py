@@ -118,7 +118,7 @@ def test_threads_memory_and_the_form_of_input_change_nothing(zipf, write, tmp_pa
         (write("counts.bin", records[::-1].tobytes() + records.tobytes()), None, {"memory": "9MB"}),
     ):
         other = clone(glove).set_params(**settings).fit(data, vocabulary=vocabulary)
-        assert other._summary["counts_digest"] == glove._summary["counts_digest"]
+        assert other.fit_record.counts_digest == glove.fit_record.counts_digest
         assert (other.vocabulary_, other.costs_) == (glove.vocabulary_, glove.costs_)
         np.testing.assert_array_equal(other.vectors_, glove.vectors_)
 

@@ -1,6 +1,7 @@
 """Code one block of lines: its tokens on a stack, on top of its layout."""
 
 import bz2
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ from latentia.coding.scheme import Batch, Scheme, step_order
 from latentia.coding.stack import AnsStack, Stack
 from latentia.core.arrays import Integers, offsets
 
-_DEFAULT_BLOCK_BYTES = 1 << 18
+_DEFAULT_BLOCK_BYTES = 1 << 18  # small enough to share a text out among threads
 # What a byte of text can become, with room to spare. One ligature is 3 bytes and 4 tokens.
 _MAX_TOKENS_PER_BYTE, _MAX_LAYOUT_PER_BYTE = 2, 16
 
@@ -21,7 +22,8 @@ def cut(data: bytes) -> Iterator[slice]:
     start = 0
     while start < len(data):
         left = len(data) - start
-        goal, limit = start + left // -(-left // _DEFAULT_BLOCK_BYTES) - 1, start + MAX_BLOCK_BYTES
+        goal = start + left // math.ceil(left / _DEFAULT_BLOCK_BYTES) - 1
+        limit = start + MAX_BLOCK_BYTES
         stop = (
             data.find(b"\n", goal, limit) + 1
             or (len(data) if len(data) <= limit else 0)
@@ -40,9 +42,11 @@ def _given_lengths(scheme: Scheme, lengths: Integers) -> Integers:
 
 def push_tokens(stack: Stack, scheme: Scheme, split: layout.SplitText) -> None:
     """Push a block's tokens, batch after batch."""
-    ids, lengths, given = split.ids, split.lengths, _given_lengths(scheme, split.lengths)
+    ids, lengths = split.ids, split.lengths
+    given = _given_lengths(scheme, lengths)
     if scheme.end is not None:
-        ids, lengths = np.insert(ids, offsets(lengths)[1:], scheme.end), lengths + 1
+        ids = np.insert(ids, offsets(lengths)[1:], scheme.end)
+        lengths = lengths + 1
     starts = offsets(lengths)
     for key, rows in enumerate(scheme.batches(given)):
         owners, places = step_order(lengths[rows])

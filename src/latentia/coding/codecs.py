@@ -16,7 +16,7 @@ from latentia.core.arrays import Floats, Integers
 Value = TypeVar("Value")
 Latent = TypeVar("Latent")
 
-_SYMBOLS_PER_BATCH = 1024
+_SYMBOLS_PER_BATCH = 1024  # whose rows of weights are in memory at once
 
 
 class Codec(Protocol[Value]):

@@ -19,12 +19,14 @@ from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.interface import Codable, CodeBuilder, require
+from latentia.core.interface import Codable, require
 from latentia.text.model import TextModel
 
 
 @dataclass(frozen=True)
-class _Schemes(CodeBuilder[Scheme]):
+class _Schemes:
+    """The :class:`CodeBuilder` that makes codecs."""
+
     model: Codable
 
     def mixture(self, phi: Floats, weights: Floats) -> Scheme:
@@ -84,8 +86,11 @@ def compress(model: Estimator, data: bytes, *, n_jobs: int | None = None) -> tup
     >>> decompress(mixture, packed)[:8]
     b'A a, b?\n'
     """
-    scheme, data = scheme_of(model), _as_bytes(data)
-    splitter, coded, accounts = TextSplitter(scheme), [], Counter[str]()
+    scheme = scheme_of(model)
+    data = _as_bytes(data)
+    splitter = TextSplitter(scheme)
+    coded = []
+    accounts = Counter[str]()
     with ThreadPool(n_jobs) as workers, progress.task("Compressing", len(data)) as advance:
         spans = blocks.cut(data)
         # Splitting holds the GIL and would starve the coding threads, so the two take turns.
@@ -110,8 +115,28 @@ def compress(model: Estimator, data: bytes, *, n_jobs: int | None = None) -> tup
 
 
 def decompress(model: Estimator, packed: bytes, *, n_jobs: int | None = None) -> bytes:
-    """Undo :func:`compress`, on any machine. A wrong model or damaged data raises an error."""
-    scheme, stored = scheme_of(model), container.unpack(_as_bytes(packed))
+    """Undo :func:`compress`, on any machine. A wrong model or damaged data raises an error.
+
+    Parameters
+    ----------
+    model : the model that compressed the data
+    packed : bytes
+    n_jobs : int, optional
+        Threads; by default every core.
+
+    Returns
+    -------
+    bytes
+
+    Examples
+    --------
+    >>> from latentia import Unigram
+    >>> unigram = Unigram().fit(["cat dog"])
+    >>> decompress(unigram, compress(unigram, b"A cat, a dog.")[0])
+    b'A cat, a dog.'
+    """
+    scheme = scheme_of(model)
+    stored = container.unpack(_as_bytes(packed))
     if stored.model_digest != scheme.digest[:DIGEST_BYTES]:
         raise LatentiaError(
             f"The data was compressed with another model (digest {stored.model_digest[:6].hex()}, "
@@ -124,7 +149,8 @@ def decompress(model: Estimator, packed: bytes, *, n_jobs: int | None = None) ->
         except (ValueError, IndexError, OSError) as error:
             raise container.damaged(error) from error
 
-    pieces, size = [], sum(block.text_size for block in stored.blocks)
+    pieces = []
+    size = sum(block.text_size for block in stored.blocks)
     with ThreadPool(n_jobs) as workers, progress.task("Decompressing", size) as advance:
         for piece in workers.map(decode, stored.blocks):
             pieces.append(piece)

@@ -12,7 +12,7 @@ from latentia.core.errors import LatentiaError
 from latentia.io.own_outputs import COMPRESSED_MAGIC as _MAGIC
 
 FORMAT_VERSION = 1
-MAX_BLOCK_BYTES = 1 << 20
+MAX_BLOCK_BYTES = 1 << 20  # of text, which bounds the work that a damaged block can ask for
 DIGEST_BYTES = 16
 _HEADER = struct.Struct(f"<4sB{DIGEST_BYTES}s{DIGEST_BYTES}sI")
 _BLOCK = struct.Struct("<5I")
@@ -76,20 +76,17 @@ def unpack(packed: bytes) -> Container:
         )
     try:
         _, _, model_digest, text_digest, n_blocks = _HEADER.unpack_from(body)
-        blocks, place = [], _HEADER.size
+        blocks = []
+        place = _HEADER.size
         for _ in range(n_blocks):
             text_size, layout_size, n_initial, n_bytes, n_words = _BLOCK.unpack_from(body, place)
             start = place + _BLOCK.size
             stack = np.frombuffer(body, "<u4", n_words, start + n_bytes)
-            if (
-                text_size > MAX_BLOCK_BYTES
-                or n_words < 2
-                or n_initial > 2 * n_words + MAX_BLOCK_BYTES
-            ):
+            max_initial = 2 * n_words + MAX_BLOCK_BYTES
+            if text_size > MAX_BLOCK_BYTES or n_words < 2 or n_initial > max_initial:
                 raise ValueError("a block's sizes are impossible")
-            blocks.append(
-                Block(text_size, layout_size, n_initial, body[start : start + n_bytes], stack)
-            )
+            lengths = body[start : start + n_bytes]
+            blocks.append(Block(text_size, layout_size, n_initial, lengths, stack))
             place = start + n_bytes + 4 * n_words
         if place != len(body):
             raise ValueError("bytes follow the last block")

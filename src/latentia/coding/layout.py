@@ -14,7 +14,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import regex
@@ -26,7 +26,7 @@ from latentia.text.words.tokenizer import tokenizer_named
 from latentia.text.words.unicode_words import folded
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
-_MAX_CHUNKS = 300_000
+_MAX_CHUNKS = 300_000  # remembered at a time, which bounds the memory
 _MARK = re.compile(r"([\x01-\x03]|\x04[^\x05]*\x05)")
 _EDIT = re.compile(r"[=^-]|\+.|!.*", re.DOTALL)
 _LAST_PLAIN_RUN = regex.compile(r"(?r)((?: \x01)*)([^\x01-\x05]*)\Z")
@@ -55,9 +55,8 @@ def _spans(
 ) -> Iterator[tuple[int, int]]:
     """Find where each token came from. A wrong guess costs bits, but loses nothing."""
     places: Sequence[int] = range(len(chunk) + 1)
-    if (plain := fold(chunk)) != chunk and not (
-        plain == chunk.lower() and len(plain) == len(chunk)
-    ):
+    plain = fold(chunk)
+    if plain not in (chunk, chunk.lower()) or len(plain) != len(chunk):
         pieces = [(found.start(), fold(found[0])) for found in _CLUSTER.finditer(chunk)]
         plain = "".join(piece for _, piece in pieces)
         places = [*(start for start, piece in pieces for _ in piece), len(chunk)]
@@ -123,7 +122,8 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
     """Splits texts for one model, and remembers the result for each stretch between spaces."""
 
     def __init__(self, scheme: Scheme) -> None:
-        self.scheme, self._tokenizer = scheme, tokenizer_named(scheme.tokenizer)
+        self.scheme = scheme
+        self._tokenizer = tokenizer_named(scheme.tokenizer)
         self._is_plain = scheme.tokenizer in ("unicode", "standard") and not scheme.by_stem
         # Under "standard", some signs belong to a word or make it an address.
         self._edges = string.punctuation if scheme.tokenizer == "unicode" else "!\"'(),.:;?[]*-<>"
@@ -136,15 +136,16 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
 
     def _of_plain_word(self, chunk: str) -> tuple[str, Sequence[int]] | None:
         """Deal quickly with the usual case: one ASCII word, perhaps with punctuation around it."""
-        scheme, bare = self.scheme, chunk.strip(self._edges)
+        bare = chunk.strip(self._edges)
         if not (bare.isalnum() and bare.isascii() and self._is_plain):
             return None
-        if (number := scheme.numbers.get(word := bare.lower())) is not None:
+        if (number := self.scheme.numbers.get(word := bare.lower())) is not None:
             return chunk.replace(bare, _mark(word, bare), 1), (number,)
-        return (chunk, ()) if scheme.unknown is None else None
+        return (chunk, ()) if self.scheme.unknown is None else None
 
     def _of_any(self, chunk: str) -> tuple[str, Sequence[int]]:
-        scheme, tokens = self.scheme, self._tokenizer.words(chunk)
+        scheme = self.scheme
+        tokens = self._tokenizer.words(chunk)
         pieces, ids, done = [], [], 0
         numbers = scheme.numbers_of(tokens)
         if scheme.unknown is not None or any(number is not None for number in numbers):
@@ -176,7 +177,8 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
 
     def part(self, data: bytes) -> SplitText:
         """Split any bytes. The tokens are those that scoring finds in the same lines."""
-        text, ids, lengths = data.decode("utf-8", "surrogateescape"), list[int](), []
+        text = data.decode("utf-8", "surrogateescape")
+        ids, lengths = list[int](), []
         layout = ["\ufeff"] if text.startswith("\ufeff") and len(text) > 1 else []
         for line, ending in _lines(text[len(layout) :]):
             pieces, tokens = zip(*self._chunks(line), strict=True)
@@ -190,9 +192,10 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
 
 def join(split: SplitText, words: Sequence[str]) -> bytes:
     """Undo :meth:`TextSplitter.part`."""
-    spelled, starts = [words[number] for number in split.ids.tolist()], offsets(split.lengths)
-    lines, text = _lines(split.layout.decode("utf-8", "surrogateescape")), []
-    for (line, ending), start, stop in zip(lines, starts[:-1], starts[1:], strict=True):
+    spelled = [words[number] for number in split.ids.tolist()]
+    lines = _lines(split.layout.decode("utf-8", "surrogateescape"))
+    text = []
+    for (line, ending), (start, stop) in zip(lines, pairwise(offsets(split.lengths)), strict=True):
         n_hidden = stop - start - sum(map(line.count, "\x01\x02\x03\x04"))
         pieces = _MARK.split(line.replace("\x06", " \x01" * n_hidden, 1))
         if "\x07" in line:

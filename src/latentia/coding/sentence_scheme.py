@@ -23,7 +23,7 @@ from latentia.sentences.nn.architecture import LOG_STD_RANGE, PROJECTION
 
 #: The values that a latent can take. The spacing adds as much to L(q) as to H(q), and cancels.
 _GRID = np.arange(-1024, 1024, dtype=np.float32) / np.float32(128)
-_MAX_SENTENCES = 128
+_MAX_SENTENCES = 128  # in a batch; part of the format
 
 
 class _Layer:
@@ -39,9 +39,8 @@ class _Layer:
 
 def _lstm_layer(weights: dict[str, Floats], name: str) -> _Layer:
     matrices = [weights[f"{name}.weight_{part}_l0"] for part in ("ih", "hh")]
-    return _Layer(
-        np.hstack(matrices), weights[f"{name}.bias_ih_l0"] + weights[f"{name}.bias_hh_l0"]
-    )
+    bias = weights[f"{name}.bias_ih_l0"] + weights[f"{name}.bias_hh_l0"]
+    return _Layer(np.hstack(matrices), bias)
 
 
 class _Lstm:
@@ -91,7 +90,8 @@ class _Sentences:
     max_tokens: int
 
     def push(self, stack: Stack, value: Batch) -> None:
-        decoder, pending = _Decoder(self.scheme, self.latents), []
+        decoder = _Decoder(self.scheme, self.latents)
+        pending = []
         for step in steps(value.owners):
             pending.append((decoder.step(value.owners[step]), value.words[step]))
             decoder.previous[value.owners[step]] = value.words[step]
@@ -99,7 +99,8 @@ class _Sentences:
             self.scheme.next_words(states).push(stack, words)
 
     def pop(self, stack: Stack) -> Batch:
-        decoder, rows = _Decoder(self.scheme, self.latents), np.arange(self.latents.shape[1])
+        decoder = _Decoder(self.scheme, self.latents)
+        rows = np.arange(self.latents.shape[1])
         words, owners, room = [], [], self.max_tokens
         while len(rows):
             if (room := room - len(rows)) < 0:
@@ -121,10 +122,12 @@ class SentenceScheme(Scheme):
     ) -> None:
         self.words, self.tokenizer = model.symbols()
         self.numbers = Vocabulary(self.words, self.tokenizer).numbers
-        self.n_latents, self._latent_dim = n_latents, len(weights.get("to_posterior.bias", ())) // 2
-        self.exact, record = not self._latent_dim, [model.kind, n_latents, cutoffs]
-        self._identity = record, [weights[name] for name in sorted(weights)]
-        self.embedding, self.decoder = weights["embedding"], _lstm_layer(weights, "decoder")
+        self.n_latents = n_latents
+        self._latent_dim = len(weights.get("to_posterior.bias", ())) // 2
+        self.exact = not self._latent_dim
+        self._identity = [model.kind, n_latents, cutoffs], [weights[n] for n in sorted(weights)]
+        self.embedding = weights["embedding"]
+        self.decoder = _lstm_layer(weights, "decoder")
         self.projection = None
         if (weight := weights.get(PROJECTION)) is not None:
             self.projection = _Layer(weight, np.zeros(len(weight), np.float32))
@@ -134,9 +137,7 @@ class SentenceScheme(Scheme):
         self._starts = np.array([*range(self._n_frequent), *cutoffs])
         if self._latent_dim:
             self._encoder = _lstm_layer(weights, "encoder")
-            self._to_posterior = _Layer(
-                weights["to_posterior.weight"], weights["to_posterior.bias"]
-            )
+            self._to_moments = _Layer(weights["to_posterior.weight"], weights["to_posterior.bias"])
         zero = np.zeros(1, np.float32)
         self._prior = kernels.gaussian_weights(_GRID, zero, zero)[0]
 
@@ -171,12 +172,13 @@ class SentenceScheme(Scheme):
             rows = batch.owners[step]
             sums[rows] += lstm.step(rows, self.embedding[batch.words[step]])
         sums /= np.bincount(batch.owners).astype(np.float32)[:, None]
-        means, log_stds = np.hsplit(self._to_posterior(np.hstack([lstm.states, sums])), 2)
+        means, log_stds = np.hsplit(self._to_moments(np.hstack([lstm.states, sums])), 2)
         return means, log_stds.clip(*LOG_STD_RANGE)
 
     def batches(self, lengths: Integers) -> list[Integers]:
         """Take the sentences in order. An ordinary one leaves bits enough to pop four latents."""
-        rows, n_values = np.arange(len(lengths)), self.n_latents * self._latent_dim
+        rows = np.arange(len(lengths))
+        n_values = self.n_latents * self._latent_dim
         share = 4 / n_values if n_values else _MAX_SENTENCES
         return [rows[run] for run in growing(np.ones_like(rows), share, _MAX_SENTENCES)]
 

@@ -13,7 +13,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.interface import Codable
 
 _FLOOR = 1e-30  # under a probability, so that no row of weights is all zeros
-_MAX_DOCUMENTS = 1024
+_MAX_DOCUMENTS = 1024  # in a batch; part of the format
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,13 @@ class _Assignments:
         ).push(stack, value)
 
     def pop(self, stack: Stack) -> Integers:
-        counts, topics, done = self.expected.copy(), np.empty(len(self.urn[0]), np.int32), 0
+        counts = self.expected.copy()
+        topics = np.empty(len(self.urn[0]), np.int32)
+        done = 0
         for step in steps(self.urn[0]):
             weights = kernels.urn_forwards(done, step.start, step.stop, topics, counts, self.urn)
-            topics[step], done = stack.pop(weights), step.start
+            topics[step] = stack.pop(weights)
+            done = step.start
         return topics
 
 
@@ -117,7 +120,6 @@ class LdaScheme(_TopicScheme):
     def codec(self, lengths: Integers, key: int, max_tokens: int) -> Codec[Batch]:
         """Return the codec of one batch."""
         owners, _ = step_order(lengths)
-
         alpha, phi = self._prior, self._word_topic
 
         def posterior(batch: Batch) -> _Assignments:

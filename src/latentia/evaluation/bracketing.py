@@ -4,11 +4,11 @@ from typing import Any
 
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.estimator import Estimator
-from latentia.core.interface import Scorable, Storable, require
-from latentia.core.validation import Seed, check_int
-from latentia.evaluation.likelihood import checked_options
+from latentia.core.interface import Scorable, ScoringOptions, Storable, require
+from latentia.core.validation import Seed, check_int, check_random_state
+from latentia.evaluation.likelihood import check_options
 from latentia.evaluation.subjects import Subject
 from latentia.sentences.audit.auditing import bracket_own
 
@@ -57,6 +57,10 @@ def bracket(
     n_jobs, device, open_vocabulary, training, client
         As for :func:`log_likelihood`.
 
+    Returns
+    -------
+    Bracket
+
     Examples
     --------
     >>> from latentia import LDA
@@ -72,8 +76,10 @@ def bracket(
         if n_draws is not None:
             raise LatentiaError(f"{type(model).__name__} knows its latents. Leave n_draws out.")
         scorable = require(model, Scorable)
-        options = checked_options(scorable, method, random_state, None, n_jobs, 0, device, client)
-        subject = Subject.of(scorable, data, method, open_vocabulary, training, options.rng)
+        rng = check_random_state(random_state)
+        options = ScoringOptions(rng, n_jobs=n_jobs, device=device, client=client)
+        check_options(scorable, method, options)
+        subject = Subject.of(scorable, data, method, open_vocabulary, training, rng)
         both = subject.bracket(options, budget)
     elif open_vocabulary or training is not None or client is not None or method != "auto":
         raise LatentiaError(
@@ -83,8 +89,8 @@ def bracket(
     else:
         n_latents = 1 if n_draws is None else check_int("n_draws", n_draws)
         both = bracket_own(model, data, n_latents, budget, random_state, device, n_jobs)
-    limit = "max_seconds (--max-seconds) or " * (max_seconds is not None)
-    remedy = f"Raise {limit}max_samples (--max-samples)."
+    limits = ["max_samples"] if max_seconds is None else ["max_seconds", "max_samples"]
+    remedy = f"Raise {' or '.join(map(option, limits))}."
     if both.withheld:
         warn(f"The upper bound is withheld: {both.withheld}. {remedy}")
     elif both.width > tolerance:

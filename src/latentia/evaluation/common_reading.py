@@ -16,7 +16,7 @@ from latentia.text.lexicon import Lexicon
 from latentia.text.model import Exchangeable, LanguageModel
 from latentia.text.words.tokenizer import STANDARD, forerunner
 
-_FEW = 0.002  # of the tokens
+_FEW = 0.002  # of the tokens: so few read otherwise hardly move a figure
 
 
 def _reads_plain_words(lexicon: Lexicon, data: Any) -> bool:
@@ -36,7 +36,8 @@ def _reads_plain_words(lexicon: Lexicon, data: Any) -> bool:
 def _shared_tokenizer(models: list[LanguageModel], data: Any) -> str | None:
     """Name the tokenizer to split by, if the models read differently but not too differently."""
     lexicons = [model.lexicon for model in models]
-    names, analyses = {each.tokenizer for each in lexicons}, {each.analysis for each in lexicons}
+    names = {each.tokenizer for each in lexicons}
+    analyses = {each.analysis for each in lexicons}
     if (
         max(len(names), len(analyses)) <= 1
         or len(set(map(forerunner, names))) > 1
@@ -53,9 +54,8 @@ def _split(data: Any, tokenizer: str) -> Any:
     texts = data.texts if isinstance(data, Corpus) else data if isinstance(data, list) else None
     if texts is None or not any(isinstance(text, str) and text for text in texts):
         return data
-    corpus = Corpus(
-        iter(Corpus(texts, tokenizer=tokenizer, language="none")), tokenizer="whitespace"
-    )
+    token_lists = iter(Corpus(texts, tokenizer=tokenizer, language="none"))
+    corpus = Corpus(token_lists, tokenizer="whitespace")
     if isinstance(data, Corpus):
         corpus.origin, corpus.owners = data.origin, data.owners
     return corpus

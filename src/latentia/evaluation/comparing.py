@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from latentia.core.brackets.interface import UNBIASED, Budget
 from latentia.core.brackets.result import Bracket
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Bracketable, ScoringOptions, require
@@ -31,7 +31,6 @@ from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.words.tokenizer import forerunner
 
 BASELINE = "unigram baseline"
-_OPEN = "Use an open vocabulary (open_vocabulary=True, or --open-vocabulary)"
 Outside: TypeAlias = Autoregressive | DeclaredScores
 #: From a number of samples, if any, to options that all have one seed.
 Options: TypeAlias = Callable[[int | None], ScoringOptions]
@@ -76,11 +75,13 @@ def _named(models: object) -> dict[str, LanguageModel | Outside]:
     if not isinstance(models, Iterable):
         raise LatentiaError("Expected a list of models, or a mapping from names to models.")
     pairs = list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in models]
-    named, seen = {}, Counter[str]()
+    named = {}
+    seen = Counter[str]()
     for given, model in pairs:
         comparable, title = _comparable(model, given)
-        seen[name := title if given is None else str(given)] += 1
-        named[name + f" ({seen[name]})" * (seen[name] > 1)] = comparable
+        name = title if given is None else str(given)
+        seen[name] += 1
+        named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = comparable
     if not named:
         raise LatentiaError("There are no models to compare. Give at least one.")
     return named
@@ -100,17 +101,19 @@ def _check_comparable(first: _Scored, other: _Scored, is_open: bool) -> None:
             f"{other.name}: {other.estimate.method} gives no probability and no bound, so it ranks "
             "nothing. Use the method document_completion."
         )
-    ours, theirs = first.estimate.event, other.estimate.event
+    estimates = first.estimate, other.estimate
+    ours, theirs = (each.event for each in estimates)
     if ours == theirs:
         return
-    entries, lexicons = (first, other), (first.model.lexicon, other.model.lexicon)
+    lexicons = first.model.lexicon, other.model.lexicon
+    use_open = f"Use an open vocabulary ({option('open_vocabulary', True)})"
     mixed = isinstance(first.model, Exchangeable) != isinstance(other.model, Exchangeable)
     splits = {forerunner(each.tokenizer) for each in lexicons}
     if bool(ours.part_given) != bool(theirs.part_given):
         cause = "pLSA gives no probability to a new document, only to half of it given the rest"
         remedy = "Leave it out" if mixed else "Use the method document_completion for all of them"
     elif not is_open and len({each.stems and each.stems.algorithm for each in lexicons}) > 1:
-        cause, remedy = "they differ in stemming, and a stem is not a word", _OPEN
+        cause, remedy = "they differ in stemming, and a stem is not a word", use_open
     elif len(splits) > 1 and (is_open or not mixed):
         names = " and ".join(sorted(each.tokenizer for each in lexicons))
         cause = f"they split text by different tokenizers, {names}"
@@ -121,11 +124,11 @@ def _check_comparable(first: _Scored, other: _Scored, is_open: bool) -> None:
         cause, remedy = "one reads capitals or n-grams", "Give the documents as lists of tokens"
     elif mixed:
         cause = "a topic model is told the lengths, and skips the words that it lacks"
-        remedy = _OPEN
+        remedy = use_open
     else:
-        sizes = (f"{e.estimate.n_tokens:,} ({e.estimate.n_unknown:,} unknown)" for e in entries)
+        sizes = (f"{e.n_tokens:,} ({e.n_unknown:,} unknown)" for e in estimates)
         cause = f"their vocabularies differ, so they score {' and '.join(sizes)} tokens"
-        remedy = f"{_OPEN}, or fit them with one vocabulary"
+        remedy = f"{use_open}, or fit them with one vocabulary"
     raise LatentiaError(
         f"{first.name} and {other.name} give probabilities to different events, so they cannot be "
         f"ranked: {cause}. {remedy}."
@@ -170,7 +173,8 @@ def _recipes(models: Mapping[str, LanguageModel]) -> list[list[str]]:
     """Group the models that were fitted from a seed, by all else that went into their fits."""
     groups: dict[str, list[str]] = {}
     for name, model in models.items():
-        settings, seen = model.settings(), model.training_counts()
+        settings = model.settings()
+        seen = model.training_counts()
         if seen is not None and "random_state" in settings and not model.scoring.is_baseline:
             del settings["random_state"]
             recipe = model.kind, settings, model.lexicon.words, seen.to_record()
@@ -183,10 +187,9 @@ def _ranked(entries: list[Entry], target: Target, recipes: list[list[str]]) -> C
         (better.name, worse.name): settling.difference(better, worse, target.lengths)
         for better, worse in settling.ranked_pairs(entries)
     }
-    best, *_ = entries = sorted(entries, key=lambda entry: -entry.estimate.total)
-    rows = [
-        Row(e.name, e.estimate, differences.get((best.name, e.name)), e.bracket) for e in entries
-    ]
+    entries = sorted(entries, key=lambda entry: -entry.estimate.total)
+    best = entries[0].name
+    rows = [Row(e.name, e.estimate, differences.get((best, e.name)), e.bracket) for e in entries]
     settled = all(each.settled for each in differences.values())
     return Comparison(rows, differences, settled, target.texts, recipes)
 
@@ -232,6 +235,10 @@ def compare(
     max_seconds : float, optional
         A time limit for all the brackets together.
 
+    Returns
+    -------
+    Comparison
+
     Examples
     --------
     >>> from latentia import Mixture
@@ -240,8 +247,9 @@ def compare(
     >>> [row.name for row in table], table[1].behind.within_noise
     (['sharp', 'unigram baseline'], False)
     """
-    named, seed = _named(models), draw_seed(check_random_state(random_state))
-    seed = random_state if isinstance(random_state, int) else seed
+    named = _named(models)
+    rng = check_random_state(random_state)
+    seed = random_state if isinstance(random_state, int) else draw_seed(rng)
     first = None if n_samples is None else check_int("n_samples", n_samples)
     budget = replace(Budget.checked(tolerance, max_seconds, max_samples), first_samples=first)
     own = {name: model for name, model in named.items() if isinstance(model, LanguageModel)}
@@ -263,9 +271,8 @@ def compare(
     for name, model in own.items():
         with _errors_of(name):
             model.scoring.check(method, type(model).__name__)
-            rng, text = options(None).rng, None
-            if is_open:
-                text = OpenVocabularyText.of(model, data, method, training, rng)
+            rng = check_random_state(seed)
+            text = OpenVocabularyText.of(model, data, method, training, rng) if is_open else None
             subject = Subject(model, data, method, text)
             few = min(model.scoring.first_samples, budget.max_samples or 2**62)
             scored.append(_Scored(name, model, subject, subject.estimate(options(first or few))))
@@ -273,7 +280,7 @@ def compare(
     target = _target(scored[0], ids) if scored else Target.verbatim(given, ids)
     entries = [each.entry(options) for each in scored] + _outside_entries(others, target, given)
     if scored and not any(model.scoring.is_baseline for model in own.values()):
-        name = BASELINE + " (2)" * (BASELINE in named)
+        name = f"{BASELINE} (2)" if BASELINE in named else BASELINE
         entries.append(Entry(name, _baseline(scored, training, options(None))))
     settling.settle(entries, target.lengths, budget)
     return _ranked(entries, target, _recipes(own))

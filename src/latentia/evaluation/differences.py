@@ -15,12 +15,27 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Difference:
-    """The bits per token that one model needs beyond another, with a 95% interval."""
+    """The bits per token that one model needs beyond another, with a 95% interval.
+
+    Attributes
+    ----------
+    bits, low, high : float
+        The difference, and the ends of its interval.
+    settled : bool
+        Whether the order on these documents is the same for every value within the two brackets.
+
+    Examples
+    --------
+    >>> from latentia import DeclaredScores, compare
+    >>> first, second = DeclaredScores([-4, -5], "exact"), DeclaredScores([-5, -4.5], "exact")
+    >>> behind = compare([first, second], ["a", "b"])[1].behind
+    >>> round(behind.bits, 2), behind.within_noise
+    (0.18, True)
+    """
 
     bits: float
     low: float
     high: float
-    #: Whether the order on these documents is the same for every value within the two brackets.
     settled: bool = True
 
     @property
@@ -36,12 +51,13 @@ class Difference:
         is a ratio of two sums over them, and its variance comes from the delta method.
         """
         scored = lengths > 0
+        lengths = lengths[scored]
         with np.errstate(invalid="ignore"):
-            gaps, lengths = (better - worse)[scored] / math.log(2), lengths[scored]
-            bits, n = float(gaps.sum() / lengths.sum()), len(gaps)
+            gaps = (better - worse)[scored] / math.log(2)
+            bits = float(gaps.sum() / lengths.sum())
         if not math.isfinite(bits):  # a model calls some document impossible
             return cls(bits, bits, bits)
-        if n < 2:
+        if (n := len(gaps)) < 2:
             return cls(bits, -math.inf, math.inf)
         error = math.sqrt(n / (n - 1) * np.square(gaps - bits * lengths).sum()) / lengths.sum()
         reach = float(stdtrit(n - 1, (1 + CONFIDENCE) / 2) * error) + 1e-12  # beyond rounding

@@ -57,6 +57,10 @@ def log_likelihood(
     client : dask.distributed.Client or address, optional
         For a topic model: score on this cluster.
 
+    Returns
+    -------
+    Estimate
+
     Examples
     --------
     >>> from latentia import LDA
@@ -65,31 +69,20 @@ def log_likelihood(
     perplexity = 2.255 (exact)
     """
     scorable = require(model, Scorable)
-    options = checked_options(
-        scorable, method, random_state, n_samples, n_jobs, refine_steps, device, client
-    )
-    subject = Subject.of(scorable, data, method, open_vocabulary, training, options.rng)
-    return subject.estimate(options)
-
-
-def checked_options(
-    model: Scorable,
-    method: str,
-    random_state: Seed,
-    n_samples: int | None,
-    n_jobs: int | None,
-    refine_steps: int,
-    device: str | None,
-    client: Any,
-) -> ScoringOptions:
-    """Refuse a method that the model lacks, and say which options it has no use for."""
-    name, uses = type(model).__name__, model.scoring.options
-    model.scoring.check(method, name)
-    if check_int("refine_steps", refine_steps, minimum=0) and "refine_steps" not in uses:
-        raise LatentiaError(f"{name} has no encoder to refine. Leave that out.")
-    if device not in (None, "auto", "cpu") and "device" not in uses:
-        warn(f"{name} runs on the CPU, so the device {device!r} is ignored.")
-    if client is not None and "client" not in uses:
-        warn(f"{name} is scored on this machine, so the cluster is ignored.")
     rng = check_random_state(random_state)
-    return ScoringOptions(rng, n_samples, n_jobs, refine_steps, device, client)
+    options = ScoringOptions(rng, n_samples, n_jobs, refine_steps, device, client)
+    check_options(scorable, method, options)
+    return Subject.of(scorable, data, method, open_vocabulary, training, rng).estimate(options)
+
+
+def check_options(model: Scorable, method: str, options: ScoringOptions) -> None:
+    """Refuse a method that the model lacks, and say which options it has no use for."""
+    name = type(model).__name__
+    uses = model.scoring.options
+    model.scoring.check(method, name)
+    if check_int("refine_steps", options.refine_steps, minimum=0) and "refine_steps" not in uses:
+        raise LatentiaError(f"{name} has no encoder to refine. Leave that out.")
+    if options.device not in (None, "auto", "cpu") and "device" not in uses:
+        warn(f"{name} runs on the CPU, so the device {options.device!r} is ignored.")
+    if options.client is not None and "client" not in uses:
+        warn(f"{name} is scored on this machine, so the cluster is ignored.")

@@ -19,7 +19,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, option
 from latentia.core.estimate import Estimate, Event
 from latentia.core.interface import ScoringOptions
 from latentia.evaluation.spelling import SpellingModel
@@ -30,10 +30,10 @@ from latentia.text.passages import Pooling
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.statistics import BIN_STARTS, length_bins
 from latentia.text.words.stems import Stems
-from latentia.text.words.tokens import places_in
+from latentia.text.words.tokens import Tokens, places_in
 
 _TAIL = 0.97  # of each bin's prior probability to the one before
-_NEIGHBOURS = (0.1, 0.8, 0.1)
+_NEIGHBOURS = (0.1, 0.8, 0.1)  # a length makes those in the bins beside it likely too
 
 
 def log_length(histogram: Floats, lengths: Floats) -> Floats:
@@ -71,6 +71,19 @@ def _by_spelling(
     return seen, list(shares), places.astype(np.int32), np.log(chances)
 
 
+def _event(scored: Counts, given: Counts | None, terms: list[str], tokens: Tokens | None) -> Event:
+    """Return the event of whole documents or, where a part of each is ``given``, of the rest."""
+    n_documents, n_words = scored.shape[0], int(scored.sum())
+    if given is not None:
+        digest, given_digest = (Digest().add(part, terms).finish() for part in (scored, given))
+        return Event(digest, n_documents, n_words, True, given_digest)
+    digest = tokens.digest("open") if tokens else Digest().add(scored, terms).finish()
+    # A word is followed by a space or by the line's end.
+    sizes = [len(term.encode("utf-8", "surrogatepass")) + 1 for term in terms]
+    n_bytes = int(np.maximum(scored @ np.array(sizes, float), 1).sum())
+    return Event(digest, n_documents, n_words + n_documents, False, None, n_bytes, n_words)
+
+
 @dataclass(frozen=True)
 class OpenVocabularyText:
     """Some documents, with all that an open vocabulary adds to a model's own figure for them."""
@@ -88,18 +101,18 @@ class OpenVocabularyText:
     spelling: Floats
     #: The way from the rows above, which may be passages, to the documents of ``lengths``.
     pooling: Pooling
-    #: The log probability of each document's number of passages, if the model cut it.
-    log_cuts: Floats | None
+    #: The log probability of each document's number of passages; 0 if the model does not cut.
+    log_cuts: Floats | float
 
     @classmethod
     def of(
         cls, model: LanguageModel, data: Any, method: str, training: Any, rng: np.random.Generator
     ) -> OpenVocabularyText:
         """Read the documents, and spell their words that the model lacks."""
-        documents, known = as_input(data, model.lexicon), model.lexicon.words
+        documents = as_input(data, model.lexicon)
         passages, pooling = model.lexicon.cut(documents)
         counts, terms, tokens = model.lexicon.spelled_out(passages)
-        log_cuts = None
+        log_cuts: Floats | float = 0.0
         if passages is not documents:
             n_passages = pooling.sums(np.ones(counts.shape[0]))
             log_cuts = -np.log(n_passages * (n_passages + 1))
@@ -108,27 +121,21 @@ class OpenVocabularyText:
         if (seen := model.training_counts(training)) is None:
             raise LatentiaError(
                 "An open vocabulary takes its escape rate and its lengths from the training text, "
-                "and this model does not carry them. Give that text as training (--training)."
+                f"and this model does not carry them. Give that text with {option('training')}."
             )
-        scored, given, places = integer_counts(counts), None, places_in(known, terms)
+        spelled = known = model.lexicon.words
+        places = places_in(known, terms)
         log_shares: Floats = np.zeros(len(terms))
-        spelled = known
         if stems := model.lexicon.stems:
             seen, spelled, places, log_shares = _by_spelling(stems, seen, known, terms)
+        given, scored = None, integer_counts(counts)
         if (model.scoring.default if method == "auto" else method) == "document_completion":
             given, scored = pooling.halves(scored, terms, rng)
         whole = pooling.counts(scored)
         lengths = whole.sum(axis=1) + (given is None)  # the end of a document counts as a token
         if not lengths.any():
             raise LatentiaError("The documents are empty, so there is nothing to score.")
-        shown = None if given is None else Digest().add(pooling.counts(given), terms).finish()
-        order = None if shown else tokens
-        digest = order.digest("open") if order else Digest().add(whole, terms).finish()
-        event = Event(digest, len(lengths), int(lengths.sum()), bool(shown), shown)
-        if not shown:  # a word is followed by a space or by the line's end
-            sizes = [len(term.encode("utf-8", "surrogatepass")) + 1 for term in terms]
-            n_bytes = int(np.maximum(whole @ np.array(sizes, float), 1).sum())
-            event = replace(event, n_bytes=n_bytes, n_words=int(scored.sum()))
+        event = _event(whole, None if given is None else pooling.counts(given), terms, tokens)
         outside = np.flatnonzero((places < 0) & (scored.sum(axis=0) > 0))
         escaped, words = scored[:, outside], [terms[word] for word in outside]
         n_unknown = int(escaped.sum(axis=0) @ [word not in seen.common for word in words])
@@ -141,14 +148,14 @@ class OpenVocabularyText:
 
     def _around(self, known: Floats) -> dict[str, Floats]:
         """Return the terms of each document's log probability, given a bag of words' own."""
-        rate, n_known = self.seen.escape_rate, self.scored.sum(axis=1)
+        rate = self.seen.escape_rate
+        n_known = self.scored.sum(axis=1)
         terms = {"known_words": known, "spelling": self.spelling}
         terms["escapes"] = xlogy(self.n_escaped, rate) + xlogy(n_known, 1 - rate)
-        if not self.event.length_given:
-            terms["lengths"] = log_length(self.seen.lengths, n_known + self.n_escaped)
         terms = {name: self.pooling.sums(term) for name, term in terms.items()}
-        if self.log_cuts is not None and not self.event.length_given:
-            terms["lengths"] = terms["lengths"] + self.log_cuts
+        if not self.event.length_given:
+            of_passages = log_length(self.seen.lengths, n_known + self.n_escaped)
+            terms["lengths"] = self.pooling.sums(of_passages) + self.log_cuts
         return terms
 
     def baseline(self) -> Estimate:

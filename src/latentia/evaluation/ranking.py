@@ -6,14 +6,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from latentia.core.brackets.result import Bracket
-from latentia.core.display import Block, Summary, TextTable, printable
 from latentia.core.estimate import Estimate, Event, format_perplexity
-from latentia.core.tabular import Tabular, frame
 from latentia.evaluation.differences import Difference
-from latentia.views.tables import Table
-from latentia.views.text import as_text
-
-_NESTED = ("event", "details", "behind", "bracket")
+from latentia.views.results import Result
+from latentia.views.tables import Block, Right, Table
+from latentia.views.text import as_text, printable
 
 
 def _record(difference: Difference) -> dict[str, Any]:
@@ -24,7 +21,21 @@ def _record(difference: Difference) -> dict[str, Any]:
 class Row:
     """A model's place in a comparison.
 
-    ``behind`` is against the best, which has None. ``bracket`` is None for a one-sided figure.
+    Attributes
+    ----------
+    name : str
+    estimate : Estimate
+    behind : Difference or None
+        How far it is behind the best, which has None.
+    bracket : Bracket or None
+        None for a figure that is bounded on one side only.
+
+    Examples
+    --------
+    >>> from latentia import Unigram, compare
+    >>> best = compare({"words": Unigram().fit(["cat dog"])}, ["cat", "dog"])[0]
+    >>> best.name, best.estimate.kind, best.behind
+    ('words', 'exact', None)
     """
 
     name: str
@@ -37,31 +48,55 @@ class Row:
         """Whether the figure and its kind are the user's word, and were not computed here."""
         return self.estimate.method == "declared"
 
-    def cells(self) -> dict[str, str]:
-        """Return the row as text, by heading. A heading that starts with > is aligned right."""
-        estimate, behind, both, gap = self.estimate, self.behind, self.bracket, "best"
-        if behind is not None:
-            gap = f"{behind.bits:.4f} ({behind.low:.4f} to {behind.high:.4f})"
-            gap += ", within noise" * behind.within_noise + ", unsettled" * (not behind.settled)
-        how = "" if estimate.method == "exact" else f" ({estimate.method})"
-        span = ""
-        if both and estimate.kind != "exact":
-            span = both.span() if both.upper else "withheld"
-        rates = {">Per word": estimate.bits_per_word, ">Per byte": estimate.bits_per_byte}
-        return {
-            "Model": self.name,
-            "Kind": estimate.kind.replace("_", " ") + how,
-            "Perplexity": format_perplexity(estimate),
-            "Bracket": span,
-            ">Bits per token": f"{estimate.bits_per_token:.4f}",
-            **{name: "" if rate is None else f"{rate:.4f}" for name, rate in rates.items()},
-            ">Unknown": "" if self.declared else f"{estimate.n_unknown:,}",
-            "Behind the best (95%)": gap,
-        }
+
+def _gap(behind: Difference | None) -> str:
+    if behind is None:
+        return "best"
+    parts = [f"{behind.bits:.4f} ({behind.low:.4f} to {behind.high:.4f})"]
+    if behind.within_noise:
+        parts.append("within noise")
+    if not behind.settled:
+        parts.append("unsettled")
+    return ", ".join(parts)
+
+
+def _cells(row: Row) -> dict[str | Right, str]:
+    """Return a row as text, by heading."""
+    estimate, both = row.estimate, row.bracket
+    how = "" if estimate.method == "exact" else f" ({estimate.method})"
+    span = ""
+    if both and estimate.kind != "exact":
+        span = both.span() if both.upper else "withheld"
+    rates = {"Per word": estimate.bits_per_word, "Per byte": estimate.bits_per_byte}
+    return {
+        "Model": row.name,
+        "Kind": estimate.kind.replace("_", " ") + how,
+        "Perplexity": format_perplexity(estimate),
+        "Bracket": span,
+        Right("Bits per token"): f"{estimate.bits_per_token:.4f}",
+        **{Right(name): "" if rate is None else f"{rate:.4f}" for name, rate in rates.items()},
+        Right("Unknown"): "" if row.declared else f"{estimate.n_unknown:,}",
+        "Behind the best (95%)": _gap(row.behind),
+    }
+
+
+def _figures(row: Row) -> dict[str, Any]:
+    """Return a row as numbers, by column."""
+    both = row.bracket
+    behind = _record(row.behind or Difference(0.0, 0.0, 0.0))
+    return {
+        "name": row.name,
+        "bits_per_token": row.estimate.bits_per_token,
+        **row.estimate.figures(),
+        "declared": row.declared,
+        "least_perplexity": both.upper.perplexity if both and both.upper else math.nan,
+        "most_perplexity": both.lower.perplexity if both else math.nan,
+        **{f"behind_{name}": value for name, value in behind.items()},
+    }
 
 
 @dataclass(frozen=True)
-class Comparison(Tabular):
+class Comparison(Result):
     """Models ranked on one event, the best first. It is a sequence of its ``rows``.
 
     Attributes
@@ -80,6 +115,14 @@ class Comparison(Tabular):
     recipes : list of lists of str
         The names of the models whose fit a seed changes, with those together that have the same
         settings and training counts.
+
+    Examples
+    --------
+    >>> from latentia import Mixture, compare
+    >>> sharp = Mixture.from_parameters([[0.9, 0.1], [0.1, 0.9]], [0.5, 0.5], ["a", "b"])
+    >>> table = compare({"sharp": sharp}, ["a a a", "b b b b"])
+    >>> table.to_frame()["name"].tolist(), table.settled
+    (['sharp', 'unigram baseline'], True)
     """
 
     rows: list[Row]
@@ -103,7 +146,19 @@ class Comparison(Tabular):
         return self.rows[rank]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the comparison as plain Python values."""
+        """Return the comparison as plain Python values.
+
+        Returns
+        -------
+        dict
+            ``models``, ``differences``, ``settled`` and ``recipes``.
+
+        Examples
+        --------
+        >>> from latentia import Unigram, compare
+        >>> compare([Unigram().fit(["cat dog"])], ["cat", "dog"]).to_dict()["models"][0]["name"]
+        'Unigram'
+        """
         models = [
             {"name": row.name, "bits_per_token": row.estimate.bits_per_token}
             | row.estimate.to_dict()
@@ -116,32 +171,25 @@ class Comparison(Tabular):
         verdict = {"settled": self.settled, "recipes": self.recipes}
         return {"models": models, "differences": pairs} | verdict
 
-    def to_frame(self) -> Any:
+    def to_table(self) -> Table:
         """Return a row for each model, with the bits per token that it is behind the best."""
-        rows = []
-        for row, model in zip(self.rows, self.to_dict()["models"], strict=True):
-            behind = model["behind"] or _record(Difference(0.0, 0.0, 0.0))
-            own = {k: v for k, v in model.items() if k not in _NESTED}
-            sides = (row.bracket.upper, row.bracket.lower) if row.bracket else (None, None)
-            for name, side in zip(("least_perplexity", "most_perplexity"), sides, strict=True):
-                own[name] = side.perplexity if side else math.nan
-            rows.append(own | {f"behind_{name}": value for name, value in behind.items()})
-        return frame(rows)
+        return Table.of(map(_figures, self.rows))
 
-    def _blocks(self) -> Sequence[Block]:
-        return self.summary().blocks
+    def to_blocks(self) -> Sequence[Block]:
+        """Return the ranking, and what is to be said about it."""
+        return [self._ranking(), "", *self._remarks()]
 
-    def _table(self) -> Table:
+    def _ranking(self) -> Table:
         """Return the columns that any row has something in."""
-        rows = [row.cells() for row in self.rows]
+        rows = list(map(_cells, self.rows))
         headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
-        return TextTable(headings, [[row[heading] for heading in headings] for row in rows])
+        return Table(headings, [[row[heading] for heading in headings] for row in rows])
 
     def _remarks(self) -> list[str]:
         """Return the sentences below the table."""
-        remarks, best = [], self.rows[0].name
+        remarks = []
         for (better, worse), difference in self.differences.items():
-            if difference.within_noise and better != best:
+            if difference.within_noise and better != self.rows[0].name:
                 remarks.append(f"{better} and {worse} are within noise of each other.")
         if unsettled := [pair for pair, each in self.differences.items() if not each.settled]:
             pairs = "; ".join(map(" and ".join, unsettled))
@@ -175,9 +223,7 @@ class Comparison(Tabular):
                 )
         return remarks
 
-    def summary(self) -> Summary:
-        """Return what the command line prints."""
-        return Summary(self.to_dict(), [self._table(), "", *self._remarks()])
-
     def __repr__(self) -> str:
-        return "\n".join([as_text([self._table()]), *map(printable, self._remarks())])
+        return "\n".join([as_text([self._ranking()]), *map(printable, self._remarks())])
+
+    __str__ = __repr__

@@ -11,13 +11,13 @@ from latentia.core.arrays import Floats
 from latentia.core.brackets.bounds import MOVED_ERRORS
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
-from latentia.core.errors import warn
+from latentia.core.errors import option, warn
 from latentia.core.estimate import Estimate
 from latentia.evaluation.differences import Difference
 
 #: The most samples, as a multiple of the first: for every model, and where the order needs more.
-_GROWTH = 8, 64
-_ROUNDS = 3
+_FIRST_GROWTH, _LATER_GROWTH = 8, 64
+_ROUNDS = 3  # of narrowing: each may move a figure past another, and so blur a new pair
 _TIE = 0.001  # nats a token: two brackets this narrow together are left as they are
 
 
@@ -76,7 +76,8 @@ class Entry:
         both = self.bracketing(budget)
         if self.bracket is None or _supersedes(both, self.bracket):
             details = self.estimate.details | both.estimate.details
-            self.bracket, self.estimate = both, replace(both.estimate, details=details)
+            self.bracket = both
+            self.estimate = replace(both.estimate, details=details)
 
 
 def ranked_pairs(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
@@ -90,29 +91,30 @@ def _is_settled(better: Entry, worse: Entry) -> bool:
     return bool(better.lower and worse.upper and better.lower.total >= worse.upper.total)
 
 
+def _paired(better: Estimate, worse: Estimate, lengths: Floats) -> Difference:
+    return Difference.of(better.per_document, worse.per_document, lengths)
+
+
 def difference(better: Entry, worse: Entry, lengths: Floats) -> Difference:
     """Return the difference, with an interval that allows for any value within the brackets."""
-
-    def between(first: Estimate | None, second: Estimate | None) -> Difference:
-        pair = first or better.estimate, second or worse.estimate
-        return Difference.of(pair[0].per_document, pair[1].per_document, lengths)
-
-    own = between(None, None)
-    low = min(own.low, between(better.lower, worse.upper).low)
-    high = max(own.high, between(better.upper, worse.lower).high)
+    own = _paired(better.estimate, worse.estimate, lengths)
+    least = _paired(better.lower or better.estimate, worse.upper or worse.estimate, lengths)
+    most = _paired(better.upper or better.estimate, worse.lower or worse.estimate, lengths)
+    low, high = min(own.low, least.low), max(own.high, most.high)
     return Difference(own.bits, low, high, _is_settled(better, worse))
 
 
 def _gap_and_noise(better: Entry, worse: Entry, lengths: Floats) -> tuple[float, float]:
     """Return the nats between two figures, and by how many other documents might move that."""
-    gap = Difference.of(better.estimate.per_document, worse.estimate.per_document, lengths)
+    gap = _paired(better.estimate, worse.estimate, lengths)
     nats = math.log(2) * float(lengths.sum())
     return gap.bits * nats, (gap.high - gap.bits) * nats
 
 
 def _goals(entries: Sequence[Entry], lengths: Floats) -> dict[str, float]:
     """Return the slack to reach, for each entry whose bracket blurs an order or an interval."""
-    goals, tie = dict[str, float](), _TIE * float(lengths.sum())
+    goals: dict[str, float] = {}
+    tie = _TIE * float(lengths.sum())
     for better, worse in ranked_pairs(entries):
         gap, noise = _gap_and_noise(better, worse, lengths)
         sampled = [entry for entry in (better, worse) if entry.bracketing]
@@ -134,7 +136,7 @@ def _doubt(better: Entry, worse: Entry, lengths: Floats) -> str | None:
     for entry, side in ((worse, worse.upper), (better, better.lower)):
         if side is None and entry.bracketing is None:
             method = entry.estimate.method
-            remedy = " Use the method auto." * (method not in ("declared", "one_segmentation"))
+            remedy = "" if method in ("declared", "one_segmentation") else " Use the method auto."
             return (
                 f"{entry.name} has a bound on one side only ({method}), which more samples do not "
                 f"tighten, so its place in the order may not be the true one.{remedy}"
@@ -145,13 +147,13 @@ def _doubt(better: Entry, worse: Entry, lengths: Floats) -> str | None:
     names = " and ".join(entry.name for entry in (better, worse) if entry.bracketing)
     return (
         f"The bounds of {names} have not settled, so the order of {better.name} and {worse.name} "
-        "may not be the true one. Raise max_samples (--max-samples), and any time limit."
+        f"may not be the true one. Raise {option('max_samples')}, and any time limit."
     )
 
 
 def settle(entries: Sequence[Entry], lengths: Floats, budget: Budget) -> None:
     """Bracket every sampled entry, and then more narrowly those that need it. Warn of any doubt."""
-    deadline, n_tokens = time.monotonic() + (budget.max_seconds or math.inf), float(lengths.sum())
+    deadline = time.monotonic() + (budget.max_seconds or math.inf)
 
     def within_time(own: Budget, n_waiting: int) -> Budget:
         seconds = max(1e-9, deadline - time.monotonic()) / n_waiting
@@ -159,14 +161,14 @@ def settle(entries: Sequence[Entry], lengths: Floats, budget: Budget) -> None:
 
     sampled = [entry for entry in entries if entry.bracketing]
     for n_done, entry in enumerate(sampled):
-        entry.narrow(within_time(replace(budget, max_growth=_GROWTH[0]), len(sampled) - n_done))
+        entry.narrow(within_time(replace(budget, max_growth=_FIRST_GROWTH), len(sampled) - n_done))
     for _ in range(_ROUNDS):
         goals = _goals(entries, lengths)
         able = [e for e in sampled if e.slack > goals.get(e.name, math.inf) and not e.is_spent]
         for n_done, entry in enumerate(able if time.monotonic() < deadline else ()):
-            tolerance = math.expm1(min(1, 0.8 * goals[entry.name] / n_tokens))
+            tolerance = math.expm1(min(1, 0.8 * goals[entry.name] / float(lengths.sum())))
             progress.remark(f"Narrowing the bracket of {entry.name} to {100 * tolerance:.2g}%.")
-            own = replace(budget, tolerance=tolerance, max_growth=_GROWTH[1])
+            own = replace(budget, tolerance=tolerance, max_growth=_LATER_GROWTH)
             entry.narrow(within_time(own, len(able) - n_done))
             entry.is_spent = entry.slack > goals[entry.name]
     doubts = (_doubt(better, worse, lengths) for better, worse in ranked_pairs(entries))

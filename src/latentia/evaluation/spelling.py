@@ -14,7 +14,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers, offsets
 
-_CONTEXT = 4  # bytes
+_CONTEXT = 4  # bytes: about a syllable, or two letters of most other alphabets
 _END, _BITS = 256, 9  # the end mark also pads the start
 _BACK_OFF = 3.0  # weight of a shorter context, over Witten-Bell's: a new word is unlike the known
 
@@ -23,10 +23,11 @@ def _symbols(words: Sequence[str]) -> tuple[Integers, Sequence[Integers], Intege
     """Return each byte and end mark, its contexts from the empty one up, and its word's number."""
     spelled = [word.encode("utf-8", "surrogatepass") for word in words]
     lengths = np.array(list(map(len, spelled)), np.int64)
-    starts, owners = offsets(lengths + 1), np.repeat(np.arange(len(words)), lengths + 1)
+    owners = np.repeat(np.arange(len(words)), lengths + 1)
     letters = np.frombuffer(b"".join(spelled), np.uint8).astype(np.int64)
     symbols = np.insert(letters, np.cumsum(lengths), _END)
-    places, contexts = np.arange(len(symbols)) - starts[owners], [np.zeros_like(symbols)]
+    places = np.arange(len(symbols)) - offsets(lengths + 1)[owners]
+    contexts = [np.zeros_like(symbols)]
     for back in range(1, _CONTEXT + 1):
         earlier = np.where(places >= back, np.roll(symbols, back), _END)
         contexts.append(contexts[-1] << _BITS | earlier)
@@ -46,28 +47,26 @@ class SpellingModel:
 
     def __init__(self, known: Sequence[str], n_letters: int = 256) -> None:
         symbols, contexts, _ = _symbols(known)
-        self._base, self._orders = 1 / (n_letters + 1), []
+        self._base = 1 / (n_letters + 1)
+        self._orders = []
         for context in contexts:
             grams, counts = np.unique(context << _BITS | symbols, return_counts=True)
-            seen, which, n_kinds = np.unique(
-                grams >> _BITS, return_inverse=True, return_counts=True
-            )
-            self._orders.append((grams, counts, seen, np.bincount(which, counts), n_kinds))
+            seen, which = np.unique(grams >> _BITS, return_inverse=True)
+            totals, n_kinds = np.bincount(which, counts), np.bincount(which)
+            self._orders.append((grams, counts, seen, totals, n_kinds))
         self._log_rest = np.log1p(-np.exp(self._unrestricted(sorted({"", *known}))).sum())
 
     def _unrestricted(self, words: Sequence[str]) -> Floats:
         symbols, contexts, owners = _symbols(words)
-        chances = np.full(len(symbols), self._base)
-        for context, (grams, counts, seen, totals, n_kinds) in zip(
-            contexts, self._orders, strict=True
-        ):
+        p = np.full(len(symbols), self._base)
+        for context, order in zip(contexts, self._orders, strict=True):
+            grams, counts, seen, totals, n_kinds = order
             weight = _BACK_OFF * np.maximum(1, _looked_up(seen, n_kinds, context))
             own = _looked_up(grams, counts, context << _BITS | symbols)
-            chances = (own + weight * chances) / (_looked_up(seen, totals, context) + weight)
-        return np.asarray(np.bincount(owners, np.log(chances), len(words)), np.float64)
+            p = (own + weight * p) / (_looked_up(seen, totals, context) + weight)
+        return np.asarray(np.bincount(owners, np.log(p), len(words)), np.float64)
 
     def log_probability(self, words: Sequence[str]) -> Floats:
         """Return the log probability of words that are not among the known."""
-        return np.where(
-            [bool(word) for word in words], self._unrestricted(words) - self._log_rest, -np.inf
-        )
+        logs = self._unrestricted(words) - self._log_rest
+        return np.where([bool(word) for word in words], logs, -np.inf)

@@ -36,14 +36,12 @@ class Subject:
         rng: np.random.Generator,
     ) -> Subject:
         """Read the documents in full, if the vocabulary is to be open."""
-        if open_vocabulary:
-            whole = require(model, LanguageModel)
-            return cls(
-                model, data, method, OpenVocabularyText.of(whole, data, method, training, rng)
-            )
-        if training is not None:
+        if training is not None and not open_vocabulary:
             raise LatentiaError("The training text serves only an open vocabulary. Ask for one.")
-        return cls(model, data, method, None)
+        if not open_vocabulary:
+            return cls(model, data, method, None)
+        text = OpenVocabularyText.of(require(model, LanguageModel), data, method, training, rng)
+        return cls(model, data, method, text)
 
     def estimate(self, options: ScoringOptions) -> Estimate:
         """Return the method's figure."""

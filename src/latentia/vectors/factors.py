@@ -14,7 +14,9 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.vectors.space import Space, unit
 
-_MAX_WORDS, _WORDS_PER_ATOM, _ROUNDS = 10_000, 30, 3
+_MAX_WORDS = 10_000  # the most frequent; rarer words have noisy vectors
+_WORDS_PER_ATOM = 30  # enough to share a meaning, and so to describe it
+_ROUNDS = 3  # few, since k-means gives a good start
 _CHANCE = 1.4  # standard deviations of a random cosine that an atom must exceed to be used
 _MIN_SHARE = 0.15  # of a word's strongest sense, for another to be worth showing
 
@@ -54,7 +56,8 @@ class Dictionary:
         from scipy.sparse import csr_array
         from sklearn.cluster import KMeans
 
-        self._space, frequent = space, space.directions[:_MAX_WORDS]
+        self._space = space
+        frequent = space.directions[:_MAX_WORDS]
         self._centre = frequent.mean(axis=0)
         self._frequent = Space(space.spellings.first(_MAX_WORDS), frequent - self._centre)
         points = self._frequent.directions
@@ -74,7 +77,8 @@ class Dictionary:
         """Return a word's atoms, the strongest first, each with its nearest frequent words."""
         point = unit(self._space.directions[number] - self._centre)
         closest = max(1e-3, float((self.atoms @ point).max()))  # which is always let in
-        code, senses = _codes(point[None], self.atoms, closest / 2)[0], []
+        code = _codes(point[None], self.atoms, closest / 2)[0]
+        senses = []
         for atom in np.argsort(-code)[:n_senses]:
             if code[atom] > _MIN_SHARE * code.max():
                 near = self._frequent.nearest(self.atoms[atom], n_words, [number])

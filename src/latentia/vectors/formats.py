@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +20,8 @@ from latentia.io.writing.names import replacing_packed
 FORMATS = ("glove", "word2vec", "word2vec-binary")
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")
 _UNWRITABLE = re.compile("^$|[ \t\n\r\ud800-\udfff]")
-_MAX_BYTES_PER_WORD = 1 << 20
+_MAX_BYTES_PER_WORD = 1 << 20  # so that a file with no spaces is not held whole
+_CHECK = "Check the format."
 _UNDECODED = re.compile("[\udc80-\udcff]")
 #: A word such as "café" in a Western code page, whose last letter could start a UTF-8 character.
 _WESTERN = re.compile(rb"[\x00-\x7f]*[\xdf-\xe1\xe3-\xef\xf1-\xf4]")
@@ -57,7 +59,8 @@ def _format_of(file: TextFile) -> str:
         header, line = (stream.readline(_MAX_BYTES_PER_WORD) for _ in range(2))
     if not (sizes := _HEADER.fullmatch(header)):
         return "glove"
-    fields, dim = line.split(), int(sizes[2])
+    fields = line.split()
+    dim = int(sizes[2])
     if len(fields) > 1 and _as_vector(fields[-min(dim, len(fields) - 1) :]) is not None:
         return "glove" if len(fields) == 2 and dim > 1 else "word2vec"
     return "word2vec-binary"
@@ -97,20 +100,17 @@ def _spelled(file: TextFile, words: list[str], is_text: bool) -> list[str]:
     return [stored[w].decode(encoding, "backslashreplace") if w in stored else w for w in words]
 
 
-def _text_entries(file: TextFile, sizes: list[int] | None) -> Iterator[tuple[str, Floats]]:
-    dim = sizes[1] if sizes else 0
-    lines = ((n, line.replace("\t", " ").rstrip(" \n")) for n, line in enumerate(_lines(file), 1))
-    for number, line in lines:
-        if not line or (sizes and number == 1):
+def _text_entries(file: TextFile, dim: int) -> Iterator[tuple[str, Floats]]:
+    """Yield the words with their vectors. ``dim`` is the header's, or 0 if there is none."""
+    for number, line in islice(enumerate(_lines(file), 1), 1 if dim else 0, None):
+        fields = [field for field in line.replace("\t", " ").rstrip("\n").split(" ") if field]
+        if not fields:
             continue
-        fields = [field for field in line.split(" ") if field]
         dim = dim or len(fields) - 1
         # Some published files have a word with spaces in it, but none that goes on with a number.
         word, vector = fields[:-dim], _as_vector(fields[-dim:])
         if not word or vector is None or (word[1:] and _as_vector(word[-1:]) is not None):
-            raise file.error(
-                number, f"expected a word and {dim or 'its'} numbers. Check the format."
-            )
+            raise file.error(number, f"expected a word and {dim or 'its'} numbers. {_CHECK}")
         yield " ".join(word), vector
 
 
@@ -128,41 +128,41 @@ def _binary_entries(path: Path, stream: IO[bytes], dim: int) -> Iterator[tuple[s
         raise LatentiaError(f"{path}: ends in the middle of a vector. Get a whole copy of it.")
 
 
-def read(file: TextFile, format: str | None) -> tuple[list[str], Floats]:
-    """Return the words and vectors of a file, which may be compressed."""
-    path = file.path
-    format = _format_of(file) if format is None else check_choice("format", format, FORMATS)
+def _entries(file: TextFile, format: str) -> list[tuple[str, Floats]]:
+    """Return the words with their vectors, and check their number against any header."""
     with file.raw() as stream, progress.task("Reading"):
-        header, sizes = _HEADER.fullmatch(stream.readline(100)), None
-        if format != "glove":
-            if not header or not int(header[2]):
-                raise file.error(
-                    1, "expected the numbers of words and dimensions. Check the format."
-                )
-            sizes = list(map(int, header.groups()))
-        if sizes and format == "word2vec-binary":
-            entries = list(_binary_entries(path, stream, sizes[1]))
+        header = _HEADER.fullmatch(stream.readline(100)) if format != "glove" else None
+        n_words, dim = map(int, header.groups()) if header else (0, 0)
+        if format != "glove" and not dim:
+            raise file.error(1, f"expected the numbers of words and dimensions. {_CHECK}")
+        if format == "word2vec-binary":
+            entries = list(_binary_entries(file.path, stream, dim))
         else:
-            entries = list(_text_entries(file, sizes))
+            entries = list(_text_entries(file, dim))
     if not entries:
         raise LatentiaError(
-            f"{path}: is empty. Give a file with a word and its vector on each line."
+            f"{file.path}: is empty. Give a file with a word and its vector on each line."
         )
     # The Stanford program ends with a vector for unknown words, which its header does not count.
-    if sizes and len(entries) not in (sizes[0], sizes[0] + (entries[-1][0] == "<unk>")):
+    if header and len(entries) not in (n_words, n_words + (entries[-1][0] == "<unk>")):
         raise file.error(
-            1, f"promises {sizes[0]:,} words, but has {len(entries):,}. Get a whole copy."
+            1, f"promises {n_words:,} words, but has {len(entries):,}. Get a whole copy."
         )
-    first: dict[str, Floats] = {}
+    return entries
+
+
+def read(file: TextFile, format: str | None) -> tuple[Floats, list[str]]:
+    """Return the vectors and words of a file, which may be compressed."""
+    format = _format_of(file) if format is None else check_choice("format", format, FORMATS)
+    entries = _entries(file, format)
     words = _spelled(file, [word for word, _ in entries], format != "word2vec-binary")
+    first: dict[str, Floats] = {}
     pairs = zip(words, (vector for _, vector in entries), strict=True)
-    repeats = [word for word, vector in pairs if first.setdefault(word, vector) is not vector]
-    if repeats:
-        word = repeats[0]
-        warn(f"{path}: kept the first vector of {len(repeats):,} repeated words, like {word!r}.")
-    words, vectors = list(first), np.stack(list(first.values()))
+    if repeats := [word for word, vector in pairs if first.setdefault(word, vector) is not vector]:
+        example = f"like {repeats[0]!r}"
+        warn(f"{file.path}: kept the first vector of {len(repeats):,} repeated words, {example}.")
+    vectors = np.stack(list(first.values()))
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
-        raise LatentiaError(
-            f"{path}: the vector of {words[finite.argmin()]!r} is not finite. Remove it."
-        )
-    return words, vectors
+        word = list(first)[finite.argmin()]
+        raise LatentiaError(f"{file.path}: the vector of {word!r} is not finite. Remove it.")
+    return vectors, list(first)

@@ -4,23 +4,25 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self, TypedDict
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from latentia.core import progress, validation
-from latentia.core.arrays import Arrays, Floats
+from latentia.core.arrays import Arrays
 from latentia.core.compute import memory
 from latentia.core.compute.executor import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, OtherFitError
 from latentia.core.storage.checkpoint import Checkpoint
-from latentia.core.storage.records import Count, check_record
+from latentia.core.storage.records import check_record
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.vectors.counts import sources
 from latentia.vectors.counts.table import MemoryBudget
 from latentia.vectors.counts.windows import Window
+from latentia.vectors.record import FitRecord
 from latentia.vectors.training import refining
 from latentia.vectors.training.adagrad import AdaGrad
 from latentia.vectors.training.tiles import Tiles
@@ -29,12 +31,6 @@ from latentia.vectors.word_vectors import WordVectors, checked
 _TABLE_SHARE = _TILE_SHARE = 1 / 3  # of the memory
 _BYTES_PER_VALUE = 48  # two sides with their AdaGrad sums, a copy of those, and the results
 _PARTS = ("word_vectors", "context_vectors", "word_bias", "context_bias")
-
-
-class _FitSummary(TypedDict):
-    n_nonzeros: Count
-    objective: float
-    costs: list[float]
 
 
 @dataclass(eq=False, repr=False)
@@ -123,9 +119,9 @@ class GloVe(WordVectors):
     def _counting_options(self) -> sources.CountingOptions:
         reach = validation.check_int("window", self.window, maximum=10_000)
         side = validation.check_choice("context", self.context, ("symmetric", "left", "right"))
-        window = Window(
-            reach * (side != "right"), reach * (side != "left"), bool(self.distance_weighting)
-        )
+        left = 0 if side == "right" else reach
+        right = 0 if side == "left" else reach
+        window = Window(left, right, bool(self.distance_weighting))
         size = None if self.max_words is None else validation.check_int("max_words", self.max_words)
         min_count = validation.check_int("min_count", self.min_count)
         return sources.CountingOptions(self.tokenizer, min_count, size, window, bool(self.phrases))
@@ -163,6 +159,16 @@ class GloVe(WordVectors):
             Count again, and go on from the checkpoint.
         client : dask.distributed.Client or address, optional
             Tokenise and count on this cluster. Training runs here.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> counts = [[0, 4, 1], [4, 0, 2], [1, 2, 0]]
+        >>> GloVe(2).fit(counts, vocabulary=["cat", "dog", "bank"]).vectors_.shape
+        (3, 2)
         """
         options = self._counting_options()
         how = vocabulary, checkpoint, resume, client
@@ -194,8 +200,6 @@ class GloVe(WordVectors):
         power = validation.check_float("power", self.power)
         identity = self.settings()
         del identity["n_epochs"], identity["refine"]
-        if not self.phrases:
-            del identity["phrases"]  # which the first checkpoints lack
         seed = validation.draw_seed(validation.check_random_state(self.random_state))
         opened = Checkpoint(checkpoint, resume, {"model": self.kind} | identity, seed)
         with budget.spool(_TILE_SHARE) as store, ThreadPool(self.n_jobs) as workers:
@@ -203,8 +207,9 @@ class GloVe(WordVectors):
             with budget.spool(_TABLE_SHARE) as spool, executor_for(client, workers) as executor:
                 cluster = None if client is None else executor
                 counted = sources.gather(X, vocabulary, options, budget, spool, workers, cluster)
+                n_rows = counted.table.n_words + (dim if self.refine else 0)  # and a covariance
                 memory.require(
-                    _BYTES_PER_VALUE * (counted.table.n_words + dim * self.refine) * (dim + 16),
+                    _BYTES_PER_VALUE * n_rows * (dim + 16),
                     f"Training {counted.table.n_words:,} vectors of {dim:,} dimensions",
                     "Raise the minimum count, or ask for fewer dimensions.",
                 )
@@ -213,46 +218,44 @@ class GloVe(WordVectors):
             opened.require("counts", tiles.digest[:16])
             optimizer = AdaGrad(tiles, counted.table.n_words, dim, rate, opened.seed)
             optimizer.run(n_epochs, opened, workers)
-            summary = counted.facts | {
-                "n_nonzeros": tiles.n_records,
-                "counts_digest": tiles.digest,
-                "final_learning_rate": optimizer.rate,
-                "costs": optimizer.costs,
-                "objective": optimizer.objective(workers),
-            }
+            record = FitRecord(
+                n_tokens=counted.n_tokens,
+                n_rare_tokens=counted.n_rare_tokens,
+                n_nonzeros=tiles.n_records,
+                counts_digest=tiles.digest,
+                final_learning_rate=optimizer.rate,
+                costs=optimizer.costs,
+                objective=optimizer.objective(workers),
+            )
             parts = optimizer.parameters()
             if self.refine:
                 fitted = parts["word_vectors"] + parts["context_vectors"]
                 parts["vectors"] = refining.refined(fitted, tiles, workers)
-        self._adopt_parts(parts, counted.lexicon, summary)
+        self._adopt_parts(parts, counted.lexicon, record)
         return self
 
-    def _adopt_parts(
-        self, parts: dict[str, Floats], lexicon: Lexicon, seen: dict[str, Any]
-    ) -> None:
-        self._stored = (*_PARTS, *parts.keys() & {"vectors"})
+    def _adopt_parts(self, parts: Arrays, lexicon: Lexicon, record: FitRecord) -> None:
         vectors = parts.get("vectors", parts["word_vectors"] + parts["context_vectors"])
-        self._adopt(checked(vectors), lexicon, seen)
+        self._adopt(checked(vectors), lexicon, record)
         vars(self).update({f"{name}_": parts[name] for name in _PARTS})
-        self.n_nonzeros_, self.objective_ = seen["n_nonzeros"], seen["objective"]
-        self.costs_ = list(seen["costs"])
+        self._stored_arrays = (*_PARTS, "vectors") if "vectors" in parts else _PARTS
+        self.n_nonzeros_, self.objective_ = record.n_nonzeros, record.objective
+        self.costs_ = list(record.costs)
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
-        names = self._stored if hasattr(self, "word_vectors_") else ("vectors",)
-        state = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
-        return state, {name: getattr(self, f"{name}_") for name in names}
+        summary = msgspec.to_builtins(self._fit_record)
+        arrays = {name: getattr(self, f"{name}_") for name in self._stored_arrays}
+        return {"lexicon": self._lexicon.to_record(), "summary": summary}, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         lexicon = Lexicon.from_record(state["lexicon"])
-        summary = check_record("summary", state["summary"], dict[str, Any])
-        if summary.keys() - {"variance_kept", "n_tokens"}:  # unless it was not fitted
-            check_record("summary", summary, _FitSummary)
+        record = check_record("summary", state["summary"], FitRecord)
         if {np.shape(array)[:1] for array in arrays.values()} != {(len(lexicon.words),)}:
             raise LatentiaError("its vectors and its vocabulary differ in size")
         if arrays.keys() == {"vectors"}:
-            self._adopt(checked(arrays["vectors"]), lexicon, summary)
+            self._adopt(checked(arrays["vectors"]), lexicon, record)
         else:
-            self._adopt_parts(arrays, lexicon, summary)
+            self._adopt_parts(arrays, lexicon, record)
 
 
 def _announce(counted: sources.Counted, n_nonzeros: int) -> None:
@@ -262,8 +265,7 @@ def _announce(counted: sources.Counted, n_nonzeros: int) -> None:
             "text with several frequent words on a line."
         )
     line = f"{counted.table.n_words:,} words have {n_nonzeros:,} non-zero counts."
-    if counted.facts:
-        line += " Kept {n_tokens:,} tokens, and left out {n_rare_tokens:,} of rarer words.".format(
-            **counted.facts
-        )
+    if counted.n_tokens is not None:
+        line += f" Kept {counted.n_tokens:,} tokens,"
+        line += f" and left out {counted.n_rare_tokens:,} of rarer words."
     progress.remark(line)

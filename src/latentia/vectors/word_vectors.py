@@ -1,33 +1,29 @@
 """What can be done with word vectors, however they were made."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latentia.core import interface, progress
 from latentia.core.arrays import Floats
-from latentia.core.display import Summary
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError
 from latentia.core.estimator import check_fitted
-from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import Transformer, configurable_output
-from latentia.core.validation import Seed, check_choice, check_int, check_random_state
+from latentia.core.validation import Seed, check_int, check_random_state
 from latentia.io.files import TextFile
-from latentia.io.writing.names import unpacked_name
-from latentia.io.writing.tables import write_table
 from latentia.text.lexicon import Lexicon
-from latentia.text.model import TextModel
-from latentia.vectors import factors, formats, reporting, tasks
+from latentia.text.model import TextModel, warn_if_unknown
+from latentia.vectors import factors, formats, tasks
 from latentia.vectors.imported import ImportedLexicon
+from latentia.vectors.record import FitRecord
 from latentia.vectors.space import Space
 from latentia.vectors.spelling import Spellings
-from latentia.views.page import Page
-
-_BY_SUFFIX = {".bin": "word2vec-binary", ".model": "model"}
+from latentia.views.results import Rows
+from latentia.views.tables import Block
 
 
 class WordVectors(TextModel, Transformer):
@@ -37,84 +33,224 @@ class WordVectors(TextModel, Transformer):
     no_likelihood = tasks.NO_LIKELIHOOD
     _input_tags: ClassVar = {"two_d_array": False, "string": True}
 
-    vectors_: Floats
-
     @classmethod
     def from_parameters(cls, vectors: ArrayLike, vocabulary: Iterable[str]) -> Self:
-        """Make a model from a words × dimensions array and its words, the most frequent first."""
-        model, array = cls(), checked(vectors)
-        model._adopt(array, Lexicon.of_words(vocabulary, len(array)), {})
-        return model.set_params(n_components=array.shape[1])
+        """Make a model from vectors that were trained elsewhere.
+
+        Parameters
+        ----------
+        vectors : array of shape (n_words, n_components)
+        vocabulary : iterable of str
+            Each row's word, the most frequent first.
+
+        Returns
+        -------
+        GloVe
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> GloVe.from_parameters([[1, 0], [0, 1]], ["cat", "bank"]).vocabulary_
+        ['cat', 'bank']
+        """
+        array = checked(vectors)
+        return cls._of(array, Lexicon.of_words(vocabulary, len(array)), FitRecord())
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], format: str | None = None) -> Self:
-        """Read "glove" or "word2vec" text, or "word2vec-binary". By default the format is found."""
-        words, vectors = formats.read(TextFile(Path(path)), format)
-        return cls.from_parameters(vectors, words)
+        r"""Read another tool's vectors.
+
+        Parameters
+        ----------
+        path : path
+            The file may be compressed.
+        format : {"glove", "word2vec", "word2vec-binary"}, optional
+            By default it is found from the contents.
+
+        Returns
+        -------
+        GloVe
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from latentia import GloVe
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "vectors.txt")
+        ...     _ = path.write_text("cat 1 0\nbank 0 1\n")
+        ...     GloVe.from_file(path).vocabulary_
+        ['cat', 'bank']
+        """
+        return cls.from_parameters(*formats.read(TextFile(Path(path)), format))
 
     def export(self, path: str | os.PathLike[str], format: str = "word2vec") -> None:
-        """Write the vectors for other tools, in one of the formats of :meth:`from_file`."""
+        """Write the vectors for other tools.
+
+        Parameters
+        ----------
+        path : path
+        format : {"word2vec", "word2vec-binary", "glove"}
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from latentia import GloVe
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "vectors.txt")
+        ...     GloVe.from_parameters([[1, 0.5]], ["cat"]).export(path, "glove")
+        ...     path.read_text().split()
+        ['cat', '1', '0.5']
+        """
+        formats.write(Path(path), self.lexicon.words, self.vectors_, format)
+
+    @classmethod
+    def _of(cls, vectors: Floats, lexicon: Lexicon, record: FitRecord) -> Self:
+        model = cls()
+        model._adopt(vectors, lexicon, record)
+        return model.set_params(n_components=vectors.shape[1])
+
+    def _adopt(self, vectors: Floats, lexicon: Lexicon, record: FitRecord) -> None:
+        self.vectors_ = vectors
+        self.vocabulary_ = lexicon.words
+        is_imported = lexicon.named and record.n_tokens is None  # no text of ours gave these words
+        self._lexicon = ImportedLexicon.of(lexicon) if is_imported else lexicon
+        self._fit_record = record
+        self._stored_arrays: tuple[str, ...] = ("vectors",)
+        self._dictionaries: dict[tuple[int | None, int], factors.Dictionary] = {}
+        vars(self).pop("space", None)
+
+    @property
+    def fit_record(self) -> FitRecord:
+        """How the fit went, for the commands and the report."""
         check_fitted(self)
-        formats.write(Path(path), self.vocabulary_, self.vectors_, format)
+        return self._fit_record
 
-    def _adopt(self, vectors: Floats, lexicon: Lexicon, summary: dict[str, Any]) -> None:
-        self.vectors_, self.vocabulary_ = vectors, lexicon.words
-        if lexicon.named and "n_tokens" not in summary:  # no text of ours gave these words
-            lexicon = ImportedLexicon.of(lexicon)
-        self._lexicon, self._summary = lexicon, summary
-        self._derived: dict[Any, Any] = {}
+    @cached_property
+    def space(self) -> Space:
+        """The words as directions, which queries are put to."""
+        if isinstance(lexicon := self.lexicon, ImportedLexicon):
+            return Space(lexicon.lookup, self.vectors_)
+        return Space(Spellings(lexicon.words, lexicon.tokenizer, from_text=True), self.vectors_)
 
-    def _space(self) -> Space:
-        check_fitted(self)
-        if "space" not in self._derived:
-            if isinstance(lexicon := self._lexicon, ImportedLexicon):
-                spellings = lexicon.lookup
-            else:
-                spellings = Spellings(lexicon.words, lexicon.tokenizer, from_text=True)
-            self._derived["space"] = Space(spellings, self.vectors_)
-        space: Space = self._derived["space"]
-        return space
+    def _overview(self) -> Sequence[Block]:
+        return [self._fit_record.to_fields(*self.vectors_.shape)]
 
-    def neighbours(self, word: str, n_words: int = 10) -> list[tuple[str, float]]:
-        """Return the closest words, with their cosines."""
-        space = self._space()
-        number = space.number(word)
-        nearest = space.nearest(space.directions[number], check_int("n_words", n_words), [number])
-        return TabularList(nearest, ("word", "cosine"))
+    def neighbours(self, word: str, n_words: int = 10) -> Rows[tuple[str, float]]:
+        """Return the words that are closest to a word.
 
-    def analogy(self, a: str, b: str, c: str, n_words: int = 10) -> list[tuple[str, float]]:
-        """Return the best answers to "a is to b as c is to what?", with their cosines."""
-        space = self._space()
-        asked = list(map(space.number, (a, b, c)))
-        target = space.offset(np.array(asked))
-        nearest = space.nearest(target, check_int("n_words", n_words), space.variants(asked))
-        return TabularList(nearest, ("word", "cosine"))
+        Parameters
+        ----------
+        word : str
+        n_words : int
+
+        Returns
+        -------
+        Rows of (word, cosine)
+            The closest first.
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> glove = GloVe.from_parameters([[1, 0], [2, 0], [0, 1]], ["cat", "kitten", "bank"])
+        >>> glove.neighbours("Cat")
+        [('kitten', 1.0), ('bank', 0.0)]
+        """
+        return self.space.neighbours(word, check_int("n_words", n_words))
+
+    def analogy(self, a: str, b: str, c: str, n_words: int = 10) -> Rows[tuple[str, float]]:
+        """Return the best answers to "a is to b as c is to what?".
+
+        Parameters
+        ----------
+        a, b, c : str
+        n_words : int
+
+        Returns
+        -------
+        Rows of (word, cosine)
+            The words closest to b − a + c, but for those three.
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> vectors = [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, 1, 1], [1, 1, 0]]
+        >>> glove = GloVe.from_parameters(vectors, ["cat", "kitten", "dog", "puppy", "pet"])
+        >>> glove.analogy("cat", "kitten", "dog")[0][0]
+        'puppy'
+        """
+        return self.space.analogy([a, b, c], check_int("n_words", n_words))
 
     def similarity(self, first: str, second: str) -> float:
-        """Return the cosine between two words."""
-        space = self._space()
-        return float(space.directions[space.number(first)] @ space.directions[space.number(second)])
+        """Return the cosine between two words.
 
-    def evaluate(self, path: str | os.PathLike[str]) -> dict[str, Any]:
-        """Score the vectors on a file of analogies, or of word pairs with ratings.
+        Parameters
+        ----------
+        first, second : str
 
-        Returns ``task``, its ``accuracy`` or ``spearman``, and ``coverage``: the share of the items
-        whose words are all known. Only those are scored.
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> GloVe.from_parameters([[1, 0], [0, 1]], ["cat", "bank"]).similarity("cat", "bank")
+        0.0
         """
-        result = tasks.evaluate(self._space(), Path(path))
-        whole = {name: value for name, value in result.items() if name != "sections"}
-        parts = [{"section": name} | row for name, row in result.get("sections", {}).items()]
-        return TabularDict(result, [{"section": "all"} | whole, *parts] if parts else [whole])
+        return self.space.cosine(self.space.number(first), self.space.number(second))
+
+    def evaluate(self, path: str | os.PathLike[str]) -> tasks.Score:
+        r"""Score the vectors on a file of analogies, or of word pairs with ratings.
+
+        Parameters
+        ----------
+        path : path
+            Each line has four words, or else two words and a number.
+
+        Returns
+        -------
+        Figures
+            ``task``, its ``accuracy`` or ``spearman``, and ``coverage``: the share of the items
+            whose words are all known. Only those are scored.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from latentia import GloVe
+        >>> glove = GloVe.from_parameters([[1, 0], [2, 1], [0, 1]], ["cat", "dog", "bank"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "pairs.txt")
+        ...     _ = path.write_text("cat dog 9\ncat bank 1\n")
+        ...     round(glove.evaluate(path)["spearman"], 3)
+        1.0
+        """
+        return tasks.evaluate(self.space, Path(path))
 
     def shrink(self, n_components: int) -> tuple[Self, float]:
-        """Return a model of the centred vectors' principal components, and the variance kept."""
-        check_fitted(self)
+        """Keep the first principal components of the centred vectors.
+
+        Parameters
+        ----------
+        n_components : int
+
+        Returns
+        -------
+        model : GloVe
+            A new model, with the shorter vectors.
+        variance_kept : float
+            Their share of the variance.
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> small, kept = GloVe.from_parameters([[0, 0], [1, 1], [2, 2]], "abc").shrink(1)
+        >>> small.vectors_.shape, round(kept, 3)
+        ((3, 1), 1.0)
+        """
+        n_tokens = self.fit_record.n_tokens
         dim = check_int("The number of dimensions", n_components, maximum=min(self.vectors_.shape))
         codes, kept = factors.principal_components(self.vectors_, dim)
-        model: Self = type(self)().set_params(n_components=dim)
-        of_text = {name: value for name, value in self._summary.items() if name == "n_tokens"}
-        model._adopt(codes, self._lexicon, {"variance_kept": kept} | of_text)
-        return model, kept
+        return self._of(codes, self.lexicon, FitRecord(n_tokens, variance_kept=kept)), kept
 
     def senses(
         self,
@@ -124,104 +260,85 @@ class WordVectors(TextModel, Transformer):
         *,
         n_atoms: int | None = None,
         random_state: Seed = 0,
-    ) -> list[dict[str, Any]]:
-        """Split a word into up to ``n_senses``, each with its ``weight`` and its nearest ``words``.
+    ) -> Rows[dict[str, Any]]:
+        """Split a word into its senses, by sparse coding.
 
-        The first call learns a dictionary of ``n_atoms`` directions from the 10,000 most frequent
-        words, by default one for every 30 of them.
+        The first call learns a dictionary of directions from the 10,000 most frequent words.
+
+        Parameters
+        ----------
+        word : str
+        n_senses : int
+            The most to give.
+        n_words : int
+            The words that describe each.
+        n_atoms : int, optional
+            The directions in the dictionary; by default one for every 30 of those words.
+        random_state : int, Generator or None
+
+        Returns
+        -------
+        Rows of dict
+            Each sense's ``weight`` and its nearest ``words``, the strongest first.
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> glove = GloVe.from_parameters([[1, 0], [2, 0], [0, 1]], ["cat", "kitten", "bank"])
+        >>> glove.senses("cat", n_words=1)[0]["words"]
+        ['kitten']
         """
-        space, seed = self._space(), int(check_random_state(random_state).integers(2**31))
-        number = space.number(word)
+        number = self.space.number(word)
         sizes = check_int("n_senses", n_senses), check_int("n_words", n_words)
+        seed = int(check_random_state(random_state).integers(2**31))
         key = n_atoms and check_int("n_atoms", n_atoms), seed
-        if key not in self._derived:
-            self._derived[key] = factors.Dictionary(space, *key)
-        return TabularList(self._derived[key].senses(number, *sizes), ("weight", "words"))
+        if key not in self._dictionaries:
+            self._dictionaries[key] = factors.Dictionary(self.space, *key)
+        return Rows(self._dictionaries[key].senses(number, *sizes), ("weight", "words"))
 
     @configurable_output
     def transform(self, X: Any) -> Floats:
-        """Return the mean vector of each document's known words; zeros if it has none."""
+        """Return the mean vector of each document's known words.
+
+        Parameters
+        ----------
+        X : Corpus, list of str, list of token lists, or documents × words matrix
+
+        Returns
+        -------
+        ndarray of shape (n_documents, n_components)
+            A document with no known word has zeros.
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> GloVe.from_parameters([[1, 0], [0, 1]], ["cat", "bank"]).transform(["The cat, a bank"])
+        array([[0.5, 0.5]])
+        """
         bag = self._bag(X)
-        if bag.n_unknown and not bag.counts.nnz:
-            warn(f"None of the {bag.n_unknown:,} tokens is in the model's vocabulary.")
+        warn_if_unknown(bag.n_unknown, bag.counts.nnz)
         lengths = bag.counts.sum(axis=1)[:, None]
         return np.asarray(bag.counts @ self.vectors_ / np.where(lengths > 0, lengths, 1))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        """Return the names of the columns that :meth:`transform` gives."""
+        """Return the names of the columns that :meth:`transform` gives.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+
+        Examples
+        --------
+        >>> from latentia import GloVe
+        >>> GloVe.from_parameters([[1, 0]], ["cat"]).get_feature_names_out().tolist()
+        ['dim_0', 'dim_1']
+        """
         check_fitted(self)
         return np.array([f"dim_{n}" for n in range(self.vectors_.shape[1])], dtype=object)
-
-    def describe(self, view: interface.View) -> Summary:
-        """Return the vectors' sizes, and how their fit ended."""
-        seen, (n_words, dim) = dict(self._summary), self.vectors_.shape
-        costs = seen.pop("costs", [])
-        record = {
-            "model": self.kind,
-            "costs": costs,
-            "settings": self.settings() if costs else {},
-            "reading": {"tokenizer": self._lexicon.tokenizer},
-            "training": {"n_words": n_words, "dim": dim, **seen},
-            "learned": {},
-        }
-        return Summary(record, [reporting.fields_of(record["training"], costs)])
-
-    def look_up_words(self, query: interface.WordQuery, n_words: int) -> Summary:
-        """Answer the questions that were asked."""
-
-        def ranked(pairs: list[tuple[str, float]]) -> list[dict[str, Any]]:
-            return [{"word": word, "cosine": cosine} for word, cosine in pairs]
-
-        space = self._space()
-        for asked in (query.word, *(query.analogy or ()), *(query.similarity or ())):
-            if asked is not None and (found := space.words[space.number(asked)]) != asked:
-                progress.remark(f"Took {asked!r} as the model's word {found!r}.")
-        answers: dict[str, Any] = {}
-        if (word := query.word) is not None:
-            answers |= {"word": word, "neighbours": ranked(self.neighbours(word, n_words))}
-            answers |= {"senses": self.senses(word, n_words=n_words)} if query.senses else {}
-        if query.analogy is not None:
-            answers["analogy"] = ranked(self.analogy(*query.analogy, n_words))
-        if query.similarity is not None:
-            answers["similarity"] = self.similarity(*query.similarity)
-        return reporting.of_answers(answers)
-
-    def read_input(self, path: Path, layout: interface.Layout) -> Path:
-        """Return the path, as :meth:`evaluate` reads its own file."""
-        return path
-
-    def evaluate_input(self, path: Path, layout: interface.Layout) -> Summary:
-        """Return the score on a file of analogies or similarities."""
-        return reporting.of_evaluation(self.evaluate(path))
-
-    def report(self, data: Any, view: interface.View) -> Page:
-        """Return the report. A file of analogies or similarities adds its score."""
-        result = {} if data is None else self.evaluate(data)
-        return reporting.page_of(self._space(), self._summary, result)
-
-    def export_as(self, request: interface.Export) -> Summary:
-        """Write the vectors, or their principal components."""
-        if request.input or request.view.by:
-            raise LatentiaError(f"{request.file}: holds no topics. Use infer, or show --json.")
-        output, model, blocks = request.output, self, []
-        format = request.format or _BY_SUFFIX.get(unpacked_name(output).suffix.lower(), "word2vec")
-        format = check_choice("The format", format, (*formats.FORMATS, "csv", "model"))
-        record = dict[str, Any](output=str(output), format=format)
-        if request.dim is not None:
-            model, kept = self.shrink(request.dim)
-            record["variance_kept"] = kept
-            blocks.append(f"{request.dim} dimensions keep {kept:.1%} of the variance.")
-        if format == "csv":
-            rows = zip(model.vocabulary_, model.vectors_, strict=True)
-            names = ["word", *model.get_feature_names_out()]
-            write_table(output, names, ([word, *vector.tolist()] for word, vector in rows))
-        elif format == "model":
-            model.save(output)
-        else:
-            model.export(output, format)
-        n_words, dim = model.vectors_.shape
-        progress.remark(f"Wrote {n_words:,} vectors of {dim} dimensions to {output} ({format}).")
-        return Summary(record | {"n_words": n_words, "dim": dim}, blocks)
 
 
 def checked(vectors: ArrayLike) -> Floats:

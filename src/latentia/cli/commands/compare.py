@@ -11,6 +11,7 @@ import latentia
 from latentia.cli import options, terminal
 from latentia.cli.commands import own_model
 from latentia.cli.files import check_output
+from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout, require
 from latentia.core.storage.inputs import note_read
@@ -89,10 +90,11 @@ def compare(
     own = [model for model in models.values() if isinstance(model, LanguageModel)]
     lead = next((model for model in own if model.lexicon.text_column), own[-1] if own else None)
     read = partial(read_documents, lead.lexicon) if lead else _read_verbatim
-    data, arguments = read(on, layout), scoring.arguments(read, layout)
+    data = read(on, layout)
+    arguments = scoring.arguments(read, layout)
     arguments |= {"n_samples": samples, "max_samples": max_samples, "max_seconds": max_seconds}
     table = latentia.compare(models, data, tolerance=tolerance, **arguments)
-    terminal.present(table.summary(), json)
+    terminal.present(Summary(table.to_dict(), table.to_blocks()), json)
     if write_texts:
         if table.texts is None:
             raise LatentiaError(

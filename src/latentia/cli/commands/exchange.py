@@ -14,7 +14,8 @@ from latentia.io.writing.names import promised_format, unpacked_name
 
 def _format_for(output: Path, format: str | None, has_arrays: bool) -> str | None:
     """Settle the format between the option and the output's name. "csv" is any kind of table."""
-    promised, inner = promised_format(output), unpacked_name(output)
+    promised = promised_format(output)
+    inner = unpacked_name(output)
     if inner != output and (format or inner.suffix.lower()) in ("model", ".model"):
         raise LatentiaError(f"{output}: a model file is never compressed. Name it {inner}.")
     if promised is None or format == "csv":
@@ -88,5 +89,4 @@ def import_(
     if format == "mallet" or (format is None and mallet.is_state(file)):
         common.deliver(mallet.read_state(file), output, json)
     else:
-        words, vectors = formats.read(file, format)
-        common.deliver(GloVe.from_parameters(vectors, words), output, json)
+        common.deliver(GloVe.from_parameters(*formats.read(file, format)), output, json)

@@ -64,7 +64,8 @@ def fit(
     checkpoint = common.checkpoint_for(output)
     common.protect_earlier_work(output, checkpoint, resume)
     model = common.configured(command, GloVe, vars(settings), seed, threads)
-    source, vocabulary = Source(input, replace(layout, vocabulary=None)), layout.vocabulary
+    source = Source(input, replace(layout, vocabulary=None))
+    vocabulary = layout.vocabulary
     with common.timed():
         model.fit(
             source, vocabulary=vocabulary, checkpoint=checkpoint, resume=resume, client=scheduler

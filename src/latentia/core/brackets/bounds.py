@@ -81,13 +81,14 @@ class Bounds:
         The variance is a jackknife's. N samples may all miss an outcome whose chance is 1 / N, and
         then agree too well, so the standard error is at least that.
         """
-        n_runs, none = len(logs), np.full_like(logs[:1], -np.inf)
+        n_runs = len(logs)
+        none = np.full_like(logs[:1], -np.inf)
         with np.errstate(all="ignore"):  # a run may find no probability at all
             earlier = np.logaddexp.accumulate(np.concatenate([none, logs[:-1]]))
             later = np.logaddexp.accumulate(np.concatenate([none, logs[:0:-1]]))[::-1]
             others = np.logaddexp(earlier, later) - math.log(n_runs - 1)
-            ratios, shares = np.exp(logs - others), softmax(logs, axis=0)
-            effective = 1 / np.nansum(shares**2 / effective_sizes, axis=0)
+            ratios = np.exp(logs - others)
+            effective = 1 / np.nansum(softmax(logs, axis=0) ** 2 / effective_sizes, axis=0)
             return cls(
                 logsumexp(logs, axis=0) - math.log(n_runs),
                 (others + (ratios - 1)).mean(axis=0),

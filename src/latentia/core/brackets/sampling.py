@@ -17,7 +17,8 @@ from latentia.core.brackets.interface import Budget, Runs, Sampled
 from latentia.core.brackets.result import Bracket
 
 _MIN_RUNS, _MAX_RUNS, _TAIL_SAMPLE = 4, 128, 512  # few documents take more runs, to show a tail
-_AIM, _TAIL_SHARE = 0.9, 0.5  # of the tolerance
+_AIM = 0.9  # of the tolerance, since a stage that just misses it costs another
+_TAIL_SHARE = 0.5  # of the tolerance, which the allowance for a heavy tail may use up
 _GROWTH = 8  # of a stage's cost over the last, while variances are known only roughly
 _SHRINKAGE = 0.25  # of a document's variance towards that of any as long
 _ROUNDING = 1e-7  # nats a token, on each side: runs that agree exactly still round
@@ -71,11 +72,12 @@ class _Sampler:
 
     def __init__(self, runs: Runs, budget: Budget, n_tokens: int) -> None:
         nats = n_tokens * math.log1p(budget.tolerance)
-        self._runs, self._nats = runs, max(nats - 2 * _ROUNDING * runs.lengths.sum(), nats / 2)
+        self._runs = runs
+        self._nats = max(nats - 2 * _ROUNDING * runs.lengths.sum(), nats / 2)
         self._first = budget.first_samples or runs.first_samples
-        self._n_runs = int(np.clip(_TAIL_SAMPLE // len(runs.lengths), _MIN_RUNS, _MAX_RUNS))
         self._max_samples = budget.most_samples(runs)
-        self._n_runs = max(_MIN_RUNS, min(self._n_runs, self._max_samples // runs.least_size))
+        wanted = min(_TAIL_SAMPLE // len(runs.lengths), _MAX_RUNS)
+        self._n_runs = max(_MIN_RUNS, min(wanted, self._max_samples // runs.least_size))
         self._deadline = time.monotonic() + (budget.max_seconds or math.inf)
         self._seconds_a_sample = 0.0
 
@@ -90,7 +92,8 @@ class _Sampler:
         return 0.9 * left / self._seconds_a_sample if self._seconds_a_sample else math.inf
 
     def _extend(self, stage: _Stage, n_runs: int) -> _Stage:
-        started, stage = time.monotonic(), stage.extended(self._runs, n_runs)
+        started = time.monotonic()
+        stage = stage.extended(self._runs, n_runs)
         cost = n_runs * self.cost(stage.samples) / len(stage.logs)
         self._seconds_a_sample = (time.monotonic() - started) / cost
         return stage
@@ -113,13 +116,14 @@ class _Sampler:
 
     def _next(self, stage: _Stage, bounds: Bounds) -> _Stage | None:
         """Extend the stage, or start a better one, whichever is cheaper. None if neither fits."""
-        spent, allowed = self.cost(stage.samples), _allowed_variance(self._nats)
+        spent = self.cost(stage.samples)
+        allowed = _allowed_variance(self._nats)
         variance = max(_gap(bounds), (_margin(bounds) / MOVED_ERRORS) ** 2)
         factor = variance / allowed if math.isfinite(variance) else math.inf
         more = spent * (max(factor, bounds.shortfall, 1) - 1)
         needed = _needed(stage, bounds, self._runs.lengths, allowed)
         fresh = max(self.cost(needed), 2 * spent)
-        most, room = min(self._max_samples, self._in_time()), self._max_samples - spent
+        most = min(self._max_samples, self._in_time())
         if fresh > _GROWTH * spent and most > _GROWTH * spent:
             cost = min(_GROWTH * spent, max(2 * spent, min(fresh, most) / _GROWTH))
             return self._restart(needed * cost / self.cost(needed), spent)
@@ -128,9 +132,8 @@ class _Sampler:
         if (more > fresh or is_stuck) and most >= 2 * spent:
             return self._restart(needed * min(fresh, most) / self.cost(needed), spent)
         a_run = spent / bounds.n_runs
-        n_runs = min(
-            max(1, math.ceil(min(more, spent) / a_run)), min(room, self._in_time()) // a_run
-        )
+        room = min(self._max_samples - spent, self._in_time())
+        n_runs = min(max(1, math.ceil(min(more, spent) / a_run)), room // a_run)
         return self._extend(stage, int(n_runs)) if n_runs >= 1 else None
 
     def run(self) -> _Stage:
@@ -148,12 +151,12 @@ class _Sampler:
 
 def bracket(sampled: Sampled, budget: Budget) -> Bracket:
     """Sample until the width is within the tolerance and the diagnostics pass, or give up."""
-    known, rows = sampled.known, sampled.rows
+    known = sampled.known
     sampler = _Sampler(sampled.runs, budget, known.n_tokens)
     stage = sampler.run()
     bounds = sampler.bounds(stage)
-    variance, reach = float(bounds.variances.sum()), _margin(bounds)
-    outwards = bounds.variances * reach / variance if 0 < variance < math.inf else 0
+    variance = float(bounds.variances.sum())
+    outwards = bounds.variances * _margin(bounds) / variance if 0 < variance < math.inf else 0
     outwards += _ROUNDING * sampled.runs.lengths
     details = known.details | {
         "n_samples": round(sampler.cost(stage.samples)),
@@ -164,7 +167,7 @@ def bracket(sampled: Sampled, budget: Budget) -> Bracket:
 
     def with_known(logs: Floats) -> Floats:
         whole = known.per_document.copy()
-        whole[rows] += logs
+        whole[sampled.rows] += logs
         return whole
 
     error = math.sqrt(variance)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.estimate import Estimate, Kind
 from latentia.core.interface import Layout
 from latentia.evaluation.outside.target import Target
@@ -131,7 +131,7 @@ class DeclaredScores:
             if ours != str("" if theirs is None else theirs):
                 raise LatentiaError(
                     f"{target.name(row)}: it scores {str(theirs)[:60]!r}, and the others "
-                    f"{ours[:60]!r}. Score the comparison's texts (--write-texts)."
+                    f"{ours[:60]!r}. Score the comparison's texts, which the command can write."
                 )
         total = logsumexp(list(dict(zip(texts, logs, strict=True)).values()))
         if self.kind != "upper_bound" and total > 1e-3:
@@ -163,6 +163,7 @@ class DeclaredScores:
             warn(
                 "Declared scores are ranked beside models that are told the lengths, or do not "
                 "spell the words that they lack. If the scores are of whole texts, use an open "
-                "vocabulary (--open-vocabulary). If not, add a column n_tokens to have it checked."
+                f"vocabulary ({option('open_vocabulary', True)}). If not, add a column n_tokens to "
+                "have it checked."
             )
         return Estimate(logs, self.kind, "declared", target.event)

@@ -29,7 +29,7 @@ from latentia.text.reading import count_files
 from latentia.vectors.counts.table import CooccurrenceTable, MemoryBudget
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
-_RECORDS_PER_BATCH = (1 << 10, 1 << 24)
+_RECORDS_PER_BATCH = (1 << 10, 1 << 24)  # the fewest and the most; else as the memory allows
 _STRAY = re.compile(r"[^-+.0-9eE \t\n]")
 _FAULTS = (
     *(ValueError, LookupError, EOFError, TypeError, OverflowError, RuntimeError, SyntaxError),
@@ -121,7 +121,8 @@ def read_stanford(
     path: Path, n_words: int, budget: MemoryBudget, spool: Spool
 ) -> CooccurrenceTable:
     """Read records in any order, a part at a time. Records of one pair are added up."""
-    file, at_once = TextFile(path), int(np.clip(budget.memory // 400, *_RECORDS_PER_BATCH))
+    file = TextFile(path)
+    at_once = int(np.clip(budget.memory // 400, *_RECORDS_PER_BATCH))
     entries = np.zeros(n_words, np.int64)
     for records in _records(file, n_words, at_once):
         entries += np.bincount(records["row"] - 1, minlength=n_words)

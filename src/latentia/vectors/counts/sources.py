@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +28,15 @@ from latentia.text.words import streams
 from latentia.text.words.stop_words import StopList, for_token_lists, missed_language, stop_list
 from latentia.text.words.tokenizer import STANDARD
 from latentia.text.words.tokens import BREAK, Tokens
-from latentia.vectors.counts import files as matrix_files
-from latentia.vectors.counts import frames
-from latentia.vectors.counts import windows as counting
+from latentia.vectors.counts import files, frames, windows
 from latentia.vectors.counts.table import CooccurrenceTable, MemoryBudget
 
 _COUNT_FORMATS = {".bin": "stanford", ".npz": "npz", ".mtx": "mtx"}
 #: English stop words that start many names, which word vectors should have.
 _IN_NAMES = {"new", "great", "general", "high", "little", "old"}
 _TOKEN_SHARE, _SEGMENT_SHARE = 1 / 12, 1 / 4  # of the memory
-_BYTES_PER_TOKEN, _MAX_PER_SEGMENT = 16, 1 << 28
+_BYTES_PER_TOKEN = 16  # in a segment, with its index and their copies
+_MAX_PER_SEGMENT = 1 << 28  # tokens, so that a place fits 32 bits
 
 
 @dataclass(frozen=True)
@@ -47,17 +46,18 @@ class CountingOptions:
     tokenizer: str | None
     min_count: int
     max_words: int | None
-    window: counting.Window
+    window: windows.Window
     phrases: bool = False
 
 
 @dataclass(frozen=True)
 class Counted:
-    """A table, its words, and JSON values about where it came from."""
+    """A table, its words, and for text the tokens that were counted and those left out as rare."""
 
     table: CooccurrenceTable
     lexicon: Lexicon
-    facts: dict[str, Any] = field(default_factory=dict)
+    n_tokens: int | None = None
+    n_rare_tokens: int | None = None
 
 
 def gather(
@@ -75,9 +75,9 @@ def gather(
         format = source.layout.format or _COUNT_FORMATS.get(source.path.suffix.lower())
         if format == "stanford":
             words = _words(vocabulary or source.path.with_name("vocab.txt")) or []
-            table = matrix_files.read_stanford(source.path, len(words), budget, spool)
+            table = files.read_stanford(source.path, len(words), budget, spool)
             return Counted(table, Lexicon.of_words(words, len(words)))
-        data = matrix_files.read_matrix(source.path, format) if format in ("npz", "mtx") else source
+        data = files.read_matrix(source.path, format) if format in ("npz", "mtx") else source
     if frames.holds_counts(data):
         data, vocabulary = frames.labelled_counts(data, _words(vocabulary))
     elif not isinstance(data, Source | ShardedCorpus):
@@ -93,9 +93,8 @@ def gather(
     with budget.spool(_TOKEN_SHARE) as tokens, ExitStack() as stack:
         is_file = isinstance(data, Source) and data.origin["format"] != "shards"
         if is_file and (cluster is not None or options.phrases):
-            folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(dir=budget.folder)), "shards"
-            )
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=budget.folder))
+            folder = Path(scratch, "shards")
             write_shards(data, folder, options.tokenizer, None, cluster or workers)
             data = ShardedCorpus(folder)
         pieces, tokenizer, phrases = _stream(data, options, numbers)
@@ -104,17 +103,16 @@ def gather(
             progress.remark(f"Read {source.path} ({described(source.origin)}).")
         words, kept = _choose(list(numbers), totals, options, name)
         ranks = np.full(len(numbers) + 1, -2, np.int32)
-        ranks[kept], ranks[BREAK] = np.arange(len(kept)), BREAK
+        ranks[kept] = np.arange(len(kept))
+        ranks[BREAK] = BREAK
         numbers.clear()
         # Rare words go before the window is laid over the text.
         frequent = (ids[ids >= BREAK] for ids in (ranks[tokens.get(t)] for t in handles))
         size = min(_MAX_PER_SEGMENT, int(_SEGMENT_SHARE * budget.memory / _BYTES_PER_TOKEN) + 1)
-        table = counting.count(
-            frequent, totals[kept], options.window, size, spool, workers, cluster
-        )
+        table = windows.count(frequent, totals[kept], options.window, size, spool, workers, cluster)
     n_tokens = int(totals[kept].sum())
-    facts = {"n_tokens": n_tokens, "n_rare_tokens": int(totals.sum()) - n_tokens}
-    return Counted(table, Lexicon(words, tokenizer=tokenizer, phrases=phrases), facts)
+    lexicon = Lexicon(words, tokenizer=tokenizer, phrases=phrases)
+    return Counted(table, lexicon, n_tokens, int(totals.sum()) - n_tokens)
 
 
 def _stream(
@@ -152,7 +150,8 @@ def _keep(
     pieces: Iterable[Integers], numbers: dict[str, int], spool: Spool
 ) -> tuple[list[Any], Integers]:
     """Store a stream, and count its words."""
-    handles, totals = [], np.zeros(0, np.int64)
+    handles = []
+    totals = np.zeros(0, np.int64)
     with progress.task("Reading tokens") as advance:
         for ids in pieces:
             handles.append(spool.put(ids))
@@ -179,7 +178,7 @@ def _choose(
 
 def _words(vocabulary: Any) -> list[str] | None:
     if isinstance(vocabulary, str | os.PathLike):
-        return matrix_files.read_vocabulary(Path(vocabulary))
+        return files.read_vocabulary(Path(vocabulary))
     return None if vocabulary is None else list(vocabulary)
 
 

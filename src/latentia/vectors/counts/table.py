@@ -12,8 +12,8 @@ from latentia.core.compute.threads import shards
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.spool import Handle, Spool
 
-_SHARD_ENTRIES = 1_000_000
-_MAX_BLOCKS, _MAX_PER_BLOCK = 256, 2**16
+_SHARD_ENTRIES = 1_000_000  # that a thread holds at once
+_MAX_BLOCKS, _MAX_PER_BLOCK = 256, 2**16  # a record gives its place in a block 16 bits
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,16 @@ class CooccurrenceTable:
     """
 
     def __init__(self, max_entries: Integers, scale: int, spool: Spool) -> None:
-        self.n_words, self._scale, self._spool = len(max_entries), scale, spool
+        self._scale, self._spool = scale, spool
+        self.n_words = len(max_entries)
         self.n_blocks = block_count(self.n_words)
         #: The rows of each shard.
         self.rows: list[Integers] = []
         #: The shards of each block.
         self.blocks: list[range] = []
         for block in range(self.n_blocks):
-            rows, first = np.arange(block, self.n_words, self.n_blocks), len(self.rows)
+            rows = np.arange(block, self.n_words, self.n_blocks)
+            first = len(self.rows)
             self.rows += [rows[run] for run in shards(max_entries[rows] + 1, _SHARD_ENTRIES)]
             self.blocks.append(range(first, len(self.rows)))
         self._parts: list[list[list[Handle]]] = [[] for _ in self.rows]
@@ -71,12 +73,11 @@ class CooccurrenceTable:
 
     def take(self, shard: int) -> Counts:
         """Return a shard's counts, and forget them."""
-        shape, parts = (len(self.rows[shard]), self.n_words), self._parts[shard]
+        shape = len(self.rows[shard]), self.n_words
         total = scipy.sparse.csr_array(shape)
-        for number, handles in enumerate(parts):
+        for number, handles in enumerate(self._parts[shard]):
             part = scipy.sparse.csr_array(tuple(map(self._spool.get, handles)), shape=shape)
             total = total + part if number else part
-        parts.clear()
-        return scipy.sparse.csr_array(
-            (total.data / self._scale, total.indices, total.indptr), shape
-        )
+        self._parts[shard].clear()
+        total.data = total.data / self._scale
+        return total

@@ -24,7 +24,7 @@ from latentia.text.words.tokens import BREAK
 from latentia.vectors.counts.table import CooccurrenceTable
 
 SCALE = 720_720  # the least multiple of 1 to 16, so that 1/d is exact up to there
-_PAIRS_PER_TASK = 30_000_000
+_PAIRS_PER_TASK = 30_000_000  # on a cluster, which bounds the counts that a worker sends back
 _PREFETCH_DISTANCE = 8  # places
 
 
@@ -102,11 +102,13 @@ def count(
 
     Threads share out the rows of one segment. A cluster's workers take whole, smaller segments.
     """
-    n_words, span = len(frequencies), window.left + window.right
+    n_words = len(frequencies)
+    span = window.left + window.right
     table = CooccurrenceTable(np.minimum(frequencies * span, n_words), SCALE, spool)
-    counter, shards = _Counter(table.rows, n_words, window), range(len(table.rows))
+    counter = _Counter(table.rows, n_words, window)
     counted: Iterable[Iterable[tuple[Any, Integers, Integers]]]
     if cluster is None:
+        shards = range(len(table.rows))
         segments = _segments(pieces, window.reach, segment_size)
         counted = (workers.map(counter.indexed(segment), shards) for segment in segments)
     else:

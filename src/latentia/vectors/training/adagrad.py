@@ -25,7 +25,7 @@ from latentia.vectors.training.tiles import Tiles
 
 _PREFETCH_DISTANCE = 4  # records
 _LARGEST_VALUE = 1e4  # far beyond any that fits the log of a count
-_MIN_RATE = 1e-4
+_MIN_RATE = 1e-4  # where even this diverges, the counts are the cause
 
 
 class _Progress(Schema):
@@ -38,7 +38,8 @@ class AdaGrad:
 
     def __init__(self, tiles: Tiles, n_words: int, dim: int, rate: float, seed: int) -> None:
         self._tiles, self._dim, self._seed, self.rate = tiles, dim, seed, rate
-        self._width, block_size = padded_width(dim + 2), -(-n_words // tiles.n_blocks)
+        self._width = padded_width(dim + 2)
+        block_size = -(-n_words // tiles.n_blocks)
         self._places = np.arange(n_words) % tiles.n_blocks * block_size
         self._places += np.arange(n_words) // tiles.n_blocks
         self._rows = padded_zeros(2 * tiles.n_blocks * block_size, 2 * self._width, np.float32)
@@ -53,7 +54,8 @@ class AdaGrad:
 
     def parameters(self) -> dict[str, Floats]:
         """Return x, y, b and c, in the vocabulary's order."""
-        (words, contexts), dim = self._sides[:, self._places, : self._dim + 2], self._dim
+        dim = self._dim
+        words, contexts = self._sides[:, self._places, : dim + 2]
         return {
             "word_vectors": words[:, :dim].copy(),
             "context_vectors": contexts[:, :dim].copy(),
@@ -64,9 +66,11 @@ class AdaGrad:
     def _pass(
         self, rounds: Any, learn: bool, workers: ThreadPool, advance: progress.Advance
     ) -> float:
-        n_blocks, rates = self._tiles.n_blocks, np.full((2, self._dim + 2), self.rate)
+        n_blocks = self._tiles.n_blocks
+        rates = np.full((2, self._dim + 2), self.rate)
         rates[:, -2:] = np.eye(2)  # a bias steps at rate 1, and the constant beside it not at all
-        sums, lanes = np.zeros(n_blocks), padded(rates)
+        lanes = padded(rates)
+        sums = np.zeros(n_blocks)
         for offset in rounds:
 
             def visit(block: int, offset: int = offset) -> None:
@@ -107,9 +111,8 @@ class AdaGrad:
     def _has_diverged(self, cost: float) -> bool:
         values, sums = self._rows[:, : self._width], self._rows[:, self._width :]
         bounded = values.min() > -_LARGEST_VALUE and values.max() < _LARGEST_VALUE
-        return not (
-            bounded and math.isfinite(sums.max()) and cost < 2 * [math.inf, *self.costs][-1] + 1
-        )
+        max_cost = 2 * self.costs[-1] + 1 if self.costs else math.inf
+        return not (bounded and math.isfinite(sums.max()) and cost < max_cost)
 
     def _undo_epoch(self) -> None:
         if self.rate < _MIN_RATE:

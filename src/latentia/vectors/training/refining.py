@@ -21,7 +21,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.vectors.space import unit
 from latentia.vectors.training.tiles import Tiles
 
-_ROUNDS = 2
+_ROUNDS = 2  # more would leave only the leading singular vectors
 _WEIGHT_POWER = 0.75  # of a word's count, in the mean and the covariance
 _WHITENING = 0.3  # the power of the covariance that is divided out; 0.5 would be all of it
 _KEPT = 0.5  # of the fitted vector, which knows more of syntax than the sums do
@@ -31,7 +31,8 @@ _LEAST_VARIANCE = 1e-6  # of the largest
 def refined(vectors: Floats, tiles: Tiles, workers: ThreadPool) -> Floats:
     """Return vectors of length one, for the words of these counts."""
     row_sums, column_sums = _margins(tiles, len(vectors))
-    weights, floor = (row_sums + column_sums) ** _WEIGHT_POWER, np.finfo(float).tiny
+    weights = (row_sums + column_sums) ** _WEIGHT_POWER
+    floor = np.finfo(float).tiny
     row_logs = np.log(np.maximum(row_sums / row_sums.sum(), floor))
     logs = row_logs, np.log(np.maximum(column_sums, floor))
     fitted = sums = _whitened(vectors, weights)
@@ -44,7 +45,8 @@ def refined(vectors: Floats, tiles: Tiles, workers: ThreadPool) -> Floats:
 
 def _whitened(vectors: Floats, weights: Floats) -> Floats:
     """Centre and partly whiten the vectors' directions, without turning their axes."""
-    shares, directions = weights / weights.sum(), unit(vectors)
+    shares = weights / weights.sum()
+    directions = unit(vectors)
     centred = directions - shares @ directions
     variances, axes = np.linalg.eigh((centred.T * shares) @ centred)
     variances = np.maximum(variances / (variances[-1] or 1), _LEAST_VARIANCE)
@@ -52,7 +54,8 @@ def _whitened(vectors: Floats, weights: Floats) -> Floats:
 
 
 def _margins(tiles: Tiles, n_words: int) -> tuple[Floats, Floats]:
-    n_blocks, (rows, columns) = tiles.n_blocks, np.zeros((2, n_words))
+    n_blocks = tiles.n_blocks
+    rows, columns = np.zeros((2, n_words))
     for row, column in np.ndindex(n_blocks, n_blocks):
         _add_counts(tiles.at(row, column), rows[row::n_blocks], columns[column::n_blocks])
     return rows, columns
@@ -62,7 +65,8 @@ def _context_sums(
     tiles: Tiles, vectors: Floats, logs: tuple[Floats, Floats], workers: ThreadPool
 ) -> Floats:
     """Multiply the vectors by the positive PMI. ``logs`` are those of n_i / n and of n_j."""
-    n_blocks, dim, result = tiles.n_blocks, vectors.shape[1], np.empty_like(vectors)
+    n_blocks, dim = tiles.n_blocks, vectors.shape[1]
+    result = np.empty_like(vectors)
     blocks = [slice(block, None, n_blocks) for block in range(n_blocks)]
     contexts = [(padded(vectors[words]), logs[1][words].copy()) for words in blocks]
 
