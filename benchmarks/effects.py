@@ -106,7 +106,11 @@ def levels(results, options):
     def ask(n_levels, settings):
         table = data.assign(author=rows % n_levels)
         found = latentia.estimate_effects(model, counts, "treatment + C(author)", table, **settings)
-        return found.table(), found.predict("author"), found.contrast("treatment", 1, 0, "author")
+        return (
+            found.to_table(),
+            found.predict("author"),
+            found.contrast("treatment", 1, 0, "author"),
+        )
 
     cases = {"plain": {}, "clusters and weights": {"cluster": "school", "weights": "weight"}}
     for case, settings in cases.items():

@@ -4,21 +4,25 @@ In ``treatment * party``, the coefficient of ``treatment`` is its effect where `
 at its base. The *average* effect is the mean of each document's own, given its own party.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import Floats
-from latentia.effects.factors import Factor
+from latentia.effects.formulas.factors import Factor
+from latentia.effects.formulas.terms import Block, Coded, Terms
 from latentia.effects.scenarios import Scenarios
-from latentia.effects.terms import Block, Coded, Terms
 
 _STEP = 1e-5  # of a column's deviation, for a slope by central differences
 _ZERO = 1e-12  # of a curve's basis, whose values are about 1
+_MANY = 12  # levels of a label, above which it would crowd the other terms out, and so goes last
+
+#: The names of some average effects, and a combination of the coefficients for each.
+_Averages: TypeAlias = Iterator[tuple[list[str], Floats]]
 
 
 class Kind(IntEnum):
@@ -61,17 +65,37 @@ class Estimand:
             return f"Interaction {self.subject}{where}"
         return f"Effect of {self.subject}" if self.kind is Kind.PLAIN else self.subject + where
 
+    @property
+    def heading(self) -> str:
+        """Its name, with what it is unless it is simply an effect."""
+        return self.term if self.kind is Kind.PLAIN else self.title
 
-def estimands(
-    terms: Terms, scenarios: Scenarios, table: Mapping[str, Any]
-) -> tuple[list[Estimand], Floats]:
+
+def readable(estimands: Sequence[Estimand]) -> list[int]:
+    """Return the places of those that mean something alone, in the order that people read them."""
+    places = [n for n, e in enumerate(estimands) if e.kind not in (Kind.INTERCEPT, Kind.CURVE)]
+    return sorted(places, key=lambda n: (estimands[n].n_siblings > _MANY, estimands[n].kind))
+
+
+def leading(estimands: Sequence[Estimand]) -> list[int]:
+    """Return the same, without the conditional effects that have an average."""
+    averaged = {each.subject for each in estimands if each.kind is Kind.AVERAGE}
+    return [
+        n
+        for n in readable(estimands)
+        if estimands[n].kind is not Kind.CONDITIONAL or estimands[n].subject not in averaged
+    ]
+
+
+def estimands(scenarios: Scenarios) -> tuple[list[Estimand], Floats]:
     """Return the average effects and then the terms, each with its combination of coefficients."""
+    terms = scenarios.terms
     found, rows = [], []
-    for names, combinations in _averages(terms, scenarios, table):
+    for names, combinations in _averages(terms, scenarios):
         found += [Estimand(name, Kind.AVERAGE, len(names)) for name in names]
         rows.append(combinations)
     for block in terms.blocks:
-        condition = _condition(block, terms, table)
+        condition = _condition(block, terms)
         kind = _kind(block, condition)
         found += [Estimand(name, kind, block.width, condition) for name in block.names()]
     return found, np.vstack([*rows, np.eye(len(terms.names))])
@@ -87,12 +111,12 @@ def _kind(block: Block, condition: str | None) -> Kind:
     return Kind.CONDITIONAL if condition else Kind.PLAIN
 
 
-def _condition(block: Block, terms: Terms, table: Mapping[str, Any]) -> str | None:
+def _condition(block: Block, terms: Terms) -> str | None:
     """Say where a block's coefficients hold, if that is not everywhere."""
     if not block.parts:
         return None
     conditions = [
-        _where_zero(part, table)
+        _where_zero(part, terms.table)
         for larger in terms.blocks
         if block.factors < larger.factors
         for part in larger.without(block.factors).parts
@@ -128,9 +152,7 @@ def _where_zero(part: Coded, table: Mapping[str, Any]) -> str:
     return f"{factor.name} = 0"
 
 
-def _averages(
-    terms: Terms, scenarios: Scenarios, table: Mapping[str, Any]
-) -> Iterator[tuple[list[str], Floats]]:
+def _averages(terms: Terms, scenarios: Scenarios) -> _Averages:
     """Yield the average effects of all that interacts, but for curves, which have no one slope."""
     crossed = {factor for block in terms.blocks if len(block.parts) > 1 for factor in block.factors}
     done: set[str] = set()
@@ -138,23 +160,21 @@ def _averages(
         sharing = [each for each in terms.factors if each.columns & factor.columns]
         if sharing == [factor]:
             if factor in crossed and not factor.is_curve:
-                yield from _of_factor(factor, terms, scenarios)
+                yield from _of_factor(factor, scenarios)
         elif len(factor.columns) == 1 and not factor.columns & done:
             (name,) = factor.columns
             done.add(name)
             if any(each in crossed or len(each.columns) > 1 for each in sharing):
-                yield from _of_column(name, sharing, scenarios, table)
+                yield from _of_column(name, sharing, scenarios)
 
 
-def _of_factor(
-    factor: Factor, terms: Terms, scenarios: Scenarios
-) -> Iterator[tuple[list[str], Floats]]:
+def _of_factor(factor: Factor, scenarios: Scenarios) -> _Averages:
     """Move each of a factor's reduced columns by one, and keep the other factors as they are."""
     names = factor.names(factor.spans_intercept)
     if len(names) > 1 and factor.levels is None:
         return
     rows: list[Floats] = []
-    for block in terms.blocks:
+    for block in scenarios.terms.blocks:
         part = next((part for part in block.parts if part.factor is factor), None)
         if part is None:
             rows.append(np.zeros((len(names), block.width)))
@@ -168,9 +188,7 @@ def _of_factor(
     yield names, np.hstack(rows)
 
 
-def _of_column(
-    name: str, factors: list[Factor], scenarios: Scenarios, table: Mapping[str, Any]
-) -> Iterator[tuple[list[str], Floats]]:
+def _of_column(name: str, factors: list[Factor], scenarios: Scenarios) -> _Averages:
     """Move a column that several factors read, as in ``x + z + I(x * z)``."""
     values = scenarios.usual(name)
     if scenarios.is_labels(name):
@@ -181,6 +199,7 @@ def _of_column(
     elif sum(len(each.columns) == 1 for each in factors) == 1 and not any(
         each.is_curve or each.is_step for each in factors
     ):
-        step = _STEP * table[name].std()
-        above, below = (scenarios.mean_row({name: table[name] + each}) for each in (step, -step))
+        cells = scenarios.terms.table[name]
+        step = _STEP * cells.std()
+        above, below = (scenarios.mean_row({name: cells + each}) for each in (step, -step))
         yield [name], (above - below)[None] / (2 * step)

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
+from latentia.effects.averages import leading
+from latentia.effects.fit import Fit
+from latentia.effects.printout import spelled
+from latentia.effects.tables import Grid
+from latentia.topics.codebook import numbers_of
 from latentia.topics.measures.charts import MAX_LINES, panel_titles
 from latentia.topics.measures.documents import shortened
-from latentia.topics.measures.words import Topics
-from latentia.views.panels import Curves, Dots, Forest
+from latentia.views.panels import Curves, Dots, Forest, Panels
 
 # More than these cannot be read in one figure.
 _MAX_TERMS = 12
@@ -21,75 +25,76 @@ _MAX_LABELS = 60
 _LEAST_FOR_CURVE = 5  # values of a number; fewer read better as points
 
 
-def _stacked(figures: dict[str, Floats]) -> Floats:
-    """Return (estimate, lower, upper) × rows × topics."""
-    return np.array([figures["estimate"], figures["lower"], figures["upper"]])
+def effects(fit: Fit, terms: Any, topics: Any) -> Forest:
+    """Return a panel for each of some terms, or by default for each that leads."""
+    places = {each.term: place for place, each in enumerate(fit.estimands)}
+    names = [terms] if isinstance(terms, str) else terms or []
+    if unknown := [name for name in names if name not in places]:
+        raise LatentiaError(f"There is no term {unknown[0]!r}. Choose from {listed(list(places))}.")
+    if not (rows := [places[name] for name in names] or leading(fit.estimands)):
+        raise LatentiaError("The formula has only curves. Draw them with plot_predictions.")
+    titles = [fit.estimands[row].heading for row in rows]
+    return _forest(fit, titles, _stacked(fit.estimates.columns(fit.level))[rows], topics)
 
 
-def forest(
-    topics: Topics,
-    chosen: Sequence[int],
-    terms: Sequence[str],
-    figures: dict[str, Floats],
-    level: float,
-) -> Forest:
-    """Return a panel for each term, with the topics in the order of the first term's effect."""
-    if len(terms) > _MAX_TERMS or not 0 < len(chosen) <= _MAX_TOPICS:
-        raise LatentiaError(
-            f"A figure holds up to {_MAX_TERMS} terms and 1 to {_MAX_TOPICS} topics. List some."
-        )
-    order = sorted(chosen, key=lambda k: -figures["estimate"][0, k])
-    titles = topics.titles()
-    return Forest(
-        terms,
-        [f"{k}: {shortened(titles[k], 32)}" for k in order],
-        _stacked(figures).swapaxes(0, 1)[:, None][..., order],
-        f"Change in share, with {100 * level:g}% intervals",
-    )
+def contrasts(fit: Fit, grid: Grid, label: str, topics: Any) -> Panels:
+    """Return one panel of a contrast, or one for each topic if it runs along other columns."""
+    if grid.axes:
+        return along(fit, grid, label, topics)
+    return _forest(fit, [label], _stacked(grid.figures), topics)
 
 
-def along(
-    topics: Topics,
-    chosen: Sequence[int],
-    values: dict[str, list[Any]],
-    figures: dict[str, Floats],
-    label: str,
-    level: float,
-) -> Curves | Dots:
+def along(fit: Fit, grid: Grid, label: str, topics: Any) -> Curves | Dots:
     """Return a panel for each topic. The column with the most values runs along an axis."""
-    if not values:
+    if not (axes := grid.axes):
         raise LatentiaError("Name a column of the formula to draw along.")
-    name = max(values, key=lambda each: (_is_curve(values[each]), len(values[each])))
-    steps = values[name]
-    lines = _line_names({other: each for other, each in values.items() if other != name})
+    name = max(axes, key=lambda each: (_is_curve(axes[each]), len(axes[each])))
+    steps = axes[name]
+    others = [[_named(other, value) for value in axes[other]] for other in axes if other != name]
+    lines = [shortened(", ".join(each), 24) for each in product(*others)]
     if len(lines) > MAX_LINES or (len(steps) > _MAX_LABELS and not _is_curve(steps)):
         raise LatentiaError(
             f"A panel holds {MAX_LINES} lines and {_MAX_LABELS} labels. Give some values, "
             "as in by={'party': ['A', 'B']}."
         )
-    titles = panel_titles(topics, chosen)
-    grid = _stacked(figures).reshape(3, *map(len, values.values()), -1)
-    grid = np.moveaxis(grid, 1 + list(values).index(name), -2)
-    grid = grid.reshape(3, len(lines), len(steps), -1).transpose(3, 1, 0, 2)[list(chosen)]
+    chosen = _chosen(fit, topics)
+    titles = panel_titles(fit.measurement.topics, chosen)
+    values = _stacked(grid.figures).reshape(*map(len, axes.values()), 3, -1)[..., chosen]
+    values = np.moveaxis(values, [-1, list(axes).index(name)], [0, -1])
+    values = values.reshape(len(chosen), len(lines), 3, len(steps))
     key = lines if len(lines) > 1 else []
-    label += f", with {100 * level:g}%"
+    label += f", with {100 * fit.level:g}%"
     if _is_curve(steps):
-        return Curves(titles, steps, grid, f"{label} bands", name, key)
-    labels = [shortened(_shown(step), 24) for step in steps]
-    return Dots(titles, labels, grid, f"{label} intervals", name, key)
+        return Curves(titles, steps, values, f"{label} bands", name, key)
+    labels = [shortened(spelled(step), 24) for step in steps]
+    return Dots(titles, labels, values, f"{label} intervals", name, key)
 
 
-def _line_names(values: dict[str, list[Any]]) -> list[str]:
-    """Name each combination of some columns' values."""
-    parts = [
-        [value if isinstance(value, str) else f"{name}={_shown(value)}" for value in column]
-        for name, column in values.items()
-    ]
-    return [shortened(", ".join(each), 24) for each in product(*parts)]
+def _forest(fit: Fit, titles: Sequence[str], values: Floats, topics: Any) -> Forest:
+    """Put the topics in the order of the first panel's estimates."""
+    order = sorted(_chosen(fit, topics), key=lambda k: -values[0, 0, k])
+    if len(titles) > _MAX_TERMS or not 0 < len(order) <= _MAX_TOPICS:
+        raise LatentiaError(
+            f"A figure holds up to {_MAX_TERMS} terms and 1 to {_MAX_TOPICS} topics. List some."
+        )
+    names = fit.measurement.topics.titles()
+    labels = [f"{k}: {shortened(names[k], 32)}" for k in order]
+    label = f"Change in share, with {100 * fit.level:g}% intervals"
+    return Forest(titles, labels, values[:, None, :, order], label)
 
 
-def _shown(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+def _chosen(fit: Fit, topics: Any) -> list[int]:
+    measured = fit.measurement.topics
+    return measured.kept if topics is None else numbers_of(topics, measured.names)
+
+
+def _stacked(figures: dict[str, Floats]) -> Floats:
+    """Return rows × (estimate, lower, upper) × topics."""
+    return np.stack([figures["estimate"], figures["lower"], figures["upper"]], axis=1)
+
+
+def _named(column: str, value: Any) -> str:
+    return value if isinstance(value, str) else f"{column}={spelled(value)}"
 
 
 def _is_curve(steps: Sequence[Any]) -> bool:

@@ -49,9 +49,11 @@ class Covariates:
         ``index`` is that of the frame or Series that the documents were given as, if they were.
         """
         documents = np.arange(len(corpus) if isinstance(corpus, list) else corpus.shape[0])
-        columns, date_order = {}, None
+        columns = {}
+        date_order = None
         if isinstance(corpus, Corpus):
-            columns, date_order = dict(corpus.columns), corpus.origin.get("date_order")
+            columns = dict(corpus.columns)
+            date_order = corpus.origin.get("date_order")
             if corpus.owners is not None:
                 documents = np.unique(corpus.owners, return_inverse=True)[1]
         everything = [] if data is None else matching.tables(data)
@@ -91,8 +93,7 @@ class Covariates:
         odd = [text for text in distinct if not (NUMBER.fullmatch(text) or text in _NO_NUMBER)]
         if not odd and any(map(NUMBER.fullmatch, distinct)):
             numbers = np.array([t if NUMBER.fullmatch(t) else "nan" for t in texts], float)
-            whole = as_labels and (np.abs(known := numbers[~np.isnan(numbers)]) < 2**53).all()
-            return pd.array(numbers, "Int64") if whole and not (known % 1).any() else numbers
+            return pd.array(numbers, "Int64") if as_labels and _are_whole(numbers) else numbers
         if not as_labels and distinct:
             if dates := read_dates(texts, name, order=self.date_order):
                 return np.array([year_of(day) if day else np.nan for day in dates])
@@ -125,6 +126,12 @@ class Covariates:
                     "it empty."
                 )
         return np.array([text or "nan" for text in texts], float)
+
+
+def _are_whole(numbers: Floats) -> bool:
+    """Return whether all but the missing are whole numbers that a float holds exactly."""
+    known = numbers[~np.isnan(numbers)]
+    return bool((np.abs(known) < 2**53).all() and not (known % 1).any())
 
 
 def _is_nearly_number(text: str) -> bool:

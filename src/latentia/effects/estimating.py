@@ -8,13 +8,17 @@ import pandas as pd
 from latentia.core.errors import LatentiaError, listed
 from latentia.core.interface import Storable, require
 from latentia.core.validation import Seed, check_choice, check_float, check_random_state
+from latentia.effects.averages import estimands
 from latentia.effects.covariates import Covariates
-from latentia.effects.formulas import Formula
-from latentia.effects.measuring import DESIGNS, Measurement, design_for, measure
-from latentia.effects.regression import Regression
+from latentia.effects.fit import Fit
+from latentia.effects.formulas.parsing import Formula
+from latentia.effects.formulas.terms import Terms
+from latentia.effects.notes import caution
+from latentia.effects.refits.designs import METHODS, design_for, measure
+from latentia.effects.regression.least_squares import Regression
 from latentia.effects.result import Effects
-from latentia.effects.sample import Notes, Sample, select
-from latentia.effects.terms import Terms
+from latentia.effects.sample import select
+from latentia.effects.scenarios import Scenarios
 from latentia.io.frames import index_of
 from latentia.text.counts import integer_counts
 from latentia.text.lexicon import as_input
@@ -22,7 +26,8 @@ from latentia.topics.inference.scoring import without_impossible
 from latentia.topics.model import TopicModel
 
 #: A refit has changed an effect if by so many standard errors, and by this part of its size.
-_CHANGED_ERRORS, _CHANGED_PART = 3.0, 0.35
+_CHANGED_ERRORS = 3.0
+_CHANGED_PART = 0.35
 
 
 def topic_model(model: object, name: object = None) -> TopicModel:
@@ -95,16 +100,22 @@ def estimate_effects(
     1      0      -0.5  -0.58
     3      1       0.5   0.42
     """
-    fitted, parsed, notes = topic_model(model), Formula(formula), Notes()
-    design = check_choice("design", design, ("auto", *DESIGNS))
-    level, rng = check_float("level", level, 0.5, 0.9999), check_random_state(random_state)
-    documents, _ = fitted.lexicon.cut(as_input(corpus, fitted.lexicon))
-    counts = fitted.lexicon.read(documents, type(fitted).__name__).counts
-    design = design_for(fitted, counts, notes) if design == "auto" else design
-    counts, _ = without_impossible(counts, fitted.topic_word_)
-    counts = counts if design == "fixed" else integer_counts(counts)
+    model = topic_model(model)
+    parsed = Formula(formula)
+    design = check_choice("design", design, ("auto", *METHODS))
+    level = check_float("level", level, 0.5, 0.9999)
+    rng = check_random_state(random_state)
+    notes: list[str] = []
 
-    covariates = Covariates.of(documents, index_of(corpus), data, cluster, weights)
+    passages, _ = model.lexicon.cut(as_input(corpus, model.lexicon))
+    counts = model.lexicon.read(passages, type(model).__name__).counts
+    if design == "auto":
+        design = design_for(model, counts, notes)
+    counts, _ = without_impossible(counts, model.topic_word_)
+    if design != "fixed":
+        counts = integer_counts(counts)
+
+    covariates = Covariates.of(passages, index_of(corpus), data, cluster, weights)
     splitter = rng if design == "split" else None
     sample = select(covariates, parsed, counts.sum(axis=1), splitter, notes)
     terms = Terms(parsed, sample.table, len(sample.rows))
@@ -116,46 +127,56 @@ def estimate_effects(
         sample.parts,
         terms.grouping(),
     )
-    measurement = measure(fitted, counts, sample, design, rng, notes)
-    effects = Effects(
-        terms, design, level, regression, sample, measurement, covariates, counts, notes
-    )
-    _remark_on_terms(effects, terms, sample, notes)
+    measurement = measure(model, counts, sample, design, rng, notes)
+    scenarios = Scenarios(terms, sample.weights)
+    fit = Fit(sample, scenarios, measurement, regression, *estimands(scenarios), level)
+    _remark_on_terms(fit, terms, notes)
     if design != "fixed":
-        _remark_on_changes(effects, regression, measurement, sample, notes)
-    return effects
+        _remark_on_changes(fit, notes)
+    return Effects(
+        formula=formula,
+        terms=terms.names,
+        design=design,
+        method=METHODS[design],
+        level=level,
+        n_documents=sample.n_documents,
+        n_clusters=sample.n_clusters,
+        left_out=sample.left_out,
+        notes=notes,
+        fit=fit,
+    )
 
 
-def _remark_on_terms(effects: Effects, terms: Terms, sample: Sample, notes: Notes) -> None:
+def _remark_on_terms(fit: Fit, terms: Terms, notes: list[str]) -> None:
+    """State the period of each cycle, and name the terms that have no interval."""
     for factor in terms.factors:
-        for period in factor.cycles:
-            notes.add(f"{factor.name} repeats with a period of {period:g}.")
-    blank = np.isnan(effects.coefficients.variance).all(axis=1)
-    if not blank.any():
+        notes += [f"{factor.name} repeats with a period of {each:g}." for each in factor.cycles]
+    blank = np.flatnonzero(np.isnan(fit.coefficients.variance).all(axis=1))
+    if not len(blank):
         return
     alone = []
-    for name, cells in sample.table.items():
-        if name in terms.formula.labelled or isinstance(cells, pd.Categorical):
-            spread = pd.Series(sample.clusters).groupby(np.asarray(cells)).nunique()
+    for name, cells in terms.table.items():
+        if fit.scenarios.is_labels(name):
+            spread = pd.Series(fit.sample.clusters).groupby(np.asarray(cells)).nunique()
             alone += [f"{name}={label}" for label in spread.index[spread == 1]]
-    unit = "cluster" if sample.n_clusters < sample.n_documents else "document"
-    labels = f" Labels with one {unit}: {listed(alone)}." * bool(alone)
-    notes.warn(
+    unit = "cluster" if fit.sample.n_clusters < fit.sample.n_documents else "document"
+    labels = f" Labels with one {unit}: {listed(alone)}." if alone else ""
+    caution(
+        notes,
         f"Terms that rest on one {unit}, and so have no interval: "
-        f"{listed([terms.names[n] for n in np.flatnonzero(blank)])}.{labels} Merge rare labels."
+        f"{listed([terms.names[n] for n in blank])}.{labels} Merge rare labels.",
     )
 
 
-def _remark_on_changes(
-    effects: Effects, regression: Regression, measured: Measurement, sample: Sample, notes: Notes
-) -> None:
+def _remark_on_changes(fit: Fit, notes: list[str]) -> None:
     """Say where the refit matters more than sampling does, which the interval does not show."""
-    own, (given, _) = effects.coefficients, regression.solve(measured.as_given[sample.rows])
-    larger = np.maximum(np.abs(own.estimate), np.abs(given))
-    limit = np.maximum(_CHANGED_ERRORS * np.sqrt(own.variance), _CHANGED_PART * larger)
-    _, changed = np.nonzero(np.abs(own.estimate - given) > limit)
-    if topics := [k for k in measured.topics.kept if k in changed]:
-        notes.add(
+    refitted = fit.coefficients
+    given, _ = fit.regression.solve(fit.measurement.as_given[fit.sample.rows])
+    larger = np.maximum(np.abs(refitted.estimate), np.abs(given))
+    limit = np.maximum(_CHANGED_ERRORS * np.sqrt(refitted.variance), _CHANGED_PART * larger)
+    _, changed = np.nonzero(np.abs(refitted.estimate - given) > limit)
+    if topics := [k for k in fit.measurement.topics.kept if k in changed]:
+        notes.append(
             f"Topics whose effects depend on just where their edges are drawn: {listed(topics)}. "
             "That is usual for a topic of common words. Compare the fixed design."
         )

@@ -9,24 +9,24 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError, listed
+from latentia.core.errors import LatentiaError, listed, option
 from latentia.effects.covariates import year_of
-from latentia.effects.sample import Sample
-from latentia.effects.terms import Block, Terms
+from latentia.effects.formulas.terms import Block, Terms
 from latentia.io.frames import as_text
 from latentia.io.types.dates import read_dates
 
-_N_POINTS, _MAX_DISTINCT = 50, 12  # along a number, and of one that is listed value by value
-_MAX_SCENARIOS = 10_000
+_N_POINTS = 50  # along a number: enough for a smooth curve
+_MAX_DISTINCT = 12  # values of a number that is listed value by value, as months are
+_MAX_SCENARIOS = 10_000  # each is estimated for every topic
 
 
 class Scenarios:
-    """The values that a sample's covariates can be set to."""
+    """The values that covariates can be set to. ``weights`` says how much each row counts."""
 
-    def __init__(self, terms: Terms, sample: Sample) -> None:
-        self._terms = terms
-        self._table = sample.table
-        self._shares = sample.weights / sample.weights.sum()
+    def __init__(self, terms: Terms, weights: Floats) -> None:
+        self.terms = terms
+        self._table = terms.table
+        self._shares = weights / weights.sum()
 
     def _column(self, name: object) -> Any:
         if not isinstance(name, str) or name not in self._table:
@@ -37,9 +37,7 @@ class Scenarios:
 
     def is_labels(self, name: str) -> bool:
         """Return whether a column can only have the values that it has."""
-        return (
-            isinstance(self._column(name), pd.Categorical) or name in self._terms.formula.labelled
-        )
+        return isinstance(self._column(name), pd.Categorical) or name in self.terms.formula.labelled
 
     def numbers(self) -> list[str]:
         """Return the columns that a trend can run along: numbers, with more than two values."""
@@ -70,43 +68,46 @@ class Scenarios:
             if not (extrapolate or least <= number <= most):
                 raise LatentiaError(
                     f"The documents' {name!r} runs from {least:.10g} to {most:.10g}, so they say "
-                    f"nothing of {text}. Choose a value in that range, or set the option "
-                    "'extrapolate'."
+                    f"nothing of {text}. Choose a value in that range, or give "
+                    f"{option('extrapolate', True)}."
                 )
         return numbers
 
     def axes(self, by: Any, extrapolate: bool) -> dict[str, list[Any]]:
         """Return the values of a column, of each in a list, or those that a mapping gives."""
+        if by is None:
+            return {}
         if not isinstance(by, Mapping):
-            by = dict.fromkeys([] if by is None else by if isinstance(by, list | tuple) else [by])
+            by = dict.fromkeys(by if isinstance(by, list | tuple) else [by])
         axes = {}
         for name, values in by.items():
-            several = isinstance(values, Iterable) and not isinstance(values, str)
-            chosen = self.usual(name) if values is None else values if several else [values]
-            axes[name] = self.values(name, chosen, extrapolate)
+            if values is None:
+                values = self.usual(name)
+            elif isinstance(values, str) or not isinstance(values, Iterable):
+                values = [values]
+            axes[name] = self.values(name, values, extrapolate)
         if not 0 < math.prod(map(len, axes.values())) <= _MAX_SCENARIOS:
             raise LatentiaError(f"Ask for 1 to {_MAX_SCENARIOS:,} combinations of values.")
         return axes
 
     def mean(self, block: Block, changed: Mapping[str, Any]) -> Floats:
         """Return a block's mean over the documents, with some of their columns changed."""
-        return np.asarray(
-            self._shares @ block.matrix({**self._table, **changed}, len(self._shares))
-        )
+        matrix = block.matrix({**self._table, **changed}, len(self._shares))
+        return np.asarray(self._shares @ matrix)
 
     def mean_row(self, changed: Mapping[str, Any]) -> Floats:
         """Return the design's mean row, with some of the documents' columns changed."""
-        return np.concatenate([self.mean(block, changed) for block in self._terms.blocks])
+        return np.concatenate([self.mean(block, changed) for block in self.terms.blocks])
 
     def rows(self, axes: Mapping[str, list[Any]]) -> Floats:
         """Return the mean row of the design, were all documents to have each combination."""
         combinations = list(product(*axes.values()))
         chosen = dict(zip(axes, map(list, zip(*combinations, strict=True)), strict=True))
-        blocks = [self._block(block, chosen, len(combinations)) for block in self._terms.blocks]
+        blocks = [self._block(block, chosen, len(combinations)) for block in self.terms.blocks]
         return np.hstack(blocks)
 
     def _block(self, block: Block, chosen: dict[str, list[Any]], n_scenarios: int) -> Floats:
-        """Take the factors that the chosen columns settle out of the mean over documents."""
+        """Return a block's mean rows. Only the factors that read other columns are averaged."""
         table = {name: self._cells(name, values) for name, values in chosen.items()}
         settled = {
             part.factor: part.factor.matrix(table, part.reduced).toarray()
@@ -116,7 +117,8 @@ class Scenarios:
         rest = block.without(frozenset(settled))
         read = [name for name in chosen if any(name in each.columns for each in rest.factors)]
         keys = [tuple(chosen[name][row] for name in read) for row in range(n_scenarios)]
-        everyone, means = np.zeros(len(self._shares), np.int64), {}
+        everyone = np.zeros(len(self._shares), np.int64)
+        means = {}
         for key in dict.fromkeys(keys):
             pairs = zip(read, key, strict=True)
             means[key] = self.mean(rest, {n: self._cells(n, [v])[everyone] for n, v in pairs})

@@ -24,7 +24,7 @@ from latentia.report.request import Request
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.topics.model import TopicModel
-from latentia.views.page import Basis, Page, Section, as_json
+from latentia.views.page import Basis, Page, as_json
 
 _SHARED = ("common", "figure", "charts")
 _SCRIPTS = {
@@ -106,8 +106,6 @@ def write_report(
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
     if period and by is None:
         raise LatentiaError("A period is for a column of dates. Name one to group by.")
-    if effects is not None and not isinstance(effects, Section):
-        raise LatentiaError("effects must be what estimate_effects returned for this model.")
     scorable = None if held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
     page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")
@@ -119,8 +117,9 @@ def write_report(
             f"on an even sample of {len(sample):,} of the {len(data):,}."
         )
     if effects is not None:
-        effects.add_to(page, model)
-        page.contents += " The effects name the formula's columns and their labels."
+        from latentia.report.effects import add  # it loads pandas and formulaic
+
+        add(page, model, effects)
     if scorable is not None:
         likelihood.add(page, scorable, held_out)
     settings = {"model": model.kind} | model.settings()

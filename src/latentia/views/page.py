@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -131,14 +131,6 @@ class Page:
         "This file holds the model's figures and any words that it knows. It holds no text, id or "
         "column of the data."
     )
-
-
-@runtime_checkable
-class Section(Protocol):
-    """A result that can join its model's report."""
-
-    def add_to(self, page: Page, model: object) -> None:
-        """Add its charts, or refuse if it is not about this model."""
 
 
 def curve(

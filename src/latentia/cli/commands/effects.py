@@ -9,15 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from latentia.cli import families, files, options, terminal
+from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.atomic import replacing
 from latentia.io.writing.tables import write_table
 
 if TYPE_CHECKING:
-    from latentia.core.tabular import TabularList
     from latentia.effects.result import Effects
+    from latentia.effects.tables import Records
 
 _IMAGES = (".png", ".pdf", ".svg")
+#: The attributes of a result that its JSON starts with.
+_FACTS = ("formula", "design", "method", "level", "n_documents", "n_clusters", "left_out", "notes")
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,19 @@ class Question:
         if plot and plot.suffix.lower() not in _IMAGES:
             raise LatentiaError(f"{plot}: is no image's name. End it in {', '.join(_IMAGES)}.")
 
-    def table(self, found: Effects) -> tuple[str, TabularList]:
+    def table(self, found: Effects) -> tuple[str, Records]:
         """Return the table, and its key in the JSON."""
+        from latentia.effects.tables import effect_rows
+
         if self.words is not None and self.by:
             return "words", found.words(self.words, self.by[0])
         if self.contrast:
             return "contrasts", found.contrast(
                 *self.contrast, by=self.by, extrapolate=self.extrapolate
             )
-        return ("predictions", found.predict(self.by)) if self.by else ("effects", found.table())
+        if self.by:
+            return "predictions", found.predict(self.by)
+        return "effects", effect_rows(found.fit)
 
     def figure(self, found: Effects) -> Any:
         """Draw that table."""
@@ -96,8 +103,9 @@ def effects(
     json: options.Json = False,
 ) -> None:
     """Estimate how a group, a treatment or time changes each topic's share, with intervals."""
+    from latentia.effects import printout
     from latentia.effects.estimating import estimate_effects, topic_model
-    from latentia.effects.formulas import Formula
+    from latentia.effects.formulas.parsing import Formula
 
     question.check(plot)
     if output:
@@ -125,4 +133,6 @@ def effects(
         rows = ([None if cell != cell else cell for cell in row.values()] for row in table)
         write_table(output, list(table.to_frame()), rows)
         terminal.note(f"Wrote {len(table):,} rows to {output}.")
-    terminal.present(found.summary(kind, table), json)
+    record = {name: getattr(found, name) for name in _FACTS}
+    record |= {"topics": list(found.topics()), kind: list(table)}
+    terminal.present(Summary(record, printout.blocks(found.fit, kind, table, found.notes)), json)

@@ -34,7 +34,8 @@ class Known:
         """Describe a corpus, a list of texts or counts. Rows with one owner are one document."""
         firsts = np.unique(owners, return_index=True)[1]
         places: Integers = firsts
-        ids, columns = None, {}
+        ids = None
+        columns = {}
         texts = documents if isinstance(documents, list) else None
         if isinstance(documents, Corpus):
             texts = documents.texts
@@ -96,15 +97,13 @@ class Key:
         """Return the key of both together."""
         first, second = np.r_[self.ours, self.theirs], np.r_[other.ours, other.theirs]
         codes = np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
-        n_ours, is_strong = len(self.ours), self.is_strong or other.is_strong
-        return Key(codes[:n_ours], codes[n_ours:], self.names + other.names, is_strong)
+        ours, theirs = np.split(codes, [len(self.ours)])
+        return Key(ours, theirs, self.names + other.names, self.is_strong or other.is_strong)
 
     def counts(self) -> tuple[Integers, Integers]:
         """Return, for each document, how many documents have its number and how many rows do."""
-        size = self.ours.max() + 1
-        return np.bincount(self.ours)[self.ours], np.bincount(self.theirs, minlength=size)[
-            self.ours
-        ]
+        n_rows = np.bincount(self.theirs, minlength=self.ours.max() + 1)
+        return np.bincount(self.ours)[self.ours], n_rows[self.ours]
 
     def covers(self) -> bool:
         """Return whether the table has a row for each document. Copies of one may share theirs."""

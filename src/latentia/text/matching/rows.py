@@ -122,21 +122,22 @@ def matched(
     found: list[Match] = []
     moved: list[Given] = []
     for given in everything:
-        earlier = (
+        earlier = [
             m for m, each in zip(found, everything, strict=False) if _is_part_of(given, each)
-        )
-        if (match := next(earlier, None)) is None:
-            is_by_passage = len(given) == len(owners) > len(whole)
-            units = np.arange(len(owners)) if is_by_passage else owners
-            known = Known.of_passages(documents) if is_by_passage else whole
-            match = _match(given, known)
-            if len(given) == len(known) and (match.rows != np.arange(len(known))).any():
-                moved.append(given)
-            match = Match(match.rows[units], match.has_evidence)
-        found.append(match)
+        ]
+        if earlier:
+            found.append(earlier[0])
+            continue
+        is_by_passage = len(given) == len(owners) > len(whole)
+        units = np.arange(len(owners)) if is_by_passage else owners
+        known = Known.of_passages(documents) if is_by_passage else whole
+        match = _match(given, known)
+        if len(given) == len(known) and (match.rows != np.arange(len(known))).any():
+            moved.append(given)
+        found.append(Match(match.rows[units], match.has_evidence))
     for given, match in zip(everything, found, strict=True):
-        for other in () if match.has_evidence else moved:
-            if given.index is None or not other.has_index:
+        for other in moved:
+            if not match.has_evidence and (given.index is None or not other.has_index):
                 raise LatentiaError(
                     f"The rows of {other.name} are in another order than the documents, and "
                     f"nothing says which of the two orders {_called(given)} is in. {_REMEDY}"
@@ -184,7 +185,8 @@ def _looked_up(given: Given, known: Known) -> Integers | None:
 
 def _by_index(given: Given, known: Known) -> Integers | None:
     """Return the rows by the index or else in order, or None if that is in doubt."""
-    index, in_order = given.index, _in_order(given, known)
+    index = given.index
+    in_order = _in_order(given, known)
     if index is None or index.equals(known.index):
         return in_order
     has_labels = known.source is not None and not _is_default(known.source)

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from statsmodels.stats.multitest import multipletests
 
 from latentia import PLSA, LatentiaError, estimate_effects
-from latentia.effects import regression
-from latentia.effects.freedom import Freedom
-from latentia.effects.regression import Regression
+from latentia.effects.regression import least_squares
+from latentia.effects.regression.freedom import Freedom
+from latentia.effects.regression.least_squares import Regression
 
 MODEL = PLSA.from_parameters(np.eye(2))
 
@@ -39,7 +39,7 @@ def first_topic(formula, data, **options):
     """Return the estimates, their errors and their freedom, where the first share is hits / 10."""
     counts = np.column_stack([data.hits, 10 - data.hits])
     effects = estimate_effects(MODEL, counts, formula, data, **options)
-    found = effects.coefficients
+    found = effects.fit.coefficients
     figures = found.estimate[:, 0], np.sqrt(found.variance[:, 0]), found.degrees_of_freedom[:, 0]
     return pd.DataFrame(np.column_stack(figures), effects.terms)
 
@@ -118,7 +118,7 @@ def test_every_term_of_a_large_label_has_the_error_of_the_definition(
 ):
     for name in ("_by_rows", "_by_columns"):
         monkeypatch.setattr(Freedom, name, getattr(Freedom, way))
-    monkeypatch.setattr(regression, "_CELLS_AT_ONCE", 300 * 40)
+    monkeypatch.setattr(least_squares, "_CELLS_AT_ONCE", 300 * 40)
     data = survey(300).assign(region=np.arange(300) % 7 % 4, town=np.arange(300) // 40)
     found = first_topic(formula, data, cluster=cluster, weights=weights)
     exact = by_definition(formula, data, cluster, weights)

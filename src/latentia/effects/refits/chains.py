@@ -21,13 +21,17 @@ from latentia.core.arrays import Counts, Floats, Integers, normalised, offsets, 
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
+from latentia.topics.inference.folding import fold_in
 from latentia.topics.lda.dense import DenseChain
 from latentia.topics.lda.priors import document_histogram
 from latentia.topics.lda.tiles import Tiles
 
 _STEPS = 4  # of the fixed point, at each update
 _FIRST_PRIOR = (0.5, 0.005)  # a and b
-_PRIOR_RANGE = (1e-4, 1e4)
+_PRIOR_RANGE = (1e-4, 1e4)  # of a; the fixed point can run off to zero or infinity
+# A chain starts from rough weights, since it settles before anything is measured.
+_FIRST_SMOOTHING = 0.1
+_FIRST_CYCLES = 3
 _POOLING = 1.0  # keeps every α off zero
 _RUN = 16  # factors that can be multiplied before a float64 could overflow
 
@@ -38,7 +42,7 @@ class AdmixtureChain(DenseChain):
     Parameters
     ----------
     counts : documents × words, whole numbers
-    topic_word, shares, weights : the fitted topics, their shares and each document's weights
+    topic_word, shares : the fitted topics, and their shares of the tokens
     rng : Generator
 
     Attributes
@@ -47,12 +51,7 @@ class AdmixtureChain(DenseChain):
     """
 
     def __init__(
-        self,
-        counts: Counts,
-        topic_word: Floats,
-        shares: Floats,
-        weights: Floats,
-        rng: np.random.Generator,
+        self, counts: Counts, topic_word: Floats, shares: Floats, rng: np.random.Generator
     ) -> None:
         super().__init__(counts, len(topic_word), rng)
         self._word_totals = self._frequencies
@@ -60,6 +59,7 @@ class AdmixtureChain(DenseChain):
         self.shares = normalised(shares * counts.sum(), plus=1)
         self._a, self._b = _FIRST_PRIOR
         self._alpha = self.shares.copy()
+        weights = self._first_weights(counts, topic_word, shares)
         self._start = counts.indices[self.entries], weights, topic_word.T.copy()
 
     def restart(self) -> None:
@@ -67,10 +67,16 @@ class AdmixtureChain(DenseChain):
         self._recount(self._first_topics(*self._start))
 
     def _arrange(self, counts: Counts) -> Integers:
-        tiles, width = self.tiles, np.int64(counts.shape[1])
+        """Return each token's place in ``counts.data``."""
+        tiles = self.tiles
+        width = np.int64(counts.shape[1])
         cells = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr)) * width
         words = np.argsort(tiles.word_rows)[tiles.words]
         return np.searchsorted(cells + counts.indices, tiles.documents * width + words)
+
+    def _first_weights(self, counts: Counts, topic_word: Floats, shares: Floats) -> Floats:
+        word_topic = np.ascontiguousarray(topic_word.T) + 1e-30
+        return fold_in(counts, word_topic, _FIRST_SMOOTHING, _FIRST_CYCLES)
 
     def _first_topics(self, words: Integers, weights: Floats, word_topic: Floats) -> Integers:
         return _draw(self.tiles.documents, words, weights, word_topic, self._rng.random(len(words)))
@@ -84,7 +90,8 @@ class AdmixtureChain(DenseChain):
         self.assign(topics, self.n_topics)
         prior = np.empty((len(self.word_topic), self.n_topics), np.float32)
         prior[self.tiles.word_rows] = np.outer(self.strength, self.shares)
-        self._prior, self.word_topic = prior, padded(self.word_topic[:, : self.n_topics] + prior)
+        self._prior = prior
+        self.word_topic = padded(self.word_topic[:, : self.n_topics] + prior)
         self.totals += np.ceil(prior.sum(axis=0)).astype(np.int64)
 
     def step(self, workers: ThreadPool) -> None:
@@ -97,9 +104,10 @@ class AdmixtureChain(DenseChain):
         table = np.rint(self.word_topic[:, : self.n_topics] - self._prior)[self.tiles.word_rows]
         repeated = self._frequencies > 1  # a single token says nothing of how a word divides
         table, sizes = table[repeated], self._frequencies[repeated]
-        totals, (words, topics) = self._word_totals[repeated], np.nonzero(table > 0)
+        totals = self._word_totals[repeated]
+        words, topics = np.nonzero(table > 0)
         cells, shares = table[words, topics], self.shares[topics]
-        for _ in range(_STEPS * bool(len(cells))):
+        for _ in range(_STEPS if len(cells) else 0):
             strength = self._a + self._b * totals
             own = strength[words] * shares
             gain = shares * (digamma(cells + own) - digamma(own))
@@ -114,7 +122,8 @@ class AdmixtureChain(DenseChain):
 
     def keep(self, kept: Integers, rng: np.random.Generator) -> None:
         """Go on with only the documents that ``kept`` marks. A shallow copy is left as it was."""
-        tiles, tokens = self.tiles, np.flatnonzero(kept[self.tiles.documents])
+        tiles = self.tiles
+        tokens = np.flatnonzero(kept[tiles.documents])
         self.tiles = replace(
             tiles,
             starts=np.searchsorted(tokens, tiles.starts),
@@ -123,7 +132,9 @@ class AdmixtureChain(DenseChain):
         )
         sizes = np.bincount(self.tiles.words, minlength=len(tiles.word_rows))
         self._frequencies = sizes[tiles.word_rows].astype(float)
-        self.lengths, self.entries, self._rng = self.lengths * kept, self.entries[tokens], rng
+        self.lengths = self.lengths * kept
+        self.entries = self.entries[tokens]
+        self._rng = rng
         self._recount(self.topics[tokens])
 
 
@@ -141,6 +152,10 @@ class MixtureChain(AdmixtureChain):
         self.tiles = Tiles(1, np.array([0, len(entries)]), *tokens, np.arange(counts.shape[1]))
         return entries
 
+    def _first_weights(self, counts: Counts, topic_word: Floats, shares: Floats) -> Floats:
+        """Return the log of each topic's posterior, up to a constant."""
+        return np.asarray(counts @ np.log(topic_word.T + 1e-300) + np.log(shares))
+
     def _first_topics(self, words: Integers, weights: Floats, word_topic: Floats) -> Integers:
         return np.asarray(weights.argmax(axis=1).astype(np.uint16)[self.tiles.documents])
 
@@ -157,7 +172,7 @@ class MixtureChain(AdmixtureChain):
 
 @kernel
 def _draw(
-    documents: Integers, words: Integers, weights: Floats, word_topic: Floats, chances: Floats
+    documents: Integers, words: Integers, weights: Floats, word_topic: Floats, uniforms: Floats
 ) -> Integers:
     """Draw each token's topic in proportion to θ_dk φ_kw."""
     topics, sums = zeros(len(words), np.uint16), zeros(weights.shape[1], np.float64)
@@ -167,7 +182,7 @@ def _draw(
             total += weights[documents[token], k] * (word_topic[words[token], k] + 1e-100)
             sums[k] = total
         for k in range(len(sums) - 1):
-            topics[token] += sums[k] <= chances[token] * total
+            topics[token] += sums[k] <= uniforms[token] * total
     return topics
 
 
@@ -179,7 +194,7 @@ def _reassign(
     word_topic: Floats,
     totals: Integers,
     sizes: Floats,
-    chances: Floats,
+    uniforms: Floats,
 ) -> None:
     """Take each document out of the tables, and draw its topic given all the others."""
     n_topics = len(totals)
@@ -206,7 +221,7 @@ def _reassign(
             logs[k] = total
         topic = 0
         for k in range(n_topics - 1):
-            topic += logs[k] <= chances[document] * total
+            topic += logs[k] <= uniforms[document] * total
         for token in range(start, stop):
             word_topic[words[token], topic] += 1
             topics[token] = topic

@@ -12,8 +12,8 @@ from sklearn.decomposition import LatentDirichletAllocation
 from benchmarks import coverage
 from latentia import LDA, PLSA, Corpus, Mixture, estimate_effects, import_model
 from latentia.core.compute.threads import ThreadPool
-from latentia.effects import measuring
-from latentia.effects.chains import AdmixtureChain, MixtureChain
+from latentia.effects.refits import designs
+from latentia.effects.refits.chains import AdmixtureChain, MixtureChain
 from latentia.text.counts import canonical
 
 pytestmark = pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")
@@ -75,7 +75,7 @@ def test_every_model_and_design_recovers_the_effect(survey, kind, monkeypatch):
         theirs.components_ = 5000 * model.topic_word_ + theirs.topic_word_prior_
         model = import_model(theirs)
     if kind == "sampled":
-        monkeypatch.setattr(measuring, "_MAX_TOKENS", 10_000)
+        monkeypatch.setattr(designs, "_MAX_TOKENS", 10_000)
     design = "split" if kind == "split" else "auto"
     effects = estimate_effects(model, counts, "treated", data, design=design)
     found = first_effect(effects, phi, model.topic_word_)
@@ -100,8 +100,8 @@ def test_a_refit_mends_smoothed_topics_adds_their_error_and_ignores_the_threads(
     )
     assert one.to_frame().equals(two.to_frame())
     assert (found := first_effect(one, phi, phi)).lower < truth < found.upper
-    sampling = one._regression.estimate(np.eye(2), *one._fit).variance
-    assert (one.coefficients.variance > sampling).all()
+    sampling = one.fit.regression.estimate(np.eye(2), *one.fit.solution).variance
+    assert (one.fit.coefficients.variance > sampling).all()
 
 
 def test_a_mixtures_effect_is_on_the_share_of_documents():
@@ -129,7 +129,7 @@ def test_the_design_follows_what_the_model_has_seen(texts):
 def test_the_chains_sample_the_enumerated_posterior(sampler):
     counts = canonical(csr_array(np.array([[2.0, 0, 1], [1, 1, 0], [0, 1, 0]])))
     even, shares = np.full((2, 3), 1 / 3), np.array([0.75, 0.25])
-    chain = sampler(counts, even, shares, np.full((3, 2), 0.5), np.random.default_rng(0))
+    chain = sampler(counts, even, shares, np.random.default_rng(0))
     chain._a, chain._b = 1.0, 0.5
     chain.restart()
     documents, words = chain.tiles.documents, counts.indices[chain.entries]

@@ -15,8 +15,8 @@ from scipy.special import stdtr, stdtrit
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, listed
-from latentia.effects.basis import COLLINEAR, Grouping, orthonormal
-from latentia.effects.sandwich import Sandwich
+from latentia.effects.regression.basis import COLLINEAR, Grouping, orthonormal
+from latentia.effects.regression.sandwich import Sandwich
 
 _CELLS_AT_ONCE = 10_000_000  # rows × estimates, which is 80 MB an array
 
@@ -43,7 +43,8 @@ class Estimates:
 
     def columns(self, level: float) -> dict[str, Floats]:
         """Return the columns of a table, with intervals and two-sided tests by Student's t."""
-        error, freedom = np.sqrt(self.variance), self.degrees_of_freedom
+        error = np.sqrt(self.variance)
+        freedom = self.degrees_of_freedom
         reach = stdtrit(freedom, (1 + level) / 2) * error
         return {
             "estimate": self.estimate,
@@ -58,7 +59,8 @@ def q_values(p_values: Floats) -> Floats:
     """Return the false discovery rates of Benjamini and Hochberg (1995). NaN is no test."""
     from scipy.stats import false_discovery_control
 
-    rates, tested = np.full(p_values.shape, np.nan), ~np.isnan(p_values)
+    rates = np.full(p_values.shape, np.nan)
+    tested = ~np.isnan(p_values)
     if tested.any():
         rates[tested] = false_discovery_control(p_values[tested])
     return rates

@@ -7,7 +7,7 @@ expectation θM, and
 
     θ̃ = ū M⁻¹
 
-is unbiased. With known topics this is the estimator of :mod:`..topics.measures.unmixing`.
+is unbiased. With known topics this is the estimator of ``unbiased_weights``.
 
 M is measured on Gibbs chains that carry on from the model's topics. It is measured again after
 refitting to random halves of the documents, whose spread is that of the whole sample (McCarthy
@@ -27,14 +27,18 @@ from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
 from latentia.core.compute.threads import ThreadPool
-from latentia.effects.chains import AdmixtureChain
+from latentia.effects.refits.chains import AdmixtureChain
 from latentia.topics.measures.unmixing import word_shares
 
-#: A chain's sweeps to settle and its samples, the sweeps for each half, and the halves.
-_SETTLING, _SAMPLES, _REFITTING, _HALVES = 32, 12, 8, 20
-#: In a small corpus one long chain would wander off to other topics, so it gets several.
-_AMPLE_TOKENS, _MOST_CHAINS, _MOST_EFFORT = 120_000, 6, 1.5
-_LEARN_EVERY = 4
+_SETTLING = 32  # sweeps of a chain, before it is sampled
+_SAMPLES = 12  # of a chain's topics, two sweeps apart
+_HALVES = 20  # their spread then has 19 degrees of freedom
+_REFITTING = 8  # sweeps for each half, which starts from a settled chain
+#: In a corpus of fewer tokens, one long chain would wander off to other topics, so it gets several.
+_AMPLE_TOKENS = 120_000
+_MOST_CHAINS = 6
+_MOST_EFFORT = 1.5  # the factor by which such a corpus gets more halves, and longer refits
+_LEARN_EVERY = 4  # sweeps, since an update of the priors counts all the tokens again
 _AHEAD = 12  # tokens, whose features are fetched from memory meanwhile
 LEAST_TOKENS = 5.0  # for a topic to be measured
 
@@ -66,7 +70,8 @@ def refit(
     n_chains = int(np.clip(_AMPLE_TOKENS / counts.sum(), 1, _MOST_CHAINS))
     effort = min(np.sqrt(n_chains), _MOST_EFFORT)
     n_halves = round(_HALVES * effort)
-    own, ends = np.zeros((counts.nnz, chain.n_topics), np.float32), []
+    own = np.zeros((counts.nnz, chain.n_topics), np.float32)
+    ends = []
     with ThreadPool(n_jobs) as workers, progress.task("Refitting", n_chains + n_halves) as advance:
         for _ in range(n_chains):
             chain.restart()
@@ -81,7 +86,8 @@ def refit(
         features, by_word = _features(chain, counts, own)
 
         def of_half(job: tuple[int, np.random.Generator]) -> Floats:
-            part, seed = copy.copy(ends[job[0] % n_chains]), job[1]
+            number, seed = job
+            part = copy.copy(ends[number % n_chains])
             part.keep(seed.permutation(clusters.max() + 1)[clusters] % 2, seed)
             if not len(part.topics):
                 return np.full((len(topic_word),) * 2, np.nan)

@@ -9,8 +9,8 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 from latentia import PLSA, LatentiaError, estimate_effects
-from latentia.effects.formulas import Formula
-from latentia.effects.terms import Terms
+from latentia.effects.formulas.parsing import Formula
+from latentia.effects.formulas.terms import Terms
 
 MODEL = PLSA.from_parameters(np.eye(2))
 RNG = np.random.default_rng(0)
@@ -147,6 +147,6 @@ def test_the_most_labels_give_each_groups_mean_and_welchs_error():
     table = first(effects)[1:]
     np.testing.assert_allclose(table.estimate, means[1:] - means[0], atol=1e-9)
     np.testing.assert_allclose(table.standard_error, np.sqrt(variances[1:] + variances[0]))
-    np.testing.assert_allclose(effects.coefficients.degrees_of_freedom[1:], 4)
+    np.testing.assert_allclose(effects.fit.coefficients.degrees_of_freedom[1:], 4)
     np.testing.assert_allclose(first(effects.predict("group")).estimate, means)
     assert "These are 100 of 1,999 terms" in str(effects)

@@ -20,12 +20,13 @@ from scipy.sparse import csr_array
 from latentia.core.arrays import Floats, Integers, offsets
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel, subroutine
-from latentia.effects.basis import Columns
+from latentia.effects.regression.basis import Columns
 
 _AT_ONCE = 32  # estimates in a kernel's inner loop: enough for vectors, and few for the cache
 _ROWS_OF_B = 256  # that are held at once
 #: What a step costs in a sparse product and in a kernel, beside one in a product of dense matrices.
-_SPARSE_COST, _KERNEL_COST = 50, 4
+_SPARSE_COST = 50
+_KERNEL_COST = 4
 
 #: A sparse matrix's rows, or its columns: where each starts, their entries, and each entry's line.
 _Lines: TypeAlias = tuple[Integers, Integers, Integers]
@@ -50,7 +51,8 @@ class Freedom:
     def of(self, influence: Floats) -> Floats:
         """Return the degrees of freedom of each column u."""
         n_rows, n_estimates = influence.shape
-        n_clusters, n_dense = len(self._starts) - 1, self._left.dense.shape[1]
+        n_clusters = len(self._starts) - 1
+        n_dense = self._left.dense.shape[1]
         width = 2 * n_dense if self._is_weighted else n_dense
         by_columns = n_estimates * width * (n_clusters * width + _SPARSE_COST * n_rows)
         step = 1 if n_clusters == n_rows else _KERNEL_COST
@@ -59,11 +61,8 @@ class Freedom:
         traces, squares = find(influence)
         return np.asarray(np.clip(traces**2 / squares, 1, n_clusters))
 
-    def _summing(self, factors: Floats) -> csr_array:
-        """Return the matrix that sums each cluster's rows, times these factors."""
-        return csr_array((factors, self._rows, self._starts))
-
-    def _by_rows(self, influence: Floats) -> tuple[Floats, Floats]:
+    def _by_rows(self, influence: Floats) -> Floats:
+        """Return tr(P) and tr(P²) of each estimate, from a few rows of B at a time."""
         left, right, starts = self._left, self._right, self._starts
         traces, squares = np.zeros((2, influence.shape[1]))
         is_clustered = len(starts) <= len(influence)
@@ -84,7 +83,7 @@ class Freedom:
                 block **= 2
                 block[:, stop - start :] *= 2  # for their mirror images
                 squares += (powers[start:stop] * (block @ powers[start:])).sum(axis=0)
-        return traces, squares
+        return np.array([traces, squares])
 
     @cached_property
     def _dense(self) -> Floats:
@@ -97,10 +96,9 @@ class Freedom:
     def _local(self) -> "_LocalSums":
         return _LocalSums(self._left, self._right, self._clusters)
 
-    def _by_columns(self, influence: Floats) -> tuple[Floats, Floats]:
+    def _by_columns(self, influence: Floats) -> Floats:
         found = [self._some_by_columns(influence[:, some]) for some in _chunks(influence.shape[1])]
-        traces, squares = np.hstack(found)
-        return traces, squares
+        return np.hstack(found)
 
     def _some_by_columns(self, influence: Floats) -> Floats:
         """Split P into D, a sparse S from the local columns, and Z J Zᵀ from the dense ones."""
@@ -114,7 +112,7 @@ class Freedom:
             first, second = first.T.copy(), second.T.copy()
         for place, u in enumerate(influence.T.copy()):
             own = np.add.reduceat(u * u, self._starts[:-1])
-            sums = self._summing(u) @ self._dense
+            sums = csr_array((u, self._rows, self._starts)) @ self._dense
             paired = self._paired(sums.T @ sums)
             if self._is_weighted:
                 diagonal = 2 * np.einsum("gj,gj->g", sums[:, :n_dense], sums[:, n_dense:])

@@ -14,9 +14,9 @@ from scipy.sparse import csr_array, hstack
 
 from latentia.core.arrays import Floats, offsets
 from latentia.core.errors import LatentiaError
-from latentia.effects.basis import Grouping
-from latentia.effects.factors import Factor
-from latentia.effects.formulas import INTERCEPT, MAX_LEVELS, Formula
+from latentia.effects.formulas.factors import Factor, constant
+from latentia.effects.formulas.parsing import INTERCEPT, MAX_LEVELS, Formula
+from latentia.effects.regression.basis import Grouping
 
 _MAX_TERMS = MAX_LEVELS + 100  # the largest label, and room for covariates beside it
 _LEAST_LOCAL = 24  # columns, below which it is as quick to keep them all dense
@@ -69,7 +69,9 @@ class Block:
         """Return its rows, given those of some factors and those of the block without them."""
         widths = [len(part.names) for part in self.parts]
         places = np.unravel_index(np.arange(self.width), widths, order="F") if widths else ()
-        rows, in_rest, stride = np.ones((1, self.width)), np.zeros(self.width, np.int64), 1
+        rows = np.ones((1, self.width))
+        in_rest = np.zeros(self.width, np.int64)
+        stride = 1
         for part, place, width in zip(self.parts, places, widths, strict=True):
             if part.factor in chosen:
                 rows = rows * chosen[part.factor][:, place]
@@ -97,6 +99,8 @@ class Terms:
 
     Attributes
     ----------
+    formula : Formula
+    table : dict of columns
     names : list of str
         Of the design matrix's columns.
     factors : list of Factor
@@ -107,14 +111,11 @@ class Terms:
     def __init__(self, formula: Formula, table: Mapping[str, Any], n_rows: int) -> None:
         for name, cells in table.items():
             if len(pd.unique(cells)) == 1:
-                raise LatentiaError(
-                    f"Every document has the same {name!r}, so it has no effect to estimate. "
-                    "Leave it out of the formula."
-                )
+                raise constant(name)
         self.formula = formula
-        self._table = table
+        self.table = table
         self._n_rows = n_rows
-        self.factors = [Factor(each, table, n_rows) for each in formula.expressions]
+        self.factors = [Factor(formula, each, table, n_rows) for each in formula.expressions]
         self.blocks = _blocks(formula.terms, self.factors)
         self._check_size()
         self.names = [name for block in self.blocks for name in block.names()]
@@ -143,7 +144,7 @@ class Terms:
 
     def matrix(self) -> csr_array:
         """Return the design matrix."""
-        blocks = [block.matrix(self._table, self._n_rows) for block in self.blocks]
+        blocks = [block.matrix(self.table, self._n_rows) for block in self.blocks]
         matrix = hstack(blocks, format="csr")
         if len(odd := matrix.indices[~np.isfinite(matrix.data)]):
             raise LatentiaError(
@@ -165,9 +166,9 @@ class Terms:
         best = max(filter(None, spanned), key=n_columns, default=None)
         if best is None or n_columns(best) < _LEAST_LOCAL:
             return None
-        codes = [each.codes(self._table) for each in self.factors if each in best]
+        codes = [each.codes(self.table) for each in self.factors if each in best]
         cells = np.unique(np.column_stack(codes), axis=0, return_inverse=True)[1].ravel()
-        values = hstack([numbers.matrix(self._table, self._n_rows) for numbers in spanned[best]])
+        values = hstack([numbers.matrix(self.table, self._n_rows) for numbers in spanned[best]])
         is_local = [
             all(labels <= best and numbers in spanned[best] for labels, numbers in self._pieces(b))
             for b in self.blocks

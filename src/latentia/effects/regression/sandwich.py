@@ -23,8 +23,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from latentia.core.arrays import Floats, Integers, offsets
-from latentia.effects.basis import Columns, batches
-from latentia.effects.freedom import Freedom
+from latentia.effects.regression.basis import Columns, batches
+from latentia.effects.regression.freedom import Freedom
 
 _FITTED = 1e-9  # an eigenvalue of B_gg below this is a direction that the fit leaves no error in
 _UNSEEN = 0.01  # the most of a variance that may lie in such directions
@@ -136,7 +136,8 @@ class Sandwich:
     def _squared_sums(self, influence: Floats, residuals: Floats) -> Floats:
         if len(self._starts) > len(residuals):  # each row is a cluster
             return np.square(influence).T @ np.square(residuals)
-        rows, squares = np.arange(len(residuals)), []
+        rows = np.arange(len(residuals))
+        squares = []
         for response in np.ascontiguousarray(residuals.T):
             sums = csr_array((response, rows, self._starts)) @ influence
             squares.append(np.einsum("gc,gc->c", sums, sums))
@@ -148,7 +149,8 @@ def _right_factor(basis: Columns, left: Columns, raised: Columns) -> Columns:
     within = raised.sparse.T @ raised.sparse
     across = raised.transposed_times(raised.dense)
     across[within.shape[0] :] /= 2
-    n_cells, width = basis.cells.max() + 1, basis.local.shape[1]
+    n_cells = basis.cells.max() + 1
+    width = basis.local.shape[1]
     by_cell = (within @ np.tile(np.eye(width), (n_cells, 1))).reshape(n_cells, width, width)
     local = np.empty_like(basis.local)
     for column in range(width):

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from latentia.core.arrays import Floats, Integers, offsets
 
@@ -21,7 +21,7 @@ COLLINEAR = 1e-9
 
 @dataclass(frozen=True)
 class Grouping:
-    """Says that a design spans each column of ``values`` within each cell, and what else it has.
+    """The local part of a design: each column of ``values``, repeated within each cell.
 
     ``cells`` has a number for each row, and ``others`` lists the design's columns beyond that span.
     """
@@ -32,7 +32,7 @@ class Grouping:
 
     @classmethod
     def none(cls, n_rows: int, n_columns: int) -> "Grouping":
-        """Claim nothing of a design."""
+        """Return the grouping of a design that has no local part."""
         return cls(np.zeros(n_rows, np.int64), np.zeros((n_rows, 0)), np.arange(n_columns))
 
 
@@ -66,7 +66,7 @@ class Columns:
     def transposed_times(self, other: Floats | csr_array) -> Floats:
         """Return this matrix's transpose times another."""
         first = self.sparse.T @ other
-        return np.vstack([_as_array(first), self.dense.T @ other])
+        return np.vstack([first.toarray() if issparse(first) else first, self.dense.T @ other])
 
     def scaled(self, factors: Floats) -> "Columns":
         """Multiply each row by a number."""
@@ -87,10 +87,6 @@ class Columns:
         cells = np.unique(self.cells[rows], return_inverse=True)[1]
         local = Columns(cells, self.local[rows], self.dense[rows]).sparse.toarray()
         return np.hstack([local, self.dense[rows]])
-
-
-def _as_array(matrix: Floats | csr_array) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
 
 
 def batches(groups: Integers) -> Iterator[Integers]:

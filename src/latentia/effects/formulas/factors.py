@@ -20,11 +20,12 @@ from scipy.sparse import csr_array
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, listed
-from latentia.effects.formulas import MAX_LEVELS, Expression
+from latentia.effects.formulas.parsing import MAX_LEVELS, Expression, Formula
 from latentia.io.frames import as_text
 
 #: The cycles of clocks and calendars, and how much of one a column must cover to be taken for it.
-_CYCLES, _COVERED = (7, 12, 24, 52, 53, 365, 366), 0.95
+_CYCLES = (7, 12, 24, 52, 53, 365, 366)
+_COVERED = 0.95
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,13 @@ class _Labels:
     levels: Sequence[Any] | None = None
 
 
-def _spline(x: Any, df: int | None, state: dict[str, Any], **options: Any) -> Any:
+def _spline(x: Any, df: int | None = None, *, _state: dict[str, Any], **options: Any) -> Any:
     """Return a cubic spline of ``df`` columns beside the constant, which its basis also spans."""
     if options.get("constraints") is not None:
-        return cubic_spline(x, df, _state=state, **options)
-    basis = cubic_spline(x, df and df + 1, _state=state, **options)
+        return cubic_spline(x, df, _state=_state, **options)
+    basis = cubic_spline(x, df and df + 1, _state=_state, **options)
     columns = dict(enumerate(basis.values()))
     return FactorValues(columns, kind="numerical", spans_intercept=True, drop_field=0)
-
-
-def _natural(x: Any, df: int | None = None, *, _state: dict[str, Any], **options: Any) -> Any:
-    return _spline(x, df, _state, **options)
 
 
 def _cyclic(
@@ -66,7 +63,7 @@ def _cyclic(
     # Rounded, or the same day of two years would count as two values when knots are placed.
     wrapped = start + length * (np.round((x - start) / length % 1, 10) % 1)
     bounds = {"lower_bound": start, "upper_bound": start + length}
-    return _spline(wrapped, df, _state, cyclic=True, **bounds, **options)
+    return _spline(wrapped, df, _state=_state, cyclic=True, **bounds, **options)
 
 
 def _cycle(
@@ -96,7 +93,7 @@ def _cycle(
 
 
 _FUNCTIONS = TRANSFORMS | {"sqrt": np.sqrt, "abs": np.abs, "log1p": np.log1p, "C": _Labels}
-_FUNCTIONS |= {"cr": stateful_transform(_natural), "cc": stateful_transform(_cyclic)}
+_FUNCTIONS |= {"cr": stateful_transform(_spline), "cc": stateful_transform(_cyclic)}
 
 
 class Factor:
@@ -115,17 +112,20 @@ class Factor:
         Whether it is labels or a comparison, and so has no slope.
     """
 
-    def __init__(self, expression: Expression, table: Mapping[str, Any], n_rows: int) -> None:
+    def __init__(
+        self, formula: Formula, expression: Expression, table: Mapping[str, Any], n_rows: int
+    ) -> None:
         self.name = expression.name
         self.columns = frozenset(expression.aliases.values())
         self.is_curve = expression.is_curve
         self.levels: list[Any] | None = None
         self._expression = expression
+        self._explained = formula.explained
         self._state: dict[str, Any] = {}
         value = self._evaluated(table)
         if isinstance(value, _Labels):
             self.levels = self._levels_of(value, n_rows)
-            with expression.explained():
+            with self._explained():
                 self._contrasts = _contrasts(value.contrasts)
             self.spans_intercept = self.is_step = True
         else:
@@ -138,14 +138,14 @@ class Factor:
     def _evaluated(self, table: Mapping[str, Any]) -> Any:
         expression = self._expression
         columns = {alias: pd.Series(table[name]) for alias, name in expression.aliases.items()}
-        with expression.explained():
+        with self._explained():
             value = stateful_eval(expression.code, _FUNCTIONS | columns, None, self._state, None)
         if isinstance(value, pd.Series) and not pd.api.types.is_numeric_dtype(value):
             return _Labels(value)
         return value
 
     def _levels_of(self, labels: _Labels, n_rows: int) -> list[Any]:
-        with self._expression.explained():
+        with self._explained():
             cells = pd.Categorical(labels.cells).remove_unused_categories()
             asked = None if labels.levels is None else list(map(as_text, labels.levels))
         if n_undefined := int((cells.codes < 0).sum()):
@@ -157,10 +157,7 @@ class Factor:
                 "many for an effect each. Group them, or make it the cluster."
             )
         if len(found) == 1:
-            raise LatentiaError(
-                f"Every document has the same {self.name!r}, so it has no effect to estimate. "
-                "Leave it out of the formula."
-            )
+            raise constant(self.name)
         if asked is None:
             return list(found.values())
         if unlisted := [text for text in found if text not in asked]:
@@ -188,7 +185,7 @@ class Factor:
     def names(self, reduced: bool) -> list[str]:
         """Return the names of its columns."""
         if self.levels is not None:
-            with self._expression.explained():
+            with self._explained():
                 form = self._contrasts.get_factor_format(self.levels, reduced)
                 fields = self._contrasts.get_coding_column_names(self.levels, reduced)
             return [form.format(name=self.name, field=field) for field in fields]
@@ -198,7 +195,7 @@ class Factor:
 
     def coding(self, reduced: bool) -> csr_array:
         """Return each label's row."""
-        with self._expression.explained():
+        with self._explained():
             matrix = self._contrasts.get_coding_matrix(self.levels, reduced, sparse=True)
         return csr_array(matrix, dtype=np.float64)
 
@@ -219,7 +216,7 @@ class Factor:
             return self.coding(reduced)[self.codes(table)]
         columns = as_columns(self._evaluated(table))
         chosen = list(columns.values()) if isinstance(columns, dict) else [columns]
-        with self._expression.explained():
+        with self._explained():
             values = np.column_stack([np.asarray(each, np.float64) for each in chosen])
         if n_undefined := int((~np.isfinite(values)).any(axis=1).sum()):
             raise _undefined(self.name, n_undefined)
@@ -232,6 +229,14 @@ def _contrasts(given: Any) -> Any:
     if isinstance(given, type):
         return given()
     return given if isinstance(given, Contrasts) else CustomContrasts(given)
+
+
+def constant(name: str) -> LatentiaError:
+    """Return the error for a column or a factor that has only one value."""
+    return LatentiaError(
+        f"Every document has the same {name!r}, so it has no effect to estimate. Leave it out of "
+        "the formula."
+    )
 
 
 def _undefined(name: str, n_rows: int) -> LatentiaError:

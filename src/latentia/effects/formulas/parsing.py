@@ -10,7 +10,7 @@ import keyword
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ import numpy as np
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode, Token
 
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, option
 
 INTERCEPT = "Intercept"
 #: Of a label, or of an interaction's labels. A regression's time grows with the cube of its terms.
@@ -47,23 +47,6 @@ _RANDOM_EFFECT = re.compile(r"(?<![\w.])\([^()|]*\|\|?\s*(column_\d+_)[^()|]*\)"
 _MAX_DF = 200  # of a curve, whose basis is made whole before the terms can be counted
 
 
-@contextmanager
-def _explained(formula: str, restore: Any) -> Iterator[None]:
-    """Report whatever formulaic or a term raises as a fault of the formula."""
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
-            yield
-    except (LatentiaError, MemoryError):
-        raise
-    except Exception as error:
-        reason = restore(re.sub(r"\x1b\[[\d;]*m", "", str(error)).partition("\n")[0])
-        raise LatentiaError(
-            f"The formula {formula!r} cannot be used. {reason.rstrip('.')}. Write it like "
-            "'treatment + party + bs(year, df=5)'."
-        ) from None
-
-
 @dataclass(frozen=True)
 class Expression:
     """A factor as it is written. ``code`` has an alias for each column, and ``name`` has not."""
@@ -71,16 +54,11 @@ class Expression:
     name: str
     code: str
     aliases: dict[str, str]
-    formula: "Formula"
 
     @property
     def is_curve(self) -> bool:
         """Whether it is a spline or a polynomial, whose columns mean nothing one by one."""
         return self.code.partition("(")[0] in _CURVES
-
-    def explained(self) -> AbstractContextManager[None]:
-        """Report what is raised within as a fault of the formula."""
-        return self.formula.explained()
 
 
 class Formula:
@@ -89,10 +67,8 @@ class Formula:
     Attributes
     ----------
     text : str
-    columns : list of str
-        The columns that it reads.
     labelled : set of str
-        Those that it wraps in ``C()``.
+        The columns that it wraps in ``C()``.
     expressions : list of Expression
     terms : list of tuple of int
         The expressions that each term multiplies. The intercept has none.
@@ -101,7 +77,9 @@ class Formula:
     def __init__(self, text: str) -> None:
         if not isinstance(text, str) or not text.strip(" ~"):
             raise LatentiaError("The formula must be a text such as 'treatment + party'.")
-        self.text, self.columns, self.labelled = text, list[str](), set[str]()
+        self.text = text
+        self.labelled: set[str] = set()
+        self._aliases: dict[str, str] = {}
         # R writes a power as ^, which Python would take for an exclusive or.
         plain = _CARET.sub(lambda found: found[1] or "**", _TOKEN.sub(self._alias, text))
         with self.explained():
@@ -113,9 +91,26 @@ class Formula:
         self.terms = [tuple(map(codes.index, term)) for term in terms]
         self._check_use()
 
-    def explained(self) -> AbstractContextManager[None]:
-        """Report what is raised within as a fault of the formula."""
-        return _explained(self.text, self._restore)
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads."""
+        return list(self._aliases.values())
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Report whatever formulaic or a term raises as a fault of the formula."""
+        try:
+            with warnings.catch_warnings(), np.errstate(all="ignore"):
+                warnings.simplefilter("ignore")
+                yield
+        except (LatentiaError, MemoryError):
+            raise
+        except Exception as error:
+            reason = self._restore(re.sub(r"\x1b\[[\d;]*m", "", str(error)).partition("\n")[0])
+            raise LatentiaError(
+                f"The formula {self.text!r} cannot be used. {reason.rstrip('.')}. Write it like "
+                "'treatment + party + bs(year, df=5)'."
+            ) from None
 
     def _parsed(self, plain: str) -> list[list[str]]:
         """Return the code of each term's factors."""
@@ -128,7 +123,8 @@ class Formula:
             raise LatentiaError(
                 f"{self._restore(found[0])} is a random effect, which a formula cannot hold. To "
                 f"let the documents of one {name} depend on each other, make it the cluster: "
-                f"cluster={name!r}. For an effect of each, write {self._restore(f'C({found[1]})')}."
+                f"{option('cluster', name)}. For an effect of each, write "
+                f"{self._restore(f'C({found[1]})')}."
             ) from None
         self._check_operators(tree)
         if not isinstance(parsed := formulaic.Formula(plain), formulaic.SimpleFormula):
@@ -172,34 +168,34 @@ class Formula:
         )
 
     def _expression(self, code: str) -> Expression:
-        every = {f"column_{place}_": name for place, name in enumerate(self.columns)}
-        aliases = {alias: every[alias] for alias in _ALIAS.findall(code) if alias in every}
+        aliases = {
+            each: self._aliases[each] for each in _ALIAS.findall(code) if each in self._aliases
+        }
         if not aliases:
             raise LatentiaError(f"The term {code} reads no column. Leave it out of the formula.")
-        return Expression(self._restore(code), code, aliases, self)
+        return Expression(self._restore(code), code, aliases)
 
     def _check_use(self) -> None:
         if not self.terms:
             raise LatentiaError(f"The formula {self.text!r} has no terms. Name a column.")
         used = {name for each in self.expressions for name in each.aliases.values()}
-        for place, name in enumerate(self.columns):
+        for alias, name in self._aliases.items():
             if name not in used:
-                alias = f"column_{place}_"
                 self._refuse(f"The sign - removes a term, so {alias} plays no part", f"x - {alias}")
 
     def _alias(self, found: re.Match[str]) -> str:
         name = found[1] or found[2]
         if name is None or (found[2] and (name in ("True", "False", "None") or _is_coding(name))):
             return found[0]
-        if name not in self.columns:
-            self.columns.append(name)
-        return f"column_{self.columns.index(name)}_"
+        place = self.columns.index(name) if name in self.columns else len(self._aliases)
+        self._aliases[f"column_{place}_"] = name
+        return f"column_{place}_"
 
     def _restore(self, text: str) -> str:
-        names = {f"column_{place}_": name for place, name in enumerate(self.columns)}
+        """Put the columns' names back in place of their aliases."""
 
         def spelled(found: re.Match[str]) -> str:
-            name = names.get(found[0], found[0])
+            name = self._aliases.get(found[0], found[0])
             within_call = text.count("(", 0, found.start()) > text.count(")", 0, found.start())
             is_plain = name.replace(".", "_").isidentifier() and not keyword.iskeyword(name)
             return f"`{name}`" if within_call and not is_plain else name
@@ -207,7 +203,8 @@ class Formula:
         return _ALIAS.sub(spelled, text)
 
     def _check(self, node: ast.AST) -> None:
-        code, parts = ast.unparse(node), list(ast.iter_child_nodes(node))
+        code = ast.unparse(node)
+        parts = list(ast.iter_child_nodes(node))
         if isinstance(node, ast.Call) and ast.unparse(node.func) in _CALLABLE:
             parts = [*node.args, *node.keywords]
             if ast.unparse(node.func) == "C" and parts and isinstance(parts[0], ast.Name):

@@ -10,14 +10,14 @@ from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.errors import LatentiaError, listed
 from latentia.core.estimator import clone
 from latentia.core.validation import draw_seed
-from latentia.effects.chains import AdmixtureChain, MixtureChain
-from latentia.effects.refitting import LEAST_TOKENS, Unmixed, refit
-from latentia.effects.sample import Notes, Sample
+from latentia.effects.notes import caution
+from latentia.effects.refits.chains import AdmixtureChain, MixtureChain
+from latentia.effects.refits.unmixing import LEAST_TOKENS, Unmixed, refit
+from latentia.effects.sample import Sample
 from latentia.text.corpus import Corpus
 from latentia.text.counts import canonical
 from latentia.text.words.statistics import FrequencyLimits
 from latentia.text.words.stop_words import StopList
-from latentia.topics.inference.folding import fold_in
 from latentia.topics.measures.health import unannounced
 from latentia.topics.measures.unmixing import unbiased_weights, word_shares
 from latentia.topics.measures.words import Topics
@@ -25,39 +25,37 @@ from latentia.topics.mixture.model import Mixture
 from latentia.topics.model import TopicModel
 
 #: What each design does, and what its intervals leave out.
-DESIGNS = {
-    "refit": (
-        "The topics were refitted to these documents. Intervals include their uncertainty, from "
-        "refits to random halves.",
-        "the choice of the number of topics, and other topics that another seed could find",
-    ),
-    "split": (
-        "The topics were found anew in half of the documents, and the effects were estimated on "
-        "the other half. Intervals include the topics' uncertainty.",
-        "the choice of the number of topics, and other topics that another split could find",
-    ),
-    "fixed": (
-        "The topics were taken as given, which suits topics that were not fitted to these "
-        "documents.",
-        "all uncertainty in the topics",
-    ),
+METHODS = {
+    "refit": "The topics were refitted to these documents. Intervals include their uncertainty, "
+    "from refits to random halves. The intervals leave out the choice of the number of topics, and "
+    "other topics that another seed could find.",
+    "split": "The topics were found anew in half of the documents, and the effects were estimated "
+    "on the other half. Intervals include the topics' uncertainty. The intervals leave out the "
+    "choice of the number of topics, and other topics that another split could find.",
+    "fixed": "The topics were taken as given, which suits topics that were not fitted to these "
+    "documents. The intervals leave out all uncertainty in the topics.",
 }
+_SLACK = 0.001  # of the training tokens, by which two counts of the same documents may differ
 _MOST_ABSENT = 0.3  # of the training tokens, for documents to pass as the training ones
 _ALIKE = 0.93  # Σ √(p q) of near-duplicates
+_SAME_TOPIC = 0.5  # the least cosine of a topic that is found anew with the one it is numbered as
 _DEPENDENT = 1e-7  # the least singular value of a confusion matrix that can be inverted
-_FIRM, _LOOSE = 0.9, 0.75  # agreement of a refitted topic with the model's
-_MAX_TOKENS, _MAX_CELLS = 3e6, 1e8  # that a refit works on: tokens, and tokens × topics
-_FIRST_SMOOTHING, _FIRST_CYCLES = 0.1, 3
+_FIRM = 0.9  # the agreement of a refitted topic with the model's, below which it gets a note
+_LOOSE = 0.75  # and below which it gets a warning
+_MAX_TOKENS = 3e6  # that a refit works on, which bounds its time
+_MAX_CELLS = 1e8  # tokens × topics, which bounds its memory
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """Topics, and unbiased weights for every row of a corpus.
+    """Topics, and unbiased weights for every row of ``counts``.
 
     ``as_given`` are the weights that take the topics as known. ``topic_word`` includes any
     background, which ``topics`` leaves out.
     """
 
+    design: str
+    counts: Counts
     topics: Topics
     topic_word: Floats
     unmixed: Unmixed
@@ -65,19 +63,18 @@ class Measurement:
     concentration: float
 
 
-def design_for(model: TopicModel, counts: Counts, notes: Notes) -> str:
+def design_for(model: TopicModel, counts: Counts, notes: list[str]) -> str:
     """Refit topics that were fitted to these documents, or that may have been."""
     if not model.was_fitted():
         return "fixed"
     if (seen := model.training_counts()) is None:
         return "refit"
-    totals, slack = counts.sum(axis=0), 0.001 * seen.counts.sum()
-    n_more, n_fewer = (
-        np.maximum(gap, 0).sum() for gap in (totals - seen.counts, seen.counts - totals)
-    )
-    if n_fewer <= slack or (n_more <= slack and n_fewer <= _MOST_ABSENT * seen.counts.sum()):
+    excess = counts.sum(axis=0) - seen.counts
+    more = excess.clip(min=0).sum() / seen.counts.sum()
+    fewer = (-excess).clip(min=0).sum() / seen.counts.sum()
+    if fewer <= _SLACK or (more <= _SLACK and fewer <= _MOST_ABSENT):
         return "refit"
-    notes.add(
+    notes.append(
         "These do not seem to be the documents that the model was fitted to, so its topics are "
         "taken as given. If they are some of those, give them all, with a weight of 0 for the rest."
     )
@@ -90,13 +87,13 @@ def measure(
     sample: Sample,
     design: str,
     rng: np.random.Generator,
-    notes: Notes,
+    notes: list[str],
 ) -> Measurement:
     """Measure the weights. A refit learns from the rows of ``sample.learning``."""
     topics, topic_word = model.fitted_topics(), model.topic_word_
-    n_topics, n_jobs = len(topic_word), getattr(model, "n_jobs", 1)
     if design == "split":
         topics, topic_word = _found_anew(model, counts[sample.learning], rng, notes)
+    n_topics = len(topic_word)
     live = np.arange(n_topics)
     if design != "fixed":
         live = np.flatnonzero(topics.shares * counts[sample.learning].sum() >= LEAST_TOKENS)
@@ -106,58 +103,48 @@ def measure(
         raise LatentiaError("Effects need two or more topics with tokens. Fit more topics.")
     phi, shares = topic_word[live], normalised(topics.shares[live])
     _check_distinct(phi, shares, live, notes)
-    as_given = unbiased_weights(counts, phi, shares)
-    unmixed = Unmixed(as_given, np.zeros((0, len(live), len(live))), np.full(len(live), np.nan))
+
+    # A topic that is not live has no weights, and no half moves it.
+    as_given = np.full((counts.shape[0], n_topics), np.nan)
+    as_given[:, live] = unbiased_weights(counts, phi, shares)
+    weights = as_given.copy()
+    shifts = np.zeros((0, n_topics, n_topics))
+    agreement = np.full(n_topics, np.nan)
     if design != "fixed":
         rows = _affordable(counts, sample.learning, len(live), rng, notes)
         rest = np.setdiff1d(np.arange(counts.shape[0]), rows)
         own = canonical(counts[rows])
-        chain = _chain(isinstance(model, Mixture), own, phi, shares, rng)
+        chain = (MixtureChain if isinstance(model, Mixture) else AdmixtureChain)(
+            own, phi, shares, rng
+        )
         clusters = np.unique(sample.every_cluster[rows], return_inverse=True)[1]
-        unmixed = refit(chain, own, counts[rest], phi, clusters, rng, n_jobs)
-        unmixed = replace(unmixed, weights=unmixed.weights[np.argsort(np.r_[rows, rest])])
-    unmixed = Unmixed(
-        _widened(unmixed.weights, live, n_topics),
-        np.nan_to_num(_widened(_widened(unmixed.shifts.mT, live, n_topics).mT, live, n_topics)),
-        _widened(unmixed.agreement, live, n_topics),
-    )
+        found = refit(chain, own, counts[rest], phi, clusters, rng, getattr(model, "n_jobs", 1))
+        weights[np.ix_(np.r_[rows, rest], live)] = found.weights
+        shifts = np.zeros((len(found.shifts), n_topics, n_topics))
+        shifts[:, live[:, None], live] = np.nan_to_num(found.shifts)
+        agreement[live] = found.agreement
+    unmixed = Unmixed(weights, shifts, agreement)
     _remark_on(unmixed, topics, notes)
     prior = getattr(model, "doc_topic_prior_", 0.01 if isinstance(model, Mixture) else 1.0)
-    as_given = _widened(as_given, live, n_topics)
-    return Measurement(topics, topic_word, unmixed, as_given, float(np.sum(prior)))
-
-
-def _widened(values: Floats, live: Integers, n_topics: int) -> Floats:
-    wide = np.full((*values.shape[:-1], n_topics), np.nan)
-    wide[..., live] = values
-    return wide
-
-
-def _chain(
-    is_mixture: bool, counts: Counts, phi: Floats, shares: Floats, rng: np.random.Generator
-) -> AdmixtureChain:
-    if is_mixture:
-        logs = counts @ np.log(phi.T + 1e-300) + np.log(shares)
-        weights = normalised(np.exp(logs - logs.max(axis=1, keepdims=True)))
-        return MixtureChain(counts, phi, shares, weights, rng)
-    weights = fold_in(counts, np.ascontiguousarray(phi.T) + 1e-30, _FIRST_SMOOTHING, _FIRST_CYCLES)
-    return AdmixtureChain(counts, phi, shares, weights, rng)
+    return Measurement(design, counts, topics, topic_word, unmixed, as_given, float(np.sum(prior)))
 
 
 def _affordable(
-    counts: Counts, rows: Integers, n_topics: int, rng: np.random.Generator, notes: Notes
+    counts: Counts, rows: Integers, n_topics: int, rng: np.random.Generator, notes: list[str]
 ) -> Integers:
-    lengths, most = counts.sum(axis=1), min(_MAX_TOKENS, _MAX_CELLS / n_topics)
+    """Return the rows, or a random choice of them if they are too many to refit."""
+    lengths = counts.sum(axis=1)
+    most = min(_MAX_TOKENS, _MAX_CELLS / n_topics)
     if lengths[rows].sum() <= most:
         return rows
     order = rng.permutation(rows)
     chosen = np.sort(order[: max(2, np.searchsorted(np.cumsum(lengths[order]), most))])
-    notes.add(f"The topics were refitted to a random {len(chosen):,} of the documents.")
+    notes.append(f"The topics were refitted to a random {len(chosen):,} of the documents.")
     return chosen
 
 
 def _found_anew(
-    model: TopicModel, counts: Counts, rng: np.random.Generator, notes: Notes
+    model: TopicModel, counts: Counts, rng: np.random.Generator, notes: list[str]
 ) -> tuple[Topics, Floats]:
     """Fit from scratch, and number each new topic as the model's that it is most like."""
     topics = model.fitted_topics()
@@ -177,11 +164,12 @@ def _found_anew(
     )
     likeness = np.nan_to_num(_unit(before).T @ _unit(after))
     order = linear_sum_assignment(likeness, maximize=True)[1]
-    unlike = np.flatnonzero(likeness[np.arange(len(order)), order] < 0.5).tolist()
+    unlike = np.flatnonzero(likeness[np.arange(len(order)), order] < _SAME_TOPIC).tolist()
     if unlike:
-        notes.warn(
+        caution(
+            notes,
             f"Topics unlike the model's of the same number, in this half: {listed(unlike)}. Read "
-            "their words before their effects."
+            "their words before their effects.",
         )
     names = [None if k in unlike else name for k, name in enumerate(topics.names)]
     found = replace(topics, topic_word=new.topic_word[order], shares=new.shares[order], names=names)
@@ -192,7 +180,7 @@ def _unit(columns: Floats) -> Any:
     return columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
 
 
-def _check_distinct(phi: Floats, shares: Floats, numbers: Integers, notes: Notes) -> None:
+def _check_distinct(phi: Floats, shares: Floats, numbers: Integers, notes: list[str]) -> None:
     remedy = "Merge them with edit, or fit fewer topics."
     left, singular, _ = np.linalg.svd(phi @ word_shares(phi, shares))
     if singular[-1] < _DEPENDENT:
@@ -203,22 +191,28 @@ def _check_distinct(phi: Floats, shares: Floats, numbers: Integers, notes: Notes
         )
     roots = np.sqrt(phi)
     if pairs := [*map(tuple, numbers[np.argwhere(np.triu(roots @ roots.T, 1) > _ALIKE)].tolist())]:
-        notes.warn(
+        caution(
+            notes,
             f"Pairs of near-duplicate topics: {listed(pairs)}. Only the sum of a pair's effects is "
-            f"well determined. {remedy}"
+            f"well determined. {remedy}",
         )
 
 
-def _remark_on(unmixed: Unmixed, topics: Topics, notes: Notes) -> None:
+def _remark_on(unmixed: Unmixed, topics: Topics, notes: list[str]) -> None:
     if dead := np.flatnonzero(np.isnan(unmixed.weights[0])).tolist():
-        notes.warn(f"There are too few tokens for an effect on {_named(dead)}. Fit fewer topics.")
+        caution(
+            notes, f"There are too few tokens for an effect on {_named(dead)}. Fit fewer topics."
+        )
     if loose := [k for k in topics.kept if unmixed.agreement[k] < _FIRM]:
-        tell = notes.warn if unmixed.agreement[loose].min() < _LOOSE else notes.add
-        tell(
+        message = (
             f"The documents do not pin down {_named(loose)}, which changed when refitted. The "
             "intervals there may be too narrow. Fit fewer topics, or leave rare words out."
         )
+        if unmixed.agreement[loose].min() < _LOOSE:
+            caution(notes, message)
+        else:
+            notes.append(message)
 
 
 def _named(numbers: list[int]) -> str:
-    return f"topic{'s' * (len(numbers) > 1)} {listed(numbers)}"
+    return f"{'topics' if len(numbers) > 1 else 'topic'} {listed(numbers)}"

@@ -1,0 +1,105 @@
+"""Lay tables of effects out for people."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from latentia.effects.averages import Kind, readable
+from latentia.effects.fit import Fit
+from latentia.effects.refits.designs import METHODS
+from latentia.topics.measures.documents import shortened
+from latentia.views.tables import Block, Right, Table
+
+# No one reads more than these, and a terminal is slow to show them.
+_MAX_TERMS = 100
+_MAX_ROWS = 5000
+
+_TESTS = ("p_value", "q_value")
+_FIGURES = ("rate", "estimate", "standard_error", "lower", "upper", *_TESTS)
+
+
+def blocks(fit: Fit, kind: str, table: Sequence[dict[str, Any]], notes: list[str]) -> list[Block]:
+    """Lay out "effects", "predictions", "contrasts" or "words", with what a reader must know."""
+    topics = fit.measurement.topics
+    if kind == "words":
+        rows = list(table)
+        scale = "the topic's tokens"
+        method = "The topics were taken as given, and no other covariate was allowed for."
+    else:
+        rows = [row for row in table if row["topic"] not in topics.set_aside]
+        scale = "a document"
+        method = METHODS[fit.measurement.design]
+    shown: list[Block]
+    if not rows:
+        shown = ["", "There is nothing to list: too few tokens, or every topic is set aside."]
+    elif kind == "effects":
+        shown = _by_term(fit, rows)
+    else:
+        keys = [key for key in rows[0] if key not in ("topic", "name", *_FIGURES)]
+        sign = "" if kind == "predictions" else "+"
+        shown = ["", _table(rows[:_MAX_ROWS], keys, topics.titles(), fit.level, sign)]
+        shown += _rest(_MAX_ROWS, len(rows), "rows")
+    formula = fit.scenarios.terms.formula.text
+    title = f"{kind.capitalize()}, in shares of {scale}: {formula}; {fit.sample.size}."
+    return [title, *shown, "", method, *notes]
+
+
+def _by_term(fit: Fit, rows: list[dict[str, Any]]) -> list[Block]:
+    """Return a table for each term. ``rows`` go through the estimands once for each topic."""
+    estimands = fit.estimands
+    titles = fit.measurement.topics.titles()
+    places = readable(estimands) or [n for n, e in enumerate(estimands) if e.kind is Kind.INTERCEPT]
+    shown: list[Block] = []
+    for place in places[:_MAX_TERMS]:
+        table = _table(rows[place :: len(estimands)], [], titles, fit.level, "+")
+        shown += ["", estimands[place].heading, table]
+    shown += _rest(_MAX_TERMS, len(places), "terms")
+    if any(each.kind is Kind.CURVE for each in estimands):
+        shown += ["", "The terms of curves are not listed. Read those as predicted shares."]
+    return shown
+
+
+def _table(
+    rows: list[dict[str, Any]], keys: list[str], titles: list[str], level: float, sign: str
+) -> Table:
+    """Show figures to three decimals, or to two digits of the median error if that takes more."""
+    errors = sorted(row["standard_error"] for row in rows if row["standard_error"] > 1e-12)
+    places = max(3, 1 - math.floor(math.log10(errors[len(errors) // 2]))) if errors else 3
+
+    def number(value: float, sign: str = sign) -> str:
+        return "" if math.isnan(value) else f"{value:{sign}z.{places}f}"
+
+    def figures(row: dict[str, Any]) -> dict[str, str]:
+        cells = {"Rate": number(row["rate"], "")} if "rate" in row else {}
+        cells["Estimate"] = number(row["estimate"])
+        cells["Error"] = number(row["standard_error"], "")
+        interval = f"{number(row['lower'])} to {number(row['upper'])}"
+        cells[f"{100 * level:g}% interval"] = "" if math.isnan(row["lower"]) else interval
+        return cells | {name[0]: _probability(row[name]) for name in _TESTS if name in row}
+
+    cells = [
+        [
+            f"{row['topic']}: {shortened(titles[row['topic']], 40)}",
+            *(spelled(row[key]) for key in keys),
+            *figures(row).values(),
+        ]
+        for row in rows
+    ]
+    return Table(["Topic", *keys, *map(Right, figures(rows[0]))], cells)
+
+
+def spelled(value: Any) -> str:
+    """Return a covariate's value as people read it."""
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _probability(value: float) -> str:
+    if math.isnan(value):
+        return ""
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _rest(n_listed: int, n_all: int, things: str) -> list[Block]:
+    if n_all <= n_listed:
+        return []
+    return ["", f"These are {n_listed:,} of {n_all:,} {things}. The table and the JSON have all."]

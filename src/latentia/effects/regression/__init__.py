@@ -1,0 +1,1 @@
+"""Weighted least squares, with clustered errors and their degrees of freedom."""
