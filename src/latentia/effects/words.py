@@ -89,8 +89,8 @@ def _differences(
     def squares(factors: Floats, units: Integers) -> Floats:
         members = csr_array((factors, (units, np.arange(len(units)))))
         observed, expected = members @ tokens, members @ sizes
-        total: Floats = observed.power(2).sum(axis=0) - 2 * rates * (observed.T @ expected)
-        return total + rates**2 * (expected @ expected)
+        total = observed.power(2).sum(axis=0) - 2 * rates * (observed.T @ expected)
+        return np.asarray(total + rates**2 * (expected @ expected))
 
     pooled = share * (1 - share) * squares(np.ones(len(sizes)), 2 * clusters + inside.astype(int))
     variance = np.maximum(squares(inside - share, clusters), pooled).clip(min=0)

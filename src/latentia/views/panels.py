@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
 
 #: The id of a figure's outermost group in an SVG file.
@@ -20,7 +19,7 @@ class Rankings:
 
     titles: Sequence[str]
     labels: Sequence[Sequence[str]]
-    values: Sequence[NDArray[np.float64]]
+    values: Sequence[NDArray[Any]]
     n_rows: int
     value_label: str
 
@@ -35,7 +34,7 @@ class Panels:
 
     titles: Sequence[str]
     steps: Sequence[Any]
-    values: NDArray[np.float64]
+    values: NDArray[Any]
     value_label: str
     step_label: str = ""
     key: Sequence[str] = ()
