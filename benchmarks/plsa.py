@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 import latentia
 from benchmarks.common import Results, newsgroups, parser, timed
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.estimator import open_checkpoint
+from latentia.core.resuming import open_checkpoint
 from latentia.text.corpus import by_position
 from latentia.text.lexicon import Lexicon
 from latentia.topics.fitting.loop import FitContext

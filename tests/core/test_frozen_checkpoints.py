@@ -65,6 +65,11 @@ def test_a_new_checkpoint_has_the_keys_of_format_1(name, step, tmp_path, monkeyp
     with counting_steps(kill_after=step), pytest.raises(SystemExit):
         fit(name, tmp_path, checkpoint=tmp_path / file)
     new, frozen = model_file.read(tmp_path / file), model_file.read(FOLDER / file)
+    began_with = new.settings.pop("began_with")["settings"]
+    filled_in = frozen.settings.pop("began_with")["settings"]
+    assert all(filled_in.get(name, value) == value for name, value in began_with.items())
+    if name == "glove":
+        new.settings.setdefault("phrases", False)
     settings = dict.fromkeys(new.settings) | frozen.settings  # a later setting is None there
     assert (new.settings, keys(new.state)) == (settings, keys(frozen.state))
     assert new.arrays.keys() == frozen.arrays.keys()

@@ -102,11 +102,11 @@ def test_compression_is_lossless_and_codes_the_scored_tokens(text, name):
     assert ledger.n_tokens == sum(token in model.vocabulary_ for token in tokens)
 
 
-@pytest.mark.parametrize(("tokenizer", "left"), [(None, "pear plum"), ("unicode", "plum")])
-def test_a_stop_lists_comments_are_no_words_but_unicode_reads_as_ever(write, tokenizer, left):
+@pytest.mark.parametrize("tokenizer", [None, "unicode"])
+def test_a_stop_lists_comments_are_no_words(write, tokenizer):
     path = write("stop.txt", " | about pear\nFig  | unlike pear\nkiwi|lime\n#date\nyam # or pear\n")
     corpus = Corpus(["fig kiwi lime date yam pear plum"], stop_words=path, tokenizer=tokenizer)
-    assert corpus.vocabulary == left.split()
+    assert corpus.vocabulary == ["pear", "plum"]
 
 
 def test_stop_lists_are_spelled_as_the_text_is():
@@ -151,7 +151,7 @@ def test_models_of_both_tokenizers_compare_on_one_event(posts, ending):
 def test_shards_of_the_other_tokenizer_are_read_with_a_warning(posts, tmp_path):
     shards = latentia.shard_corpus(posts, tmp_path / "s", tokenizer="unicode")
     assert latentia.read_corpus(tmp_path / "s").tokenizer == "unicode"
-    with pytest.warns(LatentiaWarning, match="--tokenizer standard"):
+    with pytest.warns(LatentiaWarning, match="tokenizer='standard'"):
         assert latentia.log_likelihood(Unigram().fit(posts), shards).n_tokens == 12 * len(posts)
 
 

@@ -25,10 +25,6 @@ class NotFittedError(LatentiaError, AttributeError):
     """A model used before it was fitted."""
 
 
-class OtherFitError(LatentiaError):
-    """A checkpoint of a fit with other data or settings."""
-
-
 class MissingExtraError(LatentiaError, ImportError):
     """An optional dependency that is not installed."""
 

@@ -9,30 +9,25 @@ import json
 import os
 import pkgutil
 import sys
-import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, wraps
-from numbers import Integral
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, ParamSpec, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from latentia.core import interface
 from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, NotFittedError
+from latentia.core.resuming import resumable
 from latentia.core.storage import model_file
-from latentia.core.storage.checkpoint import Checkpoint, suspecting
 from latentia.core.storage.model_file import Stored
-from latentia.core.validation import check_random_state, draw_seed
 from latentia.views.html import as_html
 from latentia.views.tables import Block
 
 Model = TypeVar("Model", bound="Estimator")
-Arguments = ParamSpec("Arguments")
 
 _OF_A_MACHINE = ("n_jobs", "device", "memory", "temp_dir")
 
@@ -57,25 +52,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | set | frozenset):
         return list(map(_plain, value if isinstance(value, list | tuple) else sorted(value)))
     return np.asarray(value).tolist()
-
-
-def resumable(fit: Callable[Arguments, Model]) -> Callable[Arguments, Model]:
-    """Let a fit that is resumed give a model that a file can hold, or else blame its checkpoint."""
-
-    @wraps(fit)
-    def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Model:
-        with suspecting() as opened:
-            model = fit(*arguments, **options)
-            if opened:
-                stored = model.to_stored()
-                state = json.loads(json.dumps(stored.state, allow_nan=False))
-                try:
-                    object.__new__(type(model))._adopt_stored(replace(stored, state=state))  # noqa: SLF001
-                except LatentiaError as error:
-                    raise ValueError(error) from error
-        return model
-
-    return checked
 
 
 @dataclass(frozen=True)
@@ -129,10 +105,14 @@ class Estimator(ABC):
             setattr(self, name, value)
         return self
 
-    def __repr__(self) -> str:
+    def _changed_params(self) -> dict[str, Any]:
+        """Return the settings that differ from their defaults."""
         defaults = _defaults(type(self))
-        params = ((name, repr(value)) for name, value in self.get_params().items())
-        changed = (f"{name}={text}" for name, text in params if text != repr(defaults[name]))
+        params = self.get_params().items()
+        return {name: value for name, value in params if repr(value) != repr(defaults[name])}
+
+    def __repr__(self) -> str:
+        changed = (f"{name}={value!r}" for name, value in self._changed_params().items())
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def _repr_html_(self) -> str | None:
@@ -241,20 +221,3 @@ def clone(model: Model, **changes: Any) -> Model:
     twin = type(model)(**model.get_params())
     vars(twin).update(changes)
     return twin
-
-
-def open_checkpoint(
-    model: Estimator, path: str | os.PathLike[str] | None, resume: bool, *data: NDArray[Any]
-) -> tuple[Checkpoint, np.random.Generator]:
-    """Return the checkpoint of a model's fit to some arrays, and the fit's random generator."""
-    given = getattr(model, "random_state", 0)
-    rng = check_random_state(given)
-    if path is None:
-        return Checkpoint(None, resume, {}, 0), rng
-    digest = 0
-    for array in data:
-        digest = zlib.crc32(np.ascontiguousarray(array).data, digest)
-    identity = {"model": model.kind, **model.settings(), "data": f"{digest:08x}"}
-    seed = int(given) if isinstance(given, Integral) else draw_seed(rng)
-    checkpoint = Checkpoint(path, resume, identity, seed, set_aside=True)
-    return checkpoint, check_random_state(checkpoint.seed)

@@ -14,8 +14,9 @@ from scipy.special import xlogy
 from latentia.core import progress
 from latentia.core.arrays import Floats, csr
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimator import clone, open_checkpoint, resumable
+from latentia.core.estimator import clone
 from latentia.core.interface import ScoringOptions
+from latentia.core.resuming import open_checkpoint, resumable
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import check_int, check_random_state, draw_seed
@@ -24,7 +25,7 @@ from latentia.io.writing.tables import finite
 from latentia.text import duplicates
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.lexicon import as_training_data
-from latentia.text.resuming import with_former_default
+from latentia.text.resuming import keeping_word_rules
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.text.splitting import MIN_GROUPS, split_rows
 from latentia.topics.fitting.seeds import named_lists
@@ -184,7 +185,7 @@ def _parts(data: Any, seed: int, checkpoint: Checkpoint) -> tuple[Any, Any]:
 
 
 @resumable
-@with_former_default
+@keeping_word_rules
 def choose_topics(
     model: Model,
     data: Any,

@@ -17,7 +17,8 @@ from latentia.core.arrays import Arrays, offsets
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, LatentiaWarning, warn
-from latentia.core.estimator import clone, open_checkpoint
+from latentia.core.estimator import clone
+from latentia.core.resuming import open_checkpoint
 from latentia.core.storage import model_file
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import check_record

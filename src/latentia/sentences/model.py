@@ -35,7 +35,7 @@ from latentia.sentences.training.settings import Hyperparameters, LatentConfig, 
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import LanguageModel
-from latentia.text.resuming import with_former_default
+from latentia.text.resuming import keeping_word_rules
 from latentia.text.training_counts import TrainingCounts
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class SentenceModel(LanguageModel, Codable):
             None if minutes is None else check_float("max_minutes", minutes, 1e-6),
         )
 
-    @with_former_default
+    @keeping_word_rules
     def fit(
         self,
         X: Any,

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import copy
 import math
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, TypeAlias, overload
+from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
 
@@ -18,19 +17,23 @@ from latentia.core import progress
 from latentia.core.arrays import Counts, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import Seed
-from latentia.io.frames import from_arrow, index_of, is_missing
+from latentia.io.frames import index_of
 from latentia.text import duplicates
 from latentia.text.counts import move_columns
+from latentia.text.inputs import as_column
+from latentia.text.inputs import as_texts as as_texts
 from latentia.text.passages import Pooling, cut
+from latentia.text.reading.texts import Documents
 from latentia.text.splitting import MIN_GROUPS, passage_groups
 from latentia.text.splitting import split_rows as split_rows
 from latentia.text.words import phrases as phrasing
-from latentia.text.words import stems, streams
-from latentia.text.words.statistics import FrequencyLimits, TermStatistics, word_filters
-from latentia.text.words.stop_words import StopList, WordList, for_token_lists, stop_list
-from latentia.text.words.tokenizer import forerunner, tokenizer_for, tokenizer_of
+from latentia.text.words import streams
+from latentia.text.words.options import WordOptions
+from latentia.text.words.statistics import FrequencyLimits, TermStatistics
+from latentia.text.words.stop_words import StopList, WordList
+from latentia.text.words.tokenizer import tokenizer_for, tokenizer_of
 from latentia.text.words.tokens import Tokens
-from latentia.text.words.vocabulary import WordChoice, extras_of
+from latentia.text.words.vocabulary import WordChoice
 
 #: From a row to its document's id and excerpt.
 Describe: TypeAlias = Callable[[int], tuple[str, str]]
@@ -54,6 +57,10 @@ class AbstractCorpus(WordChoice):
     @abstractmethod
     def describer(self) -> Describe:
         """Return the function from a row to its document's id and excerpt."""
+
+    @abstractmethod
+    def read_with(self, options: WordOptions) -> Self:
+        """Return the same documents under other word options."""
 
     @abstractmethod
     def in_memory(self, max_tokens: float = math.inf) -> Corpus:
@@ -124,8 +131,13 @@ class Corpus(AbstractCorpus):
     ['the', 'cat', 'sat']
     """
 
+    #: Documents × terms.
+    term_counts: Counts
     #: For passages, a number for the document that each was cut from.
     owners: Integers | None = None
+    #: The documents as they came, and their tokens. A corpus of counts has neither.
+    texts: list[str | list[str]] | None = None
+    _tokens: Tokens | None = None
     #: The index of the pandas object that the documents came from. ``places`` are rows of it.
     source_index: Any = None
 
@@ -137,7 +149,7 @@ class Corpus(AbstractCorpus):
         columns: Mapping[str, Sequence[Any]] | None = None,
         tokenizer: str | None = None,
         language: str | None = None,
-        stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
+        stop_words: WordList = None,
         keep_numbers: bool = False,
         min_count: int = 1,
         max_share: float = 1.0,
@@ -148,36 +160,85 @@ class Corpus(AbstractCorpus):
         passages: int | None = None,
         drop_duplicates: bool = False,
     ) -> None:
-        texts = [text[:] for text in as_texts(documents)]  # the caller may change its lists later
-        self.tokenizer, self.named, self.origin = tokenizer_of(language, tokenizer, texts), True, {}
-        if not isinstance(stop_words, str | os.PathLike | None):
-            stop_words = list(stop_words)
-        stop = stop_list(self.tokenizer, language, stop_words, keep_numbers, keep_words)
-        limits = FrequencyLimits(min_count, max_share, max_words)
-        self.stemmer = stems.algorithm_of(stem, language)
-        self._if_default = None if tokenizer else (language, stop_words, keep_numbers)
-        self.texts: list[str | list[str]] | None = texts
-        self._n_rows = len(texts)
+        self._hold(documents, ids, columns)
+        options = WordOptions.of(
+            tokenizer=tokenizer,
+            language=language,
+            stop_words=stop_words,
+            keep_numbers=keep_numbers,
+            min_count=min_count,
+            max_share=max_share,
+            max_words=max_words,
+            phrases=phrases,
+            keep_words=keep_words,
+            stem=stem,
+            passages=passages,
+            drop_duplicates=drop_duplicates,
+        )
+        self._read(options)
+
+    def _hold(self, documents: Iterable[Any], ids: Any, columns: Any) -> None:
+        self.texts = [text[:] for text in as_texts(documents)]  # the caller may change its lists
+        self._n_rows = len(self.texts)
+        self.named = True
+        self.origin = {}
         self.source_index = index_of(documents)
         self.set_labels(ids, columns)
-        self._tokens: Tokens | None = None
-        if drop_duplicates:
-            self._tokens = streams.tokens_of(texts, self.tokenizer)
-            self._keep_rows(_announced(duplicates.of_tokens(self._tokens)))
-        if passages is not None:
-            self._cut(passages)
-        self._tokens = self._tokens or streams.tokens_of(self.texts, self.tokenizer)
-        if self.tokenizer == "whitespace" and any(isinstance(text, list) for text in texts):
-            stop = for_token_lists(stop, self._tokens.words, language, keep_numbers)
-        self.extras = extras_of(phrases, self.stemmer, passages, drop_duplicates)
-        self._count(phrasing.learn(self._tokens, stop) if phrases else ())
-        self.select_words(stop, limits)
+
+    @classmethod
+    def of_documents(cls, documents: Documents, options: WordOptions) -> Corpus:
+        """Make a corpus of what was read from a file or a table."""
+        self = cls.__new__(cls)
+        self._hold(documents.texts, documents.ids, documents.columns)
+        if documents.text_column:
+            self.origin["column"] = documents.text_column
+        self._read(options)
+        return self
+
+    def _read(self, options: WordOptions) -> None:
+        """Go from the texts or the counts to the vocabulary. No row is dropped or cut twice."""
+        drops = options.drop_duplicates and "drop_duplicates" not in self.extras
+        if self.texts is None:
+            self._take_rules(options, options.resolved(None))
+            if drops:
+                self.term_counts = self.term_counts[self._drop_duplicates()]
+        else:
+            self.tokenizer = tokenizer_of(options.language, options.tokenizer, self.texts)
+            self._take_rules(options, options.resolved(self.tokenizer))
+            self._tokens = None
+            if drops:
+                self._drop_duplicates()
+            if options.passages is not None and self.owners is None:
+                self._cut(options.passages)
+            if self.tokenizer == "whitespace" and any(isinstance(t, list) for t in self.texts):
+                self._take_rules(options, options.resolved(self.tokenizer, self.tokens().words))
+            self._count(phrasing.learn(self.tokens(), self.stop_list) if options.phrases else ())
+        self.select_words(self.stop_list, self.limits)
+
+    def read_with(self, options: WordOptions) -> Self:
+        """Return the same documents under other word options."""
+        for name in ("phrases", "passages"):
+            if self.texts is None and getattr(options, name):
+                path = self.origin.get("path", "The corpus")
+                raise LatentiaError(f"{path}: holds counts, which have no {name}. Give the text.")
+        twin: Self = self._copy()
+        twin._read(options)
+        return twin
+
+    def _drop_duplicates(self) -> Integers:
+        """Say how many duplicates go, and return the rows that stay."""
+        found = self.duplicates()
+        progress.remark(f"Dropped {found.n_exact:,} exact and {found.n_near:,} near duplicates.")
+        self._keep_rows(found.originals)
+        return found.originals
 
     def _cut(self, size: int) -> None:
         parts = [cut(text, size) for text in self.texts or ()]
-        self._tokens, owners = None, np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        self._tokens = None
         self._keep_rows(owners)
-        self.texts, self.owners = [passage for part in parts for passage in part], owners
+        self.texts = [passage for part in parts for passage in part]
+        self.owners = owners
 
     def in_passages(self, size: int) -> tuple[Corpus, Pooling]:
         """Return the corpus cut into passages, and the way back from those to its own rows."""
@@ -185,7 +246,6 @@ class Corpus(AbstractCorpus):
             twin: Corpus = self._copy()
             twin._cut(size)
             twin.extras = {**self.extras, "passages": size}
-            twin._tokens = streams.tokens_of(twin.texts or [], self.tokenizer)
             twin._count(self.phrases)
             twin.select_words(self.stop_list, self.limits)
             known[size] = twin, Pooling.of(np.bincount(np.asarray(twin.owners)))
@@ -201,35 +261,20 @@ class Corpus(AbstractCorpus):
         self.named = words is not None
         self.terms = words or [str(column) for column in range(counts.shape[1])]
         self.tokenizer = tokenizer_for(self.terms)
-        self.texts = self._tokens = self._if_default = None
-        self.term_counts, self._n_rows, self.origin = counts, counts.shape[0], {}
+        self.term_counts = counts
+        self._n_rows = counts.shape[0]
+        self.origin = {}
         self.set_labels(None, None)
-        self.select_words(stop, limits)
-        return self
-
-    @classmethod
-    def of_count_file(
-        cls, path: object, counts: Counts, words: list[str] | None, **options: Any
-    ) -> Corpus:
-        """Make such a corpus with the constructor's options, as far as counts allow them."""
-        for name in ("phrases", "passages"):
-            if options.get(name):
-                raise LatentiaError(f"{path}: holds counts, which have no {name}. Give the text.")
-        stop, limits = word_filters(None, **options)
-        self = cls.of_counts(counts, words, stop, limits)
-        if drop := options.get("drop_duplicates", False):
-            self = self[_announced(self.duplicates())]
-        self.stemmer = stems.algorithm_of(options.get("stem", False), options.get("language"))
-        self.extras = extras_of(False, self.stemmer, None, drop)
         self.select_words(stop, limits)
         return self
 
     def _count(self, phrases: phrasing.Phrases) -> None:
         joined = phrasing.join(self.tokens(), phrases)
-        self.phrases, self.terms = phrases, joined.words
-        self.term_counts: Counts = joined.counts()  # documents × terms
+        self.phrases = phrases
+        self.terms = joined.words
+        self.term_counts = joined.counts()
 
-    def _copy(self) -> Corpus:
+    def _copy(self) -> Self:
         twin = copy.copy(self)
         for derived in ("vocabulary", "counts", "_in_passages"):
             vars(twin).pop(derived, None)
@@ -251,53 +296,24 @@ class Corpus(AbstractCorpus):
         twin.stemmer = None
         return twin.with_phrases(())
 
-    def as_formerly_split(self) -> Corpus | None:
-        """Return the corpus under the default tokenizer before "standard", if it took a default."""
-        if self._if_default is None or (former := forerunner(self.tokenizer)) == self.tokenizer:
-            return None
-        language, stop_words, keep_numbers = self._if_default
-        twin = Corpus(
-            self.texts or (),
-            ids=self.ids,
-            columns=self.columns,
-            tokenizer=former,
-            language=language,
-            stop_words=stop_words,
-            keep_numbers=keep_numbers,
-            phrases="phrases" in self.extras,
-            **vars(self.limits),
-        )
-        twin.origin = self.origin
-        return None if self.extras.keys() - {"phrases"} else twin
-
     def set_labels(
         self, ids: Sequence[str] | None, columns: Mapping[str, Sequence[Any]] | None
     ) -> None:
         """Give the documents their ids and other columns."""
-        self.ids = list(map(str, range(1, len(self) + 1) if ids is None else self._own(ids, "ids")))
+        n_rows = len(self)
         self.has_ids = ids is not None
-        self.places: Integers = np.arange(len(self))
+        names = range(1, n_rows + 1) if ids is None else ids
+        self.ids = list(map(str, as_column("ids", names, n_rows, self.source_index)))
+        self.places: Integers = np.arange(n_rows)
         given = {} if columns is None else columns
-        self.columns = {name: self._own(given[name], name) for name in given}
-        for name, values in [("ids", self.ids), *self.columns.items()]:
-            if len(values) != len(self):
-                raise LatentiaError(f"{name} has {len(values)} values for {len(self)} documents.")
-
-    def _own(self, values: Any, name: str) -> list[Any]:
-        """Return a value for each document. Beside texts with an index, a Series goes by it."""
-        index, own = index_of(values), self.source_index
-        if index is None or own is None or index.equals(own):
-            return list(from_arrow(values))
-        if not (index.is_unique and own.isin(index).all()):
-            raise LatentiaError(
-                f"The index of {name} does not match the documents'. Take both from one data "
-                "frame, or give a plain list in the documents' order."
-            )
-        return list(values.loc[own])
+        self.columns = {
+            name: as_column(name, given[name], n_rows, self.source_index) for name in given
+        }
 
     def select_words(self, stop: StopList, limits: FrequencyLimits) -> None:
         """Choose the vocabulary now, so that parts of the corpus keep it."""
-        self.stop_list, self.limits = stop, limits
+        self.stop_list = stop
+        self.limits = limits
         for derived in ("leaders", "vocabulary", "counts"):
             vars(self).pop(derived, None)
         self.kept = self._choose(limits)
@@ -331,14 +347,17 @@ class Corpus(AbstractCorpus):
         """Return one document's tokens, or some documents as a corpus with the same vocabulary."""
         if not isinstance(key, Integral):
             return self._take(np.arange(len(self))[key])
-        tokens, row = self.tokens(), range(len(self))[int(key)]
+        tokens = self.tokens()
+        row = range(len(self))[int(key)]
         start, stop = tokens.starts[row : row + 2]
         return [tokens.words[word] for word in tokens.ids[start:stop]]
 
     def tokens(self) -> Tokens:
         """Return every token in order, without phrases."""
-        if self._tokens is None:
+        if self.texts is None:
             raise LatentiaError("This corpus was made from counts, so its word order is unknown.")
+        if self._tokens is None:
+            self._tokens = streams.tokens_of(self.texts, self.tokenizer)
         return self._tokens
 
     def _take(self, rows: Integers) -> Corpus:
@@ -350,16 +369,17 @@ class Corpus(AbstractCorpus):
     def _keep_rows(self, rows: Integers) -> None:
         self.texts = None if self.texts is None else [self.texts[row] for row in rows]
         self._tokens = self._tokens and self._tokens.take(rows)
-        self.ids, self._n_rows = [self.ids[row] for row in rows], len(rows)
+        self.ids = [self.ids[row] for row in rows]
+        self._n_rows = len(rows)
         self.columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         self.owners = None if self.owners is None else self.owners[rows]
         self.places = self.places[rows]
 
     def duplicates(self) -> duplicates.Duplicates:
         """Find the documents that repeat an earlier one, exactly or nearly."""
-        if self._tokens is None:
+        if self.texts is None:
             return duplicates.of_counts(self.term_counts)
-        return duplicates.of_tokens(self._tokens)
+        return duplicates.of_tokens(self.tokens())
 
     def groups(self) -> Integers:
         """Return a number for each row, which duplicates share, and the passages of a document."""
@@ -390,7 +410,8 @@ class Corpus(AbstractCorpus):
         train, test = whole[rows], whole[held_out]
         seen = replace(self.limits, min_count=max(1, self.limits.min_count))
         train.select_words(self.stop_list, seen)
-        train.limits, test.leaders, test.kept = self.limits, train.leaders, train.kept
+        train.limits = self.limits
+        test.leaders, test.kept = train.leaders, train.kept
         return train, test
 
     def labels(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
@@ -419,39 +440,6 @@ def excerpt(text: str | Sequence[str]) -> str:
     start = text[: 20 * _EXCERPT]
     line = " ".join(start.split() if isinstance(start, str) else start)
     return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
-
-
-def _announced(found: duplicates.Duplicates) -> Integers:
-    """Say how many duplicates go, and return the rows that stay."""
-    progress.remark(f"Dropped {found.n_exact:,} exact and {found.n_near:,} near duplicates.")
-    return found.originals
-
-
-def as_text(document: Any, row: int | None = None) -> str | list[str]:
-    """Check that a document is a string or a list of tokens. A missing one is empty."""
-    if isinstance(document, str) or type(document) is list:
-        return document
-    if is_missing(document):
-        return ""
-    if isinstance(document, Iterable) and not isinstance(document, bytes | Mapping):
-        return list(document)
-    raise LatentiaError(
-        f"{'A document' if row is None else f'Document {row}'} is of type "
-        f"{type(document).__name__}. A document must be a string or a list of tokens."
-    )
-
-
-def as_texts(documents: Iterable[Any]) -> list[str | list[str]]:
-    """Check that there are documents, each a string or a list of tokens."""
-    if isinstance(documents, str | bytes | os.PathLike | Mapping) or hasattr(documents, "columns"):
-        raise LatentiaError(
-            f"Expected a list of documents, not one {type(documents).__name__}. Put a text in a "
-            "list, pick a table's text column, or read a file with latentia.read_corpus."
-        )
-    texts = [as_text(document, row) for row, document in enumerate(from_arrow(documents))]
-    if not texts:
-        raise LatentiaError("There are no documents. Give at least one.")
-    return texts
 
 
 def by_position(row: int) -> tuple[str, str]:

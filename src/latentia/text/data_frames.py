@@ -10,6 +10,7 @@ from latentia.io.tables import TEXT_NAMES, column_named
 from latentia.text.corpus import Corpus
 from latentia.text.counts import as_counts, canonical
 from latentia.text.reading.texts import from_tables
+from latentia.text.words.options import WordOptions
 from latentia.text.words.statistics import FrequencyLimits
 from latentia.text.words.stop_words import StopList
 
@@ -56,10 +57,7 @@ def corpus_of_frame(table: Any, column: str | None, tokenizer: str | None) -> Co
             f"The data frame looks like counts, with labels in {name!r}. Drop that column or make "
             f"it the index. If it is the text, use read_corpus(frame, column={name!r})."
         )
-    labels: dict[str, Any] = {"ids": documents.ids, "columns": documents.columns}
-    corpus = Corpus(documents.texts, tokenizer=tokenizer, **labels)
-    corpus.origin = {"column": name}
-    return corpus
+    return Corpus.of_documents(documents, WordOptions(tokenizer))
 
 
 def counts_of_frame(table: Any) -> Corpus | Counts:

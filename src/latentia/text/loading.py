@@ -12,6 +12,9 @@ from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.reading.source import COUNT_READERS, Source, column_option, described
 from latentia.text.reading.texts import Documents, from_tables
 from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.words.options import WordOptions
+from latentia.text.words.statistics import FrequencyLimits
+from latentia.text.words.stop_words import StopList, WordList
 
 AnyCorpus = TypeVar("AnyCorpus", bound=AbstractCorpus)
 
@@ -31,7 +34,8 @@ def announced(corpus: AnyCorpus) -> AnyCorpus:
     """Remark on what was read, and return it."""
     origin = corpus.origin
     name = "standard input" if origin["path"] == "-" else origin["path"]
-    name += " and others" * ("inputs" in origin)
+    if "inputs" in origin:
+        name += " and others"
     rows = "passages" if "passages" in corpus.extras else "documents"
     progress.remark(f"Read {len(corpus):,} {rows} from {name} ({described(origin)}).")
     return corpus
@@ -42,14 +46,14 @@ def _read_counts(source: Source, options: dict[str, Any]) -> Corpus:
         words, (counts,) = source.count_batches(math.inf)
     if not counts.shape[0] or not counts.shape[1]:
         raise LatentiaError(f"{source.path}: is empty. Give a file with documents in it.")
-    corpus = Corpus.of_count_file(source.path, counts, words, **options)
+    corpus = Corpus.of_counts(counts, words, StopList(), FrequencyLimits())
     corpus.origin = dict(source.origin)
-    return corpus
+    return corpus.read_with(WordOptions.of(**options))
 
 
 def _corpus(documents: Documents, origin: dict[str, str], options: dict[str, Any]) -> Corpus:
-    corpus = Corpus(documents.texts, ids=documents.ids, columns=documents.columns, **options)
-    corpus.origin = origin | ({"column": name} if (name := documents.text_column) else {})
+    corpus = Corpus.of_documents(documents, WordOptions.of(**options))
+    corpus.origin = origin | corpus.origin
     return corpus
 
 
@@ -68,13 +72,13 @@ def read_corpus(
     date_order: str | None = None,
     tokenizer: str | None = None,
     language: str | None = None,
-    stop_words: str | os.PathLike[str] | Iterable[str] | None = None,
+    stop_words: WordList = None,
     keep_numbers: bool = False,
     min_count: int = 1,
     max_share: float = 1.0,
     max_words: int | None = None,
     phrases: bool = False,
-    keep_words: str | os.PathLike[str] | Iterable[str] | None = None,
+    keep_words: WordList = None,
     stem: bool | str = False,
     passages: int | None = None,
     drop_duplicates: bool = False,

@@ -18,8 +18,9 @@ from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import check_fitted, open_checkpoint
+from latentia.core.estimator import check_fitted
 from latentia.core.interface import ScoringOptions, ScoringSpec
+from latentia.core.resuming import open_checkpoint
 from latentia.core.storage.records import check_record
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_int, check_random_state
@@ -28,7 +29,7 @@ from latentia.text.counts import integer_counts, row_shards
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import BagOfWords, Lexicon, as_training_data
 from latentia.text.model import Exchangeable, LanguageModel, warn_if_unknown
-from latentia.text.resuming import with_former_default
+from latentia.text.resuming import keeping_word_rules
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
 from latentia.text.training_counts import TrainingCounts
@@ -119,7 +120,7 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         """Return the counts in the form that this model can work on."""
         return counts
 
-    @with_former_default
+    @keeping_word_rules
     def fit(
         self,
         X: Any,

@@ -1,9 +1,8 @@
 """GloVe (Pennington, Socher and Manning 2014): :mod:`.counting`, then :mod:`.adagrad`."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import msgspec
@@ -14,11 +13,11 @@ from latentia.core.arrays import Arrays
 from latentia.core.compute import memory
 from latentia.core.compute.executor import executor_for
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.errors import LatentiaError, OtherFitError
+from latentia.core.errors import LatentiaError
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import check_record
-from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
+from latentia.text.resuming import keeping_word_rules
 from latentia.vectors.counts import sources
 from latentia.vectors.counts.table import MemoryBudget
 from latentia.vectors.counts.windows import Window
@@ -132,6 +131,7 @@ class GloVe(WordVectors):
         n_bytes = validation.check_bytes("memory", self.memory, minimum=10_000)
         return MemoryBudget(n_bytes, self.temp_dir)
 
+    @keeping_word_rules
     def fit(
         self,
         X: Any,
@@ -171,27 +171,6 @@ class GloVe(WordVectors):
         (3, 2)
         """
         options = self._counting_options()
-        how = vocabulary, checkpoint, resume, client
-        X = list(X) if resume and isinstance(X, Iterator) else X
-        try:
-            return self._fit(X, options, *how)
-        except OtherFitError:
-            # The fit may have begun when the default tokenizer was another.
-            former = X.as_formerly_split() if isinstance(X, Corpus) else X
-            if self.tokenizer is None and former is not None:
-                with suppress(LatentiaError):
-                    return self._fit(former, replace(options, tokenizer="unicode"), *how)
-            raise
-
-    def _fit(
-        self,
-        X: Any,
-        options: sources.CountingOptions,
-        vocabulary: Any,
-        checkpoint: str | os.PathLike[str] | None,
-        resume: bool,
-        client: Any,
-    ) -> Self:
         dim = validation.check_int("n_components", self.n_components, maximum=100_000)
         n_epochs = validation.check_int("n_epochs", self.n_epochs)
         budget = self._budget()

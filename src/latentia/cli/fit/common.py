@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 Model = TypeVar("Model")
 
 
+def _is_typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
+
+
 def configured(
     context: typer.Context,
     family: Callable[..., Model],
@@ -30,7 +35,14 @@ def configured(
     seed: int,
     threads: int | None,
 ) -> Model:
-    """Return the model that the subcommand names, and warn of ``settings`` that it lacks."""
+    """Return the model that the subcommand names, and warn of ``settings`` that it lacks.
+
+    For the rest of the command, a resumed fit knows which options were typed.
+    """
+    from latentia.core.resuming import knowing_given
+
+    given = {name: _is_typed(context, name) for name in context.params}
+    context.with_resource(knowing_given(given | {"random_state": given["seed"]}))
     kind = str(context.info_name)
     model = registry.model_class(kind)()
     files.set_known(model, random_state=seed, n_jobs=threads)

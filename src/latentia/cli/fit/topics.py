@@ -94,7 +94,9 @@ def fit(
     parsed = {"n_components": n_topics, "seed_words": seeds and read_seed_words(seeds)}
     model = common.configured(context, TopicModel, vars(settings) | parsed, seed, threads)
     with ExitStack() as stack:
-        corpus = corpus_of(Source(input, layout), output, threads, scheduler, stack, **vars(words))
+        source = Source(input, layout)
+        resumed = checkpoint if resume else None
+        corpus = corpus_of(source, output, threads, scheduler, stack, resumed, **vars(words))
         note_words(corpus)
         run = partial(choose_topics, model, topics=choices) if choices else model.fit
         with common.timed():

@@ -53,16 +53,29 @@ class Words:
 
 
 def corpus_of(
-    source: Source, output: Path, threads: int | None, client: Any, stack: ExitStack, **words: Any
+    source: Source,
+    output: Path,
+    threads: int | None,
+    client: Any,
+    stack: ExitStack,
+    resumed: Path | None = None,
+    **words: Any,
 ) -> AbstractCorpus:
-    """Read the input. A cluster tokenises text, to shards that last as long as ``stack``."""
+    """Read the input, by the rules of the checkpoint that is ``resumed`` if there is one.
+
+    A cluster tokenises text, to shards that last as long as ``stack``.
+    """
     from latentia.text.loading import announced, read_source
     from latentia.text.reading.source import COUNT_READERS
+    from latentia.text.resuming import resumed_options
+    from latentia.text.words.options import WordOptions
 
     is_text = source.origin["format"] not in ("shards", *COUNT_READERS)
-    if client is None or not is_text or words["drop_duplicates"] or words["passages"]:
-        return announced(read_source(source, **words))
-    return sharded(source, stack.enter_context(draft_of(output)), threads, client, {}, **words)
+    with resumed_options(resumed, WordOptions.of(**words)) as chosen:
+        if client is None or not is_text or chosen.drop_duplicates or chosen.passages:
+            return announced(read_source(source, **vars(chosen)))
+        folder = stack.enter_context(draft_of(output))
+        return sharded(source, folder, threads, client, {}, **vars(chosen))
 
 
 def sharded(
@@ -92,12 +105,13 @@ def _note_duplicates(corpus: AbstractCorpus) -> None:
 
     if isinstance(corpus, ShardedCorpus):
         found, n_seen = corpus.first_duplicates()
-        where = f" among the first {n_seen:,}" * (n_seen < len(corpus))
+        where = f" among the first {n_seen:,}" if n_seen < len(corpus) else ""
     else:
-        found, where = corpus.in_memory().duplicates(), ""
+        found = corpus.in_memory().duplicates()
+        where = ""
     if found.n_exact or found.n_near:
         rows = "Passages" if "passages" in corpus.extras else "Documents"
-        remedy = "" if corpus.extras.keys() & {"drop_duplicates"} else " See --drop-duplicates."
+        remedy = "" if "drop_duplicates" in corpus.extras else " See --drop-duplicates."
         terminal.note(
             f"{rows} that repeat an earlier one{where}: {found.n_exact:,} exactly and "
             f"{found.n_near:,} nearly.{remedy}"

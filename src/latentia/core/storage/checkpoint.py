@@ -2,6 +2,7 @@
 
 import math
 import os
+import reprlib
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -14,7 +15,7 @@ import msgspec
 
 from latentia.core import progress
 from latentia.core.arrays import Arrays
-from latentia.core.errors import LatentiaError, OtherFitError, warn
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage import model_file, snapshot
 from latentia.core.storage.atomic import check_writable
 from latentia.core.storage.signals import leaving_in_order
@@ -27,6 +28,7 @@ _MIN_INTERVAL, _INTERVAL_PER_SAVE_TIME = 5.0, 20  # saving takes at most a twent
 _SHORT_STEP = 0.5  # seconds; Ctrl-C waits for the end of such a step
 
 _opened: ContextVar[list[Path]] = ContextVar("opened")  # to resume from, inside `suspecting`
+_recorded: ContextVar[dict[str, Any]] = ContextVar("recorded")  # inside `recording`
 
 Exporter = Callable[[], tuple[dict[str, Any], Arrays]]
 
@@ -82,6 +84,40 @@ def keep_if_ended(path: Path) -> None:
         _move_aside(path, "a fit whose model was never saved")
 
 
+def require_same(path: object, name: str, before: object, now: object) -> None:
+    """Refuse to resume a fit in which something was different."""
+    if before != now:
+        spell = reprlib.repr if isinstance(now, tuple) else repr  # a list of words may be long
+        raise LatentiaError(
+            f"{path}: is of a fit whose {name} was {spell(before)}, not {spell(now)}. "
+            "Resume with the same data and settings, or delete it."
+        )
+
+
+@contextmanager
+def recording(part: str, record: Any) -> Iterator[None]:
+    """Have the checkpoints that are opened in this context keep a part of how their fit began."""
+    token = _recorded.set(_recorded.get({}) | {part: record})
+    try:
+        yield
+    finally:
+        _recorded.reset(token)
+
+
+def recalled(path: str | os.PathLike[str], kind: str | None, part: str, layout: Any) -> Any:
+    """Return what :func:`recording` kept, or None if there is no fit of this kind to resume."""
+    if not Path(path).is_file():
+        return None
+    settings = _read(Path(path)).settings
+    if kind not in (None, settings.get("model")):
+        return None
+    try:
+        parts = msgspec.convert(settings.get("began_with", {}), dict[str, Any])
+        return msgspec.convert(parts.get(part), layout | None)
+    except ValueError as error:
+        raise _damaged(Path(path), error) from error
+
+
 @contextmanager
 def suspecting() -> Iterator[list[Path]]:
     """Name the checkpoint if work that was resumed from one fails. Provide those that were.
@@ -119,38 +155,42 @@ class Checkpoint:
         set_aside: bool = False,
     ) -> None:
         self._path = None if path is None else Path(path)
-        self._identity, self.seed = identity, seed
+        self._identity = identity
+        self._began_with = _recorded.get({})
+        self.seed = seed
         self._stored: model_file.Stored | None = None
         self._export: Exporter | None = None
         #: False where another process does the writing.
         self.writes = True
         #: True once a time limit has ended the fit, which then stays unfinished.
         self.cut_short = False
-        self._saved_at, self._saving_took, self._set_aside = time.monotonic(), 0.0, set_aside
+        self._saved_at = time.monotonic()
+        self._saving_took = 0.0
         if self._path is None:
             if resume:
                 raise LatentiaError("There is nothing to resume from. Name the checkpoint file.")
             return
         check_writable(self._path)
         if self._path.exists():
-            self._open(self._path, resume)
+            self._open(self._path, resume, set_aside)
         elif resume:
             warn(f"{self._path}: there is no checkpoint to resume, so the fit starts afresh.")
 
-    def _open(self, path: Path, resume: bool) -> None:
+    def _open(self, path: Path, resume: bool, set_aside: bool) -> None:
         stored = _read(path)
         if not resume:
             if stored.state["ended"]:
                 return
-            if not self._set_aside:
+            if not set_aside:
                 raise LatentiaError(f"{path}: holds an unfinished fit. Resume it, or delete it.")
             _move_aside(path, "an unfinished fit")
             return
         try:
-            self._stored, self.seed = stored, msgspec.convert(stored.state, _Header).seed
+            self.seed = msgspec.convert(stored.state, _Header).seed
             snapshot.check_arrays(stored.arrays)
         except ValueError as error:
             raise _damaged(path, error) from error
+        self._stored = stored
         _opened.get([]).append(path)
         for name, value in self._identity.items():
             self.require(name, value)
@@ -158,11 +198,8 @@ class Checkpoint:
     def require(self, name: str, value: object) -> None:
         """Add to the identity, and refuse to resume a fit in which it was different."""
         self._identity[name] = value
-        if self._stored is not None and (before := self._stored.settings.get(name)) != value:
-            raise OtherFitError(
-                f"{self._path}: is of a fit whose {name} was {before!r}, not {value!r}. "
-                "Resume with the same data and settings, or delete it."
-            )
+        if self._stored is not None:
+            require_same(self._path, name, self._stored.settings.get(name), value)
 
     def follows(self, rule: str) -> bool:
         """Record that the fit follows a rule. Return False if it is resumed and began without."""
@@ -255,8 +292,9 @@ class Checkpoint:
         if self._path is not None and self._export is not None and self.writes:
             state, arrays = self._export()
             state |= {"seed": self.seed, "ended": ended}
+            settings = self._identity | {"began_with": self._began_with}
             try:
-                model_file.write(self._path, model_file.Stored(KIND, self._identity, state, arrays))
+                model_file.write(self._path, model_file.Stored(KIND, settings, state, arrays))
             except LatentiaError as error:
                 warn(f"{error} The fit goes on.")
         self._saved_at = time.monotonic()

@@ -7,10 +7,11 @@ import json
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
@@ -20,7 +21,7 @@ from msgspec import Meta
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute import memory
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.storage import model_file
 from latentia.core.storage.records import Count, Size
 from latentia.text import duplicates
@@ -29,13 +30,11 @@ from latentia.text.counts import canonical
 from latentia.text.reading.source import INDEX
 from latentia.text.shards.shard import Shard, Stream
 from latentia.text.words import phrases as phrasing
-from latentia.text.words import stems
 from latentia.text.words.analyzer import Analyzer
-from latentia.text.words.statistics import BIN_STARTS, TermStatistics, word_filters
-from latentia.text.words.stop_words import for_token_lists
+from latentia.text.words.options import WordOptions
+from latentia.text.words.statistics import BIN_STARTS, TermStatistics
 from latentia.text.words.tokenizer import forerunner, tokenizer_named, tokenizer_of
 from latentia.text.words.tokens import BREAK, Tokens
-from latentia.text.words.vocabulary import extras_of
 
 KIND = "shards"
 #: The tokens that stand for the corpus in work that does not stream.
@@ -43,7 +42,7 @@ SAMPLE_TOKENS = 5_000_000
 _BYTES_PER_TOKEN = 40  # in memory
 
 
-class _Index(TypedDict):
+class _Index(msgspec.Struct):
     words: list[str]
     tokenizer: str
     language: str | None
@@ -52,8 +51,8 @@ class _Index(TypedDict):
     column: str | None
     columns: list[str]
     shards: Annotated[list[tuple[Size, Count, Count, Count]], Meta(min_length=1)]
-    token_lists: NotRequired[bool]
-    passages: NotRequired[Size]
+    token_lists: bool = False
+    passages: Size | None = None
 
 
 def shard_file(folder: Path, number: int, part: str) -> Path:
@@ -68,50 +67,56 @@ class ShardedCorpus(AbstractCorpus):
     scoring and GloVe stream over it; anything else reads it into memory.
     """
 
+    #: Shards number the words as they first came. This is each one's place in ``terms``.
     _ranks: Integers
+    _joiner: phrasing.Joiner | None = None
+    _merged: TermStatistics | None = None
 
     def __init__(self, folder: Path, **words: Any) -> None:
-        self._folder, self._checked = folder, set[int]()
+        self._folder = folder
+        self._checked = set[int]()  # the shards that have passed their checksums
         self._readers = set[str]()  # the other tokenizers that have been warned of
-        self._joiner: phrasing.Joiner | None = None
         stored = model_file.read(folder / INDEX)
         try:
             self._open(stored)
         except (ValueError, TypeError, LookupError) as error:
             raise self._damaged(folder / INDEX, error) from error
-        self._refuse(words)
-        words["language"] = language = words.get("language") or self._language
-        if asked := words.get("tokenizer"):
-            self._check_tokenizer(
-                asked if asked == self.tokenizer else tokenizer_of(language, asked)
-            )
-        split_by = self.tokenizer if self.in_order else None
-        self.stop_list, self.limits = word_filters(split_by, **words)
-        if self._token_lists:
-            keep_numbers = words.get("keep_numbers", False)
-            self.stop_list = for_token_lists(self.stop_list, self.terms, language, keep_numbers)
-        self.stemmer = stems.algorithm_of(words.get("stem", False), language)
-        self.extras = extras_of(words.get("phrases", False), self.stemmer, self._passages, False)
-        self._merged: TermStatistics | None = None
+        options = WordOptions.of(**words)
+        self._take_rules(options, self._rules_for(options))
         self._plain = copy.copy(self)
-        if words.get("phrases"):
+        if options.phrases:
             self._join(phrasing.learn(self.sample_tokens(), self.stop_list))
 
-    def _refuse(self, words: dict[str, Any]) -> None:
-        if words.get("phrases") and not self.in_order:
+    def _rules_for(self, options: WordOptions) -> WordOptions:
+        """Resolve the options, and refuse those that it is too late for."""
+        index = self._index
+        if options.phrases and not self.in_order:
             raise LatentiaError(
                 f"{self._folder}: holds counts, which have no phrases. Shard the text."
             )
-        if words.get("passages") not in (None, self._passages):
+        if options.passages not in (None, index.passages):
             raise LatentiaError(
-                f"{self._folder}: shards have no sentence ends left to cut at. Give --passages "
-                "when you make the shards."
+                f"{self._folder}: shards have no sentence ends left to cut at. Give "
+                f"{option('passages')} when you make the shards."
             )
-        if words.get("drop_duplicates"):
+        if options.drop_duplicates:
             raise LatentiaError(
-                f"{self._folder}: duplicates are not dropped from shards. Give --drop-duplicates "
-                "when you make the shards."
+                f"{self._folder}: duplicates are not dropped from shards. Give "
+                f"{option('drop_duplicates', True)} when you make the shards."
             )
+        options = replace(
+            options, language=options.language or index.language, passages=index.passages
+        )
+        if options.tokenizer and options.tokenizer != self.tokenizer:
+            self._check_tokenizer(tokenizer_of(options.language, options.tokenizer))
+        tokenizer = self.tokenizer if self.in_order else None
+        return options.resolved(tokenizer, self.terms if index.token_lists else None)
+
+    def read_with(self, options: WordOptions) -> Self:
+        """Return the same documents under other word options."""
+        twin = type(self)(self._folder, **vars(options))
+        twin.origin = self.origin
+        return twin
 
     def sample_tokens(self) -> Tokens:
         """Return documents from all over the corpus, with about ``SAMPLE_TOKENS`` tokens."""
@@ -147,16 +152,18 @@ class ShardedCorpus(AbstractCorpus):
         self._joiner = phrasing.Joiner([self.terms[rank] for rank in self._ranks], phrases)
         ordered = Tokens(self._joiner.words, np.arange(len(self._joiner.words)), np.zeros(1, int))
         ordered = ordered.sorted()
-        self.phrases, self.terms, self._ranks = phrases, ordered.words, ordered.ids
+        self.phrases = phrases
+        self.terms, self._ranks = ordered.words, ordered.ids
         self._statistics = self._counted(np.arange(len(self.terms), dtype=np.int32))
 
     def _counted(self, targets: Integers) -> TermStatistics:
-        stream, n_terms = self.stream(targets), len(self.terms)
-        totals, spread = np.zeros(n_terms), np.zeros(n_terms, np.int64)
+        stream = self.stream(targets)
+        totals = np.zeros(stream.width)
+        spread = np.zeros(stream.width, np.int64)
         lengths = np.zeros(len(BIN_STARTS), np.int64)
         with progress.task("Counting", len(stream.loaders)) as advance:
             for load in stream.loaders:
-                counts = (shard := load()).counts(shard.rows(), stream.targets, n_terms)
+                counts = (shard := load()).counts(shard.rows(), stream.targets, stream.width)
                 part = TermStatistics.of(counts, self.terms)
                 totals += part.totals
                 spread += part.document_frequency
@@ -169,16 +176,15 @@ class ShardedCorpus(AbstractCorpus):
         return self._merged
 
     def _open(self, stored: model_file.Stored) -> None:
-        state, arrays = msgspec.convert(stored.state, _Index), stored.arrays
-        self.terms, self._n_stored = state["words"], len(state["words"])
-        self.tokenizer, self._language = state["tokenizer"], state["language"]
-        self.named, self.in_order = state["named"], state["in_order"]
-        self._token_lists, self._passages = state.get("token_lists"), state.get("passages")
+        self._index = index = msgspec.convert(stored.state, _Index)
+        self.terms, self.named = index.words, index.named
+        self.tokenizer, self.in_order = index.tokenizer, index.in_order
+        self.shards = index.shards
         self.origin = {"path": str(self._folder), "format": KIND}
-        self.origin |= {"column": state["column"]} if state["column"] else {}
-        self._label_names, self.shards = state["columns"], state["shards"]
+        if index.column:
+            self.origin["column"] = index.column
         self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self.shards]))
-        #: Shards number the words as they first came. This is each one's place in ``terms``.
+        arrays = stored.arrays
         self._ranks = arrays["ranks"].astype(np.int32)
         counts = arrays["totals"], arrays["spread"], arrays["lengths"]
         self._statistics = TermStatistics(self.terms, *counts)
@@ -215,7 +221,8 @@ class ShardedCorpus(AbstractCorpus):
             warn(
                 f"{self._folder}: was split by the {self.tokenizer} tokenizer, the model's text "
                 f"by {tokenizer}. Addresses, tags and some spellings are read differently. For the "
-                f"model's own tokens, give the text, or make shards with --tokenizer {tokenizer}."
+                "model's own tokens, give the text, or make shards with "
+                f"{option('tokenizer', tokenizer)}."
             )
 
     def _check_tokenizer(self, tokenizer: str) -> None:
@@ -246,7 +253,7 @@ class ShardedCorpus(AbstractCorpus):
                 zlib.crc32(numbers.data) == check
                 and (len(lengths), lengths.sum(), len(ids)) == (n_documents, n_tokens, n_tokens)
                 and numbers.min() >= 0
-                and ids.max(initial=-1) < self._n_stored
+                and ids.max(initial=-1) < len(self._index.words)
             ):
                 raise ValueError("it does not match its checksum")
         except (OSError, ValueError) as error:
@@ -266,20 +273,22 @@ class ShardedCorpus(AbstractCorpus):
     def _rows_of(self, number: int) -> list[list[Any]]:
         """Return the id and the other columns of each document in a shard."""
         n_documents, _, _, check = self.shards[number]
-        path, first = shard_file(self._folder, number, "labels"), self._first_rows[number] + 1
+        path = shard_file(self._folder, number, "labels")
+        first = self._first_rows[number] + 1
         try:
             if zlib.crc32(text := path.read_bytes()) != check:
                 raise ValueError("it does not match its checksum")
-            labels, blanks = json.loads(text), [None] * n_documents
+            labels = json.loads(text)
+            blanks = [None] * n_documents
             ids = labels["ids"] or list(map(str, range(first, first + n_documents)))
-            columns = (labels["columns"].get(name, blanks) for name in self._label_names)
+            columns = (labels["columns"].get(name, blanks) for name in self._index.columns)
             return list(map(list, zip(ids, *columns, strict=True)))
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise self._damaged(path, error) from error
 
     def labels(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
         """Return the other columns' names, and each document's id followed by its values."""
-        return self._label_names, chain.from_iterable(map(self._rows_of, range(len(self.shards))))
+        return self._index.columns, chain.from_iterable(map(self._rows_of, range(len(self.shards))))
 
     def numbered(self, numbers: dict[str, int]) -> Iterator[Integers]:
         """Yield the tokens as :func:`.streams.numbered` does, and fill the empty ``numbers``."""
@@ -303,20 +312,23 @@ class ShardedCorpus(AbstractCorpus):
 
     def in_memory(self, max_tokens: float = math.inf) -> Corpus:
         """Read all the documents, or so many from all over the corpus as have this many tokens."""
-        n_tokens, plain = float(self._statistics.totals.sum()), self._plain
-        stream = plain.stream(np.arange(len(plain.terms)))
-        share, name = min(1, max_tokens / max(1, n_tokens)), f"{self._folder}: reading it whole"
+        n_tokens = float(self._statistics.totals.sum())
+        share = min(1, max_tokens / max(1, n_tokens))
+        name = f"{self._folder}: reading it whole"
         memory.require(_BYTES_PER_TOKEN * share * n_tokens, name, "Give a part of the corpus.")
-        words, labels, parts = np.array(plain.terms, object), [], list[Any]()
+        words = np.array(self._plain.terms, object)
+        stream = self._plain.stream(np.arange(len(words)))
+        labels, parts = [], list[Any]()
         for number, load in enumerate(stream.loaders):
-            shard, rows_of = load(), self._rows_of(number)
-            labels += [rows_of[row] for row in shard.rows(high=share)]
+            shard = load()
+            rows = shard.rows(high=share)
+            labels += map(self._rows_of(number).__getitem__, rows)
             if self.in_order:
-                tokens = shard.tokens(shard.rows(high=share))
-                rows = np.split(words[stream.targets[tokens.ids]], tokens.starts[1:])[:-1]
-                parts += [row.tolist() for row in rows]
+                tokens = shard.tokens(rows)
+                documents = np.split(words[stream.targets[tokens.ids]], tokens.starts[1:])[:-1]
+                parts += [document.tolist() for document in documents]
             else:
-                parts.append(shard.counts(shard.rows(high=share), stream.targets, stream.width))
+                parts.append(shard.counts(rows, stream.targets, stream.width))
         if share < 1:
             progress.remark(f"Working on a sample of {len(labels):,} of {len(self):,} documents.")
         if self.in_order:
@@ -327,9 +339,10 @@ class ShardedCorpus(AbstractCorpus):
             named = self.terms if self.named else None
             corpus = Corpus.of_counts(counts, named, self.stop_list, self.limits)
         ids, *columns = zip(*labels, strict=True)
-        corpus.set_labels(ids, dict(zip(self._label_names, columns, strict=True)))
+        corpus.set_labels(ids, dict(zip(self._index.columns, columns, strict=True)))
         corpus.origin, corpus.stemmer, corpus.extras = self.origin, self.stemmer, self.extras
+        corpus.options = corpus.rules = self.rules
         corpus.select_words(self.stop_list, self.limits)
-        if self._passages:  # a document's passages are neighbours, and share its id
+        if self._index.passages:  # a document's passages are neighbours, and share its id
             corpus.owners = np.cumsum([0, *(a != b for a, b in pairwise(ids))])
         return corpus

@@ -22,7 +22,8 @@ from latentia.core.storage import model_file
 from latentia.core.storage.atomic import new_folder, replacing
 from latentia.io.frames import columns_of, from_arrow, is_table, plain
 from latentia.io.tables import batched
-from latentia.text.corpus import AbstractCorpus, Corpus, as_text
+from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.inputs import as_text
 from latentia.text.passages import cut
 from latentia.text.reading.source import COUNT_READERS, INDEX, Source, are_paths, column_option
 from latentia.text.reading.texts import Documents, from_tables

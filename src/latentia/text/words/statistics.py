@@ -10,7 +10,7 @@ import numpy as np
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.storage.records import Count
 from latentia.core.validation import check_float, check_int
-from latentia.text.words.stop_words import StopList, stop_list
+from latentia.text.words.stop_words import StopList
 
 #: Lengths are counted in bins: one for each length up to 7, then four for each doubling.
 BIN_STARTS = np.array([*range(4), *(step << power for power in range(58) for step in range(4, 8))])
@@ -70,21 +70,3 @@ class LimitsRecord(TypedDict, total=False):
     """What is read back of :meth:`FrequencyLimits.to_record`."""
 
     min_count: Count
-
-
-def word_filters(
-    split_by: str | None,
-    language: str | None = None,
-    stop_words: Any = None,
-    keep_numbers: bool = False,
-    min_count: int = 1,
-    max_share: float = 1.0,
-    max_words: int | None = None,
-    keep_words: Any = None,
-    **_others: object,
-) -> tuple[StopList, FrequencyLimits]:
-    """Return the stop list and the limits for a tokenizer's tokens, or with None for counts."""
-    if split_by is None and min_count == 1:
-        min_count = 0  # a listed word that never occurs stays, so one vocabulary has one width
-    stop = stop_list(split_by or "whitespace", language, stop_words, keep_numbers, keep_words)
-    return stop, FrequencyLimits(min_count, max_share, max_words)

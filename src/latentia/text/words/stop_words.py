@@ -1,6 +1,7 @@
 """Which tokens a bag-of-words model ignores."""
 
 import os
+import string
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import stopwordsiso
 
 from latentia.core.errors import LatentiaError
 from latentia.io.files import TextFile
+from latentia.text.words import defaults
 from latentia.text.words.tokenizer import STANDARD, language_codes, tokenizer_named, tokenizer_of
 
 # Stopwords ISO merges many English lists, some made for search engines. These entries of it can
@@ -26,7 +28,7 @@ _ENGLISH_CONTENT = """
 _NUMBER = regex.compile(r"[\p{N}.,_]+")
 # Snowball's lists have comments after a bar, and Solr's after a hash. "a|b" and "#tag" are words.
 _COMMENT = regex.compile(r"(?s)(?:(?:^|\s)\||\|(?=\s)|(?:^|\s)#+(?=\s)|^#(?=\w+ \w+ )).*\w.*")
-_FROZEN = ("unicode", "jieba", "icu")  # they read a list as they always did
+_MISSED_SHARE = 0.15  # of the tokens: a language's own stop words make up far more of its text
 
 WordList: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
 
@@ -46,7 +48,7 @@ class StopList:
         return self.numbers and _NUMBER.fullmatch(word) is not None and word not in self.kept
 
 
-def _listed(language: str) -> set[str]:
+def _long_list(language: str) -> set[str]:
     if not stopwordsiso.has_lang(language):
         raise LatentiaError(
             f"No stop words for the language {language!r}. Choose from "
@@ -56,11 +58,22 @@ def _listed(language: str) -> set[str]:
     return words - set(_ENGLISH_CONTENT.split()) if language == "en" else words
 
 
-def _entries(listed: WordList, tokenizer: str) -> Iterable[str]:
+#: From the name of a set of lists to the function that gives a language's.
+STOP_LISTS = {"long": _long_list}
+
+
+def _listed(language: str) -> set[str]:
+    if (name := defaults.current().stop_lists) not in STOP_LISTS:
+        raise LatentiaError(f"Unknown stop lists {name!r}. Upgrade Latentia.")
+    return STOP_LISTS[name](language)
+
+
+def entries(listed: WordList) -> tuple[str, ...]:
+    """Return the entries of a list, or the lines of a file without their comments."""
     if not isinstance(listed, str | os.PathLike):
-        return () if listed is None else listed
-    lines = [line for line in TextFile(Path(listed)).lines() if not line.startswith("# ")]
-    return lines if tokenizer in _FROZEN else [_COMMENT.sub("", line) for line in lines]
+        return () if listed is None else tuple(listed)
+    lines = (line for line in TextFile(Path(listed)).lines() if not line.startswith("# "))
+    return tuple(_COMMENT.sub("", line).strip(string.whitespace) for line in lines)
 
 
 def words_or_file(given: WordList) -> WordList:
@@ -71,34 +84,36 @@ def words_or_file(given: WordList) -> WordList:
     return given.split(",") if isinstance(given, str) and not is_path else given
 
 
+def language_for(tokenizer: str, language: str | None) -> str:
+    """Return the language that was named, or else the default for a tokenizer."""
+    if language is None:
+        return "none" if tokenizer == "whitespace" else "en"
+    return language
+
+
 def stop_list(
     tokenizer: str,
     language: str | None,
-    own: WordList,
+    own: Iterable[str] | None,
     keep_numbers: bool,
-    keep_words: WordList = None,
+    keep_words: Iterable[str] = (),
 ) -> StopList:
     """Gather the stop words of some languages and the user's own, spelled as tokens will be."""
-    natural = tokenizer != "whitespace"
-    if language is None:
-        language = "en" if natural else "none"
-    entries: set[str] = set()
-    for code in language_codes(language):
-        entries |= set() if code == "none" else _listed(code)
+    codes = language_codes(language_for(tokenizer, language))
+    listed = {entry for code in codes if code != "none" for entry in _listed(code)}
     split = tokenizer_named(tokenizer)
     # A listed phrase would take its parts with it, and they may be ordinary words.
-    words = {tokens[0] for tokens in map(split, entries) if len(tokens) == 1}
-    words.update(token for entry in _entries(own, tokenizer) for token in split(entry))
-    keep = _entries(words_or_file(keep_words), STANDARD)
-    kept = frozenset(token for entry in keep for token in split(entry))
-    return StopList(frozenset(words - kept), natural and not keep_numbers, kept)
+    words = {tokens[0] for tokens in map(split, listed) if len(tokens) == 1}
+    words.update(token for entry in own or () for token in split(entry))
+    kept = frozenset(token for entry in keep_words for token in split(entry))
+    return StopList(frozenset(words - kept), tokenizer != "whitespace" and not keep_numbers, kept)
 
 
 def for_token_lists(
     stop: StopList, terms: Sequence[str], language: str | None, keep_numbers: bool
 ) -> StopList:
     """Have a list drop from tokens what it would from text: any case, and a language's numbers."""
-    fold = tokenizer_named(tokenizer_of(language)).fold
+    fold = tokenizer_named(tokenizer_of(language, STANDARD)).fold
     listed = set(map(fold, stop.words)) - set(map(fold, stop.kept))
     words = frozenset(word for word in (*stop.words, *terms) if listed and fold(word) in listed)
     is_named = bool(set(language_codes(language or "")) - {"none"})
@@ -107,11 +122,12 @@ def for_token_lists(
 
 def missed_language(frequencies: Mapping[str, float], stop: StopList) -> str | None:
     """Name a language whose stop words make up much of a text but are not being ignored."""
-    fold, ignored = tokenizer_named(STANDARD).fold, stop.words | stop.kept
+    fold = tokenizer_named(STANDARD).fold
+    ignored = stop.words | stop.kept
     missed = {}
     for language in sorted(stopwordsiso.langs()):
         listed = _listed(language)
         spellings = listed | set(fold("\n".join(listed)).split("\n"))
         missed[language] = sum(frequencies.get(word, 0) for word in spellings - ignored)
     best = max(missed, key=missed.__getitem__)
-    return best if missed[best] > 0.15 * sum(frequencies.values()) else None
+    return best if missed[best] > _MISSED_SHARE * sum(frequencies.values()) else None

@@ -10,8 +10,8 @@ from functools import cache, partial
 
 import regex
 
-from latentia.core.errors import LatentiaError, warn
-from latentia.text.words import markup, unicode_words
+from latentia.core.errors import LatentiaError, option, warn
+from latentia.text.words import defaults, markup, unicode_words
 from latentia.text.words.standard_words import StandardWords
 from latentia.text.words.unicode_words import folded
 
@@ -91,17 +91,20 @@ def tokenizer_of(
     """Name the tokenizer for some documents, with the rules of their languages."""
     if asked is None and are_token_lists(documents):
         return "whitespace"
-    if asked not in (None, STANDARD):
-        return str(asked)
     codes = set(language_codes(language or ""))
     rules = [rule for rule, languages in _RULES.items() if languages & codes]
-    return "+".join([STANDARD, *(r for r in rules if r != "jieba" or "icu" not in rules)])
+    standard = "+".join([STANDARD, *(r for r in rules if r != "jieba" or "icu" not in rules)])
+    name = defaults.current().tokenizer if asked is None else str(asked)
+    if asked is None and name == "unicode":  # as a default, it too follows the language
+        return forerunner(standard)
+    return standard if name == STANDARD else name
 
 
 def are_token_lists(documents: Iterable[object]) -> bool:
     """Tell token lists from texts. Empty documents have no say, and a mixture gets a warning."""
     kinds = [isinstance(document, str) for document in documents if document]
-    n_texts, n_lists = sum(kinds), len(kinds) - sum(kinds)
+    n_texts = sum(kinds)
+    n_lists = len(kinds) - n_texts
     if n_texts and n_lists:
         how = "at white space alone" if n_lists > n_texts else "as usual"
         warn(
@@ -112,7 +115,7 @@ def are_token_lists(documents: Iterable[object]) -> bool:
 
 
 def forerunner(name: str) -> str:
-    """Name the tokenizer that a standard one took over from as the default. Others stay."""
+    """Name the plain tokenizer that a standard one adds its rules to. Others stay."""
     base, *rules = name.split("+")
     return next((r for r in rules if r in _PLAIN), "unicode") if base == STANDARD else name
 
@@ -121,15 +124,15 @@ def unsegmented(frequencies: Mapping[str, float]) -> str | None:
     """Give advice if the tokens are largely of a script without spaces."""
     total = sum(frequencies.values())
     foreign = [(word, count) for word, count in frequencies.items() if not word.isascii()]
-    for script, share, option in (
-        (r"\p{Hiragana}", 0.1, "--language ja"),
-        (r"\p{Han}", 0.2, "--language zh"),
-        (r"\p{Thai}", 0.2, "--language th"),
-        (r"\p{Line_Break=Complex_Context}", 0.2, "--tokenizer standard+icu"),
+    for script, share, remedy in (
+        (r"\p{Hiragana}", 0.1, option("language", "ja")),
+        (r"\p{Han}", 0.2, option("language", "zh")),
+        (r"\p{Thai}", 0.2, option("language", "th")),
+        (r"\p{Line_Break=Complex_Context}", 0.2, option("tokenizer", "standard+icu")),
     ):
         found = regex.compile(script).match
         if sum(count for word, count in foreign if found(word)) > share * total:
-            return f"Much of the text has no spaces between its words. Try {option}."
+            return f"Much of the text has no spaces between its words. Try {remedy}."
     return None
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from latentia.core.arrays import Integers
 from latentia.text.words import stems
+from latentia.text.words.options import WordOptions
 from latentia.text.words.phrases import Phrases
 from latentia.text.words.statistics import FrequencyLimits, TermStatistics
 from latentia.text.words.stop_words import StopList
@@ -29,6 +30,17 @@ class WordChoice(ABC):
     stemmer: str | None = None
     #: The options that are off by default, as JSON values.
     extras: Mapping[str, Any] = {}
+    #: The word options that it was read with, if any, and the rules that they came to.
+    options: WordOptions | None = None
+    rules: WordOptions | None = None
+
+    def _take_rules(self, options: WordOptions, rules: WordOptions) -> None:
+        self.options = options
+        self.rules = rules
+        self.stop_list = rules.stop_list or StopList()
+        self.limits = rules.limits()
+        self.stemmer = str(rules.stem) if rules.stem else None
+        self.extras = rules.extras()
 
     @abstractmethod
     def spelling_statistics(self) -> TermStatistics:
@@ -73,12 +85,3 @@ class WordChoice(ABC):
     def word_options(self) -> dict[str, Any]:
         """Return what shaped the vocabulary, as JSON values."""
         return self.limits.to_record() | dict(self.extras)
-
-
-def extras_of(
-    phrases: bool, stemmer: str | None, passages: int | None, drop_duplicates: bool
-) -> dict[str, Any]:
-    """Return those of these options that are on."""
-    options = {"phrases": bool(phrases), "stem": stemmer, "passages": passages and int(passages)}
-    options |= {"drop_duplicates": bool(drop_duplicates)}
-    return {name: value for name, value in options.items() if value}

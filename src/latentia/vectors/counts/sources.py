@@ -26,7 +26,7 @@ from latentia.text.shards.writing import write_shards
 from latentia.text.words import phrases as phrasing
 from latentia.text.words import streams
 from latentia.text.words.stop_words import StopList, for_token_lists, missed_language, stop_list
-from latentia.text.words.tokenizer import STANDARD
+from latentia.text.words.tokenizer import STANDARD, tokenizer_of
 from latentia.text.words.tokens import BREAK, Tokens
 from latentia.vectors.counts import files, frames, windows
 from latentia.vectors.counts.table import CooccurrenceTable, MemoryBudget
@@ -121,7 +121,7 @@ def _stream(
     """Return the tokens, the name of their tokenizer, and the phrases that are joined in them."""
     if isinstance(data, Source):
         if (pieces := data.pieces()) is not None:
-            tokenizer = options.tokenizer or STANDARD
+            tokenizer = tokenizer_of(None, options.tokenizer)
             return streams.numbered(pieces, tokenizer, numbers), tokenizer, ()
         data = read_source(data, tokenizer=options.tokenizer, language="none")
     if isinstance(data, ShardedCorpus) and data.in_order:
