@@ -61,7 +61,26 @@ def model_class(kind: str) -> type[Estimator]:
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
-    """Read a model that ``save`` or ``latentia fit`` wrote. No code in the file is ever run."""
+    """Read a model that ``save`` or ``latentia fit`` wrote. No code in the file is ever run.
+
+    Parameters
+    ----------
+    path : path
+        A model file of this or any earlier release.
+
+    Returns
+    -------
+    A fitted model, of the class that was saved.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from latentia import Unigram
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Unigram().fit(["cat dog"]).save(f"{folder}/pets.model")
+    ...     load(f"{folder}/pets.model").vocabulary_
+    ['cat', 'dog']
+    """
     from latentia.core.storage import inputs, model_file
 
     inputs.note_read(path := Path(path))

@@ -56,6 +56,7 @@ def load(file: Path, **settings: Any) -> Estimator:
 
 def set_known(model: Estimator, **settings: Any) -> list[str]:
     """Apply the settings that are not None. Return the names of those that the model lacks."""
-    given, known = {n: v for n, v in settings.items() if v is not None}, model.get_params()
+    given = {name: value for name, value in settings.items() if value is not None}
+    known = model.get_params()
     model.set_params(**{name: value for name, value in given.items() if name in known})
     return [name for name in given if name not in known]

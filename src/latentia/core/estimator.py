@@ -90,11 +90,44 @@ class Estimator(ABC):
         """Check and take on what :meth:`_export` returned."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's settings, by name."""
+        """Return the constructor's settings.
+
+        Parameters
+        ----------
+        deep : bool
+            Ignored, since no setting is itself a model.
+
+        Returns
+        -------
+        dict
+            Each setting, by its name.
+
+        Examples
+        --------
+        >>> from latentia import Unigram
+        >>> Unigram(smoothing=1).get_params()
+        {'smoothing': 1}
+        """
         return {name: getattr(self, name) for name in _defaults(type(self))}
 
     def set_params(self, **params: Any) -> Self:
-        """Change settings. They take effect at the next fit."""
+        """Change settings. They take effect at the next fit.
+
+        Parameters
+        ----------
+        **params
+            Any of the constructor's arguments.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from latentia import LDA
+        >>> LDA().set_params(n_components=5)
+        LDA(n_components=5)
+        """
         known = _defaults(type(self))
         for name, value in params.items():
             if name not in known:
@@ -135,12 +168,42 @@ class Estimator(ABC):
         return Tags(None, TargetTags(False), transformer, input_tags=InputTags(**self._input_tags))
 
     def score(self, X: Any, y: object = None) -> float:
-        """Return the total of the default estimate of :func:`latentia.log_likelihood`."""
+        """Return the total of :func:`latentia.log_likelihood`, for scikit-learn's searches.
+
+        Parameters
+        ----------
+        X : held-out data, in any form that ``fit`` takes
+        y : ignored
+
+        Returns
+        -------
+        float
+            In nats, and higher is better. It does not say whether it is exact or a bound.
+
+        Examples
+        --------
+        >>> from latentia import Unigram
+        >>> round(Unigram().fit(["cat dog"]).score(["cat"]), 3)  # log(1/2)
+        -0.693
+        """
         options = interface.ScoringOptions(np.random.default_rng(0))
         return interface.require(self, interface.Scorable).estimate(X, "auto", options).total
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, which :func:`latentia.load` reads."""
+        """Write the fitted model to one file, which :func:`latentia.load` reads.
+
+        Parameters
+        ----------
+        path : path
+            The file appears whole or not at all. It holds no document's text or id.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from latentia import Unigram
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Unigram().fit(["cat dog"]).save(f"{folder}/pets.model")
+        """
         model_file.write(Path(path), self.to_stored())
 
     def settings(self) -> dict[str, Any]:
@@ -151,7 +214,8 @@ class Estimator(ABC):
     def to_stored(self) -> Stored:
         """Return what the fitted model's file holds. A subclass's own settings go in its state."""
         check_fitted(self)
-        settings, (state, arrays) = self.settings(), self._export()
+        settings = self.settings()
+        state, arrays = self._export()
         added = self.get_params().keys() - {*settings, *_OF_A_MACHINE}
         own = {name: _recorded(getattr(self, name)) for name in added}
         if extra := vars(self).get("_extra_settings", {}) | own:
@@ -173,7 +237,8 @@ class Estimator(ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the fit as a model file, beside the settings and what a caller has added."""
-        cls, file = type(self), None
+        cls = type(self)
+        file = None
         derived = {n for n in vars(self) if isinstance(getattr(cls, n, None), cached_property)}
         if self.__sklearn_is_fitted__():
             twin: Estimator = object.__new__(cls)

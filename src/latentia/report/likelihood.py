@@ -53,9 +53,9 @@ def add(page: Page, model: LanguageModel, data: Any) -> None:
         own = Subject(model, data, "auto", None).bracket(options, Budget(_TOLERANCE, _MAX_SECONDS))
     rows = [own.to_row(_NAME)]
     rows += [each.to_row(name.capitalize(), "soft") for name, each in brackets.items()]
-    caption = "Lower is better." + " The baseline knows only how common each word is." * len(
-        brackets
-    )
+    caption = "Lower is better."
+    if brackets:
+        caption += " The baseline knows only how common each word is."
     caption += f" {ranking.event} Unknown tokens: {own.lower.n_unknown:,}."
     title = "Perplexity"
     page.facts.append(Fact(title, own.span(), basis))

@@ -98,6 +98,15 @@ def write_report(
         Documents that the fit never saw. The report brackets their perplexity.
     effects : optional
         What :func:`estimate_effects` returned for this model.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from latentia import Mixture
+    >>> texts = ["cat dog hamster", "stock bond yield"] * 10
+    >>> model = Mixture(2, random_state=0).fit(texts)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(model, f"{folder}/report.html", texts, text="best")
     """
     check_fitted(model)
     check_writable(Path(path))
