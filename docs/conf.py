@@ -25,10 +25,10 @@ toc_object_entries_show_parents = "hide"
 
 
 def add_navigation(_app, name, source):
-    """Make the side bar from the contents page: a group for each heading, with its rows' pages."""
+    """Make the side bar from the contents page: a group for each heading, with its listed pages."""
     if name == "index":
         for section in source[0].split("\n## ")[1:]:
-            pages = "\n".join(re.findall(r"^\| \[.*?\]\((.*?)\.md\)", section, re.MULTILINE))
+            pages = "\n".join(re.findall(r"^- \[.*?\]\((.*?)\.md\)", section, re.MULTILINE))
             heading = section.partition("\n")[0]
             source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {heading}\n\n{pages}\n```\n"
     if name == "reference":

@@ -1,72 +1,142 @@
-"""Generate the reference: a page for each public name and for each command, from their own help."""
+"""Generate the reference: a page for each public name, and one for each command."""
 
-import contextlib
 import inspect
-import io
-import os
 import re
 import shutil
-from unittest import mock
+import textwrap
+
+import typer
 
 import latentia
 from latentia import _public
-from latentia.cli.app import main
+from latentia.cli import app
+
+#: Each kind of name has a folder, because some disks cannot tell ``audit`` from ``Audit``.
+GROUPS = {
+    "Functions": ("functions", _public.FUNCTIONS),
+    "Models": ("classes", _public.MODELS),
+    "Inputs": ("classes", _public.INPUTS),
+    "Results": ("classes", _public.RESULTS),
+    "Errors and warnings": ("classes", _public.EXCEPTIONS),
+}
 
 
-def public():
-    """Return each function and class of the reference, by its full name."""
-    return {f"latentia.{name}": getattr(latentia, name) for name in _public.SURFACE}
+def _heading(text, underline="="):
+    return f"{text}\n{underline * len(text)}\n\n"
 
 
-def _help(command):
-    with (
-        contextlib.redirect_stdout(printed := io.StringIO()),
-        contextlib.suppress(SystemExit),
-        mock.patch.dict(os.environ, COLUMNS="96", NO_COLOR="1"),
-    ):
-        main([*command, "--help"])
-    return printed.getvalue()
+def _plain(text):
+    """Escape what reStructuredText would take for markup."""
+    return re.sub(r"([\\*`|_])", r"\\\1", text)
 
 
-def commands(parent=()):
-    """Return the help of each command, by its words."""
-    listed = _help(parent).partition("─ Commands ─")[2]
-    names = re.findall(r"^│ ([a-z][\w-]*)", listed, re.MULTILINE)
-    if not names:
-        return {" ".join(("latentia", *parent)): _help(parent)}
-    return {line: text for name in names for line, text in commands((*parent, name)).items()}
+def _name_page(name):
+    if name in _public.FUNCTIONS:
+        kind = "function"
+    elif name in _public.EXCEPTIONS:
+        kind = "exception"
+    else:
+        kind = "class"
+    page = f"{_heading(name)}.. auto{kind}:: latentia.{name}\n"
+    if members := _public.SURFACE[name]:
+        page += f"   :members: {', '.join(members)}\n"
+    return page
+
+
+def commands(command=None, line="latentia"):
+    """Return each of Typer's commands, by the words that call it."""
+    command = command or typer.main.get_command(app._app())  # noqa: SLF001
+    if not hasattr(command, "commands"):
+        return {line: command}
+    found = {}
+    for name, each in command.commands.items():
+        found |= commands(each, f"{line} {name}")
+    return found
+
+
+def _term(parameter):
+    """Return how an argument or an option is typed."""
+    if parameter.param_type_name == "argument":
+        return (parameter.metavar or parameter.name.upper()).strip("[]")
+    spellings = ", ".join([*parameter.opts, *parameter.secondary_opts])
+    if parameter.is_flag:
+        return spellings
+    kind = parameter.type.name
+    placeholder = {"int": "N", "float": "X", "path": "PATH"}.get(kind.split()[0], "TEXT")
+    return f"{spellings} {parameter.metavar or placeholder}"
+
+
+def _definition(parameter):
+    """Return a parameter's help, with its range and its default."""
+    sentences = [parameter.help or ""]
+    if (least := getattr(parameter.type, "min", None)) is not None:
+        sentences.append(f"At least {least}.")
+    if (most := getattr(parameter.type, "max", None)) is not None:
+        sentences.append(f"At most {most}.")
+    if parameter.required:
+        sentences.append("Required.")
+    elif isinstance(parameter.show_default, str):
+        sentences.append(f"Default: {parameter.show_default}.")
+    elif parameter.show_default and isinstance(parameter.default, bool):
+        if parameter.secondary_opts:
+            spellings = parameter.opts if parameter.default else parameter.secondary_opts
+            sentences.append(f"Default: {spellings[0]}.")
+    elif parameter.show_default and parameter.default is not None:
+        sentences.append(f"Default: {parameter.default}.")
+    return " ".join(sentences).strip()
+
+
+def _command_page(line, command):
+    sections = {"Arguments": [], "Options": []}
+    usage = [line]
+    for parameter in command.params:
+        is_argument = parameter.param_type_name == "argument"
+        if parameter.required:
+            usage.append(_term(parameter).replace("--output, ", ""))
+        elif is_argument:
+            usage.append(f"[{_term(parameter)}]")
+        if not parameter.hidden:
+            title = "Arguments" if is_argument else parameter.rich_help_panel or "Options"
+            definition = textwrap.indent(_plain(_definition(parameter)), "   ")
+            sections.setdefault(title, []).append(f"``{_term(parameter)}``\n{definition}\n\n")
+    parts = [_heading(line), f"``{' '.join(usage)} [OPTIONS]``\n\n"]
+    parts.append(f"{_plain(inspect.cleandoc(command.help))}\n\n")
+    for title, entries in sections.items():
+        if entries:
+            parts += [_heading(title, "-"), *entries]
+    return "".join(parts)
+
+
+def _summary(docstring):
+    """Return a docstring's first line as Markdown."""
+    line = inspect.cleandoc(docstring).partition("\n")[0]
+    return re.sub(r":\w+:`~?(latentia\.)?", "`", line.replace("``", "`"))
+
+
+def _pages():
+    """Yield the group, the path, the title, the summary and the text of each page."""
+    for line, command in commands().items():
+        path = f"commands/{'-'.join(line.split()[1:])}"
+        yield "Commands", path, line, _summary(command.help), _command_page(line, command)
+    for group, (folder, names) in GROUPS.items():
+        for name in names:
+            summary = _summary(inspect.getdoc(getattr(latentia, name)))
+            yield group, f"{folder}/{name}", name, summary, _name_page(name)
 
 
 def write(folder):
     """Write every page of the reference into a folder of its own."""
     shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    for name, value in public().items():
-        title = name.rpartition(".")[2]
-        body = f".. autofunction:: {name}\n"
-        if inspect.isclass(value):
-            listed = ", ".join(_public.SURFACE[title])
-            body = f".. auto{'exception' if issubclass(value, Exception) else 'class'}:: {name}\n"
-            body += f"   :members: {listed}\n" * bool(listed)
-        (folder / f"{title}.rst").write_text(f"{title}\n{'=' * len(title)}\n\n{body}", "utf-8")
-    sections = (f"## {line}\n\n```text\n{text}```\n" for line, text in commands().items())
-    (folder / "commands.md").write_text("# Commands and options\n\n" + "\n".join(sections), "utf-8")
+    for _, path, _, _, text in _pages():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / f"{path}.rst").write_text(text, "utf-8")
 
 
 def contents():
-    """Return the tables that lead to those pages."""
-    groups = {"Functions": [], "Models and other classes": [], "Results": []}
-    for name, value in public().items():
-        title, summary = name.rpartition(".")[2], inspect.getdoc(value).partition("\n")[0]
-        group = 2 if title in _public.RESULTS else inspect.isclass(value)
-        summary = re.sub(r":\w+:`(latentia\.)?", "`", summary.replace("``", "`"))
-        list(groups.values())[group].append((title, summary))
-    parts, pages = [], []
-    for heading, rows in groups.items():
-        table = "".join(
-            f"| [`{title}`](reference/{title}.rst) | {text} |\n" for title, text in rows
-        )
-        parts.append(f"\n## {heading}\n\n| Name | What it is |\n|---|---|\n{table}")
-        pages += [f"reference/{title}\n" for title, _ in rows]
-    parts.append("\n## Commands\n\nSee [Commands and options](reference/commands.md).\n")
-    return "".join([*parts, "\n```{toctree}\n:hidden:\n\n", *pages, "reference/commands\n```\n"])
+    """Return the lists that lead to those pages."""
+    groups, paths = {}, []
+    for group, path, title, summary, _ in _pages():
+        groups.setdefault(group, []).append(f"- [`{title}`](reference/{path}.rst): {summary}\n")
+        paths.append(f"reference/{path}\n")
+    lists = [f"\n## {group}\n\n{''.join(items)}" for group, items in groups.items()]
+    return "".join([*lists, "\n```{toctree}\n:hidden:\n\n", *paths, "```\n"])

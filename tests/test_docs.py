@@ -15,7 +15,7 @@ import pytest
 from tests.conftest import THEMES
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/methods/*.md")])]
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))  # test_manual.py runs them
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
@@ -86,7 +86,9 @@ def test_examples_run(page, texts, sentences, write, shell, capsys, monkeypatch,
     assert printed
 
 
-@pytest.mark.parametrize("page", PAGES + TUTORIALS, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", PAGES + TUTORIALS, ids=lambda page: page.relative_to(ROOT).as_posix()
+)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / path if path else page
