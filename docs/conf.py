@@ -27,6 +27,8 @@ toc_object_entries_show_parents = "hide"
 def add_navigation(_app, name, source):
     """Make the side bar from the contents page: a group for each heading, with its listed pages."""
     if name == "index":
+        # The changelog lies outside the manual, so the site offers it as a file.
+        source[0] = source[0].replace("](../CHANGELOG.md)", "](path:../CHANGELOG.md)")
         for section in source[0].split("\n## ")[1:]:
             pages = "\n".join(re.findall(r"^- \[.*?\]\((.*?)\.md\)", section, re.MULTILINE))
             heading = section.partition("\n")[0]

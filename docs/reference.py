@@ -3,7 +3,7 @@
 import inspect
 import re
 import shutil
-import textwrap
+from pathlib import Path
 
 import typer
 
@@ -19,6 +19,7 @@ GROUPS = {
     "Results": ("classes", _public.RESULTS),
     "Errors and warnings": ("classes", _public.EXCEPTIONS),
 }
+PLACEHOLDERS = {int: "N", float: "X", Path: "PATH", list[Path]: "PATH"}
 
 
 def _heading(text, underline="="):
@@ -57,22 +58,21 @@ def commands(command=None, line="latentia"):
 def _term(parameter):
     """Return how an argument or an option is typed."""
     if parameter.param_type_name == "argument":
-        return (parameter.metavar or parameter.name.upper()).strip("[]")
+        return (parameter.metavar or parameter.name.upper()).replace("[", "").replace("]", "")
     spellings = ", ".join([*parameter.opts, *parameter.secondary_opts])
     if parameter.is_flag:
         return spellings
-    kind = parameter.type.name
-    placeholder = {"int": "N", "float": "X", "path": "PATH"}.get(kind.split()[0], "TEXT")
+    placeholder = PLACEHOLDERS.get(parameter.type_descriptor.annotation, "TEXT")
     return f"{spellings} {parameter.metavar or placeholder}"
 
 
 def _definition(parameter):
     """Return a parameter's help, with its range and its default."""
     sentences = [parameter.help or ""]
-    if (least := getattr(parameter.type, "min", None)) is not None:
-        sentences.append(f"At least {least}.")
-    if (most := getattr(parameter.type, "max", None)) is not None:
-        sentences.append(f"At most {most}.")
+    if parameter.min is not None:
+        sentences.append(f"At least {parameter.min}.")
+    if parameter.max is not None:
+        sentences.append(f"At most {parameter.max}.")
     if parameter.required:
         sentences.append("Required.")
     elif isinstance(parameter.show_default, str):
@@ -97,8 +97,8 @@ def _command_page(line, command):
             usage.append(f"[{_term(parameter)}]")
         if not parameter.hidden:
             title = "Arguments" if is_argument else parameter.rich_help_panel or "Options"
-            definition = textwrap.indent(_plain(_definition(parameter)), "   ")
-            sections.setdefault(title, []).append(f"``{_term(parameter)}``\n{definition}\n\n")
+            definition = _plain(_definition(parameter))
+            sections.setdefault(title, []).append(f"``{_term(parameter)}``\n   {definition}\n\n")
     parts = [_heading(line), f"``{' '.join(usage)} [OPTIONS]``\n\n"]
     parts.append(f"{_plain(inspect.cleandoc(command.help))}\n\n")
     for title, entries in sections.items():
