@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import latentia
+from latentia import _public
 
 sys.path.insert(0, str(Path(__file__).parent))
 import reference
@@ -14,6 +15,7 @@ copyright = author
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme, html_title = "furo", f"Latentia {release}"
 html_copy_source = False
+html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 myst_heading_anchors = 4
 smartquotes = False  # it would turn the -- of an option into a dash
 default_role = "code"
@@ -37,7 +39,13 @@ def add_navigation(_app, name, source):
         source[0] += reference.contents()
 
 
+def hide_constructor(_app, _kind, name, *_):
+    """Show no arguments for the class of a result, which programs never call."""
+    return ("", None) if name.removeprefix("latentia.") in _public.RESULTS else None
+
+
 def setup(app):
     """Write the reference before Sphinx looks for pages."""
     reference.write(Path(app.srcdir) / "reference")
     app.connect("source-read", add_navigation)
+    app.connect("autodoc-process-signature", hide_constructor)
