@@ -60,7 +60,8 @@ def _spans(
         pieces = [(found.start(), fold(found[0])) for found in _CLUSTER.finditer(chunk)]
         plain = "".join(piece for _, piece in pieces)
         places = [*(start for start, piece in pieces for _ in piece), len(chunk)]
-    plain, cursor = plain.replace("ς", "σ"), 0  # which one a Σ becomes depends on its neighbours
+    plain = plain.replace("ς", "σ")  # which one a Σ becomes depends on its neighbours
+    cursor = 0
     for token in tokens:
         start = plain.find(token.replace("ς", "σ"), cursor)
         start, cursor = (cursor, cursor) if start < 0 else (start, start + len(token))
@@ -101,7 +102,8 @@ def _spell(word: str, mark: str) -> str:
         return word[:1].upper() + word[1:]
     if mark == "\x03":
         return word.upper()
-    letters, spelled = iter(word), list[str]()
+    letters = iter(word)
+    spelled: list[str] = []
     for edit in _EDIT.findall(_unescaped(mark[1:-1])):
         if edit[0] == "!":
             return "".join(spelled) + str(edit[1:])

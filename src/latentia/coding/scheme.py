@@ -47,7 +47,8 @@ def growing(costs: Integers, share: float, max_size: int) -> Iterator[slice]:
 
     A batch pops all its latents before it pushes anything, so it has to live off earlier batches.
     """
-    spent, start = offsets(costs), 0
+    spent = offsets(costs)
+    start = 0
     while start < len(costs):
         reach = int(np.searchsorted(spent, spent[start] + int(spent[start] * share), side="right"))
         stop = max(start + 1, min(reach - 1, start + max_size))

@@ -121,14 +121,15 @@ class OpenVocabularyText:
         if (seen := model.training_counts(training)) is None:
             raise LatentiaError(
                 "An open vocabulary takes its escape rate and its lengths from the training text, "
-                f"and this model does not carry them. Give that text with {option('training')}."
+                f"and this model does not carry them. Give that text as {option('training')}."
             )
         spelled = known = model.lexicon.words
         places = places_in(known, terms)
         log_shares: Floats = np.zeros(len(terms))
         if stems := model.lexicon.stems:
             seen, spelled, places, log_shares = _by_spelling(stems, seen, known, terms)
-        given, scored = None, integer_counts(counts)
+        scored = integer_counts(counts)
+        given = None
         if (model.scoring.default if method == "auto" else method) == "document_completion":
             given, scored = pooling.halves(scored, terms, rng)
         whole = pooling.counts(scored)

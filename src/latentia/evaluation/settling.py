@@ -154,14 +154,11 @@ def _doubt(better: Entry, worse: Entry, lengths: Floats) -> str | None:
 def settle(entries: Sequence[Entry], lengths: Floats, budget: Budget) -> None:
     """Bracket every sampled entry, and then more narrowly those that need it. Warn of any doubt."""
     deadline = time.monotonic() + (budget.max_seconds or math.inf)
-
-    def within_time(own: Budget, n_waiting: int) -> Budget:
-        seconds = max(1e-9, deadline - time.monotonic()) / n_waiting
-        return replace(own, max_seconds=seconds if budget.max_seconds else None)
-
     sampled = [entry for entry in entries if entry.bracketing]
     for n_done, entry in enumerate(sampled):
-        entry.narrow(within_time(replace(budget, max_growth=_FIRST_GROWTH), len(sampled) - n_done))
+        entry.narrow(
+            replace(budget, max_growth=_FIRST_GROWTH).within(deadline, len(sampled) - n_done)
+        )
     for _ in range(_ROUNDS):
         goals = _goals(entries, lengths)
         able = [e for e in sampled if e.slack > goals.get(e.name, math.inf) and not e.is_spent]
@@ -169,7 +166,7 @@ def settle(entries: Sequence[Entry], lengths: Floats, budget: Budget) -> None:
             tolerance = math.expm1(min(1, 0.8 * goals[entry.name] / float(lengths.sum())))
             progress.remark(f"Narrowing the bracket of {entry.name} to {100 * tolerance:.2g}%.")
             own = replace(budget, tolerance=tolerance, max_growth=_LATER_GROWTH)
-            entry.narrow(within_time(own, len(able) - n_done))
+            entry.narrow(own.within(deadline, len(able) - n_done))
             entry.is_spent = entry.slack > goals[entry.name]
     doubts = (_doubt(better, worse, lengths) for better, worse in ranked_pairs(entries))
     if doubt := next(filter(None, doubts), None):

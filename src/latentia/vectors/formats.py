@@ -21,7 +21,6 @@ FORMATS = ("glove", "word2vec", "word2vec-binary")
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")
 _UNWRITABLE = re.compile("^$|[ \t\n\r\ud800-\udfff]")
 _MAX_BYTES_PER_WORD = 1 << 20  # so that a file with no spaces is not held whole
-_CHECK = "Check the format."
 _UNDECODED = re.compile("[\udc80-\udcff]")
 #: A word such as "café" in a Western code page, whose last letter could start a UTF-8 character.
 _WESTERN = re.compile(rb"[\x00-\x7f]*[\xdf-\xe1\xe3-\xef\xf1-\xf4]")
@@ -110,7 +109,8 @@ def _text_entries(file: TextFile, dim: int) -> Iterator[tuple[str, Floats]]:
         # Some published files have a word with spaces in it, but none that goes on with a number.
         word, vector = fields[:-dim], _as_vector(fields[-dim:])
         if not word or vector is None or (word[1:] and _as_vector(word[-1:]) is not None):
-            raise file.error(number, f"expected a word and {dim or 'its'} numbers. {_CHECK}")
+            size = dim or "its"
+            raise file.error(number, f"expected a word and {size} numbers. Check the format.")
         yield " ".join(word), vector
 
 
@@ -134,7 +134,7 @@ def _entries(file: TextFile, format: str) -> list[tuple[str, Floats]]:
         header = _HEADER.fullmatch(stream.readline(100)) if format != "glove" else None
         n_words, dim = map(int, header.groups()) if header else (0, 0)
         if format != "glove" and not dim:
-            raise file.error(1, f"expected the numbers of words and dimensions. {_CHECK}")
+            raise file.error(1, "expected the numbers of words and dimensions. Check the format.")
         if format == "word2vec-binary":
             entries = list(_binary_entries(file.path, stream, dim))
         else:

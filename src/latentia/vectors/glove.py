@@ -1,4 +1,4 @@
-"""GloVe (Pennington, Socher and Manning 2014): :mod:`.counting`, then :mod:`.adagrad`."""
+"""GloVe (Pennington, Socher and Manning 2014): :mod:`.counts`, then :mod:`.training`."""
 
 import os
 from collections.abc import Iterable

@@ -41,10 +41,10 @@ class Budget:
             self.max_growth * first if self.max_growth else runs.max_samples
         )
 
-    def within(self, deadline: float) -> Budget:
-        """Return the budget with the time that is left, if it has a limit."""
+    def within(self, deadline: float, n_sharing: int = 1) -> Budget:
+        """Return the budget with its share of the time that is left, if it has a limit."""
         left = max(1e-9, deadline - time.monotonic())
-        return replace(self, max_seconds=left) if self.max_seconds else self
+        return replace(self, max_seconds=left / n_sharing) if self.max_seconds else self
 
 
 class Runs(Protocol):
