@@ -300,3 +300,16 @@ def test_a_file_of_format_1_still_opens():
     )
     assert stored.vocabulary_ == exported.vocabulary_
     np.testing.assert_array_equal(stored.vectors_, exported.vectors_)
+
+
+def test_a_refit_answers_queries_from_its_new_vectors():
+    glove = GloVe(2, min_count=1, n_epochs=1)
+    assert list(dict(glove.fit(["cat dog"]).neighbours("cat"))) == ["dog"]
+    assert list(dict(glove.fit(["cat bank"]).neighbours("cat"))) == ["bank"]
+
+
+def test_a_record_with_costs_and_no_objective_is_refused():
+    stored = latentia.load(FROZEN / "glove.format1.model").to_stored()
+    del stored.state["summary"]["objective"]
+    with pytest.raises(ValueError, match=r"summary.*needs its"):
+        GloVe.from_stored(stored)
