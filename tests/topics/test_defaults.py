@@ -50,9 +50,7 @@ def test_a_fit_that_is_ending_is_prolonged_only_for_a_starved_topic(size, early,
 @pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])
 def test_a_topic_emptied_during_the_fit_is_revived(kind, monkeypatch):
     phi, counts = plant(4, 300, 800, 40, 1e-4, seed=0)
-    module = {LDA: latentia.topics.lda.gibbs, PLSA: latentia.topics.plsa.em}.get(
-        kind, latentia.topics.mixture.em
-    )
+    module = latentia.topics.lda.gibbs if kind is LDA else latentia.topics.fitting.steering
     merge = module.merge
 
     def one_merge_too_many(doc_topic, word_topic, n_kept, *rest):

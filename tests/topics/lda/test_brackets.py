@@ -22,14 +22,14 @@ def small():
     return LDA.from_parameters(phi, alpha), counts, exact
 
 
-@pytest.mark.parametrize("trust", [1.0, 0.35, 0.0])
-def test_a_filter_is_unbiased_under_a_pooled_guide(small, trust):
+@pytest.mark.parametrize("twist", [1.0, 0.35, 0.0])
+def test_a_filter_is_unbiased_under_a_pooled_guide(small, twist):
     lda, counts, exact = small
     words, rng = tokens(counts[0]), np.random.default_rng(0)
     posterior = Posterior(lda.topic_word_, lda.doc_topic_prior_)
     guide = guides.pooled(words, posterior.word_topic, posterior.alpha, 4, rng)
     ratios = np.exp(
-        [particles.run(words, posterior, guide, 2, rng, trust)[0] for _ in range(5000)] - exact[0]
+        [particles.run(words, posterior, guide, 2, rng, twist)[0] for _ in range(5000)] - exact[0]
     )
     assert ratios.mean() == pytest.approx(1, abs=4 * ratios.std() / math.sqrt(len(ratios)))
 

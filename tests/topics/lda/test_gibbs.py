@@ -95,12 +95,12 @@ def test_chain_visits_assignments_as_often_as_the_enumerated_posterior(kind):
 def test_sparse_draws_follow_the_full_conditional(n_topics):
     """One token is redrawn, in a document whose topics fill several vectors."""
     rng, n_draws, beta = np.random.default_rng(0), 20_000, 0.3
-    earlier = rng.poisson(0.5, (3, n_topics - 5)) * 3
+    earlier = np.pad(rng.poisson(0.5, (3, n_topics - 5)) * 3, [(0, 0), (0, 5)])
     chain = SparseChain(as_counts([[1, 30, 20], [4, 0, 9]]), n_topics, rng, earlier)
     alpha, tiles = rng.uniform(0.2, 1, n_topics) * 40 / n_topics, chain.tiles
     in_document = table(tiles.documents[1:], chain.topics[1:], (2, n_topics))[tiles.documents[0]]
     word_topic = table(tiles.words[1:], chain.topics[1:], (3, n_topics))
-    word_topic[tiles.word_rows, :-5] += earlier
+    word_topic[tiles.word_rows] += earlier
     p = (in_document + alpha) * (word_topic[tiles.words[0]] + beta)
     p /= word_topic.sum(axis=0) + 3 * beta
     visits = np.zeros(n_topics)

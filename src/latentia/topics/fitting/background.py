@@ -18,7 +18,8 @@ import numpy as np
 from latentia.core.arrays import Floats, normalised
 from latentia.core.compute.jit import kernel
 
-_MAX_STEPS, _TOLERANCE = 50, 1e-9
+_MAX_STEPS = 50  # a safeguard, as Newton's method converges quadratically
+_TOLERANCE = 1e-9  # of the sum, whose remaining error is divided out
 
 
 def maximise(word_topic: Floats, smoothing: float, background: Floats) -> Floats:

@@ -7,7 +7,7 @@ up to 10¹¹ are exact, and neither the cut into shards nor the order of adding 
 import math
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -19,12 +19,12 @@ from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
 from latentia.text.shards.shard import Shard
-from latentia.topics.fitting.steering import Confinement
+from latentia.topics.fitting.seeds import hits_of
 
 _AHEAD = 4  # entries, whose rows are fetched before they are needed
 _ADDING = threading.Lock()
-#: A sum has a row for each word, then these: a figure for each topic, which is kept with the fold's
-#: counts; another, which is not; and a row that starts with the objective.
+#: A sum has a row for each word, then these: a statistic of each topic, which is kept with the
+#: fold's counts; another, which is not; and a row that starts with the objective.
 BY_TOPIC, SPARE, OBJECTIVE = LAST_ROWS = -3, -2, -1
 
 
@@ -37,7 +37,8 @@ def to_fixed_point(values: Floats) -> Floats:
 class EStep(ABC):
     """One model's E step, over the documents whose hash is in a range.
 
-    ``table`` is φ as words × topics, and ``prior`` is on a document's topics.
+    ``table`` is φ as words × topics, and ``prior`` is on a document's topics. ``confinement`` has
+    the seed words of each confined topic, one of which a document needs to use it.
     """
 
     #: Passes that come before the objective is measured.
@@ -50,12 +51,12 @@ class EStep(ABC):
     targets: Integers
     hash_range: tuple[float, float]
     key: int
+    confinement: dict[int, Integers] = field(default_factory=dict)
     log_prior: float = 0.0
-    confinement: Confinement | None = None
 
     @staticmethod
     def keeps_own(n_documents: Floats, others: Floats) -> NDArray[np.bool_]:
-        """Return the topics in which a fold meets its own counts, beside the ``others``."""
+        """Return the topics whose φ is made from a fold's own counts as well as the ``others``."""
         return np.zeros(len(n_documents), bool)
 
     @staticmethod
@@ -81,7 +82,8 @@ class EStep(ABC):
 
     def add(self, shard: Shard, total: Floats) -> None:
         """Add a shard's documents to a sum. The first shard brings the range's log prior."""
-        rows, (low, high) = shard.rows(*self.hash_range), self.hash_range
+        low, high = self.hash_range
+        rows = shard.rows(low, high)
         counts = shard.counts(rows, self.targets, len(self.table))
         groups = self._groups(counts)
         # A shard has few of the words. With a table of those alone, a thread needs little memory.
@@ -108,9 +110,10 @@ class EStep(ABC):
         """Return groups of rows, each with the confined topics that are closed and open to it."""
         if not counts.shape[0]:
             return []
-        if self.confinement is None:
+        if not self.confinement:
             return [(np.arange(counts.shape[0]), np.zeros(0, int), np.zeros(0, int))]
-        topics, allowed = np.array(self.confinement.topics), self.confinement.allowed(counts)
+        topics = np.array(list(self.confinement))
+        allowed = hits_of(counts, list(self.confinement.values())) > 0
         patterns, numbers = np.unique(allowed, axis=0, return_inverse=True)
         return [
             (np.flatnonzero(numbers.ravel() == number), topics[~is_open], topics[is_open])
@@ -132,7 +135,8 @@ def add_responsibilities(matrix: Csr, weights: Floats, table: Floats, total: Flo
 
     Return each document's log probability under those terms. A weight of zero costs no time.
     """
-    (indptr, indices, data), logs = matrix, zeros(len(weights), np.float64)
+    indptr, indices, data = matrix
+    logs = zeros(len(weights), np.float64)
     topics, shares = zeros(total.shape[1], np.uint32), zeros(total.shape[1], np.float64)
     for row in range(len(weights)):
         n_used = 0

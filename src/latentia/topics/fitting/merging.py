@@ -28,9 +28,9 @@ from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
 
-_NEGLIGIBLE = 0.05  # of a token, in a table of expected counts
+_NEGLIGIBLE = 0.05  # of a token; without such cells, a table of expected counts is sparse
 _OUTWEIGHS = 1.5  # times a topic's tokens; two parts of one theme may be about level
-_X_LOG_X = xlogy(np.arange(2048.0), np.arange(2048.0))
+_X_LOG_X = xlogy(np.arange(2048.0), np.arange(2048.0))  # spares most whole counts a logarithm
 
 
 def n_initial_topics(n_topics: int) -> int:
@@ -62,8 +62,8 @@ class _Table:
 
     def overlaps(self, topic: int) -> Floats:
         """Return Σ_rows h(n_row,topic, n_row,k) for every k."""
-        sums, own = np.zeros(len(self._rows)), (self._rows[topic], self._values[topic])
-        _add_overlaps(self._matrix, self._terms, *own, sums)
+        sums = np.zeros(len(self._rows))
+        _add_overlaps(self._matrix, self._terms, self._rows[topic], self._values[topic], sums)
         return sums
 
     def join(self, first: int, second: int) -> None:
@@ -82,7 +82,8 @@ def merge(
     places, and are not merged with each other. Only as a last resort does one take in a topic that
     outweighs it: a small topic is cheap to merge with anything, and would be lost in it.
     """
-    totals, n_topics = word_topic.sum(axis=0, dtype=np.float64), word_topic.shape[1]
+    n_topics = word_topic.shape[1]
+    totals = word_topic.sum(axis=0, dtype=np.float64)
     documents, words = _Table(doc_topic), _Table(word_topic)
 
     def gains_with(topic: int) -> Floats:
@@ -92,10 +93,10 @@ def merge(
         gains = -by_word * by_document / np.maximum(whole, _NEGLIGIBLE)
         if topic < n_fixed:
             gains[totals > _OUTWEIGHS * totals[topic]] -= totals.sum()
+            gains[:n_fixed] = -np.inf
         else:
             gains[:n_fixed][totals[topic] > _OUTWEIGHS * totals[:n_fixed]] -= totals.sum()
         gains[(group != np.arange(n_topics)) | (group == topic)] = -np.inf
-        gains[: n_fixed * (topic < n_fixed)] = -np.inf
         return np.asarray(gains)
 
     group = np.arange(n_topics)  # each topic's first member

@@ -6,16 +6,17 @@ from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.text.shards.shard import Stream
 
-_PILOT_SHARE = 0.25
-_MIN_PILOT, _DEFAULT_PILOT, _PILOT_PER_TOPIC = 200_000, 4_000_000, 20_000  # tokens
-_PILOT_DOCUMENTS = 20  # for each topic
+_PILOT_SHARE = 0.25  # of the tokens: as many as one fold of the passes has
+_MIN_PILOT, _MAX_PILOT = 200_000, 4_000_000  # tokens: enough to show topics, and to fit in memory
+_PILOT_PER_TOPIC = 20_000  # tokens, which raises that limit where there are hundreds of topics
+_PILOT_DOCUMENTS = 20  # for each topic, or topics would be single documents
 
 
 def pilot_documents(
     stream: Stream, n_tokens: float, n_topics: int
 ) -> tuple[Integers, Counts, float]:
     """Return the sample that the pilot is fitted to. Long documents need more of the tokens."""
-    most = min(1.0, max(_DEFAULT_PILOT, _PILOT_PER_TOPIC * n_topics) / n_tokens)
+    most = min(1.0, max(_MAX_PILOT, _PILOT_PER_TOPIC * n_topics) / n_tokens)
     rows, counts, share = pilot_sample(stream, min(most, max(_PILOT_SHARE, _MIN_PILOT / n_tokens)))
     wanted = min(most, share * _PILOT_DOCUMENTS * n_topics / len(rows))
     return pilot_sample(stream, wanted) if wanted > share else (rows, counts, share)

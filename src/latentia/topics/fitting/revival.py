@@ -22,35 +22,34 @@ from latentia.topics.measures.health import STARVED, is_starved
 
 _AT_RISK = 1.25 * STARVED  # a topic near the limit would drift across it
 _AT_RISK_AT_END = 1.05 * STARVED  # the drift is over, but one sample's count is a little off
-_POWER_STEPS = 20
-_MIN_SIGNIFICANCE = 3.0  # standard errors
-_MIN_TOKENS_TO_TELL = 1000
+_POWER_STEPS = 20  # a rough axis will do, as the fit goes on to refine the split
+_MIN_SIGNIFICANCE = 3.0  # standard errors, which a single theme seldom reaches
+_MIN_TOKENS_TO_TELL = 1000  # with fewer the test has no power, and a topic is split untested
 
 
 class Schedule(NamedTuple):
-    """When to look for starved topics, in passes since the warm-up.
+    """When to revive and to steer topics, in passes since the warm-up.
 
-    That is ``at`` some early passes, and whenever the fit would stop, ``until`` a last one. A
-    revived topic needs ``settling`` passes more.
+    Starved topics are looked for ``at`` some early passes, and whenever the fit would stop,
+    ``until`` a last one. Either move needs ``settling`` passes more, so seed words are checked
+    that often, and whenever the fit would stop.
     """
 
     at: tuple[int, ...]
     until: int
     settling: int
 
-    def is_due(self, loop: Loop, warm_up: int) -> bool:
-        """Return whether to look at the end of the present pass."""
+    def make_move(
+        self, loop: Loop, warm_up: int, revive: Callable[[], bool], steer: Callable[[], bool]
+    ) -> None:
+        """Try the moves that are due after this pass. Each returns whether it changed anything."""
+        if loop.passes_left() < self.settling:
+            return
         since = loop.history.n_iter - warm_up
-        is_wanted = since in self.at or (loop.history.converged and since <= self.until)
-        return is_wanted and loop.passes_left() >= self.settling
-
-
-class Split(NamedTuple):
-    """In the ``moved`` documents, the tokens of ``donor`` go to ``starved``."""
-
-    starved: int
-    donor: int
-    moved: NDArray[np.bool_]
+        revival_is_due = since in self.at or (loop.history.converged and since <= self.until)
+        steering_is_due = loop.history.converged or (since > 0 and since % self.settling == 0)
+        if (revival_is_due and revive()) or (steering_is_due and steer()):
+            loop.restart()
 
 
 def splits(
@@ -60,8 +59,10 @@ def splits(
     tokens_of: Callable[[int], Counts],
     n_seeded: int,
     is_ending: bool = False,
-) -> list[Split]:
-    """Pair starved topics with large ones. The first ``n_seeded`` topics take no part.
+) -> list[tuple[int, int, NDArray[np.bool_]]]:
+    """Return each starved topic, its donor, and the documents in which it gets the donor's tokens.
+
+    The first ``n_seeded`` topics take no part.
 
     Parameters
     ----------
@@ -87,18 +88,18 @@ def splits(
             if (moved := bisect(tokens_of(donor), np.random.default_rng(donor))).any():
                 yield donor, moved
 
-    return [Split(topic, *found) for topic, found in zip(starved, donors(), strict=False)]
+    return [(topic, *found) for topic, found in zip(starved, donors(), strict=False)]
 
 
 def bisect(tokens: Counts, rng: np.random.Generator) -> NDArray[np.bool_]:
     """Return documents that have about half of a topic's tokens; none if it is a single theme."""
     tokens = with_data(tokens, np.floor(tokens.data + rng.random(tokens.nnz)))
-    half, sizes = rng.binomial(tokens.data.astype(np.int64), 0.5), tokens.sum(axis=1)
+    sizes = tokens.sum(axis=1)
+    half = rng.binomial(tokens.data.astype(np.int64), 0.5)
     halves = with_data(tokens, half), with_data(tokens, tokens.data - half)
     if not sizes.any() or (sizes.sum() >= _MIN_TOKENS_TO_TELL and not _agree(*halves, rng)):
         return np.zeros(len(sizes), bool)
-    scores = _scores(tokens, _first_axis(tokens, rng))
-    order = np.argsort(scores, kind="stable")
+    order = np.argsort(_scores(tokens, _first_axis(tokens, rng)), kind="stable")
     middles = np.empty(len(sizes))
     middles[order] = np.cumsum(sizes[order]) - sizes[order] / 2
     return np.asarray((middles > sizes.sum() / 2) & (sizes > 0))

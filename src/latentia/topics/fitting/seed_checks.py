@@ -3,8 +3,8 @@
 A topic *holds* a list of seed words if all of this is so:
 
 - It has clearly more than its share of their tokens.
-- Its typical words keep them company, and they are spread over its documents. A topic that has
-  taken in another theme fails here, though it may have every one of their tokens.
+- Its typical words co-occur with them, and their documents cover it. A topic that has taken in
+  another theme fails here, though it may have every one of their tokens.
 - Taken as one word, they are among its first three. Lesser words may belong to one part of a topic,
   so they will do only if they act just as the model expects of its words: they do not come in
   bursts, and their documents have nothing in common that the topics lack.
@@ -30,24 +30,23 @@ _FAINT = 0.02  # of the first word's typicality. By Zipf's law, the twentieth ha
 _BURIED = 100  # words ahead of the seeds, which is too many whatever the documents might show
 _MIN_EXCESS = 0.2  # a broad theme may be divided among several topics
 _MIN_LIFT = 5  # times a small topic's share of the seeds, with which half that excess will do
-_MIN_COMPANY = 0.6  # a topic that is half something else has 0.5
-#: Where the seeds have a theme of their own: the company that a name needs, and that which is too
-#: close to be worth bettering. Sound topics of speeches, posts and bills have 0.7 to 1.
-_FAIR_COMPANY, _CLOSE_COMPANY = 0.7, 0.8
-_COMPANY_NOISE = 0.03  # allowed between one sample of a chain and the chain's mean
+_MIN_COOCCURRENCE = 0.6  # a topic that is half something else has 0.5
+_FAIR_COOCCURRENCE = 0.7  # for seeds with a theme of their own; sound topics have 0.7 to 1
+_CLOSE_COOCCURRENCE = 0.8  # above it, a planted topic has little to gain
+_COOCCURRENCE_NOISE = 0.03  # allowed between one sample of a chain and the chain's mean
 _MAX_DISPERSION = 1.5  # the variance of a document's seed tokens over their mean; 1 without bursts
-_MIN_SPREAD = 0.3  # words come in bursts, so a real topic's own words have well under 1
-_WIDE_SPREAD = 0.6  # as with company, that which is not worth bettering
-#: For seeds that are not even typical: their share of the topic, their documents, and the nats
-#: against their having fallen in the topic by chance.
-_MIN_MASS, _MIN_DOCUMENTS, _MIN_NATS = 0.003, 15, 10.0
-#: What a theme that the topics lack needs: standard errors, and a χ² for each token.
-_MIN_SIGNIFICANCE, _MIN_DISTINCTNESS = 5.0, 0.02
-_TINY = 1e-300
+_MIN_COVERAGE = 0.3  # words come in bursts, so a real topic's own words have well under 1
+_WIDE_COVERAGE = 0.6  # above it, a planted topic has little to gain
+_MIN_MASS = 0.003  # of a topic, for seeds that are not even typical of it to matter to it
+_MIN_DOCUMENTS = 15  # with such seeds; fewer could share a topic by accident
+_MIN_NATS = 10.0  # against such seeds' having fallen in the topic by chance
+_MIN_SIGNIFICANCE = 5.0  # standard errors for a lacking theme: high, as it is tested many times
+_MIN_DISTINCTNESS = 0.02  # its χ² a token, since in a large corpus any trifle is significant
+_TINY = 1e-300  # keeps quotients and logarithms finite
 
 
 def _typicality(phi: Floats, frequencies: Floats, words: Integers) -> tuple[float, Floats]:
-    """Return that of the seed words taken as one, and that of each other word."""
+    """Return the typicality of the seed words taken as one, and that of each other word."""
     is_seen = frequencies > 0  # a sample of the documents lacks some words
     others = np.where(is_seen, rel_entr(phi, frequencies), 0).clip(min=0)
     others[words] = 0
@@ -111,7 +110,8 @@ class Placing:
     """
 
     def __init__(self, fit: Fit, words: Integers) -> None:
-        self._fit, self._words = fit, words
+        self._fit = fit
+        self._words = words
         self.hits = np.asarray(fit.by_word[words].sum(axis=0), np.float64)
         self.documents = self.hits > fit.lengths * fit.frequencies[words].sum()
         tokens = np.full(len(fit.shares), _TINY)
@@ -130,27 +130,26 @@ class Placing:
 
     def fault(self, topic: int) -> Fault | None:
         """Return why a topic does not hold the words, or None if it does."""
-        fit, n_documents = self._fit, np.count_nonzero(self.hits)
+        fit = self._fit
         if len(fit.shares) == 1:
             return None
-        if not n_documents:
+        if not (n_documents := np.count_nonzero(self.hits)):
             return "rare"
-        phi, is_rare = fit.topic_word[topic], n_documents < _MIN_DOCUMENTS
         own, others = self._typicality(topic)
         n_ahead = (others > own).sum()
         is_typical = n_ahead < _N_TYPICAL and own > _FAINT * others.max()
-        if is_rare and not is_typical:
+        if n_documents < _MIN_DOCUMENTS and not is_typical:
             return "rare"
         if not self._is_rich[topic]:
             return "scattered"
-        wanted = _FAIR_COMPANY if self.has_own_theme() else _MIN_COMPANY
-        if self._company(topic) < wanted or self._spread(topic) < _MIN_SPREAD:
+        wanted = _FAIR_COOCCURRENCE if self.has_own_theme() else _MIN_COOCCURRENCE
+        if self._cooccurrence(topic) < wanted or self._coverage(topic) < _MIN_COVERAGE:
             return "apart"
         if is_typical and n_ahead < _N_LEADING:
             return None
         owned, share = self._owned[topic], fit.shares[topic]
         nats = n_documents * (rel_entr(owned, share) + rel_entr(max(0, 1 - owned), 1 - share))
-        is_sure = phi[self._words].sum() >= _MIN_MASS and nats >= _MIN_NATS
+        is_sure = fit.topic_word[topic, self._words].sum() >= _MIN_MASS and nats >= _MIN_NATS
         is_ordinary = not self._distinctness and self._dispersion() <= _MAX_DISPERSION
         return None if is_ordinary and (is_typical or is_sure) else "minor"
 
@@ -167,17 +166,19 @@ class Placing:
         return bool(self._is_rich[topic]) and self.wants_topic(topic)
 
     def barely_holds(self, topic: int) -> bool:
-        """Return whether the last passes of a fit could cost a topic its hold on the words."""
-        return self.has_own_theme() and self._company(topic) < _FAIR_COMPANY + _COMPANY_NOISE
+        """Return whether the noise of a fit's last passes could make a topic fail the checks."""
+        safe = _FAIR_COOCCURRENCE + _COOCCURRENCE_NOISE
+        return self.has_own_theme() and self._cooccurrence(topic) < safe
 
     def _typicality(self, topic: int) -> tuple[float, Floats]:
         return _typicality(self._fit.topic_word[topic], self._fit.frequencies, self._words)
 
     def could_be_closer(self, topic: int) -> bool:
         """Return whether a topic that holds the words might be bettered by one made for them."""
-        if not self.has_own_theme():
-            return False
-        return self._company(topic) < _CLOSE_COMPANY or self._spread(topic) < _WIDE_SPREAD
+        return self.has_own_theme() and (
+            self._cooccurrence(topic) < _CLOSE_COOCCURRENCE
+            or self._coverage(topic) < _WIDE_COVERAGE
+        )
 
     def _dispersion(self) -> float:
         """Return the squared errors of the documents' seed tokens, over those of Poisson counts."""
@@ -185,7 +186,7 @@ class Placing:
         expected = normalised(expected + _TINY) * self.hits.sum()
         return float(((self.hits - expected) ** 2).sum() / self.hits.sum())
 
-    def _company(self, topic: int) -> float:
+    def _cooccurrence(self, topic: int) -> float:
         """Return how far the topic's typical words go with the seeds, as a mean by typicality.
 
         A word has 0 if it is no commoner beside the seeds than in the corpus. It has 1 if it is as
@@ -195,16 +196,16 @@ class Placing:
         own, others = self._typicality(topic)
         typical = np.argsort(-others, kind="stable")[:_N_TYPICAL]
         rows, chance = fit.by_word[typical], fit.frequencies[typical]
-        votes = self.hits * (fit.lengths > 1)
+        votes = np.where(fit.lengths > 1, self.hits, 0)
         beside_seeds = rows @ (normalised(votes + _TINY) / np.maximum(fit.lengths - 1, 1))
         tokens = normalised(fit.doc_topic[:, topic] + np.float64(_TINY))
         beside_topic = rows @ (tokens / np.maximum(fit.lengths, 1))
         expected = self.excess[topic] * (beside_topic - chance)
-        company = ((beside_seeds - chance) / np.maximum(expected, 1e-12)).clip(0, 1)
+        cooccurrence = ((beside_seeds - chance) / np.maximum(expected, 1e-12)).clip(0, 1)
         weights = np.append(others[typical], max(own, _TINY))
-        return float(np.average(np.append(company, 1), weights=weights))
+        return float(np.average(np.append(cooccurrence, 1), weights=weights))
 
-    def _spread(self, topic: int) -> float:
+    def _coverage(self, topic: int) -> float:
         """Return the topic's tokens in the seeds' documents, over those if seeds fell at random."""
         tokens = self._fit.doc_topic[:, topic].astype(np.float64)
         rate = self._owned[topic] * self.hits.sum() / tokens.sum()
@@ -221,8 +222,8 @@ class Placing:
         The residuals of half of those documents are multiplied by the other half's, word by word.
         Chance, and words that one document repeats, leave the sum at 0.
         """
-        fit, rows = self._fit, np.flatnonzero(self.documents)
-        if len(rows) < 2:
+        fit = self._fit
+        if len(rows := np.flatnonzero(self.documents)) < 2:
             return 0.0
         is_other = np.ones(fit.counts.shape[1], bool)
         is_other[self._words] = False
@@ -242,8 +243,7 @@ class Placing:
 
     def pull(self) -> Floats:
         """Return the share of each word's tokens in the seeds' documents that is beyond chance."""
-        fit, rows = self._fit, np.flatnonzero(self.documents)
-        seen = fit.counts[rows].sum(axis=0)
-        pull = (1 - fit.frequencies * seen.sum() / np.maximum(seen, _TINY)).clip(min=0)
+        seen = self._fit.counts[np.flatnonzero(self.documents)].sum(axis=0)
+        pull = (1 - self._fit.frequencies * seen.sum() / np.maximum(seen, _TINY)).clip(min=0)
         pull[self._words] = 1
         return np.asarray(pull)

@@ -17,7 +17,8 @@ SeedWords: TypeAlias = Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | N
 
 def read_seed_words(path: Path) -> dict[str, list[str]]:
     """Read a topic from each line: "name: word word", or with commas "name: new york, boston"."""
-    file, topics = TextFile(path), {}
+    file = TextFile(path)
+    topics = {}
     for number, line in enumerate(file.lines(), start=1):
         if not line.strip() or line.startswith("# "):
             continue
@@ -38,11 +39,10 @@ def named_lists(seed_words: Any) -> list[tuple[str | None, list[str]]]:
     if seed_words is None:
         return []
     if isinstance(seed_words, Iterable) and not isinstance(seed_words, str):
-        pairs = (
-            seed_words.items()
-            if isinstance(seed_words, Mapping)
-            else [(None, e) for e in seed_words]
-        )
+        if isinstance(seed_words, Mapping):
+            pairs = list(seed_words.items())
+        else:
+            pairs = [(None, words) for words in seed_words]
         if all(isinstance(words, Iterable) and not isinstance(words, str) for _, words in pairs):
             return [(name and str(name), list(map(str, words))) for name, words in pairs]
     raise LatentiaError(
@@ -52,7 +52,8 @@ def named_lists(seed_words: Any) -> list[tuple[str | None, list[str]]]:
 
 def _columns_of(words: list[str], lexicon: Lexicon) -> Integers:
     """Return each word's column, as given or else as the text was split; -1 if it has none."""
-    split, as_given = tokenizer_named(lexicon.tokenizer), lexicon.columns_of(words)
+    split = tokenizer_named(lexicon.tokenizer)
+    as_given = lexicon.columns_of(words)
     return np.where(as_given >= 0, as_given, lexicon.columns_of("_".join(split(w)) for w in words))
 
 
@@ -93,10 +94,14 @@ def hits_of(counts: Counts, seeds: list[Integers]) -> Floats:
 def leanings(
     counts: Counts, seeds: list[Integers], rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
-    """Return the seeded topic that each document has most words of, and its share to put there."""
+    """Return the seeded topic that each document starts in, and the share of it that starts there.
+
+    That is the topic that it has most seed tokens of, with ties broken at random. With n such
+    tokens, the share is n / (n + 1).
+    """
     hits = hits_of(counts, seeds)
-    best, most = (hits + rng.random(hits.shape) / 2).argmax(axis=1), hits.max(axis=1)
-    return best, most / (most + 1)
+    most = hits.max(axis=1)
+    return (hits + rng.random(hits.shape) / 2).argmax(axis=1), most / (most + 1)
 
 
 def lean(weights: Floats, counts: Counts, seeds: list[Integers], rng: np.random.Generator) -> None:

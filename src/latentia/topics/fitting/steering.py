@@ -12,7 +12,6 @@ keep a topic from drifting where the seeds are rare. So seeds only choose among 
    seed words may use it, as in Ramage, Hall, Nallapati and Manning (2009), "Labeled LDA".
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +19,13 @@ from numpy.typing import NDArray
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.compute.threads import ThreadPool
-from latentia.topics.fitting.loop import Loop
 from latentia.topics.fitting.merging import joined, merge, tokens_in
 from latentia.topics.fitting.seed_checks import Fit, Placing
 from latentia.topics.fitting.seeds import hits_of
 
-_CONFINED = 2  # times that a list's topic has been planted
-_PLAIN = 0.5  # an excess that only one topic can have
-_LOYALTY = 0.1  # added to a list's excess in its present topic, so that noise swaps no topics
+_CONFINED = 2  # plantings of one topic: it has drifted after the first, and would again
+_MAJORITY = 0.5  # an excess that only one topic can have
+_HYSTERESIS = 0.1  # added to a list's excess in its present topic, so that noise swaps no topics
 
 
 class Planting(NamedTuple):
@@ -45,85 +43,65 @@ class Move(NamedTuple):
     plantings: list[Planting]
 
 
-@dataclass(frozen=True)
-class Confinement:
-    """Some topics, each with the columns of the words that a document needs one of to use it."""
-
-    topics: list[int]
-    words: list[Integers]
-
-    def allowed(self, counts: Counts) -> NDArray[np.bool_]:
-        """Return which documents may use each of the topics."""
-        return hits_of(counts, self.words) > 0
-
-
 class Steering:
-    """The seed words of a fit, as columns for each of its first topics, and what they have needed.
+    """The seed words of a fit, as columns for each of its first topics, and the moves so far.
 
     Attributes
     ----------
+    planted : the topic of each planting, which is all that a checkpoint needs to keep
     confined : the topics that are confined
     allowed : documents × those topics, whether the document may use the topic
     """
 
     def __init__(self, counts: Counts, seeds: list[Integers], workers: ThreadPool) -> None:
-        self.seeds, self._counts, self._workers = seeds, counts, workers
-        self.restore(None)
+        self.seeds = seeds
+        self._counts = counts
+        self._workers = workers
+        self.restore([])
 
-    def state(self) -> list[int] | None:
-        """Return how often each list's topic has been planted, if any has."""
-        return list(self._times) if any(self._times) else None
-
-    def restore(self, times: list[int] | None) -> None:
-        """Undo :meth:`state`."""
-        self._times = list(times or [0] * len(self.seeds))
-        if len(self._times) != len(self.seeds):
-            raise ValueError("its seeded topics differ in number")
-        self.confined = [k for k, n in enumerate(self._times) if n >= _CONFINED]
-        confinement = Confinement(self.confined, [self.seeds[k] for k in self.confined])
-        self.allowed = confinement.allowed(self._counts)
-
-    def is_due(self, loop: Loop, warm_up: int, settling: int) -> bool:
-        """Return whether to look after this pass. A move needs ``settling`` passes more."""
-        since = loop.history.n_iter - warm_up
-        is_wanted = (since > 0 and since % settling == 0) or loop.history.converged
-        return bool(self.seeds) and is_wanted and loop.passes_left() >= settling
+    def restore(self, planted: list[int]) -> None:
+        """Set ``planted``, and what follows from it."""
+        if not set(planted) <= set(range(len(self.seeds))):
+            raise ValueError("it has planted a topic that has no seed words")
+        self.planted = planted
+        self.confined = [k for k in range(len(self.seeds)) if planted.count(k) >= _CONFINED]
+        self.allowed = hits_of(self._counts, [self.seeds[k] for k in self.confined]) > 0
 
     def merged(self, doc_topic: Floats, word_topic: Floats, n_kept: int) -> Integers:
         """Return each topic's group when the extra ones are merged, given tables of tokens."""
-        heirs, held = self._heirs(self._placings(doc_topic, word_topic))
-        groups = self._merge(doc_topic, word_topic, n_kept, heirs[held].tolist())
+        if not self.seeds:
+            return merge(tokens_in(doc_topic), tokens_in(word_topic), n_kept, self._workers)
+        topics, held = self._matched(self._placings(doc_topic, word_topic))
+        groups = self._merge(doc_topic, word_topic, n_kept, topics[held].tolist())
         tables = (joined(table, groups, n_kept) for table in (doc_topic, word_topic))
-        heirs, _ = self._heirs(self._placings(*tables))
-        return _completed({int(heir): k for k, heir in enumerate(heirs)}, n_kept, [])[groups]
+        topics, _ = self._matched(self._placings(*tables))
+        return _completed({int(group): k for k, group in enumerate(topics)}, n_kept, [])[groups]
 
     def move(self, doc_topic: Floats, word_topic: Floats) -> Move | None:
         """Return what the seeds need done, if anything, given tables of tokens."""
-        placings, n_topics = self._placings(doc_topic, word_topic), doc_topic.shape[1]
-        heirs, held = self._heirs(placings)
+        n_topics = doc_topic.shape[1]
+        placings = self._placings(doc_topic, word_topic)
+        topics, held = self._matched(placings)
         # A topic that has been planted once is left alone while it safely holds its words.
         lacking = [
             k
             for k, placing in enumerate(placings)
             if k not in self.confined
-            and not (held[k] and self._times[k] and not placing.barely_holds(heirs[k]))
-            and placing.wants_topic(heirs[k])
+            and not (held[k] and k in self.planted and not placing.barely_holds(topics[k]))
+            and placing.wants_topic(topics[k])
         ]
         del lacking[n_topics - len(self.confined) - 1 :]  # one topic must be open to any document
         held[lacking] = False
-        # A list that is not held is still shown in the topic that plainly has its words.
+        fixed = [k for k in range(len(placings)) if k in self.confined or held[k]]
+        # A list that is not held is still shown in the topic that has most of its tokens.
         placed = [
-            k
-            for k, placing in enumerate(placings)
-            if k in self.confined or held[k] or placing.excess[heirs[k]] > _PLAIN
+            k for k, p in enumerate(placings) if k in fixed or p.excess[topics[k]] > _MAJORITY
         ]
-        if not lacking and (heirs[placed] == placed).all():
+        if not lacking and (topics[placed] == placed).all():
             return None
-        n_kept = n_topics - len(lacking)
-        fixed = [k for k in placed if k in self.confined or held[k]]
-        groups = self._merge(doc_topic, word_topic, n_kept, heirs[fixed].tolist())
-        places = {int(groups[heirs[k]]): k for k in placed + fixed if k not in lacking}
-        self.restore([n + (k in lacking) for k, n in enumerate(self._times)])
+        groups = self._merge(doc_topic, word_topic, n_topics - len(lacking), topics[fixed].tolist())
+        places = {int(groups[topics[k]]): k for k in placed + fixed if k not in lacking}
+        self.restore(self.planted + lacking)
         plantings = [Planting(k, placings[k].documents, placings[k].pull()) for k in lacking]
         return Move(_completed(places, n_topics, lacking)[groups], plantings)
 
@@ -131,20 +109,20 @@ class Steering:
         fit = Fit(self._counts, doc_topic, normalised(word_topic.T, plus=1e-9))
         return fit.placings(self.seeds)
 
-    def _heirs(self, placings: list[Placing]) -> tuple[Integers, NDArray[np.bool_]]:
-        """Give each list another topic, one that holds it if possible. Return which are held."""
+    def _matched(self, placings: list[Placing]) -> tuple[Integers, NDArray[np.bool_]]:
+        """Match the lists to distinct topics. Return those, and whether each holds its list."""
         from scipy.optimize import linear_sum_assignment
 
         scores = np.array([placing.excess for placing in placings]).clip(min=0)
         holds = np.zeros(scores.shape, bool)
         for k, placing in enumerate(placings):
             holds[k, placing.holders()] = True
-        scores += 2 * holds  # an excess is at most 1
-        scores += _LOYALTY * np.eye(*scores.shape)
+        scores[holds] += 2  # an excess is at most 1
+        scores += _HYSTERESIS * np.eye(*scores.shape)
         scores[self.confined] = scores[:, self.confined] = -np.inf
         scores[self.confined, self.confined] = 0
-        lists, heirs = linear_sum_assignment(scores, maximize=True)
-        return heirs, holds[lists, heirs]
+        lists, topics = linear_sum_assignment(scores, maximize=True)
+        return topics, holds[lists, topics]
 
     def _merge(
         self, doc_topic: Floats, word_topic: Floats, n_kept: int, fixed: list[int]

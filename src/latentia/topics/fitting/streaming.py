@@ -18,7 +18,6 @@ incremental, sparse, and other variants": φ_kw ∝ smoothing + Σ_folds E[n_kw]
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import msgspec
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
@@ -33,10 +32,9 @@ from latentia.topics.fitting.e_step import BY_TOPIC, OBJECTIVE, EStep
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.pilot import Pilot
 from latentia.topics.fitting.seed_checks import Placing
-from latentia.topics.fitting.steering import Confinement
 
-N_FOLDS = 4
-WINDOW = 2  # passes that the stopping rule looks back over
+N_FOLDS = 4  # each costs a table of words × topics, and with fewer φ would rest on too little
+WINDOW = 2  # passes that the stopping rule looks back over, since one pass's objective is noisy
 _FLOOR = 1e-12  # of a token, which keeps every word possible
 
 
@@ -75,20 +73,19 @@ class _Round:
             phi += self.smoothing + _FLOOR
         phi /= phi.sum(axis=0, dtype=np.float64).astype(phi.dtype)
         hashes = self.fold / N_FOLDS, (self.fold + 1) / N_FOLDS
-        step = setting.e_step(table, self.prior, setting.targets, hashes, self.seed)
-        if self.confined:
-            words = [setting.seeds[topic] for topic in self.confined]
-            step = replace(step, confinement=Confinement(list(self.confined), words))
+        words = {topic: setting.seeds[topic] for topic in self.confined}
+        step = setting.e_step(table, self.prior, setting.targets, hashes, self.seed, words)
         return step.prepared(self.smoothing, self.n_documents, self.warmed)
 
 
-class _State(Schema, omit_defaults=True):
-    folds: Floats = msgspec.field(name="_folds")
-    seed: int = msgspec.field(name="_key")
+class _State(Schema):
+    folds: Floats
+    seed: int
     smoothing: float
     prior: Floats
-    mean: Floats | None = None
-    confined: list[Count] | None = None
+    mean: Floats | None
+    confined: list[Count]
+    warm_up: Count
 
 
 class IncrementalEM:
@@ -100,34 +97,37 @@ class IncrementalEM:
     def __init__(
         self, setting: Setting, stream: Stream, n_tokens: float, executor: Executor
     ) -> None:
-        self._setting, self._stream = setting, stream
-        self._n_tokens, self._executor = n_tokens, executor
+        self._setting = setting
+        self._stream = stream
+        self._n_tokens = n_tokens
+        self._executor = executor
         self._mean: Floats | None = None
-        self._confined: list[int] = []
+        self._warm_up = 0
 
     def start(self, pilot: Pilot, rng: np.random.Generator) -> None:
         """Let the pilot's counts stand in for each fold, until that has been visited."""
         counts = np.zeros((self._stream.width + 1, len(pilot.prior)), np.float32)
         counts[np.append(pilot.words, -1)] = pilot.counts / N_FOLDS
-        self._folds, self._by_topic = [Packed.of(counts)] * N_FOLDS, counts[[-1] * N_FOLDS]
+        self._folds = [Packed.of(counts)] * N_FOLDS
+        self._by_topic = counts[[-1] * N_FOLDS]
         self.smoothing, self.prior = pilot.smoothing, pilot.prior
-        self._seed, self._confined = draw_seed(rng), pilot.confined
+        self._confined = pilot.confined
+        self._seed = draw_seed(rng)
 
     def run(
         self, stopping: Stopping, context: FitContext, placings: Callable[[], list[Placing]]
     ) -> History:
         """Take passes until the fit stops. ``placings`` finds the seed words in the topics."""
         e_step = self._setting.e_step
-        warm_up = min(e_step.warm_up, stopping.max_iter // 2)
+        self._warm_up = min(e_step.warm_up, stopping.max_iter // 2)
         stopping = replace(stopping, tol=stopping.tol * e_step.steps_per_pass)
         with context.iterations(self, stopping) as loop:
             for number in loop:
-                # A checkpoint may be of a shorter warm-up.
-                warm_up = 0 if loop.history.objective else warm_up
-                objective = self.take_pass(number, warm_up)
-                if number >= warm_up:
-                    loop.record(objective)
-                if number >= warm_up and self.averages:
+                objective = self.take_pass(number)
+                if number < self._warm_up:
+                    continue
+                loop.record(objective)
+                if self.averages:
                     self._average_in(len(loop.history.objective))
                 may_go_on = loop.history.converged and loop.passes_left() > stopping.window
                 if may_go_on and self._confine_drifted(placings()):
@@ -145,18 +145,20 @@ class IncrementalEM:
         self._confined = self._confined + drifted
         return bool(drifted)
 
-    def take_pass(self, number: int, warm_up: int = 0) -> float:
-        """Visit every fold. Return the objective per token, as it was met along the way."""
-        seed, objective = draw_seed(np.random.default_rng([self._seed, number])), 0.0
+    def take_pass(self, number: int) -> float:
+        """Visit every fold. Return the objective per token, summed as each fold is visited."""
+        seed = draw_seed(np.random.default_rng([self._seed, number]))
+        objective = 0.0
         for fold in range(N_FOLDS):
-            warmed = (number + fold / N_FOLDS) / warm_up if number < warm_up else 1.0
-            priors, n_documents = self._priors(warmed), self._by_topic.sum(axis=0)
-            plan = _Round(fold, seed, warmed, *priors, n_documents, self._confined)
-            total = self._executor.total(plan, (self._setting, *self._folds), self._stream.loaders)
-            self._folds[fold], table = total, total.unpacked()
+            warmed = (number + fold / N_FOLDS) / self._warm_up if number < self._warm_up else 1.0
+            n_documents = self._by_topic.sum(axis=0)
+            plan = _Round(fold, seed, warmed, *self._priors(warmed), n_documents, self._confined)
+            parts = self._setting, *self._folds
+            self._folds[fold] = self._executor.total(plan, parts, self._stream.loaders)
+            table = self._folds[fold].unpacked()
             self._by_topic[fold] = table[BY_TOPIC]
             objective += table[OBJECTIVE, 0]
-            if number >= warm_up:
+            if number >= self._warm_up:
                 self._learn(fold, table)
         return float(objective / self._n_tokens)
 
@@ -181,7 +183,7 @@ class IncrementalEM:
         self._mean = counts
 
     def counts(self) -> Floats:
-        """Return the expected counts: a row for each word, then the folds' figure by topic."""
+        """Return the expected counts: a row for each word, then the sums' row ``BY_TOPIC``."""
         return self._sum(self._folds) if self._mean is None else self._mean
 
     def state(self) -> _State:
@@ -189,16 +191,17 @@ class IncrementalEM:
         tables = np.zeros((N_FOLDS, self._stream.width + 1, len(self.prior)), np.float32)
         for fold, table in zip(self._folds, tables, strict=True):
             fold.add_to(table)
-        return _State(
-            tables, self._seed, self.smoothing, self.prior, self._mean, self._confined or None
-        )
+        priors = self.smoothing, self.prior
+        return _State(tables, self._seed, *priors, self._mean, self._confined, self._warm_up)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
         tables = state.folds.reshape(N_FOLDS, self._stream.width + 1, len(state.prior))
-        self._folds, self._by_topic = list(map(Packed.of, tables)), tables[:, -1].astype(np.float32)
+        self._folds = list(map(Packed.of, tables))
+        self._by_topic = tables[:, -1].astype(np.float32)
         self.smoothing, self.prior = state.smoothing, state.prior
-        self._seed, self._confined = state.seed, state.confined or []
+        self._seed, self._confined = state.seed, state.confined
+        self._warm_up = min(self._warm_up, state.warm_up)
         if any(topic >= len(self._setting.seeds) for topic in self._confined):
             raise ValueError("it confines a topic that has no seed words")
         self._mean = None if state.mean is None else state.mean.reshape(tables.shape[1:])

@@ -9,8 +9,8 @@ import numpy as np
 from latentia.core.arrays import Counts, Floats, normalised
 from latentia.topics.inference.mixing import gradient, log_probability
 
-_MAX_CYCLES = 300
-_GAP_PER_TOKEN = 1e-6
+_MAX_CYCLES = 300  # a limit for weights that creep to zero; :func:`upper_bound` gives what is left
+_GAP_PER_TOKEN = 1e-6  # nats, which is a millionth of the perplexity
 _FLOOR = 1e-100  # keeps weights clear of the denormal numbers, which are slow
 _MAX_SHRINKAGE = 0.1  # of a weight by one leap: EM is slow to revive a weight that was cut too far
 

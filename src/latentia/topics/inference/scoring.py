@@ -5,7 +5,6 @@ Document completion infers θ from half of each document, and gives the other ha
 """
 
 import copy
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,7 +25,7 @@ from latentia.text.lexicon import BagOfWords
 from latentia.text.passages import Pooling
 from latentia.topics.inference.mixing import log_probability
 
-_ENTRIES_PER_TASK = 20_000
+_ENTRIES_PER_TASK = 20_000  # few enough to spread a small test set over a cluster
 
 
 @dataclass(frozen=True)
@@ -94,43 +93,41 @@ def _joined(results: list[Scores], sizes: list[float]) -> Scores:
         is_mean = name == "effective_sample_size"
         details[name] = float(np.average(values, weights=sizes) if is_mean else sum(values))
     error = float(np.linalg.norm([scores.standard_error for scores in results]))
-    return Scores(
-        np.concatenate([f.per_document for f in results]), results[0].kind, error, details
-    )
+    per_document = np.concatenate([scores.per_document for scores in results])
+    return Scores(per_document, results[0].kind, error, details)
 
 
 class _Splitter:
     """Turns bags into parts, and keeps count of what they hold."""
 
     def __init__(self, completing: bool, rng: np.random.Generator, cut: bool) -> None:
-        self._completing, self._rng, self._cut = completing, rng, cut
+        self._completing = completing
+        self._rng = rng
+        self._max_entries = _ENTRIES_PER_TASK if cut else np.inf
         self.scored, self.given = Digest(), Digest()
-        self.totals, self.sizes = Counter[str](), list[float]()
+        self.n_rows = self.n_unknown = self.n_stop_words = 0
+        self.sizes: list[float] = []
         self.n_passages: list[Floats] = []
 
     def parts(self, bags: Iterable[BagOfWords]) -> Iterator[Part]:
         for bag in bags:
-            scored, given, pooling = integer_counts(bag.passages), None, bag.pooling
+            scored, given = integer_counts(bag.passages), None
             if self._completing:
-                given, scored = pooling.halves(scored, bag.symbols, self._rng)
-                self.given.add(pooling.counts(given), bag.symbols)
-            self.scored.add(pooling.counts(scored), bag.symbols)
-            self.n_passages.append(pooling.sums(np.ones(scored.shape[0])))
-            self.totals.update(n_unknown=bag.n_unknown, n_stop_words=bag.n_stop_words)
-            for rows in row_shards(scored, _ENTRIES_PER_TASK if self._cut else np.inf):
-                shown = None if given is None else given[rows]
-                part = Part(scored[rows], shown, self.totals["n_rows"])
-                self.totals.update(n_rows=rows.stop - rows.start)
+                given, scored = bag.pooling.halves(scored, bag.symbols, self._rng)
+                self.given.add(bag.pooling.counts(given), bag.symbols)
+            self.scored.add(bag.pooling.counts(scored), bag.symbols)
+            self.n_passages.append(bag.pooling.sums(np.ones(scored.shape[0])))
+            self.n_unknown += bag.n_unknown
+            self.n_stop_words += bag.n_stop_words
+            for rows in row_shards(scored, self._max_entries):
+                part = Part(scored[rows], None if given is None else given[rows], self.n_rows)
+                self.n_rows += rows.stop - rows.start
                 self.sizes.append(part.scored.sum())
                 yield part
 
 
 def estimate(
-    scorer: Scorer,
-    bags: Iterable[BagOfWords],
-    name: str,
-    method: str,
-    options: ScoringOptions,
+    scorer: Scorer, bags: Iterable[BagOfWords], name: str, method: str, options: ScoringOptions
 ) -> Estimate:
     """Score some documents. One that is cut into passages gets the sum of theirs."""
     return pooled(*estimate_passages(scorer, bags, name, method, options))
@@ -142,11 +139,7 @@ def pooled(of_passages: Estimate, pooling: Pooling) -> Estimate:
 
 
 def estimate_passages(
-    scorer: Scorer,
-    bags: Iterable[BagOfWords],
-    name: str,
-    method: str,
-    options: ScoringOptions,
+    scorer: Scorer, bags: Iterable[BagOfWords], name: str, method: str, options: ScoringOptions
 ) -> tuple[Estimate, Pooling]:
     """Give each passage a figure, which does not depend on how the work is divided."""
     splitter = _Splitter(method == "document_completion", options.rng, options.client is not None)
@@ -157,7 +150,8 @@ def estimate_passages(
         results = [score_part((scorer, method, inner), first)] if first.scored.nnz else []
     else:
         job = scorer, method, replace(inner, n_jobs=1)
-        results, parts = [], chain(filter(None, (first, second)), parts)
+        parts = chain(filter(None, (first, second)), parts)
+        results = []
         with (
             ThreadPool(options.n_jobs) as workers,
             executor_for(options.client, workers) as executor,
@@ -167,19 +161,18 @@ def estimate_passages(
                 results.append(scores)
                 advance(len(scores.per_document))
     options.rng.random()  # the parts drew from copies, and a caller's generator has to move on
-    totals, digests = splitter.totals, (splitter.scored.finish(), splitter.given.finish())
-    if not sum(splitter.sizes):
+    if not (n_tokens := int(sum(splitter.sizes))):
         raise LatentiaError(
-            f"{name} has no words left to score: {totals['n_unknown']:,} tokens are outside the "
-            f"model's vocabulary and {totals['n_stop_words']:,} are stop words. "
+            f"{name} has no words left to score: {splitter.n_unknown:,} tokens are outside the "
+            f"model's vocabulary and {splitter.n_stop_words:,} are stop words. "
             "Check the text column."
         )
     scores = _joined(results, splitter.sizes)
-    given = digests[1] if first.given is not None else None
+    given = None if first.given is None else splitter.given.finish()
     n_passages = np.concatenate(splitter.n_passages).astype(np.int64)
-    event = Event(digests[0], len(n_passages), int(sum(splitter.sizes)), True, given)
-    details = scores.details | {"n_stop_words": totals["n_stop_words"]}
-    rest = totals["n_unknown"], scores.standard_error, details
+    event = Event(splitter.scored.finish(), len(n_passages), n_tokens, True, given)
+    details = scores.details | {"n_stop_words": splitter.n_stop_words}
+    rest = splitter.n_unknown, scores.standard_error, details
     return Estimate(scores.per_document, scores.kind, method, event, *rest), Pooling.of(n_passages)
 
 

@@ -5,13 +5,10 @@ see each other's changes to n_k only when the round ends, which is an approximat
 corpora. :mod:`.dense` and :mod:`.sparse` keep the tables and sample a tile.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -26,18 +23,18 @@ from latentia.topics.fitting.steering import Move
 from latentia.topics.lda.priors import CountHistogram
 from latentia.topics.lda.tiles import tile
 
-_TOKENS_PER_STALE_READ = 2000  # corpus tokens for each token that a stale value may serve
+_TOKENS_PER_STALE_READ = 2000  # so a stale total misses the moves of 0.05% of the tokens at most
 #: Resamples the tokens from a start to a stop, and adds up the change in each topic's total.
 Step = Callable[[int, int, Integers], None]
 
 
-class ChainState(Schema, omit_defaults=True):
-    """What a checkpoint keeps of a chain."""
+class ChainState(Schema):
+    """What a checkpoint keeps of a chain. ``word_by_word`` gives the order of ``topics``."""
 
     topics: Integers
-    n_topics: int = msgspec.field(name="width")
+    n_topics: int
     rng: dict[str, Any]
-    word_by_word: bool | None = None
+    word_by_word: bool
 
 
 class Chain(ABC):
@@ -49,8 +46,7 @@ class Chain(ABC):
     n_topics : int
     rng : Generator
     earlier : words × topics of integers, optional
-        Counts that stay as they are, for the first topics or all: those of documents that are no
-        longer at hand.
+        The counts of earlier batches, which are added to the words' table and stay as they are.
     """
 
     #: Whether a tile's tokens are sorted by word.
@@ -63,14 +59,16 @@ class Chain(ABC):
         rng: np.random.Generator,
         earlier: Integers | None = None,
     ) -> None:
-        self._rng, self._source = rng, (counts, draw_seed(rng))
+        self._rng = rng
+        self._earlier = earlier
+        self._source = counts, draw_seed(rng)
         self.tiles = tile(*self._source, self.word_by_word)
         self.lengths, self._frequencies = counts.sum(axis=1), counts.sum(axis=0)
         topics = rng.integers(n_topics, size=len(self.tiles.words), dtype=np.uint16)
         #: Documents × topics, added to the documents' table. Without its α, a topic is open to the
         #: documents that have a count here and to no others.
         self.admitted: Counts | None = None
-        self.assign(topics, n_topics, earlier)
+        self.assign(topics, n_topics)
 
     @abstractmethod
     def _count(self) -> Integers:
@@ -109,27 +107,26 @@ class Chain(ABC):
         """How many tokens a stale value may serve. In a tiny corpus, the sampler is exact."""
         return max(1, len(self.topics) // _TOKENS_PER_STALE_READ)
 
-    def assign(self, topics: Integers, n_topics: int, earlier: Integers | None = None) -> None:
+    def assign(self, topics: Integers, n_topics: int) -> None:
         """Give the tokens these topics, and count them into new tables."""
-        self.topics, self.n_topics, self.earlier = topics, n_topics, earlier
+        self.topics, self.n_topics = topics, n_topics
         self.totals = self._count()
 
     def lean(self, counts: Counts, seeds: list[Integers]) -> None:
         """Start the documents that have seed words partly in their topics."""
-        (best, share), owners = leanings(counts, seeds, self._rng), self.tiles.documents
+        best, share = leanings(counts, seeds, self._rng)
+        owners = self.tiles.documents
         moved = self._rng.random(len(owners), np.float32) < share.astype(np.float32)[owners]
         self.assign(np.where(moved, best.astype(np.uint16)[owners], self.topics), self.n_topics)
 
     def rearrange(self, move: Move) -> None:
         """Give the tokens the topics that their seed words ask for."""
-        topics, by_row = (
-            move.groups.astype(np.uint16)[self.topics],
-            np.argsort(self.tiles.word_rows),
-        )
+        topics = move.groups.astype(np.uint16)[self.topics]
+        by_row = np.argsort(self.tiles.word_rows)
         for topic, documents, pull in move.plantings:
             tokens = np.flatnonzero(documents[self.tiles.documents])
-            chances = pull[by_row[self.tiles.words[tokens]]]
-            topics[tokens[self._rng.random(len(tokens)) < chances]] = topic
+            probabilities = pull[by_row[self.tiles.words[tokens]]]
+            topics[tokens[self._rng.random(len(tokens)) < probabilities]] = topic
         self.assign(topics, self.n_topics)
 
     def admit(self, topics: list[int], allowed: NDArray[np.bool_]) -> None:
@@ -151,23 +148,23 @@ class Chain(ABC):
     def state(self) -> ChainState:
         """Return all that sweeps change."""
         rng = dict(self._rng.bit_generator.state)
-        return ChainState(self.topics, self.n_topics, rng, self.word_by_word or None)
+        return ChainState(self.topics, self.n_topics, rng, self.word_by_word)
 
     def restore(self, state: ChainState) -> None:
         """Undo :meth:`state`, of either kind of chain."""
-        topics, n_topics = state.topics.reshape(self.topics.shape), state.n_topics
-        if topics.dtype != np.uint16 or not topics.max() < n_topics <= n_initial_topics(
-            self.n_topics
-        ):
+        topics = state.topics.reshape(self.topics.shape)
+        most = n_initial_topics(self.n_topics)
+        if topics.dtype != np.uint16 or not topics.max() < state.n_topics <= most:
             raise ValueError("its topics are out of range")
-        if bool(state.word_by_word) != self.word_by_word:
-            topics = self.tiles.reordered(topics, tile(*self._source, not self.word_by_word))
+        if state.word_by_word != self.word_by_word:
+            topics = self.tiles.reordered(topics, tile(*self._source, state.word_by_word))
         self._rng.bit_generator.state = state.rng
-        self.assign(topics, n_topics, self.earlier)
+        self.assign(topics, state.n_topics)
 
     def sweep(self, alpha: Floats, beta: float, workers: ThreadPool) -> None:
         """Give every token a new topic."""
-        starts, n_blocks = self.tiles.starts.tolist(), self.tiles.n_blocks
+        starts = self.tiles.starts.tolist()
+        n_blocks = self.tiles.n_blocks
         step = self._step(padded(alpha), beta, draw_seed(self._rng))
         changes = padded_zeros(n_blocks, self.n_topics, np.int64)  # no two rows share a cache line
 
@@ -181,8 +178,8 @@ class Chain(ABC):
 
     def tokens_of(self, topic: int) -> Counts:
         """Return a topic's tokens as documents × word rows."""
-        tokens, tiles = np.flatnonzero(self.topics == topic), self.tiles
-        entries = np.ones(len(tokens)), (tiles.documents[tokens], tiles.words[tokens])
+        tokens = np.flatnonzero(self.topics == topic)
+        entries = np.ones(len(tokens)), (self.tiles.documents[tokens], self.tiles.words[tokens])
         return csr_array(entries, (len(self.lengths), self.n_words))
 
     def by_word(self, table: Floats) -> Floats:

@@ -4,8 +4,6 @@ Two approximations buy speed on all but tiny corpora: a few neighbouring tokens 
 together, so that their memory reads overlap; and 1 / (n_k + Vβ) is refreshed only now and then.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -25,7 +23,7 @@ from latentia.core.compute.simd import (
 from latentia.topics.lda.chain import Chain, Step
 from latentia.topics.lda.priors import CountHistogram, document_histogram, word_histogram
 
-_MAX_GROUPS_PER_REFRESH = 64
+_MAX_GROUPS_PER_REFRESH = 64  # by then a refresh is a negligible part of the work
 _AHEAD = 2 * WIDTH  # tokens, whose rows are fetched before they are needed
 
 
@@ -38,7 +36,7 @@ class DenseChain(Chain):
     """A chain whose tables, ``doc_topic`` and ``word_topic``, are padded arrays."""
 
     def _count(self) -> Integers:
-        tiles, earlier, n_topics = self.tiles, self.earlier, self.n_topics
+        tiles, earlier, n_topics = self.tiles, self._earlier, self.n_topics
         if self.admitted is None:
             self.doc_topic = _table(self.lengths, n_topics)
         else:
@@ -48,8 +46,9 @@ class DenseChain(Chain):
             self.word_topic = _table(self._frequencies, n_topics)
         else:
             self.word_topic = _table(self._frequencies + earlier.sum(axis=1), n_topics)
-            self.word_topic[tiles.word_rows, : earlier.shape[1]] = earlier
-        _count(tiles.documents, tiles.words, self.topics, self.doc_topic, self.word_topic)
+            self.word_topic[tiles.word_rows, :n_topics] = earlier
+        _count(tiles.documents, self.topics, self.doc_topic)
+        _count(tiles.words, self.topics, self.word_topic)
         return np.asarray(self.word_topic[:, :n_topics].sum(axis=0, dtype=np.int64))
 
     def _step(self, alpha: Floats, beta: float, key: int) -> Step:
@@ -87,16 +86,9 @@ def _blend(total: Floats, table: Integers, kept: np.float32, share: np.float32) 
 
 
 @kernel
-def _count(
-    documents: Integers,
-    words: Integers,
-    topics: Integers,
-    doc_topic: Integers,
-    word_topic: Integers,
-) -> None:
+def _count(rows: Integers, topics: Integers, table: Integers) -> None:
     for token in range(len(topics)):
-        doc_topic[documents[token], topics[token]] += 1
-        word_topic[words[token], topics[token]] += 1
+        table[rows[token], topics[token]] += 1
 
 
 @kernel

@@ -34,17 +34,17 @@ from latentia.core.compute.simd import fill, load, locate_each, prefetch, store,
 from latentia.core.compute.simd import total as across
 from latentia.topics.fitting.e_step import BY_TOPIC, SPARE, EStep, to_fixed_point
 
-_SWEEPS, _WARM_SWEEPS = (5, 2), (3, 1)  # that are left out, and that are kept
-_QUANTILES = 4
-_SMALL = 0.5  # of an even share of the tokens
+_SWEEPS, _WARM_SWEEPS = (5, 2), (3, 1)  # burn-in and kept; few, as the passes are averaged
+_QUANTILES = 4  # a power of two, so that a token's shares are exact in fixed point
+_SMALL = 0.5  # of an even share of the tokens, well before a topic is starved
 _SPACING = np.float32((1 - 2**-22) / _QUANTILES)  # the last must not round up to 1
 _CLOSED = 1e-12  # the α of a topic that a document may not use
-_ROW_KEY = 0x2545F4914F6CDD1D
+_ROW_KEY = 0x2545F4914F6CDD1D  # large and odd, so that rows' random streams lie far apart
 
 
 @dataclass(frozen=True)
 class LdaEStep(EStep):
-    """``prior`` is α. A topic's two figures are the sides of the fraction that updates it."""
+    """``prior`` is α. ``BY_TOPIC`` and ``SPARE`` sum the arguments of :func:`.priors.stepped`."""
 
     warm_up = 8
     sweeps: tuple[int, int] = _SWEEPS
@@ -67,11 +67,12 @@ class LdaEStep(EStep):
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Add the topics of each document's last sweeps."""
-        lengths, mass = counts.sum(axis=1).astype(np.int64), self.prior.sum()
-        keys, starts = self.key + rows.astype(np.int64) * _ROW_KEY, offsets(lengths)
-        tokens, logs = _shuffled(csr(counts), keys, starts), np.zeros(len(rows))
-        order, tables = np.argsort(-lengths), (self.table, padded(self.prior))
-        _sample(tokens, starts, order, keys, *tables, mass, *self.sweeps, total, logs)
+        lengths = counts.sum(axis=1).astype(np.int64)
+        starts = offsets(lengths)
+        keys = self.key + rows.astype(np.int64) * _ROW_KEY
+        documents = _shuffled(csr(counts), keys, starts), starts, np.argsort(-lengths), keys
+        mass = self.prior.sum()
+        logs = _sample(*documents, self.table, padded(self.prior), mass, *self.sweeps, total)
         total[SPARE] += to_fixed_point(digamma(lengths + mass) - digamma(mass)).sum()
         return logs
 
@@ -79,7 +80,8 @@ class LdaEStep(EStep):
 @kernel
 def _shuffled(matrix: Csr, keys: Integers, starts: Integers) -> Integers:
     """Spell out each document's tokens, in a random order."""
-    (indptr, indices, data), tokens = matrix, zeros(starts[-1] + 1, np.int32)
+    indptr, indices, data = matrix
+    tokens = zeros(starts[-1] + 1, np.int32)
     for row in range(len(keys)):
         first, place = starts[row], 0
         for entry in range(indptr[row], indptr[row + 1]):
@@ -103,35 +105,33 @@ def _sample(  # noqa: C901 (its steps are inner functions, since those are compi
     burn_in: int,
     n_kept: int,
     total: Floats,
-    logs: Floats,
-) -> None:
+) -> Floats:
     """Gibbs-sample the documents from scratch, in ``order`` of falling length.
 
-    The first sweep places the tokens one by one, and ``logs`` gets how well it predicted them.
+    The first sweep places the tokens one by one. Return their log predictive probability in it,
+    summed for each document.
     """
     # Unsigned indices spare each access a check for a negative one.
-    n_topics, width, topics = total.shape[1], len(alpha), zeros(len(tokens), np.uint16)
-    share, last, in_document = (
-        1 / _QUANTILES / n_kept,
-        width - WIDTH,
-        zeros((WIDTH, width), np.int32),
-    )
+    n_topics, width = total.shape[1], len(alpha)
+    last = width - WIDTH
+    share = 1 / _QUANTILES / n_kept
+    logs = zeros(len(order), np.float64)
+    topics = zeros(len(tokens), np.uint16)
+    in_document = zeros((WIDTH, width), np.int32)
     sums, fractions = zeros(WIDTH * width, np.float32), zeros(WIDTH, np.float32)
     lanes, rests = empty(WIDTH, np.float32), empty(WIDTH, np.float32)
-    firsts, lengths, own_keys = (
-        zeros(WIDTH, np.int64),
-        zeros(WIDTH, np.int64),
-        zeros(WIDTH, np.int64),
-    )
+    firsts, lengths = zeros(WIDTH, np.int64), zeros(WIDTH, np.int64)
+    own_keys = zeros(WIDTH, np.int64)
 
     def weigh(member: np.uint64, t: int, sweep: int) -> None:
-        token, running, own = np.uint64(firsts[member] + t), fill(0), int(member) * width
+        token = np.uint64(firsts[member] + t)
+        running = fill(0)
+        own = int(member) * width
         word, later = tokens[token] * width, tokens[token + np.uint64(1)] * width
         for k in range(0, width, WIDTH):
             prefetch(table, later + k)
-            running = running + (load(in_document, own + k) + load(alpha, k)) * load(
-                table, word + k
-            )
+            with_prior = load(in_document, own + k) + load(alpha, k)
+            running = running + with_prior * load(table, word + k)
             store(sums, own + k, running)
         for k in range(0, n_topics if sweep >= burn_in else 0, 8):
             prefetch(total, tokens[token] * n_topics + k)
@@ -191,3 +191,4 @@ def _sample(  # noqa: C901 (its steps are inner functions, since those are compi
                 draw(n_active, at, number >= burn_in)
         for place in range(n_members):
             release(place)
+    return logs

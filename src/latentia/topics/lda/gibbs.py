@@ -15,18 +15,16 @@ average over sweeps, which predicts better than any one sweep.
 :mod:`.chain` has the state, and :mod:`.dense` and :mod:`.sparse` the sweep for few and many topics.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from functools import partial
 
-import msgspec
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised, padded_zeros
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.storage.records import Positive
+from latentia.core.storage.records import Count, Positive
 from latentia.core.storage.snapshot import Schema
-from latentia.topics.fitting.loop import FitContext, History, Stopping
+from latentia.topics.fitting.loop import FitContext, History, Loop, Stopping
 from latentia.topics.fitting.merging import joined, merge
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
@@ -36,23 +34,25 @@ from latentia.topics.lda.priors import POOLING, WARM_MAX_BETA, WARM_SHARE
 from latentia.topics.lda.sparse import SparseChain
 
 MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
-_SPARSE_FROM = 250  # topics
-_WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps
-_USUAL_LENGTH = 200  # tokens
-_MEASURE_EVERY = 10
-_AVERAGE_EVERY = 2
-_REVIVAL = Schedule(at=(10, 30), until=200, settling=40)
-_BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21
+_SPARSE_FROM = 250  # topics, from which the sparse sweep is the faster
+_WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
+_USUAL_LENGTH = 200  # tokens, as in a news story
+_MEASURE_EVERY = 10  # sweeps, as learning the priors takes a pass over both tables
+_AVERAGE_EVERY = 2  # sweeps, as one sample is much like the last
+_SCHEDULE = Schedule(at=(10, 30), until=200, settling=40)  # the stopping rule looks back 40 sweeps
+_BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21  # few, as a batch starts from topics; the last is measured
 _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
 
 
-class _State(Schema, omit_defaults=True):
+class _State(Schema):
     chain: ChainState
     alpha: Floats
     beta: float
-    total: Floats = msgspec.field(name="_mean")
-    weight: Positive | None = None
-    planted: list[int] | None = None
+    total: Floats
+    weight: Positive
+    planted: list[int]
+    warm_up: Count
+    has_seed_counts: bool = False  # whether ``total`` counts each seed token again in its topic
 
 
 @dataclass
@@ -73,45 +73,40 @@ class GibbsSampler:
 
     def run(self, counts: Counts, stopping: Stopping, context: FitContext) -> History:
         """Sweep until log p(words, topics) settles."""
-        chain, warm_up = self.chain, min(_warm_up_sweeps(self.chain), stopping.max_iter // 2)
+        self._warm_up = min(_warm_up_sweeps(self.chain), stopping.max_iter // 2)
         with context.iterations(self, stopping) as loop:
+            revive = partial(self._revive, counts, loop)
             for sweep in loop:
-                if loop.history.objective:  # a checkpoint may be of a shorter warm-up
-                    warm_up = min(warm_up, loop.history.objective[0][0] - 1)
-                if sweep >= warm_up // 2 and chain.n_topics > len(self.alpha):
-                    self._merge_extra_topics()
-                alpha, beta = self.alpha, self.beta
-                if sweep < warm_up:
-                    alpha, beta = warm_priors(chain, chain.n_topics)
-                    if sweep >= warm_up // 2:
-                        alpha, beta = np.maximum(self.alpha, alpha), max(self.beta, beta)
-                chain.sweep(self._closed(alpha), beta, self.workers)
-                if sweep < warm_up:
+                self._sweep(sweep)
+                if sweep < self._warm_up:
                     continue
-                # The samples count from the first measurement since the warm-up or a revival.
+                # The samples count from the first measurement since the warm-up or a move.
                 measured = loop.history.objective
                 sample = sweep + 1 - measured[0][0] if measured else 0
-                if (objective := self._learn(sample, POOLING * (sweep > warm_up))) is not None:
+                pooling = POOLING if sweep > self._warm_up else 0.0
+                if (objective := self._learn(sample, pooling)) is not None:
                     loop.record(objective)
-                is_due, is_ending = _REVIVAL.is_due(loop, warm_up), loop.history.converged
-                if is_due and self._revive(counts, is_ending):
-                    loop.restart()
-                    continue
-                if self.steering.is_due(loop, warm_up, _REVIVAL.settling) and self._steer():
-                    loop.restart()
-        chain.admit([], self.steering.allowed[:, :0])
+                _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
+        self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
 
-    def _closed(self, alpha: Floats) -> Floats:
-        """Return α with the confined topics closed to the documents that are not admitted."""
-        closed = alpha.copy()
-        closed[self.steering.confined] = 0
-        return closed
+    def _sweep(self, number: int) -> None:
+        """Take a sweep, with the topics and the priors of its stage of the fit."""
+        is_early = number < self._warm_up // 2
+        if not is_early and self.chain.n_topics > len(self.alpha):
+            self._merge_extra_topics()
+        alpha, beta = self.alpha.copy(), self.beta
+        if number < self._warm_up:
+            alpha, beta = warm_priors(self.chain, self.chain.n_topics)
+            if not is_early:
+                alpha, beta = np.maximum(self.alpha, alpha), max(self.beta, beta)
+        alpha[self.steering.confined] = 0  # which closes them to documents that are not admitted
+        self.chain.sweep(alpha, beta, self.workers)
 
     def _steer(self) -> bool:
         """Make the move that the seed words need. Return whether there was any."""
         chain, steering = self.chain, self.steering
-        if (move := steering.move(*chain.token_tables())) is None:
+        if not steering.seeds or not (move := steering.move(*chain.token_tables())):
             return False
         chain.rearrange(move)
         chain.admit(steering.confined, steering.allowed)
@@ -150,33 +145,33 @@ class GibbsSampler:
         return joint / len(chain.topics)
 
     def _merge_extra_topics(self) -> None:
-        chain, n_topics, n_seeded = self.chain, len(self.alpha), len(self.steering.seeds)
+        chain = self.chain
+        n_topics, n_seeded = len(self.alpha), len(self.steering.seeds)
         if n_seeded:
             ranks = self.steering.merged(*chain.token_tables(), n_topics)
         else:
             ranks = merge(*chain.tables(), n_topics, self.workers)
         places = np.arange(n_topics, dtype=np.uint16)  # the largest topic gets the largest α
         places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
-        chain.assign(places[ranks][chain.topics], n_topics, chain.earlier)
+        chain.assign(places[ranks][chain.topics], n_topics)
 
-    def _revive(self, counts: Counts, is_ending: bool) -> bool:
+    def _revive(self, counts: Counts, loop: Loop) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
-        chain, n_topics = self.chain, len(self.alpha)
+        chain = self.chain
 
         def words_of(topics: Integers) -> Floats:
             word_counts = chain.by_word(self._total.take(topics, axis=1)) / self._weight
             return normalised(word_counts.T, plus=self.beta)
 
-        doc_topic, n_seeded = chain.document_counts(), len(self.steering.seeds)
-        found = splits(counts, doc_topic, words_of, chain.tokens_of, n_seeded, is_ending)
-        if not found:
+        fit = counts, chain.document_counts(), words_of, chain.tokens_of
+        if not (found := splits(*fit, len(self.steering.seeds), loop.history.converged)):
             return False
         for starved, donor, moved in found:
             tokens = np.flatnonzero(chain.topics == donor)
             chain.topics[tokens[moved[chain.tiles.documents[tokens]]]] = starved
             if self.learn_alpha:
                 self.alpha[[starved, donor]] = self.alpha[[starved, donor]].mean()
-        chain.assign(chain.topics, n_topics, chain.earlier)
+        chain.assign(chain.topics, chain.n_topics)
         return True
 
     def word_counts(self) -> Floats:
@@ -187,9 +182,8 @@ class GibbsSampler:
 
     def state(self) -> _State:
         """Return all that sweeps change."""
-        weight = None if self._weight == 1 else self._weight
-        chain, planted = self.chain.state(), self.steering.state()
-        return _State(chain, self.alpha, self.beta, self._total, weight, planted)
+        learned = self.alpha, self.beta, self._total, self._weight
+        return _State(self.chain.state(), *learned, self.steering.planted, self._warm_up)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
@@ -197,22 +191,13 @@ class GibbsSampler:
         self.steering.restore(state.planted)
         self.chain.admit(self.steering.confined, self.steering.allowed)
         self.alpha, self.beta = state.alpha.reshape(self.alpha.shape), state.beta
-        self._total[:], self._weight = state.total, state.weight or 1.0
-        self._drop_seed_counts()
-
-    def _drop_seed_counts(self) -> None:
-        """Mend a mean from a checkpoint of format 1 or 2, which counts each seed token again."""
-        chain, seeds = self.chain, self.steering.seeds
-        if not seeds:
-            return
-        rows = [chain.tiles.word_rows[words] for words in seeds]
-        tokens = self._weight * np.bincount(chain.tiles.words, minlength=chain.n_words)
-        is_doubled = self._total.sum(axis=1) > 1.5 * tokens
-        for topic, own in enumerate(rows):
-            doubled = own[is_doubled[own]]
-            self._total[doubled, topic] = (self._total[doubled, topic] - tokens[doubled]).clip(
-                min=0
-            )
+        self._total[:], self._weight = state.total, state.weight
+        self._warm_up = min(self._warm_up, state.warm_up)
+        if state.has_seed_counts:
+            tokens = self._weight * np.bincount(self.chain.tiles.words, minlength=len(self._total))
+            for topic, words in enumerate(self.steering.seeds):
+                rows = self.chain.tiles.word_rows[words]
+                self._total[rows, topic] = (self._total[rows, topic] - tokens[rows]).clip(min=0)
 
 
 def chain_type(n_topics: int) -> type[Chain]:

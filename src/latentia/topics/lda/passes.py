@@ -23,8 +23,8 @@ class LdaPasses(IncrementalEM):
     def _priors(self, warmed: float) -> tuple[float, Floats]:
         if warmed >= 1:
             return self.smoothing, self.prior
-        tokens_a_cell = self._n_tokens / len(self.prior) / self._stream.width
-        warm = max(self.smoothing, min(priors.WARM_MAX_BETA, priors.WARM_SHARE * tokens_a_cell))
+        mean_count = self._n_tokens / len(self.prior) / self._stream.width
+        warm = max(self.smoothing, min(priors.WARM_MAX_BETA, priors.WARM_SHARE * mean_count))
         beta = warm * (self.smoothing / warm) ** (warmed * warmed)
         return beta, np.full_like(self.prior, _WARM_ALPHA * self.prior.mean())
 

@@ -15,14 +15,14 @@ from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.compute.jit import kernel
 
 _SMALL = 256  # counts below this are pooled; the few above it are listed one by one
-_STEPS, _PREDICTIVE_STEPS = 16, 4
+_STEPS, _PREDICTIVE_STEPS = 16, 4  # need not converge, as the next update goes on from there
 #: Documents' worth of evidence that a topic's α is the mean. In a small corpus α would else drift,
 #: update after update, and a topic whose α reaches zero never comes back.
 POOLING = 5.0
-WARM_SHARE = 0.2  # of the tokens, which each warm prior adds as pseudo-counts
-WARM_MAX_BETA = 0.3
+WARM_SHARE = 0.2  # of the tokens, added by a warm prior: few enough for topics to form
+WARM_MAX_BETA = 0.3  # much more would drown the counts of all but the commonest words
 _MIN_PRIOR = 1e-5  # keeps a topic with no tokens possible
-_MAX_OUTSIDE = 0.75
+_MAX_OUTSIDE = 0.75  # leaves some of β where nearly every word occurs once
 _RATE = 0.01  # of an exponential hyperprior, which keeps a prior finite on structureless data
 
 
@@ -59,7 +59,7 @@ class CountHistogram:
 
 
 def stepped(alpha: Floats, gains: Floats, cost: float, pooling: float = POOLING) -> Floats:
-    """Take one step, given α_k times the fraction's numerator, and its denominator."""
+    """Take a fixed-point step. ``gains`` is α_k times its numerator, ``cost`` its denominator."""
     rate = cost + _RATE + pooling / alpha.mean()
     return np.asarray(np.maximum((gains + pooling) / rate, _MIN_PRIOR))
 
@@ -67,13 +67,13 @@ def stepped(alpha: Floats, gains: Floats, cost: float, pooling: float = POOLING)
 def predictive(beta: float, known: Floats, new: Floats) -> float:
     """Move β towards the one under which ``known`` words × topics counts predict ``new`` ones."""
     cells = np.flatnonzero(new != 0)
-    before, seen, n_words = known.take(cells), new.take(cells), len(known)
+    before, seen = known.take(cells), new.take(cells)
     totals, sizes = known.sum(axis=0, dtype=np.float64), new.sum(axis=0)
     if not (len(cells) and totals.any()):
         return beta
     for _ in range(_PREDICTIVE_STEPS):
         gain = float((seen / (before + beta)).sum())
-        cost = n_words * float((sizes / (totals + n_words * beta)).sum())
+        cost = len(known) * float((sizes / (totals + len(known) * beta)).sum())
         beta = max(beta * gain / (cost + _RATE), _MIN_PRIOR)
     return beta
 

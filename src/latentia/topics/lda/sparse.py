@@ -11,9 +11,7 @@ The order and the split are those of Yu, Hsieh, Yun, Vishwanathan and Dhillon (2
 asynchronous distributed algorithm for topic modeling", with vector instructions for its tree.
 """
 
-from __future__ import annotations
-
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -51,18 +49,20 @@ class _Rows(NamedTuple):
     counts: Integers
 
     @classmethod
-    def of(cls, table: Counts, room: Integers) -> _Rows:
+    def of(cls, table: Counts, room: Integers) -> Self:
         """Spread a table out. Its unused entries count nothing, of a topic past the last."""
         starts = offsets(room)
         spans = np.column_stack([starts[:-1], starts[:-1] + np.diff(table.indptr)])
         topics, counts = (padded_zeros(1, starts[-1], kind)[0] for kind in (np.uint16, np.int32))
-        topics[:], places = table.shape[1], _places(spans)
+        topics[:] = table.shape[1]
+        places = _places(spans)
         topics[places], counts[places] = table.indices, table.data
         return cls(spans, topics, counts)
 
     def table(self, n_topics: int) -> Counts:
         """Undo :meth:`of`."""
-        places, starts = _places(self.spans), offsets(self.spans[:, 1] - self.spans[:, 0])
+        places = _places(self.spans)
+        starts = offsets(self.spans[:, 1] - self.spans[:, 0])
         entries = self.counts[places], self.topics[places], starts
         return csr_array(entries, (len(self.spans), n_topics))
 
@@ -83,7 +83,8 @@ class SparseChain(Chain):
     word_by_word = True
 
     def _count(self) -> Integers:
-        tiles, n_topics, ones = self.tiles, self.n_topics, np.ones(len(self.topics), np.int32)
+        tiles, n_topics = self.tiles, self.n_topics
+        ones = np.ones(len(self.topics), np.int32)
         table = csr_array((ones, (tiles.documents, self.topics)), (len(self.lengths), n_topics))
         if self.admitted is not None:
             table = table + self.admitted
@@ -91,9 +92,8 @@ class SparseChain(Chain):
         self._documents = _Rows.of(table, WIDTH * n_vectors)
         table = csr_array((ones, (tiles.words, self.topics)), (self.n_words, n_topics))
         room = table.sum(axis=1, dtype=np.int64)
-        if self.earlier is not None:
-            earlier = csr_array(self.earlier)[np.argsort(tiles.word_rows)]
-            earlier.resize(table.shape)
+        if self._earlier is not None:
+            earlier = csr_array(self._earlier)[np.argsort(tiles.word_rows)]
             table, room = table + earlier, room + np.diff(earlier.indptr)
         self._words = _Rows.of(table, np.minimum(room, n_topics) + 1)
         return np.asarray(table.sum(axis=0, dtype=np.int64))
@@ -101,7 +101,7 @@ class SparseChain(Chain):
     def _step(self, alpha: Floats, beta: float, key: int) -> Step:
         _tidy(*self._documents, self.n_topics)
         tokens = self.tiles.documents, self.tiles.words, self.topics
-        state = *tokens, *self._documents, *self._words, self.totals
+        state = *tokens, self._documents, self._words, self.totals
         settings = alpha, np.float32(beta), min(self.slack, WIDTH), key
         return lambda start, stop, change: _resample(start, stop, *state, change, *settings)
 
@@ -163,12 +163,8 @@ def _resample(  # noqa: C901 (its steps are inner functions, since those are com
     documents: Integers,
     words: Integers,
     topics: Integers,
-    spans: Integers,
-    doc_topics: Integers,
-    doc_counts: Integers,
-    word_spans: Integers,
-    word_topics: Integers,
-    word_counts: Integers,
+    doc_topic: _Rows,
+    word_topic: _Rows,
     totals: Integers,
     change: Integers,
     alpha: Floats,
@@ -177,13 +173,17 @@ def _resample(  # noqa: C901 (its steps are inner functions, since those are com
     key: int,
 ) -> None:
     """Resample the tokens of one tile, and add the change in each topic's total to ``change``."""
+    spans, doc_topics, doc_counts = doc_topic
+    word_spans, word_topics, word_counts = word_topic
     # Unsigned indices spare each access a check for a negative one.
-    n_topics, width, mass = len(totals), len(alpha), beta * np.float32(len(word_spans))
+    n_topics, width = len(totals), len(alpha)
+    mass = beta * np.float32(len(word_spans))
     # The present word's counts, and the topics that it has had. An unused entry weighs q[n_topics].
     in_word, had = zeros(width, np.int32), empty(width + stop - start, np.uint16)
     q, scale = zeros(width + WIDTH, np.float32), zeros(width, np.float32)
     # Σ α_k q_k over each of up to sixteen runs of topics: the part of β, and that of the word.
-    of_beta, of_word, run_bits = zeros(WIDTH, np.float64), zeros(WIDTH, np.float64), 4
+    of_beta, of_word = zeros(WIDTH, np.float64), zeros(WIDTH, np.float64)
+    run_bits = 4
     while WIDTH << run_bits < width:
         run_bits += 1
     # For each token of a group: its lanes' running sums, their ends, and where its draw falls.
@@ -216,7 +216,8 @@ def _resample(  # noqa: C901 (its steps are inner functions, since those are com
         in_word[k] += n
         change[k] += n
         scale[k] = np.float32(1) / (np.float32(totals[k] + change[k]) + mass)
-        q[k], after = (np.float32(in_word[k]) + beta) * scale[k], np.float64(scale[k] * alpha[k])
+        q[k] = (np.float32(in_word[k]) + beta) * scale[k]
+        after = np.float64(scale[k] * alpha[k])
         of_beta[np.uint64(k >> run_bits)] += beta * (after - before)
         of_word[np.uint64(k >> run_bits)] += in_word[k] * after - n_before * before
 
@@ -230,8 +231,10 @@ def _resample(  # noqa: C901 (its steps are inner functions, since those are com
 
     def weigh(token: np.uint64, member: int, cursor: int, prior_mass: float) -> int:
         """Add a token's sums, without its own count. Beyond them, each lane has a part of α q."""
-        own, running = topics[token], fill(0)
-        entry, last, whole = spans[documents[token], 0], spans[documents[token], 1], q[own]
+        own = topics[token]
+        running = fill(0)
+        entry, last = spans[documents[token], 0], spans[documents[token], 1]
+        whole = q[own]
         n_others = np.float32(totals[own] + change[own] - 1)
         q[own] = (np.float32(in_word[own] - 1) + beta) / (n_others + mass)
         while entry < last:
@@ -314,7 +317,9 @@ def _resample(  # noqa: C901 (its steps are inner functions, since those are com
         present = words[np.uint64(at)]
         n_listed = load_word(present)
         while at < stop and words[np.uint64(at)] == present:
-            first_member, limit, previous, n_sums = at, min(stop, at + group), -1, 0
+            first_member, limit = at, min(stop, at + group)
+            previous = -1
+            n_sums = 0
             of_prior = total(load(of_beta, 0) + load(of_word, 0))
             while at < limit and words[np.uint64(at)] == present:
                 if documents[np.uint64(at)] <= previous:

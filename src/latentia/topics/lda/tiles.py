@@ -22,7 +22,7 @@ from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import uniform
 
 _SMALLEST_TILE = 12_000  # tokens; a smaller tile takes less time than waking a thread
-_MAX_BLOCKS = 64
+_MAX_BLOCKS = 64  # and so threads; more blocks would mean more rounds to wait for
 _SHUFFLED_RUN = 1024  # tokens shuffled together: enough to mix documents, few enough for the cache
 
 

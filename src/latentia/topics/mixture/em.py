@@ -29,18 +29,16 @@ from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.e_step import BY_TOPIC, EStep, add_responsibilities, to_fixed_point
 from latentia.topics.fitting.loop import FitContext, History, Stopping
-from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
+from latentia.topics.fitting.merging import joined, n_initial_topics
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
 
-_WARM_UP = 40  # steps
-# The most tokens that a document counts for, at the start and the end of the warm-up.
-_FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0
-_RESUMED_LENGTH = 8.0  # at the start of the passes over shards
-_REVIVAL = Schedule(at=(1, 5), until=60, settling=4)
-
-_SHARD_ENTRIES = 100_000
-_FEW_DOCUMENTS, _SMALL = 20, 0.4  # in a topic; of the mean topic's
+_WARM_UP = 40  # steps, each of which then lowers the temperature by under a tenth
+_FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0  # tokens that a document counts for: unsure, then sure
+_RESUMED_LENGTH = 8.0  # at the start of the passes over shards, which must keep the pilot's topics
+_SCHEDULE = Schedule(at=(1, 5), until=60, settling=4)  # short, as untempered EM soon freezes
+_SHARD_ENTRIES = 100_000  # enough work to be worth handing to a thread
+_FEW_DOCUMENTS, _SMALL = 20, 0.4  # a topic is small below these documents, or this part of the mean
 _TINY = 1e-100  # keeps an unsmoothed topic's logarithms finite
 
 
@@ -50,11 +48,11 @@ def log_parameters(topic_word: Floats, weights: Floats) -> tuple[Floats, Floats]
         return np.log(np.ascontiguousarray(topic_word.T)), np.log(weights)
 
 
-class _State(Schema, omit_defaults=True):
+class _State(Schema):
     responsibilities: Floats
     topic_word: Floats
     weights: Floats
-    planted: list[int] | None = None
+    planted: list[int]
 
 
 class MixtureEM:
@@ -69,15 +67,18 @@ class MixtureEM:
         background: Floats,
         steering: Steering,
     ) -> None:
-        self._n_topics, self._smoothing, self._context = n_topics, smoothing, context
-        self._counts, self._background, self._steering = counts, background, steering
-        self._lengths, by_word = counts.sum(axis=1), counts.T.tocsr()
+        self._counts, self._lengths = counts, counts.sum(axis=1)
+        self._n_topics = n_topics
+        self._smoothing, self._background = smoothing, background
+        self._context = context
+        self._steering = steering
+        by_word = counts.T.tocsr()
         self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
         self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
         start = context.rng.dirichlet(np.full(n_initial_topics(n_topics), 0.1), counts.shape[0])
         if steering.seeds:
             seeds.lean(start, counts, steering.seeds, context.rng)
-        self._state = _State(start, np.zeros(0), np.zeros(0))
+        self._state = _State(start, np.zeros(0), np.zeros(0), [])
 
     def run(self, stopping: Stopping) -> History:
         """Anneal, merge the extra topics, and then take plain EM steps until they gain little."""
@@ -86,29 +87,25 @@ class MixtureEM:
         with self._context.iterations(self, stopping) as loop:
             for step in loop:
                 if step == warm_up:
-                    self._merge_extra_topics()
+                    self._regroup(self._steering.merged(*self._token_tables(), self._n_topics))
                 # A full background from the start can leave the tempered topics all alike.
                 self._m_step(min(1, (step + 1) / (1 + warm_up / 2)))
                 if step < warm_up:
                     self._e_step(max_lengths[step])
                 else:
                     loop.record(self._e_step(np.inf))
-                if _REVIVAL.is_due(loop, warm_up) and self._revive():
-                    loop.restart()
-                    continue
-                if self._steering.is_due(loop, warm_up, _REVIVAL.settling) and self._steer():
-                    loop.restart()
+                _SCHEDULE.make_move(loop, warm_up, self._revive, self._steer)
         return loop.history
 
     def _word_topic(self) -> Floats:
-        responsibilities, workers = self._state.responsibilities, self._context.workers
-        return np.vstack(list(workers.map(lambda part: part @ responsibilities, self._words)))
+        weights = self._state.responsibilities
+        return np.vstack(list(self._context.workers.map(lambda part: part @ weights, self._words)))
 
-    def _m_step(self, strength: float = 1.0) -> None:
-        state, word_topic = self._state, self._word_topic()
-        state.topic_word = maximise(
-            word_topic, self._smoothing + _TINY, strength * self._background
-        )
+    def _m_step(self, strength: float) -> None:
+        """Set φ and π, beside this share of the background."""
+        state = self._state
+        background = strength * self._background
+        state.topic_word = maximise(self._word_topic(), self._smoothing + _TINY, background)
         state.weights = normalised(state.responsibilities.sum(axis=0), plus=1)
 
     def _e_step(self, max_length: float) -> float:
@@ -119,8 +116,9 @@ class MixtureEM:
         def expect(shard: tuple[slice, Counts]) -> float:
             rows, counts = shard
             inverse_temperature = 1 / np.maximum(1, self._lengths[rows, None] / max_length)
-            # While the words count for little, unequal weights would let one topic take everything.
-            joint = inverse_temperature * (counts @ log_topics) + log_weights * np.isinf(max_length)
+            joint = inverse_temperature * (counts @ log_topics)
+            if np.isinf(max_length):  # beside tempered words, π would let one topic take everything
+                joint += log_weights
             joint[:, confined] = np.where(allowed[rows], joint[:, confined], -np.inf)
             self._state.responsibilities[rows] = softmax(joint, axis=1)
             return float(logsumexp(joint, axis=1).sum())
@@ -135,33 +133,25 @@ class MixtureEM:
     def _token_tables(self) -> tuple[Floats, Floats]:
         return self._state.responsibilities * self._lengths[:, None], self._word_topic()
 
-    def _merge_extra_topics(self) -> None:
-        tables = self._token_tables()
-        if self._steering.seeds:
-            groups = self._steering.merged(*tables, self._n_topics)
-        else:
-            groups = merge(
-                tokens_in(tables[0]), tokens_in(tables[1]), self._n_topics, self._context.workers
-            )
+    def _regroup(self, groups: Integers) -> None:
         self._state.responsibilities = joined(self._state.responsibilities, groups, self._n_topics)
 
     def _steer(self) -> bool:
         """Make the move that the seed words need. Return whether there was any."""
-        if (move := self._steering.move(*self._token_tables())) is None:
+        if not self._steering.seeds or not (move := self._steering.move(*self._token_tables())):
             return False
-        weights = joined(self._state.responsibilities, move.groups, self._n_topics)
+        self._regroup(move.groups)
         for topic, documents, _ in move.plantings:  # a document's tokens go together
-            weights[documents] = np.arange(self._n_topics) == topic
-        self._state.responsibilities = weights
+            self._state.responsibilities[documents] = np.arange(self._n_topics) == topic
         return True
 
     def _revive(self) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
-        state, weights = self._state, self._state.responsibilities
+        weights = self._state.responsibilities
         found = splits(
             self._counts,
             weights * self._lengths[:, None],
-            state.topic_word.__getitem__,
+            lambda topics: self._state.topic_word[topics],
             lambda topic: self._counts.multiply(weights[:, [topic]]).tocsr(),
             len(self._steering.seeds),
         )
@@ -172,7 +162,7 @@ class MixtureEM:
 
     def state(self) -> _State:
         """Return all that steps change."""
-        self._state.planted = self._steering.state()
+        self._state.planted = self._steering.planted
         return self._state
 
     def restore(self, state: _State) -> None:
@@ -208,7 +198,7 @@ class MixtureEStep(EStep):
         log_weights = np.log(normalised(n_documents, plus=1))
         if warmed < 1:
             max_length = _RESUMED_LENGTH * (_LAST_LENGTH / _RESUMED_LENGTH) ** warmed
-            return replace(self, prior=0 * log_weights, max_length=max_length)
+            return replace(self, prior=np.zeros_like(log_weights), max_length=max_length)
         log_prior = smoothing * log_topics.sum() + log_weights.sum()
         return replace(self, prior=log_weights, log_prior=log_prior)
 

@@ -17,8 +17,8 @@ from latentia.core.compute.simd import fill, load, store
 from latentia.core.compute.simd import total as across
 from latentia.topics.fitting.e_step import EStep, add_responsibilities
 
-FOLDING_STEPS = 20
-_FADED = np.float32(0.01)  # tokens of a document, in a topic whose weight is still falling
+FOLDING_STEPS = 20  # of EM for each document; a pass's time grows with them
+_FADED = np.float32(0.01)  # tokens; a topic with fewer, and still falling, leaves the document
 
 
 class PlsaEStep(EStep):
@@ -44,7 +44,8 @@ class PlsaEStep(EStep):
 
     def expect(self, counts: Counts, rows: Integers, total: Floats) -> Floats:
         """Divide each count among the topics by θ_dk φ_kw."""
-        weights = folded(counts, self.table, len(self.prior), smoothing := float(self.prior[0]))
+        smoothing = float(self.prior[0])
+        weights = folded(counts, self.table, len(self.prior), smoothing)
         logs = add_responsibilities(csr(counts), weights, self.table, total)
         return logs + smoothing * np.log(weights, dtype=float).sum(axis=1) if smoothing else logs
 
@@ -61,7 +62,8 @@ def folded(counts: Counts, table: Floats, n_topics: int, smoothing: float) -> Fl
 def _fold(  # noqa: C901 (its steps are inner functions, since those are compiled in place)
     matrix: Csr, table: Floats, smoothing: np.float32, longest: int, weights: Floats
 ) -> None:
-    (indptr, indices, data), n_topics = matrix, weights.shape[1]
+    indptr, indices, data = matrix
+    n_topics = weights.shape[1]
     rows, topics = empty(n_topics * longest, np.float32), empty(n_topics, np.int64)
     counts, ratios = empty(longest, np.float32), empty(longest, np.float32)
     tokens = empty(n_topics, np.float32)  # θ, times the document's smoothed length
@@ -95,7 +97,8 @@ def _fold(  # noqa: C901 (its steps are inner functions, since those are compile
 
     for row in range(len(weights)):
         size = indptr[row + 1] - indptr[row]
-        padded, n_used = (size + WIDTH - 1) & -WIDTH, n_topics
+        padded = (size + WIDTH - 1) & -WIDTH
+        n_used = n_topics
         gather(indptr[row], size, padded)
         length = smoothing * n_topics
         for entry in range(size):

@@ -13,7 +13,6 @@ nothing. They are also the multiplicative updates of non-negative factorisation 
 
 from functools import cache
 
-import msgspec
 import numpy as np
 
 from latentia.core.arrays import Counts, Csr, Floats, csr, padded
@@ -23,24 +22,24 @@ from latentia.core.storage.snapshot import Schema
 from latentia.text.counts import canonical, row_shards, with_data
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History, Stopping
-from latentia.topics.fitting.merging import joined, merge, n_initial_topics, tokens_in
+from latentia.topics.fitting.merging import joined, n_initial_topics
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.mixing import gradient, log_probability
 
-_REVIVAL = Schedule(at=(10, 30), until=400, settling=30)
-_WARM_UP = 30  # steps with extra topics; see ..fitting.merging
-_MEASURE_EVERY = 10
-_SHARD_ENTRIES = 60_000
-_REVIVED = 0.05  # share of the tokens that is spread evenly after the merge
+_SCHEDULE = Schedule(at=(10, 30), until=400, settling=30)  # stopping needs three measurements
+_WARM_UP = 30  # steps with extra topics, by which those differ enough to be merged
+_MEASURE_EVERY = 10  # steps, as the objective takes a pass of its own
+_SHARD_ENTRIES = 60_000  # enough work to be worth handing to a thread
+_REVIVED = 0.05  # of the tokens, spread evenly after a move: EM is slow to raise a weight from 0
 _FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
 
 
-class _State(Schema, omit_defaults=True):
-    doc_topic: Floats = msgspec.field(name="theta")
-    word_topic: Floats = msgspec.field(name="phi")
-    n_topics: int = msgspec.field(name="width")
-    planted: list[int] | None = None
+class _State(Schema):
+    doc_topic: Floats
+    word_topic: Floats
+    n_topics: int
+    planted: list[int]
 
 
 class PlsaEM:
@@ -62,11 +61,12 @@ class PlsaEM:
         self._n_tokens = float(counts.sum())
         self._document_shards = row_shards(self._by_document, _SHARD_ENTRIES)
         self._word_shards = row_shards(self._by_word, _SHARD_ENTRIES)
-        self._n_kept, n_topics = n_topics, n_initial_topics(n_topics)
-        noise = context.rng.uniform(0.5, 1.5, (counts.shape[1], n_topics))
-        theta = np.ones((counts.shape[0], n_topics), np.float32)
+        self._n_kept = n_topics
+        n_initial = n_initial_topics(n_topics)
+        noise = context.rng.uniform(0.5, 1.5, (counts.shape[1], n_initial))
+        theta = np.ones((counts.shape[0], n_initial), np.float32)
         if steering.seeds:
-            theta /= n_topics
+            theta /= n_initial
             seeds.lean(theta, counts, steering.seeds, context.rng)
         self._start(theta, (counts.sum(axis=0)[:, None] + 1) * noise)
 
@@ -86,11 +86,7 @@ class PlsaEM:
                 self.step()
                 if step >= warm_up and (step + 1 - warm_up) % _MEASURE_EVERY == 0:
                     loop.record(self.objective())
-                if _REVIVAL.is_due(loop, warm_up) and self._revive():
-                    loop.restart()
-                    continue
-                if self._steering.is_due(loop, warm_up, _REVIVAL.settling) and self._steer():
-                    loop.restart()
+                _SCHEDULE.make_move(loop, warm_up, self._revive, self._steer)
         return loop.history
 
     def step(self) -> None:
@@ -124,10 +120,8 @@ class PlsaEM:
             return float(log_probability(self._by_document[rows], weights, self.word_topic).sum())
 
         total = sum(self._workers.map(of_documents, self._document_shards))
-        for smoothing, table in (
-            (self._smoothing, self.word_topic),
-            (self._doc_smoothing, self.doc_topic),
-        ):
+        priors = (self._smoothing, self.word_topic), (self._doc_smoothing, self.doc_topic)
+        for smoothing, table in priors:
             if smoothing:
                 total += smoothing * np.log(table[:, : self.n_topics]).sum(dtype=np.float64)
         return float(total / self._n_tokens)
@@ -142,27 +136,25 @@ class PlsaEM:
 
     def _merge_extra_topics(self) -> None:
         tables = self._token_tables(in_place=True)
-        if self._steering.seeds:
-            groups = self._steering.merged(*tables, self._n_kept)
-        else:
-            groups = merge(tokens_in(tables[0]), tokens_in(tables[1]), self._n_kept, self._workers)
+        groups = self._steering.merged(*tables, self._n_kept)
         self._restart(*(joined(table, groups, self._n_kept) for table in tables))
 
     def _steer(self) -> bool:
         """Make the move that the seed words need. Return whether there was any."""
-        tables, counts = self._token_tables(in_place=False), self._by_document
+        if not self._steering.seeds:
+            return False
+        tables = self._token_tables(in_place=False)
         if (move := self._steering.move(*tables)) is None:
             return False
         doc_topic, word_topic = (joined(table, move.groups, self._n_kept) for table in tables)
         for topic, documents, pull in move.plantings:
-            doc_topic[:, topic] = documents * (counts @ pull)
-            word_topic[:, topic] = pull * (documents @ counts)
+            doc_topic[:, topic] = np.where(documents, self._by_document @ pull, 0)
+            word_topic[:, topic] = pull * (documents @ self._by_document)
         self._restart(doc_topic, word_topic)
         return True
 
     def _restart(self, doc_topic: Floats, word_topic: Floats) -> None:
         """Set θ and φ from tables of tokens that a move has made."""
-        # A weight near zero takes EM many steps to revive, so every cell gets a little back.
         revived = _REVIVED * self._n_tokens / self._n_kept
         self._start(doc_topic + revived / len(doc_topic), word_topic + revived / len(word_topic))
 
@@ -189,7 +181,7 @@ class PlsaEM:
 
     def state(self) -> _State:
         """Return all that steps change."""
-        return _State(self.doc_topic, self.word_topic, self.n_topics, self._steering.state())
+        return _State(self.doc_topic, self.word_topic, self.n_topics, self._steering.planted)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""

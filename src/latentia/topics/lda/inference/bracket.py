@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,36 +25,33 @@ from latentia.topics.lda.inference.posterior import Posterior
 
 _EXACT_WORK = 1e5  # multiplications for one document: less than its first runs would take
 _FILTER_SIZES = 512, 8192  # the most particles in one filter, for short and for long documents
-_CHAINS, _PARTICLES_PER_CHAIN, _TURNS_PER_GUIDE = (4, 16), 1024, 8
-#: How far a filter heeds its guide: the usual share, and those that are tried against it.
-_TRUST, _LESS_TRUST = 0.35, (0.05, 0.0)
-_PILOT_RUNS, _PILOT_SIZES, _HOPELESS = (3, 16), (64, 512), 4
-_STEPS_PER_SHARD = 2_000_000
+_CHAINS = 4, 16  # in a guide: several, so that they find different modes
+_PARTICLES_PER_CHAIN = 1024  # so that the work on the guide grows with that on the filters
+_TURNS_PER_GUIDE = 8  # filters of a run, after which a new guide may find what the last missed
+_TWIST = 0.35  # the usual strength of the look-ahead: at 1, its errors give heavy-tailed weights
+_WEAKER_TWISTS = 0.05, 0.0  # tried against it, for topics that the words cannot tell apart
+_PILOT_RUNS, _PILOT_SIZES = (3, 16), (64, 512)  # least and most; small, as they are thrown away
+_HOPELESS = 4  # nats behind after one pilot run, at which a strength gets no more
+_STEPS_PER_SHARD = 2_000_000  # tokens × particles: enough to be worth sending to a worker
 
 
-@dataclass(frozen=True)
-class _Task:
-    counts: Counts
-    sizes: Integers
-    n_runs: int
-    seed: list[int]
+def _best_twist(pilot: Callable[[float], float], n_runs: int) -> float:
+    """Choose the strength of the look-ahead, from pilot runs that are then thrown away.
 
-
-def _trust(pilot: Callable[[float], float], n_runs: int) -> float:
-    """Choose how far to heed the guide, from runs that are then thrown away.
-
-    Where the words cannot tell topics apart, a guide pins what is really free. Its filters then
-    agree with each other on too low a figure. Every filter's mean log is a lower bound, so the one
-    that is surely higher is the better, whatever their variances say.
+    Where the words cannot tell topics apart, a strong look-ahead holds the particles to the
+    guide's arbitrary choice among them. The filters then agree with each other on too low a figure.
+    Each strength's mean log estimate is a lower bound, so one that is significantly higher is
+    better, whatever the variances say.
     """
-    chosen, best = _TRUST, float(np.mean([pilot(_TRUST) for _ in range(n_runs)]))
-    for trust in _LESS_TRUST:
-        if (first := pilot(trust)) > best - _HOPELESS:
-            logs = np.array([first, *(pilot(trust) for _ in range(n_runs - 1))])
+    chosen = _TWIST
+    best = float(np.mean([pilot(_TWIST) for _ in range(n_runs)]))
+    for twist in _WEAKER_TWISTS:
+        if (first := pilot(twist)) > best - _HOPELESS:
+            logs = np.array([first, *(pilot(twist) for _ in range(n_runs - 1))])
             with np.errstate(invalid="ignore"):
                 least = logs.mean() - 2 * logs.std(ddof=1) / math.sqrt(n_runs)
             if least > best:
-                chosen, best = trust, least
+                chosen, best = twist, least
     return chosen
 
 
@@ -65,22 +62,24 @@ def _runs(
     n_filters = -(-size // int(np.clip(2 * len(tokens), *_FILTER_SIZES)))
     n_chains = int(np.clip(size * n_runs // _PARTICLES_PER_CHAIN, *_CHAINS))
     new_guide = partial(guides.pooled, tokens, posterior.word_topic, posterior.alpha, n_chains, rng)
-    guide, results = new_guide(), np.empty((n_runs, n_filters, 2))
+    guide = new_guide()
     pilot = partial(particles.run, tokens, posterior, guide, int(np.clip(size // 2, *_PILOT_SIZES)))
-    trust = _trust(lambda each: pilot(rng, each)[0], int(np.clip(n_runs // 4, *_PILOT_RUNS)))
+    twist = _best_twist(lambda each: pilot(rng, each)[0], int(np.clip(n_runs // 4, *_PILOT_RUNS)))
+    results = np.empty((n_runs, n_filters, 2))
     for turn in range(n_filters):
         if turn and not turn % _TURNS_PER_GUIDE:
             guide = new_guide()
         for run in results:
-            run[turn] = particles.run(tokens, posterior, guide, size // n_filters, rng, trust)
+            run[turn] = particles.run(tokens, posterior, guide, size // n_filters, rng, twist)
     logs = np.logaddexp.reduce(results[..., 0], axis=1) - math.log(n_filters)
     return np.column_stack([logs, results[..., 1].sum(axis=1)])
 
 
-def _run_task(posterior: Posterior, task: _Task) -> Floats:
-    rng = np.random.default_rng(task.seed)
-    documents = ((tokens_of(task.counts, row), int(size)) for row, size in enumerate(task.sizes))
-    return np.array([_runs(x, posterior, size, task.n_runs, rng) for x, size in documents])
+def _run_shard(posterior: Posterior, shard: tuple[Counts, Integers, int, list[int]]) -> Floats:
+    counts, sizes, n_runs, seed = shard
+    rng = np.random.default_rng(seed)
+    documents = ((tokens_of(counts, row), int(size)) for row, size in enumerate(sizes))
+    return np.array([_runs(tokens, posterior, size, n_runs, rng) for tokens, size in documents])
 
 
 class _Filters:
@@ -91,18 +90,22 @@ class _Filters:
     def __init__(
         self, counts: Counts, posterior: Posterior, executor: Executor, rng: np.random.Generator
     ) -> None:
-        self._counts, self._posterior, self._executor, self._rng = counts, posterior, executor, rng
+        self._counts = counts
+        self._posterior = posterior
+        self._executor = executor
+        self._rng = rng
         self.lengths = np.asarray(counts.sum(axis=1), float)
 
     def adapt(self, samples: Floats) -> None:
         """Do nothing: each draw makes its own guides."""
 
     def draw(self, sizes: Integers, n_runs: int) -> tuple[Floats, Floats]:
-        key, results = draw_seed(self._rng), []
+        key = draw_seed(self._rng)
         parts = shards((self.lengths + 1) * (sizes + 128) * n_runs, _STEPS_PER_SHARD)
-        tasks = (_Task(self._counts[p], sizes[p], n_runs, [key, p.start]) for p in parts)
+        tasks = ((self._counts[rows], sizes[rows], n_runs, [key, rows.start]) for rows in parts)
+        results = []
         with progress.task("Bracketing", len(sizes)) as advance:
-            for result in self._executor.map_shared(_run_task, self._posterior, tasks):
+            for result in self._executor.map_shared(_run_shard, self._posterior, tasks):
                 results.append(result)
                 advance(len(result))
         logs, effective = np.concatenate(results).T
@@ -122,7 +125,8 @@ def bracket(
 
     def known(counts: Counts, _: str, own: ScoringOptions) -> scoring.Scores:
         """Score the documents that need no sampling, and set the others aside."""
-        lengths, logs = counts.sum(axis=1), np.zeros(counts.shape[0])
+        lengths = counts.sum(axis=1)
+        logs = np.zeros(len(lengths))
         work = _EXACT_WORK if method == "auto" else 0
         cheap = [n for n in np.unique(lengths) if not n or exact.affordable(n, len(alpha), work)]
         if (is_cheap := np.isin(lengths, cheap)).any():
@@ -137,8 +141,8 @@ def bracket(
     blocks, places = zip(*(parts[first_row] for first_row in sorted(parts)), strict=True)
     if not len(rows := np.concatenate(places)):
         return Bracket.of_exact(scoring.pooled(estimate, pooling))
-    counts, posterior = sparse.vstack(blocks, "csr"), Posterior(topic_word, alpha)
+    posterior = Posterior(topic_word, alpha)
     with ThreadPool(options.n_jobs) as workers, executor_for(options.client, workers) as executor:
-        runs = _Filters(counts, posterior, executor, options.rng)
+        runs = _Filters(sparse.vstack(blocks, "csr"), posterior, executor, options.rng)
         both = sampling.bracket(Sampled(replace(estimate, method="particle"), rows, runs), budget)
     return both.map(partial(scoring.pooled, pooling=pooling))

@@ -20,29 +20,30 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.compute.allocation import empty, zeros
 from latentia.core.compute.jit import kernel, subroutine
 
-_POINTS = 16
-_FEWEST, _MOST = 0.2, 60.0  # tokens, at the ends of the grid
+_POINTS = 16  # on the grid, which is one vector
+_FEWEST, _MOST = 0.2, 60.0  # tokens at its ends: below is absent, and above, single moves do
 _LARGEST_RATIO, _FACTORS = 1e12, 16  # so that a product stays within float64
-_HOPELESS = 25  # nats lost by a relabelling
+_HOPELESS = 25  # nats lost by a relabelling, which would then never be drawn
 _BURN_IN, _SWEEPS = 4, 32  # in a chain. After the first few, every other one redraws the shares
-_DRAWS, _BLIND, _MAX_CELLS = 128, 2, 50_000_000  # in a guide
+_DRAWS, _MAX_CELLS = 128, 50_000_000  # in a guide, which then takes at most 100 MB
+_UNIFORM_DRAWS = 2  # few, since they only guard against a topic that every chain missed
 
 
 def pooled(
     tokens: Integers, word_topic: Floats, alpha: Floats, n_chains: int, rng: np.random.Generator
 ) -> Integers:
-    """Return tokens × draws from several chains, and a few that heed nothing but the words.
+    """Return tokens × draws from several chains, and a few more under a uniform θ.
 
     Those few give every topic some chance with the filter, which keeps its weights' tail light.
     """
     n_kept = max(1, min(_DRAWS, _MAX_CELLS // len(tokens)) // n_chains)
-    guide = np.empty((len(tokens), n_chains * n_kept + _BLIND), np.uint16)
+    guide = np.empty((len(tokens), n_chains * n_kept + _UNIFORM_DRAWS), np.uint16)
     words, tokens = np.unique(tokens, return_inverse=True)
     word_topic = word_topic[words]
     logs = np.log(word_topic + 1e-300)
     for chain in range(n_chains):
         _chain(tokens, word_topic, logs, alpha, guide, chain * n_kept, n_kept, rng)
-    for column in range(1, _BLIND + 1):
+    for column in range(1, _UNIFORM_DRAWS + 1):
         topics = np.empty(len(tokens), np.uint16)
         _redraw_tokens(tokens, word_topic, alpha, np.ones(len(alpha)), topics, rng)
         guide[:, -column] = topics
@@ -61,7 +62,8 @@ def _chain(
     rng: np.random.Generator,
 ) -> None:
     """Fill ``n_kept`` columns of the guide with evenly spaced sweeps of one chain."""
-    theta, mixed = np.full(len(alpha), 1 / len(alpha)), empty(len(tokens), np.float64)
+    theta = np.full(len(alpha), 1 / len(alpha))
+    mixed = empty(len(tokens), np.float64)
     topics = empty(len(tokens), np.uint16)
     for _ in range(4):
         _redraw_tokens(tokens, word_topic, alpha, theta, topics, rng)
@@ -111,7 +113,8 @@ def _relabel(
                 row = logs[tokens[t]]
                 for j in range(n_topics):
                     fits[j] += row[j]
-        n, best, chosen = counts[k], -1e300, np.int64(k)
+        n = counts[k]
+        best, chosen = -1e300, np.int64(k)
         for j in range(n_topics):
             if j == k or (counts[j] == 0 and fits[j] > fits[k] - _HOPELESS):
                 prior = math.lgamma(alpha[j] + n) - math.lgamma(alpha[j])
@@ -127,7 +130,8 @@ def _relabel(
 @subroutine
 def _mix(tokens: Integers, word_topic: Floats, theta: Floats, mixed: Floats) -> Floats:
     """Set each token's probability under θ, and return the gradient of the sum of their logs."""
-    gradient, present = zeros(len(theta), np.float64), _present(theta)
+    gradient = zeros(len(theta), np.float64)
+    present = _present(theta)
     for t in range(len(tokens)):
         phi, total = word_topic[tokens[t]], 1e-300
         for topic in present:
@@ -195,13 +199,16 @@ def _redraw_share(
     rng: np.random.Generator,
 ) -> None:
     """Redraw θ_k, and keep ``mixed``, each token's probability under θ, up to date."""
-    n_tokens, old = len(tokens), theta[k]
+    n_tokens = len(tokens)
+    old = theta[k]
     if old * n_tokens > _MOST / 2 or old > 0.999:  # the grid is too coarse for a large share
         return
     low = math.log(_FEWEST / n_tokens)
     step = (min(math.log(_MOST / n_tokens) + 1, 3.0) - low) / _POINTS
     odds, products = empty(_POINTS, np.float64), empty(_POINTS, np.float64)
-    logs, offset, mass = empty(_POINTS, np.float64), rng.random(), float(n_tokens)
+    logs = empty(_POINTS, np.float64)
+    offset = rng.random()
+    mass = float(n_tokens)
     for j in range(len(alpha)):
         mass += alpha[j]
     for point in range(_POINTS):

@@ -15,8 +15,8 @@ from latentia.topics.inference.scoring import Scores
 from latentia.topics.lda.inference import exact, particles, variational
 from latentia.topics.lda.inference.posterior import Posterior
 
-_PARTICLE_STEPS_PER_SHARD = 500_000
-_MAX_PARTICLES = 10**6
+_PARTICLE_STEPS_PER_SHARD = 500_000  # tokens × particles: little, so that Ctrl-C is soon seen
+_MAX_PARTICLES = 10**6  # each takes a count for every topic, on every thread
 
 
 def tightest_method(counts: Counts, n_topics: int) -> str:

@@ -26,9 +26,9 @@ from latentia.core.compute.jit import kernel, subroutine
 from latentia.core.validation import draw_seed
 from latentia.topics.lda.inference.posterior import Posterior
 
-DEFAULT_PARTICLES = 512
+DEFAULT_PARTICLES = 512  # the bound's gap and the time both follow it; a bracket adds what it needs
 _MAX_GUIDE_DRAWS = 50_000_000  # for one document, at two bytes each
-_RESAMPLE_BELOW = 0.7  # effective share of the particles
+_RESAMPLE_BELOW = 0.7  # effective share of the particles; above it, resampling adds only noise
 _LONGEST_PRODUCT = 16  # terms; beyond it two log-gammas are cheaper
 
 
@@ -41,15 +41,14 @@ def estimate(
     too, and their disagreement gives the variance.
     """
     # The more topics, the more modes the guide has to visit.
-    n_sweeps = min(
-        max(100, 3 * len(posterior.alpha) // 2), 400, _MAX_GUIDE_DRAWS // len(tokens) + 4
-    )
+    wanted = min(max(100, 3 * len(posterior.alpha) // 2), 400)
+    n_sweeps = min(wanted, _MAX_GUIDE_DRAWS // len(tokens) + 4)
     runs = []
     for size in (n_particles // 2, n_particles - n_particles // 2):
         order = rng.permutation(tokens)
         guide = posterior.sample(order, n_sweeps, draw_seed(rng))
-        model, weights = (posterior.word_topic, posterior.alpha), np.full(size, 1 / size)
-        runs.append(_filter(order, *model, guide, 1.0, weights, rng))
+        weights = np.full(size, 1 / size)
+        runs.append(_filter(order, posterior.word_topic, posterior.alpha, guide, 1.0, weights, rng))
     (first, first_size), (second, second_size) = runs
     pooled = float(np.logaddexp(first, second)) - math.log(2)
     # pooled is the mean of the two logs plus a term in their difference alone. For normal errors
@@ -64,12 +63,13 @@ def run(
     guide: Integers,
     n_particles: int,
     rng: np.random.Generator,
-    trust: float = 1.0,
+    twist: float,
 ) -> tuple[float, float]:
-    """Return one filter's log p̂(w), and its mean effective particles. ``trust`` scales m."""
+    """Return one filter's log p̂(w), and its mean effective particles. ``twist`` scales m."""
     order = rng.permutation(len(tokens))
-    model, weights = (posterior.word_topic, posterior.alpha), np.full(n_particles, 1 / n_particles)
-    return _filter(tokens[order], *model, guide[order], trust, weights, rng)
+    model = posterior.word_topic, posterior.alpha
+    weights = np.full(n_particles, 1 / n_particles)
+    return _filter(tokens[order], *model, guide[order], twist, weights, rng)
 
 
 @kernel
@@ -78,7 +78,7 @@ def _filter(
     word_topic: Floats,
     alpha: Floats,
     guide: Integers,
-    trust: float,
+    twist: float,
     weights: Floats,
     rng: np.random.Generator,
 ) -> tuple[float, float]:
@@ -96,16 +96,15 @@ def _filter(
     counts = zeros((n_topics, n_particles), np.int32)
     used = zeros(n_topics, np.int64)  # the first n_used are the topics that any particle has
     n_used = int(np.int64(0))  # a plain 0 would have the callees compiled twice
-    own, shared, bonus = (
-        zeros(n_particles, np.float64),
-        zeros(n_topics, np.float64),
-        zeros(n_topics, np.float64),
-    )
-    table, parents = zeros(len(tokens) + 1, np.float64), zeros(n_particles, np.int64)
+    own = zeros(n_particles, np.float64)
+    shared, bonus = zeros(n_topics, np.float64), zeros(n_topics, np.float64)
+    table = zeros(len(tokens) + 1, np.float64)
+    parents = zeros(n_particles, np.int64)
     mass = 0.0
     for k in range(n_topics):
-        ahead_unmet[k], n_unmet[k], mass = ahead[k], n_sweeps, mass + alpha[k]
-        first[k] = later[k] = alpha[k] + trust * ahead[k] / n_sweeps
+        mass += alpha[k]
+        ahead_unmet[k], n_unmet[k] = ahead[k], n_sweeps
+        first[k] = later[k] = alpha[k] + twist * ahead[k] / n_sweeps
 
     log_estimate = effective_sum = 0.0
     for t in range(len(tokens)):
@@ -121,14 +120,16 @@ def _filter(
             if leaving[k]:
                 mean = ahead[k] / n_sweeps
                 first_before[k], later_before[k] = first[k], later[k]
-                first[k] = alpha[k] + trust * (ahead_unmet[k] + mean) / (n_unmet[k] + 1)
+                first[k] = alpha[k] + twist * (ahead_unmet[k] + mean) / (n_unmet[k] + 1)
                 met = (ahead[k] - ahead_unmet[k] + mean) / (n_sweeps - n_unmet[k] + 1)
-                later[k] = max(first[k], alpha[k] + trust * met)
+                later[k] = max(first[k], alpha[k] + twist * met)
         for place in range(n_used):
             k = used[place]
             if leaving[k]:
                 ratio = first[k] / first_before[k]
-                log_estimate += _twist(weights, counts[k], ratio, later_before[k], later[k], table)
+                log_estimate += _reweigh(
+                    weights, counts[k], ratio, later_before[k], later[k], table
+                )
         running = 0.0
         for k in range(n_topics):
             leaving[k] = False
@@ -145,7 +146,7 @@ def _filter(
 
 
 @subroutine
-def _twist(
+def _reweigh(
     weights: Floats, counts: Integers, ratio: float, before: float, after: float, table: Floats
 ) -> float:
     """Apply one topic's look-ahead ratio. Return the log of the part that all particles share."""

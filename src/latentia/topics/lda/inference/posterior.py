@@ -14,8 +14,9 @@ from latentia.core.compute.simd import fill, load, locate, store, uniform
 from latentia.text.counts import tokens_of
 from latentia.topics.lda.inference import exact
 
-_SPARSE_FROM, _RUN = 128, 2 * WIDTH  # topics
-_MIN_SWEEPS, _ROUGH_SWEEPS = 60, 8
+_SPARSE_FROM = 128  # topics, from which splitting the weights is the faster
+_RUN = 2 * WIDTH  # topics for each stored sum of φ_kw α_k, which keeps that table small
+_MIN_SWEEPS, _ROUGH_SWEEPS = 60, 8  # for one document's weights, and where errors average out
 _MIN_DRAWS = 4096  # short documents are cheap, and their samples vary most
 _KEY = 0  # one stream for every document, so that its weights depend on nothing but its words
 _UNKEPT = np.empty((0, 0), np.uint16)  # the history of a chain whose draws are not wanted
@@ -30,10 +31,10 @@ class Posterior:
         # Only ratios within a word matter here, and they fit in float32 however rare the word is.
         largest = self.word_topic.max(axis=1, keepdims=True)
         self._relative = padded_zeros(len(largest), len(alpha), np.float32)
-        np.divide(
-            self.word_topic, np.where(largest > 0, largest, 1), self._relative[:, : len(alpha)]
-        )
-        self._alpha, self._ends = padded(alpha), None
+        scale = np.where(largest > 0, largest, 1)
+        np.divide(self.word_topic, scale, out=self._relative[:, : len(alpha)])
+        self._alpha = padded(alpha)
+        self._ends = None
         if len(alpha) >= _SPARSE_FROM:
             runs = (slice(start, start + _RUN) for start in range(0, len(alpha), _RUN))
             sums = [(self._relative[:, run] * self._alpha[run]).sum(axis=1) for run in runs]
@@ -102,9 +103,8 @@ def _chain(
                 in_document[topics[t]] -= 1
             running = fill(0)
             for k in range(0, width, WIDTH):
-                weight = (load(in_document, k) + load(alpha, k)) * load(
-                    word_topic, tokens[t] * width + k
-                )
+                with_prior = load(in_document, k) + load(alpha, k)
+                weight = with_prior * load(word_topic, tokens[t] * width + k)
                 running = running + weight
                 store(weights, k, weight)
                 store(sums, k, running)
@@ -145,7 +145,8 @@ def _sparse_chain(  # noqa: C901 (a call for each token would count references t
     n_tokens, n_topics, n_runs = len(tokens), len(total), ends.shape[1]
     topics, inverses = zeros(n_tokens, np.uint16), zeros(n_tokens, np.float64)
     # The topics in use come first, with their counts. ``places`` says where each topic is.
-    used, places, n_used = zeros(n_topics, np.uint16), zeros(n_topics, np.uint16), 0
+    used, places = zeros(n_topics, np.uint16), zeros(n_topics, np.uint16)
+    n_used = 0
     counts, sums = zeros(n_topics, np.float32), zeros(n_topics, np.float32)
     for sweep in range(-burn_in, n_sweeps):
         for t in range(n_tokens):

@@ -14,9 +14,9 @@ from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import gradient, log_probability
 
 _STARTING_CYCLES = 5  # of folding-in; from an even start, small priors lock in a poor optimum
-_MAX_STEPS = 500
-_CHANGE = 1e-4  # tokens
-_MIN_EXPONENT = -300.0
+_MAX_STEPS = 500  # the figure is a bound wherever the steps stop
+_CHANGE = 1e-4  # tokens, in any γ_k; at the optimum, the bound's error is of second order in it
+_MIN_EXPONENT = -300.0  # so that a weight times a probability does not underflow
 
 
 def _expected_log(gamma: Floats) -> Floats:
