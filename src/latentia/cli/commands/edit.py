@@ -46,8 +46,7 @@ def _cost(before: Estimator, after: Estimator, data: Any, method: str, seed: int
     cost = {"bits": bits, "low": low, "high": high, "within_noise": gap.within_noise}
     verdict = f"The merge costs {bits:.4f} bits per token (95%: {low:.4f} to {high:.4f})"
     verdict += ", which is within noise." if gap.within_noise else "."
-    shown = table.summary()
-    return Summary({"cost": cost, "comparison": shown.record}, ["", *shown.blocks, verdict])
+    return Summary({"cost": cost, "comparison": table.to_dict()}, ["", *table.to_blocks(), verdict])
 
 
 @options.grouped("triple")
