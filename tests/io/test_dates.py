@@ -63,7 +63,7 @@ def test_one_date_settles_the_order_of_the_whole_column():
 
 def test_an_open_order_is_asked_for_only_where_it_matters():
     dates = ["02/03/2021", "04/05/2022"]
-    with pytest.raises(LatentiaError, match="--date-order"):
+    with pytest.raises(LatentiaError, match="date_order="):
         read_dates(dates, period="month")
     assert [day.year for day in read_dates(dates, period="year")] == [2021, 2022]
     assert read_dates(dates, order="mdy")[0] == date(2021, 2, 3)

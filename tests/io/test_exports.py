@@ -52,7 +52,7 @@ SURVEYS = {
 def test_a_surveys_further_header_rows_are_no_answers(write, form):
     rows = [*SURVEYS[form], *ANSWERS]
     for path in write("a.csv", table(rows)), write("a.xlsx", workbook(a=rows)):
-        with pytest.warns(LatentiaWarning, match="below the header.*--skip-rows"):
+        with pytest.warns(LatentiaWarning, match="below the header.*skip_rows=0"):
             assert read_corpus(path).texts == TEXTS
         assert read_corpus(path, skip_rows=range(2, len(SURVEYS[form]) + 1)).texts == TEXTS
         assert len(read_corpus(path, skip_rows=0, header=True, column=3)) == len(rows) - 1
@@ -61,7 +61,7 @@ def test_a_surveys_further_header_rows_are_no_answers(write, form):
 def test_a_whole_question_may_head_a_column(write):
     corpus = read_corpus(write("a.csv", table([["Zeit", "Kennung", QUESTION], *ANSWERS])))
     assert (corpus.texts, list(corpus.columns)) == (TEXTS, ["Zeit", "Kennung"])
-    with pytest.warns(LatentiaWarning, match="--no-header"):
+    with pytest.warns(LatentiaWarning, match="header=False"):
         assert read_corpus(write("a.csv", table([[QUESTION], *zip(TEXTS)]))).texts == TEXTS
 
 
@@ -73,9 +73,9 @@ def test_a_first_row_with_gaps_is_still_an_answer(write):
 @pytest.mark.parametrize(
     ("first", "headed", "warning"),
     [
-        (["furious", "Dreadful"], False, "--header"),
-        (["glad", "Fine"], False, "--header"),
-        (["stimmung", "inhalt"], True, "--no-header"),
+        (["furious", "Dreadful"], False, "header=True"),
+        (["glad", "Fine"], False, "header=True"),
+        (["stimmung", "inhalt"], True, "header=False"),
         (["Sentiment", "Feedback"], True, None),
     ],
 )
@@ -131,7 +131,7 @@ def test_tabs_make_a_table_unless_they_only_indent(write):
     with pytest.warns(LatentiaWarning, match="no header"):
         corpus = read_corpus(write("a.txt", table(zip(MOODS, TEXTS, strict=True), "\t")))
     assert (corpus.texts, corpus.columns) == (TEXTS, {"column_1": MOODS})
-    with pytest.warns(LatentiaWarning, match="not equally many.*--format tsv"):
+    with pytest.warns(LatentiaWarning, match="not equally many.*format='tsv'"):
         assert len(read_corpus(write("a.txt", "sad\tcold\tsoup\nglad\twarm bread\n"))) == 2
     for line in ("\t{}\n", "{}\t\n"):
         assert read_corpus(write("a.txt", "".join(map(line.format, TEXTS)))).columns == {}
@@ -171,7 +171,7 @@ def test_one_of_several_arrays_is_chosen_aloud(write):
     path = write(
         "a.json", json.dumps({"users": [{"id": 1}], "posts": [{"text": t} for t in TEXTS]})
     )
-    with pytest.warns(LatentiaWarning, match="read the array 'posts', not 'users'.*--sheet"):
+    with pytest.warns(LatentiaWarning, match="read the array 'posts', not 'users'.*sheet="):
         assert read_corpus(path).texts == read_corpus(path, sheet="posts").texts == TEXTS
 
 

@@ -116,7 +116,7 @@ def test_a_mixed_folder_says_what_it_took_or_asks(write):
     with pytest.warns(LatentiaWarning, match=r"left out 1 tables \(t.csv\)"):
         assert len(read_corpus(folder)) == 4
     write("in/t.csv", CSV + "9,Owls hunt,a\n" * 99)
-    with pytest.raises(LatentiaError, match=r"--format csv.*--format files"):
+    with pytest.raises(LatentiaError, match=r"format='csv'.*format='files'"):
         read_corpus(folder)
     with pytest.warns(LatentiaWarning, match="left out 4 files of another kind"):
         assert len(read_corpus(folder, format="csv")) == 102

@@ -249,7 +249,7 @@ def test_a_named_encoding_is_held_to(write):
     ],
 )
 def test_legacy_encodings_are_found(write, encoding, text):
-    with pytest.warns(LatentiaWarning, match="give --encoding"):
+    with pytest.warns(LatentiaWarning, match="give encoding="):
         assert read_corpus(write("a.txt", (f"{text}\n" * 3).encode(encoding))).texts == [text] * 3
 
 
@@ -257,5 +257,5 @@ def test_text_beyond_an_ascii_sample_is_utf8_or_refused(write, monkeypatch):
     monkeypatch.setattr(files, "_SAMPLE", 50)
     text = "plain words\n" * 10 + "café\n"
     assert read_corpus(write("a.txt", text))[10] == ["café"]
-    with pytest.raises(LatentiaError, match=r"line 11: not valid utf-8.*--encoding"):
+    with pytest.raises(LatentiaError, match=r"line 11: not valid utf-8.*encoding="):
         read_corpus(write("a.txt", text.encode("cp1252")))

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from functools import wraps
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from latentia.core import progress
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.checkpoint import Checkpoint, recalled, recording, suspecting
+from latentia.core.storage.records import Stored
 from latentia.core.validation import check_random_state, draw_seed
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
@@ -26,6 +27,18 @@ Fit = TypeVar("Fit", bound=Callable[..., Any])
 _NOT_KEPT = ("max_epochs", "patience", "max_minutes", "n_epochs", "refine", "clip", "scale")
 #: Lists, such as seed words, are like data: the user gives them again.
 _Setting = bool | int | float | str | None
+
+
+class _Model(Protocol):
+    """What is needed here of an estimator, whose module imports this one."""
+
+    kind: ClassVar[str]
+
+    def settings(self) -> dict[str, Any]: ...
+    def to_stored(self) -> Stored: ...
+    def _changed_params(self) -> dict[str, Any]: ...
+    def _adopt_stored(self, stored: Stored) -> None: ...
+
 
 _given: ContextVar[Mapping[str, bool]] = ContextVar("given")
 
@@ -45,7 +58,7 @@ def is_given(name: str, differs_from_default: bool) -> bool:
     return _given.get({}).get(name, differs_from_default)
 
 
-def _settings_to_take(model: Any, path: str | os.PathLike[str]) -> dict[str, Any]:
+def _settings_to_take(model: _Model, path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the checkpoint's value of each setting that the user left to another default."""
     stored = recalled(path, model.kind, "settings", dict[str, _Setting]) or {}
     changed = model._changed_params()  # noqa: SLF001
@@ -58,7 +71,7 @@ def _settings_to_take(model: Any, path: str | os.PathLike[str]) -> dict[str, Any
     }
 
 
-def _check_storable(model: Any) -> None:
+def _check_storable(model: _Model) -> None:
     stored = model.to_stored()
     state = json.loads(json.dumps(stored.state, allow_nan=False))
     try:
@@ -75,7 +88,7 @@ def resumable(fit: Fit) -> Fit:
     """
 
     @wraps(fit)
-    def resuming(model: Any, *arguments: Any, **options: Any) -> Any:
+    def resuming(model: _Model, *arguments: Any, **options: Any) -> Any:
         path = options.get("checkpoint")
         if path is None or not hasattr(model, "settings"):
             return fit(model, *arguments, **options)
@@ -100,7 +113,7 @@ def resumable(fit: Fit) -> Fit:
 
 
 def open_checkpoint(
-    model: Any, path: str | os.PathLike[str] | None, resume: bool, *data: NDArray[Any]
+    model: _Model, path: str | os.PathLike[str] | None, resume: bool, *data: NDArray[Any]
 ) -> tuple[Checkpoint, np.random.Generator]:
     """Return the checkpoint of an estimator's fit to some arrays, and its random generator."""
     given = getattr(model, "random_state", 0)

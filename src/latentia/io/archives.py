@@ -31,7 +31,7 @@ from latentia.io import own_outputs, packing
 
 STANDARD_INPUT = Path("-")
 SUFFIXES = {".zip", ".tar", ".tgz"}
-MAX_NESTING = 3
+MAX_NESTING = 3  # archives within archives, since one can be made to hold itself
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
 #: What zipfile and tarfile raise beside those, for a header that they cannot use.
 _BAD_HEADER = (ValueError, RuntimeError, OverflowError, IndexError)
@@ -78,7 +78,8 @@ class _Archive:
     """A zip or tar archive, which stays open for as long as any of its files is in use."""
 
     def __init__(self, file: File, is_zip: bool) -> None:
-        self._path, stack = file.path, ExitStack()
+        self._path = file.path
+        stack = ExitStack()
         weakref.finalize(self, stack.close)
         stream = stack.enter_context(file.seekable())
         #: The name, size and handle of each file, and whether it is an ordinary one.
@@ -89,14 +90,9 @@ class _Archive:
                 zipped = stack.enter_context(zipfile.ZipFile(stream))
                 self._open = zipped.open
                 self.entries = [
-                    (
-                        each.filename,
-                        each.file_size,
-                        each,
-                        not stat.S_ISLNK(each.external_attr >> 16),
-                    )
-                    for each in zipped.infolist()
-                    if not each.filename.endswith("/")
+                    (e.filename, e.file_size, e, not stat.S_ISLNK(e.external_attr >> 16))
+                    for e in zipped.infolist()
+                    if not e.filename.endswith("/")
                 ]
             else:
                 tarred = stack.enter_context(tarfile.TarFile(fileobj=stream))
@@ -143,10 +139,8 @@ class File:
     def at(cls, path: Path) -> File:
         """Find a file. A path may go on inside an archive, as in ``export.zip/posts.csv``."""
         outer = None if os.path.lexists(path) else next(filter(os.path.isfile, path.parents), None)
-        inputs.note_read(outer or path)
-        file = cls(
-            outer or path, path.name, _OnDisk(outer or path), packing.Allowance(outer or path)
-        )
+        inputs.note_read(on_disk := outer or path)
+        file = cls(on_disk, path.name, _OnDisk(on_disk), packing.Allowance(on_disk))
         while file.path != path:
             members = file.members() or []
             inner = next((each for each in members if path.is_relative_to(each.path)), None)
@@ -164,7 +158,8 @@ class File:
         """
         files = []
         for path in sorted(p for p in folder.rglob("*") if not p.is_dir() or p.is_symlink()):
-            name, ordinary = path.relative_to(folder).as_posix(), path.is_file()
+            name = path.relative_to(folder).as_posix()
+            ordinary = path.is_file()
             size = path.stat().st_size if ordinary else 0
             files.append(cls(path, name, _OnDisk(path), packing.Allowance(path), size, ordinary))
         files = own_outputs.without_them(folder, files)
@@ -241,7 +236,8 @@ class File:
         files = []
         for place, (given, size, handle, ordinary) in enumerate(archive.entries):
             name = PurePosixPath(given.replace("\\", "/").lstrip("/")).as_posix()
-            path, trail = Path(f"{self.path}/{name}"), (*self.trail, place)
+            path = Path(f"{self.path}/{name}")
+            trail = (*self.trail, place)
             self._allowance.charge(trail, size)
             opener = partial(archive.open, handle)
             files.append(File(path, name, opener, self._allowance, size, ordinary, trail))
@@ -258,4 +254,5 @@ class File:
 
 def listed(files: Sequence[File], most: int = 4) -> str:
     """Return the names of the first few files."""
-    return ", ".join(file.name for file in files[:most]) + ", …" * (len(files) > most)
+    names = ", ".join(file.name for file in files[:most])
+    return f"{names}, …" if len(files) > most else names

@@ -11,11 +11,12 @@ from typing import IO
 import chardet
 from chardet import EncodingEra as Era
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.io import own_outputs
 from latentia.io.archives import File, listed
+from latentia.io.tables import batched
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 20  # characters that are decoded at a time
 _SAMPLE = 1 << 25  # bytes that the encoding is judged on
 #: The encodings of the web, ISO, Macs and DOS. Rarer ones win plain Western texts too often.
 _ERAS = Era.MODERN_WEB | Era.LEGACY_ISO | Era.LEGACY_MAC | Era.DOS
@@ -84,13 +85,14 @@ class TextFile:
                 compat_names=False,
                 exclude_encodings=["hz", "utf-7"],  # which plain ASCII can look like
             )["encoding"]
+        remedy = f"give {option('encoding')}"
         if name is None:
             raise BinaryFileError(
                 f"{self.path}: is a binary file, not text. Save it as text, CSV, JSON, xlsx "
-                "without a password, or Parquet. If it is text with control codes, give --encoding."
+                f"without a password, or Parquet. If it is text with control codes, {remedy}."
             )
         if name not in ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"):
-            warn(f"{self.path}: not UTF-8, so read as {name}. If that is wrong, give --encoding.")
+            warn(f"{self.path}: not UTF-8, so read as {name}. If that is wrong, {remedy}.")
         return "utf-8" if name == "ascii" else name
 
     def lines(self, limit: int = -1) -> Generator[str]:
@@ -104,6 +106,10 @@ class TextFile:
         """Yield the same text in pieces of a fixed size."""
         return self._decoded(lambda text: text.read(_CHUNK))
 
+    def text(self) -> str:
+        """Return the whole text, unless it is too large for the memory."""
+        return "".join(next(batched(self.path, ((each, len(each)) for each in self.pieces())), ""))
+
     def _decoded(self, read: Callable[[IO[str]], str]) -> Generator[str]:
         encoding = self.encoding
         with self.raw() as stream, io.TextIOWrapper(stream, encoding) as text:
@@ -116,7 +122,7 @@ class TextFile:
                 pass
         raise self.error(
             self._undecodable_line(),
-            f"not valid {encoding}. Repair the line, or give the file's --encoding.",
+            f"not valid {encoding}. Repair the line, or give the file's {option('encoding')}.",
         )
 
     def head(self, n_lines: int) -> list[str]:

@@ -18,7 +18,7 @@ _NUMERIC = re.compile(r"[-+]?\d[\d.,:/ T-]*")
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
 _SUBHEADINGS = {"response", "open-ended response"}  # SurveyMonkey's
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")  # Qualtrics's
-_LONGEST_NAME = 80
+_LONGEST_NAME = 80  # characters; a longer cell is a text, unless it is a question
 
 
 def has_heading(row: Sequence[str]) -> bool:

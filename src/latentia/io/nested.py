@@ -8,7 +8,7 @@ from latentia.io.formats.json_tables import columns_of_records
 from latentia.io.tables import Columns, column_named
 
 _MAX_PATHS = 200  # in one column, whose keys may be as many as its words
-_SAMPLE = 200
+_SAMPLE = 200  # cells that a column's fields are found in
 
 
 def _at(value: Any, keys: list[str]) -> Any:

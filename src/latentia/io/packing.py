@@ -14,7 +14,7 @@ from latentia.core.errors import LatentiaError
 SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd"}
 #: Anything may unpack to this many bytes. Beyond it, the ratio is limited.
 ALWAYS_ALLOWED = 1 << 28
-MAX_RATIO = 200
+MAX_RATIO = 200  # far above what real text packs by
 _ZSTD_STEP = 1 << 11  # packed bytes, which unpack to at most 64 MiB
 _ZSTD_WINDOW = 1 << 31  # of "zstd --long=31", as in public dumps
 
@@ -49,7 +49,8 @@ class _Zstd:
     """Reads frame after frame. The library's own stream takes a cut-off file for a whole one."""
 
     def __init__(self, packed: IO[bytes]) -> None:
-        self._packed, self._ready = packed, io.BytesIO()
+        self._packed = packed
+        self._ready = io.BytesIO()
         self._frame: Any = None
 
     def readinto(self, buffer: Any) -> int:

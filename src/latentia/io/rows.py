@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TypeAlias
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io import headers
 from latentia.io.files import TextFile
@@ -42,8 +42,8 @@ class Skipped:
         ]
         if not all(span and span.start for span in spans):
             raise LatentiaError(
-                f"--skip-rows takes a count such as 2, or row numbers from 1 such as 2-3, "
-                f"not {skip_rows!r}."
+                f"{option('skip_rows')} takes a count such as 2, or row numbers from 1 such as "
+                f"2-3, not {skip_rows!r}."
             )
         return cls(tuple(sorted(spans, key=lambda span: span.start)))
 
@@ -61,7 +61,8 @@ class Skipped:
 
 def kept_lines(file: TextFile, skip_rows: str | None) -> Iterator[str]:
     """Yield the lines that are not to be skipped, without their ends."""
-    lines, skipped = (line.removesuffix("\n") for line in file.lines()), Skipped.of(skip_rows)
+    lines = (line.removesuffix("\n") for line in file.lines())
+    skipped = Skipped.of(skip_rows)
     if skip_rows is None:
         return lines
     return (line for number, line in enumerate(lines, start=1) if number not in skipped)
@@ -83,8 +84,8 @@ def _body(
             raise file.error(
                 line,
                 f"has {len(row)} cells, but line {first_line} has {width}. Put quotes around "
-                "cells that hold the delimiter, leave out a title with --skip-rows, or read the "
-                "file with --format lines.",
+                f"cells that hold the delimiter, leave out a title with {option('skip_rows')}, or "
+                f"read the file with {option('format', 'lines')}.",
             )
         if len(row) < width > 1:
             short.append(line)
@@ -110,15 +111,17 @@ def _is_headed(
         if len(rows[0]) == len(earlier) and headers.judge(rows, column) != (True, True):
             return False
     headed, sure = headers.judge(rows, column)
+    yes = option("header", True)
+    no = option("header", False)
     if not headed:
         warn(
             f"{file.path}: found no header, so the first row is read as a document. If it names "
-            "the columns, give --header; --no-header says that it does not."
+            f"the columns, give {yes}; {no} says that it does not."
         )
     elif not sure:
         warn(
             f"{file.path}: took the first row as a header, but it could be a document. If it is "
-            "one, give --no-header; --header says that it is not."
+            f"one, give {no}; {yes} says that it is not."
         )
     return headed
 
@@ -131,34 +134,34 @@ def read_rows(
     Without a header they take the names from an ``earlier`` part of the same table, or else are
     column_1, column_2 and so on.
     """
-    rows, head, filled = iter(rows), [], []
+    rows = iter(rows)
+    head = []
+    filled = []
     for numbered in rows:
-        filled += [] if is_blank(numbered[1]) else [numbered]
-        head += [numbered] if filled else []
+        if not is_blank(numbered[1]):
+            filled.append(numbered)
+        if filled:
+            head.append(numbered)
         if len(filled) == _SAMPLE:
             break
-    guessing = layout.skip_rows is None
-    if (
-        guessing
-        and layout.header is not False
-        and (n_titles := headers.title_rows([r for _, r in filled]))
-    ):
+    guessing = layout.skip_rows is None and layout.header is not False
+    if guessing and (n_titles := headers.title_rows([row for _, row in filled])):
         filled = filled[n_titles:]
         warn(
             f"{file.path}: took line {filled[0][0]} as the header, and what is above as a title. "
-            "If that is wrong, give --skip-rows."
+            f"If that is wrong, give {option('skip_rows')}."
         )
     if not filled:
         return
     (first_line, first), sample = filled[0], [row for _, row in filled]
-    n_more = headers.more_header_rows(sample) if guessing and layout.header is not False else 0
+    n_more = headers.more_header_rows(sample) if guessing else 0
     headed = layout.header
     if headed is None:
         headed = n_more > 0 or _is_headed(file, sample, layout.column, earlier)
     if n_more:
         warn(
-            f"{file.path}: took the {n_more} row{'s' * (n_more > 1)} below the header as part of "
-            "it, as in a survey's export. If that is wrong, give --skip-rows 0."
+            f"{file.path}: took the {n_more} {'rows' if n_more > 1 else 'row'} below the header as "
+            f"part of it, as in a survey's export. If that is wrong, give {option('skip_rows', 0)}."
         )
     unheaded = earlier if len(earlier) == len(first) else [""] * len(first)
     names = distinct_names(first if headed else unheaded)

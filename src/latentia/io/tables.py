@@ -15,7 +15,8 @@ JOINER = " + "
 
 _ITEM_COST = 20  # characters that a document counts for, beyond its text
 _BYTES_PER_CHARACTER = 6  # that tokens and counts take, beyond the text itself
-_CHECK_EVERY = 50_000_000
+_CHECK_EVERY = 50_000_000  # characters between two looks at the free memory
+_SHARD = "Tokenise it to disk with latentia shard, and use the shards."
 
 Columns: TypeAlias = dict[str, list[Any]]
 Item = TypeVar("Item")
@@ -27,13 +28,15 @@ def batched(
     """Group items, given with their characters, into lists of about ``size`` characters."""
     from latentia.core.compute import memory  # psutil would slow the start of every command
 
-    batch, spent, checked = list[Item](), 0, 0
+    batch = list[Item]()
+    spent = 0
+    checked = 0
     for item, n_characters in items:
         batch.append(item)
         spent += n_characters + _ITEM_COST
         if spent > checked + _CHECK_EVERY:
-            checked, remedy = spent, "Tokenise it to disk with latentia shard, and use the shards."
-            memory.require(_BYTES_PER_CHARACTER * spent, f"{name}: what is read so far", remedy)
+            checked = spent
+            memory.require(_BYTES_PER_CHARACTER * spent, f"{name}: what is read so far", _SHARD)
         if spent >= size:
             yield batch
             batch, spent, checked = [], 0, 0

@@ -20,11 +20,11 @@ from latentia.core.validation import Seed
 from latentia.io.frames import index_of
 from latentia.text import duplicates
 from latentia.text.counts import move_columns
-from latentia.text.inputs import as_column
+from latentia.text.inputs import as_column, excerpt
 from latentia.text.inputs import as_texts as as_texts
 from latentia.text.passages import Pooling, cut
 from latentia.text.reading.texts import Documents
-from latentia.text.splitting import MIN_GROUPS, passage_groups
+from latentia.text.splitting import passage_groups, split_documents
 from latentia.text.splitting import split_rows as split_rows
 from latentia.text.words import phrases as phrasing
 from latentia.text.words import streams
@@ -37,8 +37,6 @@ from latentia.text.words.vocabulary import WordChoice
 
 #: From a row to its document's id and excerpt.
 Describe: TypeAlias = Callable[[int], tuple[str, str]]
-
-_EXCERPT = 160  # characters
 
 
 class AbstractCorpus(WordChoice):
@@ -241,7 +239,7 @@ class Corpus(AbstractCorpus):
         self.owners = owners
 
     def in_passages(self, size: int) -> tuple[Corpus, Pooling]:
-        """Return the corpus cut into passages, and the way back from those to its own rows."""
+        """Return the corpus cut into passages, and which passages make up each of its rows."""
         if size not in (known := vars(self).setdefault("_in_passages", {})):
             twin: Corpus = self._copy()
             twin._cut(size)
@@ -376,7 +374,20 @@ class Corpus(AbstractCorpus):
         self.places = self.places[rows]
 
     def duplicates(self) -> duplicates.Duplicates:
-        """Find the documents that repeat an earlier one, exactly or nearly."""
+        """Find the documents that repeat an earlier one, exactly or nearly.
+
+        Returns
+        -------
+        Duplicates
+            Its ``groups`` has, for each document, the first row among those that it is linked to.
+            ``n_exact`` and ``n_near`` count the repeats.
+
+        Examples
+        --------
+        >>> found = Corpus(["A cat.", "A dog.", "a cat"]).duplicates()
+        >>> found.groups.tolist(), found.n_exact
+        ([0, 1, 0], 1)
+        """
         if self.texts is None:
             return duplicates.of_counts(self.term_counts)
         return duplicates.of_tokens(self.tokens())
@@ -390,17 +401,29 @@ class Corpus(AbstractCorpus):
     def split(self, test_size: float = 0.1, random_state: Seed = None) -> tuple[Corpus, Corpus]:
         """Divide the documents at random into a training part and a test part.
 
-        ``test_size`` is a share below 1, or a number of documents. Both parts get the vocabulary
-        of the training part alone, so that the test part plays no role in a fit. Duplicates stay
-        on one side, and so do a document's passages, which can make the size inexact.
+        Duplicates stay on one side, and so do a document's passages, which can make the size
+        inexact.
+
+        Parameters
+        ----------
+        test_size : float or int
+            A share below 1, or a number of documents.
+        random_state : int, Generator or None
+            One seed gives one split.
+
+        Returns
+        -------
+        train, test : Corpus
+            Both have the vocabulary of the training part alone, so that the test part plays no
+            role in a fit.
+
+        Examples
+        --------
+        >>> train, test = Corpus(["cat", "dog", "moon", "bank"]).split(0.25, random_state=0)
+        >>> train.shape, test.shape
+        ((3, 3), (1, 3))
         """
-        groups = self.groups()
-        if self.owners is not None and len({*self.owners}) == 1:
-            raise LatentiaError("The passages are all of one document, so none can be held out.")
-        if self.owners is not None and len({*groups}) == 1:
-            groups = self.owners
-        least = MIN_GROUPS if self.owners is None else 2
-        return self.split_at(*split_rows(len(self), test_size, random_state, groups, least))
+        return self.split_at(*split_documents(self.groups(), self.owners, test_size, random_state))
 
     def split_at(self, rows: Integers, held_out: Integers) -> tuple[Corpus, Corpus]:
         """Return these two parts, with the phrases, stems and vocabulary of the first alone."""
@@ -433,13 +456,6 @@ class Corpus(AbstractCorpus):
         document = self.counts[[row]]
         frequent = document.indices[np.argsort(-document.data, kind="stable")[:20]]
         return excerpt([self.vocabulary[column] for column in frequent])
-
-
-def excerpt(text: str | Sequence[str]) -> str:
-    """Return the start of a document, on one line."""
-    start = text[: 20 * _EXCERPT]
-    line = " ".join(start.split() if isinstance(start, str) else start)
-    return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
 
 
 def by_position(row: int) -> tuple[str, str]:

@@ -14,8 +14,8 @@ from latentia.core.compute.threads import shards
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage.spool import Handle, Spool
 
-MAX_TOKENS = 2**31 - 1
-_SHARD_ENTRIES = 20_000
+MAX_TOKENS = 2**31 - 1  # samplers count in 32 bits
+_SHARD_ENTRIES = 20_000  # enough work to be worth handing to a thread
 _DIGEST_MEMORY = 1 << 27  # bytes; the rest waits on disk
 
 
@@ -133,7 +133,8 @@ class Digest:
     """Fingerprints which words each document holds, whatever the vocabulary and its order."""
 
     def __init__(self) -> None:
-        self._spool, self._words = Spool(_DIGEST_MEMORY, None), dict[int, str]()
+        self._spool = Spool(_DIGEST_MEMORY, None)
+        self._words = dict[int, str]()
         self._parts: list[list[Handle]] = []
         weakref.finalize(self, self._spool.__exit__)
 

@@ -93,7 +93,8 @@ def _with_near(exact: Integers, features: Csr, least: float, fewest: int) -> Dup
     for band in _bands(starts, keys, rows, salts):
         order = np.argsort(band, kind="stable")
         _link(near, rows[order], band[order], starts, keys, features[2], least)
-    groups, n_exact = linked(exact, near), int((exact != every).sum())
+    groups = linked(exact, near)
+    n_exact = int((exact != every).sum())
     return Duplicates(groups, n_exact, int((groups != every).sum()) - n_exact)
 
 

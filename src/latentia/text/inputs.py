@@ -1,11 +1,20 @@
-"""Check the documents and the columns that a caller hands in."""
+"""Documents and columns as a caller hands them in: checks on them, and excerpts."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from latentia.core.errors import LatentiaError
 from latentia.io.frames import from_arrow, index_of, is_missing
+
+_EXCERPT = 160  # characters, which fill two lines of a terminal
+
+
+def excerpt(text: str | Sequence[str]) -> str:
+    """Return the start of a document, on one line."""
+    start = text[: 20 * _EXCERPT]
+    line = " ".join(start.split() if isinstance(start, str) else start)
+    return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
 
 
 def as_text(document: Any, row: int | None = None) -> str | list[str]:

@@ -122,7 +122,14 @@ def read_corpus(
     Returns
     -------
     Corpus
-        For shards, a corpus that stays on disk.
+        For shards, a :class:`ShardedCorpus`, which stays on disk.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> corpus = read_corpus(pd.DataFrame({"text": ["The cat sat.", "A dog."], "year": [1, 2]}))
+    >>> corpus.vocabulary, corpus.columns
+    (['cat', 'dog', 'sat'], {'year': [1, 2]})
     """
     options: dict[str, Any] = {"tokenizer": tokenizer, "language": language, "phrases": phrases}
     options |= {"stop_words": stop_words, "keep_numbers": keep_numbers}

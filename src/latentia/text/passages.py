@@ -43,7 +43,8 @@ def _strength(word: str, gap: str, following: str, cased: bool) -> int:
 
 def _cuts(strengths: Integers, size: int) -> list[int]:
     """Return the first word of each passage. ``strengths[i]`` is that of a cut before word i."""
-    n_words, cuts = len(strengths), [0]
+    n_words = len(strengths)
+    cuts = [0]
     while (left := n_words - (start := cuts[-1])) > size:
         even = start + left // -(-left // size)  # so that the last passage is no stub
         near = np.arange(start + 1, min(n_words, start + 2 * size + 1))

@@ -45,10 +45,25 @@ def split_rows(
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
+def split_documents(
+    groups: Integers, owners: Integers | None, test_size: float, random_state: Seed
+) -> tuple[Integers, Integers]:
+    """Split rows in their groups. ``owners`` are given for passages, and number their documents."""
+    if owners is None:
+        return split_rows(len(groups), test_size, random_state, groups)
+    if len({*owners}) == 1:
+        raise LatentiaError("The passages are all of one document, so none can be held out.")
+    groups = owners if len({*groups}) == 1 else groups
+    return split_rows(len(groups), test_size, random_state, groups, min_groups=2)
+
+
 def _whole_groups(groups: Integers, ranks: Integers, n_test: int) -> Any:
     """Mark the rows of groups, taken by their first rows' ranks for as long as they fit."""
-    _, firsts, which, sizes = np.unique(groups, True, True, True)
-    taken, room = np.zeros(len(sizes), bool), n_test
+    _, firsts, which, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    taken = np.zeros(len(sizes), bool)
+    room = n_test
     for group in np.argsort(ranks[firsts]).tolist():
         if sizes[group] <= room:
             taken[group], room = True, room - sizes[group]
@@ -60,7 +75,8 @@ def passage_groups(tokens: Tokens, owners: Integers) -> Integers:
     """Group the passages of one document, of duplicate documents, and those that are duplicates."""
     # Near duplicates may be cut in other places, so the whole documents are compared too.
     order = np.argsort(owners, kind="stable")
-    ordered, (_, firsts) = tokens.take(order), np.unique(owners[order], return_index=True)
+    ordered = tokens.take(order)
+    _, firsts = np.unique(owners[order], return_index=True)
     whole = Tokens(tokens.words, ordered.ids, ordered.starts[np.append(firsts, len(owners))])
     places = np.unique(owners, return_inverse=True)[1]
     by_document = order[firsts[duplicates.of_tokens(whole).groups[places]]]

@@ -7,7 +7,7 @@ from typer import Option
 
 from latentia.cli import options, terminal
 from latentia.cli.fit.words import DropDuplicates, Passages, sharded
-from latentia.core.display import Summary
+from latentia.cli.summary import Summary
 
 
 @options.grouped("triple")

@@ -26,11 +26,12 @@ except ImportError as missing:
         'A cluster needs Dask. Install it: pip install "latentia[cluster]"'
     ) from missing
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
+_CONNECT_SECONDS = 10  # a scheduler that runs answers at once
+_WORKER_SECONDS = 120  # long enough for a lost worker to be restarted
 _QUEUE_SECONDS = 3600  # for a worker that has been asked for, as from a batch system
-_MAX_ATTEMPTS = 6
+_MAX_ATTEMPTS = 6  # beyond one for each worker; then the fault is no passing one
 _SHARDS_PER_TASK = 64  # a worker has all of a task's shards in memory at once
-_FAN_IN = 4
+_FAN_IN = 4  # sums that one task adds, and so has in memory at once
 _ANYWHERE = ""  # in place of a worker's address
 _LOSSES = (CancelledError, distributed.KilledWorker, OSError, TimeoutError)
 
@@ -82,9 +83,8 @@ def _accumulate(accumulator: _Opaque, *shards: _Opaque) -> _Opaque:
 
 
 def _sum(first: _Opaque, *others: _Opaque) -> _Opaque:
-    return _Opaque(
-        Packed.of(sum((part.value.unpacked() for part in others), first.value.unpacked()))
-    )
+    total = sum((part.value.unpacked() for part in others), first.value.unpacked())
+    return _Opaque(Packed.of(total))
 
 
 class Cluster:
@@ -102,7 +102,8 @@ class Cluster:
 
     def _running(self) -> dict[str, int]:
         """Return the threads of each worker that takes tasks. Wait until there is one."""
-        client, started = self._client, time.monotonic()
+        client = self._client
+        started = time.monotonic()
         for attempt in count():
             present = client.nthreads()
             running: dict[str, int] = client.sync(client.scheduler.ncores_running)
@@ -178,7 +179,8 @@ class Cluster:
 
         def start() -> None:
             nonlocal used
-            some_left, used = not used <= self._threads.keys(), set(self._threads)
+            some_left = not used <= self._threads.keys()
+            used = set(self._threads)
             if not sent or sent[0].status != "finished":
                 sent[:] = [self._send(shared)]
             for entry in pending:
@@ -204,11 +206,11 @@ class Cluster:
 
     def _place(self, loaders: Sequence[Callable[[], Any]]) -> None:
         """Give each worker its share of the shards, moving as few as possible."""
-        per_thread, held = len(loaders) / sum(self._threads.values()), Counter[str]()
+        per_thread = len(loaders) / sum(self._threads.values())
+        held = Counter[str]()
         for number, (worker, future) in list(self._placed.items()):
-            if future.status == "finished" and held[worker] < per_thread * self._threads.get(
-                worker, 0
-            ):
+            share = per_thread * self._threads.get(worker, 0)
+            if future.status == "finished" and held[worker] < share:
                 held[worker] += 1
             else:
                 del self._placed[number]
@@ -246,13 +248,14 @@ class Cluster:
 
         def work() -> Packed:
             self._place(loaders)
-            recipe, submit, sums = self._send(build), self._client.submit, []
+            recipe = self._send(build)
+            submit = self._client.submit
+            sums = []
             copies = {id(part): self._copies(part) for part in {id(p): p for p in parts}.values()}
             for worker, n_threads in self._threads.items():
                 own = [future for holder, future in self._placed.values() if holder == worker]
-                n_tasks = min(
-                    len(own), n_threads * (len(own) // (n_threads * _SHARDS_PER_TASK) + 1)
-                )
+                n_rounds = len(own) // (n_threads * _SHARDS_PER_TASK) + 1
+                n_tasks = min(len(own), n_threads * n_rounds)
                 built = self._on(worker, _build, recipe, *(copies[id(p)][worker] for p in parts))
                 for task in range(n_tasks):
                     sums.append(self._on(worker, _accumulate, built, *own[task::n_tasks]))

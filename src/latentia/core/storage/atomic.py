@@ -57,10 +57,10 @@ def _explained(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         in_use = isinstance(error, PermissionError)  # Windows replaces no file that is open
+        remedy = "Close any program that has it open. " if in_use else ""
         raise LatentiaError(
-            f"{path}: cannot be written ({error.strerror or error}). "
-            + "Close any program that has it open. " * in_use
-            + "Any earlier file of that name is untouched."
+            f"{path}: cannot be written ({error.strerror or error}). {remedy}"
+            "Any earlier file of that name is untouched."
         ) from error
 
 

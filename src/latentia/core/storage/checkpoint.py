@@ -24,7 +24,8 @@ from latentia.core.storage.snapshot import Schema
 
 KIND = "checkpoint"
 
-_MIN_INTERVAL, _INTERVAL_PER_SAVE_TIME = 5.0, 20  # saving takes at most a twentieth of the time
+_MIN_INTERVAL = 5.0  # seconds between saves, which is as much work as a kill can lose
+_INTERVAL_PER_SAVE_TIME = 20  # saving takes at most a twentieth of the time
 _SHORT_STEP = 0.5  # seconds; Ctrl-C waits for the end of such a step
 
 _opened: ContextVar[list[Path]] = ContextVar("opened")  # to resume from, inside `suspecting`

@@ -25,7 +25,7 @@ _FAULTS = (
     *(safetensors.SafetensorError, OSError, ValueError, LookupError),
     *(TypeError, AttributeError, RecursionError),
 )
-_LARGE = 1 << 25  # bytes
+_LARGE = 1 << 25  # bytes, above which a second copy in memory would matter
 _KEY = "latentia"  # the only metadata key: safetensors writes several in a random order
 _STATE = "latentia.state"
 

@@ -55,7 +55,8 @@ class Spool:
                     if self._folder and not can_write_beside(Path(self._folder, "counts")):
                         raise PermissionError("no permission to write here")
                     self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
-                offset, rest = self._file.seek(0, os.SEEK_END), array.view(np.uint8).data
+                offset = self._file.seek(0, os.SEEK_END)
+                rest = array.view(np.uint8).data
                 while rest:
                     rest = rest[self._file.write(rest) :]
             except OSError as error:

@@ -8,7 +8,7 @@ from typing import Any
 import rispy
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, option
 from latentia.io.files import TextFile
 from latentia.io.formats.json_tables import columns_of_records
 from latentia.io.tables import JOINER, Columns, batched
@@ -97,12 +97,15 @@ def _records(file: TextFile, opening: str) -> Iterator[list[str]]:
     record: list[str] = []
     for line in file.lines():
         if re.match(opening, line := line.removeprefix("\ufeff")):
-            yield from [record] if record else []
+            if record:
+                yield record
             record = [line]
         elif record and line.strip():
             record.append(line)
     if not record:
-        raise LatentiaError(f"{file.path}: has no references in it. Give another --format.")
+        raise LatentiaError(
+            f"{file.path}: has no references in it. Give another {option('format')}."
+        )
     yield record
 
 

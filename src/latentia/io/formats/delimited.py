@@ -8,13 +8,14 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io.files import TextFile
 from latentia.io.headers import has_heading, shape
 from latentia.io.rows import Skipped, is_blank
 
 _SAMPLE = 1000  # lines that the dialect is judged on
+_DOUBLE_QUOTE = '"'
 _FENCE = r"```\w*\n?"  # around a table that was copied from Markdown
 _DECLARATION = r'(?i)"?sep=([^"\w\n])"?\n?'
 
@@ -63,7 +64,8 @@ def _fitness(dialect: _Dialect, head: list[str], cut: bool = False) -> tuple[flo
     unread = 0
     try:
         for _, row in dialect.rows(head):
-            rows += [] if is_blank(row) else [row]
+            if not is_blank(row):
+                rows.append(row)
     except csv.Error as error:
         cut_by_sample = (cut or len(head) == _SAMPLE) and "end of data" in error.args[1]
         unread = 0 if cut_by_sample else len(head) - error.args[0] + 1
@@ -127,7 +129,7 @@ def looks_like_tab_table(head: list[str]) -> bool:
 
 def _given_quotes(quote: str | None) -> list[str | None]:
     if quote not in (None, '"', "'", "none"):
-        raise LatentiaError(f"--quote takes \", ' or none, not {quote!r}.")
+        raise LatentiaError(f"{option('quote')} takes \", ' or none, not {quote!r}.")
     return [] if quote is None else [None if quote == "none" else quote]
 
 
@@ -146,10 +148,14 @@ def _despite_stray_quotes(
     file: TextFile, dialect: _Dialect, lines: Iterable[str], sample: list[str], skip: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield the rows, and look out for a quote that opens in one row and closes in another."""
-    rows, held, mended, doubted = [], list[str](), [], []
+    rows = []
+    held = list[str]()
+    mended = []
+    doubted = []
     with suppress(csv.Error):
         for _, row in dialect.rows(sample):
-            rows += [row] if row and not any("\n" in cell for cell in row) else []
+            if row and not any("\n" in cell for cell in row):
+                rows.append(row)
     usual = [set(map(_trait, column)) - {""} for column in zip(*rows, strict=False)]
 
     def holding() -> Iterator[str]:
@@ -171,16 +177,21 @@ def _despite_stray_quotes(
                     doubted.append(start + skip)
         held.clear()
         yield from apart
-    for places, told in (
-        (
-            mended,
-            "would swallow rows, so it is read as text. If it does quote them, give --quote '\"'",
-        ),
-        (doubted, "joins lines that look like rows. If they are rows, give --quote none"),
-    ):
-        if places:
-            more = f" (and {len(places) - 1:,} more)" * (len(places) > 1)
-            warn(f"{file.path}, line {places[0]}{more}: a quote {told}.")
+    if mended:
+        warn(
+            f"{file.path}, {_first_of(mended)}: a quote would swallow rows, so it is read as text. "
+            f"If it does quote them, give {option('quote', _DOUBLE_QUOTE)}."
+        )
+    if doubted:
+        warn(
+            f"{file.path}, {_first_of(doubted)}: a quote joins lines that look like rows. If they "
+            f"are rows, give {option('quote', 'none')}."
+        )
+
+
+def _first_of(lines: list[int]) -> str:
+    more = f" (and {len(lines) - 1:,} more)" if len(lines) > 1 else ""
+    return f"line {lines[0]}{more}"
 
 
 def numbered_rows(
@@ -188,7 +199,8 @@ def numbered_rows(
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield every row that is not to be skipped, with the line that it starts on."""
     layout = layout or Layout()
-    skipped, quotes = Skipped.of(layout.skip_rows), _given_quotes(layout.quote)
+    skipped = Skipped.of(layout.skip_rows)
+    quotes = _given_quotes(layout.quote)
     top = "".join(file.head(1))
     declared, fenced = re.fullmatch(_DECLARATION, top), re.fullmatch(_FENCE, top)
     skip = skipped.n_leading + bool(declared or fenced)  # as lines, for they may not be a table's
@@ -199,11 +211,9 @@ def numbered_rows(
         sample = list(islice(lines, _SAMPLE))
         dialect = _find_dialect(sample or [""], format, declared[1] if declared else None, quotes)
         lines = chain(sample, lines)
-        rows = (
-            dialect.rows(lines)
-            if quotes
-            else _despite_stray_quotes(file, dialect, lines, sample, skip)
-        )
+        rows = dialect.rows(lines)
+        if not quotes:
+            rows = _despite_stray_quotes(file, dialect, lines, sample, skip)
         last = max(span.stop for span in skipped.spans)
         try:
             for number, (line, row) in enumerate(rows, start=skipped.n_leading + 1):
@@ -213,5 +223,6 @@ def numbered_rows(
             raise file.error(
                 error.args[0] + skip,
                 f"bad quoting in the row that starts here ({error.args[1]}). Close the quoted cell "
-                "and double any quote inside it, or give --quote none if no cell is quoted.",
+                f"and double any quote inside it, or give {option('quote', 'none')} if no cell is "
+                "quoted.",
             ) from None

@@ -7,11 +7,11 @@ from contextlib import closing
 from itertools import accumulate, islice
 from typing import Any
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.io.files import TextFile
 from latentia.io.tables import TEXT_NAMES, Columns, batched, characters
 
-MAX_NESTING = 100
+MAX_NESTING = 100  # well below Python's limit on recursion
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _START = re.compile(r'\s*(\[\s*(\{\s*"[^"]*"\s*:|"(?:[^"\\]|\\.)*"\s*,\s*")|\{\s*\n\s*"[^"]*"\s*:)')
 
@@ -66,11 +66,8 @@ def _arrays_in(value: dict[str, Any], within: str = "") -> dict[str, list[Any]]:
         for name, each in value.items()
         if isinstance(each, list) and each and isinstance(each[0], dict)
     }
-    if arrays or (
-        len(value) > 1
-        and all(isinstance(each, dict) for each in value.values())
-        and _is_keyed(value)
-    ):
+    are_objects = len(value) > 1 and all(isinstance(each, dict) for each in value.values())
+    if arrays or (are_objects and _is_keyed(value)):
         return arrays
     for name, each in value.items():
         if isinstance(each, dict) and not _is_document(each):
@@ -117,7 +114,8 @@ def _chosen(file: TextFile, tables: dict[str, list[Any]], sheet: str | None) -> 
     if sheet is None and len(tables) > 1:
         sheet = max(tables, key=lambda name: characters(tables[name]))
         others = ", ".join(repr(name) for name in islice((n for n in tables if n != sheet), 5))
-        warn(f"{file.path}: read the array {sheet!r}, not {others}. Choose one with --sheet.")
+        remedy = f"Choose one with {option('sheet')}."
+        warn(f"{file.path}: read the array {sheet!r}, not {others}. {remedy}")
     return tables[next(iter(tables)) if sheet is None else sheet]
 
 
@@ -157,7 +155,7 @@ def read_json_lines(file: TextFile, size: float) -> Iterator[Columns]:
 
 def read_json(file: TextFile, size: float, sheet: str | None = None) -> Iterator[Columns]:
     """Yield the columns of an array of objects, texts or token lists. It is parsed as a whole."""
-    text = "".join(next(batched(file.path, ((piece, len(piece)) for piece in file.pieces())), ""))
+    text = file.text()
     try:
         tables = _tables_in(_parse(text))
     except ValueError as error:
@@ -171,7 +169,5 @@ def read_json(file: TextFile, size: float, sheet: str | None = None) -> Iterator
             'Write each item like {"text": "…"}.',
         )
     mean_size = len(text) // max(1, len(records))
-    return map(
-        columns_of_records,
-        batched(file.path, ((record or {}, mean_size) for record in records), size),
-    )
+    sized = ((record or {}, mean_size) for record in records)
+    return map(columns_of_records, batched(file.path, sized, size))

@@ -6,7 +6,7 @@ from typing import Any
 import regex
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io.files import TextFile
 from latentia.io.formats.json_tables import columns_of_records
@@ -21,9 +21,13 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
     try:
         compiled = regex.compile(pattern)
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
-        raise LatentiaError(f"--pattern is no regular expression ({error}). Correct it.") from None
+        raise LatentiaError(
+            f"{option('pattern')} is no regular expression ({error}). Correct it."
+        ) from None
     if not compiled.groupindex:
-        raise LatentiaError("--pattern has no named group. Mark the text like (?P<text>.*).")
+        raise LatentiaError(
+            f"{option('pattern')} has no named group. Mark the text like (?P<text>.*)."
+        )
     return compiled
 
 
@@ -38,7 +42,9 @@ def _entries(
     file: TextFile, lines: Iterable[str], pattern: regex.Pattern[str], group: str
 ) -> Iterator[tuple[dict[str, Any], int]]:
     entry: dict[str, Any] = {}
-    text, n_above, n_continued = list[str](), 0, 0
+    text = list[str]()
+    n_above = 0
+    n_continued = 0
 
     def whole() -> tuple[dict[str, Any], int]:
         joined = "\n".join(text).rstrip("\n")
@@ -54,14 +60,15 @@ def _entries(
             n_continued += bool(line.strip())
         else:
             n_above += bool(line.strip())
+    named = option("pattern")
     if not entry:
-        raise LatentiaError(f"{file.path}: no line matches --pattern. Try it on the first line.")
+        raise LatentiaError(f"{file.path}: no line matches {named}. Try it on the first line.")
     yield whole()
     if n_above:
-        warn(f"{file.path}: left out {n_above:,} lines above the first that --pattern matches.")
+        warn(f"{file.path}: left out {n_above:,} lines above the first that {named} matches.")
     if n_continued:
         progress.remark(
-            f"{file.path}: {n_continued:,} lines miss --pattern, and continue the one before."
+            f"{file.path}: {n_continued:,} lines miss {named}, and continue the one before."
         )
 
 

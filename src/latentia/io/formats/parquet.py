@@ -13,6 +13,7 @@ from latentia.io.tables import Columns, batched, characters, stacked
 
 _MAX_ROWS = 4096  # in a batch of Parquet
 _BATCH_BYTES = 1 << 32  # that a batch could take, were one value as large as its whole chunk
+_CELL = 50  # bytes of a Python object
 _REPEATS = 10  # Parquet stores a repeated value once, so it may swell this much more than text
 
 
@@ -31,7 +32,8 @@ def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
             table = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
             about, remedy = table.metadata, "Save it as CSV."
             n_cells = about.num_rows * about.num_columns
-            memory.require(50 * n_cells * whole, f"{file.path}: reading", "Use latentia shard.")
+            if whole:
+                memory.require(_CELL * n_cells, f"{file.path}: reading", "Use latentia shard.")
             sizes = [about.row_group(n).total_byte_size for n in range(about.num_row_groups)]
             packing.check_ratio(file.path, max(n_cells, sum(sizes)), n_packed, remedy)
             n_rows = max(1, min(_MAX_ROWS, _BATCH_BYTES // max([1, *sizes])))

@@ -110,5 +110,6 @@ def sheet_rows(
             raise LatentiaError(
                 f"{file.path}: not an xlsx workbook, or a damaged one ({error}). Save it again."
             ) from None
-    numbered, skipped = enumerate(rows, start=(sheet.start or (0, 0))[0] + 1), Skipped.of(skip_rows)
+    numbered = enumerate(rows, start=(sheet.start or (0, 0))[0] + 1)
+    skipped = Skipped.of(skip_rows)
     return sheet.name, ((n, list(map(as_text, row))) for n, row in numbered if n not in skipped)

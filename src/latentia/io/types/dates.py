@@ -15,7 +15,7 @@ from typing import Any
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.validation import check_choice
 from latentia.io.frames import as_text
 
@@ -106,7 +106,7 @@ def _order_of(labels: Iterable[str], period: str | None, about: str) -> str:
         if found[2] != "." and int(found[1]) != int(found[3]) and period not in ("year", "decade"):
             raise LatentiaError(
                 f"The date {found[0]!r}{about} could start with its day or its month. Say which "
-                "with --date-order dmy or mdy, or write the dates like 2024-01-31."
+                f"with {option('date_order', 'dmy')} or mdy, or write the dates like 2024-01-31."
             )
     return "dmy"
 
@@ -130,7 +130,8 @@ def read_dates(
     texts = [" ".join(as_text(value).split()) for value in values]
     labels = ["" if len(text) < 11 and text.lower() in _MISSING else text for text in texts]
     labels = [_TIME_OF_DAY.sub("", label[:100]).strip(" ,") or label[:100] for label in labels]
-    distinct, about = dict.fromkeys(filter(None, labels)), f" in {name!r}" if name else ""
+    distinct = dict.fromkeys(filter(None, labels))
+    about = f" in {name!r}" if name else ""
     expected = bool(period or _TIME_NAME.search(name or ""))
 
     def read(label: str, orders: Sequence[str]) -> date | None:
@@ -167,11 +168,12 @@ def period_of(day: date, period: str) -> str:
 
 def periods_between(first: date, last: date, period: str) -> list[str]:
     """Return the name of every period from one date's to another's."""
-    names, end = [period_of(first, period)], period_of(last, period)
+    names = [period_of(first, period)]
+    end = period_of(last, period)
     with suppress(OverflowError, ValueError):  # beyond the year 9999
         while (name := period_of(first + len(names) * _STEPS[period], period)) < end:
             names.append(name)
-    return names + [end] * (end != names[0])
+    return names if end == names[0] else [*names, end]
 
 
 def default_period(dates: Iterable[date | None]) -> str:

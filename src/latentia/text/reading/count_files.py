@@ -22,8 +22,8 @@ from latentia.io.tables import batched
 
 # A file may claim this many documents or words beyond its entries, which are what proves its size.
 _MAX_UNSEEN = 10_000_000
-_MAX_PER_CELL = 2**53
-_LINES_PER_BATCH = 100_000
+_MAX_PER_CELL = 2**53  # float64 holds every whole number up to here
+_LINES_PER_BATCH = 100_000  # that NumPy parses in one call
 _ENTRY_COST = 10  # characters of text that take as much memory
 _NUMBERED_WORD = re.compile(r"(\d{1,18})\t([^\t]+)(?:\t\d+)?", re.ASCII)
 _LDAC_LINE = re.compile(r"\s*\d+(\s+-?\d+:\S+)*\s*")
@@ -98,7 +98,8 @@ def _uci_header(file: TextFile, n_named: int | None) -> tuple[int, int, int, int
 def _uci_entries(file: TextFile, header: tuple[int, int, int, int]) -> Iterator[Floats]:
     """Yield tables of document, word and count."""
     n_documents, n_words, n_entries, skip = header
-    lines, n_read = islice(file.lines(), skip, None), 0
+    lines = islice(file.lines(), skip, None)
+    n_read = 0
     while chunk := list(islice(lines, _LINES_PER_BATCH)):
         table = _entries_in_bulk(chunk, n_documents, n_words)
         if table is None:
@@ -124,7 +125,8 @@ def read_uci(file: TextFile, n_named: int | None, size: float) -> Iterator[Count
     """Read three header lines (documents, words, entries), then ``document word count`` from 1."""
     n_documents, n_words, *_ = header = _uci_header(file, n_named)
     tables = ((table, _ENTRY_COST * len(table)) for table in _uci_entries(file, header))
-    held, start = np.zeros((0, 3)), 0
+    held = np.zeros((0, 3))
+    start = 0
     for batch in batched(file.path, tables, size):
         held = np.vstack([held, *batch])
         if len(held) and size < np.inf:  # the last document may go on in the next batch
@@ -191,8 +193,7 @@ def _ldac_rows(
 
 
 def _matrix_market(file: TextFile) -> Counts:
-    text = "".join(next(batched(file.path, ((piece, len(piece)) for piece in file.pieces()))))
-    content = text.strip().encode() + b"\n"
+    content = file.text().strip().encode() + b"\n"
     try:
         n_rows, n_columns, n_entries, _, field, _ = scipy.io.mminfo(io.BytesIO(content))
         if n_entries > len(content) or max(n_rows, n_columns) > n_entries + _MAX_UNSEEN:
@@ -270,8 +271,7 @@ def read_vocabulary(file: TextFile) -> list[str]:
     words = _by_number(file, lines) or lines
     for word, repeats in Counter(words).items():
         if repeats > 1:
-            line = [n for n, each in enumerate(lines, 1) if word in (each, *each.split("\t")[1:2])][
-                -1
-            ]
+            numbered = enumerate(lines, start=1)
+            line = max(n for n, each in numbered if word in (each, *each.split("\t")[1:2]))
             raise file.error(line, f"{word!r} is listed twice. Give each word its own spelling.")
     return words

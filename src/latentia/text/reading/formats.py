@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io.files import TextFile
 from latentia.io.formats import citations, delimited, json_tables, logs, parquet, workbooks
@@ -61,7 +61,8 @@ def format_of(file: TextFile, layout: Layout) -> str | None:
     if format == "lines" and not layout.format and delimited.is_tabbed(head):
         warn(
             f"{file.path}: its lines have tabs, but not equally many, so each whole line is a "
-            "document. If it is a table, give --format tsv; --format lines says that it is not."
+            f"document. If it is a table, give {option('format', 'tsv')}; "
+            f"{option('format', 'lines')} says that it is not."
         )
     if format in ("json", "jsonl"):
         return "json" if json_tables.is_one_value(file) else "jsonl"
@@ -70,7 +71,7 @@ def format_of(file: TextFile, layout: Layout) -> str | None:
 
 def check_options(name: object, format: str, layout: Layout) -> None:
     """Refuse an option that a format has no use for."""
-    for option, value, formats in (
+    for setting, value, formats in (
         ("column", layout.column, TABLES),
         ("vocabulary", layout.vocabulary, COUNT_READERS),
         ("sheet", layout.sheet, ("xlsx", "json")),
@@ -81,7 +82,7 @@ def check_options(name: object, format: str, layout: Layout) -> None:
     ):
         if value is not None and format not in formats:
             raise LatentiaError(
-                f"{name}: is read as {format!r}, which takes no {option}. Leave it out."
+                f"{name}: is read as {format!r}, which takes no {setting}. Leave it out."
             )
 
 

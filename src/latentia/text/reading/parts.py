@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io import archives, own_outputs
 from latentia.io.archives import File, listed
@@ -16,6 +17,8 @@ from latentia.io.formats import citations, parquet
 from latentia.text.reading.formats import BY_SUFFIX, TABLES
 
 _FEW = 10  # a table among so many times as many texts describes them
+#: What Spark and Hadoop leave beside the parts of a table.
+_MARK = re.compile(r"(^|/)_(SUCCESS|(common_)?metadata|committed|started|delta_log|temporary)")
 
 
 @dataclass(frozen=True)
@@ -55,15 +58,6 @@ def _table_format(file: File) -> str | None:
     return format if format in TABLES else None
 
 
-def _is_mark(file: File) -> bool:
-    """Return whether a file is one of Spark's or Hadoop's, such as _SUCCESS."""
-    return bool(
-        re.search(
-            r"(^|/)_(SUCCESS|(common_)?metadata|committed|started|delta_log|temporary)", file.name
-        )
-    )
-
-
 def _in_number_order(file: File) -> list[str | int]:
     pieces = re.split(r"([0-9]{1,18})", file.name)
     return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
@@ -73,15 +67,13 @@ def _are_texts(path: Path, texts: list[File], tables: list[File]) -> bool:
     """Judge which of the two a folder is for."""
     if not (texts and tables):
         return not tables
-    more, larger = (
-        len(texts) > len(tables),
-        sum(f.size for f in texts) > sum(f.size for f in tables),
-    )
+    more = len(texts) > len(tables)
+    larger = sum(file.size for file in texts) > sum(file.size for file in tables)
     if len(texts) < _FEW * len(tables) and more != larger:
         raise LatentiaError(
             f"{path}: holds both tables ({listed(tables)}) and other files ({listed(texts)}). Give "
-            f"--format {_table_format(tables[0])} to read the rows of the tables, or --format "
-            "files to make each file one document."
+            f"{option('format', _table_format(tables[0]))} to read the rows of the tables, or "
+            f"{option('format', 'files')} to make each file one document."
         )
     return more
 
@@ -91,26 +83,24 @@ def _chosen(path: Path, files: list[File], layout: Layout) -> Parts:
     files = _with_archives_opened(files)
     if layout.format == "files":
         return Parts(files, whole=True)
-    visible = [file for file in files if not (file.is_clutter or _is_mark(file))]
+    visible = [file for file in files if not (file.is_clutter or _MARK.search(file.name))]
     data = [(file, _table_format(file)) for file in visible if not file.is_notice]
     texts = [file for file, format in data if format is None]
-    tables = [file for file, format in data if format not in (None, "json")]
-    tables = tables or [
-        file for file, format in data if format
-    ]  # beside tables, JSON describes them
+    any_tables = [file for file, format in data if format]
+    # Beside other tables, JSON describes them.
+    tables = [file for file, format in data if format not in (None, "json")] or any_tables
     if layout.format or layout.pattern is not None:
         wanted = None if layout.format == "lines" else layout.format
         tables = [file for file, format in data if format == wanted] or [file for file, _ in data]
     elif layout.column is not None:
         tables = tables or texts
     elif _are_texts(path, texts, tables) and not _are_citations(texts):
-        described = [file for file, format in data if format]
-        if described:
+        if any_tables:
             warn(
-                f"{path}: left out {len(described):,} tables ({listed(described)}). "
-                "To read them instead, give --format."
+                f"{path}: left out {len(any_tables):,} tables ({listed(any_tables)}). "
+                f"To read them instead, give {option('format')}."
             )
-        left_out = {file.path for file in described}
+        left_out = {file.path for file in any_tables}
         return Parts([file for file in files if file.path not in left_out], whole=True)
     tables = tables or texts
     if not tables:
@@ -119,7 +109,7 @@ def _chosen(path: Path, files: list[File], layout: Layout) -> Parts:
     if others := [file for file, _ in data if file.path not in taken]:
         warn(
             f"{path}: left out {len(others):,} files of another kind ({listed(others)}). "
-            "Choose with --format."
+            f"Choose with {option('format')}."
         )
     return Parts(sorted(tables, key=_in_number_order), whole=False)
 
@@ -145,26 +135,22 @@ def parts_of(paths: Sequence[Path], layout: Layout) -> Parts:
     if len(paths) == 1:
         return _parts_at(paths[0], layout)[0]
     places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
-    if len(set(places)) < len(places):
-        twice = next(
-            path for path, place in zip(paths, places, strict=True) if places.count(place) > 1
-        )
-        raise LatentiaError(f"{twice}: is named twice, and would count twice. Name it once.")
-    n_common = sum(
-        1
-        for _ in takewhile(
-            lambda names: len(set(names)) == 1,
-            zip(*(place.parent.parts for place in places), strict=False),
-        )
-    )
+    times = Counter(places)
+    for path, place in zip(paths, places, strict=True):
+        if times[place] > 1:
+            raise LatentiaError(f"{path}: is named twice, and would count twice. Name it once.")
+    levels = zip(*(place.parent.parts for place in places), strict=False)
+    n_common = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     files, kinds = [], {}
     for path, place in zip(paths, places, strict=True):
-        (parts, is_folder), name = _parts_at(path, layout), "/".join(place.parts[n_common:])
+        parts, is_folder = _parts_at(path, layout)
+        name = "/".join(place.parts[n_common:])
         files += _renamed(parts.files, name) if is_folder else [replace(parts.files[0], name=name)]
         kinds[parts.whole] = path
     if len(kinds) > 1:
         raise LatentiaError(
             f"{kinds[True]} has a document in each file, but {kinds[False]} has one in each "
-            "line or row. Give --format files or --format lines to read them alike."
+            f"line or row. Give {option('format', 'files')} or {option('format', 'lines')} to "
+            "read them alike."
         )
     return Parts(files, True in kinds)

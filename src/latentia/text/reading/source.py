@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from latentia.core.arrays import Counts
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.core.storage import inputs
 from latentia.core.validation import check_choice
@@ -46,13 +46,10 @@ def column_option(column: object) -> str | None:
     return None if column is None else str(column)
 
 
-def are_paths(data: object) -> bool:
+def are_paths(data: Any) -> bool:
     """Return whether this is a list of path objects, which no list of documents is."""
-    return (
-        isinstance(data, list | tuple)
-        and bool(data)
-        and all(isinstance(each, os.PathLike) for each in data)
-    )
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    return is_list and all(isinstance(each, os.PathLike) for each in data)
 
 
 def _skip_rows_option(rows: object) -> str:
@@ -76,9 +73,8 @@ class Source:
     def of(cls, paths: Any, **layout: Any) -> Source:
         """Take the arguments of :func:`read_corpus` in whatever types they came."""
         paths = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-        if not (paths := list(paths)) or not all(
-            isinstance(each, str | os.PathLike) for each in paths
-        ):
+        paths = list(paths)
+        if not paths or not all(isinstance(each, str | os.PathLike) for each in paths):
             raise LatentiaError(
                 "Expected a path, a list of paths or a table. For texts, use Corpus."
             )
@@ -141,12 +137,11 @@ class Source:
         else:
             warn(
                 f"{self.path}: found no vocabulary file, so words are numbered from 0. "
-                "Name one with --vocabulary."
+                f"Name one with {option('vocabulary')}."
             )
         file, format = self._first
-        return words, map(
-            canonical, COUNT_READERS[format](file, len(words) if words else None, size)
-        )
+        batches = COUNT_READERS[format](file, len(words) if words else None, size)
+        return words, map(canonical, batches)
 
     @cached_property
     def _parts(self) -> Parts:
@@ -156,11 +151,10 @@ class Source:
     def _first(self) -> tuple[TextFile, str]:
         """The first file that is not empty, and its format."""
         for part in self._parts.files:
-            if format := formats.format_of(
-                file := TextFile(part, self.layout.encoding), self.layout
-            ):
+            file = TextFile(part, self.layout.encoding)
+            if format := formats.format_of(file, self.layout):
                 return file, format
-        below = " below the skipped rows" * (self.layout.skip_rows is not None)
+        below = "" if self.layout.skip_rows is None else " below the skipped rows"
         raise LatentiaError(f"{self.path}: is empty{below}. Give a file with documents in it.")
 
     @property
@@ -196,7 +190,8 @@ class Source:
                 yield stacked([table for _, table in batch])
 
         for documents in self._documents(tables()):
-            batch, text = waiting.popleft(), documents.text_column or "text"
+            batch = waiting.popleft()
+            text = documents.text_column or "text"
             for name, table in batch:
                 # One record may lack its text, but a whole table cannot.
                 if height(table) > 1 and all(
@@ -215,18 +210,15 @@ class Source:
         known: dict[str, None] = {}
         earlier: Sequence[str] = ()
         for part in self._parts.files:
-            file = (
-                self._first[0]
-                if part.path == self._first[0].path
-                else TextFile(part, self.layout.encoding)
-            )
+            first = self._first[0]  # whose encoding is known, and has been warned of
+            file = first if part.path == first.path else TextFile(part, self.layout.encoding)
             if (format := formats.format_of(file, self.layout)) is None:
                 continue
             self._check_joinable(file, format)
             if format != self.origin["format"] and "lines" in (format, self.origin["format"]):
                 raise LatentiaError(
-                    f"{file.path}: looks like {format!r}, but {self._first[0].path} like "
-                    f"{self.origin['format']!r}. Give --format to read them alike."
+                    f"{file.path}: looks like {format!r}, but {first.path} like "
+                    f"{self.origin['format']!r}. Give {option('format')} to read them alike."
                 )
             # Spark and Arrow keep a column in the folders' names, as in year=2021/part-0.parquet.
             folders = dict(
@@ -235,22 +227,20 @@ class Source:
             for table in formats.tables_of(file, format, self._hinted, size, self.origin, earlier):
                 earlier = earlier or list(table)
                 if earlier and table:
-                    check_not_mixed((self._first[0].path, earlier), (file.path, table))
+                    check_not_mixed((first.path, earlier), (file.path, table))
                 table = {name: [value] * height(table) for name, value in folders.items()} | table
                 names = distinct_names([column_named(known, name) or name for name in table])
                 known |= dict.fromkeys(names)
                 if height(table):
-                    yield (
-                        (part.name, dict(zip(names, table.values(), strict=True))),
-                        characters(table),
-                    )
+                    renamed = dict(zip(names, table.values(), strict=True))
+                    yield (part.name, renamed), characters(table)
 
 
 def described(origin: dict[str, str]) -> str:
     """Say in a few words how an input was read."""
     parts = [origin[key] for key in ("format", "encoding") if key in origin]
-    parts += [f"{origin['files']} files"] if "files" in origin else []
-    parts += [
-        f"{key} {origin[key]!r}" for key in ("sheet", "column", "vocabulary") if key in origin
-    ]
+    if "files" in origin:
+        parts.append(f"{origin['files']} files")
+    named = [key for key in ("sheet", "column", "vocabulary") if key in origin]
+    parts += [f"{key} {origin[key]!r}" for key in named]
     return ", ".join(parts)

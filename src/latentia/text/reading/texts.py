@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.io import nested
 from latentia.io.archives import File, listed
 from latentia.io.files import BinaryFileError, TextFile
@@ -52,7 +52,8 @@ def _texts_in(
     if len(skipped) == len(files):
         raise LatentiaError(f"{folder}: holds no text files. Give a folder with a document a file.")
     if skipped:
-        remedy = " If any is text, give --encoding." * (not all(f.is_clutter for f in skipped))
+        are_clutter = all(file.is_clutter for file in skipped)
+        remedy = "" if are_clutter else f" If any is text, give {option('encoding')}."
         warn(
             f"{folder}: left out {len(skipped)} hidden, binary or special files "
             f"({listed(skipped, 3)}).{remedy}"
@@ -73,9 +74,8 @@ def _wordiness(cells: Sequence[Any]) -> float:
     """Return the mean number of words in a sample of a column's cells."""
     sample = cells[:: len(cells) // 2000 + 1]
     texts = (" ".join(cell) if _are_tokens(cell) else cell for cell in sample)
-    return sum(len(_WORD.findall(text[:5000])) for text in texts if isinstance(text, str)) / len(
-        sample
-    )
+    n_words = sum(len(_WORD.findall(text[:5000])) for text in texts if isinstance(text, str))
+    return n_words / len(sample)
 
 
 def _are_tokens(cell: Any) -> bool:
@@ -95,24 +95,21 @@ def _find_text(path: object, columns: Mapping[str, Sequence[Any]]) -> str:
     near = max(words[name] for name in columns) > max(words.values()) / 2
     choices = list(columns if near else words)
     wordiest = max(choices, key=words.__getitem__)
+    last_parts = {name: plain_name(name.rpartition(".")[2]) for name in fields}
     for usual in TEXT_NAMES:
-        alike = [
-            name
-            for name in choices
-            if usual in map(plain_name, (name, name.rpartition(".")[2] * (name in fields)))
-        ]
+        alike = [name for name in choices if usual in (plain_name(name), last_parts.get(name))]
         if alike and words[best := max(alike, key=words.__getitem__)] > words[wordiest] / 4:
             return best
     if words[wordiest] == 0:
         raise LatentiaError(
             f"{path}: no column holds text. Its columns are {', '.join(columns)}. "
-            "Name the text column with --column, or give another --format."
+            f"Name the text column with {option('column')}, or give another {option('format')}."
         )
     rivals = [name for name in words if name != wordiest and words[name] > words[wordiest] / 2]
     if rivals:
         warn(
-            f"{path}: took the text from {wordiest!r}, not {rivals[0]!r}. Choose with --column, "
-            "and repeat it to join several."
+            f"{path}: took the text from {wordiest!r}, not {rivals[0]!r}. Choose with "
+            f"{option('column')}, and name several to join them."
         )
     return wordiest
 
@@ -134,9 +131,8 @@ def _text_columns(
 ) -> list[str]:
     if column is None:
         found = (_resolved(columns, each, by_position=False) for each in defaults if each)
-        return next((each for each in found if isinstance(each, list)), None) or [
-            _find_text(path, columns)
-        ]
+        default = next((each for each in found if isinstance(each, list)), None)
+        return default or [_find_text(path, columns)]
     if isinstance(names := _resolved(columns, column, by_position=True), list):
         return names
     choices = [*columns, *list(nested.sampled_fields(columns))[:30]]
@@ -159,7 +155,8 @@ def from_tables(
     ``column`` must exist, by name, by path or as a position from 1. Without it, the first of the
     ``defaults`` that exists is used. Columns that are joined into the text stay columns too.
     """
-    names, n_before = list[str](), 0
+    names = list[str]()
+    n_before = 0
     for columns in tables:
         if not (n_rows := height(columns)):
             continue
@@ -186,10 +183,9 @@ def _as_text(path: object, row: int, name: str, cell: Any) -> str | list[str]:
         return str(cell)
     if _are_tokens(cell):
         return list(cell)
-    fields = list(nested.sampled_fields({name: [cell]}))
-    remedy = (
-        f"Name a field in it, as in --column {fields[0]}." if fields else "Name another column."
-    )
+    remedy = "Name another column."
+    if fields := list(nested.sampled_fields({name: [cell]})):
+        remedy = f"Name a field in it, as in {option('column', fields[0])}."
     raise LatentiaError(
         f"{path}, record {row}: {name!r} is neither text nor a list of tokens. {remedy}"
     )

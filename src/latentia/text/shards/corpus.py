@@ -25,8 +25,9 @@ from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.storage import model_file
 from latentia.core.storage.records import Count, Size
 from latentia.text import duplicates
-from latentia.text.corpus import AbstractCorpus, Corpus, Describe, excerpt
+from latentia.text.corpus import AbstractCorpus, Corpus, Describe
 from latentia.text.counts import canonical
+from latentia.text.inputs import excerpt
 from latentia.text.reading.source import INDEX
 from latentia.text.shards.shard import Shard, Stream
 from latentia.text.words import phrases as phrasing
@@ -318,7 +319,8 @@ class ShardedCorpus(AbstractCorpus):
         memory.require(_BYTES_PER_TOKEN * share * n_tokens, name, "Give a part of the corpus.")
         words = np.array(self._plain.terms, object)
         stream = self._plain.stream(np.arange(len(words)))
-        labels, parts = [], list[Any]()
+        labels = list[list[Any]]()
+        parts = list[Any]()
         for number, load in enumerate(stream.loaders):
             shard = load()
             rows = shard.rows(high=share)

@@ -15,7 +15,7 @@ from latentia.text.counts import canonical
 from latentia.text.words.tokens import Tokens
 
 _MAX_TOKENS, _MIN_SHARDS = 400_000, 16  # when counts in memory are cut up
-_GOLDEN = 0x9E3779B97F4A7C15
+_GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio, whose multiples spread most evenly
 
 
 @dataclass(frozen=True)

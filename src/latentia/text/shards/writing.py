@@ -17,7 +17,7 @@ from latentia.core import progress
 from latentia.core.arrays import Counts, Integers
 from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, option
 from latentia.core.storage import model_file
 from latentia.core.storage.atomic import new_folder, replacing
 from latentia.io.frames import columns_of, from_arrow, is_table, plain
@@ -35,7 +35,7 @@ from latentia.text.words.stop_words import stop_list
 from latentia.text.words.tokenizer import tokenizer_for, tokenizer_named, tokenizer_of
 from latentia.text.words.tokens import Tokens
 
-SHARD_CHARACTERS = 1 << 21
+SHARD_CHARACTERS = 1 << 21  # of text in a shard: some 400,000 tokens, a moment's work for a thread
 _MAX_TOKENS = 2**31 - 1  # in one shard
 
 
@@ -60,10 +60,12 @@ class _Writer:
     """Numbers the words as they come, writes each shard, and at the end the index."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._shards = folder, list[list[int]]()
+        self._folder = folder
+        self._shards = list[list[int]]()
         self._column_names: dict[str, None] = {}
         self.numbers: dict[str, int] = {}
-        self._frequencies, self._lengths = np.zeros((2, 0)), np.zeros(len(BIN_STARTS), np.int64)
+        self._frequencies = np.zeros((2, 0))
+        self._lengths = np.zeros(len(BIN_STARTS), np.int64)
 
     def add(self, piece: _Piece, documents: Documents) -> None:
         numbers, statistics = self.numbers, piece.statistics
@@ -147,9 +149,13 @@ def _reshaped(
     batches: Iterator[Documents], passages: int | None, drop_duplicates: bool
 ) -> Iterator[Documents]:
     """Drop the documents that came before word for word, and cut the others into passages."""
-    seen, n_rows, n_dropped, split = set[bytes](), 0, 0, tokenizer_named("whitespace")
+    seen = set[bytes]()
+    n_rows = 0
+    n_dropped = 0
+    split = tokenizer_named("whitespace")
     for batch in batches:
-        rows, texts = [], list[str | list[str]]()
+        rows = []
+        texts = list[str | list[str]]()
         for row, text in enumerate(map(as_text, batch.texts)):
             if drop_duplicates and (
                 words := split(text.lower()) if isinstance(text, str) else text
@@ -181,10 +187,12 @@ def _batches_of(data: Any, column: str | None) -> Iterator[Documents]:
         whole = Documents(data.texts or [], data.ids, columns, data.origin.get("column"))
     else:
         whole = Documents(from_arrow(data))
-    texts, start = map(as_text, whole.texts), 0
+    texts = map(as_text, whole.texts)
+    start = 0
     costs = ((text, len(text) * (1 if isinstance(text, str) else 6)) for text in texts)
     for batch in batched("The input", costs, SHARD_CHARACTERS):
-        rows, start = slice(start, start + len(batch)), start + len(batch)
+        rows = slice(start, start + len(batch))
+        start = start + len(batch)
         columns = {name: cells[rows] for name, cells in whole.columns.items()}
         yield Documents(batch, whole.ids and whole.ids[rows], columns, whole.text_column)
 
@@ -208,7 +216,7 @@ def write_shards(
             if passages is not None or drop_duplicates:
                 raise LatentiaError(
                     f"{data.path}: holds counts, which go into shards as they are. Leave out "
-                    "--passages and --drop-duplicates."
+                    f"{option('passages')} and {option('drop_duplicates', True)}."
                 )
             state = _write_counts(data, writer)
         else:
@@ -250,6 +258,7 @@ def shard_corpus(
     Parameters
     ----------
     documents : path, list of paths, table, or iterable of str or of token lists
+        An iterable is gone through once, and need not fit in memory.
     folder : path
         It must be new or empty, and appears whole or not at all.
     format, column, sheet, encoding, vocabulary, header, skip_rows, quote, pattern
@@ -262,6 +271,18 @@ def shard_corpus(
         Threads; by default every core.
     client : dask.distributed.Client or address, optional
         Tokenise on this cluster.
+
+    Returns
+    -------
+    ShardedCorpus
+        The folder, opened with the default stop words and limits.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     shard_corpus(["The cat sat.", "A dog and a cat."], folder).vocabulary
+    ['cat', 'dog', 'sat']
     """
     data: Any = documents
     if isinstance(documents, str | os.PathLike) or are_paths(documents):

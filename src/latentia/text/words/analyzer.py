@@ -15,7 +15,7 @@ from latentia.core.errors import LatentiaError
 from latentia.text.words import unicode_words
 
 SCIKIT_LEARN = r"(?u)\b\w\w+\b"
-MAX_NGRAM = 10
+MAX_NGRAM = 10  # a model file could otherwise ask for endless work
 _SECONDS = 20  # for a stored pattern on one document
 _Size = Annotated[int, Meta(ge=1, le=MAX_NGRAM)]
 

@@ -14,9 +14,9 @@ from latentia.text.words.tokens import Tokens
 #: Rounds of pairs. A later round may join what an earlier one made.
 Phrases: TypeAlias = tuple[tuple[tuple[str, str], ...], ...]
 
-_ROUNDS = 2
-_MIN_DOCUMENTS = 5
-_MIN_NPMI = 0.5
+_ROUNDS = 2  # which allows phrases of up to four words
+_MIN_DOCUMENTS = 5  # a pair in fewer may be one writer's habit
+_MIN_NPMI = 0.5  # halfway from independent words (0) to words that only occur together (1)
 
 
 def _pairs(tokens: Tokens) -> Integers:
@@ -28,7 +28,9 @@ def _pairs(tokens: Tokens) -> Integers:
 
 
 def _strong_pairs(tokens: Tokens, stop: StopList) -> tuple[tuple[str, str], ...]:
-    words, pairs, n_tokens = tokens.words, _pairs(tokens), len(tokens.ids)
+    words = tokens.words
+    pairs = _pairs(tokens)
+    n_tokens = len(tokens.ids)
     totals = np.bincount(tokens.ids, minlength=len(words))
     allowed = np.array([word not in stop for word in words], bool) & (totals >= _MIN_DOCUMENTS)
     following = np.roll(tokens.ids, -1)
@@ -51,7 +53,8 @@ def learn(tokens: Tokens, stop: StopList) -> Phrases:
     phrases: Phrases = ()
     for _ in range(_ROUNDS):
         if pairs := _strong_pairs(tokens, stop):
-            phrases, tokens = (*phrases, pairs), join(tokens, (pairs,))
+            phrases = (*phrases, pairs)
+            tokens = join(tokens, (pairs,))
     return phrases
 
 
@@ -74,11 +77,13 @@ class Joiner:
     def __init__(self, words: Sequence[str], phrases: Phrases) -> None:
         needed = (word for pairs in phrases for a, b in pairs for word in (a, b, f"{a}_{b}"))
         self.words = list(dict.fromkeys([*words, *needed]))
-        numbers, width = {word: number for number, word in enumerate(self.words)}, len(self.words)
+        numbers = {word: number for number, word in enumerate(self.words)}
+        width = len(self.words)
         self._rounds = []
         for pairs in filter(None, phrases):
             rows = sorted((numbers[a], numbers[b], numbers[f"{a}_{b}"]) for a, b in pairs)
-            (first, second, made), every = np.array(rows, np.int64).T, np.arange(width)
+            first, second, made = np.array(rows, np.int64).T
+            every = np.arange(width)
             ends = np.isin(every, first), np.isin(every, second)
             self._rounds.append(_Round(first * width + second, made, *ends))
 

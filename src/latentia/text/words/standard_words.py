@@ -45,7 +45,8 @@ _MARKS = regex.compile(
     r"|(?<=\p{Cyrillic})\u0301|(?<=i)\u0307"
 )
 _GERSHAYIM = regex.compile(r'(?<=\p{Hebrew})(?:"|\'\')(?=\p{Hebrew})')
-_TRADEMARK, _APOSTROPHE = regex.compile("[™℠]"), regex.compile("[’‘ʼ´׳]")
+_TRADEMARK = regex.compile("[™℠]")
+_APOSTROPHE = regex.compile("[’‘ʼ´׳]")
 _ARABIC_LETTER = regex.compile(r"[\u0600-\u06ff]").search
 _DIGITS = "٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹٫٬", "01234567890123456789.,"
 _ARABIC = str.maketrans("أإآٱکیىةۀ" + _DIGITS[0], "ااااكييهه" + _DIGITS[1])

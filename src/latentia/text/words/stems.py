@@ -49,7 +49,8 @@ def stems_of(algorithm: str, words: Iterable[str]) -> list[str]:
 
 def leaders(algorithm: str, words: list[str], totals: Floats, stop: StopList) -> Integers:
     """Return for each word the commonest one with its stem. A stop word stands for itself alone."""
-    stems, first = stems_of(algorithm, words), dict[str, int]()
+    stems = stems_of(algorithm, words)
+    first = dict[str, int]()
     found = np.arange(len(words), dtype=np.int32)
     for word in np.argsort(-totals, kind="stable").tolist():
         if words[word] not in stop:

@@ -15,11 +15,11 @@ from latentia.text.words.tokens import BREAK, Tokens
 
 _NEWLINE = b"\xff"  # never part of UTF-8
 _MAX_CHUNKS = 500_000  # remembered at a time
-_TOKENS_PER_PIECE, _CHARACTERS_PER_PIECE = 1 << 20, 1 << 23
-_LONGEST_LINE = (
-    1 << 22
-)  # characters; of a longer one, a script that spans two pieces counts as text
-_LONGEST_TAG = 1 << 16
+_TOKENS_PER_PIECE = 1 << 20  # a few megabytes, like the next
+_CHARACTERS_PER_PIECE = 1 << 23
+#: In a line of more characters, a script that spans two pieces counts as text.
+_LONGEST_LINE = 1 << 22
+_LONGEST_TAG = 1 << 16  # characters that are searched for an open tag, before such a line is cut
 
 
 class _Chunks:
@@ -33,7 +33,8 @@ class _Chunks:
     def _learn(self, chunks: list[bytes]) -> None:
         """Tokenise new chunks, with as few steps in Python as may be."""
         texts = b" ".join(chunks).decode("utf-8", "surrogatepass").split(" ")
-        parts, numbers = list(map(self._split, texts[: len(chunks)])), self._numbers
+        parts = list(map(self._split, texts[: len(chunks)]))
+        numbers = self._numbers
         ids = [numbers.setdefault(word, len(numbers)) for word in chain.from_iterable(parts)]
         self.places.update(zip(chunks, count(len(self.places))))
         self._ids = np.append(self._ids, np.array(ids, np.int32))
@@ -60,7 +61,8 @@ def _distinct(text: bytes) -> tuple[Integers, list[bytes]]:
     local, distinct = np.empty(len(text) // 2, np.int32), np.empty(len(text), np.uint8)
     n_slots, n_chunks = 1 << (len(text) >> 6).bit_length(), -1
     while n_chunks < 0:
-        slots, n_slots = np.zeros((n_slots, 2), np.int64), 4 * n_slots
+        slots = np.zeros((n_slots, 2), np.int64)
+        n_slots = 4 * n_slots
         n_chunks, n_bytes = _number_chunks(np.frombuffer(text, np.uint8), slots, local, distinct)
     return local[:n_chunks], distinct[:n_bytes].tobytes().split()
 
@@ -129,7 +131,8 @@ def numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> 
 
 
 def _numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> Iterator[Integers]:
-    chunks, unfinished = _Chunks(tokenizer, numbers), list[bytes]()
+    chunks = _Chunks(tokenizer, numbers)
+    unfinished = list[bytes]()
     for piece in pieces:
         text = piece.encode("utf-8", "surrogatepass")
         if cut := max(map(text.rfind, b" \t\n\r")) + 1:
@@ -144,7 +147,8 @@ def split(
     texts: Sequence[str], tokenizer: str, advance: progress.Advance = lambda _: None
 ) -> Tokens:
     """Split many texts as :meth:`Tokens.of` does, but faster, and with the words in any order."""
-    without_tags, numbers = tokenizer_named(tokenizer).without_tags, dict[str, int]()
+    without_tags = tokenizer_named(tokenizer).without_tags
+    numbers = dict[str, int]()
 
     def pieces() -> Iterator[str]:
         for rows in shards(np.array([len(text) + 1 for text in texts]), _CHARACTERS_PER_PIECE):

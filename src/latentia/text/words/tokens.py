@@ -91,7 +91,9 @@ def _numbered(
     tokenizer: str,
     number: Callable[[Sequence[str]], Iterable[int]],
 ) -> tuple[Integers, Integers]:
-    split, ids, starts = tokenizer_named(tokenizer), array("i"), array("q", [0])
+    split = tokenizer_named(tokenizer)
+    ids = array("i")
+    starts = array("q", [0])
     with progress.task("Splitting into tokens", len(documents)) as advance:
         for document in documents:
             tokens = split(document) if isinstance(document, str) else _checked(document)

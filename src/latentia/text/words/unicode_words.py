@@ -80,7 +80,8 @@ _SEGMENTERS = {"jieba": (_HAN, _jieba), "icu": (_UNSPACED, _icu)}
 
 def segmented(segmenter: str, split_rest: Callable[[str], Iterable[str]], text: str) -> list[str]:
     """Split a folded text, and hand each run of an unspaced script to a dictionary."""
-    (runs, cut), tokens = _SEGMENTERS[segmenter], list[str]()
+    runs, cut = _SEGMENTERS[segmenter]
+    tokens = list[str]()
     for place, piece in enumerate(runs.split(text)):
         if place % 2:
             tokens += filter(_LETTER.search, cut(piece))
