@@ -11,7 +11,7 @@ import latentia
 from benchmarks.common import Results, in_new_process, newsgroups, parser, ptb, timed
 from benchmarks.completion import problem
 from benchmarks.large import write_copies
-from latentia.matrices.reading import read_sheet
+from latentia.matrices.files.reading import read_sheet
 
 
 def topics(name, times, options):

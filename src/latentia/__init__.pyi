@@ -16,9 +16,9 @@ from .evaluation.likelihood import log_likelihood as log_likelihood
 from .evaluation.outside.declared import DeclaredScores as DeclaredScores
 from .evaluation.ranking import Comparison as Comparison
 from .evaluation.ranking import Row as Row
-from .matrices.bayesian import BayesianLowRank as BayesianLowRank
-from .matrices.soft_impute import SoftImpute as SoftImpute
-from .matrices.svt import SVT as SVT
+from .matrices.bayesian.model import BayesianLowRank as BayesianLowRank
+from .matrices.soft_impute.model import SoftImpute as SoftImpute
+from .matrices.svt.model import SVT as SVT
 from .registry import load as load
 from .report.writing import write_report as write_report
 from .sentences.audit.auditing import audit as audit

@@ -39,13 +39,17 @@ MODELS = {
         ("vae", "sentences.vae:SentenceVAE", "An LSTM encoder and decoder with a Gaussian latent."),
         ("lstm", "sentences.lstm:LSTM", "An LSTM language model, with an exact likelihood."),
         ("glove", "vectors.glove:GloVe", "Word vectors, from text or from co-occurrence counts."),
-        ("soft-impute", "matrices.soft_impute:SoftImpute", "Fill in noisy values, like ratings."),
+        (
+            "soft-impute",
+            "matrices.soft_impute.model:SoftImpute",
+            "Fill in noisy values, like ratings.",
+        ),
         (
             "bayesian-low-rank",
-            "matrices.bayesian:BayesianLowRank",
+            "matrices.bayesian.model:BayesianLowRank",
             "Fill in noisy values, with intervals and a likelihood.",
         ),
-        ("svt", "matrices.svt:SVT", "Fill in a table that has low rank exactly."),
+        ("svt", "matrices.svt.model:SVT", "Fill in a table that has low rank exactly."),
     )
 }
 _NOT_MODELS = {

@@ -19,7 +19,7 @@ from latentia.cli.commands import show
 from latentia.cli.requests import View
 from latentia.core.storage import model_file
 from latentia.io.files import TextFile
-from latentia.matrices.reading import read_sheet
+from latentia.matrices.files.reading import read_sheet
 from latentia.topics.fitting import seeds
 from latentia.topics.interop import mallet
 from latentia.topics.measures.groups import column_of, crossed

@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 import latentia
 from latentia import Corpus, LatentiaError, LatentiaWarning, SoftImpute, Unigram, read_corpus
 from latentia.io import packing
-from latentia.matrices.reading import read_sheet
+from latentia.matrices.files.reading import read_sheet
 from latentia.text.words import streams
 from latentia.text.words.tokenizer import tokenizer_named
 from latentia.text.words.tokens import Tokens

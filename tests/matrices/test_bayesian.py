@@ -13,8 +13,8 @@ import latentia
 from benchmarks.planted_ratings import planted_ratings
 from latentia import BayesianLowRank, LatentiaError, LatentiaWarning, SoftImpute
 from latentia.core.storage import checkpoint, model_file
-from latentia.matrices import gibbs
-from latentia.matrices.posterior import Predictive
+from latentia.matrices.bayesian import gibbs
+from latentia.matrices.bayesian.posterior import Predictive
 from tests.checkpoints import NOISY, counting_steps
 from tests.matrices.test_completion import everywhere, planted
 from tests.matrices.test_scaling import with_gaps

@@ -15,10 +15,11 @@ import latentia
 from latentia import SVT, LatentiaError, LatentiaWarning, SoftImpute
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
-from latentia.matrices import sparse, svt
+from latentia.matrices.algebra import sparse
+from latentia.matrices.algebra.shrink import Operator, SoftThreshold
+from latentia.matrices.algebra.sparse import Pattern
 from latentia.matrices.entries import of_matrix
-from latentia.matrices.shrink import Operator, SoftThreshold
-from latentia.matrices.sparse import Pattern
+from latentia.matrices.svt import model as svt
 from tests.checkpoints import FROZEN
 
 

@@ -11,7 +11,7 @@ import scipy.io
 import scipy.sparse
 
 from latentia import LatentiaError, LatentiaWarning, SoftImpute
-from latentia.matrices.reading import read_sheet
+from latentia.matrices.files.reading import read_sheet
 from tests.fuzzing.forging import mutated
 from tests.matrices.test_completion import planted
 

@@ -7,12 +7,13 @@ from scipy import stats
 
 from latentia.core.arrays import padded
 from latentia.core.compute.threads import ThreadPool
-from latentia.matrices import alternating, gibbs
-from latentia.matrices.conditional import Noise, Prior, conditioned, whole
+from latentia.matrices.algebra.conditional import Noise, Prior, conditioned, whole
+from latentia.matrices.algebra.ridge import Design, Drawing, Lines
+from latentia.matrices.algebra.sparse import Factors
+from latentia.matrices.bayesian import gibbs
 from latentia.matrices.entries import of_matrix
 from latentia.matrices.offsets import fit_offsets
-from latentia.matrices.ridge import Design, Drawing, Lines
-from latentia.matrices.sparse import Factors
+from latentia.matrices.soft_impute import alternating
 
 TINY = np.array([[1.5, 0.5], [-1.0, np.nan], [0.2, -1.2]])
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from latentia import SVT, LatentiaError, LatentiaWarning
 from latentia.core.interface import Layout
 from latentia.io.types.numerals import Notation, numeral
-from latentia.matrices.reading import read_sheet
+from latentia.matrices.files.reading import read_sheet
 from tests.matrices.test_completion_files import rows_of, values_of
 
 RATINGS = [(u, f, 1 + (u * f + u) % 5) for u in range(1, 9) for f in range(11, 18) if (u + f) % 4]

@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.compute.threads import ThreadPool
+from latentia.matrices.algebra.ridge import Lines
 from latentia.matrices.entries import Entries
 from latentia.matrices.exposure import Exposure
-from latentia.matrices.ridge import Lines
 
 _UNEVEN = 4  # the variance of the columns' counts, over that of cells dropped at random
 _BLENDS = 0.0, 0.5, 0.99  # the last hundredth orders the columns that the components rule out

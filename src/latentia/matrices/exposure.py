@@ -13,7 +13,7 @@ import numpy as np
 
 from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute.threads import ThreadPool
-from latentia.matrices.ridge import Lines
+from latentia.matrices.algebra.ridge import Lines
 
 _WIDTH, _MAX_KEPT, _ROUNDS = 48, 32, 3
 _ABOVE_NOISE = 1.15  # times the least of the singular values, which stands for the noise

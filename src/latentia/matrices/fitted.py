@@ -14,12 +14,12 @@ import numpy as np
 from latentia.core.arrays import Arrays, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
+from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.chances import Chances
 from latentia.matrices.entries import LARGEST_VALUE, Entries, as_id
-from latentia.matrices.frames import Axis
+from latentia.matrices.labels import Axis
 from latentia.matrices.offsets import Offsets
 from latentia.matrices.scaling import Scales
-from latentia.matrices.sparse import Factors
 
 _FACTORS = ("row_vectors", "singular_values", "column_vectors")
 _SCALES = ("column_centres", "column_spreads")

@@ -20,12 +20,15 @@ from latentia.core.tabular import TabularDict, TabularList
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import check_choice, check_int
 from latentia.io.frames import is_missing, is_table
-from latentia.matrices import frames, metrics, ranking, report_page, reporting, tables
+from latentia.matrices import labels as frames
+from latentia.matrices import report_page, reporting, tables
 from latentia.matrices.entries import Entries, as_id, of_matrix, of_triples
+from latentia.matrices.files.reading import read_sheet
+from latentia.matrices.files.sheets import Sheet, Source, Wide
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.presence import PresenceMatrix
-from latentia.matrices.reading import read_sheet
-from latentia.matrices.sheets import Sheet, Source, Wide
+from latentia.matrices.ranking import metrics
+from latentia.matrices.ranking import relevance as ranking
+from latentia.matrices.ranking.presence import PresenceMatrix
 from latentia.views.page import Page
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.metrics import TOP
-from latentia.matrices.presence import PresenceMatrix
+from latentia.matrices.ranking.metrics import TOP
+from latentia.matrices.ranking.presence import PresenceMatrix
 from latentia.matrices.reporting import hit_of, only_ranks
 from latentia.views.page import Basis, Chart, Fact, Page, Row, RowChart, Series, curve
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from latentia.core.display import Block, Fields, Summary, TextTable
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.metrics import TOP
-from latentia.matrices.presence import PresenceMatrix
+from latentia.matrices.ranking.metrics import TOP
+from latentia.matrices.ranking.presence import PresenceMatrix
 
 _OPTIONAL = "objective", "weighted", "n_components", "n_draws", "r_hat"
 

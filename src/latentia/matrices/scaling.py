@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
+from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries
-from latentia.matrices.sparse import Factors
 
 _RATINGS_SHARE, _RATINGS_RANGE = 0.2, 20
 

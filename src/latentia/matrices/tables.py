@@ -16,11 +16,11 @@ from latentia.io.tables import distinct_names, names_beside, plain_name
 from latentia.io.types.numerals import DASHES, Notation, numeral
 from latentia.io.writing.names import promised_format
 from latentia.io.writing.tables import write_table
-from latentia.matrices import frames
+from latentia.matrices import labels as frames
 from latentia.matrices.entries import Entries
+from latentia.matrices.files.reading import read_sheet
+from latentia.matrices.files.sheets import Sheet, Source, Triples, Wide
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.reading import read_sheet
-from latentia.matrices.sheets import Sheet, Source, Triples, Wide
 
 #: A header, rows, and how many entries only the offsets predict.
 Output: TypeAlias = tuple[list[str] | None, list[Any], int]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from latentia.core.interface import View
-from latentia.matrices.completion import Completion
+from latentia.matrices.estimator import Completion
 from latentia.report.request import Request
 from latentia.views.page import Page
 

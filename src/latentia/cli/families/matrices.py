@@ -7,8 +7,8 @@ from latentia.cli.families.base import Family
 from latentia.cli.requests import Imputation, View
 from latentia.cli.summary import Summary
 from latentia.core.interface import Layout
-from latentia.matrices.bayesian import BayesianLowRank
-from latentia.matrices.completion import Completion
+from latentia.matrices.bayesian.model import BayesianLowRank
+from latentia.matrices.estimator import Completion
 
 
 class Commands(Family[Completion]):

@@ -89,7 +89,7 @@ def fit(
 ) -> None:
     """Fit the completion model that the subcommand names."""
     from latentia.matrices import tables
-    from latentia.matrices.completion import Completion
+    from latentia.matrices.estimator import Completion
 
     checkpoint = common.checkpoint_for(output)
     common.protect_earlier_work(output, checkpoint, resume)

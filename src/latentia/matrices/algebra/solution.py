@@ -11,9 +11,9 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Amount
 from latentia.core.storage.snapshot import Schema
+from latentia.matrices.algebra.sparse import Factors
+from latentia.matrices.files.sheets import Source
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.sheets import Source
-from latentia.matrices.sparse import Factors
 
 #: What a solver has to work with.
 Context: TypeAlias = tuple[np.random.Generator, ThreadPool, Checkpoint]

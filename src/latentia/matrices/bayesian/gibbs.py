@@ -21,11 +21,11 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
-from latentia.matrices import alternating
-from latentia.matrices.conditional import Noise, Prior, cells, conditioned
-from latentia.matrices.hierarchy import Hierarchy, Population, Variances
-from latentia.matrices.ridge import Drawing
-from latentia.matrices.sparse import Factors
+from latentia.matrices.algebra.conditional import Noise, Prior, cells, conditioned
+from latentia.matrices.algebra.ridge import Drawing
+from latentia.matrices.algebra.sparse import Factors
+from latentia.matrices.bayesian.hierarchy import Hierarchy, Population, Variances
+from latentia.matrices.soft_impute import alternating
 
 #: Added to each squared error, so that no variance falls to the rounding of single precision.
 FLOOR = 1e-5

@@ -13,13 +13,14 @@ from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, offsets
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, shards
-from latentia.matrices import metrics, ranking
+from latentia.matrices.algebra.ridge import Lines
+from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries
 from latentia.matrices.exposure import leading_vectors
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.presence import Blend, PresenceMatrix, damping, ones_of
-from latentia.matrices.ridge import Lines
-from latentia.matrices.sparse import Factors
+from latentia.matrices.ranking import metrics
+from latentia.matrices.ranking import relevance as ranking
+from latentia.matrices.ranking.presence import Blend, PresenceMatrix, damping, ones_of
 
 _RANKS = 2, 6, 16, 48, 128
 #: The components' share beside the neighbours', and popularity's share of all. Where held-out

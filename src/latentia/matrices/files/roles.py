@@ -11,8 +11,8 @@ from itertools import pairwise
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.tables import plain_name
 from latentia.io.types.numerals import numeral
-from latentia.matrices.cells import Cells, filled, numeric_share
-from latentia.matrices.totals import is_label
+from latentia.matrices.files.cells import Cells, filled, numeric_share
+from latentia.matrices.files.totals import is_label
 
 ROLE_NAMES = (
     re.compile(r"(row|i|user|customer|person|reviewer) ?(id)?"),

@@ -14,7 +14,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers, padded, padded_zeros
 from latentia.core.compute.threads import ThreadPool
-from latentia.matrices.ridge import Design, Drawing, Lines, Regressions
+from latentia.matrices.algebra.ridge import Design, Drawing, Lines, Regressions
 
 
 class Prior(NamedTuple):

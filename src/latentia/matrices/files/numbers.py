@@ -18,7 +18,7 @@ from latentia.io.types.numerals import (
     numeral,
     plain_number,
 )
-from latentia.matrices.cells import Cells
+from latentia.matrices.files.cells import Cells
 
 _THOUSANDS_OR_NOT = re.compile(r"[-+]?\d{1,3}\.\d{3}")
 _QUOTED_THOUSANDS = re.compile(r'(^|,) ?"[^"]*\d,\d{3}[^"]*"(,|$)')

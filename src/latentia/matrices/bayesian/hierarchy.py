@@ -20,7 +20,7 @@ from scipy.special import gammaln
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.storage.snapshot import Schema
-from latentia.matrices.ridge import Regressions
+from latentia.matrices.algebra.ridge import Regressions
 
 _SCATTER, _RATE = 0.1, 0.1
 _CENTRES, _SPREADS = np.array([1.5, 0.0]), np.array([1.5, 2.0])

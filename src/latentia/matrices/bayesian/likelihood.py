@@ -14,9 +14,9 @@ from latentia.core.arrays import Floats
 from latentia.core.display import Block
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event
+from latentia.matrices.bayesian.posterior import Predictive
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.posterior import Predictive
 
 METHODS = "probability", "density"
 _MAX_LEVELS, _ENTRIES_PER_LEVEL = 25, 4

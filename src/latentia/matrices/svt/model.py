@@ -20,13 +20,20 @@ from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Amount
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import Seed, check_float
-from latentia.matrices.completion import Minimiser
+from latentia.matrices.algebra.shrink import Operator, SoftThreshold, Subspace, leading
+from latentia.matrices.algebra.solution import (
+    SAFE_STEP,
+    Context,
+    FitSummary,
+    Outcome,
+    Solution,
+    momentum,
+)
+from latentia.matrices.algebra.sparse import Factors, Pattern
 from latentia.matrices.entries import Entries
+from latentia.matrices.estimator import Minimiser
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.shrink import Operator, SoftThreshold, Subspace, leading
-from latentia.matrices.solution import SAFE_STEP, Context, FitSummary, Outcome, Solution, momentum
-from latentia.matrices.sparse import Factors, Pattern
 
 _TAU = 10  # times the whole matrix's largest singular value
 _STEP = {False: 1.2, True: 1.0}  # over the observed share, without momentum and with it

@@ -22,10 +22,10 @@ from latentia.core.arrays import Floats
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
+from latentia.matrices.algebra.shrink import Operator, SoftThreshold, Subspace, leading
+from latentia.matrices.algebra.solution import SAFE_STEP, Solution, momentum
+from latentia.matrices.algebra.sparse import Factors, Pattern
 from latentia.matrices.entries import Entries
-from latentia.matrices.shrink import Operator, SoftThreshold, Subspace, leading
-from latentia.matrices.solution import SAFE_STEP, Solution, momentum
-from latentia.matrices.sparse import Factors, Pattern
 
 HELD_OUT = 0.1
 _RATIO, _MAX_STAGES = 0.7, 25  # of each λ to the one before

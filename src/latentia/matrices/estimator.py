@@ -24,17 +24,18 @@ from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import check_record
 from latentia.core.validation import Seed, check_float, check_int
 from latentia.io.frames import from_arrow
-from latentia.matrices import frames, reporting
+from latentia.matrices import labels as frames
+from latentia.matrices import reporting
+from latentia.matrices.algebra.solution import Context, Outcome, PresenceSummary
 from latentia.matrices.checking import times_worse_than_means
 from latentia.matrices.entries import Entries, of_triples
+from latentia.matrices.files.sheets import Sheet
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.offsets import Offsets, fit_offsets
 from latentia.matrices.predicting import Predictor, entries_of, opened
-from latentia.matrices.presence import PresenceMatrix, shows_presence
-from latentia.matrices.presence_fit import fit_presence
+from latentia.matrices.ranking.presence import PresenceMatrix, shows_presence
+from latentia.matrices.ranking.presence_fit import fit_presence
 from latentia.matrices.scaling import Scales, limits_of, may_differ_in_units
-from latentia.matrices.sheets import Sheet
-from latentia.matrices.solution import Context, Outcome, PresenceSummary
 
 _BYTES_PER_ENTRY, _BYTES_PER_LINE = 130, 800  # a line is a row or a column
 _TRIAL_ITERATIONS, _TRIAL_TOL = 100, 1e-2

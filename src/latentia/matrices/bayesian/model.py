@@ -18,15 +18,17 @@ from latentia.core.estimate import Estimate
 from latentia.core.interface import Layout, Scorable, ScoringOptions, ScoringSpec
 from latentia.core.storage.records import Amount, Size
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
-from latentia.matrices import alternating, gibbs, likelihood, tables
-from latentia.matrices.completion import Completion
+from latentia.matrices import tables
+from latentia.matrices.algebra.solution import Context, FitSummary, Outcome, Solution
+from latentia.matrices.bayesian import gibbs, likelihood
+from latentia.matrices.bayesian.posterior import Posterior, Predictive, Units
 from latentia.matrices.entries import Entries
+from latentia.matrices.estimator import Completion
+from latentia.matrices.files.sheets import Wide
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.posterior import Posterior, Predictive, Units
 from latentia.matrices.predicting import warn_of_unseen
-from latentia.matrices.presence import PresenceMatrix
-from latentia.matrices.sheets import Wide
-from latentia.matrices.solution import Context, FitSummary, Outcome, Solution
+from latentia.matrices.ranking.presence import PresenceMatrix
+from latentia.matrices.soft_impute import alternating
 
 _LEVEL, _TRIAL_SWEEPS = 0.9, 30
 

@@ -14,11 +14,11 @@ from latentia.io.files import TextFile
 from latentia.io.rows import is_blank
 from latentia.io.tables import plain_name
 from latentia.io.types.numerals import MARKS, is_number
-from latentia.matrices.cells import Cells, filled, numeric_share, read_cells
-from latentia.matrices.figures import Figures
-from latentia.matrices.matrix_market import is_matrix_market, read_matrix_market
-from latentia.matrices.roles import ROLE_NAMES, Roles
-from latentia.matrices.sheets import NEEDS_THREE, Sheet, Source, Triples, Wide
+from latentia.matrices.files.cells import Cells, filled, numeric_share, read_cells
+from latentia.matrices.files.matrix_market import is_matrix_market, read_matrix_market
+from latentia.matrices.files.numbers import Figures
+from latentia.matrices.files.roles import ROLE_NAMES, Roles
+from latentia.matrices.files.sheets import NEEDS_THREE, Sheet, Source, Triples, Wide
 
 
 def _is_header(cells: Cells, expected: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.presence import PresenceMatrix
+from latentia.matrices.ranking.presence import PresenceMatrix
 
 _SLOPE = 0.5
 

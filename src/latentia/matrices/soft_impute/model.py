@@ -10,12 +10,17 @@ from latentia.core.arrays import Arrays, Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
 from latentia.core.validation import Seed, check_float, check_int
-from latentia.matrices import alternating, regression
-from latentia.matrices.completion import Minimiser
+from latentia.matrices.algebra.solution import Context, FitSummary, Outcome, Solution
 from latentia.matrices.entries import Entries
+from latentia.matrices.estimator import Minimiser
 from latentia.matrices.offsets import Offsets, fit_offsets
-from latentia.matrices.proximal import HELD_OUT, PenaltySearch, RegularisationPath, Validation
-from latentia.matrices.solution import Context, FitSummary, Outcome, Solution
+from latentia.matrices.soft_impute import alternating, regression
+from latentia.matrices.soft_impute.proximal import (
+    HELD_OUT,
+    PenaltySearch,
+    RegularisationPath,
+    Validation,
+)
 
 _WEIGHTED_FROM = 20_000  # entries
 

@@ -29,12 +29,12 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Positive, check_record
 from latentia.core.storage.snapshot import Schema
-from latentia.matrices.conditional import Noise, Prior, cells, conditioned, whole
+from latentia.matrices.algebra.conditional import Noise, Prior, cells, conditioned, whole
+from latentia.matrices.algebra.ridge import Lines
+from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries
 from latentia.matrices.exposure import Covariates
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.ridge import Lines
-from latentia.matrices.sparse import Factors
 
 #: Of the values' spread. Where offsets leave less, λ would fall below what single precision holds.
 _LEAST_REST = 1e-4

@@ -14,12 +14,12 @@ from latentia.core.arrays import Arrays, Floats, Integers
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.records import Positive, check_record
 from latentia.core.validation import draw_seed
-from latentia.matrices.conditional import Noise, Prior, cells, conditioned, whole
+from latentia.matrices.algebra.conditional import Noise, Prior, cells, conditioned, whole
+from latentia.matrices.algebra.ridge import Drawing, Lines, Regressions
+from latentia.matrices.bayesian.gibbs import FLOOR, Draw
+from latentia.matrices.bayesian.hierarchy import gamma_parameters
 from latentia.matrices.entries import Entries
 from latentia.matrices.exposure import Covariates
-from latentia.matrices.gibbs import FLOOR, Draw
-from latentia.matrices.hierarchy import gamma_parameters
-from latentia.matrices.ridge import Drawing, Lines, Regressions
 
 _MAX_FOLDED, _BURN_IN = 100, 20  # sweeps over new rows
 _STRIDES = 7919, 104_729  # primes, which spread the stand-ins over the fitted lines

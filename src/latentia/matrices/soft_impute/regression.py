@@ -13,9 +13,9 @@ from msgspec import Meta
 
 from latentia.core.arrays import Floats
 from latentia.core.storage.records import Amount
+from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.sparse import Factors
 
 _MAX_COLUMNS, _ROWS_PER_COLUMN, _LEAST_SHARE = 100, 2, 0.25
 _RIDGES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)

@@ -20,7 +20,7 @@ from latentia.core.arrays import Floats, padded_width
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.snapshot import Schema
-from latentia.matrices.sparse import Factors, Pattern
+from latentia.matrices.algebra.sparse import Factors, Pattern
 
 _OVERSAMPLING = 4
 _MAX_TRACKING_STEPS, _MAX_POLISHING_STEPS, _MAX_SEARCHES = 10, 1000, 200

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
-from latentia.matrices import ranking as order
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.presence import PresenceMatrix
+from latentia.matrices.ranking import relevance as order
+from latentia.matrices.ranking.presence import PresenceMatrix
 
 TOP = 10
 _MAX_CELLS, _FEWEST_ROWS = 40_000_000, 500  # beyond these, a sample of the rows is ranked

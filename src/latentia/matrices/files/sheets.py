@@ -10,10 +10,10 @@ from msgspec import Meta
 
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.tables import distinct_names
-from latentia.matrices import totals
-from latentia.matrices.cells import Cells
 from latentia.matrices.entries import Entries, as_id, of_triples
-from latentia.matrices.figures import Figures
+from latentia.matrices.files import totals
+from latentia.matrices.files.cells import Cells
+from latentia.matrices.files.numbers import Figures
 
 NEEDS_THREE = (
     "Ratings need a row, a column and a value, which --triple names. For a table with gaps, give "

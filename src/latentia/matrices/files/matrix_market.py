@@ -1,7 +1,7 @@
 """Read a Matrix Market file as triples."""
 
 from latentia.io.files import TextFile
-from latentia.matrices.cells import Cells, rectangle
+from latentia.matrices.files.cells import Cells, rectangle
 
 _BANNER = "%%matrixmarket"
 
