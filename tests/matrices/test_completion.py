@@ -19,7 +19,7 @@ from latentia.matrices.algebra import sparse
 from latentia.matrices.algebra.shrink import Operator, SoftThreshold
 from latentia.matrices.algebra.sparse import Pattern
 from latentia.matrices.entries import of_matrix
-from latentia.matrices.svt import model as svt
+from latentia.matrices.svt import ascent
 from tests.checkpoints import FROZEN
 
 
@@ -85,7 +85,9 @@ def test_the_iterate_does_not_tend_to_the_data_but_its_shrunk_form_does():
     for tol in (1e-3, 1e-6):
         with ThreadPool(1) as workers:
             shrink = SoftThreshold(entries.shape, np.random.default_rng(0))
-            job = svt.DualAscent(Pattern(entries, workers), entries.values, 350, 9999, tol, shrink)
+            job = ascent.DualAscent(
+                Pattern(entries, workers), entries.values, 350, 9999, tol, shrink
+            )
             job.run(40, 2.4, False, Checkpoint(None, False, {}, 0))
         iterate[at] = job.ascent.iterate
         assert error(iterate[at], entries.values) > 5
@@ -257,7 +259,7 @@ def test_degenerate_tables_are_fitted(kind, table, tmp_path):
 
 
 def test_svt_warns_early_when_it_starts_to_fit_noise(monkeypatch):
-    monkeypatch.setattr(svt, "_SLOW_ENTRIES", 0)
+    monkeypatch.setattr(ascent, "_SLOW_ENTRIES", 0)
     with pytest.warns(LatentiaWarning, match="more than these entries can determine"):
         SVT(tol=0.01).fit(planted(share=0.15, noise=9)[1])
 

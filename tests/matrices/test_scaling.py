@@ -12,7 +12,8 @@ from sklearn.impute import IterativeImputer
 
 import latentia
 from latentia import SVT, LatentiaError, LatentiaWarning, SoftImpute
-from latentia.core.interface import View
+from latentia.cli import families
+from latentia.cli.requests import View
 from latentia.matrices import checking
 from tests.checkpoints import FROZEN, NOISY, TABLE, counting_steps
 from tests.matrices.test_completion import dense, error, everywhere, planted
@@ -96,9 +97,9 @@ def test_tables_are_scaled_and_ratings_are_not():
 @pytest.mark.parametrize("refitted", [0, 10_000])
 def test_a_fit_worse_than_column_means_says_so(refitted, monkeypatch, tmp_path):
     monkeypatch.setattr(checking, "_ALWAYS_REFITTED", refitted)
-    with pytest.warns(LatentiaWarning, match="Do not trust.*worse than column means.*--scale"):
+    with pytest.warns(LatentiaWarning, match="Do not trust.*worse than column means.*scale=True"):
         SoftImpute(scale=False).fit(with_gaps(load_wine().data)).save(tmp_path / "model")
-    assert latentia.load(tmp_path / "model").describe(View()).record["times_worse_than_means"] > 2
+    assert families.load(tmp_path / "model").describe(View()).record["times_worse_than_means"] > 2
 
 
 def test_fitting_noise_is_worse_than_column_means():

@@ -1,22 +1,40 @@
-"""Check a fit against the plainest rival: each column's mean, on cells that are held out."""
+"""Judge a fit on held-out cells: its errors, and whether column means would do better."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.matrices.entries import Entries
+from latentia.matrices.entries import HELD_OUT, Entries
 from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.ranking.presence import PresenceMatrix
 from latentia.matrices.scaling import Scales
 
-#: Gives whole rows from some of their entries.
-Filler: TypeAlias = Callable[[Entries], Floats]
+_FEWEST_HELD = 8  # entries: fewer could not show that a fit is worse
+_ALWAYS_REFITTED = 10_000  # entries, up to which a second fit takes no time to speak of
+_MAX_ROWS, _MAX_CELLS = 500, 300_000  # to fold in, which bounds the time and the memory
+TRIAL_ITERATIONS, TRIAL_TOL = 100, 1e-2  # the second fit needs only to show a gross error
 
-_HELD_OUT, _FEWEST_HELD = 0.1, 8
-_ALWAYS_REFITTED = 10_000  # entries
-_MAX_ROWS, _MAX_CELLS = 500, 300_000
+
+def errors(matrix: FittedMatrix, held_out: Entries) -> dict[str, Any]:
+    """Return the RMSE and MAE of located entries, those of the offsets alone, and some counts.
+
+    Where all values are one, there is no error to measure, and only the counts are given.
+    """
+    rows, columns = held_out.rows, held_out.columns
+    figures = {}
+    if not isinstance(matrix, PresenceMatrix):
+        for prefix, predict in (("", matrix.at), ("baseline_", matrix.baseline_at)):
+            misses = predict(rows, columns) - held_out.values
+            figures[f"{prefix}rmse"] = float(np.sqrt(np.mean(misses**2)))
+            figures[f"{prefix}mae"] = float(np.abs(misses).mean())
+    return figures | {
+        "n_entries": len(rows),
+        "n_unseen": int(((rows < 0) | (columns < 0)).sum()),
+        "n_in_training": int(matrix.has_entries(rows, columns).sum()),
+    }
 
 
 def _some_rows(entries: Entries, rng: np.random.Generator) -> Entries:
@@ -28,11 +46,6 @@ def _some_rows(entries: Entries, rng: np.random.Generator) -> Entries:
     return replace(chosen, rows=numbers[chosen.rows], shape=(n_rows, entries.shape[1]), ids=None)
 
 
-def _split(entries: Entries, rng: np.random.Generator) -> tuple[Entries, Entries]:
-    held = rng.permutation(len(entries.values)) < _HELD_OUT * len(entries.values)
-    return entries.take(~held), entries.take(held)
-
-
 def _against_means(
     predicted: Floats, test: Entries, means: Floats, units: Floats
 ) -> tuple[float, bool]:
@@ -42,13 +55,14 @@ def _against_means(
             np.abs(each - test.values) / units[test.columns]
             for each in (predicted, means[test.columns])
         )
-        ratio, losses = float(np.linalg.norm(ours) / np.linalg.norm(theirs)), ours - theirs
+        ratio = float(np.linalg.norm(ours) / np.linalg.norm(theirs))
+        losses = ours - theirs
         beyond_chance = losses.mean() > 2 * losses.std() / len(losses) ** 0.5
     return ratio, bool(np.isfinite(ratio) and ratio > (1.1 if beyond_chance else 2))
 
 
 def times_worse_than_means(
-    entries: Entries, fitted: Filler, refit: Callable[[Entries], FittedMatrix], rank: int
+    entries: Entries, fitted: FittedMatrix, refit: Callable[[Entries], FittedMatrix], rank: int
 ) -> float | None:
     """Return the ratio of a fit's RMSE to that of column means, if it is clearly above one.
 
@@ -56,22 +70,23 @@ def times_worse_than_means(
     their rows. That flatters a fit by at most about the share of the entries that its ``rank`` uses
     up, so it settles the plain cases. A table's errors count in its columns' standard deviations.
     """
-    rng, n_entries = np.random.default_rng(0), len(entries.values)
-    if _HELD_OUT * n_entries <= _FEWEST_HELD - 1:
+    rng = np.random.default_rng(0)
+    n_entries = len(entries.values)
+    if HELD_OUT * n_entries <= _FEWEST_HELD - 1:
         return None
     scales = Scales.of(entries, centred=True)
     size = np.full_like(scales.spreads, np.abs(entries.values).max())
     units = scales.spreads if entries.is_table else size
     units = np.where(units > 0, units, np.inf)
     if n_entries > _ALWAYS_REFITTED:
-        train, test = _split(_some_rows(entries, rng), rng)
-        predicted = fitted(train)[test.rows, test.columns]
+        train, test = _some_rows(entries, rng).split(rng)
+        predicted = fitted.filled(train)[0][test.rows, test.columns]
         ratio, is_worse = _against_means(predicted, test, scales.centres, units)
         if is_worse and len(test.values) >= _FEWEST_HELD:
             return ratio
         if not rank or ratio < 1 - rank * (sum(entries.shape) - rank) / n_entries:
             return None
-    train, test = _split(entries, rng)
+    train, test = entries.split(rng)
     matrix = refit(replace(train, ids=None))
     predicted = matrix.at(matrix.positions(test.rows, 0), matrix.positions(test.columns, 1))
     ratio, is_worse = _against_means(predicted, test, Scales.of(train, centred=True).centres, units)

@@ -12,10 +12,11 @@ import scipy.sparse
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, option
 from latentia.core.validation import check_choice
 
 LARGEST_VALUE = 1e100  # whose square can still be summed
+HELD_OUT = 0.1  # the share of the entries that a fit is tuned or checked on, and can spare
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,31 @@ class Entries:
     ids: tuple[list[str], list[str]] | None = None
     #: Whether they came as a table with gaps, whose columns may each have units of their own.
     is_table: bool = False
+    #: Whether the positions are those of a fitted matrix, with -1 for what it never saw.
+    is_located: bool = False
 
     def take(self, chosen: Any) -> Entries:
         """Return some of the entries, in a matrix of the same shape."""
         parts = {name: getattr(self, name)[chosen] for name in ("rows", "columns", "values")}
         return replace(self, **parts)
 
+    def split(self, rng: np.random.Generator, n_held: float = 0) -> tuple[Entries, Entries]:
+        """Return entries to fit, and the rest to hold out: by default a tenth, rounded up."""
+        held = rng.permutation(len(self.values)) < (n_held or HELD_OUT * len(self.values))
+        return self.take(~held), self.take(held)
+
     def in_order(self) -> Entries:
         """Return the entries row by row, and by column within a row."""
         keys = self._keys()
         return self if (keys[1:] > keys[:-1]).all() else self.take(np.argsort(keys))
+
+    def to_sparse(self) -> Any:
+        """Return the matrix in compressed rows."""
+        return scipy.sparse.csr_array((self.values, (self.rows, self.columns)), self.shape)
+
+    def ones(self) -> Entries:
+        """Return the matrix that has a one for each entry."""
+        return replace(self, values=np.ones(len(self.values)))
 
     def _keys(self) -> Integers:
         return self.rows.astype(np.int64) * self.shape[1] + self.columns
@@ -64,20 +80,20 @@ class Entries:
         at = repeats[order[repeats + 1].argmin()]
         raise LatentiaError(
             f"{place(order[at + 1])}: is a duplicate of the row and column at "
-            f"{place(order[at])}. Choose what a repeated pair is worth, with --duplicates "
-            "last or --duplicates mean (in Python, duplicates=)."
+            f"{place(order[at])}. Choose what a repeated pair is worth, with "
+            f"{option('duplicates', 'last')} or {option('duplicates', 'mean')}."
         )
 
     def _merged(self, order: Integers, repeats: Integers, duplicates: str) -> Entries:
         """Keep one entry of each pair. In ``order``, ``repeats`` have the pair of the next."""
         ends = np.delete(np.arange(len(order)), repeats)
-        merged, counts = self.take(order[ends]), np.diff(ends, prepend=-1)
+        merged = self.take(order[ends])
+        counts = np.diff(ends, prepend=-1)
         progress.remark(f"Took the {duplicates} value of {(counts > 1).sum():,} repeated pairs.")
         if duplicates == "last":
             return merged
-        return replace(
-            merged, values=np.add.reduceat(self.values[order], ends + 1 - counts) / counts
-        )
+        sums = np.add.reduceat(self.values[order], ends + 1 - counts)
+        return replace(merged, values=sums / counts)
 
 
 def as_floats(values: Any) -> Floats:
@@ -115,6 +131,16 @@ def as_id(name: object) -> str:
     return f"{name:.0f}" if whole else unicodedata.normalize("NFC", str(name))
 
 
+def is_count(text: str) -> bool:
+    """Return whether a text is a whole number from 0 that fits in 64 bits."""
+    return text.isascii() and text.isdecimal() and len(text) < 19
+
+
+def is_among(wanted: Integers, keys: Integers) -> Any:
+    """Return whether each of some numbers is one of the sorted ``keys``."""
+    return keys.take(keys.searchsorted(wanted), mode="clip") == wanted
+
+
 def numbered(ids: Iterable[object]) -> tuple[Integers, list[str]]:
     """Return a number for each id, and the distinct ids as text, in order of first appearance."""
     if hasattr(ids, "dtype") and (array := np.asarray(ids)).dtype.kind in "iu" and array.ndim == 1:
@@ -130,7 +156,8 @@ def numbered(ids: Iterable[object]) -> tuple[Integers, list[str]]:
 
 def of_triples(rows: Sequence[object], columns: Sequence[object], values: Any) -> Entries:
     """Take the values of named rows and columns, unchecked."""
-    (row_numbers, row_ids), (column_numbers, column_ids) = numbered(rows), numbered(columns)
+    row_numbers, row_ids = numbered(rows)
+    column_numbers, column_ids = numbered(columns)
     values = as_floats(values)
     if not row_numbers.shape == column_numbers.shape == values.shape:
         raise LatentiaError("Rows, columns and values must be three lists of one length.")

@@ -1,4 +1,4 @@
-"""How every completion model is fitted, checked and stored."""
+"""What every completion model does: fit, predict, fill in, rank and score."""
 
 import os
 import warnings
@@ -6,93 +6,128 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
+import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from latentia.core import progress
-from latentia.core.arrays import Arrays, offsets
+from latentia.core.arrays import Arrays, Floats, offsets
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.errors import LatentiaError, LatentiaWarning, warn
-from latentia.core.estimator import clone
+from latentia.core.errors import LatentiaError, LatentiaWarning, option, warn
+from latentia.core.estimator import check_fitted, clone
+from latentia.core.interface import Layout
 from latentia.core.resuming import open_checkpoint
 from latentia.core.storage import model_file
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import check_record
-from latentia.core.validation import Seed, check_float, check_int
+from latentia.core.transformer import Transformer, configurable_output
+from latentia.core.validation import Seed, check_int
 from latentia.io.frames import from_arrow
-from latentia.matrices import labels as frames
-from latentia.matrices import reporting
-from latentia.matrices.algebra.solution import Context, Outcome, PresenceSummary
-from latentia.matrices.checking import times_worse_than_means
+from latentia.matrices import checking, labels, matching
+from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries, of_triples
 from latentia.matrices.files.sheets import Sheet
-from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.fitted import Completer, FittedMatrix, Folding
 from latentia.matrices.offsets import Offsets, fit_offsets
-from latentia.matrices.predicting import Predictor, entries_of, opened
-from latentia.matrices.ranking.presence import PresenceMatrix, shows_presence
-from latentia.matrices.ranking.presence_fit import fit_presence
+from latentia.matrices.overview import overview
+from latentia.matrices.ranking import metrics, presence, presence_fit, top_columns
+from latentia.matrices.record import FitRecord
 from latentia.matrices.scaling import Scales, limits_of, may_differ_in_units
+from latentia.views.results import Figures
+from latentia.views.tables import Block
 
-_BYTES_PER_ENTRY, _BYTES_PER_LINE = 130, 800  # a line is a row or a column
-_TRIAL_ITERATIONS, _TRIAL_TOL = 100, 1e-2
+Record = TypeVar("Record", bound=FitRecord)
+
+_BYTES_PER_ENTRY = 130  # in the copies that a fit holds
+_BYTES_PER_LINE = 800  # likewise, for a row or a column
 
 
-class Completion(Predictor):
-    """A matrix of low rank, fitted to some of its entries."""
+class Task(NamedTuple):
+    """What a solver is given. The entries are in order, and standard scores if ``scaled``."""
 
+    entries: Entries
+    scaled: bool
+    given_values: Floats
+    baseline: Offsets
+    rng: np.random.Generator
+    workers: ThreadPool
+    checkpoint: Checkpoint
+
+
+class Outcome(NamedTuple):
+    """What a solver returns, on the scale of the entries that it was given."""
+
+    factors: Factors
+    record: FitRecord
+    folding: Folding
+    own_offsets: Offsets | None = None
+
+
+class Completion(Transformer):
+    """A matrix of low rank, fitted to some of its entries and kept as factors.
+
+    A model fitted on a file or by ``fit_entries`` knows rows and columns by their ids. One fitted
+    on a matrix knows them by position, from 0, and by the labels of a data frame.
+    """
+
+    family = "matrices"
+    no_likelihood = (
+        "This completion model has no likelihood. For RMSE and MAE, use evaluate or latentia "
+        "score. For a likelihood, fit bayesian-low-rank."
+    )
     _input_tags: ClassVar = {"allow_nan": True, "sparse": True}
-    _summary_layout: ClassVar[Any]
-    _advice: ClassVar[str]
+    _record_type: ClassVar[type[FitRecord]]
     #: The setting that is in the data's units, if there is one.
     _threshold: ClassVar[str] = ""
+    #: The setting that limits the rank, if there is one.
+    _rank_setting: ClassVar[str] = ""
 
-    row_ids_: list[str] | None
     scale: bool | None
     clip: bool
     random_state: Seed
     n_jobs: int | None
 
     @abstractmethod
-    def _solve(
-        self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
-    ) -> Outcome:
-        """Fit entries that are in order, and standard scores if they are ``scaled``."""
+    def _solve(self, task: Task) -> Outcome:
+        """Fit the entries."""
 
-    def _centres_columns(self) -> bool:
-        """Return whether standardising takes out the means, which adds one to an exact rank."""
-        return False
-
-    def _rank_limit(self) -> int | None:
-        """Return the highest rank that the settings allow."""
-        return None
-
-    def _export_solver(self) -> tuple[dict[str, Any], Arrays]:
-        """Return what :meth:`_solve` left beside the matrix, as JSON values and arrays."""
-        return {}, {}
-
-    def _restore_solver(self, state: dict[str, Any], arrays: Arrays) -> None:
-        """Check and undo :meth:`_export_solver`."""
-
-    def _noted(self, entries: Entries) -> dict[str, Any]:
-        """Return what the summary is to keep of the entries, in their own units."""
-        return {}
+    @abstractmethod
+    def _restored_folding(self, state: dict[str, Any], arrays: Arrays) -> Folding:
+        """Return what completes new rows, once the rest of a file has been taken on."""
 
     @abstractmethod
     def _trial_settings(self) -> dict[str, Any]:
         """Return the changes that make a quick copy of this fit."""
 
+    @abstractmethod
+    def _advice(self) -> str:
+        """Say what to do about a fit that has not converged."""
+
+    def _centres_columns(self) -> bool:
+        """Return whether standardising takes out the means, which adds one to an exact rank."""
+        return False
+
     def _is_validated(self) -> bool:
         """Return whether the way of fitting already guards against doing worse than the offsets."""
-        return bool(self._summary.get("validation") and self._summary["offsets"])
+        return False
 
-    def _faults(self) -> list[str]:
-        """Return the warnings that the fit deserves."""
-        unfinished = f"{type(self).__name__} has not converged in {self.n_iter_} iterations. "
-        return [unfinished + self._advice] * (not self.converged_)
+    def _warn_of_faults(self) -> None:
+        if not self.converged_:
+            name = type(self).__name__
+            warn(f"{name} has not converged in {self.n_iter_} iterations. {self._advice()}")
+
+    def _flag(self, name: str) -> bool | None:
+        if (value := getattr(self, name)) is not None and not isinstance(value, bool | np.bool_):
+            raise LatentiaError(f"{name} must be True, False or None, not {value!r}.")
+        return None if value is None else bool(value)
+
+    def _count(self, name: str, minimum: int = 1) -> int | None:
+        value = getattr(self, name, None)
+        return None if value is None else check_int(name, value, minimum)
 
     def fit(
         self,
@@ -102,6 +137,7 @@ class Completion(Predictor):
         duplicates: str | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,
+        **reading: Any,
     ) -> Self:
         """Fit the model.
 
@@ -118,8 +154,22 @@ class Completion(Predictor):
             A file to keep the fit in, every few seconds and at Ctrl-C.
         resume : bool
             Go on from the checkpoint. The data and the model's settings must be the same.
+        **reading
+            The layout of a file, where it is not found: ``format``, ``triple`` (such as
+            "user,film,stars"), ``decimal``, ``header``, ``skip_rows``, ``sheet`` and ``encoding``.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from latentia import SVT
+        >>> SVT().fit([[1, 2, 3], [2, 4, np.nan], [3, 6, 9]]).converged_
+        True
         """
-        entries = entries_of(X := opened(X, duplicates), duplicates)
+        X = matching.opened(X, _layout(duplicates, reading))
+        entries = matching.entries_of(X, duplicates)
         memory.require(
             _BYTES_PER_ENTRY * len(entries.values) + _BYTES_PER_LINE * sum(entries.shape),
             "Completing a {:,} × {:,} matrix".format(*entries.shape),
@@ -132,146 +182,306 @@ class Completion(Predictor):
             )
         standardise = self._standardises(entries, checkpoint if resume else None)
         scales = Scales.of(entries, self._centres_columns()) if standardise else None
-        fingerprint = entries.rows, entries.columns, entries.values
         self._flag("clip")
-        # A checkpoint of format 1 has neither setting, and clipping changes no step.
-        settled = clone(self, scale=standardise or None, clip=None)
-        kept, rng = open_checkpoint(settled, checkpoint, resume, *fingerprint)
-        if only_ranks := shows_presence(entries):
-            self._fit_presence(entries, rng)
+        identity = clone(self, scale=standardise, clip=None)  # clipping changes no step
+        fingerprint = entries.rows, entries.columns, entries.values
+        kept, rng = open_checkpoint(identity, checkpoint, resume, *fingerprint)
+        only_ranks = presence.shows_presence(entries)
+        if only_ranks:
+            matrix, record = self._fit_presence(entries, rng)
         else:
-            self._fit(entries, scales, rng, kept)
-        if isinstance(X, Sheet):
-            self._summary["source"] = X.layout()
-        elif record := frames.axes_record(X):
-            self._adopt(self._matrix, self._summary | record)
+            matrix, record = self._fit_values(entries, scales, rng, kept)
+        source = X.source() if isinstance(X, Sheet) else None
+        self._adopt(matrix, msgspec.structs.replace(record.labelled(X), source=source))
         if not only_ranks:
-            self._check(entries)
-            for fault in self._faults():
-                warn(fault)
+            self._check_against_means(entries)
+            self._warn_of_faults()
         return self
-
-    def _flag(self, name: str) -> bool | None:
-        if (value := getattr(self, name)) is not None and not isinstance(value, bool | np.bool_):
-            raise LatentiaError(f"{name} must be True, False or None, not {value!r}.")
-        return None if value is None else bool(value)
-
-    def _standardises(self, entries: Entries, resumed: str | os.PathLike[str] | None) -> bool:
-        if (given := self._flag("scale")) is not None:
-            return given
-        if resumed and Path(resumed).exists():
-            return bool(model_file.read(Path(resumed)).settings.get("scale"))
-        return getattr(self, self._threshold, None) is None and may_differ_in_units(entries)
-
-    def _fit(
-        self, entries: Entries, scales: Scales | None, rng: np.random.Generator, kept: Checkpoint
-    ) -> None:
-        scores = scales.standardised(entries) if scales else entries
-        # The dense products are thin, and BLAS threads only slow them down.
-        with ThreadPool(self.n_jobs) as workers, threadpool_limits(1, "blas"):
-            baseline = fit_offsets(scores)
-            solution, facts, own = self._solve(scores, baseline, (rng, workers, kept), bool(scales))
-        starts = offsets(np.bincount(scores.rows, minlength=scores.shape[0]))
-        seen = starts, scores.columns.astype(np.int32)
-        limits = limits_of(entries, by_column=bool(scales)) if self.clip else None
-        matrix = FittedMatrix(
-            solution.factors, baseline, facts["offsets"], seen, scores.ids, scales, own, limits
-        )
-        course = {"converged": solution.converged, "residuals": solution.residuals}
-        self._adopt(matrix, facts | course | self._noted(entries))
-
-    def _fit_presence(self, entries: Entries, rng: np.random.Generator) -> None:
-        unused = [name for name in (self._threshold, "scale", "clip") if getattr(self, name, None)]
-        if unused:
-            warn(f"Entries of one value have no use for {' or '.join(unused)}, which is ignored.")
-        with ThreadPool(self.n_jobs) as workers, threadpool_limits(1, "blas"):
-            matrix = fit_presence(entries, self._rank_limit(), rng, workers)
-        self._adopt(matrix, {"converged": True, "offsets": False, "residuals": []})
-
-    def _check(self, entries: Entries) -> None:
-        """Warn, and keep a record, if column means predict held-out cells better."""
-
-        def refit(train: Entries) -> FittedMatrix:
-            trial = clone(self, **self._trial_settings())
-            unsaved = open_checkpoint(trial, None, False)[0]
-            quiet = warnings.catch_warnings(action="ignore", category=LatentiaWarning)
-            with progress.silenced(), quiet:
-                Completion._fit(
-                    trial, train, self._matrix.scales, np.random.default_rng(0), unsaved
-                )
-            return Completion._fitted(trial)
-
-        validated = self._is_validated() and (self.scale_ or not entries.is_table)
-        fold_in, rank = lambda rows: self._fold_in(rows)[0], 0 if validated else self.rank_ + 1
-        with threadpool_limits(1, "blas"):
-            ratio = times_worse_than_means(entries, fold_in, refit, rank)
-        if ratio:
-            self._summary["times_worse_than_means"] = ratio
-            remedy = "If the columns differ in units, give --scale (in Python, scale=True). "
-            warn(
-                f"Do not trust this fit: on held-out cells it is worse than column means, with "
-                f"{ratio:,.1f} times their error. {remedy * (not self.scale_)}"
-                "For noisy values, use soft-impute and let it choose the penalty."
-            )
 
     def fit_entries(
         self, rows: Sequence[object], columns: Sequence[object], values: ArrayLike, **options: Any
     ) -> Self:
-        """Fit the model to triples, whose rows and columns are any ids. They are kept as text.
+        """Fit the model to triples.
 
-        The options are those of :meth:`fit`.
+        Parameters
+        ----------
+        rows, columns : sequence
+            The ids of each value's row and column. They are kept as text.
+        values : array-like
+        **options
+            Those of :meth:`fit`.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from latentia import SoftImpute
+        >>> SoftImpute().fit_entries(["ann", "ann", "bo"], [7, 8, 7], [5, 3, 4]).column_ids_
+        ['7', '8']
         """
-        frames.check_aligned(rows, columns, values)
+        labels.check_aligned(rows, columns, values)
         triples = of_triples(*map(from_arrow, (rows, columns, values)))
-        return self.fit(triples.check(lambda n: f"entry {n}", options.get("duplicates")), **options)
+        return self.fit(triples.check("entry {}".format, options.get("duplicates")), **options)
 
-    def _adopt(self, matrix: FittedMatrix, summary: dict[str, Any]) -> None:
-        matrix = replace(matrix, axes=frames.axes_of(summary))
-        for axis, observed in zip(matrix.axes, matrix.observed, strict=True):
-            if len(axis.labels) not in (0, len(observed)):
-                raise ValueError("its labels do not fit its matrix")
-        self._matrix, self._summary, factors = matrix, summary, matrix.low_rank
-        self.row_vectors_, self.column_vectors_ = factors.left, factors.right
-        self.singular_values_, self.rank_ = factors.values, len(factors.values)
+    def _standardises(self, entries: Entries, resumed: str | os.PathLike[str] | None) -> bool:
+        if (given := self._flag("scale")) is not None:
+            return given
+        if resumed and Path(resumed).exists():  # a fit keeps the scale that it began with
+            return bool(model_file.read(Path(resumed)).settings.get("scale"))
+        return getattr(self, self._threshold, None) is None and may_differ_in_units(entries)
+
+    def _fit_values(
+        self, entries: Entries, scales: Scales | None, rng: np.random.Generator, kept: Checkpoint
+    ) -> tuple[FittedMatrix, FitRecord]:
+        scores = scales.standardised(entries) if scales else entries
+        # The dense products are thin, and BLAS threads only slow them down.
+        with ThreadPool(self.n_jobs) as workers, threadpool_limits(1, "blas"):
+            baseline = fit_offsets(scores)
+            task = Task(scores, bool(scales), entries.values, baseline, rng, workers, kept)
+            factors, record, folding, own = self._solve(task)
+        starts = offsets(np.bincount(scores.rows, minlength=scores.shape[0]))
+        seen = starts, scores.columns.astype(np.int32)
+        limits = limits_of(entries, by_column=bool(scales)) if self.clip else None
+        parts = factors, baseline, record.offsets, seen, scores.ids, scales, own, limits, folding
+        return FittedMatrix(*parts), record
+
+    def _fit_presence(
+        self, entries: Entries, rng: np.random.Generator
+    ) -> tuple[FittedMatrix, FitRecord]:
+        unused = [name for name in (self._threshold, "scale", "clip") if getattr(self, name, None)]
+        if unused:
+            warn(f"Entries of one value have no use for {' or '.join(unused)}, which is ignored.")
+        with ThreadPool(self.n_jobs) as workers, threadpool_limits(1, "blas"):
+            matrix = presence_fit.fit(entries, self._count(self._rank_setting), rng, workers)
+        return matrix, FitRecord(converged=True, offsets=False, residuals=[])
+
+    def _check_against_means(self, entries: Entries) -> None:
+        """Warn, and keep a record, if column means predict held-out cells better."""
+
+        def refit(train: Entries) -> FittedMatrix:
+            trial = clone(self, **self._trial_settings())
+            start = np.random.default_rng(0), Checkpoint(None, False, {}, 0)
+            quiet = warnings.catch_warnings(action="ignore", category=LatentiaWarning)
+            with progress.silenced(), quiet:
+                return Completion._fit_values(trial, train, self._matrix.scales, *start)[0]
+
+        validated = self._is_validated() and (self.scale_ or not entries.is_table)
+        rank = 0 if validated else self.rank_ + 1
+        with threadpool_limits(1, "blas"):
+            ratio = checking.times_worse_than_means(entries, self._matrix, refit, rank)
+        if not ratio:
+            return
+        self._fit_record = msgspec.structs.replace(self._fit_record, times_worse_than_means=ratio)
+        remedy = "For noisy values, use soft-impute and let it choose the penalty."
+        if not self.scale_:
+            remedy = f"If the columns differ in units, give {option('scale', True)}. {remedy}"
+        warn(
+            f"Do not trust this fit: on held-out cells it is worse than column means, with "
+            f"{ratio:,.1f} times their error. {remedy}"
+        )
+
+    def _adopt(self, matrix: FittedMatrix, record: FitRecord) -> None:
+        self._matrix = matrix = matrix.labelled(record)
+        self._fit_record: FitRecord = record
+        self.row_vectors_ = matrix.low_rank.left
+        self.singular_values_ = matrix.low_rank.values
+        self.column_vectors_ = matrix.low_rank.right
+        self.rank_ = len(self.singular_values_)
         self.row_ids_, self.column_ids_ = matrix.ids or (None, None)
-        self.n_features_in_, self.n_iter_ = len(matrix.observed[1]), len(summary["residuals"])
-        self.converged_, self.scale_ = summary["converged"], matrix.scales is not None
-        for name in ("residual_", "objective_", "tau_", "step_", "penalty_"):
-            vars(self).pop(name, None)  # of an earlier fit; one that only ranks has none
-        if summary["residuals"]:
-            self.residual_ = summary["residuals"][-1]
-        if "objective" in summary:
-            self.objective_ = summary["objective"]
-        vars(self).update(reporting.learned(summary))
+        self.n_features_in_ = matrix.shape[1]
+        self.n_iter_ = len(record.residuals)
+        self.converged_: bool = record.converged
+        self.scale_: bool = matrix.scales is not None
+
+    @property
+    def residual_(self) -> float:
+        """‖Π(X − A)‖ / ‖Π(A)‖ at the end of the fit."""
+        return self._record_as(self._record_type).residuals[-1]
+
+    def _record_as(self, kind: type[Record]) -> Record:
+        if not isinstance(record := fit_of(self)[1], kind):
+            raise AttributeError("A fit to entries of one value has no such figure.")
+        return record
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = self._matrix.export()
-        own = ({}, {}) if isinstance(self._matrix, PresenceMatrix) else self._export_solver()
-        return state | {"summary": self._summary} | own[0], arrays | own[1]
+        return state | {"summary": msgspec.to_builtins(self._fit_record, enc_hook=float)}, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        summary = state["summary"]
         if "presence" in state:
-            check_record("summary", summary, PresenceSummary)
-            self._adopt(PresenceMatrix.restored(state, arrays, False), dict(summary))
+            record = check_record("summary", state["summary"], FitRecord)
+            self._adopt(presence.PresenceMatrix.restored(state, arrays, False), record)
             return
-        check_record("summary", summary, self._summary_layout)
-        self._adopt(FittedMatrix.restored(state, arrays, summary["offsets"]), dict(summary))
-        self._restore_solver(state, arrays)
+        record = check_record("summary", state["summary"], self._record_type)
+        if not record.residuals:
+            raise ValueError("in summary: it has no residuals")
+        self._adopt(FittedMatrix.restored(state, arrays, record.offsets), record)
+        self._matrix = replace(self._matrix, folding=self._restored_folding(state, arrays))
+
+    def _overview(self) -> Sequence[Block]:
+        return overview(*fit_of(self))
+
+    def predict(self, rows: ArrayLike, columns: ArrayLike, *, return_unseen: bool = False) -> Any:
+        """Return the entries at some rows and columns.
+
+        Parameters
+        ----------
+        rows, columns : array-like
+            Ids, labels or positions, which are broadcast against each other. A row or column that
+            was never seen gets the offsets' prediction, with a warning.
+        return_unseen : bool
+            Flag each such entry in a second array, in place of the warning.
+
+        Returns
+        -------
+        values : float or ndarray
+        unseen : ndarray of bool
+            Only with ``return_unseen``.
+
+        Examples
+        --------
+        >>> from latentia import SVT
+        >>> svt = SVT().fit([[1, 2, 3], [2, 4, np.nan], [3, 6, 9]])
+        >>> svt.predict(1, [0, 2]).round().tolist()
+        [2.0, 6.0]
+        """
+        at_rows, at_columns = matching.pairs(fit_of(self)[0], rows, columns)
+        values = self._matrix.at(at_rows.ravel(), at_columns.ravel()).reshape(at_rows.shape)[()]
+        unseen = (at_rows < 0) | (at_columns < 0)
+        if return_unseen:
+            return values, unseen
+        matching.warn_of_unseen(unseen)
+        return values
+
+    def evaluate(self, X: Any, *, duplicates: str | None = None, **reading: Any) -> Figures:
+        """Measure the predictions of held-out entries.
+
+        Parameters
+        ----------
+        X, duplicates, **reading
+            As for :meth:`fit`, with the same rows and columns.
+
+        Returns
+        -------
+        mapping
+            ``rmse`` and ``mae``, beside those of the offsets alone. Ratings also get the ``ndcg``
+            and the ``recall`` of each row's top ten, beside those of popularity. Entries that all
+            have one value get these alone. A Bayesian model adds the ``coverage`` of its 90%
+            intervals, and its ``log_likelihood``.
+
+        Examples
+        --------
+        >>> from latentia import SVT
+        >>> svt = SVT().fit([[1, 2, 3], [2, 4, np.nan], [3, 6, 9]])
+        >>> svt.evaluate([[np.nan] * 3, [np.nan, np.nan, 6]])["rmse"] < 0.1
+        True
+        """
+        held_out = matching.located(*fit_of(self), X, _layout(duplicates, reading))
+        return Figures(self._figures(held_out))
+
+    def _figures(self, held_out: Entries) -> dict[str, Any]:
+        return checking.errors(self._matrix, held_out) | metrics.top_ten(self._matrix, held_out)
+
+    @configurable_output
+    def transform(self, X: Any) -> Floats:
+        """Fill in each gap of new rows from the rest of its row.
+
+        This is folding-in: the columns' factors stay fixed.
+
+        Parameters
+        ----------
+        X : sparse matrix, array with NaN, or data frame
+            A data frame's columns are matched by name, and come back in the order of the fit.
+
+        Returns
+        -------
+        ndarray
+            Dense, with the observed cells as they were.
+
+        Examples
+        --------
+        >>> from latentia import SVT
+        >>> svt = SVT().fit([[1, 2, 3], [2, 4, np.nan], [3, 6, 9]])
+        >>> svt.transform([[4, 8, np.nan]]).round().tolist()
+        [[4.0, 8.0, 12.0]]
+        """
+        return self._filled(matching.new_rows(fit_of(self)[0], X, type(self).__name__))
+
+    def _filled(self, entries: Entries, draw: Completer | None = None) -> Floats:
+        filled, unseen = (each[:, :-1] for each in self._matrix.filled(entries, draw))
+        filled[entries.rows, entries.columns] = entries.values
+        unseen[entries.rows, entries.columns] = False
+        matching.warn_of_unseen(unseen)
+        return np.ascontiguousarray(filled)
+
+    def _in_container(self, rows: Floats, X: Any) -> Any:
+        result = super()._in_container(rows, X)
+        given, fitted = labels.labels_of(X), self._matrix.column_labels
+        if result is rows and given != fitted and sorted(given) == sorted(fitted):
+            warn(
+                "The columns were matched by name, and the array has them in the order of the fit, "
+                "not in that of X. set_output(transform='pandas') keeps their names."
+            )
+        return result
+
+    def top_columns(self, row: Any, n_columns: int = 10, *, by: str = "relevance") -> Any:
+        """Return the best columns that a row has no entry in.
+
+        Parameters
+        ----------
+        row : id, mapping, Series, list or data frame
+            A fitted row, or a new one as a mapping or a Series from columns to values. A list of
+            such rows, or a data frame of new ones, gives a list with a result for each.
+        n_columns : int
+        by : {"relevance", "prediction"}
+            Where rows choose their columns, as with ratings, relevance is the chance that the row
+            would both choose a column and rate it highly. Elsewhere it is the prediction.
+
+        Returns
+        -------
+        sequence of (column, prediction)
+
+        Examples
+        --------
+        >>> from latentia import SVT
+        >>> svt = SVT().fit([[1, 2, 3], [2, 4, np.nan], [3, 6, 9]])
+        >>> [(column, round(value)) for column, value in svt.top_columns(1)]
+        [(2, 6)]
+        """
+        return top_columns.top_columns(fit_of(self)[0], row, n_columns, by)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Return the names of the columns that :meth:`transform` gives: those of its input.
+
+        Parameters
+        ----------
+        input_features : sequence of str, optional
+            Names to use in place of those of the fit.
+
+        Returns
+        -------
+        ndarray of str
+
+        Examples
+        --------
+        >>> from latentia import SVT
+        >>> SVT().fit([[1, 2], [2, 4]]).get_feature_names_out().tolist()
+        ['x0', 'x1']
+        """
+        check_fitted(self)
+        own = self.column_ids_ or self._fit_record.feature_names
+        own = own or [f"x{n}" for n in range(self.n_features_in_)]
+        return np.array(own if input_features is None else input_features, dtype=object)
 
 
-class Minimiser(Completion):
-    """A model that iterates towards the least value of an objective."""
+def fit_of(model: Completion) -> tuple[FittedMatrix, FitRecord]:
+    """Return a fitted model's parameters, and the record of its fit."""
+    check_fitted(model)
+    return model._matrix, model._fit_record  # noqa: SLF001
 
-    max_iter: int
-    tol: float
 
-    def _limits(self) -> tuple[int, float]:
-        return check_int("max_iter", self.max_iter), check_float("tol", self.tol)
-
-    def _trial_settings(self) -> dict[str, Any]:
-        return {
-            "max_iter": min(self.max_iter, _TRIAL_ITERATIONS),
-            "tol": max(self.tol, _TRIAL_TOL),
-            self._threshold: self._summary[self._threshold],
-        }
+def _layout(duplicates: str | None, reading: dict[str, Any]) -> Layout:
+    layout = Layout(duplicates=duplicates, **reading)
+    return layout if layout.skip_rows is None else replace(layout, skip_rows=str(layout.skip_rows))

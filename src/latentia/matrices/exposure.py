@@ -1,7 +1,7 @@
 """What the positions of the entries say, apart from their values: who tends to rate what.
 
 That is in the leading singular vectors of D^-½ A D^-½, where A has a one for each entry, and D
-holds each row's or column's count plus the mean count. They give :mod:`.chances`, and covariates
+holds each row's or column's count plus the mean count. They give :mod:`.propensity`, and covariates
 of a row's vector, much as in SVD++ (Koren 2008).
 """
 
@@ -11,13 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from latentia.core.arrays import Arrays, Floats
+from latentia.core.arrays import Arrays, Floats, Integers
 from latentia.core.compute.threads import ThreadPool
 from latentia.matrices.algebra.ridge import Lines
 
-_WIDTH, _MAX_KEPT, _ROUNDS = 48, 32, 3
+_WIDTH, _MAX_KEPT = 48, 32  # components found and kept: the rest show where the noise lies
+_ROUNDS = 3  # of subspace iteration, since rough directions serve
 _ABOVE_NOISE = 1.15  # times the least of the singular values, which stands for the noise
-_FEWEST_LINES = 2 * _WIDTH
+_FEWEST_LINES = 2 * _WIDTH  # with fewer, the last component is no measure of the noise
 
 
 def _orthonormal(vectors: Floats) -> tuple[Floats, Floats]:
@@ -27,16 +28,17 @@ def _orthonormal(vectors: Floats) -> tuple[Floats, Floats]:
     return vectors @ (turn[:, ::-1] / values).astype(np.float32), values
 
 
-def _damping(lines: Lines) -> Floats:
-    counts = lines.counts
-    return np.asarray((counts + counts[counts > 0].mean()) ** -0.5, np.float32)[:, None]
+def damping(counts: Integers) -> Floats:
+    """Return the diagonal of D^-½."""
+    return np.asarray((counts + counts[counts > 0].mean()) ** -0.5)
 
 
 def leading_vectors(
     sides: tuple[Lines, Lines], width: int, n_rounds: int, workers: ThreadPool
 ) -> tuple[Floats, Floats, Floats]:
     """Return D^-½ U, s and D^-½ V of D^-½ A D^-½, by subspace iteration from a fixed start."""
-    (rows, columns), (of_rows, of_columns) = sides, map(_damping, sides)
+    rows, columns = sides
+    of_rows, of_columns = (damping(each.counts).astype(np.float32)[:, None] for each in sides)
     right = start = np.random.default_rng(0).standard_normal((len(of_columns), width), np.float32)
     for _ in range(n_rounds):
         left = of_rows * _orthonormal(of_rows * rows.times(right, workers))[0]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NamedTuple, Protocol, TypeAlias, cast
 
 import msgspec
 import numpy as np
@@ -15,23 +15,65 @@ from latentia.core.arrays import Arrays, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
 from latentia.matrices.algebra.sparse import Factors
-from latentia.matrices.chances import Chances
-from latentia.matrices.entries import LARGEST_VALUE, Entries, as_id
-from latentia.matrices.labels import Axis
+from latentia.matrices.entries import LARGEST_VALUE, Entries, as_id, is_among
+from latentia.matrices.labels import Axis, FrameLabels
 from latentia.matrices.offsets import Offsets
+from latentia.matrices.propensity import Propensity
 from latentia.matrices.scaling import Scales
 
 _FACTORS = ("row_vectors", "singular_values", "column_vectors")
+_OFFSETS = ("row_offsets", "column_offsets")
+_SEEN = ("seen_starts", "seen_columns")
 _SCALES = ("column_centres", "column_spreads")
 _OWN_OFFSETS = ("fitted_row_offsets", "fitted_column_offsets")
 _LIMITS = ("column_minima", "column_maxima")
 
 
-class _Record(TypedDict):
+#: Gives whole new rows on the fit's scale, from their entries in known columns.
+Completer: TypeAlias = Callable[[Entries], Floats]
+
+
+class Folding(Protocol):
+    """A model's way to complete new rows, with the columns' parameters fixed."""
+
+    def __call__(self, entries: Entries) -> Floats:
+        """Return whole rows from their entries."""
+
+    def export(self) -> tuple[dict[str, Any], Arrays]:
+        """Return what a model file needs of it, as JSON values and arrays."""
+
+
+class RidgeFolding(NamedTuple):
+    """A new row is any ``baseline``, plus a ridge regression on the columns' ``features``."""
+
+    features: Floats
+    ridge: float
+    baseline: Offsets | None = None
+
+    def __call__(self, entries: Entries) -> Floats:
+        """Return whole rows from their entries."""
+        features = self.features
+        result = np.zeros(entries.shape)
+        if self.baseline:
+            result += self.baseline.whole_new_rows(entries, np.arange(len(features)))
+        rest = entries.values - result[entries.rows, entries.columns]
+        counts = np.bincount(entries.rows, minlength=len(result))
+        penalty = self.ridge * np.eye(features.shape[1])
+        for row, (start, stop) in enumerate(pairwise(offsets(counts))):
+            if start < stop:
+                own = features[entries.columns[start:stop]]
+                result[row] += features @ _solved(own.T @ own + penalty, own.T @ rest[start:stop])
+        return result
+
+    def export(self) -> tuple[dict[str, Any], Arrays]:
+        """Return nothing, as it follows from the factors and the record."""
+        return {}, {}
+
+
+class _State(msgspec.Struct):
     ids: tuple[list[str], list[str]] | None
     mean: float
     row_prior: Amount
-    fitted_mean: NotRequired[float]
 
 
 @dataclass(frozen=True)
@@ -51,8 +93,30 @@ class FittedMatrix:
     own_offsets: Offsets | None = None
     #: The least and the greatest prediction in each column, and last in one that was never seen.
     limits: tuple[Floats, Floats] | None = None
+    #: None where entries have one value, and new rows are scored as fitted ones are.
+    folding: Folding | None = None
     #: The labels of a data frame's rows and columns, which serve beside their positions.
     axes: tuple[Axis, Axis] = (Axis(), Axis())
+    #: What a frame's or a file's column names are matched with.
+    column_labels: list[str] = field(default_factory=list)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return len(self.factors.left), len(self.factors.right)
+
+    @property
+    def n_entries(self) -> int:
+        """The entries that it was fitted to."""
+        return len(self.seen[1])
+
+    def labelled(self, labels: FrameLabels) -> FittedMatrix:
+        """Return the matrix with the labels of its rows and columns."""
+        axes = labels.axes()
+        if any(len(axis.labels) not in (0, n) for axis, n in zip(axes, self.shape, strict=True)):
+            raise ValueError("its labels do not fit its matrix")
+        names = self.ids[1] if self.ids else labels.column_labels()
+        return replace(self, axes=axes, column_labels=names)
 
     @cached_property
     def low_rank(self) -> Factors:
@@ -60,9 +124,9 @@ class FittedMatrix:
         return self.scales.stretched(self.factors) if self.scales else self.factors
 
     @cached_property
-    def chances(self) -> Chances:
+    def propensity(self) -> Propensity:
         """How likely each row is to have an entry in each column."""
-        return Chances.of(*self.seen, len(self.factors.right))
+        return Propensity.of(*self.seen, self.shape[1])
 
     def in_units(self, values: Floats, columns: Integers) -> Floats:
         """Undo any scaling."""
@@ -74,16 +138,19 @@ class FittedMatrix:
 
     def has_entries(self, rows: Integers, columns: Integers) -> Any:
         """Return whether each of some positions was among the fitted entries."""
-        (starts, own), width = self.seen, len(self.factors.right)
-        keys = np.repeat(np.arange(len(starts) - 1) * width, np.diff(starts)) + own
-        wanted = rows.astype(np.int64) * width + columns
-        return (keys.take(keys.searchsorted(wanted), mode="clip") == wanted) & (columns >= 0)
+        n_rows, width = self.shape
+        keys = np.repeat(np.arange(n_rows) * width, self.counts[0]) + self.seen[1]
+        return is_among(rows.astype(np.int64) * width + columns, keys) & (columns >= 0)
+
+    @cached_property
+    def counts(self) -> tuple[Integers, Integers]:
+        """The number of entries in each row, and in each column."""
+        return np.diff(self.seen[0]), np.bincount(self.seen[1], minlength=self.shape[1])
 
     @cached_property
     def observed(self) -> tuple[Any, Any]:
         """Whether each row has an entry, and whether each column has."""
-        starts, columns = self.seen
-        return np.diff(starts) > 0, np.bincount(columns, minlength=len(self.factors.right)) > 0
+        return self.counts[0] > 0, self.counts[1] > 0
 
     @cached_property
     def _numbers(self) -> list[dict[str, int]]:
@@ -112,13 +179,12 @@ class FittedMatrix:
         names = entries.ids or [np.arange(size) for size in entries.shape]
         find = self.if_seen if by_position or not (self.ids or entries.ids) else self.positions
         rows, columns = find(names[0], 0)[entries.rows], find(names[1], 1)[entries.columns]
-        return Entries(
-            rows, columns, entries.values, (len(self.factors.left), len(self.factors.right))
-        )
+        return Entries(rows, columns, entries.values, self.shape, is_located=True)
 
     def scores_at(self, rows: Integers, columns: Integers) -> Floats:
         """Return the entries at some positions, before any scaling is undone."""
-        seen, result = (rows >= 0) & (columns >= 0), self.baseline.at(rows, columns)
+        seen = (rows >= 0) & (columns >= 0)
+        result = self.baseline.at(rows, columns)
         at = rows[seen], columns[seen]
         added = self.own_offsets.at(*at) if self.own_offsets else result[seen]
         result[seen] = self.factors.at(*at) + added * self.adds_baseline
@@ -134,76 +200,63 @@ class FittedMatrix:
 
     def whole_rows(self, rows: Integers) -> Floats:
         """Return fitted rows, without limits. Columns that were never seen mean nothing."""
-        columns, factors = np.arange(len(self.factors.right)), self.factors
+        columns = np.arange(self.shape[1])
         added = (self.own_offsets or self.baseline).at(rows[:, None], columns) * self.adds_baseline
-        return self.in_units(factors.left[rows] * factors.values @ factors.right.T + added, columns)
+        return self.in_units(self.factors.whole_rows(rows) + added, columns)
 
     def known(self, entries: Entries) -> Entries:
         """Return those of new rows' entries that lie in known columns, in order and scaled."""
         entries = entries.take(np.append(self.observed[1], False)[entries.columns]).in_order()
-        entries = replace(entries, shape=(entries.shape[0], len(self.factors.right)))
+        entries = replace(entries, shape=(entries.shape[0], self.shape[1]))
         return self.scales.standardised(entries) if self.scales else entries
 
-    def fold_in(
-        self, entries: Entries, complete: Callable[[Entries], Floats], needs_entries: bool = True
-    ) -> tuple[Floats, Any]:
+    def fold_in(self, entries: Entries, draw: Completer | None = None) -> tuple[Floats, Any]:
         """Return whole new rows, without limits, and which cells only the offsets predict.
 
-        ``complete`` gives them from :meth:`known` entries. One more column at the end stands for
-        any that the model does not have. Unless it ``needs_entries``, it also gives empty rows.
+        One more column at the end stands for any that the model does not have. ``draw`` takes the
+        place of the folding, and gives even the rows that have no entries.
         """
-        columns = np.append(np.where(self.observed[1], np.arange(len(self.factors.right)), -1), -1)
+        columns = self.if_seen(np.arange(self.shape[1] + 1), 1)
         entries = self.known(entries)
-        result = self.baseline.of_new_rows(entries)[:, None] + self.baseline.at(
-            np.array(-1), columns
-        )
-        is_empty = (np.bincount(entries.rows, minlength=len(result)) == 0) & needs_entries
+        result = self.baseline.whole_new_rows(entries, columns)
+        is_empty = (np.bincount(entries.rows, minlength=len(result)) == 0) & (draw is None)
         unseen = is_empty[:, None] | (columns < 0)
+        complete = draw or cast(Folding, self.folding)
         np.copyto(result[:, :-1], complete(entries), where=~unseen[:, :-1])
         return self.in_units(result, columns), unseen
 
-    def regressed(self, entries: Entries, features: Floats, ridge: float) -> Floats:
-        """Return each row as a ridge regression on the columns' ``features``."""
-        of_columns = self.baseline.at(np.array(-1), np.arange(len(features)))
-        result = (self.baseline.of_new_rows(entries)[:, None] + of_columns) * self.adds_baseline
-        rest = entries.values - result[entries.rows, entries.columns]
-        counts = np.bincount(entries.rows, minlength=len(result))
-        penalty = ridge * np.eye(features.shape[1])
-        for row, (start, stop) in enumerate(pairwise(offsets(counts))):
-            if start < stop:
-                own = features[entries.columns[start:stop]]
-                result[row] += features @ _solved(own.T @ own + penalty, own.T @ rest[start:stop])
-        return result
+    def filled(self, entries: Entries, draw: Completer | None = None) -> tuple[Floats, Any]:
+        """Return what :meth:`fold_in` does, within any limits."""
+        rows, unseen = self.fold_in(entries, draw)
+        return self.clipped(rows, np.arange(rows.shape[1])), unseen
 
     def export(self) -> tuple[dict[str, Any], Arrays]:
         """Return the matrix as JSON values and arrays."""
-        factors, baseline = self.factors, self.baseline
-        state = {"ids": self.ids, "mean": baseline.mean, "row_prior": baseline.row_prior}
-        optional = dict(zip(_SCALES, astuple(self.scales), strict=True)) if self.scales else {}
-        optional |= dict(zip(_LIMITS, self.limits or (), strict=False))
+        baseline = self.baseline
+        state, arrays = self.folding.export() if self.folding else ({}, {})
+        state |= {"ids": self.ids, "mean": baseline.mean, "row_prior": baseline.row_prior}
+        groups = {
+            _FACTORS: msgspec.structs.astuple(self.factors),
+            _OFFSETS: (baseline.rows, baseline.columns),
+            _SEEN: self.seen,
+            _SCALES: astuple(self.scales) if self.scales else (),
+            _LIMITS: self.limits or (),
+        }
         if own := self.own_offsets:
             state["fitted_mean"] = own.mean
-            optional |= dict(zip(_OWN_OFFSETS, (own.rows, own.columns), strict=True))
-        return state, {
-            "row_vectors": factors.left,
-            "singular_values": factors.values,
-            "column_vectors": factors.right,
-            "row_offsets": baseline.rows,
-            "column_offsets": baseline.columns,
-            "seen_starts": self.seen[0],
-            "seen_columns": self.seen[1],
-            **optional,
-        }
+            groups[_OWN_OFFSETS] = own.rows, own.columns
+        for names, group in groups.items():
+            arrays.update(zip(names, group, strict=False))
+        return state, arrays
 
     @classmethod
     def restored(cls, state: dict[str, Any], arrays: Arrays, adds_baseline: bool) -> FittedMatrix:
         """Check and undo :meth:`export`."""
-        record = msgspec.convert(state, _Record)
-        factors = Factors(*map(arrays.__getitem__, _FACTORS))
-        effects = arrays["row_offsets"], arrays["column_offsets"]
-        baseline = Offsets(record["mean"], *effects, record["row_prior"])
-        sizes, rank = (len(baseline.rows), len(baseline.columns)), len(factors.values)
-        ids, starts, columns = record["ids"], arrays["seen_starts"], arrays["seen_columns"]
+        record = msgspec.convert(state, _State)
+        factors = Factors(*(arrays[name] for name in _FACTORS))
+        of_rows, of_columns, starts, columns = (arrays[name] for name in (*_OFFSETS, *_SEEN))
+        sizes = len(of_rows), len(of_columns)
+        rank = len(factors.values)
         scales, own, limits = (
             [arrays[name] for name in names] if arrays.keys() & names else []
             for names in (_SCALES, _OWN_OFFSETS, _LIMITS)
@@ -211,7 +264,7 @@ class FittedMatrix:
         plain = {name: array for name, array in arrays.items() if "." not in name}
         if not (
             (factors.left.shape, factors.right.shape) == ((sizes[0], rank), (sizes[1], rank))
-            and (ids is None or tuple(map(len, ids)) == sizes)
+            and (record.ids is None or tuple(map(len, record.ids)) == sizes)
             and all(array.ndim == 1 + name.endswith("vectors") for name, array in plain.items())
             and all((a.dtype.kind == "i") == n.startswith("seen") for n, a in arrays.items())
             and starts.shape == (sizes[0] + 1,)
@@ -224,14 +277,15 @@ class FittedMatrix:
             and all(np.isfinite(array).all() for array in arrays.values())
         ):
             raise LatentiaError("its arrays do not fit one another")
+        own_mean = msgspec.convert(state["fitted_mean"], float) if own else 0.0
         return cls(
             factors,
-            baseline,
+            Offsets(record.mean, of_rows, of_columns, record.row_prior),
             adds_baseline,
             (starts, columns),
-            ids,
+            record.ids,
             Scales(*scales) if scales else None,
-            Offsets(record["fitted_mean"], own[0], own[1], baseline.row_prior) if own else None,
+            Offsets(own_mean, own[0], own[1], record.row_prior) if own else None,
             (limits[0], limits[1]) if limits else None,
         )
 

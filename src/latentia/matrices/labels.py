@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from latentia.core.arrays import Integers
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, listed, warn
 from latentia.io.frames import is_table
 from latentia.matrices.entries import as_id
 
@@ -48,25 +49,40 @@ class Axis:
         return given
 
 
-def axes_record(data: Any) -> dict[str, Any]:
-    """Return what a model keeps of a frame's labels. An index that counts from 0 has none."""
-    record: dict[str, Any] = {}
-    if labels := labels_of(data):
-        names = feature_names(data)
-        record["feature_names" if names else "labels"] = names or labels
-    if labels and hasattr(data, "iloc"):
-        rows = list(map(as_id, data.index))
-        record["row_labels"] = [] if rows == _positions(len(rows)) else rows
-        record["id_names"] = [_id_name(data.index), _id_name(data.columns)]
-    return record
+class FrameLabels(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a model keeps of the labels of a data frame that it was fitted on."""
 
+    #: The columns' labels: in the first if they are all text, and else in the second.
+    feature_names: list[str] | None = None
+    labels: list[str] | None = None
+    #: The index, which is empty if it counts from 0.
+    row_labels: list[str] | None = None
+    #: The ``id_name`` of the rows' axis, and of the columns'.
+    id_names: tuple[str | None, str | None] | None = None
 
-def axes_of(record: dict[str, Any]) -> tuple[Axis, Axis]:
-    """Undo :func:`axes_record`."""
-    columns = list(map(as_id, record.get("feature_names") or record.get("labels", [])))
-    columns = [] if columns == _positions(len(columns)) else columns
-    of_rows, of_columns = record.get("id_names", (None, None))
-    return Axis(tuple(record.get("row_labels", ())), of_rows), Axis(tuple(columns), of_columns)
+    def labelled(self, data: Any) -> Self:
+        """Return a copy with the labels of some data, if it has any."""
+        if not (names := _labels(data)):
+            return self
+        if all(isinstance(name, str) for name in names):
+            found = msgspec.structs.replace(self, feature_names=list(map(str, names)))
+        else:
+            found = msgspec.structs.replace(self, labels=labels_of(data))
+        if not hasattr(data, "iloc"):
+            return found
+        rows = _unless_positions(list(map(as_id, data.index)))
+        id_names = _id_name(data.index), _id_name(data.columns)
+        return msgspec.structs.replace(found, row_labels=rows, id_names=id_names)
+
+    def column_labels(self) -> list[str]:
+        """Return the columns' labels as text."""
+        return list(map(as_id, self.feature_names or self.labels or ()))
+
+    def axes(self) -> tuple[Axis, Axis]:
+        """Return the axis of the rows, and that of the columns."""
+        of_rows, of_columns = self.id_names or (None, None)
+        columns = _unless_positions(self.column_labels())
+        return Axis(tuple(self.row_labels or ()), of_rows), Axis(tuple(columns), of_columns)
 
 
 def _id_name(index: Any) -> str | None:
@@ -90,7 +106,7 @@ def matched_rows(index: Any, fitted: list[str], n_rows: int) -> Integers:
         return np.arange(len(given))
     if given == counted and fitted and index.name is None:
         raise LatentiaError(
-            f"X's rows are only numbered from 0, and the fit's had labels: {_listed(fitted)}. "
+            f"X's rows are only numbered from 0, and the fit's had labels: {listed(fitted)}. "
             "Give X those as a named index."
         )
     return np.asarray(Axis(tuple(labels)).positions(np.array(given)))
@@ -117,12 +133,6 @@ def labels_of(data: Any) -> list[str]:
     return list(map(as_id, _labels(data)))
 
 
-def feature_names(data: Any) -> list[str]:
-    """Return a data frame's column names, if they are all text."""
-    names = _labels(data)
-    return names if all(isinstance(name, str) for name in names) else []
-
-
 def _labels(data: Any) -> list[Any]:
     if not is_table(data):
         return []
@@ -144,11 +154,11 @@ def matched(given: list[str], fitted: list[str]) -> list[int] | None:
         )
     if unknown := [name for name in given if name not in places]:
         raise LatentiaError(
-            f"X has columns that the fit had not: {_listed(unknown)}. Leave them out, or rename "
-            f"them. The fit had {_listed(fitted)}. An array is matched by position."
+            f"X has columns that the fit had not: {listed(unknown)}. Leave them out, or rename "
+            f"them. The fit had {listed(fitted)}. An array is matched by position."
         )
     if absent := sorted(places.keys() - given, key=places.__getitem__):
-        warn(f"X lacks the columns {_listed(absent)}, so all their cells count as gaps.")
+        warn(f"X lacks the columns {listed(absent)}, so all their cells count as gaps.")
     return [places[name] for name in given]
 
 
@@ -156,5 +166,5 @@ def _positions(width: int) -> list[str]:
     return list(map(str, range(width)))
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + ", …" * (len(names) > 8)
+def _unless_positions(labels: list[str]) -> list[str]:
+    return [] if labels == _positions(len(labels)) else labels

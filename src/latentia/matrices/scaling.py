@@ -10,7 +10,8 @@ from latentia.core.arrays import Floats, Integers
 from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries
 
-_RATINGS_SHARE, _RATINGS_RANGE = 0.2, 20
+_RATINGS_SHARE = 0.2  # of its cells: people rate few of the items
+_RATINGS_RANGE = 20  # the largest column's size over the smallest's: stars share one scale
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,14 @@ class Scales:
     def of(cls, entries: Entries, centred: bool) -> Scales:
         """Return means and standard deviations or, about zero, root mean squares."""
         at, width = entries.columns, entries.shape[1]
-        counts, sizes = np.bincount(at, minlength=width), np.zeros(width)
+        counts = np.bincount(at, minlength=width)
+        sizes = np.zeros(width)
         np.maximum.at(sizes, at, np.abs(entries.values))
         values = entries.values / np.where(sizes > 0, sizes, 1)[at]  # whose squares cannot vanish
         means = centred * np.bincount(at, values, width) / np.maximum(counts, 1)
         spreads = np.sqrt(np.bincount(at, (values - means[at]) ** 2, width) / np.maximum(counts, 1))
-        seen, figures = np.append(counts > 0, False), (sizes * means, sizes * spreads)
+        seen = np.append(counts > 0, False)
+        figures = sizes * means, sizes * spreads
         return cls(*(np.where(seen, np.append(x, 0), x[counts > 0].mean()) for x in figures))
 
     def standardised(self, entries: Entries) -> Entries:
@@ -53,7 +56,8 @@ class Scales:
 
 def limits_of(entries: Entries, by_column: bool) -> tuple[Floats, Floats]:
     """Return the least and the greatest value: of each column that has any, or else of all."""
-    size, values = entries.shape[1] + 1, entries.values
+    size = entries.shape[1] + 1
+    values = entries.values
     least, greatest = np.full(size, values.min()), np.full(size, values.max())
     if by_column:
         least[entries.columns] = greatest[entries.columns] = values

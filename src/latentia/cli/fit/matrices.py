@@ -88,13 +88,13 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Fit the completion model that the subcommand names."""
-    from latentia.matrices import tables
+    from latentia.cli.families.matrices import read_values
     from latentia.matrices.estimator import Completion
 
     checkpoint = common.checkpoint_for(output)
     common.protect_earlier_work(output, checkpoint, resume)
     model = common.configured(context, Completion, vars(settings), seed, threads)
-    sheet = tables.read(input, layout)
+    sheet = read_values(input, layout)
     with common.timed():
         model.fit(sheet, checkpoint=checkpoint, resume=resume)
     common.deliver(model, output, json, checkpoint)

@@ -86,7 +86,8 @@ class Numeral:
         """Return the number. A percentage stays as it is written: 20% is 20."""
         parts = self.parts(mark)
         whole = "".join(filter(str.isdecimal, parts["whole"]))
-        return float(f"{'-' * self.is_negative}0{whole}.{parts['fraction'] or 0}{self.power}")
+        sign = "-" if self.is_negative else ""
+        return float(f"{sign}0{whole}.{parts['fraction'] or 0}{self.power}")
 
 
 @lru_cache(1 << 16)
@@ -132,11 +133,11 @@ def marks_shown(cells: Iterable[str]) -> set[str]:
 def likely_mark(cells: Sequence[str]) -> str | None:
     """Return the decimal mark of cells that do not prove one, or None if it is in real doubt."""
     found = list(filter(None, map(numeral, cells)))
-    doubtful = [each for each in found if each.is_ambiguous]
-    if any(each.parts(".")["group"] for each in doubtful):  # 1,234
-        return "." if all(_OF_POINT_LANDS.fullmatch(each.unit) for each in doubtful) else None
+    ambiguous = [each for each in found if each.is_ambiguous]
+    if any(each.parts(".")["group"] for each in ambiguous):  # 1,234
+        return "." if all(_OF_POINT_LANDS.fullmatch(each.unit) for each in ambiguous) else None
     # 1.234 is a fraction, unless it stands beside whole numbers such as 950.
-    largest = max((abs(each.value(".")) for each in doubtful), default=math.inf)
+    largest = max((abs(each.value(".")) for each in ambiguous), default=math.inf)
     wholes = (abs(each.value(".")) for each in found if not each.is_ambiguous)
     return None if any(max(largest, 99) < whole < 1000 for whole in wholes) else "."
 
@@ -192,4 +193,4 @@ class Notation:
             whole = re.sub(r"(?<=\d)(?=(\d\d)*\d{3}$)", ",", whole.replace(",", ""))
         before, after = self.negative if value < 0 and digits.strip("0.") else self.positive
         whole = whole.replace(",", self.group)
-        return f"{before}{whole}{self.mark * bool(fraction)}{fraction}{after}"
+        return f"{before}{whole}{self.mark if fraction else ''}{fraction}{after}"

@@ -8,13 +8,28 @@ Weighted soft-impute takes the conditional mean, and the Gibbs sampler a draw.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers, padded, padded_zeros
 from latentia.core.compute.threads import ThreadPool
+from latentia.core.storage.records import Positive
 from latentia.matrices.algebra.ridge import Design, Drawing, Lines, Regressions
+from latentia.matrices.entries import Entries
+
+
+class Units(msgspec.Struct):
+    """The vectors are of standard values: a value less the centre, over the spread."""
+
+    centre: float
+    spread: Positive
+
+    def lines(self, entries: Entries) -> Lines:
+        """Lay out entries that are in order, as standard values."""
+        return Lines.of(replace(entries, values=(entries.values - self.centre) / self.spread))
 
 
 class Prior(NamedTuple):
@@ -42,7 +57,8 @@ def conditioned(
     drawing: Drawing | None = None,
 ) -> Regressions:
     """Return the lines' vectors given the ``others``. A ``drawing`` scales their ε."""
-    size, weights = len(prior.root), noise.others.astype(np.float32) ** -0.5
+    size = len(prior.root)
+    weights = noise.others.astype(np.float32) ** -0.5
     root, coefficients = (
         padded(np.column_stack([each, np.zeros(len(each))]))
         for each in (prior.root, prior.coefficients)

@@ -22,12 +22,13 @@ from latentia.core.arrays import WIDTH, Floats, Integers, offsets, padded, padde
 from latentia.core.compute.jit import kernel, subroutine
 from latentia.core.compute.simd import fill, load, prefetch, store, total
 from latentia.core.compute.threads import ThreadPool, shards
+from latentia.matrices.algebra.sparse import multiply_into
 from latentia.matrices.entries import Entries
 
-_SHARD_COST, _LINE_COST = 60_000, 20  # in entries
+_SHARD_COST, _LINE_COST = 60_000, 20  # in entries; a shard outweighs handing it to a thread
 _BLOCK = 128  # entries whose features stay in the nearest cache
-_AHEAD = 12  # entries
-_STEP = np.repeat(np.array([0, 1], np.float32), WIDTH)
+_AHEAD = 12  # entries between prefetching features and using them
+_STEP = np.repeat(np.array([0, 1], np.float32), WIDTH)  # a slice of it masks the first lanes
 
 
 class Design(NamedTuple):
@@ -101,10 +102,11 @@ class Lines:
         """Return ``matrix @ table``."""
         if len(table) != self.n_others:
             raise ValueError("its vectors do not fit the matrix")
-        block, result = padded(table), padded_zeros(len(self.counts), table.shape[1], np.float32)
+        block = padded(table)
+        result = padded_zeros(len(self.counts), table.shape[1], np.float32)
         layout = self.indices, self.values, block
         workers.each(
-            lambda at: _multiply(self.starts[at.start :], *layout, result[at]), self._shards
+            lambda at: multiply_into(self.starts[at.start :], *layout, result[at]), self._shards
         )
         return result[:, : table.shape[1]]
 
@@ -118,7 +120,8 @@ class Lines:
         drawing: Drawing | None = None,
     ) -> Regressions:
         """Solve for the first ``size`` features, and make any ``drawing``."""
-        n_lines, width = len(self.counts), design.features.shape[1]
+        n_lines = len(self.counts)
+        width = design.features.shape[1]
         tables = *design[:3], priors, ridges, drawing.scales if drawing else ridges
         shapes = [each.shape for each in tables]
         others = [(self.n_others, width), (self.n_others,), (self.n_others,)]
@@ -128,7 +131,8 @@ class Lines:
         given = [np.ascontiguousarray(each, np.float32) for each in tables]
         means = np.empty((n_lines, width), np.float32)
         draws = np.empty_like(means) if drawing else means
-        (squares, distances), few = np.empty((2, n_lines), np.float32), 2 * size // 3
+        squares, distances = np.empty((2, n_lines), np.float32)
+        few = 2 * size // 3
         settings = np.float32(design.floor), size, few, int(not (drawing and drawing.alike))
 
         def work(at: slice) -> None:
@@ -155,19 +159,6 @@ def _normals(seed: list[int], count: int) -> Floats:
     radii, angles = np.random.default_rng(seed).random((2, (count + 1) // 2), np.float32)
     radii, angles = np.sqrt(-2 * np.log(1 - radii)), 2 * np.pi * angles
     return np.concatenate([radii * np.cos(angles), radii * np.sin(angles)])
-
-
-@kernel
-def _multiply(
-    starts: Integers, indices: Integers, values: Floats, block: Floats, out: Floats
-) -> None:
-    width = block.shape[1]
-    for line in range(len(out)):
-        for k in range(0, width, WIDTH):
-            sums = fill(np.float32(0))
-            for n in range(np.uint64(starts[line]), np.uint64(starts[line + 1])):
-                sums = sums + fill(values[n]) * load(block, indices[n] * width + k)
-            store(out, line * width + k, sums)
 
 
 @subroutine

@@ -22,15 +22,18 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.snapshot import Schema
 from latentia.matrices.algebra.sparse import Factors, Pattern
 
-_OVERSAMPLING = 4
-_MAX_TRACKING_STEPS, _MAX_POLISHING_STEPS, _MAX_SEARCHES = 10, 1000, 200
+_OVERSAMPLING = 4  # the fewest directions below the threshold, which show the rank growing
+_MAX_TRACKING_STEPS = 10  # the next iteration makes up for what these leave
+_MAX_POLISHING_STEPS, _MAX_SEARCHES = 1000, 200  # so that a check that cannot succeed ends
 
 
 class Operator:
     """A matrix that is sparse, plus a few that have low rank."""
 
     def __init__(self, pattern: Pattern, values: Floats, low_rank: Sequence[Factors] = ()) -> None:
-        self.shape, self._pattern, self._values = pattern.shape, pattern, pattern.both_ways(values)
+        self.shape = pattern.shape
+        self._pattern = pattern
+        self._values = pattern.both_ways(values)
         self._low_rank = [term for term in low_rank if term.values.any()]
 
     def apply(self, block: Floats, side: int) -> Floats:
@@ -41,6 +44,10 @@ class Operator:
             result += outer @ (term.values[:, None] * (inner.T @ block))
         return result
 
+    def norm(self, rng: np.random.Generator) -> float:
+        """Return about the largest singular value."""
+        return leading(self, np.zeros((min(self.shape), 0)), rng)[0]
+
 
 def leading(
     matrix: Operator, known: Floats, rng: np.random.Generator, tol: float = 1e-2
@@ -49,7 +56,8 @@ def leading(
 
     The vectors lie on the matrix's shorter side. The start is random, so it owes nothing to them.
     """
-    size, short = min(matrix.shape), int(matrix.shape[1] < matrix.shape[0])
+    size = min(matrix.shape)
+    short = int(matrix.shape[1] < matrix.shape[0])
 
     def gram(vectors: Floats) -> Floats:
         block = vectors.reshape(size, -1)
@@ -72,9 +80,10 @@ def leading(
 class Subspace(Schema):
     """The state of a :class:`SoftThreshold`."""
 
-    basis: Floats = msgspec.field(name="_basis")
-    long_vectors: Floats = msgspec.field(name="_long_vectors")
-    values: Floats = msgspec.field(name="_values")
+    #: Spans the subspace, on the shorter side.
+    basis: Floats
+    long_vectors: Floats
+    values: Floats
     rng: dict[str, Any]
 
 
@@ -82,10 +91,11 @@ class SoftThreshold:
     """The shrink operator, for a series of matrices that differ little."""
 
     def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
-        self._short, self._size, self._rng = int(shape[1] < shape[0]), min(shape), rng
+        self._short = int(shape[1] < shape[0])
+        self._size = min(shape)
+        self._rng = rng
         #: The most directions to carry. Below the shorter side's size, it can cut the answer short.
         self.max_rank = self._size
-        #: Spans the subspace, on the shorter side.
         self._basis: Floats = np.zeros((self._size, 0))
         self._long_vectors: Floats = np.zeros((max(shape), 0))
         self._values: Floats = np.zeros(0)
@@ -97,10 +107,8 @@ class SoftThreshold:
 
     def restore(self, state: Subspace) -> None:
         """Undo :meth:`state`."""
-        self._basis = state.basis
-        self._long_vectors = state.long_vectors
-        self._values = state.values
-        self._rng.bit_generator.state = state.rng
+        self._basis, self._long_vectors, self._values, rng = msgspec.structs.astuple(state)
+        self._rng.bit_generator.state = rng
 
     def _rank(self, threshold: float) -> int:
         return int(np.count_nonzero(self._values > threshold))
@@ -110,7 +118,8 @@ class SoftThreshold:
 
     def _step(self, matrix: Operator, threshold: float, images: Floats) -> None:
         """Finish a step of subspace iteration, with as many directions as the rank calls for."""
-        rank, width = self._rank(threshold), images.shape[1]
+        rank = self._rank(threshold)
+        width = images.shape[1]
         extra = max(_OVERSAMPLING, rank // (2 if rank == width else 8))
         wanted = min(self.max_rank, padded_width(rank + extra))
         if wanted > width:
@@ -120,16 +129,19 @@ class SoftThreshold:
         basis = np.linalg.qr(np.hstack([images[:, : wanted + 1], fresh]))[0]
         images = matrix.apply(basis, 1 - self._short)
         squares, turn = np.linalg.eigh(images.T @ images)
-        self._values, turn = np.sqrt(squares[::-1].clip(min=0)), turn[:, ::-1]
+        self._values = np.sqrt(squares[::-1].clip(min=0))
+        turn = turn[:, ::-1]
         self._basis = basis @ turn
         self._long_vectors = images @ (turn / np.where(self._values > 0, self._values, 1))
 
     def _refine(self, matrix: Operator, threshold: float, tol: float, max_steps: int) -> bool:
         """Step until the shrunk matrix has a relative error below ``tol``, and say if it has."""
-        images, n_steps = self._images(matrix), 0 if len(self._values) else -3
+        images = self._images(matrix)
+        n_steps = 0 if len(self._values) else -3  # a random start gets three more
         while True:
             self._step(matrix, threshold, images)
-            n_steps, values = n_steps + 1, self._values
+            n_steps += 1
+            values = self._values
             crowded = n_steps < 1 or self._rank(threshold) == len(values) < self.max_rank
             if n_steps >= max_steps and not crowded:
                 return False

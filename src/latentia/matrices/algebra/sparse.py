@@ -14,7 +14,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.snapshot import Schema
 from latentia.matrices.entries import Entries
 
-_SHARD_ENTRIES = 60_000
+_SHARD_ENTRIES = 60_000  # enough work to outweigh handing it to a thread
 
 
 class Factors(Schema):
@@ -61,6 +61,10 @@ class Factors(Schema):
         _sample(rows, columns, *self.sides(), result)
         return result
 
+    def whole_rows(self, rows: Integers | slice) -> Floats:
+        """Return some rows, as a dense table."""
+        return self.left[rows] * self.values @ self.right.T
+
     def inner(self, other: Factors) -> float:
         """Return the sum of the elementwise product with another matrix."""
         overlaps = (self.left.T @ other.left) * (self.right.T @ other.right)
@@ -71,7 +75,8 @@ class Pattern:
     """Where the observed entries are, by row and by column. ``entries`` must be in order."""
 
     def __init__(self, entries: Entries, workers: ThreadPool) -> None:
-        self.shape, self._workers = entries.shape, workers
+        self.shape = entries.shape
+        self._workers = workers
         self._rows = np.asarray(entries.rows, np.int32)
         self._columns = np.asarray(entries.columns, np.int32)
         self._by_column = np.argsort(self._columns, kind="stable")
@@ -96,16 +101,18 @@ class Pattern:
     def multiply(self, values: tuple[Floats, Floats], block: Floats, side: int) -> Floats:
         """Return ``matrix @ block`` for side 0, and ``matrix.T @ block`` for side 1."""
         width = self._fitting(block, 1 - side).shape[1]
-        block, result = padded(block, np.float64), padded_zeros(self.shape[side], width, np.float64)
-        starts, layout = self._starts[side], (self._indices[side], values[side], block)
-        self._workers.each(
-            lambda rows: _multiply(starts[rows.start :], *layout, result[rows]), self._shards[side]
-        )
+        block = padded(block, np.float64)
+        result = padded_zeros(self.shape[side], width, np.float64)
+        starts = self._starts[side]
+        layout = self._indices[side], values[side], block
+        runs = self._shards[side]
+        self._workers.each(lambda at: multiply_into(starts[at.start :], *layout, result[at]), runs)
         return result[:, :width]
 
     def sample(self, factors: Factors) -> Floats:
         """Return a low-rank matrix's values at the observed entries."""
-        result, (left, right) = np.empty(len(self._rows)), factors.sides()
+        result = np.empty(len(self._rows))
+        left, right = factors.sides()
         sides = self._fitting(left, 0), self._fitting(right, 1, left.shape[1])
 
         def work(start: int) -> None:
@@ -117,13 +124,14 @@ class Pattern:
 
 
 @kernel
-def _multiply(
+def multiply_into(
     starts: Integers, indices: Integers, values: Floats, block: Floats, out: Floats
 ) -> None:
+    """Add a sparse matrix times a padded block to ``out``, in the precision of all three."""
     width = block.shape[1]
     for row in range(len(out)):
         for k in range(0, width, WIDTH):
-            sums = fill(0.0)
+            sums = load(out, row * width + k)
             for n in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 sums = sums + fill(values[n]) * load(block, indices[n] * width + k)
             store(out, row * width + k, sums)

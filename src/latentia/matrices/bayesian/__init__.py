@@ -1,0 +1,1 @@
+"""Bayesian matrix factorisation: its Gibbs sampler, its posterior and its likelihood."""

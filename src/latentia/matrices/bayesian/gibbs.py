@@ -6,8 +6,6 @@ A sweep draws every row's vector u, their priors from :mod:`.hierarchy` and thei
 then the same for the columns. The chain starts from weighted soft-impute, which also finds a rank.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -29,13 +27,16 @@ from latentia.matrices.soft_impute import alternating
 
 #: Added to each squared error, so that no variance falls to the rounding of single precision.
 FLOOR = 1e-5
-MAX_R_HAT = 1.1
+MAX_R_HAT = 1.1  # the limit of Gelman et al. (2013)
 
-_WORK, _LINE_COST = 1.5e7, 20  # in entries
-_FEWEST_SWEEPS, _MOST_SWEEPS, _BURN_IN = 100, 1000, 0.15
-_DRAW_VALUES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 16, 200
-_MAX_DOUBLINGS, _WATCHED, _MAX_DRIFT = 2, 200, 0.05
-_FEWEST_TO_JUDGE = 8  # sweeps
+_WORK, _LINE_COST = 1.5e7, 20  # in entries: a chain's default cost, and that of a row or column
+_FEWEST_SWEEPS, _MOST_SWEEPS = 100, 1000  # whatever that cost allows
+_BURN_IN = 0.15  # of the sweeps: few, since the chain starts near the mode
+_DRAW_VALUES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 16, 200  # for a file of a few megabytes
+_MAX_DOUBLINGS = 2  # of a chain that is still moving, before it gets a warning instead
+_WATCHED = 200  # cells that R̂ is pooled over
+_MAX_DRIFT = 0.05  # in the log of the misfit; less would not matter to a prediction
+_FEWEST_TO_JUDGE = 8  # sweeps, so that each half has a variance
 
 
 class Draw(Schema):
@@ -116,7 +117,7 @@ class Total(Schema):
     products: Factors
     count: int
 
-    def plus(self, vectors: list[Floats], weights: list[Floats]) -> Total:
+    def plus(self, vectors: list[Floats], weights: list[Floats]) -> "Total":
         """Add one more, and keep half as many components again as it has."""
         own = self.products.left * self.products.values, self.products.right
         sides = zip(own, vectors, weights, strict=True)
@@ -156,16 +157,18 @@ class Chain:
     """Sweeps, and keeps what they find. With no length given, it goes on if it has drifted."""
 
     problem: alternating.Problem
-    sweeper: Sweeper
+    workers: ThreadPool
     rank: int | None
     length: int | None
     n_draws: int | None
     seed: int
 
     def __post_init__(self) -> None:
-        entries, rng = self.problem.entries, np.random.default_rng(self.seed)
+        entries = self.problem.entries
+        rng = np.random.default_rng(self.seed)
         cost = len(entries.values) + _LINE_COST * sum(entries.shape)
         length = self.length or int(np.clip(_WORK / cost, _FEWEST_SWEEPS, _MOST_SWEEPS))
+        self._sweeper = Sweeper(self.problem, self.workers)
         self._longest = self.length or length * 2**_MAX_DOUBLINGS
         # Rows and columns of different entries: mostly gaps, where predictions are wanted.
         first, second = rng.integers(len(entries.values), size=(2, _WATCHED))
@@ -183,7 +186,8 @@ class Chain:
         with checkpoint.steps(self, lambda: len(self.now.residuals) >= self.now.length) as steps:
             for _ in steps:
                 self._step()
-        total, products = self.now.total, self.now.total.products
+        total = self.now.total
+        products = self.now.total.products
         left, right = products.left * (products.values / total.count), products.right
         of_rows, of_columns = (each.clip(min=1) for each in self._weights)
         offsets: list[Floats] = [each / total.count for each in total.offsets]
@@ -193,11 +197,12 @@ class Chain:
     def _step(self) -> None:
         now, sample = self.now, self._sample
         rng = np.random.default_rng([self.seed, len(now.residuals)])
-        draw, steadier = self.sweeper(now.latest or start(self.problem, self.rank, rng), rng)
+        draw, steadier = self._sweeper(now.latest or start(self.problem, self.rank, rng), rng)
         misses = cells(draw.vectors, sample.rows, sample.columns) - sample.values
         scale = math.sqrt(len(self.problem.entries.values) / len(misses)) / self.problem.size
         now.residuals.append(scale * float(np.linalg.norm(misses)))
-        now.latest, left, span = draw, now.length - len(now.residuals), now.length - now.burn_in
+        now.latest = draw
+        left, span = now.length - len(now.residuals), now.length - now.burn_in
         n_draws = self._n_draws(draw, span)
         if left < span:
             now.trace.append(cells(draw.vectors, *self._watched))
@@ -208,22 +213,21 @@ class Chain:
         if not left and now.length < self._longest and not self._diagnosis()[1]:
             progress.remark(f"The chain was still moving after {now.length:,} sweeps. It goes on.")
             now.burn_in, now.length = now.length // 2 * 2, 2 * now.length
-            now.trace, now.total, now.kept = [], self._nothing(), []
+            now.trace = []
+            now.total = self._nothing()
+            now.kept = []
 
     def _n_draws(self, draw: Draw, span: int) -> int:
         size = sum(each.size for each in draw.vectors)
-        count = min(
-            span, self.n_draws or max(_FEWEST_DRAWS, min(_DRAW_VALUES // size, _MOST_DRAWS))
-        )
+        usual = max(_FEWEST_DRAWS, min(_DRAW_VALUES // size, _MOST_DRAWS))
+        count = min(span, self.n_draws or usual)
         if len(self.now.residuals) == 1:
             memory.require(12 * count * size, f"Keeping {count:,} draws", "Give a lower n_draws.")
         return count
 
     def _diagnosis(self) -> tuple[float, bool]:
-        r_hat, errors = (
-            split_r_hat(np.array(self.now.trace)),
-            self.now.residuals[self.now.burn_in :],
-        )
+        r_hat = split_r_hat(np.array(self.now.trace))
+        errors = self.now.residuals[self.now.burn_in :]
         return r_hat, r_hat <= MAX_R_HAT and not _has_drifted(np.array(errors))
 
     def state(self) -> ChainState:

@@ -22,8 +22,8 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.storage.snapshot import Schema
 from latentia.matrices.algebra.ridge import Regressions
 
-_SCATTER, _RATE = 0.1, 0.1
-_CENTRES, _SPREADS = np.array([1.5, 0.0]), np.array([1.5, 2.0])
+_SCATTER, _RATE = 0.1, 0.1  # of the priors of Σ and β, as above
+_CENTRES, _SPREADS = np.array([1.5, 0.0]), np.array([1.5, 2.0])  # of log(a − 1) and log s
 
 
 class Variances(Schema):
@@ -62,7 +62,8 @@ class _VarianceStep:
     """Draws variances, each given a sum of squares. The first ``n_free`` logs move."""
 
     def __init__(self, counts: Integers, n_free: int) -> None:
-        self._counts, self._axes = counts, np.eye(2)[:n_free]
+        self._counts = counts
+        self._axes = np.eye(2)[:n_free]
         self._distinct, self._repeats = np.unique(counts, return_counts=True)
 
     def __call__(
@@ -93,11 +94,10 @@ class Hierarchy:
     """Draws one side's population. Lines with no entries are integrated out, so weigh nothing."""
 
     def __init__(self, counts: Integers, covariates: Floats) -> None:
-        self._used, self._covariates = counts > 0, covariates
-        self._noise, self._scales = (
-            _VarianceStep(counts, 2),
-            _VarianceStep(self._used.astype(int), 1),
-        )
+        self._used = counts > 0
+        self._covariates = covariates
+        self._noise = _VarianceStep(counts, 2)
+        self._scales = _VarianceStep(self._used.astype(int), 1)
 
     def drawn(self, old: Population, found: Regressions, rng: np.random.Generator) -> Population:
         """Return the next population, given the lines' new vectors."""
@@ -105,9 +105,8 @@ class Hierarchy:
         scales = self._scales(old.scales.logs, found.distances * self._used, len(old.root), rng)
         weights = np.sqrt(self._used / scales.values)[:, None]
         weighted = self._covariates * weights, found.draws * weights
-        return Population(
-            *_regression(*weighted, old.precisions, self._used.sum(), rng), scales, noise
-        )
+        regression = _regression(*weighted, old.precisions, self._used.sum(), rng)
+        return Population(*regression, scales, noise)
 
 
 def _regression(

@@ -6,20 +6,19 @@ level gets the probability of the values that are nearer to it than to another.
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.display import Block
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event
 from latentia.matrices.bayesian.posterior import Predictive
 from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
+from latentia.views.tables import Block
 
 METHODS = "probability", "density"
-_MAX_LEVELS, _ENTRIES_PER_LEVEL = 25, 4
+_MAX_LEVELS, _ENTRIES_PER_LEVEL = 25, 4  # half stars or marks out of 20, and no chance repeats
 
 
 def levels_of(values: Floats) -> list[float]:
@@ -27,9 +26,8 @@ def levels_of(values: Floats) -> list[float]:
     if len(np.unique(values[:1000])) > _MAX_LEVELS:
         return []
     levels = np.unique(values)
-    return (
-        levels.tolist() if len(levels) <= min(_MAX_LEVELS, len(values) / _ENTRIES_PER_LEVEL) else []
-    )
+    is_few = len(levels) <= min(_MAX_LEVELS, len(values) / _ENTRIES_PER_LEVEL)
+    return levels.tolist() if is_few else []
 
 
 class EntriesEvent(Event):
@@ -45,7 +43,8 @@ class EntriesEvent(Event):
 class EntriesEstimate(Estimate):
     """It is shown as a log likelihood, since a density's perplexity would have units."""
 
-    def _blocks(self) -> Sequence[Block]:
+    def to_blocks(self) -> Sequence[Block]:
+        """Return the figure, and what it is of."""
         return [str(self), str(self.event)]
 
     def __str__(self) -> str:
@@ -91,12 +90,3 @@ def estimate(
         int(((entries.rows < 0) | (entries.columns < 0)).sum()),
         details={"n_in_training": n_seen},
     )
-
-
-def figures(found: Estimate) -> dict[str, Any]:
-    """Return the single values that ``evaluate`` gives of an estimate."""
-    return {
-        "log_likelihood": found.total,
-        "likelihood_kind": found.kind,
-        "likelihood_method": found.method,
-    }

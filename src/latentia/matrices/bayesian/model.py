@@ -2,46 +2,32 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.core import progress
-from latentia.core.arrays import Arrays, Floats, Integers
+from latentia.core.arrays import Arrays
 from latentia.core.compute import memory
-from latentia.core.display import Summary
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import option, warn
 from latentia.core.estimate import Estimate
-from latentia.core.interface import Layout, Scorable, ScoringOptions, ScoringSpec
-from latentia.core.storage.records import Amount, Size
-from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
-from latentia.matrices import tables
-from latentia.matrices.algebra.solution import Context, FitSummary, Outcome, Solution
-from latentia.matrices.bayesian import gibbs, likelihood
-from latentia.matrices.bayesian.posterior import Posterior, Predictive, Units
+from latentia.core.interface import Layout, ScoringOptions, ScoringSpec
+from latentia.core.validation import Seed, draw_seed
+from latentia.matrices import matching
+from latentia.matrices.algebra.conditional import Units
+from latentia.matrices.bayesian import gibbs, likelihood, predictive
+from latentia.matrices.bayesian.posterior import Posterior
 from latentia.matrices.entries import Entries
-from latentia.matrices.estimator import Completion
-from latentia.matrices.files.sheets import Wide
+from latentia.matrices.estimator import Completion, Outcome, Task, fit_of
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.predicting import warn_of_unseen
-from latentia.matrices.ranking.presence import PresenceMatrix
-from latentia.matrices.soft_impute import alternating
+from latentia.matrices.record import ChainRecord
+from latentia.matrices.soft_impute.alternating import Problem
 
-_LEVEL, _TRIAL_SWEEPS = 0.9, 30
-
-
-class _Summary(FitSummary):
-    n_components: Size
-    n_draws: Size
-    r_hat: Amount | None
-    levels: list[float]
+_TRIAL_SWEEPS = 30  # the check against column means needs only to show a gross error
 
 
 @dataclass(eq=False, repr=False)
-class BayesianLowRank(Completion, Scorable):
+class BayesianLowRank(Completion):
     """Completion of noisy data by Gibbs sampling, with intervals and a likelihood, and no λ.
 
     A value is two offsets, plus the product of a row's and a column's vector, plus noise whose
@@ -93,8 +79,8 @@ class BayesianLowRank(Completion, Scorable):
         "This is a model of a matrix, not of text. latentia score, with no options, gives the "
         "likelihood of its entries; in Python, log_likelihood."
     )
-    _summary_layout = _Summary
-    _advice = "Its intervals and imputations may be wrong. Raise max_iter (--max-iter)."
+    _record_type = ChainRecord
+    _rank_setting = "n_components"
 
     n_components: int | None = None
     _: KW_ONLY
@@ -108,115 +94,97 @@ class BayesianLowRank(Completion, Scorable):
     def _centres_columns(self) -> bool:
         return True
 
-    def _count(self, name: str, minimum: int = 1) -> int | None:
-        value = getattr(self, name)
-        return None if value is None else check_int(name, value, minimum)
+    def _solve(self, task: Task) -> Outcome:
+        rank = self._count("n_components")
+        rank = rank and min(rank, *task.entries.shape)
+        lengths = self._count("max_iter", 2), self._count("n_draws", 2)
+        problem = Problem(task.entries, task.baseline, not task.scaled, task.workers)
+        chain = gibbs.Chain(problem, task.workers, rank, *lengths, draw_seed(task.rng))
+        end = chain.run(task.checkpoint)
+        units = Units(problem.centre, problem.spread)
+        posterior = Posterior.of(units, problem.covariates[0], end.draws)
+        record = ChainRecord(
+            converged=end.converged,
+            offsets=True,
+            residuals=end.residuals,
+            n_components=posterior.rows.shape[2] - 1,
+            n_draws=len(end.draws),
+            r_hat=end.r_hat if math.isfinite(end.r_hat) else None,
+            levels=likelihood.levels_of(task.given_values),
+        )
+        of_rows, of_columns = (units.spread * each for each in end.offsets)
+        own = Offsets(units.centre, of_rows, of_columns, task.baseline.row_prior)
+        return Outcome(end.factors.times(units.spread), record, posterior, own)
 
-    def _solve(
-        self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
-    ) -> Outcome:
-        (rng, workers, checkpoint), rank = context, self._count("n_components")
-        sizes = rank and min(rank, *entries.shape), self._count("max_iter", 2)
-        problem = alternating.Problem(entries, baseline, not scaled, workers)
-        sweeper, n_draws = gibbs.Sweeper(problem, workers), self._count("n_draws", 2)
-        end = gibbs.Chain(problem, sweeper, *sizes, n_draws, draw_seed(rng)).run(checkpoint)
-        units, spread = Units(centre=problem.centre, spread=problem.spread), problem.spread
-        self._posterior = Posterior.of(units, problem.covariates[0], end.draws)
-        facts = {
-            "offsets": True,
-            "n_components": self._posterior.rows.shape[2] - 1,
-            "n_draws": len(end.draws),
-            "r_hat": end.r_hat if math.isfinite(end.r_hat) else None,
-        }
-        effects = spread * end.offsets[0], spread * end.offsets[1]
-        solution = Solution(end.factors.times(spread), end.converged, end.residuals, 1.0)
-        return Outcome(solution, facts, Offsets(problem.centre, *effects, baseline.row_prior))
-
-    def _noted(self, entries: Entries) -> dict[str, Any]:
-        return {"levels": likelihood.levels_of(entries.values)}
+    def _restored_folding(self, state: dict[str, Any], arrays: Arrays) -> Posterior:
+        posterior = Posterior.restored(state, arrays, self._matrix.shape)
+        if self.n_draws_ != len(posterior.rows):
+            raise ValueError("its draws are miscounted")
+        if (np.diff(self._record_as(ChainRecord).levels) <= 0).any():
+            raise ValueError("its levels are out of order")
+        return posterior
 
     def _trial_settings(self) -> dict[str, Any]:
         return {"max_iter": min(self.n_iter_, _TRIAL_SWEEPS), "n_draws": 2}
 
     def _is_validated(self) -> bool:
-        return bool(self.converged_)  # its prior shrinks to the offsets where they do as well
+        return self.converged_  # its prior shrinks to the offsets where they do as well
+
+    def _advice(self) -> str:
+        return f"Its intervals and imputations may be wrong. Allow more, with {option('max_iter')}."
 
     @property
     def n_components_(self) -> int:
         """The length of the vectors that were drawn."""
-        return int(self._summary.get("n_components", self.rank_))
+        record = self._fit_record
+        return record.n_components if isinstance(record, ChainRecord) else self.rank_
 
     @property
     def n_draws_(self) -> int:
         """The draws that were kept."""
-        return int(self._summary.get("n_draws", 0))
+        return self._fit_record.n_draws if isinstance(self._fit_record, ChainRecord) else 0
 
     @property
     def r_hat_(self) -> float:
         """Split R̂, which is infinite if there were too few sweeps to tell."""
-        return float(self._summary.get("r_hat") or math.inf)
-
-    def _rank_limit(self) -> int | None:
-        return self._count("n_components")
-
-    def _check_has_draws(self) -> None:
-        if isinstance(matrix := self._fitted(), PresenceMatrix):
-            raise LatentiaError(
-                f"Every value in the fit was {matrix.blend.value:g}, so the model only ranks, and "
-                "has no intervals, likelihood or imputations. Ask for its predictions, or score "
-                "its rankings."
-            )
-
-    def _export_solver(self) -> tuple[dict[str, Any], Arrays]:
-        return self._posterior.export()
-
-    def _restore_solver(self, state: dict[str, Any], arrays: Arrays) -> None:
-        shape = len(self.row_vectors_), self.n_features_in_
-        self._posterior = Posterior.restored(state, arrays, shape)
-        if self.n_draws_ != len(self._posterior.rows):
-            raise ValueError("its draws are miscounted")
-        if (np.diff(self._summary["levels"]) <= 0).any():
-            raise ValueError("its levels are out of order")
-
-    def _completed(self, entries: Entries) -> Floats:
-        return self._posterior.mean_rows(entries)
-
-    def _predictive(self, rows: Integers, columns: Integers) -> Predictive:
-        self._check_has_draws()
-        matrix = self._matrix
-        used: list[Integers] = list(map(np.flatnonzero, matrix.observed))
-        centres = matrix.scores_at(rows, columns)
-        _, scales, freedoms = self._posterior.predictive(rows, columns, centres, used)
-        units = matrix.scales.spreads[columns] if matrix.scales else 1
-        return Predictive(matrix.in_units(centres, columns), scales * units, freedoms)
-
-    def _interval(self, own: Predictive, columns: Integers, level: float) -> tuple[Floats, Floats]:
-        if not 0 < check_float("level", level, 0, 1) < 1:
-            raise LatentiaError(f"level must lie between 0 and 1, such as 0.9, and not be {level}.")
-        lower, upper = own.interval(level)
-        return self._matrix.clipped(lower, columns), self._matrix.clipped(upper, columns)
+        return (isinstance(self._fit_record, ChainRecord) and self._fit_record.r_hat) or math.inf
 
     def predict_interval(
-        self, rows: ArrayLike, columns: ArrayLike, level: float = _LEVEL
+        self, rows: ArrayLike, columns: ArrayLike, level: float = predictive.LEVEL
     ) -> tuple[Any, Any]:
-        """Return the lower and the upper ends of intervals for new values, noise included.
+        """Return intervals for new values, noise included.
 
-        Rows and columns are as for :meth:`predict`. Each interval has the probability ``level``.
+        Parameters
+        ----------
+        rows, columns : array-like
+            As for :meth:`predict`.
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        lower, upper : float or ndarray
+
+        Examples
+        --------
+        >>> table = np.random.default_rng(0).normal(10, 1, (20, 6))
+        >>> lower, upper = BayesianLowRank(1, max_iter=200).fit(table).predict_interval(0, 0)
+        >>> bool(lower < 10 < upper)
+        True
         """
-        at_rows, at_columns = self._pairs(rows, columns)
-        own = self._predictive(at_rows.ravel(), at_columns.ravel())
-        lower, upper = self._interval(own, at_columns.ravel(), level)
-        warn_of_unseen((at_rows < 0) | (at_columns < 0))
+        matrix, _ = fit_of(self)
+        at_rows, at_columns = matching.pairs(matrix, rows, columns)
+        own = predictive.distributions(matrix, at_rows.ravel(), at_columns.ravel())
+        lower, upper = predictive.intervals(matrix, own, at_columns.ravel(), level)
+        matching.warn_of_unseen((at_rows < 0) | (at_columns < 0))
         return lower.reshape(at_rows.shape)[()], upper.reshape(at_rows.shape)[()]
-
-    def _likelihood(self, held_out: Entries, own: Predictive, method: str) -> Estimate:
-        return likelihood.estimate(self._matrix, held_out, own, self._summary["levels"], method)
 
     def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         """Return the log likelihood of held-out entries, each given those of the fit."""
-        held_out = self._held_out(data)
-        own = self._predictive(held_out.rows, held_out.columns)
-        result = self._likelihood(held_out, own, method)
+        held_out = matching.located(*fit_of(self), data, Layout())
+        own = predictive.distributions(self._matrix, held_out.rows, held_out.columns)
+        levels = self._record_as(ChainRecord).levels
+        result = likelihood.estimate(self._matrix, held_out, own, levels, method)
         if n_seen := result.details["n_in_training"]:
             warn(
                 f"{n_seen:,} of these entries are in cells that the model was fitted to, so this "
@@ -225,65 +193,46 @@ class BayesianLowRank(Completion, Scorable):
         return result
 
     def _figures(self, held_out: Entries) -> dict[str, Any]:
-        if isinstance(self._matrix, PresenceMatrix):
+        if not isinstance(record := self._fit_record, ChainRecord):
             return super()._figures(held_out)
-        own, values = self._predictive(held_out.rows, held_out.columns), held_out.values
-        lower, upper = self._interval(own, held_out.columns, _LEVEL)
+        own = predictive.distributions(self._matrix, held_out.rows, held_out.columns)
+        lower, upper = predictive.intervals(self._matrix, own, held_out.columns)
+        estimate = likelihood.estimate(self._matrix, held_out, own, record.levels, "auto")
         return super()._figures(held_out) | {
-            "coverage": float(np.mean((lower <= values) & (values <= upper))),
+            "coverage": float(np.mean((lower <= held_out.values) & (held_out.values <= upper))),
             "interval_width": float(np.mean(upper - lower)),
-            **likelihood.figures(self._likelihood(held_out, own, "auto")),
+            "log_likelihood": estimate.total,
+            "likelihood_kind": estimate.kind,
+            "likelihood_method": estimate.method,
         }
 
-    def _predictions(
-        self, rows: Integers, columns: Integers, level: float = _LEVEL
-    ) -> dict[str, Floats]:
-        if isinstance(self._matrix, PresenceMatrix):
-            return super()._predictions(rows, columns)
-        lower, upper = self._interval(self._predictive(rows, columns), columns, level)
-        return super()._predictions(rows, columns) | {"lower": lower, "upper": upper}
-
-    def _drawers(self, count: object, seed: Seed) -> list[tables.Filler]:
-        """Return functions that each draw whole rows, from draws far apart in the chain."""
-        self._check_has_draws()
-        count, rng = check_int("n_imputations", count), check_random_state(seed)
-        if count > self.n_draws_:
-            warn(
-                f"The model keeps {self.n_draws_} draws, so some of the {count:,} tables share "
-                "one, and differ a little less than they should. Raise n_draws (--draws)."
-            )
-        first, drawn = int(rng.integers(self.n_draws_)), self._posterior.drawn_rows
-        draws = ((first + n * self.n_draws_ // count) % self.n_draws_ for n in range(count))
-        return [partial(self._fold_in, drawn=partial(drawn, draw=d, rng=rng)) for d in draws]
-
     def impute(self, X: Any, n_imputations: int = 5, *, random_state: Seed = 0) -> list[Any]:
-        """Return several completed tables, for multiple imputation (Rubin 1987).
+        """Draw several completed tables, for multiple imputation (Rubin 1987).
 
-        Each gap is a draw, noise included, so the tables differ by as much as it is in doubt.
-        ``X`` and each table are as for :meth:`transform`.
+        Each gap is a draw, noise included, so the tables differ by as much as it is uncertain.
+
+        Parameters
+        ----------
+        X : sparse matrix, array with NaN, or data frame
+            As for :meth:`transform`.
+        n_imputations : int
+        random_state : int, Generator or None
+
+        Returns
+        -------
+        list
+            Tables like that of :meth:`transform`.
+
+        Examples
+        --------
+        >>> table = np.random.default_rng(0).normal(10, 1, (20, 6))
+        >>> table[0, 0] = np.nan
+        >>> first, second = BayesianLowRank(1, max_iter=200).fit(table).impute(table, 2)
+        >>> int((first != second).sum())
+        1
         """
-        entries, drawers = self._new_rows(X), self._drawers(n_imputations, random_state)
-        size = 8 * (len(drawers) + 4) * math.prod(entries.shape)
-        memory.require(size, f"Drawing {len(drawers):,} tables", "Give fewer rows at a time.")
-        return [self._in_container(self._filled(entries, each), X) for each in drawers]
-
-    def infer_with_doubt(
-        self, path: Path, layout: Layout, output: Path, level: float | None, count: int, seed: int
-    ) -> Summary:
-        """Write pairs with intervals of a ``level``, or a ``count`` of completed wide tables."""
-        self._check_has_draws()
-        matrix, sheet = self._fitted(), tables.read(path, layout, self._summary.get("source"))
-        if not isinstance(sheet, Wide):
-            if count:
-                raise LatentiaError(f"{path}: lists pairs, and --imputations is for a wide table.")
-            predict = partial(self._predictions, level=_LEVEL if level is None else level)
-            return self._written(output, tables.predicted(matrix, sheet, predict))
-        if level is not None:
-            raise LatentiaError(
-                f"{path}: is a wide table, and --level is for pairs. Give "
-                "--imputations to see how much its gaps are in doubt."
-            )
-        progress.remark(f"Drawing {count:,} tables.")
-        drawers = self._drawers(count, seed)
-        parts = [tables.filled_in(matrix, sheet, self._labels(), each) for each in drawers]
-        return self._written(output, tables.stacked(parts))
+        entries = matching.new_rows(fit_of(self)[0], X, type(self).__name__)
+        imputers = predictive.imputers(self._matrix, n_imputations, random_state)
+        size = 8 * (len(imputers) + 4) * math.prod(entries.shape)
+        memory.require(size, f"Drawing {len(imputers):,} tables", "Give fewer rows at a time.")
+        return [self._in_container(self._filled(entries, each), X) for each in imputers]

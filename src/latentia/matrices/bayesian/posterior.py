@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypedDict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from scipy.special import gammaincinv, gammaln, stdtr, stdtrit
 from threadpoolctl import threadpool_limits
 
 from latentia.core.arrays import Arrays, Floats, Integers
 from latentia.core.compute.threads import ThreadPool
-from latentia.core.storage.records import Positive, check_record
+from latentia.core.storage.records import check_record
 from latentia.core.validation import draw_seed
-from latentia.matrices.algebra.conditional import Noise, Prior, cells, conditioned, whole
-from latentia.matrices.algebra.ridge import Drawing, Lines, Regressions
+from latentia.matrices.algebra.conditional import Noise, Prior, Units, cells, conditioned, whole
+from latentia.matrices.algebra.ridge import Drawing, Regressions
 from latentia.matrices.bayesian.gibbs import FLOOR, Draw
 from latentia.matrices.bayesian.hierarchy import gamma_parameters
 from latentia.matrices.entries import Entries
 from latentia.matrices.exposure import Covariates
 
-_MAX_FOLDED, _BURN_IN = 100, 20  # sweeps over new rows
+_MAX_FOLDED, _BURN_IN = 100, 20  # sweeps over new rows, which mix fast with the columns fixed
 _STRIDES = 7919, 104_729  # primes, which spread the stand-ins over the fitted lines
-_AT_ONCE = 50_000  # entries
+_AT_ONCE = 50_000  # entries, which bounds the memory
 _SMALLEST = np.finfo(np.float64).tiny
 
 
@@ -45,7 +46,8 @@ class Predictive(NamedTuple):
 
     def log_density(self, values: Floats) -> Floats:
         """Return that of some values. A single value has a probability instead: one."""
-        nu, scales = self.freedoms, np.where(self.scales > 0, self.scales, 1)
+        nu = self.freedoms
+        scales = np.where(self.scales > 0, self.scales, 1)
         constant = gammaln((nu + 1) / 2) - gammaln(nu / 2) - np.log(np.pi * nu) / 2 - np.log(scales)
         tails = (nu + 1) * np.log(np.hypot(1, (values - self.centres) / scales / np.sqrt(nu)))
         certain = np.where(np.isclose(values, self.centres, 1e-12, 0), 0, -np.inf)
@@ -57,13 +59,6 @@ class Predictive(NamedTuple):
         low, high = np.where(low > 0, [-high, -low], [low, high])  # the left tail keeps its digits
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(stdtr(self.freedoms, high) - stdtr(self.freedoms, low)))
-
-
-class Units(TypedDict):
-    """A standard value is a value less the centre, over the spread."""
-
-    centre: float
-    spread: Positive
 
 
 @dataclass(frozen=True)
@@ -111,11 +106,12 @@ class Posterior:
     ) -> Predictive:
         """Return distributions about the ``centres``, as wide as the draws and their noise.
 
-        The degrees of freedom allow for the doubt about the noise's variance, and for the number
+        The degrees of freedom allow for the uncertainty of the noise's variance, and for the number
         of draws, as in Satterthwaite (1946).
         """
-        spread, n_draws, sums = self.units["spread"], len(self.rows), np.zeros((3, len(rows)))
-        standard = (centres - self.units["centre"]) / spread
+        n_draws = len(self.rows)
+        sums = np.zeros((3, len(rows)))
+        standard = (centres - self.units.centre) / self.units.spread
         for at in (slice(first, first + _AT_ONCE) for first in range(0, len(rows), _AT_ONCE)):
             for draw in range(n_draws):
                 means, variances = self._drawn_at(draw, rows[at], columns[at], used)
@@ -123,9 +119,10 @@ class Posterior:
                 sums[:, at] += (means - standard[at]) ** 2, inverses, inverses**2
         signal, precision, square = sums / n_draws
         noise = 1 / precision
-        doubt = noise**2 * (square * noise**2 - 1).clip(min=0) / 2 + signal**2 / n_draws
-        freedoms = (signal + noise) ** 2 / (doubt + _SMALLEST**0.25)
-        return Predictive(centres, spread * np.sqrt(signal + noise), freedoms.clip(1, 1e4))
+        uncertainty = noise**2 * (square * noise**2 - 1).clip(min=0) / 2 + signal**2 / n_draws
+        freedoms = (signal + noise) ** 2 / (uncertainty + _SMALLEST**0.25)
+        scales = self.units.spread * np.sqrt(signal + noise)
+        return Predictive(centres, scales, freedoms.clip(1, 1e4))
 
     def _sweeps(
         self, entries: Entries, draws: list[int], rng: np.random.Generator, alike: bool
@@ -135,13 +132,11 @@ class Posterior:
         Each comes with the variances of its noise.
         Rows that are ``alike`` share their random numbers, so none depends on the others' order.
         """
-        values = (entries.values - self.units["centre"]) / self.units["spread"]
-        lines = Lines.of(replace(entries, values=values))
+        lines = self.units.lines(entries)
         counts = np.array([np.full_like(lines.counts, self.rows.shape[2]), lines.counts])
         distinct = [np.unique(each, return_inverse=True) for each in counts]
-        variances = np.array(
-            [[rate / shape] * len(lines.counts) for shape, rate in self.gammas[draws[0]]]
-        )
+        shapes, rates = self.gammas[draws[0]].T
+        variances = np.repeat((rates / shapes)[:, None], len(lines.counts), axis=1)
         with ThreadPool(1) as workers, threadpool_limits(1, "blas"):
             covariates = self.covariates(lines, workers)
             for n, draw in enumerate(draws[:1] * _BURN_IN + draws):
@@ -150,7 +145,8 @@ class Posterior:
                 drawing = Drawing(draw_seed(rng), variances[0], alike)
                 found = conditioned(lines, prior, self.columns[draw], noise, workers, drawing)
                 for k, squares in enumerate((found.distances, found.squares)):
-                    (shape, rate), (sizes, places) = self.gammas[draw, k], distinct[k]
+                    shape, rate = self.gammas[draw, k]
+                    sizes, places = distinct[k]
                     if alike:
                         gammas = gammaincinv(shape + sizes / 2, rng.random())[places]
                     else:
@@ -159,25 +155,25 @@ class Posterior:
                 if n >= _BURN_IN:
                     yield found, variances[1]
 
-    def mean_rows(self, entries: Entries) -> Floats:
+    def __call__(self, entries: Entries) -> Floats:
         """Return the posterior means of whole new rows, given their entries."""
         draws = list(range(len(self.rows)))[:: -(len(self.rows) // -_MAX_FOLDED)]
         sweeps = self._sweeps(entries, draws, np.random.default_rng(0), alike=True)
         pairs = zip(sweeps, draws, strict=True)
         total = sum(whole(found.means, self.columns[draw]) for (found, _), draw in pairs)
-        return np.asarray(self.units["centre"] + self.units["spread"] / len(draws) * total)
+        return np.asarray(self.units.centre + self.units.spread / len(draws) * total)
 
     def drawn_rows(self, entries: Entries, draw: int, rng: np.random.Generator) -> Floats:
         """Return whole rows with their noise, given their entries and one draw of the columns."""
         ((found, own),) = self._sweeps(entries, [draw], rng, alike=False)
         spreads = np.sqrt(np.outer(own, self.column_variances[draw]))
         values = whole(found.draws, self.columns[draw]) + rng.normal(0, spreads)
-        return np.asarray(self.units["centre"] + self.units["spread"] * values)
+        return np.asarray(self.units.centre + self.units.spread * values)
 
     def export(self) -> tuple[dict[str, Any], Arrays]:
         """Return JSON values and arrays."""
         own = {f"draws.{name}": getattr(self, name) for name in _STACKS}
-        return {"units": self.units}, own | self.covariates.export()
+        return {"units": msgspec.structs.asdict(self.units)}, own | self.covariates.export()
 
     @classmethod
     def restored(cls, state: dict[str, Any], arrays: Arrays, shape: tuple[int, int]) -> Posterior:

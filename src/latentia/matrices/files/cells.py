@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io import frames
 from latentia.io.files import TextFile
@@ -20,7 +21,7 @@ from latentia.io.types.numerals import MISSING, is_number
 from latentia.matrices.entries import as_id
 
 _WHOLE_WITH_POINT = re.compile(r"\d+\.0+")
-_LINES_PER_FILE = 1 << 40
+_LINES_PER_FILE = 1 << 40  # more than any file has
 _SAMPLE = 2000  # rows that a file's layout is judged on
 
 
@@ -37,9 +38,9 @@ class Cells:
     names: list[str] | None = None
 
     @property
-    def file(self) -> TextFile:
-        """The first file."""
-        return self.files[0]
+    def path(self) -> Path:
+        """That of the first file."""
+        return self.files[0].path
 
     @property
     def width(self) -> int:
@@ -67,7 +68,7 @@ class Cells:
         """Return these rows, and then those of another file."""
         start = len(self.files) * _LINES_PER_FILE
         lines = [*self.lines, *(start + line for line in other.lines)]
-        return Cells((*self.files, other.file), lines, self.rows + other.rows, self.names)
+        return Cells((*self.files, other.files[0]), lines, self.rows + other.rows, self.names)
 
     def column(self, place: int) -> list[str]:
         """Return a column's cells, without spaces around them."""
@@ -149,7 +150,7 @@ def read_cells(file: TextFile, layout: Layout) -> Cells:
         numbered = numbered[start + n_titles :]
         warn(
             f"{file.path}: took line {numbered[0][0]} as the header, and what is above as a title. "
-            "If that is wrong, give --skip-rows."
+            f"If that is wrong, give {option('skip_rows')}."
         )
     elif start and not any(map(is_number, top[0])):  # empty rows above a header
         numbered = numbered[start:]
@@ -176,7 +177,7 @@ def rectangle(file: TextFile, numbered: list[tuple[int, list[str]]]) -> Cells:
             raise file.error(
                 line,
                 f"has {len(row)} cells, but line {first_line} has {len(first)}. Make them equal, "
-                "or leave out what is no part of the table with --skip-rows.",
+                f"or leave out what is no part of the table with {option('skip_rows')}.",
             )
         del row[len(first) :]
     return Cells((file,), [line for line, _ in numbered], [row for _, row in numbered])

@@ -1,6 +1,7 @@
 """Read a Matrix Market file as triples."""
 
 from latentia.io.files import TextFile
+from latentia.matrices.entries import is_count
 from latentia.matrices.files.cells import Cells, rectangle
 
 _BANNER = "%%matrixmarket"
@@ -25,7 +26,7 @@ def read_matrix_market(file: TextFile) -> Cells:
     split = ((n, line.split()) for n, line in enumerate(file.lines(), start=1))
     numbered = [(n, fields) for n, fields in split if fields and not fields[0].startswith("%")]
     line, sizes = numbered.pop(0) if numbered else (1, [])
-    if len(sizes) != (3 if layout == "coordinate" else 2) or not all(map(_is_count, sizes)):
+    if len(sizes) != (3 if layout == "coordinate" else 2) or not all(map(is_count, sizes)):
         raise file.error(
             line, "expected the numbers of rows, columns and entries. Correct the line."
         )
@@ -42,17 +43,13 @@ def read_matrix_market(file: TextFile) -> Cells:
         numbered = [(n, at + fields) for (n, fields), at in zip(numbered, places, strict=False)]
     for line, fields in numbered:
         inside = zip(fields[:2], (n_rows, n_columns), strict=False)
-        if len(fields) != 3 or not all(_is_count(n) and 1 <= int(n) <= most for n, most in inside):
+        if len(fields) != 3 or not all(is_count(n) and 1 <= int(n) <= most for n, most in inside):
             raise file.error(
                 line, f"expected a row up to {n_rows}, a column up to {n_columns} and a value."
             )
     if skipped is not None:
         numbered += [(n, [j, i, _signed(x, skipped)]) for n, (i, j, x) in numbered if i != j]
     return rectangle(file, numbered)
-
-
-def _is_count(field: str) -> bool:
-    return field.isascii() and field.isdecimal() and len(field) < 19
 
 
 def _signed(value: str, negated: int) -> str:

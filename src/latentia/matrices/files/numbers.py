@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.io.types.numerals import (
     DASHES,
     Notation,
@@ -30,7 +30,9 @@ class _Column:
     """A column's distinct cells: those that need no judgement, and the numerals."""
 
     def __init__(self, cells: Cells, place: int) -> None:
-        self._cells, self._place, self.texts = cells, place, cells.column(place)
+        self._cells = cells
+        self._place = place
+        self.texts = cells.column(place)
         self._plain: dict[str, float] = {}
         self.numerals: dict[str, Numeral] = {}
         for cell in dict.fromkeys(self.texts):
@@ -42,11 +44,13 @@ class _Column:
                 raise self.error(
                     cell,
                     f"has the text {cell[:40]!r} among its numbers. Write a plain number such as "
-                    "1234.5, leave the cell empty, or leave the line out with --skip-rows.",
+                    "1234.5, leave the cell empty, or leave the line out with "
+                    f"{option('skip_rows')}.",
                 )
-        pointed = any("." in cell and cell[-1].isdecimal() for cell in self._plain)
-        self.marks = marks_shown(self.numerals) | set("." * pointed)
-        self.doubtful = next((cell for cell, n in self.numerals.items() if n.is_ambiguous), None)
+        self.marks = marks_shown(self.numerals)
+        if any("." in cell and cell[-1].isdecimal() for cell in self._plain):
+            self.marks.add(".")
+        self.ambiguous = next((cell for cell, n in self.numerals.items() if n.is_ambiguous), None)
         self._check_units()
 
     def error(self, cell: str, message: str) -> LatentiaError:
@@ -70,7 +74,7 @@ class _Column:
 
 
 @dataclass(frozen=True)
-class Figures:
+class Numbers:
     """The columns at ``places``. ``given`` is the user's decimal mark, ``earlier`` a fit's."""
 
     cells: Cells
@@ -85,29 +89,29 @@ class Figures:
         usual = self.given or (min(shown) if len(shown) == 1 else None if shown else self.earlier)
         marks = [self.given or self._mark(column, usual) for column in columns]
         if n_dashes := sum(column.texts.count(dash) for column in columns for dash in DASHES):
-            warn(f"{self.cells.file.path}: took {n_dashes:,} dashes as gaps. Write 0 for zero.")
+            warn(f"{self.cells.path}: took {n_dashes:,} dashes as gaps. Write 0 for zero.")
         return np.column_stack(list(map(_Column.values, columns, marks))), marks, usual
 
     def _mark(self, column: _Column, usual: str | None) -> str:
-        if len(column.marks) == 1 or column.doubtful is None:
+        if len(column.marks) == 1 or column.ambiguous is None:
             return max(column.marks, default=usual or ".")
         if not column.marks:
             if mark := usual or likely_mark(list(dict.fromkeys(column.texts))):
                 return mark
-            if "," in column.doubtful and self._is_parted_by_commas():
+            if "," in column.ambiguous and self._is_parted_by_commas():
                 warn(
-                    f"{self.cells.file.path}: took the comma in {column.doubtful!r} to mark "
-                    "thousands. If it marks decimals, give --decimal comma."
+                    f"{self.cells.path}: took the comma in {column.ambiguous!r} to mark "
+                    f"thousands. If it marks decimals, give {option('decimal', 'comma')}."
                 )
                 return "."
         raise column.error(
-            column.doubtful,
-            f"has {column.doubtful!r}, whose mark may be for thousands or for decimals. Name the "
-            "decimal mark, with --decimal point or --decimal comma.",
+            column.ambiguous,
+            f"has {column.ambiguous!r}, whose mark may be for thousands or for decimals. Name the "
+            f"decimal mark, with {option('decimal', 'point')} or {option('decimal', 'comma')}.",
         )
 
     def _is_parted_by_commas(self) -> bool:
-        file = self.cells.file
+        file = self.cells.files[0]
         return "encoding" in vars(file) and any(map(_QUOTED_THOUSANDS.search, file.lines()))
 
     @property

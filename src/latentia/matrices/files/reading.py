@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.core.validation import check_choice
 from latentia.io.archives import File
@@ -16,9 +17,9 @@ from latentia.io.tables import plain_name
 from latentia.io.types.numerals import MARKS, is_number
 from latentia.matrices.files.cells import Cells, filled, numeric_share, read_cells
 from latentia.matrices.files.matrix_market import is_matrix_market, read_matrix_market
-from latentia.matrices.files.numbers import Figures
+from latentia.matrices.files.numbers import Numbers
 from latentia.matrices.files.roles import ROLE_NAMES, Roles
-from latentia.matrices.files.sheets import NEEDS_THREE, Sheet, Source, Triples, Wide
+from latentia.matrices.files.sheets import Sheet, Source, Triples, Wide, needs_three
 
 
 def _is_header(cells: Cells, expected: Sequence[str]) -> bool:
@@ -28,13 +29,10 @@ def _is_header(cells: Cells, expected: Sequence[str]) -> bool:
     texts = (at for at, cell in enumerate(first) if filled([cell]) and not is_number(cell))
     # Names that are numbers, such as years, rise from left to right beside a column of ids.
     counting = len(first) > 3 and all(cell.isdecimal() and len(cell) < 19 for cell in first[1:])
+    rising = counting and all(int(a) < int(b) for a, b in pairwise(first[1:]))
     return (
         (bool(body.rows) and any(numeric_share(body.column(at)) > 0.5 for at in texts))
-        or (
-            counting
-            and not is_number(first[0])
-            and all(int(a) < int(b) for a, b in pairwise(first[1:]))
-        )
+        or (rising and not is_number(first[0]))
         or first[:3] == ["", "0", "1"]  # pandas, for a frame without names
         or any(ROLE_NAMES[0].fullmatch(plain_name(cell)) and len(cell) > 1 for cell in first[:2])
         or any(name in first and not name.isdecimal() for name in expected)
@@ -45,7 +43,8 @@ def _read_part(file: TextFile, layout: Layout, expected: Sequence[str]) -> Cells
     cells = read_cells(file, layout)
     if not (_is_header(cells, expected) if layout.header is None else layout.header):
         return cells
-    header, body = cells.rows[0], list(range(1, len(cells.rows)))
+    header = cells.rows[0]
+    body = list(range(1, len(cells.rows)))
     if not all(map(is_number, filled(header))):
         body = [n for n in body if cells.rows[n] != header]
     if n_repeats := len(cells.rows) - 1 - len(body):  # where files were joined end to end
@@ -60,7 +59,7 @@ def _continuing(first: Cells, part: Cells) -> Cells:
     wanted, own = ([*map(plain_name, each.names or ())] for each in (first, part))
     if not wanted or sorted(wanted) != sorted(own) or len(set(own)) < len(own):
         raise LatentiaError(
-            f"{part.file.path}: has other columns than {first.file.path}. Give parts of one table."
+            f"{part.path}: has other columns than {first.path}. Give parts of one table."
         )
     order = list(map(own.index, wanted))
     return replace(part, rows=[[row[at] for at in order] for row in part.rows])
@@ -97,7 +96,7 @@ def _place(cells: Cells, name: str) -> int:
     if name in map(str, range(1, cells.width + 1)):
         return int(name) - 1
     raise LatentiaError(
-        f"{cells.file.path}: has no column {name!r}. Give a position from 1 to {cells.width}"
+        f"{cells.path}: has no column {name!r}. Give a position from 1 to {cells.width}"
         + (f", or one of {', '.join(map(repr, cells.names))}." if cells.names else ".")
     )
 
@@ -106,53 +105,59 @@ def _format_of(roles: Roles, known: Sequence[int | None], fitted: Source | None)
     if None not in known[:2] or roles.are_triples():
         return "triples"
     if fitted is None and roles.lacks_a_column():
-        raise LatentiaError(f"{roles.cells.file.path}: has only two columns to fit. {NEEDS_THREE}")
+        raise LatentiaError(f"{roles.cells.path}: has only two columns to fit. {needs_three()}")
     if fitted is None and roles.may_be_triples():
         warn(
-            f"{roles.cells.file.path}: read as a wide table, but it has no gaps. If it lists "
-            "ratings, name their row, column and value with --triple; else give --format wide."
+            f"{roles.cells.path}: read as a wide table, but it has no gaps. If it lists "
+            f"ratings, name their row, column and value with {option('triple')}; else give "
+            f"{option('format', 'wide')}."
         )
     return "wide"
 
 
-def read_sheet(
-    path: Path,
-    layout: Layout | None = None,
-    fitted: Source | None = None,
-    names: Sequence[str | None] = (None, None, None),
-) -> Sheet:
-    """Read a file. ``names`` are those of the triples' columns, where the user has given them.
+def _triple_names(triple: str | None) -> list[str | None]:
+    """Return the names that a user gave to the row, the column and the value."""
+    names: list[str | None] = [name.strip() or None for name in (triple or "").split(",")]
+    if len(names) > 3:
+        raise LatentiaError(f"{option('triple')} takes up to three columns, as in user,film,stars.")
+    return [*names, None, None][:3]
 
-    ``fitted`` is the layout of the file that a model was fitted on.
-    """
+
+def _as_fitted(cells: Cells, fitted: Source) -> tuple[str | None, list[str | None]]:
+    """Return a fitted file's format and the names of its triples, if these cells are like it."""
+    own, earlier = cells.names or [], fitted.names or []
+    names: list[str | None] = [None] * 3
+    if not earlier:
+        return "wide" if fitted.format == "wide" and not own and cells.width > 3 else None, names
+    if not {*earlier[:2]} <= {*own}:
+        return None, names
+    if fitted.format == "triples":
+        names = [name if name in own else None for name in [*earlier, None, None][:3]]
+    return fitted.format, names
+
+
+def read_sheet(path: Path, layout: Layout | None = None, fitted: Source | None = None) -> Sheet:
+    """Read a file. ``fitted`` is the layout of the file that a model was fitted on."""
     layout = layout or Layout()
+    if layout.pattern is not None:
+        raise LatentiaError(
+            f"{path}: {option('pattern')} is for documents, not for values. Leave it out."
+        )
+    names = _triple_names(layout.triple)
     files = _files([path, *layout.parts], layout.encoding)
     format = layout.format and check_choice("The format", layout.format, ("triples", "wide", "mtx"))
-    given = layout.decimal and MARKS[check_choice("--decimal", layout.decimal, tuple(MARKS))]
-    marks = given, fitted.get("decimal") if fitted else None
+    given = layout.decimal and MARKS[check_choice(option("decimal"), layout.decimal, tuple(MARKS))]
+    marks = given, fitted.decimal if fitted else None
     if format == "mtx" or is_matrix_market(files[0]):
-        cells = read_matrix_market(files[0])
-        for file in files[1:]:
-            cells = cells.followed_by(read_matrix_market(file))
-        return Triples(cells, (0, 1, 2), Figures(cells, [2], "."), layout.duplicates)
-    earlier = (fitted["names"] if fitted else None) or []
+        cells = reduce(Cells.followed_by, map(read_matrix_market, files))
+        return Triples(cells, (0, 1, 2), Numbers(cells, [2], "."), layout.duplicates)
+    earlier = (fitted.names if fitted else None) or []
     cells = _read_all(files, layout, [name for name in (*names, *earlier) if name])
     if any(names):
         format = format or "triples"
-    elif fitted and earlier and {*earlier[:2]} <= {*(cells.names or ())}:
-        format = format or fitted["format"]
-        if fitted["format"] == "triples":
-            names = [
-                name if name in (cells.names or ()) else None for name in [*earlier, None, None][:3]
-            ]
-    elif (
-        fitted
-        and fitted["format"] == "wide"
-        and not earlier
-        and not cells.names
-        and cells.width > 3
-    ):
-        format = format or "wide"
+    elif fitted:
+        usual, names = _as_fitted(cells, fitted)
+        format = format or usual
     lines = cells.take([n for n, row in enumerate(cells.rows) if "".join(row).strip()])
     roles = Roles(lines).without_margins()
     known = roles.named([None if name is None else _place(cells, name) for name in names])
@@ -160,18 +165,17 @@ def read_sheet(
         id_place, places = Roles(lines).wide()
         if not places:
             raise LatentiaError(f"{path}: has no column of numbers. Give a table of values.")
-        for at in filter(
-            roles.unread, sorted(set(range(cells.width)).difference(places, [id_place]))
-        ):
+        others = sorted(set(range(cells.width)).difference(places, [id_place]))
+        for at in filter(roles.has_unit_in_cells, others):
             warn(
                 f"{path}: column {cells.name(at)} has text such as "
                 f"{filled(cells.column(at))[0]!r}, so its gaps stay. Move the unit to the header."
             )
-        return Wide(cells, id_place, Figures(cells, places, *marks), fitted)
+        return Wide(cells, id_place, Numbers(cells, places, *marks), fitted)
     (row, column, value), rivals = roles.triple(known)
     if row is None or column is None or len({row, column, value}) < 3:
-        raise LatentiaError(f"{path}: has too few separate columns. {NEEDS_THREE}")
+        raise LatentiaError(f"{path}: has too few separate columns. {needs_three()}")
     if known[2] is None:
         roles.check_value((row, column, value), rivals)
-    figures = Figures(lines, [] if value is None else [value], *marks)
-    return Triples(lines, (row, column, value), figures, layout.duplicates)
+    numbers = Numbers(lines, [] if value is None else [value], *marks)
+    return Triples(lines, (row, column, value), numbers, layout.duplicates)

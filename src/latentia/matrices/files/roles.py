@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.io.tables import plain_name
 from latentia.io.types.numerals import numeral
 from latentia.matrices.files.cells import Cells, filled, numeric_share
@@ -121,10 +121,9 @@ class Roles:
         free = [at for at in range(self.cells.width) if at not in taken]
         free = [at for at in free if self._names[at] or any(self._sample[at])]
         for test in (self._is_index, self._is_key, self._may_be_time):
+            fewest = min(needed, 2) if test == self._is_index and self.cells.names else needed
             for at in reversed(list(filter(test, free))):
-                if len(free) > needed or (
-                    test == self._is_index and self.cells.names and len(free) > 2
-                ):
+                if len(free) > fewest:
                     free.remove(at)
         return free
 
@@ -139,22 +138,20 @@ class Roles:
 
     def triple(self, known: Sequence[int | None]) -> tuple[list[int | None], list[int]]:
         """Return the places of row, column and value, and any other that could be the value."""
-        places, free = list(known), self._candidates(known, known.count(None))
+        places = list(known)
+        free = self._candidates(known, known.count(None))
+        rivals: list[int] = []
         if places[2] is None and len(free) > (n_ids := places[:2].count(None)):
             numeric = [at for at in free if self.is_numeric(at) and filled(self._sample[at])]
             leading = [at for at in free[:n_ids] if at in numeric and not self._may_be_ids(at)]
             options = [at for at in numeric if at in free[n_ids:]] or leading or numeric[-1:]
-            if (
-                leading
-                and len(free) == 3
-                and all(self._may_be_ids(n) for n in free if n != leading[0])
-            ):
+            others = (n for n in free if n not in leading[:1])
+            if leading and len(free) == 3 and all(map(self._may_be_ids, others)):
                 options = leading  # the value comes before its ids
             named = [at for at in numeric if _VALUE_WORD.search(self._names[at])]
             options = named or [at for at in options if not self._is_time(at)]
-            places[2], rivals = next(iter(options), None), options[1:]
-        else:
-            rivals = []
+            places[2] = next(iter(options), None)
+            rivals = options[1:]
         ids = (at for at in free if at != places[2])
         places[:2] = (next(ids, None) if place is None else place for place in places[:2])
         return places, [at for at in rivals if at not in places]
@@ -177,25 +174,28 @@ class Roles:
         if not rivals:
             if self._all(value, _STAMP):
                 warn(
-                    f"{self.cells.file.path}: took column {self.cells.name(value)} as the values, "
-                    "but it looks like times. Name the row, column and value with --triple."
+                    f"{self.cells.path}: took column {self.cells.name(value)} as the values, "
+                    "but it looks like times. Name the row, column and value with "
+                    f"{option('triple')}."
                 )
             return
-        name, graded = self.cells.name, list(filter(self._is_graded, rivals))
-        rival, names = (graded or rivals)[0], self.cells.names
-        option = ",".join(
+        name = self.cells.name
+        graded = list(filter(self._is_graded, rivals))
+        rival = (graded or rivals)[0]
+        names = self.cells.names
+        triple = ",".join(
             names[n] if names and names[n] else str(n + 1) for n in (row, column, rival)
         )
         if swapped or (graded and not self._is_graded(value)):
             raise LatentiaError(
-                f"{self.cells.file.path}: the values could be in column {name(value)} or "
-                f"{name(rival)}. Name the row, column and value, as in --triple {option}, "
-                "or give --format wide."
+                f"{self.cells.path}: the values could be in column {name(value)} or "
+                f"{name(rival)}. Name the row, column and value, as in "
+                f"{option('triple', triple)}, or give {option('format', 'wide')}."
             )
         if names:
             warn(
-                f"{self.cells.file.path}: took column {name(value)} as the values, not "
-                f"{name(rival)}. If that is wrong, give --triple {option}."
+                f"{self.cells.path}: took column {name(value)} as the values, not "
+                f"{name(rival)}. If that is wrong, give {option('triple', triple)}."
             )
 
     def without_margins(self) -> Roles:
@@ -211,7 +211,8 @@ class Roles:
         (row, column, value), rivals = self.triple([None] * 3)
         if row is None or column is None or not self._may_be_ids(row):
             return False
-        ids, n_rows = (self.cells.ids(row), self.cells.ids(column)), len(self.cells.rows)
+        ids = self.cells.ids(row), self.cells.ids(column)
+        n_rows = len(self.cells.rows)
         recurs = [len(set(each)) < n_rows for each in ids]
         if not self._may_be_ids(column) or any(self._has_gaps(at, 0.02) for at in rivals):
             return False
@@ -230,16 +231,14 @@ class Roles:
             return row == 0 or not (rivals and self._is_key(0))
         # Beside an index, two measurements would look the same, but some pair would recur.
         by_chance = n_rows**2 / 2 / len(set(ids[0])) / len(set(ids[1]))
-        return (
-            not rivals and not self._has_gaps(value, 0.02) and n_rows - n_pairs < by_chance / 4 - 1
-        )
+        too_few_recur = n_rows - n_pairs < by_chance / 4 - 1
+        return too_few_recur and not rivals and not self._has_gaps(value, 0.02)
 
     def lacks_a_column(self) -> bool:
         """Return whether there are only ids and values, with no gap to fill."""
         free = self._candidates([], 3)
-        free = [
-            at for at in free if len(free) < 3 or not (self.is_numeric(at) and self._is_time(at))
-        ]
+        if len(free) >= 3:
+            free = [at for at in free if not (self.is_numeric(at) and self._is_time(at))]
         return len(free) == 2 and self._may_be_ids(free[0]) and not self._has_gaps(free[1], 0.02)
 
     def may_be_triples(self) -> bool:
@@ -250,20 +249,16 @@ class Roles:
             return False
         return self.is_numeric(free[0]) or not self.is_numeric(free[1])
 
-    def unread(self, place: int) -> bool:
+    def has_unit_in_cells(self, place: int) -> bool:
         """Return whether a column of text has gaps among numbers with one unit, such as 12 kg."""
         units = {_DIGITS.sub("0", cell, count=1) for cell in filled(self._sample[place])}
-        return (
-            not self.is_numeric(place)
-            and self._has_gaps(place)
-            and len(units) == 1
-            and "0" in min(units)
-            and len(min(units)) < 9
-        )
+        has_one_unit = len(units) == 1 and "0" in min(units) and len(min(units)) < 9
+        return has_one_unit and not self.is_numeric(place) and self._has_gaps(place)
 
     def wide(self) -> tuple[int | None, list[int]]:
         """Return the places of a wide table's ids, and of its values."""
-        every, headed = range(self.cells.width), bool(self.cells.names)
+        every = range(self.cells.width)
+        headed = bool(self.cells.names)
         ids = [at for at in every if _ID_NAME.fullmatch(self._names[at])]
         indexes = [at for at in every if headed and self._is_index(at)]
         places = [at for at in every if self.is_numeric(at) and at not in ids + indexes]

@@ -3,38 +3,42 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, Struct
 
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.io.tables import distinct_names
 from latentia.matrices.entries import Entries, as_id, of_triples
 from latentia.matrices.files import totals
 from latentia.matrices.files.cells import Cells
-from latentia.matrices.files.numbers import Figures
+from latentia.matrices.files.numbers import Numbers
 
-NEEDS_THREE = (
-    "Ratings need a row, a column and a value, which --triple names. For a table with gaps, give "
-    "--format wide."
-)
 _ROLES = ("row", "column", "value")
 
 
-class Source(TypedDict):
+class Source(Struct, frozen=True, omit_defaults=True):
     """What a model keeps of its file's layout, to read later files in the same way."""
 
     format: Literal["triples", "wide"]
     names: list[str] | None
-    decimal: NotRequired[Annotated[str, Meta(pattern=r"^[.,]\Z")] | None]
+    decimal: Annotated[str, Meta(pattern=r"^[.,]\Z")] | None
     #: Each column of totals, with the columns that it adds up.
-    totals: NotRequired[dict[str, list[str]]]
+    totals: dict[str, list[str]] | None = None
+
+
+def needs_three() -> str:
+    """Return the remedy for a file with too few columns."""
+    return (
+        f"Ratings need a row, a column and a value, which {option('triple')} names. For a table "
+        f"with gaps, give {option('format', 'wide')}."
+    )
 
 
 def _warn_of_totals(cells: Cells, rows: list[int]) -> None:
     if rows:
-        more = f", as are {len(rows) - 1:,} more" * (len(rows) > 1)
+        more = f", as are {len(rows) - 1:,} more" if len(rows) > 1 else ""
         warn(f"{cells.where(rows[0])}: is a row of totals{more}, and is left out of the model.")
 
 
@@ -44,7 +48,7 @@ class Triples:
 
     cells: Cells
     places: tuple[int, int, int | None]
-    figures: Figures
+    numbers: Numbers
     duplicates: str | None
 
     def __str__(self) -> str:
@@ -53,11 +57,11 @@ class Triples:
             f"{role} {self.cells.name(at)}" for role, at in roles if at is not None
         )
 
-    def layout(self) -> Source:
+    def source(self) -> Source:
         """Return what a model keeps of its file's layout."""
         names = self.cells.names
         own = names and [names[at] for at in self.places if at is not None]
-        return {"format": "triples", "names": own, "decimal": self.figures.mark}
+        return Source("triples", own, self.numbers.mark)
 
     def pairs(self, without: Iterable[int] = ()) -> tuple[list[str], list[str]]:
         """Return the ids of each line's row and column. Some lines may do ``without``."""
@@ -69,7 +73,8 @@ class Triples:
 
     def _totals(self) -> list[int]:
         """Return the lines whose id says "total", beside a blank id or with the others' sum."""
-        values, found = np.nan_to_num(self.figures.table[:, 0]), set[int]()
+        values = np.nan_to_num(self.numbers.table[:, 0])
+        found = set[int]()
         sides = [self.cells.column(place) for place in self.places[:2]]
         for ids, others in (sides, sides[::-1]):
             for label in filter(totals.is_label, set(ids)):
@@ -85,22 +90,20 @@ class Triples:
         cells = self.cells
         if self.places[2] is None:
             raise LatentiaError(
-                f"{cells.file.path}: has no column of values beside the ids in columns "
-                f"{cells.name(self.places[0])} and {cells.name(self.places[1])}. {NEEDS_THREE}"
+                f"{cells.path}: has no column of values beside the ids in columns "
+                f"{cells.name(self.places[0])} and {cells.name(self.places[1])}. {needs_three()}"
             )
-        values = self.figures.table[:, 0]
+        values = self.numbers.table[:, 0]
         _warn_of_totals(cells, sums := self._totals())
         if (missing := np.isnan(values)).any():
             warn(
-                f"{cells.file.path}: left out {missing.sum():,} lines with no value, "
-                f"from {cells.where(int(missing.argmax())).removeprefix(f'{cells.file.path}, ')}."
+                f"{cells.path}: left out {missing.sum():,} lines with no value, "
+                f"from {cells.where(int(missing.argmax())).removeprefix(f'{cells.path}, ')}."
             )
         lines = np.delete(np.arange(len(values)), sums)
         rows, columns = (np.array(ids, object)[lines].tolist() for ids in self.pairs(sums))
-        entries, lines = (
-            of_triples(rows, columns, values[lines]).take(given := ~missing[lines]),
-            lines[given],
-        )
+        entries = of_triples(rows, columns, values[lines]).take(~missing[lines])
+        lines = lines[~missing[lines]]
         return entries.check(lambda n: cells.where(lines[n]), self.duplicates)
 
 
@@ -110,38 +113,35 @@ class Wide:
 
     cells: Cells
     id_place: int | None
-    figures: Figures
+    numbers: Numbers
     fitted: Source | None
 
     def __str__(self) -> str:
-        others = [
-            self.cells.name(n) for n in range(self.cells.width) if n not in self.figures.places
-        ]
-        return "a wide table" + (f"; not values: {', '.join(others)}" if others else "")
+        others = ", ".join(map(self.cells.name, self._label_places))
+        return f"a wide table; not values: {others}" if others else "a wide table"
 
-    def layout(self) -> Source:
+    @property
+    def _label_places(self) -> list[int]:
+        return [n for n in range(self.cells.width) if n not in self.numbers.places]
+
+    def source(self) -> Source:
         """Return what a model keeps of its file's layout."""
         names = self._names
         sums = {names[at]: [names[n] for n in parts] for at, parts in self.total_columns.items()}
-        return {
-            "format": "wide",
-            "names": self.cells.names,
-            "decimal": self.figures.mark,
-            "totals": sums,
-        }
+        return Source("wide", self.cells.names, self.numbers.mark, sums)
 
     @cached_property
     def _names(self) -> list[str]:
         """The name of each column of numbers, or else its position among them, from 1."""
         names = distinct_names(list(map(as_id, self.cells.names))) if self.cells.names else None
-        return [names[at] if names else str(n) for n, at in enumerate(self.figures.places, start=1)]
+        return [names[at] if names else str(n) for n, at in enumerate(self.numbers.places, start=1)]
 
     @cached_property
     def total_rows(self) -> list[int]:
         """The rows that add up others."""
-        labels = [n for n in range(self.cells.width) if n not in self.figures.places]
+        labels = list(map(self.cells.column, self._label_places))
         with np.errstate(all="ignore"):
-            rows = totals.total_rows(self.figures.table, list(map(self.cells.column, labels)))
+            rows = totals.total_rows(self.numbers.table, labels)
         _warn_of_totals(self.cells, rows)
         return rows
 
@@ -150,16 +150,14 @@ class Wide:
         """The columns of numbers that add up others, with those. A fitted model has its own."""
         names = self._names
         if self.fitted:
-            known = self.fitted.get("totals", {}).items()
-            sums = {name: parts for name, parts in known if {name, *parts} <= {*names}}
-            return {
-                names.index(name): list(map(names.index, parts)) for name, parts in sums.items()
-            }
+            known = (self.fitted.totals or {}).items()
+            sums = ((name, parts) for name, parts in known if {name, *parts} <= {*names})
+            return {names.index(name): list(map(names.index, parts)) for name, parts in sums}
         with np.errstate(all="ignore"):
-            found = totals.total_columns(np.delete(self.figures.table, self.total_rows, 0), names)
+            found = totals.total_columns(np.delete(self.numbers.table, self.total_rows, 0), names)
         for at, parts in found.items():
             warn(
-                f"{self.cells.file.path}: column {names[at]!r} is the total of "
+                f"{self.cells.path}: column {names[at]!r} is the total of "
                 f"{names[min(parts)]!r} to {names[max(parts)]!r}, and is left out of the model."
             )
         return found
@@ -169,13 +167,19 @@ class Wide:
         """Those of the columns of numbers that hold entries."""
         return [n for n in range(len(self._names)) if n not in self.total_columns]
 
+    @property
+    def column_ids(self) -> list[str]:
+        """Their names."""
+        return [self._names[n] for n in self.columns]
+
     def entries(self) -> Entries:
         """Return the checked entries. A row without an id goes by its position from 1."""
-        cells, lines = self.cells, np.delete(np.arange(len(self.cells.rows)), self.total_rows)
+        cells = self.cells
+        lines = np.delete(np.arange(len(self.cells.rows)), self.total_rows)
         given = [""] * len(cells.rows) if self.id_place is None else cells.ids(self.id_place)
         row_ids = distinct_names([given[n] or str(n + 1) for n in lines.tolist()])
-        ids = row_ids, [self._names[n] for n in self.columns]
-        table = self.figures.table[lines][:, self.columns]
+        ids = row_ids, self.column_ids
+        table = self.numbers.table[lines][:, self.columns]
         rows, columns = np.nonzero(~np.isnan(table))
         entries = Entries(rows, columns, table[rows, columns], table.shape, ids, is_table=True)
         return entries.check(lambda n: cells.where(lines[rows[n]]))

@@ -24,7 +24,7 @@ _LABEL = re.compile(
     r"( (général|general|geral|generale|complessivo))?|i alt|tổng( cộng)?|общий итог|סה.כ"
 )
 _ENDS = 3  # rows at a table's foot, among which its total is looked for
-_LONGEST_GROUP, _WIDEST = 1000, 60
+_LONGEST_GROUP, _WIDEST = 1000, 60  # rows and columns that are searched, which bounds the time
 _DIGITS, _DIGITS_ALONE = 2, 3  # that must agree to rule out chance: over several sums, or in one
 
 
@@ -40,7 +40,8 @@ def mentions_label(text: str) -> bool:
 
 def last_digits(table: Floats) -> Floats:
     """Return the worth of each column's last digit that is not always zero."""
-    values, units = np.nan_to_num(table[:: len(table) // 500 + 1]), np.full(table.shape[1], 1e-9)
+    values = np.nan_to_num(table[:: len(table) // 500 + 1])
+    units = np.full(table.shape[1], 1e-9)
     for decimals in range(6, -7, -1):
         units[(np.abs(values.round(decimals) - values) < 1e-9).all(axis=0)] = 10.0**-decimals
     return units
@@ -50,7 +51,8 @@ def _are_sums(
     totals: Floats, sums: Floats, counts: NDArray[Any], units: Floats, fewest: int
 ) -> NDArray[np.bool_]:
     """Return whether most of each row of ``totals`` are the sums, to within rounding."""
-    misses, telling = np.abs(totals - sums), (counts >= fewest) & (np.abs(totals) > 0)
+    misses = np.abs(totals - sums)
+    telling = (counts >= fewest) & (np.abs(totals) > 0)
     slack = np.minimum(units * np.sqrt(counts), 1e-3 * np.abs(totals)) + 1e-12 * np.abs(totals)
     agree = telling & (misses <= slack)
     digits = np.log10(np.where(agree, np.abs(totals) / np.maximum(2 * misses, units), 1)).sum(-1)
@@ -69,15 +71,13 @@ def _is_sum(total: Floats, parts: Floats, units: Floats, fewest: int) -> bool:
 
 def _may_be_sum(total: Floats, parts: Floats, units: Floats) -> bool:
     """Return whether a row towers over the rest, and is their sum but for what their gaps held."""
-    given, values = ~np.isnan(total), np.nan_to_num(parts)
-    largest, rest = values.max(axis=0), total - values.sum(axis=0)
-    room = np.isnan(parts).sum(axis=0) * 2 * largest + units * len(parts) ** 0.5
-    fits = (
-        (total > 2 * largest)
-        & (largest > 0)
-        & (-units * len(parts) ** 0.5 <= rest)
-        & (rest <= room)
-    )
+    given = ~np.isnan(total)
+    values = np.nan_to_num(parts)
+    largest = values.max(axis=0)
+    rest = total - values.sum(axis=0)
+    rounding = units * len(parts) ** 0.5
+    room = np.isnan(parts).sum(axis=0) * 2 * largest + rounding
+    fits = (total > 2 * largest) & (largest > 0) & (-rounding <= rest) & (rest <= room)
     return bool(fits.sum() >= max(2, 0.66 * given.sum()) and (total[fits] > 9 * units[fits]).all())
 
 
@@ -95,12 +95,11 @@ def _subtotals(table: Floats, units: Floats) -> list[int]:
 def total_rows(table: Floats, labels: Sequence[Sequence[str]]) -> list[int]:
     """Return the rows that are totals. ``labels`` are the table's columns of text."""
     named = {n for column in labels for n in _labelled(column)}
-    rows = np.array(
-        [n for n in np.flatnonzero(~np.isnan(table).all(axis=1)) if n not in named], int
-    )
+    kept = np.setdiff1d(np.flatnonzero(~np.isnan(table).all(axis=1)), np.array([*named], int))
     units = last_digits(table)
-    rows = np.delete(rows, found := _subtotals(table[kept := rows], units))
-    named |= set(kept[found].tolist())
+    subtotals = _subtotals(table[kept], units)
+    named |= set(kept[subtotals].tolist())
+    rows = np.delete(kept, subtotals)
     for at in (*range(len(rows) - 1, len(rows) - 1 - _ENDS, -1), 0) if len(rows) > 2 else ():
         total, parts = table[rows[at]], table[rows[:at] if at > 0 else rows[1:]]
         hinted = any(mentions_label(col[rows[at]]) or not col[rows[at]] for col in labels)
@@ -124,7 +123,8 @@ def total_columns(table: Floats, names: Sequence[str]) -> dict[int, list[int]]:
     """Return each column that adds up a run of its neighbours, with that run."""
     table = table[:: len(table) // 500 + 1]
     found: dict[int, list[int]] = {}
-    width, units = table.shape[1], last_digits(table)
+    width = table.shape[1]
+    units = last_digits(table)
     for at in (*range(1, width), 0):
         named = mentions_label(names[at])
         if width > _WIDEST and not named and 0 < at < width - 1:
@@ -133,9 +133,8 @@ def total_columns(table: Floats, names: Sequence[str]) -> dict[int, list[int]]:
         cuts = range(len(others) - 1) if width <= _WIDEST or named else range(min(9, len(others)))
         runs = [others[cut:] for cut in cuts]
         if named and at:  # a total may also lead its parts
-            runs += [
-                list(range(at + 1, end + 1)) for end in range(at + 2, min(width, at + _WIDEST))
-            ]
+            ends = range(at + 2, min(width, at + _WIDEST))
+            runs += [list(range(at + 1, end + 1)) for end in ends]
         fewest = 2 if named or (at == width - 1 and len(table) > 4) else 3
         for run in runs:
             unit = np.full(len(table), units[[at, *run]].min())

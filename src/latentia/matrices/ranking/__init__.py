@@ -1,0 +1,1 @@
+"""Recommend columns to a row, judge such lists, and fit entries that all have one value."""

@@ -1,7 +1,7 @@
 """A matrix whose entries all have one value, as likes and purchases do. It ranks by who has what.
 
 Let A have a one for each entry and a zero elsewhere, and N = D^-½ A D^-½ be as in
-:mod:`.exposure`. The scores of a row x are a blend of three parts:
+:mod:`..exposure`. The scores of a row x are a blend of three parts:
 
     components   x D^-½ V diag(1 − λ/s)₊ Vᵀ D^½, which is soft-impute on all the cells of N
     neighbours   x D^-½ NᵀN, with each column's strongest co-occurrences alone
@@ -13,8 +13,7 @@ rank. :mod:`.presence_fit` chooses λ and the blend.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -26,9 +25,10 @@ from latentia.core.arrays import Arrays, Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Amount
 from latentia.matrices.entries import Entries
-from latentia.matrices.fitted import FittedMatrix
+from latentia.matrices.exposure import damping
+from latentia.matrices.fitted import Completer, FittedMatrix
 
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 2_000_000  # which bounds the memory
 _MAX_TABLE_SHARE = 0.5  # a fuller table of one value is a constant with a few gaps
 _NEIGHBOURS = ("neighbours.weights", "neighbours.columns", "neighbours.starts")
 
@@ -41,17 +41,6 @@ def shows_presence(entries: Entries) -> bool:
     if entries.is_table and len(entries.values) > _MAX_TABLE_SHARE * np.prod(entries.shape):
         return False
     return len(entries.values) < n_cells
-
-
-def ones_of(entries: Entries) -> Counts:
-    """Return A."""
-    cells = np.ones(len(entries.values)), (entries.rows, entries.columns)
-    return scipy.sparse.csr_array(cells, entries.shape)
-
-
-def damping(counts: Integers) -> Floats:
-    """Return the diagonal of D^-½."""
-    return np.asarray((counts + counts[counts > 0].mean()) ** -0.5)
 
 
 class Blend(msgspec.Struct, frozen=True):
@@ -77,8 +66,7 @@ class PresenceMatrix(FittedMatrix):
     @cached_property
     def _ones(self) -> Counts:
         starts, columns = self.seen
-        shape = len(starts) - 1, len(self.factors.right)
-        return scipy.sparse.csr_array((np.ones(len(columns)), columns, starts), shape)
+        return scipy.sparse.csr_array((np.ones(len(columns)), columns, starts), self.shape)
 
     @cached_property
     def _sides(self) -> tuple[Floats, Floats]:
@@ -89,7 +77,9 @@ class PresenceMatrix(FittedMatrix):
 
     def scores(self, rows: Counts) -> Floats:
         """Return whole rows, from a one in each column that they have."""
-        blend, (into, out_of), counts = self.blend, self._sides, rows.sum(axis=1)
+        blend = self.blend
+        into, out_of = self._sides
+        counts = rows.sum(axis=1)
         result = blend.components * (rows @ into) @ out_of.T
         result += blend.neighbours * (rows @ self.neighbours).toarray()
         result += np.outer(np.where(counts, blend.popularity * counts, 1), self.baseline.columns)
@@ -105,7 +95,7 @@ class PresenceMatrix(FittedMatrix):
         known = np.flatnonzero((rows >= 0) & (columns >= 0))
         known = known[np.argsort(rows[known])]
         distinct, places = np.unique(rows[known], return_inverse=True)
-        at_once = _CELLS_AT_ONCE // len(self.factors.right) + 1
+        at_once = _CELLS_AT_ONCE // self.shape[1] + 1
         for first in range(0, len(distinct), at_once):
             own = slice(*places.searchsorted([first, first + at_once]))
             whole = self.whole_rows(distinct[first : first + at_once])
@@ -126,18 +116,17 @@ class PresenceMatrix(FittedMatrix):
         self.check_values(entries)
         return super().located(entries, by_position)
 
-    def fold_in(
-        self, entries: Entries, complete: Callable[[Entries], Floats], needs_entries: bool = True
-    ) -> tuple[Floats, Any]:
+    def fold_in(self, entries: Entries, draw: Completer | None = None) -> tuple[Floats, Any]:
         """Return the scores of new rows, and which cells have nothing of their own to go on."""
         self.check_values(entries)
-        rows = ones_of(self.known(entries))
+        rows = self.known(entries).ones().to_sparse()
         unseen = (rows.sum(axis=1) == 0)[:, None] | ~np.append(self.observed[1], False)
         return np.pad(self.scores(rows), [(0, 0), (0, 1)]), unseen
 
     def export(self) -> tuple[dict[str, Any], Arrays]:
         """Return the matrix as JSON values and arrays."""
-        (state, arrays), own = super().export(), self.neighbours
+        state, arrays = super().export()
+        own = self.neighbours
         parts = own.data.astype(np.float32), own.indices.astype(np.int32), own.indptr
         state["presence"] = msgspec.to_builtins(self.blend)
         return state, arrays | dict(zip(_NEIGHBOURS, parts, strict=True))
@@ -147,14 +136,10 @@ class PresenceMatrix(FittedMatrix):
         """Check and undo :meth:`export`."""
         shared = {name: array for name, array in arrays.items() if name not in _NEIGHBOURS}
         plain = FittedMatrix.restored(state, shared, adds_baseline)
-        width = len(plain.factors.right)
-        neighbours = scipy.sparse.csr_array(
-            tuple(map(arrays.__getitem__, _NEIGHBOURS)), (width,) * 2
-        )
+        parts = tuple(arrays[name] for name in _NEIGHBOURS)
+        neighbours = scipy.sparse.csr_array(parts, (plain.shape[1],) * 2)
         neighbours.check_format(full_check=True)  # SciPy uses the indices unchecked
         if not np.isfinite(neighbours.data).all() or (plain.factors.values <= 0).any():
             raise LatentiaError("its weights are out of range")
-        inherited = {each.name: getattr(plain, each.name) for each in fields(plain)}
-        return cls(
-            **inherited, blend=msgspec.convert(state["presence"], Blend), neighbours=neighbours
-        )
+        blend = msgspec.convert(state["presence"], Blend)
+        return cls(**vars(plain), blend=blend, neighbours=neighbours)

@@ -1,8 +1,5 @@
 """Fit a :class:`.PresenceMatrix`, with the rank and the blend that rank held-out entries best."""
 
-from __future__ import annotations
-
-from dataclasses import replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -15,21 +12,20 @@ from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, shards
 from latentia.matrices.algebra.ridge import Lines
 from latentia.matrices.algebra.sparse import Factors
-from latentia.matrices.entries import Entries
-from latentia.matrices.exposure import leading_vectors
+from latentia.matrices.entries import HELD_OUT, Entries
+from latentia.matrices.exposure import damping, leading_vectors
 from latentia.matrices.offsets import Offsets
-from latentia.matrices.ranking import metrics
-from latentia.matrices.ranking import relevance as ranking
-from latentia.matrices.ranking.presence import Blend, PresenceMatrix, damping, ones_of
+from latentia.matrices.ranking import metrics, relevance
+from latentia.matrices.ranking.presence import Blend, PresenceMatrix
 
-_RANKS = 2, 6, 16, 48, 128
+_RANKS = 2, 6, 16, 48, 128  # about threefold apart, as ranking changes slowly with the rank
 #: The components' share beside the neighbours', and popularity's share of all. Where held-out
 #: entries cannot tell, the first is taken. Some popularity orders what the rest leave at zero.
 _OF_COMPONENTS, _OF_POPULARITY = (0.0, 0.25, 0.5, 0.75, 1.0), (0.001, 0.7, 1.0)
 _N_NEIGHBOURS = 100  # for each column, which bounds the size of a model and the time for a row
-_PRODUCTS_AT_ONCE = 5_000_000
+_PRODUCTS_AT_ONCE = 5_000_000  # which bounds the memory
 _ROUNDS, _SPARE = 4, 12  # of subspace iteration, and its directions beyond the rank
-_HELD_OUT, _MAX_CELLS, _FEWEST_ROWS = 0.1, 4_000_000, 200
+_MAX_CELLS, _FEWEST_ROWS = 4_000_000, 200  # that candidates are judged on, which bounds the time
 _BYTES_PER_COMPONENT = 40  # of a row or a column, in the copies that the iteration makes
 
 
@@ -43,7 +39,8 @@ def _neighbours(ones: Counts) -> Counts:
     """Return the largest values in each row of D^-½ NᵀN, apart from the diagonal."""
     of_rows, of_columns = (damping(ones.sum(axis=side)) for side in (1, 0))
     damped = scipy.sparse.csr_array(ones * of_rows[:, None] * of_columns)
-    turned, width = damped.T.tocsr(), ones.shape[1]
+    turned = damped.T.tocsr()
+    width = ones.shape[1]
     weights, columns = [], []
     for run in shards(np.minimum(ones.T @ ones.sum(axis=1), width) + 1, _PRODUCTS_AT_ONCE):
         block = turned[run] @ damped
@@ -63,8 +60,9 @@ class _Parts:
     """All that a matrix of these entries can be blended from, up to a rank."""
 
     def __init__(self, entries: Entries, rank: int, workers: ThreadPool) -> None:
-        self.entries, self.ones = entries, ones_of(entries)
-        sides = Lines.both(replace(entries, values=np.ones(len(entries.values))))
+        self.entries = entries
+        self.ones = entries.ones().to_sparse()
+        sides = Lines.both(entries.ones())
         width = min(rank + _SPARE, *entries.shape)
         left, values, right = leading_vectors(sides, width, _ROUNDS, workers)
         of_rows, self.of_columns = (damping(each.counts)[:, None] for each in sides)
@@ -73,14 +71,13 @@ class _Parts:
 
     def matrix(self, rank: int, shares: _Shares) -> PresenceMatrix:
         """Blend them. Over all the cells, a part with a share of one sums to about what A does."""
-        entries, whole, counts = self.entries, self.factors, self.ones.sum(axis=0)
+        whole = self.factors
+        counts = self.ones.sum(axis=0)
         penalty = float(np.append(whole.values, 0)[min(rank, len(whole.values))])
         kept = whole.take(whole.values > penalty)
         factors = Factors(kept.left, kept.values - penalty, kept.right)
-        into, out_of = (
-            counts @ (kept.right * self.of_columns),
-            (kept.right / self.of_columns).sum(0),
-        )
+        into = counts @ (kept.right * self.of_columns)
+        out_of = (kept.right / self.of_columns).sum(0)
         row_counts = self.ones.sum(axis=1)
         popularity = counts / np.count_nonzero(row_counts)
         totals = (
@@ -97,9 +94,9 @@ class _Parts:
             Offsets(0.0, np.zeros(len(row_counts)), popularity, 1.0),
             False,
             (self.ones.indptr.astype(np.int64), self.ones.indices.astype(np.int32)),
-            entries.ids,
+            self.entries.ids,
             None,
-            blend=Blend(float(entries.values[0]), penalty, *weights),
+            blend=Blend(float(self.entries.values[0]), penalty, *weights),
             neighbours=self.neighbours,
         )
 
@@ -117,14 +114,17 @@ def _chosen(
     entries: Entries, ranks: list[int], rng: np.random.Generator, workers: ThreadPool
 ) -> tuple[int, _Shares]:
     """Return the candidate with the best NDCG on a tenth of the entries."""
-    candidates, width = _candidates(ranks), entries.shape[1]
-    held = rng.permutation(len(entries.values)) < int(_HELD_OUT * len(entries.values))
-    if not held.any():
+    candidates = _candidates(ranks)
+    if not (n_held := int(HELD_OUT * len(entries.values))):
         return candidates[0]
-    parts, test = _Parts(entries.take(~held), ranks[-1], workers), entries.take(held)
+    train, test = entries.split(rng, n_held)
+    parts = _Parts(train, ranks[-1], workers)
+    width = entries.shape[1]
     rows = rng.permutation(np.unique(test.rows))[: max(_FEWEST_ROWS, _MAX_CELLS // width)]
-    given, keys = parts.ones[rows], test.rows.astype(np.int64) * width + test.columns
-    taken, counts = given.toarray() > 0, np.bincount(test.rows)[rows]
+    given = parts.ones[rows]
+    keys = test.rows.astype(np.int64) * width + test.columns
+    taken = given.toarray() > 0
+    counts = np.bincount(test.rows)[rows]
 
     def alone(rank: int, shares: _Shares) -> Floats:
         return parts.matrix(rank, shares).scores(given).astype(np.float32)
@@ -137,15 +137,14 @@ def _chosen(
             broad = alone(rank, _Shares(1, 0, 0))
             for shares in (each for own, each in candidates if own == rank):
                 scores = shares.components * broad + shares.neighbours * near
-                lists = ranking.best(
-                    plain, scores + shares.popularity * popular, taken, metrics.TOP
-                )
+                scores += shares.popularity * popular
+                lists = relevance.best(plain, scores, taken, metrics.TOP)
                 gains[rank, shares] = metrics.gains(lists, keys, rows, counts, width)[0]
                 advance(1)
     return max(candidates, key=gains.__getitem__)
 
 
-def fit_presence(
+def fit(
     entries: Entries, max_rank: int | None, rng: np.random.Generator, workers: ThreadPool
 ) -> PresenceMatrix:
     """Fit entries that are in order, and all of one value."""

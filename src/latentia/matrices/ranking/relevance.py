@@ -13,19 +13,18 @@ from latentia.core.arrays import Floats, Integers
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.ranking.presence import PresenceMatrix
 
-_SLOPE = 0.5
+_SLOPE = 0.5  # gentle, since most of a hit lies in choosing the column at all
 
 
-def weighs_chances(matrix: FittedMatrix) -> bool:
+def uses_propensity(matrix: FittedMatrix) -> bool:
     """Return whether relevance is more than the prediction."""
-    if isinstance(matrix, PresenceMatrix):
-        return False
-    return matrix.scales is None and matrix.chances.chosen
+    return not (isinstance(matrix, PresenceMatrix) or matrix.scales) and matrix.propensity.chosen
 
 
 def taken_by(matrix: FittedMatrix, rows: Integers) -> Any:
     """Return whether some fitted rows have an entry in each column."""
-    (starts, columns), taken = matrix.seen, np.zeros((len(rows), len(matrix.factors.right)), bool)
+    starts, columns = matrix.seen
+    taken = np.zeros((len(rows), matrix.shape[1]), bool)
     for flags, row in zip(taken, rows, strict=True):
         flags[columns[starts[row] : starts[row + 1]]] = True
     return taken
@@ -33,13 +32,13 @@ def taken_by(matrix: FittedMatrix, rows: Integers) -> Any:
 
 def relevance(matrix: FittedMatrix, predictions: Floats, taken: Any) -> Floats:
     """Return the scores to order whole rows by."""
-    if not weighs_chances(matrix):
+    if not uses_propensity(matrix):
         return predictions
-    chances = matrix.chances(taken.astype(np.float32))
-    chances /= chances.sum(axis=1, keepdims=True)
-    above = predictions - np.vecdot(chances, predictions)[:, None]
-    spreads = np.sqrt(np.vecdot(chances, above**2))[:, None]
-    return np.asarray(chances * (1 + np.tanh(above * (_SLOPE / 2 / (spreads + 1e-300)))))
+    weights = matrix.propensity(taken.astype(np.float32))
+    weights /= weights.sum(axis=1, keepdims=True)
+    above = predictions - np.vecdot(weights, predictions)[:, None]
+    spreads = np.sqrt(np.vecdot(weights, above**2))[:, None]
+    return np.asarray(weights * (1 + np.tanh(above * (_SLOPE / 2 / (spreads + 1e-300)))))
 
 
 def best(matrix: FittedMatrix, scores: Floats, taken: Any, n_columns: int) -> Integers:

@@ -6,7 +6,7 @@
     ‖U‖² = min over B of  Σ_i w_i ‖u_i − Bᵀf_i‖² + β ‖B‖²
 
 and likewise for V. A line's weight w grows as the root of its count, after Salakhutdinov and Srebro
-(2010), and f are its covariates from :mod:`.exposure`. With singular values s under those norms,
+(2010), and f are its covariates from :mod:`..exposure`. With singular values s under those norms,
 
     minimise  ½‖Π(offsets + X − A)‖² + Σ_k λ c log(1 + s_k / c) + a ridge on the offsets
 
@@ -18,8 +18,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from latentia.core import progress
@@ -29,17 +30,17 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Positive, check_record
 from latentia.core.storage.snapshot import Schema
-from latentia.matrices.algebra.conditional import Noise, Prior, cells, conditioned, whole
+from latentia.matrices.algebra.conditional import Noise, Prior, Units, cells, conditioned, whole
 from latentia.matrices.algebra.ridge import Lines
 from latentia.matrices.algebra.sparse import Factors
-from latentia.matrices.entries import Entries
+from latentia.matrices.entries import HELD_OUT, Entries
 from latentia.matrices.exposure import Covariates
 from latentia.matrices.offsets import Offsets
 
 #: Of the values' spread. Where offsets leave less, λ would fall below what single precision holds.
 _LEAST_REST = 1e-4
 STAGE = "alternating"
-HELD_OUT, _MAX_HELD_OUT = 0.1, 100_000
+_MAX_HELD_OUT = 100_000  # entries, which measure an error well enough
 
 _SPARE = 2  # of a vector's lanes: one for the offset, and one for the target
 _EXPLAINED = 2  # the prior variance that covariates give a direction, over that of the rest
@@ -83,7 +84,7 @@ class _Side:
         self.typical_count = math.exp(np.log(counts.clip(min=1)) @ counts / n_entries)
         self.weights = _weights(counts, self.typical_count)
         self.covariates, self.offset_ridge = covariates, offset_ridge
-        self.used = self.weights * (counts > 0)
+        self.used = np.where(counts > 0, self.weights, 0)
         self._beta = n_entries**2 / _EXPLAINED / float(counts @ (counts / self.weights))
         weighted = covariates.T * self.used
         gram = (weighted @ covariates).astype(float) + self._beta * np.eye(len(weighted))
@@ -99,14 +100,12 @@ def _weights(counts: Integers, typical: float) -> Floats:
     return np.asarray(np.sqrt(counts.clip(min=1) / typical), np.float32)
 
 
-class _Units(TypedDict):
-    centre: float
-    spread: Positive
+class _Units(Units):
     typical_count: Positive
 
 
 @dataclass(frozen=True)
-class Folding:
+class WeightedFolding:
     """What gives a new row its vector: the columns' own, and the rows' norm."""
 
     covariates: Covariates
@@ -117,25 +116,25 @@ class Folding:
 
     def __call__(self, entries: Entries) -> Floats:
         """Return whole rows from their entries."""
-        centre, spread = self.units["centre"], self.units["spread"]
-        lines = Lines.of(replace(entries, values=(entries.values - centre) / spread))
-        weights = _weights(lines.counts, self.units["typical_count"])
+        lines = self.units.lines(entries)
+        weights = _weights(lines.counts, self.units.typical_count)
         with ThreadPool(1) as workers:
             prior = Prior(self.covariates(lines, workers), self.coefficients, self.root)
             noise = Noise(weights, np.ones(lines.n_others))
             found = conditioned(lines, prior, self.columns, noise, workers)
-        return centre + spread * whole(found.means, self.columns)
+        return self.units.centre + self.units.spread * whole(found.means, self.columns)
 
     def export(self) -> tuple[dict[str, Any], Arrays]:
         """Return JSON values and arrays."""
         own = {f"folding.{n}": getattr(self, n) for n in ("columns", "coefficients", "root")}
-        return {"folding": self.units}, own | self.covariates.export()
+        return {"folding": msgspec.structs.asdict(self.units)}, own | self.covariates.export()
 
     @classmethod
-    def restored(cls, state: dict[str, Any], arrays: Arrays, n_columns: int) -> Folding:
+    def restored(cls, state: dict[str, Any], arrays: Arrays, n_columns: int) -> WeightedFolding:
         """Check and undo :meth:`export`."""
         own = [arrays[f"folding.{name}"] for name in ("columns", "coefficients", "root")]
-        covariates, size = Covariates.restored(arrays, n_columns), max(1, len(own[2]))
+        covariates = Covariates.restored(arrays, n_columns)
+        size = max(1, len(own[2]))
         lengths = n_columns, covariates.turn.shape[1], size
         if [each.shape for each in own] != [(length, size) for length in lengths]:
             raise ValueError("its arrays do not fit one another")
@@ -152,10 +151,12 @@ class Problem:
         self.centre = float(entries.values.mean()) if baseline else 0.0
         largest = float(np.abs(values := entries.values - self.centre).max()) or 1.0
         self.spread = largest * math.sqrt(np.mean((values / largest) ** 2)) or 1.0
-        self.entries, self._workers = replace(entries, values=values / self.spread), workers
+        self.entries = replace(entries, values=values / self.spread)
+        self._workers = workers
         self.lines = Lines.both(self.entries)
         self._offsets: list[Floats] = [np.zeros(size) for size in entries.shape]
-        rest, ridges = self.entries.values, [1e12, 1e12]
+        rest = self.entries.values
+        ridges = [1e12, 1e12]
         if baseline:
             rest = (entries.values - baseline.at(entries.rows, entries.columns)) / self.spread
             shifted = baseline.rows, baseline.columns + baseline.mean - self.centre
@@ -186,9 +187,12 @@ class Problem:
 
     def widened(self, old: Iterate, rank: int, penalty: float, seed: int) -> Iterate:
         """Add faint components in random directions."""
-        n_lines, n_new = sum(self.entries.shape), rank - len(old.values)
+        n_lines = sum(self.entries.shape)
+        n_new = rank - len(old.values)
         memory.require(60 * n_lines * rank, f"A rank of {rank:,}", "Give a lower max_rank.")
-        rng, value, vectors = np.random.default_rng([seed, rank]), _SEED * penalty / self.share, []
+        rng = np.random.default_rng([seed, rank])
+        value = _SEED * penalty / self.share
+        vectors = []
         for side, each in zip(self.sides, old.vectors, strict=True):
             fresh = rng.standard_normal((len(each), n_new), np.float32)
             vectors.append(np.hstack([each, fresh * math.sqrt(value / side.used.sum())]))
@@ -216,7 +220,8 @@ class Problem:
         Components that die away are dropped or, when ``reviving``, kept faint for a lower λ.
         """
         coefficients: list[Floats] = []
-        vectors, grams = list(start.vectors), []
+        vectors = list(start.vectors)
+        grams = []
         for side, own in enumerate(self.sides):
             prior = self.prior(start, side, penalty)
             noise = Noise(own.weights, np.ones(lines[side].n_others, np.float32))
@@ -224,7 +229,8 @@ class Problem:
             vectors[side] = found.means
             coefficients.append(own.regression @ found.means)
             grams.append(own.gram(found.means, coefficients[side]))
-        cut, inner = penalty / self.share, [each[1:, 1:] for each in grams]
+        cut = penalty / self.share
+        inner = [each[1:, 1:] for each in grams]
         jitter = np.diag(1e-6 * np.diag(inner[0] + inner[1]) + 1e-9 * cut)
         roots = [np.linalg.cholesky(each + jitter).T for each in inner]
         left, values, right = np.linalg.svd(roots[0] @ roots[1].T)
@@ -248,11 +254,11 @@ class Problem:
         factors = Factors.of(rows[:, 1:], columns[:, 1:]).times(self.spread)
         return factors, self.spread * rows[:, 0], self.spread * columns[:, 0]
 
-    def folding(self, iterate: Iterate, penalty: float) -> Folding:
+    def folding(self, iterate: Iterate, penalty: float) -> WeightedFolding:
         """Return what completes new rows."""
-        prior, count = self.prior(iterate, 0, penalty), self.sides[0].typical_count
-        units = _Units(centre=self.centre, spread=self.spread, typical_count=count)
-        return Folding(self.covariates[0], iterate.vectors[1], *prior[1:], units)
+        prior = self.prior(iterate, 0, penalty)
+        units = _Units(self.centre, self.spread, self.sides[0].typical_count)
+        return WeightedFolding(self.covariates[0], iterate.vectors[1], *prior[1:], units)
 
 
 class SearchState(Schema):
@@ -281,15 +287,18 @@ class Search:
         rng: np.random.Generator,
     ) -> None:
         self._problem, self._given, self._limits = problem, penalty, limits
-        entries, self._seed = problem.entries, int(rng.integers(2**62))
+        entries = problem.entries
+        self._seed = int(rng.integers(2**62))
         self._max_rank = min(max_rank, *entries.shape)
-        self._lines, start = problem.lines, problem.start()
+        self._lines = problem.lines
+        start = problem.start()
         first = max(penalty or 0, _NONE_LEFT * problem.noise_norm)
         self.now = SearchState(first, start, None, (first, start), [], [], [], False, None)
         if penalty is None:
             share = min(HELD_OUT, _MAX_HELD_OUT / len(entries.values))
             held = rng.random(len(entries.values), np.float32) < share
-            self._held_out, self._lines = entries.take(held), Lines.both(entries.take(~held))
+            self._held_out = entries.take(held)
+            self._lines = Lines.both(entries.take(~held))
 
     def run(self, checkpoint: Checkpoint) -> SearchState:
         """Return the state at the end."""
@@ -299,8 +308,10 @@ class Search:
         return self.now
 
     def _step(self) -> None:
-        now, problem, (max_iter, tol) = self.now, self._problem, self._limits
-        lines, old = problem.lines if now.is_last else self._lines, now.iterate
+        now, problem = self.now, self._problem
+        max_iter, tol = self._limits
+        lines = problem.lines if now.is_last else self._lines
+        old = now.iterate
         start = _ahead(old, now.earlier) if now.earlier else old
         now.iterate, turns, error, objective = problem.sweep(
             lines, start, now.penalty, reviving=not now.is_last
@@ -345,7 +356,11 @@ class Search:
         """Move on to the next λ."""
         now, given = self.now, self._given
         now.objectives, now.earlier = [], None
-        ratio = self._validate() if given is None else _LEAP * (now.penalty > given)
+        ratio = 0.0
+        if given is None:
+            ratio = self._validate()
+        elif now.penalty > given:
+            ratio = _LEAP
         if is_first := not len(now.iterate.values):
             now.penalty = max(given or 0, _FIRST * self._problem.noise_norm)
             self._widen()
@@ -372,9 +387,9 @@ class Search:
             now.best = now.penalty, now.iterate
         elif error > _CLEAR_LOSS * before or level < _ALL_TRIED:
             return 0.0
-        return (_LEAP if len(now.curve) > 2 and error < _FAST_GAIN * before else _RATIO) * (
-            level > _LAST
-        )
+        if level <= _LAST:
+            return 0.0
+        return _LEAP if len(now.curve) > 2 and error < _FAST_GAIN * before else _RATIO
 
     def _error(self, iterate: Iterate) -> float:
         test = self._held_out

@@ -1,39 +1,33 @@
 """Soft-impute (Mazumder et al. 2010). :mod:`.proximal` and :mod:`.alternating` solve it."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, NotRequired
+from typing import Any
 
-import msgspec
 import numpy as np
 
-from latentia.core.arrays import Arrays, Floats
+from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.records import Amount
 from latentia.core.validation import Seed, check_float, check_int
-from latentia.matrices.algebra.solution import Context, FitSummary, Outcome, Solution
+from latentia.matrices.algebra.sparse import Factors
+from latentia.matrices.checking import TRIAL_ITERATIONS, TRIAL_TOL
 from latentia.matrices.entries import Entries
-from latentia.matrices.estimator import Minimiser
+from latentia.matrices.estimator import Completion, Outcome, Task, fit_of
+from latentia.matrices.fitted import Folding, RidgeFolding
 from latentia.matrices.offsets import Offsets, fit_offsets
+from latentia.matrices.record import SoftImputeRecord
 from latentia.matrices.soft_impute import alternating, regression
+from latentia.matrices.soft_impute.alternating import Problem, WeightedFolding
 from latentia.matrices.soft_impute.proximal import (
-    HELD_OUT,
     PenaltySearch,
     RegularisationPath,
     Validation,
 )
 
-_WEIGHTED_FROM = 20_000  # entries
-
-
-class _Summary(FitSummary):
-    objective: float
-    penalty: Amount
-    weighted: NotRequired[bool]
-    regression: NotRequired[regression.Regression]
+_WEIGHTED_FROM = 20_000  # entries, from which the weighted form is the faster
 
 
 @dataclass(eq=False, repr=False)
-class SoftImpute(Minimiser):
+class SoftImpute(Completion):
     """Completion of noisy data: offsets, plus the X that minimises ½‖Π(X − R)‖²_F + λ‖X‖_*.
 
     R is what the offsets leave of the data. Where held-out entries gain by it, a tall table that
@@ -86,9 +80,9 @@ scale_, residual_, objective_, converged_
     """
 
     kind = "soft-impute"
-    _summary_layout = _Summary
+    _record_type = SoftImputeRecord
     _threshold = "penalty"
-    _advice = "Allow more, or raise the penalty."
+    _rank_setting = "max_rank"
 
     penalty: float | None = None
     _: KW_ONLY
@@ -109,7 +103,10 @@ scale_, residual_, objective_, converged_
         taken = baseline.at(entries.rows, entries.columns) if self.offsets else 0
         return replace(entries, values=entries.values - taken)
 
-    def _weighs(self, entries: Entries, scaled: bool, resumed_stage: str | None) -> bool:
+    def _limits(self) -> tuple[int, float]:
+        return check_int("max_iter", self.max_iter), check_float("tol", self.tol)
+
+    def _is_weighted(self, task: Task) -> bool:
         weighted = self._flag("weighted")
         if self.max_rank is not None:
             if weighted is False:
@@ -117,108 +114,110 @@ scale_, residual_, objective_, converged_
             return True
         if weighted is not None:
             return weighted
-        if resumed_stage is not None:
-            return resumed_stage == alternating.STAGE
-        large = len(entries.values) > _WEIGHTED_FROM
-        return large and self.penalty is None and not (scaled and regression.suits(entries))
+        if task.checkpoint.stage is not None:  # a fit keeps the form that it began with
+            return task.checkpoint.stage == alternating.STAGE
+        is_tall = task.scaled and regression.suits(task.entries)
+        return len(task.entries.values) > _WEIGHTED_FROM and self.penalty is None and not is_tall
 
-    def _solve(
-        self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
-    ) -> Outcome:
-        if self._weighs(entries, scaled, context[2].stage):
-            return self._solve_weighted(entries, baseline, context, scaled)
-        outcome = self._solve_plain(entries, baseline, context, scaled)
-        self._folding: alternating.Folding | None = None
-        return outcome
+    def _solve(self, task: Task) -> Outcome:
+        return self._solve_weighted(task) if self._is_weighted(task) else self._solve_plain(task)
 
-    def _solve_weighted(
-        self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
-    ) -> Outcome:
-        rng, workers, checkpoint = context
-        rank = self._rank_limit() or max(entries.shape)
-        problem = alternating.Problem(
-            entries, baseline if self.offsets else None, not scaled, workers
-        )
-        unit, given = problem.spread, self.penalty
+    def _solve_weighted(self, task: Task) -> Outcome:
+        rank = self._count("max_rank") or max(task.entries.shape)
+        baseline = task.baseline if self.offsets else None
+        problem = Problem(task.entries, baseline, not task.scaled, task.workers)
+        unit = problem.spread
+        given = self.penalty
         if given is not None:
             given = check_float("penalty", given, 1e-6 * unit, 1e12 * unit) / unit
-        end = alternating.Search(problem, given, rank, self._limits(), rng).run(checkpoint)
-        factors, *effects = problem.answer(end.iterate)
-        facts = {
-            "objective": end.objectives[-1] * unit**2,
-            "offsets": bool(self.offsets),
-            "penalty": end.penalty * unit,
-            "weighted": True,
-            "validation": [[penalty * unit, error * unit] for penalty, error in end.curve],
-        }
-        self._folding = problem.folding(end.iterate, end.penalty)
-        own = Offsets(problem.centre, effects[0], effects[1], baseline.row_prior)
-        return Outcome(Solution(factors, bool(end.converged), end.residuals, 1.0), facts, own)
+        search = alternating.Search(problem, given, rank, self._limits(), task.rng)
+        end = search.run(task.checkpoint)
+        factors, of_rows, of_columns = problem.answer(end.iterate)
+        record = SoftImputeRecord(
+            converged=bool(end.converged),
+            offsets=bool(self.offsets),
+            residuals=end.residuals,
+            objective=end.objectives[-1] * unit**2,
+            penalty=float(end.penalty * unit),
+            validation=[(penalty * unit, error * unit) for penalty, error in end.curve],
+            weighted=True,
+        )
+        own = Offsets(problem.centre, of_rows, of_columns, task.baseline.row_prior)
+        return Outcome(factors, record, problem.folding(end.iterate, end.penalty), own)
 
-    def _solve_plain(
-        self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
-    ) -> Outcome:
-        rng, workers, checkpoint = context
-        rest, limits, validation = self._rest(entries, baseline), self._limits(), None
+    def _solve_plain(self, task: Task) -> Outcome:
+        entries, baseline = task.entries, task.baseline
+        rest = self._rest(entries, baseline)
         scale = float(np.abs(rest.values).max()) or 1.0
-        path = RegularisationPath(rest, scale, rng, workers)
+        path = RegularisationPath(rest, scale, task.rng, task.workers)
         penalty = path.top * scale
+        validation = None
         if self.penalty is not None:
             penalty = check_float("penalty", self.penalty, 1e-9 * scale)
         elif len(entries.values) > 1:
-            held = rng.permutation(len(entries.values)) < max(1, HELD_OUT * len(entries.values))
-            split = entries.take(~held), entries.take(held)
+            split = entries.split(task.rng)
             of_train = fit_offsets(split[0])
             train, test = (self._rest(part, of_train) for part in split)
-            validation = Validation(RegularisationPath(train, scale, rng, workers), test)
-        search = PenaltySearch(path, validation, penalty, scale, limits)
-        solution, penalty = search.run(checkpoint).times(scale), search.penalty
-        values = solution.factors.values
+            validation = Validation(RegularisationPath(train, scale, task.rng, task.workers), test)
+        search = PenaltySearch(path, validation, penalty, scale, self._limits())
+        solution = search.run(task.checkpoint)
+        factors = solution.factors.times(scale)
         misfit = solution.residuals[-1] * np.linalg.norm(rest.values)
-        facts: dict[str, Any] = {
-            "objective": float(misfit**2 / 2 + penalty * values.sum()),
-            "offsets": bool(self.offsets),
-            "penalty": penalty,
-            "validation": search.curve,
-        }
-        if validation and scaled and self.offsets and regression.suits(entries):
+        objective = float(misfit**2 / 2 + search.penalty * factors.values.sum())
+        refined = None
+        if validation and task.scaled and self.offsets and regression.suits(entries):
             tried = validation.path.factors.times(scale)
             if ridge := regression.best_ridge(*split, of_train, tried):
-                factors, stored = regression.regressed(entries, baseline, solution.factors, ridge)
-                solution = msgspec.structs.replace(solution, factors=factors)
-                facts |= {"offsets": False, "regression": stored}
-        return Outcome(solution, facts)
+                factors, refined = regression.regressed(entries, baseline, factors, ridge)
+        record = SoftImputeRecord(
+            converged=solution.converged,
+            offsets=bool(self.offsets) and refined is None,
+            residuals=solution.residuals,
+            objective=objective,
+            penalty=float(search.penalty),
+            validation=search.curve,
+            regression=refined,
+        )
+        return Outcome(factors, record, _plain_folding(factors, baseline, record))
+
+    def _restored_folding(self, state: dict[str, Any], arrays: Arrays) -> Folding:
+        matrix = self._matrix
+        if self.weighted_:
+            return WeightedFolding.restored(state, arrays, matrix.shape[1])
+        folding = _plain_folding(matrix.factors, matrix.baseline, self._record_as(SoftImputeRecord))
+        if len(folding.features) != matrix.shape[1] or folding.features.ndim != 2:
+            raise LatentiaError("its regression does not fit its columns")
+        return folding
+
+    def _trial_settings(self) -> dict[str, Any]:
+        quick = {"max_iter": min(self.max_iter, TRIAL_ITERATIONS), "tol": max(self.tol, TRIAL_TOL)}
+        return quick | {"penalty": self.penalty_, "weighted": self.weighted_}
+
+    def _is_validated(self) -> bool:
+        return bool(self._record_as(SoftImputeRecord).validation and self._fit_record.offsets)
+
+    def _advice(self) -> str:
+        return "Allow more, or raise the penalty."
+
+    @property
+    def objective_(self) -> float:
+        """The misfit plus the penalty."""
+        return self._record_as(SoftImputeRecord).objective
+
+    @property
+    def penalty_(self) -> float:
+        """The λ that was given or chosen."""
+        return self._record_as(SoftImputeRecord).penalty
 
     @property
     def weighted_(self) -> bool:
         """Whether the fit was of the weighted form."""
-        return self._fitted().own_offsets is not None
+        return fit_of(self)[0].own_offsets is not None
 
-    def _trial_settings(self) -> dict[str, Any]:
-        return super()._trial_settings() | {"weighted": self.weighted_}
 
-    def _rank_limit(self) -> int | None:
-        return None if self.max_rank is None else check_int("max_rank", self.max_rank)
-
-    def _export_solver(self) -> tuple[dict[str, Any], Arrays]:
-        return self._folding.export() if self._folding else ({}, {})
-
-    def _restore_solver(self, state: dict[str, Any], arrays: Arrays) -> None:
-        self._folding = None
-        if self.weighted_:
-            self._folding = alternating.Folding.restored(state, arrays, self.n_features_in_)
-        elif len(features := self._regression()[0]) != self.n_features_in_ or features.ndim != 2:
-            raise LatentiaError("its regression does not fit its columns")
-
-    def _completed(self, entries: Entries) -> Floats:
-        if self._folding:
-            return self._folding(entries)
-        return self._matrix.regressed(entries, *self._regression())
-
-    def _regression(self) -> tuple[Floats, float]:
-        """Return the columns' features and the ridge whose regression gives a row."""
-        if stored := self._summary.get("regression"):
-            return np.array(stored["features"], np.float64), stored["ridge"]
-        # ‖X‖_* is the least (‖L‖² + ‖R‖²) / 2 over X = L Rᵀ, reached at R = V √s.
-        factors = self._matrix.factors
-        return factors.right * np.sqrt(factors.values), self._summary["penalty"]
+def _plain_folding(factors: Factors, baseline: Offsets, record: SoftImputeRecord) -> RidgeFolding:
+    added = baseline if record.offsets else None
+    if stored := record.regression:
+        return RidgeFolding(np.array(stored.features, np.float64), stored.ridge, added)
+    # ‖X‖_* is the least (‖L‖² + ‖R‖²) / 2 over X = L Rᵀ, reached at R = V √s.
+    return RidgeFolding(factors.right * np.sqrt(factors.values), record.penalty, added)

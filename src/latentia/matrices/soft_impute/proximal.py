@@ -10,11 +10,12 @@ Such backtracking, and the momentum, are from Beck and Teboulle (2009).
 λ falls along a regularisation path, and each value starts from the answer for the one before.
 """
 
-import math
-from dataclasses import InitVar, dataclass
-from typing import cast
+from __future__ import annotations
 
-import msgspec
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
 import numpy as np
 
 from latentia.core import progress
@@ -22,91 +23,81 @@ from latentia.core.arrays import Floats
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.snapshot import Schema
-from latentia.matrices.algebra.shrink import Operator, SoftThreshold, Subspace, leading
+from latentia.matrices.algebra.shrink import Operator, SoftThreshold, Subspace
 from latentia.matrices.algebra.solution import SAFE_STEP, Solution, momentum
 from latentia.matrices.algebra.sparse import Factors, Pattern
-from latentia.matrices.entries import Entries
+from latentia.matrices.entries import HELD_OUT, Entries
 
-HELD_OUT = 0.1
-_RATIO, _MAX_STAGES = 0.7, 25  # of each λ to the one before
-_MAX_NEW_DIMENSIONS = 32
-_PATH_ITERATIONS, _PATH_TOL = 60, 1e-2
-_BACK_OFF = 0.7
+_RATIO = 0.7  # of each λ to the one before: near enough for a warm start
+_MAX_STAGES = 25  # by which λ has fallen 5,000-fold, and no noise is left to fit
+_MAX_NEW_DIMENSIONS = 32  # for one λ, beyond doubling the rank
+_PATH_ITERATIONS, _PATH_TOL = 60, 1e-2  # a λ on the way needs only a rough answer
+_BACK_OFF = 0.7  # a step that is too long is cut to this share at most, so that few are wasted
 
 
 class ProximalState(Schema):
     """What iterations change, but for the shrink operator."""
 
-    step_size: float = msgspec.field(name="_step")
-    residuals: list[float] = msgspec.field(name="_residuals")
-    age: int = msgspec.field(name="_age")
-    objective: float = msgspec.field(name="_objective")
-    overlap: float = msgspec.field(name="_overlap")
+    step_size: float
+    residuals: list[float]
+    #: Iterations since the momentum was restarted.
+    age: int
+    objective: float
+    #: The inner product of the two iterates, of which the newer is first.
+    overlap: float
     iterates: list[Factors]
 
 
 @dataclass
 class ProximalGradient:
-    """Iterates from ``start`` until X moves by less than ``tol`` of its size."""
+    """Iterates on a path, from ``now`` until X moves by less than ``tol`` of its size."""
 
-    pattern: Pattern
-    observed: Floats
+    path: RegularisationPath
+    now: ProximalState
     penalty: float
-    start: InitVar[Factors]
-    step_size: float
     max_iter: int
     tol: float
-    shrink: SoftThreshold
-    verify: bool
-    solution: Solution | None = None
+    verify: bool = False
 
-    def __post_init__(self, start: Factors) -> None:
-        self._size = float(np.linalg.norm(self.observed)) or 1.0
-        self._iterates = [start] * 2  # the newer first
-        self._fitted = [self.pattern.sample(start)] * 2
-        self._residuals, self._age = list[float](), 0
-        self._objective, self._overlap = math.inf, _square(start)  # that of the two iterates
+    def __post_init__(self) -> None:
+        path = self.path
+        self._size = float(np.linalg.norm(path.observed)) or 1.0
+        self._fitted = list(map(path.pattern.sample, self.now.iterates))
+        # A λ below the noise would bring in hundreds of dimensions, just to be found too small.
+        most = math.inf if self.verify else 2 * len(path.factors.values) + _MAX_NEW_DIMENSIONS
+        path.shrink.max_rank = int(min(*path.pattern.shape, most))
 
-    def step(self) -> None:
-        """Take an iteration or, if the step proves too long, shorten it."""
-        (current, previous), (fitted, earlier) = self._iterates, self._fitted
-        step, tol, residuals = self.step_size, self.tol, self._residuals
-        push, last = momentum(self._age), len(residuals) + 1 == self.max_iter
-        weights, guess = np.array([1, -1 - push, push]), fitted + push * (fitted - earlier)
+    def step(self) -> Solution | None:
+        """Take an iteration, or shorten a step that proves too long. The last gives the answer."""
+        now, path, tol = self.now, self.path, self.tol
+        current, previous = now.iterates
+        fitted, earlier = self._fitted
+        step = now.step_size
+        push = momentum(now.age)
+        last = len(now.residuals) + 1 == self.max_iter
+        guess = fitted + push * (fitted - earlier)
         ahead = [current.times(1 + push), previous.times(-push)]
-        matrix = Operator(self.pattern, step * (self.observed - guess), ahead)
-        following = self.shrink(matrix, step * self.penalty)
-        products = _products(following, current, previous, self._overlap)
+        matrix = Operator(path.pattern, step * (path.observed - guess), ahead)
+        following = path.shrink(matrix, step * self.penalty)
+        products = _products(following, current, previous, now.overlap)
         converged = _has_converged(products, tol)
         if self.verify and (converged or last):
-            following, verified = self.shrink.verified(matrix, step * self.penalty, max(tol, 1e-12))
-            products = _products(following, current, previous, self._overlap)
+            following, verified = path.shrink.verified(matrix, step * self.penalty, max(tol, 1e-12))
+            products = _products(following, current, previous, now.overlap)
             converged = converged and verified and _has_converged(products, 2 * tol)
-        reached = self.pattern.sample(following)
+        reached = path.pattern.sample(following)
+        weights = np.array([1, -1 - push, push])
         seen, whole = np.sum((reached - guess) ** 2), weights @ products @ weights
         if step > SAFE_STEP and step * seen > whole + 1e-13 * products[0, 0]:
-            self.step_size = max(SAFE_STEP, min(_BACK_OFF * step, whole / seen))
-            return
-        self._iterates, self._fitted = [following, current], [reached, fitted]
-        residuals.append(float(np.linalg.norm(self.observed - reached)) / self._size)
-        latest = (residuals[-1] * self._size) ** 2 / 2 + self.penalty * following.values.sum()
-        self._age = self._age + 1 if latest <= self._objective else 0
-        self._objective, self._overlap = latest, products[0, 1]
-        if converged or last:
-            self.solution = Solution(following, converged, residuals, step)
-
-    def state(self) -> ProximalState:
-        """Return what iterations change."""
-        progress = self._residuals, self._age, self._objective, self._overlap
-        return ProximalState(self.step_size, *progress, self._iterates)
-
-    def restore(self, state: ProximalState) -> None:
-        """Undo :meth:`state`."""
-        self.step_size, self._residuals, self._age = state.step_size, state.residuals, state.age
-        self._objective = state.objective
-        self._overlap = state.overlap
-        self._iterates = state.iterates
-        self._fitted = list(map(self.pattern.sample, self._iterates))
+            now.step_size = max(SAFE_STEP, min(_BACK_OFF * step, whole / seen))
+            return None
+        now.iterates, self._fitted = [following, current], [reached, fitted]
+        now.residuals.append(float(np.linalg.norm(path.observed - reached)) / self._size)
+        latest = (now.residuals[-1] * self._size) ** 2 / 2 + self.penalty * following.values.sum()
+        now.age = now.age + 1 if latest <= now.objective else 0
+        now.objective = latest
+        now.overlap = products[0, 1]
+        return Solution(following, converged, now.residuals, step) if converged or last else None
 
 
 def _square(matrix: Factors) -> float:
@@ -131,26 +122,20 @@ class RegularisationPath:
     def __init__(
         self, entries: Entries, scale: float, rng: np.random.Generator, workers: ThreadPool
     ) -> None:
-        self._pattern, self._observed = Pattern(entries, workers), entries.values / scale
-        self.shrink, self.factors = SoftThreshold(entries.shape, rng), Factors.zero(entries.shape)
-        self.step = float(1 / self._pattern.share)
-        none = np.zeros((min(entries.shape), 0))
+        self.pattern = Pattern(entries, workers)
+        self.observed = entries.values / scale
+        self.shrink = SoftThreshold(entries.shape, rng)
+        self.factors = Factors.zero(entries.shape)
+        self.step = float(1 / self.pattern.share)
         #: The least λ that shrinks everything away.
-        self.top = leading(Operator(self._pattern, self._observed), none, rng)[0] or 1.0
+        self.top = Operator(self.pattern, self.observed).norm(rng) or 1.0
 
-    def begin(
-        self, penalty: float, max_iter: int, tol: float, verify: bool = False
-    ) -> ProximalGradient:
-        """Set up the iteration for a λ."""
-        # A λ below the noise would bring in hundreds of dimensions, just to be found too small.
-        size, rank = min(self._pattern.shape), len(self.factors.values)
-        self.shrink.max_rank = size if verify else min(size, 2 * rank + _MAX_NEW_DIMENSIONS)
-        problem = self._pattern, self._observed, penalty, self.factors, self.step
-        return ProximalGradient(*problem, max_iter, tol, self.shrink, verify)
+    def start(self) -> ProximalState:
+        """Return the state that the next λ starts from."""
+        return ProximalState(self.step, [], 0, math.inf, _square(self.factors), [self.factors] * 2)
 
 
-@dataclass(frozen=True)
-class Validation:
+class Validation(NamedTuple):
     """A path over most of the entries, and the rest of them."""
 
     path: RegularisationPath
@@ -158,7 +143,7 @@ class Validation:
 
 
 class _State(Schema):
-    position: tuple[int, bool, float, list[list[float]]]
+    position: tuple[int, bool, float, list[tuple[float, float]]]
     paths: list[tuple[Factors, float, Subspace]]
     running: ProximalState | None
     solution: Solution | None
@@ -178,9 +163,10 @@ class PenaltySearch:
     limits: tuple[int, float]
 
     def __post_init__(self) -> None:
-        self.curve: list[list[float]] = []
+        self.curve: list[tuple[float, float]] = []
         self.solution: Solution | None = None
-        self._stage, self._chosen = 0, self.validation is None
+        self._stage = 0
+        self._chosen = self.validation is None
         self._running: ProximalGradient | None = None
         if self.validation is not None:
             self._validate(self.validation)
@@ -195,14 +181,15 @@ class PenaltySearch:
         n_halvings = int(np.log2(max(1, self.whole.top * self.scale / self.penalty)))
         return self._chosen and (self.validation is not None or self._stage >= n_halvings)
 
-    def _begin(self) -> ProximalGradient:
+    def _begin(self, start: ProximalState) -> ProximalGradient:
         path, stage = self._path, self._stage
         if self._is_last:
-            return path.begin(self.penalty / self.scale, *self.limits, verify=True)
+            return ProximalGradient(path, start, self.penalty / self.scale, *self.limits, True)
         if self._chosen:
-            return path.begin(path.top / 2**stage, _PATH_ITERATIONS, _PATH_TOL / 2**stage)
-        tol = _PATH_TOL * min(1, 3 * _RATIO**stage)
-        return path.begin(path.top * _RATIO**stage, _PATH_ITERATIONS, tol)
+            penalty, tol = path.top / 2**stage, _PATH_TOL / 2**stage
+        else:
+            penalty, tol = path.top * _RATIO**stage, _PATH_TOL * min(1, 3 * _RATIO**stage)
+        return ProximalGradient(path, start, penalty, _PATH_ITERATIONS, tol)
 
     def run(self, checkpoint: Checkpoint) -> Solution:
         """Return the solution for the last λ."""
@@ -213,11 +200,11 @@ class PenaltySearch:
 
     def _step(self) -> None:
         """Take an iteration, and move on to the next λ if that was the last for this one."""
-        self._running = self._running or self._begin()
-        self._running.step()
-        if (solution := self._running.solution) is None:
+        self._running = self._running or self._begin(self._path.start())
+        if (solution := self._running.step()) is None:
             return
-        self._running, self._path.factors, self._path.step = None, solution.factors, solution.step
+        self._running = None
+        self._path.factors, self._path.step = solution.factors, solution.step
         if self._is_last:
             self.solution = solution
         elif self.validation is not None:
@@ -225,16 +212,18 @@ class PenaltySearch:
         self._stage += 1
 
     def _validate(self, validation: Validation) -> None:
-        path, test, scale = validation.path, validation.held_out, self.scale
-        errors = scale * path.factors.at(test.rows, test.columns) - test.values
-        penalty, rmse = path.top * _RATIO**self._stage * scale, float(np.sqrt(np.mean(errors**2)))
+        path, test = validation
+        errors = self.scale * path.factors.at(test.rows, test.columns) - test.values
+        penalty = path.top * _RATIO**self._stage * self.scale
+        rmse = float(np.sqrt(np.mean(errors**2)))
         progress.remark(
             f"λ {penalty:.4g}: rank {len(path.factors.values)}, held-out RMSE {rmse:.4g}"
         )
         if gained := rmse < min((each for _, each in self.curve), default=np.inf):
             # The noise's singular values, which λ has to clear, grow as the root of the entries.
-            self.whole.factors, self.penalty = path.factors, penalty / (1 - HELD_OUT) ** 0.5
-        self.curve.append([penalty, rmse])
+            self.whole.factors = path.factors
+            self.penalty = penalty / (1 - HELD_OUT) ** 0.5
+        self.curve.append((penalty, rmse))
         self.whole.step = path.step
         # One step may be too small to reach any structure.
         self._chosen = (not gained and self._stage > 1) or self._stage + 1 == _MAX_STAGES
@@ -246,7 +235,7 @@ class PenaltySearch:
         """Return all that steps change."""
         position = self._stage, self._chosen, self.penalty, self.curve
         paths = [(path.factors, path.step, path.shrink.state()) for path in self._paths()]
-        running = self._running.state() if self._running else None
+        running = self._running.now if self._running else None
         return _State(position, paths, running, self.solution)
 
     def restore(self, state: _State) -> None:
@@ -256,6 +245,4 @@ class PenaltySearch:
             path.factors, path.step = factors, step
             path.shrink.restore(subspace)
         self.solution = state.solution
-        if state.running:
-            self._running = self._begin()
-            self._running.restore(state.running)
+        self._running = self._begin(state.running) if state.running else None

@@ -6,28 +6,19 @@ C is the covariance of the table as soft-impute has completed it. The nuclear no
 has the square root of C in its place, and so leans too little on a closely correlated column.
 """
 
-from typing import Annotated, TypedDict
-
 import numpy as np
-from msgspec import Meta
 
 from latentia.core.arrays import Floats
-from latentia.core.storage.records import Amount
 from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries
 from latentia.matrices.offsets import Offsets
+from latentia.matrices.record import Regression
 
-_MAX_COLUMNS, _ROWS_PER_COLUMN, _LEAST_SHARE = 100, 2, 0.25
-_RIDGES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
-_USUAL_RIDGE, _FEWEST_TO_CHOOSE_ON = 0.01, 100
-_ROWS_TO_CHOOSE_ON, _ROWS_AT_ONCE = 2000, 200
-
-
-class Regression(TypedDict):
-    """The stored form: ρ, and a square root of C."""
-
-    ridge: Amount
-    features: list[list[Annotated[float, Meta(ge=-1e9, le=1e9)]]]
+_MAX_COLUMNS = 100  # each row solves a system of this size
+_ROWS_PER_COLUMN, _LEAST_SHARE = 2, 0.25  # with less, the covariance is mostly guesswork
+_RIDGES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)  # as shares of a standardised column's variance
+_USUAL_RIDGE, _FEWEST_TO_CHOOSE_ON = 0.01, 100  # fewer held-out entries would choose by chance
+_ROWS_TO_CHOOSE_ON, _ROWS_AT_ONCE = 2000, 200  # which bound the time, and the memory
 
 
 def suits(entries: Entries) -> bool:
@@ -45,7 +36,7 @@ def _dense(entries: Entries) -> Floats:
 
 def _covariance(table: Floats, baseline: Offsets, factors: Factors) -> Floats:
     guesses = baseline.at(np.arange(len(table))[:, None], np.arange(table.shape[1]))
-    guesses += factors.left * factors.values @ factors.right.T
+    guesses += factors.whole_rows(slice(None))
     completed = np.where(np.isnan(table), guesses, table)
     return np.asarray(completed.T @ completed / len(table))
 
@@ -62,7 +53,8 @@ def _predicted(table: Floats, covariance: Floats, ridge: float) -> Floats:
 def best_ridge(train: Entries, test: Entries, baseline: Offsets, factors: Factors) -> float | None:
     """Return the ρ that best predicts held-out entries, or None if the completion itself does."""
     table = _dense(train)
-    covariance, stride = _covariance(table, baseline, factors), len(table) // _ROWS_TO_CHOOSE_ON + 1
+    covariance = _covariance(table, baseline, factors)
+    stride = len(table) // _ROWS_TO_CHOOSE_ON + 1
     test = test.take(test.rows % stride == 0)
     at = test.rows, test.columns
     guesses: dict[float | None, Floats] = {None: baseline.at(*at) + factors.at(*at)}
@@ -80,4 +72,4 @@ def regressed(
     variances, directions = np.linalg.eigh(covariance)
     features = directions * np.sqrt(np.maximum(variances, 0))
     predictions = Factors(left, values, right.T).take(values > 1e-12 * values[0])
-    return predictions, {"ridge": ridge, "features": features.tolist()}
+    return predictions, Regression(ridge, features.tolist())

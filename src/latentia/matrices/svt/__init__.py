@@ -1,0 +1,1 @@
+"""Singular value thresholding, for values without noise."""

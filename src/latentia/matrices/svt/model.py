@@ -1,183 +1,42 @@
-"""Singular value thresholding: minimise ‖X‖_* + ‖X‖²_F / 2τ subject to Π(X) = Π(A).
+"""The estimator for exact completion. :mod:`.ascent` has its iteration."""
 
-    B ← B + η Π(A − shrink_τ(B)),   X = shrink_τ(B)
-
-That is gradient ascent on the problem's dual, from Cai, Candès and Shen (2010), "A singular value
-thresholding algorithm for matrix completion". B lives on the observed entries, and does not tend to
-A. By default it has Nesterov's momentum, restarted as in O'Donoghue and Candès (2015).
-"""
-
-import math
 from dataclasses import KW_ONLY, dataclass
-from typing import cast
+from typing import Any
 
-import msgspec
 import numpy as np
 
-from latentia.core.arrays import Floats
-from latentia.core.errors import warn
-from latentia.core.storage.checkpoint import Checkpoint
-from latentia.core.storage.records import Amount
-from latentia.core.storage.snapshot import Schema
-from latentia.core.validation import Seed, check_float
-from latentia.matrices.algebra.shrink import Operator, SoftThreshold, Subspace, leading
-from latentia.matrices.algebra.solution import (
-    SAFE_STEP,
-    Context,
-    FitSummary,
-    Outcome,
-    Solution,
-    momentum,
-)
+from latentia.core.arrays import Arrays
+from latentia.core.errors import option, warn
+from latentia.core.validation import Seed, check_float, check_int
+from latentia.matrices.algebra.shrink import Operator, SoftThreshold
+from latentia.matrices.algebra.solution import Solution
 from latentia.matrices.algebra.sparse import Factors, Pattern
-from latentia.matrices.entries import Entries
-from latentia.matrices.estimator import Minimiser
-from latentia.matrices.fitted import FittedMatrix
-from latentia.matrices.offsets import Offsets
+from latentia.matrices.checking import TRIAL_ITERATIONS, TRIAL_TOL
+from latentia.matrices.estimator import Completion, Outcome, Task
+from latentia.matrices.fitted import FittedMatrix, RidgeFolding
+from latentia.matrices.record import SVTRecord
+from latentia.matrices.svt.ascent import DualAscent
 
 _TAU = 10  # times the whole matrix's largest singular value
 _STEP = {False: 1.2, True: 1.0}  # over the observed share, without momentum and with it
-_MAX_OVERSHOOTS = 4
-_MAX_PEAKED = 8  # singular pairs that get a step of their own
 _FAINT, _PEAK = 0.1, 0.25  # shares of the largest singular value, and of a vector's square
 _FEWEST_LINES = 100  # among fewer, a vector may be peaked by chance
-_SLOW_ENTRIES = 10_000
-_TRACKING = 0.05  # a shrink's accuracy, as a share of the residual
-_POLISH = 0.1  # the last shrink's accuracy, as a share of the tolerance
-
-
-def _split(
-    pattern: Pattern, factors: Factors, slope: Floats, step: float
-) -> tuple[Floats, Floats | float]:
-    """Return the part of the residual that can take the long step, and the move for the rest.
-
-    The long step suits singular vectors that are spread out. A pair u, v that lies on a few rows or
-    columns is mostly observed, so along Π(u vᵀ) the right step is only 1 / ‖Π(u vᵀ)‖².
-    """
-    peaks = np.maximum(*(np.square(side).max(axis=0) for side in (factors.left, factors.right)))
-    short: Floats | float = 0.0
-    for k in np.flatnonzero(step * peaks > 1)[-_MAX_PEAKED:]:
-        direction = pattern.sample(msgspec.structs.replace(factors.take([k]), values=np.ones(1)))
-        if step * (share := direction @ direction) > 2:
-            direction *= slope @ direction / share
-            slope, short = slope - direction, short + direction / share
-    return slope, short
-
-
-class _Ascent(Schema):
-    """Moves B up the dual's slope, and shortens the step when it proves too long."""
-
-    iterate: Floats
-    step: float
-    accelerate: bool = msgspec.field(name="_accelerate")
-    without_momentum: Floats = msgspec.field(name="_without_momentum")
-    slope: Floats = msgspec.field(name="_slope")
-    age: int = msgspec.field(name="_age")
-    n_overshoots: int = msgspec.field(name="_strikes")
-
-    def move(self, slope: Floats, short: Floats | float) -> None:
-        # A move that turns the residual round without making it smaller was too long. That may be
-        # the momentum's fault, but not again and again.
-        if slope @ self.slope < 0 and slope @ slope > 0.96 * (self.slope @ self.slope):
-            self.n_overshoots += 1 if self.age > 0 else _MAX_OVERSHOOTS
-            self.age = -1
-            if self.n_overshoots >= _MAX_OVERSHOOTS:
-                self.step, self.n_overshoots = max(min(self.step, SAFE_STEP), self.step / 2), 0
-        following = self.iterate + self.step * slope + short
-        move = following - self.without_momentum
-        self.age = self.age + 1 if self.accelerate and slope @ move > 0 else 0
-        self.without_momentum, self.slope = following, slope
-        self.iterate = following + momentum(self.age) * move if self.age else following
-
-
-class _State(Schema):
-    ascent: _Ascent
-    shrink: Subspace
-    residuals: list[float]
-    solution: Solution | None
-
-
-@dataclass
-class DualAscent:
-    """The iteration, on values of order one."""
-
-    pattern: Pattern
-    observed: Floats
-    tau: float
-    max_iter: int
-    tol: float
-    shrink: SoftThreshold
-    _solution: Solution | None = None
-
-    def run(self, norm: float, step: float, accelerate: bool, checkpoint: Checkpoint) -> Solution:
-        """Iterate until the residual is within ``tol``. ``norm`` is the spectral one of Π(A)."""
-        # Until its norm passes τ, B shrinks to nothing, and so grows by η Π(A) at each step.
-        start = math.ceil(self.tau / (step * norm)) * step * self.observed
-        ascent = _Ascent(start, step, accelerate, start, np.zeros_like(start), 0, 0)
-        self.restore(_State(ascent, self.shrink.state(), [], None))
-        self._size = float(np.linalg.norm(self.observed))
-        self._watching = len(start) > _SLOW_ENTRIES
-        with checkpoint.steps(self, lambda: self._solution is not None) as steps:
-            for _ in steps:
-                self._step()
-        return cast(Solution, self._solution)
-
-    def _step(self) -> None:
-        pattern, observed, residuals = self.pattern, self.observed, self._residuals
-        matrix, last = Operator(pattern, self.ascent.iterate), len(residuals) + 1 == self.max_iter
-        factors = self.shrink(matrix, self.tau, _TRACKING * min([1.0, *residuals[-1:]]))
-        slope, rank = observed - pattern.sample(factors), len(factors.values)
-        residuals.append(float(np.linalg.norm(slope)) / self._size)
-        if last or residuals[-1] <= self.tol:
-            polish = _POLISH * max(self.tol, 1e-11)
-            answer, verified = self.shrink.verified(matrix, self.tau, polish)
-            # What is within the shrink's own accuracy of zero is no part of the rank.
-            answer = answer.take(answer.values > polish * np.linalg.norm(answer.values))
-            residual = float(np.linalg.norm(observed - pattern.sample(answer))) / self._size
-            if (converged := verified and residual <= self.tol) or last:
-                residuals[-1] = residual
-                self._solution = Solution(answer, converged, residuals, self.ascent.step)
-                return
-        if self._watching and rank * (sum(pattern.shape) - rank) > 2 * len(observed):
-            self._watching = False
-            warn(
-                f"The rank has reached {rank}, more than these entries can determine, and the "
-                "fit will be slow. If the values are noisy, use soft-impute."
-            )
-        self.ascent.move(*_split(pattern, factors, slope, self.ascent.step))
-
-    def state(self) -> _State:
-        """Return all that iterations change."""
-        return _State(self.ascent, self.shrink.state(), self._residuals, self._solution)
-
-    def restore(self, state: _State) -> None:
-        """Undo :meth:`state`."""
-        self.ascent, self._residuals, self._solution = state.ascent, state.residuals, state.solution
-        self.shrink.restore(state.shrink)
 
 
 def _n_stray_components(matrix: FittedMatrix) -> int:
     """Count the faint components that fit the few entries of one row or column, and little else."""
-    factors, (starts, columns) = matrix.factors, matrix.seen
-    counts = np.diff(starts), np.bincount(columns, minlength=len(factors.right))
+    factors = matrix.factors
     peaked = np.zeros(len(factors.values), bool)
-    for vectors, own, others in zip(
-        (factors.left, factors.right), counts, counts[::-1], strict=True
-    ):
+    for side, vectors in enumerate((factors.left, factors.right)):
+        own, others = matrix.counts[side], matrix.counts[1 - side]
         if np.count_nonzero(own) >= _FEWEST_LINES:
             thin = vectors[own < np.count_nonzero(others) / 2]
             peaked |= np.square(thin).max(axis=0, initial=0) > _PEAK
     return int((peaked & (factors.values < _FAINT * factors.values.max(initial=0))).sum())
 
 
-class _Summary(FitSummary):
-    objective: float
-    tau: Amount
-    step: Amount
-
-
 @dataclass(eq=False, repr=False)
-class SVT(Minimiser):
+class SVT(Completion):
     """Exact completion, for data without noise: minimise ‖X‖_* + ‖X‖²_F / 2τ with Π(X) = Π(A).
 
     Parameters
@@ -227,9 +86,8 @@ class SVT(Minimiser):
     """
 
     kind = "svt"
-    _summary_layout = _Summary
+    _record_type = SVTRecord
     _threshold = "tau"
-    _advice = "Allow more or, if the values are noisy, use soft-impute."
 
     tau: float | None = None
     _: KW_ONLY
@@ -242,44 +100,76 @@ class SVT(Minimiser):
     random_state: Seed = 0
     n_jobs: int | None = None
 
-    def _solve(
-        self, entries: Entries, baseline: Offsets, context: Context, scaled: bool
-    ) -> Outcome:
-        rng, workers, checkpoint = context
-        pattern, scale = Pattern(entries, workers), float(np.abs(entries.values).max()) or 1.0
-        observed, accelerate, limits = entries.values / scale, bool(self.accelerate), self._limits()
-        norm, _ = leading(Operator(pattern, observed), np.zeros((min(entries.shape), 0)), rng)
+    def _solve(self, task: Task) -> Outcome:
+        entries = task.entries
+        pattern = Pattern(entries, task.workers)
+        scale = float(np.abs(entries.values).max()) or 1.0
+        observed = entries.values / scale
+        accelerate = bool(self.accelerate)
+        limits = check_int("max_iter", self.max_iter), check_float("tol", self.tol)
+        norm = Operator(pattern, observed).norm(task.rng)
         # Very uneven sampling inflates this estimate of the whole matrix's norm, hence the cap.
         cap = 2 * float(np.linalg.norm(observed)) / pattern.share**0.5
-        largest = min(norm / pattern.share, cap)
-        tau, step = _TAU * (largest or 1) * scale, float(_STEP[accelerate] / pattern.share)
+        tau = _TAU * (min(norm / pattern.share, cap) or 1) * scale
+        step = float(_STEP[accelerate] / pattern.share)
         if self.tau is not None:
             tau = check_float("tau", self.tau, 1e-9 * scale, 1e12 * scale)
         if self.step is not None:
             step = check_float("step", self.step, 1e-6, 1e12)
         solution = Solution(Factors.zero(entries.shape), True, [0.0], step)
         if norm:
-            shrink = SoftThreshold(entries.shape, rng)
+            shrink = SoftThreshold(entries.shape, task.rng)
             ascent = DualAscent(pattern, observed, tau / scale, *limits, shrink)
-            solution = ascent.run(norm, step, accelerate, checkpoint)
-        values = scale * solution.factors.values
-        objective = float(values.sum() + values @ (values / tau) / 2)
-        facts = {"objective": objective, "offsets": False, "tau": tau, "step": solution.step}
-        return Outcome(solution.times(scale), facts)
-
-    def _completed(self, entries: Entries) -> Floats:
-        # X = B V diag(s / (s + τ)) Vᵀ, and a row of B is zero where its row of A is unknown.
-        factors = self._matrix.factors
-        shares = factors.values / (factors.values + self._summary["tau"])
-        ridge = max(self.residual_ * self.residual_, 1e-12) * shares.sum() / self.n_features_in_
-        return self._matrix.regressed(entries, factors.right * np.sqrt(shares), ridge)
-
-    def _faults(self) -> list[str]:
-        if not (n_false := _n_stray_components(self._matrix)):
-            return super()._faults()
-        stray = (
-            f"The rank of {self.rank_} is probably too high by {n_false}: that many faint "
-            "components lie mostly on one thinly observed row or column, whose other entries may "
-            "be wrong. Raise τ (--tau; in Python, tau=), or observe more of the matrix."
+            solution = ascent.run(norm, step, accelerate, task.checkpoint)
+        factors = solution.factors.times(scale)
+        record = SVTRecord(
+            converged=solution.converged,
+            offsets=False,
+            residuals=solution.residuals,
+            objective=float(factors.values.sum() + factors.values @ (factors.values / tau) / 2),
+            tau=float(tau),
+            step=solution.step,
         )
-        return [*super()._faults(), stray]
+        return Outcome(factors, record, _folding(factors, record))
+
+    def _restored_folding(self, state: dict[str, Any], arrays: Arrays) -> RidgeFolding:
+        return _folding(self._matrix.factors, self._record_as(SVTRecord))
+
+    def _trial_settings(self) -> dict[str, Any]:
+        max_iter = min(self.max_iter, TRIAL_ITERATIONS)
+        return {"max_iter": max_iter, "tol": max(self.tol, TRIAL_TOL), "tau": self.tau_}
+
+    def _advice(self) -> str:
+        return "Allow more or, if the values are noisy, use soft-impute."
+
+    def _warn_of_faults(self) -> None:
+        super()._warn_of_faults()
+        if n_stray := _n_stray_components(self._matrix):
+            warn(
+                f"The rank of {self.rank_} is probably too high by {n_stray}: that many faint "
+                "components lie mostly on one thinly observed row or column, whose other entries "
+                f"may be wrong. Raise τ ({option('tau')}), or observe more of the matrix."
+            )
+
+    @property
+    def objective_(self) -> float:
+        """‖X‖_* + ‖X‖²_F / 2τ."""
+        return self._record_as(SVTRecord).objective
+
+    @property
+    def tau_(self) -> float:
+        """The τ that was used."""
+        return self._record_as(SVTRecord).tau
+
+    @property
+    def step_(self) -> float:
+        """The step that the fit ended with."""
+        return self._record_as(SVTRecord).step
+
+
+def _folding(factors: Factors, record: SVTRecord) -> RidgeFolding:
+    # X = B V diag(s / (s + τ)) Vᵀ, and a row of B is zero where its row of A is unknown.
+    shares = factors.values / (factors.values + record.tau)
+    residual = record.residuals[-1]
+    ridge = max(residual * residual, 1e-12) * shares.sum() / len(factors.right)
+    return RidgeFolding(factors.right * np.sqrt(shares), ridge)

@@ -7,8 +7,8 @@ from sklearn.metrics import ndcg_score
 
 from benchmarks.planted_ratings import planted_ratings
 from latentia import LatentiaError, SoftImpute
-from latentia.matrices.chances import Chances
-from tests.matrices.test_bayesian import split
+from latentia.matrices.propensity import Propensity
+from tests.matrices.bayesian.test_model import split
 from tests.matrices.test_completion import planted
 
 
@@ -58,7 +58,8 @@ def test_cells_that_are_missing_at_random_are_ranked_by_prediction():
     assert model.top_columns(0) == model.top_columns(0, by="prediction")
 
 
-def test_rows_that_choose_alike_get_popularity_as_their_chances(ratings):
+def test_rows_that_choose_alike_get_popularity_as_their_propensity(ratings):
     rng, weights = np.random.default_rng(0), np.arange(1, 401) ** -0.9
     taken = scipy.sparse.csr_array(rng.random((3000, 400)) < 0.8 * weights)
-    assert Chances.of(taken.indptr, taken.indices, 400).blend < ratings[0]._matrix.chances.blend
+    alike = Propensity.of(taken.indptr, taken.indices, 400)
+    assert alike.blend < ratings[0]._matrix.propensity.blend

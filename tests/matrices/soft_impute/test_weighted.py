@@ -11,7 +11,7 @@ from latentia.core.storage import checkpoint
 from latentia.matrices.entries import of_matrix
 from latentia.matrices.offsets import fit_offsets
 from tests.checkpoints import NOISY, counting_steps
-from tests.matrices.test_bayesian import split, stored
+from tests.matrices.bayesian.test_model import split, stored
 from tests.matrices.test_completion import error, everywhere, planted
 
 

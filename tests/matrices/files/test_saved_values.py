@@ -1,5 +1,7 @@
 """Values as people save them: indexes, times, repeats, written numbers, totals and parts."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +9,11 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latentia import SVT, LatentiaError, LatentiaWarning
+from latentia import SVT, LatentiaError, LatentiaWarning, SoftImpute
 from latentia.core.interface import Layout
 from latentia.io.types.numerals import Notation, numeral
 from latentia.matrices.files.reading import read_sheet
-from tests.matrices.test_completion_files import rows_of, values_of
+from tests.matrices.files.test_layouts import rows_of, values_of
 
 RATINGS = [(u, f, 1 + (u * f + u) % 5) for u in range(1, 9) for f in range(11, 18) if (u + f) % 4]
 EXPECTED = {(str(u), str(f)): stars for u, f, stars in RATINGS}
@@ -63,11 +65,11 @@ def test_a_parquet_file_with_an_index_and_times(tmp_path):
 @pytest.mark.parametrize(
     ("header", "line", "message"),
     [
-        ("who,what,price,liked", "{},{},{odd}.5,{}", "'price' or 'liked'.*--triple who,what,liked"),
-        ("who,what,time", "{},{},1600000{odd:03}", "no column of values.*--triple"),
-        ("liked,what,who", "{2},{1},{0}", "'who' or 'liked'.*--triple who,what,liked"),
-        ("who,what,t,liked\n-,-,s,stars", "{},{},1600000{odd:03},{}", "line 2: .*--skip-rows"),
-        ("who,liked", "{0},{2}.5", "only two columns.*--triple"),
+        ("who,what,price,liked", "{},{},{odd}.5,{}", "'price' or 'liked'.*triple='who,what,liked'"),
+        ("who,what,time", "{},{},1600000{odd:03}", "no column of values.*triple="),
+        ("liked,what,who", "{2},{1},{0}", "'who' or 'liked'.*triple='who,what,liked'"),
+        ("who,what,t,liked\n-,-,s,stars", "{},{},1600000{odd:03},{}", "line 2: .*skip_rows="),
+        ("who,liked", "{0},{2}.5", "only two columns.*triple="),
         (",film,rating", "{n},{1},{2}", "a row, a column and a value"),
         ("", "u{0},{2}", "a row, a column and a value"),
     ],
@@ -155,8 +157,8 @@ def test_what_is_no_number(cell):
         ("a;Fr. 12.–;1\nb;Fr. 9.50;", None, [12, 1, 9.5]),
         ("a;1.200;1\nb;950;", "comma", [1200, 1, 950]),
         ("a;1,200;1\nb;950;", "comma", [1.2, 1, 950]),
-        ("a;1.200;1\nb;950;", None, "line 2: .*'1.200'.*--decimal"),
-        ("a;1,200;1\nb;950;", None, "line 2: .*'1,200'.*--decimal"),
+        ("a;1.200;1\nb;950;", None, "line 2: .*'1.200'.*decimal="),
+        ("a;1,200;1\nb;950;", None, "line 2: .*'1,200'.*decimal="),
         ("a;$5;1\nb;€5;", None, "line 3: .*one unit"),
         ("a;20%;1\nb;0.2;", None, "line 3: .*one unit"),
     ],
@@ -269,8 +271,8 @@ def test_a_column_that_the_fit_lacked_keeps_its_gaps(run, write, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (",who,what,y\n0,1,7,4\n1,2,8,3\n2,3,9,5\n", "has no gaps.*--triple"),
-        ("1,7,1600000005\n2,7,1600000001\n", "looks like times.*--triple"),
+        (",who,what,y\n0,1,7,4\n1,2,8,3\n2,3,9,5\n", "has no gaps.*triple="),
+        ("1,7,1600000005\n2,7,1600000001\n", "looks like times.*triple="),
         ("id,mass,y\na,12 kg,1\nb,,2\nc,9.5 kg,\n", "'mass' has text such as '12 kg'"),
         ("id,a,b\nw,1200.5,2%\nx,,3%\ny,1400,\nz,900,1%\nAll,3500.5,2%\n", "line 6: .*totals"),
     ],
@@ -278,3 +280,15 @@ def test_a_column_that_the_fit_lacked_keeps_its_gaps(run, write, tmp_path):
 def test_a_guess_is_told(write, content, message):
     with pytest.warns(LatentiaWarning, match=message):
         values_of(write("a.csv", content))
+
+
+def test_the_option_that_a_message_names_is_one_of_fit_and_evaluate(run, write, tmp_path):
+    path = write("a.csv", "A title\n" + ratings("who,what,price,liked", "{},{},{odd}.5,{}"))
+    failed = run("fit", "svt", path, "-o", tmp_path / "m", "--skip-rows", 1, status=2)
+    assert "--triple who,what,liked" in failed.err
+    reading = {"triple": "who,what,liked", "skip_rows": 1}
+    with warnings.catch_warnings(action="ignore"):
+        model = SoftImpute(0.1).fit(path, **reading)
+    assert model.evaluate(path, **reading)["n_in_training"] == len(RATINGS)
+    with pytest.raises(LatentiaError, match="need a file"):
+        model.fit(np.eye(3), **reading)

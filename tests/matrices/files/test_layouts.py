@@ -11,6 +11,7 @@ import scipy.io
 import scipy.sparse
 
 from latentia import LatentiaError, LatentiaWarning, SoftImpute
+from latentia.core.interface import Layout
 from latentia.matrices.files.reading import read_sheet
 from tests.fuzzing.forging import mutated
 from tests.matrices.test_completion import planted
@@ -50,7 +51,7 @@ def test_ids_stay_text(write):
     assert values_of(write("a.csv", "007,x,1\n7,x,2\n")) == {("007", "x"): 1, ("7", "x"): 2}
     years = values_of(write("b.csv", "land,2001,2002,2003\nPeru,1,,3\nChad,,2,\n"))
     assert years == {("Peru", "2001"): 1, ("Peru", "2003"): 3, ("Chad", "2002"): 2}
-    assert values_of(write("c.csv", "x,who,what\n5,a,b\n"), names=["who", "3", "x"]) == {
+    assert values_of(write("c.csv", "x,who,what\n5,a,b\n"), layout=Layout(triple="who,3,x")) == {
         ("a", "b"): 5
     }
     with pytest.warns(LatentiaWarning, match="left out 1 lines with no value, from line 3"):

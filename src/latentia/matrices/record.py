@@ -1,0 +1,56 @@
+"""How a fit went. A model file keeps one of these records, under the names of its fields."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from latentia.core.storage.records import Amount, Size
+from latentia.matrices.files.sheets import Source
+from latentia.matrices.labels import FrameLabels
+
+
+class FitRecord(FrameLabels, frozen=True, kw_only=True):
+    """What every fit records. A fit to entries of one value records no more, and no residuals."""
+
+    converged: bool
+    #: Whether offsets are added to the factors: the solver's own, or else the baseline.
+    offsets: bool
+    #: ‖Π(X − A)‖ / ‖Π(A)‖, by iteration.
+    residuals: list[Amount]
+    #: The ratio of its held-out error to that of column means, if that is clearly above one.
+    times_worse_than_means: Amount | None = None
+    source: Source | None = None
+
+
+class SVTRecord(FitRecord, frozen=True, kw_only=True):
+    """The objective, τ, and the step that the fit ended with."""
+
+    objective: float
+    tau: Amount
+    step: Amount
+
+
+class Regression(Struct, frozen=True):
+    """The ridge of a regression on the other columns, and a square root of their covariance."""
+
+    ridge: Amount
+    features: list[list[Annotated[float, Meta(ge=-1e9, le=1e9)]]]
+
+
+class SoftImputeRecord(FitRecord, frozen=True, kw_only=True):
+    """``validation`` has each λ that was tried, with its held-out RMSE."""
+
+    objective: float
+    penalty: Amount
+    validation: list[tuple[float, float]]
+    weighted: bool = False
+    regression: Regression | None = None
+
+
+class ChainRecord(FitRecord, frozen=True, kw_only=True):
+    """``r_hat`` is None after too few sweeps. ``levels`` are the distinct values, if few."""
+
+    n_components: Size
+    n_draws: Size
+    r_hat: Amount | None
+    levels: list[float]
