@@ -90,6 +90,9 @@ class Completion(Transformer):
     clip: bool
     random_state: Seed
     n_jobs: int | None
+    _fit_record: FitRecord
+    row_ids_: list[str] | None
+    column_ids_: list[str] | None
 
     @abstractmethod
     def _solve(self, task: Task) -> Outcome:
@@ -284,11 +287,11 @@ class Completion(Transformer):
 
     def _adopt(self, matrix: FittedMatrix, record: FitRecord) -> None:
         self._matrix = matrix = matrix.labelled(record)
-        self._fit_record: FitRecord = record
+        self._fit_record = record
         self.row_vectors_ = matrix.low_rank.left
         self.singular_values_ = matrix.low_rank.values
         self.column_vectors_ = matrix.low_rank.right
-        self.rank_ = len(self.singular_values_)
+        self.rank_: int = len(self.singular_values_)
         self.row_ids_, self.column_ids_ = matrix.ids or (None, None)
         self.n_features_in_ = matrix.shape[1]
         self.n_iter_ = len(record.residuals)

@@ -41,7 +41,7 @@ def relevance(matrix: FittedMatrix, predictions: Floats, taken: Any) -> Floats:
     return np.asarray(weights * (1 + np.tanh(above * (_SLOPE / 2 / (spreads + 1e-300)))))
 
 
-def best(matrix: FittedMatrix, scores: Floats, taken: Any, n_columns: int) -> Integers:
+def best(matrix: FittedMatrix, scores: Any, taken: Any, n_columns: int) -> Integers:
     """Return each row's best columns that are known and not taken, and then -1 for want of more."""
     costs = np.where(taken | ~matrix.observed[1], np.inf, -scores)
     count = min(n_columns, costs.shape[1])
