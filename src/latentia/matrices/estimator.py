@@ -186,7 +186,8 @@ class Completion(Transformer):
         standardise = self._standardises(entries, checkpoint if resume else None)
         scales = Scales.of(entries, self._centres_columns()) if standardise else None
         self._flag("clip")
-        identity = clone(self, scale=standardise, clip=None)  # clipping changes no step
+        # A checkpoint has the scale as True or None. Clipping changes no step.
+        identity = clone(self, scale=standardise or None, clip=None)
         fingerprint = entries.rows, entries.columns, entries.values
         kept, rng = open_checkpoint(identity, checkpoint, resume, *fingerprint)
         only_ranks = presence.shows_presence(entries)

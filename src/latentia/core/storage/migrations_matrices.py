@@ -15,9 +15,7 @@ def migrated(stored: Stored, version: int) -> Stored:
     if version >= 3:
         return stored
     if stored.kind == "checkpoint" and stored.settings.get("model") in _KINDS:
-        # A fit that did not standardise its columns had no such setting, or None.
-        settings = stored.settings | {"scale": bool(stored.settings.get("scale"))}
-        return replace(stored, settings=settings, state=_renamed(stored.state))
+        return replace(stored, state=_renamed(stored.state))
     if stored.kind in _KINDS and (source := stored.state["summary"].get("source")):
         summary = stored.state["summary"] | {"source": {"decimal": None} | source}
         return replace(stored, state=stored.state | {"summary": summary})
