@@ -50,7 +50,7 @@ class Watched:
 
 def measure(shards, lda, client, n_threads=1):
     """Return the median of three passes, on a cluster or on local threads."""
-    stream, n_tokens = shards.stream(), lda._summary["n_tokens"]
+    stream, n_tokens = shards.stream(), lda.fit_record.n_tokens
     counts = np.vstack([lda._word_counts(), np.zeros(len(lda.topic_word_))])
     pilot = Pilot(np.arange(stream.width), counts, lda.topic_word_prior_, lda.doc_topic_prior_)
     setting = streaming.Setting(LdaEStep, stream.targets, stream.width)
@@ -107,7 +107,7 @@ def main():
         latentia.shard_corpus(text, Path(folder, "shards"), tokenizer="whitespace")
         shards = latentia.read_corpus(Path(folder, "shards"), min_count=5)
         lda = latentia.LDA(50, max_iter=40, random_state=0).fit(shards)
-        n_tokens, alone = lda._summary["n_tokens"], measure(shards, lda, None)
+        n_tokens, alone = lda.fit_record.n_tokens, measure(shards, lda, None)
         results.add(workers="one thread", tokens=n_tokens, words=shards.shape[1], **alone)
         both = measure(shards, lda, None, 2)  # the most that this machine's second core adds
         results.add(workers="two threads", tokens=n_tokens, words=shards.shape[1], **both)

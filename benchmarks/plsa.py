@@ -8,7 +8,7 @@ import latentia
 from benchmarks.common import Results, newsgroups, parser, timed
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.resuming import open_checkpoint
-from latentia.text.corpus import by_position
+from latentia.text.documents import Documents
 from latentia.text.lexicon import Lexicon
 from latentia.topics.fitting.loop import FitContext
 
@@ -30,8 +30,8 @@ def fit_plsa(counts, n_topics, steps, threads):
     # `fit` keeps only the topics. This is the step of it that also returns the documents' table.
     with ThreadPool(threads) as workers:
         checkpoint, rng = open_checkpoint(plsa, None, False)
-        context = FitContext(Lexicon([]), by_position, rng, workers, checkpoint)
-        (tokens, _), seconds = timed(plsa._fit, counts, context)
+        context = FitContext(Lexicon([]), rng, workers, checkpoint)
+        (tokens, _), seconds = timed(plsa._fit, Documents(counts, []), context)
     return seconds, kl_loss(counts, tokens.astype(np.float64), plsa.topic_word_)
 
 

@@ -6,8 +6,9 @@ import json
 import math
 import re
 import tomllib
+from collections import Counter
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pytest
 from packaging.requirements import Requirement
@@ -66,6 +67,69 @@ def test_a_new_topic_model_is_one_file_and_one_row(run, write, monkeypatch, tmp_
         ("show toy --word ant", "no word vectors"),
     ):
         assert cause in run(*line.split(), status=2).err
+
+
+def test_a_new_topic_model_can_take_a_column(run, write, monkeypatch, tmp_path):
+    row = registry.Entry("tests.toy_column_model:Labelled", "topics", "A topic for each label.")
+    monkeypatch.setitem(registry.MODELS, "labelled", row)
+    monkeypatch.chdir(tmp_path)
+    write("posts.csv", "text,party\n" + "ant ant ant bee,x\nbee yak,y\n" * 10)
+    write("new.csv", "id,text,party\nfirst,bee bee,y\nsecond,bee bee,x\n")  # the same words
+    write("bare.txt", "bee bee\n")
+
+    def result(line):
+        return json.loads(run(*line.split(), "--json").out)
+
+    fitted = result("fit labelled posts.csv -o toy --set column=party")
+    assert fitted["settings"] == {"column": "party"}
+    assert [topic["words"][:2] for topic in fitted["topics"]] == [["ant", "bee"], ["bee", "yak"]]
+    assert "66.7%  ant bee" in run("show", "toy").out
+    groups = result("show toy new.csv --by party")["groups"]
+    assert [group["shares"] for group in groups] == [[1, 0], [0, 1]]
+    result("shard new.csv -o shards")
+    for new in ("new.csv", "shards"):
+        result(f"infer toy {new} -o weights.csv")
+        rows = csv.DictReader(Path("weights.csv").read_text().splitlines())
+        assert [(row["id"], float(row["topic_0"])) for row in rows] == [("first", 0), ("second", 1)]
+        assert result(f"score toy {new}")["total"] == pytest.approx(2 * math.log(1 / 2 * 1 / 4))
+        half = result(f"score toy {new} --method document_completion")
+        assert half["total"] == pytest.approx(math.log(1 / 2 * 1 / 4))
+    result("report toy posts.csv -o toy.html")
+    assert '"title":"ant bee' in Path("toy.html").read_text(encoding="utf-8")
+    toy = latentia.load("toy")
+    assert toy.stability(latentia.read_corpus("posts.csv"), 1).tolist() == [1, 1]
+    for line, cause in (
+        ("infer toy bare.txt -o weights.csv", "takes the column 'party'"),
+        ("fit labelled posts.csv -o other", "takes the column 'label'"),
+        ("fit labelled posts.csv -o other --set colum=party", "Choose from column"),
+        ("fit labelled posts.csv -o other --set party", "a setting and its value"),
+    ):
+        assert cause in run(*line.split(), status=2).err
+
+
+@pytest.mark.parametrize("name", ["LDA", "Mixture", "PLSA", "Unigram"])
+def test_a_topic_model_has_a_short_ancestry(name):
+    assert len(getattr(latentia, name).__mro__) <= 10
+
+
+def test_no_folder_has_more_than_15_modules():
+    paths = map(PurePosixPath, MODULES)
+    sizes = Counter(str(path.parent) for path in paths if path.name != "__init__.py")
+    assert {folder: size for folder, size in sizes.items() if size > 15} == {}
+
+
+def test_only_the_command_line_names_a_flag():
+    flags = {
+        (name, flag)
+        for name, node in nodes(ast.Constant)
+        if isinstance(node.value, str) and not name.startswith("cli/")
+        for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]+", node.value)
+    }
+    assert flags - {("topics/interop/mallet.py", "--output-state")} == set()  # which is MALLET's
+
+
+def test_no_model_keeps_an_untyped_summary():
+    assert {name for name, node in nodes(ast.Attribute) if node.attr == "_summary"} == set()
 
 
 def test_no_model_is_typed_as_any():

@@ -17,14 +17,15 @@ class Alphabet(TopicModel):
 
     n_components: int = 2
 
-    def _fit(self, counts, context):
+    def _fit(self, documents, context):
+        counts = documents.counts
         n_words = counts.shape[1]
         member = np.eye(self.n_components)[np.arange(n_words) * self.n_components // n_words]
         self.topic_word_ = normalised(member.T * counts.sum(axis=0))
         return counts @ member, None
 
-    def _weigher(self):
-        return lambda counts: normalised(counts @ (self.topic_word_ > 0).T, plus=1e-9)
+    def _inference(self):
+        return lambda documents: normalised(documents.counts @ (self.topic_word_ > 0).T, plus=1e-9)
 
-    def _score(self, counts, method, options):
-        return Scores(counts @ np.log(self.topic_word_.mean(axis=0)), "exact")
+    def _score(self, documents, method, options):
+        return Scores(documents.counts @ np.log(self.topic_word_.mean(axis=0)), "exact")

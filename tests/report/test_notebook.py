@@ -55,24 +55,30 @@ def test_every_result_is_a_frame_and_a_table_in_which_text_stays_text(results):
         assert (HOSTILE[:-1] in "".join(page.itertext())) != name.startswith("plain"), name
 
 
-def test_lists_and_dicts_are_still_lists_and_dicts(results):
+def test_lists_and_dicts_index_compare_and_convert(results):
     for name in ("top_words", "neighbours", "plain topic_choice", "top_documents"):
         result, plain = results[name], list(results[name])
-        assert (result, repr(result), json.dumps(result)) == (plain, repr(plain), json.dumps(plain))
+        assert (result, repr(result), result[0], result[1:]) == (
+            plain,
+            repr(plain),
+            plain[0],
+            plain[1:],
+        )
+        assert json.dumps(plain)
         for twin in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
             assert twin.to_frame().equals(result.to_frame())
     shares = results["topic_shares"]
-    assert isinstance(shares, dict)
+    assert dict(shares)["groups"] == shares["groups"] == [HOSTILE, "b"]
     assert pickle.loads(pickle.dumps(shares)).to_frame().equals(shares.to_frame())
 
 
-def test_an_array_is_still_an_array(results):
+def test_a_vector_computes_as_an_array(results):
     values = results["coherence"]
     plain = np.array(values)
     assert values.to_frame().coherence.tolist() == plain.tolist()
     for use in (np.mean, np.median, np.std, np.max, np.sort, np.argsort, np.negative, copy.copy):
         assert repr(use(values)) == repr(use(plain))
         assert np.ndim(use(values)) or type(use(values)) is np.float64
-    for derived in (values[::-1], values + 1, pickle.loads(pickle.dumps(values))):
+    for derived in (values[::-1], values + 1, np.sort(values)):
         assert type(derived) is np.ndarray
-    assert "topic" not in np.sort(values).to_frame()
+    assert pickle.loads(pickle.dumps(values)).to_frame().equals(values.to_frame())

@@ -60,7 +60,7 @@ def test_a_ruled_line_is_found_and_marked_beside_a_near_miss(reader, report, rul
 
 
 def test_every_document_with_a_word_is_found_across_blocks(reader, report, monkeypatch):
-    monkeypatch.setattr("latentia.topics.measures.report_documents._BLOCK", 5000)
+    monkeypatch.setattr("latentia.report.topics.documents._BLOCK", 5000)
     rng, words = np.random.default_rng(0), [f"w{n}" for n in range(300)]
     texts = [" ".join(rng.choice(words, rng.integers(0, 50))) for _ in range(700)]
     texts[3] += " rare"

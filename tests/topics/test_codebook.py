@@ -16,7 +16,9 @@ from scipy.stats import rankdata
 
 import latentia
 from latentia import LDA, PLSA, Corpus, LatentiaError, Mixture, Unigram, log_likelihood
-from latentia.core.interface import View
+from latentia.cli import families
+from latentia.cli.requests import View
+from latentia.core.interface import Layout
 from latentia.core.storage import model_file
 from tests.conftest import THEMES
 
@@ -206,25 +208,27 @@ def test_show_and_transform_give_a_document_the_same_weights(kind, streamed, wri
     data = latentia.shard_corpus(path, tmp_path / "shards") if streamed else Corpus(lines)
     model = (kind() if kind is Unigram else kind(3, random_state=0)).fit(data)
     weights, view = model.transform(lines), View(n_documents=5)
-    for summary in (model.describe(view), model.assess(Corpus(lines), view, None, 0)):
+    commands = families.of(model, "model")
+    for summary in (commands.describe(view), commands.assess(path, Layout(), view)):
         for k, topic in enumerate(summary.record["topics"]):
             assert len(topic["documents"]) == 5 or kind is Unigram
             for each in topic["documents"]:
                 assert each["weight"] == pytest.approx(weights[int(each["id"]) - 1, k], abs=1e-4)
 
 
-def test_shares_of_a_model_from_elsewhere_are_kept_or_measured(tmp_path):
-    plsa = PLSA.from_parameters(np.eye(3), "abc")
+def test_shares_of_a_model_from_elsewhere_are_kept_or_measured(write, tmp_path):
+    plsa = PLSA.from_parameters(np.eye(3), ["ant", "bee", "cat"])
 
     def shares(summary):
         return [topic["share"] for topic in summary.record["topics"]]
 
-    assert shares(plsa.describe(View())) == [None] * 3
-    measured = plsa.assess(Corpus([list("aabc"), list("aaab")]), View(), None, 0)
+    commands = families.of(plsa, "model")
+    assert shares(commands.describe(View())) == [None] * 3
+    measured = commands.assess(write("a.txt", "ant ant bee cat\nant ant ant bee"), Layout(), View())
     assert shares(measured) == pytest.approx([5 / 8, 2 / 8, 1 / 8], abs=1e-4)
     plsa.set_topic_tokens([1, 2, 5])
     plsa.edit(merge=[0, 1]).save(tmp_path / "model")
-    assert shares(latentia.load(tmp_path / "model").describe(View())) == [3 / 8, 5 / 8]
+    assert shares(families.load(tmp_path / "model").describe(View())) == [3 / 8, 5 / 8]
 
 
 def test_show_prints_a_long_document_by_its_passage_or_whole(run, write, texts, tmp_path):
@@ -253,8 +257,10 @@ def test_the_commands_make_a_codebook_and_show_its_names(run, table, tmp_path, m
     for line in ("infer first posts.csv", "export first posts.csv --by theme"):
         out(f"{line} -o out.csv")
         written = pd.read_csv("out.csv")
-        assert list(written)[-5:] == ["topic_0", "topic_1", "topic_2", "Sky", "Pets"]
-        assert written.Pets.equals(written.topic_1)
+        assert list(written)[-3:] == ["Sky", "Pets", "topic_2"]
+        assert "topic_0" not in written
+        assert (written.Pets > 0.5).equals(written.theme == "pets")
+    assert latentia.load("first").get_feature_names_out().tolist() == ["Sky", "Pets", "topic_2"]
 
     result = json.loads(out("edit first posts.csv -o second --merge Sky,2=Work --json"))
     assert [(t["name"], t["sources"]) for t in result["topics"]] == [

@@ -126,7 +126,7 @@ def test_a_plsa_step_matches_its_numpy_twin():
 def test_em_never_lowers_its_objective(kind, smoothing):
     _, counts = plant(8, 100, 300, 10, 0.5, seed=0)
     model = kind(5, smoothing=smoothing, max_iter=120, tol=0, random_state=0).fit(counts)
-    rises = np.diff([value for _, value in model._summary["objective"]])
+    rises = np.diff([value for _, value in model.fit_record.objective])
     assert rises.min() > -1e-6
     assert rises.sum() > 1e-4
 

@@ -36,12 +36,46 @@ class Transformer(Estimator):
         """Return the names of the columns that :meth:`transform` gives."""
 
     def fit_transform(self, X: Any, y: object = None, **options: Any) -> Floats:
-        """Fit the model with any options of ``fit``, and transform the same data."""
+        """Fit the model, and transform the same data.
+
+        Parameters
+        ----------
+        X : data in any form that ``fit`` takes
+        y : ignored
+        **options
+            Any other arguments of ``fit``.
+
+        Returns
+        -------
+        What ``transform`` returns.
+
+        Examples
+        --------
+        >>> from latentia import Mixture
+        >>> Mixture(2, random_state=0).fit_transform(["cat dog", "stock bond"] * 5).shape
+        (10, 2)
+        """
         data = list(X) if isinstance(X, Iterator) else X
         return self.fit(data, **options).transform(data)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Have ``transform`` give a "pandas" or "polars" data frame, or by "default" an array."""
+        """Choose what ``transform`` and ``fit_transform`` return.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, optional
+            An array, or a data frame of that library. None changes nothing.
+
+        Returns
+        -------
+        The model itself.
+
+        Examples
+        --------
+        >>> from latentia import Unigram
+        >>> list(Unigram().set_output(transform="pandas").fit_transform(["cat dog"]))
+        ['topic_0']
+        """
         if transform is not None:  # scikit-learn's clone copies the attribute of this name
             container = check_choice("transform", transform, _CONTAINERS)
             self._sklearn_output_config = {"transform": container}

@@ -38,9 +38,11 @@ MAX_TOPICS = 256  # that the search goes up to
 #: Bits per token, 0.2% of a perplexity. Fits from two seeds differ by this much, which an interval
 #: over documents does not show.
 FIT_NOISE = 0.003
-_HELD_OUT, _MAX_HELD_OUT = 0.2, 2000
-_MIN_DOCUMENTS, _DOCUMENTS_PER_TOPIC = 10, 5
-_FINEST_STEP = 1.15
+_HELD_OUT = 0.2  # of the documents
+_MAX_HELD_OUT = 2000  # documents; more cost time, and the fits' own noise is then the larger
+_MIN_DOCUMENTS = 10  # of which two are held out, the fewest that give an interval
+_DOCUMENTS_PER_TOPIC = 5  # at the most topics that the search tries
+_FINEST_STEP = 1.15  # between two numbers of topics; closer ones differ by less than the noise
 
 
 def _n_in_use(shares: Floats) -> int:
@@ -105,7 +107,8 @@ class _Search(Generic[Model]):
         gaps = [tried[max(0, place - 1) : place + 1]]
         if best == chosen and not any(map(self.is_close, tried[place + 1 :])):
             gaps.append(tried[place : place + 2])  # a peak may lie on either side
-        for low, *_, high in (gap * 2 for gap in gaps):
+        for gap in gaps:
+            low, high = gap[0], gap[-1]
             if high > max(low + 1, _FINEST_STEP * low):
                 return max(low + 1, round(math.sqrt(low * high)))
         return None
@@ -143,7 +146,8 @@ class _Search(Generic[Model]):
     def restore(self, state: _State) -> None:
         self._lengths = state.lengths
         for count, logs, figures in state.tried:
-            self._logs[count], self._figures[count] = logs.reshape(self._lengths.shape), figures
+            self._logs[count] = logs.reshape(self._lengths.shape)
+            self._figures[count] = figures
 
     def curve(self) -> list[dict[str, Any]]:
         return [
@@ -225,17 +229,20 @@ def choose_topics(
         raise LatentiaError(
             f"{type(model).__name__} has no number of topics. Give LDA, PLSA or Mixture."
         )
-    counts, whole = _counts(topics), as_training_data(data)
+    counts = _counts(topics)
+    whole = as_training_data(data)
     data = whole.in_memory(SAMPLE_TOKENS) if isinstance(whole, AbstractCorpus) else whole
     table = data.counts if isinstance(data, Corpus) else data
     opened, rng = open_checkpoint(model, checkpoint, resume, *csr(table))
     opened.require("topics", counts)
-    seed, given = draw_seed(rng), getattr(model, "random_state", None)
+    seed = draw_seed(rng)
+    given = getattr(model, "random_state", None)
     seeded = clone(model, random_state=given if isinstance(given, Integral) else seed)
     path = None if checkpoint is None else Path(checkpoint)
     search = _Search(seeded, *_parts(data, seed, opened), counts, seed, path, resume)
     search.run(opened)
-    chosen, curve = search.chosen, search.curve()
+    chosen = search.chosen
+    curve = search.curve()
     if len(curve) > 1 and chosen == curve[-1]["n_topics"]:
         warn(f"{chosen} topics is the most that was tried, and more may be better. List more.")
     fitted = search.fitted(chosen, whole, "all", client=client)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Annotated, Any, NotRequired, TypedDict
 
 import msgspec
@@ -15,10 +16,11 @@ from msgspec import Meta
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Size, check_record
-from latentia.io.frames import from_arrow, is_missing, is_table
+from latentia.io.frames import from_arrow, index_of, is_missing, is_table
 from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
 from latentia.text.counts import as_counts, move_columns
 from latentia.text.data_frames import COUNT_FRAME, corpus_of_frame, counts_of_frame
+from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints, digests_of
 from latentia.text.passages import Pooling, cut_evenly
 from latentia.text.shards.corpus import ShardedCorpus
@@ -29,30 +31,6 @@ from latentia.text.words.stems import Stems, StemsRecord, stems_of
 from latentia.text.words.stop_words import StopList
 from latentia.text.words.tokenizer import tokenizer_for, tokenizer_named
 from latentia.text.words.tokens import Tokens, find_words
-
-
-@dataclass(frozen=True)
-class BagOfWords:
-    """Documents as counts in a model's columns, and the tokens that have no column."""
-
-    #: A row for each passage. A document that was not cut is its own only passage.
-    passages: Counts
-    words: Sequence[str]
-    n_unknown: int = 0
-    n_stop_words: int = 0
-    #: What the columns stand for, if not for their words as spelled.
-    stems: Sequence[str] | None = None
-    pooling: Pooling = Pooling()  # noqa: RUF009 (frozen)
-
-    @cached_property
-    def counts(self) -> Counts:
-        """A row for each document."""
-        return self.pooling.counts(self.passages)
-
-    @property
-    def symbols(self) -> Sequence[str]:
-        """The columns' names in an event: a stem is not the word that shows it."""
-        return self.stems or self.words
 
 
 def _is_text(data: Any) -> bool:
@@ -151,14 +129,20 @@ class Lexicon:
     @classmethod
     def of_corpus(cls, corpus: AbstractCorpus) -> Lexicon:
         """Describe the columns of ``corpus.counts``."""
-        column = corpus.origin.get("column")
-        reading = corpus.tokenizer, corpus.stop_list, column, corpus.phrases
         stems = None
         if corpus.stemmer:
             totals = corpus.spelling_statistics().totals
             stems = Stems.of(corpus.stemmer, corpus.terms, totals, corpus.term_columns())
-        passages = corpus.extras.get("passages")
-        return cls(corpus.vocabulary, corpus.named, *reading, stems, passages=passages)
+        return cls(
+            corpus.vocabulary,
+            corpus.named,
+            corpus.tokenizer,
+            corpus.stop_list,
+            corpus.origin.get("column"),
+            corpus.phrases,
+            stems,
+            passages=corpus.extras.get("passages"),
+        )
 
     def to_record(self) -> dict[str, Any]:
         """Return the lexicon as JSON values."""
@@ -183,12 +167,17 @@ class Lexicon:
         check_record("lexicon", record, _Record)
         tokenizer_named(record["tokenizer"])
         words = cls.of_words(record["words"], len(record["words"])).words
-        stop = StopList(frozenset(record["stop_words"]), record["stop_numbers"])
-        column, phrases = record["text_column"], phrasing.from_record(record.get("phrases", ()))
-        stems = Stems.from_record(record["stems"], len(words)) if "stems" in record else None
-        analysis = msgspec.convert(record.get("analysis"), Analyzer | None)
-        reading = record["tokenizer"], stop, column, phrases, stems, analysis
-        return cls(words, record["named"], *reading, record.get("passages"))
+        return cls(
+            words,
+            record["named"],
+            record["tokenizer"],
+            StopList(frozenset(record["stop_words"]), record["stop_numbers"]),
+            record["text_column"],
+            phrasing.from_record(record.get("phrases", ())),
+            Stems.from_record(record["stems"], len(words)) if "stems" in record else None,
+            msgspec.convert(record.get("analysis"), Analyzer | None),
+            record.get("passages"),
+        )
 
     @cached_property
     def spellings(self) -> dict[str, int]:
@@ -207,8 +196,8 @@ class Lexicon:
             return None
         return [f"{stem}\0stem" for stem in stems_of(self.stems.algorithm, self.words)]
 
-    def _bag(self, counts: Counts, n_unknown: int = 0, n_stop_words: int = 0) -> BagOfWords:
-        return BagOfWords(counts, self.words, n_unknown, n_stop_words, self._symbols)
+    def _bag(self, counts: Counts, n_unknown: int = 0, n_stop_words: int = 0) -> Documents:
+        return Documents(counts, self.words, n_unknown, n_stop_words, self._symbols)
 
     def reads_like(self, corpus: Corpus) -> bool:
         """Return whether a corpus's tokens are those that this would find in its texts."""
@@ -236,13 +225,17 @@ class Lexicon:
                 "far longer documents, and counts cannot be cut. Give the text."
             )
 
-    def read(self, data: Any, model_name: str) -> BagOfWords:
+    def read(self, data: Any, model_name: str) -> Documents:
         """Count new documents in these columns: by their words, or a bare matrix by position."""
+        if isinstance(data, Documents):
+            return data
         self._check_shards(data)
-        passages, pooling = self.cut(as_input(data, self))
-        return replace(self._read_rows(passages, model_name), pooling=pooling)
+        source = as_input(data, self)
+        passages, pooling = self.cut(source)
+        documents = self._read_rows(passages, model_name).with_source(source)
+        return replace(documents, pooling=pooling, index=index_of(data))
 
-    def _read_rows(self, data: Any, model_name: str) -> BagOfWords:
+    def _read_rows(self, data: Any, model_name: str) -> Documents:
         if not isinstance(data, list | Corpus):
             return self._bag(self._of_this_width(data, model_name))
         if isinstance(data, Corpus) and self.named and not data.named:
@@ -260,8 +253,13 @@ class Lexicon:
             )
         return self.align(counts, words)
 
-    def bags(self, data: Any, model_name: str) -> Callable[[], Iterable[BagOfWords]]:
-        """Return a way to go through new documents, a shard at a time if they are in shards."""
+    def bags(
+        self, data: Any, model_name: str, with_columns: bool = False
+    ) -> Callable[[], Iterable[Documents]]:
+        """Return a way to go through new documents, a shard at a time if they are in shards.
+
+        The ids and columns of shards are in files of their own, read only ``with_columns``.
+        """
         if not isinstance(data, ShardedCorpus) or self.named != data.named:
             bag = self.read(data, model_name)
             return lambda: [bag]
@@ -271,14 +269,19 @@ class Lexicon:
         stream = data.stream(columns, len(self.words))
         left_out = self._left_out(columns, data.spelling_statistics().totals, data.terms)
 
-        def each() -> Iterator[BagOfWords]:
+        def each() -> Iterator[Documents]:
+            names, labels = data.labels()
             for load in stream.loaders:
                 shard, pooling = self._cut_shard(load(), data)
                 counts = shard.counts(shard.rows(), stream.targets, stream.width)
                 if not (data.in_order or "passages" in data.extras):
                     self._check_short(counts)
                 bag = self._bag(counts, *((0, 0) if shard.first_row else left_out))
-                yield replace(bag, pooling=pooling)
+                bag = replace(bag, pooling=pooling)
+                if with_columns:
+                    ids, *cells = zip(*islice(labels, len(bag)), strict=True)
+                    bag = replace(bag, ids=ids, columns=dict(zip(names, cells, strict=True)))
+                yield bag
 
         return each
 
@@ -311,16 +314,14 @@ class Lexicon:
             )
         return phrasing.join(tokens, self.phrases)
 
-    def find(
-        self, columns: Integers, data: Corpus | list[str | list[str]]
-    ) -> tuple[Integers, Integers] | None:
-        """Return :func:`find_words` for the words of some columns. Counts give None."""
+    def find(self, columns: Integers, documents: Documents) -> tuple[Integers, Integers] | None:
+        """Return :func:`find_words` in each passage, for some columns' words. Counts give None."""
+        if documents.texts is None:
+            return None
+        data, _ = self.cut(documents.source)
         words = [self.words[column] for column in columns]
-        if (
-            isinstance(data, list)
-            and self.named
-            and not (self.phrases or self.stems or self.analysis)
-        ):
+        is_plain = self.named and not (self.phrases or self.stems or self.analysis)
+        if isinstance(data, list) and is_plain:
             return find_words(words, data, self.tokenizer)
         if (tokens := self.tokens(data)) is None:
             return None
@@ -348,6 +349,18 @@ class Lexicon:
             return data.term_counts, data.terms
         tokens: Any = self.tokens(data)
         return tokens.counts(), tokens.words
+
+    def searchable(self, documents: Documents) -> tuple[Counts, list[str], str]:
+        """Count each token as spelled, stop words included. Return its word and its tokenizer."""
+        corpus = documents.corpus
+        if corpus and corpus.named and not corpus.phrases:
+            return corpus.term_counts, corpus.terms, corpus.tokenizer
+        if corpus and corpus.named:
+            return corpus.tokens().counts(), corpus.tokens().words, corpus.tokenizer
+        if corpus or documents.texts is None:
+            return documents.counts, self.words, self.tokenizer
+        tokens = Tokens.of(documents.texts, self.tokenizer)
+        return tokens.counts(), tokens.words, self.tokenizer
 
     def spelled_out(self, data: Any) -> tuple[Counts, list[str], Tokens | None]:
         """Return :meth:`every_word` and :meth:`tokens`, of documents whose words have spellings."""
@@ -388,7 +401,7 @@ class Lexicon:
             counts = move_columns(counts, np.arange(counts.shape[1]), len(self.words))
         return self._of_this_width(counts, model_name)
 
-    def align(self, counts: Counts, words: Sequence[str]) -> BagOfWords:
+    def align(self, counts: Counts, words: Sequence[str]) -> Documents:
         """Move the counts of any words into these columns."""
         targets = self.columns_of(words)
         left_out = self._left_out(targets, counts.sum(axis=0), words)

@@ -12,7 +12,8 @@ from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.io.tables import names_beside
 from latentia.text.corpus import Corpus
 from latentia.text.counts import move_columns
-from latentia.text.lexicon import BagOfWords, Lexicon, as_input
+from latentia.text.documents import Documents
+from latentia.text.lexicon import Lexicon, as_input
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.statistics import TermStatistics
@@ -48,10 +49,10 @@ class TextModel(Estimator):
     def lexicon(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
 
-    def _bag(self, X: Any) -> BagOfWords:
+    def _bag(self, X: Any) -> Documents:
         return self.lexicon.read(X, type(self).__name__)
 
-    def _bags(self, X: Any) -> Callable[[], Iterable[BagOfWords]]:
+    def _bags(self, X: Any) -> Callable[[], Iterable[Documents]]:
         return self.lexicon.bags(X, type(self).__name__)
 
 
@@ -117,8 +118,11 @@ class LanguageModel(TextModel):
             statistics = TermStatistics.of(counts, terms)
         else:
             statistics = TermStatistics.of(self._bag(data).passages, lexicon.words)
-        min_count = self._summary.get("word_options", {}).get("min_count", 1)
-        return TrainingCounts.of(statistics, lexicon.words, lexicon.stop, min_count)
+        return TrainingCounts.of(statistics, lexicon.words, lexicon.stop, self._min_count())
+
+    def _min_count(self) -> int:
+        """Return how often a word had to occur in training, to be in the vocabulary."""
+        return int(self._summary.get("word_options", {}).get("min_count", 1))
 
 
 @runtime_checkable

@@ -9,13 +9,15 @@ it goes on accounting for its tokens. No likelihood and no other topic's share c
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from numbers import Integral
 from typing import Annotated, Any, TypeAlias, TypedDict
 
+import numpy as np
 from msgspec import Meta
 
+from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Count
 
@@ -111,7 +113,8 @@ def revised(
     old = [entry["name"] for entry in entries]
     given = [(number_of(topic, old), name) for topic, name in _name_pairs(names, len(old))]
     aside, back = set(numbers_of(set_aside, old)), set(numbers_of(restore, old))
-    groups, book = _groups(merge, old), []
+    groups = _groups(merge, old)
+    book = []
     for group in groups:
         if aside & {*group} and back & {*group}:
             raise LatentiaError(f"Topic {group[0]} is both set aside and restored. Choose one.")
@@ -134,12 +137,9 @@ def check(entries: Sequence[Entry]) -> None:
         raise LatentiaError("Every topic would be set aside. Keep at least one.")
 
 
-def merged_summary(seen: Mapping[str, Any], groups: list[list[int]]) -> dict[str, Any]:
-    """Return the summary of a fit, with its topics in these groups."""
-    if not seen:
-        return {}
-    shares = [sum(seen["topic_shares"][k] for k in group) for group in groups]
-    summary = {**seen, "topic_shares": shares}
-    if "evidence" in seen:
-        summary["evidence"] = [None if rest else seen["evidence"][k] for k, *rest in groups]
-    return summary
+def membership(groups: list[list[int]]) -> Floats:
+    """Return new topics × old, with a 1 for each part."""
+    members = np.zeros((len(groups), sum(map(len, groups))))
+    for row, group in zip(members, groups, strict=True):
+        row[group] = 1
+    return members

@@ -1,14 +1,14 @@
 """What the bag-of-words models share: reading input, scoring, sampling and their stored state.
 
 A new one subclasses :class:`TopicModel`, sets ``kind`` and writes the three abstract methods.
+Each is given :class:`.Documents`, with a row for each passage.
 """
 
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,35 +18,41 @@ from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import check_fitted
+from latentia.core.estimator import clone
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.resuming import open_checkpoint
-from latentia.core.storage.records import check_record
+from latentia.core.storage.records import Amount, check_record
 from latentia.core.transformer import configurable_output
 from latentia.core.validation import Seed, check_int, check_random_state
-from latentia.text.corpus import AbstractCorpus, Corpus, by_position
+from latentia.text.corpus import AbstractCorpus
 from latentia.text.counts import integer_counts, row_shards
+from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints
-from latentia.text.lexicon import BagOfWords, Lexicon, as_training_data
-from latentia.text.model import Exchangeable, LanguageModel, warn_if_unknown
+from latentia.text.lexicon import Lexicon, as_training_data
+from latentia.text.model import warn_if_unknown
 from latentia.text.resuming import keeping_word_rules
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
 from latentia.text.training_counts import TrainingCounts
-from latentia.text.words.statistics import TermStatistics
+from latentia.topics import codebook
+from latentia.topics.analysis import FittedTopics
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
 from latentia.topics.measures import evidence, health
-from latentia.topics.measures.editing import TopicEditing
 from latentia.topics.measures.evidence import Assignments
 from latentia.topics.measures.examples import Examples
-from latentia.topics.records import FitSummary, fit_summary
+from latentia.topics.records import FitRecord, Run
+from latentia.topics.training import TrainingData
 
-_NO_WORDS = "Check the text column, lower the minimum count, or set the language to none."
-_BYTES_PER_DRAW = 50
-_EXAMINED, _EXAMINED_PER_TOPIC = 500_000, 5000  # tokens of a stream, for the health checks
+#: From documents to their topic weights.
+Inference: TypeAlias = Callable[[Documents], Floats]
+
+_BYTES_PER_DRAW = 50  # of a sampled token, with its place in the lists
+#: The tokens of a stream that the health checks examine: enough to judge even a small topic.
+_EXAMINED = 500_000
+_EXAMINED_PER_TOPIC = 5000
 _DEFAULT_LENGTH = 50.0  # of a sampled document, for a model that has seen none
 
 
@@ -74,37 +80,47 @@ def _name_of(data: object) -> str:
     )
 
 
-class TopicModel(TopicEditing, LanguageModel, Exchangeable):
+class TopicModel(FittedTopics):
     """A model in which each topic is a distribution over words."""
 
     family = "topics"
     scoring = ScoringSpec(("exact", "document_completion"), options=("client",))
+    #: Whether a topic is drawn for each token or for each document, if it is either.
+    topic_scope: ClassVar[Literal["token", "document"] | None] = None
+    #: The fitted attributes that a description lists, beside the topics.
+    learned: ClassVar[tuple[str, ...]] = ()
     _input_tags: ClassVar = {"sparse": True, "positive_only": True}
     _algorithm: ClassVar[str] = "em"
 
     n_features_in_: int
 
     @abstractmethod
-    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats | Integers, History | None]:
+    def _fit(
+        self, documents: Documents, context: FitContext
+    ) -> tuple[Floats | Integers, History | None]:
         """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went."""
 
     @abstractmethod
-    def _weigher(self) -> Callable[[Counts], Floats]:
-        """Return the function from some documents' counts to their topic weights."""
+    def _inference(self) -> Inference:
+        """Return the function that infers topic weights. Threads call it on shards of rows."""
 
     @abstractmethod
-    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+    def _score(self, documents: Documents, method: str, options: ScoringOptions) -> Scores:
         """Score whole documents by one of ``scoring.methods`` other than document completion."""
 
-    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> dict[str, Any]:
+    def _input_columns(self) -> list[str]:
+        """Return the names of the columns that those three take, beside the words."""
+        return []
+
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> Run:
         """Set the parameters from shards. ``totals`` are the tokens of each word."""
         raise LatentiaError(
             f"{type(self).__name__} is fitted in memory. Give no shards or cluster."
         )
 
-    def _rough_weigher(self) -> Callable[[Counts], Floats]:
-        """Return a quicker :meth:`_weigher`, for the health checks."""
-        return self._weigher()
+    def _approximate_inference(self) -> Inference:
+        """Return a quicker :meth:`_inference`, for the health checks."""
+        return self._inference()
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         """Draw the topic weights of new documents."""
@@ -143,90 +159,144 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
             Go on from the checkpoint. The data and the model's settings must be the same.
         client : dask.distributed.Client or address, optional
             Run the large-corpus algorithm on this cluster.
+
+        Returns
+        -------
+        The model itself.
+
+        Examples
+        --------
+        >>> from latentia import Mixture
+        >>> model = Mixture(2, random_state=0).fit(["cat cat dog", "bond bond stock"] * 10)
+        >>> sorted(model.top_words(1))
+        [['bond'], ['cat']]
         """
         data = as_training_data(X)
-        if isinstance(data, AbstractCorpus):
-            lexicon, statistics = Lexicon.of_corpus(data), data.term_statistics()
-            describe, word_options, if_empty = data.describer(), data.word_options(), _NO_WORDS
-        else:
-            lexicon, describe, word_options = Lexicon.of_words(None, data.shape[1]), by_position, {}
-            statistics, if_empty = TermStatistics.of(data, lexicon.words), "Every count is zero."
-        min_count = word_options.get("min_count", 1)
-        seen = TrainingCounts.of(statistics, lexicon.words, lexicon.stop, min_count)
-        source, totals = self._source(data, seen.counts, client)
-        if not totals.any():
-            raise LatentiaError(f"{_name_of(data)} has no words left to fit. {if_empty}")
-        streams = isinstance(source, Stream)
-        shape = (statistics.document_frequency, statistics.lengths) if streams else csr(source)
-        opened, rng = open_checkpoint(self, checkpoint, resume, totals, *shape)
-
-        with ThreadPool(getattr(self, "n_jobs", 1)) as workers:
-            context = FitContext(lexicon, rng, workers, opened, client)
-            if streams:
-                summary = self._fit_stream(source, totals, context)
-                assigned = self._assign_sample(source, totals.sum(), workers.count)
-            else:
-                doc_topic, history = self._fit(source, context)
-                summary = fit_summary(self._algorithm, doc_topic, history)
-                assigned = Assignments(np.arange(source.shape[0]), source, doc_topic)
-            summary["evidence"] = evidence.gather(assigned, self._own_words())
-
-        summary |= {"n_documents": data.shape[0], "n_tokens": float(totals.sum())}
-        self._adopt(lexicon, summary | {"word_options": word_options}, seen)
-        self._fingerprints = lexicon.fingerprints(data)
-        self._examples = Examples.of_fit(
-            assigned, describe, lambda counts: self._weights(counts, getattr(self, "n_jobs", 1))
-        )
-        health.announce_starved(self.fitted_topics(), self._summary)
+        record = self._fit_to(TrainingData.of(data), checkpoint, resume, client)
+        self._fingerprints = self._lexicon.fingerprints(data)
+        health.announce_starved(self.fitted_topics(), record.evidence)
         return self
 
-    def _assign_sample(self, stream: Stream, n_tokens: float, n_jobs: int) -> Assignments:
-        """Divide the tokens of a sample of the documents among the fitted topics."""
-        wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
-        rows, counts, share = pilot_sample(stream, min(1.0, wanted / n_tokens))
-        doc_topic = self._by_shard(self._rough_weigher(), counts, n_jobs)
+    def refitted(self, documents: Documents, random_state: Seed) -> Self:
+        """Return a fresh fit of the same settings, to documents that this model has read."""
+        model: Self = clone(self, random_state=random_state)
+        model._fit_to(TrainingData.of_documents(documents, self.lexicon))
+        return model
+
+    def _fit_to(
+        self,
+        data: TrainingData,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        client: Any = None,
+    ) -> FitRecord:
+        seen = data.word_counts()
+        source, totals = self._source(data, seen.counts, client)
+        if not totals.any():
+            raise LatentiaError(data.if_empty)
+        shape: tuple[NDArray[Any], ...]
+        if isinstance(source, Stream):
+            shape = data.statistics.document_frequency, data.statistics.lengths
+        else:
+            shape = csr(source.counts)
+        opened, rng = open_checkpoint(self, checkpoint, resume, totals, *shape)
+
+        with ThreadPool(self._n_jobs) as workers:
+            context = FitContext(data.lexicon, rng, workers, opened, client)
+            if isinstance(source, Stream):
+                run = self._fit_stream(source, totals, context)
+                wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
+                assigned = self._assign_sample(source, min(1.0, wanted / totals.sum()), context)
+                examined = Documents(assigned.counts, data.lexicon.words)
+            else:
+                run = Run(self._algorithm, *self._fit(source, context))
+                assigned = Assignments(np.arange(len(source)), source.counts, run.tokens)
+                examined = source
+            found = evidence.gather(assigned, self._own_words())
+
+        n_documents = int(data.statistics.lengths.sum())
+        record = FitRecord.of(run, n_documents, float(totals.sum()), data.word_options, found)
+        self._adopt(data.lexicon, record, seen)
+        self._examples = Examples.of_fit(
+            assigned, data.describe, lambda rows: self._weights(examined.take(rows), self._n_jobs)
+        )
+        return record
+
+    def _source(
+        self, data: TrainingData, totals: Floats, client: Any
+    ) -> tuple[Documents | Stream, Floats]:
+        """Return the documents or the stream that a fit works on, and the tokens of each word."""
+        if isinstance(data.documents, ShardedCorpus):
+            return data.documents.stream(), totals
+        documents = self._inputs(data.documents)
+        if client is not None:
+            counts = integer_counts(documents.counts)
+            return Stream.of_counts(counts), counts.sum(axis=0)
+        counts = self._usable(documents.counts)
+        return replace(documents, passages=counts), counts.sum(axis=0)
+
+    def _assign_sample(self, stream: Stream, share: float, context: FitContext) -> Assignments:
+        """Divide the tokens of a share of the documents among the fitted topics."""
+        rows, counts, share = pilot_sample(stream, share)
+        documents = Documents(counts, context.lexicon.words)
+        doc_topic = self._by_shard(self._approximate_inference(), documents, context.workers.count)
         doc_topic *= counts.sum(axis=1)[:, None]
         return Assignments(rows, counts, doc_topic, share)
 
-    def _source(self, data: Any, totals: Floats, client: Any) -> tuple[Any, Floats]:
-        """Return the counts or the stream that a fit works on, and the tokens of each word."""
-        if isinstance(data, ShardedCorpus):
-            return data.stream(), totals
-        usable = self._usable if client is None else integer_counts
-        counts = usable(data.counts if isinstance(data, Corpus) else data)
-        return counts if client is None else Stream.of_counts(counts), counts.sum(axis=0)
-
     def _adopt(
-        self, lexicon: Lexicon, summary: dict[str, Any], seen: TrainingCounts | None
+        self, lexicon: Lexicon, record: FitRecord | None, seen: TrainingCounts | None
     ) -> None:
-        self._lexicon, self._summary, self._training_counts = lexicon, summary, seen
+        self._lexicon = lexicon
+        self._fit_record = record
+        self._training_counts = seen
         self._codebook = self._imported_shares = None
         self._examples = Examples.none(len(self.topic_word_))
         self._fingerprints = Fingerprints.of([])
         self.n_features_in_ = len(lexicon.words)
-        if "n_iter" in summary:
-            self.n_iter_, self.converged_ = summary["n_iter"], summary["converged"]
+        if record and record.n_iter is not None:
+            self.n_iter_ = record.n_iter
+            self.converged_ = bool(record.converged)
+
+    def _min_count(self) -> int:
+        return int(self._fit_record.word_options.get("min_count", 1)) if self._fit_record else 1
 
     @classmethod
     def _with_topics(cls, topic_word: ArrayLike, vocabulary: Iterable[str] | None) -> Self:
         model = cls()
         model.topic_word_ = distributions("topic_word", topic_word, ndim=2)
         n_topics, width = model.topic_word_.shape
-        model._adopt(Lexicon.of_words(vocabulary, width), {}, None)
+        model._adopt(Lexicon.of_words(vocabulary, width), None, None)
         return model.set_params(n_components=n_topics)
 
-    def _weights(self, counts: Counts, n_jobs: int | None) -> Floats:
-        counts, _ = without_impossible(self._usable(counts), self.topic_word_)
-        return self._by_shard(self._weigher(), counts, n_jobs)
+    def _inputs(self, documents: Documents) -> Documents:
+        """Return what this model's algorithms see of documents."""
+        return documents.with_columns(self._input_columns()).by_passage()
 
-    def _passage_weights(self, bag: BagOfWords) -> Floats:
-        return self._weights(bag.passages, getattr(self, "n_jobs", 1))
+    def _bags(self, X: Any) -> Callable[[], Iterable[Documents]]:
+        names = self._input_columns()
+        bags = self.lexicon.bags(X, type(self).__name__, with_columns=bool(names))
+        return lambda: (documents.with_columns(names) for documents in bags())
 
-    def _by_shard(
-        self, weigh: Callable[[Counts], Floats], counts: Counts, n_jobs: int | None
-    ) -> Floats:
-        parts = row_shards(counts, max(500, 1e6 / len(self.topic_word_)))
-        return map_rows(lambda rows: weigh(counts[rows]), parts, n_jobs, "Inferring topics")
+    def _weights(self, documents: Documents, n_jobs: int | None) -> Floats:
+        counts, _ = without_impossible(self._usable(documents.counts), self.topic_word_)
+        return self._by_shard(self._inference(), replace(documents, passages=counts), n_jobs)
+
+    def _passage_weights(self, documents: Documents) -> Floats:
+        return self._weights(self._inputs(documents), self._n_jobs)
+
+    def _by_shard(self, infer: Inference, documents: Documents, n_jobs: int | None) -> Floats:
+        parts = row_shards(documents.counts, max(500, 1e6 / len(self.topic_word_)))
+        return map_rows(lambda rows: infer(documents.take(rows)), parts, n_jobs, "Inferring topics")
+
+    def infer_shards(self, X: Any) -> Iterator[Floats]:
+        """Yield the rows of :meth:`transform`, a shard at a time if the documents are in shards."""
+        n_unknown = n_known = 0
+        for documents in self._bags(X)():
+            n_unknown += documents.n_unknown
+            n_known += documents.passages.nnz
+            weights = self._passage_weights(documents)
+            yield documents.pooling.means(weights, documents.passages.sum(axis=1))
+        warn_if_unknown(n_unknown, n_known)
 
     @configurable_output
     def transform(self, X: Any) -> Floats:
@@ -234,46 +304,78 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
 
         A model of passages cuts each document as its own were, and pools the passages' weights by
         their tokens. A document with no known word keeps its row, which says nothing about it.
+
+        Parameters
+        ----------
+        X : Corpus, list of str, list of token lists, or documents × words matrix
+
+        Returns
+        -------
+        ndarray of shape (n_documents, n_topics)
+
+        Examples
+        --------
+        >>> from latentia import PLSA
+        >>> model = PLSA.from_parameters([[1, 0], [0, 1]], ["cat", "bond"])
+        >>> model.transform(["cat cat cat bond"]).round(2)
+        array([[0.75, 0.25]])
         """
-        parts = list(self._weights_by_shard(X))
+        parts = list(self.infer_shards(X))
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
-    def _rows(self, X: Any) -> Iterable[Floats]:
-        return chain.from_iterable(map(self._with_copies, self._weights_by_shard(X)))
-
-    def _weights_by_shard(self, X: Any) -> Iterator[Floats]:
-        n_unknown = n_known = 0
-        for bag in self._bags(X)():
-            n_unknown, n_known = n_unknown + bag.n_unknown, n_known + bag.counts.nnz
-            yield bag.pooling.means(self._passage_weights(bag), bag.passages.sum(axis=1))
-        warn_if_unknown(n_unknown, n_known)
-
     def word_distribution(self, X: Any) -> Floats:
-        """Return the smoothed p(w|d) of each document, as a dense documents × words array."""
-        return np.asarray(self.transform(X)) @ self.topic_word_
+        """Return the smoothed p(w|d) of each document.
 
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        """Return the columns of :meth:`transform`: topic_N, or an edited model's names."""
-        check_fitted(self)
-        numbered = [f"topic_{k}" for k in range(len(self.topic_word_))]
-        return np.array(self.fitted_topics().headings() if self._codebook else numbered, object)
+        Parameters
+        ----------
+        X : Corpus, or documents in any other form
+
+        Returns
+        -------
+        ndarray of shape (n_documents, n_words)
+
+        Examples
+        --------
+        >>> from latentia import Unigram
+        >>> Unigram(smoothing=0).fit(["cat cat cat dog"]).word_distribution(["dog"])
+        array([[0.75, 0.25]])
+        """
+        return np.asarray(self.transform(X)) @ self.topic_word_
 
     def sample(
         self, n_documents: int = 1, length: int | None = None, random_state: Seed = None
     ) -> list[list[str]]:
-        """Draw new documents as lists of words, by default as long as the mean one in training."""
-        check_fitted(self)
+        """Draw new documents.
+
+        Parameters
+        ----------
+        n_documents : int
+        length : int, optional
+            The tokens of each. By default, those of the mean document in training.
+        random_state : int, Generator or None
+
+        Returns
+        -------
+        list of lists of str
+
+        Examples
+        --------
+        >>> from latentia import Unigram
+        >>> Unigram().fit(["cat cat"]).sample(2, random_state=0)
+        [['cat', 'cat'], ['cat', 'cat']]
+        """
+        record = self.fit_record
         rng = check_random_state(random_state)
         if length is None:
-            seen = self._summary
-            length = round(seen["n_tokens"] / seen["n_documents"] if seen else _DEFAULT_LENGTH) or 1
+            length = round(record.mean_length if record else _DEFAULT_LENGTH) or 1
         length = check_int("length", length, minimum=0)
         n_documents = check_int("n_documents", n_documents)
         n_bytes = n_documents * (_BYTES_PER_DRAW * length + 16 * len(self.topic_word_))
         memory.require(min(n_bytes, 1e30), "This sample", "Ask for fewer or shorter documents.")
         weights = self._draw_weights(n_documents, rng)
         per_topic = rng.multinomial(length, weights)
-        owners, words = [], []
+        owners = []
+        words = []
         for phi, sizes in zip(self.topic_word_, per_topic.T, strict=True):
             owners.append(np.repeat(np.arange(len(weights)), sizes))
             words.append(rng.choice(len(phi), sizes.sum(), p=phi))
@@ -284,7 +386,7 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
     def title(self) -> str:
         """Return its name in a comparison."""
         n_topics = len(self.topic_word_)
-        return super().title() + f", {n_topics} topics" * (n_topics > 1)
+        return f"{super().title()}, {n_topics} topics" if n_topics > 1 else super().title()
 
     def _scorer(self) -> Scorer:
         return Scorer(self.topic_word_, self._weights, self._score)
@@ -293,7 +395,7 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         """Return the log probability of each document's known words, given how many they are."""
         bags = self._bags(data)
         if options.n_jobs is None:
-            options = replace(options, n_jobs=getattr(self, "n_jobs", 1))
+            options = replace(options, n_jobs=self._n_jobs)
         if method == "auto":
             methods = (self._default_method(bag.passages) for bag in bags())
             method = next((each for each in methods if each != "exact"), "exact")
@@ -302,11 +404,12 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
     def complete(self, scored: Counts, given: Counts, options: ScoringOptions) -> Floats:
         """Return the log probability of some of each document's tokens, given its others."""
         job = self._scorer(), "document_completion", options
-        return scoring.score_part(job, scoring.Part(scored, given)).per_document
+        documents = self._inputs(Documents(scored, self.lexicon.words))
+        return scoring.score_part(job, scoring.Part(documents, given)).per_document
 
     def scored_lengths(self, data: Any, method: str) -> Floats:
         """Return the tokens that :meth:`estimate` scores in each document."""
-        lengths = np.concatenate([bag.counts.sum(axis=1) for bag in self._bags(data)()])
+        lengths = np.concatenate([bag.lengths for bag in self._bags(data)()])
         return np.asarray(np.ceil(lengths / 2) if method == "document_completion" else lengths)
 
     def baseline(
@@ -321,32 +424,40 @@ class TopicModel(TopicEditing, LanguageModel, Exchangeable):
         return normalised(self.fitted_topics().shares @ self.topic_word_)
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
-        state: dict[str, Any] = {"lexicon": self._lexicon.to_record(), "summary": self._summary}
-        state["usage"] = self._training_counts and self._training_counts.to_record()
+        state: dict[str, Any] = {
+            "lexicon": self._lexicon.to_record(),
+            "summary": self._fit_record.to_dict() if self._fit_record else {},
+            "usage": self._training_counts and self._training_counts.to_record(),
+        }
+        if self._codebook:
+            state["codebook"] = self._codebook
+        if self._imported_shares is not None:
+            state["imported_shares"] = self._imported_shares.tolist()
         arrays: Arrays = {"topic_word": self.topic_word_}
         if len(self._fingerprints.kept):
             arrays["document_digests"] = self._fingerprints.kept
-        return state | self._export_edits(), arrays
+        return state, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         self.topic_word_ = distributions("topic_word", arrays["topic_word"], ndim=2)
+        n_topics, n_words = self.topic_word_.shape
         lexicon = Lexicon.from_record(state["lexicon"])
-        if self.topic_word_.shape[1] != len(lexicon.words):
+        if n_words != len(lexicon.words):
             raise LatentiaError("its topics and its vocabulary differ in size")
-        if summary := check_record("summary", state["summary"], dict[str, Any]):
-            check_record("summary", summary, FitSummary)
-            for name in {"topic_shares", "evidence"} & summary.keys():
-                if len(summary[name]) != len(self.topic_word_):
-                    raise LatentiaError(f"its topics and its {name} differ in number")
-            repeated = (each["repeated"] for each in summary.get("evidence", []) if each)
-            if not all(0 <= word < len(lexicon.words) for word in chain.from_iterable(repeated)):
-                raise LatentiaError("its evidence names a word that it lacks")
-        seen = TrainingCounts.from_record(state.get("usage"), len(lexicon.words))
-        self._adopt(lexicon, summary, seen)
-        self._restore_edits(state)
+        summary = check_record("summary", state["summary"], dict[str, Any])
+        record = FitRecord.from_dict(summary, n_topics, n_words) if summary else None
+        self._adopt(lexicon, record, TrainingCounts.from_record(state["usage"], n_words))
+        if "imported_shares" in state:
+            shares = check_record("imported_shares", state["imported_shares"], list[Amount])
+            self.set_topic_tokens(shares)
+        if "codebook" in state:
+            self._codebook = check_record("codebook", state["codebook"], list[codebook.Entry])
+            if len(self._codebook) != n_topics:
+                raise LatentiaError("its topics and its codebook differ in number")
+            codebook.check(self._codebook)
         if "document_digests" in arrays:
             self._fingerprints = Fingerprints.from_array(arrays["document_digests"])
         if "examples" in state:
             self._examples = check_record("examples", state["examples"], Examples)
-            if {len(self._examples.best), len(self._examples.owners)} != {len(self.topic_word_)}:
+            if {len(self._examples.best), len(self._examples.owners)} != {n_topics}:
                 raise LatentiaError("its topics and its examples differ in number")

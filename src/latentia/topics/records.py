@@ -1,40 +1,82 @@
-"""What a topic model's file records of its fit."""
+"""What a topic model records of its fit."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NamedTuple, Self
 
-from latentia.core.arrays import normalised
-from latentia.core.storage.records import Amount, Count, Positive, Share, Size
-from latentia.core.storage.snapshot import flatten
+import msgspec
+
+from latentia.core.arrays import Floats, Integers, normalised
+from latentia.core.errors import LatentiaError
+from latentia.core.storage.records import Count, Positive, Share, Size, check_record
 from latentia.text.words.statistics import LimitsRecord
 from latentia.topics.fitting.loop import History
 from latentia.topics.measures.evidence import Evidence
+from latentia.topics.measures.overview import Trial
 
 
-class _Trial(TypedDict):
-    n_topics: Size
-    perplexity: Amount | None
-    kind: str
-    bits: float | None
-    high: float | None
-    within_noise: bool
+class Run(NamedTuple):
+    """What an algorithm reports. ``tokens`` is any table with a column of them for each topic."""
+
+    algorithm: str
+    tokens: Floats | Integers
+    history: History | None
 
 
-class FitSummary(TypedDict):
-    """The training data and the run. A model that was made from parameters has none."""
+class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The training data and the run. An algorithm that takes no passes leaves their fields None."""
 
+    algorithm: str
     n_documents: Size
     n_tokens: Positive
     topic_shares: list[Share]
-    word_options: LimitsRecord
-    n_iter: NotRequired[Count]
-    converged: NotRequired[bool]
-    objective: NotRequired[list[tuple[Count, float]]]
-    evidence: NotRequired[list[Evidence | None]]
-    topic_choice: NotRequired[list[_Trial]]
+    #: The options of the corpus that shaped the vocabulary.
+    word_options: dict[str, Any]
+    #: For each topic; None for one that has changed since.
+    evidence: list[Evidence | None]
+    n_iter: Count | None = None
+    converged: bool | None = None
+    objective: list[tuple[Count, float]] | None = None
+    topic_choice: list[Trial] = msgspec.field(default_factory=list)
 
+    @classmethod
+    def of(
+        cls,
+        run: Run,
+        n_documents: int,
+        n_tokens: float,
+        word_options: dict[str, Any],
+        evidence: list[Evidence],
+    ) -> Self:
+        """Record a run."""
+        shares = normalised(run.tokens.sum(axis=0, dtype=float)).tolist()
+        history = msgspec.structs.asdict(run.history) if run.history else {}
+        return cls(
+            run.algorithm, n_documents, n_tokens, shares, word_options, [*evidence], **history
+        )
 
-def fit_summary(algorithm: str, table: Any, history: History | None) -> dict[str, Any]:
-    """Return the part of it that an algorithm finds. ``table`` has a column of tokens per topic."""
-    shares = normalised(table.sum(axis=0, dtype=float)).tolist()
-    summary = {"algorithm": algorithm, "topic_shares": shares}
-    return summary | dict(flatten(history or {}, {}))
+    @property
+    def mean_length(self) -> float:
+        """The tokens of the mean document."""
+        return self.n_tokens / self.n_documents
+
+    def merged(self, groups: list[list[int]]) -> Self:
+        """Return the record with its topics in these groups."""
+        shares = [sum(self.topic_shares[k] for k in group) for group in groups]
+        evidence = [None if others else self.evidence[k] for k, *others in groups]
+        return msgspec.structs.replace(self, topic_shares=shares, evidence=evidence)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the record as JSON values."""
+        return dict(msgspec.to_builtins(self, enc_hook=lambda scalar: scalar.item()))
+
+    @classmethod
+    def from_dict(cls, stored: object, n_topics: int, n_words: int) -> Self:
+        """Check and undo :meth:`to_dict`."""
+        record: Self = check_record("summary", stored, cls)
+        check_record("summary.word_options", record.word_options, LimitsRecord)
+        for name, values in (("topic_shares", record.topic_shares), ("evidence", record.evidence)):
+            if len(values) != n_topics:
+                raise LatentiaError(f"its topics and its {name} differ in number")
+        repeated = (word for each in record.evidence if each for word in each.repeated)
+        if not all(0 <= word < n_words for word in repeated):
+            raise LatentiaError("its evidence names a word that it lacks")
+        return record

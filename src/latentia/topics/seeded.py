@@ -1,19 +1,15 @@
 """What a topic model keeps of its seed words: which topics hold theirs, and so have their names."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import msgspec
-
-from latentia.core.arrays import Arrays
-from latentia.core.errors import LatentiaError
-from latentia.core.storage.records import check_record
+from latentia.core.arrays import Floats
+from latentia.text.lexicon import Lexicon
+from latentia.topics.codebook import Entry
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.seed_checks import Fault, Placing, fault_in_words
-from latentia.topics.measures.documents import WeighedDocuments
-from latentia.topics.model import TopicModel
+from latentia.topics.measures.health import N_QUOTED, Finding
 
-_N_QUOTED = 6  # seed words, in a message about a list with no name
 _WHY: dict[Fault, str] = {
     "rare": "they are in too few documents to make a topic. Add commoner words of the theme, if "
     "the corpus has it.",
@@ -34,74 +30,45 @@ class Seeded(NamedTuple):
     fault: Fault | None = None
 
 
-class SeededModel(TopicModel):
-    """A model whose first topics can be given seed words."""
+def judged(seed_words: seeds.SeedWords, placings: list[Placing]) -> tuple[Seeded, ...]:
+    """Return which topics of a new fit hold their seed words."""
+    lists = zip(seeds.named_lists(seed_words), placings, strict=True)
+    return tuple(
+        Seeded(name, words, placing.fault(topic))
+        for topic, ((name, words), placing) in enumerate(lists)
+    )
 
-    seed_words: seeds.SeedWords
-    _seeded: tuple[Seeded, ...] = ()
 
-    def _judge_seeds(self, placings: list[Placing]) -> None:
-        """Record which of the new topics hold their seed words."""
-        lists = zip(seeds.named_lists(self.seed_words), placings, strict=True)
-        self._seeded = tuple(
-            Seeded(name, words, placing.fault(topic))
-            for topic, ((name, words), placing) in enumerate(lists)
-        )
+def rechecked(
+    seeded: Sequence[Seeded], topic_word: Floats, shares: Floats, lexicon: Lexicon
+) -> tuple[Seeded, ...]:
+    """Add the faults that the topics' words show, where their documents are not at hand."""
+    columns = seeds.columns([each.words for each in seeded], lexicon)
+    return tuple(
+        each._replace(fault=each.fault or fault_in_words(topic_word, shares, own, topic))
+        for topic, (each, own) in enumerate(zip(seeded, columns, strict=True))
+    )
 
-    def _recheck_seeds(self) -> None:
-        """Find the faults that the topics' words show, where their documents are not at hand."""
-        if not self._seeded or self._codebook:
-            return
-        shares = self.fitted_topics().shares
-        columns = seeds.columns([each.words for each in self._seeded], self.lexicon)
-        self._seeded = tuple(
-            each._replace(fault=each.fault or fault_in_words(self.topic_word_, shares, own, topic))
-            for topic, (each, own) in enumerate(zip(self._seeded, columns, strict=True))
-        )
 
-    def _topic_names(self) -> list[str | None]:
-        names = [None if each.fault else each.name for each in self._seeded]
-        return names + [None] * (len(self.topic_word_) - len(names))
+def names(seeded: Sequence[Seeded], n_topics: int) -> list[str | None]:
+    """Return each topic's name, or None."""
+    held = [None if each.fault else each.name for each in seeded]
+    return held + [None] * (n_topics - len(held))
 
-    def _findings(
-        self, documents: WeighedDocuments | None, with_ids: bool = True
-    ) -> list[dict[str, Any]]:
-        """Add the seeded topics with a fault, unless an edit has dealt with them."""
-        faulty = {source: each for source, each in enumerate(self._seeded) if each.fault}
-        found = []
-        for topic, entry in enumerate(self._entries()):
-            source, *others = entry["sources"]
-            if source in faulty and not (others or entry["name"] or entry["set_aside"]):
-                message = _message(topic, faulty[source])
-                found.append({"check": "seed_words", "topics": [topic], "message": message})
-        return found + super()._findings(documents, with_ids)
 
-    def _export(self) -> tuple[dict[str, Any], Arrays]:
-        state, arrays = super()._export()
-        if isinstance(self.seed_words, Mapping):  # a file has its keys in sorted order
-            state["seed_names"] = list(map(str, self.seed_words))
-        if self._seeded or self.seed_words:
-            state["seeded"] = [list(each) for each in self._seeded]
-        return state, arrays
-
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        super()._restore(state, arrays)
-        if "seed_names" in state:
-            named = msgspec.convert(self.seed_words, dict[str, Any])
-            self.seed_words = {name: named[name] for name in state["seed_names"]}
-        lists = seeds.named_lists(self.seed_words)
-        if "seeded" in state:
-            records = check_record("seeded", state["seeded"], list[Seeded])
-            self._seeded = tuple(Seeded(*each) for each in records)
-            if len(self._seeded) > self._n_fitted():
-                raise LatentiaError("it has more seeded topics than topics")
-        else:
-            self._seeded = tuple(Seeded(*each) for each in lists[: self._n_fitted()])
-            self._recheck_seeds()
+def findings(seeded: Sequence[Seeded], entries: Sequence[Entry]) -> list[Finding]:
+    """Return the seeded topics with a fault, unless an edit has dealt with them."""
+    faulty = {source: each for source, each in enumerate(seeded) if each.fault}
+    found = []
+    for topic, entry in enumerate(entries):
+        source, *others = entry["sources"]
+        if source in faulty and not (others or entry["name"] or entry["set_aside"]):
+            found.append(Finding("seed_words", [topic], _message(topic, faulty[source])))
+    return found
 
 
 def _message(topic: int, seeded: Seeded) -> str:
-    quoted = ", ".join(seeded.words[:_N_QUOTED]) + (", …" if seeded.words[_N_QUOTED:] else "")
+    quoted = ", ".join(seeded.words[:N_QUOTED]) + (", …" if seeded.words[N_QUOTED:] else "")
     unnamed = f", so it is not named {seeded.name!r}" if seeded.name else ""
     why = _WHY[seeded.fault] if seeded.fault else ""
     return f"Topic {topic} is not about its seed words ({quoted}){unnamed}: {why}"

@@ -1,24 +1,23 @@
 """The baseline: every word is drawn from one distribution, p(w) ∝ n_w + smoothing."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Floats, normalised
-from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions
+from latentia.core.arrays import Floats, normalised
+from latentia.core.interface import Code_co, CodeBuilder, ScoringOptions
 from latentia.core.validation import check_float
+from latentia.text.documents import Documents
 from latentia.text.model import UNIGRAM_SMOOTHING
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting.loop import FitContext
 from latentia.topics.inference.scoring import Scores, unigram_scorer
-from latentia.topics.model import TopicModel
-from latentia.topics.records import fit_summary
+from latentia.topics.model import Inference, TopicModel
+from latentia.topics.records import Run
 
 
 @dataclass(eq=False, repr=False)
-class Unigram(TopicModel, Codable):
+class Unigram(TopicModel):
     """One distribution over words for all documents. Its likelihood is exact.
 
     Parameters
@@ -43,20 +42,22 @@ class Unigram(TopicModel, Codable):
 
     smoothing: float = UNIGRAM_SMOOTHING
 
-    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> dict[str, Any]:
-        self._fit(totals[None], context)  # the shards' index has all that it takes
-        return fit_summary(self._algorithm, totals[:, None], None)
+    def _count(self, totals: Floats) -> None:
+        self.topic_word_ = normalised(totals[None] + check_float("smoothing", self.smoothing))
 
-    def _fit(self, counts: Counts, context: FitContext) -> tuple[Floats, None]:
-        smoothing = check_float("smoothing", self.smoothing)
-        self.topic_word_ = normalised(counts.sum(axis=0)[None] + smoothing)
-        return counts.sum(axis=1)[:, None], None
+    def _fit_stream(self, stream: Stream, totals: Floats, context: FitContext) -> Run:
+        self._count(totals)  # the shards' index has all that it takes
+        return Run(self._algorithm, totals[:, None], None)
 
-    def _weigher(self) -> Callable[[Counts], Floats]:
-        return lambda counts: np.ones((counts.shape[0], 1))
+    def _fit(self, documents: Documents, context: FitContext) -> tuple[Floats, None]:
+        self._count(documents.counts.sum(axis=0))
+        return documents.lengths[:, None], None
 
-    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        return unigram_scorer(self.topic_word_[0]).score(counts, method, options)
+    def _inference(self) -> Inference:
+        return lambda documents: np.ones((len(documents), 1))
+
+    def _score(self, documents: Documents, method: str, options: ScoringOptions) -> Scores:
+        return unigram_scorer(self.topic_word_[0]).score(documents, method, options)
 
     def build_code(self, builder: CodeBuilder[Code_co]) -> Code_co:
         """Code documents as a mixture of one topic."""

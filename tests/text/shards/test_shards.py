@@ -85,8 +85,8 @@ def test_neither_the_cut_nor_the_threads_change_a_streamed_fit(cut, kind, monkey
         for size, n_jobs in ((10**6, 1), (9000, 3))
     )
     np.testing.assert_array_equal(first.topic_word_, second.topic_word_)
-    assert first._summary == second._summary
-    assert first._summary["algorithm"] == "streamed"
+    assert first.fit_record == second.fit_record
+    assert first.fit_record.algorithm == "streamed"
 
 
 @pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])

@@ -12,8 +12,9 @@ from typer import Argument, Option
 from latentia.cli import families, files, options, terminal
 from latentia.cli.commands import audit
 from latentia.cli.requests import View
-from latentia.core.display import Fields, Summary
+from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
+from latentia.views.tables import Fields
 
 _TOPICS = (5, 10, 20)
 _LABELLED = 15  # packages
@@ -85,7 +86,8 @@ def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> 
     report = here / "latentia-demo.html" if output is None else output / "docstrings.html"
     write_report(lda, report, corpus, title="Python's docstrings", by="package", text="all")
 
-    described, scored = families.of(lda, report).describe(View(n_words=8)), estimates["lda"]
+    described = families.of(lda, report).describe(View(n_words=8))
+    scored = estimates["lda"]
     record = {"n_documents": len(corpus), "report": str(report)}
     record |= {name: described.record[name] for name in ("topics", "topic_choice")}
     record |= {name: estimate.to_dict() for name, estimate in estimates.items()}

@@ -9,7 +9,7 @@ from typer import Option
 import latentia
 from latentia.cli import families, files, options, terminal
 from latentia.cli.requests import View
-from latentia.core.display import Summary
+from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def _changes(names: list[str], merges: list[str]) -> dict[str, Any]:
     groups = [_topics(each.partition("=")[0]) for each in merges]
     pairs = [each.split("=", 1) for each in names]
     for group, each in zip(groups, merges, strict=True):
-        pairs += [[group[0], each.partition("=")[2]]] * ("=" in each)
+        if "=" in each:
+            pairs.append([group[0], each.partition("=")[2]])
     named: dict[str, str] = {}
     for topic, name in pairs:
         if named.setdefault(topic.strip(), name) != name:
@@ -91,7 +92,8 @@ def edit(
     }
     changes |= _changes(name or [], merge or [])
     edited = model.edit(**changes)
-    shown, cost = families.of(edited, output).describe(View()), Summary({})
+    shown = families.of(edited, output).describe(View())
+    cost = Summary({})
     if merge and input:
         cost = _cost(model, edited, commands.read(input, layout), method.replace("-", "_"), seed)
     elif input:

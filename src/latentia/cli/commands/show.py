@@ -6,8 +6,9 @@ from typer import Option
 
 from latentia.cli import families, options, terminal
 from latentia.cli.requests import View, WordQuery
-from latentia.core.display import Fields, Summary
+from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
+from latentia.views.tables import Fields
 
 
 @options.grouped("triple")

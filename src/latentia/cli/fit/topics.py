@@ -5,8 +5,9 @@ from __future__ import annotations
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from json import loads
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +16,13 @@ from latentia.cli.fit import common
 from latentia.cli.fit.words import Words, corpus_of, note_words
 from latentia.cli.options import of_model
 from latentia.core.errors import LatentiaError
+
+if TYPE_CHECKING:
+    from latentia.topics.model import TopicModel
+
+#: The tokens of a document that is likely to have one topic, and of one likely to have several.
+_SHORT = 16
+_LONG = 60
 
 
 def _counts(topics: str | None) -> tuple[int | None, str | list[int] | None]:
@@ -30,6 +38,38 @@ def _counts(topics: str | None) -> tuple[int | None, str | list[int] | None]:
             f"--topics takes a number from 1, a list like 10,20,50 or auto, not {topics!r}."
         )
     return counts[0], counts if len(counts) > 1 else None
+
+
+def _assigned(assignments: list[str], present: dict[str, Any]) -> dict[str, Any]:
+    """Read ``--set NAME=VALUE``. A value is JSON, unless it is not or the setting is text."""
+    settings = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise LatentiaError(f"--set takes a setting and its value, as in tol=0, not {name!r}.")
+        name = name.replace("-", "_")
+        try:
+            settings[name] = text if isinstance(present.get(name), str) else loads(text)
+        except (ValueError, RecursionError):
+            settings[name] = text
+    return settings
+
+
+def _advise(model: TopicModel) -> None:
+    """Name another model, if one should suit the training documents better."""
+    if (record := model.fit_record) is None:
+        return
+    length = record.mean_length
+    if model.topic_scope == "token" and length < _SHORT:
+        terminal.note(
+            f"The documents average only {length:.1f} words. The mixture, which gives each one "
+            "topic, often suits such short texts better: latentia fit mixture --background 0.5."
+        )
+    elif model.topic_scope == "document" and length > _LONG:
+        terminal.note(
+            f"The documents average {length:,.0f} words, and the mixture gives each one topic. "
+            "LDA, which gives each several, should suit them better: latentia fit lda."
+        )
 
 
 @dataclass
@@ -73,6 +113,12 @@ def fit(
     resume: options.Resume = False,
     *,
     settings: _Settings,
+    assignments: Annotated[
+        list[str] | None,
+        of_model(
+            "Any setting of the model's class. May be repeated.", flag="--set", metavar="NAME=VALUE"
+        ),
+    ] = None,
     words: Words,
     layout: options.Reading,
     seed: options.Seed = 0,
@@ -84,7 +130,6 @@ def fit(
     from latentia.evaluation.choosing import choose_topics
     from latentia.text.reading.source import Source
     from latentia.topics.fitting.seeds import read_seed_words
-    from latentia.topics.iterative import IterativeModel
     from latentia.topics.model import TopicModel
 
     seeds = settings.seed_words
@@ -93,6 +138,7 @@ def fit(
     n_topics, choices = _counts(settings.n_components)
     parsed = {"n_components": n_topics, "seed_words": seeds and read_seed_words(seeds)}
     model = common.configured(context, TopicModel, vars(settings) | parsed, seed, threads)
+    model.set_params(**_assigned(assignments or [], model.get_params()))
     with ExitStack() as stack:
         source = Source(input, layout)
         resumed = checkpoint if resume else None
@@ -101,8 +147,7 @@ def fit(
         run = partial(choose_topics, model, topics=choices) if choices else model.fit
         with common.timed():
             model = run(corpus, checkpoint=checkpoint, resume=resume, client=scheduler)
-    if not getattr(model, "converged_", True) and settings.tol != 0:
+    if not getattr(model, "converged_", True) and getattr(model, "tol", None) != 0:
         terminal.note(f"Warning: not converged after {model.n_iter_} iterations. Raise --max-iter.")
     common.deliver(model, output, json, checkpoint)
-    if isinstance(model, IterativeModel) and (advice := model.advice()):
-        terminal.note(advice)
+    _advise(model)

@@ -11,19 +11,32 @@ _OWNED = 0.5
 
 def migrated(stored: Stored, version: int) -> Stored:
     """Return today's form of a file of this version."""
-    return replace(stored, state=_state(stored.state, version))
-
-
-def _state(state: dict[str, Any], version: int) -> dict[str, Any]:
-    """Return today's form of a state that was stored in this version."""
     if version >= 3:
-        return state
-    match state:
-        case {"summary": {"best_documents": _} as summary}:
-            return _topics_of_version_2(state, dict(summary))
+        return stored
+    match stored.state:
         case {"job": {"passes": {"examples": _} as passes} as job}:  # a streamed fit's checkpoint
-            return state | {"job": job | {"passes": _without(passes, "examples")}}
-    return state
+            job = job | {"passes": _without(passes, "examples")}
+            return replace(stored, state=stored.state | {"job": job})
+        case {"lexicon": _, "summary": dict(summary)} if "topic_word" in stored.arrays:
+            state = {"usage": None} | _seed_verdicts(stored) | stored.state
+            if "best_documents" in summary:
+                state = _topics_of_version_2(state, dict(summary))
+            return replace(stored, state=state)
+    return stored
+
+
+def _seed_verdicts(stored: Stored) -> dict[str, Any]:
+    """List the seeded topics of a file that has no verdict on them, for their words to decide."""
+    if "seeded" in stored.state or not (seed_words := stored.settings.get("seed_words")):
+        return {}
+    if isinstance(seed_words, dict):
+        names = stored.state.get("seed_names", seed_words)
+        seeded = [[name, list(map(str, seed_words[name])), None] for name in names]
+    else:
+        seeded = [[None, list(map(str, words)), None] for words in seed_words]
+    n_fitted = sum(len(entry["sources"]) for entry in stored.state.get("codebook", []))
+    n_fitted = n_fitted or len(stored.arrays["topic_word"])
+    return {"seeded": seeded[:n_fitted], "seeds_unchecked": True}
 
 
 def _topics_of_version_2(state: dict[str, Any], summary: dict[str, Any]) -> dict[str, Any]:
@@ -37,6 +50,7 @@ def _topics_of_version_2(state: dict[str, Any], summary: dict[str, Any]) -> dict
         summary["evidence"] = [seen and _without(seen, "owner") for seen in evidence]
     else:
         owners = list(map(_lone_document, best))
+        summary["evidence"] = [None] * len(summary["topic_shares"])
     if summary.pop("stale_weights", False):
         best = [[example | {"weight": None} for example in topic] for topic in best]
     lexicon = state["lexicon"]

@@ -21,7 +21,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Estimate, Event, Kind
 from latentia.core.interface import ScoringOptions
 from latentia.text.counts import Digest, integer_counts, row_shards, with_data
-from latentia.text.lexicon import BagOfWords
+from latentia.text.documents import Documents
 from latentia.text.passages import Pooling
 from latentia.topics.inference.mixing import log_probability
 
@@ -42,7 +42,7 @@ class Scores:
 class Part:
     """Some documents' tokens to score and, for document completion, those to show first."""
 
-    scored: Counts
+    scored: Documents
     given: Counts | None = None
     first_row: int = 0
 
@@ -52,21 +52,21 @@ class Scorer:
     """What scoring needs of a model. Its functions see only words that some topic can produce."""
 
     topic_word: Floats
-    #: From counts and a number of threads to topic weights.
-    weights: Callable[[Counts, int | None], Floats]
-    #: From counts and a method other than document completion to their scores.
-    score: Callable[[Counts, str, ScoringOptions], Scores]
+    #: From documents and a number of threads to topic weights.
+    weights: Callable[[Documents, int | None], Floats]
+    #: From documents and a method other than document completion to their scores.
+    score: Callable[[Documents, str, ScoringOptions], Scores]
 
 
 def score_part(job: tuple[Scorer, str, ScoringOptions], part: Part) -> Scores:
     """Score a part by a method."""
     scorer, method, options = job
-    possible, penalty = without_impossible(part.scored, scorer.topic_word)
+    possible, penalty = without_impossible(part.scored.counts, scorer.topic_word)
     if part.given is None:
         own = replace(options, rng=copy.deepcopy(options.rng), first_row=part.first_row)
-        scores = scorer.score(possible, method, own)
+        scores = scorer.score(replace(part.scored, passages=possible), method, own)
     else:
-        weights = scorer.weights(part.given, options.n_jobs)
+        weights = scorer.weights(replace(part.scored, passages=part.given), options.n_jobs)
         word_topic = np.ascontiguousarray(scorer.topic_word.T)
         scores = Scores(log_probability(possible, weights, word_topic), "exact")
     return replace(scores, per_document=scores.per_document + penalty)
@@ -77,13 +77,13 @@ def unigram_scorer(frequencies: Floats) -> Scorer:
     return Scorer(frequencies[None], _one_topic, partial(_score_unigrams, frequencies))
 
 
-def _one_topic(counts: Counts, n_jobs: int | None) -> Floats:
-    return np.ones((counts.shape[0], 1))
+def _one_topic(documents: Documents, n_jobs: int | None) -> Floats:
+    return np.ones((len(documents), 1))
 
 
-def _score_unigrams(frequencies: Floats, counts: Counts, *_: object) -> Scores:
+def _score_unigrams(frequencies: Floats, documents: Documents, *_: object) -> Scores:
     with np.errstate(divide="ignore"):
-        return Scores(counts @ np.log(frequencies), "exact")
+        return Scores(documents.counts @ np.log(frequencies), "exact")
 
 
 def _joined(results: list[Scores], sizes: list[float]) -> Scores:
@@ -109,7 +109,7 @@ class _Splitter:
         self.sizes: list[float] = []
         self.n_passages: list[Floats] = []
 
-    def parts(self, bags: Iterable[BagOfWords]) -> Iterator[Part]:
+    def parts(self, bags: Iterable[Documents]) -> Iterator[Part]:
         for bag in bags:
             scored, given = integer_counts(bag.passages), None
             if self._completing:
@@ -119,15 +119,19 @@ class _Splitter:
             self.n_passages.append(bag.pooling.sums(np.ones(scored.shape[0])))
             self.n_unknown += bag.n_unknown
             self.n_stop_words += bag.n_stop_words
+            # A part may go to a cluster, which has no use for the vocabulary.
+            passages = replace(bag.by_passage(), passages=scored, words=(), stems=None)
             for rows in row_shards(scored, self._max_entries):
-                part = Part(scored[rows], None if given is None else given[rows], self.n_rows)
+                part = Part(
+                    passages.take(rows), None if given is None else given[rows], self.n_rows
+                )
                 self.n_rows += rows.stop - rows.start
-                self.sizes.append(part.scored.sum())
+                self.sizes.append(part.scored.counts.sum())
                 yield part
 
 
 def estimate(
-    scorer: Scorer, bags: Iterable[BagOfWords], name: str, method: str, options: ScoringOptions
+    scorer: Scorer, bags: Iterable[Documents], name: str, method: str, options: ScoringOptions
 ) -> Estimate:
     """Score some documents. One that is cut into passages gets the sum of theirs."""
     return pooled(*estimate_passages(scorer, bags, name, method, options))
@@ -139,7 +143,7 @@ def pooled(of_passages: Estimate, pooling: Pooling) -> Estimate:
 
 
 def estimate_passages(
-    scorer: Scorer, bags: Iterable[BagOfWords], name: str, method: str, options: ScoringOptions
+    scorer: Scorer, bags: Iterable[Documents], name: str, method: str, options: ScoringOptions
 ) -> tuple[Estimate, Pooling]:
     """Give each passage a figure, which does not depend on how the work is divided."""
     splitter = _Splitter(method == "document_completion", options.rng, options.client is not None)
@@ -147,7 +151,7 @@ def estimate_passages(
     inner = replace(options, rng=copy.deepcopy(options.rng), client=None)
     first, second = next(parts), next(parts, None)
     if second is None and options.client is None:
-        results = [score_part((scorer, method, inner), first)] if first.scored.nnz else []
+        results = [score_part((scorer, method, inner), first)] if first.scored.counts.nnz else []
     else:
         job = scorer, method, replace(inner, n_jobs=1)
         parts = chain(filter(None, (first, second)), parts)

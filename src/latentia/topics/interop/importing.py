@@ -137,6 +137,10 @@ def import_model(model: object, vocabulary: Any = None) -> LDA:
         The words of a model that knows only column numbers. Without them it scores only counts.
         New text is read as a vectorizer reads it, or else with the words' capitals and phrases.
 
+    Returns
+    -------
+    LDA
+
     Examples
     --------
     >>> from sklearn.decomposition import LatentDirichletAllocation

@@ -3,10 +3,11 @@
 θ_d ~ Dirichlet(α), and each token draws z ~ θ_d and then w ~ φ_z. :mod:`.gibbs` fits it.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,11 +17,11 @@ from latentia.core.brackets.result import Bracket
 from latentia.core.compute.executor import Executor
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions, ScoringSpec
+from latentia.core.interface import Code_co, CodeBuilder, ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.counts import integer_counts
+from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints
-from latentia.text.lexicon import as_input
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
@@ -37,6 +38,8 @@ from latentia.topics.lda.inference.posterior import Posterior
 from latentia.topics.lda.passes import LdaPasses
 from latentia.topics.lda.priors import within_vocabulary
 from latentia.topics.measures.examples import Examples
+from latentia.topics.model import Inference
+from latentia.topics.records import FitRecord
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better
@@ -65,7 +68,7 @@ def _discounted(word_counts: Floats, share: float, rng: np.random.Generator) -> 
 
 
 @dataclass(eq=False, repr=False)
-class LDA(IterativeModel, Codable):
+class LDA(IterativeModel):
     """Latent Dirichlet allocation, fitted by collapsed Gibbs sampling.
 
     A document draws its topic weights from a Dirichlet prior, and each of its tokens draws a topic
@@ -114,8 +117,9 @@ class LDA(IterativeModel, Codable):
 
     kind = "lda"
     scoring = ScoringSpec((*methods.METHODS, "document_completion"), options=("client",))
+    topic_scope = "token"
     _algorithm = "gibbs"
-    _learned = ("doc_topic_prior_", "topic_word_prior_")
+    learned = ("doc_topic_prior_", "topic_word_prior_")
     _e_step = LdaEStep
     _bytes_for = (12, 0, 4, 24, 16)
 
@@ -136,7 +140,27 @@ class LDA(IterativeModel, Codable):
         doc_topic_prior: ArrayLike,
         vocabulary: Iterable[str] | None = None,
     ) -> Self:
-        """Make a model from topics × words probabilities and α, one number or one per topic."""
+        """Make a model from known parameters.
+
+        Parameters
+        ----------
+        topic_word : array of shape (n_topics, n_words)
+            Each topic's probabilities.
+        doc_topic_prior : float or array of shape (n_topics,)
+            α.
+        vocabulary : list of str, optional
+            The word of each column. Without it the model reads only counts.
+
+        Returns
+        -------
+        LDA
+
+        Examples
+        --------
+        >>> lda = LDA.from_parameters([[1, 0], [0, 1]], 1, ["cat", "bond"])
+        >>> lda.transform(["cat cat"]).round(2)
+        array([[0.75, 0.25]])
+        """
         model = cls._with_topics(topic_word, vocabulary)
         n_topics = check_int("The number of topics", len(model.topic_word_), maximum=MAX_TOPICS)
         model.doc_topic_prior_ = _document_prior(doc_topic_prior, n_topics)
@@ -163,9 +187,11 @@ class LDA(IterativeModel, Codable):
         return GibbsSampler(chain, alpha, beta, *learn, workers, steering)
 
     def _fit_steered(
-        self, counts: Counts, context: FitContext, steering: Steering
+        self, documents: Documents, context: FitContext, steering: Steering
     ) -> tuple[Integers, History]:
-        n_topics, stopping = self._n_topics(), self._stopping(window=4)
+        counts = documents.counts
+        n_topics = self._n_topics()
+        stopping = self._stopping(window=4)
         chain = chain_type(n_topics)(counts, self._n_initial_topics(), context.rng)
         if steering.seeds:
             chain.lean(counts, steering.seeds)
@@ -205,7 +231,8 @@ class LDA(IterativeModel, Codable):
     def _set_parameters(self, word_counts: Floats, alpha: Floats, beta: float) -> None:
         self._topic_tokens = word_counts.sum(axis=0, dtype=np.float64)
         self.topic_word_ = normalised(word_counts.T, plus=beta)
-        self.doc_topic_prior_, self.topic_word_prior_ = alpha, beta
+        self.doc_topic_prior_ = alpha
+        self.topic_word_prior_ = beta
 
     def _merge(self, members: Floats) -> None:
         """Add the Dirichlet's parameters, which gives the prior of the summed weights."""
@@ -213,7 +240,7 @@ class LDA(IterativeModel, Codable):
         self.doc_topic_prior_ = members @ self.doc_topic_prior_
         if self.doc_topic_prior is not None:
             self.doc_topic_prior = self.doc_topic_prior_.tolist()
-        if self._summary:
+        if self._fit_record:
             self._topic_tokens = members @ self._topic_tokens
 
     def _word_counts(self) -> Floats:
@@ -226,35 +253,48 @@ class LDA(IterativeModel, Codable):
 
         The first batch is fitted as by :meth:`fit`, and fixes the vocabulary. Make it large
         enough to show every topic.
+
+        Parameters
+        ----------
+        X : documents in any form that :meth:`fit` takes
+        y : ignored
+
+        Returns
+        -------
+        The model itself.
+
+        Examples
+        --------
+        >>> lda = LDA(2, random_state=0).partial_fit(["cat dog", "stock bond"] * 20)
+        >>> lda.partial_fit(["dog dog cat"]).vocabulary_
+        ['bond', 'cat', 'dog', 'stock']
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        if not self._summary:
+        if self._fit_record is None:
             raise LatentiaError(
                 "A model made from parameters does not know how much data its topics rest on, "
                 "so it cannot learn from more. Use fit."
             )
         if self.n_components != len(self.topic_word_):
             raise LatentiaError("n_components has changed since the first batch. Use fit.")
-        data = as_input(X, self.lexicon)
-        bag = self._bag(data)
-        if bag.n_unknown:
-            warn(f"Left out {bag.n_unknown:,} tokens that the first batch's vocabulary lacks.")
-        counts = self._usable(bag.passages)
+        documents = self._bag(X)
+        if n_unknown := documents.n_unknown:
+            warn(f"Left out {n_unknown:,} tokens that the first batch's vocabulary lacks.")
+        counts = self._usable(documents.passages)
         if counts.nnz:
-            self._learn_batch(counts)
-            batch = self.lexicon.fingerprints(data)
+            self._learn_batch(counts, self._fit_record)
+            batch = self.lexicon.fingerprints(documents.source)
             self._fingerprints = Fingerprints.of([self._fingerprints.kept, batch.kept])
             self._examples = Examples.none(len(self.topic_word_))
         return self
 
-    def _learn_batch(self, counts: Counts) -> None:
-        seen = self._summary
+    def _learn_batch(self, counts: Counts, seen: FitRecord) -> None:
         # Each batch needs its own random stream, also after the model was saved and loaded.
         seed = draw_seed(check_random_state(self.random_state))
-        rng = np.random.default_rng([seed, seen["n_documents"]])
-        n_documents = seen["n_documents"] + counts.shape[0]
-        n_tokens = seen["n_tokens"] + counts.sum()
+        rng = np.random.default_rng([seed, seen.n_documents])
+        n_documents = seen.n_documents + counts.shape[0]
+        n_tokens = seen.n_tokens + counts.sum()
         share = counts.sum() / n_tokens
         earlier = _discounted(self._word_counts(), share, rng)
         with ThreadPool(self.n_jobs) as workers:
@@ -266,25 +306,29 @@ class LDA(IterativeModel, Codable):
         if self._training_counts is not None:
             totals = self._training_counts.counts + counts.sum(axis=0)
             self._training_counts = replace(self._training_counts, counts=totals)
-        seen |= {
-            "n_documents": n_documents,
-            "n_tokens": float(n_tokens),
-            "topic_shares": normalised(self._topic_tokens).tolist(),
-        }
-        seen.pop("evidence", None)  # of the first batch's topics
+        self._fit_record = msgspec.structs.replace(
+            seen,
+            n_documents=n_documents,
+            n_tokens=float(n_tokens),
+            topic_shares=normalised(self._topic_tokens).tolist(),
+            evidence=[None] * self.n_components,  # it was of the first batch's topics
+        )
         self._recheck_seeds()
 
-    def _weigher(self) -> Callable[[Counts], Floats]:
-        return Posterior(self.topic_word_, self.doc_topic_prior_).mean
+    def _inference(self) -> Inference:
+        posterior = Posterior(self.topic_word_, self.doc_topic_prior_)
+        return lambda documents: posterior.mean(documents.counts)
 
-    def _rough_weigher(self) -> Callable[[Counts], Floats]:
-        return Posterior(self.topic_word_, self.doc_topic_prior_).rough_mean
+    def _approximate_inference(self) -> Inference:
+        posterior = Posterior(self.topic_word_, self.doc_topic_prior_)
+        return lambda documents: posterior.rough_mean(documents.counts)
 
     def _default_method(self, counts: Counts) -> str:
         return methods.tightest_method(counts, len(self.topic_word_))
 
-    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        return methods.METHODS[method](counts, self.topic_word_, self.doc_topic_prior_, options)
+    def _score(self, documents: Documents, method: str, options: ScoringOptions) -> Scores:
+        score = methods.METHODS[method]
+        return score(documents.counts, self.topic_word_, self.doc_topic_prior_, options)
 
     def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
         """Return both bounds on the log probability of each document's known words."""
@@ -302,7 +346,7 @@ class LDA(IterativeModel, Codable):
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()
         arrays["doc_topic_prior"] = self.doc_topic_prior_
-        if self._summary:
+        if self._fit_record:
             state["topic_word_prior"] = self.topic_word_prior_
             arrays["topic_tokens"] = self._topic_tokens
         return state, arrays
@@ -310,6 +354,6 @@ class LDA(IterativeModel, Codable):
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         super()._restore(state, arrays)
         self.doc_topic_prior_ = _document_prior(arrays["doc_topic_prior"], len(self.topic_word_))
-        if self._summary:
+        if self._fit_record:
             self.topic_word_prior_ = check_float("topic_word_prior", state["topic_word_prior"])
             self._topic_tokens = arrays["topic_tokens"].reshape(len(self.topic_word_))

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import Floats, Integers
+from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
+from latentia.topics.codebook import numbers_of
 from latentia.topics.measures.documents import shortened
 from latentia.topics.measures.groups import NO_LABEL
-from latentia.topics.measures.reporting import choice_chart
+from latentia.topics.measures.overview import Trial
 from latentia.topics.measures.shares import Shares
 from latentia.topics.measures.words import Topics
-from latentia.views.page import Chart
+from latentia.views.page import Basis, Chart, Series
 from latentia.views.panels import Bars, Rankings, Timelines
 
 # More than these cannot be read in one figure.
@@ -27,13 +28,17 @@ def panel_titles(topics: Topics, chosen: Sequence[int]) -> list[str]:
     if not 0 < len(chosen) <= _MAX_PANELS:
         raise LatentiaError(f"A figure holds 1 to {_MAX_PANELS} topics. List some with topics=.")
     titles = topics.titles()
-    for k in topics.set_aside:
-        titles[k] += " (set aside)"
-    return [f"{k}: {titles[k]}" for k in chosen]
+    return [f"{k}: {topics.marked(k, titles[k])}" for k in chosen]
 
 
-def words(topics: Topics, chosen: Sequence[int], columns: Integers) -> Rankings:
-    """Return the probabilities of each topic's words, which ``columns`` has a row of."""
+def _chosen(topics: Topics, listed: Any) -> list[int]:
+    return topics.kept if listed is None else numbers_of(listed, topics.names)
+
+
+def words(topics: Topics, listed: Any, n_words: int, relevance: float, frex: bool) -> Rankings:
+    """Return the probabilities of the words of the ``listed`` topics, or of all that are kept."""
+    columns, _ = topics.frex(n_words) if frex else topics.ranked(n_words, relevance)
+    chosen = _chosen(topics, listed)
     best = [columns[k][topics.topic_word[k, columns[k]] > 0] for k in chosen]
     return Rankings(
         panel_titles(topics, chosen),
@@ -44,11 +49,12 @@ def words(topics: Topics, chosen: Sequence[int], columns: Integers) -> Rankings:
     )
 
 
-def shares(topics: Topics, chosen: Sequence[int], table: Shares) -> Bars | Timelines:
+def shares(topics: Topics, listed: Any, table: Shares) -> Bars | Timelines:
     """Return each topic's share: as lines over time, or else as bars by group."""
+    chosen = _chosen(topics, listed)
     titles = panel_titles(topics, chosen)
     # topics × (share, lower, upper) × groups
-    values = np.stack([table.shares.T, table.lower.T, table.upper.T], axis=1)[list(chosen)]
+    values = np.stack([table.shares.T, table.lower.T, table.upper.T], axis=1)[chosen]
     if (time := table.grouping.time) is not None:
         return _over_time(titles, values, table, time)
     if len(groups := table.grouping.groups) > _MAX_BARS:
@@ -90,8 +96,32 @@ def _over_time(titles: list[str], values: Floats, table: Shares, time: int) -> T
     )
 
 
-def choice(rows: list[dict[str, Any]], n_topics: int) -> Chart:
+def choice_chart(rows: Sequence[Trial], n_topics: int) -> Chart:
+    """Return the numbers of topics tried, those within noise of the best, and the one chosen."""
+    counts = np.array([row["n_topics"] for row in rows], float)
+    figures = np.array([row["perplexity"] for row in rows], float)
+    reach = np.array([[row["high"], row["bits"]] for row in rows], float) @ [np.log(2), -np.log(2)]
+    close = np.array([row["within_noise"] for row in rows])
+    chosen = counts == n_topics
+    exact = all(row["kind"] == "exact" for row in rows)
+    series = [
+        Series("tried", counts, figures, error=figures * reach),
+        Series("within noise of the best", counts[close], figures[close], "point"),
+        Series("chosen", counts[chosen], figures[chosen], "chosen"),
+    ]
+    caption = (
+        f"Perplexity on validation documents ({'exact' if exact else 'upper bounds'}); lower is "
+        "better. A bar is the 95% interval of the difference from the best. The smallest number "
+        "within noise of the best was fitted again, to all the documents."
+    )
+    labels = "Topics", "Perplexity"
+    return Chart("choice", "How many topics", caption, *labels, series, "x", Basis.HELD_OUT)
+
+
+def choice(rows: Sequence[Trial], n_topics: int) -> Chart:
     """Return the validation perplexity of each number of topics, labelled to need no caption."""
+    if not rows:
+        raise LatentiaError("This model's number of topics was given. Use choose_topics.")
     label = "Validation perplexity"
     if any(row["kind"] != "exact" for row in rows):
         label += " (upper bound)"

@@ -13,8 +13,43 @@ from latentia.core.arrays import Floats, Integers, offsets
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool, shards
+from latentia.core.errors import warn
+from latentia.core.validation import check_int
+from latentia.text.documents import Documents
+from latentia.text.lexicon import Lexicon
+from latentia.topics.measures.words import Topics
+from latentia.views.vectors import Vector
 
-_SHARD_TOKENS = 500_000
+_SHARD_TOKENS = 500_000  # enough work to be worth handing to a thread
+_WHOLE_DOCUMENT = 2**62  # a window that is longer than any document
+
+
+def coherence(
+    topics: Topics,
+    documents: Documents,
+    lexicon: Lexicon,
+    n_words: int,
+    window: int | None,
+    n_jobs: int | None,
+) -> Vector:
+    """Return each topic's mean NPMI over the pairs of its likeliest words."""
+    columns, _ = topics.ranked(check_int("n_words", n_words, minimum=2))
+    if columns.shape[1] < 2:
+        return Vector(np.zeros(len(columns)), "coherence", topics.labels())
+    size = check_int("window", _WHOLE_DOCUMENT if window is None else window, 2)
+    used, places = np.unique(columns, return_inverse=True)
+    if found := lexicon.find(used, documents):
+        ids, starts = found
+    else:
+        size = _WHOLE_DOCUMENT
+        numbers = np.full(len(lexicon.words), -1, np.int32)
+        numbers[used] = np.arange(len(used))
+        ids = numbers[documents.counts.indices]
+        starts = documents.counts.indptr.astype(np.int64)
+    if n_absent := int((np.bincount(ids + 1, minlength=len(used) + 1)[1:] == 0).sum()):
+        warn(f"{n_absent} of the topics' words are not in the text. Their pairs count as −1.")
+    values = npmi(places.reshape(columns.shape), ids, starts, size, n_jobs)
+    return Vector(np.asarray(values, np.float64), "coherence", topics.labels())
 
 
 def npmi(
@@ -24,13 +59,15 @@ def npmi(
 
     ``topics`` is topics × words and ``ids`` the text, both in numbers from 0; -1 is any other word.
     """
-    n_words, (left, right) = int(topics.max()) + 1, np.triu_indices(topics.shape[1], 1)
+    n_words = int(topics.max()) + 1
+    left, right = np.triu_indices(topics.shape[1], 1)
     first, second = topics[:, left].astype(np.int64), topics[:, right].astype(np.int64)
     pairs, places = np.unique(
         [first * n_words + second, second * n_words + first], return_inverse=True
     )
     owners, partners = np.divmod(pairs, n_words)
-    bounds, lengths = offsets(np.bincount(owners, minlength=n_words)), np.diff(starts)
+    bounds = offsets(np.bincount(owners, minlength=n_words))
+    lengths = np.diff(starts)
 
     def count(rows: slice) -> tuple[Integers, Integers]:
         return _windows(ids, starts[rows.start : rows.stop + 1], window, bounds, partners)

@@ -1,28 +1,28 @@
 """Documents as a topic model sees them: their weights, their texts and their best passages."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats
-from latentia.core.display import Block, TextTable
-from latentia.core.tabular import TabularList, frame
 from latentia.io.tables import distinct_names
-from latentia.text.corpus import Corpus, excerpt
-from latentia.text.lexicon import BagOfWords
+from latentia.text.documents import Documents
+from latentia.text.lexicon import Lexicon
 from latentia.text.model import headings_beside
 from latentia.text.passages import cut
 from latentia.topics.measures.evidence import Assignments
 from latentia.topics.measures.examples import Example, ranked_examples, ranked_rows
-from latentia.topics.measures.groups import Grouping
-from latentia.topics.measures.shares import Shares
 from latentia.topics.measures.unmixing import unbiased_weights
 from latentia.topics.measures.words import Topics
+from latentia.views.results import Rows
+from latentia.views.tables import Block, Right, Table
 
-_PASSAGE = 60  # words
+_PASSAGE = 60  # words: a paragraph, to read at a glance
+_N_COMMONEST = 20  # words that stand in for the text of a document that is only counts
+MAX_CELL = 60  # characters of another column, beside a document
 _MAX_WHOLE = 1000  # characters of a document that is short enough to read whole
 _MAX_QUOTED = 400  # characters of a passage that stands in for an excerpt
 _OWN = ("topic", "name", "id", "row", "weight", "passage", "text")
@@ -44,85 +44,42 @@ def _repeats(text: str, others: Sequence[str]) -> bool:
     return any(2 * len(own & each) > min(len(own), len(each)) for each in theirs)
 
 
-class TopDocuments(TabularList):
-    """A dict for each document. In the frame, each of its ``columns`` is a column."""
+@dataclass(frozen=True, eq=False, repr=False)
+class DocumentTopics:
+    """Documents with their inferred topic weights, which is what the measures take."""
 
-    def to_frame(self) -> Any:
-        """Return a row for each document."""
-        others = list(self[0]["columns"]) if self else []
-        rows = ([*map(each.get, _OWN), *each["columns"].values()] for each in self)
-        return frame(rows, distinct_names([*_OWN, *others]))
-
-    def _blocks(self) -> Sequence[Block]:
-        others = list(self[0]["columns"]) if self else []
-        rows = [
-            [each["id"], f"{each['weight']:.1%}"]
-            + [shortened(str(cell), 60) * (cell is not None) for cell in each["columns"].values()]
-            + [each["passage"]]
-            for each in self
-        ]
-        about = [f"Topic {d['topic']}" + f": {d['name']}" * bool(d["name"]) for d in self[:1]]
-        return [*about, TextTable(["Id", ">Weight", *(f" {n}" for n in others), "Passage"], rows)]
-
-
-@dataclass
-class WeighedDocuments:
-    """A corpus, texts or a matrix, with its counts in a model's columns and its weights.
-
-    ``count`` gives the counts of other texts, if the model can read text.
-    """
-
-    data: Any
-    #: The index of the pandas object that they were given as, if they were.
-    index: Any
-    bag: BagOfWords
+    documents: Documents
     passage_weights: Floats
     topics: Topics
     #: The topics with any background that they share, which ``topics`` leaves out.
     topic_word: Floats
-    count: Callable[[list[Any]], Counts] | None
-    _passages: dict[int, tuple[list[Any], Counts]] = field(default_factory=dict)
-
-    @property
-    def counts(self) -> Counts:
-        """The known words of each document."""
-        return self.bag.counts
+    lexicon: Lexicon
+    _cut: dict[int, tuple[list[Any], Counts]] = field(default_factory=dict)
 
     @cached_property
     def weights(self) -> Floats:
         """Each document's topic weights."""
-        return self.bag.pooling.means(self.passage_weights, self.bag.passages.sum(axis=1))
+        documents = self.documents
+        return documents.pooling.means(self.passage_weights, documents.passages.sum(axis=1))
 
     @cached_property
-    def lengths(self) -> Floats:
-        """The known tokens of each document."""
-        return np.asarray(self.counts.sum(axis=1))
+    def unbiased_weights(self) -> Floats:
+        """Each document's weights by :mod:`.unmixing`."""
+        return unbiased_weights(self.documents.counts, self.topic_word, self.topics.shares)
 
     def assignments(self) -> Assignments:
         """Return each passage's tokens by topic, with the row of its document."""
-        passages = self.bag.passages
-        n_passages = self.bag.pooling.sums(np.ones(passages.shape[0])).astype(int)
-        rows = np.repeat(np.arange(len(n_passages)), n_passages)
-        return Assignments(rows, passages, self.passage_weights * passages.sum(axis=1)[:, None])
-
-    def describe(self, row: int) -> tuple[str, str]:
-        """Return a document's id and its start."""
-        if isinstance(self.data, Corpus):
-            return self.data.describer()(row)
-        return str(row + 1), excerpt(self._document(row) or "")
-
-    def _document(self, row: int) -> str | list[str] | None:
-        texts = self.data.texts if isinstance(self.data, Corpus) else self.data
-        return texts[row] if isinstance(texts, list) else None
-
-    def text(self, row: int) -> str | None:
-        """Return a whole document, unless only its counts are known."""
-        document = self._document(row)
-        return " ".join(document) if isinstance(document, list) else document
+        passages = self.documents.passages
+        tokens = self.passage_weights * passages.sum(axis=1)[:, None]
+        return Assignments(self.documents.passage_rows, passages, tokens)
 
     @cached_property
     def _overall(self) -> Floats:
         return np.maximum(self.topics.shares @ self.topics.topic_word, 1e-300)
+
+    @cached_property
+    def _uncut_lexicon(self) -> Lexicon:
+        return replace(self.lexicon, passages=None)
 
     def passage(self, row: int, topic: int, shown: Sequence[str] = ()) -> str:
         """Return a short document whole, and of a long one the passage that best shows a topic.
@@ -131,18 +88,18 @@ class WeighedDocuments:
         of few tokens is marked down. Counts have no passage, and give their commonest words.
         A passage that repeats one of those ``shown``, as a signature does, comes last.
         """
-        if (document := self._document(row)) is None:
-            own = self.counts[[row]]
-            commonest = own.indices[np.argsort(-own.data, kind="stable")[:20]]
+        if self.documents.texts is None:
+            own = self.documents.counts[[row]]
+            commonest = own.indices[np.argsort(-own.data, kind="stable")[:_N_COMMONEST]]
             return " ".join(self.topics.words[word] for word in commonest)
-        if len(whole := self.text(row) or "") <= _MAX_WHOLE:
+        if len(whole := self.documents.text(row) or "") <= _MAX_WHOLE:
             return whole
-        if self.count is None:
+        if not self.lexicon.named:
             return shortened(whole, _MAX_QUOTED)
-        if row not in self._passages:
-            parts: list[Any] = list(cut(document, _PASSAGE))
-            self._passages[row] = parts, self.count(parts)
-        parts, counts = self._passages[row]
+        if row not in self._cut:
+            parts: list[Any] = list(cut(self.documents.texts[row], _PASSAGE))
+            self._cut[row] = parts, self._uncut_lexicon.read(parts, "").counts
+        parts, counts = self._cut[row]
         lengths = counts.sum(axis=1)
         held = counts @ (self.topics.topic_word[topic] / self._overall)
         order = np.argsort(-held / (lengths + max(1, lengths.mean() / 2)), kind="stable")
@@ -151,49 +108,77 @@ class WeighedDocuments:
         ]
         return next((text for text in texts if not _repeats(text, shown)), texts[0])
 
-    def top(self, topic: int, n_documents: int, whole: bool = False) -> TopDocuments:
-        """Return a topic's best documents. With ``whole``, each text is its own passage."""
-        columns = self.data.columns if isinstance(self.data, Corpus) else {}
-        return TopDocuments(
-            {
-                "topic": topic,
-                "name": self.topics.names[topic],
-                "id": self.describe(row)[0],
-                "row": row,
-                "weight": float(self.weights[row, topic]),
-                "excerpt": self.describe(row)[1],
-                "passage": (whole and self.text(row)) or self.passage(row, topic),
-                "text": self.text(row),
-                "columns": {name: cells[row] for name, cells in columns.items()},
-            }
-            for row in ranked_rows(self.weights[:, topic], self.lengths, n_documents)
-        )
 
-    def examples(self, topic: int, n_documents: int) -> list[Example]:
-        """Return a topic's best documents in brief. A long one is quoted by its best passage."""
-        found = ranked_examples(self.weights[:, topic], self.lengths, self.describe, n_documents)
-        for row, example in found.items():
-            if len(self.text(row) or "") > _MAX_WHOLE:
-                example["excerpt"] = shortened(self.passage(row, topic), _MAX_QUOTED)
-        return list(found.values())
+@dataclass(frozen=True, eq=False, repr=False)
+class TopDocuments(Rows[dict[str, Any]]):
+    """A dict for each document. ``headings`` are those of the documents' other ``columns``."""
 
-    def shares(self, grouping: Grouping) -> Shares:
-        """Return each topic's share of the tokens in each group."""
-        owners = self.data.owners if isinstance(self.data, Corpus) else None
-        return Shares.of(grouping, self.weights, self._unbiased, self.lengths, owners)
+    def to_table(self) -> Table:
+        """Return a row for each document."""
+        rows = [[*map(each.get, _OWN), *each["columns"].values()] for each in self]
+        return Table(distinct_names([*_OWN, *self.headings]), rows)
 
-    @cached_property
-    def _unbiased(self) -> Floats:
-        return unbiased_weights(self.counts, self.topic_word, self.topics.shares)
+    def to_blocks(self) -> Sequence[Block]:
+        """Return the topic, and each document in brief."""
+        rows = []
+        for each in self:
+            cells = ("" if cell is None else str(cell) for cell in each["columns"].values())
+            brief = (shortened(cell, MAX_CELL) for cell in cells)
+            rows.append([each["id"], f"{each['weight']:.1%}", *brief, each["passage"]])
+        about = [": ".join(filter(None, [f"Topic {d['topic']}", d["name"]])) for d in self[:1]]
+        return [*about, Table(["Id", Right("Weight"), *self.headings, "Passage"], rows)]
 
-    def table(self) -> TabularList:
-        """Return each document's id, its other columns, and its weight on each topic."""
-        others: list[str] = []
-        labels: Iterable[Sequence[Any]] = ((str(row + 1),) for row in range(len(self.weights)))
-        if isinstance(self.data, Corpus):
-            others, labels = self.data.labels()
-        own = self.topics.headings()
-        weights = self.weights.astype(object)
-        weights[self.lengths == 0] = None
-        rows = ((*label, *row) for label, row in zip(labels, weights.tolist(), strict=True))
-        return TabularList(rows, headings_beside(others, own))
+
+def top_documents(
+    inferred: DocumentTopics, topic: int, n: int, whole: bool = False
+) -> TopDocuments:
+    """Return a topic's best documents. With ``whole``, each text is its own passage."""
+    documents = inferred.documents
+    rows = ranked_rows(inferred.weights[:, topic], documents.lengths, n)
+    records = [
+        {
+            "topic": topic,
+            "name": inferred.topics.names[topic],
+            "id": documents.id_of(row),
+            "row": row,
+            "weight": float(inferred.weights[row, topic]),
+            "excerpt": documents.describe(row)[1],
+            "passage": (whole and documents.text(row)) or inferred.passage(row, topic),
+            "text": documents.text(row),
+            "columns": {name: cells[row] for name, cells in documents.columns.items()},
+        }
+        for row in rows
+    ]
+    return TopDocuments(records, list(documents.columns))
+
+
+def best_examples(inferred: DocumentTopics, topic: int, n: int) -> list[Example]:
+    """Return a topic's best documents in brief. A long one is quoted by its best passage."""
+    documents = inferred.documents
+    found = ranked_examples(inferred.weights[:, topic], documents.lengths, documents.describe, n)
+    for row, example in found.items():
+        if len(documents.text(row) or "") > _MAX_WHOLE:
+            example["excerpt"] = shortened(inferred.passage(row, topic), _MAX_QUOTED)
+    return list(found.values())
+
+
+def document_table(inferred: DocumentTopics) -> Rows[tuple[Any, ...]]:
+    """Return each document's id, its other columns, and its weight on each topic."""
+    documents = inferred.documents
+    weights = inferred.weights.astype(object)
+    weights[documents.lengths == 0] = None
+    ids = map(documents.id_of, range(len(documents)))
+    rows = zip(ids, *documents.columns.values(), *weights.T.tolist(), strict=True)
+    return Rows(list(rows), headings_beside(list(documents.columns), inferred.topics.headings()))
+
+
+def pyldavis_arguments(inferred: DocumentTopics, keep_order: bool) -> dict[str, Any]:
+    """Return the arguments of ``pyLDAvis.prepare``, which by default sorts topics by size."""
+    arguments = {
+        "topic_term_dists": inferred.topic_word,
+        "doc_topic_dists": inferred.weights,
+        "doc_lengths": inferred.documents.lengths,
+        "vocab": inferred.topics.words,
+        "term_frequency": inferred.documents.counts.sum(axis=0),
+    }
+    return arguments | {"sort_topics": False} if keep_order else arguments

@@ -13,8 +13,8 @@ repeated text keep their proportions, so their dispersion is near 0.
 """
 
 from dataclasses import dataclass
-from typing import TypedDict
 
+import msgspec
 import numpy as np
 from scipy.special import rel_entr
 
@@ -24,12 +24,17 @@ from latentia.text.corpus import Describe
 
 #: A document that has more than this share of a topic's tokens is its owner.
 MAX_OWNED = 0.5
-_N_COHERENT, _N_REPEATED = 10, 20  # of a topic's likeliest words
-_MAX_DISPERSION = 0.3
-_MIN_REPEATED_WORDS, _MIN_COPIES = 5, 5
+#: How many of a topic's likeliest words are examined: those that a reader sees, and for a repeated
+#: text twice as many, since it may share the topic with a theme.
+_N_COHERENT = 10
+_N_REPEATED = 20
+_MAX_DISPERSION = 0.3  # of words that keep their proportions; chance gives 1
+#: Fewer words, or fewer documents, may keep their proportions as a name or a phrase does.
+_MIN_REPEATED_WORDS = 5
+_MIN_COPIES = 5
 
 
-class Evidence(TypedDict):
+class Evidence(msgspec.Struct, frozen=True):
     """One topic in some documents."""
 
     #: The largest share of the topic's tokens that one document has.
@@ -66,9 +71,11 @@ def gather(assigned: Assignments, topic_word: Floats) -> list[Evidence]:
     counts = assigned.counts
     lengths, totals = counts.sum(axis=1), counts.sum(axis=0)
     sizes, frequencies = normalised(lengths), normalised(totals)
-    votes, by_word = (lengths > 1) / np.maximum(lengths - 1, 1), counts.tocsc()
+    votes = (lengths > 1) / np.maximum(lengths - 1, 1)
+    by_word = counts.tocsc()
     is_whole = bool((counts.data == np.rint(counts.data)).all())  # weights follow no law of chance
-    places, is_seen = np.empty(len(lengths), np.int64), totals > 0
+    places = np.empty(len(lengths), np.int64)
+    is_seen = totals > 0
     n_paired, n_votes = lengths[lengths > 1].sum(), votes @ lengths
 
     def products(words: Integers, weights: Floats | None = None) -> Floats:
@@ -85,21 +92,19 @@ def gather(assigned: Assignments, topic_word: Floats) -> list[Evidence]:
     for tokens, phi in zip(assigned.doc_topic.T, topic_word, strict=True):
         shares = normalised(tokens) if tokens.any() else sizes
         users = np.flatnonzero((shares > 0) & (sizes > 0))
-        record = Evidence(
-            owned=float(shares.max()) * assigned.share,
-            unevenness=max(0.0, float(rel_entr(shares[users], sizes[users]).sum())),
-            associated=None,
-            repeated=[],
-        )
+        unevenness = max(0.0, float(rel_entr(shares[users], sizes[users]).sum()))
+        associated = None
+        repeated = []
         if is_whole:
             words = _likeliest(phi * is_seen, _N_REPEATED)
-            record["repeated"] = words[_in_lockstep(products(words), totals[words])].tolist()
+            repeated = words[_in_lockstep(products(words), totals[words])].tolist()
             words = _likeliest(phi * (is_seen & (phi > frequencies)), _N_COHERENT)
             if len(words) > 1 and n_votes:
                 both = np.outer(frequencies[words], frequencies[words])
                 chance = both * n_paired + np.sqrt(both * n_votes)
-                record["associated"] = _share_above(products(words, votes), chance, phi[words])
-        records.append(record)
+                associated = _share_above(products(words, votes), chance, phi[words])
+        owned = float(shares.max()) * assigned.share
+        records.append(Evidence(owned, unevenness, associated, repeated))
     return records
 
 
@@ -121,7 +126,8 @@ def _share_above(meetings: Floats, chance: Floats, phi: Floats) -> float:
 
 def _in_lockstep(products: Floats, totals: Floats) -> Integers:
     """Return the largest group of words that keep their proportions to one of them."""
-    squares, ratios = products.diagonal(), totals[:, None] / totals
+    squares = products.diagonal()
+    ratios = totals[:, None] / totals
     residuals = squares[:, None] - 2 * ratios * products + ratios**2 * squares
     steady = residuals < _MAX_DISPERSION * ratios * (totals[:, None] + totals)
     steady &= totals**2 >= _MIN_COPIES * squares  # the effective number of documents with the word

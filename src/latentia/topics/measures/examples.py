@@ -9,7 +9,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Floats
+from latentia.core.arrays import Floats
 from latentia.text.corpus import Describe, excerpt
 from latentia.topics.measures.evidence import Assignments
 
@@ -43,9 +43,9 @@ class Examples:
 
     @classmethod
     def of_fit(
-        cls, assigned: Assignments, describe: Describe, weigh: Callable[[Counts], Floats]
+        cls, assigned: Assignments, describe: Describe, infer: Callable[[list[int]], Floats]
     ) -> Examples:
-        """Choose by the tokens that a fit assigned, with the weights that ``weigh`` gives."""
+        """Choose by the tokens that a fit assigned, with the weights that ``infer`` gives rows."""
 
         def described(place: int) -> tuple[str, str]:
             return describe(int(assigned.rows[place]))
@@ -56,7 +56,7 @@ class Examples:
             for tokens in assigned.doc_topic.T
         ]
         places = sorted(set(chain.from_iterable(chosen)))
-        weights = dict(zip(places, weigh(assigned.counts[places]).tolist(), strict=True))
+        weights = dict(zip(places, infer(places).tolist(), strict=True))
         best = []
         for k, topic in enumerate(chosen):
             examples = (_example(about, weights[place][k]) for place, about in topic.items())
@@ -66,11 +66,11 @@ class Examples:
     def __bool__(self) -> bool:
         return any(self.best) or any(self.owners)
 
-    def share_in(self, texts: object) -> float:
+    def share_in(self, texts: Iterable[str | list[str]]) -> float:
         """Return the share of the longer excerpts that are the start of one of these texts."""
         starts = {each["excerpt"] for topic in self.best for each in topic}
         kept = {start for start in starts if len(start) >= _DISTINCTIVE}
-        if not (kept and isinstance(texts, list)):
+        if not kept:
             return 0.0
         return len(kept.intersection(map(excerpt, texts))) / len(kept)
 

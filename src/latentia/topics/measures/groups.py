@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
@@ -16,13 +16,14 @@ from latentia.core.validation import check_choice
 from latentia.io.frames import as_text, from_arrow, index_of
 from latentia.io.nested import cells_of
 from latentia.io.types.dates import PERIODS, default_period, period_of, periods_between, read_dates
-from latentia.text.corpus import Corpus
+from latentia.text.documents import Documents
 
 NO_LABEL = "(none)"
 _MAX_CROSSED = 8  # columns; a longer list is of labels
 _DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365, "decade": 3652}
 #: The most periods from the first date to the last, by default and when one is asked for.
-_USUAL_SPAN, _MAX_SPAN = 10_000, 200_000
+_USUAL_SPAN = 10_000
+_MAX_SPAN = 200_000
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ def crossed(columns: Sequence[Column]) -> Grouping:
     time = next((n for n, column in enumerate(columns) if column.periods), None)
     own = list(zip(*(column.labels for column in columns), strict=True))
     places = sorted(range(len(columns)), key=lambda n: n == time)
-    present, periods = set(own), [] if time is None else columns[time].periods
+    present = set(own)
+    periods = [] if time is None else columns[time].periods
     if time is not None:
         steps = {period: step for step, period in enumerate(periods)}
         dated = sorted(
@@ -118,7 +120,7 @@ def crossed(columns: Sequence[Column]) -> Grouping:
     return Grouping([column.name for column in columns], keys, members, time, periods)
 
 
-def _names_in(by: Any, columns: dict[str, Any], n_documents: int) -> list[str] | None:
+def _names_in(by: Any, columns: Mapping[str, Any], n_documents: int) -> list[str] | None:
     """Return the columns that ``by`` names, or None if it is a label for each document."""
     if isinstance(by, str):
         return [by]
@@ -130,32 +132,27 @@ def _names_in(by: Any, columns: dict[str, Any], n_documents: int) -> list[str] |
     return list(dict.fromkeys(by)) if is_names else None
 
 
-def _in_order(by: Any, data: Any, index: Any, n_documents: int) -> list[Any]:
+def _in_order(by: Any, documents: Documents) -> list[Any]:
     """Return a label for each document. A Series is matched by its index."""
     if index_of(by) is None:
         return list(from_arrow(by))
     from latentia.text.matching import rows  # it loads pandas
 
-    documents = np.arange(n_documents)
-    if isinstance(data, Corpus) and data.owners is not None:
-        documents = np.unique(data.owners, return_inverse=True)[1]
-    (places,) = rows.matched([rows.column("by", str(by.name), by)], data, index, documents)
+    owners = np.arange(len(documents))
+    if documents.owners is not None:
+        owners = np.unique(documents.owners, return_inverse=True)[1]
+    given = rows.column("by", str(by.name), by)
+    (places,) = rows.matched([given], documents.source, documents.index, owners)
     return list(by.iloc[places])
 
 
-def columns_in(data: Any, index: Any, by: Any, period: str | None) -> list[Column]:
-    """Read the columns of a corpus that ``by`` names, or else ``by`` itself.
-
-    ``index`` is that of the frame or the Series that the documents were given as, if they were.
-    """
-    columns, origin = (data.columns, data.origin) if isinstance(data, Corpus) else ({}, {})
-    order, n_documents = (
-        origin.get("date_order"),
-        len(data) if isinstance(data, list) else data.shape[0],
-    )
-    if (names := _names_in(by, columns, n_documents)) is None:
-        if len(values := _in_order(by, data, index, n_documents)) != n_documents:
-            raise LatentiaError(f"by has {len(values)} values for {n_documents} documents.")
+def columns_in(documents: Documents, by: Any, period: str | None) -> list[Column]:
+    """Read the documents' columns that ``by`` names, or else ``by`` itself."""
+    columns = documents.columns
+    order = documents.date_order
+    if (names := _names_in(by, columns, len(documents))) is None:
+        if len(values := _in_order(by, documents)) != len(documents):
+            raise LatentiaError(f"by has {len(values)} values for {len(documents)} documents.")
         name = getattr(by, "name", None)
         return [column_of(values, name if isinstance(name, str) else None, period, order)]
     cells = {}

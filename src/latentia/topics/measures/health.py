@@ -5,10 +5,9 @@ it, the :mod:`.evidence` from its training documents.
 """
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -21,11 +20,18 @@ from latentia.topics.measures.words import Topics
 
 #: A topic is starved below this much of an even share of the tokens: 1% at 20 topics.
 STARVED = 0.2
-_N_COMPARED, _MIN_AFFINITY = 20, 0.8
-_MAX_UNEVENNESS = 0.2  # nats, and also as a share of the median topic's
+#: Two topics are duplicates if Σ √(p q) over so many of their likeliest words is above this.
+_N_COMPARED = 20
+_MIN_AFFINITY = 0.8
+#: A topic is background below this unevenness: in nats, and as a share of the median topic's.
+_MAX_UNEVENNESS = 0.2
+#: Without documents, it is background above this overlap with the other topics' words.
 _MIN_CORPUS_OVERLAP = 0.85
-_MIN_ASSOCIATED, _WELL_ASSOCIATED = 1 / 3, 0.8
-_N_QUOTED = 6
+#: The share of a topic's pairs of words that go together: below which it is incoherent, and above
+#: which even a small one is a theme.
+_MIN_ASSOCIATED = 1 / 3
+_WELL_ASSOCIATED = 0.8
+N_QUOTED = 6  # words, in a message
 _ANNOUNCEMENT = "The fit left starved topics"
 
 
@@ -33,32 +39,36 @@ _ANNOUNCEMENT = "The fit left starved topics"
 class Finding:
     """A fault that some topics have.
 
-    ``check`` is "starved", "duplicate", "background", "incoherent", "single_document" or
-    "boilerplate". ``message`` says what is wrong and what to do.
+    ``check`` is "starved", "duplicate", "background", "incoherent", "single_document",
+    "boilerplate" or "seed_words". ``message`` says what is wrong and what to do.
     """
 
     check: str
-    topics: tuple[int, ...]
+    topics: list[int]
     message: str
 
 
 def findings(
-    topics: Topics, summary: Mapping[str, Any], owners: Sequence[str | None]
+    topics: Topics, evidence: Sequence[Evidence | None], owners: Sequence[str | None]
 ) -> list[Finding]:
-    """Check topics, given the summary of their fit, which may be empty.
+    """Check topics, given the evidence on each, which is None where nothing is known.
 
-    Its ``evidence``, if any, has an entry for each topic, which is None where nothing is known.
     ``owners`` has the id of each topic's owner, or None where it has none or is not to be named.
     """
     if len(topics.shares) < 2:
         return []
-    return list(_Examination(topics, summary, owners).findings())
+    return list(_Examination(topics, evidence, owners).findings())
 
 
-def announce_starved(topics: Topics, summary: Mapping[str, Any]) -> None:
+def paragraphs(found: Sequence[Finding]) -> list[str]:
+    """Return each message after a blank line."""
+    return [line for finding in found for line in ("", finding.message)]
+
+
+def announce_starved(topics: Topics, evidence: Sequence[Evidence | None]) -> None:
     """Warn of a new fit's starved topics, since it converges all the same."""
     sizes = topics.shares * len(topics.shares)
-    if n_starved := sum(map(is_starved, sizes, summary.get("evidence") or [None] * len(sizes))):
+    if n_starved := sum(map(is_starved, sizes, evidence)):
         warn(
             f"{_ANNOUNCEMENT}: {n_starved} of {len(sizes)} hold too few tokens to mean much. "
             "See the health checks, or fit fewer topics."
@@ -78,9 +88,9 @@ def is_starved(relative_size: float, seen: Evidence | None, limit: float = STARV
 
     A small one is spared if its words are known to go together, in more than a few documents.
     """
-    if seen is None or seen["owned"] > MAX_OWNED / 2 or relative_size < limit / 4:
+    if seen is None or seen.owned > MAX_OWNED / 2 or relative_size < limit / 4:
         return relative_size < limit
-    return relative_size < limit and (seen["associated"] or 0) < _WELL_ASSOCIATED
+    return relative_size < limit and (seen.associated or 0) < _WELL_ASSOCIATED
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -91,13 +101,11 @@ class _Examination:
     """The checks. Each passes over the topics that an earlier one has explained."""
 
     def __init__(
-        self, topics: Topics, summary: Mapping[str, Any], owners: Sequence[str | None]
+        self, topics: Topics, evidence: Sequence[Evidence | None], owners: Sequence[str | None]
     ) -> None:
         self._topics = topics
         self._owners = owners
-        self._evidence: dict[int, Evidence] = {
-            k: seen for k, seen in enumerate(summary.get("evidence", [])) if seen
-        }
+        self._evidence = {k: seen for k, seen in enumerate(evidence) if seen}
         self._left = topics.kept
 
     def findings(self) -> Iterator[Finding]:
@@ -115,16 +123,16 @@ class _Examination:
             names = self._topics.names
             subject = _listed([f"{k} ({names[k]})" if names[k] else str(k) for k in topics])
             message = f"Topics {subject} {many}" if topics[1:] else f"Topic {subject} {one}"
-            yield Finding(check, tuple(topics), message)
+            yield Finding(check, topics, message)
 
     def _measured(self) -> list[tuple[int, Evidence]]:
         return [(k, self._evidence[k]) for k in self._left if k in self._evidence]
 
     def _boilerplate(self) -> Iterator[Finding]:
-        while repeating := [(k, seen) for k, seen in self._measured() if seen["repeated"]]:
-            words = repeating[0][1]["repeated"]
-            topics = [k for k, seen in repeating if {*words} & {*seen["repeated"]}]
-            quoted = ", ".join(self._topics.words[word] for word in words[:_N_QUOTED])
+        while repeating := [(k, seen) for k, seen in self._measured() if seen.repeated]:
+            words = repeating[0][1].repeated
+            topics = [k for k, seen in repeating if {*words} & {*seen.repeated}]
+            quoted = ", ".join(self._topics.words[word] for word in words[:N_QUOTED])
             rest = (
                 f"boilerplate: the words {quoted} come together in fixed proportions, as in a "
                 "footer, a template or copies of one document. Cut that text out, drop the "
@@ -134,7 +142,8 @@ class _Examination:
 
     def _starved(self) -> Iterator[Finding]:
         shares = self._topics.shares
-        sizes, limit = shares * len(shares), STARVED / len(shares)
+        sizes = shares * len(shares)
+        limit = STARVED / len(shares)
         topics = [k for k in self._left if is_starved(sizes[k], self._evidence.get(k))]
         rest = (
             f"under {100 * limit:.2g}% of the tokens, too few to mean much. Fit again with fewer "
@@ -146,7 +155,7 @@ class _Examination:
 
     def _is_owned(self, topic: int) -> bool:
         if seen := self._evidence.get(topic):
-            return seen["owned"] > MAX_OWNED
+            return seen.owned > MAX_OWNED
         return self._owners[topic] is not None
 
     def _single_document(self) -> Iterator[Finding]:
@@ -179,14 +188,15 @@ class _Examination:
 
     def _is_background(self, topic: int, usual_unevenness: float) -> bool:
         if seen := self._evidence.get(topic):
-            return seen["unevenness"] < _MAX_UNEVENNESS * min(1, usual_unevenness)
-        shares, topic_word = self._topics.shares.copy(), self._topics.topic_word
+            return seen.unevenness < _MAX_UNEVENNESS * min(1, usual_unevenness)
+        topic_word = self._topics.topic_word
+        shares = self._topics.shares.copy()
         shares[topic] = 0
         others = shares @ topic_word / max(shares.sum(), 1e-300)
         return bool(np.minimum(topic_word[topic], others).sum() > _MIN_CORPUS_OVERLAP)
 
     def _background(self) -> Iterator[Finding]:
-        usual = float(np.median([seen["unevenness"] for seen in self._evidence.values()] or 1))
+        usual = float(np.median([seen.unevenness for seen in self._evidence.values()] or 1))
         topics = [k for k in self._left if self._is_background(k, usual)]
         yield from self._found(
             "background",
@@ -198,7 +208,7 @@ class _Examination:
         )
 
     def _incoherent(self) -> Iterator[Finding]:
-        associated = {k: seen["associated"] for k, seen in self._measured()}
+        associated = {k: seen.associated for k, seen in self._measured()}
         topics = [k for k, x in associated.items() if x is not None and x < _MIN_ASSOCIATED]
         rest = (
             "likeliest words share a document no more often than by chance. Fit fewer topics, or "

@@ -12,17 +12,19 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
-from latentia.core.display import Block, TextTable
-from latentia.core.tabular import TabularDict, frame
 from latentia.io.tables import distinct_names
+from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.groups import Grouping
-from latentia.views.tables import Table
+from latentia.topics.measures.words import Topics
+from latentia.views.results import Figures
+from latentia.views.tables import Block, Right, Table
 
 _MAX_SHOWN = 100  # groups, in a notebook
 
 
 def _means(members: Integers, n_groups: int, weights: Floats, lengths: Floats) -> Floats:
-    sizes, tokens = np.bincount(members, lengths, n_groups), np.zeros((n_groups, weights.shape[1]))
+    sizes = np.bincount(members, lengths, n_groups)
+    tokens = np.zeros((n_groups, weights.shape[1]))
     np.add.at(tokens, members, weights * lengths[:, None])
     return np.asarray(tokens / np.where(sizes > 0, sizes, np.nan)[:, None])
 
@@ -58,31 +60,6 @@ class Shares:
     lower: Floats
     upper: Floats
 
-    @classmethod
-    def of(
-        cls,
-        grouping: Grouping,
-        weights: Floats,
-        unbiased: Floats,
-        lengths: Floats,
-        owners: Integers | None,
-    ) -> "Shares":
-        """Average weights within groups, by their tokens. ``owners`` joins up passages."""
-        members, n_groups, rows = grouping.members, len(grouping.keys), np.flatnonzero(lengths)
-        documents = rows if owners is None else owners[rows]
-        cells, units = np.unique(documents * n_groups + members[rows], return_inverse=True)
-        sizes = np.bincount(units, lengths[rows], len(cells)).astype(float)
-        whole = (_means(units, len(cells), w[rows], lengths[rows]) for w in (weights, unbiased))
-        ends = np.vstack([_interval(cells % n_groups, n_groups, w, sizes) for w in whole])
-        return cls(
-            grouping,
-            np.bincount(members, minlength=n_groups),
-            np.bincount(members, lengths, n_groups).astype(float),
-            _means(members, n_groups, weights, lengths),
-            ends.min(axis=0).clip(0, 1),
-            ends.max(axis=0).clip(0, 1),
-        )
-
     def bounds(self) -> Iterator[list[float | None]]:
         """Yield each group's lower and upper bound for one topic after another, or blanks."""
         for row in np.stack([self.lower, self.upper], axis=2).reshape(len(self.lower), -1).tolist():
@@ -94,12 +71,13 @@ class Shares:
         for key, size, row in zip(self.grouping.keys, sizes, self.shares, strict=True):
             yield [*key, *size, *(np.nan_to_num(row).tolist() if size[0] else [None] * len(row))]
 
-    def to_record(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """Return JSON values: the ``groups`` that have documents, and the ``gaps`` in time."""
-        grouping, width = self.grouping, len(self.grouping.names)
-        groups, gaps = [], []
+        grouping = self.grouping
+        groups = []
+        gaps = []
         for group, row, ends in zip(grouping.groups, self.rows(), self.bounds(), strict=True):
-            n_documents, n_tokens, *shares = row[width:]
+            n_documents, n_tokens, *shares = row[len(grouping.names) :]
             labels = dict(zip(grouping.names, row, strict=False))
             sizes = {"n_documents": n_documents, "n_tokens": n_tokens}
             if n_documents:
@@ -111,8 +89,8 @@ class Shares:
 
     def runs(self) -> Iterator[tuple[str, int, int]]:
         """Yield each group's name, place and length. A whole gap is one, of several periods."""
-        groups, sizes = self.grouping.groups, self.n_documents
-        for _, run in groupby(range(len(groups)), key=lambda n: n if sizes[n] else -1):
+        groups = self.grouping.groups
+        for _, run in groupby(range(len(groups)), key=lambda n: n if self.n_documents[n] else -1):
             first, *rest = run
             yield groups[first] + (f" to {groups[rest[-1]]}" if rest else ""), first, 1 + len(rest)
 
@@ -126,7 +104,7 @@ class Shares:
             cells = (f"{names[k] or k}: {self.cell(place, k, places)}" for k in best)
             rows.append([group, f"{self.n_documents[place]:,}", "  ".join(cells)])
         heading = "Largest topics (95% intervals)" if least else "Share (95% interval)"
-        return TextTable(["Group", ">Documents", heading], rows)
+        return Table(["Group", Right("Documents"), heading], rows)
 
     def cell(self, group: int, topic: int, places: int) -> str:
         """Spell out a share, and any interval."""
@@ -135,53 +113,89 @@ class Shares:
         return "" if np.isnan(share) else f"{share:.{places}%}{interval}"
 
 
-class TopicShares(TabularDict):
-    """What ``topic_shares`` returns. The dict has only the groups with documents."""
+def shares_by(inferred: DocumentTopics, grouping: Grouping) -> Shares:
+    """Average the weights within groups, by their tokens. A document's passages count as one."""
+    members = grouping.members
+    n_groups = len(grouping.keys)
+    lengths = inferred.documents.lengths
+    owners = inferred.documents.owners
+    rows = np.flatnonzero(lengths)
+    documents = rows if owners is None else owners[rows]
+    cells, units = np.unique(documents * n_groups + members[rows], return_inverse=True)
+    sizes = np.bincount(units, lengths[rows], len(cells)).astype(float)
+    both = inferred.weights, inferred.unbiased_weights
+    whole = (_means(units, len(cells), weights[rows], lengths[rows]) for weights in both)
+    ends = np.vstack([_interval(cells % n_groups, n_groups, weights, sizes) for weights in whole])
+    return Shares(
+        grouping,
+        np.bincount(members, minlength=n_groups),
+        np.bincount(members, lengths, n_groups).astype(float),
+        _means(members, n_groups, inferred.weights, lengths),
+        ends.min(axis=0).clip(0, 1),
+        ends.max(axis=0).clip(0, 1),
+    )
 
-    @classmethod
-    def of(cls, table: Shares, topics: list[dict[str, Any]], headings: list[str]) -> "TopicShares":
-        """Return shares, given each topic's cells in a frame and the heading of its column."""
-        present, groups = table.n_documents > 0, np.array(table.grouping.groups, object)
-        self = cls()
-        self._table, self._topics, self._headings = table, topics, headings
-        self.update(
-            groups=groups[present].tolist(),
-            n_documents=table.n_documents[present],
-            n_tokens=table.n_tokens[present],
-            shares=np.nan_to_num(table.shares[present]),
-            lower=table.lower[present],
-            upper=table.upper[present],
-            dated=table.grouping.time is not None,
-            gaps=groups[~present].tolist(),
-            names=[topic["name"] for topic in topics],
-        )
-        return self
 
-    _table: Shares
-    _topics: list[dict[str, Any]]
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TopicShares(Figures):
+    """What ``topic_shares`` returns. Its named values are of the groups that have documents."""
+
+    _shares: Shares
+    _labels: list[dict[str, Any]]
     _headings: list[str]
 
-    def to_frame(self) -> Any:
+    @classmethod
+    def of(cls, table: Shares, topics: Topics) -> "TopicShares":
+        """Return the shares of these topics."""
+        present = table.n_documents > 0
+        groups = np.array(table.grouping.groups, object)
+        named = {
+            "groups": groups[present].tolist(),
+            "n_documents": table.n_documents[present],
+            "n_tokens": table.n_tokens[present],
+            "shares": np.nan_to_num(table.shares[present]),
+            "lower": table.lower[present],
+            "upper": table.upper[present],
+            "dated": table.grouping.time is not None,
+            "gaps": groups[~present].tolist(),
+            "names": topics.names,
+        }
+        return cls(named, _shares=table, _labels=topics.labels(), _headings=topics.headings())
+
+    def to_table(self) -> Table:
         """Return a row for each group and topic. In a gap in time, ``share`` is NaN."""
-        table = self._table
-        own = ["n_documents", "n_tokens", *self._topics[0], "share", "lower", "upper"]
+        table = self._shares
+        own = ["n_documents", "n_tokens", *self._labels[0], "share", "lower", "upper"]
         figures = np.stack([table.shares, table.lower, table.upper], axis=2)
         sizes = zip(table.n_documents.tolist(), table.n_tokens.tolist(), strict=True)
-        rows = (
+        rows = [
             [*key, *size, *topic.values(), *share]
             for key, size, row in zip(table.grouping.keys, sizes, figures, strict=True)
-            for topic, share in zip(self._topics, row.tolist(), strict=True)
-        )
-        return frame(rows, [*distinct_names([*own, *table.grouping.names])[len(own) :], *own])
+            for topic, share in zip(self._labels, row.tolist(), strict=True)
+        ]
+        return Table([*distinct_names([*own, *table.grouping.names])[len(own) :], *own], rows)
 
-    def _blocks(self) -> Sequence[Block]:
-        table, runs = self._table, list(self._table.runs())
+    def to_wide_table(self, intervals: bool) -> Table:
+        """Return a row for each group, with a column for each topic and two for its interval."""
+        table = self._shares
+        names = [*table.grouping.names, "n_documents", "n_tokens", *self._headings]
+        rows = list(table.rows())
+        if intervals:
+            names += [f"{name}_{end}" for name in self._headings for end in ("lower", "upper")]
+            rows = [row + ends for row, ends in zip(rows, table.bounds(), strict=True)]
+        return Table(distinct_names(names), rows)
+
+    def to_blocks(self) -> Sequence[Block]:
+        """Return a line for each of the first groups."""
+        table = self._shares
+        runs = list(table.runs())
         rows = [
             [group, f"{table.n_documents[place]:,}"]
-            + [table.cell(place, k, 1) for k in range(len(self._topics))]
+            + [table.cell(place, k, 1) for k in range(len(self._labels))]
             for group, place, _ in runs[:_MAX_SHOWN]
         ]
-        headings = [" " + ", ".join(table.grouping.names), ">Documents"]
-        rest = f"The first {_MAX_SHOWN} of {len(runs):,} groups. to_frame() has them all."
-        headings += [f">{heading}" for heading in self._headings]
-        return [TextTable(headings, rows), rest * (len(runs) > _MAX_SHOWN)]
+        figures = map(Right, ["Documents", *self._headings])
+        start = Table([", ".join(table.grouping.names), *figures], rows)
+        if len(runs) <= _MAX_SHOWN:
+            return [start]
+        return [start, f"The first {_MAX_SHOWN} of {len(runs):,} groups. to_frame() has them all."]

@@ -6,17 +6,17 @@ FREX is the harmonic mean of a word's ranks within a topic, as shares of the voc
 probability φ_kw, and by its exclusivity φ_kw / Σ_j φ_jw.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats, Integers
-from latentia.core.display import Block, TextTable
-from latentia.core.tabular import TabularList, frame
 from latentia.core.validation import check_float, check_int
 from latentia.io.tables import distinct_names
+from latentia.views.results import Rows
+from latentia.views.tables import Block, Right, Table
 
 _FIRST_CANDIDATES = 1000  # of a topic's likeliest words, whose FREX rules most others out
 
@@ -54,6 +54,13 @@ class Topics:
     shares: Floats
     names: list[str | None]
     set_aside: frozenset[int] = frozenset()
+    #: The topics of the fit that each is made of: several, after a merge.
+    sources: Sequence[list[int]] = ()
+
+    @property
+    def n_fitted(self) -> int:
+        """The number of topics before any were merged."""
+        return sum(map(len, self.sources))
 
     @property
     def kept(self) -> list[int]:
@@ -62,16 +69,16 @@ class Topics:
 
     def labels(self) -> list[dict[str, Any]]:
         """Return the cells that start each topic's rows in a table."""
-        return [{"topic": k, "name": name} | self._marks(k) for k, name in enumerate(self.names)]
+        return [{"topic": k, "name": name} | self.marks(k) for k, name in enumerate(self.names)]
 
     def headings(self) -> list[str]:
         """Return a distinct heading for each topic's column: its name, or else topic_N."""
-        return distinct_names(
-            [
-                (name or f"topic_{k}") + " (set aside)" * (k in self.set_aside)
-                for k, name in enumerate(self.names)
-            ]
-        )
+        names = [name or f"topic_{k}" for k, name in enumerate(self.names)]
+        return distinct_names([self.marked(k, name) for k, name in enumerate(names)])
+
+    def marked(self, topic: int, label: str) -> str:
+        """Return a topic's label, with a mark if the topic is set aside."""
+        return f"{label} (set aside)" if topic in self.set_aside else label
 
     def titles(self) -> list[str]:
         """Return each topic's name, or else three of its words."""
@@ -83,7 +90,8 @@ class Topics:
         n_words = min(check_int("n_words", n_words), self.topic_word.shape[1])
         overall = np.log(np.maximum(self.shares @ self.topic_word, 1e-300))
         overall *= 1 - check_float("relevance", relevance, 0, 1)
-        columns, scores = [], []
+        columns = []
+        scores = []
         for phi in self.topic_word:
             score = np.log(np.maximum(phi, 1e-300)) - overall
             columns.append(_best(score, n_words))
@@ -111,37 +119,54 @@ class Topics:
         columns, _ = self.ranked(n_words)
         return len(np.unique(columns)) / columns.size
 
-    def word_rows(self, columns: Integers, scores: Floats, score: str) -> Iterator[dict[str, Any]]:
-        """Yield a row for each of each topic's ranked words, with its ``score``."""
-        for k, (row, values) in enumerate(zip(columns, scores.tolist(), strict=True)):
-            topic = {"topic": k, "name": self.names[k], "share": float(self.shares[k])}
-            for rank, (word, value) in enumerate(zip(row, values, strict=True), 1):
-                own = {"word": self.words[word], "probability": float(self.topic_word[k, word])}
-                yield topic | {"rank": rank, **own, score: value} | self._marks(k)
-
-    def _marks(self, topic: int) -> dict[str, bool]:
+    def marks(self, topic: int) -> dict[str, bool]:
+        """Return the cell that says if a topic is set aside, in a table where any is."""
         return {"set_aside": topic in self.set_aside} if self.set_aside else {}
 
 
-class TopicWords(TabularList):
-    """A list of words for each topic. Its frame has a row for each word, with its figures."""
+@dataclass(frozen=True, eq=False, repr=False)
+class TopicWords(Rows[list[str]]):
+    """A list of words for each topic. Its table has a row for each word, with its figures."""
 
-    _rows: list[dict[str, Any]]
+    #: ``topic``, ``name``, ``share``, ``rank``, ``word``, ``probability`` and the score.
+    records: Sequence[dict[str, Any]] = ()
+    labels: Sequence[str] = ()
 
-    @classmethod
-    def of(cls, topics: Topics, columns: Integers, scores: Floats, score: str) -> "TopicWords":
-        """Return the words of some columns, which were ranked by the ``score`` of that name."""
-        self = cls(topics.spelled(columns))
-        self._rows = list(topics.word_rows(columns, scores, score))
-        return self
+    def to_table(self) -> Table:
+        """Return a row for each word."""
+        return Table.of(self.records)
 
-    def to_frame(self) -> Any:
-        """Return ``topic``, ``name``, ``share``, ``rank``, ``word``, ``probability``, the score."""
-        return frame(self._rows)
+    def to_blocks(self) -> Sequence[Block]:
+        """Return a line for each topic."""
+        rows = [[str(k), self.labels[k], words] for k, words in enumerate(self)]
+        return [Table([Right("Topic"), "Name", "Words"], rows)]
 
-    def _blocks(self) -> Sequence[Block]:
-        lines: dict[int, list[str]] = {}
-        for row in self._rows:
-            name = (row["name"] or "") + " (set aside)" * row.get("set_aside", False)
-            lines.setdefault(row["topic"], [str(row["topic"]), name, ""])[2] += f"{row['word']} "
-        return [TextTable([">Topic", "Name", "Words"], list(lines.values()))]
+
+def _ranking(topics: Topics, columns: Integers, scores: Floats, score: str) -> TopicWords:
+    records = []
+    for k, (row, values) in enumerate(zip(columns, scores.tolist(), strict=True)):
+        topic = {"topic": k, "name": topics.names[k], "share": float(topics.shares[k])}
+        for rank, (word, value) in enumerate(zip(row, values, strict=True), 1):
+            own = {"word": topics.words[word], "probability": float(topics.topic_word[k, word])}
+            records.append(topic | {"rank": rank, **own, score: value} | topics.marks(k))
+    labels = [topics.marked(k, name or "") for k, name in enumerate(topics.names)]
+    return TopicWords(topics.spelled(columns), records=records, labels=labels)
+
+
+def top_words(topics: Topics, n_words: int = 10, relevance: float = 1.0) -> TopicWords:
+    """Return each topic's most relevant words."""
+    return _ranking(topics, *topics.ranked(n_words, relevance), "relevance")
+
+
+def frex_words(topics: Topics, n_words: int = 10, exclusivity: float = 0.5) -> TopicWords:
+    """Return each topic's best words by FREX."""
+    return _ranking(topics, *topics.frex(n_words, exclusivity), "frex")
+
+
+def word_table(topics: Topics) -> Table:
+    """Return each topic's name and share, and its likeliest and its FREX words."""
+    rows = zip(topics.labels(), topics.shares, top_words(topics), frex_words(topics), strict=True)
+    return Table.of(
+        label | {"share": share, "words": " ".join(words), "frex_words": " ".join(frex)}
+        for label, share, words, frex in rows
+    )

@@ -1,6 +1,6 @@
 """The mixture of unigrams as an estimator. :mod:`.em` fits it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 
-from latentia.core.arrays import Arrays, Counts, Floats, normalised
+from latentia.core.arrays import Arrays, Floats, normalised
 from latentia.core.compute.threads import map_rows
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import Codable, Code_co, CodeBuilder, ScoringOptions
+from latentia.core.interface import Code_co, CodeBuilder, ScoringOptions
 from latentia.core.validation import Seed, check_float
 from latentia.text.counts import row_shards
+from latentia.text.documents import Documents
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.loop import FitContext, History
@@ -22,15 +23,14 @@ from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.mixture.em import MixtureEM, MixtureEStep, log_parameters
-from latentia.topics.model import distributions
+from latentia.topics.model import Inference, distributions
 
 _SMOOTHING = 0.2
-_LONG = 60  # tokens, in a document that is likely to have several topics
-_MAX_BACKGROUND = 0.99
+_MAX_BACKGROUND = 0.99  # some tokens must be left to tell the topics apart
 
 
 @dataclass(eq=False, repr=False)
-class Mixture(IterativeModel, Codable):
+class Mixture(IterativeModel):
     """A mixture of unigrams, fitted by EM: each document has one topic. Its likelihood is exact.
 
     :meth:`transform` gives the posterior probability of each topic.
@@ -73,7 +73,8 @@ class Mixture(IterativeModel, Codable):
     """
 
     kind = "mixture"
-    _learned = ("weights_",)
+    topic_scope = "document"
+    learned = ("weights_",)
     _e_step = MixtureEStep
     _bytes_for = (0, 36, 20, 32, 16)
 
@@ -91,7 +92,26 @@ class Mixture(IterativeModel, Codable):
     def from_parameters(
         cls, topic_word: ArrayLike, weights: ArrayLike, vocabulary: Iterable[str] | None = None
     ) -> Self:
-        """Make a model from topics × words probabilities and each topic's prior probability."""
+        """Make a model from known parameters.
+
+        Parameters
+        ----------
+        topic_word : array of shape (n_topics, n_words)
+            Each topic's probabilities.
+        weights : array of shape (n_topics,)
+            Each topic's prior probability.
+        vocabulary : list of str, optional
+            The word of each column. Without it the model reads only counts.
+
+        Returns
+        -------
+        Mixture
+
+        Examples
+        --------
+        >>> Mixture.from_parameters([[1, 0], [0, 1]], [0.2, 0.8], ["a", "b"]).transform([""])
+        array([[0.2, 0.8]])
+        """
         model: Self = cls._with_topics(topic_word, vocabulary)
         model._set_weights(weights)
         model.background_ = np.zeros(model.n_features_in_)
@@ -127,29 +147,25 @@ class Mixture(IterativeModel, Codable):
         self.weights_ = normalised(n_documents, plus=1)
 
     def _fit_steered(
-        self, counts: Counts, context: FitContext, steering: Steering
+        self, documents: Documents, context: FitContext, steering: Steering
     ) -> tuple[Floats, History]:
-        n_topics, stopping, totals = self._n_topics(), self._stopping(window=1), counts.sum(axis=0)
-        smoothing, background = self._smoothing(totals), self._background(totals)
-        em = MixtureEM(counts, n_topics, smoothing, context, background, steering)
-        history, state = em.run(stopping), em.state()
+        counts = documents.counts
+        stopping = self._stopping(window=1)
+        totals = counts.sum(axis=0)
+        smoothing = self._smoothing(totals)
+        background = self._background(totals)
+        em = MixtureEM(counts, self._n_topics(), smoothing, context, background, steering)
+        history = em.run(stopping)
+        state = em.state()
         self.background_ = background
-        self.topic_word_, self.weights_ = state.topic_word, state.weights
+        self.topic_word_ = state.topic_word
+        self.weights_ = state.weights
         return state.responsibilities * counts.sum(axis=1)[:, None], history
 
     def _own_words(self) -> Floats:
         if not self.background_.any():
             return self.topic_word_
         return normalised(np.maximum(self.topic_word_ - self.background_, 0))
-
-    def advice(self) -> str | None:
-        """Return a sentence on another model, if one should suit the training documents better."""
-        if (length := self._mean_length()) <= _LONG:
-            return None
-        return (
-            f"The documents average {length:,.0f} words, and the mixture gives each one topic. "
-            "LDA, which gives each several, should suit them better: latentia fit lda."
-        )
 
     def _merge(self, members: Floats) -> None:
         super()._merge(members)
@@ -158,17 +174,18 @@ class Mixture(IterativeModel, Codable):
     def _prior_shares(self) -> Floats:
         return self.weights_
 
-    def _weigher(self) -> Callable[[Counts], Floats]:
+    def _inference(self) -> Inference:
         log_topics, log_weights = log_parameters(self.topic_word_, self.weights_)
 
-        def posterior(counts: Counts) -> Floats:
-            joint = counts @ log_topics + log_weights
+        def posterior(documents: Documents) -> Floats:
+            joint = documents.counts @ log_topics + log_weights
             joint[np.isneginf(joint).all(axis=1)] = log_weights  # no one topic has all its words
             return np.asarray(softmax(joint, axis=1))
 
         return posterior
 
-    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
+    def _score(self, documents: Documents, method: str, options: ScoringOptions) -> Scores:
+        counts = documents.counts
         log_topics, log_weights = log_parameters(self.topic_word_, self.weights_)
 
         def score(rows: slice) -> Floats:

@@ -1,15 +1,16 @@
 """pLSA as an estimator. :mod:`.em` fits it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.core.arrays import Counts, Floats, normalised, padded
+from latentia.core.arrays import Floats, normalised, padded
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float
+from latentia.text.documents import Documents
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.smoothing import smoothing_for
@@ -18,6 +19,7 @@ from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import log_probability
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
+from latentia.topics.model import Inference
 from latentia.topics.plsa.e_step import PlsaEStep, folded
 from latentia.topics.plsa.em import PlsaEM
 
@@ -65,6 +67,7 @@ class PLSA(IterativeModel):
 
     kind = "plsa"
     scoring = ScoringSpec(("fold_in", "document_completion"), "document_completion", ("client",))
+    topic_scope = "token"
     _e_step = PlsaEStep
     _bytes_for = (0, 24, 10, 24, 16)
 
@@ -82,13 +85,32 @@ class PLSA(IterativeModel):
     def from_parameters(
         cls, topic_word: ArrayLike, vocabulary: Iterable[str] | None = None
     ) -> Self:
-        """Make a model from topics × words probabilities. Its folding-in is not smoothed."""
+        """Make a model from known topics. Its folding-in is not smoothed.
+
+        Parameters
+        ----------
+        topic_word : array of shape (n_topics, n_words)
+            Each topic's probabilities.
+        vocabulary : list of str, optional
+            The word of each column. Without it the model reads only counts.
+
+        Returns
+        -------
+        PLSA
+
+        Examples
+        --------
+        >>> PLSA.from_parameters([[0.9, 0.1], [0.2, 0.8]], ["cat", "bond"]).top_words(1)
+        [['cat'], ['bond']]
+        """
         return cls._with_topics(topic_word, vocabulary).set_params(doc_smoothing=0.0)
 
     def _fit_steered(
-        self, counts: Counts, context: FitContext, steering: Steering
+        self, documents: Documents, context: FitContext, steering: Steering
     ) -> tuple[Floats, History]:
-        n_topics, stopping = self._n_topics(), self._stopping(window=2)
+        counts = documents.counts
+        n_topics = self._n_topics()
+        stopping = self._stopping(window=2)
         totals = counts.sum(axis=0)
         smoothing = self._smoothing(totals)
         doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
@@ -108,16 +130,18 @@ class PLSA(IterativeModel):
     def _for_pilot(self, share: float, totals: Floats) -> tuple[dict[str, Any], float]:
         return {"smoothing": self._smoothing(totals)}, 1.0
 
-    def _weigher(self) -> Callable[[Counts], Floats]:
+    def _inference(self) -> Inference:
         word_topic = np.ascontiguousarray(self.topic_word_.T)
         smoothing = check_float("doc_smoothing", self.doc_smoothing)
-        return lambda counts: fold_in(counts, word_topic, smoothing)
+        return lambda documents: fold_in(documents.counts, word_topic, smoothing)
 
-    def _rough_weigher(self) -> Callable[[Counts], Floats]:
+    def _approximate_inference(self) -> Inference:
         table = padded(self.topic_word_.T)
-        return lambda counts: folded(counts, table, self._n_topics(), self.doc_smoothing)
+        return lambda documents: folded(
+            documents.counts, table, self._n_topics(), self.doc_smoothing
+        )
 
-    def _score(self, counts: Counts, method: str, options: ScoringOptions) -> Scores:
-        weights = self._weights(counts, options.n_jobs)
+    def _score(self, documents: Documents, method: str, options: ScoringOptions) -> Scores:
+        weights = self._weights(documents, options.n_jobs)
         word_topic = np.ascontiguousarray(self.topic_word_.T)
-        return Scores(log_probability(counts, weights, word_topic), "not_a_bound")
+        return Scores(log_probability(documents.counts, weights, word_topic), "not_a_bound")

@@ -18,7 +18,7 @@ from latentia.core.compute.threads import ThreadPool, shards
 from latentia.core.interface import ScoringOptions
 from latentia.core.validation import draw_seed
 from latentia.text.counts import tokens_of
-from latentia.text.lexicon import BagOfWords
+from latentia.text.documents import Documents
 from latentia.topics.inference import scoring
 from latentia.topics.lda.inference import exact, guides, methods, particles
 from latentia.topics.lda.inference.posterior import Posterior
@@ -115,7 +115,7 @@ class _Filters:
 def bracket(
     topic_word: Floats,
     alpha: Floats,
-    bags: Iterable[BagOfWords],
+    bags: Iterable[Documents],
     method: str,
     options: ScoringOptions,
     budget: Budget,
@@ -123,8 +123,9 @@ def bracket(
     """Bracket some documents. With "particle" for the method, even short ones are sampled."""
     parts: dict[int, tuple[Counts, Integers]] = {}
 
-    def known(counts: Counts, _: str, own: ScoringOptions) -> scoring.Scores:
+    def known(documents: Documents, _: str, own: ScoringOptions) -> scoring.Scores:
         """Score the documents that need no sampling, and set the others aside."""
+        counts = documents.counts
         lengths = counts.sum(axis=1)
         logs = np.zeros(len(lengths))
         work = _EXACT_WORK if method == "auto" else 0

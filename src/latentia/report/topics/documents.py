@@ -13,18 +13,20 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Counts, Floats
-from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon
-from latentia.text.words.tokens import Tokens
-from latentia.topics.measures.documents import WeighedDocuments
+from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.examples import ranked_examples
 from latentia.topics.measures.groups import Column
 from latentia.topics.measures.words import Topics
 from latentia.views.page import Page, as_json
 
-_BEST, _MAX_MARKS = 8, 60
-_BLOCK, _OVERHEAD = 200_000, 60  # characters of a block, and those beside a document's text
-_LEADING, _LEAST_WEIGHT = 3, 0.05  # topics that are listed for a document
+_BEST = 8  # documents of each topic
+_MAX_MARKS = 60  # words that are marked in one of them; more would mark it all
+_BLOCK = 200_000  # characters, which a browser unpacks without a pause
+_OVERHEAD = 60  # characters beside a document's text, in a block
+#: A document lists up to so many topics, of at least this weight.
+_LEADING = 3
+_LEAST_WEIGHT = 0.05
 
 
 @dataclass
@@ -55,19 +57,6 @@ class TellingWords:
         return [words[n] for n in order if telling[n]][:_MAX_MARKS]
 
 
-def _every_word(documents: WeighedDocuments, lexicon: Lexicon) -> tuple[Counts, list[str], str]:
-    """Count each token as spelled, stop words included, and name the tokenizer."""
-    data = documents.data
-    if isinstance(data, list):
-        tokens = Tokens.of(data, lexicon.tokenizer)
-        return tokens.counts(), tokens.words, lexicon.tokenizer
-    if not isinstance(data, Corpus) or not data.named:
-        return documents.counts, lexicon.words, lexicon.tokenizer
-    if data.phrases:
-        return data.tokens().counts(), data.tokens().words, data.tokenizer
-    return data.term_counts, data.terms, data.tokenizer
-
-
 def _index(counts: Counts, words: list[str], ids: list[str]) -> dict[str, bytes]:
     """Return the words, and for each in turn the steps from one of its documents to the next.
 
@@ -77,7 +66,8 @@ def _index(counts: Counts, words: list[str], ids: list[str]) -> dict[str, bytes]
     by_word.eliminate_zeros()
     by_word.sort_indices()
     sizes = np.diff(by_word.indptr)
-    steps, firsts = np.diff(by_word.indices, prepend=0), by_word.indptr[:-1][sizes > 0]
+    steps = np.diff(by_word.indices, prepend=0)
+    firsts = by_word.indptr[:-1][sizes > 0]
     steps[firsts] = by_word.indices[firsts]
     used = [word for word, size in zip(words, sizes, strict=True) if size]
     return {
@@ -100,19 +90,15 @@ def _blocks(records: list[list[Any]]) -> tuple[list[int], dict[str, bytes]]:
 
 
 def _add_search(
-    page: Page,
-    documents: WeighedDocuments,
-    lexicon: Lexicon,
-    columns: list[Column],
-    rows: list[int],
+    page: Page, inferred: DocumentTopics, columns: list[Column], rows: list[int]
 ) -> None:
     """Add the index and the texts of some rows."""
-    counts, words, tokenizer = _every_word(documents, lexicon)
-    data = documents.data
+    documents = inferred.documents
+    counts, words, tokenizer = inferred.lexicon.searchable(documents)
     records: list[list[Any]] = [
         [
-            data.ids[row] if isinstance(data, Corpus) else str(row + 1),
-            _leading(documents.weights[row]) if documents.lengths[row] else [],
+            documents.id_of(row),
+            _leading(inferred.weights[row]) if documents.lengths[row] else [],
             [column.labels[row] for column in columns],
             documents.text(row),
         ]
@@ -123,36 +109,32 @@ def _add_search(
     page.data["search"] = {
         "n_searched": len(rows),
         "n_documents": counts.shape[0],
-        "has_texts": documents.text(0) is not None,
+        "has_texts": documents.texts is not None,
         "starts": starts,
         "columns": [column.name for column in columns],
         "tokenizer": tokenizer,
     }
 
 
-def add(
-    page: Page,
-    documents: WeighedDocuments,
-    lexicon: Lexicon,
-    columns: list[Column],
-    text: str,
-) -> int:
+def add_documents(page: Page, inferred: DocumentTopics, columns: list[Column], text: str) -> int:
     """Add each topic's best documents or, if ``text`` is "all", every one. Return how many."""
+    documents = inferred.documents
     best = [
         ranked_examples(weights, documents.lengths, documents.describe, _BEST)
-        for weights in documents.weights.T
+        for weights in inferred.weights.T
     ]
-    rows = list(range(len(documents.lengths)))
+    rows = list(range(len(documents)))
     if text == "best":
         rows = sorted({row for examples in best for row in examples})
-    _add_search(page, documents, lexicon, columns, rows)
+    _add_search(page, inferred, columns, rows)
     page.data["search"]["only_best"] = text == "best"
     places = {row: place for place, row in enumerate(rows)}
-    telling = TellingWords(documents.topics, lexicon)
+    telling = TellingWords(inferred.topics, inferred.lexicon)
     for k, (topic, examples) in enumerate(zip(page.data["topics"], best, strict=True)):
         for row, example in examples.items():
             shown = [each["excerpt"] for each in topic["documents"]]
-            passage, whole = documents.passage(row, k, shown), documents.text(row)
+            passage = inferred.passage(row, k, shown)
+            whole = documents.text(row)
             marks = telling(passage, k) + (telling(whole, k) if whole and whole != passage else [])
             own = {"excerpt": passage, "marks": list(dict.fromkeys(marks)), "place": places[row]}
             topic["documents"].append({**example, **own})

@@ -1,40 +1,40 @@
-"""The report on a topic model."""
+"""The topics of a report, its facts and its charts."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError
-from latentia.core.interface import View
+from latentia.core.errors import LatentiaError, option
+from latentia.report.request import Request
+from latentia.report.topics.documents import TellingWords, add_documents
+from latentia.report.topics.shares import add_shares
 from latentia.text.lexicon import Lexicon
-from latentia.topics.measures import report_documents, report_shares
-from latentia.topics.measures.documents import WeighedDocuments
-from latentia.topics.measures.examples import Examples
+from latentia.topics.measures.charts import choice_chart
+from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.words import Topics
-from latentia.views.page import (
-    Basis,
-    Chart,
-    Fact,
-    Page,
-    Series,
-    as_json,
-    curve,
-    principal_axes,
-    rounded,
-)
+from latentia.topics.model import TopicModel
+from latentia.views.page import Basis, Fact, Page, as_json, curve, principal_axes, rounded
 
-_BARS, _FREX, _RELEVANCES = 20, 10, np.linspace(0, 1, 11)
-_MAX_LOOKED_UP = 100_000  # words
-_MAX_RELAXED = 500  # topics
+_BARS = 20  # words in a topic's chart
+_FREX = 10  # words in its list by FREX
+_RELEVANCES = np.linspace(0, 1, 11)  # the steps of the slider
+_MAX_LOOKED_UP = 100_000  # words; more would make the file large
+_MAX_RELAXED = 500  # topics; SMACOF is too slow for more
+_OBJECTIVE = (
+    "The training objective per token. It shows how far the fit settled, and says nothing of "
+    "how well the model predicts."
+)
 
 
 def _places(topic_word: Floats) -> Floats:
     """Place topics so that their distances on the map are near their Hellinger distances."""
     roots = np.sqrt(topic_word)
     products = roots @ roots.T
-    points, distances = principal_axes(products), np.sqrt((2 - 2 * products).clip(min=0))
+    points = principal_axes(products)
+    distances = np.sqrt((2 - 2 * products).clip(min=0))
     if not 3 <= len(points) <= _MAX_RELAXED or distances.max() < 1e-4:
         return points
     from sklearn.manifold import smacof
@@ -48,7 +48,9 @@ def _topics(fitted: Topics) -> list[dict[str, Any]]:
     """Give each topic the words that lead it at any step of the relevance slider."""
     words, shares, phi = fitted.words, fitted.shares, fitted.topic_word
     leaders = np.hstack([fitted.ranked(_BARS, relevance)[0] for relevance in _RELEVANCES])
-    overall, titles, frex = shares @ phi, fitted.titles(), fitted.spelled(fitted.frex(_FREX)[0])
+    overall = shares @ phi
+    titles = fitted.titles()
+    frex = fitted.spelled(fitted.frex(_FREX)[0])
     topics = []
     for k, place in enumerate(_places(phi)):
         columns = np.unique(leaders[k][phi[k, leaders[k]] > 0])
@@ -92,101 +94,75 @@ def _contents(documents: str | None, columns: list[str], more: list[str]) -> str
     return " ".join(sentences)
 
 
-def add_examples(
-    page: Page, topics: Topics, examples: Examples, lexicon: Lexicon, text: str
-) -> None:
+def _add_examples(page: Page, model: TopicModel, text: str) -> None:
     """Finish a report that has no documents. If text is asked for, it gets the fit's examples."""
     more = ["coherence, shares by group or documents, make the report with the corpus"]
     if text == "none":
         page.contents = _contents(None, [], more)
         return
-    if not examples:
+    if not model.examples:
         raise LatentiaError(
             "A saved model holds no text to put in a report. Give the documents too."
         )
-    telling = report_documents.TellingWords(topics, lexicon)
+    telling = TellingWords(model.fitted_topics(), model.lexicon)
     for k, topic in enumerate(page.data["topics"]):
         topic["documents"] = [
-            {**example, "marks": telling(example["excerpt"], k)} for example in examples.best[k]
+            {**example, "marks": telling(example["excerpt"], k)}
+            for example in model.examples.best[k]
         ]
     page.contents = _contents("the id and the start of each topic's best documents", [], more)
 
 
-def add_documents(
-    page: Page,
-    documents: WeighedDocuments,
-    lexicon: Lexicon,
-    coherence: Floats,
-    basis: Basis,
-    view: View,
+def _add_measures(
+    page: Page, model: TopicModel, inferred: DocumentTopics, request: Request
 ) -> None:
     """Add coherence to a report, and the documents and the shares by group that were asked for."""
+    basis = model.basis_of(inferred.documents) or Basis.UNKNOWN
+    coherence = model.coherence(inferred.documents).array
     for topic, value in zip(page.data["topics"], rounded(coherence, 3), strict=True):
         topic["coherence"] = value
-    mean = coherence[documents.topics.kept].mean()
+    mean = coherence[inferred.topics.kept].mean()
     page.facts.append(Fact("Coherence (mean NPMI)", f"{mean:.3f}", basis))
     page.data["basis"] = basis
-    columns = report_shares.add(page, documents, view)
-    held, more = None, []
-    if view.text == "none":
-        more.append("documents, make it with --text best or --text all")
+    columns = add_shares(page, inferred, request)
+    held = None
+    more = []
+    if request.text == "none":
+        more.append(f"documents, make it with {option('text', 'best')} or {option('text', 'all')}")
     else:
-        n_held = report_documents.add(page, documents, lexicon, columns, view.text)
-        held = f"{n_held:,} of the {len(documents.lengths):,} documents in full, with their ids"
+        n_held = add_documents(page, inferred, columns, request.text)
+        held = f"{n_held:,} of the {len(inferred.documents):,} documents in full, with their ids"
         if columns:
             held += " and their groups"
     if not columns:
-        more.append("shares by a column, name it with --by")
+        more.append(f"shares by a column, name it with {option('by')}")
     page.contents = _contents(held, [column.name for column in columns], more)
 
 
-def choice_chart(rows: list[dict[str, Any]], n_topics: int) -> Chart:
-    """Return the numbers of topics tried, those within noise of the best, and the one chosen."""
-    counts, figures = (
-        np.array([row[name] for row in rows], float) for name in ("n_topics", "perplexity")
-    )
-    reach = np.array([[row["high"], row["bits"]] for row in rows], float) @ [np.log(2), -np.log(2)]
-    close = np.array([row["within_noise"] for row in rows])
-    chosen = counts == n_topics
-    exact = all(row["kind"] == "exact" for row in rows)
-    series = [
-        Series("tried", counts, figures, error=figures * reach),
-        Series("within noise of the best", counts[close], figures[close], "point"),
-        Series("chosen", counts[chosen], figures[chosen], "chosen"),
-    ]
-    caption = (
-        f"Perplexity on validation documents ({'exact' if exact else 'upper bounds'}); lower is "
-        "better. A bar is the 95% interval of the difference from the best. The smallest number "
-        "within noise of the best was fitted again, to all the documents."
-    )
-    labels = "Topics", "Perplexity"
-    return Chart("choice", "How many topics", caption, *labels, series, "x", Basis.HELD_OUT)
-
-
-def page_of(
-    topics: Topics,
-    lexicon: Lexicon,
-    seen: dict[str, Any],
-    n_fitted: int,
-    health: list[dict[str, Any]],
-) -> Page:
-    """Return the report, given the summary of the fit, which may be empty."""
+def page_of(model: TopicModel, data: Any, request: Request) -> Page:
+    """Return the report. Documents add coherence, search and shares by group."""
+    inferred = None if data is None else model.infer(data)
+    topics = model.fitted_topics() if inferred is None else inferred.topics
     n_topics, n_words = topics.topic_word.shape
     facts = [Fact("Topics", f"{n_topics:,}"), Fact("Words", f"{n_words:,}")]
-    if seen:
-        facts.append(Fact("Documents in the fit", f"{seen['n_documents']:,}"))
-        facts.append(Fact("Tokens in the fit", f"{seen['n_tokens']:,.0f}"))
+    charts = []
+    if record := model.fit_record:
+        facts.append(Fact("Documents in the fit", f"{record.n_documents:,}"))
+        facts.append(Fact("Tokens in the fit", f"{record.n_tokens:,.0f}"))
+        if record.topic_choice:
+            charts.append(choice_chart(record.topic_choice, topics.n_fitted))
+        labels = "Pass", "Objective"
+        charts += curve("objective", "Fitting", _OBJECTIVE, labels, record.objective or [])
     if aside := sorted(topics.set_aside):
         facts.append(Fact("Tokens set aside", f"{topics.shares[aside].sum():.1%}"))
     facts.append(Fact("Diversity", f"{topics.diversity():.2f}", Basis.TRAINING))
-    caption = (
-        "The training objective per token. It shows how far the fit settled, and says nothing of "
-        "how well the model predicts."
-    )
-    charts = [choice_chart(tried, n_fitted)] if (tried := seen.get("topic_choice")) else []
-    points = seen.get("objective", [])
-    charts += curve("objective", "Fitting", caption, ("Pass", "Objective"), points)
+    health = list(map(asdict, model.findings(inferred, with_ids=request.text != "none")))
     shown: dict[str, Any] = {"topics": _topics(topics), "health": health, "columns": []}
-    shown |= {"tokenizer": lexicon.tokenizer, "search": None, "basis": None, "effects": None}
-    files = {"lookup": as_json(list(_lookup(topics, lexicon)))}
-    return Page("Topics", facts, charts, view="topics", data=shown, files=files)
+    shown |= {"tokenizer": model.lexicon.tokenizer, "search": None, "basis": None, "effects": None}
+    files = {"lookup": as_json(list(_lookup(topics, model.lexicon)))}
+    page = Page("Topics", facts, charts, view="topics", data=shown, files=files)
+    if inferred is None:
+        _add_examples(page, model, request.text)
+    else:
+        _add_measures(page, model, inferred, request)
+    return page

@@ -4,18 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.interface import View
-from latentia.topics.measures.documents import WeighedDocuments
+from latentia.report.request import Request
+from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.groups import Column, columns_in, crossed
-from latentia.topics.measures.shares import Shares
+from latentia.topics.measures.shares import Shares, shares_by
 from latentia.views.page import Page, rounded
 
-_MAX_GROUPS, _MAX_LINES = 60, 6
+# More than these cannot be told apart in a chart.
+_MAX_GROUPS = 60
+_MAX_LINES = 6
 
 
 def _over_time(table: Shares, time: int) -> tuple[list[int], dict[str, Any], list[str]]:
     """Return the groups that have a date, each one's step and line, and what is left out."""
-    grouping, remarks = table.grouping, []
+    grouping = table.grouping
+    remarks = []
     steps = {period: step for step, period in enumerate(grouping.periods)}
     dated = np.array([key[time] in steps for key in grouping.keys])
     if n_undated := int(table.n_documents[~dated].sum()):
@@ -38,7 +41,8 @@ def _over_time(table: Shares, time: int) -> tuple[list[int], dict[str, Any], lis
 
 
 def _by_label(table: Shares) -> tuple[list[int], dict[str, Any], list[str]]:
-    places, remarks = np.flatnonzero(table.n_tokens), []
+    places = np.flatnonzero(table.n_tokens)
+    remarks = []
     if len(places) > _MAX_GROUPS:
         remarks.append(f"Of the {len(places):,} groups, the {_MAX_GROUPS} largest are shown.")
         places = np.sort(np.argsort(-table.n_tokens, kind="stable")[:_MAX_GROUPS])
@@ -47,7 +51,8 @@ def _by_label(table: Shares) -> tuple[list[int], dict[str, Any], list[str]]:
 
 def _listed(table: Shares) -> dict[str, Any]:
     """List the groups that have shares. A period that is not listed is a gap."""
-    grouping, groups = table.grouping, table.grouping.groups
+    grouping = table.grouping
+    groups = grouping.groups
     time = grouping.time
     places, axes, remarks = _by_label(table) if time is None else _over_time(table, time)
     if n_empty := int(table.n_documents[table.n_tokens == 0].sum()):
@@ -61,13 +66,13 @@ def _listed(table: Shares) -> dict[str, Any]:
     }
 
 
-def add(page: Page, documents: WeighedDocuments, view: View) -> list[Column]:
+def add_shares(page: Page, inferred: DocumentTopics, request: Request) -> list[Column]:
     """Add the shares by each column that was named and by all together. Return those columns."""
-    if view.by is None:
+    if request.by is None:
         return []
-    columns = columns_in(documents.data, documents.index, view.by, view.period)
+    columns = columns_in(inferred.documents, request.by, request.period)
     groupings = [[column] for column in columns]
     if len(columns) > 1:
         groupings.append(columns)
-    page.data["columns"] = [_listed(documents.shares(crossed(each))) for each in groupings]
+    page.data["columns"] = [_listed(shares_by(inferred, crossed(each))) for each in groupings]
     return columns
