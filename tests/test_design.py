@@ -150,6 +150,7 @@ def test_no_code_compares_a_models_kind():
         for name, node in nodes(ast.Compare)
         for part in ast.walk(node)
         if isinstance(part, ast.Constant) and part.value in registry.MODELS.keys() - {"glove"}
+        if not name.startswith("core/storage/migrations")  # an old file's kinds are history
     ]
     assert compared == []  # "glove" also names a format of vectors
 
