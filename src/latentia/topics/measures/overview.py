@@ -28,6 +28,7 @@ class Trial(TypedDict):
     low: float | None
     high: float | None
     within_noise: bool
+    settled: NotRequired[bool]
 
 
 @dataclass(frozen=True)
