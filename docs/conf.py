@@ -22,6 +22,7 @@ default_role = "code"
 autodoc_typehints = "none"  # the docstrings say what each argument takes
 autodoc_member_order = "alphabetical"
 napoleon_google_docstring = napoleon_use_param = False
+napoleon_use_rtype = False  # a return type such as "array of shape (n,)" is prose, not a link
 napoleon_custom_sections = [("Attributes", "params_style")]  # whose types are prose, not links
 toc_object_entries_show_parents = "hide"
 
