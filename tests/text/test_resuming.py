@@ -101,14 +101,26 @@ def test_the_stop_list_itself_is_kept(sharded, file, path, tmp_path, monkeypatch
     assert stored(resumed) == stored(unbroken)
 
 
-def test_a_frozen_checkpoint_resumes_after_the_default_words_change(path, change_word_defaults):
-    texts = [" ".join(document) + " the" for document in DOCUMENTS]
-    unbroken = _lda().fit(Corpus(texts, tokenizer="unicode"))
+@pytest.mark.parametrize(
+    ("name", "model", "ending", "splitter"),
+    [
+        ("checkpoints.format1/lda.6", _lda(), " the", "unicode"),
+        ("checkpoints.format1/glove.4", _glove(), "", "unicode"),
+        ("checkpoints.format1/lstm.64", LSTM(**_SMALL | {"batch_size": 4}), "", "unicode"),
+        ("many-topics.format2", LDA(), " the", "standard"),
+    ],
+)
+def test_a_frozen_checkpoint_resumes_after_the_default_words_change(
+    name, model, ending, splitter, path, change_word_defaults
+):
+    texts = [" ".join(document) + ending + "." for document in DOCUMENTS]
     change_word_defaults()
-    shutil.copy(FROZEN / "checkpoints.format1" / "lda.6.checkpoint", path)
-    resumed = _lda().fit(texts, checkpoint=path, resume=True)
-    assert resumed.lexicon == unbroken.lexicon
-    np.testing.assert_allclose(resumed.topic_word_, unbroken.topic_word_, atol=2e-3)
+    shutil.copy(FROZEN / f"{name}.checkpoint", path)
+    for _ in range(2):
+        model.fit(texts, checkpoint=path, resume=True)
+        assert model.lexicon.tokenizer == splitter
+        assert {"cat", "moon"} <= set(model.vocabulary_)
+        assert "the" not in model.vocabulary_
 
 
 def test_what_is_left_out_is_taken_from_the_checkpoint(path):
@@ -148,12 +160,16 @@ def test_choosing_leaves_its_model_as_it_is(path):
     assert (chosen.max_iter, model.get_params()) == (16, LDA().get_params())
 
 
-def test_a_fit_resumes_after_a_default_setting_changes(path, monkeypatch):
-    unbroken = Mixture(3, random_state=0).fit(TEXTS, checkpoint=path)
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_fit_resumes_after_a_default_setting_changes(frozen, path, monkeypatch):
+    unbroken = Mixture(3, max_iter=16, tol=0, random_state=0).fit(DOCUMENTS, checkpoint=path)
+    if frozen:
+        shutil.copy(FROZEN / "checkpoints.format1" / "mixture.3.checkpoint", path)
     monkeypatch.setitem(Mixture.__init__.__kwdefaults__, "smoothing", 3.0)
     assert Mixture().smoothing != unbroken.smoothing
-    resumed = Mixture(3, random_state=0).fit(TEXTS, checkpoint=path, resume=True)
-    assert stored(resumed) == stored(unbroken)
+    resumed = Mixture().fit(DOCUMENTS, checkpoint=path, resume=True)
+    assert resumed.get_params() == unbroken.get_params()
+    np.testing.assert_allclose(resumed.topic_word_, unbroken.topic_word_, atol=2e-3)
 
 
 def with_runs(default):

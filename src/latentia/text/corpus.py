@@ -20,8 +20,9 @@ from latentia.core.validation import Seed
 from latentia.io.frames import index_of
 from latentia.text import duplicates
 from latentia.text.counts import move_columns
-from latentia.text.inputs import as_column, excerpt
+from latentia.text.inputs import as_column
 from latentia.text.inputs import as_texts as as_texts
+from latentia.text.inputs import excerpt as excerpt
 from latentia.text.passages import Pooling, cut
 from latentia.text.reading.texts import Documents
 from latentia.text.splitting import passage_groups, split_documents
