@@ -27,7 +27,7 @@ from typing import IO, Any
 
 from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage import inputs
-from latentia.io import own_outputs, packing
+from latentia.io import packing
 
 STANDARD_INPUT = Path("-")
 SUFFIXES = {".zip", ".tar", ".tgz"}
@@ -151,22 +151,13 @@ class File:
         return file
 
     @classmethod
-    def all_in(cls, folder: Path) -> list[File]:
-        """List the files in and below a folder, but for Latentia's own outputs.
-
-        All count as inputs, whichever of them are then read.
-        """
-        files = []
+    def below(cls, folder: Path) -> Iterator[File]:
+        """Yield every file in and below a folder, in order of name."""
         for path in sorted(p for p in folder.rglob("*") if not p.is_dir() or p.is_symlink()):
             name = path.relative_to(folder).as_posix()
             ordinary = path.is_file()
             size = path.stat().st_size if ordinary else 0
-            files.append(cls(path, name, _OnDisk(path), packing.Allowance(path), size, ordinary))
-        files = own_outputs.without_them(folder, files)
-        inputs.note_folder(folder)
-        for file in files:
-            inputs.note_read(file.path)
-        return files
+            yield cls(path, name, _OnDisk(path), packing.Allowance(path), size, ordinary)
 
     @property
     def suffix(self) -> str:

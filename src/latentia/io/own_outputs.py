@@ -8,12 +8,11 @@ ever judged by its name alone, except for the hidden drafts.
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import IO, Protocol, TypeVar
 
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.storage import atomic, model_file
+from latentia.core.storage import atomic, inputs, model_file
+from latentia.io.archives import File, listed
 from latentia.views.panels import FIGURE_ID
 
 #: The file that marks a folder of shards.
@@ -29,33 +28,7 @@ _REPORT = re.compile(rb"""content="default-src 'none'.*<p class="kicker">Latenti
 _RESULT = re.compile(r"(topic|dim|z)_0")
 
 
-class Readable(Protocol):
-    """A file in a folder or an archive."""
-
-    @property
-    def path(self) -> Path:
-        """Where it is."""
-
-    @property
-    def name(self) -> str:
-        """Its path within the folder or the archive."""
-
-    @property
-    def is_ordinary(self) -> bool:
-        """Whether it has contents, unlike a pipe or a broken link."""
-
-    @property
-    def start(self) -> bytes:
-        """Its first bytes, decompressed."""
-
-    def raw(self) -> AbstractContextManager[IO[bytes]]:
-        """Open its bytes, decompressed."""
-
-
-Listed = TypeVar("Listed", bound=Readable)
-
-
-def kind_of(file: Readable) -> str | None:
+def kind_of(file: File) -> str | None:
     """Return the kind of output that a file's contents show it to be, if any."""
     if model_file.looks_like_one(file.start):
         return "model or checkpoint (a binary file)"
@@ -76,7 +49,7 @@ def receipt_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.latentia")
 
 
-def _digest(file: Readable) -> bytes:
+def _digest(file: File) -> bytes:
     digest = hashlib.sha256()
     with file.raw() as stream:
         while chunk := stream.read(1 << 20):
@@ -84,21 +57,21 @@ def _digest(file: Readable) -> bytes:
     return f"Latentia wrote the output with the SHA-256 digest {digest.hexdigest()}".encode()
 
 
-def write_receipt(file: Readable) -> None:
+def write_receipt(file: File) -> None:
     """Record that a file is an output, unless its contents say so."""
     if kind_of(file) is None:
         with atomic.replacing(receipt_of(file.path)) as stream:
             stream.write(_digest(file) + b"\n")
 
 
-def _says_so(file: Readable) -> bool:
+def _says_so(file: File) -> bool:
     try:
         return file.is_ordinary and kind_of(file) is not None
     except LatentiaError:  # a damaged file is for its reader to report, if it is read at all
         return False
 
 
-def _is_own(file: Readable, files: dict[Path, Listed]) -> bool:
+def _is_own(file: File, files: dict[Path, File]) -> bool:
     *folders, name = file.name.split("/")
     if any(map(atomic.is_draft, (*folders, name))):
         return True
@@ -132,12 +105,20 @@ def check_not_mixed(*parts: tuple[Path, Iterable[str]]) -> None:
         )
 
 
-def without_them(place: Path, files: Sequence[Listed]) -> list[Listed]:
+def without_them(place: Path, files: Sequence[File]) -> list[File]:
     """Return the files of a folder or an archive without our outputs, and warn of those."""
     by_path = {file.path: file for file in files}
     own = [file for file in files if _is_own(file, by_path)]
     if own:
-        names = ", ".join(file.name for file in own[:4]) + (", …" if len(own) > 4 else "")
-        warn(f"{place}: left out {len(own):,} of Latentia's own outputs ({names}).")
+        warn(f"{place}: left out {len(own):,} of Latentia's own outputs ({listed(own)}).")
     gone = {path for file in own for path in (file.path, receipt_of(file.path))}
     return [file for file in files if file.path not in gone]
+
+
+def data_in(folder: Path) -> list[File]:
+    """List a folder's files without our outputs. All count as inputs, whichever are then read."""
+    files = without_them(folder, list(File.below(folder)))
+    inputs.note_folder(folder)
+    for file in files:
+        inputs.note_read(file.path)
+    return files

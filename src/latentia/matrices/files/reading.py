@@ -10,8 +10,8 @@ from latentia.core import progress
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.core.validation import check_choice
-from latentia.io.archives import File
 from latentia.io.files import TextFile
+from latentia.io.own_outputs import data_in
 from latentia.io.rows import is_blank
 from latentia.io.tables import plain_name
 from latentia.io.types.numerals import MARKS, is_number
@@ -72,7 +72,7 @@ def _files(paths: Sequence[Path], encoding: str | None) -> list[TextFile]:
         if not path.is_dir():
             files.append(TextFile(path, encoding))
             continue
-        inside = [each for each in File.all_in(path) if not (each.is_clutter or each.is_notice)]
+        inside = [each for each in data_in(path) if not (each.is_clutter or each.is_notice)]
         if not (parts := [each for each in inside if not each.path.name.startswith("_")]):
             raise LatentiaError(f"{path}: has no files in it. Give a file of values.")
         files += [TextFile(each, encoding) for each in parts]

@@ -123,7 +123,7 @@ def _are_citations(texts: list[File]) -> bool:
 def _parts_at(path: Path, layout: Layout) -> tuple[Parts, bool]:
     """Return the files that one path stands for, and whether it is a folder or an archive."""
     if path.is_dir():
-        return _chosen(path, File.all_in(path), layout), True
+        return _chosen(path, own_outputs.data_in(path), layout), True
     file = File.at(path)
     if isinstance(inside := file.opened_up(), File):
         return Parts([file], whole=layout.format == "files"), False
