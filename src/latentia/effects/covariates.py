@@ -13,7 +13,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.io.nested import cells_of
 from latentia.io.types.dates import read_dates
-from latentia.text.corpus import Corpus
+from latentia.text.documents import Documents
 from latentia.text.matching import rows as matching
 from latentia.text.matching.cells import NUMBER, texts_of
 
@@ -43,26 +43,24 @@ class Covariates:
     weight: str | list[Any] | None
 
     @classmethod
-    def of(cls, corpus: Any, index: Any, data: Any, cluster: Any, weights: Any) -> "Covariates":
+    def of(
+        cls, corpus: Documents, index: Any, data: Any, cluster: Any, weights: Any
+    ) -> "Covariates":
         """Take the corpus's columns, and over them those of ``data``.
 
         ``index`` is that of the frame or Series that the documents were given as, if they were.
         """
-        documents = np.arange(len(corpus) if isinstance(corpus, list) else corpus.shape[0])
-        columns = {}
-        date_order = None
-        if isinstance(corpus, Corpus):
-            columns = dict(corpus.columns)
-            date_order = corpus.origin.get("date_order")
-            if corpus.owners is not None:
-                documents = np.unique(corpus.owners, return_inverse=True)[1]
+        documents = np.arange(len(corpus))
+        if corpus.owners is not None:
+            documents = np.unique(corpus.owners, return_inverse=True)[1]
+        columns = dict(corpus.columns)
         everything = [] if data is None else matching.tables(data)
         others = {"cluster": cluster, "weights": weights}
         for name, values in others.items():
             if not isinstance(values, str | None):
                 heading = str(getattr(values, "name", None) or f"the {name}")
                 everything.append(matching.column(name, heading, values))
-        found = matching.matched(everything, corpus, index, documents)
+        found = matching.matched(everything, corpus.source, index, documents)
         for given, rows in zip(everything, found, strict=True):
             own = {name: [cells[row] for row in rows] for name, cells in given.columns.items()}
             if given.name == "data":
@@ -74,7 +72,9 @@ class Covariates:
             for name, cells in (data.items() if hasattr(data, "items") else ())
             if isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
         }
-        return cls(columns, levels, date_order, documents, others["cluster"], others["weights"])
+        return cls(
+            columns, levels, corpus.date_order, documents, others["cluster"], others["weights"]
+        )
 
     def cells(self, name: str) -> list[str]:
         """Return a column as text, with an empty string where a value is missing."""

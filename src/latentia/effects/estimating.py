@@ -1,5 +1,6 @@
 """``estimate_effects``: from a model, documents and a formula to effects with intervals."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -108,14 +109,14 @@ def estimate_effects(
     notes: list[str] = []
 
     passages, _ = model.lexicon.cut(as_input(corpus, model.lexicon))
-    counts = model.lexicon.read(passages, type(model).__name__).counts
+    documents = model.lexicon.read(passages, type(model).__name__)
     if design == "auto":
-        design = design_for(model, counts, notes)
-    counts, _ = without_impossible(counts, model.topic_word_)
+        design = design_for(model, documents.counts, notes)
+    counts, _ = without_impossible(documents.counts, model.topic_word_)
     if design != "fixed":
         counts = integer_counts(counts)
 
-    covariates = Covariates.of(passages, index_of(corpus), data, cluster, weights)
+    covariates = Covariates.of(documents, index_of(corpus), data, cluster, weights)
     splitter = rng if design == "split" else None
     sample = select(covariates, parsed, counts.sum(axis=1), splitter, notes)
     terms = Terms(parsed, sample.table, len(sample.rows))
@@ -127,7 +128,7 @@ def estimate_effects(
         sample.parts,
         terms.grouping(),
     )
-    measurement = measure(model, counts, sample, design, rng, notes)
+    measurement = measure(model, replace(documents, passages=counts), sample, design, rng, notes)
     scenarios = Scenarios(terms, sample.weights)
     fit = Fit(sample, scenarios, measurement, regression, *estimands(scenarios), level)
     _remark_on_terms(fit, terms, notes)

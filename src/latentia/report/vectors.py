@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.report.maps import principal_axes
 from latentia.report.request import Request
 from latentia.vectors.glove import GloVe
 from latentia.vectors.space import Space
@@ -22,7 +23,7 @@ _MAX_PRECISE, _MAX_CARRIED = 500_000, 12_000_000  # numbers of two bytes, and of
 def _places(directions: Floats) -> Floats:
     """Place words so that near neighbours stay together."""
     if len(directions) < _MIN_FOR_TSNE:
-        return views.principal_axes(directions @ directions.T)
+        return principal_axes(directions @ directions.T)
     if not directions.std(axis=0).any():
         return np.zeros((len(directions), 2))
     from sklearn.manifold import TSNE

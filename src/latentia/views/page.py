@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 
 def rounded(values: ArrayLike, digits: int = 5) -> Any:
@@ -146,11 +146,3 @@ def curve(
     table = np.array(list(points), np.float64).reshape(-1, 2)
     line = Series(labels[1], table[:, 0], table[:, 1])
     return [Chart(name, title, caption, *labels, [line], log, basis)] if len(table) else []
-
-
-def principal_axes(products: NDArray[Any]) -> NDArray[Any]:
-    """Return the two main axes of points, from their inner products."""
-    centred = products - products.mean(axis=0) - products.mean(axis=1)[:, None] + products.mean()
-    values, vectors = np.linalg.eigh(centred)
-    points = (vectors * np.sqrt(values.clip(min=0)))[:, :-3:-1]
-    return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))

@@ -7,21 +7,16 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised
-from latentia.core.errors import LatentiaError, listed
-from latentia.core.estimator import clone
+from latentia.core.errors import LatentiaError, listed, option
 from latentia.core.validation import draw_seed
 from latentia.effects.notes import caution
 from latentia.effects.refits.chains import AdmixtureChain, MixtureChain
 from latentia.effects.refits.unmixing import LEAST_TOKENS, Unmixed, refit
 from latentia.effects.sample import Sample
-from latentia.text.corpus import Corpus
 from latentia.text.counts import canonical
-from latentia.text.words.statistics import FrequencyLimits
-from latentia.text.words.stop_words import StopList
-from latentia.topics.measures.health import unannounced
+from latentia.text.documents import Documents
 from latentia.topics.measures.unmixing import unbiased_weights, word_shares
 from latentia.topics.measures.words import Topics
-from latentia.topics.mixture.model import Mixture
 from latentia.topics.model import TopicModel
 
 #: What each design does, and what its intervals leave out.
@@ -35,6 +30,9 @@ METHODS = {
     "fixed": "The topics were taken as given, which suits topics that were not fitted to these "
     "documents. The intervals leave out all uncertainty in the topics.",
 }
+#: The sampler that carries on from a model's topics, by its ``topic_scope``.
+_CHAINS = {"token": AdmixtureChain, "document": MixtureChain}
+_TOO_FEW = "Effects need two or more topics with tokens. Fit more topics."
 _SLACK = 0.001  # of the training tokens, by which two counts of the same documents may differ
 _MOST_ABSENT = 0.3  # of the training tokens, for documents to pass as the training ones
 _ALIKE = 0.93  # Σ √(p q) of near-duplicates
@@ -83,16 +81,19 @@ def design_for(model: TopicModel, counts: Counts, notes: list[str]) -> str:
 
 def measure(
     model: TopicModel,
-    counts: Counts,
+    documents: Documents,
     sample: Sample,
     design: str,
     rng: np.random.Generator,
     notes: list[str],
 ) -> Measurement:
     """Measure the weights. A refit learns from the rows of ``sample.learning``."""
-    topics, topic_word = model.fitted_topics(), model.topic_word_
+    counts = documents.counts
+    topics = model.fitted_topics()
+    topic_word = model.topic_word_
+    sampler = None if design == "fixed" else _sampler(model, design)
     if design == "split":
-        topics, topic_word = _found_anew(model, counts[sample.learning], rng, notes)
+        topics, topic_word = _found_anew(model, documents.take(sample.learning), rng, notes)
     n_topics = len(topic_word)
     live = np.arange(n_topics)
     if design != "fixed":
@@ -100,8 +101,9 @@ def measure(
     elif model.was_fitted():
         live = np.flatnonzero(topics.shares > 1e-6)
     if len(live) < 2:
-        raise LatentiaError("Effects need two or more topics with tokens. Fit more topics.")
-    phi, shares = topic_word[live], normalised(topics.shares[live])
+        raise LatentiaError(_TOO_FEW)
+    phi = topic_word[live]
+    shares = normalised(topics.shares[live])
     _check_distinct(phi, shares, live, notes)
 
     # A topic that is not live has no weights, and no half moves it.
@@ -110,13 +112,11 @@ def measure(
     weights = as_given.copy()
     shifts = np.zeros((0, n_topics, n_topics))
     agreement = np.full(n_topics, np.nan)
-    if design != "fixed":
+    if sampler is not None:
         rows = _affordable(counts, sample.learning, len(live), rng, notes)
         rest = np.setdiff1d(np.arange(counts.shape[0]), rows)
         own = canonical(counts[rows])
-        chain = (MixtureChain if isinstance(model, Mixture) else AdmixtureChain)(
-            own, phi, shares, rng
-        )
+        chain = sampler(own, phi, shares, rng)
         clusters = np.unique(sample.every_cluster[rows], return_inverse=True)[1]
         found = refit(chain, own, counts[rest], phi, clusters, rng, getattr(model, "n_jobs", 1))
         weights[np.ix_(np.r_[rows, rest], live)] = found.weights
@@ -125,8 +125,21 @@ def measure(
         agreement[live] = found.agreement
     unmixed = Unmixed(weights, shifts, agreement)
     _remark_on(unmixed, topics, notes)
-    prior = getattr(model, "doc_topic_prior_", 0.01 if isinstance(model, Mixture) else 1.0)
+    prior = getattr(model, "doc_topic_prior_", 0.01 if model.topic_scope == "document" else 1.0)
     return Measurement(design, counts, topics, topic_word, unmixed, as_given, float(np.sum(prior)))
+
+
+def _sampler(model: TopicModel, design: str) -> type[AdmixtureChain]:
+    """Return the sampler that refits a model. Another model's would give wrong intervals."""
+    if len(model.topic_word_) < 2:
+        raise LatentiaError(_TOO_FEW)
+    if model.topic_scope is None:
+        raise LatentiaError(
+            f"The {design} design refits the topics, and {type(model).__name__} does not say "
+            "whether each token or each document draws a topic (its topic_scope). Fit it to other "
+            f"documents than these, and give {option('design', 'fixed')}."
+        )
+    return _CHAINS[model.topic_scope]
 
 
 def _affordable(
@@ -144,7 +157,7 @@ def _affordable(
 
 
 def _found_anew(
-    model: TopicModel, counts: Counts, rng: np.random.Generator, notes: list[str]
+    model: TopicModel, documents: Documents, rng: np.random.Generator, notes: list[str]
 ) -> tuple[Topics, Floats]:
     """Fit from scratch, and number each new topic as the model's that it is most like."""
     topics = model.fitted_topics()
@@ -153,11 +166,9 @@ def _found_anew(
             "A new fit would not repeat this model's merges. To split by hand, fit and edit a "
             "model on some documents, and estimate the effects on the others."
         )
-    corpus = Corpus.of_counts(counts, topics.words, StopList(), FrequencyLimits(min_count=0))
-    with unannounced():
-        again = clone(model, random_state=draw_seed(rng)).fit(corpus)
+    again = model.refitted(documents, draw_seed(rng))
     new = again.fitted_topics()
-    frequencies = np.sqrt(counts.sum(axis=0))[:, None]
+    frequencies = np.sqrt(documents.counts.sum(axis=0))[:, None]
     before, after = (
         (word_shares(each.topic_word, each.shares) - each.shares) * frequencies
         for each in (topics, new)

@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, option
+from latentia.report.maps import principal_axes
 from latentia.report.request import Request
 from latentia.report.topics.documents import TellingWords, add_documents
 from latentia.report.topics.shares import add_shares
@@ -16,7 +17,7 @@ from latentia.topics.measures.charts import choice_chart
 from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.words import Topics
 from latentia.topics.model import TopicModel
-from latentia.views.page import Basis, Fact, Page, as_json, curve, principal_axes, rounded
+from latentia.views.page import Basis, Fact, Page, as_json, curve, rounded
 
 _BARS = 20  # words in a topic's chart
 _FREX = 10  # words in its list by FREX
