@@ -9,8 +9,8 @@ from scipy.stats import norm
 
 import latentia
 from benchmarks.common import Results, cpu_timed, model_left_by, newsgroups, parser, ptb, timed
-from tests.sentences.bounds import zoo
-from tests.sentences.bounds.test_sentence_brackets import SENTENCE, TwoModes, two_modes
+from tests.sentences.brackets import zoo
+from tests.sentences.brackets.test_sentence_brackets import SENTENCE, TwoModes, two_modes
 
 
 def width(results, name, model, data, tolerance, threads):

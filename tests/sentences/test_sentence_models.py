@@ -17,11 +17,13 @@ from sklearn.pipeline import make_pipeline
 import latentia
 from latentia import LSTM, Corpus, LatentiaError, LatentiaWarning, SentenceVAE, log_likelihood
 from latentia.core.storage import model_file
-from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.migrations import migrated
+from latentia.core.validation import draw_seed
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.training import optimizer, trainer
 from latentia.sentences.training.batches import Batches
+from latentia.sentences.training.settings import Rules
 from tests.checkpoints import FROZEN
 from tests.conftest import THEMES, TINY
 
@@ -84,7 +86,7 @@ def test_rare_words_become_unknown_and_stop_words_stay():
     corpus = Corpus(["The cat, the dog.", "The cat, the emu!"], min_count=2)
     model = LSTM(**BRIEF).fit(corpus, valid=["the cat"])
     assert model.vocabulary_ == ["</s>", "<unk>", "the", "cat"]
-    assert model._summary["n_unknown"] == 2
+    assert model.fit_record.n_unknown == 2
 
 
 def test_unknown_words_get_a_fair_probability_without_any_in_training():
@@ -114,9 +116,13 @@ def test_words_that_only_validation_has_are_as_likely_as_other_rare_words():
 
 def test_a_checkpoint_of_a_seeds_own_split_resumes_with_its_words(tmp_path, monkeypatch):
     model, path = LSTM(**BRIEF | {"random_state": 1}), tmp_path / "fit"
+    own = Rules(split_seed=draw_seed(np.random.default_rng(1)), keeps_held_out_words=False)
     with monkeypatch.context() as patch:
-        patch.setattr(Checkpoint, "follows", lambda self, rule: False)
+        patch.setattr("latentia.sentences.model.Rules", lambda: own)
         began = clone(model).fit(RARE_WORDS, checkpoint=path)
+    stored = model_file.read(path)
+    del stored.settings["began_with"]
+    model_file.write(path, migrated(stored, 2))
     for _ in range(2):
         resumed = clone(model).fit(RARE_WORDS, checkpoint=path, resume=True)
         assert resumed.vocabulary_ == began.vocabulary_
@@ -142,7 +148,7 @@ def test_early_stopping_keeps_the_best_weights(sentences):
     model = LSTM(**TINY | {"max_epochs": 2000, "patience": 2, "dropout": 0})
     model.fit(sentences[:12], valid=sentences[12:])
     curve = [record["valid_perplexity"] for record in model.history_]
-    assert (model._summary["stopped_by"], np.argmin(curve)) == ("patience", len(curve) - 3)
+    assert (model.fit_record.stopped_by, np.argmin(curve)) == ("patience", len(curve) - 3)
     assert log_likelihood(model, sentences[12:]).perplexity == pytest.approx(min(curve))
 
 
@@ -162,7 +168,7 @@ def test_a_time_limit_shortens_the_schedule(sentences, monkeypatch):
     rates, update = [], optimizer.Optimizer.update
     monkeypatch.setattr(optimizer.Optimizer, "update", lambda s, r: rates.append(r) or update(s, r))
     model = LSTM(**TINY | {"max_epochs": 10_000, "max_minutes": 1}).fit(sentences)
-    assert model._summary["stopped_by"] == "max_minutes"
+    assert model.fit_record.stopped_by == "max_minutes"
     assert 55 <= len(rates) <= 60
     assert rates[-1] < max(rates) / 30
 
@@ -252,6 +258,14 @@ def test_wrong_weights_are_refused(vae, tmp_path, value):
     wrong = {"embedding": stored.arrays["embedding"] * np.nan if value is None else value}
     model_file.write(tmp_path / "model", dataclasses.replace(stored, arrays=stored.arrays | wrong))
     with pytest.raises(LatentiaError, match="damaged"):
+        latentia.load(tmp_path / "model")
+
+
+def test_a_vae_without_its_diagnostics_is_refused(vae, tmp_path):
+    stored = vae.to_stored()
+    del stored.state["summary"]["diagnostics"]
+    model_file.write(tmp_path / "model", stored)
+    with pytest.raises(LatentiaError, match=r"damaged.*diagnostics"):
         latentia.load(tmp_path / "model")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Event
 from latentia.core.storage.records import check_record
 from latentia.text.corpus import Corpus
-from latentia.text.lexicon import WordsRecord, as_input
+from latentia.text.lexicon import Lexicon, WordsRecord, as_input
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.stop_words import StopList
 from latentia.text.words.tokenizer import tokenizer_named
@@ -27,9 +27,13 @@ _MARKS = ["</s>", "<unk>"]
 
 @dataclass(frozen=True)
 class Sentences(Tokens):
-    """Tokens to be scored, end marks included. ``n_unknown`` of them were mapped to <unk>."""
+    """Tokens to be scored, end marks included. ``n_unknown`` of them were mapped to <unk>.
+
+    ``length_given`` is for a model that is told each sentence's length, as a topic model is.
+    """
 
     n_unknown: int = 0
+    length_given: bool = False
 
     @classmethod
     def of_numbers(cls, sentences: Any, vocabulary_size: int) -> Sentences:
@@ -76,7 +80,7 @@ class Sentences(Tokens):
     @cached_property
     def event(self) -> Event:
         """These sentences, as spelled."""
-        return Event(self.digest("in order"), len(self), len(self.ids), length_given=False)
+        return Event(self.digest("in order"), len(self), len(self.ids), self.length_given)
 
 
 def ordered_corpus(data: Any, tokenizer: str | None = None) -> Corpus:
@@ -104,10 +108,10 @@ class Vocabulary:
     @classmethod
     def of(cls, corpus: Corpus) -> Vocabulary:
         """Take the words within the corpus's ``min_count`` and ``max_words``, stop words too."""
-        totals, limits = corpus.term_counts.sum(axis=0), corpus.limits
-        order, min_count = np.argsort(-totals, kind="stable"), max(1, limits.min_count)
-        frequent = (corpus.terms[word] for word in order if totals[word] >= min_count)
-        words = [word for word in frequent if word != _MARKS[UNKNOWN]][: limits.max_words]
+        totals = corpus.term_counts.sum(axis=0)
+        order = np.argsort(-totals, kind="stable")
+        frequent = (corpus.terms[n] for n in order if totals[n] >= max(1, corpus.limits.min_count))
+        words = [word for word in frequent if word != _MARKS[UNKNOWN]][: corpus.limits.max_words]
         return cls([*_MARKS, *words], corpus.tokenizer, corpus.origin.get("column"))
 
     @classmethod
@@ -131,10 +135,15 @@ class Vocabulary:
         """The words, without the marks."""
         return self.words[len(_MARKS) :]
 
+    @property
+    def lexicon(self) -> Lexicon:
+        """The same words, as models of any family describe theirs."""
+        return Lexicon(self.known, tokenizer=self.tokenizer, text_column=self.text_column)
+
     def counts_in(self, corpus: Corpus) -> TrainingCounts:
         """Count the training text for these words."""
-        statistics, min_count = corpus.term_statistics(), corpus.limits.min_count
-        return TrainingCounts.of(statistics, self.known, StopList(), min_count)
+        statistics = corpus.term_statistics()
+        return TrainingCounts.of(statistics, self.known, StopList(), corpus.limits.min_count)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -148,10 +157,5 @@ class Vocabulary:
         unknown = ids < 0
         ids[unknown] = UNKNOWN
         starts = tokens.starts + np.arange(len(tokens.starts))
-        return Sentences(
-            self.words, np.insert(ids, tokens.starts[1:], END), starts, int(unknown.sum())
-        )
-
-    def spell(self, ids: Sequence[int]) -> list[str]:
-        """Return the words of some numbers."""
-        return [self.words[number] for number in ids]
+        ended = np.insert(ids, tokens.starts[1:], END)
+        return Sentences(self.words, ended, starts, int(unknown.sum()))

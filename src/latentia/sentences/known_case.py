@@ -39,13 +39,14 @@ class TwoWords:
 def _expected(mean: float, std: float, log: bool) -> float:
     """Return E[p(a|h)] or E[log p(a|h)] for h ~ N(mean, std²), by the trapezoid rule."""
     points = np.linspace(-10, 10, 4001)
-    weights, values = np.exp(-(points**2) / 2), log_expit(2 * _SLOPE * (mean + std * points))
-    return float(np.average(values if log else np.exp(values), weights=weights))
+    values = log_expit(2 * _SLOPE * (mean + std * points))
+    return float(np.average(values if log else np.exp(values), weights=np.exp(-(points**2) / 2)))
 
 
 def by_quadrature(n_draws: int) -> tuple[dict[str, float], dict[str, float]]:
     """Return each figure's limit with endless samples, and its model's log p(x), for a sentence."""
-    kl, narrowing = (_MEAN**2 + _STD**2 - 1) / 2 - math.log(_STD), 1 / math.sqrt(n_draws)
+    kl = (_MEAN**2 + _STD**2 - 1) / 2 - math.log(_STD)
+    narrowing = 1 / math.sqrt(n_draws)
     ordinary, averaged = (math.log(_expected(0, std, log=False)) for std in (1, narrowing))
     prediction = _expected(_MEAN, _STD * narrowing, log=True)
     limits = {

@@ -7,12 +7,9 @@ Wolf (2017).
 from dataclasses import dataclass
 from typing import Any
 
-from latentia.core.estimate import Estimate, format_perplexity
-from latentia.core.interface import ScoringOptions, ScoringSpec, View
-from latentia.core.validation import check_random_state
-from latentia.sentences import reporting
+from latentia.core.estimate import Estimate
+from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.sentences.model import SentenceModel
-from latentia.views.page import Basis, Fact, Page
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +43,7 @@ class LSTM(SentenceModel):
     ----------
     vocabulary_ : list of str
         The end mark </s>, <unk>, then the words from the most frequent down.
-    history_ : list of dict
+    history_ : Rows of dict
         The training objective and the validation perplexity, at each validation.
     network_ : torch.nn.Module
 
@@ -64,17 +61,8 @@ class LSTM(SentenceModel):
 
     def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         """Return the exact likelihood."""
-        sentences = self._sentences(data)
+        sentences = self.numbered(data)
         with self._running(options.rng, options.n_jobs, options.device) as network:
             from latentia.sentences.bounds import scoring
 
             return scoring.exact(network, sentences)
-
-    def report(self, data: Any, view: View) -> Page:
-        """Return the report. Sentences add their perplexity."""
-        page = reporting.page_of("LSTM", self._summary, len(self.vocabulary_))
-        if data is not None:
-            estimate = self.estimate(data, "exact", ScoringOptions(check_random_state(0)))
-            figure = format_perplexity(estimate)
-            page.facts.append(Fact("Perplexity of the input", figure, Basis.UNKNOWN))
-        return page

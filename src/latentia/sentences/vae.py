@@ -8,34 +8,32 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.core.arrays import Floats
+from latentia.core.arrays import Arrays, Floats
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
-from latentia.core.errors import warn
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import check_fitted
-from latentia.core.interface import ScoringOptions, ScoringSpec, View
-from latentia.core.tabular import TabularDict
+from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import check_choice, check_float, check_int, check_random_state
-from latentia.sentences import reporting
-from latentia.sentences.audit.auditing import Auditable, Subject
-from latentia.sentences.data import Sentences, ordered_corpus
+from latentia.sentences.data import Sentences
 from latentia.sentences.model import SentenceModel
 from latentia.sentences.nn.architecture import MAX_DRAWS
-from latentia.sentences.records import VaeSummary
+from latentia.sentences.record import LatentUse
 from latentia.sentences.training.settings import LatentConfig
-from latentia.views.page import Page
+from latentia.views.results import Figures
 
 _SAMPLES = {"elbo": 10, "importance": 50, "averaged_elbo": 10, "averaged_importance": 50}
-_COLLAPSED = 0.1  # nats per sentence
+_COLLAPSED = 0.1  # nats per sentence, which tell next to nothing of it
 
 
 @dataclass(eq=False, repr=False)
-class SentenceVAE(SentenceModel, Transformer, Auditable):
+class SentenceVAE(SentenceModel, Transformer):
     """A sentence VAE: an LSTM encoder, a Gaussian latent and an LSTM decoder.
 
     :meth:`transform` gives each sentence's posterior mean.
@@ -66,7 +64,7 @@ random_state, n_jobs
     ----------
     vocabulary_, history_
         As for :class:`LSTM`.
-    diagnostics_ : dict
+    diagnostics_ : Figures
         KL, active units, mutual information and the cost of swapping latents, on validation data.
     network_ : torch.nn.Module
         It meets the protocol of :func:`latentia.audit`.
@@ -75,8 +73,8 @@ random_state, n_jobs
     --------
     >>> texts = ["a cat sat on a mat", "prices fell"] * 10
     >>> vae = SentenceVAE(2, hidden_size=16, max_epochs=150, random_state=0).fit(texts)
-    >>> vae.transform(["a cat sat", "", "prices fell"]).shape
-    (3, 2)
+    >>> vae.diagnostics_["active_units"] > 0
+    True
     """
 
     kind = "vae"
@@ -89,7 +87,6 @@ random_state, n_jobs
             "The audit shows it beside the valid figures."
         },
     )
-    _summary_layout = VaeSummary
 
     latent_dim: int = 16
     _: KW_ONLY
@@ -120,26 +117,30 @@ random_state, n_jobs
         return latent
 
     @property
-    def diagnostics_(self) -> dict[str, Any]:
+    def diagnostics_(self) -> Figures:
         """How the latent is used, on the validation sentences."""
-        check_fitted(self)
-        return TabularDict(self._summary["diagnostics"])
+        return Figures(msgspec.to_builtins(self.fit_record.diagnostics))
 
-    def _diagnose(self, valid: Sentences, rng: np.random.Generator) -> dict[str, Any]:
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        super()._restore(state, arrays)
+        if self._fit_record.diagnostics is None:
+            raise LatentiaError("it lacks the diagnostics of its latent")
+
+    def _diagnose(self, valid: Sentences, rng: np.random.Generator) -> LatentUse:
         with self._running(rng) as network:
             from latentia.sentences.bounds import scoring
 
             use = scoring.latent_use(network, valid, self._n_latents, rng)
-        information = min(use["kl_per_sentence"], use["mutual_information"]) * self._n_latents
-        if len(valid) > 1 and (information < _COLLAPSED or not use["active_units"]):
+        information = min(use.kl_per_sentence, use.mutual_information) * self._n_latents
+        if len(valid) > 1 and (information < _COLLAPSED or not use.active_units):
             warn(
-                f"The posterior has collapsed: KL {use['kl_per_sentence']:.2f} nats, mutual "
-                f"information {use['mutual_information']:.2f}, {use['active_units']} active units. "
+                f"The posterior has collapsed: KL {use.kl_per_sentence:.2f} nats, mutual "
+                f"information {use.mutual_information:.2f}, {use.active_units} active units. "
                 "Train for longer, or raise the free bits or the word dropout."
             )
-        return {"diagnostics": use}
+        return use
 
-    def _target(self, method: str) -> tuple[str, int]:
+    def _resolved(self, method: str) -> tuple[str, int]:
         """Return the method that "auto" stands for, and the latents of the model that it bounds."""
         n_latents = self._n_latents
         if method == "auto":
@@ -154,38 +155,73 @@ random_state, n_jobs
 
     def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
         """Return both bounds, from proposals that are fitted to each sentence."""
-        sentences, (method, n_latents) = self._sentences(data), self._target(method)
+        sentences = self.numbered(data)
+        method, n_latents = self._resolved(method)
         with self._running(options.rng, options.n_jobs, options.device) as network:
-            from latentia.sentences.bounds import bracketing, estimators
+            from latentia.sentences.bounds.scoring import target_of
+            from latentia.sentences.brackets.bracketing import bracket
 
-            plan = estimators.SamplingPlan((method,), n_latents, 1, network.embedding.device)
-            return bracketing.bracket(network, sentences, plan, budget)
+            return bracket(target_of(network, sentences, n_latents), method, budget)
 
     def estimate(self, data: Any, method: str, options: ScoringOptions) -> Estimate:
         """Return a lower bound on the likelihood, with the diagnostics of the latent."""
-        sentences, (method, n_latents) = self._sentences(data), self._target(method)
+        sentences = self.numbered(data)
+        method, n_latents = self._resolved(method)
         asked = _SAMPLES[method] if options.n_samples is None else options.n_samples
         n_samples = check_int("n_samples", asked)
+        steps = options.refine_steps
         with self._running(options.rng, options.n_jobs, options.device) as network:
             from latentia.sentences.bounds import scoring
 
-            steps = options.refine_steps
             estimate = scoring.bound(network, sentences, method, n_latents, n_samples, steps)
             use = scoring.latent_use(network, sentences, n_latents, options.rng)
-        del use["kl_by_dimension"]
-        return replace(estimate, details=estimate.details | {"refine_steps": steps} | use)
+        details = estimate.details | {"refine_steps": steps} | msgspec.to_builtins(use)
+        del details["kl_by_dimension"]
+        return replace(estimate, details=details)
 
     @configurable_output
     def transform(self, X: Any) -> Floats:
-        """Return each sentence's posterior mean. An empty one keeps its row."""
-        sentences = self._sentences(X)
+        """Return each sentence's posterior mean. An empty one keeps its row.
+
+        Parameters
+        ----------
+        X : Corpus, list of str, or list of token lists
+
+        Returns
+        -------
+        array of shape (sentences, latent_dim)
+
+        Examples
+        --------
+        >>> texts = ["a cat sat on a mat", "prices fell"] * 10
+        >>> vae = SentenceVAE(2, hidden_size=16, max_epochs=150, random_state=0).fit(texts)
+        >>> vae.transform(["a cat sat", "", "prices fell"]).shape
+        (3, 2)
+        """
+        sentences = self.numbered(X)
         with self._running(check_random_state(0)) as network:
             from latentia.sentences.bounds import scoring
 
             return scoring.moments(network, sentences)[0]
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        """Return the names of the columns that :meth:`transform` gives."""
+        """Return the names of the columns that :meth:`transform` gives.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        array of str
+
+        Examples
+        --------
+        >>> texts = ["a cat sat on a mat", "prices fell"] * 10
+        >>> vae = SentenceVAE(2, hidden_size=16, max_epochs=150, random_state=0).fit(texts)
+        >>> vae.get_feature_names_out().tolist()
+        ['z_0', 'z_1']
+        """
         check_fitted(self)
         return np.array([f"z_{n}" for n in range(self._architecture.latent_dim)], dtype=object)
 
@@ -198,27 +234,29 @@ random_state, n_jobs
     ) -> list[list[str]]:
         """Decode evenly spaced points from one sentence's posterior mean to another's.
 
-        Each step takes the likeliest word. ``length`` is as for :meth:`sample`.
+        Each step takes the likeliest word.
+
+        Parameters
+        ----------
+        first, last : str or list of str
+        n_points : int
+            The sentences to decode, with those at both ends.
+        length : int, optional
+            As for :meth:`sample`.
+
+        Returns
+        -------
+        list of list of str
+
+        Examples
+        --------
+        >>> texts = ["a cat sat on a mat", "prices fell"] * 10
+        >>> vae = SentenceVAE(2, hidden_size=16, max_epochs=150, random_state=0).fit(texts)
+        >>> len(vae.interpolate("a cat sat on a mat", "prices fell", n_points=3))
+        3
         """
-        if n_unknown := self._sentences([first, last]).n_unknown:
+        if n_unknown := self.numbered([first, last]).n_unknown:
             warn(f"{n_unknown} words are outside the model's vocabulary, and were read as <unk>.")
         start, stop = np.asarray(self.transform([first, last]))
         line = np.linspace(start, stop, check_int("n_points", n_points, minimum=2))
         return self._write(line[None], length, check_random_state(0), greedy=True)
-
-    def audit_subject(self, sentences: Any, max_sentences: int | None) -> Subject:
-        """Return the network, and some sentences as its numbers."""
-        read = self._sentences(ordered_corpus(sentences, self.lexicon.tokenizer)[:max_sentences])
-        return Subject(self.network_, read, self._n_latents, self.device or "auto")
-
-    def report(self, data: Any, view: View) -> Page:
-        """Return the report. Sentences add the audit."""
-        page = reporting.page_of("Sentence VAE", self._summary, len(self.vocabulary_))
-        if data is None:
-            page.notes.append(
-                "Give the report some held-out sentences to add the audit of the bounds."
-            )
-        else:
-            corpus = ordered_corpus(data, self.lexicon.tokenizer)
-            reporting.add_audit(page, self, corpus, self.n_jobs)
-        return page

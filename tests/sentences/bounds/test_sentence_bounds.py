@@ -14,7 +14,8 @@ from latentia.sentences.bounds import information
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
 from latentia.sentences.nn.output import affine
-from latentia.sentences.training import objective
+from latentia.sentences.training.objective import Objective
+from latentia.sentences.training.process_group import ProcessGroup
 from latentia.sentences.training.settings import Hyperparameters, LatentConfig
 from tests.conftest import TINY
 
@@ -141,7 +142,8 @@ def test_the_objective_of_a_padded_batch_is_its_formula(network, latent, n_charg
         expected -= network.log_prob(states, tokens).sum(1).mean()
     torch.manual_seed(1)
     batch = torch.tensor([rows[0], [7, 0, 5, 5]]), torch.tensor([4, 2])
-    found = objective.loss(network, *batch, Hyperparameters(6, 0, 0, 0, latent), kl_weight=1)
+    objective = Objective(network, Hyperparameters(6, 0, 0, 0, latent), ProcessGroup())
+    found = objective(*batch, kl_weight=1)
     torch.testing.assert_close(found, expected)
 
 

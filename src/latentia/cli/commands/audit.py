@@ -2,20 +2,18 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import latentia
 from latentia.cli import families, options, terminal
 from latentia.cli.commands import own_model
-from latentia.core.display import Block, Summary, TextTable
+from latentia.cli.summary import Summary
 from latentia.sentences.extra import require_torch
+from latentia.views.tables import Right, Table
 
-if TYPE_CHECKING:
-    from latentia.sentences.nn.network import LatentDecoder
-
-_KNOWN_DRAWS, _KNOWN_SAMPLES = 5, 200_000
+_KNOWN_DRAWS, _KNOWN_SAMPLES = 5, 200_000  # enough samples to agree with the quadrature
 
 
 @options.grouped("triple", "vocabulary")
@@ -54,7 +52,7 @@ def audit(
     from latentia.core.estimator import Estimator
     from latentia.sentences.audit.auditing import check_auditable
 
-    model = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
+    model: Any = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
     check_auditable(model)
     if isinstance(model, Estimator):
         sentences = families.of(model, Path(file)).read(input, layout)
@@ -65,8 +63,8 @@ def audit(
     how: dict[str, Any] = {"n_samples": samples, "random_state": seed, "device": device}
     how |= {"n_draws": draws, "batch_size": batch_size, "max_sentences": max_sentences}
     how |= {"tolerance": tolerance if brackets else None, "max_seconds": max_seconds}
-    result = latentia.audit(cast("LatentDecoder", model), sentences, n_jobs=threads, **how)
-    terminal.present(result.summary(), json)
+    result = latentia.audit(model, sentences, n_jobs=threads, **how)
+    terminal.present(Summary(result.to_dict(), result.to_blocks()), json)
 
 
 def known_case(seed: int, threads: int | None, json: bool) -> None:
@@ -89,6 +87,8 @@ def known_case(seed: int, threads: int | None, json: bool) -> None:
         sampled = f"{each.total / 2:.4f} ± {each.standard_error / 2:.4f}"
         figures = sampled, f"{limits[name]:.4f}", f"{exact[name]:.4f}", f"{sums[name]:.3f}"
         rows.append((name, each.kind.replace("_", " "), *figures))
-    table = TextTable(["Figure", "Kind", ">Sampled", ">Quadrature", ">Exact log p", ">Sum"], rows)
-    blocks: list[Block] = [setting, "", table, "", result.verdict]
-    terminal.present(Summary(result.to_dict() | known, blocks), json)
+    headings = map(Right, ("Sampled", "Quadrature", "Exact log p", "Sum"))
+    table = Table(["Figure", "Kind", *headings], rows)
+    terminal.present(
+        Summary(result.to_dict() | known, [setting, "", table, "", result.verdict]), json
+    )

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from latentia.cli import families, options, terminal
-from latentia.core.display import Summary
+from latentia.cli.summary import Summary
 from latentia.core.interface import Sampler, require
 
 
@@ -35,5 +35,6 @@ def sample(
         documents = commands.interpolate(*between, count, length)
     if json:
         terminal.present(Summary({"documents": documents}), json)
-    for words in () if json else documents:
-        terminal.print_line(" ".join(words))
+    else:
+        for words in documents:
+            terminal.print_line(" ".join(words))

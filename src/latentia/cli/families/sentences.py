@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import msgspec
+
 from latentia.cli.families.text import TextFamily
 from latentia.cli.requests import View
 from latentia.cli.summary import Summary
@@ -16,11 +18,22 @@ class Commands(TextFamily[SentenceModel]):
     """The commands for sentence models."""
 
     def describe(self, view: View) -> Summary:
-        """Return what the fit found."""
-        return self.model.describe(view)
+        """Return the best validation figure, and how any latent is used."""
+        lexicon = self.model.lexicon
+        training = msgspec.to_builtins(self.model.fit_record, order="sorted")
+        reading = {"tokenizer": lexicon.tokenizer, "text_column": lexicon.text_column}
+        record = {
+            "model": self.model.kind,
+            "history": training.pop("history"),
+            "settings": self.model.settings(),
+            "reading": reading | training.pop("word_options"),
+            "learned": training.pop("diagnostics", {}),
+            "training": {"n_words": len(self.model.vocabulary_), **training},
+        }
+        return Summary(record, [self.model.fit_record.to_fields()])
 
     def _coverage(self, corpus: AbstractCorpus) -> tuple[AbstractCorpus, dict[str, int]]:
-        read = self.model._sentences(corpus := corpus.in_memory())  # noqa: SLF001
+        read = self.model.numbered(corpus := corpus.in_memory())
         n_tokens = len(read.ids)
         progress.remark(
             f"With their end marks they have {n_tokens:,} tokens, {read.n_unknown:,} unknown."

@@ -12,7 +12,6 @@ import typer
 from latentia.cli import options, terminal
 from latentia.cli.fit import common
 from latentia.cli.options import of_model, of_words
-from latentia.core.interface import View
 from latentia.sentences.extra import require_torch
 
 
@@ -94,7 +93,7 @@ def fit(
         with common.timed():
             how: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume}
             model.fit(corpus, valid=held_out, distributed=under_torchrun, **how)
-    cut_short = model.describe(View()).record["training"]["stopped_by"] == "max_minutes"
+    cut_short = model.fit_record.stopped_by == "max_minutes"
     if leads:
         common.deliver(model, output, json, None if cut_short else checkpoint)
         if cut_short:

@@ -1,1 +1,1 @@
-"""Check any sentence VAE's figures, and probe it for faults."""
+"""Measure any sentence VAE's figures, and say what they are worth."""

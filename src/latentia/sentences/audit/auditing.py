@@ -3,35 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError, warn
-from latentia.core.estimate import Event
 from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
-from latentia.sentences.audit.findings import Findings, Probe
+from latentia.core.validation import Seed, check_int
 from latentia.sentences.audit.result import Audit
-from latentia.sentences.audit.verdict import Claim, overclaim, verdict
-from latentia.sentences.data import Sentences
+from latentia.sentences.data import Sentences, ordered_corpus
 from latentia.sentences.extra import require_torch
 from latentia.sentences.nn.architecture import MAX_DRAWS
+from latentia.sentences.probes.findings import Probe
+from latentia.sentences.vae import SentenceVAE
 
 if TYPE_CHECKING:
-    from latentia.sentences.bounds.estimators import SamplingPlan
-    from latentia.sentences.bounds.spaces import Space
+    from latentia.sentences.bounds.target import Target
     from latentia.sentences.nn.network import LatentDecoder
 
 _PROTOCOL = ("vocabulary_size", "prior", "posterior", "states", "log_prob")
-_DEFAULT_DRAWS = 5
-#: In one call to a model whose output layer may be a flat softmax.
-_MAX_LOGITS, _MAX_TOKENS = 1 << 25, 4096
+_DEFAULT_DRAWS = 5  # of the averaged figures, for a model that is not known to average
+_MAX_LOGITS, _MAX_TOKENS = 1 << 25, 4096  # in a call to a model that may have a flat softmax
 _BRACKETED = {"ordinary": "importance", "averaged": "averaged_importance"}
 #: A bracket may take so many times the figures' samples, or decode so many tokens.
 _BRACKET_SAMPLES, _BRACKET_TOKENS = 16, 1 << 20
@@ -39,36 +33,9 @@ _FAULTY = "the model has faults"
 _NOT_AVERAGED = "the model is not known to average its states, and n_draws was not given"
 
 
-@dataclass(frozen=True)
-class Subject:
-    """A network with numbered sentences, the latents that it averages, and its device."""
-
-    network: LatentDecoder
-    sentences: Sentences
-    n_latents: int = 1
-    device: str | None = None
-    max_tokens: int | None = None
-
-
-class _OfGivenLength(Sentences):
-    """Sentences for a model that is told their lengths, as a topic model is."""
-
-    @cached_property
-    def event(self) -> Event:
-        return replace(super().event, length_given=True)
-
-
-@runtime_checkable
-class Auditable(Protocol):
-    """A Latentia model that has a :class:`LatentDecoder` inside."""
-
-    def audit_subject(self, sentences: Any, max_sentences: int | None) -> Subject:
-        """Return the network, and some sentences as its numbers."""
-
-
 def check_auditable(model: object) -> None:
     """Refuse a model that is neither a fitted SentenceVAE nor meets the protocol."""
-    if isinstance(model, Auditable):
+    if isinstance(model, SentenceVAE):
         check_fitted(model)
     elif isinstance(model, Estimator):
         raise LatentiaError(
@@ -134,6 +101,10 @@ def audit(
     max_seconds : float, optional
         A time limit for the two brackets together.
 
+    Returns
+    -------
+    Audit
+
     Examples
     --------
     >>> from latentia.sentences.known_case import TwoWords
@@ -142,38 +113,37 @@ def audit(
     ('not_a_bound', True, [])
     """
     require_torch()
-    from latentia.sentences.audit import faults
+    from latentia.sentences.audit.verdict import overclaim, verdict
     from latentia.sentences.bounds import estimators
+    from latentia.sentences.probes import faults
 
-    subject = _subject(model, sentences, max_sentences)
-    if n_draws is None and subject.n_latents > 1:
-        n_draws = subject.n_latents
-    n_measured = _DEFAULT_DRAWS if n_draws is None else n_draws
+    check_auditable(model)
+    target = _target_of(model, sentences, max_sentences, n_draws, device, batch_size)
+    averages = n_draws is not None or target.n_latents > 1
+    n_samples = check_int("n_samples", n_samples)
     budget = None if tolerance is None else Budget.checked(tolerance, max_seconds, None)
-    data, brackets = subject.sentences, dict[str, Bracket]()
-    how = n_samples, random_state, device, batch_size, n_jobs
-    with _probed(subject, n_measured, *how) as (network, plan, findings, _):
-        measured = estimators.measure(network, data, plan)
-        estimates = {name: measured.estimate(name) for name in plan.names}
-        if not all(math.isfinite(estimate.total) for estimate in estimates.values()):
+    brackets: dict[str, Bracket] = {}
+    with faults.probed(target, random_state, n_jobs) as (findings, _):
+        drawn = target if averages else replace(target, n_latents=_DEFAULT_DRAWS)
+        measured = estimators.measure(drawn, estimators.ORDINARY + estimators.AVERAGED, n_samples)
+        figures = {name: each.estimate for name, each in measured.items()}
+        if not all(math.isfinite(each.total) for each in figures.values()):
             findings.add(faults.NOT_FINITE)
         if any(fault.spoils for fault in findings.faults):
-            estimates = {name: replace(e, kind="not_a_bound") for name, e in estimates.items()}
+            figures = {name: replace(each, kind="not_a_bound") for name, each in figures.items()}
             for side, name in _BRACKETED.items():
-                brackets[side] = Bracket(estimates[name], None, estimates[name], _FAULTY)
+                brackets[side] = Bracket(figures[name], None, figures[name], _FAULTY)
         elif budget:
-            brackets = _brackets(network, data, replace(plan, n_draws=n_draws or 1), budget)
-            if n_draws is None:
-                lower = estimates[_BRACKETED["averaged"]]
+            brackets = _brackets(target, n_samples, budget)
+            if not averages:
+                lower = figures[_BRACKETED["averaged"]]
                 brackets["averaged"] = Bracket(lower, None, lower, _NOT_AVERAGED)
-    claimed, claim = estimates["averaged_single_kl"], None
-    if n_draws is not None and n_draws > 1:
-        claim = Claim(claimed, measured.variances[claimed.method], plan.n_samples, n_draws)
-    refuted, words = verdict(estimates, claim, brackets, data)
+    claim = measured["averaged_single_kl"] if target.n_latents > 1 else None
+    refuted, words = verdict(figures, claim, brackets, target.sentences)
     return Audit(
-        figures=estimates,
+        figures=figures,
         faults=[fault.sentence for fault in findings.faults],
-        jensen_gap=claimed.total - estimates["elbo"].total,
+        jensen_gap=figures["averaged_single_kl"].total - figures["elbo"].total,
         verdict=words,
         brackets=brackets,
         refuted=refuted,
@@ -195,9 +165,10 @@ def bracket_own(
     """Bracket a model that meets the protocol, if no probe finds a fault that spoils a bound."""
     _check_protocol(model, "bracketed", "a Latentia model")
     require_torch()
-    subject = _subject(model, sentences, None)
-    with _probed(subject, n_draws, 1, random_state, device, None, n_jobs) as probed:
-        network, plan, findings, space = probed
+    from latentia.sentences.probes import faults
+
+    target = _target_of(model, sentences, None, n_draws, device, None)
+    with faults.probed(target, random_state, n_jobs) as (findings, space):
         # Proposals for a real latent take only their start from the encoder, not its density.
         harmful = [each for each in findings.faults if not (each.is_encoders and space.is_real)]
         if spoiling := [fault.sentence for fault in harmful if fault.spoils]:
@@ -206,77 +177,51 @@ def bracket_own(
             warn(fault.sentence)
         if reason := findings.skipped.get(Probe.PRIOR_MASS):
             warn(f"The bounds hold if the prior integrates to one, which is unchecked: {reason}.")
-        both = _bracket(network, subject.sentences, plan, budget)
+        both = _bracket(target, budget)
     if math.isnan(both.lower.total):
         raise LatentiaError(f"{type(model).__name__} gives NaN log probabilities. Audit it.")
     return both
 
 
-def _subject(model: object, sentences: Any, max_sentences: int | None) -> Subject:
-    check_auditable(model)
-    cap = None if max_sentences is None else check_int("max_sentences", max_sentences)
-    if isinstance(model, Auditable):
-        return model.audit_subject(sentences, cap)
-    own = cast("LatentDecoder", model)
-    size = check_int("vocabulary_size", own.vocabulary_size)
-    kind = _OfGivenLength if getattr(own, "length_given", False) else Sentences
-    max_tokens = max(1, min(_MAX_LOGITS // size, _MAX_TOKENS))
-    return Subject(own, kind.of_numbers(islice(sentences, cap), size), max_tokens=max_tokens)
-
-
-@contextmanager
-def _probed(
-    subject: Subject,
-    n_draws: int,
-    n_samples: int,
-    random_state: Seed,
+def _target_of(
+    model: Any,
+    data: Any,
+    limit: int | None,
+    n_draws: int | None,
     device: Any,
     batch_size: int | None,
-    n_jobs: int | None,
-) -> Iterator[tuple[LatentDecoder, SamplingPlan, Findings, Space]]:
-    """Provide the network on its device, seeded and in evaluation mode, and what probes find."""
-    from latentia.sentences.audit import external, faults
-    from latentia.sentences.bounds import estimators
-    from latentia.sentences.nn import devices
+) -> Target:
+    """Return the network on its device, with the first sentences up to a ``limit``."""
+    from latentia.sentences.bounds.target import Target
+    from latentia.sentences.nn import external
 
-    network, place = external.on_device(subject.network, device or subject.device)
-    plan = estimators.SamplingPlan(
-        estimators.ORDINARY + estimators.AVERAGED,
-        check_int("n_draws", n_draws, maximum=MAX_DRAWS),
-        check_int("n_samples", n_samples),
-        place,
-        None if batch_size is None else check_int("batch_size", batch_size),
-        subject.max_tokens,
-    )
-    seed = draw_seed(check_random_state(random_state))
-    with devices.using(place, n_jobs, seed), external.restored(network):
-        findings, space = faults.find(network, subject.sentences, plan)
-        devices.reseed(place, seed)
-        yield network, plan, findings, space
+    limit = None if limit is None else check_int("max_sentences", limit)
+    batch_size = None if batch_size is None else check_int("batch_size", batch_size)
+    n_draws = None if n_draws is None else check_int("n_draws", n_draws, maximum=MAX_DRAWS)
+    if isinstance(model, SentenceVAE):
+        sentences = model.numbered(ordered_corpus(data, model.lexicon.tokenizer)[:limit])
+        network, place = external.on_device(model.network_, device or model.device or "auto")
+        return Target(network, sentences, n_draws or model._n_latents, place, batch_size)  # noqa: SLF001
+    size = check_int("vocabulary_size", model.vocabulary_size)
+    sentences = Sentences.of_numbers(islice(data, limit), size)
+    sentences = replace(sentences, length_given=bool(getattr(model, "length_given", False)))
+    network, place = external.on_device(model, device)
+    max_tokens = max(1, min(_MAX_LOGITS // size, _MAX_TOKENS))
+    return Target(network, sentences, n_draws or 1, place, batch_size, max_tokens)
 
 
-def _bracket(
-    network: LatentDecoder, data: Sentences, plan: SamplingPlan, budget: Budget
-) -> Bracket:
-    from latentia.sentences.audit import external
-    from latentia.sentences.bounds import bracketing
+def _bracket(target: Target, budget: Budget) -> Bracket:
+    from latentia.sentences.brackets.bracketing import bracket
 
-    name = _BRACKETED["averaged" if plan.n_draws > 1 else "ordinary"]
-    with external.differentiable(network):
-        return bracketing.bracket(network, data, replace(plan, names=(name,)), budget)
+    return bracket(target, _BRACKETED["averaged" if target.n_latents > 1 else "ordinary"], budget)
 
 
-def _brackets(
-    network: LatentDecoder, data: Sentences, plan: SamplingPlan, budget: Budget
-) -> dict[str, Bracket]:
+def _brackets(target: Target, n_samples: int, budget: Budget) -> dict[str, Bracket]:
     """Bracket both models, in no more than a few times the work of the figures."""
-    from latentia.sentences.bounds.bracketing import work_of_a_sample
-
-    most = _BRACKET_SAMPLES * plan.n_samples
-    seconds = budget.max_seconds and budget.max_seconds / (1 + (plan.n_draws > 1))
-    brackets = {}
-    for n_draws in {1: None, plan.n_draws: None}:
-        own = replace(plan, n_draws=n_draws)
-        samples = max(most, _BRACKET_TOKENS // work_of_a_sample(data, own))
-        brackets[n_draws] = _bracket(network, data, own, Budget(budget.tolerance, seconds, samples))
-    return {"ordinary": brackets[1], "averaged": brackets[plan.n_draws]}
+    models = [replace(target, n_latents=n) for n in sorted({1, target.n_latents})]
+    seconds = budget.max_seconds and budget.max_seconds / len(models)
+    brackets = []
+    for each in models:
+        samples = max(_BRACKET_SAMPLES * n_samples, _BRACKET_TOKENS // each.sample_cost)
+        brackets.append(_bracket(each, Budget(budget.tolerance, seconds, samples)))
+    return {"ordinary": brackets[0], "averaged": brackets[-1]}

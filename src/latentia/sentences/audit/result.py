@@ -1,19 +1,19 @@
 """What an audit found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from latentia.core.brackets.result import Bracket
-from latentia.core.display import Block, Summary, TextTable
 from latentia.core.estimate import Estimate, format_perplexity
-from latentia.core.tabular import Tabular, frame
+from latentia.views.results import Result
+from latentia.views.tables import Block, Right, Table
 
-_Result = TypeVar("_Result", Estimate, Bracket)
+_Figure = TypeVar("_Figure", Estimate, Bracket)
 
 
 @dataclass(frozen=True)
-class Audit(Tabular):
+class Audit(Result):
     """What :func:`latentia.audit` found.
 
     Attributes
@@ -46,11 +46,11 @@ class Audit(Tabular):
     faults: list[str]
     jensen_gap: float
     verdict: str
-    brackets: dict[str, Bracket] = field(default_factory=dict)
-    refuted: bool = False
-    overclaim: float | None = None
-    judged: bool = False
-    skipped: dict[str, str] = field(default_factory=dict)
+    brackets: dict[str, Bracket]
+    refuted: bool
+    overclaim: float | None
+    judged: bool
+    skipped: dict[str, str]
 
     @property
     def relevant_figures(self) -> dict[str, Estimate]:
@@ -62,47 +62,61 @@ class Audit(Tabular):
         """The brackets to show, likewise. A faulty model has none."""
         return {} if self.figures["elbo"].kind == "not_a_bound" else self._relevant(self.brackets)
 
-    def _relevant(self, named: dict[str, _Result]) -> dict[str, _Result]:
+    def _relevant(self, named: dict[str, _Figure]) -> dict[str, _Figure]:
         return {k: v for k, v in named.items() if self.judged or not k.startswith("averaged")}
 
+    @property
+    def omissions(self) -> list[str]:
+        """A sentence for each probe that could not be made."""
+        return [f"Not probed: {probe}, as {why}." for probe, why in self.skipped.items()]
+
     def _findings(self) -> list[str]:
-        lines = [f"Fault: {fault}" for fault in self.faults] or ["No faults found."]
-        return lines + [f"Not probed: {probe}, as {why}." for probe, why in self.skipped.items()]
+        return (
+            [f"Fault: {fault}" for fault in self.faults] or ["No faults found."]
+        ) + self.omissions
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the audit as plain Python values."""
+        """Return the audit as plain Python values.
+
+        Returns
+        -------
+        dict
+            Its attributes, with each figure and bracket as a dict.
+
+        Examples
+        --------
+        >>> from latentia import audit
+        >>> from latentia.sentences.known_case import TwoWords
+        >>> audit(TwoWords(), [[0], [1]], tolerance=None).to_dict()["figures"]["elbo"]["kind"]
+        'lower_bound'
+        """
         figures = {name: each.to_dict() for name, each in self.figures.items()}
         brackets = {name: each.to_dict() for name, each in self.brackets.items()}
         return vars(self) | {"figures": figures, "brackets": brackets}
 
-    def to_frame(self) -> Any:
+    def to_table(self) -> Table:
         """Return a row for each figure, and for each side of each bracket."""
-        rows = dict(self.figures)
+        rows: dict[str, Estimate | None] = dict(self.figures)
         for name, both in self.brackets.items():
-            sides = {f"{name}_lower": both.lower, f"{name}_upper": both.upper}
-            rows |= {side: each for side, each in sides.items() if each}
-        return frame({"name": name} | each.figures() for name, each in rows.items())
+            rows |= {f"{name}_lower": both.lower, f"{name}_upper": both.upper}
+        return Table.of({"name": name} | each.figures() for name, each in rows.items() if each)
 
-    def summary(self) -> Summary:
-        """Return what the command line prints."""
-        n_sentences, rows = self.figures["elbo"].event.n_documents, []
-        for name, each in self.relevant_figures.items():
-            kind, nats = each.kind.replace("_", " "), f"{each.total / n_sentences:,.3f}"
-            rows.append((name, kind, nats, format_perplexity(each)))
-        blocks: list[Block] = [
-            TextTable(["Figure", "Kind", ">Nats per sentence", "Perplexity"], rows)
+    def to_blocks(self) -> Sequence[Block]:
+        """Return the figures and the brackets that count, then the faults and the verdict."""
+        n_sentences = self.figures["elbo"].event.n_documents
+        rows = [
+            (name, e.kind.replace("_", " "), f"{e.total / n_sentences:,.3f}", format_perplexity(e))
+            for name, e in self.relevant_figures.items()
         ]
-        if brackets := self.relevant_brackets:
-            headings = "Bracket", "Perplexity", ">Width", ">Effective samples", ">Tail index"
-            blocks += ["", TextTable(headings, [_cells(*each) for each in brackets.items()])]
-        blocks.append("")
+        table = Table(["Figure", "Kind", Right("Nats per sentence"), "Perplexity"], rows)
+        blocks: list[Block] = [table, ""]
+        if cells := [_cells(*each) for each in self.relevant_brackets.items()]:
+            diagnostics = map(Right, ("Width", "Effective samples", "Tail index"))
+            blocks += [Table(["Bracket", "Perplexity", *diagnostics], cells), ""]
         if self.judged:
             gap = self.jensen_gap / n_sentences
             blocks.append(f"Jensen gap: averaging the states adds {gap:.3f} nats per sentence.")
-        return Summary(self.to_dict(), [*blocks, *self._findings(), "", self.verdict])
-
-    def _blocks(self) -> Sequence[Block]:
-        return self.summary().blocks
+        return [*blocks, *self._findings(), "", self.verdict]
 
     def __str__(self) -> str:
         figures = map(str, self.relevant_figures.values())
@@ -112,6 +126,6 @@ class Audit(Tabular):
 def _cells(name: str, both: Bracket) -> tuple[str, ...]:
     if both.estimate.kind == "exact":
         return name, both.span(), "exact", "", ""
-    width, seen = f"{100 * both.width:.2g}%" if both.upper else "withheld", both.lower.details
-    diagnostics = f"{seen['effective_sample_size']:,.0f}", f"{seen['tail_index']:.2f}"
-    return name, both.span(), width, *diagnostics
+    width = f"{100 * both.width:.2g}%" if both.upper else "withheld"
+    size, tail = (both.lower.details[key] for key in ("effective_sample_size", "tail_index"))
+    return name, both.span(), width, f"{size:,.0f}", f"{tail:.2f}"

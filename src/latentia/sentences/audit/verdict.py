@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,24 +10,15 @@ from latentia.core.arrays import Floats
 from latentia.core.brackets.bounds import MOVED_ERRORS, margin
 from latentia.core.brackets.result import Bracket
 from latentia.core.estimate import Estimate, format_perplexity
+from latentia.sentences.bounds.estimators import Measured
 from latentia.sentences.data import Sentences
 
 _ERRORS = 4  # standard errors taken off a figure before it counts as evidence
 
 
-@dataclass(frozen=True)
-class Claim:
-    """The single-KL figure, with each sentence's variance."""
-
-    estimate: Estimate
-    variances: Floats
-    n_samples: int
-    n_draws: int
-
-
 def proven_excess(sentences: Sentences, values: Floats, variances: Floats) -> float | None:
     """Return the sum of exp(value) over the distinct sentences, if it is surely above one."""
-    if sentences.event.length_given and np.ptp(sentences.lengths):
+    if sentences.length_given and np.ptp(sentences.lengths):
         return None  # each length has a probability of one to share out
     rows = np.split(sentences.ids, sentences.starts[1:-1])
     places = {tuple(row.tolist()): place for place, row in enumerate(rows)}
@@ -53,28 +43,20 @@ def _standing(name: str, figure: Estimate, both: Bracket | None) -> str:
     return f"{name} perplexity is at most {_figure(tightest)}.{doubt}"
 
 
-def _above_both(claim: Claim, brackets: Mapping[str, Bracket]) -> Estimate | None:
-    """Return the higher of the two upper bounds, if the claim surely lies above it."""
-    uppers = [both.upper for both in brackets.values() if both.upper]
-    if not uppers or len(uppers) < len(brackets):
-        return None
-    own = margin(claim.variances, claim.n_samples, _ERRORS)
-    # An upper bound has been moved outwards already, and a gap that errs upwards does no harm.
-    reaches = (
-        each.total + math.hypot(own, (_ERRORS - MOVED_ERRORS) * both.lower.standard_error)
-        for each, both in zip(uppers, brackets.values(), strict=True)
-    )
-    surely = all(claim.estimate.total > reach for reach in reaches)
-    return max(uppers, key=lambda each: each.total) if surely else None
+def overclaim(claim: Measured, brackets: Mapping[str, Bracket]) -> float | None:
+    """Return the share by which the claimed perplexity is surely below what either model has."""
+    own = margin(claim.variances, claim.estimate.details["n_samples"], _ERRORS)
+    uppers = []
+    for both in brackets.values():
+        # An upper bound has been moved outwards already, and a gap that errs upwards does no harm.
+        error = math.hypot(own, (_ERRORS - MOVED_ERRORS) * both.lower.standard_error)
+        if both.upper is None or not claim.estimate.total > both.upper.total + error:
+            return None
+        uppers.append(both.upper.perplexity)
+    return 1 - claim.estimate.perplexity / min(uppers) if uppers else None
 
 
-def overclaim(claim: Claim, brackets: Mapping[str, Bracket]) -> float | None:
-    """Return the share by which the claimed perplexity is below what either model can have."""
-    upper = _above_both(claim, brackets)
-    return 1 - claim.estimate.perplexity / upper.perplexity if upper else None
-
-
-def _unrefuted(claim: Claim, valid: Estimate, brackets: Mapping[str, Bracket]) -> str:
+def _unrefuted(claim: Measured, valid: Estimate, brackets: Mapping[str, Bracket]) -> str:
     lower = max([valid, *(both.lower for both in brackets.values())], key=lambda e: e.total)
     if claim.estimate.total <= lower.total:
         return "Here it is no better than a valid figure, which is the one to report."
@@ -88,19 +70,20 @@ def _unrefuted(claim: Claim, valid: Estimate, brackets: Mapping[str, Bracket]) -
 
 def verdict(
     figures: Mapping[str, Estimate],
-    claim: Claim | None,
+    claim: Measured | None,
     brackets: Mapping[str, Bracket],
     sentences: Sentences,
 ) -> tuple[bool, str]:
-    """Return whether the claim, if there is one, is refuted, and a short paragraph."""
+    """Return whether the single-KL figure, if it is claimed, is refuted, and a short paragraph."""
     if figures["elbo"].kind == "not_a_bound":
         return False, "The model has faults, so none of these figures is a bound. Fix them first."
     name = "With one latent, the model's" if claim else "The model's"
     ordinary = _standing(name, figures["importance"], brackets.get("ordinary"))
     if claim is None:
         return False, ordinary
-    n_draws = claim.n_draws
-    claimed, valid, grounds = claim.estimate, figures["averaged_importance"], []
+    claimed, valid = claim.estimate, figures["averaged_importance"]
+    n_draws = claimed.details["n_draws"]
+    grounds = []
     if excess := proven_excess(sentences, claimed.per_document, claim.variances):
         grounds.append(f"the probabilities it gives these sentences sum to {excess:.3f}")
     if share := overclaim(claim, brackets):

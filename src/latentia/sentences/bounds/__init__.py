@@ -1,1 +1,1 @@
-"""Held-out likelihoods of sentences, and bounds on them."""
+"""Held-out likelihoods of sentences, and lower bounds on them."""

@@ -9,8 +9,8 @@ from scipy.special import logsumexp
 
 from latentia.core.arrays import Floats
 
-_ACTIVE_VARIANCE = 0.01
-_PROBES, _PROBES_PER_BATCH, _MAX_COMPONENTS = 4096, 256, 10_000
+_ACTIVE_VARIANCE = 0.01  # the paper's threshold
+_DRAWS, _DRAWS_AT_ONCE, _MAX_COMPONENTS = 4096, 256, 10_000  # 20 MB of densities at once
 
 
 def active_units(means: Floats) -> int:
@@ -37,12 +37,13 @@ def mutual_information(means: Floats, log_stds: Floats, rng: np.random.Generator
 def _leave_one_out(means: Floats, log_stds: Floats, rng: np.random.Generator) -> float:
     precision = np.exp(-2 * log_stds)
     constant = -(means**2 * precision / 2 + log_stds).sum(axis=1)
-    total, each = 0.0, np.arange(_PROBES_PER_BATCH)
-    for start in range(0, _PROBES, _PROBES_PER_BATCH):
+    each = np.arange(_DRAWS_AT_ONCE)
+    total = 0.0
+    for start in range(0, _DRAWS, _DRAWS_AT_ONCE):
         own = (start + each) % len(means)
         z = rng.normal(means[own], np.exp(log_stds[own]))
         densities = z @ (means * precision).T - z**2 @ precision.T / 2 + constant
         total += densities[each, own].sum()
         densities[each, own] = -np.inf
         total -= (logsumexp(densities, axis=1) - np.log(len(means) - 1)).sum()
-    return float(total / _PROBES)
+    return float(total / _DRAWS)

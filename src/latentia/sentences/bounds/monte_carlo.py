@@ -9,14 +9,15 @@ from scipy.special import logsumexp
 
 from latentia.core.arrays import Floats
 
-_GROUPS = 50
+_GROUPS = 50  # of the jackknife, so that by default each sample is one
 
 
 class Mean:
     """The mean of the samples."""
 
     def __init__(self, n_sentences: int) -> None:
-        self._count, self._sums = 0, np.zeros((2, n_sentences))
+        self._count = 0
+        self._sums = np.zeros((2, n_sentences))
 
     def add(self, samples: Floats) -> None:
         """Take more samples."""
@@ -55,7 +56,8 @@ class LogMeanExp:
     def result(self) -> tuple[Floats, Floats]:
         """Return the estimates and their variances."""
         n_groups = min(_GROUPS, self._count)
-        groups, none = self._groups[:n_groups], np.full_like(self._groups[:1], -np.inf)
+        groups = self._groups[:n_groups]
+        none = np.full_like(groups[:1], -np.inf)
         sizes = -(-(self._count - np.arange(n_groups)) // _GROUPS)
         with np.errstate(invalid="ignore", divide="ignore"):
             earlier = np.logaddexp.accumulate(np.concatenate([none, groups[:-1]]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,10 +12,17 @@ from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.estimate import Estimate
 from latentia.sentences.bounds import estimators, information
+from latentia.sentences.bounds.target import Target
 from latentia.sentences.data import Sentences
 from latentia.sentences.nn.network import Network, gaussian, kl_by_dimension
+from latentia.sentences.record import LatentUse
 
-_REFINING_RATE = 0.1
+_REFINING_RATE = 0.1  # Adam's first step, a tenth of the prior's standard deviation
+
+
+def target_of(network: Network, sentences: Sentences, n_latents: int = 1) -> Target:
+    """Return sentences to score on the network's own device."""
+    return Target(network, sentences, n_latents, network.embedding.device)
 
 
 @torch.no_grad()
@@ -24,12 +30,11 @@ def _for_each(
     network: Network, sentences: Sentences, function: Callable[[Tensor, Integers], Tensor]
 ) -> Floats:
     """Gather ``function(tokens, rows)`` over batches of one length, in the sentences' order."""
-    device, batches, results = network.embedding.device, [], []
-    max_tokens = estimators.TOKENS_PER_CALL[device.type]
+    target = target_of(network, sentences)
+    batches, results = [], []
     with progress.task("Scoring", len(sentences)) as advance:
-        for rows in sentences.by_length(lambda length: max(1, max_tokens // length)):
-            tokens = torch.as_tensor(sentences.table(rows), device=device)
-            results.append(function(tokens, rows).double().cpu().numpy())
+        for rows in sentences.by_length(target.max_rows):
+            results.append(function(target.tokens(rows), rows).double().cpu().numpy())
             batches.append(rows)
             advance(len(rows))
     return np.concatenate(results)[np.argsort(np.concatenate(batches))]
@@ -80,22 +85,17 @@ def _refined(network: Network, n_latents: int, n_steps: int, tokens: Tensor) -> 
 
 
 def bound(
-    network: Network,
-    sentences: Sentences,
-    name: str,
-    n_latents: int,
-    n_samples: int,
-    refine_steps: int = 0,
+    network: Network, sentences: Sentences, name: str, n_latents: int, n_samples: int, steps: int
 ) -> Estimate:
-    """Return one of the valid figures, for the model with ``n_latents`` latents."""
-    plan = estimators.SamplingPlan((name,), n_latents, n_samples, network.embedding.device)
-    proposal = partial(_refined, network, n_latents, refine_steps) if refine_steps else None
-    return estimators.measure(network, sentences, plan, proposal).estimate(name)
+    """Return one of the valid figures, after refining each sentence's q for so many ``steps``."""
+    target = target_of(network, sentences, n_latents)
+    proposal = partial(_refined, network, n_latents, steps) if steps else None
+    return estimators.measure(target, [name], n_samples, proposal)[name].estimate
 
 
 def latent_use(
     network: Network, sentences: Sentences, n_latents: int, rng: np.random.Generator
-) -> dict[str, Any]:
+) -> LatentUse:
     """Return the signs of collapse, in nats per sentence, for the encoder's q."""
     means, log_stds = moments(network, sentences)
     z = rng.normal(means, np.exp(log_stds), (n_latents, *means.shape))
@@ -103,10 +103,10 @@ def latent_use(
     neighbour = np.roll(ring, 1)[np.argsort(ring)]
     own, swapped = (_predictions(network, sentences, each) for each in (z, z[:, neighbour]))
     kl = kl_by_dimension(torch.as_tensor(means), torch.as_tensor(log_stds)).mean(0)
-    return {
-        "kl_per_sentence": float(kl.sum()),
-        "active_units": information.active_units(means),
-        "mutual_information": information.mutual_information(means, log_stds, rng),
-        "swap_cost": float((own - swapped).mean()),
-        "kl_by_dimension": kl.tolist(),
-    }
+    return LatentUse(
+        kl_per_sentence=float(kl.sum()),
+        active_units=information.active_units(means),
+        mutual_information=information.mutual_information(means, log_stds, rng),
+        swap_cost=float((own - swapped).mean()),
+        kl_by_dimension=kl.tolist(),
+    )

@@ -1,11 +1,12 @@
 """The sizes of a network and of its weights, which need no PyTorch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
-MAX_DRAWS = 1000
+from latentia.core.storage.records import Count, Size
+
+MAX_DRAWS = 1000  # of z for a sentence, so that no file can ask for endless work
 #: The range of the posterior's log standard deviation.
 LOG_STD_RANGE = (-7.0, 2.0)
 #: The name of the weights between the decoder and the output layer.
@@ -19,17 +20,17 @@ class Architecture:
     """A network's sizes. A plain language model has a ``latent_dim`` of 0.
 
     ``cutoffs`` are the word numbers at which the output layer's clusters start. A network that is
-    not ``projected`` hands the LSTM's state straight to the output layer, as in files of format 1.
+    not ``projected`` hands the LSTM's state straight to the output layer.
     """
 
-    vocabulary_size: int
-    hidden_size: int
-    latent_dim: int
-    cutoffs: tuple[int, ...]
+    vocabulary_size: Size
+    hidden_size: Size
+    latent_dim: Count
+    cutoffs: tuple[Size, ...]
     projected: bool = True
 
     @classmethod
-    def of(cls, vocabulary_size: int, hidden_size: int, latent_dim: int) -> Architecture:
+    def of(cls, vocabulary_size: int, hidden_size: int, latent_dim: int) -> Self:
         """Double the clusters' sizes, so that under Zipf's law each holds as many tokens."""
         doublings = range((vocabulary_size // (2 * _HEAD)).bit_length())
         return cls(vocabulary_size, hidden_size, latent_dim, tuple(_HEAD << n for n in doublings))

@@ -83,10 +83,10 @@ def using(device: torch.device, n_jobs: int | None, seed: int) -> Iterator[None]
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         stack.enter_context(torch.autocast(device.type, enabled=False))
-        before, allowed = torch.get_num_threads(), thread_count(n_jobs)
-        if n_jobs is not None or before > allowed:  # PyTorch's own default ignores a CPU quota
+        before = torch.get_num_threads()
+        if n_jobs is not None or before > thread_count(None):  # its default ignores a CPU quota
             stack.callback(torch.set_num_threads, before)
-            torch.set_num_threads(allowed)
+            torch.set_num_threads(thread_count(n_jobs))
         if device.type == "cuda":  # where float32 may otherwise mean TF32, with 10 bits
             backends: Any = torch.backends
             for backend in (backends.cuda.matmul, backends.cudnn.rnn, backends.cudnn.conv):

@@ -7,7 +7,7 @@ from latentia.core.errors import warn
 from latentia.sentences.data import END
 from latentia.sentences.nn.network import Network
 
-_BATCH_SIZE = 256
+_BATCH_SIZE = 256  # sentences, each with a probability for every word at each step
 
 
 @torch.no_grad()
@@ -19,7 +19,8 @@ def generate(network: Network, latents: Floats, max_words: int, greedy: bool) ->
         n_latents, n_sentences, _ = z.shape
         words = torch.full([n_sentences], END, device=z.device)
         columns: list[torch.Tensor] = []
-        ended, memory = torch.zeros_like(words, dtype=torch.bool), None
+        ended = torch.zeros_like(words, dtype=torch.bool)
+        memory = None
         while len(columns) <= max_words and not ended.all():
             previous = network.embed(words.repeat(n_latents)[:, None])
             states, memory = network.decode(previous, z.flatten(0, 1), memory)

@@ -1,9 +1,7 @@
 """The network of both sentence models. It has no dropout of its own: training adds that."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -69,7 +67,7 @@ class Network(nn.Module):
             self.to_posterior = nn.Linear(2 * shape.encoder_size, 2 * self.latent_dim)
 
     @classmethod
-    def of(cls, shape: Architecture, weights: Mapping[str, Floats]) -> Network:
+    def of(cls, shape: Architecture, weights: Mapping[str, Floats]) -> Self:
         """Make a network with a copy of these weights."""
         with torch.random.fork_rng([]):
             network = cls(shape).float()

@@ -25,11 +25,8 @@ def affine(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     rows is rounded up to one of a few.
     """
     n_rows, width = rows.shape
-    if (
-        rows.is_cuda
-        or n_rows * weight.numel() < 1 << 22
-        or not torch.backends.mkldnn.is_available()
-    ):
+    is_small = n_rows * weight.numel() < 1 << 22
+    if rows.is_cuda or is_small or not torch.backends.mkldnn.is_available():
         return functional.linear(rows, weight, bias)
     unit = max(_IMAGES, 1 << max(0, n_rows.bit_length() - 4))
     padded = functional.pad(rows, (0, 0, 0, -n_rows % unit))
@@ -70,8 +67,8 @@ class ClusteredSoftmax(nn.Module):
 
     def _layers(self, vectors: Tensor) -> list[tuple[Tensor, Tensor]]:
         """Return the weight and bias of the head, then of each cluster."""
-        weights, biases = vectors.split(self._sizes), self.word_bias.split(self._sizes)
-        (weight, bias), *clusters = zip(weights, biases, strict=True)
+        layers = zip(vectors.split(self._sizes), self.word_bias.split(self._sizes), strict=True)
+        (weight, bias), *clusters = layers
         if clusters:
             weight = torch.cat([weight, self.cluster_weight])
             bias = torch.cat([bias, self.cluster_bias])
@@ -80,7 +77,8 @@ class ClusteredSoftmax(nn.Module):
     def forward(self, states: Tensor, words: Tensor, vectors: Tensor) -> Tensor:
         """Return log p(word | state), for states [N, H] and words [N]."""
         head, *clusters = self._layers(vectors)
-        group, start = torch.bucketize(words.contiguous(), self.cutoffs, right=True), self._sizes[0]
+        group = torch.bucketize(words.contiguous(), self.cutoffs, right=True)
+        start = self._sizes[0]
         total = _chosen(states, torch.where(group > 0, start + group - 1, words), *head)
         for number, (weight, bias) in enumerate(clusters, start=1):
             rows = (group == number).nonzero()[:, 0]

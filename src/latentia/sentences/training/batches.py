@@ -51,11 +51,11 @@ class Batches:
             order = np.argsort(self._sentences.lengths + rng.random(len(self._sentences)))
             runs = [order[start:stop] for start, stop in pairwise(self._cuts)]
             self._epoch, self._rows = epoch, [runs[n] for n in rng.permutation(len(runs))]
-        rng, rows = np.random.default_rng([self._seed, 1, step]), self._rows[place]
-        tokens = self._sentences.table(rows)
+        rng = np.random.default_rng([self._seed, 1, step])
+        tokens = self._sentences.table(self._rows[place])
         draws = rng.random(tokens.shape)
-        lent = self._rarest[tokens] & (draws < self._absent_share)
+        replaced = self._rarest[tokens] & (draws < self._absent_share)
         tokens[self._stand_ins[tokens] & (draws < 0.5)] = UNKNOWN
-        if lent.any():
-            tokens[lent] = rng.choice(self._absent, lent.sum())
-        return tokens, self._sentences.lengths[rows], draw_seed(rng)
+        if replaced.any():
+            tokens[replaced] = rng.choice(self._absent, replaced.sum())
+        return tokens, self._sentences.lengths[self._rows[place]], draw_seed(rng)

@@ -10,26 +10,13 @@ from latentia.core.arrays import Floats, Integers
 from latentia.sentences.nn import devices
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
-from latentia.sentences.training import objective
+from latentia.sentences.training.objective import Objective
 from latentia.sentences.training.process_group import ProcessGroup
 from latentia.sentences.training.settings import Hyperparameters
 
-_WEIGHT_DECAY = 0.1
+_WEIGHT_DECAY = 0.1  # of matrices, and not of biases
 _MAX_GRADIENT = 1.0  # norm, of the loss per token
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
-
-
-class _Objective(torch.nn.Module):
-    """The loss as a module's output, which is what DistributedDataParallel watches."""
-
-    def __init__(self, network: Network, config: Hyperparameters, group: ProcessGroup) -> None:
-        super().__init__()
-        self.network, self._config, self._group = network, config, group
-
-    def forward(
-        self, tokens: torch.Tensor, lengths: torch.Tensor, kl_weight: float
-    ) -> torch.Tensor:
-        return objective.loss(self.network, tokens, lengths, self._config, kl_weight, self._group)
 
 
 class Optimizer:
@@ -48,7 +35,7 @@ class Optimizer:
         self._mixed = all(group.gather(devices.gains_from_float16(device)))
         self.network = Network(shape).float()
         self.network.output.start_from(torch.as_tensor(word_counts) + 1.0)
-        self._loss: torch.nn.Module = _Objective(self.network.to(device), config, group)
+        self._loss: torch.nn.Module = Objective(self.network.to(device), config, group)
         if group.world_size > 1:
             self._loss = DistributedDataParallel(
                 self._loss, broadcast_buffers=False, process_group=group.for_tensors

@@ -67,13 +67,10 @@ def _own_device(name: str | None) -> torch.device:
     return device
 
 
-def _gpu_id(device: torch.device) -> str | None:
-    return str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
-
-
 def _with_nccl(group: ProcessGroup, device: torch.device) -> ProcessGroup:
     """Sum tensors by NCCL if each process has a GPU of its own. It refuses to share one."""
-    gpus = group.gather(_gpu_id(device))
+    own = str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
+    gpus = group.gather(own)
     if None in gpus:
         return group
     if len(set(gpus)) < len(gpus):

@@ -1,11 +1,13 @@
 """The checked settings of a network's training."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
-from latentia.core.storage.snapshot import Schema
+from msgspec import Meta, Struct
+
+from latentia.core.validation import check_random_state, draw_seed
 
 
-class LatentConfig(Schema):
+class LatentConfig(Struct, frozen=True):
     """How the latent is trained. The defaults are those of a model without one."""
 
     dim: int = 0
@@ -22,20 +24,31 @@ class LatentConfig(Schema):
         return self.n_draws if self.average_states else 1
 
 
-class Hyperparameters(Schema):
-    """What a fit does. A checkpoint can be resumed only with the same ones."""
+class Limits(Struct, frozen=True):
+    """When a fit ends."""
+
+    max_epochs: int | None = None
+    patience: int = 4
+    max_minutes: float | None = None
+
+
+class Hyperparameters(Struct, frozen=True):
+    """What a fit does. A checkpoint can be resumed only with the same ones, but for the limits."""
 
     hidden_size: int
     dropout: float
     learning_rate: float
     batch_size: int
     latent: LatentConfig
+    limits: Limits = Limits()
 
 
-@dataclass(frozen=True)
-class TrainingLimits:
-    """When a fit ends."""
+class Rules(Struct, frozen=True):
+    """Choices that no setting makes. A checkpoint keeps those that its fit began with.
 
-    max_epochs: int | None
-    patience: int
-    max_minutes: float | None
+    Every fit holds out the same sentences, so that the validation figures of two fits compare.
+    """
+
+    projected: bool = True
+    split_seed: Annotated[int, Meta(ge=0)] = draw_seed(check_random_state(0))
+    keeps_held_out_words: bool = True

@@ -56,7 +56,8 @@ class Codes:
     @classmethod
     def seen_in(cls, draws: Tensor) -> Codes | None:
         """Work the sites out from draws [N, Z]. None if these do not show all the values."""
-        best, size = None, draws.shape[1]
+        size = draws.shape[1]
+        best = None
         for width in (n for n in range(1, size + 1) if size % n == 0):
             sites = [distinct(block) for block in draws.split(width, dim=1)]
             if sum(int((counts == 1).sum()) for _, counts in sites) > _MAX_SEEN_ONCE * len(sites):
@@ -111,16 +112,17 @@ class Codes:
 
         They are the mean of the conditionals, without the first sweep's if there are more.
         """
-        z, (n_latents, n_chains, _) = starts.clone(), starts.shape
+        z = starts.clone()
+        n_latents, n_chains, _ = z.shape
         total = torch.zeros(n_chains, n_latents, *self._keys.shape, device=z.device)
         for sweep in range(n_sweeps):
             for latent in range(n_latents):
                 for site, table in enumerate(self.tables):
                     place = slice(site * table.shape[1], (site + 1) * table.shape[1])
-                    chances = _conditionals(target, z, latent, place, table)
-                    z[latent, :, place] = table[chances.multinomial(1)[:, 0]]
+                    probs = _conditionals(target, z, latent, place, table)
+                    z[latent, :, place] = table[probs.multinomial(1)[:, 0]]
                     if sweep > 0 or n_sweeps == 1:
-                        total[:, latent, site, : len(table)] += chances
+                        total[:, latent, site, : len(table)] += probs
         return total / total.sum(-1, keepdim=True)
 
 
@@ -129,8 +131,9 @@ def _has_one_sum(z: Tensor) -> bool:
 
 
 def _conditionals(target: LogTarget, z: Tensor, latent: int, place: slice, table: Tensor) -> Tensor:
-    """Return each chain's chances [N, K] for one site, given its other sites."""
-    logs, n_values = [], len(table)
+    """Return each chain's probabilities [N, K] for one site, given its other sites."""
+    n_values = len(table)
+    logs = []
     pairs = torch.arange(z.shape[1] * n_values, device=z.device)
     for some in pairs.split(max(1, _NUMBERS_AT_ONCE // z[:, 0].numel())):
         changed = z[:, some // n_values]
@@ -141,15 +144,15 @@ def _conditionals(target: LogTarget, z: Tensor, latent: int, place: slice, table
 
 
 @dataclass(frozen=True)
-class Products:
+class MeanFieldMixture:
     """For each of N owners, a mixture of M distributions under which the sites are independent."""
 
     codes: Codes
-    chances: Tensor  # [N, M, L, S, K]
+    probs: Tensor  # [N, M, L, S, K]
     log_shares: Tensor  # [N, M]
 
     @classmethod
-    def around(cls, codes: Codes, marginals: Tensor) -> Products:
+    def around(cls, codes: Codes, marginals: Tensor) -> MeanFieldMixture:
         """Mix chains' marginals [N, C, L, S, K] evenly with their mean, and flatter copies of all.
 
         The mean serves best where the chains share a mode, and the copies have heavier tails.
@@ -157,22 +160,22 @@ class Products:
         if marginals.shape[1] > 1:
             marginals = torch.cat([marginals, marginals.mean(1, keepdim=True)], dim=1)
         flatter = marginals.sqrt() / marginals.sqrt().sum(-1, keepdim=True)
-        chances = torch.cat([marginals, flatter], dim=1)
-        return cls(codes, chances, chances.new_zeros(chances.shape[:2]).log_softmax(1))
+        probs = torch.cat([marginals, flatter], dim=1)
+        return cls(codes, probs, probs.new_zeros(probs.shape[:2]).log_softmax(1))
 
     def draw(self, owners: Tensor, parts: Tensor | None = None) -> Tensor:
         """Return latents [L, N, Z], from these parts of the mixtures or from the whole."""
         if parts is None:
             parts = self.log_shares[owners].exp().multinomial(1)[:, 0]
-        chances = self.chances[owners, parts]
-        indices = chances.flatten(0, -2).multinomial(1).view(chances.shape[:-1])
+        probs = self.probs[owners, parts]
+        indices = probs.flatten(0, -2).multinomial(1).view(probs.shape[:-1])
         return self.codes.latents(indices.transpose(0, 1))
 
     def log_parts(self, owners: Tensor, z: Tensor) -> Tensor:
         """Return the log probability [N, M] of latents [L, N, Z] under each part."""
         indices, is_code = self.codes.indices(z)
-        parts, latents, sites = (torch.arange(n, device=z.device) for n in self.chances.shape[1:4])
-        each = self.chances[
+        parts, latents, sites = (torch.arange(n, device=z.device) for n in self.probs.shape[1:4])
+        each = self.probs[
             owners[:, None, None, None],
             parts[:, None, None],
             latents[:, None],

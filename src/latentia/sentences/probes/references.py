@@ -1,4 +1,4 @@
-"""Distributions that lie where a prior's mass does, and whose own mass is known to be one.
+"""Reference distributions: they lie where a prior's mass does, and their own mass is one.
 
 A prior's modes are searched for from random places, from the encoder's draws, and from the
 constants that its ``log_prob`` computes with. Those include the centres of a mixture's parts,
@@ -6,20 +6,18 @@ however narrow or far away they are.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import torch
 from torch import Tensor
-from torch.distributions.transforms import identity_transform
-from torch.overrides import TorchFunctionMode
 
-from latentia.core.compute.failures import is_machine_failure
-from latentia.sentences.bounds.codes import Codes, Products
-from latentia.sentences.bounds.spaces import Space
+from latentia.sentences.latents.codes import Codes, MeanFieldMixture
+from latentia.sentences.latents.spaces import N_DRAWS, Space
+from latentia.sentences.nn.external import may_refuse
+from latentia.sentences.probes.outputs import Trace
 
-N_DRAWS = 4096  # which measure a well-covered mass to about 1%
 _AT_ONCE = 512  # latents in one call to a prior, which may have hundreds of parts
 _EDGE = 10  # for a log or a logit. Beyond it, float32 rounds a confined latent too coarsely
 #: Constants that are weighed as starts, the likeliest that are kept, and starts of each other kind.
@@ -28,42 +26,29 @@ _CLIMBING_STEPS, _WIDENING_STEPS = 40, 6  # enough to go, or to grow, thousands 
 _ARRIVED = 1e-3  # the step at which a climb ends
 _MAX_ENTRIES = 1 << 20  # in the covariances of all the modes together
 _CORRELATED, _MAX_CORRELATED = 4, 128  # the modes that get a full covariance, in so many dimensions
-_MAX_DIMENSIONS = 1024  # a cover's cost grows with their square
+_MAX_DIMENSIONS = 1024  # a reference's cost grows with their square
 _HEAVY = 0.25  # the share of draws from Cauchy's distribution, which reaches every scale
 _MAX_CHAINS, _MAX_CODES = 32, 1 << 18  # Gibbs chains, and the codes that they try in all
 
 
 @dataclass(frozen=True)
 class Ratios:
-    """Logs of the prior's density over a cover's."""
+    """Logs of the prior's density over a reference's."""
 
-    #: At the cover's draws, and at the prior's own if it has a sampler.
+    #: At the reference's draws, and at the prior's own if it has a sampler.
     drawn: Tensor
     own: Tensor | None
     #: The largest at any place that a search came to. Infinite if mass may lie out of its reach.
     largest: float = math.inf
 
 
-class _Operands(TorchFunctionMode):
-    """Keeps the real tensors that PyTorch's functions are given."""
-
-    def __init__(self) -> None:
-        self.seen = list[Tensor]()
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Iterable[Any] = (), kwargs: Any = None
-    ) -> Any:
-        self.seen += [arg for arg in args if isinstance(arg, Tensor) and arg.is_floating_point()]
-        return func(*args, **kwargs or {})
-
-
 def _constants(space: Space, points: Tensor) -> list[Tensor]:
     """Return the tensors that ``log_prob`` uses alike at two points."""
     calls = []
     for point in points[:2]:
-        with _Operands() as operands:
+        with Trace(lambda each: each, of_results=False) as operands:
             space.prior.log_prob(point[None])
-        calls.append(operands.seen)
+        calls.append(operands.kept)
     pairs = zip(*calls, strict=False)
     return [first.detach() for first, second in pairs if first.ndim and first.equal(second)]
 
@@ -74,7 +59,7 @@ def _log_prior(space: Space, z: Tensor) -> Tensor:
 
 
 def _code_hints(space: Space, codes: Codes) -> Iterator[Tensor]:
-    """Yield the likeliest codes under any constants that may be the sites' chances or logits."""
+    """Yield the likeliest codes under any constants that may be probabilities or logits."""
     n_sites, n_values = len(codes.sizes), int(codes.sizes.max())
     for each in _constants(space, codes.uniform(2)):
         if each.shape[-2:] == (n_sites, n_values):
@@ -85,19 +70,19 @@ def _code_hints(space: Space, codes: Codes) -> Iterator[Tensor]:
 
 
 def of_codes(space: Space, codes: Codes) -> Iterator[Ratios]:
-    """Cover a discrete prior by the marginals of its own draws, and then of Gibbs chains."""
+    """Hold a discrete prior against the marginals of its own draws, and then of Gibbs chains."""
     first = torch.zeros(N_DRAWS, dtype=torch.long, device=codes.sizes.device)
 
-    def ratios(cover: Products, z: Tensor) -> Tensor:
-        own = [cover.log_density(first[: len(some)], some[None]) for some in z.split(_AT_ONCE)]
+    def ratios(g: MeanFieldMixture, z: Tensor) -> Tensor:
+        own = [g.log_density(first[: len(some)], some[None]) for some in z.split(_AT_ONCE)]
         return _log_prior(space, z) - torch.cat(own)
 
     def measured(marginals: Tensor, checked: Tensor | None = None) -> Ratios:
-        cover = Products.around(codes, marginals[None])
-        drawn = torch.cat([cover.draw(some)[0] for some in first.split(_AT_ONCE)])
-        own = ratios(cover, _fresh(space).to(drawn)) if space.has_sampler else None
-        largest = math.inf if checked is None else float(ratios(cover, checked).nan_to_num().max())
-        return Ratios(ratios(cover, drawn), own, largest)
+        g = MeanFieldMixture.around(codes, marginals[None])
+        drawn = torch.cat([g.draw(some)[0] for some in first.split(_AT_ONCE)])
+        own = ratios(g, space.draw_like(drawn)) if space.has_sampler else None
+        largest = math.inf if checked is None else float(ratios(g, checked).nan_to_num().max())
+        return Ratios(ratios(g, drawn), own, largest)
 
     def swept(starts: Tensor) -> Tensor:
         return codes.marginals(lambda _, z: _log_prior(space, z[0]), starts[None], 3)
@@ -113,10 +98,6 @@ def of_codes(space: Space, codes: Codes) -> Iterator[Ratios]:
         others = codes.latents(swept(codes.uniform(n_chains))[:, 0].argmax(-1))
         checked = torch.cat([hints, others]) if space.is_listed else None
         yield measured(swept(torch.cat([best, codes.uniform(n_chains // 2)])), checked)
-
-
-def _fresh(space: Space) -> Tensor:
-    return space.prior.sample(torch.Size([N_DRAWS])).reshape(N_DRAWS, -1)
 
 
 @dataclass(frozen=True)
@@ -137,39 +118,36 @@ class _Normals:
         return self.means[parts] + noise
 
     def log_density(self, points: Tensor) -> Tensor:
-        size, total = points.shape[1], torch.full_like(points[:, 0], -torch.inf)
+        size = points.shape[1]
+        total = torch.full_like(points[:, 0], -torch.inf)
         normal = math.log1p(-_HEAVY) - size / 2 * math.log(2 * math.pi)
         heavy = math.log(_HEAVY) + math.lgamma((size + 1) / 2) - (size + 1) / 2 * math.log(math.pi)
-        constants = self.log_shares - self.factors.slogdet()[1]
-        for mean, inverse, constant in zip(
-            self.means, self.factors.inverse(), constants, strict=True
-        ):
+        parts = self.means, self.factors.inverse(), self.log_shares - self.factors.slogdet()[1]
+        for mean, inverse, constant in zip(*parts, strict=True):
             squares = ((points - mean) @ inverse.T).square().sum(1)
             both = torch.logaddexp(normal - squares / 2, heavy - (size + 1) / 2 * squares.log1p())
             total = total.logaddexp(both + constant)
         return total
 
 
-class _Free:
+class _Unconstrained:
     """A continuous prior in coordinates that are free of bounds, as far as it can be trusted."""
 
     def __init__(self, space: Space) -> None:
-        self._space, self._chart = space, space.chart() or identity_transform
-        self.is_confined = not self._chart.inv(space.draws).equal(space.draws)
-
-    def of(self, z: Tensor) -> Tensor:
-        free: Tensor = self._chart.inv(z.double())
-        return free.nan_to_num(0, 2 * _EDGE, -2 * _EDGE)
+        self._space = space
+        self.of = partial(space.unconstrained, limit=2 * _EDGE)
+        onto = space.bijection
+        self.is_confined = onto is not None and not onto.inv(space.draws).equal(space.draws)
 
     def log_density(self, points: Tensor) -> Tensor:
-        space, exact = self._space, self._chart(points)
+        space = self._space
+        exact, jacobian = space.constrained(points)
         z = exact.to(space.draws)
         inside = space.allows(z)
         if self.is_confined:
             inside &= points.abs().amax(1) < _EDGE
-        volumes = self._chart.log_abs_det_jacobian(points, exact).reshape(len(z), -1).sum(1)
-        logs: Tensor = _log_prior(space, z.where(inside[:, None], space.draws[0])) + volumes
-        return logs.where(inside, -torch.inf)
+        logs = _log_prior(space, z.where(inside[:, None], space.draws[0]))
+        return (logs + jacobian.reshape(len(z), -1).sum(1)).where(inside, -torch.inf)
 
     def gradient(self, points: Tensor) -> Tensor:
         found = []
@@ -179,15 +157,17 @@ class _Free:
                 found.append(torch.autograd.grad(self.log_density(leaf).sum(), leaf)[0])
         return torch.cat(found).nan_to_num(0, 0, 0).view_as(points)
 
-    def ratios(self, cover: _Normals, searched: Tensor | None = None) -> Ratios:
+    def ratios(self, reference: _Normals, searched: Tensor | None = None) -> Ratios:
         def at(points: Tensor) -> Tensor:
-            return self.log_density(points) - cover.log_density(points)
+            return self.log_density(points) - reference.log_density(points)
 
-        points, space = cover.draw(), self._space
-        drawn, own = at(points), None
+        space = self._space
+        points = reference.draw()
+        drawn = at(points)
+        own = None
         if space.has_sampler:
             # The identity holds within any set, so draws outside the trusted one count for nothing.
-            own = at(self.of(_fresh(space))).nan_to_num(torch.inf, torch.inf, torch.inf)
+            own = at(self.of(space.draw_like(space.draws))).nan_to_num(*[torch.inf] * 3)
         near_edge = drawn.softmax(0)[points.abs().amax(1) > _EDGE - 2].sum()
         if searched is None or (self.is_confined and (near_edge > 0.005 or not space.is_declared)):
             return Ratios(drawn, own)
@@ -196,13 +176,14 @@ class _Free:
 
 def is_resolved(space: Space, z: Tensor) -> Tensor:
     """Return which latents [N, Z] lie so far from any edge that rounding has not moved them."""
-    free = _Free(space)
+    free = _Unconstrained(space)
     return (free.of(z).abs().amax(1) < _EDGE) | (not free.is_confined)
 
 
-def _starts(space: Space, free: _Free) -> Tensor:
+def _starts(space: Space, free: _Unconstrained) -> Tensor:
     """Return where climbs start: the likeliest constants, some draws, and random places."""
-    size, draws = space.draws.shape[1], free.of(space.draws[:_RANDOM_STARTS])
+    size = space.draws.shape[1]
+    draws = free.of(space.draws[:_RANDOM_STARTS])
     rows = [space.draws[:1]]
     for each in _constants(space, space.draws[[0, -1]]):
         layouts = [each[..., None]] if size == 1 else [each, each.transpose(0, -1)]
@@ -213,9 +194,10 @@ def _starts(space: Space, free: _Free) -> Tensor:
     return torch.cat([hints, draws, scales * torch.randn_like(draws)])
 
 
-def _climbed(free: _Free, points: Tensor) -> Tensor:
+def _climbed(free: _Unconstrained, points: Tensor) -> Tensor:
     """Climb by the gradient's signs, with steps that grow until a sign changes, as Rprop does."""
-    points, steps, before = points.clone(), torch.full_like(points, 0.01), torch.zeros_like(points)
+    steps = torch.full_like(points, 0.01)
+    before = torch.zeros_like(points)
     for _ in range(_CLIMBING_STEPS):
         if not (moving := steps.amax(1) > _ARRIVED).any():
             break
@@ -224,11 +206,11 @@ def _climbed(free: _Free, points: Tensor) -> Tensor:
         turned = signs * before < 0
         steps = steps * torch.where(turned | (signs == 0), 0.4, 1 + 0.5 * signs * before)
         before = signs.where(~turned, 0)
-        points += steps * before
+        points = points + steps * before
     return points
 
 
-def _widths(free: _Free, modes: Tensor) -> Tensor:
+def _widths(free: _Unconstrained, modes: Tensor) -> Tensor:
     """Return each mode's standard deviations, from the curvature at that very distance."""
     widths = torch.full_like(modes, 0.01)
     for _ in range(_WIDENING_STEPS):
@@ -238,7 +220,7 @@ def _widths(free: _Free, modes: Tensor) -> Tensor:
     return widths
 
 
-def _correlated(free: _Free, means: Tensor, factors: Tensor) -> tuple[Tensor, Tensor]:
+def _correlated(free: _Unconstrained, means: Tensor, factors: Tensor) -> tuple[Tensor, Tensor]:
     """Fit normal distributions, by regressing the gradient on their own draws."""
     n_modes, size = means.shape
     for _ in range(_WIDENING_STEPS):
@@ -254,11 +236,12 @@ def _correlated(free: _Free, means: Tensor, factors: Tensor) -> tuple[Tensor, Te
     return means, factors
 
 
-def _around_modes(free: _Free, ends: Tensor) -> _Normals:
+def _around_modes(free: _Unconstrained, ends: Tensor) -> _Normals:
     """Put a normal distribution on each distinct mode, and fit the largest few in full."""
     widths = _widths(free, ends)
     masses = (free.log_density(ends) + widths.log().sum(1)).clamp(min=-1e30)
-    left, kept = masses.argsort(descending=True), list[int]()
+    left = masses.argsort(descending=True)
+    kept: list[int] = []
     while len(left) and len(kept) < max(1, _MAX_ENTRIES // ends.shape[1] ** 2):
         kept.append(best := int(left[0]))
         left = left[((ends[left] - ends[best]) / widths[best]).square().mean(1) > 0.1]
@@ -275,10 +258,10 @@ def _around_modes(free: _Free, ends: Tensor) -> _Normals:
 
 
 def of_reals(space: Space) -> Iterator[Ratios]:
-    """Cover a continuous prior by one normal distribution like the draws, and then mode by mode."""
+    """Hold a real prior against one normal distribution like its draws, then one for each mode."""
     if space.draws.shape[1] > _MAX_DIMENSIONS:
         return
-    free = _Free(space)
+    free = _Unconstrained(space)
     draws = free.of(space.draws)
     spread = draws.T.cov().reshape(draws.shape[1], -1)
     if len(spread) > _MAX_CORRELATED:
@@ -286,12 +269,11 @@ def of_reals(space: Space) -> Iterator[Ratios]:
     spread += (1e-6 * spread.diag() + (1e-12 if space.has_sampler else 1)).diag()
     one = draws.mean(0)[None], torch.linalg.cholesky(spread)[None], draws.new_zeros(1)
     yield free.ratios(_Normals(*one))
-    try:
+    has_gradient = False
+    with may_refuse(RuntimeError):
         free.gradient(draws[:1])
-    except RuntimeError as error:
-        if is_machine_failure(error):
-            raise
-        return
-    starts = _starts(space, free)
-    ends = _climbed(free, starts)
-    yield free.ratios(_around_modes(free, ends), torch.cat([starts, ends]))
+        has_gradient = True
+    if has_gradient:
+        starts = _starts(space, free)
+        ends = _climbed(free, starts)
+        yield free.ratios(_around_modes(free, ends), torch.cat([starts, ends]))

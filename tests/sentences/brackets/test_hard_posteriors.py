@@ -12,10 +12,10 @@ from torch import distributions as d
 
 import latentia
 from latentia import LatentiaError, LatentiaWarning
-from latentia.sentences.bounds import coded
-from latentia.sentences.bounds.codes import Codes, Products
-from tests.sentences.bounds import zoo
-from tests.sentences.bounds.test_sentence_brackets import unprobed
+from latentia.sentences.brackets import discrete
+from latentia.sentences.latents.codes import Codes, MeanFieldMixture
+from tests.sentences.brackets import zoo
+from tests.sentences.brackets.test_sentence_brackets import unprobed
 
 
 def check_holds(both, exact):
@@ -42,7 +42,7 @@ def test_an_encoder_that_is_a_point_does_not_move_the_bracket(name):
     "name",
     ["2 modes, no gradient", "2 modes, no support declared", "a box, 32 modes"],
 )
-def test_walkers_find_the_modes_that_no_climb_can(name):
+def test_metropolis_chains_find_the_modes_that_no_climb_can(name):
     model, sentences, exact = zoo.case(name, 2)
     both = unprobed(model, sentences, 0, tolerance=0.01, max_samples=2048)
     assert both.upper is None
@@ -64,7 +64,7 @@ def test_a_budget_too_small_for_a_sweep_gives_no_upper_bound(monkeypatch):
     model, sentences, _ = zoo.case("30 bits", 2)
     with pytest.warns(LatentiaWarning, match="withheld: a search found modes"):
         assert latentia.bracket(model, sentences, 0.05, max_samples=56).upper is None
-    monkeypatch.setattr(coded, "_MAX_SCOUTED", 0)
+    monkeypatch.setattr(discrete, "_MAX_SEARCHED", 0)
     with pytest.warns(LatentiaWarning, match=r"withheld: .* \d\.\d distinct codes"):
         assert latentia.bracket(model, sentences, 0.05, max_samples=56).upper is None
 
@@ -98,7 +98,7 @@ def test_a_mixture_of_products_draws_from_its_own_density():
     torch.manual_seed(0)
     codes = Codes([torch.eye(3), torch.eye(3)[:2]])
     marginals = torch.rand(1, 2, 1, 2, 3) * torch.tensor([[1, 1, 1], [1, 1, 0]])
-    products, n = Products.around(codes, marginals / marginals.sum(-1, True)), 20_000
+    products, n = MeanFieldMixture.around(codes, marginals / marginals.sum(-1, True)), 20_000
     every_code, drawn = codes.numbered(torch.arange(6)), products.draw(torch.zeros(n).long())[0]
     chances = products.log_density(torch.zeros(6).long(), every_code[None]).exp()
     assert float(chances.sum()) == pytest.approx(1)

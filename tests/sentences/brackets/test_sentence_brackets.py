@@ -12,13 +12,13 @@ from torch import distributions as d
 import latentia
 from latentia import LatentiaError, LatentiaWarning, audit
 from latentia.core.brackets.interface import Budget
-from latentia.sentences.bounds import bracketing, scouting, shapes
-from latentia.sentences.bounds.estimators import SamplingPlan
-from latentia.sentences.bounds.proposals import Posterior
-from latentia.sentences.bounds.refined import Refined
-from latentia.sentences.bounds.spaces import Space
+from latentia.sentences.bounds.target import Target
+from latentia.sentences.brackets import bracketing, mode_search
+from latentia.sentences.brackets.continuous import ModeProposal
+from latentia.sentences.brackets.covariance import PrincipalAxes
 from latentia.sentences.data import Sentences
 from latentia.sentences.known_case import TwoWords
+from latentia.sentences.latents.spaces import Space
 from tests.sentences.audit.test_audit import SENTENCES, Sound, altered
 
 SENTENCE = [1] * 24 + [0] * 6
@@ -50,9 +50,9 @@ def two_modes(n_draws=1):
 
 def unprobed(model, rows, seed, n_draws=1, **budget):
     torch.manual_seed(seed)
-    plan = SamplingPlan(("importance",), n_draws, 1, torch.device("cpu"), max_tokens=1 << 17)
     sentences = Sentences.of_numbers(rows, model.vocabulary_size)
-    return bracketing.bracket(model, sentences, plan, Budget(**budget))
+    target = Target(model, sentences, n_draws, torch.device("cpu"), max_tokens=1 << 17)
+    return bracketing.bracket(target, "importance", Budget(**budget))
 
 
 def check_means(brackets, exact):
@@ -100,7 +100,7 @@ class SharpModes(TwoModes):
         return 6 * (logsumexp(logs) + math.log(step)) + self.n_mirrored * math.log(2)
 
 
-def test_a_mode_that_leaves_no_trace_in_the_weights_is_scouted_out(monkeypatch):
+def test_a_mode_that_leaves_no_trace_in_the_weights_is_found_by_the_search(monkeypatch):
     model, rows = SharpModes(), [np.repeat(SENTENCE, 6)] * 40
     exact = 40 * model.exact()
     short = unprobed(model, rows, 0, tolerance=0.001, max_samples=500)
@@ -109,7 +109,7 @@ def test_a_mode_that_leaves_no_trace_in_the_weights_is_scouted_out(monkeypatch):
     both = unprobed(model, rows, 0, tolerance=0.001)
     reach = 2 * both.lower.standard_error
     assert both.lower.total - reach < exact < both.upper.total + reach
-    monkeypatch.setattr(scouting, "sent_out", lambda groups, effort: [])
+    monkeypatch.setattr(mode_search, "started", lambda groups, total, most: [])
     assert unprobed(model, rows, 0, tolerance=0.001).upper.total < exact - 40 * 0.5
 
 
@@ -137,21 +137,21 @@ def test_a_recurrent_decoder_is_enclosed(n_draws):
     check_means([unprobed(model, tokens, n, n_draws, tolerance=0.02) for n in range(5)], exact)
 
 
+class Mirrored(Target):
+    def log_joint(self, tokens, z):
+        return -((z.mean(0).abs() - 1) ** 2).sum(1) * 5
+
+
 @pytest.mark.parametrize("n_latents", [1, 3])
 def test_the_proposal_draws_from_its_own_density(n_latents):
     torch.manual_seed(0)
     model, tokens, n = Sound(), torch.tensor(SENTENCES[:1]), 100_000
     with torch.no_grad():
         size = model.prior().event_shape[0]
-        shape = shapes.Shape(torch.linalg.qr(torch.randn(size, size)).Q, -torch.rand(size))
-        posterior = Posterior(
-            model,
-            Space.of(model, tokens),
-            n_latents,
-            lambda _, z: -((z.mean(0).abs() - 1) ** 2).sum(1) * 5,
-            64,
-        )
-        proposal = Refined(posterior, tokens, shape)
+        axes = PrincipalAxes(torch.linalg.qr(torch.randn(size, size)).Q, -torch.rand(size))
+        sentences = Sentences.of_numbers(tokens, model.vocabulary_size)
+        target = Mirrored(model, sentences, n_latents, tokens.device, batch_size=64)
+        proposal = ModeProposal(target, Space.of(model, tokens), tokens, axes)
         proposal.refine(torch.tensor([0]), 4, 6)
         z, density = proposal.draw(torch.zeros(n).long(), torch.rand(n))
     for other in (d.Normal(0.0, 1), d.Normal(0.5, 0.7)):

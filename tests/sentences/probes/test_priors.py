@@ -8,9 +8,9 @@ from torch import distributions as d
 
 import latentia
 from latentia import LatentiaError, LatentiaWarning
-from latentia.sentences.audit import prior_mass
-from latentia.sentences.bounds.spaces import Space
-from tests.sentences.bounds.zoo import Handmade, as_vectors, seeded, undeclared
+from latentia.sentences.latents.spaces import Space
+from latentia.sentences.probes import prior_mass
+from tests.sentences.brackets.zoo import Handmade, as_vectors, seeded, undeclared
 
 
 def each(family, size, *parameters):
@@ -224,7 +224,7 @@ def test_a_mass_that_cannot_be_told_is_listed_as_skipped():
     assert result.faults == []
     assert set(result.skipped) == {"prior's mass", "prior's sampler", "posterior's sampler"}
     assert result.to_dict()["skipped"] == result.skipped
-    for shown in (str(result), str(result.summary().blocks)):
+    for shown in (str(result), str(result.to_blocks())):
         assert "mass, as the prior has no sample(), and no support that can be searched" in shown
     with pytest.warns(LatentiaWarning, match="integrates to one, which is unchecked"):
         latentia.bracket(model, SENTENCES, tolerance=0.1)

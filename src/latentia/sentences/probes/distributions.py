@@ -5,9 +5,9 @@ import math
 from torch.distributions import Distribution
 
 from latentia.core.errors import LatentiaError
-from latentia.sentences.audit import prior_mass, samplers
-from latentia.sentences.audit.findings import Fault, Findings, Probe
-from latentia.sentences.bounds.spaces import Space, declared_support
+from latentia.sentences.latents.spaces import Space, declared_support
+from latentia.sentences.probes import prior_mass, samplers
+from latentia.sentences.probes.findings import Fault, Findings, Probe
 
 _OTHER_SPACE = Fault(
     "One of the prior and the posterior is discrete and the other is not, so their ratio is no "
@@ -101,7 +101,5 @@ def probe(space: Space, posteriors: list[Distribution], findings: Findings) -> N
     if not space.has_sampler:
         findings.skip("the prior has no sample()", Probe.PRIOR_SAMPLER)
     elif not mass.is_sampled:
-        reason = (
-            "the prior's mass is wrong" if mass.verdict == "wrong" else _why_unknown(space, mass)
-        )
-        findings.skip(reason, Probe.PRIOR_SAMPLER)
+        why = "the prior's mass is wrong" if mass.verdict == "wrong" else _why_unknown(space, mass)
+        findings.skip(why, Probe.PRIOR_SAMPLER)

@@ -13,32 +13,28 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-_STEPS, _RATE, _MEAN_RATE = 24, 0.35, 0.7
-_MIN_ROWS, MAX_ROWS = 32, 128
-REACH = 3  # a shape serves sentences within this factor of the length that it was fitted at
+_STEPS, _RATE, _MEAN_RATE = 24, 0.35, 0.7  # a rate of 1 would be Newton's step, on noisy gradients
+MIN_ROWS, MAX_ROWS = 32, 128  # sentences that are fitted together
+REACH = 3  # the axes serve sentences within this factor of the length they were fitted at
 
 
 @dataclass(frozen=True)
-class Shape:
-    """Orthogonal ``axes`` as columns, and the log of the usual scale along each."""
+class PrincipalAxes:
+    """Orthogonal ``directions`` as columns, and the log of the usual scale along each."""
 
-    axes: Tensor
+    directions: Tensor
     log_scales: Tensor
-
-
-def n_rows(n_dimensions: int) -> int:
-    """Return how many sentences :func:`fitted` should get, with repeats if need be."""
-    return min(max(2 * n_dimensions, _MIN_ROWS), MAX_ROWS)
 
 
 def fitted(
     gradient: Callable[[Tensor], Tensor], means: Tensor, log_scales: Tensor, n_latents: int
-) -> tuple[Shape, Tensor]:
-    """Return the shape, and the means [N, Z] as they moved meanwhile.
+) -> tuple[PrincipalAxes, Tensor]:
+    """Return the axes, and the means [N, Z] as they moved meanwhile.
 
     ``gradient`` is that of log p(x, z) by the average of the latents, at averages [2, N, Z].
     """
-    (n_pairs, size), root = means.shape, math.sqrt(n_latents)
+    n_pairs, size = means.shape
+    root = math.sqrt(n_latents)
     factor = log_scales.mean(0).exp().diag() / root
     for step in range(_STEPS):
         noise = torch.randn_like(means)
@@ -53,4 +49,4 @@ def fitted(
         values *= cooling * min(_RATE, n_pairs / (4 * size))
         factor = factor @ (vectors * (values.clamp(-1, 1) / 2).exp()) @ vectors.T
     axes, scales, _ = torch.linalg.svd(factor)
-    return Shape(axes, (root * scales).log()), means
+    return PrincipalAxes(axes, (root * scales).log()), means

@@ -9,10 +9,10 @@ from torch import distributions as d
 from torch import nn
 
 from latentia import audit
-from latentia.sentences.audit import samplers
 from latentia.sentences.known_case import TwoWords
 from latentia.sentences.nn.architecture import Architecture
 from latentia.sentences.nn.network import Network
+from latentia.sentences.probes import samplers
 from tests.sentences.audit.test_audit import SENTENCES, Sound, altered
 
 

@@ -1,20 +1,21 @@
 """What values a model's latent takes, by what its distributions declare and by what they draw."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.distributions import Distribution, Transform, biject_to, constraints
 from torch.distributions.constraints import Constraint
+from torch.distributions.transforms import identity_transform
 
-from latentia.sentences.bounds.codes import Codes
+from latentia.sentences.latents.codes import Codes
 from latentia.sentences.nn.network import LatentDecoder
 
-_DRAWS = 4096
-_ENCODED_SENTENCES = 64
+N_DRAWS = 4096  # which show every value of a small codebook, and measure a mass to about 1%
+_ENCODED_SENTENCES = 64  # whose posteriors share as many draws
 #: The share of repeats that makes a coordinate discrete. Real draws in float32 have under 0.1%.
 _REPEATS = 0.05
 _PILED = 0.01  # the share of draws on an edge that may move a figure
@@ -52,7 +53,7 @@ def _borrowed(support: Constraint | None, draws: Tensor) -> Constraint | None:
     return support if is_within(support, draws).all() else None
 
 
-def atoms_of(support: Constraint | None, draws: Tensor) -> Tensor:
+def _discrete_coordinates(support: Constraint | None, draws: Tensor) -> Tensor:
     """Return which coordinates are discrete. A support of all the reals is not taken on trust."""
     base = _base(support)
     if base is None or base is constraints.real:
@@ -64,7 +65,8 @@ def atoms_of(support: Constraint | None, draws: Tensor) -> Tensor:
 
 def _declared_codes(support: Constraint | None, draws: Tensor) -> tuple[Codes | None, bool]:
     """Return the codes of a discrete support, and whether they are all that it has."""
-    base, size = _base(support), draws.shape[1]
+    base = _base(support)
+    size = draws.shape[1]
     if base is constraints.one_hot and size**2 <= _MAX_TABLE:
         return Codes([torch.eye(size).to(draws)]), True
     if base is constraints.boolean:
@@ -100,6 +102,8 @@ class Space:
     encoded: Tensor
     #: The prior's support, or else the encoder's if that suits the prior.
     support: Constraint | None
+    #: Whether the support is the prior's own.
+    is_declared: bool
     #: Which coordinates are discrete.
     atoms: Tensor
     codes: Codes | None
@@ -107,32 +111,28 @@ class Space:
     is_listed: bool
 
     @classmethod
-    def of(cls, model: LatentDecoder, tokens: Tensor) -> Space:
+    def of(cls, model: LatentDecoder, tokens: Tensor) -> Self:
         """Look at the prior, and at the posteriors of the first of these sentences."""
         prior, q = model.prior(), model.posterior(tokens[:_ENCODED_SENTENCES])
-        encoded = q.sample(torch.Size([_DRAWS // q.batch_shape.numel()])).flatten(0, 1)
+        encoded = q.sample(torch.Size([N_DRAWS // q.batch_shape.numel()])).flatten(0, 1)
         try:
-            draws = prior.sample(torch.Size([_DRAWS])).reshape(_DRAWS, -1)
+            draws = prior.sample(torch.Size([N_DRAWS])).reshape(N_DRAWS, -1)
         except NotImplementedError:
             draws = encoded
-        has_sampler, own = draws is not encoded, declared_support(prior)
+        has_sampler = draws is not encoded
+        own = declared_support(prior)
         support = own or _borrowed(declared_support(q), draws)
-        atoms = atoms_of(support, draws)
+        atoms = _discrete_coordinates(support, draws)
         if not has_sampler and _base(support) is constraints.real:
             atoms &= (draws == draws.round()).all(0)  # a very narrow normal repeats itself too
         like = draws.to(encoded) if atoms.all() else draws
         codes, is_listed = _declared_codes(support, like)
         if codes is None and has_sampler and atoms.all() and (codes := Codes.seen_in(like)):
-            allowed = bool(is_within(own, codes.uniform(_DRAWS)).all())
+            allowed = bool(is_within(own, codes.uniform(N_DRAWS)).all())
             codes = codes if allowed else None
             if codes and codes.count <= MAX_SUMMED:
                 is_listed = math.isclose(log_total(prior, codes), 0, abs_tol=_WHOLE)
-        return cls(prior, has_sampler, draws, encoded, support, atoms, codes, is_listed)
-
-    @property
-    def is_declared(self) -> bool:
-        """Whether the support is the prior's own."""
-        return declared_support(self.prior) is not None
+        return cls(prior, has_sampler, draws, encoded, support, bool(own), atoms, codes, is_listed)
 
     @property
     def is_real(self) -> bool:
@@ -162,18 +162,30 @@ class Space:
             allowed &= ((z >= self.draws.amin(0)) & (z <= self.draws.amax(0))).all(-1)
         return allowed
 
-    def chart(self) -> Transform | None:
-        """Return a map from free real coordinates onto the support, if one is known."""
-        support, draws = self.support, self.draws.double()
+    def draw_like(self, z: Tensor) -> Tensor:
+        """Return fresh draws of the prior, of the shape and the type of z."""
+        return self.prior.sample(z.shape[:-1]).reshape(z.shape).to(z)
+
+    @cached_property
+    def bijection(self) -> Transform | None:
+        """A map from unconstrained real coordinates onto the support, if one is known."""
         if self.is_sphere or self.atoms.any():
             return None
-        if (
-            _base(support) in (None, constraints.real)
-            and is_within(constraints.simplex, draws).all()
-        ):
-            support = constraints.simplex
+        is_vague = _base(self.support) in (None, constraints.real)
+        is_simplex = is_vague and is_within(constraints.simplex, self.draws.double()).all()
         try:
-            onto: Transform = biject_to(support)
+            onto: Transform = biject_to(constraints.simplex if is_simplex else self.support)
         except NotImplementedError:
             return None
         return onto
+
+    def unconstrained(self, z: Tensor, limit: float) -> Tensor:
+        """Undo any bijection. A latent that was rounded onto an edge comes to ±``limit``."""
+        points: Tensor = (self.bijection or identity_transform).inv(z.double())
+        return points.nan_to_num(0, limit, -limit)
+
+    def constrained(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Apply any bijection. Return the latents, and the logs of its Jacobian."""
+        onto = self.bijection or identity_transform
+        z = onto(points)
+        return z, onto.log_abs_det_jacobian(points, z)

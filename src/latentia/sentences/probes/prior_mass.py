@@ -1,6 +1,6 @@
 """Test whether a prior integrates to one. Every figure is off by the log of its mass Z.
 
-Few codes are summed. Otherwise the prior's density p is held against a cover g of known mass.
+Few codes are summed. Otherwise the prior's density p is held against a reference g of known mass.
 
 - With a sampler, E_g[p / (p + g)] = Z · E_p[g / (p + g)], which is bridge sampling (Meng and Wong
   1996). Both terms are bounded, and g need only overlap p.
@@ -18,16 +18,16 @@ from scipy.optimize import brentq
 from torch import Tensor
 from torch.distributions import Distribution, Independent, Normal
 
-from latentia.sentences.audit import covers
-from latentia.sentences.audit.rounding import rounding
-from latentia.sentences.bounds.spaces import MAX_SUMMED, Space, log_total
+from latentia.sentences.latents.spaces import MAX_SUMMED, N_DRAWS, Space, log_total
+from latentia.sentences.probes import references
+from latentia.sentences.probes.outputs import rounding
 
 _ERRORS, _LEAST_DIFFERENCE = 6, 0.01  # standard errors, and the share of the mass beyond them
 _PRECISE = 0.05  # the relative standard error at which a mass counts as measured
 _CUTS = 5, 50  # weights are cut at each of these, so that no rare draw raises a false alarm
 _INCREDIBLE = 1e6  # by Markov's inequality, a right prior's mean weight passes it once in so many
 _TOO_LITTLE = 0.9  # without a sampler. Above it, tails that no draw reached may hold the rest
-_COVERED = covers.N_DRAWS / 20  # the largest weight, over the mean, that the draws are sure to meet
+_COVERED = N_DRAWS / 20  # the largest weight, over the mean, that the draws are sure to meet
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ def _by_bridge(drawn: Tensor, own: Tensor, slack: float) -> Mass:
 
 def _by_importance(logs: Tensor, largest: float, slack: float) -> Mass:
     log_mass = float(logs.logsumexp(0)) - math.log(len(logs))
-    error, weights = _error((logs - log_mass).exp()), [logs.exp().clamp(max=cut) for cut in _CUTS]
+    error = _error((logs - log_mass).exp())
+    weights = [logs.exp().clamp(max=cut) for cut in _CUTS]
     least = max(float(each.mean()) - _ERRORS * _error(each) for each in weights)
     if least > 1 + slack or log_mass > math.log(_INCREDIBLE):
         return Mass("wrong", log_mass)
@@ -88,12 +89,13 @@ def _slack(space: Space) -> float:
 
 
 def _sampled(space: Space) -> Mass:
-    attempts: Iterable[covers.Ratios] = ()
+    attempts: Iterable[references.Ratios] = ()
     if space.codes:
-        attempts = covers.of_codes(space, space.codes)
-    elif not (space.atoms.any() or space.is_sphere) and (space.chart() or space.has_sampler):
-        attempts = covers.of_reals(space)
-    mass, slack = Mass("unknown"), _slack(space)
+        attempts = references.of_codes(space, space.codes)
+    elif not (space.atoms.any() or space.is_sphere) and (space.bijection or space.has_sampler):
+        attempts = references.of_reals(space)
+    slack = _slack(space)
+    mass = Mass("unknown")
     for ratios in attempts:
         if ratios.own is None:
             mass = _by_importance(ratios.drawn, ratios.largest, slack)
@@ -110,7 +112,8 @@ def measure(space: Space) -> Mass:
         return Mass("one", 0, is_sampled=True)  # PyTorch's own, in any number of dimensions
     if not space.codes or space.codes.count > MAX_SUMMED:
         return _sampled(space)
-    log_mass, slack = log_total(space.prior, space.codes), _slack(space)
+    log_mass = log_total(space.prior, space.codes)
+    slack = _slack(space)
     if log_mass > slack or (space.is_listed and log_mass < -slack):
         return Mass("wrong", log_mass)
     if space.has_sampler and (sampled := _sampled(space)).verdict != "unknown":
@@ -120,7 +123,7 @@ def measure(space: Space) -> Mass:
 
 def by_encoder(space: Space, q: Distribution) -> Mass:
     """Look for too much mass where a sound encoder goes, as a negative KL would show it."""
-    z = q.sample(torch.Size([max(2, covers.N_DRAWS // q.batch_shape.numel())]))
+    z = q.sample(torch.Size([max(2, N_DRAWS // q.batch_shape.numel())]))
     logs = (space.prior.log_prob(z).double() - q.log_prob(z).double()).flatten()
-    is_sound = logs.isfinite() & covers.is_resolved(space, z.flatten(0, 1))
+    is_sound = logs.isfinite() & references.is_resolved(space, z.flatten(0, 1))
     return _by_importance(logs.where(is_sound, -torch.inf), math.inf, _slack(space))

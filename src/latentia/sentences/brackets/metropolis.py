@@ -6,15 +6,15 @@ A move takes latents [L, N, Z], and returns others with the log of its Hastings 
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import cycle
 
 import torch
 from torch import Tensor
-from torch.distributions.transforms import identity_transform
 
-from latentia.sentences.bounds.codes import Codes
-from latentia.sentences.bounds.proposals import Proposal
-from latentia.sentences.bounds.spaces import Space
+from latentia.sentences.brackets.proposals import Proposal
+from latentia.sentences.latents.codes import Codes
+from latentia.sentences.latents.spaces import Space
 
 Move = Callable[[Tensor], tuple[Tensor, Tensor | float]]
 
@@ -23,20 +23,19 @@ _OFF_CENTRE = 0.1  # standard deviations, within which the mean of a prior's dra
 
 
 def _places(like: Tensor) -> Tensor:
-    """Choose one of the last axis's places for each walker, the same in all its latents."""
+    """Choose one of the last axis's places for each chain, the same in all its latents."""
     places = torch.randint(like.shape[-1], [like.shape[1], 1], device=like.device)
     return places.expand(len(like), -1, -1)
 
 
-def _chance(like: Tensor) -> Tensor:
+def _uniform(like: Tensor) -> Tensor:
     return torch.rand(like.shape[1], 1, device=like.device)
 
 
 def _exchanged(values: Tensor) -> Tensor:
     first, second = _places(values), _places(values)
-    return values.scatter(2, first, values.gather(2, second)).scatter(
-        2, second, values.gather(2, first)
-    )
+    half_done = values.scatter(2, first, values.gather(2, second))
+    return half_done.scatter(2, second, values.gather(2, first))
 
 
 def _moves_among(codes: Codes) -> list[Move]:
@@ -50,23 +49,21 @@ def _moves_among(codes: Codes) -> list[Move]:
         new = codes.random_indices(1, indices.shape[1]).gather(2, site[:1])
         return torch.where(indices == old, new, torch.where(indices == new, old, indices))
 
-    def move(change: Callable[[Tensor], Tensor]) -> Move:
-        def moved(z: Tensor) -> tuple[Tensor, float]:
-            old = codes.indices(z)[0]
-            new = change(old)
-            return codes.latents(new.where((new < codes.sizes).all(2, keepdim=True), old)), 0.0
-
-        return moved
+    def move(change: Callable[[Tensor], Tensor], z: Tensor) -> tuple[Tensor, float]:
+        old = codes.indices(z)[0]
+        new = change(old)
+        return codes.latents(new.where((new < codes.sizes).all(2, keepdim=True), old)), 0.0
 
     changes = recoded, relabelled, recoded, _exchanged, lambda each: recoded(recoded(each))
-    return list(map(move, changes))
+    return [partial(move, change) for change in changes]
 
 
 class _RealMoves:
     """Moves of the coordinates that are not discrete, made where they are free of any bounds."""
 
     def __init__(self, space: Space) -> None:
-        self._space, self._chart = space, space.chart() or identity_transform
+        self._space = space
+        self._free = partial(space.unconstrained, limit=_EDGE)
         self._radius = space.draws[0].double().norm() if space.is_sphere else None
         free = self._free(space.draws)
         self._centre, self._spread = torch.zeros_like(free[0]), torch.ones_like(free[0])
@@ -75,42 +72,37 @@ class _RealMoves:
             self._spread = (high - low) / 2
             self._centre = middle.where(middle.abs() > _OFF_CENTRE * self._spread, 0)
 
-    def _free(self, z: Tensor) -> Tensor:
-        free: Tensor = self._chart.inv(z.double())
-        return free.nan_to_num(0, _EDGE, -_EDGE)
-
     def _to(self, z: Tensor, old: Tensor, new: Tensor) -> tuple[Tensor, Tensor]:
-        moved = self._chart(new)
-        volumes = self._chart.log_abs_det_jacobian(new, moved)
-        volumes = volumes - self._chart.log_abs_det_jacobian(old, self._chart(old))
+        moved, jacobian = self._space.constrained(new)
+        change = (jacobian - self._space.constrained(old)[1]).reshape(*z.shape[:2], -1)
         if self._radius is not None:
             moved = self._radius * torch.nn.functional.normalize(moved, dim=-1)
-        return z.where(self._space.atoms, moved.to(z)), volumes.reshape(*z.shape[:2], -1).sum(
-            (0, 2)
-        )
+        return z.where(self._space.atoms, moved.to(z)), change.sum((0, 2))
 
     def nudge(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Move every coordinate, by a thousandth of the prior's spread or up to all of it."""
         old = self._free(z)
-        return self._to(z, old, old + self._spread * 1e-3 ** _chance(z) * torch.randn_like(old))
+        return self._to(z, old, old + self._spread * 1e-3 ** _uniform(z) * torch.randn_like(old))
 
     def jump(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Move one coordinate, by a tenth of the prior's spread or up to three times it."""
-        old, place = self._free(z), _places(self._free(z))
-        step = self._spread * 0.1 * 30 ** _chance(z) * torch.randn_like(old[0])
+        old = self._free(z)
+        place = _places(old)
+        step = self._spread * 0.1 * 30 ** _uniform(z) * torch.randn_like(old[0])
         return self._to(z, old, old.scatter(2, place, (old + step).gather(2, place)))
 
     def mirror(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Reflect one coordinate in the prior's centre, or one time in four all of them."""
         old = self._free(z)
-        image, place = 2 * self._centre - old, _places(old)
+        image = 2 * self._centre - old
+        place = _places(old)
         one = old.scatter(2, place, image.gather(2, place))
-        return self._to(z, old, image.where(_chance(z) < 0.25, one))
+        return self._to(z, old, image.where(_uniform(z) < 0.25, one))
 
     def redraw(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Trade the discrete coordinates with a draw of the prior."""
         prior, atoms = self._space.prior, self._space.atoms
-        other = prior.sample(z.shape[:-1]).reshape(z.shape).to(z)
+        other = self._space.draw_like(z)
         change = prior.log_prob(z.where(atoms, other)) - prior.log_prob(other)
         return other.where(atoms, z), change.sum(0)
 
@@ -118,7 +110,8 @@ class _RealMoves:
 def _moves(space: Space) -> list[Move]:
     if space.codes:
         return _moves_among(space.codes)
-    real, moves = _RealMoves(space), list[Move]()
+    real = _RealMoves(space)
+    moves: list[Move] = []
     if not space.atoms.all():
         moves += [real.nudge, real.mirror, real.jump]
     if not space.atoms.any():
@@ -128,13 +121,13 @@ def _moves(space: Space) -> list[Move]:
     return moves or [lambda z: (z, 0.0)]
 
 
-def walk(proposal: Proposal, owners: Tensor, z: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Yield the latents [L, N, Z] of these sentences' walkers, and log p(x, z), after each step."""
-    space, logs = proposal.posterior.space, proposal.log_joint(owners, z)
-    for move in cycle(_moves(space)):
+def chains(proposal: Proposal, owners: Tensor, z: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield the latents [L, N, Z] of these sentences' chains, and log p(x, z), after each step."""
+    logs = proposal.log_joint(owners, z)
+    for move in cycle(_moves(proposal.space)):
         moved, factor = move(z)
-        moved = moved.where(space.allows(moved).all(0)[:, None], z)
-        theirs = proposal.log_joint(owners, moved)
-        taken = theirs.isfinite() & (torch.rand_like(logs).log() < theirs - logs + factor)
-        z, logs = moved.where(taken[:, None], z), theirs.where(taken, logs)
+        moved = moved.where(proposal.space.allows(moved).all(0)[:, None], z)
+        proposed = proposal.log_joint(owners, moved)
+        accepted = proposed.isfinite() & (torch.rand_like(logs).log() < proposed - logs + factor)
+        z, logs = moved.where(accepted[:, None], z), proposed.where(accepted, logs)
         yield z, logs

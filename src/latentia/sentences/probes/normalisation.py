@@ -1,38 +1,18 @@
 """Sum a model's probabilities over its vocabulary, at one state.
 
 ``log_prob`` gives one word for each pass through the output layer, so the plain sum of a flat
-softmax costs V². But such a layer forms all V logits on the way. They are overheard in one call,
+softmax costs V². But such a layer forms all V logits on the way. They are traced in one call,
 held against ``log_prob`` on a few hundred words, and then stand in for the other words.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any
-
 import torch
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
-from latentia.sentences.audit.rounding import rounding
 from latentia.sentences.nn.network import LatentDecoder, Network
+from latentia.sentences.probes.outputs import Trace, rounding
 
 _CHECKED = 48  # words of each sort
-_AGREEING = 0.95  # the share of the checked words at which overheard logits must be right
-
-
-class _Overheard(TorchFunctionMode):
-    """Keeps each row of at least ``size`` numbers that PyTorch returns."""
-
-    def __init__(self, size: int) -> None:
-        self._size, self.rows = size, list[Tensor]()
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Iterable[Any] = (), kwargs: Any = None
-    ) -> Any:
-        result = func(*args, **kwargs or {})
-        is_real = isinstance(result, Tensor) and result.is_floating_point() and result.ndim
-        if is_real and result.numel() == max(result.shape) >= self._size:
-            self.rows.append(result.flatten()[: self._size].double().clone())
-        return result
+_AGREEING = 0.95  # the share of the checked words at which traced logits must be right
 
 
 def _log_probs(model: LatentDecoder, state: Tensor, words: Tensor, max_rows: int) -> Tensor:
@@ -53,9 +33,14 @@ def _candidates(model: LatentDecoder, state: Tensor, word: Tensor) -> list[Tenso
     """Return rows that may be the logits, the likeliest first."""
     if isinstance(model, Network):
         return [model.output.every_word(state[None], model.embedding)[0].double()]
-    with _Overheard(model.vocabulary_size) as overheard:
+
+    def logits(values: Tensor) -> Tensor | None:
+        is_row = values.ndim and values.numel() == max(values.shape) >= model.vocabulary_size
+        return values.flatten()[: model.vocabulary_size].double().clone() if is_row else None
+
+    with Trace(logits, of_results=True) as trace:
         _log_probs(model, state, word, 1)
-    return [each for row in overheard.rows[::-1] for each in (row, row.log())]
+    return [each for row in trace.kept[::-1] for each in (row, row.log())]
 
 
 def from_logits(

@@ -13,11 +13,11 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, TransformedDistribution, biject_to, constraints
 
-from latentia.sentences.audit.rounding import rounding
-from latentia.sentences.bounds.spaces import declared_support
+from latentia.sentences.latents.spaces import declared_support
 from latentia.sentences.nn.network import gaussian
+from latentia.sentences.probes.outputs import rounding
 
-_DRAWS, _ERRORS, _LEAST_DIFFERENCE = 8192, 6, 0.005
+_DRAWS, _ERRORS, _LEAST_DIFFERENCE = 8192, 6, 0.005  # standard errors, and a margin beyond them
 _LEAST_OVERLAP = 0.01  # below it, even a wrong sampler stays within the least difference
 _EDGE = 15  # a log or a logit beyond it is near the end of float32
 

@@ -5,8 +5,9 @@ that a fault is there, never that none is.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,16 +15,16 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from latentia.core import progress
-from latentia.core.compute.failures import is_machine_failure
 from latentia.core.errors import LatentiaError
-from latentia.sentences.audit import distributions, external, normalisation
-from latentia.sentences.audit.findings import Fault, Findings, Probe
-from latentia.sentences.audit.rounding import differ, rounding
-from latentia.sentences.bounds.estimators import SamplingPlan
-from latentia.sentences.bounds.spaces import Space
+from latentia.core.validation import Seed, check_random_state, draw_seed
+from latentia.sentences.bounds.target import Target
 from latentia.sentences.data import Sentences
-from latentia.sentences.nn import devices
+from latentia.sentences.latents.spaces import Space
+from latentia.sentences.nn import devices, external
 from latentia.sentences.nn.network import LatentDecoder
+from latentia.sentences.probes import distributions, normalisation
+from latentia.sentences.probes.findings import Fault, Findings, Probe
+from latentia.sentences.probes.outputs import differ, rounding
 
 _LENGTHS, _ROWS, _STEPS = 4, 8, 24  # probed: lengths, sentences of each, and steps of each
 _SUMMING_WORK = 2e7  # for each length. A flat softmax costs V² to sum one state in full
@@ -71,6 +72,10 @@ class _Outputs(NamedTuple):
     states: Tensor
     log_probs: Tensor
 
+    def differs(self, other: "_Outputs", place: Any) -> bool:
+        """Return whether the decoder's states or predictions differ at some rows or steps."""
+        return any(differ(a[place], b[place]) for a, b in zip(self[1:], other[1:], strict=True))
+
 
 def _expect(name: str, found: object, wanted: object, meaning: str) -> None:
     if found != wanted:
@@ -101,7 +106,8 @@ class _Batch:
     """One batch of sentences, with z held fixed."""
 
     def __init__(self, model: LatentDecoder, tokens: Tensor, words: Tensor) -> None:
-        self._model, self.tokens, self._z = model, tokens, _first_draw(model, tokens)
+        self._model, self.tokens = model, tokens
+        self._z = _first_draw(model, tokens)
         # Stand-ins are words of the data, since an unused id may be padding to the model.
         shift = torch.randint(1, max(2, len(words)), tokens.shape, device=tokens.device)
         self._others = words[(torch.searchsorted(words, tokens) + shift) % len(words)]
@@ -114,22 +120,17 @@ class _Batch:
         states = self._model.states(tokens, z)
         return _Outputs(density, states, self._model.log_prob(states, tokens))
 
-    def repeats(self) -> bool:
-        """Return whether one seed gives one output."""
-        return not any(map(differ, self.run(), self.run()))
-
     def leaks(self) -> Iterator[Fault]:
         """Change one step's tokens, or other rows of the batch, and see what else moves."""
-        base, n_steps = self.run(), self.tokens.shape[1]
-        for step in np.unique(np.linspace(0, n_steps - 1, _STEPS).round().astype(int)).tolist():
+        base = self.run()
+        last = self.tokens.shape[1] - 1
+        for step in np.unique(np.linspace(0, last, _STEPS).round().astype(int)).tolist():
             changed = self.tokens.clone()
             changed[:, step] = self._others[:, step]
             after = self.run(changed)
             if differ(base.states[:, step], after.states[:, step]):
                 yield _CURRENT
-            if any(
-                differ(a[:, :step], b[:, :step]) for a, b in zip(base[1:], after[1:], strict=True)
-            ):
+            if base.differs(after, np.s_[:, :step]):
                 yield _LATER
         yield from self._across_rows(base)
 
@@ -142,7 +143,7 @@ class _Batch:
             after = self.run(self.tokens.where(kept[:, None], self._others))
             if differ(base.density[kept], after.density[kept]):
                 yield _SHARED_POSTERIOR
-            if any(differ(a[kept], b[kept]) for a, b in zip(base[1:], after[1:], strict=True)):
+            if base.differs(after, kept):
                 yield _OTHER_ROWS
             after = self.run(z=self._z.where(kept[:, None], other_z))
             if differ(base.states[kept], after.states[kept]):
@@ -152,15 +153,14 @@ class _Batch:
 
     def knows_length(self) -> bool | None:
         """Cut the sentences short, and see whether their first predictions move. None if uncut."""
-        base, n_steps, moved = self.run(), self.tokens.shape[1], []
+        base = self.run().log_probs
+        n_steps = self.tokens.shape[1]
+        moved = []
         for length in {1, n_steps // 2, n_steps - 1} - {0, n_steps}:
-            try:
+            with external.may_refuse(Exception):  # as a model of one fixed length does
                 after = self.run(self.tokens[:, :length].contiguous()).log_probs
                 # Other shapes take other kernels, which round differently.
-                moved.append(differ(base.log_probs[:, :length], after[:, :length], share=1))
-            except Exception as error:  # a model of one fixed length may refuse any other
-                if is_machine_failure(error):
-                    raise
+                moved.append(differ(base[:, :length], after[:, :length], share=1))
         return any(moved) if moved else None
 
     def states(self, count: int) -> list[Tensor]:
@@ -170,36 +170,33 @@ class _Batch:
         return [states[turn % len(states), step] for turn, step in enumerate(steps)]
 
 
-def _batches(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> list[_Batch]:
-    words = np.unique(sentences.ids).astype(np.int64)
-    words = words if len(words) > 1 else np.arange(model.vocabulary_size)
-    lengths, batches = np.unique(sentences.lengths), []
+def _batches(target: Target) -> Iterator[_Batch]:
+    words = np.unique(target.sentences.ids).astype(np.int64)
+    words = words if len(words) > 1 else np.arange(target.model.vocabulary_size)
+    lengths = np.unique(target.sentences.lengths)
     for length in np.unique(lengths[np.linspace(len(lengths) - 1, 0, _LENGTHS).astype(int)]):
-        rows = np.flatnonzero(sentences.lengths == length)
-        rows = np.resize(rows, min(_ROWS, plan.rows(int(length))))
-        both = (
-            torch.as_tensor(each, device=plan.device) for each in (sentences.table(rows), words)
-        )
-        batches.append(_Batch(model, *both))
-    return batches
+        rows = np.flatnonzero(target.sentences.lengths == length)
+        tokens = target.tokens(np.resize(rows, min(_ROWS, target.max_rows(int(length)))))
+        yield _Batch(target.model, tokens, torch.as_tensor(words, device=target.device))
 
 
-def _log_sums(
-    model: LatentDecoder, batches: list[_Batch], sentences: Sentences, plan: SamplingPlan
-) -> list[float]:
+def _log_sums(target: Target, batches: list[_Batch]) -> list[float]:
     """Return the log of some steps' total probability."""
-    if n_states := min(int(_SUMMING_WORK / model.vocabulary_size**2), _STEPS):
-        states = [state for batch in batches for state in batch.states(n_states)]
-        return [normalisation.in_full(model, state, plan.rows(1)) for state in states]
-    frequent = torch.as_tensor(np.argsort(-np.bincount(sentences.ids)), device=plan.device)
-    states = [state for batch in batches for state in batch.states(2)]
-    sums = [normalisation.from_logits(model, state, frequent, plan.rows(1)) for state in states]
+    model = target.model
+    max_rows = target.max_rows(1)
+    n_in_full = min(int(_SUMMING_WORK / model.vocabulary_size**2), _STEPS)
+    states = [state for batch in batches for state in batch.states(n_in_full or 2)]
+    if n_in_full:
+        return [normalisation.in_full(model, state, max_rows) for state in states]
+    frequent = torch.as_tensor(np.argsort(-np.bincount(target.sentences.ids)), device=target.device)
+    sums = [normalisation.from_logits(model, state, frequent, max_rows) for state in states]
     found = [each for each in sums if each is not None]
-    return found or [normalisation.in_full(model, states[0], plan.rows(1))]
+    return found or [normalisation.in_full(model, states[0], max_rows)]
 
 
-def _normalisation(log_sums: list[float], allowed: float, size: int) -> Iterator[Fault]:
-    if wrong := [log_sum for log_sum in log_sums if abs(log_sum) > allowed]:
+def _normalisation(target: Target, batches: list[_Batch], allowed: float) -> Iterator[Fault]:
+    if wrong := [log_sum for log_sum in _log_sums(target, batches) if abs(log_sum) > allowed]:
+        size = target.model.vocabulary_size
         with np.errstate(over="ignore"):
             worst = np.exp(max(wrong, key=abs))
         yield Fault(
@@ -210,7 +207,7 @@ def _normalisation(log_sums: list[float], allowed: float, size: int) -> Iterator
 
 
 def _probe_leaks(batch: _Batch, findings: Findings) -> None:
-    if not batch.repeats():  # that would look like every fault
+    if any(map(differ, batch.run(), batch.run())):  # that would look like every fault
         reason = "the output is random in a way that no seed controls"
         findings.skip(reason, Probe.TOKENS, Probe.BATCH)
         return
@@ -220,7 +217,7 @@ def _probe_leaks(batch: _Batch, findings: Findings) -> None:
 
 
 def _probe_length(batches: list[_Batch], sentences: Sentences, findings: Findings) -> None:
-    if sentences.event.length_given:
+    if sentences.length_given:
         findings.skip("the model is meant to be told it (length_given)", Probe.LENGTH)
     elif _LATER in findings.faults:
         findings.skip("a cut would also take away the later tokens that it sees", Probe.LENGTH)
@@ -233,12 +230,14 @@ def _probe_length(batches: list[_Batch], sentences: Sentences, findings: Finding
 
 
 @torch.no_grad()
-def find(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> tuple[Findings, Space]:
+def _find(target: Target) -> tuple[Findings, Space]:
     """Return what the probes find, and the latent's space. The model is left in evaluation mode."""
+    model = target.model
     with external.restored(model):
-        batches = _batches(model, sentences, plan)
+        batches = list(_batches(target))
         as_found = [batch.run() for batch in batches]
-    external.evaluate(model)
+    for module in external.modules_of(model):
+        module.eval()
     findings = Findings()
     with progress.task("Looking for faults", len(batches) + 1) as advance:
         for batch, before in zip(batches, as_found, strict=True):
@@ -254,10 +253,21 @@ def find(model: LatentDecoder, sentences: Sentences, plan: SamplingPlan) -> tupl
         if _RANDOM in findings.faults:  # a call of another shape would get other masks
             findings.skip("the output is random", Probe.LENGTH, Probe.VOCABULARY)
         else:
-            _probe_length(batches, sentences, findings)
-            sums, allowed = _log_sums(model, batches, sentences, plan), as_found[0].log_probs
-            findings.add(*_normalisation(sums, 10 * rounding(allowed), model.vocabulary_size))
+            _probe_length(batches, target.sentences, findings)
+            findings.add(*_normalisation(target, batches, 10 * rounding(as_found[0].log_probs)))
     # Whatever mixes the rows' tokens mixes their latents too, and is one fault.
     if {_OTHER_ROWS, _OTHER_LATENTS} <= set(findings.faults):
         findings.faults.remove(_OTHER_LATENTS)
     return findings, space
+
+
+@contextmanager
+def probed(
+    target: Target, random_state: Seed, n_jobs: int | None
+) -> Iterator[tuple[Findings, Space]]:
+    """Provide what the probes find, with the model seeded and in evaluation mode meanwhile."""
+    seed = draw_seed(check_random_state(random_state))
+    with devices.using(target.device, n_jobs, seed), external.restored(target.model):
+        found = _find(target)
+        devices.reseed(target.device, seed)
+        yield found

@@ -1,0 +1,48 @@
+"""What is scored: a model, the latents that it averages, and some sentences."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from latentia.core.arrays import Integers
+from latentia.sentences.data import Sentences
+from latentia.sentences.nn.network import LatentDecoder
+
+_TOKENS_PER_CALL = {"cpu": 4096, "cuda": 65536}  # a GPU needs far more to be kept busy
+
+
+@dataclass(frozen=True)
+class Target:
+    """A model on its device. One call to it takes ``batch_size`` rows, or else ``max_tokens``."""
+
+    model: LatentDecoder
+    sentences: Sentences
+    n_latents: int
+    device: torch.device
+    batch_size: int | None = None
+    max_tokens: int | None = None
+
+    def max_rows(self, length: int) -> int:
+        """Return how many sentences of this length go into one call."""
+        tokens = self.max_tokens or _TOKENS_PER_CALL[self.device.type]
+        return self.batch_size or max(1, tokens // length)
+
+    def tokens(self, rows: Integers) -> Tensor:
+        """Return some sentences of one length."""
+        return torch.as_tensor(self.sentences.table(rows), device=self.device)
+
+    def log_joint(self, tokens: Tensor, z: Tensor) -> Tensor:
+        """Return log p(x, z_1…z_L) for z [L, N, Z], where the decoder averages its L states."""
+        states = self.model.states(tokens, z[0])
+        for draw in z[1:]:
+            states = states + self.model.states(tokens, draw)
+        logs = self.model.log_prob(states / len(z) if len(z) > 1 else states, tokens)
+        return logs.double().sum(1) + self.model.prior().log_prob(z).double().sum(0)
+
+    @property
+    def sample_cost(self) -> int:
+        """The tokens decoded for one sample of each sentence. Tiny calls count extra."""
+        longest = int(self.sentences.lengths.max())
+        overhead = max(1, 256 // (self.max_rows(longest) * longest))
+        return len(self.sentences.ids) * self.n_latents * overhead

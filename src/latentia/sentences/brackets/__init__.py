@@ -1,0 +1,1 @@
+"""Both bounds on a likelihood, from proposals that are fitted to each sentence."""

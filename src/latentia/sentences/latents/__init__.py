@@ -1,0 +1,1 @@
+"""What values a latent takes: real, confined or discrete."""
