@@ -1,5 +1,6 @@
 """Choose a design, and measure each document's topic weights under it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from latentia.text.corpus import Corpus
 from latentia.text.counts import canonical
 from latentia.text.statistics import FrequencyLimits
 from latentia.text.stop_words import StopList
+from latentia.topics.fitting.seeds import named_lists
 from latentia.topics.inference.folding import fold_in
 from latentia.topics.inspection.health import unannounced
 from latentia.topics.inspection.unmixing import unbiased_weights, word_shares
@@ -122,6 +124,7 @@ def measure(
         _widened(unmixed.agreement, live, n_topics),
     )
     _remark_on(unmixed, topics, notes)
+    topics = _without_seed_names(topics, model, unmixed.agreement < _LOOSE, notes)
     prior = getattr(model, "doc_topic_prior_", 0.01 if isinstance(model, Mixture) else 1.0)
     as_given = _widened(as_given, live, n_topics)
     return Measurement(topics, topic_word, unmixed, as_given, float(np.sum(prior)))
@@ -185,7 +188,23 @@ def _found_anew(
         )
     names = [None if k in unlike else name for k, name in enumerate(topics.names)]
     found = replace(topics, topic_word=new.topic_word[order], shares=new.shares[order], names=names)
-    return found, again.topic_word_[order]
+    is_lost = [new.names[k] != name for k, name in zip(order, names, strict=True)]
+    return _without_seed_names(found, model, is_lost, notes), again.topic_word_[order]
+
+
+def _without_seed_names(
+    topics: Topics, model: TopicModel, has_drifted: Iterable[bool], notes: Notes
+) -> Topics:
+    """Take its name from each seeded topic that a refit has moved away from its seed words."""
+    seeded = {name for name, _ in named_lists(getattr(model, "seed_words", None)) if name}
+    pairs = zip(topics.names, has_drifted, strict=True)
+    lost = [name for name, drifted in pairs if drifted and name in seeded]
+    if lost:
+        notes.warn(
+            "When refitted, some topics did not keep to their seed words, and so have no name "
+            f"here: {listed(lost)}. Add more words of those themes."
+        )
+    return replace(topics, names=[None if name in lost else name for name in topics.names])
 
 
 def _unit(columns: Floats) -> Any:
