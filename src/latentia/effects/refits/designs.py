@@ -1,5 +1,6 @@
 """Choose a design, and measure each document's topic weights under it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from latentia.effects.refits.unmixing import LEAST_TOKENS, Unmixed, refit
 from latentia.effects.sample import Sample
 from latentia.text.counts import canonical
 from latentia.text.documents import Documents
+from latentia.topics.fitting.seeds import named_lists
 from latentia.topics.measures.unmixing import unbiased_weights, word_shares
 from latentia.topics.measures.words import Topics
 from latentia.topics.model import TopicModel
@@ -125,6 +127,7 @@ def measure(
         agreement[live] = found.agreement
     unmixed = Unmixed(weights, shifts, agreement)
     _remark_on(unmixed, topics, notes)
+    topics = _without_seed_names(topics, model, agreement < _LOOSE, notes)
     prior = getattr(model, "doc_topic_prior_", 0.01 if model.topic_scope == "document" else 1.0)
     return Measurement(design, counts, topics, topic_word, unmixed, as_given, float(np.sum(prior)))
 
@@ -184,7 +187,23 @@ def _found_anew(
         )
     names = [None if k in unlike else name for k, name in enumerate(topics.names)]
     found = replace(topics, topic_word=new.topic_word[order], shares=new.shares[order], names=names)
-    return found, again.topic_word_[order]
+    is_lost = [new.names[k] != name for k, name in zip(order, names, strict=True)]
+    return _without_seed_names(found, model, is_lost, notes), again.topic_word_[order]
+
+
+def _without_seed_names(
+    topics: Topics, model: TopicModel, has_drifted: Iterable[bool], notes: list[str]
+) -> Topics:
+    """Take its name from each seeded topic that a refit has moved away from its seed words."""
+    seeded = {name for name, _ in named_lists(getattr(model, "seed_words", None)) if name}
+    pairs = zip(topics.names, has_drifted, strict=True)
+    if lost := [name for name, drifted in pairs if drifted and name in seeded]:
+        caution(
+            notes,
+            "When refitted, some topics did not keep to their seed words, and so have no name "
+            f"here: {listed(lost)}. Add more words of those themes.",
+        )
+    return replace(topics, names=[None if name in lost else name for name in topics.names])
 
 
 def _unit(columns: Floats) -> Any:
