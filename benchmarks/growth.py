@@ -38,7 +38,7 @@ def vectors(name, times, options):
         tokenizer="whitespace", n_epochs=3, random_state=0, n_jobs=options.threads
     )
     seconds = timed(glove.fit, options.text)[1]
-    return f"{glove._summary['n_tokens']:,} tokens, {glove.n_nonzeros_:,} non-zeros", seconds
+    return f"{glove.fit_record.n_tokens:,} tokens, {glove.n_nonzeros_:,} non-zeros", seconds
 
 
 def matrices(name, times, options):

@@ -11,9 +11,11 @@ import pytest
 import latentia
 from latentia import LDA, Corpus, LatentiaError, LatentiaWarning
 from latentia.cli import terminal
-from latentia.core.display import Fields, Summary, TextTable, as_text
+from latentia.cli.summary import Summary
 from latentia.core.errors import warn
-from latentia.core.tabular import html_of
+from latentia.views.html import as_html
+from latentia.views.tables import Fields, Right, Table
+from latentia.views.text import as_text
 
 #: Each name, and how it is shown.
 NAMES = {
@@ -38,12 +40,12 @@ def lda(texts):
 
 @every_name
 def test_headings_cells_fields_and_paragraphs(name, shown, capsys):
-    blocks = [TextTable([f" {name}", f">{name}"], [[name, name]]), Fields([(name, name)]), name]
+    blocks = [Table([name, Right(name)], [[name, name]]), Fields([(name, name)]), name]
     terminal.present(Summary({}, blocks), json=False)
     expected = [f"{shown}  {shown}"] * 3 + [shown]
     assert capsys.readouterr().out.splitlines() == expected
     assert as_text(blocks).splitlines() == expected
-    assert list(ElementTree.fromstring(html_of(blocks)).itertext()) == [shown] * 7
+    assert list(ElementTree.fromstring(as_html(blocks)).itertext()) == [shown] * 7
 
 
 @every_name

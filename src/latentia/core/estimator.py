@@ -65,7 +65,10 @@ class _PublicClass:
 
 
 class Estimator(ABC):
-    """A model whose constructor only stores its settings."""
+    """A model whose constructor only stores its settings.
+
+    A fit adds the parameters, and in ``_fit_record`` a frozen record of how it went.
+    """
 
     #: Its name in files, in the registry and on the command line.
     kind: ClassVar[str]
@@ -73,8 +76,6 @@ class Estimator(ABC):
     family: ClassVar[str]
     #: The arguments of scikit-learn's ``InputTags``.
     _input_tags: ClassVar[dict[str, bool]]
-    #: JSON values about the training data and the run. A model that has none is not fitted.
-    _summary: dict[str, Any]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -154,12 +155,12 @@ class Estimator(ABC):
             return None
         return as_html([repr(self), *self._overview()])
 
+    @abstractmethod
     def _overview(self) -> Sequence[Block]:
         """Return what a notebook shows of the fitted model."""
-        return self.describe(interface.View()).blocks  # type: ignore[attr-defined,no-any-return]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_summary" in vars(self) or "_fit_record" in vars(self)
+        return "_fit_record" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags

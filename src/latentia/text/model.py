@@ -120,9 +120,9 @@ class LanguageModel(TextModel):
             statistics = TermStatistics.of(self._bag(data).passages, lexicon.words)
         return TrainingCounts.of(statistics, lexicon.words, lexicon.stop, self._min_count())
 
+    @abstractmethod
     def _min_count(self) -> int:
         """Return how often a word had to occur in training, to be in the vocabulary."""
-        return int(self._summary.get("word_options", {}).get("min_count", 1))
 
 
 @runtime_checkable

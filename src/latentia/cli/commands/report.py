@@ -8,7 +8,7 @@ from typer import Option
 
 import latentia
 from latentia.cli import families, files, options, terminal
-from latentia.core.display import Summary
+from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 
 
