@@ -2,7 +2,8 @@
 
 The usual poor optimum of a topic model spends two topics on one theme and one topic on two, and no
 small step leads out of it. With extra topics, every theme gets its own, and the duplicates are
-easy to find: merging them costs no likelihood.
+easy to find: merging them costs no likelihood. So this recovers themes of unequal sizes more
+closely. It does not keep topics from starving.
 
 With h(x, y) = (x + y) log(x + y) − x log x − y log y, it takes H = h(n_a, n_b) nats to say which of
 two topics each of their tokens has. The tokens' words tell W of those, and their documents D:

@@ -1,6 +1,6 @@
 """The sample of a large corpus that is fitted in memory, to give the passes their start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
@@ -46,4 +46,4 @@ class Pilot:
     counts: Floats
     smoothing: float
     prior: Floats
-    confined: list[int]
+    confined: list[int] = field(default_factory=list)

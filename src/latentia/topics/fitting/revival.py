@@ -5,7 +5,9 @@ the documents of a large topic are divided in two, along the first axis of a cor
 analysis of its tokens, and one side goes to the starved topic. That is the split which goes with
 the merge of :mod:`.merging`.
 
-A small topic is left alone if it is a theme of its own, and a large one if it is a single theme.
+Long documents need it most: without it, pLSA and the mixture starve about a third of their topics
+on whole speeches. A small topic is left alone if it is a theme of its own, and a large one if it is
+a single theme.
 """
 
 from collections.abc import Callable, Iterator

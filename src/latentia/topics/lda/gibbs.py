@@ -214,9 +214,10 @@ def _warm_up_sweeps(chain: Chain) -> int:
 def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:
     """Return the priors for the warm-up, which add the same pseudo-counts to a topic.
 
-    A high β favours the large topics, and a high α holds the sizes even. So β may add no more to a
-    topic than α does, or the topics of a few long documents starve. Above one to a cell, α grows
-    only as the noise of a count does, with its square root.
+    High priors let the chain leave poor modes, and so recover themes of unequal sizes more closely.
+    But a high β favours the large topics, while a high α holds the sizes even. So β may add no more
+    to a topic than α does: otherwise more topics starve where there are many, and the fit takes
+    longer. Above 1, α grows only as the noise of a count does, with its square root.
     """
     n_documents = np.count_nonzero(chain.lengths)
     alpha = WARM_SHARE * len(chain.topics) / n_topics / n_documents

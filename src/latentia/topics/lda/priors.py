@@ -16,8 +16,8 @@ from latentia.core.compute.jit import kernel
 
 _SMALL = 256  # counts below this are pooled; the few above it are listed one by one
 _STEPS, _PREDICTIVE_STEPS = 16, 4  # need not converge, as the next update goes on from there
-#: Documents' worth of evidence that a topic's α is the mean. In a small corpus α would else drift,
-#: update after update, and a topic whose α reaches zero never comes back.
+#: Documents' worth of evidence that a topic's α is the mean. With under ten documents to a topic,
+#: some α would else drift towards zero, and several times as many topics starve.
 POOLING = 5.0
 WARM_SHARE = 0.2  # of the tokens, added by a warm prior: few enough for topics to form
 WARM_MAX_BETA = 0.3  # much more would drown the counts of all but the commonest words

@@ -9,7 +9,8 @@ unlabeled documents using EM".
 A document of a hundred words picks its topic with near certainty, so plain EM freezes within a few
 steps of wherever it starts. The first steps are therefore tempered, as in Ueda and Nakano (1998),
 "Deterministic annealing EM algorithm": they treat a document as if it held only a few tokens, then
-more and more. They also have extra topics (see :mod:`..fitting.merging`).
+more and more. They hold π even, which keeps tempered words from being outweighed and lets the fit
+converge sooner. They also have extra topics (see :mod:`..fitting.merging`).
 
 A background (see :mod:`..fitting.background`) changes only the M step. Each token's choice between
 it and the topic is summed out, so this is still a mixture of unigrams, with an exact likelihood.
