@@ -167,7 +167,9 @@ def test_a_fit_resumes_after_a_default_setting_changes(frozen, path, monkeypatch
         shutil.copy(FROZEN / "checkpoints.format1" / "mixture.3.checkpoint", path)
     monkeypatch.setitem(Mixture.__init__.__kwdefaults__, "smoothing", 3.0)
     assert Mixture().smoothing != unbroken.smoothing
-    resumed = Mixture().fit(DOCUMENTS, checkpoint=path, resume=True)
+    with pytest.warns(latentia.LatentiaWarning) as said:
+        resumed = Mixture().fit(DOCUMENTS, checkpoint=path, resume=True)
+    assert any("began with smoothing=0.2" in str(each.message) for each in said)
     assert resumed.get_params() == unbroken.get_params()
     np.testing.assert_allclose(resumed.topic_word_, unbroken.topic_word_, atol=2e-3)
 

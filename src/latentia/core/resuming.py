@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage.checkpoint import Checkpoint, recalled, recording, suspecting
 from latentia.core.storage.records import Stored
 from latentia.core.validation import check_random_state, draw_seed
@@ -96,7 +96,9 @@ def resumable(fit: Fit) -> Fit:
         before = {name: getattr(model, name) for name in taken}
         for name, value in taken.items():
             setattr(model, name, value)
-            progress.remark(f"Kept {name}={value!r}, as when the fit began.")
+            # In Python the default may have been written out, and meant.
+            say = progress.remark if name in _given.get({}) else warn
+            say(f"{path}: began with {name}={value!r}, so the fit goes on with that.")
         settings = {n: each for n, each in model.settings().items() if isinstance(each, _Setting)}
         fitted = None
         try:
