@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from latentia.core.storage import checkpoint, model_file
+from latentia.sentences.training.settings import Rules
 from tests.checkpoints import FROZEN, KILLED_AFTER, counting_steps, fit
 
 FOLDER = FROZEN / "checkpoints.format1"
@@ -22,10 +23,11 @@ every_checkpoint = pytest.mark.parametrize(
 @pytest.fixture
 def _networks_of_format_1(monkeypatch):
     """Start each new network as a resumed one of format 1 goes on: without a projection."""
-    lacks = checkpoint.Checkpoint.lacks
-    monkeypatch.setattr(
-        checkpoint.Checkpoint, "lacks", lambda self, name: not self._stored or lacks(self, name)
-    )
+
+    class Unprojected(Rules):
+        projected: bool = False
+
+    monkeypatch.setattr("latentia.sentences.model.Rules", Unprojected)
 
 
 def saved(model, path):

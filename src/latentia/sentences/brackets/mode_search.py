@@ -67,8 +67,8 @@ class ModeSearch:
     def __init__(self, proposal: Proposal, rows: Integers, n_sentences: int, n_starts: int) -> None:
         self._proposal, self.n_starts = proposal, n_starts
         chosen = torch.randperm(len(rows))[:n_sentences]
-        #: The sentences' places among all of them, and among the proposal's.
-        self.rows, self._places = rows[chosen.numpy()], chosen.to(proposal.tokens.device)
+        self.rows = rows[chosen.numpy()]  # among all the sentences
+        self._places = chosen.to(proposal.tokens.device)  # among the proposal's
         second = proposal.subset(self._places)
         each = torch.arange(len(chosen), device=self._places.device)
         second.refine(each, n_starts, _STEPS)

@@ -167,7 +167,8 @@ class _Unconstrained:
         own = None
         if space.has_sampler:
             # The identity holds within any set, so draws outside the trusted one count for nothing.
-            own = at(self.of(space.draw_like(space.draws))).nan_to_num(*[torch.inf] * 3)
+            own = at(self.of(space.draw_like(space.draws)))
+            own = own.where(own.isfinite(), torch.inf)
         near_edge = drawn.softmax(0)[points.abs().amax(1) > _EDGE - 2].sum()
         if searched is None or (self.is_confined and (near_edge > 0.005 or not space.is_declared)):
             return Ratios(drawn, own)
