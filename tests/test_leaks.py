@@ -119,6 +119,10 @@ def test_an_earlier_file_shows_its_excerpts_and_hands_none_on(run, tmp_path):
     np.testing.assert_array_equal(edited.topic_word_, latentia.load(old).topic_word_)
 
 
+def basis_of(model, data):
+    return model.fitted().basis_of(model.lexicon.read(data, "LDA"))
+
+
 def drawn(n_documents, seed):
     rng, themes = np.random.default_rng(seed), list(THEMES.values())
     return [" ".join(rng.choice(themes[n % 3], 14)) for n in range(n_documents)]
@@ -130,17 +134,17 @@ def test_a_saved_model_knows_its_documents_by_their_digests(streamed, tmp_path):
     data = latentia.shard_corpus(train, tmp_path / "shards") if streamed else train
     LDA(3, max_iter=12, random_state=0).fit(data).save(tmp_path / "model")
     lda = latentia.load(tmp_path / "model")
-    assert lda.basis_of(train[::-1]) is Basis.TRAINING
-    assert lda.basis_of([f"The {text.upper()}, 1999." for text in train[:3]]) is Basis.TRAINING
-    assert lda.basis_of([*new, train[7]]) is Basis.UNKNOWN
-    assert lda.basis_of(new) is None  # though it has as many documents and tokens
-    assert lda.basis_of(Corpus(train).counts) is Basis.TRAINING
+    assert basis_of(lda, train[::-1]) is Basis.TRAINING
+    assert basis_of(lda, [f"The {text.upper()}, 1999." for text in train[:3]]) is Basis.TRAINING
+    assert basis_of(lda, [*new, train[7]]) is Basis.UNKNOWN
+    assert basis_of(lda, new) is None  # though it has as many documents and tokens
+    assert basis_of(lda, Corpus(train).counts) is Basis.TRAINING
 
 
 def test_a_later_batch_is_known_too():
     first, second = drawn(30, seed=0), drawn(30, seed=1)
     lda = LDA(3, random_state=0).fit(first).partial_fit(second)
-    assert lda.basis_of(first[:5]) is lda.basis_of(second[:5]) is Basis.TRAINING
+    assert basis_of(lda, first[:5]) is basis_of(lda, second[:5]) is Basis.TRAINING
 
 
 def test_a_sample_of_digests_estimates_the_overlap(monkeypatch):

@@ -87,9 +87,10 @@ class Transformer(Estimator):
         if (container := own or get_config().get("transform_output", "default")) == "default":
             return rows
         try:
-            library, names = import_module(container), list(self.get_feature_names_out())
+            library = import_module(container)
         except ImportError as error:
             raise MissingExtraError(f"This output needs {container}. Install it.") from error
+        names = list(self.get_feature_names_out())
         if container == "polars":
             return library.DataFrame(rows, schema=names, orient="row")
         index = X.index if isinstance(X, library.DataFrame | library.Series) else None

@@ -17,7 +17,7 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimator import clone
 from latentia.core.interface import ScoringOptions
 from latentia.core.resuming import open_checkpoint, resumable
-from latentia.core.storage.checkpoint import Checkpoint
+from latentia.core.storage.checkpoint import Checkpoint, recalled, recording
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import check_int, check_random_state, draw_seed
 from latentia.evaluation.differences import Difference
@@ -166,8 +166,8 @@ def _counts(topics: str | Iterable[int]) -> list[int] | None:
     return sorted({check_int("A number of topics", count) for count in listed})
 
 
-def _parts(data: Any, seed: int, checkpoint: Checkpoint) -> tuple[Any, Any]:
-    """Split the documents, with duplicates and a document's passages on one side."""
+def _parts(data: Any, seed: int, keeps_groups: bool) -> tuple[Any, Any]:
+    """Split the documents. A group is of duplicates, or of one document's passages."""
     if (n_documents := data.shape[0]) < _MIN_DOCUMENTS:
         raise LatentiaError(
             f"{n_documents} documents are too few to choose a number of topics on. Name one number."
@@ -175,7 +175,7 @@ def _parts(data: Any, seed: int, checkpoint: Checkpoint) -> tuple[Any, Any]:
     n_valid = min(_MAX_HELD_OUT, math.ceil(_HELD_OUT * n_documents))
     groups = data.groups() if isinstance(data, Corpus) else duplicates.of_counts(data).groups
     is_grouped = MIN_GROUPS <= len(np.unique(groups)) < n_documents
-    if is_grouped and not checkpoint.follows("grouped"):
+    if is_grouped and not keeps_groups:
         rows = split_rows(n_documents, n_valid, seed)
     elif isinstance(data, Corpus):
         return data.split(n_valid, seed)
@@ -233,13 +233,15 @@ def choose_topics(
     whole = as_training_data(data)
     data = whole.in_memory(SAMPLE_TOKENS) if isinstance(whole, AbstractCorpus) else whole
     table = data.counts if isinstance(data, Corpus) else data
-    opened, rng = open_checkpoint(model, checkpoint, resume, *csr(table))
+    path = None if checkpoint is None else Path(checkpoint)
+    keeps_groups = not (resume and path and recalled(path, model.kind, "grouped", bool) is False)
+    with recording("grouped", keeps_groups):
+        opened, rng = open_checkpoint(model, checkpoint, resume, *csr(table))
     opened.require("topics", counts)
     seed = draw_seed(rng)
     given = getattr(model, "random_state", None)
     seeded = clone(model, random_state=given if isinstance(given, Integral) else seed)
-    path = None if checkpoint is None else Path(checkpoint)
-    search = _Search(seeded, *_parts(data, seed, opened), counts, seed, path, resume)
+    search = _Search(seeded, *_parts(data, seed, keeps_groups), counts, seed, path, resume)
     search.run(opened)
     chosen = search.chosen
     curve = search.curve()

@@ -36,7 +36,9 @@ def _finding(both: Bracket) -> str:
 
 def add(page: Page, model: LanguageModel, data: Any) -> None:
     """Add the bracket. The caller's word that the data is held out stands, unless it is untrue."""
-    basis = (model.basis_of(data) if isinstance(model, TopicModel) else None) or Basis.HELD_OUT
+    basis = Basis.HELD_OUT
+    if isinstance(model, TopicModel):
+        basis = model.fitted().basis_of(model.lexicon.read(data, type(model).__name__)) or basis
     if basis is not Basis.HELD_OUT:
         page.warnings.append(
             "Documents that the model was fitted to are among those given as held out, so their "

@@ -6,7 +6,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -23,7 +23,8 @@ from latentia.text.fingerprints import Fingerprints
 from latentia.text.model import LanguageModel, warn_if_unknown
 from latentia.topics import codebook, seeded
 from latentia.topics.codebook import Entry, Topic
-from latentia.topics.measures import charts, health, provenance, words
+from latentia.topics.fitted import Fitted
+from latentia.topics.measures import charts, health, words
 from latentia.topics.measures.coherence import coherence
 from latentia.topics.measures.documents import (
     DocumentTopics,
@@ -32,17 +33,14 @@ from latentia.topics.measures.documents import (
     pyldavis_arguments,
     top_documents,
 )
-from latentia.topics.measures.evidence import Evidence, gather
 from latentia.topics.measures.examples import Examples
 from latentia.topics.measures.groups import columns_in, crossed
-from latentia.topics.measures.health import Finding
-from latentia.topics.measures.overview import Overview, Trial
+from latentia.topics.measures.overview import Trial
 from latentia.topics.measures.shares import Shares, TopicShares, shares_by
 from latentia.topics.measures.stability import stability
 from latentia.topics.measures.words import Topics, TopicWords
 from latentia.topics.records import FitRecord
 from latentia.views.frames import as_frame
-from latentia.views.page import Basis
 from latentia.views.results import Rows
 from latentia.views.tables import Block
 from latentia.views.vectors import Vector
@@ -51,8 +49,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class FittedTopics(LanguageModel, Transformer):
+class TopicAnalysis(LanguageModel, Transformer):
     """All of a topic model that does not depend on how it is fitted."""
+
+    #: The fitted attributes that a description lists, beside the topics.
+    _learned: ClassVar[tuple[str, ...]] = ()
 
     topic_word_: Floats
 
@@ -101,19 +102,15 @@ class FittedTopics(LanguageModel, Transformer):
         check_fitted(self)
         return self._fit_record
 
-    @property
-    def examples(self) -> Examples:
-        """The best documents of a fit in this process. No file is written from them."""
-        return self._examples
-
     def _entries(self) -> list[Entry]:
         check_fitted(self)
         names = seeded.names(self._seeded, len(self.topic_word_))
         return self._codebook or codebook.unedited(names)
 
     def _measured_shares(self) -> Floats | None:
-        record = self.fit_record
-        return np.array(record.topic_shares) if record else self._imported_shares
+        return (
+            np.array(self._fit_record.topic_shares) if self._fit_record else self._imported_shares
+        )
 
     def set_topic_tokens(self, tokens: ArrayLike) -> None:
         """Record how many tokens another tool's fit gave each topic."""
@@ -122,14 +119,6 @@ class FittedTopics(LanguageModel, Transformer):
         if not (is_one_each and 0 <= counts.min() <= counts.max() < 1e300):
             raise LatentiaError("The topics' tokens must be one finite count for each topic.")
         self._imported_shares = normalised(counts) if counts.any() else None
-
-    def is_merged(self) -> bool:
-        """Return whether an edit has merged some of the fitted topics."""
-        return any(len(entry["sources"]) > 1 for entry in self._entries())
-
-    def was_fitted(self) -> bool:
-        """Return whether the topics were fitted, here or by another tool, and not simply given."""
-        return self._measured_shares() is not None
 
     def fitted_topics(self) -> Topics:
         """Return the topics with their words, shares and names."""
@@ -144,12 +133,23 @@ class FittedTopics(LanguageModel, Transformer):
             [entry["sources"] for entry in entries],
         )
 
-    def overview(self) -> Overview:
-        """Return the list of the topics."""
-        return Overview(self.fitted_topics(), self._measured_shares(), self.topic_choice_)
+    def fitted(self) -> Fitted:
+        """Return all that the model knows, as one value."""
+        return Fitted(
+            self.fitted_topics(),
+            self._measured_shares() is not None,
+            {name: getattr(self, name) for name in self._learned if hasattr(self, name)},
+            self._lexicon,
+            self._fit_record,
+            self._seeded,
+            self._training_counts,
+            self._fingerprints,
+            self._examples,
+        )
 
     def _overview(self) -> Sequence[Block]:
-        return [*self.overview().to_blocks(), *health.paragraphs(self.findings())]
+        fitted = self.fitted()
+        return [*fitted.overview().to_blocks(), *health.paragraphs(fitted.findings())]
 
     def infer(self, X: Any) -> DocumentTopics:
         """Infer documents' topics. Topics whose shares were never measured take them from these."""
@@ -157,35 +157,9 @@ class FittedTopics(LanguageModel, Transformer):
         warn_if_unknown(documents.n_unknown, documents.passages.nnz)
         weights = self._passage_weights(documents)
         topics = self.fitted_topics()
-        if not self.was_fitted() and documents.passages.nnz:
+        if self._measured_shares() is None and documents.passages.nnz:
             topics = replace(topics, shares=normalised(documents.passages.sum(axis=1) @ weights))
         return DocumentTopics(documents, weights, topics, self.topic_word_, self.lexicon)
-
-    def basis_of(self, X: Any) -> Basis | None:
-        """Return how far some documents are those of the fit, or None if there is no sign of it."""
-        kept = self._training_counts, self._fingerprints, self._examples
-        return provenance.basis_of(self._bag(X), self.lexicon, *kept) if self.fit_record else None
-
-    def findings(
-        self, inferred: DocumentTopics | None = None, with_ids: bool = True
-    ) -> list[Finding]:
-        """Return the topics' faults. Documents supply the evidence that the fit has not left."""
-        topics = self.fitted_topics()
-        unknown = [None] * len(topics.names)
-        evidence: Sequence[Evidence | None] = (
-            self._fit_record.evidence if self._fit_record else unknown
-        )
-        owners = self._examples.owners
-        if inferred is not None and inferred.documents.passages.nnz:
-            topics = inferred.topics
-            assigned = inferred.assignments()
-            if None in evidence or self.basis_of(inferred.documents) is Basis.TRAINING:
-                owners = assigned.owners(inferred.documents.describe)
-            if None in evidence:
-                new = gather(assigned, topics.topic_word)
-                evidence = [old or own for old, own in zip(evidence, new, strict=True)]
-        faults = health.findings(topics, evidence, owners if with_ids else unknown)
-        return seeded.findings(self._seeded, self._entries()) + faults
 
     def _shares(self, X: Any, by: Any, period: str | None) -> Shares:
         documents = self._bag(X)
@@ -211,7 +185,7 @@ class FittedTopics(LanguageModel, Transformer):
 
     @topic_choice_.setter
     def topic_choice_(self, trials: Sequence[Trial]) -> None:
-        if record := self.fit_record:
+        if record := self._fit_record:
             self._fit_record = msgspec.structs.replace(record, topic_choice=list(trials))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
@@ -386,7 +360,7 @@ class FittedTopics(LanguageModel, Transformer):
         >>> fault["check"], fault["topics"]
         ('duplicate', [0, 2])
         """
-        found = self.findings(None if X is None else self.infer(X))
+        found = self.fitted().findings(None if X is None else self.infer(X))
         return Rows(list(map(asdict, found)), ("check", "topics", "message"))
 
     def coherence(self, X: Any, n_words: int = 10, window: int | None = 10) -> Vector:
@@ -467,7 +441,7 @@ class FittedTopics(LanguageModel, Transformer):
         >>> Mixture(2, random_state=0).fit(texts).stability(texts, n_runs=1).round(2)
         array([1., 1.])
         """
-        if self.is_merged():
+        if self.fitted_topics().is_merged:
             raise LatentiaError(
                 "A new fit would not repeat this model's merges. Measure stability before merging."
             )

@@ -35,7 +35,7 @@ from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Stream
 from latentia.text.training_counts import TrainingCounts
 from latentia.topics import codebook
-from latentia.topics.analysis import FittedTopics
+from latentia.topics.analysis import TopicAnalysis
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring
@@ -80,15 +80,13 @@ def _name_of(data: object) -> str:
     )
 
 
-class TopicModel(FittedTopics):
+class TopicModel(TopicAnalysis):
     """A model in which each topic is a distribution over words."""
 
     family = "topics"
     scoring = ScoringSpec(("exact", "document_completion"), options=("client",))
     #: Whether a topic is drawn for each token or for each document, if it is either.
     topic_scope: ClassVar[Literal["token", "document"] | None] = None
-    #: The fitted attributes that a description lists, beside the topics.
-    learned: ClassVar[tuple[str, ...]] = ()
     _input_tags: ClassVar = {"sparse": True, "positive_only": True}
     _algorithm: ClassVar[str] = "em"
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from latentia.core.arrays import Floats
 from latentia.text.lexicon import Lexicon
-from latentia.topics.codebook import Entry
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.seed_checks import Fault, Placing, fault_in_words
 from latentia.topics.measures.health import N_QUOTED, Finding
+from latentia.topics.measures.words import Topics
 
 _WHY: dict[Fault, str] = {
     "rare": "they are in too few documents to make a topic. Add commoner words of the theme, if "
@@ -56,15 +56,14 @@ def names(seeded: Sequence[Seeded], n_topics: int) -> list[str | None]:
     return held + [None] * (n_topics - len(held))
 
 
-def findings(seeded: Sequence[Seeded], entries: Sequence[Entry]) -> list[Finding]:
+def seed_findings(seeded: Sequence[Seeded], topics: Topics) -> list[Finding]:
     """Return the seeded topics with a fault, unless an edit has dealt with them."""
     faulty = {source: each for source, each in enumerate(seeded) if each.fault}
-    found = []
-    for topic, entry in enumerate(entries):
-        source, *others = entry["sources"]
-        if source in faulty and not (others or entry["name"] or entry["set_aside"]):
-            found.append(Finding("seed_words", [topic], _message(topic, faulty[source])))
-    return found
+    return [
+        Finding("seed_words", [k], _message(k, faulty[source]))
+        for k, (source, *others) in enumerate(topics.sources)
+        if source in faulty and not (others or topics.names[k] or k in topics.set_aside)
+    ]
 
 
 def _message(topic: int, seeded: Seeded) -> str:

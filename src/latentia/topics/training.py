@@ -27,15 +27,12 @@ class TrainingData:
     @classmethod
     def of(cls, data: AbstractCorpus | Counts) -> Self:
         """Take a corpus with its own vocabulary, or a bare matrix."""
-        if not isinstance(data, Corpus | ShardedCorpus):
-            counts: Any = data
-            lexicon = Lexicon.of_words(None, counts.shape[1])
-            return cls.of_documents(Documents(counts, lexicon.words), lexicon)
-        documents: Documents | ShardedCorpus
+        documents: Any = data
+        if not isinstance(data, AbstractCorpus):
+            lexicon = Lexicon.of_words(None, data.shape[1])
+            return cls.of_documents(Documents(data, lexicon.words), lexicon)
         if isinstance(data, Corpus):
             documents = Documents(data.counts, data.vocabulary).with_source(data)
-        else:
-            documents = data
         return cls(
             documents,
             Lexicon.of_corpus(data),

@@ -37,11 +37,11 @@ class Commands(TextFamily[TopicModel]):
 
     def describe(self, view: View) -> Summary:
         """Return the topics, or one of them, with any best documents and any faults."""
-        model = self.model
-        if view.n_documents and model.was_fitted() and not model.examples:
+        fitted = self.model.fitted()
+        if view.n_documents and fitted.has_shares and not fitted.examples:
             progress.remark("A model holds no documents. Give INPUT to read each topic's best.")
-        examples = {k: best[: view.n_documents] for k, best in enumerate(model.examples.best)}
-        return self._present(replace(self._overview(view), examples=examples), model.findings())
+        examples = {k: best[: view.n_documents] for k, best in enumerate(fitted.examples.best)}
+        return self._present(replace(self._overview(view), examples=examples), fitted.findings())
 
     def assess(self, path: Path | None, layout: Layout, view: View) -> Summary:
         """Describe one topic, or measure the topics in some documents."""
@@ -64,11 +64,11 @@ class Commands(TextFamily[TopicModel]):
         else:
             best = top_documents(inferred, overview.chosen, view.n_documents, view.whole)
         shares = shares_by(inferred, grouping) if grouping else None
-        return self._present(overview, model.findings(inferred), best, shares)
+        return self._present(overview, model.fitted().findings(inferred), best, shares)
 
     def _overview(self, view: View) -> Overview:
         chosen = None if view.topic is None else number_of(view.topic, self.model.topic_names_)
-        overview = self.model.overview()
+        overview = self.model.fitted().overview()
         return replace(overview, n_words=view.n_words, relevance=view.relevance, chosen=chosen)
 
     def _present(
@@ -141,14 +141,14 @@ class Commands(TextFamily[TopicModel]):
 
 
 def _record(model: TopicModel, overview: Overview) -> dict[str, Any]:
-    topics, lexicon, fit = overview.topics, model.lexicon, model.fit_record
-    learned = {name: getattr(model, name) for name in model.learned if hasattr(model, name)}
+    fitted = model.fitted()
+    topics, lexicon, fit = fitted.topics, fitted.lexicon, fitted.record
     means = {name: float(each[topics.kept].mean()) for name, each in overview.measures.items()}
     training = {name: getattr(fit, name, None) for name in _TRAINING}
     return {
         "model": model.kind,
         "settings": model.settings(),
-        "learned": {name: np.asarray(value).tolist() for name, value in learned.items()},
+        "learned": {name: np.asarray(value).tolist() for name, value in fitted.learned.items()},
         "topics": overview.to_dicts(),
         "topic_choice": list(overview.trials),
         "quality": {"diversity": topics.diversity(), **means},

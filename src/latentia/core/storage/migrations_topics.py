@@ -17,6 +17,11 @@ def migrated(stored: Stored, version: int) -> Stored:
         case {"job": {"passes": {"examples": _} as passes} as job}:  # a streamed fit's checkpoint
             job = job | {"passes": _without(passes, "examples")}
             return replace(stored, state=stored.state | {"job": job})
+        case {"stage": "choosing"}:  # the earliest let duplicates fall on both sides of the split
+            began_with = stored.settings.get("began_with", {})
+            began_with = began_with | {"grouped": bool(stored.settings.get("grouped"))}
+            settings = _without(stored.settings, "grouped") | {"began_with": began_with}
+            return replace(stored, settings=settings)
         case {"lexicon": _, "summary": dict(summary)} if "topic_word" in stored.arrays:
             state = {"usage": None} | _seed_verdicts(stored) | stored.state
             if "best_documents" in summary:

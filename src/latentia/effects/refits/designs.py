@@ -65,7 +65,7 @@ class Measurement:
 
 def design_for(model: TopicModel, counts: Counts, notes: list[str]) -> str:
     """Refit topics that were fitted to these documents, or that may have been."""
-    if not model.was_fitted():
+    if not model.fitted().has_shares:
         return "fixed"
     if (seen := model.training_counts()) is None:
         return "refit"
@@ -100,7 +100,7 @@ def measure(
     live = np.arange(n_topics)
     if design != "fixed":
         live = np.flatnonzero(topics.shares * counts[sample.learning].sum() >= LEAST_TOKENS)
-    elif model.was_fitted():
+    elif model.fitted().has_shares:
         live = np.flatnonzero(topics.shares > 1e-6)
     if len(live) < 2:
         raise LatentiaError(_TOO_FEW)
@@ -164,7 +164,7 @@ def _found_anew(
 ) -> tuple[Topics, Floats]:
     """Fit from scratch, and number each new topic as the model's that it is most like."""
     topics = model.fitted_topics()
-    if model.is_merged():
+    if model.fitted_topics().is_merged:
         raise LatentiaError(
             "A new fit would not repeat this model's merges. To split by hand, fit and edit a "
             "model on some documents, and estimate the effects on the others."

@@ -13,6 +13,7 @@ from latentia.report.request import Request
 from latentia.report.topics.documents import TellingWords, add_documents
 from latentia.report.topics.shares import add_shares
 from latentia.text.lexicon import Lexicon
+from latentia.topics.fitted import Fitted
 from latentia.topics.measures.charts import choice_chart
 from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.words import Topics
@@ -95,21 +96,21 @@ def _contents(documents: str | None, columns: list[str], more: list[str]) -> str
     return " ".join(sentences)
 
 
-def _add_examples(page: Page, model: TopicModel, text: str) -> None:
+def _add_examples(page: Page, fitted: Fitted, text: str) -> None:
     """Finish a report that has no documents. If text is asked for, it gets the fit's examples."""
     more = ["coherence, shares by group or documents, make the report with the corpus"]
     if text == "none":
         page.contents = _contents(None, [], more)
         return
-    if not model.examples:
+    if not fitted.examples:
         raise LatentiaError(
             "A saved model holds no text to put in a report. Give the documents too."
         )
-    telling = TellingWords(model.fitted_topics(), model.lexicon)
+    telling = TellingWords(fitted.topics, fitted.lexicon)
     for k, topic in enumerate(page.data["topics"]):
         topic["documents"] = [
             {**example, "marks": telling(example["excerpt"], k)}
-            for example in model.examples.best[k]
+            for example in fitted.examples.best[k]
         ]
     page.contents = _contents("the id and the start of each topic's best documents", [], more)
 
@@ -118,7 +119,7 @@ def _add_measures(
     page: Page, model: TopicModel, inferred: DocumentTopics, request: Request
 ) -> None:
     """Add coherence to a report, and the documents and the shares by group that were asked for."""
-    basis = model.basis_of(inferred.documents) or Basis.UNKNOWN
+    basis = model.fitted().basis_of(inferred.documents) or Basis.UNKNOWN
     coherence = model.coherence(inferred.documents).array
     for topic, value in zip(page.data["topics"], rounded(coherence, 3), strict=True):
         topic["coherence"] = value
@@ -142,12 +143,13 @@ def _add_measures(
 
 def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     """Return the report. Documents add coherence, search and shares by group."""
+    fitted = model.fitted()
     inferred = None if data is None else model.infer(data)
-    topics = model.fitted_topics() if inferred is None else inferred.topics
+    topics = fitted.topics if inferred is None else inferred.topics
     n_topics, n_words = topics.topic_word.shape
     facts = [Fact("Topics", f"{n_topics:,}"), Fact("Words", f"{n_words:,}")]
     charts = []
-    if record := model.fit_record:
+    if record := fitted.record:
         facts.append(Fact("Documents in the fit", f"{record.n_documents:,}"))
         facts.append(Fact("Tokens in the fit", f"{record.n_tokens:,.0f}"))
         if record.topic_choice:
@@ -157,13 +159,13 @@ def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     if aside := sorted(topics.set_aside):
         facts.append(Fact("Tokens set aside", f"{topics.shares[aside].sum():.1%}"))
     facts.append(Fact("Diversity", f"{topics.diversity():.2f}", Basis.TRAINING))
-    health = list(map(asdict, model.findings(inferred, with_ids=request.text != "none")))
+    health = list(map(asdict, fitted.findings(inferred, with_ids=request.text != "none")))
     shown: dict[str, Any] = {"topics": _topics(topics), "health": health, "columns": []}
     shown |= {"tokenizer": model.lexicon.tokenizer, "search": None, "basis": None, "effects": None}
     files = {"lookup": as_json(list(_lookup(topics, model.lexicon)))}
     page = Page("Topics", facts, charts, view="topics", data=shown, files=files)
     if inferred is None:
-        _add_examples(page, model, request.text)
+        _add_examples(page, fitted, request.text)
     else:
         _add_measures(page, model, inferred, request)
     return page

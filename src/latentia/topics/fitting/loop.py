@@ -53,7 +53,9 @@ class Loop:
     """Yields the number of each pass that is still to be taken, from 0."""
 
     def __init__(self, algorithm: Resumable, stopping: Stopping) -> None:
-        self._algorithm, self._stopping, self.history = algorithm, stopping, History()
+        self._algorithm = algorithm
+        self._stopping = stopping
+        self.history = History()
         self.steps: Iterable[None] = ()
 
     def __iter__(self) -> Iterator[int]:

@@ -18,7 +18,8 @@ _REMEDY = "Give the documents as the other tool's token lists, or as counts."
 
 def _of_ngrams(words: list[str]) -> Analyzer | None:
     """Recognise a vectorizer's features, in which "new york" is counted beside "new" and "york"."""
-    runs, singles = [w.split(" ") for w in words if " " in w], {w for w in words if " " not in w}
+    runs = [w.split(" ") for w in words if " " in w]
+    singles = {w for w in words if " " not in w}
     if not runs or not all(map(regex.compile(r"\w\w+(?: \w\w+)*").fullmatch, words)):
         return None
     if singles and sum(map(singles.issuperset, runs)) < 0.8 * len(runs):

@@ -19,7 +19,7 @@ from latentia.topics.interop import analyses
 from latentia.topics.lda.model import LDA
 
 _HEADER = b"#doc source pos typeindex type topic"
-_LONGEST_LINE = 8192
+_LONGEST_LINE = 8192  # characters; the pattern below backtracks, so a longer line would be slow
 # A source may hold spaces and numbers, and a word may hold spaces.
 _TOKEN = re.compile(r"(\d+) .* \d+ (\d{1,10}) (.+) (\d{1,9})\s*", re.ASCII)
 
@@ -45,8 +45,10 @@ def _prior(file: TextFile, head: list[str], line: int, name: str) -> Floats:
 def read_state(file: TextFile) -> LDA:
     """Return the model of a state file, with its words in MALLET's order."""
     head = file.head(3)
-    alpha, beta = _prior(file, head, 2, "alpha"), float(_prior(file, head, 3, "beta")[0])
-    cells, words = Counter[tuple[int, int]](), dict[int, str]()
+    alpha = _prior(file, head, 2, "alpha")
+    beta = float(_prior(file, head, 3, "beta")[0])
+    cells = Counter[tuple[int, int]]()
+    words = dict[int, str]()
     with progress.task("Reading"):
         for line, text in enumerate(islice(file.lines(), 3, None), start=4):
             if not (token := _TOKEN.fullmatch(text if len(text) < _LONGEST_LINE else "")):
@@ -65,7 +67,8 @@ def read_state(file: TextFile) -> LDA:
     memory.require(
         32 * len(alpha) * len(words), f"{file.path}: its topics", "Use a larger machine."
     )
-    numbers, counts = sorted(words), np.zeros((len(alpha), len(words)))
+    numbers = sorted(words)
+    counts = np.zeros((len(alpha), len(words)))
     topics, used = np.array(list(cells)).T
     counts[topics, np.searchsorted(numbers, used)] = list(cells.values())
     try:

@@ -119,7 +119,7 @@ class LDA(IterativeModel):
     scoring = ScoringSpec((*methods.METHODS, "document_completion"), options=("client",))
     topic_scope = "token"
     _algorithm = "gibbs"
-    learned = ("doc_topic_prior_", "topic_word_prior_")
+    _learned = ("doc_topic_prior_", "topic_word_prior_")
     _e_step = LdaEStep
     _bytes_for = (12, 0, 4, 24, 16)
 
@@ -332,9 +332,9 @@ class LDA(IterativeModel):
 
     def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
         """Return both bounds on the log probability of each document's known words."""
-        bags, parameters = self._bags(data)(), (self.topic_word_, self.doc_topic_prior_)
+        bags = self._bags(data)()
         options = replace(options, n_jobs=options.n_jobs or self.n_jobs)
-        return bracket(*parameters, bags, method, options, budget)
+        return bracket(self.topic_word_, self.doc_topic_prior_, bags, method, options, budget)
 
     def _draw_weights(self, n_documents: int, rng: np.random.Generator) -> Floats:
         return normalised(rng.dirichlet(self.doc_topic_prior_, n_documents))

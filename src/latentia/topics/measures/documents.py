@@ -40,7 +40,8 @@ def _repeats(text: str, others: Sequence[str]) -> bool:
     def runs(words: list[str]) -> set[tuple[str, ...]]:
         return set(zip(words, words[1:], words[2:], strict=False))
 
-    own, theirs = runs(text.split()), (runs(other.split()) for other in others)
+    own = runs(text.split())
+    theirs = (runs(other.split()) for other in others)
     return any(2 * len(own & each) > min(len(own), len(each)) for each in theirs)
 
 

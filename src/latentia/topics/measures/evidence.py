@@ -59,7 +59,8 @@ class Assignments:
 
     def owners(self, describe: Describe) -> list[str | None]:
         """Return the id of the document that has most of each topic to itself, where one does."""
-        most, totals = self.doc_topic.max(axis=0), self.doc_topic.sum(axis=0, dtype=float)
+        most = self.doc_topic.max(axis=0)
+        totals = self.doc_topic.sum(axis=0, dtype=float)
         owners: list[str | None] = [None] * len(totals)
         for topic in np.flatnonzero(self.share * most > MAX_OWNED * totals):
             owners[topic] = describe(int(self.rows[self.doc_topic[:, topic].argmax()]))[0]
@@ -76,7 +77,8 @@ def gather(assigned: Assignments, topic_word: Floats) -> list[Evidence]:
     is_whole = bool((counts.data == np.rint(counts.data)).all())  # weights follow no law of chance
     places = np.empty(len(lengths), np.int64)
     is_seen = totals > 0
-    n_paired, n_votes = lengths[lengths > 1].sum(), votes @ lengths
+    n_paired = lengths[lengths > 1].sum()
+    n_votes = votes @ lengths
 
     def products(words: Integers, weights: Floats | None = None) -> Floats:
         part = by_word[:, words]

@@ -29,7 +29,8 @@ def _best(scores: Floats, n_best: int) -> Integers:
 
 def _frex(phi: Floats, exclusivity: Floats, n_words: int, weight: float) -> tuple[Integers, Floats]:
     """Return one topic's best columns by FREX, and their scores."""
-    by_probability, by_exclusivity = np.sort(phi), np.sort(exclusivity)
+    by_probability = np.sort(phi)
+    by_exclusivity = np.sort(exclusivity)
 
     def among_likeliest(n_candidates: int) -> tuple[Integers, Floats]:
         columns = np.flatnonzero(phi >= by_probability[-min(n_candidates, len(phi))])
@@ -61,6 +62,11 @@ class Topics:
     def n_fitted(self) -> int:
         """The number of topics before any were merged."""
         return sum(map(len, self.sources))
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether an edit has merged some of the fitted topics."""
+        return self.n_fitted > len(self.names)
 
     @property
     def kept(self) -> list[int]:

@@ -74,7 +74,7 @@ class Mixture(IterativeModel):
 
     kind = "mixture"
     topic_scope = "document"
-    learned = ("weights_",)
+    _learned = ("weights_",)
     _e_step = MixtureEStep
     _bytes_for = (0, 36, 20, 32, 16)
 
