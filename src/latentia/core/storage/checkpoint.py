@@ -217,10 +217,6 @@ class Checkpoint:
             except (ValueError, TypeError, LookupError, OverflowError, RuntimeError) as error:
                 raise _damaged(self._path, error) from error
 
-    def lacks(self, name: str) -> bool:
-        """Return whether the fit is being resumed, from a file without this array."""
-        return self._stored is not None and name not in self._stored.arrays
-
     @property
     def stage(self) -> str | None:
         """The stage of :meth:`steps` that the fit is being resumed in."""
