@@ -20,13 +20,10 @@ from latentia.core.validation import Seed
 from latentia.io.frames import index_of
 from latentia.text import duplicates
 from latentia.text.counts import move_columns
-from latentia.text.inputs import as_column
-from latentia.text.inputs import as_texts as as_texts
-from latentia.text.inputs import excerpt as excerpt
+from latentia.text.inputs import as_column, as_texts, excerpt
 from latentia.text.passages import Pooling, cut
 from latentia.text.reading.texts import Documents
 from latentia.text.splitting import passage_groups, split_documents
-from latentia.text.splitting import split_rows as split_rows
 from latentia.text.words import phrases as phrasing
 from latentia.text.words import streams
 from latentia.text.words.options import WordOptions
@@ -201,6 +198,7 @@ class Corpus(AbstractCorpus):
             self._take_rules(options, options.resolved(None))
             if drops:
                 self.term_counts = self.term_counts[self._drop_duplicates()]
+            self.select_words(self.stop_list, self.limits)
         else:
             self.tokenizer = tokenizer_of(options.language, options.tokenizer, self.texts)
             self._take_rules(options, options.resolved(self.tokenizer))
@@ -212,7 +210,6 @@ class Corpus(AbstractCorpus):
             if self.tokenizer == "whitespace" and any(isinstance(t, list) for t in self.texts):
                 self._take_rules(options, options.resolved(self.tokenizer, self.tokens().words))
             self._count(phrasing.learn(self.tokens(), self.stop_list) if options.phrases else ())
-        self.select_words(self.stop_list, self.limits)
 
     def read_with(self, options: WordOptions) -> Self:
         """Return the same documents under other word options."""
@@ -246,7 +243,6 @@ class Corpus(AbstractCorpus):
             twin._cut(size)
             twin.extras = {**self.extras, "passages": size}
             twin._count(self.phrases)
-            twin.select_words(self.stop_list, self.limits)
             known[size] = twin, Pooling.of(np.bincount(np.asarray(twin.owners)))
         found: tuple[Corpus, Pooling] = known[size]
         return found
@@ -272,6 +268,7 @@ class Corpus(AbstractCorpus):
         self.phrases = phrases
         self.terms = joined.words
         self.term_counts = joined.counts()
+        self.select_words(self.stop_list, self.limits)
 
     def _copy(self) -> Self:
         twin = copy.copy(self)
@@ -283,7 +280,6 @@ class Corpus(AbstractCorpus):
         """Return the corpus counted with other phrases."""
         twin: Corpus = self._copy()
         twin._count(phrases)
-        twin.select_words(self.stop_list, self.limits)
         return twin
 
     def without_phrases(self) -> Corpus:
@@ -457,8 +453,3 @@ class Corpus(AbstractCorpus):
         document = self.counts[[row]]
         frequent = document.indices[np.argsort(-document.data, kind="stable")[:20]]
         return excerpt([self.vocabulary[column] for column in frequent])
-
-
-def by_position(row: int) -> tuple[str, str]:
-    """Describe a row of a bare matrix, which has no id and no text."""
-    return str(row + 1), ""

@@ -12,7 +12,8 @@ import numpy as np
 from latentia.core.arrays import Counts, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError, listed
 from latentia.io.nested import cells_of
-from latentia.text.corpus import Corpus, excerpt
+from latentia.text.corpus import Corpus
+from latentia.text.inputs import excerpt
 from latentia.text.passages import Pooling
 
 

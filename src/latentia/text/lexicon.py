@@ -17,11 +17,12 @@ from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Size, check_record
 from latentia.io.frames import from_arrow, index_of, is_missing, is_table
-from latentia.text.corpus import AbstractCorpus, Corpus, as_texts
+from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.counts import as_counts, move_columns
 from latentia.text.data_frames import COUNT_FRAME, corpus_of_frame, counts_of_frame
 from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints, digests_of
+from latentia.text.inputs import as_texts
 from latentia.text.passages import Pooling, cut_evenly
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.shard import Shard

@@ -8,7 +8,8 @@ import numpy as np
 from latentia.core.errors import LatentiaError
 from latentia.sentences.data import UNKNOWN, Sentences, Vocabulary
 from latentia.sentences.training.settings import Rules
-from latentia.text.corpus import Corpus, split_rows
+from latentia.text.corpus import Corpus
+from latentia.text.splitting import split_rows
 
 _VALID_SHARE, _MAX_VALID = 0.1, 3000  # of the sentences, when no validation data is given
 

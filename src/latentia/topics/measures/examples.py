@@ -10,7 +10,8 @@ from typing import TypedDict
 import numpy as np
 
 from latentia.core.arrays import Floats
-from latentia.text.corpus import Describe, excerpt
+from latentia.text.corpus import Describe
+from latentia.text.inputs import excerpt
 from latentia.topics.measures.evidence import Assignments
 
 KEPT = 5  # documents a topic, from a fit
