@@ -202,12 +202,6 @@ class Checkpoint:
         if self._stored is not None:
             require_same(self._path, name, self._stored.settings.get(name), value)
 
-    def follows(self, rule: str) -> bool:
-        """Record that the fit follows a rule. Return False if it is resumed and began without."""
-        followed = self._stored is None or bool(self._stored.settings.get(rule))
-        self._identity[rule] = followed or None
-        return followed
-
     def restore(self, take: Callable[[dict[str, Any], Arrays], None]) -> None:
         """Hand the stored state to ``take``, if the fit is being resumed."""
         stored, self._stored = self._stored, None
