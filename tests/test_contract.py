@@ -6,6 +6,7 @@ import json
 import pickle
 import pickletools
 import warnings
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from latentia.cli import families
 from latentia.cli.requests import View
 from latentia.core.interface import Codable, Scorable
 from latentia.core.storage import model_file
+from latentia.report.request import Request
 from tests.checkpoints import DOCUMENTS, NOISY, TABLE
 
 pytestmark = pytest.mark.filterwarnings(
@@ -165,7 +167,8 @@ def test_it_is_described_and_reported_and_scored_or_evaluated(kind):
     model, data = fitted(kind), CASES[kind][1]
     record = json.loads(json.dumps(families.of(model, "model").describe(View()).record))
     assert (record["model"], record["settings"]) == (kind, model.settings())
-    assert model.report(None, View()).facts
+    page_of = import_module(f"latentia.report.{model.family}").page_of
+    assert page_of(model, None, Request(None, None, "none")).facts
     assert isinstance(model, Scorable) or hasattr(model, "evaluate")
     if isinstance(model, Scorable):
         assert latentia.log_likelihood(model, data).total == model.score(data) < 0

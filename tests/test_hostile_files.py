@@ -103,6 +103,8 @@ def test_an_index_that_lists_words_its_shards_lack_ends_the_fit(tmp_path):
 def test_what_follows_a_number_in_matrix_market_is_not_ignored(write, entries):
     with pytest.raises(LatentiaError, match="line 4: expected numbers"):
         GloVe(2).fit(write("a.mtx", BANNER + entries))
+    with pytest.raises(LatentiaError, match="line 4: expected numbers"):
+        latentia.read_corpus(write("a.mtx", BANNER + entries), vocabulary=write("v", "a\nb\n"))
 
 
 @pytest.mark.parametrize("end", ["", " ", "\r"])

@@ -271,3 +271,14 @@ def test_seeds_of_one_recipe_are_called_that(texts):
     assert "ranks these fits, not their recipes" in repr(table)
     assert f"seed 0 and seed 1 are fits of one recipe, and span {bits:.4f}" in repr(table)
     assert "recipe" not in repr(compare([models["larger"]], texts))
+
+
+@pytest.mark.parametrize(("n_unresolved", "keeps_bound"), [(0, False), (3, True)])
+def test_a_bound_is_given_up_for_a_mode_but_not_for_too_few_samples(n_unresolved, keeps_bound):
+    exact = latentia.log_likelihood(LDA.from_parameters([[0.5, 0.5]], 1, "ab"), ["a b"])
+    first = Bracket.of_exact(replace(exact, details={"n_samples": 512, "n_unresolved": 0}))
+    lower = replace(first.lower, details={"n_samples": 64, "n_unresolved": n_unresolved})
+    later = Bracket(lower, None, lower, "a reason")
+    entry = Entry("model", first.lower, lambda budget: later, first)
+    entry.narrow(None)
+    assert (entry.bracket.upper is not None) == keeps_bound

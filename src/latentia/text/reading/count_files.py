@@ -18,6 +18,7 @@ from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
 from latentia.io import packing
 from latentia.io.files import BinaryFileError, TextFile
+from latentia.io.formats.matrix_market import only_numbers
 from latentia.io.tables import batched
 
 # A file may claim this many documents or words beyond its entries, which are what proves its size.
@@ -193,7 +194,7 @@ def _ldac_rows(
 
 
 def _matrix_market(file: TextFile) -> Counts:
-    content = file.text().strip().encode() + b"\n"
+    content = only_numbers(file)
     try:
         n_rows, n_columns, n_entries, _, field, _ = scipy.io.mminfo(io.BytesIO(content))
         if n_entries > len(content) or max(n_rows, n_columns) > n_entries + _MAX_UNSEEN:

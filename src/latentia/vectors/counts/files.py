@@ -4,12 +4,10 @@ SciPy's readers trust what they are given, so it is checked first.
 """
 
 import io
-import re
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,13 +22,13 @@ from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage.spool import Spool
 from latentia.io import packing
 from latentia.io.files import TextFile
+from latentia.io.formats.matrix_market import only_numbers
 from latentia.text.counts import as_counts, canonical
 from latentia.text.reading import count_files
 from latentia.vectors.counts.table import CooccurrenceTable, MemoryBudget
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
 _RECORDS_PER_BATCH = (1 << 10, 1 << 24)  # the fewest and the most; else as the memory allows
-_STRAY = re.compile(r"[^-+.0-9eE \t\n]")
 _FAULTS = (
     *(ValueError, LookupError, EOFError, TypeError, OverflowError, RuntimeError, SyntaxError),
     *(AttributeError, MemoryError, tokenize.TokenError, zlib.error, zipfile.BadZipFile),
@@ -46,27 +44,10 @@ def _read_npz(path: Path) -> Any:
     return matrix
 
 
-def _only_numbers(file: TextFile) -> bytes:
-    """Return the banner and the numbers, with an end to every line.
-
-    SciPy ignores whatever follows a number, and crashes if it then finds no line end.
-    """
-    kept = io.BytesIO()
-    with closing(file.lines()) as lines:
-        for number, line in enumerate(lines, start=1):
-            if number > 1 and line.lstrip().startswith("%"):
-                line = "\n"
-            elif number > 1 and (stray := _STRAY.search(line)):
-                raise file.error(number, f"expected numbers, not {stray[0]!r}. Correct the line.")
-            kept.write(line.encode())
-    kept.write(b"\n")
-    return kept.getvalue()
-
-
 def _read_mtx(path: Path) -> Any:
     from scipy.io import mminfo, mmread
 
-    text = _only_numbers(TextFile(path))
+    text = only_numbers(TextFile(path))
     n_rows, _, n_entries, *_ = mminfo(io.BytesIO(text))
     memory.require(16 * (n_rows + n_entries), f"{path}: what its header claims", "Check it.")
     return mmread(io.BytesIO(text))
