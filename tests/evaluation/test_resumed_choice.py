@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from latentia.core.storage import migrations_topics, model_file
+from latentia.core.storage import migrations, model_file
 from latentia.evaluation import choosing
 from tests.checkpoints import FROZEN, fit
 
@@ -17,7 +17,7 @@ def test_duplicates_stay_together_only_if_they_did_at_the_start(grouped, tmp_pat
     if grouped:
         stored = model_file.read(path)
         stored = replace(stored, settings=stored.settings | {"grouped": True})
-        model_file.write(path, migrations_topics.migrated(stored, 2))
+        model_file.write(path, migrations.migrated(stored, 2))
     asked, parts = [], choosing._parts
     monkeypatch.setattr(choosing, "_parts", lambda *given: asked.append(given[2]) or parts(*given))
     for _ in range(2):  # the second time from the file that the first has written

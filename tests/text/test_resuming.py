@@ -8,7 +8,7 @@ import pytest
 
 import latentia
 from latentia import LDA, LSTM, Corpus, GloVe, LatentiaError, Mixture, choose_topics
-from latentia.core.storage import checkpoint, migrations_text, model_file
+from latentia.core.storage import checkpoint, migrations, model_file
 from latentia.text.words import defaults, stop_words, tokenizer
 from latentia.text.words.defaults import Defaults
 from tests.checkpoints import DOCUMENTS, FROZEN, counting_steps
@@ -188,7 +188,7 @@ def test_a_later_setting_has_the_value_that_the_fit_began_with(frozen, path, mon
     settings = _lda().get_params()
     if frozen:
         shutil.copy(FROZEN / "checkpoints.format1" / "lda.6.checkpoint", path)
-        monkeypatch.setitem(migrations_text._LATER_SETTINGS, "lda", {"n_runs": 1})
+        monkeypatch.setitem(migrations._LATER_SETTINGS, "lda", {"n_runs": 1})
     else:
         interrupted(with_runs(1)(**settings).fit, DOCUMENTS, checkpoint=path)
     with pytest.raises(LatentiaError, match="whose n_runs was 1, not 2"):

@@ -5,7 +5,7 @@ import pytest
 
 import latentia
 from latentia import LDA, PLSA, Corpus, Mixture
-from latentia.core.storage import checkpoint, migrations_topics, model_file
+from latentia.core.storage import checkpoint, migrations, model_file
 from latentia.topics.fitting import pilot, steering
 from latentia.topics.lda import gibbs
 from tests.checkpoints import counting_steps
@@ -206,7 +206,7 @@ def test_a_file_without_a_verdict_loses_only_the_names_that_its_words_refute(hal
     half_named.save(path := tmp_path / "model")
     stored = model_file.read(path)
     del stored.state["seeded"]
-    model_file.write(path, migrations_topics.migrated(stored, 2))
+    model_file.write(path, migrations.migrated(stored, 2))
     assert latentia.load(path).topic_names_ == [None, "kept", None]
 
 
