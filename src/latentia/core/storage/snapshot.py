@@ -12,10 +12,9 @@ _LARGEST = 1e30  # no sound fit comes near it, and float32 can still add such nu
 
 
 class Schema(msgspec.Struct, eq=False):
-    """The keys and types of a part of a checkpoint. They belong to its format, and never change.
+    """The keys and types of a part of a checkpoint. They belong to its format.
 
-    A field whose name differs from its key says so with ``msgspec.field``. A later key has a
-    default of None, and is left out while it is that, in a schema with ``omit_defaults``.
+    A key that is added or renamed needs a new format version, and a step in :mod:`.migrations`.
     """
 
 
