@@ -6,6 +6,7 @@ import io
 import json
 import re
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def _members(name, owner):
 def _keys(name, value):
     for each in value if isinstance(value, list) else ():
         yield from _keys(f"{name}[]", each)
-    for key, each in value.items() if isinstance(value, dict) else ():
+    for key, each in value.items() if isinstance(value, Mapping) else ():
         yield f"{name}.{key}"
         yield from _keys(f"{name}.{key}", each)
 

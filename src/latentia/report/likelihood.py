@@ -4,7 +4,7 @@ from typing import Any
 
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import CAVEAT, Bracket
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, option
 from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_random_state
 from latentia.evaluation.comparing import compare
@@ -21,7 +21,7 @@ def with_perplexity(model: object) -> LanguageModel:
     if not isinstance(model, LanguageModel):
         raise LatentiaError(
             f"{type(model).__name__} has no perplexity. Give what it is to be scored on as the "
-            "report's data (INPUT), and leave held_out (--held-out) out."
+            f"report's data, and leave {option('held_out')} out."
         )
     return model
 

@@ -52,7 +52,7 @@ def audit(
     from latentia.core.estimator import Estimator
     from latentia.sentences.audit.auditing import check_auditable
 
-    model: Any = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
+    model = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
     check_auditable(model)
     if isinstance(model, Estimator):
         sentences = families.of(model, Path(file)).read(input, layout)

@@ -184,7 +184,7 @@ def bracket_own(
 
 
 def _target_of(
-    model: Any,
+    model: object,
     data: Any,
     limit: int | None,
     n_draws: int | None,
@@ -202,10 +202,11 @@ def _target_of(
         sentences = model.numbered(ordered_corpus(data, model.lexicon.tokenizer)[:limit])
         network, place = external.on_device(model.network_, device or model.device or "auto")
         return Target(network, sentences, n_draws or model._n_latents, place, batch_size)  # noqa: SLF001
-    size = check_int("vocabulary_size", model.vocabulary_size)
+    theirs: Any = model  # it was checked against the protocol
+    size = check_int("vocabulary_size", theirs.vocabulary_size)
     sentences = Sentences.of_numbers(islice(data, limit), size)
     sentences = replace(sentences, length_given=bool(getattr(model, "length_given", False)))
-    network, place = external.on_device(model, device)
+    network, place = external.on_device(theirs, device)
     max_tokens = max(1, min(_MAX_LOGITS // size, _MAX_TOKENS))
     return Target(network, sentences, n_draws or 1, place, batch_size, max_tokens)
 
