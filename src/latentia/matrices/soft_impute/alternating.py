@@ -37,23 +37,40 @@ from latentia.matrices.entries import HELD_OUT, Entries
 from latentia.matrices.exposure import Covariates
 from latentia.matrices.offsets import Offsets
 
+STAGE = "alternating"
+
+# The model.
+#: The prior variance that covariates give a direction, over that of the rest. With none, the error
+#: on MovieLens is 1.3% higher.
+_EXPLAINED = 2
 #: Of the values' spread. Where offsets leave less, λ would fall below what single precision holds.
 _LEAST_REST = 1e-4
-STAGE = "alternating"
+
+# The path of λ, which starts at the noise's norm. _NONE_LEFT and _LAST are multiples of that.
+_NONE_LEFT = 3  # the λ that stands for the offsets alone, so high that it leaves no component
+_LAST = 2e-3  # data without noise would gain for ever
+_RATIO = 0.85  # of a λ to the one before. Coarser steps miss the best by up to 2% in error
+_LEAP = 0.6  # the ratio far from the best, which saves up to half the sweeps on clean data
+_FAST_GAIN = 0.9  # a held-out error, over the least so far, that shows the best λ to be far
+_CLEAR_LOSS = 1.001  # likewise, one that ends the path. A small table's error wavers by less
 _MAX_HELD_OUT = 100_000  # entries, which measure an error well enough
 
-_SPARE = 2  # of a vector's lanes: one for the offset, and one for the target
-_EXPLAINED = 2  # the prior variance that covariates give a direction, over that of the rest
-_NONE_LEFT, _FIRST, _ALL_TRIED, _LAST = 3, 1, 0.6, 2e-3  # λ, as multiples of the noise's norm
-_RATIO, _LEAP = 0.85, 0.6  # of a λ to the one before
-_FAST_GAIN, _LEAST_GAIN, _CLEAR_LOSS = 0.9, 0.999, 1.001  # held-out errors, over the best before
-_FROM_RANDOM, _PATH_SWEEPS, _PATH_TOL = 5, 12, 3e-3
-_GROWING = 1.15  # Σ log(1 + s / c), over that of the sweep before
-_ROUNDING = 3e-7  # of the values' sum of squares
-_FIRST_WIDTH, _WIDENING = 32, 1.4
-_PUSH = 0.5
-# A component's strength is s / c.
-_SEED, _ALIVE, _STRONG = 0.01, 0.03, 0.4
+# The sweeps for one λ.
+_PATH_TOL = 3e-3  # enough to compare one λ with the next. At 1e-3 a fit takes a quarter longer
+_PATH_SWEEPS = 12  # a small, full table would else take six times as many in all
+_FROM_RANDOM = 5  # while no component is alive. With 2, faint structure is missed
+#: Sweeps go on while Σ log(1 + s / c) grows by this factor. Faint components hardly move the
+#: objective however fast they grow, and a small table would be left with up to twice the error.
+_GROWING = 1.15
+_ROUNDING = 3e-7  # of the values' sum of squares: a smaller fall is lost in single precision
+_PUSH = 0.5  # momentum, which saves up to a tenth of the sweeps on ratings
+
+# The rank. A component's strength is s / c.
+_FIRST_WIDTH = 32  # lanes. With 16, the error on MovieLens is 0.3% higher
+_SPARE = 2  # of the lanes: one for the offset, and one for the target
+_SEED = 0.01  # the strength of a new or dormant component, from which it grows in few sweeps
+_ALIVE = 0.03  # one that has grown from its seed, so that _FROM_RANDOM sweeps would be wasted
+_STRONG = 0.4  # if even the weakest is as strong, the data has more components
 
 
 def filling_rank(least: int) -> int:
@@ -320,11 +337,10 @@ class Search:
         now.earlier = old.turned(turns, now.iterate.values) if 0 < fall < math.inf else None
         now.objectives.append(objective)
         allowed = (tol if now.is_last else _PATH_TOL) * objective + _ROUNDING * len(lines[0].values)
-        # Faint components hardly move the objective, however fast they grow.
-        sizes = [
+        before, after = (
             np.log1p(problem.strengths(each, now.penalty)).sum() for each in (old, now.iterate)
-        ]
-        settled = bool(abs(fall) <= allowed and sizes[1] <= _GROWING * sizes[0])
+        )
+        settled = bool(abs(fall) <= allowed and after <= _GROWING * before)
         if now.is_last:
             now.residuals.append(math.sqrt(error) / problem.size)
             if settled or len(now.residuals) >= max_iter:
@@ -348,7 +364,7 @@ class Search:
 
     def _widen(self) -> None:
         now = self.now
-        rank = min(self._max_rank, filling_rank(int(_WIDENING * len(now.iterate.values))))
+        rank = min(self._max_rank, filling_rank(len(now.iterate.values) + 1))
         now.objectives, now.earlier = [], None
         now.iterate = self._problem.widened(now.iterate, rank, now.penalty, self._seed)
 
@@ -362,7 +378,7 @@ class Search:
         elif now.penalty > given:
             ratio = _LEAP
         if is_first := not len(now.iterate.values):
-            now.penalty = max(given or 0, _FIRST * self._problem.noise_norm)
+            now.penalty = max(given or 0, self._problem.noise_norm)
             self._widen()
         elif ratio:
             now.penalty = max(given or 0, ratio * now.penalty)
@@ -382,12 +398,9 @@ class Search:
             f"λ {now.penalty * problem.spread:.4g}: rank {rank}, "
             f"held-out RMSE {error * problem.spread:.4g}"
         )
-        level = now.penalty / problem.noise_norm
-        if error < _LEAST_GAIN * dict(now.curve[:-1]).get(now.best[0], math.inf):
+        if error < before:
             now.best = now.penalty, now.iterate
-        elif error > _CLEAR_LOSS * before or level < _ALL_TRIED:
-            return 0.0
-        if level <= _LAST:
+        if error > _CLEAR_LOSS * before or now.penalty <= _LAST * problem.noise_norm:
             return 0.0
         return _LEAP if len(now.curve) > 2 and error < _FAST_GAIN * before else _RATIO
 
