@@ -14,7 +14,7 @@ from latentia.core.compute import memory
 from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import clone
-from latentia.core.storage.records import check_record
+from latentia.core.storage.records import Stored, check_record
 from latentia.core.validation import check_float, check_int
 from latentia.text.counts import canonical
 from latentia.text.documents import Documents
@@ -206,5 +206,8 @@ class IterativeModel(TopicModel):
         self._seeded = check_record("seeded", state.get("seeded", []), tuple[seeded.Seeded, ...])
         if len(self._seeded) > sum(len(entry["sources"]) for entry in self._entries()):
             raise LatentiaError("it has more seeded topics than topics")
-        if state.get("seeds_unchecked"):
+
+    def _adopt_stored(self, stored: Stored) -> None:
+        super()._adopt_stored(stored)
+        if stored.state.get("seeds_unchecked"):  # the check needs every parameter
             self._recheck_seeds()
