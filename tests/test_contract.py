@@ -249,7 +249,7 @@ def test_data_frames_change_no_other_result(kind, tmp_path):
         latentia.write_report(model, tmp_path / "report", TEXTS)
         if kind == "vae":
             return (tmp_path / "report").read_bytes(), model.interpolate(*TEXTS[:2], length=0)
-        shares = model.topic_shares(TEXTS, np.arange(len(TEXTS)) % 2)
+        shares = dict(model.topic_shares(TEXTS, np.arange(len(TEXTS)) % 2))
         return (tmp_path / "report").read_bytes(), shares, model.word_distribution(TEXTS)
 
     with warnings.catch_warnings():

@@ -117,15 +117,19 @@ def test_brackets_narrow_until_a_loose_bound_takes_its_true_place():
 
 
 @pytest.mark.parametrize(
-    ("n_samples", "rise", "is_kept"), [(400, 0, False), (10, 0, True), (10, 1, False)]
+    ("n_samples", "rise", "misses_mass", "is_kept"),
+    [(400, 0, False, False), (10, 0, False, True), (10, 1, False, False), (10, 0, True, False)],
 )
-def test_a_withheld_bound_undoes_an_earlier_one_that_had_less_evidence(n_samples, rise, is_kept):
+def test_a_withheld_bound_undoes_an_earlier_one_that_had_less_evidence(
+    n_samples, rise, misses_mass, is_kept
+):
     def figure(value, n_samples):
         event, details = Event("", 5, 50, True), {"n_samples": n_samples}
         return Estimate(np.full(5, value), "lower_bound", "particle", event, details=details)
 
     first, later = figure(-20.0, 100), figure(rise - 20.0, n_samples)
-    results = iter([Bracket(first, figure(-19.9, 100), first), Bracket(later, None, later, "tail")])
+    withheld = Bracket(later, None, later, "tail", misses_mass)
+    results = iter([Bracket(first, figure(-19.9, 100), first), withheld])
     entry = Entry("sampled", first, lambda _: next(results))
     for _ in range(2):
         entry.narrow(Budget(0.01))
@@ -271,14 +275,3 @@ def test_seeds_of_one_recipe_are_called_that(texts):
     assert "ranks these fits, not their recipes" in repr(table)
     assert f"seed 0 and seed 1 are fits of one recipe, and span {bits:.4f}" in repr(table)
     assert "recipe" not in repr(compare([models["larger"]], texts))
-
-
-@pytest.mark.parametrize(("n_unresolved", "keeps_bound"), [(0, False), (3, True)])
-def test_a_bound_is_given_up_for_a_mode_but_not_for_too_few_samples(n_unresolved, keeps_bound):
-    exact = latentia.log_likelihood(LDA.from_parameters([[0.5, 0.5]], 1, "ab"), ["a b"])
-    first = Bracket.of_exact(replace(exact, details={"n_samples": 512, "n_unresolved": 0}))
-    lower = replace(first.lower, details={"n_samples": 64, "n_unresolved": n_unresolved})
-    later = Bracket(lower, None, lower, "a reason")
-    entry = Entry("model", first.lower, lambda budget: later, first)
-    entry.narrow(None)
-    assert (entry.bracket.upper is not None) == keeps_bound

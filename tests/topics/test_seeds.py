@@ -206,7 +206,8 @@ def test_a_file_without_a_verdict_loses_only_the_names_that_its_words_refute(hal
     half_named.save(path := tmp_path / "model")
     stored = model_file.read(path)
     del stored.state["seeded"]
-    model_file.write(path, migrations.migrated(stored, 2))
+    stored.state.update(migrations._unchecked_seeds(stored))
+    model_file.write(path, stored)
     assert latentia.load(path).topic_names_ == [None, "kept", None]
 
 

@@ -25,8 +25,8 @@ def _supersedes(new: Bracket, old: Bracket) -> bool:
     """Prefer the better evidence, not the nicer result: more samples may have found a mode."""
     if new.width <= old.width or (old.upper and new.lower.total > old.upper.total):
         return True
-    if new.upper is None and not new.lower.details.get("n_unresolved"):
-        return True  # its samples were enough, so it withholds its bound for what it has found
+    if new.misses_mass:
+        return True
     return bool(new.lower.details.get("n_samples", 0) >= old.lower.details.get("n_samples", 0))
 
 

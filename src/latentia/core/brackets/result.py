@@ -53,6 +53,8 @@ class Bracket(Result):
     upper: Estimate | None
     estimate: Estimate
     withheld: str | None = None
+    #: Whether that is for probability that the samples were found to miss, not for their number.
+    misses_mass: bool = False
 
     @classmethod
     def of_exact(cls, estimate: Estimate) -> Bracket:
@@ -73,7 +75,9 @@ class Bracket(Result):
     def map(self, function: Callable[[Estimate], Estimate]) -> Bracket:
         """Return the bracket with each of its estimates changed alike."""
         upper = self.upper and function(self.upper)
-        return Bracket(function(self.lower), upper, function(self.estimate), self.withheld)
+        return replace(
+            self, lower=function(self.lower), upper=upper, estimate=function(self.estimate)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the bracket as plain Python values.

@@ -142,10 +142,10 @@ def checked(both: Bracket, searches: list[ModeSearch]) -> tuple[Bracket, float]:
             f"a sentence's samples come to {n_codes:.1f} distinct codes, in effect, and the codes "
             "next to those cannot all be tried"
         )
-        return replace(both, upper=None, withheld=reason), math.inf
+        return replace(both, upper=None, withheld=reason, misses_mass=True), math.inf
     n_searched = sum(len(search.rows) for search in searches)
     nats = sum(search.missed(both.estimate) for search in searches) / n_searched
     if nats * len(upper.per_document) <= upper.total - both.estimate.total:
         return replace(both, upper=replace(upper, per_document=upper.per_document + nats)), 0
     reason = f"a search found modes that the samples miss, worth {nats:.2g} nats a sentence"
-    return replace(both, upper=None, withheld=reason), nats
+    return replace(both, upper=None, withheld=reason, misses_mass=True), nats
