@@ -52,8 +52,8 @@ def audit(
     from latentia.core.estimator import Estimator
     from latentia.sentences.audit.auditing import check_auditable
 
-    model = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
-    check_auditable(model)
+    given = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
+    model = check_auditable(given)
     if isinstance(model, Estimator):
         sentences = families.of(model, Path(file)).read(input, layout)
     else:

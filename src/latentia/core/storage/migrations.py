@@ -56,7 +56,7 @@ def _topic_model(stored: Stored) -> Record:
 
     The size of the passages, which was a mere record, becomes a rule for reading new text.
     """
-    state = {"usage": None} | _unchecked_seeds(stored) | stored.state
+    state: Record = {"usage": None} | _unchecked_seeds(stored) | stored.state
     if not (summary := dict(state["summary"])):  # it was made from parameters
         return state
     best = summary.pop("best_documents")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
@@ -33,8 +33,8 @@ _FAULTY = "the model has faults"
 _NOT_AVERAGED = "the model is not known to average its states, and n_draws was not given"
 
 
-def check_auditable(model: object) -> None:
-    """Refuse a model that is neither a fitted SentenceVAE nor meets the protocol."""
+def check_auditable(model: object) -> Estimator | LatentDecoder:
+    """Return a model that is a fitted SentenceVAE or meets the protocol, and refuse any other."""
     if isinstance(model, SentenceVAE):
         check_fitted(model)
     elif isinstance(model, Estimator):
@@ -43,6 +43,7 @@ def check_auditable(model: object) -> None:
         )
     else:
         _check_protocol(model, "audited", "a SentenceVAE")
+    return cast("Estimator | LatentDecoder", model)
 
 
 def _check_protocol(model: object, verb: str, other: str) -> None:
