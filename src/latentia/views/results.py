@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, overload
+from functools import partial
+from typing import Any, NoReturn, TypeVar, overload
 
 from latentia.views.frames import as_frame
 from latentia.views.html import as_html
@@ -61,7 +62,7 @@ def _brief(cell: Any) -> Any:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rows(Result, Sequence[Item]):
-    """Items that index, iterate, compare and print as a list of them does.
+    """Items that index, iterate, join, compare and print as a list of them does.
 
     Each is a row of the table: a dict, or a tuple under ``headings``.
 
@@ -92,6 +93,12 @@ class Rows(Result, Sequence[Item]):
     def __len__(self) -> int:
         return len(self.entries)
 
+    def __add__(self, other: Sequence[Item]) -> list[Item]:
+        return [*self, *other] if isinstance(other, Rows | list) else NotImplemented
+
+    def __radd__(self, other: Sequence[Item]) -> list[Item]:
+        return [*other, *self] if isinstance(other, list) else NotImplemented
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rows | list) and list(self) == list(other)
 
@@ -102,8 +109,8 @@ class Rows(Result, Sequence[Item]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Figures(Result, Mapping[str, Any]):
-    """Named values that index, iterate, compare and print as a dict of them does.
+class Figures(Result, dict[str, Any]):  # pandas takes any other mapping for a list of its keys
+    """Named values, as a dict that cannot be changed.
 
     The table is one row of them, unless another is given.
     """
@@ -111,18 +118,21 @@ class Figures(Result, Mapping[str, Any]):
     named: Mapping[str, Any]
     table: Table | None = None
 
+    def __post_init__(self) -> None:
+        dict.update(self, self.named)
+
     def to_table(self) -> Table:
         """Return the table."""
         return self.table or Table.of([self.named])
 
-    def __getitem__(self, key: str) -> Any:
-        return self.named[key]
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("A result cannot be changed. Copy it with dict() first.")
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.named)
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
 
-    def __len__(self) -> int:
-        return len(self.named)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **vars(self)), ()
 
     def __repr__(self) -> str:
         return repr(dict(self))

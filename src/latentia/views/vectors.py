@@ -35,8 +35,16 @@ class Vector(Result, NDArrayOperatorsMixin):
         return np.array(self.array, dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        arrays = (each.array if isinstance(each, Vector) else each for each in inputs)
-        return getattr(ufunc, method)(*arrays, **options)
+        if "out" in options:
+            options["out"] = _arrays(options["out"])
+        return getattr(ufunc, method)(*_arrays(inputs), **options)
+
+    def _not_in_place(self, other: object) -> Any:
+        """Have ``x -= y`` mean ``x = x - y``, as it does for any frozen value."""
+        return NotImplemented
+
+    __iadd__ = __isub__ = __imul__ = __imatmul__ = __ipow__ = _not_in_place
+    __itruediv__ = __ifloordiv__ = __imod__ = _not_in_place
 
     def __getattr__(self, name: str) -> Any:
         """Offer the array's methods, such as ``mean`` and ``tolist``."""
@@ -58,3 +66,7 @@ class Vector(Result, NDArrayOperatorsMixin):
 
     def __str__(self) -> str:
         return str(self.array)
+
+
+def _arrays(values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(each.array if isinstance(each, Vector) else each for each in values)
