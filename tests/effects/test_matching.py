@@ -156,3 +156,14 @@ def test_a_corpus_remembers_the_index_of_its_frame_through_every_cut():
     exact = effect(POSTS, None, weights="w")
     found = effect(read_corpus(POSTS[["text", "treated"]]), None, weights=SORTED.w)
     assert found.upper == pytest.approx(exact.upper)
+
+
+def test_a_part_of_a_file_takes_the_whole_table_whose_shared_column_has_a_few_ties(tmp_path):
+    posts = POSTS.assign(income=POSTS.income.round())
+    posts[["text", "income"]].to_csv(tmp_path / "posts.csv", index=False)
+    part = read_corpus(tmp_path / "posts.csv")[20:]
+    assert_right(part, posts[["income", "treated"]], POSTS.index[20:])
+    # If the file is sorted by that column, any order of its ties would agree with it.
+    posts = posts.sort_values("income", ignore_index=True)
+    posts[["text", "income"]].to_csv(tmp_path / "posts.csv", index=False)
+    assert_refused(read_corpus(tmp_path / "posts.csv")[20:], posts[["income", "treated"]])

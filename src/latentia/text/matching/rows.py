@@ -213,14 +213,22 @@ def _by_key(given: Given, known: Known, key: Key) -> Integers:
         return key.rows()
     readings = (_in_order(given, known), _looked_up(given, known))
     agreeing = [each for each in readings if each is not None and key.agrees(each)]
-    # Any sort by a column that the documents are sorted by would agree with it.
-    is_mixed = np.count_nonzero(np.diff(key.ours)) >= 2 * len(np.unique(key.ours))
-    if len(agreeing) == 1 and (key.is_strong or is_mixed or key.is_unique()):
+    if len(agreeing) == 1 and (key.is_strong or _is_mixed(key.ours) or key.is_unique()):
         return agreeing[0]
     raise LatentiaError(
         f"The rows of {given.name} may be in another order than the documents, and "
         f"{listed(key.names)} cannot tell which row is whose. {_REMEDY}"
     )
+
+
+def _is_mixed(values: Integers) -> bool:
+    """Return whether equal values lie apart. If not, any sort by them would agree with their order.
+
+    They do if each value has two runs on average, or if half of the repeats start a run.
+    """
+    n_distinct = len(np.unique(values))
+    n_changes = np.count_nonzero(np.diff(values))
+    return bool(n_changes >= min(2 * n_distinct, (n_distinct + len(values)) / 2))
 
 
 def _ties_are_harmless(given: Given, known: Known, key: Key) -> bool:
