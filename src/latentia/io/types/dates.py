@@ -105,8 +105,9 @@ def _order_of(labels: Iterable[str], period: str | None, about: str) -> str:
     for found in unsure:
         if found[2] != "." and int(found[1]) != int(found[3]) and period not in ("year", "decade"):
             raise LatentiaError(
-                f"The date {found[0]!r}{about} could start with its day or its month. Say which "
-                f"with {option('date_order', 'dmy')} or mdy, or write the dates like 2024-01-31."
+                f"The date {found[0]!r}{about} could start with its day or its month. Read the "
+                f"documents with {option('date_order', 'dmy')} or mdy, or write the dates like "
+                "2024-01-31."
             )
     return "dmy"
 

@@ -54,7 +54,7 @@ def imputers(matrix: FittedMatrix, count: int, seed: Seed) -> list[Completer]:
     if count > n_draws:
         warn(
             f"The model keeps {n_draws} draws, so some of the {count:,} tables share one, and "
-            f"differ a little less than they should. Keep more, with {option('n_draws')}."
+            f"differ a little less than they should. Fit it with a larger {option('n_draws')}."
         )
     first = int(rng.integers(n_draws))
     draws = ((first + n * n_draws // count) % n_draws for n in range(count))
