@@ -193,6 +193,23 @@ def test_vectors_and_arrays_are_compressed_as_named(posts, run):
         assert gzip.decompress((posts / f"{name}.gz").read_bytes()) == (posts / name).read_bytes()
 
 
+def test_a_report_is_compressed_as_named(posts, run):
+    for name in ("r.HTM", "r.html.gz", "r.zip"):
+        run("report", "lda.model", "-o", name)
+    page = (posts / "r.HTM").read_bytes()
+    assert gzip.decompress((posts / "r.html.gz").read_bytes()) == page
+    with zipfile.ZipFile("r.zip") as archive:
+        assert archive.read("r.html") == page
+
+
+@pytest.mark.parametrize("name", ["r.pdf", "r.DOCX", "r.xlsx", "r.csv.gz", "r.zip.gz"])
+def test_a_report_refuses_the_name_of_another_format(posts, run, name):
+    assert "End the name in .html" in run("report", "lda.model", "-o", name, status=2).err
+    with pytest.raises(LatentiaError, match="a report cannot be written as"):
+        latentia.write_report(latentia.load("lda.model"), name)
+    assert not (posts / name).exists()
+
+
 def test_filled_gaps_are_numbers(write, run):
     lines = [f"{n:03},{n},{2 * n},{'' if n == 4 else 3 * n}" for n in range(1, 13)]
     table = write("t.csv", "\n".join(["id,a,b,c", *lines]))

@@ -16,9 +16,10 @@ import latentia
 from latentia.core import progress
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.storage.atomic import check_writable, replacing
+from latentia.core.storage.atomic import check_writable
 from latentia.core.storage.inputs import protected
 from latentia.core.validation import check_choice
+from latentia.io.writing.names import check_name, replacing_packed
 from latentia.report import likelihood
 from latentia.report.request import Request
 from latentia.text.corpus import AbstractCorpus
@@ -64,6 +65,11 @@ def _html(page: Page, title: str, settings: dict[str, Any], text: str) -> str:
     )
 
 
+def check_report_name(path: Path) -> None:
+    """Refuse a name such as report.pdf, which no program would open as a page."""
+    check_name(path, "a report", ".html", ".htm")
+
+
 @protected()
 def write_report(
     model: Estimator,
@@ -85,6 +91,7 @@ def write_report(
     ----------
     model : a fitted Latentia model
     path : path
+        A name that ends in ``.gz`` or ``.zip``, for example, gets that compression.
     data : optional
         Documents to measure a topic model in; sentences to audit a VAE on; the path of
         analogies or similarities for word vectors; held-out entries for a matrix.
@@ -110,6 +117,7 @@ def write_report(
     """
     check_fitted(model)
     check_writable(Path(path))
+    check_report_name(Path(path))
     text = check_choice("text", "none" if text is None else text, ("none", "best", "all"))
     if (by is not None or period) and (not isinstance(model, TopicModel) or data is None):
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
@@ -133,6 +141,6 @@ def write_report(
         likelihood.add(page, scorable, held_out)
     settings = {"model": model.kind} | model.settings()
     html = _html(page, title or type(model).__name__, settings, text)
-    with replacing(Path(path)) as stream:
+    with replacing_packed(Path(path), ".html") as stream:
         stream.write(html.encode("utf-8", "backslashreplace"))
     progress.remark(page.contents)

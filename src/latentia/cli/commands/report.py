@@ -48,6 +48,8 @@ def report(
     With INPUT it adds coherence for topics, the audit for a VAE, and the score for vectors and
     matrices. It holds no document unless --text asks, and no column that is not named.
     """
+    from latentia.report.writing import check_report_name
+
     files.check_output(output)
     if (formula and input is None) or (not formula and (cluster or weights)):
         raise LatentiaError("--formula needs INPUT, and --cluster and --weights need --formula.")
@@ -55,6 +57,7 @@ def report(
     model = commands.model
     data = None if input is None else commands.read(input, layout)
     unseen = None if held_out is None else commands.read(held_out, replace(layout, parts=()))
+    check_report_name(output)  # after reading, so that an input is refused as an input
     effects = None
     if formula:
         effects = latentia.estimate_effects(model, data, formula, cluster=cluster, weights=weights)

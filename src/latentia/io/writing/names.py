@@ -46,6 +46,18 @@ def promised_format(path: Path) -> str | None:
     return _TABLES.get(suffix)
 
 
+def check_name(path: Path, what: str, *own: str) -> None:
+    """Refuse a name that promises another format, for an output that is not a table.
+
+    ``own`` are the extensions that suit ``what`` is written, the usual one first.
+    """
+    suffix = unpacked_name(path).suffix.lower()
+    if suffix not in own and suffix in {*_TABLES, *_NOT_WRITTEN.split(), *_PACKINGS}:
+        raise LatentiaError(
+            f"{path}: {what} cannot be written as a {suffix} file. End the name in {own[0]}."
+        )
+
+
 @contextmanager
 def _in_zip(stream: IO[bytes], name: str) -> Iterator[IO[bytes]]:
     member = zipfile.ZipInfo(name.encode(errors="replace").decode())
