@@ -193,6 +193,13 @@ def test_vectors_and_arrays_are_compressed_as_named(posts, run):
         assert gzip.decompress((posts / f"{name}.gz").read_bytes()) == (posts / name).read_bytes()
 
 
+@pytest.mark.parametrize("name", ["v.csv", "v.XLSX", "v.json.gz", "v.npy"])
+def test_vectors_exported_from_python_refuse_the_name_of_another_format(posts, name):
+    with pytest.raises(LatentiaError, match=r"End the name in \.txt"):
+        latentia.load("glove.model").export(name)
+    assert not (posts / name).exists()
+
+
 def test_a_report_is_compressed_as_named(posts, run):
     for name in ("r.HTM", "r.html.gz", "r.zip"):
         run("report", "lda.model", "-o", name)

@@ -15,7 +15,7 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.validation import check_choice
 from latentia.io.files import TextFile
-from latentia.io.writing.names import replacing_packed
+from latentia.io.writing.names import check_name, replacing_packed
 
 FORMATS = ("glove", "word2vec", "word2vec-binary")
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,12})[ \t]+(\d{1,6})\s*")
@@ -29,6 +29,8 @@ _WESTERN = re.compile(rb"[\x00-\x7f]*[\xdf-\xe1\xe3-\xef\xf1-\xf4]")
 def write(path: Path, words: Sequence[str], vectors: Floats, format: str) -> None:
     """Write the vectors. Nine digits give every float32 back exactly."""
     format = check_choice("format", format, FORMATS)
+    usual = ".bin" if format == "word2vec-binary" else ".txt"
+    check_name(path, f"the {format} format", usual)
     if (word := next(filter(_UNWRITABLE.search, words), None)) is not None:
         raise LatentiaError(
             f"The word {word[:40]!r} cannot be written in a format whose fields end at white "
