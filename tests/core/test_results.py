@@ -36,8 +36,10 @@ def test_augmented_arithmetic_leaves_a_vector_as_it_was():
 def test_pandas_reads_the_values_of_figures():
     first = Figures({"rmse": 1.0, "mae": 0.5})
     second = Figures({"mae": 2.0, "rmse": 3.0})
-    assert pd.DataFrame(first, index=[0]).to_dict("records") == [{"rmse": 1.0, "mae": 0.5}]
-    assert pd.DataFrame({"a": first, "b": second}).loc["rmse"].tolist() == [1.0, 3.0]
+    assert pd.Series(first).to_dict() == {"rmse": 1.0, "mae": 0.5}
+    assert pd.DataFrame([first, second])["rmse"].tolist() == [1.0, 3.0]
+    with pytest.raises(TypeError, match="to_frame"):  # rather than a frame of the names
+        pd.DataFrame(first)
 
 
 def test_figures_can_be_copied_and_not_changed():
@@ -45,7 +47,5 @@ def test_figures_can_be_copied_and_not_changed():
     for each in (shares, copy.deepcopy(shares), pickle.loads(pickle.dumps(shares))):
         assert each["groups"] == ["a", "b"]
         pd.testing.assert_frame_equal(each.to_frame(), shares.to_frame())
-        with pytest.raises(TypeError, match="cannot be changed"):
+        with pytest.raises(TypeError, match="item assignment"):
             each["groups"] = []
-        with pytest.raises(TypeError, match="cannot be changed"):
-            each.pop("groups")

@@ -220,3 +220,24 @@ def test_a_seeded_topic_that_a_refit_moves_has_no_name_in_the_effects():
         effects = latentia.estimate_effects(model, corpus, "side", random_state=0)
     assert any("seed words" in str(warning.message) for warning in caught)
     assert set(effects.to_frame()["name"].dropna()) == {"kept"}
+
+
+@pytest.mark.filterwarnings("ignore:Left out the seed words")
+@pytest.mark.parametrize("length", [8, 12])
+def test_a_theme_of_five_short_documents_never_names_a_topic_of_mostly_others(length):
+    words = np.array([[f"t{theme}w{rank}" for rank in range(30)] for theme in range(5)])
+    zipf = 1 / np.arange(1, 31) / np.sum(1 / np.arange(1, 31))
+    shares = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        weights = np.c_[rng.dirichlet([0.1] * 4, 400), np.zeros(400)]
+        weights[:5] = 0.2 * weights[:5] + [0, 0, 0, 0, 0.8]
+        texts = [
+            words[rng.choice(5, length, p=row), rng.choice(30, length, p=zipf)].tolist()
+            for row in weights
+        ]
+        model = Mixture(4, seed_words={"rare": words[4, :3].tolist()}, random_state=0).fit(texts)
+        if model.topic_names_[0]:
+            shares.append(model.to_frame().share[0])
+    assert len(shares) >= 3
+    assert max(shares) <= 2 * 5 / 400  # its own documents make up half of it, or more

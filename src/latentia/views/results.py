@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NoReturn, TypeVar, overload
 
 from latentia.views.frames import as_frame
@@ -109,8 +108,8 @@ class Rows(Result, Sequence[Item]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Figures(Result, dict[str, Any]):  # pandas takes any other mapping for a list of its keys
-    """Named values, as a dict that cannot be changed.
+class Figures(Result, Mapping[str, Any]):
+    """Named values that index, iterate, compare and print as a dict of them does.
 
     The table is one row of them, unless another is given.
     """
@@ -118,21 +117,22 @@ class Figures(Result, dict[str, Any]):  # pandas takes any other mapping for a l
     named: Mapping[str, Any]
     table: Table | None = None
 
-    def __post_init__(self) -> None:
-        dict.update(self, self.named)
-
     def to_table(self) -> Table:
         """Return the table."""
         return self.table or Table.of([self.named])
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError("A result cannot be changed. Copy it with dict() first.")
+    def __getitem__(self, key: str) -> Any:
+        return self.named[key]
 
-    __setitem__ = __delitem__ = __ior__ = _refuse
-    clear = pop = popitem = setdefault = update = _refuse
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.named)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **vars(self)), ()
+    def __len__(self) -> int:
+        return len(self.named)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        """Refuse, since pandas would otherwise make a frame of the names alone."""
+        raise TypeError("These are named figures. Use their to_frame(), or dict() of them.")
 
     def __repr__(self) -> str:
         return repr(dict(self))

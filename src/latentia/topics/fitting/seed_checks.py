@@ -5,6 +5,7 @@ A topic *holds* a list of seed words if all of this is so:
 - It has clearly more than its share of their tokens.
 - Its typical words co-occur with them, and their documents cover it. A topic that has taken in
   another theme fails here, though it may have every one of their tokens.
+- If only a few documents have them, most of it lies in those documents or is like them.
 - Taken as one word, they are among its first three. Lesser words may belong to one part of a topic,
   so they will do only if they act just as the model expects of its words: they do not come in
   bursts, and their documents have nothing in common that the topics lack.
@@ -39,6 +40,7 @@ _MIN_COVERAGE = 0.3  # words come in bursts, so a real topic's own words have we
 _WIDE_COVERAGE = 0.6  # above it, a planted topic has little to gain
 _MIN_MASS = 0.003  # of a topic, for seeds that are not even typical of it to matter to it
 _MIN_DOCUMENTS = 15  # with such seeds; fewer could share a topic by accident
+_MIN_PURITY = 0.5  # of a topic that is judged by fewer documents; below it, most is something else
 _MIN_NATS = 10.0  # against such seeds' having fallen in the topic by chance
 _MIN_SIGNIFICANCE = 5.0  # standard errors for a lacking theme: high, as it is tested many times
 _MIN_DISTINCTNESS = 0.02  # its χ² a token, since in a large corpus any trifle is significant
@@ -145,6 +147,8 @@ class Placing:
         wanted = _FAIR_COOCCURRENCE if self.has_own_theme() else _MIN_COOCCURRENCE
         if self._cooccurrence(topic) < wanted or self._coverage(topic) < _MIN_COVERAGE:
             return "apart"
+        if self._is_diluted(topic):
+            return "apart"
         if is_typical and n_ahead < _N_LEADING:
             return None
         owned, share = self._owned[topic], fit.shares[topic]
@@ -158,8 +162,9 @@ class Placing:
         if (fault := self.fault(topic)) is None:
             return self.could_be_closer(topic)
         own, others = self._typicality(topic)
-        leads = (others > own).sum() < _N_LEADING and np.count_nonzero(self.hits) >= _MIN_DOCUMENTS
-        return self.has_own_theme() or (fault == "apart" and bool(leads))
+        leads = (others > own).sum() < _N_LEADING
+        is_plain = np.count_nonzero(self.hits) >= _MIN_DOCUMENTS or self._is_diluted(topic)
+        return self.has_own_theme() or bool(fault == "apart" and leads and is_plain)
 
     def has_drifted(self, topic: int) -> bool:
         """Return whether a topic has the words, but would suit them better in fewer documents."""
@@ -204,6 +209,35 @@ class Placing:
         cooccurrence = ((beside_seeds - chance) / np.maximum(expected, 1e-12)).clip(0, 1)
         weights = np.append(others[typical], max(own, _TINY))
         return float(np.average(np.append(cooccurrence, 1), weights=weights))
+
+    def _is_diluted(self, topic: int) -> bool:
+        """Return whether the seeds' few documents share a topic with more that are unlike them.
+
+        The words of a rare theme are so typical that they outweigh the rest in
+        :meth:`_cooccurrence`. Here each token counts once. Two sets of tokens with the word
+        distributions p and q are alike by Σ_w p q / p(w) − 1, and the rest of the topic is held
+        against how alike those documents are to each other.
+        """
+        fit = self._fit
+        rows = np.flatnonzero(self.hits)
+        if not 2 <= len(rows) < _MIN_DOCUMENTS:
+            return False
+        weights = fit.doc_topic[rows].astype(np.float64)
+        phi = fit.topic_word[topic]
+        chances = np.outer(weights[:, topic], phi) / (weights @ fit.topic_word + _TINY)
+        own = fit.counts[rows].toarray() * chances
+        n_tokens = fit.doc_topic[:, topic].sum(dtype=np.float64)
+        rest = (n_tokens * phi - own.sum(axis=0)).clip(min=0)
+        inside = weights[:, topic].sum() / max(n_tokens, _TINY)
+        own[:, self._words] = 0  # the documents were chosen for having these
+        rest[self._words] = 0
+        rarity = (fit.frequencies > 0) / np.maximum(fit.frequencies, _TINY)
+        pooled = own.sum(axis=0)
+        n_pairs = pooled.sum() ** 2 - (own.sum(axis=1) ** 2).sum()
+        within = (pooled**2 - (own**2).sum(axis=0)) @ rarity / max(n_pairs, _TINY) - 1
+        between = (normalised(pooled + _TINY) * normalised(rest + _TINY)) @ rarity - 1
+        likeness = np.clip(between / within, 0, 1) if within > 0 else 1.0
+        return bool(inside + (1 - inside) * likeness < _MIN_PURITY)
 
     def _coverage(self, topic: int) -> float:
         """Return the topic's tokens in the seeds' documents, over those if seeds fell at random."""
