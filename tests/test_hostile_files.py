@@ -107,6 +107,27 @@ def test_what_follows_a_number_in_matrix_market_is_not_ignored(write, entries):
         latentia.read_corpus(write("a.mtx", BANNER + entries), vocabulary=write("v", "a\nb\n"))
 
 
+@pytest.mark.parametrize(
+    ("kind", "rest", "cause"),
+    [
+        ("array integer symmetric", "2 4\n" + "1\n" * 10, "must be square"),
+        ("coordinate real Symmetric", "2 22 1\n2 1 1\n", "must be square"),
+        ("array real skew-symmetric", "2 2\n1\n1\n1\n", "lists 1 values"),
+    ],
+)
+def test_half_a_matrix_must_fit_its_size(kind, rest, cause, write):
+    path, words = write("a.mtx", f"%%MatrixMarket matrix {kind}\n{rest}"), write("v", "a\nb\n")
+    with pytest.raises(LatentiaError, match=cause):
+        GloVe(2).fit(path)
+    with pytest.raises(LatentiaError, match=cause):
+        latentia.read_corpus(path, vocabulary=words)
+    write("a.mtx", "%%MatrixMarket matrix array integer symmetric\n% half\n2 2\n1\n2\n3\n")
+    assert latentia.read_corpus(path, vocabulary=words).counts.toarray().tolist() == [
+        [1, 2],
+        [2, 3],
+    ]
+
+
 @pytest.mark.parametrize("end", ["", " ", "\r"])
 def test_matrix_market_needs_no_last_line_feed(write, end):
     assert GloVe(2, n_epochs=1).fit(write("a.mtx", BANNER + "1 2 2\n2 1 1" + end)).n_nonzeros_ == 2
