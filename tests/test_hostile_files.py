@@ -121,7 +121,7 @@ def test_half_a_matrix_must_fit_its_size(kind, rest, cause, write):
         GloVe(2).fit(path)
     with pytest.raises(LatentiaError, match=cause):
         latentia.read_corpus(path, vocabulary=words)
-    write("a.mtx", "%%MatrixMarket matrix array integer symmetric\n% half\n2 2\n1\n2\n3\n")
+    write("a.mtx", "\n%%MatrixMarket matrix array integer symmetric\n% half\n2 2\n1\n2\n3\n")
     assert latentia.read_corpus(path, vocabulary=words).counts.toarray().tolist() == [
         [1, 2],
         [2, 3],

@@ -17,9 +17,11 @@ def only_numbers(file: TextFile) -> bytes:
     kept = io.BytesIO()
     with closing(file.lines()) as lines:
         for number, line in enumerate(lines, start=1):
-            if number > 1 and line.lstrip().startswith("%"):
+            if not kept.tell():  # the banner, or blank lines before it
+                line = line.lstrip()
+            elif line.lstrip().startswith("%"):
                 line = "\n"
-            elif number > 1 and (stray := _STRAY.search(line)):
+            elif stray := _STRAY.search(line):
                 raise file.error(number, f"expected numbers, not {stray[0]!r}. Correct the line.")
             kept.write(line.encode())
     kept.write(b"\n")
