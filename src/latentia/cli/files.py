@@ -37,15 +37,10 @@ def _write_receipts(uses: Uses) -> None:
             write_receipt(File.at(path))
 
 
-def check_output(output: Path) -> None:
-    """Refuse an output that cannot be written. From here on, no reader will take it as input."""
-    check_writable(output)
-
-
 def check_table_output(output: Path) -> None:
     """Check the output of a table, and refuse a name that promises a format that is not written."""
     promised_format(output)
-    check_output(output)
+    check_writable(output)
 
 
 def load(file: Path, **settings: Any) -> Estimator:

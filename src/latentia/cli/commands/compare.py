@@ -10,10 +10,10 @@ from typer import Argument, Option
 import latentia
 from latentia.cli import options, terminal
 from latentia.cli.commands import own_model
-from latentia.cli.files import check_output
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout, require
+from latentia.core.storage.atomic import check_writable
 from latentia.core.storage.inputs import note_read
 from latentia.io.writing.names import promised_format
 
@@ -83,7 +83,7 @@ def compare(
     if write_texts:
         if promised_format(write_texts) != "jsonl":
             raise LatentiaError(f"{write_texts}: only JSON Lines keeps texts exactly. Use .jsonl.")
-        check_output(write_texts)
+        check_writable(write_texts)
     models = {file: _loaded(file) for file in files or ()} | scores
     if not models:
         raise LatentiaError("There are no models to compare. Name a model file, or --declared.")

@@ -11,7 +11,7 @@ import latentia
 from latentia.cli import files, options, terminal
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError, unreadable
-from latentia.core.storage.atomic import replacing
+from latentia.core.storage.atomic import check_writable, replacing
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
@@ -22,7 +22,7 @@ _Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 def _open(file: Path, input: Path, output: Path) -> tuple[Estimator, bytes]:
     from latentia.io.archives import open_once
 
-    files.check_output(output)
+    check_writable(output)
     model = files.load(file)
     try:
         with open_once(input) as stream:

@@ -9,11 +9,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentia.cli import families, files, options, terminal
+from latentia.cli import families, options, terminal
 from latentia.cli.commands import audit
 from latentia.cli.requests import View
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.atomic import check_writable
 from latentia.views.tables import Fields
 
 _TOPICS = (5, 10, 20)
@@ -56,7 +57,7 @@ def _topics(output: Path | None, seed: int, threads: int | None, json: bool) -> 
                 f"{output}: cannot be made a folder ({error.strerror}). Choose another path."
             ) from error
         for name in ("docstrings.jsonl", "docstrings.model", "docstrings.html"):
-            files.check_output(output / name)
+            check_writable(output / name)
     docstrings = standard_library_docstrings()
     packages = [name.partition(".")[0] for name in docstrings]
     largest = dict(Counter(packages).most_common(_LABELLED))

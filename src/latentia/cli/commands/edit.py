@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import latentia
-from latentia.cli import families, files, options, terminal
+from latentia.cli import families, options, terminal
 from latentia.cli.requests import View
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.atomic import check_writable
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
@@ -82,7 +83,7 @@ def edit(
     """
     from latentia.topics.model import TopicModel
 
-    files.check_output(output)
+    check_writable(output)
     commands = families.load(file, n_jobs=threads)
     if not isinstance(model := commands.model, TopicModel):
         raise commands.refusal("has no topics to name or merge. Fit lda, plsa or mixture.")

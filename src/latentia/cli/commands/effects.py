@@ -11,7 +11,7 @@ from typer import Option
 from latentia.cli import families, files, options, terminal
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.atomic import replacing
+from latentia.core.storage.atomic import check_writable, replacing
 from latentia.io.writing.tables import write_table
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def effects(
     if output:
         files.check_table_output(output)
     if plot:
-        files.check_output(plot)
+        check_writable(plot)
     if output and plot and output.resolve() == plot.resolve():
         raise LatentiaError(f"{plot}: cannot hold both the table and the plot. Name two files.")
     Formula(formula)

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from latentia.cli import families, files, options, terminal
+from latentia.cli import families, options, terminal
 from latentia.cli.fit import common
 from latentia.cli.requests import Export, View
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.atomic import check_writable
 from latentia.io.writing.names import promised_format, unpacked_name
 
 
@@ -59,7 +60,7 @@ def export(
 ) -> None:
     """Write word vectors, topics' words, or topics' shares by a column, for other tools."""
     format = _format_for(output, format, has_arrays=input is not None and not by)
-    files.check_output(output)
+    check_writable(output)
     if intervals and not by:
         raise LatentiaError("--intervals are of shares by group. Name a column with --by.")
     view = View(words, relevance=relevance, by=by, period=period)
@@ -84,7 +85,7 @@ def import_(
     from latentia.topics.interop import mallet
     from latentia.vectors import formats
 
-    files.check_output(output)
+    check_writable(output)
     file = TextFile(input, encoding)
     if format == "mallet" or (format is None and mallet.is_state(file)):
         common.deliver(mallet.read_state(file), output, json)

@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Option
 
 import latentia
-from latentia.cli import families, files, options, terminal
+from latentia.cli import families, options, terminal
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
+from latentia.core.storage.atomic import check_writable
 
 
 @options.grouped()
@@ -50,7 +51,7 @@ def report(
     """
     from latentia.report.writing import check_report_name
 
-    files.check_output(output)
+    check_writable(output)
     if (formula and input is None) or (not formula and (cluster or weights)):
         raise LatentiaError("--formula needs INPUT, and --cluster and --weights need --formula.")
     commands = families.load(file, n_jobs=threads, device=device)

@@ -15,7 +15,7 @@ from latentia.cli import families, files, terminal
 from latentia.cli.requests import View
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import require
-from latentia.core.storage.atomic import is_stream
+from latentia.core.storage.atomic import check_writable, is_stream
 
 if TYPE_CHECKING:
     from latentia.core.estimator import Estimator
@@ -55,11 +55,11 @@ def configured(
 
 def checkpoint_for(output: Path) -> Path | None:
     """Check the output, and return where its fit keeps a checkpoint. A pipe has none."""
-    files.check_output(output)
+    check_writable(output)
     descriptor = output.parent in (Path("/dev"), Path("/dev/fd")) or output.is_relative_to("/proc")
     if is_stream(output) or descriptor:
         return None
-    files.check_output(checkpoint := Path(f"{output}.checkpoint"))
+    check_writable(checkpoint := Path(f"{output}.checkpoint"))
     return checkpoint
 
 
