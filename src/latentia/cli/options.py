@@ -116,6 +116,9 @@ class Reading(Layout):
     pattern: Annotated[
         str | None, of_reading("A regular expression whose named groups cut a line into columns.")
     ] = None
+    split: Annotated[
+        str | None, of_reading("A regular expression that cuts one file into documents.")
+    ] = None
     duplicates: Annotated[
         str | None, of_reading("For a pair that is rated twice: last or mean.")
     ] = None
@@ -187,7 +190,7 @@ def grouped(*without: str) -> Callable[[Command], Command]:
     """
     hidden = {"parts", *without}
     hidden |= {"duplicates", "decimal"} if "triple" in without else set()  # it reads no values
-    hidden |= {"pattern", "date_order"} if "column" in without else set()  # or no documents
+    hidden |= {"pattern", "split", "date_order"} if "column" in without else set()  # or no text
 
     def decorate(command: Command) -> Command:
         groups, arguments = {}, []

@@ -41,6 +41,8 @@ class Layout:
     skip_rows: str | None = None
     #: A regular expression whose named groups cut a line into columns.
     pattern: str | None = None
+    #: A regular expression that cuts one file into documents.
+    split: str | None = None
     #: The character that quotes a table's cells, or "none".
     quote: str | None = None
     #: How to read a date such as 01/02/2024: "dmy", "mdy" or "ymd".

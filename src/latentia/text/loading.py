@@ -69,6 +69,7 @@ def read_corpus(
     skip_rows: int | Iterable[int] | None = None,
     quote: str | None = None,
     pattern: str | None = None,
+    split: str | None = None,
     date_order: str | None = None,
     tokenizer: str | None = None,
     language: str | None = None,
@@ -112,6 +113,8 @@ def read_corpus(
         What quotes the cells of a CSV or TSV file. By default it is found.
     pattern : str, optional
         A regular expression whose named groups cut each line of a chat or a log into columns.
+    split : str, optional
+        A regular expression that cuts one file into documents, wherever it matches.
     date_order : {"dmy", "mdy", "ymd"}, optional
         How to read a date such as 01/02/2024, where its column leaves that open.
     tokenizer, language, stop_words, keep_numbers, min_count, max_share, max_words, phrases
@@ -143,5 +146,5 @@ def read_corpus(
         return corpus
     layout: dict[str, Any] = {"format": format, "column": column, "sheet": sheet}
     layout |= {"encoding": encoding, "header": header, "skip_rows": skip_rows, "quote": quote}
-    layout |= {"pattern": pattern, "date_order": date_order}
+    layout |= {"pattern": pattern, "split": split, "date_order": date_order}
     return read_source(Source.of(path, vocabulary=vocabulary or None, **layout), **options)

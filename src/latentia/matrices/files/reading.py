@@ -139,10 +139,11 @@ def _as_fitted(cells: Cells, fitted: Source) -> tuple[str | None, list[str | Non
 def read_sheet(path: Path, layout: Layout | None = None, fitted: Source | None = None) -> Sheet:
     """Read a file. ``fitted`` is the layout of the file that a model was fitted on."""
     layout = layout or Layout()
-    if layout.pattern is not None:
-        raise LatentiaError(
-            f"{path}: {option('pattern')} is for documents, not for values. Leave it out."
-        )
+    for name in ("pattern", "split"):
+        if getattr(layout, name) is not None:
+            raise LatentiaError(
+                f"{path}: {option(name)} is for documents, not for values. Leave it out."
+            )
     names = _triple_names(layout.triple)
     files = _files([path, *layout.parts], layout.encoding)
     format = layout.format and check_choice("The format", layout.format, ("triples", "wide", "mtx"))
