@@ -127,6 +127,28 @@ class Reading(Layout):
     )
 
 
+@dataclass(frozen=True)
+class Inferring(Reading):
+    """Those options, for a command that infers the documents' topics."""
+
+    embeddings: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A vector for each of INPUT's documents, in order: .npy, or a table of numbers.",
+            rich_help_panel="Reading",
+        ),
+    ] = None
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FOLDER",
+            help="A sentence encoder that computes those vectors. A name is downloaded.",
+            rich_help_panel="Reading",
+        ),
+    ] = None
+
+
 _METHODS = (
     "auto is the tightest valid one. Topic models: exact, particle, elbo, fold_in, "
     "document_completion. VAEs: importance, elbo, averaged_importance, averaged_elbo."
