@@ -17,7 +17,17 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from latentia.views.page import Chart
-from latentia.views.panels import FIGURE_ID, Bars, Curves, Dots, Forest, Panels, Rankings, Timelines
+from latentia.views.panels import (
+    FIGURE_ID,
+    Bars,
+    Curves,
+    Dendrogram,
+    Dots,
+    Forest,
+    Panels,
+    Rankings,
+    Timelines,
+)
 from latentia.views.text import printable
 
 # Inches.
@@ -42,7 +52,7 @@ class Figure(figure.Figure):
 
 
 @singledispatch
-def draw(chart: Rankings | Panels | Chart) -> Figure:
+def draw(chart: Rankings | Dendrogram | Panels | Chart | list[Chart]) -> Figure:
     """Return the figure of a chart."""
     raise TypeError(f"A {type(chart).__name__} cannot be drawn.")
 
@@ -130,22 +140,55 @@ def _forest(chart: Forest) -> Figure:
 
 
 @draw.register
-def _choice(chart: Chart) -> Figure:
-    """Draw a line through some counts, with its points and the chosen one."""
-    made = _new_figure(4.5, 3.2)
+def _dendrogram(chart: Dendrogram) -> Figure:
+    made = _new_figure(_PAGE_WIDTH, _DOT_HEIGHT * len(chart.labels) + 0.8)
     axes = _styled(made.add_subplot())
+    start = min(1.0, 0.1 + max((similarity for _, _, similarity, _ in chart.joins), default=1))
+    tips = {leaf: (start, float(leaf)) for leaf in range(len(chart.labels))}
+    for first, second, similarity, is_marked in chart.joins:
+        (x1, y1), (x2, y2) = tips[first], tips[second]
+        colour = _COLOURS[1] if is_marked else "0.45"
+        axes.plot([x1, similarity, similarity, x2], [y1, y1, y2, y2], color=colour, lw=1.2)
+        tips[first] = similarity, (y1 + y2) / 2
+    _add_rows(axes, chart.labels)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xlim(start + 0.01, -0.01)
+    axes.spines["left"].set_visible(False)
+    return _labelled(made, chart.value_label)
+
+
+@draw.register
+def _choice(chart: Chart) -> Figure:
+    return _choices([chart])
+
+
+@draw.register(list)
+def _choices(charts: list[Chart]) -> Figure:
+    n_across = min(2, len(charts))
+    n_down = math.ceil(len(charts) / n_across)
+    made = _new_figure(min(_PAGE_WIDTH, 4.5 * n_across), 2.4 * n_down + 0.5)
+    for place, chart in enumerate(charts, 1):
+        _add_choice(_styled(made.add_subplot(n_down, n_across, place)), chart)
+    key = made.axes[0].get_legend_handles_labels()
+    made.legend(*key, loc="outside upper center", ncols=2, frameon=False, fontsize="small")
+    return made
+
+
+def _add_choice(axes: Axes, chart: Chart) -> None:
+    """Draw a line through some counts, with its points and the chosen one."""
     blue, orange = _COLOURS[:2]
     looks: dict[str, dict[str, Any]] = {
         "point": {"ms": 4, "color": blue, "zorder": 3},
         "chosen": {"ms": 11, "mfc": "none", "mew": 1.5, "color": orange},
     }
     line, *marked = chart.series
-    x, y, error = (np.array(each, float) for each in (line.x, line.y, line.error))
+    x, y = np.array(line.x, float), np.array(line.y, float)
+    error = None if line.error is None else np.array(line.error, float)
     axes.errorbar(x, y, error, marker="o", ms=4, mfc="white", lw=1, capsize=2, color=blue)
     for points in marked:
         axes.plot(points.x, points.y, "o", label=points.name.capitalize(), **looks[points.style])
     axes.set_xscale("log")
-    least_ratio = (x[-1] / x[0]) ** (1 / 16)  # between ticks whose labels do not touch
+    least_ratio = (x[-1] / x[0]) ** (1 / 12)  # between ticks whose labels do not touch
     ticks = [x[0]]
     for count in x[1:]:
         if count >= least_ratio * ticks[-1]:
@@ -154,8 +197,6 @@ def _choice(chart: Chart) -> Figure:
     axes.minorticks_off()
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.grid(axis="y", color="0.9")
-    axes.legend(frameon=False, fontsize="small")
-    return made
 
 
 def _new_figure(width: float, height: float) -> Figure:

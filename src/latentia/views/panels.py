@@ -25,6 +25,18 @@ class Rankings:
 
 
 @dataclass(frozen=True)
+class Dendrogram:
+    """Leaves from top to bottom, joined at similarities that fall from 1 to 0.
+
+    A join has the first leaf of each of its two branches, its similarity, and whether it is marked.
+    """
+
+    labels: Sequence[str]
+    joins: Sequence[tuple[int, int, float, bool]]
+    value_label: str
+
+
+@dataclass(frozen=True)
 class Panels:
     """A panel for each title, all with the same steps along one axis, and the same series.
 
