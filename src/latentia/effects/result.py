@@ -76,8 +76,9 @@ class Effects(Result):
         Returns
         -------
         sequence of dict, with ``to_frame()``
-            Each ``topic``, with its ``name``, likeliest ``words`` and ``share``. ``agreement`` is
-            the correlation of its words' weights with those of the refitted topic.
+            Each ``topic``, with its ``name``, likeliest ``words`` and ``share``.
+            ``refit_similarity`` is the correlation of its words' weights with those of the refitted
+            topic.
 
         Examples
         --------

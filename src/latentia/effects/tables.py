@@ -76,12 +76,12 @@ def effect_rows(fit: Fit) -> Records:
 
 
 def topic_rows(fit: Fit) -> Records:
-    """Return each topic's words and share, and its agreement with the refitted topic."""
+    """Return each topic's words and share, and its similarity to the refitted topic."""
     topics = fit.measurement.topics
     words = topics.top_words(10, relevance=1.0)
     records = topics.labels()
     for k, record in enumerate(records):
         record["words"] = " ".join(words[k])
         record["share"] = float(topics.shares[k])
-        record["agreement"] = float(fit.measurement.unmixed.agreement[k])
+        record["refit_similarity"] = float(fit.measurement.unmixed.refit_similarity[k])
     return Rows(records)

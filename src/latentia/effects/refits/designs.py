@@ -40,7 +40,7 @@ _MOST_ABSENT = 0.3  # of the training tokens, for documents to pass as the train
 _ALIKE = 0.93  # Σ √(p q) of near-duplicates
 _SAME_TOPIC = 0.5  # the least cosine of a topic that is found anew with the one it is numbered as
 _DEPENDENT = 1e-7  # the least singular value of a confusion matrix that can be inverted
-_FIRM = 0.9  # the agreement of a refitted topic with the model's, below which it gets a note
+_FIRM = 0.9  # the similarity of a refitted topic to the model's, below which it gets a note
 _LOOSE = 0.75  # and below which it gets a warning
 _MAX_TOKENS = 3e6  # that a refit works on, which bounds its time
 _MAX_CELLS = 1e8  # tokens × topics, which bounds its memory
@@ -113,7 +113,7 @@ def measure(
     as_given[:, live] = unbiased_weights(counts, phi, shares)
     weights = as_given.copy()
     shifts = np.zeros((0, n_topics, n_topics))
-    agreement = np.full(n_topics, np.nan)
+    refit_similarity = np.full(n_topics, np.nan)
     if sampler is not None:
         rows = _affordable(counts, sample.learning, len(live), rng, notes)
         rest = np.setdiff1d(np.arange(counts.shape[0]), rows)
@@ -124,10 +124,10 @@ def measure(
         weights[np.ix_(np.r_[rows, rest], live)] = found.weights
         shifts = np.zeros((len(found.shifts), n_topics, n_topics))
         shifts[:, live[:, None], live] = np.nan_to_num(found.shifts)
-        agreement[live] = found.agreement
-    unmixed = Unmixed(weights, shifts, agreement)
+        refit_similarity[live] = found.refit_similarity
+    unmixed = Unmixed(weights, shifts, refit_similarity)
     _remark_on(unmixed, topics, notes)
-    topics = _without_seed_names(topics, model, agreement < _LOOSE, notes)
+    topics = _without_seed_names(topics, model, refit_similarity < _LOOSE, notes)
     prior = getattr(model, "doc_topic_prior_", 0.01 if model.topic_scope == "document" else 1.0)
     return Measurement(design, counts, topics, topic_word, unmixed, as_given, float(np.sum(prior)))
 
@@ -233,12 +233,12 @@ def _remark_on(unmixed: Unmixed, topics: Topics, notes: list[str]) -> None:
         caution(
             notes, f"There are too few tokens for an effect on {_named(dead)}. Fit fewer topics."
         )
-    if loose := [k for k in topics.kept if unmixed.agreement[k] < _FIRM]:
+    if loose := [k for k in topics.kept if unmixed.refit_similarity[k] < _FIRM]:
         message = (
             f"The documents do not pin down {_named(loose)}, which changed when refitted. The "
             "intervals there may be too narrow. Fit fewer topics, or leave rare words out."
         )
-        if unmixed.agreement[loose].min() < _LOOSE:
+        if unmixed.refit_similarity[loose].min() < _LOOSE:
             caution(notes, message)
         else:
             notes.append(message)

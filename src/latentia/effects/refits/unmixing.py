@@ -51,7 +51,7 @@ class Unmixed:
     #: Halves × topics × topics. An estimate b moves by ``b @ shifts[r]`` in half r.
     shifts: Floats
     #: For each topic, the correlation over tokens of the model's p(k | w) with the refitted one.
-    agreement: Floats
+    refit_similarity: Floats
 
 
 def refit(
