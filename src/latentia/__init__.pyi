@@ -31,6 +31,7 @@ from .text.shards.corpus import ShardedCorpus as ShardedCorpus
 from .text.shards.writing import shard_corpus as shard_corpus
 from .topics.interop.importing import import_model as import_model
 from .topics.lda.model import LDA as LDA
+from .topics.measures.tree import TopicTree as TopicTree
 from .topics.mixture.model import Mixture as Mixture
 from .topics.plsa.model import PLSA as PLSA
 from .topics.unigram import Unigram as Unigram

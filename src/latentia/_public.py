@@ -40,8 +40,10 @@ _TOPIC_MODEL = (
     "top_documents",
     "top_words",
     "topic_choice_",
+    "topic_correlations",
     "topic_names_",
     "topic_shares",
+    "topic_tree",
     "word_distribution",
 )
 _MATRIX_MODEL = (*_TRANSFORMER, "evaluate", "fit_entries", "predict", "top_columns")
@@ -121,6 +123,7 @@ RESULTS = {
     "Row": ("declared",),
     "Rows": ("to_frame",),
     "ShardedCorpus": ("shape", "vocabulary"),
+    "TopicTree": ("plot", "to_dict", "to_frame"),
     "Vector": ("to_frame",),
 }
 

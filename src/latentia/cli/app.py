@@ -23,6 +23,7 @@ _OBJECTS_PER_COLLECTION = 100_000
 _COMMANDS = {
     "demo": ["demo"],
     "show": ["show"],
+    "study.tree": ["tree"],
     "edit": ["edit"],
     "infer": ["infer"],
     "effects": ["effects"],

@@ -10,17 +10,22 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from latentia.views.page import Chart
-    from latentia.views.panels import Panels, Rankings
+    from latentia.views.panels import Dendrogram, Panels, Rankings
 
 
-def draw(chart: Rankings | Panels | Chart) -> Figure:
-    """Return the figure of a chart, or say how to install matplotlib."""
+def require_matplotlib() -> None:
+    """Say how to install matplotlib, if it is missing."""
     try:
         import matplotlib  # noqa: F401
     except ImportError as error:
         raise MissingExtraError(
             'Plots need matplotlib. Install it: pip install "latentia[plot]"'
         ) from error
+
+
+def draw(chart: Rankings | Dendrogram | Panels | list[Chart]) -> Figure:
+    """Return the figure of a chart."""
+    require_matplotlib()
     from latentia.views import figures
 
     return figures.draw(chart)

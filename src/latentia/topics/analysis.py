@@ -24,7 +24,7 @@ from latentia.text.model import LanguageModel, warn_if_unknown
 from latentia.topics import codebook, seeded
 from latentia.topics.codebook import Entry, Topic
 from latentia.topics.fitted import Fitted
-from latentia.topics.measures import charts, health, words
+from latentia.topics.measures import charts, health, tree, words
 from latentia.topics.measures.coherence import coherence
 from latentia.topics.measures.documents import (
     DocumentTopics,
@@ -41,7 +41,7 @@ from latentia.topics.measures.stability import stability
 from latentia.topics.measures.words import Topics, TopicWords
 from latentia.topics.records import FitRecord
 from latentia.views.frames import as_frame
-from latentia.views.results import Rows
+from latentia.views.results import Figures, Rows
 from latentia.views.tables import Block
 from latentia.views.vectors import Vector
 
@@ -418,6 +418,55 @@ class TopicAnalysis(LanguageModel, Transformer):
         """
         return TopicShares.of(self._shares(X, by, period), self.fitted_topics())
 
+    def topic_correlations(self, X: Any) -> Figures:
+        """Return the correlations between the topics' weights, over documents with a known word.
+
+        Weights sum to one, so those of K unrelated topics correlate at about −1 / (K − 1).
+
+        Parameters
+        ----------
+        X : Corpus, or documents in any other form
+
+        Returns
+        -------
+        Figures
+            ``correlations``, topics × topics, and the topics' ``names``. ``to_frame()`` has a row
+            for each pair.
+
+        Examples
+        --------
+        >>> from latentia import PLSA
+        >>> model = PLSA.from_parameters([[1, 0, 0], [0, 1, 0], [0, 0, 1]], ["cat", "dog", "bond"])
+        >>> model.topic_correlations(["cat dog", "bond", "cat dog"])["correlations"][0].round(2)
+        array([ 1.,  1., -1.])
+        """
+        return tree.correlation_figures(self.infer(X))
+
+    def topic_tree(self, X: Any = None) -> tree.TopicTree:
+        """Join the topics into a tree, by their words and by the documents that they share.
+
+        Parameters
+        ----------
+        X : Corpus, or documents in any other form, optional
+            Without documents, the tree rests on the words alone.
+
+        Returns
+        -------
+        TopicTree
+            With ``suggested`` merges, ``to_frame()`` and ``plot()``.
+
+        Examples
+        --------
+        >>> from latentia import PLSA
+        >>> model = PLSA.from_parameters([[1, 0, 0], [0, 1, 0], [0, 0, 1]], ["cat", "dog", "bond"])
+        >>> model.topic_tree(["cat dog", "bond", "cat dog"]).suggested
+        [[0, 1]]
+        """
+        if X is None:
+            return tree.topic_tree(self.fitted_topics())
+        inferred = self.infer(X)
+        return tree.topic_tree(inferred.topics, tree.correlations(inferred))
+
     def stability(self, X: Any, n_runs: int = 3, random_state: Seed = 0) -> Vector:
         """Fit again from other seeds, and return how much of each topic comes back.
 
@@ -538,7 +587,7 @@ class TopicAnalysis(LanguageModel, Transformer):
         >>> model.plot_topic_choice().axes[0].get_xlabel()
         'Topics'
         """
-        return draw(charts.choice(self.topic_choice_, self.fitted_topics().n_fitted))
+        return draw([charts.choice(self.topic_choice_, self.fitted_topics().n_fitted)])
 
     def edit(
         self, *, names: Any = None, merge: Any = (), set_aside: Any = (), restore: Any = ()
