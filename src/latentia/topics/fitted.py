@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from latentia.core.arrays import Floats
 from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import Lexicon
@@ -38,6 +39,12 @@ class Fitted:
     fingerprints: Fingerprints
     #: No file is written from these, unless a report is asked for text.
     examples: Examples
+
+    @property
+    def reliability(self) -> Floats:
+        """The correlation to expect of each topic with a fresh fit; NaN if it was not measured."""
+        measured = self.record and self.record.reliability
+        return np.array(measured or [None] * len(self.topics.names), float)
 
     def overview(self) -> Overview:
         """Return the list of the topics."""

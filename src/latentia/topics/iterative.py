@@ -30,6 +30,7 @@ from latentia.topics.fitting.seed_checks import Fit, Placing
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.model import TopicModel
 from latentia.topics.records import Run
+from latentia.views.vectors import Vector
 
 _WHOLE = 1.0  # the share of the documents at which a pilot is the fit
 #: The tokens that seeds are judged in: from the health checks' number up to a pilot's.
@@ -51,6 +52,15 @@ class IterativeModel(TopicModel):
     max_iter: int
     tol: float
     n_jobs: int | None
+
+    @property
+    def reliability_(self) -> Vector:
+        """For each topic, the correlation of its documents' weights to expect with a fresh fit.
+
+        It is NaN where it was not measured: for one run, given topics, or a merged topic.
+        """
+        fitted = self.fitted()
+        return Vector(fitted.reliability, "reliability", fitted.topics.labels())
 
     @abstractmethod
     def _fit_steered(

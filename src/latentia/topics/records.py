@@ -19,6 +19,8 @@ class Run(NamedTuple):
     algorithm: str
     tokens: Floats | Integers
     history: History | None
+    n_runs: int = 1
+    reliability: Floats | None = None
 
 
 class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -36,6 +38,11 @@ class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     converged: bool | None = None
     objective: list[tuple[Count, float]] | None = None
     topic_choice: list[Trial] = msgspec.field(default_factory=list)
+    #: How many runs the topics are the consensus of.
+    n_runs: Size = 1
+    #: For each topic, the correlation of its documents' weights to expect with a fresh fit. None
+    #: for one that has changed since, or for all if it was not measured.
+    reliability: list[Share | None] | None = None
 
     @classmethod
     def of(
@@ -50,7 +57,10 @@ class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
         shares = normalised(run.tokens.sum(axis=0, dtype=float)).tolist()
         history = msgspec.structs.asdict(run.history) if run.history else {}
         return cls(
-            run.algorithm, n_documents, n_tokens, shares, word_options, [*evidence], **history
+            *(run.algorithm, n_documents, n_tokens, shares, word_options, [*evidence]),
+            **history,
+            n_runs=run.n_runs,
+            reliability=None if run.reliability is None else run.reliability.tolist(),
         )
 
     @property
@@ -61,8 +71,16 @@ class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     def merged(self, groups: list[list[int]]) -> Self:
         """Return the record with its topics in these groups."""
         shares = [sum(self.topic_shares[k] for k in group) for group in groups]
-        evidence = [None if others else self.evidence[k] for k, *others in groups]
-        return msgspec.structs.replace(self, topic_shares=shares, evidence=evidence)
+
+        def of_unmerged(values: list[Any]) -> list[Any]:
+            return [None if others else values[k] for k, *others in groups]
+
+        return msgspec.structs.replace(
+            self,
+            topic_shares=shares,
+            evidence=of_unmerged(self.evidence),
+            reliability=self.reliability and of_unmerged(self.reliability),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the record as JSON values."""
@@ -73,8 +91,8 @@ class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
         """Check and undo :meth:`to_dict`."""
         record: Self = check_record("summary", stored, cls)
         check_record("summary.word_options", record.word_options, LimitsRecord)
-        for name, values in (("topic_shares", record.topic_shares), ("evidence", record.evidence)):
-            if len(values) != n_topics:
+        for name in ("topic_shares", "evidence", "reliability"):
+            if (values := getattr(record, name)) is not None and len(values) != n_topics:
                 raise LatentiaError(f"its topics and its {name} differ in number")
         repeated = (word for each in record.evidence if each for word in each.repeated)
         if not all(0 <= word < n_words for word in repeated):

@@ -312,6 +312,7 @@ class LDA(IterativeModel):
             n_tokens=float(n_tokens),
             topic_shares=normalised(self._topic_tokens).tolist(),
             evidence=[None] * self.n_components,  # it was of the first batch's topics
+            reliability=None,
         )
         self._recheck_seeds()
 

@@ -7,6 +7,10 @@ import numpy as np
 from latentia.topics.measures.words import Topics
 from latentia.views.vectors import Vector
 
+#: The reliability under which a topic is flagged. A fresh fit then shares under half of the
+#: variance of its documents' weights.
+UNRELIABLE = 0.7
+
 
 def stability(topics: Topics, runs: Iterable[Topics]) -> Vector:
     """Return Σ_w min(p(w|k), p(w|k′)), with topics paired one to one, averaged over the runs."""
