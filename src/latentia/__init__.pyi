@@ -6,6 +6,7 @@ from .core.errors import LatentiaError as LatentiaError
 from .core.errors import LatentiaWarning as LatentiaWarning
 from .core.estimate import Estimate as Estimate
 from .core.estimate import Event as Event
+from .core.methods import Methods as Methods
 from .effects.estimating import estimate_effects as estimate_effects
 from .effects.result import Effects as Effects
 from .evaluation.bracketing import bracket as bracket
@@ -19,6 +20,9 @@ from .evaluation.ranking import Row as Row
 from .matrices.bayesian.model import BayesianLowRank as BayesianLowRank
 from .matrices.soft_impute.model import SoftImpute as SoftImpute
 from .matrices.svt.model import SVT as SVT
+from .records.calls import record as record
+from .records.calls import repeat as repeat
+from .records.comparison import Repeat as Repeat
 from .registry import load as load
 from .report.writing import write_report as write_report
 from .sentences.audit.auditing import audit as audit

@@ -12,7 +12,7 @@ import typer
 
 import latentia
 from latentia import registry
-from latentia.cli import files, flags, interrupts, streams, terminal
+from latentia.cli import files, flags, interrupts, recording, streams, terminal
 from latentia.core import progress
 from latentia.core.compute import quotas
 from latentia.core.errors import LatentiaError, LatentiaWarning, options_spelled
@@ -27,6 +27,7 @@ _COMMANDS = {
     "edit": ["edit"],
     "infer": ["infer"],
     "effects": ["effects"],
+    "study.repeat": ["repeat"],
     "score": ["score"],
     "compare": ["compare"],
     "report": ["report"],
@@ -36,6 +37,8 @@ _COMMANDS = {
     "exchange": ["export", "import_"],
     "compress": ["compress", "decompress"],
 }
+#: The commands, and the families' fits, that can write a methods paragraph and a record.
+_RECORDED = ("topics",)
 
 
 def _print_version(wanted: bool) -> None:
@@ -59,10 +62,16 @@ def _app() -> typer.Typer:
     for name, functions in _COMMANDS.items():
         module = import_module(f"latentia.cli.commands.{name}")
         for function in functions:
-            app.command(function.rstrip("_"))(getattr(module, function))
+            command = getattr(module, function)
+            if function in _RECORDED:
+                command = recording.recorded(command, function)
+            app.command(function.rstrip("_"))(command)
     fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
     for kind, entry in registry.MODELS.items():
-        fit.command(kind, help=entry.help)(import_module(f"latentia.cli.fit.{entry.family}").fit)
+        command = import_module(f"latentia.cli.fit.{entry.family}").fit
+        if entry.family in _RECORDED:
+            command = recording.recorded(command, f"fit {kind}")
+        fit.command(kind, help=entry.help)(command)
     app.add_typer(fit, name="fit")
     return app
 

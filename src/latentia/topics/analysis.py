@@ -16,6 +16,7 @@ from latentia.core.arrays import Floats, normalised
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import check_fitted
 from latentia.core.extras import draw
+from latentia.core.methods import Methods
 from latentia.core.transformer import Transformer
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
 from latentia.text.documents import Documents
@@ -39,6 +40,7 @@ from latentia.topics.measures.overview import Trial
 from latentia.topics.measures.shares import Shares, TopicShares, shares_by
 from latentia.topics.measures.stability import stability
 from latentia.topics.measures.words import Topics, TopicWords
+from latentia.topics.methods import describe_fit
 from latentia.topics.records import FitRecord
 from latentia.views.frames import as_frame
 from latentia.views.results import Figures, Rows
@@ -187,6 +189,21 @@ class TopicAnalysis(LanguageModel, Transformer):
     def topic_choice_(self, trials: Sequence[Trial]) -> None:
         if record := self._fit_record:
             self._fit_record = msgspec.structs.replace(record, topic_choice=list(trials))
+
+    def methods(self) -> Methods:
+        """Return a paragraph on how the model was made, with its references.
+
+        Returns
+        -------
+        latentia.Methods
+
+        Examples
+        --------
+        >>> from latentia import LDA
+        >>> "(Blei et al. 2003)" in LDA(2).fit(["cat dog", "stock bond"] * 10).methods().text
+        True
+        """
+        return Methods(describe_fit(self))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """Return the names of the columns of :meth:`transform`.

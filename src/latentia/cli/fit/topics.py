@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from latentia.cli import options, terminal
+from latentia.cli import options, recording, terminal
 from latentia.cli.fit import common
 from latentia.cli.fit.words import Words, corpus_of, note_words
 from latentia.cli.options import of_model
@@ -149,5 +149,6 @@ def fit(
             model = run(corpus, checkpoint=checkpoint, resume=resume, client=scheduler)
     if not getattr(model, "converged_", True) and getattr(model, "tol", None) != 0:
         terminal.note(f"Warning: not converged after {model.n_iter_} iterations. Raise --max-iter.")
+    recording.keep(model)
     common.deliver(model, output, json, checkpoint)
     _advise(model)

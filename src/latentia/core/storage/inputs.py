@@ -25,6 +25,8 @@ class Uses:
     #: The folders that were read and the files that were written, with links resolved.
     folders: set[Path] = field(default_factory=set)
     written: set[Path] = field(default_factory=set)
+    #: The only folder that may be written to, if there is such a limit.
+    within: Path | None = None
 
 
 _uses: ContextVar[Uses | None] = ContextVar("uses", default=None)
@@ -38,6 +40,16 @@ def protected() -> Iterator[Uses]:
     and then save over it.
     """
     token = _uses.set(uses := _uses.get() or Uses())
+    try:
+        yield uses
+    finally:
+        _uses.reset(token)
+
+
+@contextmanager
+def confined(folder: Path) -> Iterator[Uses]:
+    """Start a piece of work that may write only inside a folder."""
+    token = _uses.set(uses := Uses(within=folder.resolve()))
     try:
         yield uses
     finally:
@@ -90,7 +102,10 @@ def note_written(file: Path) -> None:
 
 
 def claim(output: Path) -> None:
-    """Note that a file is to be replaced, and refuse that if it is an input."""
-    if (uses := _uses.get()) and (identity := _identity(output)):
+    """Note that a file is to be replaced, and refuse that if it is an input or out of bounds."""
+    uses = _uses.get()
+    if uses and uses.within and not output.resolve().is_relative_to(uses.within):
+        raise LatentiaError(f"{output}: a repeat writes no file outside a folder of its own.")
+    if uses and (identity := _identity(output)):
         uses.outputs[identity] = output
         _check(uses, identity)

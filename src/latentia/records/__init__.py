@@ -1,0 +1,1 @@
+"""Records of analyses: the version, the settings, and digests of the inputs and the results."""
