@@ -1,0 +1,1 @@
+"""Sheets for coders: how they are written, and how they are read back as people save them."""

@@ -1,0 +1,209 @@
+"""From what coders typed to yes, no and no answer: a column for each category, or one of labels."""
+
+import difflib
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.core.arrays import Floats
+from latentia.core.errors import LatentiaError, listed
+from latentia.effects.coded.headings import NONE, category_of, is_model, names_labels, role_of
+from latentia.effects.coded.sheets.sheet import Sheet
+from latentia.effects.notes import caution
+from latentia.io.tables import plain_name
+from latentia.io.types.numerals import DASHES, MISSING, numeral
+
+_YES = """
+x × ✓ ✔ ☑ ☒ ✅ х + y yes t true j ja wahr oui vrai sí si sì sim vero verdadero verdadeiro waar да
+истина tak 是 はい ○
+"""
+_NO = """
+☐ n no f false nein falsch non faux não nao falso nee onwaar nej нет ложь nie 否 いいえ
+"""
+_WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
+_NO_LABEL = {"none", NONE, "none of the above", "no category", *DASHES}
+_ALWAYS_APART = re.compile(r"[;|\n；]")
+_PERHAPS_APART = re.compile(r"[,/+&，、]")
+_LIKE = 0.8  # of two labels' letters in common, for one to be taken for a slip
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Records × ``categories``: 1, 0, or NaN for no answer.
+
+    ``are_labels`` says that a record which is done is a no for any category that it does not name.
+    """
+
+    categories: list[str]
+    values: Floats
+    are_labels: bool = False
+
+
+def is_gap(cell: str) -> bool:
+    """Return whether a cell gives no answer."""
+    return cell.lower() in MISSING
+
+
+def number_in(cell: str) -> float | None:
+    """Return a number such as 0.25, 0,25 or 25%. These are never grouped in thousands."""
+    if (found := numeral(cell)) is None:
+        return None
+    return found.value("," if "," in cell else ".") / (100 if found.unit == "%" else 1)
+
+
+def _mark(cell: str, category: str, by_model: bool) -> float | None:
+    """Return 1, 0, NaN for no answer, or None for what is no mark. A model may give a chance."""
+    word = plain_name(cell.replace("\ufe0f", "")).rstrip(".!")
+    if word in _WORDS:
+        return _WORDS[word]
+    if (number := number_in(cell)) is not None and 0 <= number <= 1:
+        return number if by_model or number in (0, 0.5, 1) else None
+    if is_gap(cell):
+        return math.nan
+    return 1.0 if word == plain_name(category) else None
+
+
+def _column(sheet: Sheet, heading: str, by_model: list[bool]) -> Floats | None:
+    """Return a column of marks, or None if it holds something else."""
+    cells = list(zip(sheet.columns[heading], by_model, strict=True))
+    read = {each: _mark(each[0], category_of(heading), each[1]) for each in set(cells)}
+    marks = [read[each] for each in cells]
+    if None not in marks:
+        return np.array(marks)
+    n_marks = sum(mark is not None and not math.isnan(mark) for mark in marks)
+    if role_of(heading) is None and (names_labels(heading) or n_marks <= marks.count(None)):
+        return None
+    place = marks.index(None)
+    raise sheet.error(
+        place,
+        f"{cells[place][0]!r} under {heading!r} is neither yes nor no. Write 1 or x for yes, 0 for "
+        "no, and ? for no answer. If the column holds labels, name it 'label'.",
+    )
+
+
+def _ticked(sheet: Sheet, role: str) -> Floats:
+    """Return the marks of the column that has a role, which are NaN if there is none."""
+    for heading in sheet.columns:
+        if role_of(heading) == role:
+            return np.asarray(_column(sheet, heading, [False] * len(sheet)))
+    return np.full(len(sheet), np.nan)
+
+
+def _fill_blanks(values: Floats, is_blank: Floats, is_read: Floats) -> Floats:
+    """Make a no of each blank that means one, among the records of one coder.
+
+    It does in a column that has yeses and never a no, and beside nothing but yeses. But those who
+    write their noes may go a column at a time, and leave the same blanks beside a yes and a no.
+    """
+    has_no = values < 1
+    has_answer = ~np.isnan(values).all(axis=1)
+    unfinished = {row.tobytes() for row in is_blank[has_no.any(axis=1)]}
+    is_ticked = has_answer & ~has_no.any(axis=1)
+    is_ticked &= np.array([row.tobytes() not in unfinished for row in is_blank], bool)
+    only_yeses = (values == 1).any(axis=0) & ~has_no.any(axis=0)
+    means_no = (is_ticked | (is_read > 0))[:, None] | (has_answer[:, None] & only_yeses)
+    # An empty column is a category never found, or by one who writes noes, never looked for.
+    writes_noes = (has_no.any(axis=1) & (values == 1).any(axis=1)).any()
+    means_no[:, is_blank.all(axis=0)] = ((has_answer | (is_read > 0)) & ~writes_noes)[:, None]
+    return np.where(means_no & (is_blank > 0), 0.0, values)
+
+
+def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> Marks:
+    values = np.column_stack(list(columns.values()))
+    cells = np.array([sheet.columns[heading] for heading in columns], object).T
+    is_dash = np.isin(cells, list(DASHES))
+    has_none = _ticked(sheet, "none") == 1
+    if (both := has_none & (values == 1).any(axis=1)).any():
+        raise sheet.error(int(both.argmax()), f"has both a category and {NONE!r}. Remove one.")
+    is_read = has_none | (_ticked(sheet, "done") == 1)
+    for coder in set(coders):
+        own = np.array(coders) == coder
+        if not (values[own] < 1).any():  # else a dash is no answer, as it is among numbers
+            values[own[:, None] & is_dash] = 0
+        if not is_model(coder):
+            values[own] = _fill_blanks(values[own], cells[own] == "", is_read[own])
+    return Marks(list(map(category_of, columns)), values)
+
+
+def _split_labels(cells: list[str], known: set[str]) -> list[list[str]]:
+    """Return each cell's labels. A comma parts two only if each is also seen without the other."""
+    parts = [[" ".join(part.split()) for part in _ALWAYS_APART.split(cell)] for cell in cells]
+    distinct = {plain_name(part) for cell in parts for part in cell}
+    seen = Counter(plain_name(each) for part in distinct for each in _PERHAPS_APART.split(part))
+    alone = known | distinct
+
+    def pieces(part: str) -> list[str]:
+        each = [piece.strip() for piece in _PERHAPS_APART.split(part) if piece.strip()]
+        are_labels = all(plain_name(p) in alone or seen[plain_name(p)] > 1 for p in each)
+        is_list = are_labels and any(plain_name(p) in alone for p in each)
+        return each if is_list and plain_name(part) not in known else [part]
+
+    return [[label for part in cell if part for label in pieces(part)] for cell in parts]
+
+
+def _remark_on_slips(sheet: Sheet, names: list[str], counts: Floats, notes: list[str]) -> None:
+    common = [name for name, count in zip(names, counts, strict=True) if count > 2]
+    for name, count in zip(names, counts, strict=True):
+        is_rare = 0 < count <= 2 and not re.search(r"\d", name)
+        if is_rare and (like := difflib.get_close_matches(name, common, 1, _LIKE)):
+            caution(
+                notes,
+                f"{sheet.name}: the label {name!r} counts as a category of its own. If it is a "
+                f"slip for {like[0]!r}, correct it.",
+            )
+
+
+def _of_labels(sheet: Sheet, headings: list[str], known: list[str], notes: list[str]) -> Marks:
+    cells = ["\n".join(row) for row in zip(*map(sheet.columns.__getitem__, headings), strict=True)]
+    labels = _split_labels(cells, set(map(plain_name, known)))
+    is_read = (_ticked(sheet, "none") == 1) | (_ticked(sheet, "done") == 1)
+    spellings = Counter(label for cell in labels for label in cell)
+    names: dict[str, str] = {}
+    for label in [*known, *(label for label, _ in spellings.most_common())]:
+        if label in known or not (is_gap(label) or plain_name(label) in _NO_LABEL):
+            names.setdefault(plain_name(label), label)
+    # Numbered labels come in the order of their numbers.
+    order = sorted(names, key=lambda name: (len(name) if name.isdecimal() else math.inf, name))
+    values = np.full((len(sheet), len(order)), np.nan)
+    for place, cell in enumerate(labels):
+        own = set(map(plain_name, cell))
+        if is_read[place] or own & names.keys() or own & _NO_LABEL:
+            values[place] = [name in own for name in order]
+    categories = [names[name] for name in order]
+    _remark_on_slips(sheet, categories, np.nansum(values, axis=0), notes)
+    return Marks(categories, values, are_labels=True)
+
+
+def marks_of(sheet: Sheet, notes: list[str]) -> Marks:
+    """Read a sheet's answers."""
+    coders = sheet.coders()
+    by_model = list(map(is_model, coders))
+    read = {h: _column(sheet, h, by_model) for h in sheet.columns if role_of(h) is None}
+    columns = {heading: marks for heading, marks in read.items() if marks is not None}
+    others = [heading for heading in read if heading not in columns]
+    if not read:
+        raise LatentiaError(
+            f"{sheet.name}: has no codes. Add a column of 1 and 0 for each category, or a column "
+            "'label'."
+        )
+    if others and all(np.isnan(marks).all() for marks in columns.values()):
+        headings = list(filter(names_labels, others)) or others
+        if len(headings) > 1 and not names_labels(headings[0]):
+            raise LatentiaError(
+                f"{sheet.name}: has no column of yes and no, and any of {listed(others)} may hold "
+                "the labels. Name that one 'label'."
+            )
+        marks = _of_labels(sheet, headings, list(map(category_of, columns)), notes)
+        others = [heading for heading in others if heading not in headings]
+    else:
+        marks = _of_columns(sheet, columns, coders)
+    if others:
+        caution(notes, f"{sheet.name}: left out columns that are not yes and no: {listed(others)}.")
+    if not np.isnan(done := _ticked(sheet, "done")).all():
+        if n_marked := int(((done != 1) & (marks.values > 0).any(axis=1)).sum()):
+            caution(notes, f"{sheet.name}: left out {n_marked:,} rows with marks but not 'done'.")
+        marks.values[done != 1] = np.nan
+    return marks

@@ -1,0 +1,1 @@
+"""Whether topics measure what people read in the documents."""
