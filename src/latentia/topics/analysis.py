@@ -22,7 +22,8 @@ from latentia.core.validation import Seed, check_int, check_random_state, draw_s
 from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.model import LanguageModel, warn_if_unknown
-from latentia.topics import codebook, seeded
+from latentia.topics import choice, codebook, seeded
+from latentia.topics.choice import Trial
 from latentia.topics.codebook import Entry, Topic
 from latentia.topics.fitted import Fitted
 from latentia.topics.measures import charts, health, tree, words
@@ -36,7 +37,6 @@ from latentia.topics.measures.documents import (
 )
 from latentia.topics.measures.examples import Examples
 from latentia.topics.measures.groups import columns_in, crossed
-from latentia.topics.measures.overview import Trial
 from latentia.topics.measures.shares import Shares, TopicShares, shares_by
 from latentia.topics.measures.stability import stability
 from latentia.topics.measures.words import Topics, TopicWords
@@ -285,7 +285,7 @@ class TopicAnalysis(LanguageModel, Transformer):
         >>> Unigram().fit(["cat cat dog"]).to_frame()["words"].tolist()
         ['cat dog']
         """
-        return as_frame(words.word_table(self.fitted_topics()))
+        return as_frame(words.word_table(self.fitted_topics(), self.fitted().reliability))
 
     def diversity(self, n_words: int = 25) -> float:
         """Return the share of distinct words among all the topics' likeliest words.
@@ -604,7 +604,7 @@ class TopicAnalysis(LanguageModel, Transformer):
         >>> model.plot_topic_choice().axes[0].get_xlabel()
         'Topics'
         """
-        return draw([charts.choice(self.topic_choice_, self.fitted_topics().n_fitted)])
+        return draw(choice.charts(self.topic_choice_, self.fitted_topics().n_fitted))
 
     def edit(
         self, *, names: Any = None, merge: Any = (), set_aside: Any = (), restore: Any = ()

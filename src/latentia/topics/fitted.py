@@ -49,7 +49,8 @@ class Fitted:
     def overview(self) -> Overview:
         """Return the list of the topics."""
         shares = self.topics.shares if self.has_shares else None
-        return Overview(self.topics, shares, self.record.topic_choice if self.record else [])
+        trials = self.record.topic_choice if self.record else []
+        return Overview(self.topics, shares, trials, self.reliability)
 
     def basis_of(self, documents: Documents) -> Basis | None:
         """Tell whether documents are those of the fit. None is no proof that they are held out."""
@@ -82,5 +83,6 @@ class Fitted:
             if None in evidence:
                 new = gather(assigned, topics.topic_word)
                 evidence = [old or own for old, own in zip(evidence, new, strict=True)]
-        faults = health.findings(topics, evidence, owners if with_ids else unknown)
+        named = owners if with_ids else unknown
+        faults = health.findings(topics, evidence, named, self.reliability)
         return seed_findings(self.seeded, topics) + faults

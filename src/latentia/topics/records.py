@@ -8,9 +8,9 @@ from latentia.core.arrays import Floats, Integers, normalised
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Count, Positive, Share, Size, check_record
 from latentia.text.words.statistics import LimitsRecord
+from latentia.topics.choice import Trial
 from latentia.topics.fitting.loop import History
 from latentia.topics.measures.evidence import Evidence
-from latentia.topics.measures.overview import Trial
 
 
 class Run(NamedTuple):

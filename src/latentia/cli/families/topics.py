@@ -29,7 +29,7 @@ from latentia.topics.measures.words import Topics, frex_words, top_words
 from latentia.topics.model import TopicModel
 from latentia.views.tables import Block, Table
 
-_TRAINING = ("n_documents", "n_tokens", "algorithm", "n_iter", "converged")
+_TRAINING = ("n_documents", "n_tokens", "algorithm", "n_runs", "n_iter", "converged")
 
 
 class Commands(TextFamily[TopicModel]):

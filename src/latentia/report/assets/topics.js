@@ -5,6 +5,7 @@ const TOPICS = DATA.topics;
 const N_BARS = 20;
 const NUMBERS = [...TOPICS.keys()];
 const KEPT = NUMBERS.filter((k) => !TOPICS[k].aside);
+const HAS_RELIABILITY = TOPICS.some((topic) => topic.reliability);
 const titleOf = (k) => TOPICS[k].title + (TOPICS[k].aside ? " (set aside)" : "");
 const nameOf = (k) => `${k}: ${titleOf(k)}`;
 const chosenTopic = () => view.place("topic", TOPICS.length, KEPT[0] ?? 0);
@@ -43,8 +44,8 @@ const showMap = mountMap("map", {
   },
   names: (k) => [{ text: nameOf(k), gap: TOPICS.length > 30 ? 16 : 2 }, { text: String(k), gap: -2 }],
   table: () => [
-    ["Topic", "Share", ...(DATA.basis ? ["NPMI"] : []), "Across", "Down"],
-    ...TOPICS.map((topic, k) => [nameOf(k), percent(topic.share, 2), ...(DATA.basis ? [figureOf(topic.coherence)] : []), ...topic.place.map((x) => x.toFixed(3))]),
+    ["Topic", "Share", ...(HAS_RELIABILITY ? ["Reliability"] : []), ...(DATA.basis ? ["NPMI"] : []), "Across", "Down"],
+    ...TOPICS.map((topic, k) => [nameOf(k), percent(topic.share, 2), ...(HAS_RELIABILITY ? [topic.reliability] : []), ...(DATA.basis ? [figureOf(topic.coherence)] : []), ...topic.place.map((x) => x.toFixed(3))]),
   ],
 });
 
@@ -84,13 +85,15 @@ for (const [n, { topics }] of DATA.health.entries()) {
 
 view.watch(["topic"], () => {
   const [k, list] = [chosenTopic(), byId("topics")];
-  const { share, coherence, aside, frex, documents } = TOPICS[k];
+  const { share, reliability, coherence, aside, frex, documents } = TOPICS[k];
   const { offsetTop, offsetHeight } = radios[k].parentNode;
   radios[k].checked = true;
   list.scrollTop = clamped(list.scrollTop, offsetTop + offsetHeight - list.clientHeight, offsetTop);
   for (const each of document.querySelectorAll(".chosen-topic")) each.replaceChildren(`${k}: `, bdi(titleOf(k)));
   byId("topic-facts").textContent = `It holds ${percent(share)} of the tokens.`
     + (aside ? " It keeps them, so the other topics' shares are not scaled up." : "")
+    + (reliability ? ` Its reliability is ${reliability}: its documents' weights should correlate at about that with those of a fit from another seed.`
+      : " Its reliability, how well it would come back from another seed, was not measured.")
     + (known(coherence) ? ` Its coherence (NPMI, from −1 to 1) is ${figureOf(coherence)} in the documents given (${DATA.basis.toLowerCase()}).` : "");
   byId("faults").replaceChildren(...faultsOf(k).map((finding) => element("li", {}, finding.message)));
   byId("frex").replaceChildren(...joined(frex.map(bdi), ", "));

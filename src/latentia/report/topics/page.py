@@ -13,9 +13,10 @@ from latentia.report.request import Request
 from latentia.report.topics.documents import TellingWords, add_documents
 from latentia.report.topics.shares import add_shares
 from latentia.text.lexicon import Lexicon
+from latentia.topics import choice
 from latentia.topics.fitted import Fitted
-from latentia.topics.measures.charts import choice_chart
 from latentia.topics.measures.documents import DocumentTopics
+from latentia.topics.measures.health import reliability_text
 from latentia.topics.measures.words import Topics
 from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Fact, Page, as_json, curve, rounded
@@ -46,7 +47,7 @@ def _places(topic_word: Floats) -> Floats:
     return np.asarray(smacof(distances, init=start, n_init=1, eps=1e-6)[0])
 
 
-def _topics(fitted: Topics) -> list[dict[str, Any]]:
+def _topics(fitted: Topics, reliability: Floats) -> list[dict[str, Any]]:
     """Give each topic the words that lead it at any step of the relevance slider."""
     words, shares, phi = fitted.words, fitted.shares, fitted.topic_word
     leaders = np.hstack([fitted.ranked(_BARS, relevance)[0] for relevance in _RELEVANCES])
@@ -61,6 +62,7 @@ def _topics(fitted: Topics) -> list[dict[str, Any]]:
                 "title": titles[k],
                 "aside": k in fitted.set_aside,
                 "share": rounded(shares[k]),
+                "reliability": reliability_text(reliability[k]),
                 "place": rounded(place),
                 "words": [words[column] for column in columns],
                 "within": rounded(phi[k, columns]),
@@ -141,6 +143,13 @@ def _add_measures(
     page.contents = _contents(held, [column.name for column in columns], more)
 
 
+def _reliability(values: Floats, n_runs: int) -> list[Fact]:
+    if not len(measured := values[~np.isnan(values)]):
+        return []
+    mean = Fact("Reliability (mean)", reliability_text(measured.mean()), Basis.TRAINING)
+    return [Fact("Runs", f"{n_runs:,}"), mean]
+
+
 def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     """Return the report. Documents add coherence, search and shares by group."""
     fitted = model.fitted()
@@ -152,15 +161,17 @@ def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     if record := fitted.record:
         facts.append(Fact("Documents in the fit", f"{record.n_documents:,}"))
         facts.append(Fact("Tokens in the fit", f"{record.n_tokens:,.0f}"))
+        facts += _reliability(fitted.reliability[topics.kept], record.n_runs)
         if record.topic_choice:
-            charts.append(choice_chart(record.topic_choice, topics.n_fitted))
+            charts.extend(choice.charts(record.topic_choice, topics.n_fitted))
         labels = "Pass", "Objective"
         charts += curve("objective", "Fitting", _OBJECTIVE, labels, record.objective or [])
     if aside := sorted(topics.set_aside):
         facts.append(Fact("Tokens set aside", f"{topics.shares[aside].sum():.1%}"))
     facts.append(Fact("Diversity", f"{topics.diversity():.2f}", Basis.TRAINING))
     health = list(map(asdict, fitted.findings(inferred, with_ids=request.text != "none")))
-    shown: dict[str, Any] = {"topics": _topics(topics), "health": health, "columns": []}
+    listed = _topics(topics, fitted.reliability)
+    shown: dict[str, Any] = {"topics": listed, "health": health, "columns": []}
     shown |= {"tokenizer": model.lexicon.tokenizer, "search": None, "basis": None, "effects": None}
     files = {"lookup": as_json(list(_lookup(topics, model.lexicon)))}
     page = Page("Topics", facts, charts, view="topics", data=shown, files=files)

@@ -1,7 +1,6 @@
-"""State topics as charts: their words, their shares, and the choice of their number."""
+"""State topics as charts: their words and their shares."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,8 @@ from latentia.core.errors import LatentiaError
 from latentia.topics.codebook import numbers_of
 from latentia.topics.measures.documents import shortened
 from latentia.topics.measures.groups import NO_LABEL
-from latentia.topics.measures.overview import Trial
 from latentia.topics.measures.shares import Shares
 from latentia.topics.measures.words import Topics
-from latentia.views.page import Basis, Chart, Series
 from latentia.views.panels import Bars, Rankings, Timelines
 
 # More than these cannot be read in one figure.
@@ -94,35 +91,3 @@ def _over_time(titles: list[str], values: Floats, table: Shares, time: int) -> T
         step_label=step_label,
         key=[shortened(name, 24) for name in lines] if len(grouping.names) > 1 else [],
     )
-
-
-def choice_chart(rows: Sequence[Trial], n_topics: int) -> Chart:
-    """Return the numbers of topics tried, those within noise of the best, and the one chosen."""
-    counts = np.array([row["n_topics"] for row in rows], float)
-    figures = np.array([row["perplexity"] for row in rows], float)
-    reach = np.array([[row["high"], row["bits"]] for row in rows], float) @ [np.log(2), -np.log(2)]
-    close = np.array([row["within_noise"] for row in rows])
-    chosen = counts == n_topics
-    exact = all(row["kind"] == "exact" for row in rows)
-    series = [
-        Series("tried", counts, figures, error=figures * reach),
-        Series("within noise of the best", counts[close], figures[close], "point"),
-        Series("chosen", counts[chosen], figures[chosen], "chosen"),
-    ]
-    caption = (
-        f"Perplexity on validation documents ({'exact' if exact else 'upper bounds'}); lower is "
-        "better. A bar is the 95% interval of the difference from the best. The smallest number "
-        "within noise of the best was fitted again, to all the documents."
-    )
-    labels = "Topics", "Perplexity"
-    return Chart("choice", "How many topics", caption, *labels, series, "x", Basis.HELD_OUT)
-
-
-def choice(rows: Sequence[Trial], n_topics: int) -> Chart:
-    """Return the validation perplexity of each number of topics, labelled to need no caption."""
-    if not rows:
-        raise LatentiaError("This model's number of topics was given. Use choose_topics.")
-    label = "Validation perplexity"
-    if any(row["kind"] != "exact" for row in rows):
-        label += " (upper bound)"
-    return replace(choice_chart(rows, n_topics), y_label=label)

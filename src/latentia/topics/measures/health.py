@@ -4,6 +4,7 @@ Held-out likelihood shows none of these faults. The checks read the topics and, 
 it, the :mod:`.evidence` from its training documents.
 """
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,9 +14,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from latentia.core.arrays import normalised
+from latentia.core.arrays import Floats, normalised
 from latentia.core.errors import LatentiaWarning, warn
 from latentia.topics.measures.evidence import MAX_OWNED, Evidence
+from latentia.topics.measures.stability import UNRELIABLE
 from latentia.topics.measures.words import Topics
 
 #: A topic is starved below this much of an even share of the tokens: 1% at 20 topics.
@@ -40,7 +42,7 @@ class Finding:
     """A fault that some topics have.
 
     ``check`` is "starved", "duplicate", "background", "incoherent", "single_document",
-    "boilerplate" or "seed_words". ``message`` says what is wrong and what to do.
+    "boilerplate", "unreliable" or "seed_words". ``message`` says what is wrong and what to do.
     """
 
     check: str
@@ -49,7 +51,10 @@ class Finding:
 
 
 def findings(
-    topics: Topics, evidence: Sequence[Evidence | None], owners: Sequence[str | None]
+    topics: Topics,
+    evidence: Sequence[Evidence | None],
+    owners: Sequence[str | None],
+    reliability: Floats,
 ) -> list[Finding]:
     """Check topics, given the evidence on each, which is None where nothing is known.
 
@@ -57,7 +62,13 @@ def findings(
     """
     if len(topics.shares) < 2:
         return []
-    return list(_Examination(topics, evidence, owners).findings())
+    examination = _Examination(topics, evidence, owners)
+    return [*examination.findings(), *examination.unreliable(reliability)]
+
+
+def reliability_text(value: float) -> str:
+    """Round down, so that a topic just under the limit is not shown as at it. NaN is blank."""
+    return "" if math.isnan(value) else f"{math.floor(round(100 * value, 6)) / 100:.2f}"
 
 
 def paragraphs(found: Sequence[Finding]) -> list[str]:
@@ -115,6 +126,18 @@ class _Examination:
         yield from self._duplicates()
         yield from self._background()
         yield from self._incoherent()
+
+    def unreliable(self, reliability: Floats) -> Iterator[Finding]:
+        """Find the topics that do not come back, whatever else is wrong with them."""
+        remedy = "Fit fewer topics or more runs, or merge topics that share a theme."
+        yield from self._found(
+            "unreliable",
+            [k for k in self._topics.kept if reliability[k] < UNRELIABLE],
+            f"does not come back: its reliability is under {UNRELIABLE}. Another seed would give "
+            f"another topic, so a finding about it may be an accident. {remedy}",
+            f"do not come back: their reliability is under {UNRELIABLE}. Another seed would give "
+            f"other topics, so a finding about one may be an accident. {remedy}",
+        )
 
     def _found(self, check: str, topics: list[int], one: str, many: str) -> Iterator[Finding]:
         """Report any topics. ``one`` and ``many`` go on from "Topic 1" and "Topics 1 and 2"."""

@@ -1,34 +1,20 @@
 """The list of a model's topics, as a notebook and the commands show it."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NotRequired, TypedDict
+from typing import Any
+
+import numpy as np
 
 from latentia.core.arrays import Floats, Integers
-from latentia.core.storage.records import Amount, Count, Size
+from latentia.topics import choice
 from latentia.topics.measures.examples import Example
+from latentia.topics.measures.health import reliability_text
 from latentia.topics.measures.words import Topics
 from latentia.views.tables import Block, Right, Table
 
 _HEADINGS = {"coherence": "NPMI", "stability": "Stability"}
-_BAR = 24  # characters between the least perplexity and the greatest
-
-
-class Trial(TypedDict):
-    """A number of topics that was tried, and the bits per token by which it is behind the best."""
-
-    n_topics: Size
-    perplexity: Amount | None
-    kind: str
-    method: str
-    n_used: NotRequired[Count]
-    bits: float | None
-    low: float | None
-    high: float | None
-    within_noise: bool
-    settled: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -38,7 +24,9 @@ class Overview:
     topics: Topics
     #: None if they were never measured.
     shares: Floats | None
-    trials: Sequence[Trial]
+    trials: Sequence[choice.Trial]
+    #: NaN where it was not measured.
+    reliability: Floats
     n_words: int = 10
     relevance: float = 1.0
     chosen: int | None = None
@@ -58,6 +46,16 @@ class Overview:
     def _frex(self) -> list[list[str]]:
         return self.topics.spelled(self.topics.frex(self.n_words)[0])
 
+    @cached_property
+    def _figures(self) -> dict[str, list[str]]:
+        """The cells of each column of measures, by its heading."""
+        figures = {}
+        if not np.isnan(self.reliability).all():
+            figures["Reliability"] = list(map(reliability_text, self.reliability))
+        for name, values in self.measures.items():
+            figures[_HEADINGS[name]] = [f"{value:.3f}" for value in values]
+        return figures
+
     def _words(self, topic: int) -> list[str]:
         return [self.topics.words[word] for word in self._columns[topic]]
 
@@ -73,6 +71,7 @@ class Overview:
                 "frex_words": self._frex[k],
                 "documents": self.examples.get(k, []),
                 "share": None if self.shares is None else float(self.shares[k]),
+                "reliability": None if np.isnan(value := self.reliability[k]) else float(value),
                 "sources": self.topics.sources[k],
                 **{name: float(values[k]) for name, values in self.measures.items()},
             }
@@ -83,9 +82,9 @@ class Overview:
         """Return any choice of their number, then the topics, with those set aside last."""
         blocks: list[Block] = []
         if self.trials and self.chosen is None:
-            blocks += [_choice(self.trials, self.topics.n_fitted), ""]
+            blocks += [*choice.blocks(self.trials, self.topics.n_fitted), ""]
         ordered = sorted(self.shown, key=self.topics.set_aside.__contains__)
-        figures = map(Right, ["Topic", "Share", *(_HEADINGS[name] for name in self.measures)])
+        figures = map(Right, ["Topic", "Share", *self._figures])
         blocks.append(Table([*figures, "Words"], [row for k in ordered for row in self._rows(k)]))
         if aside := [k for k in ordered if k in self.topics.set_aside]:
             held = "its tokens"
@@ -102,7 +101,7 @@ class Overview:
         if is_aside := topic in self.topics.set_aside:
             words = f"(set aside) {words}"
         share = "" if self.shares is None else f"{self.shares[topic]:.1%}"
-        figures = [f"{values[topic]:.3f}" for values in self.measures.values()]
+        figures = [cells[topic] for cells in self._figures.values()]
         yield [str(topic), share, *figures, words]
         if is_aside and self.chosen is None:
             return
@@ -112,18 +111,3 @@ class Overview:
         for example in self.examples.get(topic, []):
             weight = "" if example["weight"] is None else f" {example['weight']:.0%}"
             yield [*blank, f"  [{example['id']}]{weight}  {example['excerpt']}"]
-
-
-def _choice(trials: Sequence[Trial], chosen: int) -> Table:
-    figures = [trial["perplexity"] or math.inf for trial in trials]
-    least = min(figures)
-    span = max(filter(math.isfinite, figures), default=0) - least
-    rows = []
-    for trial, figure in zip(trials, figures, strict=True):
-        bar = "#" * (1 + round(_BAR * min(1, (figure - least) / span))) if span > 0 else "#"
-        verdict = "within noise" if trial["within_noise"] else ""
-        if trial["n_topics"] == chosen:
-            verdict = "chosen"
-        sign = "=" if trial["kind"] == "exact" else "≤"
-        rows.append([str(trial["n_topics"]), f"{sign} {figure:,.1f}", bar, verdict])
-    return Table([Right("Topics"), Right("Validation perplexity"), "", ""], rows)

@@ -125,6 +125,12 @@ class Topics:
         columns, _ = self.ranked(n_words)
         return len(np.unique(columns)) / columns.size
 
+    def exclusivity(self, n_words: int = 10) -> Floats:
+        """Return each topic's mean φ_kw / Σ_j φ_jw, over its likeliest words."""
+        columns, _ = self.ranked(n_words)
+        totals = np.maximum(self.topic_word.sum(axis=0), 1e-300)[columns]
+        return np.asarray((np.take_along_axis(self.topic_word, columns, 1) / totals).mean(axis=1))
+
     def marks(self, topic: int) -> dict[str, bool]:
         """Return the cell that says if a topic is set aside, in a table where any is."""
         return {"set_aside": topic in self.set_aside} if self.set_aside else {}
@@ -169,10 +175,12 @@ def frex_words(topics: Topics, n_words: int = 10, exclusivity: float = 0.5) -> T
     return _ranking(topics, *topics.frex(n_words, exclusivity), "frex")
 
 
-def word_table(topics: Topics) -> Table:
-    """Return each topic's name and share, and its likeliest and its FREX words."""
-    rows = zip(topics.labels(), topics.shares, top_words(topics), frex_words(topics), strict=True)
+def word_table(topics: Topics, reliability: Floats) -> Table:
+    """Return each topic's name, share and reliability, and its likeliest and its FREX words."""
+    likeliest, frex = top_words(topics), frex_words(topics)
     return Table.of(
-        label | {"share": share, "words": " ".join(words), "frex_words": " ".join(frex)}
-        for label, share, words, frex in rows
+        label
+        | {"share": topics.shares[k], "words": " ".join(likeliest[k])}
+        | {"frex_words": " ".join(frex[k]), "reliability": reliability[k]}
+        for k, label in enumerate(topics.labels())
     )
