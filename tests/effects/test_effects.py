@@ -280,7 +280,7 @@ def test_the_command_prints_writes_and_draws(run, tmp_path, monkeypatch):
     assert (
         len(json.loads(out("--contrast side left centre --by year --json").out)["contrasts"]) == 100
     )
-    assert "Words, in shares of the topic's" in out("--words Pets --by side").out
+    assert "Words, in each word's share of the topic's" in out("--words Pets --by side").out
     assert "say nothing of 2030" in out("--contrast year 2030 2000", status=2).err
     assert "Contrasts" in out("--contrast year 2030 2000 --extrapolate").out
     assert "needs one --by" in out("--words 0", status=2).err

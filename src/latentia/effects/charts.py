@@ -12,14 +12,14 @@ from latentia.effects.averages import leading
 from latentia.effects.fit import Fit
 from latentia.effects.printout import spelled
 from latentia.effects.tables import Grid
-from latentia.topics.codebook import numbers_of
-from latentia.topics.measures.charts import MAX_LINES, panel_titles
+from latentia.topics.measures.charts import MAX_LINES
 from latentia.topics.measures.documents import shortened
 from latentia.views.panels import Curves, Dots, Forest, Panels
 
 # More than these cannot be read in one figure.
 _MAX_TERMS = 12
 _MAX_TOPICS = 200
+_MAX_PANELS = 100
 _MAX_LABELS = 60
 
 _LEAST_FOR_CURVE = 5  # values of a number; fewer read better as points
@@ -34,13 +34,13 @@ def effects(fit: Fit, terms: Any, topics: Any) -> Forest:
     if not (rows := [places[name] for name in names] or leading(fit.estimands)):
         raise LatentiaError("The formula has only curves. Draw them with plot_predictions.")
     titles = [fit.estimands[row].heading for row in rows]
-    return _forest(fit, titles, _stacked(fit.estimates.columns(fit.level))[rows], topics)
+    return _forest(fit, titles, _stacked(fit.effects)[rows], topics)
 
 
 def contrasts(fit: Fit, grid: Grid, label: str, topics: Any) -> Panels:
     """Return one panel of a contrast, or one for each topic if it runs along other columns."""
     if grid.axes:
-        return along(fit, grid, label, topics)
+        return along(fit, grid, f"{label}, in the {fit.outcomes.measure}", topics)
     return _forest(fit, [label], _stacked(grid.figures), topics)
 
 
@@ -57,8 +57,9 @@ def along(fit: Fit, grid: Grid, label: str, topics: Any) -> Curves | Dots:
             f"A panel holds {MAX_LINES} lines and {_MAX_LABELS} labels. Give some values, "
             "as in by={'party': ['A', 'B']}."
         )
-    chosen = _chosen(fit, topics)
-    titles = panel_titles(fit.measurement.topics, chosen)
+    if not 0 < len(chosen := fit.outcomes.chosen(topics)) <= _MAX_PANELS:
+        raise LatentiaError(f"A figure holds 1 to {_MAX_PANELS} topics. List some with topics=.")
+    titles = [fit.outcomes.titles[k] for k in chosen]
     values = _stacked(grid.figures).reshape(*map(len, axes.values()), 3, -1)[..., chosen]
     values = np.moveaxis(values, [-1, list(axes).index(name)], [0, -1])
     values = values.reshape(len(chosen), len(lines), 3, len(steps))
@@ -72,20 +73,14 @@ def along(fit: Fit, grid: Grid, label: str, topics: Any) -> Curves | Dots:
 
 def _forest(fit: Fit, titles: Sequence[str], values: Floats, topics: Any) -> Forest:
     """Put the topics in the order of the first panel's estimates."""
-    order = sorted(_chosen(fit, topics), key=lambda k: -values[0, 0, k])
+    order = sorted(fit.outcomes.chosen(topics), key=lambda k: -values[0, 0, k])
     if len(titles) > _MAX_TERMS or not 0 < len(order) <= _MAX_TOPICS:
         raise LatentiaError(
             f"A figure holds up to {_MAX_TERMS} terms and 1 to {_MAX_TOPICS} topics. List some."
         )
-    names = fit.measurement.topics.titles()
-    labels = [f"{k}: {shortened(names[k], 32)}" for k in order]
-    label = f"Change in share, with {100 * fit.level:g}% intervals"
+    labels = [shortened(fit.outcomes.titles[k], 36) for k in order]
+    label = f"Change in the {fit.outcomes.measure}, with {100 * fit.level:g}% intervals"
     return Forest(titles, labels, values[:, None, :, order], label)
-
-
-def _chosen(fit: Fit, topics: Any) -> list[int]:
-    measured = fit.measurement.topics
-    return measured.kept if topics is None else numbers_of(topics, measured.names)
 
 
 def _stacked(figures: dict[str, Floats]) -> Floats:

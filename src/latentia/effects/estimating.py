@@ -11,11 +11,11 @@ from latentia.core.interface import Storable, require
 from latentia.core.validation import Seed, check_choice, check_float, check_random_state
 from latentia.effects.averages import estimands
 from latentia.effects.covariates import Covariates
-from latentia.effects.fit import Fit
 from latentia.effects.formulas.parsing import Formula
 from latentia.effects.formulas.terms import Terms
 from latentia.effects.notes import caution
 from latentia.effects.refits.designs import METHODS, design_for, measure
+from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.regression.least_squares import Regression
 from latentia.effects.result import Effects
 from latentia.effects.sample import select
@@ -130,7 +130,7 @@ def estimate_effects(
     )
     measurement = measure(model, replace(documents, passages=counts), sample, design, rng, notes)
     scenarios = Scenarios(terms, sample.weights)
-    fit = Fit(sample, scenarios, measurement, regression, *estimands(scenarios), level)
+    fit = TopicFit(sample, scenarios, regression, *estimands(scenarios), level, measurement)
     _remark_on_terms(fit, terms, notes)
     if design != "fixed":
         _remark_on_changes(fit, notes)
@@ -138,7 +138,7 @@ def estimate_effects(
         formula=formula,
         terms=terms.names,
         design=design,
-        method=METHODS[design],
+        method=fit.method,
         level=level,
         n_documents=sample.n_documents,
         n_clusters=sample.n_clusters,
@@ -148,7 +148,7 @@ def estimate_effects(
     )
 
 
-def _remark_on_terms(fit: Fit, terms: Terms, notes: list[str]) -> None:
+def _remark_on_terms(fit: TopicFit, terms: Terms, notes: list[str]) -> None:
     """State the period of each cycle, and name the terms that have no interval."""
     for factor in terms.factors:
         notes += [f"{factor.name} repeats with a period of {each:g}." for each in factor.cycles]
@@ -169,7 +169,7 @@ def _remark_on_terms(fit: Fit, terms: Terms, notes: list[str]) -> None:
     )
 
 
-def _remark_on_changes(fit: Fit, notes: list[str]) -> None:
+def _remark_on_changes(fit: TopicFit, notes: list[str]) -> None:
     """Say where the refit matters more than sampling does, which the interval does not show."""
     refitted = fit.coefficients
     given, _ = fit.regression.solve(fit.measurement.as_given[fit.sample.rows])

@@ -1,49 +1,57 @@
-"""A fitted regression of topic weights on covariates, which every table and chart is made from."""
+"""A fitted regression of shares on covariates, which every table and chart is made from."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from latentia.core.arrays import Floats
 from latentia.effects.averages import Estimand
-from latentia.effects.refits.designs import Measurement
-from latentia.effects.regression.least_squares import Estimates, Regression
+from latentia.effects.outcomes import Outcomes
+from latentia.effects.regression.least_squares import Regression
 from latentia.effects.sample import Sample
 from latentia.effects.scenarios import Scenarios
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """Topic weights and their regression. ``combinations`` has each estimand's row of terms."""
+class Fit(ABC):
+    """Shares and their regression. ``combinations`` has each estimand's row of terms."""
 
     sample: Sample
     scenarios: Scenarios
-    measurement: Measurement
     regression: Regression
     estimands: list[Estimand]
     combinations: Floats
     level: float
 
+    @property
+    @abstractmethod
+    def outcomes(self) -> Outcomes:
+        """What the shares are of."""
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """How the shares were measured, and what the intervals leave out."""
+
+    @property
+    @abstractmethod
+    def responses(self) -> Floats:
+        """The sample's rows × outcomes: shares that are right on average, and may be negative."""
+
+    @abstractmethod
+    def figures(self, combinations: Floats, only: int | None = None) -> dict[str, Floats]:
+        """Return the columns of a table, each as combinations of the terms × outcomes.
+
+        They are ``estimate``, ``standard_error``, ``lower``, ``upper`` and ``p_value``. With
+        ``only``, they are for that one outcome.
+        """
+
     @cached_property
     def solution(self) -> tuple[Floats, Floats]:
         """The coefficients and the residuals."""
-        return self.regression.solve(self.measurement.unmixed.weights[self.sample.rows])
+        return self.regression.solve(self.responses)
 
     @cached_property
-    def estimates(self) -> Estimates:
-        """Those of the estimands."""
-        return self.estimate(self.combinations)
-
-    @property
-    def coefficients(self) -> Estimates:
-        """Those of the regression's own terms, which come after any average effects."""
-        return self.estimates.last(self.combinations.shape[1])
-
-    def estimate(self, combinations: Floats) -> Estimates:
-        """Estimate combinations of the terms, with the variance of any refit added."""
-        found = self.regression.estimate(combinations, *self.solution)
-        if not len(shifts := self.measurement.unmixed.shifts):
-            return found
-        variance = (np.nan_to_num(found.estimate) @ shifts).var(axis=0, ddof=1)
-        return found.plus(variance, min(len(shifts), self.sample.n_clusters) - 1)
+    def effects(self) -> dict[str, Floats]:
+        """The figures of the estimands."""
+        return self.figures(self.combinations)

@@ -6,7 +6,6 @@ from typing import Any
 
 from latentia.effects.averages import Kind, readable
 from latentia.effects.fit import Fit
-from latentia.effects.refits.designs import METHODS
 from latentia.topics.measures.documents import shortened
 from latentia.views.tables import Block, Right, Table
 
@@ -20,38 +19,36 @@ _FIGURES = ("rate", "estimate", "standard_error", "lower", "upper", *_TESTS)
 
 def blocks(fit: Fit, kind: str, table: Sequence[dict[str, Any]], notes: list[str]) -> list[Block]:
     """Lay out "effects", "predictions", "contrasts" or "words", with what a reader must know."""
-    topics = fit.measurement.topics
     if kind == "words":
         rows = list(table)
-        scale = "the topic's tokens"
+        scale = "word's share of the topic's tokens"
         method = "The topics were taken as given, and no other covariate was allowed for."
     else:
-        rows = [row for row in table if row["topic"] not in topics.set_aside]
-        scale = "a document"
-        method = METHODS[fit.measurement.design]
+        rows = [row for row in table if row["topic"] in fit.outcomes.kept]
+        scale = fit.outcomes.measure
+        method = fit.method
     shown: list[Block]
     if not rows:
         shown = ["", "There is nothing to list: too few tokens, or every topic is set aside."]
     elif kind == "effects":
         shown = _by_term(fit, rows)
     else:
-        keys = [key for key in rows[0] if key not in ("topic", "name", *_FIGURES)]
+        keys = [key for key in rows[0] if key not in ("topic", "name", "measure", *_FIGURES)]
         sign = "" if kind == "predictions" else "+"
-        shown = ["", _table(rows[:_MAX_ROWS], keys, topics.titles(), fit.level, sign)]
+        shown = ["", _table(fit, rows[:_MAX_ROWS], keys, sign)]
         shown += _rest(_MAX_ROWS, len(rows), "rows")
     formula = fit.scenarios.terms.formula.text
-    title = f"{kind.capitalize()}, in shares of {scale}: {formula}; {fit.sample.size}."
+    title = f"{kind.capitalize()}, in each {scale}: {formula}; {fit.sample.size}."
     return [title, *shown, "", method, *notes]
 
 
 def _by_term(fit: Fit, rows: list[dict[str, Any]]) -> list[Block]:
     """Return a table for each term. ``rows`` go through the estimands once for each topic."""
     estimands = fit.estimands
-    titles = fit.measurement.topics.titles()
     places = readable(estimands) or [n for n, e in enumerate(estimands) if e.kind is Kind.INTERCEPT]
     shown: list[Block] = []
     for place in places[:_MAX_TERMS]:
-        table = _table(rows[place :: len(estimands)], [], titles, fit.level, "+")
+        table = _table(fit, rows[place :: len(estimands)], [], "+")
         shown += ["", estimands[place].heading, table]
     shown += _rest(_MAX_TERMS, len(places), "terms")
     if any(each.kind is Kind.CURVE for each in estimands):
@@ -59,9 +56,7 @@ def _by_term(fit: Fit, rows: list[dict[str, Any]]) -> list[Block]:
     return shown
 
 
-def _table(
-    rows: list[dict[str, Any]], keys: list[str], titles: list[str], level: float, sign: str
-) -> Table:
+def _table(fit: Fit, rows: list[dict[str, Any]], keys: list[str], sign: str) -> Table:
     """Show figures to three decimals, or to two digits of the median error if that takes more."""
     errors = sorted(row["standard_error"] for row in rows if row["standard_error"] > 1e-12)
     places = max(3, 1 - math.floor(math.log10(errors[len(errors) // 2]))) if errors else 3
@@ -74,18 +69,18 @@ def _table(
         cells["Estimate"] = number(row["estimate"])
         cells["Error"] = number(row["standard_error"], "")
         interval = f"{number(row['lower'])} to {number(row['upper'])}"
-        cells[f"{100 * level:g}% interval"] = "" if math.isnan(row["lower"]) else interval
+        cells[f"{100 * fit.level:g}% interval"] = "" if math.isnan(row["lower"]) else interval
         return cells | {name[0]: _probability(row[name]) for name in _TESTS if name in row}
 
     cells = [
         [
-            f"{row['topic']}: {shortened(titles[row['topic']], 40)}",
+            shortened(fit.outcomes.titles[row["topic"]], 44),
             *(spelled(row[key]) for key in keys),
             *figures(row).values(),
         ]
         for row in rows
     ]
-    return Table(["Topic", *keys, *map(Right, figures(rows[0]))], cells)
+    return Table([fit.outcomes.noun.capitalize(), *keys, *map(Right, figures(rows[0]))], cells)
 
 
 def spelled(value: Any) -> str:

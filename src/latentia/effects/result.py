@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from latentia.core.extras import draw
 from latentia.effects import charts, printout, tables, words
-from latentia.effects.fit import Fit
+from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.tables import Records
 from latentia.views.results import Result
 from latentia.views.tables import Block, Table
@@ -60,7 +60,7 @@ class Effects(Result):
     n_clusters: int
     left_out: dict[str, int]
     notes: list[str]
-    fit: Fit
+    fit: TopicFit
 
     def to_table(self) -> Table:
         """Return a row for each topic and term."""
@@ -236,7 +236,7 @@ class Effects(Result):
         1
         """
         grid = tables.predictions(self.fit, by, extrapolate)
-        return draw(charts.along(self.fit, grid, "Share", topics))
+        return draw(charts.along(self.fit, grid, self.fit.outcomes.measure.capitalize(), topics))
 
     def plot_contrast(
         self,

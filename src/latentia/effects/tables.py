@@ -10,6 +10,7 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.effects.averages import Kind
 from latentia.effects.fit import Fit
+from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.regression.least_squares import q_values
 from latentia.io.tables import distinct_names
 from latentia.views.results import Rows
@@ -27,7 +28,7 @@ class Grid:
 
 def effects(fit: Fit) -> Grid:
     """Return the estimands. The averages are tested apart, and so are the intercepts."""
-    figures = fit.estimates.columns(fit.level)
+    figures = fit.effects
     kinds = np.array([each.kind for each in fit.estimands])
     is_average = kinds == Kind.AVERAGE
     is_intercept = kinds == Kind.INTERCEPT
@@ -40,7 +41,7 @@ def effects(fit: Fit) -> Grid:
 def predictions(fit: Fit, by: Any, extrapolate: bool = False) -> Grid:
     """Return the mean shares, were all documents to have each combination of values."""
     axes = fit.scenarios.axes(by, extrapolate)
-    figures = fit.estimate(fit.scenarios.rows(axes)).columns(fit.level)
+    figures = fit.figures(fit.scenarios.rows(axes))
     del figures["p_value"]
     return Grid(axes, figures)
 
@@ -51,19 +52,19 @@ def contrasts(fit: Fit, column: str, pair: tuple[Any, Any], by: Any, extrapolate
         raise LatentiaError(f"{column!r} is what is compared, so leave it out of by.")
     values = fit.scenarios.values(column, pair, extrapolate)
     first, second = (fit.scenarios.rows(axes | {column: [value]}) for value in values)
-    figures = fit.estimate(first - second).columns(fit.level)
+    figures = fit.figures(first - second)
     return Grid(axes, figures | {"q_value": q_values(figures["p_value"])})
 
 
 def rows(fit: Fit, grid: Grid) -> Records:
     """Return a row for each topic and combination."""
-    reserved = ["topic", *grid.figures, "name"]
+    reserved = ["topic", *grid.figures, "name", "measure"]
     columns = distinct_names([*reserved, *grid.axes])[len(reserved) :]
-    headings = ["topic", *columns, *grid.figures, "name"]
+    headings = ["topic", *columns, *grid.figures, "name", "measure"]
     values = np.array(list(grid.figures.values())).T.tolist()
     records = [
-        dict(zip(headings, [k, *key, *figures, name], strict=True))
-        for k, name in enumerate(fit.measurement.topics.names)
+        dict(zip(headings, [k, *key, *figures, name, fit.outcomes.measure], strict=True))
+        for k, name in enumerate(fit.outcomes.names)
         for key, figures in zip(product(*grid.axes.values()), values[k], strict=True)
     ]
     return Rows(records, headings)
@@ -75,7 +76,7 @@ def effect_rows(fit: Fit) -> Records:
     return Rows([row | {"conditional_on": estimand.condition} for row, estimand in pairs])
 
 
-def topic_rows(fit: Fit) -> Records:
+def topic_rows(fit: TopicFit) -> Records:
     """Return each topic's words and share, and its similarity to the refitted topic."""
     topics = fit.measurement.topics
     words = topics.top_words(10, relevance=1.0)

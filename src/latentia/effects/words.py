@@ -14,7 +14,7 @@ from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import check_int
-from latentia.effects.fit import Fit
+from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.regression.least_squares import Estimates, q_values
 from latentia.effects.tables import Records
 from latentia.text.counts import canonical
@@ -27,7 +27,7 @@ _MAX_GROUPS = 50  # a column with more values is hardly one of labels
 _LEAST_SHARE = 1e-3  # of a group's prior: an unbiased mean weight can be negative
 
 
-def distinctive(fit: Fit, topic: int | str, by: str, n: int) -> Records:
+def distinctive(fit: TopicFit, topic: int | str, by: str, n: int) -> Records:
     """Return the ``n`` words of a topic that each group most clearly uses more than the rest."""
     topics = fit.measurement.topics
     k = number_of(topic, topics.names)
@@ -56,7 +56,7 @@ def distinctive(fit: Fit, topic: int | str, by: str, n: int) -> Records:
     return Rows(best.to_dict("records"), list(table.columns))
 
 
-def _topic_tokens(fit: Fit, topic: int, known: Integers, groups: Integers) -> Counts:
+def _topic_tokens(fit: TopicFit, topic: int, known: Integers, groups: Integers) -> Counts:
     """Return a topic's expected counts in some of the sample's rows, times their survey weights."""
     measured = fit.measurement
     rows = fit.sample.rows[known]

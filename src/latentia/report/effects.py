@@ -46,7 +46,7 @@ def _add_terms(page: Page, effects: Effects, topics: Topics, basis: Basis) -> No
     """Add a chart of each term's effects, the largest first."""
     figures = tables.effects(effects.fit).figures
     titles = topics.titles()
-    unit = "Change in share, in percentage points"
+    unit = f"Change in the {effects.fit.outcomes.measure}, in percentage points"
     caption = (
         f"From {effects.formula}, in {effects.fit.sample.size}. Lines are {100 * effects.level:g}% "
         "intervals. Grey effects do not pass a false discovery rate of "

@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from latentia.cli import families, files, options, terminal
+from latentia.cli import families, files, options, pictures, terminal
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
-from latentia.core.storage.atomic import check_writable, replacing
 from latentia.io.writing.tables import write_table
 
 if TYPE_CHECKING:
     from latentia.effects.result import Effects
     from latentia.effects.tables import Records
 
-_IMAGES = (".png", ".pdf", ".svg")
 #: The attributes of a result that its JSON starts with.
 _FACTS = ("formula", "design", "method", "level", "n_documents", "n_clusters", "left_out", "notes")
 
@@ -47,8 +45,6 @@ class Question:
         """Refuse what cannot be answered, before the work."""
         if self.words is not None and (len(self.by or ()) != 1 or self.contrast or plot):
             raise LatentiaError("--words needs one --by, and takes no --contrast and no --plot.")
-        if plot and plot.suffix.lower() not in _IMAGES:
-            raise LatentiaError(f"{plot}: is no image's name. End it in {', '.join(_IMAGES)}.")
 
     def table(self, found: Effects) -> tuple[str, Records]:
         """Return the table, and its key in the JSON."""
@@ -110,10 +106,7 @@ def effects(
     question.check(plot)
     if output:
         files.check_table_output(output)
-    if plot:
-        check_writable(plot)
-    if output and plot and output.resolve() == plot.resolve():
-        raise LatentiaError(f"{plot}: cannot hold both the table and the plot. Name two files.")
+    pictures.check(plot, output)
     Formula(formula)
     model = topic_model(files.load(file, n_jobs=threads), file)
     corpus = families.of(model, file).read(input, layout)
@@ -125,10 +118,7 @@ def effects(
     except LatentiaError as error:
         raise LatentiaError(f"{input}: {error}") from error
     if plot:
-        figure = question.figure(found)
-        with replacing(plot) as stream:
-            figure.savefig(stream, format=plot.suffix[1:].lower())
-        terminal.note(f"Drew {plot}.")
+        pictures.save(question.figure(found), plot)
     if output:
         rows = ([None if cell != cell else cell for cell in row.values()] for row in table)
         write_table(output, list(table.to_frame()), rows)

@@ -1,0 +1,65 @@
+"""The regression of topic weights, whose variance includes that of the topics."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from latentia.core.arrays import Floats
+from latentia.effects.fit import Fit
+from latentia.effects.outcomes import Outcomes
+from latentia.effects.refits.designs import METHODS, Measurement
+from latentia.effects.regression.least_squares import Estimates
+
+
+@dataclass(frozen=True, eq=False)
+class TopicFit(Fit):
+    """Topic weights and their regression."""
+
+    measurement: Measurement
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """The topics."""
+        return Outcomes.of_topics(self.measurement.topics)
+
+    @property
+    def method(self) -> str:
+        """What the design did, and what its intervals leave out."""
+        return METHODS[self.measurement.design]
+
+    @property
+    def responses(self) -> Floats:
+        """The unbiased weights of the sample's rows."""
+        return self.measurement.unmixed.weights[self.sample.rows]
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """Those of the estimands."""
+        return self.estimate(self.combinations)
+
+    @cached_property
+    def effects(self) -> dict[str, Floats]:
+        """The figures of the estimands."""
+        return self.estimates.columns(self.level)
+
+    @property
+    def coefficients(self) -> Estimates:
+        """Those of the regression's own terms, which come after any average effects."""
+        return self.estimates.last(self.combinations.shape[1])
+
+    def figures(self, combinations: Floats, only: int | None = None) -> dict[str, Floats]:
+        """Return the columns of a table, for every topic or ``only`` for one."""
+        return self.estimate(combinations, only).columns(self.level)
+
+    def estimate(self, combinations: Floats, only: int | None = None) -> Estimates:
+        """Estimate combinations of the terms, with the variance of any refit added."""
+        coefficients, residuals = self.solution
+        topics = slice(None) if only is None else slice(only, only + 1)
+        found = self.regression.estimate(
+            combinations, coefficients[:, topics], residuals[:, topics]
+        )
+        if not len(shifts := self.measurement.unmixed.shifts):
+            return found
+        moves = np.nan_to_num(combinations @ coefficients) @ shifts[..., topics]
+        return found.plus(moves.var(axis=0, ddof=1), min(len(shifts), self.sample.n_clusters) - 1)
