@@ -103,7 +103,8 @@ def test_checkpoints_of_format_1_still_resume(kind, model, texts, write):
         model.set_params(random_state=0).fit(texts, checkpoint=path, resume=True)
     assert any(remark.startswith("Resuming") for remark in remarks)
     resumed = model.transform(texts)
-    np.testing.assert_allclose(resumed, model.fit(texts).transform(texts), atol=1e-3)
+    unbroken = model.fit(latentia.Corpus(texts, language="en-long"))
+    np.testing.assert_allclose(resumed, unbroken.transform(texts), atol=1e-3)
 
 
 def test_every_flipped_bit_and_every_cut_is_noticed(path):
@@ -147,9 +148,9 @@ def test_a_true_digest_does_not_excuse_wrong_contents(path, change, message):
 
 def test_a_later_format_asks_for_an_upgrade(path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(model_file, "FORMAT_VERSION", 4)
+        later.setattr(model_file, "FORMAT_VERSION", 99)
         latentia.load(path).save(path)
-    with pytest.raises(LatentiaError, match=r"format version 4.*Upgrade"):
+    with pytest.raises(LatentiaError, match=r"format version 99.*Upgrade"):
         latentia.load(path)
 
 

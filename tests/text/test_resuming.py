@@ -62,8 +62,8 @@ def change_word_defaults(monkeypatch):
     def change():
         hyphens = tokenizer.Tokenizer(lambda text: text.lower().split(), str.lower)
         monkeypatch.setitem(tokenizer._PLAIN, "hyphens", hyphens)
-        monkeypatch.setitem(stop_words.STOP_LISTS, "short", lambda _: {"of", "cat", "york"})
-        monkeypatch.setattr(defaults, "TODAY", Defaults("hyphens", "short"))
+        monkeypatch.setitem(stop_words.STOP_LISTS, "new", lambda _: {"of", "cat", "york"})
+        monkeypatch.setattr(defaults, "TODAY", Defaults("hyphens", "new"))
 
     return change
 
@@ -96,7 +96,7 @@ def test_the_stop_list_itself_is_kept(sharded, file, path, tmp_path, monkeypatch
     source = tmp_path / "shards" if sharded else file
     latentia.shard_corpus(file, tmp_path / "shards")
     unbroken = _lda().fit(latentia.read_corpus(source), checkpoint=path)
-    monkeypatch.setitem(stop_words.STOP_LISTS, "long", lambda _: {"trade"})
+    monkeypatch.setitem(stop_words.STOP_LISTS, "short", lambda _: {"trade"})
     resumed = _lda().fit(latentia.read_corpus(source), checkpoint=path, resume=True)
     assert stored(resumed) == stored(unbroken)
 
@@ -107,7 +107,7 @@ def test_the_stop_list_itself_is_kept(sharded, file, path, tmp_path, monkeypatch
         ("checkpoints.format1/lda.6", _lda(), " the", "unicode"),
         ("checkpoints.format1/glove.4", _glove(), "", "unicode"),
         ("checkpoints.format1/lstm.64", LSTM(**_SMALL | {"batch_size": 4}), "", "unicode"),
-        ("many-topics.format2", LDA(), " the", "standard"),
+        ("many-topics.format2", LDA(), " the", "standard+split-hyphens"),
     ],
 )
 def test_a_frozen_checkpoint_resumes_after_the_default_words_change(

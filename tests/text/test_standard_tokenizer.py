@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 import latentia
 from latentia import LDA, Corpus, LatentiaError, LatentiaWarning, Unigram
-from latentia.text.words import standard_words, streams
+from latentia.text.words import streams
+from latentia.text.words.standard import words as standard_words
 from latentia.text.words.tokenizer import tokenizer_named
 from latentia.text.words.tokens import Tokens
 from tests.checkpoints import counting_steps
@@ -77,7 +78,8 @@ def test_tokens(language, text, expected):
 
 
 @given(st.text("abl'-/,. é1sd", max_size=20))
-def test_plain_text_is_split_as_by_unicode(text):
+def test_plain_text_is_split_as_by_unicode_but_for_hyphens(text):
+    split = tokenizer_named("standard+split-hyphens")
     assert split(text) == tokenizer_named("unicode")(text)
     assert split(text) == [match[0] for match in standard_words._TOKEN.finditer(text)]
 

@@ -36,7 +36,7 @@ def test_a_stem_is_shown_by_its_commonest_spelling_and_limited_as_a_whole(tmp_pa
     assert corpus.vocabulary == ["studies", "tax"]
     assert corpus.counts.toarray().tolist() == [[2, 1], [1, 3], [1, 1]]
     assert corpus[0] == ["the", "studies", "studied", "taxes"]
-    assert Corpus(FORMS, stem=True, max_share=0.9).vocabulary == ["cats"]
+    assert Corpus(FORMS, stem=True, max_share=0.9).vocabulary == ["cats", "willing"]
     latentia.shard_corpus(FORMS, tmp_path / "s")
     shards = latentia.read_corpus(tmp_path / "s", **options)
     assert np.allclose(Unigram().fit(shards).topic_word_, Unigram().fit(corpus).topic_word_)
@@ -50,7 +50,7 @@ def test_a_stored_model_stems_new_documents_and_compresses_them(tmp_path):
     Unigram(smoothing=0).fit(Corpus(FORMS, stem=True)).save(tmp_path / "m")
     model, text = latentia.load(tmp_path / "m"), "Studying the TAXED cat, zebras"
     estimate = log_likelihood(model, [text])
-    assert (estimate.total, estimate.n_unknown) == (pytest.approx(math.log(4 * 5 * 1 / 10**3)), 1)
+    assert (estimate.total, estimate.n_unknown) == (pytest.approx(math.log(4 * 5 * 1 / 11**3)), 1)
     shards = latentia.shard_corpus([text], tmp_path / "s")
     assert log_likelihood(model, shards).total == estimate.total
     packed, ledger = latentia.compress(model, text.encode())
@@ -198,7 +198,7 @@ def test_phrases_are_the_same_on_shards_and_reach_glove(tmp_path, monkeypatch, w
     plain = latentia.shard_corpus(texts, tmp_path / "s", language="none")
     shards = latentia.read_corpus(tmp_path / "s", phrases=True, language="en")
     assert (shards.vocabulary, shards.phrases) == (corpus.vocabulary, corpus.phrases)
-    assert "york_city" in corpus.vocabulary
+    assert "new_york_city" in corpus.vocabulary
     model = Unigram().fit(shards)
     assert np.allclose(model.topic_word_, Unigram().fit(corpus).topic_word_)
     assert log_likelihood(model, plain).event == log_likelihood(model, texts).event

@@ -22,10 +22,13 @@ import regex
 from latentia.coding.scheme import Scheme
 from latentia.core.arrays import Integers, offsets
 from latentia.text.words import markup
-from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.standard.words import SPLIT_HYPHENS
+from latentia.text.words.tokenizer import STANDARD, tokenizer_named
 from latentia.text.words.unicode_words import folded
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+#: The tokenizers that only put a word of ASCII letters in lower case.
+_KEEP_PLAIN_WORDS = ("unicode", STANDARD, f"{STANDARD}+{SPLIT_HYPHENS}")
 _MAX_CHUNKS = 300_000  # remembered at a time, which bounds the memory
 _MARK = re.compile(r"([\x01-\x03]|\x04[^\x05]*\x05)")
 _EDIT = re.compile(r"[=^-]|\+.|!.*", re.DOTALL)
@@ -126,7 +129,7 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
     def __init__(self, scheme: Scheme) -> None:
         self.scheme = scheme
         self._tokenizer = tokenizer_named(scheme.tokenizer)
-        self._is_plain = scheme.tokenizer in ("unicode", "standard") and not scheme.by_stem
+        self._is_plain = scheme.tokenizer in _KEEP_PLAIN_WORDS and not scheme.by_stem
         # Under "standard", some signs belong to a word or make it an address.
         self._edges = string.punctuation if scheme.tokenizer == "unicode" else "!\"'(),.:;?[]*-<>"
 

@@ -14,7 +14,7 @@ from latentia.core.errors import warn
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.lexicon import Lexicon
 from latentia.text.model import Exchangeable, LanguageModel
-from latentia.text.words.tokenizer import STANDARD, forerunner
+from latentia.text.words.tokenizer import STANDARD, forerunner, tokenizer_named
 
 _FEW = 0.002  # of the tokens: so few read otherwise hardly move a figure
 
@@ -46,7 +46,12 @@ def _shared_tokenizer(models: list[LanguageModel], data: Any) -> str | None:
         or not all(_reads_plain_words(each, data) for each in lexicons)
     ):
         return None
-    return max(sorted(names), key=lambda name: (name.startswith(STANDARD), len(name)))
+    return max(sorted(names), key=_richness)
+
+
+def _richness(name: str) -> tuple[bool, bool, int]:
+    """Rank akin tokenizers by how much they know of words."""
+    return name.startswith(STANDARD), tokenizer_named(name).keeps_compounds, len(name)
 
 
 def _split(data: Any, tokenizer: str) -> Any:

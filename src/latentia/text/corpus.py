@@ -14,7 +14,7 @@ from typing import Any, Self, TypeAlias, overload
 import numpy as np
 
 from latentia.core import progress
-from latentia.core.arrays import Counts, Integers
+from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import Seed
 from latentia.io.frames import index_of
@@ -26,6 +26,7 @@ from latentia.text.reading.texts import Documents
 from latentia.text.splitting import passage_groups, split_documents
 from latentia.text.words import phrases as phrasing
 from latentia.text.words import streams
+from latentia.text.words.entries import Entry
 from latentia.text.words.options import WordOptions
 from latentia.text.words.statistics import FrequencyLimits, TermStatistics
 from latentia.text.words.stop_words import StopList, WordList
@@ -59,6 +60,14 @@ class AbstractCorpus(WordChoice):
         """Return the same documents under other word options."""
 
     @abstractmethod
+    def listed_phrases(self, entries: Sequence[Entry]) -> phrasing.Phrases:
+        """Return the runs of words that fit some phrases. Counts have none."""
+
+    @abstractmethod
+    def with_phrases(self, phrases: phrasing.Phrases) -> AbstractCorpus:
+        """Return the corpus counted with other phrases."""
+
+    @abstractmethod
     def in_memory(self, max_tokens: float = math.inf) -> Corpus:
         """Return the documents in memory. Of shards, it takes a sample of this many tokens."""
 
@@ -86,10 +95,10 @@ class Corpus(AbstractCorpus):
         For texts, by default "standard", with the rules of the language. For tokens "whitespace",
         which changes and drops nothing.
     language : str, optional
-        Codes such as "de" or "de,en" for lists of stop words, or "none". By default "en", or
-        "none" with the whitespace tokenizer.
+        Codes such as "de" or "de,en", whose function words are ignored, or "none". By default "en",
+        or "none" with the whitespace tokenizer. "en-long" names a list that has common words too.
     stop_words : path or iterable of str, optional
-        More words to ignore.
+        More to ignore: words, patterns such as "http*", and phrases such as "kind regards".
     keep_numbers : bool
         Whether numbers count as words.
     min_count : int
@@ -101,7 +110,7 @@ class Corpus(AbstractCorpus):
     phrases : bool
         Count frequent phrases as single words, such as "new_york".
     keep_words : path or iterable of str, optional
-        Words that count although a stop list has them.
+        Words and patterns that count although a stop list has them, and phrases to count as one.
     stem : bool or str
         Count the forms of a word as one, shown by its commonest spelling. True takes the stemmer
         of the language, and a code such as "de" names one.
@@ -136,6 +145,8 @@ class Corpus(AbstractCorpus):
     _tokens: Tokens | None = None
     #: The index of the pandas object that the documents came from. ``places`` are rows of it.
     source_index: Any = None
+    #: A vector for each row, if :func:`.embedded` has attached any.
+    embeddings: Floats | None = None
 
     def __init__(
         self,
@@ -198,18 +209,38 @@ class Corpus(AbstractCorpus):
             self._take_rules(options, options.resolved(None))
             if drops:
                 self.term_counts = self.term_counts[self._drop_duplicates()]
-            self.select_words(self.stop_list, self.limits)
+            self.select_words(self.settled_stop_list(), self.limits)
         else:
-            self.tokenizer = tokenizer_of(options.language, options.tokenizer, self.texts)
-            self._take_rules(options, options.resolved(self.tokenizer))
-            self._tokens = None
+            tokenizer = tokenizer_of(options.language, options.tokenizer, self.texts)
+            if self._tokens and tokenizer != self.tokenizer:
+                self._tokens = None
+            self.tokenizer = tokenizer
+            self._take_rules(options, options.resolved(tokenizer))
             if drops:
                 self._drop_duplicates()
             if options.passages is not None and self.owners is None:
                 self._cut(options.passages)
             if self.tokenizer == "whitespace" and any(isinstance(t, list) for t in self.texts):
                 self._take_rules(options, options.resolved(self.tokenizer, self.tokens().words))
-            self._count(phrasing.learn(self.tokens(), self.stop_list) if options.phrases else ())
+            self._count_as(())
+            self.stop_list = self.settled_stop_list()
+            if phrases := self._phrases_in(self.tokens()):
+                self._count_as(phrases)
+            self.select_words(self.stop_list, self.limits)
+
+    def listed_phrases(self, entries: Sequence[Entry]) -> phrasing.Phrases:
+        """Return the runs of words that fit some phrases. Counts have none."""
+        if self.texts is None:
+            return ()
+        tokens = self.tokens()
+        return phrasing.listed(tokens.words, [(tokens.ids, tokens.starts)], entries, self.keys_of)
+
+    def _phrases_in(self, tokens: Tokens) -> phrasing.Phrases:
+        """Return the listed phrases, and if asked those that some of the documents show."""
+        listed = self.listed_phrases(self.stop_list.phrases)
+        return (
+            phrasing.learn(tokens, self.stop_list, listed) if "phrases" in self.extras else listed
+        )
 
     def read_with(self, options: WordOptions) -> Self:
         """Return the same documents under other word options."""
@@ -263,11 +294,14 @@ class Corpus(AbstractCorpus):
         self.select_words(stop, limits)
         return self
 
-    def _count(self, phrases: phrasing.Phrases) -> None:
+    def _count_as(self, phrases: phrasing.Phrases) -> None:
         joined = phrasing.join(self.tokens(), phrases)
         self.phrases = phrases
         self.terms = joined.words
         self.term_counts = joined.counts()
+
+    def _count(self, phrases: phrasing.Phrases) -> None:
+        self._count_as(phrases)
         self.select_words(self.stop_list, self.limits)
 
     def _copy(self) -> Self:
@@ -284,11 +318,13 @@ class Corpus(AbstractCorpus):
 
     def without_phrases(self) -> Corpus:
         """Return the corpus counted word by word, as each is spelled."""
-        if not self.extras.keys() & {"phrases", "stem"}:
+        is_merged = (self.leaders != np.arange(len(self.terms))).any()
+        if not (self.phrases or is_merged or self.extras.keys() & {"phrases", "stem"}):
             return self
         twin: Corpus = self._copy()
         twin.extras = {n: v for n, v in self.extras.items() if n not in ("phrases", "stem")}
         twin.stemmer = None
+        twin.merges_hyphens = False
         return twin.with_phrases(())
 
     def set_labels(
@@ -299,6 +335,7 @@ class Corpus(AbstractCorpus):
         self.has_ids = ids is not None
         names = range(1, n_rows + 1) if ids is None else ids
         self.ids = list(map(str, as_column("ids", names, n_rows, self.source_index)))
+        self.n_places = n_rows
         self.places: Integers = np.arange(n_rows)
         given = {} if columns is None else columns
         self.columns = {
@@ -318,7 +355,9 @@ class Corpus(AbstractCorpus):
         return TermStatistics.of(self.term_counts, self.terms)
 
     def _merged_statistics(self, targets: Integers) -> TermStatistics:
-        return TermStatistics.of(move_columns(self.term_counts, targets, len(targets)), self.terms)
+        moved = np.flatnonzero(targets >= 0)
+        counts = move_columns(self.term_counts[:, moved], targets[moved], len(targets))
+        return TermStatistics.of(counts, self.terms)
 
     @cached_property
     def counts(self) -> Counts:
@@ -369,6 +408,7 @@ class Corpus(AbstractCorpus):
         self.columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         self.owners = None if self.owners is None else self.owners[rows]
         self.places = self.places[rows]
+        self.embeddings = None if self.embeddings is None else self.embeddings[rows]
 
     def duplicates(self) -> duplicates.Duplicates:
         """Find the documents that repeat an earlier one, exactly or nearly.
@@ -426,10 +466,11 @@ class Corpus(AbstractCorpus):
         """Return these two parts, with the phrases, stems and vocabulary of the first alone."""
         whole = self
         if "phrases" in self.extras:
-            whole = self.with_phrases(phrasing.learn(self.tokens().take(rows), self.stop_list))
+            whole = self.with_phrases(self._phrases_in(self.tokens().take(rows)))
         train, test = whole[rows], whole[held_out]
-        seen = replace(self.limits, min_count=max(1, self.limits.min_count))
-        train.select_words(self.stop_list, seen)
+        stop = train.settled_stop_list() if self.stop_list.if_even else self.stop_list
+        train.select_words(stop, replace(self.limits, min_count=max(1, self.limits.min_count)))
+        test.stop_list = stop
         train.limits = self.limits
         test.leaders, test.kept = train.leaders, train.kept
         return train, test

@@ -31,7 +31,7 @@ from latentia.text.words.analyzer import Analyzer
 from latentia.text.words.stems import Stems, StemsRecord, stems_of
 from latentia.text.words.stop_words import StopList
 from latentia.text.words.tokenizer import tokenizer_for, tokenizer_named
-from latentia.text.words.tokens import Tokens, find_words
+from latentia.text.words.tokens import Tokens
 
 
 def _is_text(data: Any) -> bool:
@@ -89,10 +89,14 @@ class _Record(WordsRecord):
     named: bool
     stop_words: list[str]
     stop_numbers: bool
-    phrases: NotRequired[list[list[tuple[str, str]]]]
+    stop_patterns: NotRequired[list[str]]
+    kept_words: NotRequired[list[str]]
+    kept_patterns: NotRequired[list[str]]
+    phrases: NotRequired[list[list[list[str]]]]
     stems: NotRequired[StemsRecord]
     analysis: NotRequired[Analyzer]
     passages: NotRequired[Size]
+    language: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,8 @@ class Lexicon:
     analysis: Analyzer | None = None
     #: The words of the passages that the model's documents were cut into, if they were.
     passages: int | None = None
+    #: The setting that chose the stop list and the stemmer, such as "de,en", if it is known.
+    language: str | None = None
 
     @classmethod
     def of_words(cls, words: Iterable[str] | None, width: int) -> Lexicon:
@@ -143,15 +149,20 @@ class Lexicon:
             corpus.phrases,
             stems,
             passages=corpus.extras.get("passages"),
+            language=corpus.rules.language if corpus.rules else None,
         )
 
     def to_record(self) -> dict[str, Any]:
         """Return the lexicon as JSON values."""
         optional = {
+            "stop_patterns": sorted(self.stop.patterns),
+            "kept_words": sorted(self.stop.kept),
+            "kept_patterns": sorted(self.stop.kept_patterns),
             "phrases": self.phrases,
             "stems": self.stems and vars(self.stems),
             "analysis": self.analysis and asdict(self.analysis),
             "passages": self.passages,
+            "language": self.language,
         }
         return {
             "words": self.words,
@@ -172,12 +183,19 @@ class Lexicon:
             words,
             record["named"],
             record["tokenizer"],
-            StopList(frozenset(record["stop_words"]), record["stop_numbers"]),
+            StopList(
+                frozenset(record["stop_words"]),
+                record["stop_numbers"],
+                frozenset(record.get("kept_words", ())),
+                frozenset(record.get("stop_patterns", ())),
+                frozenset(record.get("kept_patterns", ())),
+            ),
             record["text_column"],
             phrasing.from_record(record.get("phrases", ())),
             Stems.from_record(record["stems"], len(words)) if "stems" in record else None,
             msgspec.convert(record.get("analysis"), Analyzer | None),
             record.get("passages"),
+            record.get("language"),
         )
 
     @cached_property
@@ -186,16 +204,18 @@ class Lexicon:
         others = zip(self.stems.spellings, self.stems.columns, strict=True) if self.stems else ()
         return dict(others) | {word: column for column, word in enumerate(self.words)}
 
+    def _keys(self, words: Iterable[str]) -> list[str]:
+        """Return what each word shares with those that count as it: its letters, or their stem."""
+        keys = tokenizer_named(self.tokenizer).keys(words)
+        return stems_of(self.stems.algorithm, keys) if self.stems else keys
+
     @cached_property
-    def _stem_columns(self) -> dict[str, int]:
-        stems = stems_of(self.stems.algorithm, self.words) if self.stems else ()
-        return {stem: column for column, stem in enumerate(stems)}
+    def _key_columns(self) -> dict[str, int]:
+        return {key: column for column, key in enumerate(self._keys(self.words))}
 
     @cached_property
     def _symbols(self) -> list[str] | None:
-        if self.stems is None:
-            return None
-        return [f"{stem}\0stem" for stem in stems_of(self.stems.algorithm, self.words)]
+        return [f"{stem}\0stem" for stem in self._keys(self.words)] if self.stems else None
 
     def _bag(self, counts: Counts, n_unknown: int = 0, n_stop_words: int = 0) -> Documents:
         return Documents(counts, self.words, n_unknown, n_stop_words, self._symbols)
@@ -316,18 +336,17 @@ class Lexicon:
         return phrasing.join(tokens, self.phrases)
 
     def find(self, columns: Integers, documents: Documents) -> tuple[Integers, Integers] | None:
-        """Return :func:`find_words` in each passage, for some columns' words. Counts give None."""
+        """Return each token's place in ``columns`` or -1, and where each passage starts.
+
+        Counts give None.
+        """
         if documents.texts is None:
             return None
         data, _ = self.cut(documents.source)
-        words = [self.words[column] for column in columns]
-        is_plain = self.named and not (self.phrases or self.stems or self.analysis)
-        if isinstance(data, list) and is_plain:
-            return find_words(words, data, self.tokenizer)
         if (tokens := self.tokens(data)) is None:
             return None
         places = np.full(len(self.words) + 1, -1, np.int32)
-        places[columns] = np.arange(len(words))
+        places[columns] = np.arange(len(columns))
         return places[self.columns_of(tokens.words)][tokens.ids], tokens.starts
 
     def fingerprints(self, data: Any) -> Fingerprints:
@@ -380,10 +399,10 @@ class Lexicon:
         """Return each word's column, or -1 if it has none."""
         words = list(words)
         columns = np.array([self.spellings.get(word, -1) for word in words], np.int32)
-        if self.stems:
+        if self.stems or tokenizer_named(self.tokenizer).keeps_compounds:
             new = [n for n in np.flatnonzero(columns < 0).tolist() if words[n] not in self.stop]
-            stems = stems_of(self.stems.algorithm, (words[n] for n in new))
-            columns[new] = [self._stem_columns.get(stem, -1) for stem in stems]
+            keys = self._keys(words[n] for n in new)
+            columns[new] = [self._key_columns.get(key, -1) for key in keys]
         return columns
 
     def _of_this_width(self, counts: Counts, model_name: str) -> Counts:

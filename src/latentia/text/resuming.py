@@ -6,6 +6,7 @@ GloVe streams. Neither holds anything of a document.
 """
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -43,7 +44,14 @@ def _check_given(path: object, options: WordOptions, rules: WordOptions) -> None
     stem = stems.algorithm_of(wanted.stem, wanted.language) or False
     wanted = replace(wanted, tokenizer=tokenizer, stem=stem)
     for name in given:
-        require_same(path, name, getattr(rules, name), getattr(wanted, name))
+        before, now = getattr(rules, name), getattr(wanted, name)
+        if not (isinstance(now, tuple) and _words_in(before) == _words_in(now)):
+            require_same(path, name, before, now)
+
+
+def _words_in(entries: tuple[str, ...]) -> list[str]:
+    """Return the words of a list, however they are divided among its entries."""
+    return re.findall(r'[^\s,;"]+', " ".join(entries))
 
 
 @contextmanager
@@ -55,9 +63,9 @@ def resumed_options(
     if record is None:
         yield options
         return
-    if record.rules is not None:
-        _check_given(path, options, record.rules)
     with defaults.in_force(record.defaults):
+        if record.rules is not None:
+            _check_given(path, options, record.rules)
         yield record.rules or options
 
 

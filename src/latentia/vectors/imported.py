@@ -50,13 +50,13 @@ class ImportedLexicon(Lexicon):
         documents = data.texts if isinstance(data, Corpus) else data
         if documents is None:
             return None
-        without_tags = tokenizer_named(self.tokenizer).without_tags
+        prepared = tokenizer_named(self.tokenizer).prepared
         words_of, entry, key = cache(self._words_of), cache(self._entry), cache(self.lookup.key)
 
         def terms_of(document: str | list[str]) -> list[str]:
             if not isinstance(document, str):
                 return list(self._joined(document, key))
-            words = [word for chunk in without_tags(document).split() for word in words_of(chunk)]
+            words = [word for chunk in prepared(document).split() for word in words_of(chunk)]
             return list(map(entry, self._joined(words, key)))
 
         return Tokens.of(list(map(terms_of, documents)), self.tokenizer)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from latentia.core.arrays import Integers
+from latentia.text.words.standard.words import SPLIT_HYPHENS
 from latentia.text.words.tokenizer import STANDARD, tokenizer_named
 
 #: A dotless i is in about a third of Turkish words, and hardly in any others.
@@ -72,5 +73,6 @@ def _folding_for(words: list[str], tokenizer: str) -> str:
     """Name the tokenizer to fold by, for words whose language was never stated."""
     sample = words[:_SAMPLE]
     if sum("ı" in word for word in sample) > _TURKISH_SHARE * len(sample):
-        return f"{STANDARD}+tr"
-    return STANDARD if tokenizer == "whitespace" else tokenizer
+        return f"{STANDARD}+tr+{SPLIT_HYPHENS}"
+    # A compound that the vocabulary lacks is then read as its parts.
+    return f"{STANDARD}+{SPLIT_HYPHENS}" if tokenizer in ("whitespace", STANDARD) else tokenizer

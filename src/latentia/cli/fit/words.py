@@ -121,7 +121,7 @@ def _note_duplicates(corpus: AbstractCorpus) -> None:
 def note_words(corpus: AbstractCorpus) -> None:
     """Say what a fit will use of a corpus, and what is left out."""
     from latentia.text.corpus import Corpus
-    from latentia.text.words.korean import is_korean
+    from latentia.text.words.standard.korean import is_korean
     from latentia.text.words.stop_words import missed_language
     from latentia.text.words.tokenizer import STANDARD, forerunner, unsegmented
 

@@ -1,4 +1,4 @@
-"""Turn a file of format version 1 or 2 into today's. Nothing past this module knows of those.
+"""Turn a file of format version 1, 2 or 3 into today's. Nothing past this module knows of those.
 
 Keys get today's names. A rule or a default that differed is filled in as data, so that a model
 reads, and a checkpoint resumes, as it did.
@@ -29,8 +29,44 @@ _OWNED = 0.5
 
 def migrated(stored: Stored, version: int) -> Stored:
     """Return today's form of what was stored in this version."""
-    if version >= 3:
-        return stored
+    if version < 3:
+        stored = _to_version_3(stored, version)
+    if version < 4:
+        stored = _to_version_4(stored)
+    return stored
+
+
+def _to_version_4(stored: Stored) -> Stored:
+    """Name the word rules that were the only ones: words split at hyphens, and long stop lists."""
+    settings = stored.settings
+    state = stored.state
+    if stored.kind == "shards":
+        state = _splitting(state) | {"language": _with_long_lists(state)}
+    elif "lexicon" in state:
+        state = state | {"lexicon": _splitting(state["lexicon"])}
+    elif words := settings.get("began_with", {}).get("words"):
+        words = {part: record and _splitting(record) for part, record in words.items()}
+        words["defaults"] = words["defaults"] | {"joins_seeds": False}
+        settings = settings | {"began_with": settings["began_with"] | {"words": words}}
+    return replace(stored, settings=settings, state=state)
+
+
+def _with_long_lists(index: Record) -> str | None:
+    """Name the stop lists that shards were opened with, where the user named none."""
+    has_default = index["in_order"] and index["tokenizer"] != "whitespace"
+    if (language := index["language"]) is None and not has_default:
+        return None
+    codes = str("en" if language is None else language).replace(",", " ").split()
+    return ",".join(code if code.lower() == "none" else f"{code}-long" for code in codes)
+
+
+def _splitting(record: Record) -> Record:
+    if str(record.get("tokenizer")).startswith("standard"):
+        return record | {"tokenizer": f"{record['tokenizer']}+split-hyphens"}
+    return record
+
+
+def _to_version_3(stored: Stored, version: int) -> Stored:
     if stored.kind == "checkpoint":
         return _checkpoint(stored, version)
     state = stored.state

@@ -20,7 +20,7 @@ from latentia.core.storage.atomic import is_stream, replacing, replacing_by_name
 from latentia.core.storage.migrations import migrated
 from latentia.core.storage.records import Stored as Stored
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _FAULTS = (
     *(safetensors.SafetensorError, OSError, ValueError, LookupError),
     *(TypeError, AttributeError, RecursionError),

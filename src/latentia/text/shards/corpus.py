@@ -30,8 +30,10 @@ from latentia.text.counts import canonical
 from latentia.text.inputs import excerpt
 from latentia.text.reading.source import INDEX
 from latentia.text.shards.shard import Shard, Stream
+from latentia.text.words import defaults
 from latentia.text.words import phrases as phrasing
 from latentia.text.words.analyzer import Analyzer
+from latentia.text.words.entries import Entry
 from latentia.text.words.options import WordOptions
 from latentia.text.words.statistics import BIN_STARTS, TermStatistics
 from latentia.text.words.tokenizer import forerunner, tokenizer_named, tokenizer_of
@@ -84,9 +86,23 @@ class ShardedCorpus(AbstractCorpus):
             raise self._damaged(folder / INDEX, error) from error
         options = WordOptions.of(**words)
         self._take_rules(options, self._rules_for(options))
+        self.stop_list = self.settled_stop_list()
         self._plain = copy.copy(self)
+        phrases = self.listed_phrases(self.stop_list.phrases)
         if options.phrases:
-            self._join(phrasing.learn(self.sample_tokens(), self.stop_list))
+            phrases = phrasing.learn(self.sample_tokens(), self.stop_list, phrases)
+        if phrases:
+            self._join(phrases)
+
+    def listed_phrases(self, entries: Sequence[Entry]) -> phrasing.Phrases:
+        """Return the runs of words that fit some phrases, which takes a pass over the shards."""
+        if not (entries and self.in_order):
+            return ()
+        terms = self._plain.terms
+        stream = self._plain.stream(np.arange(len(terms)))
+        shards = (load() for load in stream.loaders)
+        parts = ((stream.targets[shard.ids], shard.starts) for shard in shards)
+        return phrasing.listed(terms, parts, entries, self.keys_of)
 
     def _rules_for(self, options: WordOptions) -> WordOptions:
         """Resolve the options, and refuse those that it is too late for."""
@@ -109,7 +125,9 @@ class ShardedCorpus(AbstractCorpus):
             options, language=options.language or index.language, passages=index.passages
         )
         if options.tokenizer and options.tokenizer != self.tokenizer:
-            self._check_tokenizer(tokenizer_of(options.language, options.tokenizer))
+            # "standard" stands for the rules that it had when the shards were made.
+            with defaults.in_force(replace(defaults.current(), tokenizer=self.tokenizer)):
+                self._check_tokenizer(tokenizer_of(options.language, options.tokenizer))
         tokenizer = self.tokenizer if self.in_order else None
         return options.resolved(tokenizer, self.terms if index.token_lists else None)
 
@@ -221,7 +239,7 @@ class ShardedCorpus(AbstractCorpus):
             self._readers.add(tokenizer)
             warn(
                 f"{self._folder}: was split by the {self.tokenizer} tokenizer, the model's text "
-                f"by {tokenizer}. Addresses, tags and some spellings are read differently. For the "
+                f"by {tokenizer}. Hyphens, tags and some spellings are read differently. For the "
                 "model's own tokens, give the text, or make shards with "
                 f"{option('tokenizer', tokenizer)}."
             )
@@ -343,6 +361,7 @@ class ShardedCorpus(AbstractCorpus):
         ids, *columns = zip(*labels, strict=True)
         corpus.set_labels(ids, dict(zip(self._index.columns, columns, strict=True)))
         corpus.origin, corpus.stemmer, corpus.extras = self.origin, self.stemmer, self.extras
+        corpus.merges_hyphens = self.merges_hyphens
         corpus.options = corpus.rules = self.rules
         corpus.select_words(self.stop_list, self.limits)
         if self._index.passages:  # a document's passages are neighbours, and share its id

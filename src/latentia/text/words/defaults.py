@@ -8,13 +8,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Defaults:
-    """The names of a tokenizer and of a set of stop lists. What a name does never changes."""
+    """The rules that no option names."""
 
     tokenizer: str
+    #: Whether a language has its "short" or its "long" stop list.
     stop_lists: str
+    #: Whether a seed that is a phrase becomes a word of the corpus.
+    joins_seeds: bool = True
 
 
-TODAY = Defaults(tokenizer="standard", stop_lists="long")
+TODAY = Defaults(tokenizer="standard", stop_lists="short")
 
 _in_force: ContextVar[Defaults] = ContextVar("defaults")
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from latentia.core.validation import check_int
 from latentia.text.words import stems, stop_words
+from latentia.text.words.entries import entries
 from latentia.text.words.statistics import FrequencyLimits
-from latentia.text.words.stop_words import StopList, entries, words_or_file
+from latentia.text.words.stop_words import StopList
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class WordOptions:
     def of(cls, **options: Any) -> WordOptions:
         """Take options as a user gives them. A file of words is read now, and once."""
         options["stop_words"] = entries(options.get("stop_words"))
-        options["keep_words"] = entries(words_or_file(options.get("keep_words")))
+        options["keep_words"] = entries(options.get("keep_words"))
         for name in ("keep_numbers", "phrases", "drop_duplicates"):
             options[name] = bool(options.get(name))
         return cls(**options)

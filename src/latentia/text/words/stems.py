@@ -13,7 +13,6 @@ from msgspec import Meta
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Count
-from latentia.text.words.stop_words import StopList
 from latentia.text.words.tokenizer import language_codes
 
 _LANGUAGES = """
@@ -45,17 +44,6 @@ def stems_of(algorithm: str, words: Iterable[str]) -> list[str]:
     stem = snowballstemmer.stemmer(algorithm).stemWord  # not for two threads at once, so not kept
     parts = (word.encode("utf-8", "replace").decode().split("_") for word in words)
     return ["_".join([stem(part) or part for part in each]) for each in parts]
-
-
-def leaders(algorithm: str, words: list[str], totals: Floats, stop: StopList) -> Integers:
-    """Return for each word the commonest one with its stem. A stop word stands for itself alone."""
-    stems = stems_of(algorithm, words)
-    first = dict[str, int]()
-    found = np.arange(len(words), dtype=np.int32)
-    for word in np.argsort(-totals, kind="stable").tolist():
-        if words[word] not in stop:
-            found[word] = first.setdefault(stems[word], word)
-    return found
 
 
 class StemsRecord(TypedDict):

@@ -1,20 +1,23 @@
 """Which tokens a bag-of-words model ignores."""
 
-import os
-import string
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import resources
 
 import regex
 import stopwordsiso
 
 from latentia.core.errors import LatentiaError
-from latentia.io.files import TextFile
 from latentia.text.words import defaults
+from latentia.text.words.entries import Entry, is_pattern, matcher, tokens_of
+from latentia.text.words.entries import WordList as WordList
+from latentia.text.words.standard.hyphens import closed
 from latentia.text.words.tokenizer import STANDARD, language_codes, tokenizer_named, tokenizer_of
 
+#: After a language's code, as in "en-long", this asks for all of its Stopwords ISO list.
+LONG = "long"
 # Stopwords ISO merges many English lists, some made for search engines. These entries of it can
 # be what a text is about, so they stay.
 _ENGLISH_CONTENT = """
@@ -26,11 +29,7 @@ _ENGLISH_CONTENT = """
     value web webpage website width words work world young zero
 """
 _NUMBER = regex.compile(r"[\p{N}.,_]+")
-# Snowball's lists have comments after a bar, and Solr's after a hash. "a|b" and "#tag" are words.
-_COMMENT = regex.compile(r"(?s)(?:(?:^|\s)\||\|(?=\s)|(?:^|\s)#+(?=\s)|^#(?=\w+ \w+ )).*\w.*")
 _MISSED_SHARE = 0.15  # of the tokens: a language's own stop words make up far more of its text
-
-WordList: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
 
 
 @dataclass(frozen=True)
@@ -39,49 +38,73 @@ class StopList:
 
     words: frozenset[str] = frozenset()
     numbers: bool = False
-    #: Numbers that count all the same.
+    #: Words and numbers that count all the same.
     kept: frozenset[str] = frozenset()
+    #: Patterns, such as "school*", and joined phrases: those to ignore, and those that count.
+    patterns: frozenset[str] = frozenset()
+    kept_patterns: frozenset[str] = frozenset()
+    #: The phrases among them, which a corpus has to join.
+    phrases: tuple[Entry, ...] = ()
+    #: Words to ignore in a corpus where they are frequent and evenly spread.
+    if_even: frozenset[str] = frozenset()
 
     def __contains__(self, word: str) -> bool:
-        if word in self.words:
-            return True
-        return self.numbers and _NUMBER.fullmatch(word) is not None and word not in self.kept
+        is_listed = (
+            word in self.words
+            or (self.numbers and _NUMBER.fullmatch(word) is not None)
+            or (bool(self.patterns) and matcher(self.patterns)(word))
+        )
+        return is_listed and not self.keeps(word)
+
+    def keeps(self, word: str) -> bool:
+        """Return whether the user asked for a word to count."""
+        return word in self.kept or (bool(self.kept_patterns) and matcher(self.kept_patterns)(word))
+
+    def with_hyphenations(self, terms: Iterable[str]) -> "StopList":
+        """Ignore *health-care* wherever *healthcare* is ignored, and the other way round."""
+        listed = {closed(word) for word in self.words if word in self}
+        return replace(self, words=self.words | {t for t in terms if closed(t) in listed})
 
 
-def _long_list(language: str) -> set[str]:
+@cache
+def _short_lists() -> dict[str, frozenset[str]]:
+    text = (resources.files(__package__) / "function_words.toml").read_text(encoding="utf-8")
+    return {code: frozenset(words.split()) for code, words in tomllib.loads(text).items()}
+
+
+def _long_list(language: str) -> frozenset[str]:
     if not stopwordsiso.has_lang(language):
         raise LatentiaError(
             f"No stop words for the language {language!r}. Choose from "
             f"{', '.join(sorted(stopwordsiso.langs()))} or none, or give your own stop words."
         )
-    words = stopwordsiso.stopwords(language)
+    words = frozenset(stopwordsiso.stopwords(language))
     return words - set(_ENGLISH_CONTENT.split()) if language == "en" else words
 
 
-#: From the name of a set of lists to the function that gives a language's.
-STOP_LISTS = {"long": _long_list}
+def _short_list(language: str) -> frozenset[str] | None:
+    return _short_lists().get(language)
 
 
-def _listed(language: str) -> set[str]:
-    if (name := defaults.current().stop_lists) not in STOP_LISTS:
-        raise LatentiaError(f"Unknown stop lists {name!r}. Upgrade Latentia.")
-    return STOP_LISTS[name](language)
+#: From the name of a set of lists to the function that gives a language's, if it has one.
+STOP_LISTS = {"short": _short_list, LONG: _long_list}
 
 
-def entries(listed: WordList) -> tuple[str, ...]:
-    """Return the entries of a list, or the lines of a file without their comments."""
-    if not isinstance(listed, str | os.PathLike):
-        return () if listed is None else tuple(listed)
-    lines = (line for line in TextFile(Path(listed)).lines() if not line.startswith("# "))
-    return tuple(_COMMENT.sub("", line).strip(string.whitespace) for line in lines)
-
-
-def words_or_file(given: WordList) -> WordList:
-    """Read a string as words between commas, unless it names a file or looks as if it should."""
-    is_path = isinstance(given, str) and (
-        os.path.exists(given) or regex.search(r"[/\\]|\.(?:txt|csv)$", given)  # noqa: PTH110
-    )
-    return given.split(",") if isinstance(given, str) and not is_path else given
+def _listed(language: str) -> tuple[set[str], set[str]]:
+    """Return the words that some languages always drop, and those that depend on the corpus."""
+    if (default := defaults.current().stop_lists) not in STOP_LISTS:
+        raise LatentiaError(f"Unknown stop lists {default!r}. Upgrade Latentia.")
+    always = set[str]()
+    if_even = set[str]()
+    for name in language.lower().replace(",", " ").split():
+        (code,) = language_codes(name)
+        if code == "none":
+            continue
+        if (words := STOP_LISTS[LONG if name.endswith(LONG) else default](code)) is None:
+            if_even |= _long_list(code)
+        else:
+            always |= words
+    return always, if_even
 
 
 def language_for(tokenizer: str, language: str | None) -> str:
@@ -89,6 +112,17 @@ def language_for(tokenizer: str, language: str | None) -> str:
     if language is None:
         return "none" if tokenizer == "whitespace" else "en"
     return language
+
+
+def _single_words(listed: Iterable[str], tokenizer: str) -> frozenset[str]:
+    """Spell a language's list as tokens are. What is split may be ordinary words, and stays."""
+    split = tokenizer_named(tokenizer)
+    return frozenset(tokens[0] for tokens in map(split, listed) if len(tokens) == 1)
+
+
+def _words_and_patterns(entries: list[Entry]) -> tuple[frozenset[str], frozenset[str]]:
+    words = frozenset(each[0] for each in entries if len(each) == 1 and not is_pattern(each[0]))
+    return words, frozenset("_".join(each) for each in entries if each) - words
 
 
 def stop_list(
@@ -99,14 +133,20 @@ def stop_list(
     keep_words: Iterable[str] = (),
 ) -> StopList:
     """Gather the stop words of some languages and the user's own, spelled as tokens will be."""
-    codes = language_codes(language_for(tokenizer, language))
-    listed = {entry for code in codes if code != "none" for entry in _listed(code)}
-    split = tokenizer_named(tokenizer)
-    # A listed phrase would take its parts with it, and they may be ordinary words.
-    words = {tokens[0] for tokens in map(split, listed) if len(tokens) == 1}
-    words.update(token for entry in own or () for token in split(entry))
-    kept = frozenset(token for entry in keep_words for token in split(entry))
-    return StopList(frozenset(words - kept), tokenizer != "whitespace" and not keep_numbers, kept)
+    always, if_even = _listed(language_for(tokenizer, language))
+    dropped = [tokens_of(entry, tokenizer) for entry in own or ()]
+    wanted = [tokens_of(entry, tokenizer) for entry in keep_words]
+    words, patterns = _words_and_patterns(dropped)
+    kept, kept_patterns = _words_and_patterns(wanted)
+    return StopList(
+        (words | _single_words(always, tokenizer)) - kept,
+        tokenizer != "whitespace" and not keep_numbers,
+        kept,
+        patterns,
+        kept_patterns,
+        tuple(sorted({each for each in dropped + wanted if len(each) > 1})),
+        _single_words(if_even, tokenizer) - kept,
+    )
 
 
 def for_token_lists(
@@ -114,19 +154,31 @@ def for_token_lists(
 ) -> StopList:
     """Have a list drop from tokens what it would from text: any case, and a language's numbers."""
     fold = tokenizer_named(tokenizer_of(language, STANDARD)).fold
-    listed = set(map(fold, stop.words)) - set(map(fold, stop.kept))
-    words = frozenset(word for word in (*stop.words, *terms) if listed and fold(word) in listed)
+    kept = set(map(fold, stop.kept))
+
+    def in_any_case(words: frozenset[str]) -> frozenset[str]:
+        listed = set(map(fold, words)) - kept
+        return frozenset(word for word in (*words, *terms) if listed and fold(word) in listed)
+
     is_named = bool(set(language_codes(language or "")) - {"none"})
-    return StopList(words, is_named and not keep_numbers, stop.kept)
+    return replace(
+        stop,
+        words=in_any_case(stop.words),
+        numbers=is_named and not keep_numbers,
+        if_even=in_any_case(stop.if_even),
+    )
 
 
 def missed_language(frequencies: Mapping[str, float], stop: StopList) -> str | None:
     """Name a language whose stop words make up much of a text but are not being ignored."""
     fold = tokenizer_named(STANDARD).fold
-    ignored = stop.words | stop.kept
+    ignored = stop.words | stop.kept | stop.if_even
     missed = {}
     for language in sorted(stopwordsiso.langs()):
-        listed = _listed(language)
+        short = _short_list(language) or frozenset()
+        if 2 * len(short & ignored) > len(short):
+            continue  # it is in use, and the rest of its long list was kept on purpose
+        listed = _long_list(language)
         spellings = listed | set(fold("\n".join(listed)).split("\n"))
         missed[language] = sum(frequencies.get(word, 0) for word in spellings - ignored)
     best = max(missed, key=missed.__getitem__)

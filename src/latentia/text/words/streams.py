@@ -147,12 +147,12 @@ def split(
     texts: Sequence[str], tokenizer: str, advance: progress.Advance = lambda _: None
 ) -> Tokens:
     """Split many texts as :meth:`Tokens.of` does, but faster, and with the words in any order."""
-    without_tags = tokenizer_named(tokenizer).without_tags
+    prepared = tokenizer_named(tokenizer).prepared
     numbers = dict[str, int]()
 
     def pieces() -> Iterator[str]:
         for rows in shards(np.array([len(text) + 1 for text in texts]), _CHARACTERS_PER_PIECE):
-            yield "".join(without_tags(text).replace("\n", " ") + "\n" for text in texts[rows])
+            yield "".join(prepared(text).replace("\n", " ") + "\n" for text in texts[rows])
             advance(rows.stop - rows.start)
 
     stream = np.concatenate(list(_numbered(pieces(), tokenizer, numbers)))

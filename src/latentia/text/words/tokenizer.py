@@ -1,7 +1,7 @@
 """The tokenizers by name, and which one suits a language or a vocabulary.
 
-A model file stores its tokenizer by name, so what a name does must never change. A different rule
-needs a new name.
+A name lists a tokenizer's rules, as in "standard+tr", and a model file stores it. So a rule must
+never change: a different one needs a new name, which the migration of older files gives them.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,10 +12,12 @@ import regex
 
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.text.words import defaults, markup, unicode_words
-from latentia.text.words.standard_words import StandardWords
+from latentia.text.words.standard import hyphens
+from latentia.text.words.standard.words import SPLIT_HYPHENS, StandardWords
 from latentia.text.words.unicode_words import folded
 
 STANDARD = "standard"
+_SPLITTING = f"{STANDARD}+{SPLIT_HYPHENS}"
 #: What "standard" adds for some languages, as in "standard+tr". Of the first two, one is taken.
 _RULES = {
     "icu": {"ja", "th"},
@@ -23,6 +25,7 @@ _RULES = {
     "fa": {"fa", "ur", "ku"},
     "ko": {"ko"},
     "tr": {"tr"},
+    "clitics": {"fr", "pt", "gl", "ca"},
 }
 
 
@@ -30,19 +33,26 @@ _RULES = {
 class Tokenizer:
     """A function from a text to its tokens."""
 
-    #: The tokens of a text without tags. They never depend on what lies beyond a space.
+    #: The tokens of a prepared text. They never depend on what lies beyond a space.
     words: Callable[[str], list[str]]
     #: A text in the spelling of its tokens.
     fold: Callable[[str], str] = str
     skips_tags: bool = False
+    #: Whether a word with a hyphen is one token, and the same word as without it.
+    keeps_compounds: bool = False
 
-    def without_tags(self, text: str) -> str:
-        """Do the one step that looks beyond spaces."""
-        return markup.without_tags(text) if self.skips_tags else text
+    def prepared(self, text: str) -> str:
+        """Do the steps that look beyond spaces: take out tags, and mend broken words."""
+        text = markup.without_tags(text) if self.skips_tags else text
+        return hyphens.mended(text) if self.keeps_compounds else text
+
+    def keys(self, words: Iterable[str]) -> list[str]:
+        """Return for each token the spelling that it shares with its other hyphenations."""
+        return list(map(hyphens.closed, words) if self.keeps_compounds else words)
 
     def __call__(self, text: str) -> list[str]:
         """Return the tokens."""
-        return self.words(self.without_tags(text))
+        return self.words(self.prepared(text))
 
 
 def _segmented(segmenter: str, text: str) -> list[str]:
@@ -72,12 +82,12 @@ def tokenizer_named(name: str) -> Tokenizer:
     if name in _PLAIN:
         return _PLAIN[name]
     base, *rules = str(name).split("+")
-    if base != STANDARD or not set(rules) <= _RULES.keys():
+    if base != STANDARD or not set(rules) <= {*_RULES, SPLIT_HYPHENS}:
         raise LatentiaError(
             f"Unknown tokenizer {name!r}. Choose from {', '.join([STANDARD, *_PLAIN])}."
         )
     standard = StandardWords(frozenset(rules))
-    return Tokenizer(standard.split, standard.fold, skips_tags=True)
+    return Tokenizer(standard.split, standard.fold, True, standard.keeps_compounds)
 
 
 def language_codes(language: str) -> list[str]:
@@ -97,6 +107,10 @@ def tokenizer_of(
     name = defaults.current().tokenizer if asked is None else str(asked)
     if asked is None and name == "unicode":  # as a default, it too follows the language
         return forerunner(standard)
+    if name == STANDARD and SPLIT_HYPHENS in defaults.current().tokenizer:
+        name = _SPLITTING
+    if name == _SPLITTING:
+        return f"{standard.removesuffix('+clitics')}+{SPLIT_HYPHENS}"
     return standard if name == STANDARD else name
 
 
@@ -144,6 +158,5 @@ def tokenizer_for(vocabulary: Sequence[str]) -> str:
         return "whitespace"
     odd = [word for word in vocabulary[:100_000] if not (word.isascii() and word.isalnum())]
     odd = odd[:: len(odd) // 5000 + 1]
-    return max(
-        ("unicode", STANDARD), key=lambda name: sum(tokenizer_named(name)(w) == [w] for w in odd)
-    )
+    names = "unicode", _SPLITTING, STANDARD
+    return max(names, key=lambda name: sum(tokenizer_named(name)(w) == [w] for w in odd))

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, repeat
+from itertools import count
 
 import numpy as np
 import scipy.sparse
@@ -73,17 +73,6 @@ def places_in(known: Sequence[str], words: Iterable[str]) -> Integers:
     """Return each word's position in ``known``, or -1."""
     numbers = {word: number for number, word in enumerate(known)}
     return np.array([numbers.get(word, -1) for word in words], np.int32)
-
-
-def find_words(
-    words: Sequence[str], documents: Sequence[str | Sequence[str]], tokenizer: str
-) -> tuple[Integers, Integers]:
-    """Return each token's position in ``words``, or -1, and where each document starts.
-
-    A few words fit the CPU's cache, so this is much faster than numbering all with :class:`Tokens`.
-    """
-    position = {word: number for number, word in enumerate(words)}.get
-    return _numbered(documents, tokenizer, lambda tokens: map(position, tokens, repeat(-1)))
 
 
 def _numbered(

@@ -1,7 +1,9 @@
 """Which of a corpus's terms are its words, whether it is in memory or in shards."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +13,10 @@ from latentia.core.arrays import Integers
 from latentia.text.words import stems
 from latentia.text.words.options import WordOptions
 from latentia.text.words.phrases import Phrases
+from latentia.text.words.standard.hyphens import closed
 from latentia.text.words.statistics import FrequencyLimits, TermStatistics
 from latentia.text.words.stop_words import StopList
+from latentia.text.words.tokenizer import tokenizer_named
 
 
 class WordChoice(ABC):
@@ -28,6 +32,8 @@ class WordChoice(ABC):
     phrases: Phrases = ()
     #: The Snowball algorithm whose stems the vocabulary stands for.
     stemmer: str | None = None
+    #: Whether spellings that differ only in hyphens count as one word.
+    merges_hyphens: bool = False
     #: The options that are off by default, as JSON values.
     extras: Mapping[str, Any] = {}
     #: The word options that it was read with, if any, and the rules that they came to.
@@ -40,7 +46,16 @@ class WordChoice(ABC):
         self.stop_list = rules.stop_list or StopList()
         self.limits = rules.limits()
         self.stemmer = str(rules.stem) if rules.stem else None
+        self.merges_hyphens = tokenizer_named(rules.tokenizer or "whitespace").keeps_compounds
         self.extras = rules.extras()
+
+    def settled_stop_list(self) -> StopList:
+        """Return the stop list of the rules, with the words that these documents add to it."""
+        stop = (self.rules and self.rules.stop_list) or self.stop_list
+        if stop.if_even:
+            even = stop.if_even.intersection(self.spelling_statistics().frequent_and_even())
+            stop = replace(stop, words=stop.words | even)
+        return stop.with_hyphenations(self.terms) if self.merges_hyphens else stop
 
     @abstractmethod
     def spelling_statistics(self) -> TermStatistics:
@@ -48,19 +63,49 @@ class WordChoice(ABC):
 
     @abstractmethod
     def _merged_statistics(self, targets: Integers) -> TermStatistics:
-        """Count every term as the one that ``targets`` names."""
+        """Count every term as the one that ``targets`` names, unless that is -1."""
+
+    def keys_of(self, words: Sequence[str]) -> Sequence[str]:
+        """Return what each word shares with those that count as it: its letters, or their stem."""
+        keys = list(map(closed, words)) if self.merges_hyphens else words
+        return stems.stems_of(self.stemmer, keys) if self.stemmer else keys
 
     @cached_property
     def leaders(self) -> Integers:
-        """For each term, the one that it counts as: itself, or its stem's commonest spelling."""
-        if self.stemmer is None:
-            return np.arange(len(self.terms), dtype=np.int32)
+        """For each term, the commonest one with its stem, or with its letters but for hyphens.
+
+        A stop word stands for itself alone.
+        """
+        found = np.arange(len(self.terms), dtype=np.int32)
+        keys = self.keys_of(self.terms)
+        shared = {key for key, size in Counter(keys).items() if size > 1}
+        if not shared:
+            return found
         totals = self.spelling_statistics().totals
-        return stems.leaders(self.stemmer, self.terms, totals, self.stop_list)
+        first = dict[str, int]()
+        rivals = [term for term, key in enumerate(keys) if key in shared]
+        if self.merges_hyphens:  # of two that are as common, the one without them leads
+            rivals.sort(key=lambda term: self.terms[term].count("-"))
+        for term in sorted(rivals, key=lambda term: -totals[term]):
+            if self.terms[term] not in self.stop_list:
+                found[term] = first.setdefault(keys[term], term)
+        return found
 
     def term_statistics(self) -> TermStatistics:
-        """Count every term, stop words included. A stem's tokens all go to its leader."""
-        return self._merged_statistics(self.leaders) if self.stemmer else self.spelling_statistics()
+        """Count every term, stop words included. A term's tokens all go to its leader."""
+        spelled = self.spelling_statistics()
+        leaders = self.leaders
+        is_shared = np.bincount(leaders)[leaders] > 1
+        if not is_shared.any():
+            return spelled
+        merged = self._merged_statistics(np.where(is_shared, leaders, -1))
+        return replace(
+            spelled,
+            totals=np.where(is_shared, merged.totals, spelled.totals),
+            document_frequency=np.where(
+                is_shared, merged.document_frequency, spelled.document_frequency
+            ),
+        )
 
     def _choose(self, limits: FrequencyLimits) -> Integers:
         chosen = limits.choose(self.term_statistics(), self.stop_list)

@@ -6,24 +6,30 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError, warn
 from latentia.io.files import TextFile
+from latentia.text.corpus import AbstractCorpus
 from latentia.text.lexicon import Lexicon
-from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words import defaults, phrases
+from latentia.text.words.entries import is_pattern, matching, split_line, tokens_of
 
 SeedWords: TypeAlias = Mapping[str, Iterable[str]] | Iterable[Iterable[str]] | None
+Training: TypeAlias = AbstractCorpus | Counts
+
+_N_SHOWN = 8  # of the words that fit a pattern: enough to see one that was not meant
 
 
 def read_seed_words(path: Path) -> dict[str, list[str]]:
-    """Read a topic from each line: "name: word word", or with commas "name: new york, boston"."""
+    """Read a topic from each line: "name: word start*", or with commas "name: new york, ohio"."""
     file = TextFile(path)
     topics = {}
     for number, line in enumerate(file.lines(), start=1):
         if not line.strip() or line.startswith("# "):
             continue
         name, _, rest = line.partition(":") if ":" in line else ("", "", line)
-        words = [word.strip() for word in rest.split("," if "," in rest else None) if word.strip()]
+        words = split_line(rest)
         if not words or (name := name.strip() or words[0]) in topics:
             raise file.error(number, "expected a new topic's name, a colon, and its words.")
         topics[name] = words
@@ -50,17 +56,52 @@ def named_lists(seed_words: Any) -> list[tuple[str | None, list[str]]]:
     )
 
 
-def _columns_of(words: list[str], lexicon: Lexicon) -> Integers:
-    """Return each word's column, as given or else as the text was split; -1 if it has none."""
-    split = tokenizer_named(lexicon.tokenizer)
-    as_given = lexicon.columns_of(words)
-    return np.where(as_given >= 0, as_given, lexicon.columns_of("_".join(split(w)) for w in words))
+def _columns_of(seed: str, lexicon: Lexicon) -> Integers:
+    """Return the column of a seed as it is given, or else of all that it stands for as text."""
+    found = lexicon.columns_of([seed])
+    if found[0] < 0:
+        tokens = tokens_of(seed, lexicon.tokenizer)
+        words = ["_".join(tokens)]
+        if any(map(is_pattern, tokens)):
+            words = matching(words[0], lexicon.spellings)
+        found = lexicon.columns_of(words)
+    return np.unique(found[found >= 0])
 
 
 def columns(seed_words: Any, lexicon: Lexicon) -> list[Integers]:
     """Return the columns of those of each seeded topic's words that the vocabulary has."""
-    found = (_columns_of(words, lexicon) for _, words in named_lists(seed_words))
-    return [np.unique(own[own >= 0]) for own in found]
+    none = np.zeros(0, np.int32)
+    return [
+        np.unique(np.concatenate([none, *(_columns_of(seed, lexicon) for seed in seeds)]))
+        for _, seeds in named_lists(seed_words)
+    ]
+
+
+def with_their_phrases(data: Training, seed_words: Any) -> Training:
+    """Have a corpus count the seeds that are phrases as words, and say what patterns stand for."""
+    seeds = [seed for _, listed in named_lists(seed_words) for seed in listed]
+    if not (seeds and isinstance(data, AbstractCorpus)):
+        return data
+    lexicon = Lexicon.of_corpus(data)
+    lacking = (seed for seed in seeds if lexicon.columns_of([seed])[0] < 0)
+    entries = [tokens_of(seed, data.tokenizer) for seed in lacking]
+    runs = data.listed_phrases([entry for entry in entries if len(entry) > 1])
+    known = set(data.terms)
+    is_new = any("_".join(run) not in known for of_a_size in runs for run in of_a_size)
+    if is_new and defaults.current().joins_seeds:
+        data = data.with_phrases(phrases.merged(runs, data.phrases))
+        lexicon = Lexicon.of_corpus(data)
+    _note_patterns(seeds, lexicon, data.term_statistics().totals[data.kept])
+    return data
+
+
+def _note_patterns(seeds: list[str], lexicon: Lexicon, totals: Floats) -> None:
+    for seed in filter(is_pattern, dict.fromkeys(seeds)):
+        found = sorted(_columns_of(seed, lexicon), key=lambda column: -totals[column])
+        shown = ", ".join(lexicon.words[column] for column in found[:_N_SHOWN])
+        more = f" and {len(found) - _N_SHOWN:,} more" if len(found) > _N_SHOWN else ""
+        if found:
+            progress.remark(f"The seed {seed} stands for {shown}{more}.")
 
 
 def check(seed_words: Any, lexicon: Lexicon, n_topics: int) -> None:
@@ -72,13 +113,13 @@ def check(seed_words: Any, lexicon: Lexicon, n_topics: int) -> None:
             f"There are seed words for {len(lists)} topics, but only {n_topics} topics."
         )
     for number, (name, words) in enumerate(lists):
-        own = _columns_of(words, lexicon)
-        if not (own >= 0).any():
+        absent = [word for word in words if not len(_columns_of(word, lexicon))]
+        if absent == words:
             raise LatentiaError(
                 f"No seed word of topic {name or number!r} is in the vocabulary. Check their "
                 "spelling, the stop words and the frequency limits."
             )
-        lacking += [word for word, column in zip(words, own, strict=True) if column < 0]
+        lacking += absent
     if lacking:
         warn(f"Left out the seed words that the vocabulary lacks: {', '.join(map(repr, lacking))}.")
 

@@ -25,7 +25,13 @@ from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.shards.writing import write_shards
 from latentia.text.words import phrases as phrasing
 from latentia.text.words import streams
-from latentia.text.words.stop_words import StopList, for_token_lists, missed_language, stop_list
+from latentia.text.words.stop_words import (
+    LONG,
+    StopList,
+    for_token_lists,
+    missed_language,
+    stop_list,
+)
 from latentia.text.words.tokenizer import STANDARD, tokenizer_of
 from latentia.text.words.tokens import BREAK, Tokens
 from latentia.vectors.counts import files, frames, windows
@@ -136,10 +142,10 @@ def _stream(
 
 
 def _phrases(tokens: Tokens) -> phrasing.Phrases:
-    """Learn phrases without the stop words of the language that the text seems to be in."""
+    """Learn phrases without the common words of the language that the text seems to be in."""
     totals = np.bincount(tokens.ids, minlength=len(tokens.words)).tolist()
     language = missed_language(dict(zip(tokens.words, totals, strict=True)), StopList())
-    stop = stop_list(STANDARD, language, None, keep_numbers=False)
+    stop = stop_list(STANDARD, f"{language or 'en'}-{LONG}", None, keep_numbers=False)
     stop = replace(stop, words=stop.words - _IN_NAMES | {"unk", "<unk>"})
     phrases = phrasing.learn(tokens, for_token_lists(stop, tokens.words, "en", keep_numbers=False))
     progress.remark(f"Phrases joined into single words: {sum(map(len, phrases)):,}.")

@@ -9,7 +9,11 @@ import unicodedata
 
 import regex
 
-from latentia.text.words import korean, markup, unicode_words
+from latentia.text.words import markup, unicode_words
+from latentia.text.words.standard import hyphens, korean
+
+#: The rule by which a hyphen separates words as a space does.
+SPLIT_HYPHENS = "split-hyphens"
 
 # An address ends at a bracket that it did not open, and where a script without spaces goes on.
 _IN_URL = (
@@ -95,19 +99,6 @@ def _without_addresses(text: str) -> str:
     return "\n".join(lines)
 
 
-def _split_folded(text: str) -> list[str]:
-    tokens = []
-    for chunk in text.split():
-        bare = chunk if chunk.isalpha() else chunk.strip(_EDGES)
-        if not bare.isascii():
-            tokens += [match[0] for match in _TOKEN.finditer(bare)]
-        elif bare.isalnum():  # most words need no pattern
-            tokens.append(bare)
-        elif bare:
-            tokens += _ASCII_TOKENS(bare)
-    return tokens
-
-
 class StandardWords:
     """The tokenizer, after tags are gone, with the ``rules`` of some languages."""
 
@@ -115,6 +106,8 @@ class StandardWords:
         self._turkish, self._korean = "tr" in rules, "ko" in rules
         self._letters = _PERSIAN if "fa" in rules else _ARABIC
         self._segmenter = min(rules & {"icu", "jieba"}, default=None)
+        self._clitics = "clitics" in rules
+        self.keeps_compounds = SPLIT_HYPHENS not in rules
 
     def fold(self, text: str) -> str:
         """Return text in the spelling of its tokens."""
@@ -122,6 +115,8 @@ class StandardWords:
             text = _APOSTROPHE.sub("'", _TRADEMARK.sub(" ", _UNSEEN.sub("", text)))
             text = _GERSHAYIM.sub("״", _MARKS.sub("", unicodedata.normalize("NFKC", text)))
             text = text.replace("İ", "i")  # lower() would add a second dot
+            if self.keeps_compounds:
+                text = text.replace("\u2010", "-")
             if _ARABIC_LETTER(text):
                 text = text.translate(self._letters)
         return (text.replace("I", "ı") if self._turkish else text).lower()
@@ -137,9 +132,23 @@ class StandardWords:
         text = markup.decoded(text)
         text = self.fold(_without_addresses(text) if _may_have_address(text) else text)
         if self._segmenter:
-            tokens = unicode_words.segmented(self._segmenter, _split_folded, text)
+            tokens = unicode_words.segmented(self._segmenter, self._split_folded, text)
         else:
-            tokens = _split_folded(text)
+            tokens = self._split_folded(text)
         if self._turkish:  # a name's endings follow an apostrophe
             tokens = [token.partition("'")[0] for token in tokens]
         return list(map(korean.without_particles, tokens)) if self._korean else tokens
+
+    def _split_folded(self, text: str) -> list[str]:
+        tokens: list[str] = []
+        for chunk in text.split():
+            bare = chunk if chunk.isalpha() else chunk.strip(_EDGES)
+            if "-" in bare and self.keeps_compounds:
+                tokens += hyphens.compounds(_TOKEN.finditer(bare), self._clitics)
+            elif not bare.isascii():
+                tokens += [match[0] for match in _TOKEN.finditer(bare)]
+            elif bare.isalnum():  # most words need no pattern
+                tokens.append(bare)
+            elif bare:
+                tokens += _ASCII_TOKENS(bare)
+        return tokens

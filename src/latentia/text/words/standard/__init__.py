@@ -1,0 +1,1 @@
+"""The ``standard`` tokenizer, with its rules for hyphens and for Korean."""
