@@ -89,6 +89,7 @@ RESULTS = {
     "Difference": ("within_noise",),
     "Effects": (
         "contrast",
+        "methods",
         "plot",
         "plot_contrast",
         "plot_predictions",

@@ -38,7 +38,7 @@ _COMMANDS = {
     "compress": ["compress", "decompress"],
 }
 #: The commands, and the families' fits, that can write a methods paragraph and a record.
-_RECORDED = ("topics",)
+_RECORDED = ("effects", "topics")
 
 
 def _print_version(wanted: bool) -> None:

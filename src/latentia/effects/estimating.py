@@ -145,6 +145,7 @@ def estimate_effects(
         left_out=sample.left_out,
         notes=notes,
         fit=fit,
+        of_model=model.methods(),
     )
 
 

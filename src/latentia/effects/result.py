@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from latentia.core.extras import draw
+from latentia.core.methods import Methods
 from latentia.effects import charts, printout, tables, words
+from latentia.effects.methods import describe_topic_effects
 from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.tables import Records
 from latentia.views.results import Result
@@ -61,6 +63,8 @@ class Effects(Result):
     left_out: dict[str, int]
     notes: list[str]
     fit: TopicFit
+    #: How the model was made.
+    of_model: Methods
 
     def to_table(self) -> Table:
         """Return a row for each topic and term."""
@@ -273,6 +277,24 @@ class Effects(Result):
         """
         grid = tables.contrasts(self.fit, column, (first, second), by, extrapolate)
         return draw(charts.contrasts(self.fit, grid, f"{column}: {first} − {second}", topics))
+
+    def methods(self) -> Methods:
+        """Return a paragraph on the model and the estimates, with its references.
+
+        Returns
+        -------
+        latentia.Methods
+
+        Examples
+        --------
+        >>> from latentia import PLSA, estimate_effects
+        >>> model = PLSA.from_parameters([[1, 0], [0, 1]], ["cat", "bond"])
+        >>> texts = ["cat cat cat bond", "cat bond", "cat bond bond bond", "bond"] * 10
+        >>> effects = estimate_effects(model, texts, "banker", {"banker": [0, 0, 1, 1] * 10})
+        >>> "by least squares, in 40 documents" in effects.methods().text
+        True
+        """
+        return Methods(f"{self.of_model.text} {describe_topic_effects(self.fit)}")
 
     def __repr__(self) -> str:
         n_topics = len(self.fit.measurement.topics.names)

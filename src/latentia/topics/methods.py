@@ -104,7 +104,11 @@ def _run(settings: dict[str, Any], record: FitRecord) -> Iterator[str]:
         yield f"Seed words steered {len(seeds):,} of the topics."
     if record.converged is False:
         yield f"The fit was stopped after {record.n_iter:,} iterations, before it had converged."
-    others = [f"{name}={value}" for name, value in settings.items() if name not in _TOLD]
+    others = [
+        f"{name}={value}"
+        for name, value in settings.items()
+        if name not in _TOLD and isinstance(value, int | float)  # text may be a document's
+    ]
     if "random_state" in settings:
         seed = settings["random_state"]
         start = "The seed was not recorded" if seed is None else f"The seed was {seed}"

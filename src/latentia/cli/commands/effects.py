@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from latentia.cli import families, files, options, pictures, terminal
+from latentia.cli import families, files, options, pictures, recording, terminal
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.io.writing.tables import write_table
@@ -117,6 +117,7 @@ def effects(
         kind, table = question.table(found)
     except LatentiaError as error:
         raise LatentiaError(f"{input}: {error}") from error
+    recording.keep(found, table)
     if plot:
         pictures.save(question.figure(found), plot)
     if output:

@@ -61,6 +61,8 @@ class Measurement:
     unmixed: Unmixed
     as_given: Floats
     concentration: float
+    #: The documents that the topics were refitted to.
+    n_refitted: int
 
 
 def design_for(model: TopicModel, counts: Counts, notes: list[str]) -> str:
@@ -114,6 +116,7 @@ def measure(
     weights = as_given.copy()
     shifts = np.zeros((0, n_topics, n_topics))
     refit_similarity = np.full(n_topics, np.nan)
+    rows: Integers = np.arange(0)
     if sampler is not None:
         rows = _affordable(counts, sample.learning, len(live), rng, notes)
         rest = np.setdiff1d(np.arange(counts.shape[0]), rows)
@@ -129,7 +132,10 @@ def measure(
     _remark_on(unmixed, topics, notes)
     topics = _without_seed_names(topics, model, refit_similarity < _LOOSE, notes)
     prior = getattr(model, "doc_topic_prior_", 0.01 if model.topic_scope == "document" else 1.0)
-    return Measurement(design, counts, topics, topic_word, unmixed, as_given, float(np.sum(prior)))
+    n_refitted = len(np.unique(sample.covariates.documents[rows]))
+    return Measurement(
+        design, counts, topics, topic_word, unmixed, as_given, float(np.sum(prior)), n_refitted
+    )
 
 
 def _sampler(model: TopicModel, design: str) -> type[AdmixtureChain]:

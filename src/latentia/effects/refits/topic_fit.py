@@ -50,16 +50,27 @@ class TopicFit(Fit):
 
     def figures(self, combinations: Floats, only: int | None = None) -> dict[str, Floats]:
         """Return the columns of a table, for every topic or ``only`` for one."""
-        return self.estimate(combinations, only).columns(self.level)
+        sums = None if only is None else np.eye(len(self.outcomes.names))[:, [only]]
+        return self.estimate(combinations, sums).columns(self.level)
 
-    def estimate(self, combinations: Floats, only: int | None = None) -> Estimates:
-        """Estimate combinations of the terms, with the variance of any refit added."""
+    def estimate(self, combinations: Floats, sums: Floats | None = None) -> Estimates:
+        """Estimate combinations of the terms, with the variance of any refit added.
+
+        The estimates are for each topic, or for each column of ``sums``, which has a 1 for each of
+        the topics that it adds up.
+        """
         coefficients, residuals = self.solution
-        topics = slice(None) if only is None else slice(only, only + 1)
         found = self.regression.estimate(
-            combinations, coefficients[:, topics], residuals[:, topics]
+            combinations, _summed(coefficients, sums), _summed(residuals, sums)
         )
         if not len(shifts := self.measurement.unmixed.shifts):
             return found
-        moves = np.nan_to_num(combinations @ coefficients) @ shifts[..., topics]
+        moves = np.nan_to_num(combinations @ coefficients) @ _summed(shifts, sums)
         return found.plus(moves.var(axis=0, ddof=1), min(len(shifts), self.sample.n_clusters) - 1)
+
+
+def _summed(by_topic: Floats, sums: Floats | None) -> Floats:
+    """Add along the last axis. A topic that has only NaN spoils only the sums that it is in."""
+    if sums is None:
+        return by_topic
+    return np.stack([by_topic[..., column > 0].sum(axis=-1) for column in sums.T], axis=-1)

@@ -1,0 +1,87 @@
+"""Say how effects were estimated, in sentences for a methods paragraph."""
+
+from latentia.core.methods import in_words
+from latentia.effects.averages import Kind
+from latentia.effects.fit import Fit
+from latentia.effects.refits.topic_fit import TopicFit
+
+#: Why documents are left out. Those that a split sets aside have a sentence of their own.
+_REASONS = {
+    "empty": "with no word that the model knows",
+    "missing": "with a missing value",
+    "zero_weight": "with a weight of 0",
+}
+
+
+def describe_regression(fit: Fit) -> str:
+    """Return the sentences on the documents, the formula, the weights and the clusters."""
+    sample = fit.sample
+    covariates = sample.covariates
+    sentences = [
+        f"We regressed each {fit.outcomes.measure} on “{fit.scenarios.terms.formula.text}” by "
+        f"least squares, in {sample.n_documents:,} documents."
+    ]
+    reasons = [f"{n:,} {why}" for key, why in _REASONS.items() if (n := sample.left_out.get(key))]
+    if reasons:
+        sentences.append(f"We left out {in_words(reasons)}.")
+    if covariates.weight is not None:
+        named = f" in “{covariates.weight}”" if isinstance(covariates.weight, str) else ""
+        sentences.append(f"Documents had the survey weights{named}.")
+    if len(sample.rows) > sample.n_documents:
+        sentences.append(
+            f"Their {len(sample.rows):,} passages were weighted so that each document counted once."
+        )
+    if covariates.cluster is not None:
+        named = f" by “{covariates.cluster}”" if isinstance(covariates.cluster, str) else ""
+        sentences.append(f"The documents fell{named} into {sample.n_clusters:,} clusters.")
+    if any(each.kind is Kind.AVERAGE for each in fit.estimands):
+        sentences.append("Where terms interact, an average effect is the mean of each document's.")
+    return " ".join(sentences)
+
+
+def describe_topic_effects(fit: TopicFit) -> str:
+    """Return the sentences on effects on topics, which follow those on the model."""
+    is_clustered = fit.sample.n_clusters < len(fit.sample.rows)
+    errors = "cluster-robust (CR2)" if is_clustered else "robust (HC2)"
+    sentences = [
+        _measuring(fit),
+        describe_regression(fit),
+        f"Standard errors were {errors}, and {100 * fit.level:g}% intervals used Student's t with "
+        "Satterthwaite's degrees of freedom (Bell and McCaffrey 2002).",
+        _variation(fit),
+        "False discovery rates are over all topics and terms (Benjamini and Hochberg 1995).",
+        "An effect is on a topic's share of words. No coded sample was used to check that a topic "
+        "measures what its name says.",
+    ]
+    return " ".join(sentences)
+
+
+def _measuring(fit: TopicFit) -> str:
+    measurement = fit.measurement
+    unmixed = (
+        "Each document's topic shares were estimated linearly from its word frequencies, so that "
+        "short documents are not drawn towards the prior."
+    )
+    if measurement.design == "fixed":
+        return unmixed
+    refit = (
+        f"Gibbs samplers carried the topics on in {measurement.n_refitted:,} documents, under a "
+        "learned prior on words, and a document's own words were left out of the topics that "
+        "measured it."
+    )
+    if measurement.design == "split":
+        return (
+            f"The topics were fitted anew to a random half of the data, and the effects were "
+            f"estimated on the other half (Egami et al. 2022). {unmixed} {refit}"
+        )
+    return f"{unmixed} {refit}"
+
+
+def _variation(fit: TopicFit) -> str:
+    if fit.measurement.design == "fixed":
+        return "The topics were taken as given, so the intervals leave out their uncertainty."
+    return (
+        f"The variance includes that of the topics, from refits to "
+        f"{len(fit.measurement.unmixed.shifts)} random halves of those documents (McCarthy 1969). "
+        "It leaves out the choice of the number of topics, and of the seed."
+    )
