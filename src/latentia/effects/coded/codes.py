@@ -113,6 +113,16 @@ class Codes(Result):
         ----------
         path : path
             Its extension gives the format, such as .csv or .xlsx.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from latentia import code_with
+        >>> codes = code_with(lambda text: "cat" in text, ["a cat", "a bond"], "pets", name="rule")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     codes.write(path := pathlib.Path(folder, "codes.csv"))
+        ...     print(path.read_text().splitlines()[1][:30])
+        0,1,1.0,model-labelled: rule,1
         """
         table = self.to_table()
         write_table(Path(path), table.names, table.rows)

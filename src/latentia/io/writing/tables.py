@@ -59,12 +59,20 @@ def _write_parquet(stream: IO[bytes], names: Sequence[str] | None, table: TypedT
             writer.write_batch(pyarrow.record_batch(list(zip(*batch, strict=True)), schema=schema))
 
 
-def write_table(path: Path, names: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
-    """Write the format that the path's name asks for, or else CSV. No names means no header."""
+def write_table(
+    path: Path,
+    names: Sequence[str] | None,
+    rows: Iterable[Sequence[Any]],
+    widths: Sequence[int] = (),
+) -> None:
+    """Write the format that the path's name asks for, or else CSV. No names means no header.
+
+    A table with ``widths``, in characters, is for people to fill in a spreadsheet.
+    """
     format = promised_format(path) or "csv"
     with replacing_packed(path, ".csv") as stream:
         if format == "xlsx":
-            write_workbook(stream, path, names, rows)
+            write_workbook(stream, path, names, rows, widths)
         elif format in ("json", "parquet"):
             with typed_table(names, rows) as table:
                 (_write_json if format == "json" else _write_parquet)(stream, names, table)
@@ -72,7 +80,8 @@ def write_table(path: Path, names: Sequence[str] | None, rows: Iterable[Sequence
             for record in _records(names, rows):
                 stream.write(f"{record}\n".encode())
         else:
-            text = codecs.getwriter("utf-8")(stream, "backslashreplace")
+            encoding = "utf-8-sig" if widths else "utf-8"  # Excel reads UTF-8 only by its mark
+            text = codecs.getwriter(encoding)(stream, "backslashreplace")
             writer = csv.writer(text, delimiter="\t" if format == "tsv" else ",")
             writer.writerows(map(_cell, row) for row in chain([names] if names else [], rows))
 

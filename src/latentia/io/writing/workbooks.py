@@ -14,6 +14,7 @@ from latentia.io.writing.typed_table import EXACT_DIGITS, Column, encodable, typ
 #: Excel's limits. It counts characters in UTF-16.
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _CREATED = datetime.datetime(1980, 1, 1)  # as in the zip around it, so that runs agree
+_LEAST_WRAPPED = 10  # characters of a column. A narrower one is not for reading
 
 
 def _beyond_limit(path: Path, what: str, limit: int) -> LatentiaError:
@@ -64,8 +65,20 @@ def _style(book: Any, column: Column) -> Any:
     return None
 
 
+def _lay_out(book: Any, sheet: Any, widths: Sequence[int]) -> None:
+    """Wrap text in columns of these widths, under headings that stay in view."""
+    wrapped = book.add_format({"text_wrap": True, "valign": "top"})
+    for place, width in enumerate(widths):
+        sheet.set_column(place, place, width, wrapped if width >= _LEAST_WRAPPED else None)
+    sheet.freeze_panes(1, 0)
+
+
 def write_workbook(
-    stream: IO[bytes], path: Path, names: Sequence[str] | None, rows: Iterable[Sequence[Any]]
+    stream: IO[bytes],
+    path: Path,
+    names: Sequence[str] | None,
+    rows: Iterable[Sequence[Any]],
+    widths: Sequence[int] = (),
 ) -> None:
     """Write one sheet, a row at a time. What Excel cannot hold is refused, never cut."""
     import xlsxwriter
@@ -80,6 +93,8 @@ def write_workbook(
             with xlsxwriter.Workbook(stream, options) as book:
                 book.set_properties({"created": _CREATED})
                 sheet = book.add_worksheet()
+                if widths:
+                    _lay_out(book, sheet, widths)
                 styles = [_style(book, column) for column in table.columns]
                 for number, row in enumerate(_check_lengths(path, chain(header, table.rows()))):
                     for place, cell in enumerate(row):

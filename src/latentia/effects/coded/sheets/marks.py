@@ -24,7 +24,7 @@ _NO = """
 ☐ n no f false nein falsch non faux não nao falso nee onwaar nej нет ложь nie 否 いいえ
 """
 _WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
-_NO_LABEL = {"none", NONE, "none of the above", "no category", *DASHES}
+NO_LABEL = {"none", NONE, "none of the above", "no category", *DASHES}
 _ALWAYS_APART = re.compile(r"[;|\n；]")
 _PERHAPS_APART = re.compile(r"[,/+&，、]")
 _LIKE = 0.8  # of two labels' letters in common, for one to be taken for a slip
@@ -54,7 +54,7 @@ def number_in(cell: str) -> float | None:
     return found.value("," if "," in cell else ".") / (100 if found.unit == "%" else 1)
 
 
-def _mark(cell: str, category: str, by_model: bool) -> float | None:
+def mark_in(cell: str, category: str, by_model: bool) -> float | None:
     """Return 1, 0, NaN for no answer, or None for what is no mark. A model may give a chance."""
     word = plain_name(cell.replace("\ufe0f", "")).rstrip(".!")
     if word in _WORDS:
@@ -69,7 +69,7 @@ def _mark(cell: str, category: str, by_model: bool) -> float | None:
 def _column(sheet: Sheet, heading: str, by_model: list[bool]) -> Floats | None:
     """Return a column of marks, or None if it holds something else."""
     cells = list(zip(sheet.columns[heading], by_model, strict=True))
-    read = {each: _mark(each[0], category_of(heading), each[1]) for each in set(cells)}
+    read = {each: mark_in(each[0], category_of(heading), each[1]) for each in set(cells)}
     marks = [read[each] for each in cells]
     if None not in marks:
         return np.array(marks)
@@ -128,7 +128,7 @@ def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> 
     return Marks(list(map(category_of, columns)), values)
 
 
-def _split_labels(cells: list[str], known: set[str]) -> list[list[str]]:
+def split_labels(cells: list[str], known: set[str]) -> list[list[str]]:
     """Return each cell's labels. A comma parts two only if each is also seen without the other."""
     parts = [[" ".join(part.split()) for part in _ALWAYS_APART.split(cell)] for cell in cells]
     distinct = {plain_name(part) for cell in parts for part in cell}
@@ -158,19 +158,19 @@ def _remark_on_slips(sheet: Sheet, names: list[str], counts: Floats, notes: list
 
 def _of_labels(sheet: Sheet, headings: list[str], known: list[str], notes: list[str]) -> Marks:
     cells = ["\n".join(row) for row in zip(*map(sheet.columns.__getitem__, headings), strict=True)]
-    labels = _split_labels(cells, set(map(plain_name, known)))
+    labels = split_labels(cells, set(map(plain_name, known)))
     is_read = (_ticked(sheet, "none") == 1) | (_ticked(sheet, "done") == 1)
     spellings = Counter(label for cell in labels for label in cell)
     names: dict[str, str] = {}
     for label in [*known, *(label for label, _ in spellings.most_common())]:
-        if label in known or not (is_gap(label) or plain_name(label) in _NO_LABEL):
+        if label in known or not (is_gap(label) or plain_name(label) in NO_LABEL):
             names.setdefault(plain_name(label), label)
     # Numbered labels come in the order of their numbers.
     order = sorted(names, key=lambda name: (len(name) if name.isdecimal() else math.inf, name))
     values = np.full((len(sheet), len(order)), np.nan)
     for place, cell in enumerate(labels):
         own = set(map(plain_name, cell))
-        if is_read[place] or own & names.keys() or own & _NO_LABEL:
+        if is_read[place] or own & names.keys() or own & NO_LABEL:
             values[place] = [name in own for name in order]
     categories = [names[name] for name in order]
     _remark_on_slips(sheet, categories, np.nansum(values, axis=0), notes)

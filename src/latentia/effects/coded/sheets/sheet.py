@@ -17,6 +17,7 @@ from latentia.io import frames
 from latentia.io.files import TextFile
 from latentia.io.tables import Columns, height, stacked
 from latentia.text.reading import formats
+from latentia.views.tables import Table
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,8 @@ def _read(path: Path) -> Columns:
 def _columns(given: Any) -> Columns:
     if isinstance(given, str | os.PathLike):
         return _read(Path(given))
-    if isinstance(given, Codes):
-        table = given.to_table()
+    if isinstance(given, Codes | Table):
+        table = given.to_table() if isinstance(given, Codes) else given
         return {name: [row[n] for row in table.rows] for n, name in enumerate(table.names)}
     if isinstance(given, Mapping):
         import pandas as pd

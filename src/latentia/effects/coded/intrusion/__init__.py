@@ -1,0 +1,1 @@
+"""Word and topic intrusion (Chang et al. 2009): people pick what does not belong."""

@@ -1,0 +1,54 @@
+"""A plain keyword search, which a topic should beat."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.core.arrays import Counts, Floats
+from latentia.text.lexicon import Lexicon
+from latentia.text.words.tokenizer import tokenizer_named
+from latentia.topics.measures.documents import DocumentTopics
+
+_SHORTEST_PREFIX = 4  # letters. A shorter one, as art*, finds too much else
+
+
+@dataclass(frozen=True)
+class Search:
+    """Documents × ``terms``, with every token as it is spelled."""
+
+    counts: Counts
+    terms: list[str]
+    tokenizer: str
+    lexicon: Lexicon
+
+    @classmethod
+    def of(cls, inferred: DocumentTopics) -> "Search":
+        """Prepare to search some documents."""
+        return cls(*inferred.lexicon.searchable(inferred.documents), inferred.lexicon)
+
+    def _occurrences(self, word: str) -> Floats:
+        pattern = re.compile(fnmatch.translate(word.replace("[", "[[]")), re.IGNORECASE)
+        is_match = np.array([bool(pattern.match(term)) for term in self.terms], float)
+        return np.asarray(self.counts @ is_match)
+
+    def hits(self, keywords: Sequence[str]) -> Floats:
+        """Count keywords in each document. * is any letters, and one of two words needs both."""
+        total = np.zeros(self.counts.shape[0])
+        for keyword in keywords:
+            words = []
+            for part in keyword.split():
+                is_whole = "*" in part or part in self.terms
+                words += [part] if is_whole else tokenizer_named(self.tokenizer)(part)
+            if words:
+                total += np.min([self._occurrences(word) for word in words], axis=0)
+        return total
+
+    def words_of(self, name: str) -> list[str]:
+        """Return the words of a category's name that occur, with * for their longer forms."""
+        words = tokenizer_named(self.tokenizer)(name.replace("_", " ").lower())
+        words = [word for word in words if word not in self.lexicon.stop]
+        stars = [w + "*" * (len(w) >= _SHORTEST_PREFIX) for w in words if re.search(r"[^\W\d]", w)]
+        return [word for word in dict.fromkeys(stars) if self._occurrences(word).any()]
