@@ -45,3 +45,15 @@ from .views.results import Rows as Rows
 from .views.vectors import Vector as Vector
 
 __version__: str
+from .effects.coded.coders import code_with as code_with
+from .effects.coded.coders import read_codes as read_codes
+from .effects.coded.codes import Codes as Codes
+from .effects.coded.intrusion.scoring import IntrusionScores as IntrusionScores
+from .effects.coded.intrusion.scoring import score_intrusion as score_intrusion
+from .effects.coded.intrusion.tasks import Intrusion as Intrusion
+from .effects.coded.intrusion.tasks import topic_intrusion as topic_intrusion
+from .effects.coded.intrusion.tasks import word_intrusion as word_intrusion
+from .effects.coded.sample import Sample as Sample
+from .effects.coded.sample import draw_sample as draw_sample
+from .effects.coded.validation.result import Validation as Validation
+from .effects.coded.validation.validating import validate as validate

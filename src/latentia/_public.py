@@ -8,17 +8,24 @@ FUNCTIONS = (
     "audit",
     "bracket",
     "choose_topics",
+    "code_with",
     "compare",
     "compress",
     "decompress",
+    "draw_sample",
     "estimate_effects",
     "import_model",
     "load",
     "log_likelihood",
+    "read_codes",
     "read_corpus",
     "record",
     "repeat",
+    "score_intrusion",
     "shard_corpus",
+    "topic_intrusion",
+    "validate",
+    "word_intrusion",
     "write_report",
 )
 
@@ -85,6 +92,7 @@ INPUTS = {
 RESULTS = {
     "Audit": ("to_dict", "to_frame"),
     "Bracket": ("to_dict", "to_frame", "width"),
+    "Codes": ("model_labelled", "to_frame", "values", "write"),
     "Comparison": ("event", "to_dict", "to_frame"),
     "Difference": ("within_noise",),
     "Effects": (
@@ -110,6 +118,8 @@ RESULTS = {
     ),
     "Event": (),
     "Figures": ("to_frame",),
+    "Intrusion": ("to_frame", "write"),
+    "IntrusionScores": ("to_frame",),
     "Ledger": (
         "header_bits",
         "model_bits",
@@ -128,8 +138,10 @@ RESULTS = {
     "Repeat": ("changed", "to_frame"),
     "Row": ("declared",),
     "Rows": ("to_frame",),
+    "Sample": ("to_frame", "write"),
     "ShardedCorpus": ("shape", "vocabulary"),
     "TopicTree": ("plot", "to_dict", "to_frame"),
+    "Validation": ("alpha", "methods", "to_frame"),
     "Vector": ("to_frame",),
 }
 

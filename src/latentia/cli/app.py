@@ -26,6 +26,9 @@ _COMMANDS = {
     "study.tree": ["tree"],
     "edit": ["edit"],
     "infer": ["infer"],
+    "study.code": ["code"],
+    "study.validate": ["validate"],
+    "study.intrusion": ["intrusion"],
     "effects": ["effects"],
     "study.repeat": ["repeat"],
     "score": ["score"],
@@ -38,7 +41,7 @@ _COMMANDS = {
     "compress": ["compress", "decompress"],
 }
 #: The commands, and the families' fits, that can write a methods paragraph and a record.
-_RECORDED = ("effects", "topics")
+_RECORDED = ("validate", "effects", "topics")
 
 
 def _print_version(wanted: bool) -> None:
