@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from latentia.views.page import Chart
-    from latentia.views.panels import Dendrogram, Panels, Rankings
+    from latentia.views.panels import Dendrogram, Panels, Rankings, SpecificationCurves
 
 
 def require_matplotlib() -> None:
@@ -23,7 +23,7 @@ def require_matplotlib() -> None:
         ) from error
 
 
-def draw(chart: Rankings | Dendrogram | Panels | list[Chart]) -> Figure:
+def draw(chart: Rankings | Dendrogram | Panels | SpecificationCurves | list[Chart]) -> Figure:
     """Return the figure of a chart."""
     require_matplotlib()
     from latentia.views import figures

@@ -26,6 +26,8 @@ from latentia.views.panels import (
     Forest,
     Panels,
     Rankings,
+    SpecificationCurve,
+    SpecificationCurves,
     Timelines,
 )
 from latentia.views.text import printable
@@ -41,6 +43,15 @@ _MAX_LARGE_MARKERS = 30  # on a line; more would touch
 #: Colours that colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 _MARKERS = "os^Dv"
+#: The points of a specification curve, by their names in its key.
+_LOOKS: dict[str, dict[str, Any]] = {
+    "clear": {"marker": "o", "ms": 4, "color": _COLOURS[0]},
+    "not clear": {"marker": "o", "ms": 4, "color": _COLOURS[7]},
+    "first analysis": {"marker": "o", "ms": 7.5, "color": _COLOURS[1], "mfc": "none"},
+    "sum of parts": {"marker": "+", "ms": 6.5, "color": "black", "mew": 0.7},
+    "merged": {"marker": "D", "ms": 3.5, "color": _COLOURS[1], "mfc": "white"},
+    "lost": {"marker": "x", "ms": 4, "color": _COLOURS[1]},
+}
 
 
 class Figure(figure.Figure):
@@ -52,7 +63,9 @@ class Figure(figure.Figure):
 
 
 @singledispatch
-def draw(chart: Rankings | Dendrogram | Panels | Chart | list[Chart]) -> Figure:
+def draw(
+    chart: Rankings | Dendrogram | Panels | SpecificationCurves | Chart | list[Chart],
+) -> Figure:
     """Return the figure of a chart."""
     raise TypeError(f"A {type(chart).__name__} cannot be drawn.")
 
@@ -155,6 +168,73 @@ def _dendrogram(chart: Dendrogram) -> Figure:
     axes.set_xlim(start + 0.01, -0.01)
     axes.spines["left"].set_visible(False)
     return _labelled(made, chart.value_label)
+
+
+@draw.register
+def _specification_curves(chart: SpecificationCurves) -> Figure:
+    n_down = math.ceil(len(chart.curves) / 3)
+    n_across = math.ceil(len(chart.curves) / n_down)
+    heights = [1.3, 0.12 * sum(map(len, chart.choices))]
+    made = _new_figure(min(_PAGE_WIDTH, 2 + 3 * n_across), n_down * (sum(heights) + 0.6) + 0.6)
+    grid = made.add_gridspec(2 * n_down, n_across, height_ratios=heights * n_down)
+    for place, curve in enumerate(chart.curves):
+        row, column = divmod(place, n_across)
+        above = _styled(made.add_subplot(grid[2 * row, column]))
+        below = made.add_subplot(grid[2 * row + 1, column], sharex=above)
+        _add_estimates(above, curve)
+        _add_marks(below, curve, chart.choices, labelled=column == 0)
+    key = {line.get_label(): line for axes in made.axes for line in axes.lines}
+    names = [name for name in _LOOKS if name in key]
+    made.legend(
+        [key[name] for name in names],
+        names,
+        loc="outside upper center",
+        ncols=len(names),
+        frameon=False,
+        fontsize="x-small",
+        handletextpad=0.1,
+        columnspacing=1,
+    )
+    return _labelled(made, chart.value_label)
+
+
+def _add_estimates(axes: Axes, curve: SpecificationCurve) -> None:
+    estimate, lower, upper = curve.values
+    places = np.arange(len(estimate))
+    fates = np.array(curve.fates)
+    is_found = ~np.isnan(estimate)
+    shown = {"clear": curve.is_clear, "not clear": is_found & ~curve.is_clear}
+    for name, chosen in shown.items():
+        axes.vlines(places[chosen], lower[chosen], upper[chosen], _LOOKS[name]["color"], lw=1)
+    shown |= {"first analysis": places == curve.first, "sum of parts": fates == "split"}
+    shown |= {fate: fates == fate for fate in ("merged", "lost")}
+    for name, chosen in shown.items():
+        if chosen.any():
+            heights = np.nan_to_num(estimate[chosen])
+            axes.plot(places[chosen], heights, ls="", label=name, **_LOOKS[name])
+    axes.axhline(0, color="0.4", lw=0.7, zorder=1)
+    axes.locator_params(axis="y", nbins=4)
+    axes.yaxis.set_major_formatter(_percent)
+    axes.xaxis.set_visible(False)
+    axes.spines["bottom"].set_visible(False)
+    title = "\n".join(map(printable, curve.title))
+    axes.set_title(title, fontsize="x-small", fontweight="bold", parse_math=False)
+
+
+def _add_marks(
+    axes: Axes, curve: SpecificationCurve, choices: Sequence[Sequence[str]], labelled: bool
+) -> None:
+    """Put a mark under each analysis for each of its choices."""
+    rows, places = np.nonzero(curve.marks)
+    colours = np.where(curve.is_clear, _LOOKS["clear"]["color"], _LOOKS["not clear"]["color"])
+    axes.scatter(places, rows, 8, colours[places], "s", lw=0)
+    labels = [printable(label) if labelled else "" for group in choices for label in group]
+    axes.set_yticks(range(len(labels)), labels, fontsize="x-small", parse_math=False)
+    for end in np.cumsum(list(map(len, choices)))[:-1]:
+        axes.axhline(end - 0.5, color="0.85", lw=0.6)
+    axes.set(xticks=[], ylim=(len(labels) - 0.4, -0.6))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
 
 
 @draw.register

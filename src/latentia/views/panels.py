@@ -70,3 +70,29 @@ class Dots(Panels):
 
 class Forest(Panels):
     """One series of points with intervals, with room for long labels and titles."""
+
+
+@dataclass(frozen=True)
+class SpecificationCurve:
+    """One effect in several analyses, from the least estimate. Those without one come last.
+
+    ``title`` is in lines. ``values`` is (estimate, lower, upper) × analyses, and ``marks`` is
+    choices × analyses. Each of ``fates`` is "same", "split", "merged" or "lost". ``first`` is the
+    place of the first analysis.
+    """
+
+    title: Sequence[str]
+    values: NDArray[Any]
+    is_clear: NDArray[Any]
+    fates: Sequence[str]
+    marks: NDArray[Any]
+    first: int
+
+
+@dataclass(frozen=True)
+class SpecificationCurves:
+    """Curves over the same ``choices``, which come in groups of alternatives."""
+
+    curves: Sequence[SpecificationCurve]
+    choices: Sequence[Sequence[str]]
+    value_label: str
