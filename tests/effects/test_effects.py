@@ -160,7 +160,7 @@ def test_a_label_with_one_document_has_no_interval_and_few_clusters_are_named():
         ("text + side", {"data": POSTS.assign(text=POSTS.side + "x")}, "collinear"),
         ("x", {"data": {"x": [1] * 60}}, "the same 'x'"),
         ("x", {"data": {"x": [f"a{n}" for n in range(60)]}}, "too many"),
-        ("x", {"data": {"x": [*range(59), "refused"]}}, "'refused' is not one"),
+        ("x", {"data": {"x": [*range(59), "refused"]}}, "'refused' among its numbers"),
         ("x", {"data": {"x": [*range(59), "inf"]}}, "infinite"),
         ("x", {"data": {"x": [1, 2]}}, "2 rows for 60"),
         ("log(author)", {}, "undefined for 2"),

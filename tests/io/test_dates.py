@@ -6,9 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from latentia import LatentiaError, LatentiaWarning
-from latentia.io.types.dates import PERIODS, default_period, period_of, periods_between, read_dates
+from latentia.io.types import dates as dating
+from latentia.io.types.dates import PERIODS, default_period, period_of, periods_between
 
 DAYS = st.dates(date(1975, 1, 1), date(2025, 12, 31))
+
+
+def read_dates(*arguments, **options):
+    found = dating.read_dates(*arguments, **options)
+    return found and [moment and moment.date() for moment in found]
 
 
 def noon(day):

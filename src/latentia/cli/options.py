@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import csv
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass, replace
@@ -10,6 +11,7 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
+from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout
 
 Command = Callable[..., None]
@@ -122,9 +124,25 @@ class Reading(Layout):
     duplicates: Annotated[
         str | None, of_reading("For a pair that is rated twice: last or mean.")
     ] = None
-    decimal: Annotated[str | None, of_reading("For values: the decimal mark, point or comma.")] = (
-        None
-    )
+    decimal: Annotated[str | None, of_reading("The decimal mark: point or comma.")] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[COLUMN=]VALUES",
+            help="What else is missing, such as -99 or age=98,99. none keeps NA and every code.",
+            rich_help_panel="Reading",
+        ),
+    ] = None
+    types: Annotated[
+        list[str] | None,
+        Option(
+            "--type",
+            metavar="COLUMN=TYPE",
+            help="number, whole-number, yes-or-no, label, date, duration, id or text.",
+            show_default="found",
+            rich_help_panel="Reading",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -195,14 +213,45 @@ def _repeatable(argument: inspect.Parameter) -> inspect.Parameter:
     return argument.replace(annotation=Annotated[many | None if optional else many, about])
 
 
+def _missing_by_column(given: list[str]) -> dict[str | None, list[str]]:
+    """Read each [COLUMN=]VALUES. The values are a row of CSV, so quotes protect a comma."""
+    found: dict[str | None, list[str]] = {}
+    for each in given:
+        column, equals, values = each.partition("=")
+        if not equals or column.startswith('"'):
+            column, values = "", each
+        cells = next(csv.reader([" ".join(values.splitlines())], skipinitialspace=True))
+        found.setdefault(column.strip() or None, []).extend(cells or [""])
+    return found
+
+
+def _types_by_column(given: list[str]) -> dict[str, str]:
+    found = {}
+    for each in given:
+        column, _, kind = each.rpartition("=")
+        if not column.strip():
+            raise LatentiaError(
+                f"--type takes a column and its type, as in zip=label, not {each!r}."
+            )
+        found[column.strip()] = kind
+    return found
+
+
 def _with_layout(given: dict[str, Any]) -> dict[str, Any]:
     """Hand a command its first input, and its layout the others and the columns to join."""
     from latentia.io.tables import JOINER
 
     name = "on" if "on" in given else "input"
     given[name], *parts = given[name] or [None]
-    column = JOINER.join(given["layout"].column or ()) or None
-    return given | {"layout": replace(given["layout"], column=column, parts=tuple(parts))}
+    layout = given["layout"]
+    layout = replace(
+        layout,
+        column=JOINER.join(layout.column or ()) or None,
+        missing=_missing_by_column(layout.missing or []) or None,
+        types=_types_by_column(layout.types or []) or None,
+        parts=tuple(parts),
+    )
+    return given | {"layout": layout}
 
 
 def grouped(*without: str) -> Callable[[Command], Command]:
@@ -211,7 +260,7 @@ def grouped(*without: str) -> Callable[[Command], Command]:
     A command with a ``layout`` takes several inputs, and several text columns.
     """
     hidden = {"parts", *without}
-    hidden |= {"duplicates", "decimal"} if "triple" in without else set()  # it reads no values
+    hidden |= {"duplicates"} if "triple" in without else set()  # it reads no values
     hidden |= {"pattern", "split", "date_order"} if "column" in without else set()  # or no text
 
     def decorate(command: Command) -> Command:

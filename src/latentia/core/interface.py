@@ -49,8 +49,12 @@ class Layout:
     date_order: str | None = None
     #: What to make of a pair that is rated twice: "last" or "mean".
     duplicates: str | None = None
-    #: The decimal mark of a file of values: "point" or "comma".
+    #: The decimal mark: "point" or "comma".
     decimal: str | None = None
+    #: What is missing: a value, several, "none", or a mapping from columns to those.
+    missing: Any = None
+    #: A mapping from columns to their types.
+    types: Any = None
     #: Further files that continue the input.
     parts: tuple[Path, ...] = ()
 

@@ -1,138 +1,129 @@
-"""Read documents' columns as numbers, dates or labels."""
+"""The documents' columns as a regression takes them: numbers or categories."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import Floats, Integers
-from latentia.core.errors import LatentiaError
-from latentia.io.nested import cells_of
-from latentia.io.types.dates import read_dates
+from latentia.core.errors import LatentiaError, option
+from latentia.core.interface import Layout
+from latentia.io.frames import as_text
+from latentia.io.types.columns import Column
+from latentia.io.types.numerals import plain_number
+from latentia.io.types.rules import CellRules
+from latentia.io.types.table import Table
 from latentia.text.documents import Documents
 from latentia.text.matching import rows as matching
-from latentia.text.matching.cells import NUMBER, texts_of
-
-_NO_NUMBER = {".", "-", "?", "None", "none", "na"}  # missing among numbers, but possible labels
-_NEARLY_NUMBER = re.compile(r"[-+−]?[$€£]?\d[\d.,' ]*[%€]?")
-
-
-def year_of(day: date) -> float:
-    """Return a date in years, so that 2 July 2023 is about 2023.5."""
-    n_days = date(day.year, 12, 31).timetuple().tm_yday
-    return day.year + (day.timetuple().tm_yday - 1) / n_days
 
 
 @dataclass(frozen=True)
 class Covariates:
-    """Columns with a cell for each row of a corpus.
+    """A table with a row for each of a corpus's.
 
-    ``levels`` has the order of a data frame's categories, and ``documents`` numbers the document of
-    each row from 0. ``cluster`` and ``weight`` are each a column's name, its cells, or None.
+    ``documents`` numbers the document of each row from 0. ``cluster`` and ``weight`` name columns.
     """
 
-    columns: Mapping[str, Sequence[Any]]
-    levels: Mapping[str, list[str]]
-    date_order: str | None
+    table: Table
     documents: Integers
-    cluster: str | list[Any] | None
-    weight: str | list[Any] | None
+    cluster: str | None
+    weight: str | None
 
     @classmethod
     def of(
-        cls, corpus: Documents, index: Any, data: Any, cluster: Any, weights: Any
+        cls,
+        corpus: Documents,
+        index: Any,
+        data: Any,
+        cluster: Any,
+        weights: Any,
+        *,
+        missing: Any = None,
+        types: Any = None,
     ) -> "Covariates":
-        """Take the corpus's columns, and over them those of ``data``.
+        """Take the corpus's columns and rules, and over them those that are given.
 
         ``index`` is that of the frame or Series that the documents were given as, if they were.
         """
         documents = np.arange(len(corpus))
         if corpus.owners is not None:
             documents = np.unique(corpus.owners, return_inverse=True)[1]
-        columns = dict(corpus.columns)
         everything = [] if data is None else matching.tables(data)
-        others = {"cluster": cluster, "weights": weights}
-        for name, values in others.items():
+        names = {"cluster": cluster, "weights": weights}
+        for name, values in names.items():
             if not isinstance(values, str | None):
-                heading = str(getattr(values, "name", None) or f"the {name}")
-                everything.append(matching.column(name, heading, values))
+                heading = getattr(values, "name", None)
+                everything.append(matching.column(name, str(heading or f"the {name}"), values))
+                names[name] = f"the {heading or name}"
+        columns = {}
         found = matching.matched(everything, corpus.source, index, documents)
         for given, rows in zip(everything, found, strict=True):
             own = {name: [cells[row] for row in rows] for name, cells in given.columns.items()}
-            if given.name == "data":
-                columns |= own
-            else:
-                others[given.name] = own.popitem()[1]
-        levels = {
-            str(name): texts_of(cells.dtype.categories.tolist())
-            for name, cells in (data.items() if hasattr(data, "items") else ())
-            if isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
-        }
-        return cls(
-            columns, levels, corpus.date_order, documents, others["cluster"], others["weights"]
-        )
+            columns |= own if given.name == "data" else {names[given.name]: own.popitem()[1]}
+        rules = CellRules.of(Layout(missing=missing, types=types))
+        table = corpus.table.with_columns(columns, rules)
+        return cls(table, documents, names["cluster"], names["weights"])
+
+    @property
+    def columns(self) -> Mapping[str, Sequence[Any]]:
+        """The cells as they came."""
+        return self.table.columns
 
     def cells(self, name: str) -> list[str]:
-        """Return a column as text, with an empty string where a value is missing."""
-        if (cells := cells_of(self.columns, name)) is None:
-            known = ", ".join(map(repr, self.columns))
-            remedy = f"Choose from {known}." if known else "Give the covariates as data."
-            raise LatentiaError(f"There is no column {name!r}. {remedy}")
-        return texts_of(cells)
+        """Return a column as labels, with an empty string where a value is missing."""
+        return self.table.labels(name).labels
 
     def read(self, name: str, as_labels: bool = False) -> Any:
         """Return a column as floats, or as pandas categories. Dates become years."""
-        texts = self.cells(name)
-        distinct = list(dict.fromkeys(filter(None, texts)))
-        if name in self.levels:
-            return pd.Categorical([t or None for t in texts], [*filter(None, self.levels[name])])
-        odd = [text for text in distinct if not (NUMBER.fullmatch(text) or text in _NO_NUMBER)]
-        if not odd and any(map(NUMBER.fullmatch, distinct)):
-            numbers = np.array([t if NUMBER.fullmatch(t) else "nan" for t in texts], float)
-            return pd.array(numbers, "Int64") if as_labels and _are_whole(numbers) else numbers
-        if not as_labels and distinct:
-            if dates := read_dates(texts, name, order=self.date_order):
-                return np.array([year_of(day) if day else np.nan for day in dates])
-            if len(distinct) > 3 and 2 * sum(map(_is_nearly_number, distinct)) > len(distinct):
-                raise LatentiaError(
-                    f"The column {name!r} looks like numbers, but {odd[0]!r} is not one. Write "
-                    f"numbers like 1234.5 and leave gaps empty, or use C({name}) for labels."
-                )
-        return pd.Categorical([text or None for text in texts], sorted(distinct))
-
-    def _texts(self, given: str | list[Any]) -> list[str]:
-        return self.cells(given) if isinstance(given, str) else texts_of(given)
+        table = self.table
+        kind = table.type_of(name)
+        if as_labels:
+            column = table.labels(name)
+            numbers = None if kind in ("label", "id") else _as_plain_numbers(column)
+            return _as_categories(column) if numbers is None else numbers
+        if kind == "yes or no" and not {*table.texts(name)} & {"0", "1", "0.0", "1.0"}:
+            return _as_categories(table.labels(name))  # whose term says which answer it is of
+        column = table.column(name)
+        return _as_categories(column) if column.numbers is None else column.numbers
 
     def clusters(self) -> Integers:
-        """Return a number for each cluster of a column, or of those given. Missing is −1."""
+        """Return a number for each cluster. Missing is −1."""
         if self.cluster is None:
             return self.documents
-        texts = self._texts(self.cluster)
-        return np.asarray(pd.factorize(np.array([text or None for text in texts], object))[0])
+        labels = self.cells(self.cluster)
+        return np.asarray(pd.factorize(np.array([text or None for text in labels], object))[0])
 
     def weights(self) -> Floats:
-        """Return the survey weights of a column, or those given. Missing is NaN."""
+        """Return the survey weights. Missing is NaN."""
         if self.weight is None:
             return np.ones(len(self.documents))
-        texts = self._texts(self.weight)
-        for text in set(texts) - {""}:
-            if not (NUMBER.fullmatch(text) and 0 <= float(text) < np.inf):
-                raise LatentiaError(
-                    f"A weight must be a number of 0 or more, not {text!r}. Correct it, or leave "
-                    "it empty."
-                )
-        return np.array([text or "nan" for text in texts], float)
+        column = self.table.numbers(self.weight)
+        weights = np.asarray(column.numbers)
+        if len(odd := np.flatnonzero((weights < 0) | np.isinf(weights))):
+            text = column.labels[odd[0]]
+            raise LatentiaError(
+                f"A weight must be a number of 0 or more, not {text!r}. Correct it, or say that "
+                f"it is missing with {option('missing', {self.weight: text})}."
+            )
+        return weights
 
 
-def _are_whole(numbers: Floats) -> bool:
-    """Return whether all but the missing are whole numbers that a float holds exactly."""
-    known = numbers[~np.isnan(numbers)]
-    return bool((np.abs(known) < 2**53).all() and not (known % 1).any())
+def _as_categories(column: Column) -> Any:
+    return pd.Categorical(
+        [str(label) or None for label in column.labels], [*map(str, column.levels)]
+    )
 
 
-def _is_nearly_number(text: str) -> bool:
-    return bool(NUMBER.fullmatch(text) or _NEARLY_NUMBER.fullmatch(text))
+def _as_plain_numbers(column: Column) -> Any:
+    """Return labels as numbers, which a formula can also compute with, unless 01 would become 1."""
+    values = {label: plain_number(label) for label in column.levels}
+    is_lossless = len({*values.values()}) == len(values) and all(
+        value is not None and abs(value) < 2**53 and label.removesuffix(".0") == as_text(value)
+        for label, value in values.items()
+    )
+    if not (values and is_lossless):
+        return None
+    numbers = np.array([values.get(label) for label in column.labels], float)
+    return numbers if np.nan_to_num(numbers % 1).any() else pd.array(numbers, "Int64")

@@ -10,10 +10,9 @@ import pandas as pd
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, listed, option
-from latentia.effects.covariates import year_of
 from latentia.effects.formulas.terms import Block, Terms
 from latentia.io.frames import as_text
-from latentia.io.types.dates import read_dates
+from latentia.io.types.dates import read_dates, year_of
 
 _N_POINTS = 50  # along a number: enough for a smooth curve
 _MAX_DISTINCT = 12  # values of a number that is listed value by value, as months are

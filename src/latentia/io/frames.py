@@ -1,12 +1,40 @@
 """Cells that come with types, from pandas, Polars and Arrow."""
 
 import datetime
+import decimal
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from typing import Any
 
 from latentia.io.tables import Columns, distinct_names
+
+
+class Label(str):
+    """A cell that its file or frame declares to be a label. Labels sort by their ``code``."""
+
+    code: float
+
+    def __new__(cls, text: str, code: float = 0) -> "Label":
+        """Keep the code beside the text."""
+        self = super().__new__(cls, text)
+        self.code = code
+        return self
+
+    def is_coded(self, codes: Container[object]) -> bool:
+        """Return whether its file stores it as one of some numbers."""
+        return self.code in codes
+
+
+class _Category(Label):
+    """A label of pandas, whose code is only its place among the others."""
+
+    def is_coded(self, codes: Container[object]) -> bool:
+        return False
+
+
+class StoredNumber(str):
+    """A number that was stored as one, so that the point in 1.234 marks decimals."""
 
 
 def is_missing(value: object) -> bool:
@@ -71,6 +99,8 @@ def plain(value: Any) -> Any:
         return None
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
+    if isinstance(value, decimal.Decimal):  # as text, which keeps every digit
+        return StoredNumber(value) if value.is_finite() else None
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
     if isinstance(value, Mapping):
@@ -87,6 +117,22 @@ def as_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:
         return str(int(value))
     return "" if is_missing(value) else str(plain(value))
+
+
+def as_cell(value: Any) -> str:
+    """Return a cell as text that still tells a label or a stored number from what was typed."""
+    if isinstance(value := plain(value), str):
+        return value
+    return StoredNumber(as_text(value)) if isinstance(value, float) else as_text(value)
+
+
+def cells_in(column: Any) -> list[Any]:
+    """Return the cells of a list, an array or a Series. Categories keep their order."""
+    if not hasattr(getattr(column, "dtype", None), "categories") or not hasattr(column, "isna"):
+        return list(from_arrow(column))
+    categories = getattr(column, "cat", column)
+    labels = [_Category(as_text(each), n) for n, each in enumerate(categories.categories.tolist())]
+    return [labels[code] if code >= 0 else None for code in categories.codes.tolist()]
 
 
 def is_table(data: object) -> bool:
@@ -109,7 +155,7 @@ def columns_of(table: Any) -> Columns:
             repeated = [name for name in table.index.names if name and name in table.columns]
             table = table.reset_index(repeated, drop=True) if repeated else table
         table = table.reset_index() if any(table.index.names) else table
-        names, columns = table.columns, (column.tolist() for _, column in table.items())
+        names, columns = table.columns, (cells_in(column) for _, column in table.items())
     else:
         names, columns = table.columns, (table[name].to_list() for name in table.columns)
     pairs = zip(distinct_names(list(map(str, names))), columns, strict=True)

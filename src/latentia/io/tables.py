@@ -1,6 +1,7 @@
 """A table as columns of cells: their names, and batches of a size that fits in memory."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -68,6 +69,11 @@ def stacked(tables: Sequence[Columns]) -> Columns:
 def plain_name(name: str) -> str:
     """Return a column's name without its letter case and spacing, and with composed accents."""
     return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
+
+
+def words_of_name(name: str) -> list[str]:
+    """Return the words of a name such as userId or created_at, in lower case."""
+    return re.findall(r"[^\W\d_]+", plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -27,6 +27,7 @@ from latentia.core.storage.records import check_record
 from latentia.core.transformer import Transformer, configurable_output
 from latentia.core.validation import Seed, check_int
 from latentia.io.frames import from_arrow
+from latentia.io.types.rules import CellRules
 from latentia.matrices import checking, labels, matching
 from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.entries import Entries, of_triples
@@ -34,6 +35,7 @@ from latentia.matrices.files.sheets import Sheet
 from latentia.matrices.fitted import Completer, FittedMatrix, Folding
 from latentia.matrices.offsets import Offsets, fit_offsets
 from latentia.matrices.overview import overview
+from latentia.matrices.possible import possible_rows, seen_in
 from latentia.matrices.ranking import metrics, presence, presence_fit, top_columns
 from latentia.matrices.record import FitRecord
 from latentia.matrices.scaling import Scales, limits_of, may_differ_in_units
@@ -146,10 +148,11 @@ class Completion(Transformer):
 
         Parameters
         ----------
-        X : sparse matrix, array with NaN for what is missing, or path
-            Every stored entry of a sparse matrix is observed, also a zero. A file holds triples, a
-            wide table with blanks, or Matrix Market. If all values are the same, as with likes,
-            the model ranks by which cells are filled, and its predictions are scores.
+        X : sparse matrix, array with NaN for what is missing, data frame, or path
+            Every stored entry of a sparse matrix is observed, also a zero. A file or a frame holds
+            triples or a wide table with blanks, and a file may be Matrix Market. If all values are
+            the same, as with likes, the model ranks by which cells are filled, and its predictions
+            are scores.
         y : ignored
         duplicates : {"last", "mean"}, optional
             What a pair that is given more than once is worth. By default it is an error.
@@ -158,8 +161,9 @@ class Completion(Transformer):
         resume : bool
             Go on from the checkpoint. The data and the model's settings must be the same.
         **reading
-            The layout of a file, where it is not found: ``format``, ``triple`` (such as
-            "user,film,stars"), ``decimal``, ``header``, ``skip_rows``, ``sheet`` and ``encoding``.
+            The layout, where it is not found: ``format``, ``triple`` (such as "user,film,stars"),
+            ``decimal``, and of a file ``header``, ``skip_rows``, ``sheet`` and ``encoding``. The
+            model keeps ``missing`` and ``types``, which are as for :func:`read_corpus`.
 
         Returns
         -------
@@ -171,8 +175,9 @@ class Completion(Transformer):
         >>> SVT().fit([[1, 2, 3], [2, 4, np.nan], [3, 6, 9]]).converged_
         True
         """
-        X = matching.opened(X, _layout(duplicates, reading))
-        entries = matching.entries_of(X, duplicates)
+        X = matching.opened(X, layout := _layout(duplicates, reading))
+        rules = X.cells.rules if isinstance(X, Sheet) else CellRules.of(layout)
+        entries = matching.entries_of(X, duplicates, rules)
         memory.require(
             _BYTES_PER_ENTRY * len(entries.values) + _BYTES_PER_LINE * sum(entries.shape),
             "Completing a {:,} × {:,} matrix".format(*entries.shape),
@@ -195,8 +200,13 @@ class Completion(Transformer):
             matrix, record = self._fit_presence(entries, rng)
         else:
             matrix, record = self._fit_values(entries, scales, rng, kept)
-        source = X.source() if isinstance(X, Sheet) else None
-        self._adopt(matrix, msgspec.structs.replace(record.labelled(X), source=source))
+        record = msgspec.structs.replace(
+            record.labelled(X),
+            source=X.source() if isinstance(X, Sheet) else None,
+            cells=CellRules(rules.missing, rules.types),
+            seen=[] if only_ranks else seen_in(entries, labels.labels_of(X)),
+        )
+        self._adopt(matrix, record)
         if not only_ranks:
             self._check_against_means(entries)
             self._warn_of_faults()
@@ -411,10 +421,13 @@ class Completion(Transformer):
         >>> svt.transform([[4, 8, np.nan]]).round().tolist()
         [[4.0, 8.0, 12.0]]
         """
-        return self._filled(matching.new_rows(fit_of(self)[0], X, type(self).__name__))
+        return self._filled(matching.new_rows(*fit_of(self), X, type(self).__name__))
 
     def _filled(self, entries: Entries, draw: Completer | None = None) -> Floats:
         filled, unseen = (each[:, :-1] for each in self._matrix.filled(entries, draw))
+        if draw:
+            record, names = self._fit_record, self._matrix.column_labels
+            filled = possible_rows(filled, entries, record.seen, names, record.cells)
         filled[entries.rows, entries.columns] = entries.values
         unseen[entries.rows, entries.columns] = False
         matching.warn_of_unseen(unseen)
@@ -454,7 +467,7 @@ class Completion(Transformer):
         >>> [(column, round(value)) for column, value in svt.top_columns(1)]
         [(2, 6)]
         """
-        return top_columns.top_columns(fit_of(self)[0], row, n_columns, by)
+        return top_columns.top_columns(*fit_of(self), row, n_columns, by)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return the names of the columns that :meth:`transform` gives: those of its input.

@@ -13,28 +13,51 @@ from latentia.core.errors import LatentiaError, warn
 from latentia.core.interface import Layout
 from latentia.io.frames import is_table
 from latentia.io.tables import plain_name
-from latentia.matrices import labels
+from latentia.io.types.rules import CellRules
+from latentia.matrices import frames, labels
 from latentia.matrices.entries import Entries, is_count, of_matrix
 from latentia.matrices.files.reading import read_sheet
-from latentia.matrices.files.sheets import Sheet, Source, Wide
+from latentia.matrices.files.sheets import Earlier, Sheet, Wide
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.record import FitRecord
 
 
-def opened(data: Any, layout: Layout, fitted: Source | None = None) -> Any:
-    """Return the sheet in a file, or any other data as it is."""
+def earlier_of(matrix: FittedMatrix, record: FitRecord) -> Earlier:
+    """Return how a fit read its data."""
+    return Earlier(record.source, record.cells, matrix.column_labels)
+
+
+def opened(data: Any, layout: Layout, earlier: Earlier | None = None) -> Any:
+    """Return the sheet in a file, the triples or the values in a frame, or other data as it is."""
     if isinstance(data, str | os.PathLike):
-        return read_sheet(Path(data), layout, fitted)
-    if layout != Layout(duplicates=layout.duplicates):
+        return read_sheet(Path(data), layout, earlier)
+    of_files = replace(layout, duplicates=None, missing=None)
+    if is_table(data):
+        of_files = replace(of_files, format=None, triple=None, types=None, decimal=None)
+    if of_files != Layout():
         raise LatentiaError("Options for reading need a file. Give its path, or leave them out.")
+    if isinstance(data, Sheet | Entries):
+        return data
+    if is_table(data):
+        found = frames.read_frame(data, layout, earlier)
+        if found is not data:  # and so its reader has checked the names
+            return found
+    if layout.missing is not None or layout.types is not None:
+        names = labels.labels_of(data) or map(str, range(np.shape(data)[-1]))
+        CellRules.of(layout).check_names(dict.fromkeys(names, ()))
     return data
 
 
-def entries_of(data: Any, duplicates: str | None) -> Entries:
-    """Return the checked entries of a sheet or a matrix."""
+def entries_of(data: Any, duplicates: str | None, rules: CellRules) -> Entries:
+    """Return the checked entries of a sheet, a frame of numbers or a matrix."""
     if isinstance(data, Sheet):
         return data.entries()
-    return data if isinstance(data, Entries) else of_matrix(data, duplicates)
+    names = labels.labels_of(data)
+    entries = data if isinstance(data, Entries) else of_matrix(data, duplicates)
+    entries = frames.without_codes(entries, names, rules)
+    if names:
+        frames.check_frame(entries, names, rules)
+    return entries
 
 
 def warn_of_unseen(unseen: Any) -> None:
@@ -53,18 +76,24 @@ def pairs(matrix: FittedMatrix, rows: ArrayLike, columns: ArrayLike) -> tuple[In
         raise LatentiaError("Give as many rows as columns, or one of either.") from None
 
 
-def _in_fitted_order(matrix: FittedMatrix, data: Any, duplicates: str | None = None) -> Entries:
+def _in_fitted_order(
+    matrix: FittedMatrix, data: Any, rules: CellRules, duplicates: str | None = None
+) -> Entries:
     """Return the entries, with a data frame's columns matched by name."""
-    entries = entries_of(data, duplicates)
+    entries = entries_of(data, duplicates, rules)
     if (places := labels.matched(labels.labels_of(data), matrix.column_labels)) is None:
         return entries
     shape = entries.shape[0], matrix.shape[1]
     return replace(entries, columns=np.array(places)[entries.columns], shape=shape)
 
 
-def new_rows(matrix: FittedMatrix, data: Any, model_name: str = "the model") -> Entries:
+def new_rows(
+    matrix: FittedMatrix, record: FitRecord, data: Any, model_name: str = "the model"
+) -> Entries:
     """Return the entries of rows that have the matrix's columns."""
-    entries = _in_fitted_order(matrix, data)
+    if is_table(data):
+        data = frames.read_frame(data, Layout(format="wide"), earlier_of(matrix, record))
+    entries = _in_fitted_order(matrix, data, record.cells)
     if entries.shape[1] != matrix.shape[1]:
         raise LatentiaError(
             f"X has {entries.shape[1]} features, but {model_name} is expecting "
@@ -75,12 +104,14 @@ def new_rows(matrix: FittedMatrix, data: Any, model_name: str = "the model") -> 
 
 def located(matrix: FittedMatrix, record: FitRecord, data: Any, layout: Layout) -> Entries:
     """Return the entries of a file, a sheet, a frame or a matrix at the fitted positions."""
-    data = opened(data, layout, record.source)
+    data = opened(data, layout, earlier_of(matrix, record))
     if isinstance(data, Entries) and data.is_located:
         return data
     if isinstance(data, Sheet):
-        data = _with_known_ids(matrix, data)
-    entries = _in_fitted_order(matrix, data, layout.duplicates)
+        entries = _with_known_ids(matrix, data)
+    else:
+        rules = CellRules.of(layout).over(record.cells)
+        entries = _in_fitted_order(matrix, data, rules, layout.duplicates)
     if not len(entries.values):
         raise LatentiaError("No entry is observed, so there is nothing to score.")
     if not is_table(data):

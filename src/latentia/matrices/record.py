@@ -2,11 +2,13 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from latentia.core.storage.records import Amount, Size
+from latentia.io.types.rules import CellRules
 from latentia.matrices.files.sheets import Source
 from latentia.matrices.labels import FrameLabels
+from latentia.matrices.possible import Seen
 
 
 class FitRecord(FrameLabels, frozen=True, kw_only=True):
@@ -20,6 +22,10 @@ class FitRecord(FrameLabels, frozen=True, kw_only=True):
     #: The ratio of its held-out error to that of column means, if that is clearly above one.
     times_worse_than_means: Amount | None = None
     source: Source | None = None
+    #: The missing values and the types that the user gave, which hold for later data too.
+    cells: CellRules = field(default_factory=CellRules)
+    #: What the values of each column of a table were like, and last those of all entries.
+    seen: list[Seen] = []  # noqa: RUF012 (msgspec copies it)
 
 
 class SVTRecord(FitRecord, frozen=True, kw_only=True):

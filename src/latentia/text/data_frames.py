@@ -7,6 +7,8 @@ from latentia.core.arrays import Counts
 from latentia.core.errors import LatentiaError
 from latentia.io import frames
 from latentia.io.tables import TEXT_NAMES, column_named
+from latentia.io.types.missing import is_gap
+from latentia.io.types.numerals import is_number
 from latentia.text.corpus import Corpus
 from latentia.text.counts import as_counts, canonical
 from latentia.text.reading.texts import from_tables
@@ -24,11 +26,7 @@ _PLACEHOLDERS = ("", "column_", "x")
 def _is_wordy(cell: object) -> bool:
     if isinstance(cell, list):
         return any(isinstance(token, str) for token in cell)
-    try:
-        float(cell if isinstance(cell, str) and cell.strip() else 0)
-    except ValueError:
-        return True
-    return False
+    return isinstance(cell, str) and not (is_gap(cell) or is_number(cell))
 
 
 def _is_numeric(table: Any) -> bool:

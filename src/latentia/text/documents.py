@@ -12,6 +12,7 @@ import numpy as np
 from latentia.core.arrays import Counts, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError, listed
 from latentia.io.nested import cells_of
+from latentia.io.types.table import Table
 from latentia.text.corpus import Corpus
 from latentia.text.inputs import excerpt
 from latentia.text.passages import Pooling
@@ -38,8 +39,8 @@ class Documents:
     embeddings: Floats | None = None
     #: If they were cut before they were read, a number for the whole that each is a passage of.
     owners: Integers | None = None
-    #: How the columns write a date such as 01/02/2024, if the user has said.
-    date_order: str | None = None
+    #: Their corpus's, which has the user's rules for reading the columns.
+    origin: Mapping[str, str] = field(default_factory=dict)
     #: The index of the pandas object that they were given as.
     index: Any = None
     #: The corpus that they are all of, whose texts need no splitting again.
@@ -58,6 +59,11 @@ class Documents:
     def lengths(self) -> Floats:
         """The known tokens of each document."""
         return np.asarray(self.counts.sum(axis=1))
+
+    @cached_property
+    def table(self) -> Table:
+        """The columns, to be read by their types."""
+        return Table.of(self.columns, self.origin)
 
     @property
     def symbols(self) -> Sequence[str]:
@@ -88,7 +94,7 @@ class Documents:
             columns=source.columns,
             texts=source.texts,
             owners=source.owners,
-            date_order=source.origin.get("date_order"),
+            origin=source.origin,
             corpus=source,
         )
 

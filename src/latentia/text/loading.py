@@ -2,13 +2,21 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from latentia.core import progress
 from latentia.core.errors import LatentiaError
+from latentia.core.interface import Layout
 from latentia.io import frames
+from latentia.io.files import TextFile
+from latentia.io.tables import stacked
+from latentia.io.types.rules import CellRules
+from latentia.io.types.table import Table
 from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.reading import formats
 from latentia.text.reading.source import COUNT_READERS, Source, column_option, described
 from latentia.text.reading.texts import Documents, from_tables
 from latentia.text.shards.corpus import ShardedCorpus
@@ -21,13 +29,35 @@ AnyCorpus = TypeVar("AnyCorpus", bound=AbstractCorpus)
 
 def read_source(source: Source, **options: Any) -> Corpus | ShardedCorpus:
     """Read a corpus, with the word options of :class:`Corpus`. Shards stay on disk."""
+    rules = CellRules.of(source.layout)
     if source.origin["format"] == "shards":
-        return ShardedCorpus(source.path, **options)
+        shards = ShardedCorpus(source.path, **options)
+        shards.origin |= rules.stored()
+        return shards
     if source.origin["format"] in COUNT_READERS:
         return _read_counts(source, options)
     with progress.task("Reading"):
         (documents,) = source.batches(math.inf)
-    return _corpus(documents, source.origin, options)
+    return _corpus(documents, source.origin, rules, options)
+
+
+def read_table(data: Any, layout: Layout | None = None) -> Table:
+    """Read a file or a data frame as a table, of which no column need be a text."""
+    layout = layout or Layout()
+    rules = CellRules.of(layout)
+    if frames.is_table(data):
+        return Table(frames.columns_of(data), rules)
+    file, origin = TextFile(Path(data), layout.encoding), dict[str, str]()
+    if (format := formats.format_of(file, layout)) not in (*formats.TABLES, "lines"):
+        raise LatentiaError(f"{data}: holds no table. Give one with a header and some rows.")
+    format = "csv" if format == "lines" else str(format)
+    columns = stacked(list(formats.tables_of(file, format, layout, math.inf, origin)))
+    return Table(
+        columns,
+        rules,
+        where=lambda row: f"{data}, row {row + 1:,}",
+        delimiter=origin.get("delimiter"),
+    )
 
 
 def announced(corpus: AnyCorpus) -> AnyCorpus:
@@ -51,9 +81,23 @@ def _read_counts(source: Source, options: dict[str, Any]) -> Corpus:
     return corpus.read_with(WordOptions.of(**options))
 
 
-def _corpus(documents: Documents, origin: dict[str, str], options: dict[str, Any]) -> Corpus:
-    corpus = Corpus.of_documents(documents, WordOptions.of(**options))
-    corpus.origin = origin | corpus.origin
+def _without_codes(documents: Documents, rules: CellRules) -> Documents:
+    """Empty the texts that the user has declared missing, such as a survey's -99."""
+    codes = {code.casefold() for code in rules.codes_in(documents.text_column or "text")} - {""}
+    if not codes:
+        return documents
+    gone = [isinstance(text, str) and text.strip().casefold() in codes for text in documents.texts]
+    if any(gone):
+        progress.remark(f"Took {sum(gone):,} texts as missing.")
+    texts = ["" if is_gone else text for text, is_gone in zip(documents.texts, gone, strict=True)]
+    return replace(documents, texts=texts)
+
+
+def _corpus(
+    documents: Documents, origin: dict[str, str], rules: CellRules, options: dict[str, Any]
+) -> Corpus:
+    corpus = Corpus.of_documents(_without_codes(documents, rules), WordOptions.of(**options))
+    corpus.origin = origin | corpus.origin | rules.stored()
     return corpus
 
 
@@ -70,6 +114,9 @@ def read_corpus(
     quote: str | None = None,
     pattern: str | None = None,
     split: str | None = None,
+    missing: Any = None,
+    types: Mapping[str, str] | None = None,
+    decimal: str | None = None,
     date_order: str | None = None,
     tokenizer: str | None = None,
     language: str | None = None,
@@ -115,6 +162,14 @@ def read_corpus(
         A regular expression whose named groups cut each line of a chat or a log into columns.
     split : str, optional
         A regular expression that cuts one file into documents, wherever it matches.
+    missing : value, list of values, "none", or a dict from columns to those, optional
+        What is missing, beside the usual marks such as NA. "none" keeps those marks as labels, and
+        codes such as -99 as numbers.
+    types : dict, optional
+        For any column: "number", "whole number", "yes or no", "label", "date", "duration", "id" or
+        "text". By default it is found, when the column is used.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where the table leaves that open.
     date_order : {"dmy", "mdy", "ymd"}, optional
         How to read a date such as 01/02/2024, where its column leaves that open.
     tokenizer, language, stop_words, keep_numbers, min_count, max_share, max_words, phrases
@@ -139,12 +194,15 @@ def read_corpus(
     options |= {"min_count": min_count, "max_share": max_share, "max_words": max_words}
     options |= {"keep_words": keep_words, "stem": stem}
     options |= {"passages": passages, "drop_duplicates": drop_duplicates}
+    cells: dict[str, Any] = {"missing": missing, "types": types}
+    cells |= {"decimal": decimal, "date_order": date_order}
     if frames.is_table(path):
         (documents,) = from_tables("The table", [frames.columns_of(path)], column_option(column))
-        corpus = _corpus(documents, {"date_order": date_order} if date_order else {}, options)
+        corpus = _corpus(documents, {}, CellRules.of(Layout(**cells)), options)
         corpus.source_index = frames.index_of(path)
         return corpus
     layout: dict[str, Any] = {"format": format, "column": column, "sheet": sheet}
     layout |= {"encoding": encoding, "header": header, "skip_rows": skip_rows, "quote": quote}
-    layout |= {"pattern": pattern, "split": split, "date_order": date_order}
-    return read_source(Source.of(path, vocabulary=vocabulary or None, **layout), **options)
+    layout |= {"pattern": pattern, "split": split}
+    source = Source.of(path, vocabulary=vocabulary or None, **layout)
+    return read_source(replace(source, layout=replace(source.layout, **cells)), **options)

@@ -130,7 +130,7 @@ WRITTEN = [
 def test_written_numbers_are_read_and_written_back(write, cells):
     sheet = read_sheet(write("a.csv", "id;x;y\na;{};1\nb;{};\nc;;2\n".format(*cells)))
     assert sheet.entries().values.tolist() == [1234567.5, 1, -2000.25, 2]
-    notation = sheet.numbers.notation(0)
+    notation = sheet.values.notation(0)
     assert (notation.write(1234567.501, 1), notation.write(-2000.25, 1)) == cells
 
 

@@ -4,8 +4,8 @@ formulaic supplies the functions and the codings of labels. The columns are spar
 costs the same for each document however many levels it has.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, listed
 from latentia.effects.formulas.parsing import MAX_LEVELS, Expression, Formula
 from latentia.io.frames import as_text
+from latentia.io.types.numerals import plain_number
 
 #: The cycles of clocks and calendars, and how much of one a column must cover to be taken for it.
 _CYCLES = (7, 12, 24, 52, 53, 365, 366)
@@ -126,7 +127,7 @@ class Factor:
         if isinstance(value, _Labels):
             self.levels = self._levels_of(value, n_rows)
             with self._explained():
-                self._contrasts = _contrasts(value.contrasts)
+                self._contrasts = _contrasts(value.contrasts, self.levels)
             self.spans_intercept = self.is_step = True
         else:
             columns = as_columns(value)
@@ -160,6 +161,7 @@ class Factor:
             raise constant(self.name)
         if asked is None:
             return list(found.values())
+        asked = [as_text(level_named(text, found.values())) for text in asked]
         if unlisted := [text for text in found if text not in asked]:
             raise LatentiaError(
                 f"The levels of {self.name} leave out {listed(unlisted)}, which documents have. "
@@ -223,7 +225,17 @@ class Factor:
         return csr_array(values[:, 1:] if reduced else values)
 
 
-def _contrasts(given: Any) -> Any:
+def level_named(name: Any, levels: Iterable[Any]) -> Any:
+    """Return the level that a user means, in any letter case or as a number. Else the name."""
+    known = {as_text(level): level for level in levels}
+    alike = (level for text, level in known.items() if text.casefold() == as_text(name).casefold())
+    equal = (level for text, level in known.items() if plain_number(text) == name)
+    return known.get(as_text(name), next(alike, next(equal, name)))
+
+
+def _contrasts(given: Any, levels: list[Any]) -> Any:
+    if isinstance(given, TreatmentContrasts) and isinstance(given.base, str | int | float):
+        return replace(given, base=level_named(given.base, levels))
     if given is None:
         return TreatmentContrasts()
     if isinstance(given, type):

@@ -1,1 +1,1 @@
-"""Numbers and dates, as people write them."""
+"""What a column holds. The one list of missing values, and the one reader of numbers and dates."""

@@ -6,18 +6,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import regex
 
-#: What stands for no value. A dash does too, though some tables mean zero by it.
-DASHES = {"-", "--", "–", "—", "−"}
-MISSING = {
-    *("", "na", "n/a", "n.a.", "<na>", "#n/a", "#na", "#nv", "nan", "null", "none", "\\n"),
-    *("?", ".", "..", "...", "…", ":", "#div/0!", *DASHES),
-}
 MARKS = {"point": ".", "comma": ","}
 
 _ISO_4217 = """
@@ -54,8 +48,8 @@ _READINGS = {
     for mark, other in ((".", ","), (",", r"\."))
 }
 _OTHER_SCRIPTS = str.maketrans("٫٬．，－", ".,.,-")
+_LONGEST = 500  # characters. Longer texts stay out of the cache of numerals
 _NEGATIVE = re.compile("[-−–(]")
-_OF_POINT_LANDS = re.compile(r"(US)?\$|[£¥￥₹₩]|USD|GBP|INR|JPY|Rs\.?")
 
 
 @dataclass(frozen=True)
@@ -111,35 +105,17 @@ def numeral(cell: str) -> Numeral | None:
 
 
 def plain_number(cell: str) -> float | None:
-    """Return a number as a program writes it, NaN for a mark of a gap, or else None."""
+    """Return a number as a program writes it, or else None."""
     try:
-        return None if "_" in cell else float(cell)
+        value = float(cell)
     except ValueError:
-        return math.nan if cell.strip().lower() in MISSING else None
+        return None
+    return None if "_" in cell or math.isnan(value) else value
 
 
 def is_number(cell: str) -> bool:
     """Return whether a cell holds a number, rather than text or nothing."""
-    value = plain_number(cell)
-    return numeral(cell) is not None if value is None else not math.isnan(value)
-
-
-def marks_shown(cells: Iterable[str]) -> set[str]:
-    """Return the decimal marks of the cells that can be read in only one way."""
-    found = filter(None, map(numeral, cells))
-    return {mark for each in found if len(each.readings) == 1 for mark in each.readings}
-
-
-def likely_mark(cells: Sequence[str]) -> str | None:
-    """Return the decimal mark of cells that do not prove one, or None if it is in real doubt."""
-    found = list(filter(None, map(numeral, cells)))
-    ambiguous = [each for each in found if each.is_ambiguous]
-    if any(each.parts(".")["group"] for each in ambiguous):  # 1,234
-        return "." if all(_OF_POINT_LANDS.fullmatch(each.unit) for each in ambiguous) else None
-    # 1.234 is a fraction, unless it stands beside whole numbers such as 950.
-    largest = max((abs(each.value(".")) for each in ambiguous), default=math.inf)
-    wholes = (abs(each.value(".")) for each in found if not each.is_ambiguous)
-    return None if any(max(largest, 99) < whole < 1000 for whole in wholes) else "."
+    return plain_number(cell) is not None or (len(cell) < _LONGEST and numeral(cell) is not None)
 
 
 @dataclass(frozen=True)

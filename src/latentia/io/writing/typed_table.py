@@ -17,6 +17,7 @@ from itertools import chain
 from typing import IO, Any, Literal
 
 from latentia.io.tables import batched, characters
+from latentia.io.types.missing import is_gap_among_labels
 
 Kind = Literal["text", "boolean", "integer", "real"]
 
@@ -25,8 +26,6 @@ EXACT_DIGITS = 15
 _BATCH = 1 << 22  # characters, a few megabytes
 #: The headings that Latentia gives to ids, words and names, which are text even if all are digits.
 _LABELS = {"id", "word", "frex_word", "name"}
-#: What other programs write for a missing number. Among text, only an empty cell is missing.
-_NO_NUMBER = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?([eE][-+][0-9]{1,2})?")
 
 
@@ -74,7 +73,7 @@ class Column:
 
     def _add_text(self, cell: str) -> None:
         if not (found := _DECIMAL.fullmatch(cell)):
-            self.has_text = cell not in _NO_NUMBER
+            self.has_text = not is_gap_among_labels(cell)
             return
         fraction, power = found.groups("")
         if power:
@@ -104,7 +103,7 @@ class Column:
             return None
         if self.kind == "text":
             return json.dumps(cell) if isinstance(cell, bool) else str(cell)
-        if isinstance(cell, str) and cell in _NO_NUMBER:
+        if isinstance(cell, str) and is_gap_among_labels(cell):
             return None
         if self.kind == "boolean":
             return cell

@@ -209,7 +209,8 @@ class BayesianLowRank(Completion):
     def impute(self, X: Any, n_imputations: int = 5, *, random_state: Seed = 0) -> list[Any]:
         """Draw several completed tables, for multiple imputation (Rubin 1987).
 
-        Each gap is a draw, noise included, so the tables differ by as much as it is uncertain.
+        Each gap is a draw, noise included, so the tables differ by as much as it is uncertain. It
+        is a value that its column can hold: a whole number among those, or one of a few levels.
 
         Parameters
         ----------
@@ -231,7 +232,7 @@ class BayesianLowRank(Completion):
         >>> int((first != second).sum())
         1
         """
-        entries = matching.new_rows(fit_of(self)[0], X, type(self).__name__)
+        entries = matching.new_rows(*fit_of(self), X, type(self).__name__)
         imputers = predictive.imputers(self._matrix, n_imputations, random_state)
         size = 8 * (len(imputers) + 4) * math.prod(entries.shape)
         memory.require(size, f"Drawing {len(imputers):,} tables", "Give fewer rows at a time.")

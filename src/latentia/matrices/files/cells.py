@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from latentia.core.errors import LatentiaError, option, warn
@@ -17,40 +19,88 @@ from latentia.io.formats import json_tables, parquet, workbooks
 from latentia.io.formats.delimited import numbered_rows
 from latentia.io.headers import title_rows
 from latentia.io.rows import Rows, Skipped, is_blank
-from latentia.io.types.numerals import MISSING, is_number
+from latentia.io.tables import Columns, distinct_names
+from latentia.io.types.missing import is_gap
+from latentia.io.types.numerals import is_number
+from latentia.io.types.rules import CellRules
+from latentia.io.types.table import Table
 from latentia.matrices.entries import as_id
 
 _WHOLE_WITH_POINT = re.compile(r"\d+\.0+")
+_FRAME = "The data frame"
 _LINES_PER_FILE = 1 << 40  # more than any file has
 _SAMPLE = 2000  # rows that a file's layout is judged on
+
+
+class _Columns(Mapping[str, list[str]]):
+    """Rows as columns, each made when it is asked for."""
+
+    def __init__(self, keys: list[str], rows: list[list[str]]) -> None:
+        self._places = {key: place for place, key in enumerate(keys)}
+        self._rows = rows
+
+    def __getitem__(self, key: str) -> list[str]:
+        return list(map(itemgetter(self._places[key]), self._rows))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
 
 
 @dataclass(frozen=True)
 class Cells:
     """Rows of one width. ``names`` is the header, once that has been told from the rest.
 
-    ``lines`` goes on through the ``files``, each of which has the same large span of numbers.
+    ``lines`` goes on through the ``paths``, each of which has the same large span of numbers.
     """
 
-    files: tuple[TextFile, ...]
+    paths: tuple[Path | str, ...]
     lines: Sequence[int]
     rows: list[list[str]]
     names: list[str] | None = None
+    #: Those of a text file.
+    encoding: str | None = None
+    delimiter: str | None = None
+    rules: CellRules = field(default_factory=CellRules)
+    #: The decimal mark of the file that a model was fitted on.
+    earlier_mark: str | None = None
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Path | str:
         """That of the first file."""
-        return self.files[0].path
+        return self.paths[0]
 
     @property
     def width(self) -> int:
         """The number of columns."""
         return len(self.names or self.rows[0])
 
+    @cached_property
+    def keys(self) -> list[str]:
+        """Each column's name in ``table``: its own, or else its position from 1."""
+        names = self.names or [""] * self.width
+        return distinct_names([name or str(place) for place, name in enumerate(names, start=1)])
+
+    @cached_property
+    def table(self) -> Table:
+        """The cells as columns with types."""
+        return Table(
+            _Columns(self.keys, self.rows),
+            self.rules,
+            where=self.where,
+            delimiter=self.delimiter,
+            earlier_mark=self.earlier_mark,
+        )
+
     def where(self, row: int) -> str:
         """Return a row's file and line."""
         part, line = divmod(self.lines[row], _LINES_PER_FILE)
-        return f"{self.files[part].path}, line {line}"
+        return f"{self.paths[part]}, {'row' if self.path == _FRAME else 'line'} {line}"
 
     def name(self, place: int) -> str:
         """Return a column's name in quotes, or else its position from 1."""
@@ -62,13 +112,15 @@ class Cells:
 
     def sample(self) -> Cells:
         """Return enough rows to judge by, spread evenly."""
-        return self.take(range(0, len(self.rows), len(self.rows) // _SAMPLE + 1))
+        step = len(self.rows) // _SAMPLE + 1
+        return self if step == 1 else self.take(range(0, len(self.rows), step))
 
     def followed_by(self, other: Cells) -> Cells:
         """Return these rows, and then those of another file."""
-        start = len(self.files) * _LINES_PER_FILE
+        start = len(self.paths) * _LINES_PER_FILE
         lines = [*self.lines, *(start + line for line in other.lines)]
-        return Cells((*self.files, other.files[0]), lines, self.rows + other.rows, self.names)
+        paths = *self.paths, other.path
+        return replace(self, paths=paths, lines=lines, rows=self.rows + other.rows)
 
     def column(self, place: int) -> list[str]:
         """Return a column's cells, without spaces around them."""
@@ -84,7 +136,7 @@ class Cells:
 
 def filled(cells: Iterable[str]) -> list[str]:
     """Return the cells that are not marked as missing."""
-    return [cell for cell in cells if cell.lower() not in MISSING]
+    return [cell for cell in cells if not is_gap(cell)]
 
 
 def numeric_share(cells: Iterable[str]) -> float:
@@ -105,8 +157,7 @@ def _typed_rows(file: TextFile) -> Rows | None:
     else:
         return None
     table = next(tables, {})
-    rows = ([*map(frames.as_text, row)] for row in zip(*table.values(), strict=True))
-    return enumerate([list(table), *rows])
+    return enumerate([list(table), *_as_rows(table)])
 
 
 def _rows(file: TextFile, layout: Layout) -> Rows:
@@ -180,4 +231,22 @@ def rectangle(file: TextFile, numbered: list[tuple[int, list[str]]]) -> Cells:
                 f"or leave out what is no part of the table with {option('skip_rows')}.",
             )
         del row[len(first) :]
-    return Cells((file,), [line for line, _ in numbered], [row for _, row in numbered])
+    lines, rows = [line for line, _ in numbered], [row for _, row in numbered]
+    encoding = vars(file).get("encoding")  # a workbook or Parquet has none
+    return Cells((file.path,), lines, rows, None, encoding, encoding and _delimiter(file))
+
+
+def _delimiter(file: TextFile) -> str | None:
+    """Return what parts a text file's cells. A comma does only if nothing else could."""
+    lines = [re.sub('"[^"]*"', "", line) for line in file.head(20) if line.strip()]
+    return next((sign for sign in "\t;|," if 2 * sum(sign in s for s in lines) > len(lines)), None)
+
+
+def cells_of_frame(columns: Columns) -> Cells:
+    """Return the cells of a data frame's columns."""
+    rows = _as_rows(columns)
+    return Cells((_FRAME,), range(1, len(rows) + 1), rows, list(columns))
+
+
+def _as_rows(columns: Columns) -> list[list[str]]:
+    return [[*map(frames.as_cell, row)] for row in zip(*columns.values(), strict=True)]

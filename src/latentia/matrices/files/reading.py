@@ -14,12 +14,19 @@ from latentia.io.files import TextFile
 from latentia.io.own_outputs import data_in
 from latentia.io.rows import is_blank
 from latentia.io.tables import plain_name
-from latentia.io.types.numerals import MARKS, is_number
+from latentia.io.types.labels import yes_or_no
+from latentia.io.types.numerals import is_number
+from latentia.io.types.rules import CellRules
 from latentia.matrices.files.cells import Cells, filled, numeric_share, read_cells
 from latentia.matrices.files.matrix_market import is_matrix_market, read_matrix_market
-from latentia.matrices.files.numbers import Numbers
 from latentia.matrices.files.roles import ROLE_NAMES, Roles
-from latentia.matrices.files.sheets import Sheet, Source, Triples, Wide, needs_three
+from latentia.matrices.files.sheets import Earlier, Sheet, Source, Triples, Wide, needs_three
+from latentia.matrices.files.values import Values
+
+
+def _heads_values(name: str, cells: list[str]) -> bool:
+    are_answers = len({*(yes_or_no({*filled(cells)}) or {}).values()}) == 2
+    return numeric_share(cells) > 0.5 or (are_answers and not yes_or_no([name]))
 
 
 def _is_header(cells: Cells, expected: Sequence[str]) -> bool:
@@ -31,7 +38,7 @@ def _is_header(cells: Cells, expected: Sequence[str]) -> bool:
     counting = len(first) > 3 and all(cell.isdecimal() and len(cell) < 19 for cell in first[1:])
     rising = counting and all(int(a) < int(b) for a, b in pairwise(first[1:]))
     return (
-        (bool(body.rows) and any(numeric_share(body.column(at)) > 0.5 for at in texts))
+        (bool(body.rows) and any(_heads_values(first[at], body.column(at)) for at in texts))
         or (rising and not is_number(first[0]))
         or first[:3] == ["", "0", "1"]  # pandas, for a frame without names
         or any(ROLE_NAMES[0].fullmatch(plain_name(cell)) and len(cell) > 1 for cell in first[:2])
@@ -136,47 +143,61 @@ def _as_fitted(cells: Cells, fitted: Source) -> tuple[str | None, list[str | Non
     return fitted.format, names
 
 
-def read_sheet(path: Path, layout: Layout | None = None, fitted: Source | None = None) -> Sheet:
-    """Read a file. ``fitted`` is the layout of the file that a model was fitted on."""
+def read_sheet(path: Path, layout: Layout | None = None, earlier: Earlier | None = None) -> Sheet:
+    """Read a file, like the ``earlier`` one that a model was fitted on."""
     layout = layout or Layout()
     for name in ("pattern", "split"):
         if getattr(layout, name) is not None:
             raise LatentiaError(
                 f"{path}: {option(name)} is for documents, not for values. Leave it out."
             )
-    names = _triple_names(layout.triple)
     files = _files([path, *layout.parts], layout.encoding)
-    format = layout.format and check_choice("The format", layout.format, ("triples", "wide", "mtx"))
-    given = layout.decimal and MARKS[check_choice(option("decimal"), layout.decimal, tuple(MARKS))]
-    marks = given, fitted.decimal if fitted else None
-    if format == "mtx" or is_matrix_market(files[0]):
+    rules = CellRules.of(layout).over(earlier.rules if earlier else CellRules())
+    if layout.format == "mtx" or is_matrix_market(files[0]):
         cells = reduce(Cells.followed_by, map(read_matrix_market, files))
-        return Triples(cells, (0, 1, 2), Numbers(cells, [2], "."), layout.duplicates)
-    earlier = (fitted.names if fitted else None) or []
-    cells = _read_all(files, layout, [name for name in (*names, *earlier) if name])
+        cells = replace(cells, rules=CellRules(decimal="point").over(rules))
+        return Triples(cells, (0, 1, 2), Values(cells, [2]), layout.duplicates)
+    fitted = earlier.source if earlier else None
+    expected = [*_triple_names(layout.triple), *((fitted and fitted.names) or ())]
+    cells = _read_all(files, layout, list(filter(None, expected)))
+    mark = fitted.decimal if fitted else None
+    return sheet_of(replace(cells, rules=rules, earlier_mark=mark), layout, earlier)
+
+
+def sheet_of(cells: Cells, layout: Layout, earlier: Earlier | None) -> Sheet:
+    """Tell whether the cells of a file or a data frame are triples or a wide table."""
+    format = layout.format and check_choice("The format", layout.format, ("triples", "wide", "mtx"))
+    CellRules.of(layout).check_names(cells.table.columns)
+    names = _triple_names(layout.triple)
+    fitted = earlier.source if earlier else None
     if any(names):
         format = format or "triples"
     elif fitted:
         usual, names = _as_fitted(cells, fitted)
         format = format or usual
-    lines = cells.take([n for n, row in enumerate(cells.rows) if "".join(row).strip()])
-    roles = Roles(lines).without_margins()
+    full = [n for n, row in enumerate(cells.rows) if "".join(row).strip()]
+    lines = cells if len(full) == len(cells.rows) else cells.take(full)
+    roles = (whole := Roles(lines)).without_margins()
     known = roles.named([None if name is None else _place(cells, name) for name in names])
     if (format or _format_of(roles, known, fitted)) == "wide":
-        id_place, places = Roles(lines).wide()
-        if not places:
-            raise LatentiaError(f"{path}: has no column of numbers. Give a table of values.")
-        others = sorted(set(range(cells.width)).difference(places, [id_place]))
-        for at in filter(roles.has_unit_in_cells, others):
-            warn(
-                f"{path}: column {cells.name(at)} has text such as "
-                f"{filled(cells.column(at))[0]!r}, so its gaps stay. Move the unit to the header."
-            )
-        return Wide(cells, id_place, Numbers(cells, places, *marks), fitted)
+        return _wide(cells, whole, earlier)
     (row, column, value), rivals = roles.triple(known)
     if row is None or column is None or len({row, column, value}) < 3:
-        raise LatentiaError(f"{path}: has too few separate columns. {needs_three()}")
+        raise LatentiaError(f"{cells.path}: has too few separate columns. {needs_three()}")
     if known[2] is None:
         roles.check_value((row, column, value), rivals)
-    numbers = Numbers(lines, [] if value is None else [value], *marks)
-    return Triples(lines, (row, column, value), numbers, layout.duplicates)
+    values = Values(lines, [] if value is None else [value])
+    return Triples(lines, (row, column, value), values, layout.duplicates)
+
+
+def _wide(cells: Cells, roles: Roles, earlier: Earlier | None) -> Wide:
+    id_place, places = roles.wide(earlier.columns if earlier else None)
+    if not places:
+        raise LatentiaError(f"{cells.path}: has no column of numbers. Give a table of values.")
+    others = sorted(set(range(cells.width)).difference(places, [id_place]))
+    for at in filter(roles.has_unit_in_cells, others):
+        warn(
+            f"{cells.path}: column {cells.name(at)} has text such as "
+            f"{filled(cells.column(at))[0]!r}, so its gaps stay. Move the unit to the header."
+        )
+    return Wide(cells, id_place, Values(cells, places), earlier.source if earlier else None)

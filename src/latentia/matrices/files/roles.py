@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.io.tables import plain_name
+from latentia.io.types.dates import is_stamp
+from latentia.io.types.labels import yes_or_no
 from latentia.io.types.numerals import numeral
+from latentia.io.types.rules import Type
+from latentia.io.types.table import Table
 from latentia.matrices.files.cells import Cells, filled, numeric_share
 from latentia.matrices.files.totals import is_label
 
@@ -27,18 +31,10 @@ _ID_NAME = re.compile(r"name|key|row|user|(.* )?id|(row|user)id")
 _TIME_NAME = re.compile(
     r"\b(ts|when|at|day|month|year|epoch|created|updated|datum|zeit|fecha)\b|time|date|stamp"
 )
-#: Unix times from 1990 to 2039, in seconds down to nanoseconds, and dates in digits alone.
-_STAMP = re.compile(
-    r"([6-9]\d{8}|(1\d|2[01])\d{8})(\d{3}){0,3}(\.\d+)?|[6-9](\.\d+)?e\+?(08|11)|1(\.\d+)?e\+?(09|12)"
-    r"|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?",
-    re.IGNORECASE,
-)
-_SERIAL_OR_YEAR = re.compile(r"[2-5]\d{4}([.,]\d+)?|(19|20)\d\d")
-_DATE = re.compile(
-    r".{0,12}(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d|\d\d?\W{1,2}[^\W\d]{3,9}\W{1,2}\d{2,4}"
-    r"|[^\W\d]{3,9}\.? \d\d?,? \d{4}|\d{4}-(\d\d|Q\d)$).{0,30}"
-)
 _DIGITS = re.compile(r"-?\d([\d.,' ]*\d)?")
+_VALUE_TYPES = ("number", "whole number", "yes or no")
+_FEW = 50  # cells that show whether numbers are times
+_COUNTED = 9  # rows, beyond which 1, 2, 3 and so on is no measurement
 _GRADES = 21  # the most distinct values on a scale of ratings
 
 
@@ -49,20 +45,36 @@ class Roles:
     cells: Cells
 
     @cached_property
+    def _table(self) -> Table:
+        return self.cells.sample().table
+
+    @cached_property
     def _sample(self) -> list[list[str]]:
-        return list(map(self.cells.sample().column, range(self.cells.width)))
+        return list(map(self._table.texts, self.cells.keys))
+
+    def type_of(self, place: int) -> Type:
+        """Return a column's type."""
+        return self._table.type_of(self.cells.keys[place])
+
+    def _given_type(self, place: int) -> Type | None:
+        return self.cells.rules.type_of(self.cells.keys[place])
 
     @cached_property
     def _names(self) -> list[str]:
         return list(map(plain_name, self.cells.names or [""] * self.cells.width))
 
-    def _all(self, place: int, pattern: re.Pattern[str]) -> bool:
-        given = filled(self._sample[place])
-        return sum(bool(pattern.fullmatch(cell)) for cell in given) > 0.9 * len(given)
+    def _are_stamps(self, place: int) -> bool:
+        given = filled(self._sample[place])[:_FEW]
+        return sum(map(is_stamp, given)) > 0.9 * len(given)
 
     def is_numeric(self, place: int) -> bool:
-        """Return whether a column holds mostly numbers, or nothing."""
-        return numeric_share(self._sample[place]) >= 0.5
+        """Return whether a column holds mostly numbers, or nothing, unless the user has said."""
+        given = self._given_type(place)
+        return given in _VALUE_TYPES if given else self._numeric_shares[place] >= 0.5
+
+    @cached_property
+    def _numeric_shares(self) -> list[float]:
+        return list(map(numeric_share, self._sample))
 
     def _is_graded(self, place: int) -> bool:
         """Return whether a column's few values recur, as ratings do."""
@@ -94,21 +106,25 @@ class Roles:
 
     def _is_time(self, place: int) -> bool:
         """Return whether a column holds times beyond doubt."""
-        if not self.is_numeric(place):
-            return self._all(place, _DATE)
+        if self.type_of(place) in ("date", "duration"):
+            return True
+        if self._given_type(place) or not self.is_numeric(place):
+            return False
         if _TIME_NAME.search(self._names[place]):
-            return self._all(place, _STAMP) or (
-                self._names[place].endswith(("date", "datum")) and self._all(place, _SERIAL_OR_YEAR)
-            )
+            is_dated = self._names[place].endswith(("date", "datum"))
+            return self._are_stamps(place) or (is_dated and self._are_years(place))
         rising = all(a < b for a, b in pairwise(self._sample[place]))
-        return rising and len(self._sample[place]) > 20 and self._all(place, _STAMP)
+        return rising and len(self._sample[place]) > 20 and self._are_stamps(place)
+
+    def _are_years(self, place: int) -> bool:
+        return self._table.is_time(self.cells.keys[place])
 
     def _may_be_time(self, place: int) -> bool:
-        return (
-            self._is_time(place)
-            or self._all(place, _STAMP)
-            or bool(_TIME_NAME.search(self._names[place]) and not self._is_graded(place))
-            or bool(_TIME_NAME.search(self._names[place]) and self._all(place, _SERIAL_OR_YEAR))
+        if self._is_time(place) or self._given_type(place):
+            return self._is_time(place)
+        is_named = bool(_TIME_NAME.search(self._names[place]))
+        return self._are_stamps(place) or (
+            is_named and (not self._is_graded(place) or self._are_years(place))
         )
 
     def _is_key(self, place: int) -> bool:
@@ -143,6 +159,7 @@ class Roles:
         rivals: list[int] = []
         if places[2] is None and len(free) > (n_ids := places[:2].count(None)):
             numeric = [at for at in free if self.is_numeric(at) and filled(self._sample[at])]
+            numeric = numeric if {*numeric} - {*free[:n_ids]} else numeric + self._answers(free)
             leading = [at for at in free[:n_ids] if at in numeric and not self._may_be_ids(at)]
             options = [at for at in numeric if at in free[n_ids:]] or leading or numeric[-1:]
             others = (n for n in free if n not in leading[:1])
@@ -172,7 +189,7 @@ class Roles:
         if swapped := self._is_an_id(value, row, column):
             row, rivals = value, [row]
         if not rivals:
-            if self._all(value, _STAMP):
+            if self._are_stamps(value):
                 warn(
                     f"{self.cells.path}: took column {self.cells.name(value)} as the values, "
                     "but it looks like times. Name the row, column and value with "
@@ -230,9 +247,20 @@ class Roles:
         if value is None or self._is_graded(value) or row == 0:
             return row == 0 or not (rivals and self._is_key(0))
         # Beside an index, two measurements would look the same, but some pair would recur.
-        by_chance = n_rows**2 / 2 / len(set(ids[0])) / len(set(ids[1]))
-        too_few_recur = n_rows - n_pairs < by_chance / 4 - 1
-        return too_few_recur and not rivals and not self._has_gaps(value, 0.02)
+        return _too_few_recur(*ids) and not rivals and not self._has_gaps(value, 0.02)
+
+    def are_surely_triples(self) -> bool:
+        """Return whether the names say so, or pairs of ids recur far less than chance has it."""
+        known = self.named([None] * 3)
+        (row, column, value), _ = self.triple(known)
+        if row is None or column is None or value is None:
+            return False
+        if not (self._may_be_ids(row) and self._may_be_ids(column)):
+            return False
+        ids = self.cells.ids(row), self.cells.ids(column)
+        if None not in known[:2]:
+            return known[2] is not None or len(set(ids[0])) < len(ids[0])
+        return _too_few_recur(*ids) and self.are_triples()
 
     def lacks_a_column(self) -> bool:
         """Return whether there are only ids and values, with no gap to fill."""
@@ -255,15 +283,62 @@ class Roles:
         has_one_unit = len(units) == 1 and "0" in min(units) and len(min(units)) < 9
         return has_one_unit and not self.is_numeric(place) and self._has_gaps(place)
 
-    def wide(self) -> tuple[int | None, list[int]]:
-        """Return the places of a wide table's ids, and of its values."""
+    def _answers(self, places: Iterable[int]) -> list[int]:
+        """Return the columns that spell out both yes and no. Ticks alone have no gaps to fill."""
+        worded = (at for at in places if not (self.is_numeric(at) or self._given_type(at)))
+        found = ((at, yes_or_no({*filled(self._sample[at])}) or {}) for at in worded)
+        return [at for at, answers in found if len({*answers.values()}) == 2]
+
+    def _names_rows(self, place: int) -> bool:
+        """Return whether a column holds the rows' ids. A first one may just count them."""
+        if given := self._given_type(place):
+            return given == "id"
+        if _ID_NAME.fullmatch(self._names[place]):
+            return True
+        if not self.cells.names or not self.is_numeric(place):
+            return False
+        is_counted = place == 0 and len(self.cells.rows) > _COUNTED and self._counts(0)
+        return is_counted or self.type_of(place) == "id"
+
+    def _is_value(self, place: int) -> bool:
+        if not self.is_numeric(place) or self._given_type(place):
+            return self.is_numeric(place)
+        if self.cells.names and not (self._names[place] or any(self.cells.column(place))):
+            return False  # a delimiter at the end of every line makes no column
+        given = filled(self._sample[place])
+        return not (given and self._numeric_shares[place] == 1 and self.type_of(place) == "label")
+
+    def wide(self, fitted: Sequence[str] | None = None) -> tuple[int | None, list[int]]:
+        """Return the places of a wide table's ids, and of its values.
+
+        The columns that a model was ``fitted`` on stay values, whatever these few rows suggest.
+        """
         every = range(self.cells.width)
-        headed = bool(self.cells.names)
-        ids = [at for at in every if _ID_NAME.fullmatch(self._names[at])]
-        indexes = [at for at in every if headed and self._is_index(at)]
-        places = [at for at in every if self.is_numeric(at) and at not in ids + indexes]
-        if headed:  # a delimiter at the end of every line makes no column
-            places = [at for at in places if self._names[at] or any(self.cells.column(at))]
-        places = [at for at in places if not self._is_time(at)] or places
-        texts = [at for at in every if not self.is_numeric(at)]
-        return next(iter(ids + indexes + texts), None), places
+        names = {*map(plain_name, fitted or ())}
+        known = {
+            at
+            for at in every
+            if self._names[at] in names
+            and not self._given_type(at)
+            and (self.is_numeric(at) or yes_or_no({*filled(self._sample[at])}))
+        }
+        others = [at for at in every if at not in known]
+        ids = sorted(filter(self._names_rows, others), key=self._rank_as_id)
+        indexes = [at for at in others if self.cells.names and self._is_index(at)]
+        indexes = [at for at in indexes if not self._given_type(at)]
+        places = [at for at in others if at not in ids + indexes and self._is_value(at)]
+        untimed = [at for at in places if not self._is_time(at)]
+        places = untimed if untimed or known else places
+        places += [*known, *(self._answers(others) if fitted is None else ())]
+        texts = [at for at in others if not self.is_numeric(at) and at not in places]
+        return next(iter(ids + indexes + texts), None), sorted(places)
+
+    def _rank_as_id(self, place: int) -> tuple[bool, bool]:
+        return self._given_type(place) != "id", not _ID_NAME.fullmatch(self._names[place])
+
+
+def _too_few_recur(rows: list[str], columns: list[str]) -> bool:
+    """Return whether far fewer pairs are repeated than two measurements would repeat by chance."""
+    n_repeats = len(rows) - len(set(zip(rows, columns, strict=True)))
+    by_chance = len(rows) ** 2 / 2 / len(set(rows)) / len(set(columns))
+    return n_repeats < by_chance / 4 - 1

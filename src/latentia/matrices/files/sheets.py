@@ -1,19 +1,23 @@
 """The two layouts of a file of values: triples, and a wide table with blanks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Meta, Struct
 
-from latentia.core.errors import LatentiaError, option, warn
+from latentia.core.arrays import Integers
+from latentia.core.errors import LatentiaError, listed, option, warn
+from latentia.io.rows import is_blank
 from latentia.io.tables import distinct_names
+from latentia.io.types.columns import PLURALS
+from latentia.io.types.rules import CellRules, Type
 from latentia.matrices.entries import Entries, as_id, of_triples
 from latentia.matrices.files import totals
 from latentia.matrices.files.cells import Cells
-from latentia.matrices.files.numbers import Numbers
+from latentia.matrices.files.values import Values
 
 _ROLES = ("row", "column", "value")
 
@@ -28,12 +32,27 @@ class Source(Struct, frozen=True, omit_defaults=True):
     totals: dict[str, list[str]] | None = None
 
 
+class Earlier(NamedTuple):
+    """How a model read its data, and the ``columns`` that it found values in."""
+
+    source: Source | None
+    rules: CellRules
+    columns: Sequence[str]
+
+
 def needs_three() -> str:
     """Return the remedy for a file with too few columns."""
     return (
         f"Ratings need a row, a column and a value, which {option('triple')} names. For a table "
         f"with gaps, give {option('format', 'wide')}."
     )
+
+
+def _by_type(cells: Cells, types: dict[int, Type]) -> str:
+    names: dict[Type, list[str]] = {}
+    for place, kind in sorted(types.items()):
+        names.setdefault(kind, []).append(cells.keys[place])
+    return "; ".join(f"{listed(each)} as {PLURALS[kind]}" for kind, each in names.items())
 
 
 def _warn_of_totals(cells: Cells, rows: list[int]) -> None:
@@ -48,7 +67,7 @@ class Triples:
 
     cells: Cells
     places: tuple[int, int, int | None]
-    numbers: Numbers
+    values: Values
     duplicates: str | None
 
     def __str__(self) -> str:
@@ -57,11 +76,18 @@ class Triples:
             f"{role} {self.cells.name(at)}" for role, at in roles if at is not None
         )
 
+    def types(self) -> str:
+        """Say what each of the three columns is taken for."""
+        types: dict[int, Type] = dict.fromkeys(self.places[:2], "id")
+        if self.places[2] is not None:
+            types[self.places[2]] = self.values.columns[0].type
+        return _by_type(self.cells, types)
+
     def source(self) -> Source:
         """Return what a model keeps of its file's layout."""
         names = self.cells.names
         own = names and [names[at] for at in self.places if at is not None]
-        return Source("triples", own, self.numbers.mark)
+        return Source("triples", own, self.values.mark)
 
     def pairs(self, without: Iterable[int] = ()) -> tuple[list[str], list[str]]:
         """Return the ids of each line's row and column. Some lines may do ``without``."""
@@ -73,7 +99,7 @@ class Triples:
 
     def _totals(self) -> list[int]:
         """Return the lines whose id says "total", beside a blank id or with the others' sum."""
-        values = np.nan_to_num(self.numbers.table[:, 0])
+        values = np.nan_to_num(self.values.table[:, 0])
         found = set[int]()
         sides = [self.cells.column(place) for place in self.places[:2]]
         for ids, others in (sides, sides[::-1]):
@@ -93,8 +119,9 @@ class Triples:
                 f"{cells.path}: has no column of values beside the ids in columns "
                 f"{cells.name(self.places[0])} and {cells.name(self.places[1])}. {needs_three()}"
             )
-        values = self.numbers.table[:, 0]
+        values = self.values.table[:, 0]
         _warn_of_totals(cells, sums := self._totals())
+        self.values.check(sums)
         if (missing := np.isnan(values)).any():
             warn(
                 f"{cells.path}: left out {missing.sum():,} lines with no value, "
@@ -113,35 +140,55 @@ class Wide:
 
     cells: Cells
     id_place: int | None
-    numbers: Numbers
+    values: Values
     fitted: Source | None
 
     def __str__(self) -> str:
         others = ", ".join(map(self.cells.name, self._label_places))
         return f"a wide table; not values: {others}" if others else "a wide table"
 
+    def types(self) -> str:
+        """Say what each column is taken for."""
+        sample, keys = self.cells.sample().table, self.cells.keys
+        types: dict[int, Type] = {at: sample.type_of(keys[at]) for at in self._label_places}
+        if self.id_place is not None:
+            types[self.id_place] = "id"
+        own = zip(self.values.places, self.values.columns, strict=True)
+        return _by_type(self.cells, types | {at: column.type for at, column in own})
+
+    @cached_property
+    def empty_rows(self) -> list[int]:
+        """The rows with nothing at all in them."""
+        return [n for n, row in enumerate(self.cells.rows) if is_blank(row)]
+
+    @property
+    def lines(self) -> Integers:
+        """The rows of the matrix. Without ids they go by position, so the empty ones count."""
+        empty = [] if self.id_place is None else self.empty_rows
+        return np.delete(np.arange(len(self.cells.rows)), self.total_rows + empty)
+
     @property
     def _label_places(self) -> list[int]:
-        return [n for n in range(self.cells.width) if n not in self.numbers.places]
+        return sorted({*range(self.cells.width)}.difference(self.values.places))
 
     def source(self) -> Source:
         """Return what a model keeps of its file's layout."""
         names = self._names
         sums = {names[at]: [names[n] for n in parts] for at, parts in self.total_columns.items()}
-        return Source("wide", self.cells.names, self.numbers.mark, sums)
+        return Source("wide", self.cells.names, self.values.mark, sums)
 
     @cached_property
     def _names(self) -> list[str]:
         """The name of each column of numbers, or else its position among them, from 1."""
         names = distinct_names(list(map(as_id, self.cells.names))) if self.cells.names else None
-        return [names[at] if names else str(n) for n, at in enumerate(self.numbers.places, start=1)]
+        return [names[at] if names else str(n) for n, at in enumerate(self.values.places, start=1)]
 
     @cached_property
     def total_rows(self) -> list[int]:
         """The rows that add up others."""
         labels = list(map(self.cells.column, self._label_places))
         with np.errstate(all="ignore"):
-            rows = totals.total_rows(self.numbers.table, labels)
+            rows = totals.total_rows(self.values.table, labels)
         _warn_of_totals(self.cells, rows)
         return rows
 
@@ -154,7 +201,7 @@ class Wide:
             sums = ((name, parts) for name, parts in known if {name, *parts} <= {*names})
             return {names.index(name): list(map(names.index, parts)) for name, parts in sums}
         with np.errstate(all="ignore"):
-            found = totals.total_columns(np.delete(self.numbers.table, self.total_rows, 0), names)
+            found = totals.total_columns(np.delete(self.values.table, self.total_rows, 0), names)
         for at, parts in found.items():
             warn(
                 f"{self.cells.path}: column {names[at]!r} is the total of "
@@ -174,12 +221,12 @@ class Wide:
 
     def entries(self) -> Entries:
         """Return the checked entries. A row without an id goes by its position from 1."""
-        cells = self.cells
-        lines = np.delete(np.arange(len(self.cells.rows)), self.total_rows)
+        cells, lines = self.cells, self.lines
+        self.values.check(self.total_rows)
         given = [""] * len(cells.rows) if self.id_place is None else cells.ids(self.id_place)
         row_ids = distinct_names([given[n] or str(n + 1) for n in lines.tolist()])
         ids = row_ids, self.column_ids
-        table = self.numbers.table[lines][:, self.columns]
+        table = self.values.table[lines][:, self.columns]
         rows, columns = np.nonzero(~np.isnan(table))
         entries = Entries(rows, columns, table[rows, columns], table.shape, ids, is_table=True)
         return entries.check(lambda n: cells.where(lines[rows[n]]))

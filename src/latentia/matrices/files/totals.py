@@ -94,9 +94,9 @@ def _subtotals(table: Floats, units: Floats) -> list[int]:
 
 def total_rows(table: Floats, labels: Sequence[Sequence[str]]) -> list[int]:
     """Return the rows that are totals. ``labels`` are the table's columns of text."""
-    named = {n for column in labels for n in _labelled(column)}
-    kept = np.setdiff1d(np.flatnonzero(~np.isnan(table).all(axis=1)), np.array([*named], int))
     units = last_digits(table)
+    named = {n for column in labels for n in _labelled(column, table, units)}
+    kept = np.setdiff1d(np.flatnonzero(~np.isnan(table).all(axis=1)), np.array([*named], int))
     subtotals = _subtotals(table[kept], units)
     named |= set(kept[subtotals].tolist())
     rows = np.delete(kept, subtotals)
@@ -110,13 +110,44 @@ def total_rows(table: Floats, labels: Sequence[Sequence[str]]) -> list[int]:
     return sorted(named)
 
 
-def _labelled(column: Sequence[str]) -> list[int]:
-    """Return the rows that a column calls totals or, at its foot, averages."""
-    words = set(filter(is_label, set(column)))
+def _sums_up(total: Floats, parts: Floats, units: Floats, are_all: bool) -> bool:
+    """Judge a row that is called a total, against a group of rows or against all the others."""
+    counts, sums = (~np.isnan(parts)).sum(axis=0), np.nansum(parts, axis=0)
+    telling = ~np.isnan(total) & (counts > 1)
+    if not telling.any():
+        return are_all and bool(np.isnan(total).all())
+    misses = np.abs(total - sums)
+    is_sum = misses <= np.maximum(units * np.sqrt(counts) / 2, 1e-3 * np.abs(sums))
+    is_mean = np.abs(total - sums / counts) <= np.maximum(units / 2, 1e-3 * np.abs(total))
+    # It may have counted what a gap held, or rows that the table leaves out.
+    may_be_more = are_all | (counts < len(parts))
+    covers = may_be_more & (np.abs(total) > np.abs(sums)) & (total * sums > 0)
+    is_exact = is_sum & (np.abs(total) > 100 * units)  # beside which the others may be rates
+    return bool((is_sum | is_mean | covers)[telling].mean() > 0.5 or is_exact[telling].any())
+
+
+def _labelled(column: Sequence[str], table: Floats, units: Floats) -> list[int]:
+    """Return the rows that a column calls averages at its foot, or totals if they add up.
+
+    Total is also a company, and Somme a department.
+    """
     foot = {cell for cell in column[-_ENDS:] if _AVERAGE.fullmatch(plain_name(cell).strip(":"))}
-    words |= foot.difference(column[:-_ENDS])  # further up, "average" is rather a grade
-    rows = [n for n, cell in enumerate(column) if cell in words]
-    return rows if len(rows) < len(column) / 2 else []
+    foot = foot.difference(column[:-_ENDS])  # further up, "average" is rather a grade
+    averages = [n for n, cell in enumerate(column) if cell in foot]
+    words = set(filter(is_label, set(column)))
+    called = [n for n, cell in enumerate(column) if cell in words]
+    if not called or len(called) + len(averages) >= len(column) / 2:
+        return [] if called else averages
+    others = np.delete(table, called + averages, axis=0)
+    ends = [-1, *called, len(column)]
+    verdicts: dict[str, list[bool]] = {}
+    for before, row, after in list(zip(ends, called, ends[2:], strict=False))[:_LONGEST_GROUP]:
+        groups = table[before + 1 : row], table[row + 1 : after]
+        adds_up = any(_sums_up(table[row], group, units, False) for group in groups)
+        is_total = adds_up or _sums_up(table[row], others, units, True)
+        verdicts.setdefault(column[row], []).append(is_total)
+    words = {word for word, each in verdicts.items() if 2 * sum(each) >= len(each)}
+    return [n for n in called if column[n] in words] + averages
 
 
 def total_columns(table: Floats, names: Sequence[str]) -> dict[int, list[int]]:

@@ -15,10 +15,13 @@ from latentia.matrices.entries import Entries, as_id, of_triples
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.labels import is_series
 from latentia.matrices.ranking import relevance
+from latentia.matrices.record import FitRecord
 from latentia.views.results import Rows
 
 
-def top_columns(matrix: FittedMatrix, row: Any, n_columns: int, by: str = "relevance") -> Any:
+def top_columns(
+    matrix: FittedMatrix, record: FitRecord, row: Any, n_columns: int, by: str = "relevance"
+) -> Any:
     """Return the best columns of one row with their predictions, or a list of those for several."""
     check_choice("by", by, ("relevance", "prediction"))
 
@@ -33,7 +36,7 @@ def top_columns(matrix: FittedMatrix, row: Any, n_columns: int, by: str = "relev
         return Rows([(names[at], value) for at, value in shown], ("column", "prediction"))
 
     if is_table(row):
-        entries = matching.new_rows(matrix, row)
+        entries = matching.new_rows(matrix, record, row)
         rows = (entries.take(entries.rows == n) for n in range(entries.shape[0]))
         return [listed(*_folded(matrix, each), by_label=True) for each in rows]
     row = row.tolist() if isinstance(row, np.ndarray) else row

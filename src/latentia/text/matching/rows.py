@@ -15,7 +15,7 @@ import pandas as pd
 
 from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError, listed
-from latentia.io.frames import columns_of, from_arrow, index_of, is_table
+from latentia.io.frames import cells_in, columns_of, index_of, is_table
 from latentia.text.matching import keys
 from latentia.text.matching.cells import comparable
 from latentia.text.matching.keys import Key, Known
@@ -68,7 +68,7 @@ def column(name: str, heading: str, values: Any) -> Given:
         raise LatentiaError(f"{name} needs a value for each document, not {shown}.")
     index = index_of(values)
     named = {} if index is None else columns_of(pd.DataFrame(index=index))
-    return Given(name, named | {heading: list(from_arrow(values))}, index, index is not None)
+    return Given(name, named | {heading: cells_in(values)}, index, index is not None)
 
 
 def tables(data: Any) -> list[Given]:

@@ -1,8 +1,6 @@
 """Sort documents into groups by their labels or dates, or by several columns at once."""
 
-import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
@@ -13,12 +11,16 @@ import numpy as np
 from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError
 from latentia.core.validation import check_choice
-from latentia.io.frames import as_text, from_arrow, index_of
+from latentia.io.frames import cells_in, index_of
 from latentia.io.nested import cells_of
-from latentia.io.types.dates import PERIODS, default_period, period_of, periods_between, read_dates
+from latentia.io.types.dates import PERIODS, default_period, is_year, period_of, periods_between
+from latentia.io.types.labels import in_order
+from latentia.io.types.rules import NONE, CellRules
+from latentia.io.types.table import Table
 from latentia.text.documents import Documents
 
 NO_LABEL = "(none)"
+_UNNAMED = "by"  # what messages call values that came without a name
 _MAX_CROSSED = 8  # columns; a longer list is of labels
 _DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365, "decade": 3652}
 #: The most periods from the first date to the last, by default and when one is asked for.
@@ -70,33 +72,39 @@ def _period_for(dates: set[date], period: str | None) -> str:
     return period
 
 
-def column_of(
-    values: Sequence[Any], name: str | None, period: str | None, order: str | None = None
-) -> Column:
+def _read(table: Table, name: str, period: str | None) -> Column:
     """Read labels or dates. With a ``period`` they must be dates."""
     period = period and check_choice("period", period, PERIODS)
-    dates = read_dates(values, name, period=period, order=order)
-    if dates is None:
-        labels = (unicodedata.normalize("NFC", as_text(value)).strip() for value in values)
-        return Column(name or "group", [label or NO_LABEL for label in labels])
-    known = set(filter(None, dates))
+    is_time = period or table.is_time(name)
+    column = table.dates(name, period) if is_time else table.labels(name)
+    if column.dates is None:
+        labels = [label or NO_LABEL for label in column.labels]
+        return Column("group" if name == _UNNAMED else name, labels)
+    days = [moment and moment.date() for moment in column.dates]
+    known = set(filter(None, days))
     period = _period_for(known, period)
-    only_years = all(
-        re.fullmatch(r"\d{4}", as_text(v).strip()) for v, d in zip(values, dates, strict=True) if d
-    )
-    if only_years and period not in ("year", "decade"):
+    if period not in ("year", "decade") and all(map(is_year, filter(None, set(column.labels)))):
         raise LatentiaError(
-            f"{repr(name) if name else 'by'} holds only years, so a document's {period} is not "
-            "known. Use the period year or decade."
+            f"{name!r} holds only years, so a document's {period} is not known. Use the period "
+            "year or decade."
         )
     names = {None: NO_LABEL} | {day: period_of(day, period) for day in known}
     periods = periods_between(min(known), max(known), period)
-    return Column(name or period, [names[day] for day in dates], periods)
+    return Column(period if name == _UNNAMED else name, [names[day] for day in days], periods)
 
 
-def _order(label: str) -> tuple[bool, float, str]:
-    number = re.fullmatch(r"-?\d+\.?\d*", label)
-    return label == NO_LABEL, float(label) if number else np.inf, label
+def column_of(
+    values: Sequence[Any], name: str | None, period: str | None, rules: CellRules | None = None
+) -> Column:
+    """Read labels or dates that were given as values, and in which NA is therefore a label."""
+    heading = name or _UNNAMED
+    own = CellRules(missing={heading: [NONE, *(rules.codes_in(heading) if rules else ())]})
+    return _read(Table({heading: values}, own.over(rules or own)), heading, period)
+
+
+def _places(labels: Iterable[str]) -> dict[str, int]:
+    ordered = [*in_order({*labels} - {NO_LABEL}), NO_LABEL]
+    return {label: place for place, label in enumerate(ordered)}
 
 
 def crossed(columns: Sequence[Column]) -> Grouping:
@@ -114,7 +122,8 @@ def crossed(columns: Sequence[Column]) -> Grouping:
         for (before, after), run in groupby(dated, key=lambda each: each[:2]):
             seen = [step for *_, step in run]
             present |= {(*before, period, *after) for period in periods[seen[0] : seen[-1]]}
-    keys = sorted(present, key=lambda key: [_order(key[n]) for n in places])
+    ranks = [_places(key[n] for key in present) for n in range(len(columns))]
+    keys = sorted(present, key=lambda key: [ranks[n][key[n]] for n in places])
     numbers = {key: number for number, key in enumerate(keys)}
     members = np.array([numbers[key] for key in own])
     return Grouping([column.name for column in columns], keys, members, time, periods)
@@ -135,7 +144,7 @@ def _names_in(by: Any, columns: Mapping[str, Any], n_documents: int) -> list[str
 def _in_order(by: Any, documents: Documents) -> list[Any]:
     """Return a label for each document. A Series is matched by its index."""
     if index_of(by) is None:
-        return list(from_arrow(by))
+        return cells_in(by)
     from latentia.text.matching import rows  # it loads pandas
 
     owners = np.arange(len(documents))
@@ -143,27 +152,23 @@ def _in_order(by: Any, documents: Documents) -> list[Any]:
         owners = np.unique(documents.owners, return_inverse=True)[1]
     given = rows.column("by", str(by.name), by)
     (places,) = rows.matched([given], documents.source, documents.index, owners)
-    return list(by.iloc[places])
+    return cells_in(by.iloc[places])
 
 
 def columns_in(documents: Documents, by: Any, period: str | None) -> list[Column]:
     """Read the documents' columns that ``by`` names, or else ``by`` itself."""
     columns = documents.columns
-    order = documents.date_order
+    table = documents.table
     if (names := _names_in(by, columns, len(documents))) is None:
         if len(values := _in_order(by, documents)) != len(documents):
             raise LatentiaError(f"by has {len(values)} values for {len(documents)} documents.")
         name = getattr(by, "name", None)
-        return [column_of(values, name if isinstance(name, str) else None, period, order)]
-    cells = {}
+        return [column_of(values, name if isinstance(name, str) else None, period, table.rules)]
     for name in names:
-        if (found := cells_of(columns, name)) is None:
+        if cells_of(columns, name) is None:
             known = (
                 f"Choose from {', '.join(map(repr, columns))}." if columns else "It has only text."
             )
             raise LatentiaError(f"The corpus has no column {name!r} to group by. {known}")
-        cells[name] = found
-    dated = names
-    if period and len(names) > 1:
-        dated = [n for n in names if read_dates(cells[n], n, order=order or "dmy")] or names[-1:]
-    return [column_of(cells[n], n, period if n in dated else None, order) for n in names]
+    dated = list(filter(table.is_time, names)) or names[-1:]
+    return [_read(table, name, period if name in dated else None) for name in names]

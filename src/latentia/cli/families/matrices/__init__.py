@@ -15,7 +15,7 @@ from latentia.matrices.bayesian.model import BayesianLowRank
 from latentia.matrices.entries import Entries
 from latentia.matrices.estimator import Completion, fit_of
 from latentia.matrices.files.reading import read_sheet
-from latentia.matrices.files.sheets import Sheet, Source, Wide
+from latentia.matrices.files.sheets import Earlier, Sheet, Wide
 from latentia.matrices.overview import only_ranks
 from latentia.matrices.ranking.presence import PresenceMatrix
 from latentia.matrices.ranking.relevance import uses_propensity
@@ -23,12 +23,12 @@ from latentia.matrices.record import ChainRecord
 from latentia.views.tables import Block, Right, Table
 
 
-def read_values(path: Path, layout: Layout, fitted: Source | None = None) -> Sheet:
-    """Read a file, and say what it was taken for. ``fitted`` is an earlier one's layout."""
-    sheet = read_sheet(path, layout, fitted)
-    encoding = vars(sheet.cells.files[0]).get("encoding")  # a workbook or Parquet has none
-    form = f"{encoding}, {sheet}" if encoding else sheet
+def read_values(path: Path, layout: Layout, earlier: Earlier | None = None) -> Sheet:
+    """Read a file, and say what it and its columns were taken for."""
+    sheet = read_sheet(path, layout, earlier)
+    form = f"{sheet.cells.encoding}, {sheet}" if sheet.cells.encoding else sheet
     progress.remark(f"Read {len(sheet.cells.rows):,} lines from {path} ({form}).")
+    progress.remark(f"Took {sheet.types()}.")
     return sheet
 
 
@@ -39,10 +39,13 @@ class Commands(Family[Completion]):
         """Return what the fit found."""
         return summaries.of_fit(self.model)
 
+    def _sheet(self, path: Path, layout: Layout) -> Sheet:
+        return read_values(path, layout, matching.earlier_of(*fit_of(self.model)))
+
     def read(self, path: Path, layout: Layout) -> Entries:
         """Read entries, at the model's positions."""
         matrix, record = fit_of(self.model)
-        return matching.located(matrix, record, read_values(path, layout, record.source), Layout())
+        return matching.located(matrix, record, self._sheet(path, layout), Layout())
 
     def look_up_row(self, row: str, n_columns: int) -> Summary:
         """Return the best columns that a row has no entry in."""
@@ -65,9 +68,9 @@ class Commands(Family[Completion]):
     def infer(self, path: Path, layout: Layout, output: Path) -> Summary:
         """Write pairs with their predictions, or a wide table with its blanks filled in."""
         matrix, record = fit_of(self.model)
-        sheet = read_values(path, layout, record.source)
+        sheet = self._sheet(path, layout)
         if isinstance(sheet, Wide):
-            return self._write(output, tables.filled_in(matrix, sheet))
+            return self._write(output, tables.filled_in(matrix, record, sheet))
         level = predictive.LEVEL if isinstance(record, ChainRecord) else None
         return self._write(output, tables.predicted(matrix, sheet, level))
 
@@ -77,7 +80,7 @@ class Commands(Family[Completion]):
             return super().impute(path, layout, output, request)
         matrix, record = fit_of(self.model)
         predictive.posterior_of(matrix)  # which refuses a model that only ranks
-        sheet = read_values(path, layout, record.source)
+        sheet = self._sheet(path, layout)
         if not isinstance(sheet, Wide):
             if request.n_tables:
                 raise LatentiaError(f"{path}: lists pairs, and --imputations is for a wide table.")
@@ -89,7 +92,7 @@ class Commands(Family[Completion]):
             )
         progress.remark(f"Drawing {request.n_tables:,} tables.")
         imputers = predictive.imputers(matrix, request.n_tables, request.seed)
-        parts = [tables.filled_in(matrix, sheet, each) for each in imputers]
+        parts = [tables.filled_in(matrix, record, sheet, each) for each in imputers]
         return self._write(output, tables.stacked(parts))
 
     def _write(self, output: Path, table: tables.Output) -> Summary:
