@@ -10,9 +10,10 @@ from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError
 from latentia.effects.coded.headings import NONE, is_model
 from latentia.effects.coded.sheets.keys import SampleKey
-from latentia.effects.coded.sheets.marks import is_gap, number_in
+from latentia.effects.coded.sheets.marks import number_in
 from latentia.effects.coded.sheets.sheet import Sheet
 from latentia.effects.notes import caution
+from latentia.io.types.missing import is_gap
 
 _ROUNDING = 0.05  # by which two spellings of one probability may differ
 _TOO_MANY = 1.5  # times the corpus that a sample may stand for by chance

@@ -14,7 +14,8 @@ from latentia.effects.coded.headings import NONE, category_of, is_model, names_l
 from latentia.effects.coded.sheets.sheet import Sheet
 from latentia.effects.notes import caution
 from latentia.io.tables import plain_name
-from latentia.io.types.numerals import DASHES, MISSING, numeral
+from latentia.io.types.missing import DASHES, is_gap
+from latentia.io.types.numerals import numeral
 
 _YES = """
 x × ✓ ✔ ☑ ☒ ✅ х + y yes t true j ja wahr oui vrai sí si sì sim vero verdadero verdadeiro waar да
@@ -40,11 +41,6 @@ class Marks:
     categories: list[str]
     values: Floats
     are_labels: bool = False
-
-
-def is_gap(cell: str) -> bool:
-    """Return whether a cell gives no answer."""
-    return cell.lower() in MISSING
 
 
 def number_in(cell: str) -> float | None:
