@@ -27,13 +27,15 @@ NOISY = TABLE + 0.3 * np.sin(_rows * 17 + _columns**2)
 _SMALL = {"hidden_size": 2, "max_epochs": 12, "batch_size": 4, "random_state": 0, "n_jobs": 1}
 
 _TOPIC_MODELS = {
-    "lda": lambda: LDA(3, max_iter=16, random_state=0),
-    "seeded": lambda: LDA(3, seed_words={"sky": ["moon"]}, max_iter=16, random_state=0),
-    "plsa": lambda: PLSA(3, max_iter=16, random_state=0),
-    "mixture": lambda: Mixture(3, max_iter=16, tol=0, random_state=0),
+    "lda": lambda: LDA(3, n_init=1, max_iter=16, random_state=0),
+    "seeded": lambda: LDA(3, seed_words={"sky": ["moon"]}, n_init=1, max_iter=16, random_state=0),
+    "plsa": lambda: PLSA(3, n_init=1, max_iter=16, random_state=0),
+    "mixture": lambda: Mixture(3, n_init=1, max_iter=16, tol=0, random_state=0),
 }
 _OTHERS = {
-    "many-topics": lambda **how: LDA(250, max_iter=12, random_state=0).fit(DOCUMENTS, **how),
+    "many-topics": lambda **how: LDA(250, n_init=1, max_iter=12, random_state=0).fit(
+        DOCUMENTS, **how
+    ),
     "svt": lambda **how: SVT(scale=False).fit(TABLE, **how),
     "plain-svt": lambda **how: SVT(accelerate=False, scale=False, tol=1e-2).fit(TABLE, **how),
     "soft-impute": lambda **how: SoftImpute(scale=False).fit(NOISY, **how),

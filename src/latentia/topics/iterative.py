@@ -49,6 +49,7 @@ class IterativeModel(TopicModel):
 
     n_components: int
     seed_words: seeds.SeedWords
+    n_init: int | str
     max_iter: int
     tol: float
     n_jobs: int | None

@@ -40,6 +40,15 @@ def _counts(topics: str | None) -> tuple[int | None, str | list[int] | None]:
     return counts[0], counts if len(counts) > 1 else None
 
 
+def _runs(runs: str | None) -> int | str | None:
+    """Read ``--runs``."""
+    if runs is None or runs.lower() == "auto":
+        return runs and "auto"
+    if not runs.isdecimal() or int(runs) < 1:
+        raise LatentiaError(f"--runs takes a number from 1, or auto, not {runs!r}.")
+    return int(runs)
+
+
 def _assigned(assignments: list[str], present: dict[str, Any]) -> dict[str, Any]:
     """Read ``--set NAME=VALUE``. A value is JSON, unless it is not or the setting is text."""
     settings = {}
@@ -86,6 +95,14 @@ class _Settings:
     ] = None
     seed_words: Annotated[
         Path | None, of_model("A file with a line 'name: words' for each topic to steer.")
+    ] = None
+    n_init: Annotated[
+        str | None,
+        of_model(
+            "How many runs to take the consensus of; 1 is a single run.",
+            flag="--runs",
+            show_default="auto",
+        ),
     ] = None
     max_iter: Annotated[int | None, of_model("The most passes over the corpus.", min=1)] = None
     tol: Annotated[
@@ -136,7 +153,11 @@ def fit(
     checkpoint = common.checkpoint_for(output)
     common.protect_earlier_work(output, checkpoint, resume)
     n_topics, choices = _counts(settings.n_components)
-    parsed = {"n_components": n_topics, "seed_words": seeds and read_seed_words(seeds)}
+    parsed: dict[str, Any] = {
+        "n_components": n_topics,
+        "seed_words": seeds and read_seed_words(seeds),
+    }
+    parsed["n_init"] = _runs(settings.n_init)
     model = common.configured(context, TopicModel, vars(settings) | parsed, seed, threads)
     model.set_params(**_assigned(assignments or [], model.get_params()))
     with ExitStack() as stack:

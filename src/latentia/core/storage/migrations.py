@@ -11,7 +11,8 @@ from latentia.core.storage.records import Stored
 
 Record = dict[str, Any]
 
-_TOPICS = ("unigram", "mixture", "plsa", "lda")
+_ITERATIVE = ("mixture", "plsa", "lda")
+_TOPICS = ("unigram", *_ITERATIVE)
 _SENTENCES = ("lstm", "vae")
 _MATRICES = ("svt", "soft-impute", "bayesian-low-rank")
 #: What the word options that a user left out stood for, in each version.
@@ -32,7 +33,7 @@ def migrated(stored: Stored, version: int) -> Stored:
     if version < 3:
         stored = _to_version_3(stored, version)
     if version < 4:
-        stored = _to_version_4(stored)
+        stored = _to_version_4(_single_run(stored))
     return stored
 
 
@@ -49,6 +50,18 @@ def _to_version_4(stored: Stored) -> Stored:
         words["defaults"] = words["defaults"] | {"joins_seeds": False}
         settings = settings | {"began_with": settings["began_with"] | {"words": words}}
     return replace(stored, settings=settings, state=state)
+
+
+def _single_run(stored: Stored) -> Stored:
+    """Say that a fit of topics was one run, as every fit was."""
+    settings = stored.settings
+    if stored.kind in _ITERATIVE:
+        settings = settings | {"n_init": 1}
+    elif stored.kind == "checkpoint" and settings.get("model") in _ITERATIVE:
+        began_with = settings.get("began_with", {})
+        began_with = began_with | {"settings": began_with.get("settings", {}) | {"n_init": 1}}
+        settings = settings | {"n_init": 1, "began_with": began_with}
+    return replace(stored, settings=settings)
 
 
 def _with_long_lists(index: Record) -> str | None:

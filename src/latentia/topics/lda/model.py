@@ -85,6 +85,8 @@ class LDA(IterativeModel):
     seed_words : list of lists of str, or mapping of str to list of str, optional
         Words that the first topics should be about. A mapping also names those topics. A topic
         that ends up about something else gets no name, and :meth:`health` says why.
+    n_init : int or "auto"
+        How many runs the topics are the consensus of. With 1, the fit is a single run.
     max_iter : int
         The most sweeps over the corpus.
     tol : float
@@ -128,6 +130,7 @@ class LDA(IterativeModel):
     doc_topic_prior: ArrayLike | None = None
     topic_word_prior: float | None = None
     seed_words: SeedWords = None
+    n_init: int | str = "auto"
     max_iter: int = 1000
     tol: float = 1e-3
     random_state: Seed = None

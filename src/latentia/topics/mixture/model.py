@@ -49,7 +49,7 @@ class Mixture(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    seed_words, random_state, n_jobs
+    seed_words, n_init, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
@@ -83,6 +83,7 @@ class Mixture(IterativeModel):
     smoothing: float = _SMOOTHING
     background: float | None = None
     seed_words: seeds.SeedWords = None
+    n_init: int | str = "auto"
     max_iter: int = 300
     tol: float = 1e-5
     random_state: Seed = None

@@ -47,7 +47,7 @@ class PLSA(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    seed_words, random_state, n_jobs
+    seed_words, n_init, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
@@ -76,6 +76,7 @@ class PLSA(IterativeModel):
     smoothing: float = _SMOOTHING
     doc_smoothing: float = 0.0
     seed_words: seeds.SeedWords = None
+    n_init: int | str = "auto"
     max_iter: int = 1000
     tol: float = 5e-5
     random_state: Seed = None
