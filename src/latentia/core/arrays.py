@@ -60,3 +60,9 @@ def normalised(weights: Floats, plus: float = 0.0) -> Floats:
     result += plus
     result /= result.sum(axis=-1, keepdims=True)
     return result
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Return a copy with each row scaled to length one. A row of zeros stays as it is."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))

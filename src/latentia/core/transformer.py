@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import wraps
 from importlib import import_module
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import MissingExtraError
 from latentia.core.estimator import Estimator
 from latentia.core.validation import check_choice
-
-Owner = TypeVar("Owner", bound="Transformer")
 
 _CONTAINERS = ("default", "pandas", "polars")
 
@@ -97,11 +95,11 @@ class Transformer(Estimator):
         return library.DataFrame(rows, index=index, columns=names)
 
 
-def configurable_output(method: Callable[[Owner, Any], Floats]) -> Callable[..., Floats]:
+def configurable_output(method: Callable[..., Floats]) -> Callable[..., Floats]:
     """Have ``transform`` follow ``set_output``, or else scikit-learn's ``set_config``."""
 
     @wraps(method)
-    def transform(self: Owner, X: Any) -> Any:
-        return self._in_container(method(self, X), X)
+    def transform(self: Transformer, X: Any, **options: Any) -> Any:
+        return self._in_container(method(self, X, **options), X)
 
     return transform

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.core.arrays import Counts, Floats, Integers, offsets
 from latentia.core.errors import LatentiaError, listed
@@ -35,7 +36,7 @@ class Documents:
     ids: Sequence[str] | None = None
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     texts: list[str | list[str]] | None = None
-    #: Documents × dimensions.
+    #: Documents × dimensions: rows of unit length, or of zeros for a document that has none.
     embeddings: Floats | None = None
     #: If they were cut before they were read, a number for the whole that each is a passage of.
     owners: Integers | None = None
@@ -66,6 +67,12 @@ class Documents:
         return Table.of(self.columns, self.origin)
 
     @property
+    def is_known(self) -> NDArray[np.bool_]:
+        """Whether each has anything to infer from: a known word, or an embedding."""
+        has_vector = self.embeddings is not None and self.embeddings.any(axis=1)
+        return (self.lengths > 0) | has_vector
+
+    @property
     def symbols(self) -> Sequence[str]:
         """The columns' names in an event: a stem is not the word that shows it."""
         return self.stems or self.words
@@ -93,6 +100,7 @@ class Documents:
             ids=source.ids,
             columns=source.columns,
             texts=source.texts,
+            embeddings=source.embeddings,
             owners=source.owners,
             origin=source.origin,
             corpus=source,

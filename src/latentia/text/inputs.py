@@ -17,6 +17,11 @@ def excerpt(text: str | Sequence[str]) -> str:
     return line if len(line) <= _EXCERPT else line[: _EXCERPT - 1] + "…"
 
 
+def is_blank(text: str | Sequence[str]) -> bool:
+    """Return whether a document has nothing but white space."""
+    return not (text.strip() if isinstance(text, str) else any(map(str.strip, text)))
+
+
 def as_text(document: Any, row: int | None = None) -> str | list[str]:
     """Check that a document is a string or a list of tokens. A missing one is empty."""
     if isinstance(document, str) or type(document) is list:

@@ -131,3 +131,18 @@ class Exchangeable(Protocol):
 
     def complete(self, scored: Counts, given: Counts, options: ScoringOptions) -> Floats:
         """Return the log probability of some of each document's tokens, given its others."""
+
+
+@runtime_checkable
+class Embedding(Protocol):
+    """A model that can be fitted to documents' embeddings as well as to their words."""
+
+    @property
+    def takes_embeddings(self) -> bool:
+        """Whether it was."""
+
+    def embedded(self, X: Any, embeddings: Any) -> Any:
+        """Return documents that carry these embeddings."""
+
+    def read(self, X: Any, embeddings: Any = None) -> Documents:
+        """Count documents in the model's columns, and attach the embeddings that it would use."""

@@ -4,6 +4,7 @@ A new one subclasses :class:`TopicModel`, sets ``kind`` and writes the three abs
 Each is given :class:`.Documents`, with a row for each passage.
 """
 
+import copy
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -16,9 +17,9 @@ from numpy.typing import ArrayLike, NDArray
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, csr, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import clone
+from latentia.core.estimator import check_fitted, clone
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.resuming import open_checkpoint
 from latentia.core.storage.records import Amount, check_record
@@ -27,6 +28,8 @@ from latentia.core.validation import Seed, check_int, check_random_state
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.counts import integer_counts, row_shards
 from latentia.text.documents import Documents
+from latentia.text.embeddings.attaching import IN_MEMORY_ONLY, attach, embedded
+from latentia.text.embeddings.encoders import Name, Recorded
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import Lexicon, as_training_data
 from latentia.text.model import warn_if_unknown
@@ -36,11 +39,16 @@ from latentia.text.shards.shard import Stream
 from latentia.text.training_counts import TrainingCounts
 from latentia.topics import codebook
 from latentia.topics.analysis import TopicAnalysis
+from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
+from latentia.topics.meaning import checks
+from latentia.topics.meaning.anchors import Anchors
+from latentia.topics.meaning.view import Meaning, encoded
 from latentia.topics.measures import evidence, health
+from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.evidence import Assignments
 from latentia.topics.measures.examples import Examples
 from latentia.topics.records import FitRecord, Run
@@ -91,6 +99,9 @@ class TopicModel(TopicAnalysis):
     _algorithm: ClassVar[str] = "em"
 
     n_features_in_: int
+    #: A setting of the models that can follow embeddings.
+    encoder: Name | None = None
+    _meaning: Meaning | None = None
 
     @abstractmethod
     def _fit(
@@ -134,12 +145,17 @@ class TopicModel(TopicAnalysis):
         """Return the counts in the form that this model can work on."""
         return counts
 
+    def _keep_words(self, n_words: int) -> None:
+        """Cut the parameters of a fit to words and anchors down to the words, which come first."""
+        self.topic_word_ = normalised(self.topic_word_[:, :n_words], plus=1e-300)
+
     @keeping_word_rules
     def fit(
         self,
         X: Any,
         y: object = None,
         *,
+        embeddings: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,
         client: Any = None,
@@ -151,6 +167,9 @@ class TopicModel(TopicAnalysis):
         X : Corpus, list of str, list of token lists, or documents × words matrix
             A corpus in shards is streamed, by the large-corpus algorithm.
         y : ignored
+        embeddings : array of shape (n_documents, n_dimensions), data frame, or path, optional
+            A vector for each document, as :func:`embedded` takes them. The topics then follow
+            these as well as the words.
         checkpoint : path, optional
             A file to keep the fit in, every few seconds and at Ctrl-C.
         resume : bool
@@ -169,15 +188,52 @@ class TopicModel(TopicAnalysis):
         >>> sorted(model.top_words(1))
         [['bond'], ['cat']]
         """
-        data = as_training_data(X)
+        if embeddings is not None and self.topic_scope is None:
+            raise LatentiaError(f"{type(self).__name__} has no use for embeddings. Fit LDA.")
+        data = as_training_data(embedded(X, embeddings))
+        data = seeds.with_their_phrases(data, getattr(self, "seed_words", None))
         record = self._fit_to(TrainingData.of(data), checkpoint, resume, client)
         self._fingerprints = self._lexicon.fingerprints(data)
         health.announce_starved(self.fitted_topics(), record.evidence)
         return self
 
-    def refitted(self, documents: Documents, random_state: Seed) -> Self:
-        """Return a fresh fit of the same settings, to documents that this model has read."""
-        model: Self = clone(self, random_state=random_state)
+    def fit_transform(
+        self, X: Any, y: object = None, *, embeddings: Any = None, **options: Any
+    ) -> Floats:
+        """Fit the model, and return the same documents' topic weights.
+
+        Parameters
+        ----------
+        X, embeddings
+            As for :meth:`fit`.
+        y : ignored
+        **options
+            Any other arguments of :meth:`fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_documents, n_topics)
+
+        Examples
+        --------
+        >>> from latentia import Mixture
+        >>> Mixture(2, random_state=0).fit_transform(["cat dog", "stock bond"] * 5).shape
+        (10, 2)
+        """
+        data = list(X) if isinstance(X, Iterator) else X
+        self.fit(data, embeddings=embeddings, **options)
+        return self.transform(data, embeddings=embeddings)
+
+    def refitted(self, documents: Documents, random_state: Seed, **settings: Any) -> Self:
+        """Return a fresh fit of these settings or its own, to documents that it has read."""
+        model: Self = clone(self, random_state=random_state, **settings)
+        if self._meaning is None:
+            documents, model.encoder = replace(documents, embeddings=None), None
+        elif documents.embeddings is None and self.encoder is None:
+            raise LatentiaError(
+                "The model was fitted with embeddings, and a new fit without them would be of "
+                f"another model. Give {option('embeddings')}."
+            )
         model._fit_to(TrainingData.of_documents(documents, self.lexicon))
         return model
 
@@ -189,7 +245,10 @@ class TopicModel(TopicAnalysis):
         client: Any = None,
     ) -> FitRecord:
         seen = data.word_counts()
-        source, totals = self._source(data, seen.counts, client)
+        if not seen.counts.any():
+            raise LatentiaError(data.if_empty)
+        meaning, joint = self._with_anchors(data)
+        source, totals = self._source(joint, seen.counts, client)
         if not totals.any():
             raise LatentiaError(data.if_empty)
         shape: tuple[NDArray[Any], ...]
@@ -200,25 +259,67 @@ class TopicModel(TopicAnalysis):
         opened, rng = open_checkpoint(self, checkpoint, resume, totals, *shape)
 
         with ThreadPool(self._n_jobs) as workers:
-            context = FitContext(data.lexicon, rng, workers, opened, client)
+            context = FitContext(joint.lexicon, rng, workers, opened, client)
             if isinstance(source, Stream):
                 run = self._fit_stream(source, totals, context)
                 wanted = max(_EXAMINED, _EXAMINED_PER_TOPIC * len(self.topic_word_))
                 assigned = self._assign_sample(source, min(1.0, wanted / totals.sum()), context)
-                examined = Documents(assigned.counts, data.lexicon.words)
+                examined = Documents(assigned.counts, joint.lexicon.words)
             else:
                 run = Run(self._algorithm, *self._fit(source, context))
                 assigned = Assignments(np.arange(len(source)), source.counts, run.tokens)
                 examined = source
-            found = evidence.gather(assigned, self._own_words())
+        n_tokens = float(totals[: len(data.lexicon.words)].sum())
+        if meaning is not None:
+            meaning, run, assigned = self._part_views(meaning, run, assigned)
 
         n_documents = int(data.statistics.lengths.sum())
-        record = FitRecord.of(run, n_documents, float(totals.sum()), data.word_options, found)
+        found = evidence.gather(assigned, self._own_words())
+        record = FitRecord.of(run, n_documents, n_tokens, data.word_options, found)
         self._adopt(data.lexicon, record, seen)
+        self._meaning = meaning
         self._examples = Examples.of_fit(
-            assigned, data.describe, lambda rows: self._weights(examined.take(rows), self._n_jobs)
+            assigned, data.describe, lambda rows: self._joint_weights(examined.take(rows))
         )
         return record
+
+    def _with_anchors(self, data: TrainingData) -> tuple[Meaning | None, TrainingData]:
+        """Find the anchors of any embeddings, and add their tokens after the words."""
+        documents = data.documents
+        if isinstance(documents, ShardedCorpus):
+            if self.encoder is not None:
+                raise LatentiaError(IN_MEMORY_ONLY)
+            return None, data
+        if self.topic_scope is None or (found := self._vectors(documents, data.lexicon)) is None:
+            return None, data
+        meaning = Meaning.of(
+            documents, found, self.encoder if documents.embeddings is None else None
+        )
+        words = meaning.columns(data.lexicon.words)
+        counts = meaning.beside(self._usable(documents.passages), found)
+        joint = replace(documents, passages=counts, words=words, embeddings=None)
+        return meaning, replace(data, documents=joint, lexicon=replace(data.lexicon, words=words))
+
+    def _vectors(self, documents: Documents, lexicon: Lexicon) -> Floats | None:
+        """Return each passage's embedding: the one that was given, or else the encoder's."""
+        if documents.embeddings is not None:
+            return documents.embeddings[documents.passage_rows]
+        return None if self.encoder is None else encoded(documents, lexicon, self.encoder)
+
+    def _part_views(
+        self, meaning: Meaning, run: Run, assigned: Assignments
+    ) -> tuple[Meaning, Run, Assignments]:
+        """Give the anchors a table of their own, and count only the words' tokens."""
+        n_words = self.topic_word_.shape[1] - len(meaning.anchors)
+        in_words = self.topic_word_[:, :n_words].sum(axis=1)
+        meaning = meaning.with_topics(self.topic_word_[:, n_words:])
+        self._keep_words(n_words)
+        counts = assigned.counts[:, :n_words]
+        tokens = (
+            normalised(assigned.doc_topic * in_words, plus=1e-300) * counts.sum(axis=1)[:, None]
+        )
+        assigned = replace(assigned, counts=counts, doc_topic=tokens)
+        return meaning, run._replace(tokens=run.tokens * in_words), assigned
 
     def _source(
         self, data: TrainingData, totals: Floats, client: Any
@@ -247,7 +348,7 @@ class TopicModel(TopicAnalysis):
         self._lexicon = lexicon
         self._fit_record = record
         self._training_counts = seen
-        self._codebook = self._imported_shares = None
+        self._codebook = self._imported_shares = self._meaning = None
         self._examples = Examples.none(len(self.topic_word_))
         self._fingerprints = Fingerprints.of([])
         self.n_features_in_ = len(lexicon.words)
@@ -279,8 +380,86 @@ class TopicModel(TopicAnalysis):
         counts, _ = without_impossible(self._usable(documents.counts), self.topic_word_)
         return self._by_shard(self._inference(), replace(documents, passages=counts), n_jobs)
 
+    @property
+    def anchors(self) -> Anchors | None:
+        """Those of the fit's embeddings; None for a model of words alone."""
+        check_fitted(self)
+        return self._meaning.anchors if self._meaning and self._meaning.weight else None
+
+    @property
+    def takes_embeddings(self) -> bool:
+        """Whether it was fitted with any, even if it had no use for them."""
+        check_fitted(self)
+        return self._meaning is not None
+
+    def embedded(self, X: Any, embeddings: Any) -> Any:
+        """Return documents that carry these embeddings, or ``X`` itself if there are none."""
+        if embeddings is not None and not self.takes_embeddings:
+            raise LatentiaError(
+                "The model was fitted to words alone, so it cannot use embeddings. Leave them out, "
+                "or fit it with them."
+            )
+        return attach(X, embeddings, self.lexicon)
+
+    def read(self, X: Any, embeddings: Any = None) -> Documents:
+        """Count documents in the model's columns, and attach the embeddings that it would use."""
+        documents = self._bag(self.embedded(X, embeddings))
+        if self._meaning is None:
+            return (
+                documents if documents.embeddings is None else replace(documents, embeddings=None)
+            )
+        is_cut = documents.pooling.starts is not None  # an encoder then reads each passage
+        if documents.embeddings is None and self.encoder is not None and not is_cut:
+            self._meaning.check_encoder(self.encoder)
+            return replace(documents, embeddings=encoded(documents, self.lexicon, self.encoder))
+        return documents
+
+    def infer(self, X: Any) -> DocumentTopics:
+        """Infer documents' topics, from their words and any embeddings."""
+        return super().infer(self.read(X))
+
+    def joint(self, documents: Documents) -> tuple[Counts, Floats]:
+        """Return the passages' counts and the topics, over the words and then any anchors."""
+        counts, meaning = self._usable(documents.passages), self._meaning
+        if meaning is None or (vectors := self._trusted_vectors(documents, meaning)) is None:
+            return counts, self.topic_word_
+        return meaning.beside(counts, vectors), meaning.joined(self.topic_word_)
+
+    def _trusted_vectors(self, documents: Documents, meaning: Meaning) -> Floats | None:
+        """Return the embeddings of new passages, or say why their words must do."""
+        is_given = documents.embeddings is not None
+        if not (is_given or meaning.weight):
+            return None
+        if not is_given and self.encoder is not None:
+            meaning.check_encoder(self.encoder)
+        if (vectors := self._vectors(documents, self.lexicon)) is None:
+            warn(
+                "The model was fitted with embeddings, and these documents have none, so their "
+                f"weights rest on their words alone. Give {option('embeddings')}, or in Python "
+                "latentia.embedded(corpus, embeddings) in place of the corpus."
+            )
+            return None
+        meaning.check_vectors(vectors)
+        is_sound = meaning.weight and (not is_given or checks.trust(documents.passages, vectors))
+        return vectors if is_sound else None
+
+    def _joint_weights(self, passages: Documents) -> Floats:
+        """Infer from counts that have the words' columns, and perhaps the anchors' too."""
+        model = self
+        if self._meaning and passages.counts.shape[1] > self.n_features_in_:
+            model = copy.copy(self)
+            model.topic_word_ = self._meaning.joined(self.topic_word_)
+        return model._weights(passages, self._n_jobs)  # noqa: SLF001
+
     def _passage_weights(self, documents: Documents) -> Floats:
-        return self._weights(self._inputs(documents), self._n_jobs)
+        counts, _ = self.joint(documents)
+        return self._joint_weights(replace(self._inputs(documents), passages=counts))
+
+    def _merge(self, members: Floats) -> None:
+        if meaning := self._meaning:
+            parts = members * np.maximum(self.fitted_topics().shares, 1e-12)
+            self._meaning = meaning.with_topics(parts @ meaning.topic_anchor)
+        super()._merge(members)
 
     def _by_shard(self, infer: Inference, documents: Documents, n_jobs: int | None) -> Floats:
         parts = row_shards(documents.counts, max(500, 1e6 / len(self.topic_word_)))
@@ -297,15 +476,18 @@ class TopicModel(TopicAnalysis):
         warn_if_unknown(n_unknown, n_known)
 
     @configurable_output
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any, *, embeddings: Any = None) -> Floats:
         """Return each document's topic weights, which sum to one.
 
         A model of passages cuts each document as its own were, and pools the passages' weights by
-        their tokens. A document with no known word keeps its row, which says nothing about it.
+        their tokens. A document with no known word and no embedding keeps its row, which says
+        nothing about it.
 
         Parameters
         ----------
         X : Corpus, list of str, list of token lists, or documents × words matrix
+        embeddings : array of shape (n_documents, n_dimensions), data frame, or path, optional
+            For a model that was fitted with them. Its ``encoder``, if it has one, supplies them.
 
         Returns
         -------
@@ -318,7 +500,7 @@ class TopicModel(TopicAnalysis):
         >>> model.transform(["cat cat cat bond"]).round(2)
         array([[0.75, 0.25]])
         """
-        parts = list(self.infer_shards(X))
+        parts = list(self.infer_shards(self.embedded(X, embeddings)))
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
     def word_distribution(self, X: Any) -> Floats:
@@ -421,6 +603,13 @@ class TopicModel(TopicAnalysis):
     def _guess_frequencies(self) -> Floats:
         return normalised(self.fitted_topics().shares @ self.topic_word_)
 
+    def settings(self) -> dict[str, Any]:
+        """Return the settings as its file has them."""
+        settings = super().settings()
+        if isinstance(self.encoder, os.PathLike):
+            settings["encoder"] = os.fspath(self.encoder)
+        return settings
+
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state: dict[str, Any] = {
             "lexicon": self._lexicon.to_record(),
@@ -432,6 +621,9 @@ class TopicModel(TopicAnalysis):
         if self._imported_shares is not None:
             state["imported_shares"] = self._imported_shares.tolist()
         arrays: Arrays = {"topic_word": self.topic_word_}
+        if self._meaning:
+            state["anchors"], more = self._meaning.to_stored()
+            arrays |= more
         if len(self._fingerprints.kept):
             arrays["document_digests"] = self._fingerprints.kept
         return state, arrays
@@ -445,6 +637,10 @@ class TopicModel(TopicAnalysis):
         summary = check_record("summary", state["summary"], dict[str, Any])
         record = FitRecord.from_dict(summary, n_topics, n_words) if summary else None
         self._adopt(lexicon, record, TrainingCounts.from_record(state["usage"], n_words))
+        if self.encoder is not None:
+            self.encoder = Recorded(check_record("encoder", self.encoder, str))
+        if "anchors" in state:
+            self._meaning = Meaning.from_stored(state["anchors"], arrays, n_topics)
         if "imported_shares" in state:
             shares = check_record("imported_shares", state["imported_shares"], list[Amount])
             self.set_topic_tokens(shares)

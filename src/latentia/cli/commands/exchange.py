@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from latentia.cli import families, options, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.fit import common
 from latentia.cli.requests import Export, View
 from latentia.core.errors import LatentiaError
@@ -55,7 +56,7 @@ def export(
         bool, Option("--intervals", help="With --by: add columns for each share's 95% interval.")
     ] = False,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     json: options.Json = False,
 ) -> None:
     """Write word vectors, topics' words, or topics' shares by a column, for other tools."""

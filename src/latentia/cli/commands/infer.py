@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from latentia.cli import families, files, options, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.requests import Imputation
 
 
@@ -29,7 +30,7 @@ def infer(
         int | None, Option(min=1, help="bayesian-low-rank: draw so many completed wide tables.")
     ] = None,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = None,

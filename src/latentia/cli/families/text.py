@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from latentia.cli.embeddings import Inferring
 from latentia.cli.families.base import Family
 from latentia.cli.summary import Summary
 from latentia.core import progress
@@ -17,7 +18,7 @@ from latentia.io.writing.tables import write_table
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.lexicon import Lexicon
 from latentia.text.loading import announced, read_source
-from latentia.text.model import TextModel, headings_beside
+from latentia.text.model import Embedding, TextModel, headings_beside
 from latentia.text.reading.source import Source
 from latentia.text.shards.corpus import ShardedCorpus
 
@@ -44,9 +45,20 @@ class TextFamily(Family[Model]):
     def _read_and_count(self, path: Path, layout: Layout) -> tuple[AbstractCorpus, dict[str, int]]:
         corpus = read_documents(self.model.lexicon, path, layout)
         try:
-            return self._coverage(corpus)
+            corpus, coverage = self._coverage(corpus)
         except LatentiaError as error:
             raise LatentiaError(f"{path}: {error}") from error
+        return self._embedded(corpus, layout), coverage
+
+    def _embedded(self, corpus: AbstractCorpus, layout: Layout) -> Any:
+        """Attach the embeddings that the options name, or give the model their encoder."""
+        if not (isinstance(layout, Inferring) and (layout.embeddings or layout.encoder)):
+            return corpus
+        if not (isinstance(self.model, Embedding) and self.model.takes_embeddings):
+            raise self.refusal("was fitted to words alone. Leave out --embeddings and --encoder.")
+        if layout.encoder:
+            self.model.set_params(encoder=layout.encoder)
+        return self.model.embedded(corpus, layout.embeddings)
 
     def _coverage(self, corpus: AbstractCorpus) -> tuple[AbstractCorpus, dict[str, int]]:
         """Return the corpus as the model works on it, and count its known and unknown tokens."""
@@ -70,12 +82,14 @@ class TextFamily(Family[Model]):
     ) -> Summary:
         """Write each document's row under these names, beside its id and its other columns.
 
-        Nothing can be inferred for a document with no known word, so its cells are left blank.
+        Nothing can be inferred without a known word or an embedding, so such cells are left blank.
         """
         corpus, coverage = self._read_and_count(path, layout)
         others, labels = corpus.labels()
         bags = self.model.lexicon.bags(corpus, type(self.model).__name__)()
-        has_words = np.concatenate([bag.counts.sum(axis=1) for bag in bags]) > 0
+        if isinstance(self.model, Embedding):
+            bags = map(self.model.read, bags)
+        has_words = np.concatenate([bag.is_known for bag in bags])
         blank = [None] * len(names)
         rows = (
             [*label, *(row.tolist() if is_known else blank)]

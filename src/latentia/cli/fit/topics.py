@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from latentia.cli import options, recording, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.fit import common
 from latentia.cli.fit.words import Words, corpus_of, note_words
 from latentia.cli.options import of_model
@@ -66,7 +67,7 @@ def _assigned(assignments: list[str], present: dict[str, Any]) -> dict[str, Any]
 
 def _advise(model: TopicModel) -> None:
     """Name another model, if one should suit the training documents better."""
-    if (record := model.fit_record) is None:
+    if (record := model.fit_record) is None or model.anchors:
         return
     length = record.mean_length
     if model.topic_scope == "token" and length < _SHORT:
@@ -137,7 +138,7 @@ def fit(
         ),
     ] = None,
     words: Words,
-    layout: options.Reading,
+    layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -145,6 +146,7 @@ def fit(
 ) -> None:
     """Fit the topic model that the subcommand names."""
     from latentia.evaluation.choosing import choose_topics
+    from latentia.text.embeddings import embedded
     from latentia.text.reading.source import Source
     from latentia.topics.fitting.seeds import read_seed_words
     from latentia.topics.model import TopicModel
@@ -158,6 +160,7 @@ def fit(
         "seed_words": seeds and read_seed_words(seeds),
     }
     parsed["n_init"] = _runs(settings.n_init)
+    parsed["encoder"] = layout.encoder
     model = common.configured(context, TopicModel, vars(settings) | parsed, seed, threads)
     model.set_params(**_assigned(assignments or [], model.get_params()))
     with ExitStack() as stack:
@@ -165,6 +168,7 @@ def fit(
         resumed = checkpoint if resume else None
         corpus = corpus_of(source, output, threads, scheduler, stack, resumed, **vars(words))
         note_words(corpus)
+        corpus = embedded(corpus, layout.embeddings)
         run = partial(choose_topics, model, topics=choices) if choices else model.fit
         with common.timed():
             model = run(corpus, checkpoint=checkpoint, resume=resume, client=scheduler)

@@ -21,6 +21,7 @@ from latentia.core.interface import Code_co, CodeBuilder, ScoringOptions, Scorin
 from latentia.core.validation import Seed, check_float, check_int, check_random_state, draw_seed
 from latentia.text.counts import integer_counts
 from latentia.text.documents import Documents
+from latentia.text.embeddings.encoders import Name
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.shards.shard import Stream
 from latentia.topics.fitting.loop import FitContext, History
@@ -87,6 +88,9 @@ class LDA(IterativeModel):
         that ends up about something else gets no name, and :meth:`health` says why.
     n_init : int or "auto"
         How many runs the topics are the consensus of. With 1, the fit is a single run.
+    encoder : str or path, optional
+        A sentence encoder, as :func:`encode` takes it. The topics then follow the documents'
+        meaning as well as their words, in :meth:`fit` and in :meth:`transform`.
     max_iter : int
         The most sweeps over the corpus.
     tol : float
@@ -131,6 +135,7 @@ class LDA(IterativeModel):
     topic_word_prior: float | None = None
     seed_words: SeedWords = None
     n_init: int | str = "auto"
+    encoder: Name | None = None
     max_iter: int = 1000
     tol: float = 1e-3
     random_state: Seed = None
@@ -237,6 +242,10 @@ class LDA(IterativeModel):
         self.doc_topic_prior_ = alpha
         self.topic_word_prior_ = beta
 
+    def _keep_words(self, n_words: int) -> None:
+        self._topic_tokens = self._word_counts()[:n_words].sum(axis=0)
+        super()._keep_words(n_words)
+
     def _merge(self, members: Floats) -> None:
         """Add the Dirichlet's parameters, which gives the prior of the summed weights."""
         super()._merge(members)
@@ -248,7 +257,7 @@ class LDA(IterativeModel):
 
     def _word_counts(self) -> Floats:
         """Undo :meth:`_set_parameters`."""
-        mass = self._topic_tokens + self.topic_word_prior_ * self.n_features_in_
+        mass = self._topic_tokens + self.topic_word_prior_ * self.topic_word_.shape[1]
         return np.asarray(self.topic_word_.T * mass - self.topic_word_prior_).clip(min=0)
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
@@ -279,6 +288,8 @@ class LDA(IterativeModel):
                 "A model made from parameters does not know how much data its topics rest on, "
                 "so it cannot learn from more. Use fit."
             )
+        if self.anchors is not None:
+            raise LatentiaError("A model of embeddings cannot learn batch by batch. Use fit.")
         if self.n_components != len(self.topic_word_):
             raise LatentiaError("n_components has changed since the first batch. Use fit.")
         documents = self._bag(X)

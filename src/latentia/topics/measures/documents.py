@@ -167,7 +167,7 @@ def document_table(inferred: DocumentTopics) -> Rows[tuple[Any, ...]]:
     """Return each document's id, its other columns, and its weight on each topic."""
     documents = inferred.documents
     weights = inferred.weights.astype(object)
-    weights[documents.lengths == 0] = None
+    weights[~documents.is_known] = None
     ids = map(documents.id_of, range(len(documents)))
     rows = zip(ids, *documents.columns.values(), *weights.T.tolist(), strict=True)
     return Rows(list(rows), headings_beside(list(documents.columns), inferred.topics.headings()))

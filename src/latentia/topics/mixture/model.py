@@ -15,6 +15,7 @@ from latentia.core.interface import Code_co, CodeBuilder, ScoringOptions
 from latentia.core.validation import Seed, check_float
 from latentia.text.counts import row_shards
 from latentia.text.documents import Documents
+from latentia.text.embeddings.encoders import Name
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.loop import FitContext, History
@@ -49,7 +50,7 @@ class Mixture(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    seed_words, n_init, random_state, n_jobs
+    seed_words, n_init, encoder, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
@@ -84,6 +85,7 @@ class Mixture(IterativeModel):
     background: float | None = None
     seed_words: seeds.SeedWords = None
     n_init: int | str = "auto"
+    encoder: Name | None = None
     max_iter: int = 300
     tol: float = 1e-5
     random_state: Seed = None
@@ -167,6 +169,12 @@ class Mixture(IterativeModel):
         if not self.background_.any():
             return self.topic_word_
         return normalised(np.maximum(self.topic_word_ - self.background_, 0))
+
+    def _keep_words(self, n_words: int) -> None:
+        share = self.background_.sum()
+        own = normalised(self._own_words()[:, :n_words], plus=1e-300)
+        self.background_ = share * normalised(self.background_[:n_words], plus=1e-300)
+        self.topic_word_ = (1 - share) * own + self.background_
 
     def _merge(self, members: Floats) -> None:
         super()._merge(members)

@@ -11,6 +11,7 @@ from latentia.core.arrays import Floats, normalised, padded
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float
 from latentia.text.documents import Documents
+from latentia.text.embeddings.encoders import Name
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.smoothing import smoothing_for
@@ -47,7 +48,7 @@ class PLSA(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    seed_words, n_init, random_state, n_jobs
+    seed_words, n_init, encoder, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
@@ -77,6 +78,7 @@ class PLSA(IterativeModel):
     doc_smoothing: float = 0.0
     seed_words: seeds.SeedWords = None
     n_init: int | str = "auto"
+    encoder: Name | None = None
     max_iter: int = 1000
     tol: float = 5e-5
     random_state: Seed = None

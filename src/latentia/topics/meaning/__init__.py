@@ -1,0 +1,1 @@
+"""Topics that follow embeddings: each document's nearest anchors are more words."""
