@@ -30,6 +30,8 @@ from .sentences.audit.result import Audit as Audit
 from .sentences.lstm import LSTM as LSTM
 from .sentences.vae import SentenceVAE as SentenceVAE
 from .text.corpus import Corpus as Corpus
+from .text.embeddings.attaching import embedded as embedded
+from .text.embeddings.encoders import encode as encode
 from .text.loading import read_corpus as read_corpus
 from .text.shards.corpus import ShardedCorpus as ShardedCorpus
 from .text.shards.writing import shard_corpus as shard_corpus

@@ -13,6 +13,8 @@ FUNCTIONS = (
     "compress",
     "decompress",
     "draw_sample",
+    "embedded",
+    "encode",
     "estimate_effects",
     "import_model",
     "load",

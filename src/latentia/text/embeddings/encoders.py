@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from latentia.core import progress
 from latentia.core.arrays import Floats, unit_rows
 from latentia.core.errors import LatentiaError, MissingExtraError, MissingFileError, option
 from latentia.text.inputs import as_texts, is_blank
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
 
 Name: TypeAlias = str | os.PathLike[str]
 
@@ -39,7 +42,7 @@ class _Encoder:
 
     #: Its name, or its folder with the time of the last change there.
     key: tuple[str, int]
-    model: Any
+    model: "SentenceTransformer"
     known: OrderedDict[bytes, Floats] = field(default_factory=OrderedDict)
 
 
@@ -110,7 +113,7 @@ def _load(encoder: Name) -> _Encoder:
     return _in_use[0]
 
 
-def _model(name: str, may_download: bool, is_recorded: bool) -> Any:
+def _model(name: str, may_download: bool, is_recorded: bool) -> "SentenceTransformer":
     try:
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging
@@ -152,7 +155,7 @@ def _cut(text: str, places: Sequence[tuple[int, int]], size: int) -> list[tuple[
     return list(zip(pieces, np.diff(firsts).tolist(), strict=True))
 
 
-def _windows(texts: list[str], model: Any) -> list[list[tuple[str, int]]]:
+def _windows(texts: list[str], model: "SentenceTransformer") -> list[list[tuple[str, int]]]:
     tokenizer = model.tokenizer
     if not getattr(tokenizer, "is_fast", False):
         if model.max_seq_length == float("inf"):  # a table of static vectors reads any length
@@ -174,7 +177,7 @@ def _windows(texts: list[str], model: Any) -> list[list[tuple[str, int]]]:
     return windows
 
 
-def _encoded(texts: list[str], model: Any) -> Floats:
+def _encoded(texts: list[str], model: "SentenceTransformer") -> Floats:
     """Return the mean of each text's windows, by their tokens. Like lengths share a batch."""
     windows = _windows([text.encode(errors="replace").decode() for text in texts], model)
     owners = np.repeat(np.arange(len(windows)), list(map(len, windows)))
