@@ -57,7 +57,7 @@ class Covariates:
                 heading = getattr(values, "name", None)
                 everything.append(matching.column(name, str(heading or f"the {name}"), values))
                 names[name] = f"the {heading or name}"
-        columns = {}
+        columns: dict[str, list[Any]] = {}
         found = matching.matched(everything, corpus.source, index, documents)
         for given, rows in zip(everything, found, strict=True):
             own = {name: [cells[row] for row in rows] for name, cells in given.columns.items()}

@@ -17,6 +17,7 @@ _MOST_CODES = 12  # at one end of a column
 _CHANCE = 0.005  # of so wide a gap, below which it is no accident
 _CHANCE_OF_LONG = 0.05  # the same for 999 and longer, which a real extreme seldom happens to be
 _FEW_LEVELS = 12  # up to which the values may have been chosen, as doses are
+_STRAIGHT = 20  # of zero, within which scales and temperatures have no long tail
 _ENOUGH = 30  # values that show a column's range
 
 
@@ -25,47 +26,63 @@ def _is_code(number: float) -> bool:
     return bool(_CODE.fullmatch(digits) or _CODE.fullmatch(digits.removeprefix("-")))
 
 
-def _chance(rest: Floats, nearest: float, n_cells: int, step: float) -> float:
+def _chance(rest: Floats, codes: Floats, bend: float) -> float:
     """Return the chance that so many values lie so far above the sorted ``rest``.
 
     The tail is taken to be a power law, the heaviest that is usual, with Hill's (1975) estimate of
-    its index. The inverse hyperbolic sine is a logarithm that also takes zero and below.
+    its index. The inverse hyperbolic sine is a logarithm that is straight within ``bend`` of zero.
     """
     size = min(max(len(rest) // 10, 10), (len(rest) + 1) // 2)
-    tail = np.arcsinh(rest[-size:])
-    threshold = np.arcsinh(rest[-size] - step / 2)
-    gap = np.arcsinh(nearest) - tail[-1]
-    return float((1 + n_cells * gap / max((tail - threshold).sum(), 1e-12)) ** -size)
+    step = np.diff(np.unique(rest)).min()
+    tail = np.arcsinh(rest[-size:] / bend)
+    threshold = np.arcsinh((rest[-size] - step / 2) / bend)
+    gap = np.arcsinh(codes[0] / bend) - tail[-1]
+    return float((1 + len(codes) * gap / max((tail - threshold).sum(), 1e-12)) ** -size)
+
+
+def _stands_apart(rest: Floats, codes: Floats, sign: int) -> bool:
+    """Return whether a gap is of a kind that codes leave, whatever its chance."""
+    levels, counts = np.unique(rest, return_counts=True)
+    steps = np.diff(levels)
+    gap, extent = codes[0] - rest[-1], rest[-1] - rest[0]
+    n_each = len(codes) / len(np.unique(codes))
+    is_heap = n_each >= max(3 * counts[-5:].mean(), 5)
+    is_scale = len(levels) <= _FEW_LEVELS and bool((steps == 1).all())
+    if sign < 0 and rest[-1] <= 0 < codes[0]:
+        if len(levels) > _FEW_LEVELS and is_heap:
+            return True
+        # A few different values just below zero are rather a tail, as of temperatures.
+        is_tail = not (is_scale or n_each >= 3 or n_each == len(codes))
+        return bool(gap >= (10 if is_tail else 2) * steps.min())
+    if np.abs(codes).max() > 9:
+        is_chosen = len(levels) <= _FEW_LEVELS and gap <= 2 * steps.max()
+        return bool(
+            gap >= (0.1 if is_heap else 0.25 if len(codes) > 2 else 1) * extent and not is_chosen
+        )
+    if (levels % 1).any():
+        return bool(len(codes) > 2 and gap >= extent / 2)
+    # Among whole numbers, only a scale from 0 or 1 leaves single digits free.
+    is_free = is_scale and sign > 0 and levels[0] in (0, 1) and codes[-1] >= 8
+    return bool(is_free and gap >= (2 if len(codes) > 2 else extent))
 
 
 def _is_far(rest: Floats, codes: Floats, sign: int, n_columns: int) -> bool:
     """Judge ``codes`` that lie above the ``rest``. Both are sorted, and multiplied by ``sign``."""
-    levels = np.unique(rest)
-    steps = np.diff(levels)
     gap, extent = codes[0] - rest[-1], rest[-1] - rest[0]
     size = np.abs(codes).max()
     is_alone_below_zero = sign < 0 and rest[-1] <= 0 < codes[0]
-    if is_alone_below_zero and codes[-1] == -rest[0]:  # a scale such as -2, -1, 1, 2
-        return False
+    if is_alone_below_zero and {*codes} <= {*-rest} and len({*codes}) >= -rest[0] - 1:
+        return False  # a scale such as -2, -1, 1, 2
     is_telling = len(codes) > 1 or bool(_NINES.fullmatch(f"{codes[0]:.15g}"))
-    is_plain = is_alone_below_zero or (extent > 0 and gap >= 10 * extent)
-    if is_plain and size > 9 and is_telling and len(rest) >= min(n_columns, _ENOUGH):
+    is_plain = (is_alone_below_zero and is_telling) or (extent > 0 and gap >= 10 * extent)
+    is_shown = len(rest) >= min(n_columns, _ENOUGH) and (is_telling or n_columns < _ENOUGH)
+    if size > 9 and is_plain and is_shown:
         return True
-    if not len(steps):
+    if not extent or not _stands_apart(rest, codes, sign):
         return False
-    n_usual = np.mean([np.count_nonzero(rest == level) for level in levels[-5:]])
-    is_heap = len(codes) >= max(5, 3 * n_usual * len(np.unique(codes)))
-    if is_alone_below_zero:
-        is_apart = gap >= 2 * steps.min() or (is_heap and len(levels) > _FEW_LEVELS)
-    elif size <= 9:  # only a scale from 0 or 1 leaves single digits free
-        is_scale = sign > 0 and levels[0] in (0, 1) and (steps == 1).all()
-        is_apart = is_scale and size >= 8 and gap >= (2 if len(codes) > 2 else extent)
-    else:
-        least = 0.1 if is_heap else 0.25 if len(codes) > 2 else 1
-        is_chosen = len(levels) <= _FEW_LEVELS and gap <= 2 * steps.max()
-        is_apart = gap >= least * extent and not is_chosen
-    limit = (_CHANCE_OF_LONG if size > 900 else _CHANCE) / n_columns
-    return bool(is_apart) and _chance(rest, codes[0], len(codes), steps.min()) < limit
+    is_near_zero = (sign < 0 or size <= 9) and abs(rest[-1]) < _STRAIGHT / 2
+    chance = _chance(rest, codes, _STRAIGHT if is_near_zero else 1)
+    return chance < (_CHANCE_OF_LONG if size > 900 else _CHANCE) / n_columns
 
 
 def _n_codes(levels: Floats) -> int:

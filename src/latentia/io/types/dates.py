@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
@@ -77,8 +77,8 @@ dezember dez décembre déc diciembre dic dezembro dicembre
 
 
 class _Calendar(parser.parserinfo):
-    JUMP = [*parser.parserinfo.JUMP, "de", "er"]  # noqa: RUF012 (the library's own form)
-    MONTHS = [  # noqa: RUF012
+    JUMP: ClassVar[Any] = [*parser.parserinfo.JUMP, "de", "er"]
+    MONTHS: ClassVar[Any] = [
         (*english, *others.split())
         for english, others in zip(
             parser.parserinfo.MONTHS, _MONTHS.strip().splitlines(), strict=True

@@ -321,7 +321,8 @@ class Table:
         if not rules.keeps_all(name) and (code := dating.outlying_date(dates)):
             row = dates.index(code)
             raise self._doubt(name, row, [texts[row]], {name: texts[row]})
-        years = {text: day and dating.year_of(day) for text, day in zip(texts, dates, strict=True)}
+        pairs = zip(texts, dates, strict=True)
+        years = {text: dating.year_of(day) for text, day in dict(pairs).items() if day}
         column = Column(name, "date", texts, numbers=_spread(years, texts), dates=dates)
         return column if period else replace(column, unit="years")
 
