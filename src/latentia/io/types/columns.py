@@ -25,12 +25,13 @@ _UNIT_NAME = re.compile(
     r"(respondent|participant|subject|household|case|patient|student|customer|person|user|record"
     r"|serial|account|order|invoice)( (no|nr|num|number))?|key"
 )
-_CODE_NAME = re.compile(r"(?!.* of )(.* )?(code|version)")
+_CODE_NAME = re.compile(r"(?!.* of )(.* )?code")
 _LONG_CODE_NAME = re.compile(
     r"\b(zip|zipcode|postcode|postal|postleitzahl|plz|cep|pincode|fips|naics|isco|isbn|ean|sku)\b"
     r"|\b(tele)?phone( (no|nr|number))?$"
 )
-_TOKEN = re.compile(r"(?=.*(\d|[a-z][A-Z]))[!-~]+")  # such as R_1a2B, or a web address
+_TOKEN = re.compile(r"(?=.*(\d|[a-z][A-Z]))[!-~]+")
+_RANDOM_TOKEN = re.compile(r"(?=.*(\d[A-Za-z]|[a-z][A-Z]))[!-~]+")
 _FEW_LABELS = 20
 _WORDS_OF_A_TEXT, _CHARACTERS_OF_A_TEXT = 4, 30  # on average; the second for unspaced scripts
 
@@ -66,8 +67,8 @@ class Column:
 
     def __str__(self) -> str:
         kind = PLURALS[self.type]
-        if self.type in ("label", "id", "text"):
-            kind = f"{len(self.levels):,} {kind if self.type == 'id' else 'labels'}"
+        if self.type in ("label", "id"):
+            kind = f"{len(self.levels):,} {self.type}" + "s" * (len(self.levels) != 1)
         details = f" in {self.unit}" if self.unit else ""
         details += " with a decimal comma" if self.mark == "," else ""
         n_missing = self.labels.count("")
@@ -107,7 +108,7 @@ def _type_of_numbers(given: list[str], distinct: list[str], words: str) -> Type:
     if yes_or_no(distinct) and len(distinct) > 1:
         return "yes or no"
     is_whole = all(map(_is_whole, distinct))
-    if _CODE_NAME.fullmatch(words) and (is_whole or words.endswith("version")):
+    if is_whole and _CODE_NAME.fullmatch(words):
         return "label"
     return "whole number" if is_whole else "number"
 
@@ -117,10 +118,11 @@ def _type_of_words(given: list[str], distinct: list[str], words: str) -> Type:
     n_words = sum(len(text.split(maxsplit=50)) for text in distinct) / len(distinct)
     if _ID_NAME.fullmatch(words) and n_words < _WORDS_OF_A_TEXT:
         return "id"
-    is_varied = len(distinct) > _FEW_LABELS or len(distinct) == len(given) > 2
-    tokens = (text for text in distinct if _TOKEN.fullmatch(text[:200]))
-    if is_varied and sum(1 for _ in tokens) >= 0.9 * len(distinct):
-        return "id"
+    if len(distinct) > _FEW_LABELS or len(distinct) == len(given) > 2:
+        # District7 is a label if it recurs. Nobody makes up a label such as R_1a2B.
+        form = _TOKEN if 2 * len(distinct) > len(given) else _RANDOM_TOKEN
+        if sum(bool(form.fullmatch(text[:200])) for text in distinct) >= 0.8 * len(distinct):
+            return "id"
     is_long = n_words >= _WORDS_OF_A_TEXT or (
         sum(map(len, distinct)) >= _CHARACTERS_OF_A_TEXT * len(distinct)
     )
@@ -146,7 +148,7 @@ def type_of(cells: Sequence[Any], name: str = "") -> Type:
     answers = yes_or_no(distinct) if n_numbers < len(distinct) else None
     if answers and (len({*answers.values()}) > 1 or min(map(len, distinct)) > 1):  # not F alone
         return "yes or no"
-    if any(isinstance(text, Label) for text in distinct):
+    if any(isinstance(text, Label) for text in distinct) or words.split()[-1:] == ["version"]:
         return "label"
     if _LONG_CODE_NAME.search(words) and all(len(t) > 2 and _is_whole(t) for t in distinct):
         return "label"

@@ -50,7 +50,11 @@ _DIGITS = re.compile(
 )
 _EASTERN = re.compile(r"(\d{4}) ?[年년] ?(?:(\d\d?) ?[月월] ?(?:(\d\d?) ?[日일号])?)?(?: ?\(.\))?")
 _QUARTER = re.compile(r"(?P<year>\d{4})[- ]?Q(?P<n>[1-4])|Q(?P<m>[1-4])[- /](?P<of>\d{4})", re.I)
-_WEEK = re.compile(r"\d{4}-?W\d\d(-?[1-7])?", re.ASCII)
+_MONTH = re.compile(r"(\d{4})[Mm](\d\d?)")  # as Stata and statistical offices write it
+_SHORT_MONTH = re.compile(r"([^\W\d_]{3,4})-(\d\d)")  # as Excel saves it
+#: ISO's, or that of pandas.
+_WEEK = re.compile(r"(\d{4}-?W\d\d(?:-?[1-7])?)|(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d", re.ASCII)
+_TWO_YEARS = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 #: Words in a column's name that promise dates, and those that may also name a length of time.
 _DATE_WORD = re.compile(
     r"(start|end|pub|birth|post)?date(time)?s?|datum|fecha|timestamp|ts|utc|unix(time)?|epoch"
@@ -59,20 +63,20 @@ _DATE_WORD = re.compile(
 _TIME_WORD = re.compile(r"time|day|month|period|when|zeit")
 #: What databases and spreadsheets hold where a date is not known.
 _NO_DATES = {date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(1970, 1, 1)}
-#: In German, French, Spanish, Portuguese, Italian and Dutch.
+#: In German, French, Spanish, Portuguese, Italian, Dutch and Russian.
 _MONTHS = """
-januar jänner janvier janv enero ene janeiro gennaio gen januari
-februar février févr febrero fevereiro fev febbraio februari
-märz mär mrz mars marzo março maart mrt
-avril avr abril abr aprile
-mai mayo maio maggio mag mei
-juni juin junio junho giugno giu
-juli juillet juil julio julho luglio lug
-août agosto ago augustus
-septembre septiembre setembro set settembre
-oktober okt octobre octubre outubro out ottobre ott
-novembre noviembre novembro
-dezember dez décembre déc diciembre dic dezembro dicembre
+januar jänner janvier janv enero ene janeiro gennaio gen januari январь января
+februar février févr febrero fevereiro fev febbraio februari февраль февраля
+märz mär mrz mars marzo março maart mrt март марта
+avril avr abril abr aprile апрель апреля
+mai mayo maio maggio mag mei май мая
+juni juin junio junho giugno giu июнь июня
+juli juillet juil julio julho luglio lug июль июля
+août agosto ago augustus август августа
+septembre septiembre setembro set settembre сентябрь сентября
+oktober okt octobre octubre outubro out ottobre ott октябрь октября
+novembre noviembre novembro ноябрь ноября
+dezember dez décembre déc diciembre dic dezembro dicembre декабрь декабря
 """
 
 
@@ -99,6 +103,8 @@ _CALENDARS = {
 def _split(text: str) -> tuple[str, timedelta]:
     """Return a date without its time of day, and that time."""
     text = " ".join(text[:_LONGEST].split())
+    if not text.isascii():
+        text = re.sub(r"\d", lambda digit: str(int(digit[0])), text).removesuffix(" г.")
     if not (found := _TIME_OF_DAY.search(text)) or found[0] == text:
         return text, timedelta()
     hour, half = int(found["hour"]), found["noon"] or found["half"]
@@ -116,22 +122,34 @@ def _from_digits(found: re.Match[str], order: str) -> datetime:
     return datetime(year, int(parts["m"]), int(parts["d"]))
 
 
-def _spelled_out(label: str, order: str) -> datetime | None:
-    if found := _DIGITS.fullmatch(label):
-        is_short = len(found[1]) < 4 and len(found[4]) < 4
-        is_version = is_short and found[2] in ". " and len(found[4]) < 2  # 1.2.3
-        return None if is_version else _from_digits(found, order)
-    if found := _EASTERN.fullmatch(label):
-        return datetime(int(found[1]), int(found[2] or 1), int(found[3] or 1))
+def _named_period(label: str) -> datetime | None:
+    """Return the start of a month, a quarter or a week that has a notation of its own."""
+    if found := _EASTERN.fullmatch(label) or _MONTH.fullmatch(label):
+        year, month, day, *_ = (int(part or 1) for part in (*found.groups(), 1))
+        return datetime(year, month, day)
     if found := _QUARTER.fullmatch(label):
         return datetime(int(found["year"] or found["of"]), 3 * int(found["n"] or found["m"]) - 2, 1)
-    if _WEEK.fullmatch(label):
-        return datetime.fromisoformat(label)
-    has_year = re.search(r"\d{4}|\d\W+[^\W\d]+\W+\d", label)
-    # The parser would swap a day and a month that do not fit the order that it was given.
-    if _NUMBER.fullmatch(label) or not has_year or re.search(r"\d+[-/.]\d+[-/.]\d", label):
+    if found := _WEEK.fullmatch(label):
+        return datetime.fromisoformat(found[1] or found[2])
+    if (found := _SHORT_MONTH.fullmatch(label)) and (month := _CALENDARS["dmy"].month(found[1])):
+        return datetime(_CALENDARS["dmy"].convertyear(int(found[2])), month, 1)
+    return None
+
+
+def _spelled_out(label: str, order: str) -> datetime | None:
+    if found := _DIGITS.fullmatch(label):
+        has_year = len(found[4]) > 1 or len(found[1]) > (3 if found[2] in ". " else 1)  # not 1.2.3
+        return _from_digits(found, order) if has_year else None
+    if start := _named_period(label):
+        return start
+    if not re.search(r"\d{4}|\d\W+[^\W\d]+\W+\d", label) or re.fullmatch(r".?\d+.?", label):
         return None
-    return parser.parser(_CALENDARS[order]).parse(label, datetime.min, ignoretz=True)
+    order = "ymd" if re.match(r"\d{4}", label) else order
+    day = parser.parser(_CALENDARS[order]).parse(label, datetime.min, ignoretz=True)
+    # The parser swaps a day and a month that do not fit the order that it was given.
+    if digits := re.search(r"(\d+)[-/.](\d+)[-/.]\d", label):
+        return day if len(digits[1]) == 4 and day.month == int(digits[2]) else None
+    return day if day.day > 1 or day.year >= _YEAR.low or len(label) > 9 else None  # not Set 1001
 
 
 def _written(label: str, order: str) -> datetime | None:
@@ -215,6 +233,9 @@ def is_stamp(text: str) -> bool:
 def are_dates(distinct: Collection[str], name: str | None = None) -> bool:
     """Return whether most texts are dates. Numbers must all be, and be more than years."""
     labels = [_split(text)[0] for text in islice(distinct, _SAMPLE)]
+    spans = [_TWO_YEARS.fullmatch(label) for label in labels]
+    if len(spans) > 1 and all(each and int(each[1]) + 1 == int(each[2]) for each in spans):
+        return False  # seasons, or years at school, such as 2008/09
     forms = _forms_under(name)
     found = [_read(label, forms, DATE_ORDERS) for label in labels]
     if not all(map(_NUMBER.fullmatch, labels)):
@@ -303,12 +324,15 @@ def read_dates(
         times = {text: _later(days[label], time) for text, (label, time) in parts.items()}
         return list(map(times.get, texts))
     is_near = odd and (_DIGITS.fullmatch(odd) or _NUMBER.fullmatch(odd))
-    if odd and (sure or ((period or is_near) and (any(days.values()) or not period))):
-        remedy = option("missing", {name: odd} if name else odd)
+    remedy = option("missing", {name: odd} if name else odd)
+    if odd and (sure or (any(days.values()) if period else is_near)):
         raise LatentiaError(f"{odd!r}{about} is not a date. Correct it, or give {remedy}.")
     if required:
         raise LatentiaError("A period needs a column of dates, written like 2024-01-31.")
-    warn(f"{odd!r}{about} is not a date, so the column's dates are taken as labels.")
+    warn(
+        f"{odd!r}{about} is not a date, so the column's dates are taken as labels. If it stands "
+        f"for no date, give {remedy}."
+    )
     return None
 
 
