@@ -54,13 +54,19 @@ _MONTH = re.compile(r"(\d{4})[Mm](\d\d?)")  # as Stata and statistical offices w
 _SHORT_MONTH = re.compile(r"([^\W\d_]{3,4})-(\d\d)")  # as Excel saves it
 #: ISO's, or that of pandas.
 _WEEK = re.compile(r"(\d{4}-?W\d\d(?:-?[1-7])?)|(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d", re.ASCII)
+#: What the parser is trusted with. It would also find a date in 1234,5.
+_PARSED = re.compile(r"[^\W\d_]{3}|^\d{4}[-/]\d\d?($|[-/]\d)|^\d\d?[-/]\d{4}$|^\d{8}T\d")
+_DOTTED_MONTH = re.compile(r"(0[1-9]|1[0-2])\.((?:19|20)\d\d)")
 _TWO_YEARS = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 #: Words in a column's name that promise dates, and those that may also name a length of time.
 _DATE_WORD = re.compile(
     r"(start|end|pub|birth|post)?date(time)?s?|datum|fecha|timestamp|ts|utc|unix(time)?|epoch"
     r"|(created|updated|posted|published)(at|on)?"
 )
-_TIME_WORD = re.compile(r"time|day|month|period|when|zeit")
+_TIME_WORD = re.compile(
+    r"time|day|month|period|when|zeit|start|end"
+    r"|(sent|received|submitted|recorded|modified|started|ended|completed)( at| on)?"
+)
 #: What databases and spreadsheets hold where a date is not known.
 _NO_DATES = {date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(1970, 1, 1)}
 #: In German, French, Spanish, Portuguese, Italian, Dutch and Russian.
@@ -105,6 +111,8 @@ def _split(text: str) -> tuple[str, timedelta]:
     text = " ".join(text[:_LONGEST].split())
     if not text.isascii():
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text).removesuffix(" г.")
+    if re.fullmatch(r"\d{5,},\d+", text):  # a serial number with a decimal comma
+        return text.replace(",", "."), timedelta()
     if not (found := _TIME_OF_DAY.search(text)) or found[0] == text:
         return text, timedelta()
     hour, half = int(found["hour"]), found["noon"] or found["half"]
@@ -142,7 +150,7 @@ def _spelled_out(label: str, order: str) -> datetime | None:
         return _from_digits(found, order) if has_year else None
     if start := _named_period(label):
         return start
-    if not re.search(r"\d{4}|\d\W+[^\W\d]+\W+\d", label) or re.fullmatch(r".?\d+.?", label):
+    if not re.search(r"\d{4}|\d\W+[^\W\d]+\W+\d", label) or not _PARSED.search(label):
         return None
     order = "ymd" if re.match(r"\d{4}", label) else order
     day = parser.parser(_CALENDARS[order]).parse(label, datetime.min, ignoretz=True)
@@ -210,6 +218,8 @@ def _forms_under(name: str | None) -> list[_Form]:
 
 
 def _read(label: str, forms: Sequence[_Form], orders: Sequence[str]) -> datetime | None:
+    if forms is _EVERY_FORM and (found := _DOTTED_MONTH.fullmatch(label)):
+        return datetime(int(found[2]), int(found[1]), 1)
     if not _NUMBER.fullmatch(label):
         return next(filter(None, (_written(label, order) for order in orders)), None)
     for low, high, convert in forms:
@@ -243,8 +253,9 @@ def are_dates(distinct: Collection[str], name: str | None = None) -> bool:
         return any(others) and 2 * sum(map(bool, found)) >= len(found)
     # Under a name that promises dates, a few codes such as -99 or 0 are named when they are read.
     n_spare = len(found) // 10 if forms is _EVERY_FORM else 0
-    years = [label for label in labels if float(label) <= _EVERY_FORM[0].high]
-    return found.count(None) <= n_spare and len(years) < len(labels)
+    dated = [(float(label), day) for label, day in zip(labels, found, strict=True) if day]
+    are_years = all(number == day.year for number, day in dated)
+    return found.count(None) <= n_spare and not are_years
 
 
 def _order_of(labels: Iterable[str], period: str | None, about: str) -> str:

@@ -1,6 +1,7 @@
 """Labels, which keep their spelling but for letter case, and the words for yes and no."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 
@@ -44,12 +45,16 @@ def answers_like(texts: Iterable[str]) -> tuple[str, str]:
     return usual.get(0) or "no", usual.get(1) or "yes"
 
 
+def _folded(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
 def folded(counts: Counter[str]) -> dict[str, str]:
-    """Return each label's commonest spelling among those that differ only in letter case."""
+    """Return each label's commonest spelling among those that differ in case, width or spacing."""
     usual: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        usual.setdefault(label.casefold(), label)
-    return {label: usual[label.casefold()] for label in counts}
+        usual.setdefault(_folded(label), label)
+    return {label: usual[_folded(label)] for label in counts}
 
 
 def in_order(labels: Iterable[str]) -> list[str]:

@@ -186,6 +186,8 @@ class Table:
                 + f", and {len(changed) - 1:,} more likewise" * (len(changed) > 1)
                 + f". To keep them apart, give {option('types', {name: 'id'})}."
             )
+        if slip := next((text for text in levels if text[-1] in ".,;" and text[:-1] in counts), ""):
+            warn(f"In {name!r}, {slip!r} and {slip[:-1]!r} are two labels. Correct any slip.")
         return Column(name, kind, [usual.get(text, "") for text in texts], levels)
 
     def _check_na(self, name: str, labels: set[str]) -> None:

@@ -13,6 +13,7 @@ from latentia.core.errors import LatentiaError, listed, option, warn
 from latentia.io.rows import is_blank
 from latentia.io.tables import distinct_names
 from latentia.io.types.columns import PLURALS
+from latentia.io.types.missing import is_gap
 from latentia.io.types.rules import CellRules, Type
 from latentia.matrices.entries import Entries, as_id, of_triples
 from latentia.matrices.files import totals
@@ -158,8 +159,10 @@ class Wide:
 
     @cached_property
     def empty_rows(self) -> list[int]:
-        """The rows with nothing at all in them."""
-        return [n for n, row in enumerate(self.cells.rows) if is_blank(row)]
+        """The rows with nothing at all in them, or with neither an id nor a value."""
+        rows, place = self.cells.rows, self.id_place
+        bare = np.flatnonzero(np.isnan(self.values.table).all(axis=1)).tolist()
+        return [n for n in bare if (is_blank(rows[n]) if place is None else is_gap(rows[n][place]))]
 
     @property
     def lines(self) -> Integers:
