@@ -9,6 +9,8 @@ from .core.estimate import Event as Event
 from .core.methods import Methods as Methods
 from .effects.estimating import estimate_effects as estimate_effects
 from .effects.result import Effects as Effects
+from .effects.robustness.result import Robustness as Robustness
+from .effects.robustness.running import robustness as robustness
 from .evaluation.bracketing import bracket as bracket
 from .evaluation.choosing import choose_topics as choose_topics
 from .evaluation.comparing import compare as compare

@@ -23,6 +23,7 @@ FUNCTIONS = (
     "read_corpus",
     "record",
     "repeat",
+    "robustness",
     "score_intrusion",
     "shard_corpus",
     "topic_intrusion",
@@ -93,9 +94,9 @@ INPUTS = {
 #: The classes that only functions and methods make.
 RESULTS = {
     "Audit": ("to_dict", "to_frame"),
-    "Bracket": ("to_dict", "to_frame", "width"),
+    "Bracket": ("methods", "to_dict", "to_frame", "width"),
     "Codes": ("model_labelled", "to_frame", "values", "write"),
-    "Comparison": ("event", "to_dict", "to_frame"),
+    "Comparison": ("event", "methods", "to_dict", "to_frame"),
     "Difference": ("within_noise",),
     "Effects": (
         "contrast",
@@ -112,6 +113,7 @@ RESULTS = {
         "bits_per_byte",
         "bits_per_token",
         "bits_per_word",
+        "methods",
         "n_tokens",
         "perplexity",
         "to_dict",
@@ -138,6 +140,7 @@ RESULTS = {
     ),
     "Methods": ("references",),
     "Repeat": ("changed", "to_frame"),
+    "Robustness": ("methods", "plot", "to_dict", "to_frame"),
     "Row": ("declared",),
     "Rows": ("to_frame",),
     "Sample": ("to_frame", "write"),

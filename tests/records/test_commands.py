@@ -101,7 +101,7 @@ def test_a_record_cannot_aim_an_output_at_a_file(study, run, output):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"analysis": "compare"}, "not an analysis"),
+        ({"analysis": "audit"}, "not an analysis"),
         ({"analysis": "repeat"}, "not an analysis"),
         ({"analysis": "fit"}, "not an analysis"),
         ({"analysis": "fit lda --help"}, "not an analysis"),
@@ -143,3 +143,37 @@ def test_confined_work_writes_only_in_its_folder(tmp_path):
         with pytest.raises(LatentiaError, match="outside"), replacing(folder / ".." / "b"):
             pass
     assert list(contents(tmp_path)) == [folder / "a"]
+
+
+@pytest.mark.parametrize(
+    ("line", "phrase"),
+    [
+        ("score m.model posts.csv --method elbo", "by the evidence lower bound, is a lower bound"),
+        ("score m.model posts.csv --bracket", "780 tokens in 60 documents"),
+        ("compare ./m.model --on posts.csv --method exact", "under ./m.model is exact"),
+    ],
+)
+def test_a_likelihood_is_described_and_repeats_from_elsewhere(
+    study, run, monkeypatch, line, phrase
+):
+    run(*line.split(), "--record", "r.json", "--methods", "r.txt")
+    assert phrase in Path("r.txt").read_text("utf-8")
+    monkeypatch.chdir(study.parent)
+    assert "results are the same" in run("repeat", "study/r.json").out
+
+
+def test_no_code_is_run_for_a_record_or_from_one(study, run):
+    Path("own.py").write_text("open('ran', 'w').close()\n")
+    line = "compare own.py:make --on posts.csv --record r.json"
+    assert "is code" in run(*line.split(), status=2).err
+    run(*line.replace("own.py:make", "m.model").split())
+    assert "is code" in run("repeat", altered("r.json", files=["own.py:make"]), status=2).err
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("name", ["effects", "fit"])
+def test_a_record_of_the_first_format_repeats(run, name):
+    """These files are never made again: every later version must give their results."""
+    record = Path(__file__).with_name("frozen") / f"{name}.format1.json"
+    assert json.loads(record.read_text("utf-8"))["latentia_record"] == 1
+    assert "results are the same" in run("repeat", record).out

@@ -30,6 +30,7 @@ _COMMANDS = {
     "study.validate": ["validate"],
     "study.intrusion": ["intrusion"],
     "effects": ["effects"],
+    "study.robustness": ["robustness"],
     "study.repeat": ["repeat"],
     "score": ["score"],
     "compare": ["compare"],
@@ -41,7 +42,7 @@ _COMMANDS = {
     "compress": ["compress", "decompress"],
 }
 #: The commands, and the families' fits, that can write a methods paragraph and a record.
-_RECORDED = ("validate", "effects", "topics")
+_RECORDED = ("score", "compare", "robustness", "validate", "effects", "topics")
 
 
 def _print_version(wanted: bool) -> None:

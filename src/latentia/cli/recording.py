@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -22,30 +23,53 @@ if TYPE_CHECKING:
     from latentia.views.results import Result
 
 #: The options of recorded commands that name a file to write.
-OUTPUTS = ("output", "plot")
+OUTPUTS = ("output", "plot", "write_texts")
 _ADDED = {
     "methods": "Write a methods paragraph, with its references, as text.",
     "record": "Write a record in JSON, for latentia repeat.",
 }
 
-_kept: ContextVar[list[Outcome] | None] = ContextVar("kept", default=None)
+
+@dataclass
+class Keeper:
+    """What a command has found. One that ``is_recorded`` must be safe to run from a record."""
+
+    is_recorded: bool
+    outcome: Outcome | None = None
+
+    def kept(self, name: str) -> Outcome:
+        """Return what the command handed over."""
+        if self.outcome is None:
+            raise LatentiaError(
+                f"{name} has no methods paragraph or record for this kind of model. Leave out "
+                "--methods and --record."
+            )
+        return self.outcome
+
+
+_keeper: ContextVar[Keeper | None] = ContextVar("keeper", default=None)
 
 
 def keep(result: Analysis, *tables: Result) -> None:
     """Hand over what a command has found, and any other tables that it made of that."""
-    if (kept := _kept.get()) is not None:
-        kept.append((result, *tables))
+    if keeper := _keeper.get():
+        keeper.outcome = (result, *tables)
+
+
+def refuse_code(name: str) -> None:
+    """Refuse to run a user's own code for a record, or from one."""
+    if (keeper := _keeper.get()) and keeper.is_recorded:
+        raise LatentiaError(f"{name}: is code, which a record may not run. Name only model files.")
 
 
 @contextmanager
-def keeping() -> Iterator[list[Outcome]]:
-    """Collect what commands hand over."""
-    kept = _kept.get()
-    token = _kept.set(kept := [] if kept is None else kept)
+def keeping(is_recorded: bool) -> Iterator[Keeper]:
+    """Collect what a command hands over. Within a repeat, that goes to the repeat."""
+    token = _keeper.set(keeper := _keeper.get() or Keeper(is_recorded))
     try:
-        yield kept
+        yield keeper
     finally:
-        _kept.reset(token)
+        _keeper.reset(token)
 
 
 def recorded(command: Callable[..., None], name: str) -> Callable[..., None]:
@@ -54,17 +78,21 @@ def recorded(command: Callable[..., None], name: str) -> Callable[..., None]:
     @wraps(command)
     def with_record(methods: Path | None, record: Path | None, **given: Any) -> None:
         settings = {key: value for key, value in given.items() if key != "context"}
-        _check(settings, methods, record)
-        with protected() as uses, keeping() as kept:
+        with protected() as uses, keeping(record is not None) as keeper:
+            _check_outputs(settings, methods, record)
+            if keeper.is_recorded:
+                _refuse_pipes(settings)
             command(**given)
             if methods:
+                paragraph = f"{keeper.kept(name)[0].methods()}\n"
                 with replacing(methods) as stream:
-                    stream.write(f"{kept[-1][0].methods()}\n".encode(errors="backslashreplace"))
+                    stream.write(paragraph.encode(errors="backslashreplace"))
                 terminal.note(f"Wrote the methods to {methods}.")
             if record:
                 from latentia.records.record import record_of, write
 
-                write(record, record_of("command", name, settings, kept[-1], uses, record.parent))
+                made = record_of("command", name, settings, keeper.kept(name), uses, record.parent)
+                write(record, made)
                 terminal.note(f"Wrote the record to {record}.")
 
     own = inspect.signature(command, eval_str=True).parameters.values()
@@ -78,16 +106,14 @@ def recorded(command: Callable[..., None], name: str) -> Callable[..., None]:
     return with_record
 
 
-def _check(settings: Mapping[str, Any], methods: Path | None, record: Path | None) -> None:
-    """Refuse, before the work, what could not be written or could not be repeated."""
+def _check_outputs(settings: Mapping[str, Any], methods: Path | None, record: Path | None) -> None:
+    """Refuse, before the work, what could not be written."""
     taken = [settings[name].resolve() for name in OUTPUTS if settings.get(name)]
     for path in filter(None, (methods, record)):
         check_writable(path)
         if path.resolve() in taken:
             raise LatentiaError(f"{path}: is named for two outputs. Give each its own file.")
         taken.append(path.resolve())
-    if record or _kept.get() is not None:  # which a repeat has set
-        _refuse_pipes(settings)
 
 
 def _refuse_pipes(settings: Mapping[str, Any]) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from latentia.core.arrays import Floats
+from latentia.core.methods import Methods
 from latentia.views.results import Result
 from latentia.views.tables import Block, Right, Table
 
@@ -17,6 +18,20 @@ _FIELDS = ("total", "n_tokens", "n_unknown", "perplexity", "standard_error", "ki
 _RATES = ("bits_per_token", "bits_per_byte", "bits_per_word")
 # A lower bound on the likelihood is an upper bound on the perplexity.
 _PERPLEXITY_SIGN = {"exact": "=", "lower_bound": "≤", "upper_bound": "≥", "not_a_bound": "~"}
+_MEANING = {
+    "exact": "is exact",
+    "lower_bound": "is a lower bound, so the perplexity is an upper bound",
+    "upper_bound": "is an upper bound, so the perplexity is a lower bound",
+    "not_a_bound": "is not a bound on the likelihood",
+}
+#: The methods that have a source. Any other goes by its own name.
+_HOW = {
+    "particle": "a particle filter that looks ahead (Wallach et al. 2009; Guarniero et al. 2017)",
+    "elbo": "the evidence lower bound",
+    "importance": "importance sampling (Burda et al. 2016)",
+    "fold_in": "folding in (Hofmann 1999)",
+    "document_completion": "document completion (Wallach et al. 2009)",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,10 @@ class Event:
             f"The probability of {self.n_tokens:,} tokens in {self.n_documents:,} documents "
             f"(digest {self.digest[:12]}){condition}."
         )
+
+    def described(self) -> str:
+        """Return its sentence in a methods paragraph."""
+        return f"We scored t{str(self).removeprefix('T')}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +185,33 @@ class Estimate(Result):
         figures = f"{self.bits_per_token:.4f}", f"{self.n_tokens:,}", f"{self.n_unknown:,}"
         row = format_perplexity(self), self.kind.replace("_", " "), self.method, *figures
         return [Table(["Perplexity", "Likelihood", "Method", *counts], [row]), str(self.event)]
+
+    def described(self, subject: str = "The log probability") -> str:
+        """Return the sentences on how it was computed, and on what kind of figure that gives."""
+        if self.method == "declared":
+            return f"{subject} was computed elsewhere, and declared {self.kind.replace('_', ' ')}."
+        how = _HOW.get(self.method, f"the method {self.method!r}")
+        if n_samples := self.details.get("n_samples"):
+            how += f" with {n_samples:,.0f} samples for a document"
+        how = "" if self.method == "exact" else f", by {how},"
+        sampled = " in expectation" if self.standard_error and self.kind.endswith("r_bound") else ""
+        unknown = f" The vocabulary lacked {self.n_unknown:,} tokens." if self.n_unknown else ""
+        return f"{subject}{how} {_MEANING[self.kind]}{sampled}.{unknown}"
+
+    def methods(self) -> Methods:
+        """Return a paragraph on what was scored and how, with its references.
+
+        Returns
+        -------
+        latentia.Methods
+
+        Examples
+        --------
+        >>> from latentia import Unigram, log_likelihood
+        >>> log_likelihood(Unigram().fit(["cat dog"]), ["cat"]).methods().text[-29:]
+        'The log probability is exact.'
+        """
+        return Methods(f"{self.event.described()} {self.described()}")
 
     def __str__(self) -> str:
         kind = self.kind.replace("_", " ")

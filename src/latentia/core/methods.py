@@ -17,6 +17,8 @@ REFERENCES = {
     "Statistical Society B 57, 289–300.",
     "Blei et al. 2003": "Blei, D. M., Ng, A. Y. and Jordan, M. I. (2003). Latent Dirichlet "
     "allocation. Journal of Machine Learning Research.",
+    "Burda et al. 2016": "Burda, Y., Grosse, R. and Salakhutdinov, R. (2016). Importance weighted "
+    "autoencoders. ICLR.",
     "Chang et al. 2009": "Chang, J., Boyd-Graber, J., Gerrish, S., Wang, C. and Blei, D. M. "
     "(2009). Reading tea leaves: how humans interpret topic models. NeurIPS 22, 288–296.",
     "Egami et al. 2022": "Egami, N., Fong, C. J., Grimmer, J., Roberts, M. E. and Stewart, B. M. "
@@ -26,6 +28,8 @@ REFERENCES = {
     "applications of large language models. NeurIPS 36.",
     "Griffiths and Steyvers 2004": "Griffiths, T. L. and Steyvers, M. (2004). Finding scientific "
     "topics. PNAS.",
+    "Guarniero et al. 2017": "Guarniero, P., Johansen, A. M. and Lee, A. (2017). The iterated "
+    "auxiliary particle filter. Journal of the American Statistical Association.",
     "Hofmann 1999": "Hofmann, T. (1999). Probabilistic latent semantic indexing. SIGIR.",
     "Horvitz and Thompson 1952": "Horvitz, D. G. and Thompson, D. J. (1952). A generalization of "
     "sampling without replacement from a finite universe. Journal of the American Statistical "
@@ -41,6 +45,8 @@ REFERENCES = {
     "classification from labeled and unlabeled documents using EM. Machine Learning.",
     "Simonsohn et al. 2020": "Simonsohn, U., Simmons, J. P. and Nelson, L. D. (2020). "
     "Specification curve analysis. Nature Human Behaviour 4, 1208–1214.",
+    "Wallach et al. 2009": "Wallach, H. M., Murray, I., Salakhutdinov, R. and Mimno, D. (2009). "
+    "Evaluation methods for topic models. ICML.",
 }
 
 

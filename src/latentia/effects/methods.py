@@ -24,16 +24,19 @@ def describe_regression(fit: Fit) -> str:
     reasons = [f"{n:,} {why}" for key, why in _REASONS.items() if (n := sample.left_out.get(key))]
     if reasons:
         sentences.append(f"We left out {in_words(reasons)}.")
+    used = filter(None, (*sample.table, covariates.cluster, covariates.weight))
+    for name in dict.fromkeys(used):
+        if codes := covariates.table.rules.codes_in(name):
+            sentences.append(f"In “{name}”, {in_words(codes)} counted as missing.")
     if covariates.weight is not None:
-        named = f" in “{covariates.weight}”" if isinstance(covariates.weight, str) else ""
-        sentences.append(f"Documents had the survey weights{named}.")
+        sentences.append(f"Documents had the survey weights in “{covariates.weight}”.")
     if len(sample.rows) > sample.n_documents:
         sentences.append(
             f"Their {len(sample.rows):,} passages were weighted so that each document counted once."
         )
     if covariates.cluster is not None:
-        named = f" by “{covariates.cluster}”" if isinstance(covariates.cluster, str) else ""
-        sentences.append(f"The documents fell{named} into {sample.n_clusters:,} clusters.")
+        clusters = f"{sample.n_clusters:,} clusters"
+        sentences.append(f"The documents fell by “{covariates.cluster}” into {clusters}.")
     if any(each.kind is Kind.AVERAGE for each in fit.estimands):
         sentences.append("Where terms interact, an average effect is the mean of each document's.")
     return " ".join(sentences)

@@ -7,7 +7,8 @@ from typing import Any
 
 from latentia.core.brackets.result import Bracket
 from latentia.core.estimate import Estimate, Event, format_perplexity
-from latentia.evaluation.differences import Difference
+from latentia.core.methods import Methods
+from latentia.evaluation.differences import CONFIDENCE, Difference
 from latentia.views.results import Result
 from latentia.views.tables import Block, Right, Table
 from latentia.views.text import as_text, printable
@@ -170,6 +171,34 @@ class Comparison(Result):
         pairs = [{"better": better, "worse": worse} | _record(gap) for (better, worse), gap in gaps]
         verdict = {"settled": self.settled, "recipes": self.recipes}
         return {"models": models, "differences": pairs} | verdict
+
+    def methods(self) -> Methods:
+        """Return a paragraph on how the models were compared, with its references.
+
+        Returns
+        -------
+        latentia.Methods
+
+        Examples
+        --------
+        >>> from latentia import Unigram, compare
+        >>> table = compare([Unigram().fit(["cat dog"])], ["cat", "dog"])
+        >>> "under Unigram is exact" in table.methods().text
+        True
+        """
+        sentences = [
+            self.event.described(),
+            *(row.estimate.described(f"The log probability under {row.name}") for row in self.rows),
+        ]
+        if self.differences:
+            sentences.append(
+                f"Differences in bits per token have {CONFIDENCE:.0%} intervals, by the delta "
+                "method over paired documents. They are between these fits, and leave out other "
+                "seeds."
+            )
+        if not self.settled:
+            sentences.append("The bounds leave the order of some of the models unsettled.")
+        return Methods(" ".join(sentences))
 
     def to_table(self) -> Table:
         """Return a row for each model, with the bits per token that it is behind the best."""

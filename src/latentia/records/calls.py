@@ -18,6 +18,7 @@ import numpy as np
 import latentia
 from latentia import registry
 from latentia.core.errors import LatentiaError, listed
+from latentia.core.methods import in_words
 from latentia.core.storage import inputs
 from latentia.core.storage.atomic import check_writable
 from latentia.records import digests
@@ -28,9 +29,17 @@ from latentia.topics.model import TopicModel
 Found = TypeVar("Found")
 
 #: All that a record can run, beside a topic model's ``fit``.
-_FUNCTIONS = ("choose_topics", "estimate_effects", "robustness", "validate")
+_FUNCTIONS = (
+    "bracket",
+    "choose_topics",
+    "compare",
+    "estimate_effects",
+    "log_likelihood",
+    "robustness",
+    "validate",
+)
 #: The arguments whose lists and dicts are settings. Those of any other may be documents' own.
-_LISTS = ("seeds", "topics", "word_rules")
+_LISTS = ("contrast", "missing", "seeds", "topics", "types", "word_rules")
 
 
 def record(
@@ -44,8 +53,9 @@ def record(
         The JSON file to write. It holds the versions, the settings, digests of the data, the
         figures of the result and its methods paragraph, but no document's text or id.
     analysis : function
-        :func:`estimate_effects`, :func:`validate`, :func:`robustness`, :func:`choose_topics` or a
-        topic model's ``fit``. Its seed must be a whole number.
+        :func:`estimate_effects`, :func:`validate`, :func:`robustness`, :func:`choose_topics`,
+        :func:`log_likelihood`, :func:`bracket`, :func:`compare` or a topic model's ``fit``. Its
+        seed must be a whole number.
     *args, **kwargs
         Its arguments.
 
@@ -148,7 +158,9 @@ def _run(
         if encoder := settings["model"].pop("encoder", None):  # a record alone may not fetch one
             arguments["encoder"] = digests.of_value(encoder)
     elif name not in _FUNCTIONS or analysis is not getattr(latentia, name):
-        raise LatentiaError(f"A record is of a topic model's fit, or of {listed(_FUNCTIONS)}.")
+        raise LatentiaError(
+            f"A record is of a topic model's fit, or of {in_words(_FUNCTIONS, 'or')}."
+        )
     if not isinstance(settings.get("model", given).get("random_state", 0), Integral):
         raise LatentiaError("An analysis repeats only from a seed. Give random_state a number.")
     for key, value in given.items():

@@ -1,5 +1,6 @@
 """Set the record of a repeat beside that of the analysis."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.errors import LatentiaError, MissingFileError, listed, option
+from latentia.io.writing.tables import finite
 from latentia.records import digests
 from latentia.records.record import Record
 from latentia.views.results import Result
@@ -65,12 +67,13 @@ class Repeat(Result):
             if each["kind"] == "input" or (each["kind"] == "software" and not each["same"])
         ]
         inputs = "are the same as" if self.same_inputs else "DIFFER from"
+        columns = listed(self.checks[-1]["columns"])
         if self.same_results:
             results = "are the same."
         elif self.largest_difference is None:
-            results = "DIFFER, in their rows or their words."
+            results = f"DIFFER in {columns}."
         else:
-            results = f"DIFFER, by up to {self.largest_difference:.3g} in one figure."
+            results = f"DIFFER in {columns}, by up to {self.largest_difference:.3g}."
         blocks: list[Block] = [Table(["Compared", "Found"], rows), ""]
         blocks.append(f"The inputs {inputs} the record's. The results {results}")
         if self.same_inputs and not self.same_results:
@@ -120,16 +123,25 @@ def refuse_changed(path: Path, names: Sequence[str]) -> None:
 def compared(old: Record, new: Record, result: Any) -> Repeat:
     """Return how the record of a repeat differs from the one that it followed."""
     inputs = _checks("input", old.files | old.arguments, new.files | new.arguments)
-    before, after = (np.array(each.results.figures, float) for each in (old, new))
-    largest = None
-    same = False
-    is_alike = old.results.labels == new.results.labels and len(before) == len(after)
-    if is_alike and (np.isnan(before) == np.isnan(after)).all():
-        largest = float(np.nanmax(np.abs(before - after), initial=0))
-        same = np.allclose(before, after, _ROUNDING, _ROUNDING**2, equal_nan=True)
-    verdict = {"kind": "results", "name": old.analysis, "same": same}
+    # A later version may add columns, so only the record's are compared.
+    gaps = {name: _gap(column, new.results.get(name)) for name, column in old.results.items()}
+    different = [name for name, gap in gaps.items() if gap]
+    largest = max(gaps.values(), default=0.0)
+    verdict = {"kind": "results", "name": old.analysis, "same": not different, "columns": different}
     checks = [*inputs, *_checks("software", old.software, new.software), verdict]
-    return Repeat(all(each["same"] for each in inputs), same, largest, checks, result)
+    same_inputs = all(each["same"] for each in inputs)
+    return Repeat(same_inputs, not different, finite(largest), checks, result)
+
+
+def _gap(old: object, new: object) -> float:
+    """Return how far two columns differ beyond rounding: infinitely, if in more than figures."""
+    if not (isinstance(old, list) and isinstance(new, list) and len(old) == len(new)):
+        return 0.0 if old == new else math.inf
+    before, after = np.array([old, new], float)
+    differs = ~np.isclose(before, after, _ROUNDING, _ROUNDING**2, equal_nan=True)
+    return float(
+        np.nan_to_num(abs(before - after)[differs], nan=math.inf, posinf=math.inf).max(initial=0)
+    )
 
 
 def _checks(kind: str, old: dict[str, str], new: dict[str, str]) -> list[dict[str, Any]]:

@@ -5,10 +5,11 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import msgspec
 import numpy as np
 import scipy.sparse
 
@@ -19,14 +20,9 @@ from latentia.io import frames
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.counts import canonical
 from latentia.topics.model import TopicModel
-from latentia.views.results import Result
 
-
-class Results(msgspec.Struct, frozen=True):
-    """A table of results: its figures row by row, and a digest of its other cells."""
-
-    labels: str
-    figures: list[float | None]
+#: Each column of some tables: its figures, or a digest of its cells if those are not figures.
+Results: TypeAlias = dict[str, list[float | None] | str]
 
 
 def of_file(path: Path) -> str:
@@ -65,12 +61,17 @@ def _plain(value: Any) -> Any:
         rounded = topics.topic_word.astype(np.float32)  # loading may change the last bit
         return [value.kind, rounded, topics.words, topics.names, topics.set_aside]
     if isinstance(value, Estimator):
-        return [value.kind, value.settings()]
+        arrays = value.to_stored().arrays if value.__sklearn_is_fitted__() else {}
+        return [value.kind, value.settings(), sorted(arrays.items())]
     if isinstance(value, AbstractCorpus):
         corpus = value.in_memory()
-        return [corpus.texts, corpus.ids, corpus.columns, corpus.vocabulary, corpus.counts]
-    if isinstance(value, Result):
-        return value.to_table().rows
+        rules = {name: rule for name, rule in corpus.origin.items() if name != "path"}
+        beside = [corpus.ids, corpus.columns, corpus.owners, corpus.embeddings, rules]
+        return [corpus.texts, corpus.vocabulary, corpus.counts, *beside]
+    if isinstance(value, os.PathLike):  # what it holds has a digest among the files that are read
+        return Path(value).name
+    if is_dataclass(value):
+        return [getattr(value, each.name) for each in fields(value)]
     if scipy.sparse.issparse(value):
         counts = canonical(scipy.sparse.csr_array(value, dtype=float, copy=True))
         return [counts.shape, counts.indptr, counts.indices, counts.data]
@@ -83,19 +84,30 @@ def _plain(value: Any) -> Any:
         return list(value.items())
     if isinstance(value, Iterable) and iter(value) is not value:
         return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
-    if callable(value) or isinstance(value, Iterable | np.random.Generator | os.PathLike):
+    if callable(value) or isinstance(value, Iterable | np.random.Generator):
         raise LatentiaError(
             f"A record cannot tell what a {type(value).__name__} holds. Give the data themselves."
         )
     return str(value)
 
 
-def of_results(results: Iterable[Any]) -> Results:
-    """Return the figures of some results. A model's are those of its topics' likeliest words."""
-    shown = (each.top_words() if isinstance(each, TopicModel) else each for each in results)
-    tables = [each.to_table() for each in shown]
-    cells = [cell for table in tables for row in table.rows for cell in row]
-    labels = [None if isinstance(cell, float) else cell for cell in cells]
-    figures = [cell for cell in cells if isinstance(cell, float)]
-    known = [float(figure) if math.isfinite(figure) else None for figure in figures]
-    return Results(of_value([[table.names for table in tables], labels]), known)
+def of_results(results: Iterable[Any], uses: Uses) -> Results:
+    """Return the columns of some results. A model's are those of its topics' likeliest words."""
+    files = set(uses.inputs.values())
+    found: Results = {}
+    for number, result in enumerate(results, 1):
+        table = (result.top_words() if isinstance(result, TopicModel) else result).to_table()
+        for place, name in enumerate(table.names):
+            cells = [row[place] for row in table.rows]
+            found[name if number == 1 else f"{name} (table {number})"] = _of_column(cells, files)
+    return found
+
+
+def _of_column(cells: list[Any], files: set[Path | int]) -> list[float | None] | str:
+    if any(isinstance(cell, float) for cell in cells) and all(
+        isinstance(cell, Real | None) for cell in cells
+    ):
+        return [None if cell is None or not math.isfinite(cell) else float(cell) for cell in cells]
+    paths = {cell for cell in cells if isinstance(cell, str) and Path(cell) in files}
+    # An input's path depends on the folder that one works in.
+    return of_value([Path(c).name if isinstance(c, str) and c in paths else c for c in cells])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Annotated, Any, Literal, Protocol, TypeAlias
 
 import msgspec
 
@@ -56,7 +56,7 @@ class Record(msgspec.Struct, frozen=True):
     #: Of each file that was written, by which one record's model is found in another's.
     outputs: dict[str, str]
     methods: str
-    results: digests.Results
+    results: Annotated[digests.Results, msgspec.Meta(min_length=1)]
 
 
 def record_of(
@@ -95,7 +95,7 @@ def record_of(
         arguments or {},
         {path.name: digests.of_file(path) for path in written},
         str(outcome[0].methods()),
-        digests.of_results(outcome),
+        digests.of_results(outcome, uses),
     )
 
 

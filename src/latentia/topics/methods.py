@@ -1,6 +1,7 @@
 """Say how a topic model was made, in sentences for a methods paragraph."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Protocol
 
 from latentia.core.methods import in_words
@@ -51,39 +52,33 @@ def describe_fit(model: Described) -> str:
     else:
         algorithm = _STREAMED if record.algorithm == "streamed" else algorithm
         sentences = [
-            *_words(fitted.lexicon, record),
+            *_words(fitted, record),
             f"We fitted {name} with {n_topics:,} topic{'s' * (n_topics > 1)}"
             f"{f' by {algorithm}' if algorithm else ''}.",
+            *_embeddings(model),
             *_run(model.settings(), record),
         ]
     return " ".join([*sentences, *_edits(fitted)])
 
 
-def _words(lexicon: Lexicon, record: FitRecord) -> Iterator[str]:
+def _words(fitted: Fitted, record: FitRecord) -> Iterator[str]:
+    lexicon = fitted.lexicon
     options = record.word_options
     steps = []
     if options.get("drop_duplicates"):
         steps.append("dropped duplicate documents")
     if lexicon.passages:
         steps.append(f"cut the documents into passages of up to {lexicon.passages:,} words")
-    if lexicon.tokenizer != "whitespace":
+    had_text = lexicon.text_column or len(fitted.fingerprints.kept)
+    if had_text and lexicon.tokenizer != "whitespace":
         steps.append(f"split the texts into words with the {lexicon.tokenizer!r} tokenizer")
     if lexicon.phrases:
-        steps.append("joined frequent phrases")
+        steps.append(f"joined {'frequent' if options.get('phrases') else 'listed'} phrases")
     if lexicon.stems:
         steps.append(f"stemmed words with Snowball's {lexicon.stems.algorithm!r} stemmer")
-    removed = [f"a list of {len(lexicon.stop.words):,} stop words"] if lexicon.stop.words else []
-    if lexicon.stop.numbers:
-        removed.append("numbers")
-    if options.get("min_count", 1) > 1:
-        removed.append(f"words that occur fewer than {options['min_count']:,} times")
-    if options.get("max_share", 1) != 1:
-        removed.append(f"words in more than the share {options['max_share']} of the documents")
-    if options.get("max_words"):
-        removed.append(f"all but the {options['max_words']} most frequent words")
     if steps:
         yield f"We {in_words(steps)}."
-    if removed:
+    if removed := _left_out(lexicon, options):
         yield f"We left out {in_words(removed)}."
     yield (
         f"The model saw {record.n_documents:,} {'passages' if lexicon.passages else 'documents'}, "
@@ -91,9 +86,41 @@ def _words(lexicon: Lexicon, record: FitRecord) -> Iterator[str]:
     )
 
 
+def _left_out(lexicon: Lexicon, options: dict[str, Any]) -> list[str]:
+    removed = ["numbers"] if lexicon.stop.numbers else []
+    if lexicon.stop.words:
+        language = "" if lexicon.language in (None, "none") else f" (language {lexicon.language!r})"
+        removed.append(f"the {len(lexicon.stop.words):,} words of a stop list{language}")
+    if lexicon.stop.patterns:
+        removed.append(f"words that fit {in_words(sorted(lexicon.stop.patterns), 'or')}")
+    if options.get("min_count", 1) > 1:
+        removed.append(f"words that occur fewer than {options['min_count']:,} times")
+    if options.get("max_share", 1) != 1:
+        removed.append(f"words in more than the share {options['max_share']} of the documents")
+    if options.get("max_words"):
+        removed.append(f"all but the {options['max_words']} most frequent words")
+    return removed
+
+
+def _embeddings(model: Described) -> Iterator[str]:
+    if (anchors := getattr(model, "anchors", None)) is None:
+        return
+    encoder = model.settings().get("encoder")
+    if encoder and Path(encoder).is_absolute():  # its folders are nobody else's business
+        encoder = Path(encoder).name
+    source = f" from the encoder {encoder}" if encoder else ""
+    yield (
+        f"The topics also followed the documents' embeddings{source}, of {anchors.n_dimensions:,} "
+        f"dimensions: we found {len(anchors):,} anchors among those, and gave each document tokens "
+        "of the anchors near it."
+    )
+
+
 def _run(settings: dict[str, Any], record: FitRecord) -> Iterator[str]:
     if tried := [trial["n_topics"] for trial in record.topic_choice]:
         yield f"That number was chosen among {in_words(sorted(tried))} on held-out documents."
+    if record.n_runs > 1:
+        yield f"The topics are the consensus of {record.n_runs} runs from different random starts."
     for setting, over in _PRIORS.items():
         if settings.get(setting) is not None:
             yield f"The Dirichlet prior on {over} was fixed at {settings[setting]}."

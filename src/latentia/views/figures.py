@@ -207,12 +207,15 @@ def _add_estimates(axes: Axes, curve: SpecificationCurve) -> None:
     for name, chosen in shown.items():
         axes.vlines(places[chosen], lower[chosen], upper[chosen], _LOOKS[name]["color"], lw=1)
     shown |= {"first analysis": places == curve.first, "sum of parts": fates == "split"}
-    shown |= {fate: fates == fate for fate in ("merged", "lost")}
     for name, chosen in shown.items():
         if chosen.any():
-            heights = np.nan_to_num(estimate[chosen])
-            axes.plot(places[chosen], heights, ls="", label=name, **_LOOKS[name])
+            axes.plot(places[chosen], estimate[chosen], ls="", label=name, **_LOOKS[name])
+    for name in sorted({"merged", "lost"} & set(curve.fates)):  # on the floor: they are not zero
+        floor = {"transform": axes.get_xaxis_transform(), "clip_on": False, "ls": ""}
+        missing = places[fates == name]
+        axes.plot(missing, np.full(len(missing), -0.03), label=name, **floor, **_LOOKS[name])
     axes.axhline(0, color="0.4", lw=0.7, zorder=1)
+    axes.set_xlim(-0.7, len(places) - 0.3)
     axes.locator_params(axis="y", nbins=4)
     axes.yaxis.set_major_formatter(_percent)
     axes.xaxis.set_visible(False)
@@ -227,7 +230,7 @@ def _add_marks(
     """Put a mark under each analysis for each of its choices."""
     rows, places = np.nonzero(curve.marks)
     colours = np.where(curve.is_clear, _LOOKS["clear"]["color"], _LOOKS["not clear"]["color"])
-    axes.scatter(places, rows, 8, colours[places], "s", lw=0)
+    axes.scatter(places, rows, s=8, c=colours[places], marker="s", lw=0)
     labels = [printable(label) if labelled else "" for group in choices for label in group]
     axes.set_yticks(range(len(labels)), labels, fontsize="x-small", parse_math=False)
     for end in np.cumsum(list(map(len, choices)))[:-1]:

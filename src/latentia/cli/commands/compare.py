@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import latentia
-from latentia.cli import options, terminal
+from latentia.cli import options, recording, terminal
 from latentia.cli.commands import own_model
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
@@ -94,6 +94,7 @@ def compare(
     arguments = scoring.arguments(read, layout)
     arguments |= {"n_samples": samples, "max_samples": max_samples, "max_seconds": max_seconds}
     table = latentia.compare(models, data, tolerance=tolerance, **arguments)
+    recording.keep(table)
     terminal.present(Summary(table.to_dict(), table.to_blocks()), json)
     if write_texts:
         if table.texts is None:

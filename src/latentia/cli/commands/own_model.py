@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from latentia.cli import recording
 from latentia.core.errors import LatentiaError, MissingFileError
 from latentia.core.interface import Layout
 
@@ -18,6 +19,7 @@ def is_factory(name: str) -> bool:
 
 def build(name: str) -> object:
     """Import the module, or run the .py file, and call its factory with no arguments."""
+    recording.refuse_code(name)
     place, _, factory = name.rpartition(":")
     if place.endswith(".py"):
         if not Path(place).is_file():

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import latentia
-from latentia.cli import families, options, terminal
+from latentia.cli import families, options, recording, terminal
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import require
@@ -71,10 +71,12 @@ def score(
     arguments = scoring.arguments(read, layout)
     if bracket:
         both = latentia.bracket(model, data, **limits, **arguments)
+        recording.keep(both)
         terminal.present(Summary(both.to_dict(), both.to_blocks()), json)
         return
     arguments |= {"n_samples": samples, "refine_steps": refine_steps}
     estimate = latentia.log_likelihood(model, data, **arguments)
+    recording.keep(estimate)
     rates = {"bits_per_byte": estimate.bits_per_byte, "bits_per_word": estimate.bits_per_word}
     error = f" ± {estimate.standard_error:,.2f}" if estimate.standard_error > 0 else ""
     fields = [

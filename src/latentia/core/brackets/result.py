@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.estimate import Estimate, format_perplexity
+from latentia.core.methods import Methods
 from latentia.views.page import Row
 from latentia.views.results import Result
 from latentia.views.tables import Block, Fields, Table
@@ -99,6 +100,26 @@ class Bracket(Result):
             "width": self.upper and self.width,
             "withheld": self.withheld,
         }
+
+    def methods(self) -> Methods:
+        """Return a paragraph on what was bounded and how, with its references.
+
+        Returns
+        -------
+        latentia.Methods
+
+        Examples
+        --------
+        >>> from latentia import Unigram, bracket
+        >>> bracket(Unigram().fit(["cat dog"]), ["cat"]).methods().text[-29:]
+        'The log probability is exact.'
+        """
+        text = self.estimate.methods().text
+        if self.estimate.kind == "exact":
+            return Methods(text)
+        if self.upper is None:
+            return Methods(f"{text} No upper bound on it is given: {self.withheld}.")
+        return Methods(f"{text} We bounded it from above too. {_METHOD}")
 
     def to_table(self) -> Table:
         """Return a row for each bound."""

@@ -89,7 +89,7 @@ def repeat(
         scratch = new_folder(output) if output else tempfile.TemporaryDirectory()
         folder = Path(stack.enter_context(scratch))
         uses = stack.enter_context(confined(folder))
-        kept = stack.enter_context(recording.keeping())
+        keeper = stack.enter_context(recording.keeping(is_recorded=True))
         stack.enter_context(redirect_stdout(io.StringIO()))
         for name in filter(settings.get, recording.OUTPUTS):
             settings[name] = folder / Path(str(settings[name])).name
@@ -103,8 +103,9 @@ def repeat(
             raise LatentiaError(f"{file}: has a setting that cannot be used: {error}") from error
         with inner:
             command.invoke(inner)
-        new = record_of("command", old.analysis, {}, kept[-1], uses, file.parent)
-        found = compared(old, new, kept[-1][0])
+        outcome = keeper.kept(old.analysis)
+        new = record_of("command", old.analysis, {}, outcome, uses, file.parent)
+        found = compared(old, new, outcome[0])
         if not changed_inputs:
             refuse_changed(file, found.changed)
     facts = ("same_inputs", "same_results", "largest_difference", "checks")

@@ -1,0 +1,1 @@
+"""Repeat an analysis under other defensible choices, and say which findings hold."""
