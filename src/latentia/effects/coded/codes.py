@@ -95,6 +95,11 @@ class Codes(Result):
             digest = self.digests[place] if self.digests else None
             chance = float(self.probability[place])
             rows.append([int(self.rows[place]), name, chance, self.coders[coder], *marks, digest])
+        if self.predictions is not None:
+            model = next(filter(is_model, self.coders))
+            for row in np.setdiff1d(np.arange(self.n_documents), self.rows).tolist():
+                marks = [_plain(mark) for mark in self.predictions[row].tolist()]
+                rows.append([row, None, None, model, *marks, None])
         headings = map(heading_of, self.categories)
         return Table(["row", "id", "probability", "coder", *headings, "digest"], rows)
 

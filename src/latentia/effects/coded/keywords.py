@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Search:
     terms: list[str]
     tokenizer: str
     lexicon: Lexicon
+    _hits: dict[tuple[str, ...], Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, inferred: DocumentTopics) -> "Search":
@@ -34,17 +35,18 @@ class Search:
         is_match = np.array([bool(pattern.match(term)) for term in self.terms], float)
         return np.asarray(self.counts @ is_match)
 
+    def _count(self, keyword: str) -> Floats:
+        words = []
+        for part in keyword.split() if keyword in self.terms else keyword.replace("_", " ").split():
+            is_whole = "*" in part or part in self.terms
+            words += [part] if is_whole else tokenizer_named(self.tokenizer)(part)
+        return np.asarray(np.min([self._occurrences(word) for word in words or [keyword]], axis=0))
+
     def hits(self, keywords: Sequence[str]) -> Floats:
         """Count keywords in each document. * is any letters, and one of two words needs both."""
-        total = np.zeros(self.counts.shape[0])
-        for keyword in keywords:
-            words = []
-            for part in keyword.split():
-                is_whole = "*" in part or part in self.terms
-                words += [part] if is_whole else tokenizer_named(self.tokenizer)(part)
-            if words:
-                total += np.min([self._occurrences(word) for word in words], axis=0)
-        return total
+        if (key := tuple(keywords)) not in self._hits:
+            self._hits[key] = np.sum([self._count(keyword) for keyword in keywords], axis=0)
+        return self._hits[key]
 
     def words_of(self, name: str) -> list[str]:
         """Return the words of a category's name that occur, with * for their longer forms."""

@@ -36,11 +36,13 @@ class Marks:
     """Records × ``categories``: 1, 0, or NaN for no answer.
 
     ``are_labels`` says that a record which is done is a no for any category that it does not name.
+    ``writing_noes`` are the coders who spell out a no, so that their blank rows are not done.
     """
 
     categories: list[str]
     values: Floats
     are_labels: bool = False
+    writing_noes: frozenset[str] = frozenset()
 
 
 def number_in(cell: str) -> float | None:
@@ -115,13 +117,16 @@ def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> 
     if (both := has_none & (values == 1).any(axis=1)).any():
         raise sheet.error(int(both.argmax()), f"has both a category and {NONE!r}. Remove one.")
     is_read = has_none | (_ticked(sheet, "done") == 1)
+    writing_noes = set()
     for coder in set(coders):
         own = np.array(coders) == coder
         if not (values[own] < 1).any():  # else a dash is no answer, as it is among numbers
             values[own[:, None] & is_dash] = 0
+        if (values[own] < 1).any(axis=0)[~np.isnan(values[own]).all(axis=0)].all():
+            writing_noes.add(coder)
         if not is_model(coder):
             values[own] = _fill_blanks(values[own], cells[own] == "", is_read[own])
-    return Marks(list(map(category_of, columns)), values)
+    return Marks(list(map(category_of, columns)), values, writing_noes=frozenset(writing_noes))
 
 
 def split_labels(cells: list[str], known: set[str]) -> list[list[str]]:

@@ -31,7 +31,8 @@ def check_progress(
         return
     has_yes = (values > 0).any(axis=1)
     is_declared = any(sheet.cells("done"))
-    says_none = is_declared or (is_done & ~has_yes).any()
+    writes_noes = sheet.coders()[places[0]] in marks.writing_noes
+    says_none = is_declared or writes_noes or (is_done & ~has_yes).any()
     end = np.flatnonzero(is_done)[-1] if is_ordered else len(order)
     skipped = np.flatnonzero(~is_done[:end])
     if len(skipped) and not (says_none or marks.are_labels):

@@ -78,13 +78,13 @@ class Truth:
     weights: Floats
     level: float
 
-    def f_scores(self, found: Floats, among: Floats) -> Floats:
-        """Return F1 in some of the documents, for each column of documents × measures."""
-        counted = self.weights * among
-        sizes = counted @ found + counted @ self.codes
+    def f_scores(self, found: Floats, times: Floats) -> Floats:
+        """Return the F1 of each column of ``found``, in resamples × documents of the sample."""
+        counted = times * self.weights
+        sizes = counted @ found + (counted @ self.codes)[:, None]
         return np.asarray(2 * (counted * self.codes) @ found / np.maximum(sizes, 1e-300))
 
-    def _auc(self, scores: Floats) -> Interval:
+    def _auc(self, scores: Floats, picks: Floats) -> Interval:
         """Average each case's place among the others, as DeLong et al. (1988) do."""
         cases = self.codes
         others = 1 - cases
@@ -92,14 +92,24 @@ class Truth:
             return Interval()
         if others.sum() < cases.sum():  # the rarer side decides the shape of the interval
             cases, others, scores = others, cases, -scores
-        _, variance = _moments(shares_below(scores, cases * self.weights), others, self.weights)
-        places = shares_below(scores, others * self.weights)
-        return mean_interval(places, cases, self.weights, self.level, variance)
 
-    def accuracy(self, scores: Floats, found: Floats) -> Accuracy:
-        """Judge a measure that gives each coded document a score, and has ``found`` some."""
+        def places_among(group: Floats) -> Floats:
+            used = np.flatnonzero(picks.any(axis=0))
+            each = [picks[:, k] * shares_below(scores[:, k], group * self.weights) for k in used]
+            return np.asarray(np.sum(each, axis=0))
+
+        _, variance = _moments(places_among(cases), others, self.weights)
+        return mean_interval(places_among(others), cases, self.weights, self.level, variance)
+
+    def accuracy(self, scores: Floats, found: Floats, picks: Floats) -> Accuracy:
+        """Judge measures that score each coded document, and have ``found`` some.
+
+        All three are documents × measures. A document is judged by the measures that it ``picks``,
+        in parts that add up to one.
+        """
+        is_found = (found * picks).sum(axis=1)
         return Accuracy(
-            mean_interval(self.codes, found, self.weights, self.level),
-            mean_interval(found, self.codes, self.weights, self.level),
-            self._auc(scores),
+            mean_interval(self.codes, is_found, self.weights, self.level),
+            mean_interval(is_found, self.codes, self.weights, self.level),
+            self._auc(scores, picks),
         )

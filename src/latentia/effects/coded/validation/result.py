@@ -49,14 +49,14 @@ class Check:
     def verdict(self) -> str:
         """Which side of a half its precision and its recall are on, and whether surely."""
         precision, recall, _ = self.model
+        if self.n_cases < _FEWEST and not (self.is_named and precision.upper < 0.5):
+            return "too few"
         if precision.lower > 0.5 and recall.lower > 0.5:
             return "measures"
         if precision.upper < 0.5:
-            return "broader" if recall.estimate > 0.5 else "fails"
+            return "broader" if recall.estimate > 0.5 and self.n_cases >= _FEWEST else "fails"
         if recall.upper < 0.5:
             return "narrower" if precision.estimate > 0.5 else "fails"
-        if self.n_cases < _FEWEST:
-            return "too few"
         if self.topic is None:
             return "no topic"
         return "probably" if precision.estimate > 0.5 and recall.estimate > 0.5 else "doubtful"
@@ -164,7 +164,7 @@ class Validation(Result):
             for check in self.checks
             if check.n_cases >= _FEWEST
             and check.search.precision.estimate >= check.model.precision.estimate
-            and check.search.recall.estimate >= check.model.recall.estimate
+            and check.search.recall.estimate >= check.model.recall.estimate > 0
         ]
         if beaten:
             yield f"In this sample the search is as precise and finds as much: {'; '.join(beaten)}."
@@ -204,6 +204,7 @@ class Validation(Result):
         if chosen := [check.name for check in self.checks if not check.is_named]:
             which = "each category" if len(chosen) == len(self.checks) else in_words(chosen)
             sentences.append(
-                f"For {which}, the topic was chosen by its F1 score, in tenfold cross-validation."
+                f"For {which}, the topic was chosen by its F1 score, and judged on the "
+                "documents that bootstrap samples left out."
             )
         return Methods(" ".join(sentences))

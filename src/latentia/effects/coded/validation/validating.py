@@ -1,12 +1,12 @@
 """``validate``: whether topics measure what coders found."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
-from latentia.core.arrays import Floats, Integers
+from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, listed
 from latentia.core.validation import Seed, check_float, check_random_state
 from latentia.effects.coded.agreement import alpha
@@ -24,7 +24,7 @@ from latentia.topics.measures.documents import DocumentTopics
 
 #: A document can have several categories, so it has any topic with this weight, beside its largest.
 LARGE = 1 / 3
-_N_FOLDS = 10
+_N_RESAMPLES = 200  # of which 74 lack a given document
 _N_KEYWORDS = 3  # of a topic, where a category's name has none
 
 
@@ -36,23 +36,27 @@ def found_by_topics(inferred: DocumentTopics) -> Floats:
     return np.asarray(found & (weights > 0) & (inferred.documents.lengths > 0)[:, None], float)
 
 
-def _choices(truth: Truth, found: Floats, rng: np.random.Generator) -> tuple[int, Integers]:
-    """Return the column with the best F1, and for each document the best without its fold."""
-    order = np.lexsort((rng.random(len(found)), truth.codes))
-    folds = np.argsort(order) % _N_FOLDS
-    best = [truth.f_scores(found, 1.0 * (folds != fold)).argmax() for fold in range(_N_FOLDS)]
-    return int(truth.f_scores(found, np.ones(len(found))).argmax()), np.array(best)[folds]
+def _choices(truth: Truth, found: Floats, rng: np.random.Generator) -> tuple[int, Floats]:
+    """Return the column with the best F1, and documents × columns of choices made without each.
 
-
-def _accuracy(truth: Truth, scores: Floats, found: Floats, best: int, picks: Integers) -> Accuracy:
-    """Judge each document by the column that was picked without it.
-
-    Where picks differ that is too harsh on the ``best``, whose own figures are too kind. The
-    estimates are the harsh ones, and the intervals span both.
+    Those are the shares of the bootstrap samples that lack a document in which each column is best.
     """
-    places = np.arange(len(picks))
-    held_out = truth.accuracy(scores[places, picks], found[places, picks])
-    own = truth.accuracy(scores[:, best], found[:, best])
+    n_documents, n_columns = found.shape
+    times = rng.poisson(1, (_N_RESAMPLES, n_documents)).astype(float)
+    best = np.eye(n_columns)[truth.f_scores(found, times).argmax(axis=1)]
+    picks = (times == 0).T @ best
+    overall = truth.f_scores(found, np.ones((1, n_documents))).argmax()
+    return int(overall), picks / picks.sum(axis=1, keepdims=True)
+
+
+def _accuracy(truth: Truth, scores: Floats, found: Floats, best: int, picks: Floats) -> Accuracy:
+    """Judge each document by the columns that were picked without it.
+
+    Where picks differ that is harsh on the ``best``, whose own figures are too kind. The estimates
+    are the harsh ones, and the intervals span both.
+    """
+    held_out = truth.accuracy(scores, found, picks)
+    own = truth.accuracy(scores[:, [best]], found[:, [best]], np.ones((len(picks), 1)))
     return Accuracy(
         *(
             Interval(a.estimate, float(np.fmin(a.lower, b.lower)), float(np.fmax(a.upper, b.upper)))
@@ -84,53 +88,61 @@ def _of_models(codes: Codes, column: int, level: float) -> dict[str, Accuracy]:
         marks = codes.marks[coder, :, column]
         if coder not in codes.judges and (done := ~np.isnan(marks)).any():
             truth = Truth(codes.values[done, column], 1 / codes.probability[done], level)
-            judged[name] = truth.accuracy(marks[done], 1.0 * (marks[done] >= 0.5))
+            scores = marks[done, None]
+            judged[name] = truth.accuracy(scores, 1.0 * (scores >= 0.5), np.ones_like(scores))
     return judged
 
 
-def checks(
-    inferred: DocumentTopics,
-    codes: Codes,
-    keywords: Mapping[str, list[str]],
-    level: float,
-    rng: np.random.Generator,
-    search: Search,
-) -> list[Check]:
-    """Check each category against the topic of its name, or else against its best topic."""
-    topics = inferred.topics
-    # Ranks put all topics on one scale, for a category whose folds pick different ones.
-    scores = rankdata(inferred.weights, axis=0)[codes.rows]
-    found = found_by_topics(inferred)[codes.rows]
-    leading = topics.top_words(_N_KEYWORDS, relevance=0.6)
-    results = []
-    for column, name in enumerate(codes.categories):
-        truth = Truth(codes.values[:, column], 1 / codes.probability, level)
-        topic = named = topic_of(name, topics)
-        picks = np.full(len(codes.rows), topic or 0)
-        if topic is None:
-            best, places = _choices(truth, found[:, topics.kept], rng)
-            topic, picks = topics.kept[best], np.array(topics.kept)[places]
-        is_title = named is not None and topics.names[named] is None
-        words = keywords.get(plain_name(name)) or ([] if is_title else search.words_of(name))
-        hits = np.zeros_like(found)
-        for each in {topic, *picks.tolist()}:
-            hits[:, each] = search.hits(words or leading[each])[codes.rows]
-        has_topic = named is not None or truth.f_scores(found, np.ones(len(found)))[topic] > 0
-        check = Check(
+class Checker:
+    """Checks categories against one corpus's topics and words."""
+
+    def __init__(self, inferred: DocumentTopics, level: float, rng: np.random.Generator) -> None:
+        self.topics = topics = inferred.topics
+        self.weights = inferred.weights
+        self.found = found_by_topics(inferred)
+        self.search = Search.of(inferred)
+        self.leading = [[topics.words[n] for n in row] for row in topics.frex(_N_KEYWORDS)[0]]
+        self.level = level
+        self.rng = rng
+
+    def _topic(self, truth: Truth, found: Floats, named: int | None) -> tuple[int, Floats]:
+        """Return a category's topic, and the topics that judge each document."""
+        picks = np.zeros_like(found)
+        if named is not None:
+            picks[:, named] = 1
+            return named, picks
+        kept = self.topics.kept
+        best, picks[:, kept] = _choices(truth, found[:, kept], self.rng)
+        return kept[best], picks
+
+    def check(self, codes: Codes, column: int, keywords: list[str]) -> Check:
+        """Check a category against the topic of its name, or else against its best topic."""
+        name = codes.categories[column]
+        truth = Truth(codes.values[:, column], 1 / codes.probability, self.level)
+        found = self.found[codes.rows]
+        named = topic_of(name, self.topics)
+        topic, picks = self._topic(truth, found, named)
+        has_topic = named is not None or bool(truth.codes @ found[:, topic])
+        words = keywords or self.search.words_of(name)
+        by_topic = by_search = Accuracy()
+        if has_topic:
+            by_topic = _accuracy(truth, self.weights[codes.rows], found, topic, picks)
+        if words or has_topic:
+            hits = np.column_stack(
+                [self.search.hits(words or each)[codes.rows] for each in self.leading]
+            )
+            by_search = _accuracy(truth, hits, 1.0 * (hits > 0), topic, picks)
+        return Check(
             name,
             topic if has_topic else None,
             named is not None,
             float(truth.codes.sum()),
-            Interval(*alpha(codes.marks[codes.judges, :, column], level, rng)),
-            _accuracy(truth, scores, found, topic, picks) if has_topic else Accuracy(),
-            words or (leading[topic] if has_topic else []),
-            _accuracy(truth, hits, 1.0 * (hits > 0), topic, picks)
-            if words or has_topic
-            else Accuracy(),
-            _of_models(codes, column, level),
+            Interval(*alpha(codes.marks[codes.judges, :, column], self.level, self.rng)),
+            by_topic,
+            words or (self.leading[topic] if has_topic else []),
+            by_search,
+            _of_models(codes, column, self.level),
         )
-        results.append(check)
-    return results
 
 
 def validate(
@@ -146,8 +158,8 @@ def validate(
     """Check topics against a coded sample, beside a keyword search, and coders against each other.
 
     A document has a topic if that is its largest, or has a third of its weight. A category is set
-    against the topic of its name. Without one it gets its best topic, which is chosen anew for each
-    tenth of the sample from the rest, so that the choice does not flatter.
+    against the topic of its name. Without one it gets its best topic. Each document then judges
+    the choices that are made without it, so that choosing does not flatter.
 
     Parameters
     ----------
@@ -164,7 +176,7 @@ def validate(
     level : float
         Of the intervals, which are for the figures in this whole corpus.
     random_state : int, Generator or None
-        For the folds, and the interval of α.
+        For those choices, and the interval of α.
 
     Returns
     -------
@@ -189,11 +201,14 @@ def validate(
     notes = list(read.notes)
     check_balance(read, inferred.weights, notes)
     given = _given_keywords(keywords, read)
-    search = Search.of(inferred)
-    if absent := [w for words in given.values() for w in words if not search.hits([w]).any()]:
+    checker = Checker(inferred, level, rng)
+    if absent := [w for w in chain(*given.values()) if not checker.search.hits([w]).any()]:
         caution(notes, f"Keywords that no document has: {listed(absent)}.")
     return Validation(
-        checks(inferred, read, given, level, rng, search),
+        [
+            checker.check(read, n, given.get(plain_name(c), []))
+            for n, c in enumerate(read.categories)
+        ],
         read,
         inferred.topics.titles(),
         level,
