@@ -161,6 +161,7 @@ def test_codes_of_another_corpus_or_order_are_refused(sheet):
         (FRAME.assign(row=FRAME.row + 1), "not of row|is no row"),
         (FRAME.assign(Pets=FRAME.money), "two columns for one category"),
         (pd.concat([FRAME, FRAME.assign(pets="1")]), "other codes"),
+        (filled(FRAME, "✓", "x"), "both ✓ and x"),
         (FRAME[NAMES], "no column 'row' or 'id'"),
         (FRAME.drop(columns=NAMES), "has no codes"),
         (FRAME.drop(columns=NAMES).assign(a="red", b="blue"), "Name that one 'label'"),

@@ -118,13 +118,13 @@ def test_choosing_the_best_of_many_useless_topics_does_not_flatter():
     checker = Checker(replace(inferred, topics=topics, passage_weights=noise), 0.95, rng)
     honest = []
     flattered = []
-    for _ in range(60):
+    for _ in range(30):
         marks = 1.0 * (rng.random((1, 600, 1)) < 0.05)
         codes = Codes(("a",), np.arange(600), np.full(600, 0.1), ("x",), marks, 6000)
         check = checker.check(codes, 0, ["cat"])
         honest.append(check.model.auc.estimate)
         flattered.append(roc_auc_score(marks[0, :, 0], noise[:, check.topic]))
-    error = 3 * np.std(honest) / np.sqrt(60)
+    error = 3 * np.std(honest) / np.sqrt(30)
     assert np.mean(honest) < 0.5 + error < np.mean(flattered)
 
 

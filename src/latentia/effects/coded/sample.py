@@ -246,7 +246,7 @@ def draw_sample(
     rng = check_random_state(random_state)
     inferred = infer(model, corpus, embeddings)
     strata = Strata.of(inferred.weights)
-    earlier = np.zeros(0, np.int64)
+    earlier: Integers = np.zeros(0, np.int64)
     names: list[str] = []
     if after is not None:
         earlier, names = _earlier(after, inferred.documents, strata)
@@ -254,7 +254,7 @@ def draw_sample(
         raise LatentiaError("Every document has been drawn already. Code the sheets that you have.")
     if n > n_left:
         warn(f"There are only {n_left:,} documents to draw, so the sample has them all.")
-    elif n < min(n_left, n_strata := np.count_nonzero(strata.sizes)):
+    elif n < min(n_left, n_strata := len(np.unique(strata.stratum))):
         raise LatentiaError(f"Some documents would have no chance. Give {option('n', n_strata)}.")
     if categories is None:
         categories = names or topics_as_categories(inferred.topics)

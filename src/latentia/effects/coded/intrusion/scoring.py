@@ -13,9 +13,9 @@ from latentia.core.validation import check_float
 from latentia.effects.coded.headings import MODEL_LABELLED, is_model
 from latentia.effects.coded.inputs import with_topics
 from latentia.effects.coded.intrusion.tasks import ANSWER, ItemKey, digest_of
-from latentia.effects.coded.sheets.marks import is_gap
 from latentia.effects.coded.sheets.sheet import Sheet, names_of, sheets_of
 from latentia.io.tables import column_named, plain_name
+from latentia.io.types.missing import is_gap
 from latentia.views.results import Result
 from latentia.views.tables import Block, Right, Table
 

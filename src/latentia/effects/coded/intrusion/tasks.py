@@ -127,7 +127,7 @@ def _intruders(topics: Topics, topic: int, likeliest: Integers) -> Integers:
     lifts = topics.topic_word[topic] / np.maximum(topics.shares @ topics.topic_word, 1e-300)
     is_foreign = lifts <= np.quantile(lifts[columns], 1 / 3)
     best = unseen[is_foreign[unseen]]
-    return best if len(best) else columns[is_foreign[columns]]
+    return np.asarray(best if len(best) else columns[is_foreign[columns]])
 
 
 def word_intrusion(model: object, n_coders: int = 3, random_state: Seed = 0) -> Intrusion:

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, listed
@@ -14,17 +15,15 @@ from latentia.effects.coded.headings import NONE, category_of, is_model, names_l
 from latentia.effects.coded.sheets.sheet import Sheet
 from latentia.effects.notes import caution
 from latentia.io.tables import plain_name
+from latentia.io.types.labels import yes_or_no
 from latentia.io.types.missing import DASHES, is_gap
 from latentia.io.types.numerals import numeral
 
-_YES = """
-x × ✓ ✔ ☑ ☒ ✅ х + y yes t true j ja wahr oui vrai sí si sì sim vero verdadero verdadeiro waar да
-истина tak 是 はい ○
-"""
-_NO = """
-☐ n no f false nein falsch non faux não nao falso nee onwaar nej нет ложь nie 否 いいえ
-"""
-_WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
+Mask = NDArray[np.bool_]
+
+_CROSSES = frozenset("xX×✗✘❌хХ")  # the last two are Cyrillic
+_TICKS = frozenset("✓✔✅√○◯")
+_SIGNS = dict.fromkeys([*_CROSSES, *_TICKS, *"+☑☒"], 1.0) | {"☐": 0.0}
 NO_LABEL = {"none", NONE, "none of the above", "no category", *DASHES}
 _ALWAYS_APART = re.compile(r"[;|\n；]")
 _PERHAPS_APART = re.compile(r"[,/+&，、]")
@@ -36,7 +35,7 @@ class Marks:
     """Records × ``categories``: 1, 0, or NaN for no answer.
 
     ``are_labels`` says that a record which is done is a no for any category that it does not name.
-    ``writing_noes`` are the coders who spell out a no, so that their blank rows are not done.
+    ``writing_noes`` are the coders who spell out every no, so that their blank rows are not done.
     """
 
     categories: list[str]
@@ -55,8 +54,10 @@ def number_in(cell: str) -> float | None:
 def mark_in(cell: str, category: str, by_model: bool) -> float | None:
     """Return 1, 0, NaN for no answer, or None for what is no mark. A model may give a chance."""
     word = plain_name(cell.replace("\ufe0f", "")).rstrip(".!")
-    if word in _WORDS:
-        return _WORDS[word]
+    if word in _SIGNS:
+        return _SIGNS[word]
+    if answers := yes_or_no([word]):
+        return float(answers[word])
     if (number := number_in(cell)) is not None and 0 <= number <= 1:
         return number if by_model or number in (0, 0.5, 1) else None
     if is_gap(cell):
@@ -90,23 +91,42 @@ def _ticked(sheet: Sheet, role: str) -> Floats:
     return np.full(len(sheet), np.nan)
 
 
-def _fill_blanks(values: Floats, is_blank: Floats, is_read: Floats) -> Floats:
-    """Make a no of each blank that means one, among the records of one coder.
+def answered(values: Floats) -> Mask:
+    """Return whether each record has an answer for any category."""
+    return np.asarray(~np.isnan(values).all(axis=1))
 
-    It does in a column that has yeses and never a no, and beside nothing but yeses. But those who
+
+def _writes_noes(values: Floats) -> bool:
+    """Return whether a coder has put a no beside a yes."""
+    return bool(((values < 1).any(axis=1) & (values == 1).any(axis=1)).any())
+
+
+def _blank_noes(values: Floats, is_blank: Mask, is_read: Mask) -> Mask:
+    """Return the blanks that mean no, among the records of one coder.
+
+    They do in a column that has yeses and never a no, and beside nothing but yeses. But those who
     write their noes may go a column at a time, and leave the same blanks beside a yes and a no.
     """
     has_no = values < 1
-    has_answer = ~np.isnan(values).all(axis=1)
+    has_answer = answered(values)
     unfinished = {row.tobytes() for row in is_blank[has_no.any(axis=1)]}
     is_ticked = has_answer & ~has_no.any(axis=1)
     is_ticked &= np.array([row.tobytes() not in unfinished for row in is_blank], bool)
     only_yeses = (values == 1).any(axis=0) & ~has_no.any(axis=0)
-    means_no = (is_ticked | (is_read > 0))[:, None] | (has_answer[:, None] & only_yeses)
+    means_no = (is_ticked | is_read)[:, None] | (has_answer[:, None] & only_yeses)
     # An empty column is a category never found, or by one who writes noes, never looked for.
-    writes_noes = (has_no.any(axis=1) & (values == 1).any(axis=1)).any()
-    means_no[:, is_blank.all(axis=0)] = ((has_answer | (is_read > 0)) & ~writes_noes)[:, None]
-    return np.where(means_no & (is_blank > 0), 0.0, values)
+    means_no[:, is_blank.all(axis=0)] = (has_answer | is_read)[:, None] & (not _writes_noes(values))
+    return np.asarray(means_no & is_blank)
+
+
+def _check_signs(sheet: Sheet, cells: NDArray[np.object_], own: Mask) -> None:
+    """Refuse crosses beside ticks, where a cross is more often a no."""
+    signs = {cell[:1] for cell in cells[own].ravel().tolist() if len(cell.rstrip("\ufe0f")) == 1}
+    if (crosses := signs & _CROSSES) and (ticks := signs & _TICKS):
+        raise LatentiaError(
+            f"{sheet.name}: a coder wrote both {min(ticks)} and {min(crosses)}, so that may mean "
+            "yes or no. Replace it by 1 or by 0."
+        )
 
 
 def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> Marks:
@@ -120,12 +140,14 @@ def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> 
     writing_noes = set()
     for coder in set(coders):
         own = np.array(coders) == coder
+        _check_signs(sheet, cells, own)
         if not (values[own] < 1).any():  # else a dash is no answer, as it is among numbers
             values[own[:, None] & is_dash] = 0
-        if (values[own] < 1).any(axis=0)[~np.isnan(values[own]).all(axis=0)].all():
-            writing_noes.add(coder)
         if not is_model(coder):
-            values[own] = _fill_blanks(values[own], cells[own] == "", is_read[own])
+            means_no = _blank_noes(values[own], cells[own] == "", is_read[own])
+            if (values[own] < 1).any() and not means_no.any():
+                writing_noes.add(coder)
+            values[own] = np.where(means_no, 0, values[own])
     return Marks(list(map(category_of, columns)), values, writing_noes=frozenset(writing_noes))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from latentia.core.errors import LatentiaError
 from latentia.effects.coded.headings import NONE
 from latentia.effects.coded.sheets.keys import SampleKey
-from latentia.effects.coded.sheets.marks import Marks
+from latentia.effects.coded.sheets.marks import Marks, answered
 from latentia.effects.coded.sheets.sheet import Sheet
 from latentia.effects.notes import caution
 
@@ -26,7 +26,7 @@ def check_progress(
     is_ordered = len(positions) == len(places)
     order = sorted(places, key=positions.__getitem__) if is_ordered else places
     values = marks.values[order]
-    is_done = ~np.isnan(values).all(axis=1)
+    is_done = answered(values)
     if not is_done.any():
         return
     has_yes = (values > 0).any(axis=1)
@@ -41,7 +41,8 @@ def check_progress(
             f"has no mark, nor have {len(skipped) - 1:,} more, which may mean no category or not "
             f"done. In a column {NONE!r}, put x in those that were read. Delete the others.",
         )
-    if len(skipped) > _FEW_SKIPPED * is_done.sum() and (is_ordered or not says_none):
+    is_plain = is_declared or writes_noes or (marks.are_labels and says_none)
+    if len(skipped) > _FEW_SKIPPED * is_done.sum() and (is_ordered or not is_plain):
         none = "'none'" if marks.are_labels else repr(NONE)
         caution(
             notes,

@@ -13,7 +13,7 @@ from latentia.core.errors import LatentiaError, listed
 from latentia.effects.coded.codes import Codes, digest_of
 from latentia.effects.coded.headings import MODEL_LABELLED, is_model
 from latentia.effects.coded.sheets.chances import Record, chances_of
-from latentia.effects.coded.sheets.marks import Marks, marks_of
+from latentia.effects.coded.sheets.marks import Marks, answered, marks_of
 from latentia.effects.coded.sheets.matching import Index, keys_of, rows_of
 from latentia.effects.coded.sheets.progress import check_progress
 from latentia.effects.coded.sheets.sheet import Sheet, names_of, sheets_of
@@ -66,8 +66,7 @@ def _in_columns(marks: Marks, everyone: list[Marks], names: list[str]) -> Floats
         for other in everyone:
             theirs = list(map(plain_name, other.categories))
             if other.are_labels or set(own) & set(theirs):
-                is_done = ~np.isnan(marks.values).all(axis=1)
-                values[np.ix_(is_done, list(map(names.index, theirs)))] = 0
+                values[np.ix_(answered(marks.values), [names.index(n) for n in theirs])] = 0
     values[:, list(map(names.index, own))] = marks.values
     return values
 
@@ -107,12 +106,12 @@ def _as_array(answers: Answers, coders: list[str], rows: Sequence[int], width: i
 
 def _complete(marks: Floats, categories: list[str], notes: list[str]) -> tuple[Any, Any]:
     """Return which rows and categories make a table without gaps, and say what is left out."""
-    is_answered = ~np.isnan(marks).all(axis=0)
+    is_answered = np.asarray(~np.isnan(marks).all(axis=0))
     n_answers = is_answered.sum(axis=0)
     is_kept = 2 * n_answers >= n_answers.max()
     if few := list(compress(categories, ~is_kept)):
         caution(notes, f"Left out categories that most rows do not answer: {listed(few)}.")
-    is_done = is_answered[:, is_kept].all(axis=1)
+    is_done = np.asarray(is_answered[:, is_kept].all(axis=1))
     if not is_done.any():
         raise LatentiaError(
             "No document has an answer for every category. Give sheets of the same categories, "
@@ -129,7 +128,7 @@ def _remarks(codes: Codes, n_listed: int) -> list[str]:
     notes = []
     if n_undone := n_listed - len(codes.rows):
         notes.append(f"{n_undone:,} of the {n_listed:,} documents in the sheets are not done.")
-    if absent := list(compress(codes.categories, ~codes.values.any(axis=0))):
+    if absent := list(compress(codes.categories, codes.values.sum(axis=0) == 0)):
         notes.append(f"No coder found {listed(absent)} in any document.")
     people = codes.marks[codes.judges]
     for judge, own in zip(codes.judges, people, strict=True):

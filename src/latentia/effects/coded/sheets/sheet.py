@@ -1,6 +1,5 @@
 """A table that has come back from coders, as text."""
 
-import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -14,9 +13,8 @@ from latentia.core.interface import Layout
 from latentia.effects.coded.codes import Codes
 from latentia.effects.coded.headings import role_of
 from latentia.io import frames
-from latentia.io.files import TextFile
-from latentia.io.tables import Columns, height, stacked
-from latentia.text.reading import formats
+from latentia.io.tables import height
+from latentia.text.loading import read_table
 from latentia.views.tables import Table
 
 
@@ -68,17 +66,10 @@ def _text(cell: Any) -> str:
     return re.sub(r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$", "", frames.as_text(cell))
 
 
-def _read(path: Path) -> Columns:
-    file = TextFile(path)
-    layout = Layout(column="row")  # which makes any text a table, and shows its header
-    if (format := formats.format_of(file, layout)) not in formats.TABLES:
-        raise LatentiaError(f"{path}: holds no table. Give a sheet, as CSV or xlsx.")
-    return stacked(list(formats.tables_of(file, str(format), layout, math.inf, {})))
-
-
-def _columns(given: Any) -> Columns:
+def _columns(given: Any) -> Mapping[str, Sequence[Any]]:
     if isinstance(given, str | os.PathLike):
-        return _read(Path(given))
+        # A header names the column, so its line is never taken for a record.
+        return read_table(given, Layout(column="row")).columns
     if isinstance(given, Codes | Table):
         table = given.to_table() if isinstance(given, Codes) else given
         return {name: [row[n] for row in table.rows] for n, name in enumerate(table.names)}
