@@ -19,13 +19,21 @@ def made_up(n_documents=600, seed=0):
     truth = rng.random((n_documents, 3)) < [0.5, 0.4, 0.04]
     texts = []
     for row, own in enumerate(truth):
-        chances = np.repeat(own + [0.06, 0.06, 0.015], 6)
+        chances = np.repeat(own + np.array([0.06, 0.06, 0.015]), 6)
         texts.append(f"Letter {row}: {' '.join(rng.choice(WORDS, 8, p=chances / chances.sum()))}.")
     ids = [f"{row + 1:05}" for row in range(n_documents)]
     return Corpus(texts, ids=ids), pd.DataFrame(truth.astype(int), columns=NAMES)
 
 
 CORPUS, TRUTH = made_up()
+
+
+def in_folder(run, folder, monkeypatch):
+    """Save the model and the corpus, and return a way to run a line beside them."""
+    monkeypatch.chdir(folder)
+    MODEL.save("model")
+    pd.DataFrame({"id": CORPUS.ids, "text": CORPUS.texts}).to_csv("letters.csv", index=False)
+    return lambda line, status=0: run(*line.split(), status=status)
 
 
 def opened(path):

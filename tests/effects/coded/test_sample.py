@@ -16,7 +16,7 @@ from latentia import (
     read_codes,
     validate,
 )
-from tests.effects.coded.study import CORPUS, MODEL, NAMES, TRUTH, filled, opened
+from tests.effects.coded.study import CORPUS, MODEL, NAMES, TRUTH, filled, in_folder, opened
 
 
 def reader(text):
@@ -69,7 +69,7 @@ def test_named_coders_share_the_sample_and_some_of_it_twice(tmp_path):
 
 def test_no_file_is_replaced_and_none_is_written_beside_a_taken_name(tmp_path, write):
     work = write("sheet-second.csv", "a week of work")
-    with pytest.raises(LatentiaError, match="sheet-second.csv: exists already"):
+    with pytest.raises(LatentiaError, match=r"sheet-second\.csv: exists already"):
         draw_sample(MODEL, CORPUS, 20).write(tmp_path / "sheet.csv")
     assert (work.read_text(), list(tmp_path.iterdir())) == ("a week of work", [work])
 
@@ -170,21 +170,19 @@ def test_model_labelled_codes_stay_marked_and_never_outvote_people(tmp_path):
 
 
 def test_the_commands_go_from_a_model_to_a_verdict(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    MODEL.save("model")
-    pd.DataFrame({"id": CORPUS.ids, "text": CORPUS.texts}).to_csv("letters.csv", index=False)
-    drawn = json.loads(run(*"code model letters.csv -o a.xlsx -n 150 --json".split()).out)
+    run = in_folder(run, tmp_path, monkeypatch)
+    drawn = json.loads(run("code model letters.csv -o a.xlsx -n 150 --json").out)
     assert (drawn["categories"], drawn["sheets"]) == (NAMES, ["a.xlsx", "a-second.xlsx"])
     for name in drawn["sheets"]:
         filled(opened(tmp_path / name), "x", "").to_excel(name, index=False)
-    assert "exists already" in run(*"code model letters.csv -o a.xlsx".split(), status=2).err
-    assert "Drew 50 " in run(*"code model letters.csv -o b.csv -n 50 --after a.xlsx".split()).out
-    line = "validate model letters.csv --codes a.xlsx --codes a-second.xlsx".split()
-    assert "also an input" in run(*line, "-o", "a.xlsx", status=2).err
-    more = "--keywords pets=cat,kit* -o table.csv --methods m.txt --record r.json --json".split()
-    found = json.loads(run(*line, *more).out)
+    assert "exists already" in run("code model letters.csv -o a.xlsx", 2).err
+    assert "Drew 50 " in run("code model letters.csv -o b.csv -n 50 --after a.xlsx").out
+    line = "validate model letters.csv --codes a.xlsx --codes a-second.xlsx"
+    assert "also an input" in run(f"{line} -o a.xlsx", 2).err
+    more = "--keywords pets=cat,kit* -o table.csv --methods m.txt --record r.json --json"
+    found = json.loads(run(f"{line} {more}").out)
     assert (found["alpha"], found["n_coded"]) == (1, 150)
     assert found["categories"][0]["keywords"] == "cat, kit*"
     assert pd.read_csv("table.csv").verdict[0] == "measures"
     assert "Krippendorff, K." in (tmp_path / "m.txt").read_text("utf-8")
-    run("repeat", "r.json")
+    run("repeat r.json")

@@ -47,6 +47,8 @@ STYLES = {
     "dashes": filled(BLANK, "X", "-"),
     "labels": labelled(BLANK),
     "commas": labelled(BLANK.drop(columns=NAMES), ", "),
+    "lists": labelled(BLANK, "', '").pipe(lambda s: s.assign(label="['" + s.label + "']")),
+    "sentences": labelled(BLANK, ", ").pipe(lambda s: s.assign(label=s.label + ".")),
     "capitals": labelled(BLANK, "|").pipe(lambda s: s.assign(label=s.label.str.upper())),
     "two styles": filled(BLANK).assign(space=filled(BLANK, "x", "").space),
     "tired": pd.concat([filled(BLANK)[:30], filled(BLANK, "1", "")[30:]]),
@@ -129,7 +131,7 @@ def test_ids_that_a_spreadsheet_changed_still_find_their_documents():
     for sheet in (by_id, FRAME, STYLES["numbers"]):
         check(sheet.assign(id="1.23E+17"))
     check(FRAME.assign(row=[f"{row}.00" for row in FRAME.row]))
-    with pytest.raises(LatentiaError, match="no document has the id '1.23E"):
+    with pytest.raises(LatentiaError, match=r"no document has the id '1\.23E"):
         read_codes(by_id.drop(columns="text").assign(id="1.23E+17"), CORPUS)
 
 

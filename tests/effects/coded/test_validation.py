@@ -13,6 +13,7 @@ from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from latentia import (
     LatentiaError,
     LatentiaWarning,
+    Mixture,
     draw_sample,
     score_intrusion,
     topic_intrusion,
@@ -24,7 +25,8 @@ from latentia.effects.coded.design import Strata
 from latentia.effects.coded.validation.accuracy import mean_interval
 from latentia.effects.coded.validation.validating import Checker
 from tests.conftest import THEMES
-from tests.effects.coded.study import CORPUS, MODEL, NAMES, TRUTH, made_up, opened
+from tests.effects.coded.study import CORPUS, MODEL, NAMES, TRUTH, in_folder, made_up, opened
+from tests.topics.meaning.planted import planted
 
 
 def figures(truth, weights, found, counted=None):
@@ -147,6 +149,18 @@ def test_the_verdicts_say_how_a_topic_differs_from_its_name():
         validate(MODEL, CORPUS, codes, keywords={"pets": ["cat", "zebra"]})
 
 
+def test_a_model_that_follows_embeddings_is_judged_with_them():
+    texts, vectors, themes = planted(hint=0.15)
+    model = Mixture(3, n_init=1, random_state=0).fit(texts, embeddings=vectors)
+    codes = draw_sample(model, texts, 100, embeddings=vectors).to_frame()
+    codes["label"] = themes[codes.row]
+    found = validate(model, texts, codes, embeddings=vectors).to_frame()
+    with pytest.warns(LatentiaWarning, match="embeddings"):
+        by_words = validate(model, texts, codes).to_frame()
+    assert found.recall.mean() > 0.9 > by_words.recall.mean()
+    assert len(topic_intrusion(model, texts, 5, embeddings=vectors).to_frame()) == 15
+
+
 def theme_of(word):
     return next(name for name, words in THEMES.items() if word in words)
 
@@ -176,10 +190,8 @@ def test_word_intrusion_scores_a_reader_and_a_guesser():
 
 
 def test_the_topic_that_intrudes_is_a_documents_least(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    MODEL.save("model")
-    pd.DataFrame({"text": CORPUS.texts}).to_csv("letters.csv", index=False)
-    run(*"intrusion model letters.csv -o task.csv --coders 1 -n 40".split())
+    run = in_folder(run, tmp_path, monkeypatch)
+    run("intrusion model letters.csv -o task.csv --coders 1 -n 40")
     sheet = opened(tmp_path / "task.csv")
     for place, item in sheet.iterrows():
         options = filter(None, item.filter(like="topic"))
@@ -188,9 +200,7 @@ def test_the_topic_that_intrudes_is_a_documents_least(run, tmp_path, monkeypatch
         if counts.count(min(counts)) == 1:
             sheet.loc[place, "intruder"] = str(np.argmin(counts) + 1)
     sheet.to_csv("task.csv", sep=";", index=False)
-    overall, *_ = json.loads(run(*"intrusion model --answers task.csv --json".split()).out)[
-        "scores"
-    ]
+    overall = json.loads(run("intrusion model --answers task.csv --json").out)["scores"][0]
     assert overall["n_answers"] > 25
     assert overall["lower"] > overall["chance"]
     assert overall["found"] > 0.9

@@ -22,7 +22,8 @@ def with_topics(model: object) -> TopicModel:
 
 def infer(model: object, corpus: Any, embeddings: Any) -> DocumentTopics:
     """Return the documents with their topics."""
-    return with_topics(model).infer(corpus)
+    model = with_topics(model)
+    return model.infer(model.read(corpus, embeddings))
 
 
 def without_words(corpus: Any) -> Documents:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from latentia.cli import families, files, options, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
 
 
@@ -38,7 +39,7 @@ def code(
         ),
     ] = None,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from latentia.cli import families, files, options, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 
@@ -26,7 +27,7 @@ def intrusion(
         int, Option("--documents", "--n", "-n", min=1, help="Of INPUT, for each coder.")
     ] = 30,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from latentia.cli import families, files, options, recording, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.io.writing.tables import write_table
@@ -31,7 +32,7 @@ def validate(
         Path | None, Option("--output", "-o", help="Write the table, such as .csv or .xlsx.")
     ] = None,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,

@@ -218,7 +218,7 @@ def topic_intrusion(
     inferred = infer(model, corpus, embeddings)
     if inferred.documents.texts is None:
         raise LatentiaError("Coders read texts, and these are only counts. Give the texts.")
-    rows = rng.permutation(np.flatnonzero(inferred.documents.lengths > 0))
+    rows = rng.permutation(np.flatnonzero(inferred.documents.is_known))
     if len(rows) < n_coders:
         raise LatentiaError("Fewer documents have a known word than there are coders. Give more.")
     if len(rows) < n * n_coders:

@@ -26,7 +26,9 @@ _TICKS = frozenset("✓✔✅√○◯")
 _SIGNS = dict.fromkeys([*_CROSSES, *_TICKS, *"+☑☒"], 1.0) | {"☐": 0.0}
 NO_LABEL = {"none", NONE, "none of the above", "no category", *DASHES}
 _ALWAYS_APART = re.compile(r"[;|\n；]")
-_PERHAPS_APART = re.compile(r"[,/+&，、]")
+_PERHAPS_APART = re.compile(r"[,/+&，、]|[.。]$")
+_QUOTED = r"""(['"])((?:(?!\1).)*)\1"""
+_LIST = re.compile(rf"\[(?:{_QUOTED}[, ]*)*\]")
 _LIKE = 0.8  # of two labels' letters in common, for one to be taken for a slip
 
 
@@ -151,12 +153,19 @@ def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> 
     return Marks(list(map(category_of, columns)), values, writing_noes=frozenset(writing_noes))
 
 
+def _parts(cell: str) -> list[str]:
+    """Return what is surely apart in a cell, which may be a list as pandas or JSON writes it."""
+    if _LIST.fullmatch(cell):
+        return [quoted for _, quoted in re.findall(_QUOTED, cell)] or ["none"]
+    return [" ".join(part.split()) for part in _ALWAYS_APART.split(cell) if part.strip()]
+
+
 def split_labels(cells: list[str], known: set[str]) -> list[list[str]]:
-    """Return each cell's labels. A comma parts two only if each is also seen without the other."""
-    parts = [[" ".join(part.split()) for part in _ALWAYS_APART.split(cell)] for cell in cells]
+    """Return each cell's labels. Commas and full stops go where the rest is seen without them."""
+    parts = list(map(_parts, cells))
     distinct = {plain_name(part) for cell in parts for part in cell}
     seen = Counter(plain_name(each) for part in distinct for each in _PERHAPS_APART.split(part))
-    alone = known | distinct
+    alone = known | distinct | NO_LABEL
 
     def pieces(part: str) -> list[str]:
         each = [piece.strip() for piece in _PERHAPS_APART.split(part) if piece.strip()]
@@ -164,7 +173,7 @@ def split_labels(cells: list[str], known: set[str]) -> list[list[str]]:
         is_list = are_labels and any(plain_name(p) in alone for p in each)
         return each if is_list and plain_name(part) not in known else [part]
 
-    return [[label for part in cell if part for label in pieces(part)] for cell in parts]
+    return [[label for part in cell for label in pieces(part)] for cell in parts]
 
 
 def _remark_on_slips(sheet: Sheet, names: list[str], counts: Floats, notes: list[str]) -> None:

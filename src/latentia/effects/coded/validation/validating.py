@@ -33,7 +33,7 @@ def found_by_topics(inferred: DocumentTopics) -> Floats:
     weights = inferred.weights
     kept = weights[:, inferred.topics.kept]
     found = weights >= np.minimum(LARGE, kept.max(axis=1, keepdims=True))
-    return np.asarray(found & (weights > 0) & (inferred.documents.lengths > 0)[:, None], float)
+    return np.asarray(found & (weights > 0) & inferred.documents.is_known[:, None], float)
 
 
 def _choices(truth: Truth, found: Floats, rng: np.random.Generator) -> tuple[int, Floats]:
