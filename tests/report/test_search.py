@@ -50,6 +50,29 @@ def test_words_starts_of_words_and_phrases(reader, report):
         assert (found(reader, query), reader.each("#matches mark")) == (rows, marks), query
 
 
+def test_a_compound_is_found_however_it_is_hyphenated(reader, report):
+    texts = [
+        "Co-operation in health-care",
+        "cooperation, healthcare and an operation",
+        "The govern-\r\nment of a 20-year-old",
+        "anti\u2011war govern\xad\nment",
+        "Antique, so resign",
+        "Re-sign",
+    ]
+    reader.open(report(Unigram().fit(texts), texts, text="all"))
+    for query, rows, marks in (
+        ("co-operation", [0, 1], ["Co-operation", "cooperation"]),
+        ("co-op*", [0, 1], ["Co-operation", "cooperation"]),
+        ("healthcare", [0, 1], ["health-care", "healthcare"]),
+        ("operation", [1], ["operation"]),
+        ("government", [2, 3], ["govern-\r\nment", "govern\xad\nment"]),
+        ("20-year-old", [2], ["20-year-old"]),
+        ("anti-*", [3], ["anti\u2011war"]),
+        ("re-sign", [5], ["Re-sign"]),
+    ):
+        assert (found(reader, query), reader.each("#matches mark")) == (rows, marks), query
+
+
 @pytest.mark.parametrize("rule", ["_" * 60, "-_" * 30, " - " * 30])
 def test_a_ruled_line_is_found_and_marked_beside_a_near_miss(reader, report, rule):
     texts = [f"top{rule * 2}not top{rule}end", f"top{rule * 2}not end"]

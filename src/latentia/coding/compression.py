@@ -45,8 +45,8 @@ def scheme_of(model: Estimator) -> Scheme:
     check_fitted(model)
     codable = require(model, Codable)
     scheme = codable.build_code(_Schemes(codable))
-    if isinstance(model, TextModel) and model.lexicon.stems:
-        scheme.by_stem = model.lexicon
+    if isinstance(model, TextModel) and model.lexicon.merges_spellings:
+        scheme.merging = model.lexicon
     return scheme
 
 

@@ -129,7 +129,7 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
     def __init__(self, scheme: Scheme) -> None:
         self.scheme = scheme
         self._tokenizer = tokenizer_named(scheme.tokenizer)
-        self._is_plain = scheme.tokenizer in _KEEP_PLAIN_WORDS and not scheme.by_stem
+        self._is_plain = scheme.tokenizer in _KEEP_PLAIN_WORDS
         # Under "standard", some signs belong to a word or make it an address.
         self._edges = string.punctuation if scheme.tokenizer == "unicode" else "!\"'(),.:;?[]*-<>"
 
@@ -144,8 +144,9 @@ class TextSplitter(dict[str, tuple[str, Sequence[int]]]):
         bare = chunk.strip(self._edges)
         if not (bare.isalnum() and bare.isascii() and self._is_plain):
             return None
-        if (number := self.scheme.numbers.get(word := bare.lower())) is not None:
-            return chunk.replace(bare, _mark(word, bare), 1), (number,)
+        (number,) = self.scheme.numbers_of([bare.lower()])
+        if number is not None:
+            return chunk.replace(bare, _mark(self.scheme.words[number], bare), 1), (number,)
         return (chunk, ()) if self.scheme.unknown is None else None
 
     def _of_any(self, chunk: str) -> tuple[str, Sequence[int]]:

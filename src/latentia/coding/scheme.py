@@ -63,8 +63,8 @@ class Scheme(ABC):
     tokenizer: str
     #: The number of each spelling that the model gives a probability.
     numbers: dict[str, int]
-    #: For a model of stems, what finds the word that shows each token's.
-    by_stem: Lexicon | None = None
+    #: For a model that counts several spellings as one word, what finds that word.
+    merging: Lexicon | None = None
     #: The word that stands for all others, and the one that ends a document, if there are such.
     unknown: int | None = None
     end: int | None = None
@@ -76,10 +76,11 @@ class Scheme(ABC):
 
     def numbers_of(self, tokens: list[str]) -> list[int | None]:
         """Return the number of each token that the model gives a probability."""
-        if self.by_stem:
-            columns = self.by_stem.columns_of(tokens).tolist()
+        numbers = list(map(self.numbers.get, tokens))
+        if self.merging and None in numbers:
+            columns = self.merging.columns_of(tokens).tolist()
             return [self.numbers.get(self.words[c]) if c >= 0 else None for c in columns]
-        return list(map(self.numbers.get, tokens))
+        return numbers
 
     @cached_property
     def digest(self) -> bytes:

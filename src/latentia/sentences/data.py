@@ -138,7 +138,9 @@ class Vocabulary:
     @property
     def lexicon(self) -> Lexicon:
         """The same words, as models of any family describe theirs."""
-        return Lexicon(self.known, tokenizer=self.tokenizer, text_column=self.text_column)
+        return Lexicon(
+            self.known, tokenizer=self.tokenizer, text_column=self.text_column, is_literal=True
+        )
 
     def counts_in(self, corpus: Corpus) -> TrainingCounts:
         """Count the training text for these words."""

@@ -354,6 +354,9 @@ class Corpus(AbstractCorpus):
         """Count every distinct token, stop words included."""
         return TermStatistics.of(self.term_counts, self.terms)
 
+    def _sample(self, n_tokens: int) -> Counts:
+        return self.term_counts[:: int(self.term_counts.sum() // n_tokens) + 1]
+
     def _merged_statistics(self, targets: Integers) -> TermStatistics:
         moved = np.flatnonzero(targets >= 0)
         counts = move_columns(self.term_counts[:, moved], targets[moved], len(targets))

@@ -119,6 +119,8 @@ class Lexicon:
     passages: int | None = None
     #: The setting that chose the stop list and the stemmer, such as "de,en", if it is known.
     language: str | None = None
+    #: True for a model that predicts spellings, to which *e-mail* is not *email*.
+    is_literal: bool = False
 
     @classmethod
     def of_words(cls, words: Iterable[str] | None, width: int) -> Lexicon:
@@ -203,6 +205,12 @@ class Lexicon:
         """The column of each word, and of each other spelling that the training text had of it."""
         others = zip(self.stems.spellings, self.stems.columns, strict=True) if self.stems else ()
         return dict(others) | {word: column for column, word in enumerate(self.words)}
+
+    @property
+    def merges_spellings(self) -> bool:
+        """Whether a word stands for others too: those with its stem, or with other hyphens."""
+        has_compounds = tokenizer_named(self.tokenizer).keeps_compounds
+        return bool(self.stems) or (has_compounds and not self.is_literal)
 
     def _keys(self, words: Iterable[str]) -> list[str]:
         """Return what each word shares with those that count as it: its letters, or their stem."""
@@ -399,7 +407,7 @@ class Lexicon:
         """Return each word's column, or -1 if it has none."""
         words = list(words)
         columns = np.array([self.spellings.get(word, -1) for word in words], np.int32)
-        if self.stems or tokenizer_named(self.tokenizer).keeps_compounds:
+        if self.merges_spellings:
             new = [n for n in np.flatnonzero(columns < 0).tolist() if words[n] not in self.stop]
             keys = self._keys(words[n] for n in new)
             columns[new] = [self._key_columns.get(key, -1) for key in keys]

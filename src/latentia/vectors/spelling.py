@@ -64,9 +64,18 @@ class Spellings:
             if spelling in self.numbers:
                 return self.numbers[spelling]
         number = self.keys.get(self.key(text))
-        if number is None and self.splits:
-            return self.numbers.get("_".join(self._rules(text)))
-        return number
+        if number is not None or not self.splits:
+            return number
+        split = "_".join(self._rules(text))
+        (closed,) = self._rules.keys([split])
+        found = self.numbers.get(split), self._closed.get(closed)
+        as_phrase = self.numbers.get(split.replace("-", "_"))
+        return next((each for each in found if each is not None), as_phrase)
+
+    @cached_property
+    def _closed(self) -> dict[str, int]:
+        """The most frequent of the words that differ only in their hyphens."""
+        return {key: n for n, key in reversed(list(enumerate(self._rules.keys(self.words))))}
 
 
 def _folding_for(words: list[str], tokenizer: str) -> str:

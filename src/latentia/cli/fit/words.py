@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from latentia.text.corpus import AbstractCorpus
     from latentia.text.reading.source import Source
     from latentia.text.shards.corpus import ShardedCorpus
+    from latentia.text.words.statistics import TermStatistics
+
+_N_NAMED = 12  # words, which about fill a line
 
 
 def _switch(flag: str, help: str) -> Any:
@@ -36,9 +40,11 @@ class Words:
 
     tokenizer: options.Tokenizer = None
     language: options.Language = None
-    stop_words: Annotated[Path | None, of_words("A file of more words to drop.")] = None
+    stop_words: Annotated[
+        str | None, of_words("More to drop: a file, or such as 'said,http*,kind regards'.")
+    ] = None
     keep_words: Annotated[
-        str | None, of_words("Words that no stop list drops: a file, or such as not,no,never.")
+        str | None, of_words("Words and phrases that count: a file, or such as 'not,no,new york'.")
     ] = None
     keep_numbers: Annotated[bool, _switch("--keep-numbers", "Count numbers as words.")] = False
     min_count: Annotated[int, of_words("Drop words that occur fewer times.", min=1)] = 1
@@ -118,6 +124,21 @@ def _note_duplicates(corpus: AbstractCorpus) -> None:
         )
 
 
+def _note_dropped(corpus: AbstractCorpus, statistics: TermStatistics) -> None:
+    """Name the commonest words that were left out, and those that might be."""
+    is_dropped = (corpus.term_columns() < 0) & (statistics.totals > 0)
+    commonest = (-statistics.totals * is_dropped).argsort(kind="stable")[:_N_NAMED]
+    if dropped := [corpus.terms[term] for term in commonest if is_dropped[term]]:
+        terminal.note(f"The commonest words left out: {', '.join(dropped)}. See --keep-words.")
+    # A comma inside a word would divide the list, and a slash would make it a path.
+    general = [word for word in corpus.general_words() if not {*word} & {*',;/\\*"'}][:_N_NAMED]
+    if general:
+        listed = shlex.quote(",".join(general) + "," * (len(general) == 1))
+        terminal.note(
+            f"Some frequent words hardly tell documents apart. To drop them: --stop-words {listed}"
+        )
+
+
 def note_words(corpus: AbstractCorpus) -> None:
     """Say what a fit will use of a corpus, and what is left out."""
     from latentia.text.corpus import Corpus
@@ -134,6 +155,8 @@ def note_words(corpus: AbstractCorpus) -> None:
         f"Kept {kept:,.0f} tokens of {len(corpus.vocabulary):,} words. Left out "
         f"{stopped:,.0f} stop words and numbers, and {limited:,.0f} tokens by frequency."
     )
+    if corpus.named:
+        _note_dropped(corpus, statistics)
     empty = corpus.counts.sum(axis=1) == 0 if isinstance(corpus, Corpus) else statistics.lengths[:1]
     if n_empty := int(empty.sum()):
         terminal.note(f"Documents with no words: {n_empty:,}.")

@@ -32,6 +32,16 @@ function folded(text, tokenizer) {
   return plain.replace(/[أإٱکیىةۀ]/g, (letter) => ARABIC[letter]);
 }
 
+const keepsCompounds = (tokenizer) => tokenizer.startsWith("standard") && !tokenizer.includes("+split-hyphens");
+const DISTINCT = /^(re-(sign|cover|creat|form|sent|sort|leas|serv|press|treat)(|e|e?s|ed|ing|ion)|co-ops?)$/;
+
+/** The spelling that a folded word shares with its other hyphenations, as hyphens.closed gives it. */
+function unhyphenated(word, tokenizer) {
+  if (!keepsCompounds(tokenizer)) return word;
+  const plain = word.replaceAll("\u2010", "-");
+  return DISTINCT.test(plain) ? plain : plain.replace(/(?<=\p{Ll})-(?=[\p{Ll}\d])/gu, "");
+}
+
 /** Call `make` the first time that a key is asked for. */
 function remembered(make) {
   const made = new Map();

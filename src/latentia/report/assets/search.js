@@ -4,29 +4,37 @@
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}\p{Script=Myanmar}]/u;
 const HANGUL = /\p{Script=Hangul}/u;
 const PASSAGE = 320; // characters
-const spelling = (text) => folded(text, DATA.search?.tokenizer ?? DATA.tokenizer);
+const TOKENIZER = DATA.search?.tokenizer ?? DATA.tokenizer;
+const spelling = (text) => folded(text, TOKENIZER);
+const keyOf = (word) => unhyphenated(word, TOKENIZER);
+// What may stand inside a word: a hyphen, or a line's end after one. Folding has taken a soft one away.
+const JOINT = String.raw`(?:[-\u2010¬⸗]?[ \t]*[\r\n\f]\s*|[-\u2010])?`;
 
 const openIndex = remembered(async () => {
   const [{ words, sizes, ids }, bytes] = await Promise.all([unpackJson("index"), unpack("steps")]);
   const [steps, entries] = [new Uint8Array(bytes), new Map()];
   const total = steps.length / 4;
   let start = 0;
-  words.forEach((word, n) => {
-    const key = spelling(word);
+  const spelled = words.map(spelling);
+  spelled.map(keyOf).forEach((key, n) => {
     entries.set(key, { start, size: sizes[n], next: entries.get(key) });
     start += sizes[n];
   });
   /** The documents with a word, in any of the spellings that fold to it. */
   function holders(word, found = new Set()) {
-    for (let entry = entries.get(word); entry; entry = entry.next) {
+    for (let entry = entries.get(keyOf(word)); entry; entry = entry.next) {
       for (let n = entry.start, row = 0; n < entry.start + entry.size; n++) {
         found.add(row += steps[n] | steps[n + total] << 8 | steps[n + 2 * total] << 16 | steps[n + 3 * total] << 24);
       }
     }
     return found;
   }
-  const starting = (prefix) => [...entries.keys()].filter((word) => word.startsWith(prefix));
-  return { ids, holders, starting, has: (word) => entries.has(word), size: (word) => entries.get(word).size };
+  /** The words with a start. A last hyphen must be there, unless the tokenizer closes it up. */
+  function starting(prefix) {
+    const key = keepsCompounds(TOKENIZER) ? prefix.replace(/(?<=^(?:co|non|pre|re))-|-(?=.)/g, "") : prefix;
+    return spelled.filter((word) => word.startsWith(prefix) || keyOf(word).startsWith(key));
+  }
+  return { ids, holders, starting, has: (word) => entries.has(keyOf(word)), size: (word) => entries.get(keyOf(word)).size };
 });
 
 const openBlock = remembered((n) => unpackJson(`block-${n}`));
@@ -43,20 +51,24 @@ function wordsOf(typed, has) {
   const bare = typed.replace(/^\p{P}+|\p{P}+$/gu, "");
   const whole = [typed, typed.replace(/[.,;:!?]+$/, ""), bare].find(has);
   if (whole) return [whole];
-  const parts = bare.split(/(?:(?![_']|(?<=\d)[.,](?=\d))[\p{P}\p{Sm}])+/u).filter(Boolean);
-  return (parts.length ? parts : [typed]).flatMap((part) => {
-    if (has(part) || !UNSPACED.test(part)) return [part];
-    const found = [];
-    for (let rest = [...part]; rest.length;) { // the longest known word first
-      let size = rest.length;
-      while (size > 1 && !has(rest.slice(0, size).join(""))) size--;
-      found.push(rest.splice(0, size).join(""));
-    }
-    return found;
-  });
+  const parts = bare.split(/(?:(?![_']|(?<=\d)[.,](?=\d)|(?<=[\p{L}\p{N}])[-\u2010](?=[\p{L}\p{N}]))[\p{P}\p{Sm}])+/u).filter(Boolean);
+  if (!parts.length) return [typed];
+  return parts.flatMap((part) => longestFirst(part.split(/[-\u2010]/), "-", has))
+    .flatMap((part) => (has(part) || !UNSPACED.test(part) ? [part] : longestFirst([...part], "", has)));
 }
 
-/** Read a query as terms: words, starts of words such as orbit*, and phrases, such as "new york" or x-ray. */
+/** Join pieces into words, the longest known one first. */
+function longestFirst(pieces, joint, has) {
+  const found = [];
+  while (pieces.length) {
+    let size = pieces.length;
+    while (size > 1 && !has(pieces.slice(0, size).join(joint))) size--;
+    found.push(pieces.splice(0, size).join(joint));
+  }
+  return found;
+}
+
+/** Read a query as terms: words, starts of words such as orbit*, and phrases, such as "new york" or 1990-95. */
 function termsOf(query, has) {
   return [...spelling(query).matchAll(/["“”„]([^"“”]+)["“”]|[^\s"“”]+/gu)].flatMap(([typed, phrase]) => {
     if (!phrase && /^[^*]+\*$/.test(typed) && !has(typed)) return [{ words: [typed.slice(0, -1)], isStart: true }];
@@ -65,12 +77,18 @@ function termsOf(query, has) {
   });
 }
 
+/** The source of a pattern for a word, with any of its hyphenations. */
+function sourceOfWord(word) {
+  const source = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  return keepsCompounds(TOKENIZER) ? source.replace(/(?<=\p{Ll})(?:[-\u2010]?(?=[\p{Ll}\d])|-$)/gu, JOINT) : source;
+}
+
 /**
  * The source of a pattern for some words in a row. A lone underscore parts words too, as in a model's phrases.
  * Each gap ends at the first place where the next word stands. If it could end at any, -_-_-_- would take exponential time.
  */
 function sourceOf(words) {
-  const [first, ...rest] = words.join(" ").split(/ +|(?<=[^_ ])_(?=[^_ ])/).map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
+  const [first, ...rest] = words.join(" ").split(/ +|(?<=[^_ ])_(?=[^_ ])/).map(sourceOfWord);
   const between = String.raw`[^\p{L}\p{N}]`;
   const least = words.some((word) => UNSPACED.test(word)) ? "" : between;
   return first + rest.map((word) => `${least}(?:(?!${word})${between})*${word}`).join("");

@@ -27,6 +27,9 @@ Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
     const exact = [query, composed, composed.replace(/\s+/g, "_"), key(composed)].map((word) => words.indexOf(word));
     const found = exact.find((n) => n >= 0) ?? keys().indexOf(key(composed));
     if (found >= 0 || !DATA.splits) return found;
+    const wanted = split(unhyphenated(key(composed), DATA.tokenizer));
+    const whole = keepsCompounds(DATA.tokenizer) ? keys().findIndex((word) => unhyphenated(word, DATA.tokenizer) === wanted) : -1;
+    if (whole >= 0) return whole;
     const parts = split(composed);
     return UNSPACED.test(parts) ? keys().findIndex((word) => word.replaceAll("_", "") === parts.replaceAll("_", "")) : keys().indexOf(parts);
   }

@@ -19,7 +19,7 @@ import scipy.sparse
 from msgspec import Meta
 
 from latentia.core import progress
-from latentia.core.arrays import Integers, offsets
+from latentia.core.arrays import Counts, Integers, offsets
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.storage import model_file
@@ -189,6 +189,10 @@ class ShardedCorpus(AbstractCorpus):
                 lengths += part.lengths
                 advance(1)
         return TermStatistics(self.terms, totals, spread, lengths)
+
+    def _sample(self, n_tokens: int) -> Counts:
+        share = n_tokens / max(1, float(self._statistics.totals.sum()))
+        return self.stream(np.arange(len(self.terms))).sample(share)[1]
 
     def _merged_statistics(self, targets: Integers) -> TermStatistics:
         self._merged = self._merged or self._counted(targets)

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import regex
 
 from latentia.core import progress
+from latentia.core.errors import LatentiaError
 from latentia.io.files import TextFile
 from latentia.text.words.tokenizer import tokenizer_named
 
@@ -62,10 +63,18 @@ def _read(path: Path) -> Iterator[str]:
         yield from split_line(line, one_a_line and not _QUOTED.search(line))
 
 
-def entries(listed: WordList) -> tuple[str, ...]:
-    """Return the entries of a list, of a file, or of a string that has commas between them."""
+def entries(listed: WordList, takes_lone_word: bool = False) -> tuple[str, ...]:
+    """Return the entries of a list, of a file, or of a string that has commas between them.
+
+    Unless it ``takes_lone_word``, a string with no comma or star is the name of a file.
+    """
     if isinstance(listed, str) and not _is_path(listed):
-        return tuple(split_line(listed, is_one_entry=True))
+        if takes_lone_word or re.search("[,*]", listed):
+            return tuple(split_line(listed, is_one_entry=True))
+        raise LatentiaError(
+            f"{listed}: there is no such file. Name a file of words, or list them with commas, "
+            f"as in {listed + ','!r}."
+        )
     if isinstance(listed, str | os.PathLike):
         return tuple(_read(Path(listed)))
     return () if listed is None else tuple(listed)

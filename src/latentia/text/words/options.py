@@ -39,7 +39,7 @@ class WordOptions:
     def of(cls, **options: Any) -> WordOptions:
         """Take options as a user gives them. A file of words is read now, and once."""
         options["stop_words"] = entries(options.get("stop_words"))
-        options["keep_words"] = entries(options.get("keep_words"))
+        options["keep_words"] = entries(options.get("keep_words"), takes_lone_word=True)
         for name in ("keep_numbers", "phrases", "drop_duplicates"):
             options[name] = bool(options.get(name))
         return cls(**options)

@@ -14,11 +14,6 @@ from latentia.text.words.stop_words import StopList
 
 #: Lengths are counted in bins: one for each length up to 7, then four for each doubling.
 BIN_STARTS = np.array([*range(4), *(step << power for power in range(58) for step in range(4, 8))])
-#: A word is frequent from this share of the tokens, which some 200 words of a language reach.
-_FREQUENT = 0.0005
-_MIN_TOKENS = 5  # fewer show nothing of a word's spread
-#: A word is evenly spread if it is in this share of the documents that chance would put it in.
-_EVEN = 0.8
 
 
 def length_bins(lengths: Floats | Integers) -> Integers:
@@ -41,21 +36,6 @@ class TermStatistics:
         document_frequency = np.bincount(counts.indices, minlength=len(words))
         lengths = np.bincount(length_bins(counts.sum(axis=1)), minlength=len(BIN_STARTS))
         return cls(words, counts.sum(axis=0), document_frequency, lengths)
-
-    def frequent_and_even(self) -> list[str]:
-        """Return the frequent words that tell no documents apart, the commonest first.
-
-        Such a word is in nearly as many documents as if its tokens were scattered at random, when
-        one of n tokens holds it with the probability 1 − (1 − its share of all tokens)ⁿ.
-        """
-        n_tokens = self.totals.sum()
-        frequent = np.flatnonzero(self.totals >= max(_MIN_TOKENS, _FREQUENT * n_tokens))
-        frequent = frequent[np.argsort(-self.totals[frequent], kind="stable")]
-        bins = np.flatnonzero(self.lengths[:-1])
-        sizes = (BIN_STARTS[bins] + BIN_STARTS[bins + 1] - 1) / 2
-        chances = 1 - (1 - self.totals[frequent, None] / max(1, n_tokens)) ** sizes
-        is_even = self.document_frequency[frequent] >= _EVEN * (chances @ self.lengths[bins])
-        return [self.words[word] for word in frequent[is_even]]
 
 
 @dataclass(frozen=True)

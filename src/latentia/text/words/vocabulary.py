@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import Integers
+from latentia.core.arrays import Counts, Integers
 from latentia.text.words import stems
 from latentia.text.words.options import WordOptions
 from latentia.text.words.phrases import Phrases
+from latentia.text.words.spread import SAMPLE_TOKENS, Spread
 from latentia.text.words.standard.hyphens import closed
 from latentia.text.words.statistics import FrequencyLimits, TermStatistics
 from latentia.text.words.stop_words import StopList
@@ -53,9 +54,24 @@ class WordChoice(ABC):
         """Return the stop list of the rules, with the words that these documents add to it."""
         stop = (self.rules and self.rules.stop_list) or self.stop_list
         if stop.if_even:
-            even = stop.if_even.intersection(self.spelling_statistics().frequent_and_even())
-            stop = replace(stop, words=stop.words | even)
+            spread = self._spread(replace(stop, words=stop.words | stop.if_even))
+            even = {self.terms[term] for term in spread.terms[~spread.themed]}
+            stop = replace(stop, words=stop.words | (stop.if_even & even))
         return stop.with_hyphenations(self.terms) if self.merges_hyphens else stop
+
+    def general_words(self) -> list[str]:
+        """Return the frequent words that count but tell no documents apart, the commonest first."""
+        spread = self._spread(self.stop_list)
+        terms = spread.terms[spread.general & (self.term_columns()[spread.terms] >= 0)]
+        return [self.terms[term] for term in terms if not self.stop_list.keeps(self.terms[term])]
+
+    def _spread(self, stop: StopList) -> Spread:
+        is_ordinary = np.array([term not in stop for term in self.terms], bool)
+        return Spread.of(self._sample(SAMPLE_TOKENS), is_ordinary)
+
+    @abstractmethod
+    def _sample(self, n_tokens: int) -> Counts:
+        """Count the terms in documents from all over the corpus, with about so many tokens."""
 
     @abstractmethod
     def spelling_statistics(self) -> TermStatistics:
