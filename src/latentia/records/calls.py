@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -77,7 +77,7 @@ def record(
         check_writable(path := Path(path))
         result, made = _run(analysis, call.arguments, uses, path.parent)
         write(path, made)
-    return result
+    return cast("Found", result)
 
 
 def repeat(path: str | os.PathLike[str], /, *, changed_inputs: bool = False, **data: Any) -> Repeat:
@@ -150,7 +150,7 @@ def _run(
     """Return the result and the record. The digests are taken before the data can change."""
     name = getattr(analysis, "__name__", "")
     owner = getattr(analysis, "__self__", None)
-    settings = {}
+    settings: dict[str, Any] = {}
     arguments = {}
     if isinstance(owner, TopicModel) and name == "fit":
         name = f"fit {owner.kind}"

@@ -79,7 +79,7 @@ def _plain(value: Any) -> Any:
         orders = [getattr(kind, "categories", None) for kind in getattr(value, "dtypes", ())]
         return [frames.columns_of(value), frames.index_of(value), orders]
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return [value.shape, hashlib.sha256(np.ascontiguousarray(value, "<f8")).hexdigest()]
+        return [value.shape, hashlib.sha256(np.ascontiguousarray(value, "<f8").data).hexdigest()]
     if isinstance(value, Mapping) or hasattr(value, "items"):  # a Series has its index
         return list(value.items())
     if isinstance(value, Iterable) and iter(value) is not value:

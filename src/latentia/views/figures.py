@@ -211,7 +211,11 @@ def _add_estimates(axes: Axes, curve: SpecificationCurve) -> None:
         if chosen.any():
             axes.plot(places[chosen], estimate[chosen], ls="", label=name, **_LOOKS[name])
     for name in sorted({"merged", "lost"} & set(curve.fates)):  # on the floor: they are not zero
-        floor = {"transform": axes.get_xaxis_transform(), "clip_on": False, "ls": ""}
+        floor: dict[str, Any] = {
+            "transform": axes.get_xaxis_transform(),
+            "clip_on": False,
+            "ls": "",
+        }
         missing = places[fates == name]
         axes.plot(missing, np.full(len(missing), -0.03), label=name, **floor, **_LOOKS[name])
     axes.axhline(0, color="0.4", lw=0.7, zorder=1)

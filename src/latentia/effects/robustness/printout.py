@@ -30,7 +30,8 @@ def blocks(study: Study, findings: Sequence[dict[str, Any]], title: str) -> Iter
     yield f"There are {n_analyses} analyses, with {choices(study)}."
     for term in study.terms[:_MAX_TERMS]:
         rows = sorted((row for row in findings if row["term"] == term), key=firmest_first)
-        yield from ["", f"Effect of {term}", *_sentences(study, rows), "", _table(study, rows)]
+        yield from ["", f"Effect of {term}", *_sentences(study, rows), ""]
+        yield _table(study, rows)
     if len(study.terms) > _MAX_TERMS:
         yield from ["", f"These are {_MAX_TERMS} of {len(study.terms):,} terms. The JSON has all."]
     yield ""

@@ -132,4 +132,4 @@ class Following:
 
 def _measured(fit: TopicFit) -> list[int]:
     """Return the topics that have enough tokens for an effect."""
-    return np.flatnonzero(~np.isnan(fit.estimates.estimate[0])).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(~np.isnan(fit.estimates.estimate[0])).tolist()

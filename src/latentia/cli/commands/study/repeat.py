@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import tempfile
-from contextlib import ExitStack, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -86,6 +86,7 @@ def repeat(
             )
         settings["encoder"] = encoder
     with ExitStack() as stack:
+        scratch: AbstractContextManager[Path | str]
         scratch = new_folder(output) if output else tempfile.TemporaryDirectory()
         folder = Path(stack.enter_context(scratch))
         uses = stack.enter_context(confined(folder))
