@@ -84,6 +84,7 @@ class Covariates:
             numbers = None if kind in ("label", "id") else _as_plain_numbers(column)
             return _as_categories(column) if numbers is None else numbers
         if kind == "yes or no" and not {*table.texts(name)} & {"0", "1", "0.0", "1.0"}:
+            table.quantities(name)  # which refuses any other answer
             return _as_categories(table.labels(name))  # whose term says which answer it is of
         column = table.column(name)
         return _as_categories(column) if column.numbers is None else column.numbers

@@ -107,6 +107,8 @@ def plain(value: Any) -> Any:
         return {str(name): plain(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(plain, value))
+    if (kind := type(value).__name__) in ("datetime64", "timedelta64"):
+        value = value.astype(f"{kind}[us]")  # NumPy would give nanoseconds as a bare number
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     return value if isinstance(value, int | float) else str(value)

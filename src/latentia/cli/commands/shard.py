@@ -10,7 +10,7 @@ from latentia.cli.fit.words import DropDuplicates, Passages, sharded
 from latentia.cli.summary import Summary
 
 
-@options.grouped("triple")
+@options.grouped("triple", "missing", "types", "decimal")
 def shard(
     input: options.Input,
     output: Annotated[Path, Option("--output", "-o", help="The folder to make.")],

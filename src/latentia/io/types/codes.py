@@ -95,11 +95,19 @@ def _at_one_end(values: Floats, sign: int, n_columns: int) -> list[float]:
     """Return the codes at the top, or for a ``sign`` of -1 at the bottom."""
     values = np.sort(sign * values)
     levels = np.unique(values)
-    for count in range(min(_n_codes(sign * levels[::-1]), len(levels) - 1), 0, -1):
-        cut = np.searchsorted(values, levels[-count])
+    candidates = levels[::-1][: min(_n_codes(sign * levels[::-1]), len(levels) - 1)]
+    # Codes of one length stand or fall together, so that 999 does not take a real 88 with it.
+    alike = [level for level in candidates if _n_digits(level) == _n_digits(candidates[0])]
+    for nearest in reversed(alike):
+        cut = np.searchsorted(values, nearest)
         if _is_far(values[:cut], values[cut:], sign, n_columns):
-            return list((sign * levels[-count:]).tolist())
+            further_in = _at_one_end(sign * values[:cut], sign, n_columns)
+            return [*(sign * levels[levels >= nearest]).tolist(), *further_in]
     return []
+
+
+def _n_digits(number: float) -> int:
+    return len(str(int(abs(number))))
 
 
 def _are_prices(levels: Floats) -> bool:

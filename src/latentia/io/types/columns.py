@@ -27,11 +27,12 @@ _UNIT_NAME = re.compile(
 )
 _CODE_NAME = re.compile(r"(?!.* of )(.* )?code")
 _LONG_CODE_NAME = re.compile(
-    r"\b(zip|zipcode|postcode|postal|postleitzahl|plz|cep|pincode|fips|naics|isco|isbn|ean|sku)\b"
-    r"|\b(tele)?phone( (no|nr|number))?$"
+    r"(\w+ )?(zip|zipcode|postcode|postal|postalcode|postleitzahl|plz|cep|pincode|fips|naics|isco"
+    r"|isbn|ean|sku|phone|telephone)( (code|no|nr|number))?"
 )
 _TOKEN = re.compile(r"(?=.*(\d|[a-z][A-Z]))[!-~]+")
 _RANDOM_TOKEN = re.compile(r"(?=.*(\d[A-Za-z]|[a-z][A-Z]))[!-~]+")
+_WORDS = re.compile(r"(?!.*[a-z][A-Z])[^\d_]{4,}")
 _FEW_LABELS = 20
 _WORDS_OF_A_TEXT, _CHARACTERS_OF_A_TEXT = 4, 30  # on average; the second for unspaced scripts
 
@@ -117,7 +118,8 @@ def _type_of_words(given: list[str], distinct: list[str], words: str) -> Type:
     """Tell ids and texts from labels."""
     n_words = sum(len(text.split(maxsplit=50)) for text in distinct) / len(distinct)
     if _ID_NAME.fullmatch(words) and n_words < _WORDS_OF_A_TEXT:
-        return "id"
+        are_few = len(distinct) <= min(_FEW_LABELS, len(given) / 3)
+        return "label" if are_few and all(map(_WORDS.fullmatch, distinct)) else "id"  # party_id
     if len(distinct) > _FEW_LABELS or len(distinct) == len(given) > 2:
         # District7 is a label if it recurs. Nobody makes up a label such as R_1a2B.
         form = _TOKEN if 2 * len(distinct) > len(given) else _RANDOM_TOKEN
@@ -150,7 +152,7 @@ def type_of(cells: Sequence[Any], name: str = "") -> Type:
         return "yes or no"
     if any(isinstance(text, Label) for text in distinct) or words.split()[-1:] == ["version"]:
         return "label"
-    if _LONG_CODE_NAME.search(words) and all(len(t) > 2 and _is_whole(t) for t in distinct):
+    if _LONG_CODE_NAME.fullmatch(words) and all(len(t) > 2 and _is_whole(t) for t in distinct):
         return "label"
     if are_dates(distinct, name):
         return "date"

@@ -28,6 +28,8 @@ def is_gap(cell: object) -> bool:
     """
     if not isinstance(cell, str):
         return is_missing(cell)
+    if isinstance(cell, Label):  # which its file has declared, even if it is N/A
+        return not cell
     return len(text := cell.strip()) <= _LONGEST and text.lower() in _MARKS
 
 

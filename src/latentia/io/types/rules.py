@@ -57,8 +57,12 @@ class CellRules(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def over(self, earlier: CellRules) -> CellRules:
         """Return these rules, with earlier ones for all that these leave open."""
+        missing = dict(earlier.missing)
+        for name, codes in self.missing.items():
+            kept = [] if NONE in codes else missing.get(name, [])
+            missing[name] = list(dict.fromkeys([*kept, *codes]))
         return CellRules(
-            earlier.missing | self.missing,
+            missing,
             earlier.types | self.types,
             self.decimal or earlier.decimal,
             self.date_order or earlier.date_order,
@@ -86,7 +90,8 @@ class CellRules(msgspec.Struct, frozen=True, omit_defaults=True):
         return NONE in self._missing_in(name)
 
     def _missing_in(self, name: str) -> list[str]:
-        own = self.missing.get(column_named(self.missing.keys() - {_EVERY}, name) or _EVERY, [])
+        key = column_named(self.missing.keys() - {_EVERY}, name)
+        own = self.missing[key] if key else []
         # A column that keeps everything is also spared the codes of all columns.
         return own if NONE in own else [*own, *self.missing.get(_EVERY, [])]
 

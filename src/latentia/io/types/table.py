@@ -146,6 +146,11 @@ class Table:
     def _place(self, name: str, row: int) -> str:
         return f"{self.where(row)}: column {name!r}"
 
+    def _keeping(self, name: str) -> str:
+        """Return the option that settles a column's doubts, and keeps its declared codes."""
+        codes = self.rules.codes_in(name)
+        return option("missing", {name: [NONE, *codes] if codes else NONE})
+
     def _stray(self, name: str, cell: str, among: str) -> LatentiaError:
         return self._error(
             name,
@@ -198,7 +203,7 @@ class Table:
                 name,
                 cell,
                 f"has {cell!r} beside {listed(codes[:3])}, so it may be a code too, as for North "
-                f"America or Namibia. If it is, give {option('missing', {name: NONE})}. If it "
+                f"America or Namibia. If it is, give {self._keeping(name)}. If it "
                 f"stands for no value, give {option('missing', {name: cell})}.",
             )
 
@@ -310,7 +315,7 @@ class Table:
         return LatentiaError(
             f"{self._place(name, row)} has {', '.join(map(str, codes))}, far outside its other "
             f"values. If that stands for no value, give {option('missing', missing)}. If it is "
-            f"real, give {option('missing', {name: NONE})}."
+            f"real, give {self._keeping(name)}."
         )
 
     def _dates(self, name: str, period: str | None) -> Column:

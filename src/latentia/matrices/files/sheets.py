@@ -157,6 +157,12 @@ class Wide:
         own = zip(self.values.places, self.values.columns, strict=True)
         return _by_type(self.cells, types | {at: column.type for at, column in own})
 
+    def unfilled(self) -> list[str]:
+        """Return the columns that have gaps, but hold no values."""
+        rows = [self.cells.rows[n] for n in np.setdiff1d(self.lines, self.empty_rows).tolist()]
+        places = (at for at in self._label_places if any(not row[at].strip() for row in rows))
+        return [self.cells.keys[at] for at in places]
+
     @cached_property
     def empty_rows(self) -> list[int]:
         """The rows with nothing at all in them, or with neither an id nor a value."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError
+from latentia.core.interface import Layout
 from latentia.core.validation import check_choice
 from latentia.io.frames import cells_in, index_of
 from latentia.io.nested import cells_of
@@ -155,10 +156,12 @@ def _in_order(by: Any, documents: Documents) -> list[Any]:
     return cells_in(by.iloc[places])
 
 
-def columns_in(documents: Documents, by: Any, period: str | None) -> list[Column]:
+def columns_in(
+    documents: Documents, by: Any, period: str | None, missing: Any = None, types: Any = None
+) -> list[Column]:
     """Read the documents' columns that ``by`` names, or else ``by`` itself."""
     columns = documents.columns
-    table = documents.table
+    table = documents.table.with_columns({}, CellRules.of(Layout(missing=missing, types=types)))
     if (names := _names_in(by, columns, len(documents))) is None:
         if len(values := _in_order(by, documents)) != len(documents):
             raise LatentiaError(f"by has {len(values)} values for {len(documents)} documents.")

@@ -7,7 +7,7 @@ from latentia.cli.families.matrices import summaries, tables
 from latentia.cli.requests import Imputation, View
 from latentia.cli.summary import Summary
 from latentia.core import progress
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
 from latentia.core.interface import Layout
 from latentia.matrices import matching
 from latentia.matrices.bayesian import predictive
@@ -30,6 +30,11 @@ def read_values(path: Path, layout: Layout, earlier: Earlier | None = None) -> S
     progress.remark(f"Read {len(sheet.cells.rows):,} lines from {path} ({form}).")
     progress.remark(f"Took {sheet.types()}.")
     return sheet
+
+
+def _remark_on_labels(sheet: Wide) -> None:
+    if names := sheet.unfilled():
+        progress.remark(f"The gaps in {listed(names)} stay, as only values are filled in.")
 
 
 class Commands(Family[Completion]):
@@ -70,6 +75,7 @@ class Commands(Family[Completion]):
         matrix, record = fit_of(self.model)
         sheet = self._sheet(path, layout)
         if isinstance(sheet, Wide):
+            _remark_on_labels(sheet)
             return self._write(output, tables.filled_in(matrix, record, sheet))
         level = predictive.LEVEL if isinstance(record, ChainRecord) else None
         return self._write(output, tables.predicted(matrix, sheet, level))
@@ -90,6 +96,7 @@ class Commands(Family[Completion]):
                 f"{path}: is a wide table, and --level is for pairs. Give "
                 "--imputations to see how much its gaps are in doubt."
             )
+        _remark_on_labels(sheet)
         progress.remark(f"Drawing {request.n_tables:,} tables.")
         imputers = predictive.imputers(matrix, request.n_tables, request.seed)
         parts = [tables.filled_in(matrix, record, sheet, each) for each in imputers]

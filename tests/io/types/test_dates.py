@@ -117,3 +117,53 @@ def test_the_default_period_is_no_finer_than_the_dates():
     assert default_period(read_dates(["2020-01", "2020-02"])) == "month"
     assert default_period(read_dates(["2020-01-01", "2020-01-02", None])) == "day"
     assert period_of(date(1799, 5, 1), "decade") == "1790s"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2021-03-19T14:30:00+01:00",
+        "2021年03月19日 14:30",
+        "2021년 3월 19일 오후 2:30",
+        "Fri 19/03/2021 2:30 PM",
+        "19.03.2021 14.30",
+        "19. März 2021 um 14:30 Uhr",
+        "19 de marzo de 2021, 14:30",
+        "19MAR2021:14:30:00",
+        "١٩/٠٣/٢٠٢١ ١٤:٣٠",
+        "20210319143000",
+        "1616164200",
+        "44274,6041667",
+    ],
+)
+def test_a_date_keeps_its_time_of_day(text):
+    assert dating.read_dates([text], "date") == [datetime.datetime(2021, 3, 19, 14, 30)]
+
+
+@pytest.mark.parametrize("text", ["2021Q3", "Q3 2021", "2021m7", "Jul-21", "07.2021", "2021年7月"])
+def test_a_period_counts_from_its_start(text):
+    assert read_dates([text], "date") == [date(2021, 7, 1)]
+
+
+def test_a_date_in_years_counts_hours_too():
+    assert dating.year_of(datetime.datetime(2023, 7, 2, 12)) == 2023.5
+    assert dating.year_of(datetime.datetime(2024, 7, 2)) == 2024.5
+
+
+@given(st.lists(DAYS, min_size=1, max_size=6), st.sampled_from(["", "%a ", "%A, "]), st.booleans())
+def test_day_and_month_are_never_swapped_within_a_column(days, weekday, day_first):
+    form = weekday + ("%d/%m/%Y" if day_first else "%m/%d/%Y")
+    texts = [day.strftime(form) for day in days]
+    if any(day.day > 12 for day in days) or all(day.day == day.month for day in days):
+        assert read_dates(texts) == days
+    else:
+        with pytest.raises(LatentiaError, match="date_order="):
+            read_dates(texts)
+
+
+def test_what_a_spreadsheet_has_half_converted_is_refused():
+    cells = ["2021-01-03", "2021-02-03", "2021-11-03", "13/03/2021", "25/03/2021"]
+    with pytest.raises(LatentiaError, match=r"may have swapped.*types="):
+        read_dates(cells, "sent")
+    assert read_dates(cells, "sent", sure=True)[0] == date(2021, 1, 3)
+    assert read_dates([*cells, "2021-03-30"], "sent")[3] == date(2021, 3, 13)
