@@ -219,7 +219,7 @@ def locked(content):
         (tarred({"a.txt": os.urandom(900).hex().encode()})[:1024], "cut short"),
         (locked(zipped({"a.csv": CSV})), "needs a password"),
         (zipped({}), "holds no text files"),
-        (zipped({"[Content_Types].xml": "<a/>", "word/document.xml": "<b/>"}), "binary file"),
+        (zipped({"[Content_Types].xml": "<a/>", "word/document.xml": "<b/>"}), "has no text"),
     ],
 )
 def test_a_bad_archive_is_refused_with_its_cause(write, content, message):

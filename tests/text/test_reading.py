@@ -158,7 +158,7 @@ def test_counts_without_words_are_matched_by_position(write):
         ("a.txt", " \n\n", "is empty"),
         ("a.txt.gz", gzip.compress(b""), "is empty"),
         ("a.txt", bytes(range(256)), "binary"),
-        ("a.txt", b"%PDF-1.7 words", "binary"),
+        ("a.txt", b"%PDF-1.7 words", "not a PDF"),
         ("a.txt.gz", gzip.compress(b"words " * 99)[:-9], "cut short"),
         ("a.txt.xz", lzma.compress(b"words " * 99)[:-9], "cut short"),
         ("a.txt.bz2", bz2.compress(b"words " * 99)[:-9], "cut short"),

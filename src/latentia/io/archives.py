@@ -32,10 +32,13 @@ from latentia.io import packing
 STANDARD_INPUT = Path("-")
 SUFFIXES = {".zip", ".tar", ".tgz"}
 MAX_NESTING = 3  # archives within archives, since one can be made to hold itself
+MOST_NAMED = 100  # files that a warning names as left out for one cause
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
 #: What zipfile and tarfile raise beside those, for a header that they cannot use.
 _BAD_HEADER = (ValueError, RuntimeError, OverflowError, IndexError)
 _OFFICE_PARTS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}
+_OFFICE_SUFFIXES = {".xlsx", ".xlsm", ".ods", ".docx", ".docm", ".odt", ".pages", ".numbers"}
+_UTF8 = 1 << 11  # the flag on a name in a zip archive
 _CLUTTER = re.compile(r"\.(?!\.$).+|~\$.*|.*~|thumbs\.db|desktop\.ini|__macosx", re.I | re.DOTALL)
 _NOTICE = re.compile(r"(read_?me|licen[cs]e|copying|citation)(\.\w+)?", re.I)
 
@@ -74,6 +77,21 @@ class _OnDisk:
             raise unreadable(self._path, error) from error
 
 
+def _zip_file(stream: IO[bytes]) -> zipfile.ZipFile:
+    """Open a zip archive. Macs write names in UTF-8 without the flag that says so."""
+    archive = zipfile.ZipFile(stream)
+    unmarked = (each.orig_filename for each in archive.infolist() if not each.flag_bits & _UTF8)
+    if not (names := [name for name in unmarked if not name.isascii()]):
+        return archive
+    import chardet
+
+    given = "\n".join(names).encode("cp437")
+    found = chardet.detect(
+        given, include_encodings=["utf-8", "cp437"], no_match_encoding="cp437", max_bytes=len(given)
+    )
+    return zipfile.ZipFile(stream, metadata_encoding=found["encoding"])
+
+
 class _Archive:
     """A zip or tar archive, which stays open for as long as any of its files is in use."""
 
@@ -87,7 +105,7 @@ class _Archive:
         self._open: Callable[[Any], Any]
         with self._refusing():
             if is_zip:
-                zipped = stack.enter_context(zipfile.ZipFile(stream))
+                zipped = stack.enter_context(_zip_file(stream))
                 self._open = zipped.open
                 self.entries = [
                     (e.filename, e.file_size, e, not stat.S_ISLNK(e.external_attr >> 16))
@@ -210,11 +228,15 @@ class File:
                 stream = copy
             yield stream
 
+    def charge(self, n_bytes: int, remedy: str) -> None:
+        """Count what a format unpacks from these bytes, with all else from the file on disk."""
+        self._allowance.charge((self.trail, "contents"), n_bytes, remedy)
+
     def members(self) -> list[File] | None:
         """List an archive's files in order of name. Any other file gives None."""
         is_zip = self.start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
         is_tar = self.start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in self.start[:257]
-        if not (is_zip or is_tar) or self.suffix in (".xlsx", ".xlsm"):
+        if not (is_zip or is_tar) or self.suffix in _OFFICE_SUFFIXES:
             return None
         archive = _Archive(self, is_zip)
         if is_zip and any(name in _OFFICE_PARTS for name, *_ in archive.entries):

@@ -1,8 +1,8 @@
 """From a path to lines of text, in whatever character encoding."""
 
 import io
-from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -17,12 +17,17 @@ from latentia.io.archives import File, listed
 from latentia.io.tables import batched
 
 _CHUNK = 1 << 20  # characters that are decoded at a time
+_PANIC = "PanicException"  # Rust's, which is no Exception and cannot be imported
 _SAMPLE = 1 << 25  # bytes that the encoding is judged on
 #: The encodings of the web, ISO, Macs and DOS. Rarer ones win plain Western texts too often.
 _ERAS = Era.MODERN_WEB | Era.LEGACY_ISO | Era.LEGACY_MAC | Era.DOS
 
 
-class BinaryFileError(LatentiaError):
+class UnreadError(LatentiaError):
+    """A file that gives no text. In a folder of texts it is left out, and named."""
+
+
+class BinaryFileError(UnreadError):
     """A file that is not text."""
 
 
@@ -72,6 +77,10 @@ class TextFile:
         """Open the same bytes, to be read in any order."""
         return self._file.seekable()
 
+    def charge(self, n_bytes: int, remedy: str) -> None:
+        """Hold what a format unpacks from the file to the limit on size."""
+        self._file.charge(n_bytes, remedy)
+
     @cached_property
     def encoding(self) -> str:
         """The name of the file's character encoding: the one given, or else chardet's."""
@@ -94,6 +103,11 @@ class TextFile:
         if name not in ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"):
             warn(f"{self.path}: not UTF-8, so read as {name}. If that is wrong, {remedy}.")
         return "utf-8" if name == "ascii" else name
+
+    @property
+    def is_decoded(self) -> bool:
+        """Whether it has been read as text, as a binary format never is."""
+        return "encoding" in vars(self)
 
     def lines(self, limit: int = -1) -> Generator[str]:
         """Yield the lines, each ending in a bare line feed, except perhaps the last.
@@ -136,6 +150,22 @@ class TextFile:
                 return next((n for n, line in enumerate(text, start=1) if "\ufffd" in line), 1)
             except UnicodeError:  # UTF-16 without its byte-order mark
                 return 1
+
+
+@contextmanager
+def refusing(file: TextFile, what: str) -> Iterator[None]:
+    """Take whatever a format's library raises for damage to the file."""
+    try:
+        yield
+    except LatentiaError:
+        raise
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != _PANIC:
+            raise
+        cause = str(error).strip()[:200] or type(error).__name__
+        raise UnreadError(
+            f"{file.path}: is not {what}, or a damaged one ({cause}). Save it again."
+        ) from None
 
 
 def _known_encoding(name: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 
 from latentia.io.tables import JOINER, TEXT_NAMES, plain_name
+from latentia.io.types.missing import is_gap
+from latentia.io.types.numerals import is_number
 
 _HEADINGS = {*TEXT_NAMES, "id", "title", "label", "date"}
 #: Words that often head a column, but that settle the matter only where nothing speaks against it.
@@ -14,9 +16,12 @@ _LIKELY = re.compile(
     r"|sentiment|description|summary|headline|article|author|user|rating|score|feedback|url|source"
     r"|note|story|type|group)s?"
 )
-_NUMERIC = re.compile(r"[-+]?\d[\d.,:/ T-]*")
-_MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
-_SUBHEADINGS = {"response", "open-ended response"}  # SurveyMonkey's
+_IN_DIGITS = re.compile(r"\d[\d.,:/ T-]*")  # as dates, times and many codes are
+#: SurveyMonkey's, below a question with one choice and below an open one.
+_CLOSED, _OPEN = "response", "open-ended response"
+#: What a row of units has below a column of words.
+_NO_UNIT = re.compile(r"(?i)[(\[].{0,30}[)\]]|(free |open )?text|string|str|char|units?:?")
+_RANGE = re.compile(r"\d+ ?[-–] ?\d+")
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")  # Qualtrics's
 _LONGEST_NAME = 80  # characters; a longer cell is a text, unless it is a question
 
@@ -45,13 +50,17 @@ def _columns(first: list[str], rest: list[list[str]]) -> Iterator[tuple[str, lis
     """Pair each cell of a row with the values below it."""
     for place, name in enumerate(first):
         cells = (row[place].strip() for row in rest if place < len(row))
-        yield name.strip(), [cell for cell in cells if cell.lower() not in _MISSING]
+        yield name.strip(), [cell for cell in cells if not is_gap(cell)]
+
+
+def _is_numeric(cell: str) -> bool:
+    return bool(_IN_DIGITS.fullmatch(cell)) or (is_number(cell) and not cell.isalpha())  # not inf
 
 
 def _fits(cell: str, cells: list[str]) -> bool | None:
     """Return whether a cell belongs among numbers, dates or codes. Other columns give None."""
-    if cells and all(map(_NUMERIC.fullmatch, cells)):
-        return bool(_NUMERIC.fullmatch(cell))
+    if cells and all(map(_is_numeric, cells)):
+        return bool(_is_numeric(cell))
     shapes = set(map(shape, cells))
     if cells and all("9" in each and len(each) < 25 for each in shapes) and len(shapes) < 4:
         return "9" in shape(cell) and (shape(cell) in shapes or None)
@@ -60,13 +69,13 @@ def _fits(cell: str, cells: list[str]) -> bool | None:
 
 def _evidence(name: str, cells: list[str]) -> int:
     """Return 1 if a cell must name its column, -1 if it must be one of its values, or else 0."""
-    if name and name.lower() in _MISSING:
+    if name and is_gap(name):
         return 0
     if name in cells:
         return -1
     if (fits := _fits(name, cells)) is not None and name:
         return -1 if fits else 1
-    return -1 if _NUMERIC.fullmatch(name) else 0
+    return -1 if _is_numeric(name) else 0
 
 
 def judge(rows: list[list[str]], column: str | None = None) -> tuple[bool, bool]:
@@ -104,34 +113,59 @@ def judge(rows: list[list[str]], column: str | None = None) -> tuple[bool, bool]
     return len({_case(name) for name, _ in named}) == 1 or unlike, False
 
 
+def _groups_columns(rows: list[list[str]]) -> bool:
+    """Return whether a row of merged cells lies above one that surely names every column."""
+    if len(rows) < 3 or all(map(str.strip, rows[0][1:])) or not all(map(str.strip, rows[1])):
+        return False
+    names = [cell.strip() for cell in rows[1]]
+    are_names = len(set(names)) == len(names) >= len(rows[0]) and not any(map(_is_numeric, names))
+    outranks = has_heading(names) or not has_heading(rows[0])
+    return are_names and outranks and judge(rows[1:]) == (True, True)
+
+
 def title_rows(rows: list[list[str]]) -> int:
-    """Count the rows of a title: a few with one filled cell, above a header with several."""
+    """Count the rows above a header: a few with one filled cell, and one that groups the names."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     n_titles = next((n for n, count in enumerate(filled[:8]) if count > 1), 0)
+    if _groups_columns(rows[n_titles:]):
+        return n_titles + 1
     if n_titles and not any(map(has_heading, rows[:n_titles])) and judge(rows[n_titles:])[0]:
         return n_titles
     return 0
 
 
-def _continues_header(row: list[str], below: list[list[str]]) -> bool:
-    typed = [
-        (cell, fits)
-        for cell, cells in _columns(row, below)
-        if len(cells) > 1 and (fits := _fits(cell, cells)) is not None
-    ]
-    if any(fits for _, fits in typed):
+def _is_subheading(first: list[str], row: list[str], below: list[list[str]]) -> bool:
+    """Return whether a row names the choices of a survey's questions, and has no respondent."""
+    said = {cell.strip().lower() for cell in row}
+    if _OPEN in said:
+        return True
+    if row[0].strip() or not all(each[0].strip() for each in below):
         return False
-    worded = [cell for cell, _ in typed if cell.lower() not in _MISSING]
-    subheaded = not all(map(str.strip, row)) and any(
-        cell.strip().lower() in _SUBHEADINGS for cell in row
-    )
-    return subheaded or (
-        len(worded) == len(typed) > 0 and (len(typed) > 1 or any("?" in cell for cell in row))
-    )
+    # A question that spans several columns is named above the first alone.
+    spanned = [cell for name, cell in zip(first[1:], row[1:], strict=False) if not name.strip()]
+    return _CLOSED in said or (bool(spanned) and all(map(str.strip, spanned)))
+
+
+def _continues_header(first: list[str], row: list[str], below: list[list[str]]) -> bool:
+    """Return whether a row holds choices, units or questions. An answer has a number or a text."""
+    if _is_subheading(first, row, below):
+        return True
+    typed, others = [], []
+    for cell, cells in _columns(row, below):
+        fits = _fits(cell, cells) if len(cells) > 1 else None
+        if fits and not (_RANGE.fullmatch(cell) and not any(map(_RANGE.fullmatch, cells))):
+            return False
+        (others if fits is None else typed).append(cell)
+    if {_CLOSED, ""} <= {cell.strip().lower() for cell in row}:
+        return True
+    worded = [cell for cell in typed if not is_gap(cell)]
+    if worded and others and all(is_gap(cell) or _NO_UNIT.fullmatch(cell) for cell in others):
+        return True
+    return len(worded) == len(typed) > 0 and (len(typed) > 1 or any("?" in cell for cell in row))
 
 
 def more_header_rows(rows: list[list[str]]) -> int:
-    """Count the rows between the first and the data, where a survey words its questions."""
+    """Count the rows between the first and the data, such as units or a survey's questions."""
     for place, row in enumerate(rows[1:3], start=1):
         if all(_IMPORT_ID.match(cell) for cell in row if cell.strip()):
             return place
@@ -140,7 +174,11 @@ def more_header_rows(rows: list[list[str]]) -> int:
     while (
         count < 2
         and len(rows) > count + 2
-        and _continues_header(rows[count + 1], data if len(data) > 1 else rows[count + 2 :])
+        and _continues_header(
+            rows[0], rows[count + 1], data if len(data) > 1 else rows[count + 2 :]
+        )
     ):
         count += 1
+    if count and _OPEN in (cell.strip().lower() for cell in rows[1]):
+        return count
     return count if count and judge([rows[0], *rows[count + 1 :]])[0] else 0

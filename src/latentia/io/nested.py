@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from latentia.io.formats.json_tables import columns_of_records
-from latentia.io.tables import Columns, column_named
+from latentia.io.tables import Columns, column_named, columns_of_records
 
 _MAX_PATHS = 200  # in one column, whose keys may be as many as its words
 _SAMPLE = 200  # cells that a column's fields are found in

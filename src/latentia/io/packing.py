@@ -15,6 +15,7 @@ SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd"}
 #: Anything may unpack to this many bytes. Beyond it, the ratio is limited.
 ALWAYS_ALLOWED = 1 << 28
 MAX_RATIO = 200  # far above what real text packs by
+_UNPACK = "If it really is text, unpack it first."
 _ZSTD_STEP = 1 << 11  # packed bytes, which unpack to at most 64 MiB
 _ZSTD_WINDOW = 1 << 31  # of "zstd --long=31", as in public dumps
 
@@ -37,11 +38,10 @@ class Allowance:
     _total: int = 0
     _sizes: dict[Hashable, int] = field(default_factory=dict)
 
-    def charge(self, part: Hashable, n_bytes: int) -> None:
+    def charge(self, part: Hashable, n_bytes: int, remedy: str = _UNPACK) -> None:
         """Note that a part has at least this size. Reading it again costs nothing."""
         if (more := n_bytes - self._sizes.get(part, 0)) > 0:
             self._sizes[part], self._total = n_bytes, self._total + more
-        remedy = "If it really is text, unpack it first."
         check_ratio(self.name, self._total, self.n_packed, remedy)
 
 

@@ -1,6 +1,7 @@
 """From a sheet's rows to its columns."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,7 +10,7 @@ from typing import TypeAlias
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
-from latentia.io import headers
+from latentia.io import headers, totals
 from latentia.io.files import TextFile
 from latentia.io.tables import Columns, batched, distinct_names
 
@@ -17,6 +18,9 @@ from latentia.io.tables import Columns, batched, distinct_names
 Rows: TypeAlias = Iterable[tuple[int, list[str]]]
 
 _SAMPLE = 60  # filled rows that the header is judged on
+_FOOT = 3  # last rows, among which totals are looked for
+_SUMMED = 10_000  # first rows that a total is checked against
+_SHOWN = 80  # characters of a row that a message quotes
 _SPAN = re.compile(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", re.ASCII)
 
 
@@ -59,19 +63,19 @@ class Skipped:
         return any(number in span for span in self.spans)
 
 
-def kept_lines(file: TextFile, skip_rows: str | None) -> Iterator[str]:
+def kept_lines(lines: Iterable[str], skip_rows: str | None) -> Iterator[str]:
     """Yield the lines that are not to be skipped, without their ends."""
-    lines = (line.removesuffix("\n") for line in file.lines())
+    bare = (line.removesuffix("\n") for line in lines)
     skipped = Skipped.of(skip_rows)
     if skip_rows is None:
-        return lines
-    return (line for number, line in enumerate(lines, start=1) if number not in skipped)
+        return bare
+    return (line for number, line in enumerate(bare, start=1) if number not in skipped)
 
 
 def _body(
     file: TextFile, rows: Rows, first_line: int, width: int, header: list[str] | None
-) -> Iterator[tuple[list[str], int]]:
-    """Yield the rows that are documents, filled up to the width, with their characters."""
+) -> Rows:
+    """Yield the rows that are documents, filled up to the width."""
     short, n_empty, n_headers = [], 0, 0
     for line, row in rows:
         if width > 1 and row == header:  # where files were joined end to end
@@ -89,7 +93,7 @@ def _body(
             )
         if len(row) < width > 1:
             short.append(line)
-        yield row + [""] * (width - len(row)), sum(map(len, row))
+        yield line, row[:width] + [""] * (width - len(row))
     if n_empty:
         progress.remark(f"{file.path}: left out {n_empty:,} rows in which every cell is empty.")
     if n_headers:
@@ -99,6 +103,33 @@ def _body(
             f"{file.path}: {len(short)} rows have fewer than {width} cells, the first on line "
             f"{short[0]}. The missing cells are read as empty."
         )
+
+
+def _shown(row: list[str]) -> str:
+    """Quote a row that is left out, so that the user sees if it is an answer."""
+    text = ", ".join(filter(None, map(str.strip, row)))
+    return repr(text if len(text) < _SHOWN else f"{text[:_SHOWN]}…")
+
+
+def _without_totals(file: TextFile, rows: Rows) -> Rows:
+    """Yield the rows but for any totals and averages at the foot."""
+    above, n_above = list[list[str]](), 0
+    foot = deque[tuple[int, list[str]]]()
+    for numbered in rows:
+        foot.append(numbered)
+        if len(foot) > _FOOT:
+            yield (numbered := foot.popleft())
+            if (n_above := n_above + 1) <= _SUMMED:
+                above.append(numbered[1])
+    for line, row in foot:
+        if totals.is_total(row, above, is_whole=n_above <= _SUMMED):
+            warn(
+                f"{file.path}, line {line}: left out a row of totals ({_shown(row)}). If it is "
+                f"none, give {option('skip_rows', 0)}."
+            )
+        else:
+            above.append(row)
+            yield line, row
 
 
 def _is_headed(
@@ -161,13 +192,16 @@ def read_rows(
     if n_more:
         warn(
             f"{file.path}: took the {n_more} {'rows' if n_more > 1 else 'row'} below the header as "
-            f"part of it, as in a survey's export. If that is wrong, give {option('skip_rows', 0)}."
+            f"part of it, as with units or in a survey's export ({_shown(sample[1])}). If that is "
+            f"wrong, give {option('skip_rows', 0)}."
         )
     unheaded = earlier if len(earlier) == len(first) else [""] * len(first)
     names = distinct_names(first if headed else unheaded)
     below = (each for each in chain(head, rows) if each[0] >= filled[n_more][0] + headed)
     body = _body(file, below, first_line, len(names), first if headed else None)
-    for batch in batched(file.path, body, size):
+    if len(names) > 1 and layout.skip_rows != "0":
+        body = _without_totals(file, body)
+    for batch in batched(file.path, ((row, sum(map(len, row))) for _, row in body), size):
         columns = zip(names, first, zip(*batch, strict=False), strict=False)
         # A delimiter at the end of every line makes a column with no name and nothing in it.
         yield {name: list(cells) for name, given, cells in columns if given.strip() or any(cells)}

@@ -57,6 +57,13 @@ def height(table: Columns) -> int:
     return max(map(len, table.values()), default=0)
 
 
+def columns_of_records(records: Iterable[dict[str, Any]]) -> Columns:
+    """Turn records into columns. A missing key gives None."""
+    records = list(records)
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}
+
+
 def stacked(tables: Sequence[Columns]) -> Columns:
     """Put tables end to end. Where one lacks a column, its cells are None."""
     whole: Columns = {name: [] for table in tables for name in table}

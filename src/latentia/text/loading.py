@@ -12,11 +12,11 @@ from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout
 from latentia.io import frames
 from latentia.io.files import TextFile
+from latentia.io.formats import catalog
 from latentia.io.tables import stacked
 from latentia.io.types.rules import CellRules
 from latentia.io.types.table import Table
 from latentia.text.corpus import AbstractCorpus, Corpus
-from latentia.text.reading import formats
 from latentia.text.reading.source import COUNT_READERS, Source, column_option, described
 from latentia.text.reading.texts import Documents, from_tables
 from latentia.text.shards.corpus import ShardedCorpus
@@ -48,10 +48,10 @@ def read_table(data: Any, layout: Layout | None = None) -> Table:
     if frames.is_table(data):
         return Table(frames.columns_of(data), rules)
     file, origin = TextFile(Path(data), layout.encoding), dict[str, str]()
-    if (format := formats.format_of(file, layout)) not in (*formats.TABLES, "lines"):
+    if (format := catalog.format_of(file, layout)) not in (*catalog.TABLES, "lines"):
         raise LatentiaError(f"{data}: holds no table. Give one with a header and some rows.")
     format = "csv" if format == "lines" else str(format)
-    columns = stacked(list(formats.tables_of(file, format, layout, math.inf, origin)))
+    columns = stacked(list(catalog.tables_of(file, format, layout, math.inf, origin)))
     return Table(
         columns,
         rules,

@@ -17,8 +17,9 @@ from latentia.core.estimate import Estimate, Kind
 from latentia.core.interface import Layout
 from latentia.evaluation.outside.target import Target
 from latentia.io.files import TextFile
+from latentia.io.formats import catalog
 from latentia.io.tables import Columns, column_named, stacked
-from latentia.text.reading import formats
+from latentia.text.reading.count_files import COUNT_READERS
 
 KINDS = ("exact", "lower_bound", "upper_bound")
 #: The headings that the values may have, and the nats in one unit of each.
@@ -35,16 +36,16 @@ def _number(cell: object) -> float:
 
 def _read(path: Path) -> Columns:
     file = TextFile(path, None)
-    if (format := formats.format_of(file, Layout())) is None:
+    if (format := catalog.format_of(file, Layout())) is None:
         raise LatentiaError(f"is empty. {_FORM}")
-    if format in ("lines", "csv", "tsv", *formats.COUNT_READERS):
+    if format in ("lines", "csv", "tsv", *COUNT_READERS):
         with closing(file.lines()) as lines:
             first = next(filter(str.strip, lines)).strip()
         if not math.isnan(_number(first)):
             return {"log_prob": "\n".join(map(str.strip, file.lines())).rstrip().split("\n")}
         format = "tsv" if format == "tsv" else "csv"
-    layout = Layout(header=True, skip_rows="0") if format in formats.SHEETS else Layout()
-    return stacked(list(formats.tables_of(file, format, layout, math.inf, {})))
+    layout = Layout(header=True, skip_rows="0") if format in catalog.SHEETS else Layout()
+    return stacked(list(catalog.tables_of(file, format, layout, math.inf, {})))
 
 
 def _values(table: Columns) -> Floats:

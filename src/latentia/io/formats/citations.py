@@ -1,7 +1,7 @@
 """Read the RIS, PubMed and Web of Science exports of a literature search as a table."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -10,8 +10,7 @@ import rispy
 from latentia.core import progress
 from latentia.core.errors import LatentiaError, option
 from latentia.io.files import TextFile
-from latentia.io.formats.json_tables import columns_of_records
-from latentia.io.tables import JOINER, Columns, batched
+from latentia.io.tables import JOINER, Columns, batched, columns_of_records
 
 #: The columns that make up a reference's text.
 TEXT = JOINER.join(["title", "abstract"])
@@ -80,16 +79,14 @@ _FORMATS: dict[str, tuple[Any, str, dict[str, str]]] = {
         },
     ),
 }
-FORMATS = tuple(_FORMATS)
 
 
-def format_of(head: list[str]) -> str | None:
-    """Return the format whose record opens in the first lines, with another tag on the next."""
-    for format, (_, opening, _) in _FORMATS.items():
-        for line, following in pairwise(head[:11]):
-            if re.match(opening, line) and re.match(r"[A-Z][A-Z0-9]+[ -]", following):
-                return format
-    return None
+def opens(head: list[str], format: str) -> bool:
+    """Return whether a record opens in the first lines, with another tag on the next."""
+    return any(
+        re.match(_FORMATS[format][1], line) and re.match(r"[A-Z][A-Z0-9]+[ -]", following)
+        for line, following in pairwise(head[:11])
+    )
 
 
 def _records(file: TextFile, opening: str) -> Iterator[list[str]]:
@@ -102,11 +99,8 @@ def _records(file: TextFile, opening: str) -> Iterator[list[str]]:
             record = [line]
         elif record and line.strip():
             record.append(line)
-    if not record:
-        raise LatentiaError(
-            f"{file.path}: has no references in it. Give another {option('format')}."
-        )
-    yield record
+    if record:
+        yield record
 
 
 def _cell(column: str, values: list[str]) -> str:
@@ -115,25 +109,32 @@ def _cell(column: str, values: list[str]) -> str:
     return ("; " if column in ("authors", "keywords", "type") else " ").join(filter(None, values))
 
 
-def read_citations(file: TextFile, format: str, size: float) -> Iterator[Columns]:
-    """Yield the columns of a file of references."""
+def references(file: TextFile, format: str) -> Iterator[dict[str, str]]:
+    """Yield the cells of each reference."""
     kind, opening, columns = _FORMATS[format]
     tags = [tag for each in columns.values() for tag in each.split() if tag != kind.START_TAG]
     mapping = {tag: tag for tag in [*tags, kind.START_TAG]}
     parser = kind(mapping=mapping, list_tags=tags, skip_unknown_tags=True)
-
-    def row(lines: list[str]) -> tuple[dict[str, str], int]:
+    for lines in _records(file, opening):
         found = parser.parse_lines(iter([*lines, "ER  - "]))[0]
         found[kind.START_TAG] = [found[kind.START_TAG]]
-        cells = {
+        yield {
             name: next(filter(None, (_cell(name, found.get(tag, [])) for tag in each.split())), "")
             for name, each in columns.items()
         }
-        return cells, len(cells["title"]) + len(cells["abstract"])
 
-    n_bare = 0
-    for batch in batched(file.path, map(row, _records(file, opening)), size):
+
+def as_table(file: TextFile, found: Iterable[dict[str, str]], size: float) -> Iterator[Columns]:
+    """Yield the columns of a file's references, and count those that have only a title."""
+    n_references = n_bare = 0
+    sized = ((cells, len(cells["title"]) + len(cells["abstract"])) for cells in found)
+    for batch in batched(file.path, sized, size):
+        n_references += len(batch)
         n_bare += sum(not cells["abstract"] for cells in batch)
         yield columns_of_records(batch)
+    if not n_references:
+        raise LatentiaError(
+            f"{file.path}: has no references in it. Give another {option('format')}."
+        )
     if n_bare:
         progress.remark(f"{file.path}: {n_bare:,} references have no abstract.")

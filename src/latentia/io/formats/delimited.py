@@ -194,25 +194,40 @@ def _first_of(lines: list[int]) -> str:
     return f"line {lines[0]}{more}"
 
 
-def numbered_rows(
-    file: TextFile, format: str, layout: Layout | None = None
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield every row that is not to be skipped, with the line that it starts on."""
-    layout = layout or Layout()
-    skipped = Skipped.of(layout.skip_rows)
+@contextmanager
+def _opened(
+    file: TextFile, format: str, layout: Layout
+) -> Iterator[tuple[_Dialect, Iterator[str], list[str], int]]:
+    """Find the dialect. With it come the table's lines, a sample, and how many lie above them."""
     quotes = _given_quotes(layout.quote)
     top = "".join(file.head(1))
     declared, fenced = re.fullmatch(_DECLARATION, top), re.fullmatch(_FENCE, top)
-    skip = skipped.n_leading + bool(declared or fenced)  # as lines, for they may not be a table's
+    # They are skipped as lines, for they may not be a table's.
+    skip = Skipped.of(layout.skip_rows).n_leading + bool(declared or fenced)
     with _cells_of_any_size(), closing(file.lines()) as every:
         lines: Iterator[str] = islice(every, skip, None)
         if fenced:
             lines = (line for line in lines if not re.fullmatch(_FENCE, line))
         sample = list(islice(lines, _SAMPLE))
         dialect = _find_dialect(sample or [""], format, declared[1] if declared else None, quotes)
-        lines = chain(sample, lines)
+        yield dialect, chain(sample, lines), sample, skip
+
+
+def delimiter_of(file: TextFile, format: str, layout: Layout) -> str:
+    """Return what parts a table's cells."""
+    with _opened(file, format, layout) as (dialect, *_):
+        return dialect.delimiter
+
+
+def numbered_rows(
+    file: TextFile, format: str, layout: Layout | None = None
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield every row that is not to be skipped, with the line that it starts on."""
+    layout = layout or Layout()
+    skipped = Skipped.of(layout.skip_rows)
+    with _opened(file, format, layout) as (dialect, lines, sample, skip):
         rows = dialect.rows(lines)
-        if not quotes:
+        if layout.quote is None:
             rows = _despite_stray_quotes(file, dialect, lines, sample, skip)
         last = max(span.stop for span in skipped.spans)
         try:

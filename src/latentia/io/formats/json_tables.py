@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import accumulate, islice
 from typing import Any
 
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.io.files import TextFile
-from latentia.io.tables import TEXT_NAMES, Columns, batched, characters
+from latentia.io.formats import chats
+from latentia.io.tables import TEXT_NAMES, Columns, batched, characters, columns_of_records
 
 MAX_NESTING = 100  # well below Python's limit on recursion
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -126,13 +127,6 @@ def _record(value: Any) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def columns_of_records(records: Iterable[dict[str, Any]]) -> Columns:
-    """Turn records into columns. A missing key gives None."""
-    records = list(records)
-    names = dict.fromkeys(name for record in records for name in record)
-    return {name: [record.get(name) for record in records] for name in names}
-
-
 def _records_by_line(file: TextFile) -> Iterator[tuple[dict[str, Any], int]]:
     for number, line in enumerate(file.lines(), start=1):
         if not line.strip():
@@ -153,11 +147,13 @@ def read_json_lines(file: TextFile, size: float) -> Iterator[Columns]:
     return map(columns_of_records, batched(file.path, _records_by_line(file), size))
 
 
-def read_json(file: TextFile, size: float, sheet: str | None = None) -> Iterator[Columns]:
+def read_json(
+    file: TextFile, size: float, sheet: str | None = None, origin: dict[str, str] | None = None
+) -> Iterator[Columns]:
     """Yield the columns of an array of objects, texts or token lists. It is parsed as a whole."""
     text = file.text()
     try:
-        tables = _tables_in(_parse(text))
+        tables = _tables_in(chats.messages_in(_parse(text), {} if origin is None else origin))
     except ValueError as error:
         line = getattr(error, "lineno", 1)
         raise file.error(line, f"not valid JSON ({_cause(error)}). Repair it there.") from None

@@ -9,31 +9,35 @@ from latentia.core import progress
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io.files import TextFile
-from latentia.io.formats.json_tables import columns_of_records
 from latentia.io.rows import kept_lines
-from latentia.io.tables import Columns, batched, column_named
+from latentia.io.tables import Columns, batched, column_named, columns_of_records
 
 _DIRECTION_MARKS = "\u200e\u200f\ufeff"  # which chat programs put before some lines
 _FIXED_SPACE = regex.compile("[\u00a0\u202f]")  # and in times, where a pattern has a plain space
 
 
-def _compiled(pattern: str) -> regex.Pattern[str]:
+def compiled(setting: str, pattern: str, flags: int = 0) -> regex.Pattern[str]:
+    """Compile the regular expression that the user gave for a setting."""
     try:
-        compiled = regex.compile(pattern)
+        return regex.compile(pattern, flags)
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
         raise LatentiaError(
-            f"{option('pattern')} is no regular expression ({error}). Correct it."
+            f"{option(setting)} is no regular expression ({error}). Correct it."
         ) from None
-    if not compiled.groupindex:
+
+
+def _with_groups(layout: Layout) -> regex.Pattern[str]:
+    pattern = compiled("pattern", layout.pattern or "")
+    if not pattern.groupindex:
         raise LatentiaError(
             f"{option('pattern')} has no named group. Mark the text like (?P<text>.*)."
         )
-    return compiled
+    return pattern
 
 
 def text_group(layout: Layout) -> str:
     """Return the group that holds the text: the one asked for, or "text", or else the last."""
-    groups = _compiled(layout.pattern or "").groupindex
+    groups = _with_groups(layout).groupindex
     named = (column_named(groups, name) for name in (layout.column or "", "text"))
     return next(filter(None, named), max(groups, key=groups.__getitem__))
 
@@ -72,8 +76,10 @@ def _entries(
         )
 
 
-def read_log(file: TextFile, layout: Layout, size: float) -> Iterator[Columns]:
+def read_log(
+    file: TextFile, lines: Iterable[str], layout: Layout, size: float
+) -> Iterator[Columns]:
     """Yield a column for each named group. A line that does not match continues the text."""
-    lines = kept_lines(file, layout.skip_rows)
-    entries = _entries(file, lines, _compiled(layout.pattern or ""), text_group(layout))
+    lines = kept_lines(lines, layout.skip_rows)
+    entries = _entries(file, lines, _with_groups(layout), text_group(layout))
     return map(columns_of_records, batched(file.path, entries, size))

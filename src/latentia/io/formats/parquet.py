@@ -1,8 +1,10 @@
 """Read Parquet as a table."""
 
+import json
 import math
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError
@@ -22,6 +24,30 @@ def looks_like_parquet(file: TextFile) -> bool:
     return file.start.startswith(b"PAR1") and not file.start[4:8].isalnum()
 
 
+def _with_dates(batch: Any) -> Any:
+    """Put its first day in place of each of pandas's periods, which are stored as counts."""
+    import pyarrow
+
+    for place, field in enumerate(batch.schema):
+        counts, notes = batch.column(place), field.metadata or {}
+        if (
+            getattr(field.type, "extension_name", None) == "pandas.period"
+        ):  # once pandas has met one
+            counts, frequency = counts.storage, field.type.freq
+        elif notes.get(b"ARROW:extension:name") == b"pandas.period":
+            frequency = json.loads(notes[b"ARROW:extension:metadata"])["freq"]
+        else:
+            continue
+        import pandas as pd
+
+        ordinals = counts.fill_null(pd.NaT.value).to_numpy()
+        starts = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency).start_time
+        dates = pyarrow.array(starts)
+        dates = dates.cast(pyarrow.date32()) if starts.dropna().is_normalized else dates
+        batch = batch.set_column(place, field.name, dates)
+    return batch
+
+
 def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
     import pyarrow
     import pyarrow.parquet
@@ -39,12 +65,12 @@ def _batches(file: TextFile, whole: bool) -> Iterator[tuple[Columns, int]]:
             n_rows = max(1, min(_MAX_ROWS, _BATCH_BYTES // max([1, *sizes])))
             for batch in table.iter_batches(n_rows, use_threads=False):
                 batch.validate(full=True)
-                n_unpacked += (size := characters(columns := columns_of(batch)))
+                n_unpacked += (size := characters(columns := columns_of(_with_dates(batch))))
                 packing.check_ratio(file.path, n_unpacked, n_packed, remedy)
                 yield columns, size
         except LatentiaError:
             raise
-        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
             raise LatentiaError(
                 f"{file.path}: not a Parquet file, or a damaged one ({str(error).strip()}). "
                 "Get a whole copy of it."

@@ -1,38 +1,87 @@
-"""Read a sheet of an Excel workbook as rows of text."""
+"""Read a sheet of an xlsx, xls or ods workbook as rows of text."""
 
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial, reduce
 from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
 
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, warn
-from latentia.io import packing
-from latentia.io.files import TextFile
-from latentia.io.frames import as_text
+from latentia.io.files import TextFile, refusing
+from latentia.io.formats import packages
+from latentia.io.formats.unread import OLD_OFFICE
+from latentia.io.frames import as_cell
 from latentia.io.rows import Skipped
 from latentia.io.tables import plain_name
 
 MAX_CELLS = 200_000_000  # in the rectangle around a sheet's values, which the reader allocates
 _BYTES_PER_CELL = 64
-_FAULTS = BadZipFile | zlib.error | ValueError | RuntimeError | ArithmeticError
-_PANIC = "PanicException"  # Rust's, which is no Exception and cannot be imported
+_AS_CSV = "Save the sheet as CSV."
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br\s*=\s*["']([A-Za-z]*)(\d*)[^<>]*(?<!/)>""")
 _ROW = re.compile(rb"""<(?:\w+:)?row\s[^<>]*?\br\s*=\s*["'](\d+)""")
 _NO_REFERENCE = re.compile(rb"<(?:\w+:)?c(?![^<>]*\br\s*=)[\s>]")
 
 
-def looks_like_workbook(file: TextFile) -> bool:
+def looks_like_xlsx(file: TextFile) -> bool:
     """Return whether a file is a zip archive with a workbook in it, or is named like one."""
-    if not file.start.startswith(b"PK\x03\x04"):
+    is_named = file.suffix in (".xlsx", ".xlsm") and file.start.startswith(b"PK\x03\x04")
+    return is_named or "xl/workbook.xml" in packages.names_in(file)
+
+
+def looks_like_xls(file: TextFile) -> bool:
+    """Return whether a file of the old Office is named like a workbook, or holds one."""
+    if not file.start.startswith(OLD_OFFICE) or file.suffix in (".doc", ".ppt", ".msg"):
         return False
-    try:
-        with file.seekable() as stream, ZipFile(stream) as archive:
-            return "xl/workbook.xml" in archive.namelist()
-    except (BadZipFile, ValueError, NotImplementedError):
-        return file.suffix in (".xlsx", ".xlsm")
+    with file.raw() as stream:
+        return file.suffix == ".xls" or "Workbook\0".encode("utf-16-le") in stream.read()
+
+
+def looks_like_ods(file: TextFile) -> bool:
+    """Return whether a file is a zip archive that calls itself an OpenDocument spreadsheet."""
+    return packages.open_document_kind(file).startswith("spreadsheet")
+
+
+def looks_like_workbook(file: TextFile) -> bool:
+    """Return whether a file is a workbook of any kind."""
+    return looks_like_xlsx(file) or looks_like_xls(file) or looks_like_ods(file)
+
+
+class _OdsExtent:
+    """A target for lxml that measures an ods file, where an element may stand for many cells."""
+
+    def __init__(self) -> None:
+        self.n_cells = 0  # around the values of the sheets that have ended
+        self.n_characters = 0
+        self._rows = self._columns = self._height = self._width = 0
+        self._row_times = self._times = 1
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        name = tag.rpartition("}")[2]
+        given = {key.rpartition("}")[2]: value for key, value in attributes.items()}
+        if name == "table-row":
+            self._row_times = abs(int(given.get("number-rows-repeated", 1)))
+            self._rows, self._columns = self._rows + self._row_times, 0
+        elif name in ("table-cell", "covered-table-cell"):
+            repeats = abs(int(given.get("number-columns-repeated", 1)))
+            self._columns, self._times = self._columns + repeats, repeats * self._row_times
+            if any("value" in key or key == "formula" for key in given):
+                self._height, self._width = self._rows, max(self._width, self._columns)
+                self.data(given.get("string-value", ""))
+        elif name == "s":  # so many spaces
+            self.n_characters += self._times * abs(int(given.get("c", 1)))
+
+    def data(self, text: str) -> None:
+        self.n_characters += self._times * len(text)
+
+    def end(self, tag: str) -> None:
+        if tag.endswith("table-cell"):
+            self._times = 1
+        elif tag.endswith("}table"):
+            self.n_cells += self._height * self._width
+            self._rows = self._height = self._width = 0
+
+    def close(self) -> None:
+        pass
 
 
 def _extent(part: IO[bytes]) -> int:
@@ -50,16 +99,18 @@ def _extent(part: IO[bytes]) -> int:
     return n_rows * max(1, n_columns)
 
 
-def _check_size(file: TextFile, stream: IO[bytes]) -> None:
-    with ZipFile(stream) as archive:
-        parts = archive.infolist()
-        n_bytes = sum(part.file_size for part in parts)
-        n_packed = sum(part.compress_size for part in parts)
-        packing.check_ratio(file.path, n_bytes, n_packed, "Save the sheet as CSV.")
-        n_cells = 0
-        for part in parts:
-            with archive.open(part) as contents:
-                n_cells = max(n_cells, _extent(contents))
+def _check_size(file: TextFile, what: str) -> None:
+    """Refuse a zipped workbook that swells beyond the limits."""
+    with packages.opened(file, what, _AS_CSV) as package:
+        n_cells, n_bytes = 0, sum(part.file_size for part in package.infolist())
+        for part in package.infolist():
+            with package.open(part) as contents:
+                if part.filename.lower() == "content.xml":
+                    packages.parse(contents, ods := _OdsExtent())
+                    file.charge(n_bytes := n_bytes + ods.n_characters, _AS_CSV)
+                    n_cells = max(n_cells, ods.n_cells)
+                else:
+                    n_cells = max(n_cells, _extent(contents))
     if n_cells > MAX_CELLS:
         raise LatentiaError(
             f"{file.path}: a sheet spans {n_cells:,} cells, above the limit of {MAX_CELLS:,}. "
@@ -93,23 +144,20 @@ def sheet_rows(
     file: TextFile, asked: str | None, skip_rows: str | None = None
 ) -> tuple[str, Iterator[tuple[int, list[str]]]]:
     """Return a sheet's name and its numbered rows. By default it is the largest."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
-    with file.seekable() as stream:
-        try:
-            _check_size(file, stream)
-            stream.seek(0)
-            with CalamineWorkbook.from_filelike(stream) as book:
-                sheet = _sheet(file, book, asked)
-                rows = sheet.to_python()
-        except LatentiaError:
-            raise
-        except BaseException as error:
-            if not isinstance(error, _FAULTS | CalamineError) and type(error).__name__ != _PANIC:
-                raise
-            raise LatentiaError(
-                f"{file.path}: not an xlsx workbook, or a damaged one ({error}). Save it again."
-            ) from None
+    kind = (
+        "xls" if file.start.startswith(OLD_OFFICE) else "ods" if file.suffix == ".ods" else "xlsx"
+    )
+    if kind != "xls":
+        _check_size(file, f"an {kind} workbook")
+    with (
+        file.seekable() as stream,
+        refusing(file, f"an {kind} workbook"),
+        CalamineWorkbook.from_filelike(stream) as book,
+    ):
+        sheet = _sheet(file, book, asked)
+        rows = sheet.to_python()
     numbered = enumerate(rows, start=(sheet.start or (0, 0))[0] + 1)
     skipped = Skipped.of(skip_rows)
-    return sheet.name, ((n, list(map(as_text, row))) for n, row in numbered if n not in skipped)
+    return sheet.name, ((n, list(map(as_cell, row))) for n, row in numbered if n not in skipped)

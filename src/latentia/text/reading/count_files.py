@@ -27,26 +27,6 @@ _MAX_PER_CELL = 2**53  # float64 holds every whole number up to here
 _LINES_PER_BATCH = 100_000  # that NumPy parses in one call
 _ENTRY_COST = 10  # characters of text that take as much memory
 _NUMBERED_WORD = re.compile(r"(\d{1,18})\t([^\t]+)(?:\t\d+)?", re.ASCII)
-_LDAC_LINE = re.compile(r"\s*\d+(\s+-?\d+:\S+)*\s*")
-
-
-def looks_like_uci(head: list[str]) -> bool:
-    """Return whether three lines of one number lead lines of three fields."""
-    return (
-        len(head) > 3
-        and all(line.strip().isdecimal() for line in head[:3])
-        and len(head[3].split()) == 3
-    )
-
-
-def looks_like_ldac(head: list[str]) -> bool:
-    """Return whether the lines look like ``2 17:1 40:3``."""
-    return all(map(_LDAC_LINE.fullmatch, head[:3])) and any(":" in line for line in head)
-
-
-def looks_like_matrix_market(head: list[str]) -> bool:
-    """Return whether the first line is Matrix Market's banner."""
-    return head[0].lower().split()[:1] == ["%%matrixmarket"]
 
 
 def _numbered(file: TextFile) -> Iterator[tuple[int, list[str]]]:
@@ -276,3 +256,7 @@ def read_vocabulary(file: TextFile) -> list[str]:
             line = max(n for n, each in numbered if word in (each, *each.split("\t")[1:2]))
             raise file.error(line, f"{word!r} is listed twice. Give each word its own spelling.")
     return words
+
+
+#: The reader of each format of counts.
+COUNT_READERS = {"uci": read_uci, "ldac": read_ldac, "mtx": read_matrix_market}

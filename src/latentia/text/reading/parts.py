@@ -11,14 +11,15 @@ from pathlib import Path
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io import archives, own_outputs
-from latentia.io.archives import File, listed
+from latentia.io.archives import MOST_NAMED, File, listed
 from latentia.io.files import TextFile
-from latentia.io.formats import citations, parquet
-from latentia.text.reading.formats import BY_SUFFIX, TABLES
+from latentia.io.formats import catalog, chats, parquet, unread
 
 _FEW = 10  # a table among so many times as many texts describes them
 #: What Spark and Hadoop leave beside the parts of a table.
 _MARK = re.compile(r"(^|/)_(SUCCESS|(common_)?metadata|committed|started|delta_log|temporary)")
+#: How browsers end the name of that folder, in their commonest languages.
+_ATTACHMENTS = re.compile(r"(_(files|fichiers|archivos|arquivos|bestanden|pliki|file)|-Dateien)/")
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ def _table_format(file: File) -> str | None:
     if not file.suffix and parquet.looks_like_parquet(TextFile(file)):
         return "parquet"
     inner = file.opened_up() if file.suffix in archives.SUFFIXES else file
-    format = BY_SUFFIX.get(inner.suffix) if isinstance(inner, File) else None
-    return format if format in TABLES else None
+    format = catalog.BY_SUFFIX.get(inner.suffix) if isinstance(inner, File) else None
+    return format if format in catalog.TABLES else None
 
 
 def _in_number_order(file: File) -> list[str | int]:
@@ -83,21 +84,32 @@ def _chosen(path: Path, files: list[File], layout: Layout) -> Parts:
     files = _with_archives_opened(files)
     if layout.format == "files":
         return Parts(files, whole=True)
+    files = _without_attachments(path, files)
+    if layout.format in catalog.DOCUMENTS:
+        named = [file for file in files if catalog.BY_SUFFIX.get(file.suffix) == layout.format]
+        return Parts(_taken(path, named or files, files), whole=True)
+    if layout.split is not None:
+        return Parts(sorted(files, key=_in_number_order), whole=True)
     visible = [file for file in files if not (file.is_clutter or _MARK.search(file.name))]
     data = [(file, _table_format(file)) for file in visible if not file.is_notice]
-    texts = [file for file, format in data if format is None]
+    if layout.format in (None, "json") and (exports := _chats_among(data)):
+        return Parts(_taken(path, exports, visible), whole=False)
+    others = [file for file, format in data if format is None]
+    texts = [file for file in others if file.suffix not in unread.BINARY_SUFFIXES]
     any_tables = [file for file, format in data if format]
     # Beside other tables, JSON describes them.
     tables = [file for file, format in data if format not in (None, "json")] or any_tables
     if layout.format or layout.pattern is not None:
         wanted = None if layout.format == "lines" else layout.format
-        tables = [file for file, format in data if format == wanted] or [file for file, _ in data]
+        named = [file for file, _ in data if catalog.BY_SUFFIX.get(file.suffix) == wanted]
+        named = [file for file, format in data if wanted and format == wanted] or named
+        tables = named or [file for file, _ in data]
     elif layout.column is not None:
         tables = tables or texts
     elif _are_texts(path, texts, tables) and not _are_citations(texts):
         if any_tables:
             warn(
-                f"{path}: left out {len(any_tables):,} tables ({listed(any_tables)}). "
+                f"{path}: left out {len(any_tables):,} tables ({listed(any_tables, MOST_NAMED)}). "
                 f"To read them instead, give {option('format')}."
             )
         left_out = {file.path for file in any_tables}
@@ -105,35 +117,66 @@ def _chosen(path: Path, files: list[File], layout: Layout) -> Parts:
     tables = tables or texts
     if not tables:
         raise LatentiaError(f"{path}: holds no files to read. Give a folder with data in it.")
-    taken = {file.path for file in tables}
-    if others := [file for file, _ in data if file.path not in taken]:
-        warn(
-            f"{path}: left out {len(others):,} files of another kind ({listed(others)}). "
-            f"Choose with {option('format')}."
-        )
+    tables = _taken(path, tables, [file for file, _ in data])
     return Parts(sorted(tables, key=_in_number_order), whole=False)
+
+
+def _taken(path: Path, wanted: list[File], files: list[File]) -> list[File]:
+    """Return the files that are wanted, and name the others."""
+    taken = {file.path for file in wanted}
+    if others := [file for file in files if file.path not in taken and not file.is_clutter]:
+        warn(
+            f"{path}: left out {len(others):,} files of another kind "
+            f"({listed(others, MOST_NAMED)}). Choose with {option('format')}."
+        )
+    return wanted
+
+
+def _without_attachments(path: Path, files: list[File]) -> list[File]:
+    """Leave out the scripts, styles and frames that a browser saves in a folder beside a page."""
+    pages = {f.name.rpartition(".")[0] for f in files if catalog.BY_SUFFIX.get(f.suffix) == "html"}
+    kept, attached = list[File](), list[File]()
+    for file in files:
+        ends = _ATTACHMENTS.finditer(file.name) if pages else ()
+        (attached if any(file.name[: end.start()] in pages for end in ends) else kept).append(file)
+    if attached:
+        warn(f"{path}: left out {len(attached):,} files saved with its pages ({listed(attached)}).")
+    return kept
+
+
+def _chats_among(data: list[tuple[File, str | None]]) -> list[File]:
+    """Return the chats of a download, in which all else is a setting or an attachment."""
+    found = [f for f, format in data if format == "json" and chats.looks_like_export(f.start)]
+    for file, _ in data:
+        if chats.WHATSAPP_NAME.fullmatch(file.path.name):
+            found += [file] if catalog.by_lines(catalog.head_of(file.start), ["whatsapp"]) else []
+    return sorted(found, key=_in_number_order)
 
 
 def _are_citations(texts: list[File]) -> bool:
     """Return whether files are references, which databases hand out in batches named .txt."""
-    start = texts[0].start.decode("latin-1").removeprefix("\xef\xbb\xbf") if texts else ""
-    return citations.format_of(start.splitlines()) is not None
+    return bool(texts and catalog.by_lines(catalog.head_of(texts[0].start), catalog.REFERENCES))
 
 
-def _parts_at(path: Path, layout: Layout) -> tuple[Parts, bool]:
+def _parts_at(path: Path, layout: Layout, is_alone: bool = False) -> tuple[Parts, bool]:
     """Return the files that one path stands for, and whether it is a folder or an archive."""
     if path.is_dir():
         return _chosen(path, own_outputs.data_in(path), layout), True
     file = File.at(path)
     if isinstance(inside := file.opened_up(), File):
-        return Parts([file], whole=layout.format == "files"), False
+        format = layout.format or catalog.BY_SUFFIX.get(inside.suffix)
+        format = (
+            None if format == "html" and own_outputs.kind_of(inside) else format
+        )  # refused later
+        is_one_of_many = format in catalog.DOCUMENTS and layout.pattern is None and not is_alone
+        return Parts([file], format == "files" or layout.split is not None or is_one_of_many), False
     return _chosen(path, own_outputs.without_them(path, inside), layout), True
 
 
 def parts_of(paths: Sequence[Path], layout: Layout) -> Parts:
     """List the files of an input. Of several paths, they are named from their common folder."""
     if len(paths) == 1:
-        return _parts_at(paths[0], layout)[0]
+        return _parts_at(paths[0], layout, is_alone=True)[0]
     places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
     times = Counter(places)
     for path, place in zip(paths, places, strict=True):

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, islice
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,9 @@ from latentia.core.arrays import Counts
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.core.storage import inputs
-from latentia.core.validation import check_choice
 from latentia.io import nested
 from latentia.io.files import TextFile
+from latentia.io.formats import catalog
 from latentia.io.own_outputs import INDEX as INDEX
 from latentia.io.own_outputs import check_not_mixed
 from latentia.io.tables import (
@@ -31,12 +32,11 @@ from latentia.io.tables import (
     height,
     stacked,
 )
-from latentia.io.types.dates import DATE_ORDERS
 from latentia.text.counts import canonical
-from latentia.text.reading import count_files, formats
-from latentia.text.reading.formats import COUNT_READERS as COUNT_READERS
+from latentia.text.reading import count_files, folders
+from latentia.text.reading.count_files import COUNT_READERS as COUNT_READERS
 from latentia.text.reading.parts import Parts, parts_of
-from latentia.text.reading.texts import Documents, from_tables, read_files
+from latentia.text.reading.texts import Documents, from_tables
 
 
 def column_option(column: object) -> str | None:
@@ -87,13 +87,11 @@ class Source:
     def origin(self) -> dict[str, str]:
         """The path, its format and its encoding. Reading adds what it finds."""
         layout, origin = self.layout, {"path": str(self.path)}
-        if layout.format not in (None, *formats.FORMATS):
+        if layout.format not in (None, *catalog.CHOICES):
             raise LatentiaError(
-                f"Unknown format {layout.format!r}. Choose from {', '.join(formats.FORMATS)}."
+                f"Unknown format {layout.format!r}. Choose from {', '.join(catalog.CHOICES)}."
             )
         origin |= {"inputs": str(1 + len(layout.parts))} if layout.parts else {}
-        if layout.date_order is not None:
-            origin["date_order"] = check_choice("date_order", layout.date_order, DATE_ORDERS)
         if shards := next((p for p in (self.path, *layout.parts) if (p / INDEX).is_file()), None):
             if layout.parts or layout.format:
                 raise LatentiaError(
@@ -103,14 +101,14 @@ class Source:
             for path in shards.iterdir():  # threads and other machines open them later
                 inputs.note_read(path)
         elif self._parts.whole:
-            origin["format"] = "folder"
+            origin["format"] = "folder" if layout.split is None else "split"
         else:
             file, origin["format"] = self._first
-            origin |= {} if origin["format"] in ("xlsx", "parquet") else {"encoding": file.encoding}
+            origin |= {"encoding": file.encoding} if file.is_decoded else {}
             if len(self._parts.files) > 1:
                 self._check_joinable(file, origin["format"])
                 origin["files"] = f"{len(self._parts.files):,}"
-        formats.check_options(self.path, origin["format"], layout)
+        catalog.check_options(self.path, origin["format"], layout)
         return origin
 
     def pieces(self) -> Iterator[str] | None:
@@ -122,10 +120,12 @@ class Source:
         """Yield the documents, about ``size`` characters at a time."""
         format = self.origin["format"]
         if format == "folder":
-            return read_files(self.path, self._parts.files, self.layout.encoding, size)
+            return folders.read_files(self.path, self._parts.files, self.layout, size)
+        if format == "split":
+            return folders.read_pieces(self.path, self._parts.files, self.layout, size)
         if "files" in self.origin:
             return self._joined(size)
-        tables = formats.tables_of(self._first[0], format, self._hinted, size, self.origin)
+        tables = catalog.tables_of(self._first[0], format, self._hinted, size, self.origin)
         return self._documents(tables)
 
     def count_batches(self, size: float) -> tuple[list[str] | None, Iterator[Counts]]:
@@ -152,7 +152,7 @@ class Source:
         """The first file that is not empty, and its format."""
         for part in self._parts.files:
             file = TextFile(part, self.layout.encoding)
-            if format := formats.format_of(file, self.layout):
+            if format := catalog.format_of(file, self.layout):
                 return file, format
         below = "" if self.layout.skip_rows is None else " below the skipped rows"
         raise LatentiaError(f"{self.path}: is empty{below}. Give a file with documents in it.")
@@ -171,13 +171,17 @@ class Source:
 
     def _documents(self, tables: Iterable[Columns]) -> Iterator[Documents]:
         format = self.origin["format"]
-        own = formats.own_text(format, self.layout)
-        defaults = [own] if format == "lines" else [self.default_column, own]
-        for documents in from_tables(self.path, tables, self.layout.column, *defaults):
-            if format == "lines":
-                documents = replace(documents, text_column=None)
-            else:
+        first = list(islice(tables := iter(tables), 1))  # with which a chat names its text column
+        own = catalog.own_text(format, self.layout) or self.origin.get("column")
+        is_table = format in catalog.TABLES
+        defaults = [self.default_column, own] if is_table else [own]
+        for documents in from_tables(
+            self.path, chain(first, tables), self.layout.column, *defaults
+        ):
+            if is_table:
                 self.origin["column"] = str(documents.text_column)
+            else:
+                documents = replace(documents, text_column=None)
             yield documents
 
     def _joined(self, size: float) -> Iterator[Documents]:
@@ -212,7 +216,7 @@ class Source:
         for part in self._parts.files:
             first = self._first[0]  # whose encoding is known, and has been warned of
             file = first if part.path == first.path else TextFile(part, self.layout.encoding)
-            if (format := formats.format_of(file, self.layout)) is None:
+            if (format := catalog.format_of(file, self.layout)) is None:
                 continue
             self._check_joinable(file, format)
             if format != self.origin["format"] and "lines" in (format, self.origin["format"]):
@@ -224,7 +228,7 @@ class Source:
             folders = dict(
                 unquote(each).split("=", 1) for each in part.name.split("/")[:-1] if "=" in each
             )
-            for table in formats.tables_of(file, format, self._hinted, size, self.origin, earlier):
+            for table in catalog.tables_of(file, format, self._hinted, size, self.origin, earlier):
                 earlier = earlier or list(table)
                 if earlier and table:
                     check_not_mixed((first.path, earlier), (file.path, table))

@@ -3,25 +3,28 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from latentia.core import progress
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.io import nested
-from latentia.io.archives import File, listed
-from latentia.io.files import BinaryFileError, TextFile
+from latentia.io.frames import Label
 from latentia.io.tables import (
     JOINER,
     TEXT_NAMES,
     Columns,
-    batched,
     column_named,
     height,
     plain_name,
 )
+from latentia.io.types.columns import type_of
 
 _WORD = re.compile(r"[^\W\d_]{1,8}")  # capped, so that a script without spaces counts as well
+_CODE = re.compile(r"(?=\S*\d)[!-~]+")  # such as R_1a2B
+_DIGITS = re.compile(r"\d+")
+_NO_TEXT = ("id", "date", "duration")
+#: A few short answers that are repeated, such as "neither agree nor disagree", are less of a text
+#: than an open answer that most people left empty.
+_FEW_LABELS, _WORDS_OF_A_LABEL, _LABEL_WEIGHT = 12, 6, 0.25
 
 
 @dataclass(frozen=True)
@@ -34,48 +37,22 @@ class Documents:
     text_column: str | None = None
 
 
-def _texts_in(
-    folder: Path, files: list[File], encoding: str | None
-) -> Iterator[tuple[tuple[str, str], int]]:
-    skipped = []
-    with progress.task("Reading", len(files)) as advance:
-        for file in files:
-            advance(1)
-            try:
-                text = None if file.is_clutter else "".join(TextFile(file, encoding).lines())
-            except BinaryFileError:
-                text = None
-            if text is None:
-                skipped.append(file)
-            else:
-                yield (file.name, text), len(text)
-    if len(skipped) == len(files):
-        raise LatentiaError(f"{folder}: holds no text files. Give a folder with a document a file.")
-    if skipped:
-        are_clutter = all(file.is_clutter for file in skipped)
-        remedy = "" if are_clutter else f" If any is text, give {option('encoding')}."
-        warn(
-            f"{folder}: left out {len(skipped)} hidden, binary or special files "
-            f"({listed(skipped, 3)}).{remedy}"
-        )
-
-
-def read_files(
-    folder: Path, files: list[File], encoding: str | None, size: float
-) -> Iterator[Documents]:
-    """Read a document from each of a folder's files. Its id is its relative path."""
-    for batch in batched(folder, _texts_in(folder, files, encoding), size):
-        ids, texts = map(list, zip(*batch, strict=True))
-        folders = [name.rpartition("/")[0] for name in ids]
-        yield Documents(texts, ids, {"folder": folders} if any(folders) else {})
-
-
-def _wordiness(cells: Sequence[Any]) -> float:
-    """Return the mean number of words in a sample of a column's cells."""
+def _wordiness(name: str, cells: Sequence[Any]) -> float:
+    """Return the mean number of words in a sample of a column's cells. Ids and dates have none."""
     sample = cells[:: len(cells) // 2000 + 1]
-    texts = (" ".join(cell) if _are_tokens(cell) else cell for cell in sample)
-    n_words = sum(len(_WORD.findall(text[:5000])) for text in texts if isinstance(text, str))
-    return n_words / len(sample)
+    given = (" ".join(cell) if _are_tokens(cell) else cell for cell in sample)
+    texts = [text for text in given if isinstance(text, str) and text]
+    n_words = sum(len(_WORD.findall(text[:5000])) for text in texts if not _CODE.fullmatch(text))
+    is_short = n_words < _WORDS_OF_A_LABEL * len(texts)
+    if not n_words or type_of([text[:200] for text in texts], name) in _NO_TEXT:
+        return 0.0
+    n_kinds = len({_DIGITS.sub("", text[:200]) for text in texts})
+    if n_kinds == 1 < len(set(texts)) and len(texts[0].split()) <= 2:  # such as "Respondent 12"
+        return 0.0
+    is_declared = isinstance(texts[0], Label)  # though R once made a factor of every text
+    repeats = n_kinds < len(texts) if is_declared else 2 * n_kinds <= len(texts)
+    are_labels = repeats and n_kinds <= (_FEW_LABELS if is_short or is_declared else 1)
+    return n_words / len(sample) * (_LABEL_WEIGHT if are_labels else 1)
 
 
 def _are_tokens(cell: Any) -> bool:
@@ -88,7 +65,7 @@ def _find_text(path: object, columns: Mapping[str, Sequence[Any]]) -> str:
     A field inside a column is chosen only if no column comes near it.
     """
     fields = nested.sampled_fields(columns)
-    words = {name: _wordiness(cells) for name, cells in (fields | dict(columns)).items()}
+    words = {name: _wordiness(name, cells) for name, cells in (fields | dict(columns)).items()}
     named = column_named(columns, "text")
     if named and (words[named] or not any(words[n] for n in fields if n.startswith(f"{named}."))):
         return named

@@ -244,6 +244,7 @@ def shard_corpus(
     skip_rows: int | Iterable[int] | None = None,
     quote: str | None = None,
     pattern: str | None = None,
+    split: str | None = None,
     tokenizer: str | None = None,
     language: str | None = None,
     passages: int | None = None,
@@ -261,7 +262,7 @@ def shard_corpus(
         An iterable is gone through once, and need not fit in memory.
     folder : path
         It must be new or empty, and appears whole or not at all.
-    format, column, sheet, encoding, vocabulary, header, skip_rows, quote, pattern
+    format, column, sheet, encoding, vocabulary, header, skip_rows, quote, pattern, split
         As for :func:`read_corpus`.
     tokenizer, language, passages
         As for :class:`Corpus`.
@@ -288,7 +289,8 @@ def shard_corpus(
     if isinstance(documents, str | os.PathLike) or are_paths(documents):
         layout: dict[str, Any] = {"format": format, "column": column, "sheet": sheet}
         layout |= {"encoding": encoding, "header": header, "skip_rows": skip_rows}
-        data = Source.of(documents, vocabulary=vocabulary, quote=quote, pattern=pattern, **layout)
+        layout |= {"quote": quote, "pattern": pattern, "split": split}
+        data = Source.of(documents, vocabulary=vocabulary, **layout)
     with ThreadPool(n_jobs) as workers, executor_for(client, workers) as executor:
         shape = column_option(column), passages, drop_duplicates
         write_shards(data, Path(folder), tokenizer, language, executor, *shape)

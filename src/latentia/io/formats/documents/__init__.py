@@ -1,0 +1,1 @@
+"""Adapters from a file that is one document to its text."""
