@@ -118,6 +118,17 @@ def test_a_column_that_is_not_finished_is_no_no():
         assert read_codes(sheet.assign(space=""), CORPUS).categories == ("pets", "money")
 
 
+def test_columns_that_nobody_looked_at_are_no_noes():
+    assert read_codes(BLANK.assign(label=["good", "bad"] * 60), CORPUS).categories == (
+        "bad",
+        "good",
+    )
+    with pytest.warns(LatentiaWarning, match="most rows do not answer: 'money', 'space'"):
+        read_codes(BLANK.assign(pets=STYLES["numbers"].pets), CORPUS)
+    never_found = STYLES["crosses"].query("space == ''")
+    assert "No coder found 'space'" in read_codes(never_found, CORPUS).notes[0]
+
+
 def test_rows_skipped_on_the_way_are_warned_of():
     sheet = STYLES["numbers"].copy()
     sheet.loc[sheet.pets == "0", NAMES] = ""
@@ -187,6 +198,20 @@ def test_coders_in_any_style_are_averaged_where_they_disagree():
         expected[SAMPLE.rows[place], 0] = 0.5
         assert (codes.values == expected[codes.rows]).all()
         assert codes.description == "120 of 600 documents, coded by 3 coders"
+
+
+def test_the_first_rows_of_a_corpus_are_said_to_be_no_sample():
+    assert "lie in rows 0 to 99" in read_codes(TRUTH.assign(row=range(600))[:100], CORPUS).notes[0]
+    assert read_codes(FRAME, CORPUS).notes == ()
+
+
+def test_a_category_with_the_name_of_another_column_is_not_lost_in_silence():
+    with pytest.warns(LatentiaWarning, match="name it 'category: comments'"):
+        check(FRAME.assign(comments=FRAME.pets))
+
+
+def test_codes_outlive_a_change_of_ids():
+    check(read_codes(FRAME, Corpus(CORPUS.texts, ids=CORPUS.ids)).to_frame().assign(id="7"))
 
 
 def test_labels_keep_their_commas_and_a_slip_is_pointed_out():

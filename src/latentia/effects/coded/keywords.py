@@ -1,11 +1,12 @@
 """A plain keyword search, which a topic should beat."""
 
-import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.core.arrays import Counts, Floats
 from latentia.text.lexicon import Lexicon
@@ -30,17 +31,26 @@ class Search:
         """Prepare to search some documents."""
         return cls(*inferred.lexicon.searchable(inferred.documents), inferred.lexicon)
 
+    @cached_property
+    def _folded(self) -> NDArray[np.object_]:
+        return np.array([term.casefold() for term in self.terms], object)
+
     def _occurrences(self, word: str) -> Floats:
-        pattern = re.compile(fnmatch.translate(word.replace("[", "[[]")), re.IGNORECASE)
-        is_match = np.array([bool(pattern.match(term)) for term in self.terms], float)
-        return np.asarray(self.counts @ is_match)
+        if "*" in word:
+            pattern = re.compile(".*".join(map(re.escape, word.casefold().split("*"))))
+            is_match = np.array([bool(pattern.fullmatch(term)) for term in self._folded])
+        else:
+            is_match = self._folded == word.casefold()
+        return np.asarray(self.counts @ is_match.astype(float))
 
     def _count(self, keyword: str) -> Floats:
-        words = []
-        for part in keyword.split() if keyword in self.terms else keyword.replace("_", " ").split():
-            is_whole = "*" in part or part in self.terms
-            words += [part] if is_whole else tokenizer_named(self.tokenizer)(part)
-        return np.asarray(np.min([self._occurrences(word) for word in words or [keyword]], axis=0))
+        """Count a term as it stands, or else the rarest of the words that it is made of."""
+        if (whole := self._occurrences(keyword)).any():
+            return whole
+        split = tokenizer_named(self.tokenizer)
+        parts = keyword.replace("_", " ").split()
+        words = [word for part in parts for word in ([part] if "*" in part else split(part))]
+        return np.asarray(np.min([self._occurrences(w) for w in words], axis=0)) if words else whole
 
     def hits(self, keywords: Sequence[str]) -> Floats:
         """Count keywords in each document. * is any letters, and one of two words needs both."""

@@ -5,13 +5,21 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, listed
-from latentia.effects.coded.headings import NONE, category_of, is_model, names_labels, role_of
+from latentia.effects.coded.headings import (
+    NONE,
+    category_of,
+    heading_of,
+    is_model,
+    names_labels,
+    role_of,
+)
 from latentia.effects.coded.sheets.sheet import Sheet
 from latentia.effects.notes import caution
 from latentia.io.tables import plain_name
@@ -98,11 +106,6 @@ def answered(values: Floats) -> Mask:
     return np.asarray(~np.isnan(values).all(axis=1))
 
 
-def _writes_noes(values: Floats) -> bool:
-    """Return whether a coder has put a no beside a yes."""
-    return bool(((values < 1).any(axis=1) & (values == 1).any(axis=1)).any())
-
-
 def _blank_noes(values: Floats, is_blank: Mask, is_read: Mask) -> Mask:
     """Return the blanks that mean no, among the records of one coder.
 
@@ -116,8 +119,11 @@ def _blank_noes(values: Floats, is_blank: Mask, is_read: Mask) -> Mask:
     is_ticked &= np.array([row.tobytes() not in unfinished for row in is_blank], bool)
     only_yeses = (values == 1).any(axis=0) & ~has_no.any(axis=0)
     means_no = (is_ticked | is_read)[:, None] | (has_answer[:, None] & only_yeses)
-    # An empty column is a category never found, or by one who writes noes, never looked for.
-    means_no[:, is_blank.all(axis=0)] = (has_answer | is_read)[:, None] & (not _writes_noes(values))
+    # An empty column is a category never found, if blanks are how this coder says no.
+    is_empty = is_blank.all(axis=0)
+    leaves_blanks = (means_no & is_blank)[:, ~is_empty].any() or np.all(is_empty)
+    writes_noes = (has_no.any(axis=1) & (values == 1).any(axis=1)).any()
+    means_no[:, is_empty] = (has_answer | is_read)[:, None] & leaves_blanks & ~writes_noes
     return np.asarray(means_no & is_blank)
 
 
@@ -180,7 +186,8 @@ def _remark_on_slips(sheet: Sheet, names: list[str], counts: Floats, notes: list
     common = [name for name, count in zip(names, counts, strict=True) if count > 2]
     for name, count in zip(names, counts, strict=True):
         is_rare = 0 < count <= 2 and not re.search(r"\d", name)
-        if is_rare and (like := difflib.get_close_matches(name, common, 1, _LIKE)):
+        likeness = max(_LIKE, 1 - 1.2 / len(name))  # about one letter wrong, however long it is
+        if is_rare and (like := difflib.get_close_matches(name, common, 1, likeness)):
             caution(
                 notes,
                 f"{sheet.name}: the label {name!r} counts as a category of its own. If it is a "
@@ -193,6 +200,9 @@ def _of_labels(sheet: Sheet, headings: list[str], known: list[str], notes: list[
     labels = split_labels(cells, set(map(plain_name, known)))
     is_read = (_ticked(sheet, "none") == 1) | (_ticked(sheet, "done") == 1)
     spellings = Counter(label for cell in labels for label in cell)
+    used = set(map(plain_name, spellings)) - NO_LABEL
+    if not set(map(plain_name, known)) >= set(filterfalse(is_gap, used)):
+        known = [name for name in known if plain_name(name) in used]  # another scheme was coded
     names: dict[str, str] = {}
     for label in [*known, *(label for label, _ in spellings.most_common())]:
         if label in known or not (is_gap(label) or plain_name(label) in NO_LABEL):
@@ -234,6 +244,13 @@ def marks_of(sheet: Sheet, notes: list[str]) -> Marks:
         marks = _of_columns(sheet, columns, coders)
     if others:
         caution(notes, f"{sheet.name}: left out columns that are not yes and no: {listed(others)}.")
+    for heading, cells in sheet.columns.items():
+        if role_of(heading) == "other" and len(sheet) > 2 and yes_or_no(set(cells)):
+            caution(
+                notes,
+                f"{sheet.name}: left out the column {heading!r}. If it is a category, name it "
+                f"{heading_of(heading)!r}.",
+            )
     if not np.isnan(done := _ticked(sheet, "done")).all():
         if n_marked := int(((done != 1) & (marks.values > 0).any(axis=1)).sum()):
             caution(notes, f"{sheet.name}: left out {n_marked:,} rows with marks but not 'done'.")

@@ -17,7 +17,8 @@ from latentia.text.documents import Documents
 from latentia.text.matching.cells import comparable
 
 _COMPARED = 200  # characters at the start of a text. A sheet may hold no more than its start
-_SAME_CORPUS = "Give the corpus that the sample was drawn from, whole and in the same order."
+_DIGEST = re.compile(r"d[0-9a-f]{6}")
+SAME_CORPUS = "Give the corpus that the sample was drawn from, whole and in the same order."
 
 
 def _outline(text: str) -> str:
@@ -92,7 +93,7 @@ def _by_number(sheet: Sheet, place: int, n_documents: int) -> int:
         raise sheet.error(
             place,
             f"{cell!r} is no row of the corpus, whose rows go from 0 to {n_documents - 1:,}. "
-            + _SAME_CORPUS,
+            + SAME_CORPUS,
         )
     return row
 
@@ -111,13 +112,13 @@ def _by_id(sheet: Sheet, place: int, index: Index) -> int:
     raise sheet.error(
         place,
         f"no document has the id {name!r}. The corpus's are like {index.ids[0]!r}. If a "
-        "spreadsheet has changed the ids, add a column 'row', counted from 0. " + _SAME_CORPUS,
+        "spreadsheet has changed the ids, add a column 'row', counted from 0. " + SAME_CORPUS,
     )
 
 
 def _check_digest(sheet: Sheet, place: int, given: int, own: str) -> None:
     if given and own and given != int(own, 16):
-        raise sheet.error(place, f"the corpus has another text in that row. {_SAME_CORPUS}")
+        raise sheet.error(place, f"the corpus has another text in that row. {SAME_CORPUS}")
 
 
 def _locate(sheet: Sheet, place: int, key: SampleKey | None, index: Index) -> int:
@@ -125,13 +126,13 @@ def _locate(sheet: Sheet, place: int, key: SampleKey | None, index: Index) -> in
     if key is None:
         has_row = sheet.cells("row")[place]
         row = _by_number(sheet, place, n_documents) if has_row else _by_id(sheet, place, index)
-        if re.fullmatch(r"d[0-9a-f]{6}", digest := sheet.cells("digest")[place]):
+        if _DIGEST.fullmatch(digest := sheet.cells("digest")[place]):
             _check_digest(sheet, place, int(digest, 16), digest_of(index.documents, row))
         return row
     if key.n_documents != n_documents or key.row >= n_documents:
         raise LatentiaError(
             f"{sheet.name}: was drawn from {key.n_documents:,} documents, and the corpus has "
-            f"{n_documents:,}. {_SAME_CORPUS}"
+            f"{n_documents:,}. {SAME_CORPUS}"
         )
     _check_digest(sheet, place, key.digest, digest_of(index.documents, key.row))
     return key.row
@@ -142,6 +143,8 @@ def _witness(sheet: Sheet, place: int, row: int, index: Index) -> bool | None:
 
     One that is no document's may have been mangled. One that is another's is an error.
     """
+    if index.documents.texts and _DIGEST.fullmatch(sheet.cells("digest")[place]):
+        return True  # it has been checked
     text = _outline(sheet.cells("text")[place])
     if text and (own := index.outline(row)):
         if own.startswith(text) or text.startswith(own):
@@ -157,7 +160,7 @@ def _witness(sheet: Sheet, place: int, row: int, index: Index) -> bool | None:
         raise sheet.error(
             place,
             f"has the {what} of the corpus's row {others[0]:,}, not of row {row:,}. If only some "
-            f"of the sheet's columns were sorted, go back to a copy from before. {_SAME_CORPUS}",
+            f"of the sheet's columns were sorted, go back to a copy from before. {SAME_CORPUS}",
         )
     return False
 
@@ -181,7 +184,7 @@ def rows_of(sheet: Sheet, keys: list[SampleKey | None], index: Index) -> Integer
         raise sheet.error(
             unlike[0],
             f"its text or id is not that of the corpus's document, and so for {len(unlike):,} of "
-            f"{len(seen):,} records. {_SAME_CORPUS} If it is, and only the sheet's texts or ids "
+            f"{len(seen):,} records. {SAME_CORPUS} If it is, and only the sheet's texts or ids "
             "have changed, delete that column.",
         )
     return rows

@@ -14,7 +14,7 @@ from latentia.effects.coded.codes import Codes, digest_of
 from latentia.effects.coded.headings import MODEL_LABELLED, is_model
 from latentia.effects.coded.sheets.chances import Record, chances_of
 from latentia.effects.coded.sheets.marks import Marks, answered, marks_of
-from latentia.effects.coded.sheets.matching import Index, keys_of, rows_of
+from latentia.effects.coded.sheets.matching import SAME_CORPUS, Index, keys_of, rows_of
 from latentia.effects.coded.sheets.progress import check_progress
 from latentia.effects.coded.sheets.sheet import Sheet, names_of, sheets_of
 from latentia.effects.notes import caution
@@ -26,6 +26,8 @@ from latentia.text.documents import Documents
 _NEARLY_ALL = 0.98
 #: So many cases of which a coder marked none suggest that the coder did not look for them.
 _MISSED = 5
+#: Rows that a random sample would leave so close together less often than this are remarked on.
+_UNLIKELY = 1e-9
 
 #: For each coder and row of the corpus, the marks by category.
 Answers = dict[str, dict[int, Floats]]
@@ -124,12 +126,21 @@ def _complete(marks: Floats, categories: list[str], notes: list[str]) -> tuple[A
 
 
 def _remarks(codes: Codes, n_listed: int) -> list[str]:
-    """Say what is not done, and what nobody or one coder never marked."""
+    """Say what is not done or not drawn, and what nobody or one coder never marked."""
     notes = []
     if n_undone := n_listed - len(codes.rows):
         notes.append(f"{n_undone:,} of the {n_listed:,} documents in the sheets are not done.")
     if absent := list(compress(codes.categories, codes.values.sum(axis=0) == 0)):
-        notes.append(f"No coder found {listed(absent)} in any document.")
+        notes.append(
+            f"No coder found {listed(absent)} in any document. Delete the column of any category that "
+            "was not looked for."
+        )
+    span = (np.ptp(codes.rows) + 2) / codes.n_documents
+    if span < 1 and len(codes.rows) * span ** (len(codes.rows) - 1) < _UNLIKELY:
+        notes.append(
+            f"All coded documents lie in rows {codes.rows.min():,} to {codes.rows.max():,}. They "
+            "are a random sample only if the corpus is in random order."
+        )
     people = codes.marks[codes.judges]
     for judge, own in zip(codes.judges, people, strict=True):
         n_found = ((np.nansum(people, axis=0) > 0) & ~np.isnan(own)).sum(axis=0)
@@ -161,7 +172,13 @@ def codes_of(codes: Any, documents: Documents) -> Codes:
     sheets = sheets_of(codes)
     index = Index(documents)
     records = [records_of(sheet, index) for sheet in sheets]
-    if isinstance(codes, Codes) and codes.n_documents == len(documents):
+    for each in codes if isinstance(codes, list | tuple) else [codes]:
+        if isinstance(each, Codes) and each.n_documents != len(documents):
+            raise LatentiaError(
+                f"The codes are of {each.n_documents:,} documents, and the corpus has "
+                f"{len(documents):,}. {SAME_CORPUS}"
+            )
+    if isinstance(codes, Codes):
         return codes
     notes: list[str] = []
     categories, answers = _gather(sheets, records, notes)

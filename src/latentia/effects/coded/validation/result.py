@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.methods import Methods, in_words
+from latentia.core.methods import Methods
 from latentia.effects.coded.agreement import TENTATIVE, n_coded_twice, overall_alpha
 from latentia.effects.coded.codes import Codes
 from latentia.effects.coded.headings import MODEL_LABELLED
@@ -201,10 +201,9 @@ class Validation(Result):
             "weight. Precision, recall and the area under the ROC curve were estimated for the "
             "whole corpus with inverse-probability weights (Horvitz and Thompson 1952).",
         ]
-        if chosen := [check.name for check in self.checks if not check.is_named]:
-            which = "each category" if len(chosen) == len(self.checks) else in_words(chosen)
+        if not all(check.is_named for check in self.checks):
             sentences.append(
-                f"For {which}, the topic was chosen by its F1 score, and judged on the "
-                "documents that bootstrap samples left out."
+                "A category that named no topic was given the one with the best F1 score, and "
+                "that choice was judged on the documents that bootstrap samples left out."
             )
         return Methods(" ".join(sentences))
