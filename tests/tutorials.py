@@ -1,15 +1,16 @@
 """Run the tutorials. As a program, write what they print and draw back into their pages.
 
 A block of code that prints is followed by a ``text`` block. The picture ``NAME.png`` is the file of
-that name that the code saves, or else a screenshot of its ``NAME.html``.
+that name that the code saves, or else a screenshot of its ``NAME.html``. A page whose data is in no
+package is run only with ``--data``, the benchmarks' folder.
 """
 
+import argparse
 import contextlib
 import io
 import re
 import shlex
 import shutil
-import sys
 import tempfile
 import textwrap
 import warnings
@@ -24,6 +25,8 @@ FOLDER = ROOT / "docs" / "tutorials"
 STEP = re.compile(
     r"^(```(python|sh)\n(.*?)^```\n)(\n```text\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE
 )
+#: For such a page, the name that it reads, and that file's place in the folder.
+DATA = {"coding.md": ("USCongress.csv.gz", "bills/bills.csv.gz")}
 PICTURE = re.compile(r"!\[[^]]*\]\(([\w-]+)\.png\)")
 
 
@@ -83,7 +86,21 @@ def rewrite(page, folder):
             _screenshot(drawn.with_suffix(".html"), page.with_name(drawn.name))
 
 
-if __name__ == "__main__":
-    for page in map(Path, sys.argv[1:] or sorted(FOLDER.glob("*.md"))):
+def rewrite_all():
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("pages", nargs="*", type=Path, default=sorted(FOLDER.glob("*.md")))
+    options.add_argument("--data", type=Path)
+    options = options.parse_args()
+    for page in options.pages:
+        if page.name in DATA and not options.data:
+            print(f"Left {page.name} as it is. It needs the data folder.")
+            continue
         with tempfile.TemporaryDirectory() as folder:
+            if page.name in DATA:
+                name, source = DATA[page.name]
+                shutil.copy(options.data / source, Path(folder, name))
             rewrite(page.resolve(), Path(folder))
+
+
+if __name__ == "__main__":
+    rewrite_all()
