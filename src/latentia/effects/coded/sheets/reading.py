@@ -132,8 +132,8 @@ def _remarks(codes: Codes, n_listed: int) -> list[str]:
         notes.append(f"{n_undone:,} of the {n_listed:,} documents in the sheets are not done.")
     if absent := list(compress(codes.categories, codes.values.sum(axis=0) == 0)):
         notes.append(
-            f"No coder found {listed(absent)} in any document. Delete the column of any category that "
-            "was not looked for."
+            f"No coder found {listed(absent)} in any document. Delete the column of any category "
+            "that was not looked for."
         )
     span = (np.ptp(codes.rows) + 2) / codes.n_documents
     if span < 1 and len(codes.rows) * span ** (len(codes.rows) - 1) < _UNLIKELY:
