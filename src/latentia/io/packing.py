@@ -15,6 +15,7 @@ SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd"}
 #: Anything may unpack to this many bytes. Beyond it, the ratio is limited.
 ALWAYS_ALLOWED = 1 << 28
 MAX_RATIO = 200  # far above what real text packs by
+MAX_CELLS = 200_000_000  # of a table that is read whole, such as the rectangle around a sheet
 _UNPACK = "If it really is text, unpack it first."
 _ZSTD_STEP = 1 << 11  # packed bytes, which unpack to at most 64 MiB
 _ZSTD_WINDOW = 1 << 31  # of "zstd --long=31", as in public dumps

@@ -205,7 +205,11 @@ def test_data_files_obey_the_limits(write, monkeypatch):
         ("a.rds", gzip.compress(rds(r_vector(["a" * (1 << 24)]))), "over 200 times"),
         ("a.rds", rds(r_frame(n=sequence)), "over 200 times"),
         ("a.rds", rds(struct.pack(">ii", 19, 1) * 5000), "or a damaged one"),
-        ("a.sav", content[:80] + struct.pack("<i", 10**7) + content[84:], "over 200 times"),
+        (
+            "a.sav",
+            content[:80] + struct.pack("<i", 10**8) + content[84:],
+            "cells, which is the limit",
+        ),
     ):
         with pytest.raises(LatentiaError, match=message):
             read_corpus(write(name, swollen))
@@ -224,3 +228,10 @@ def test_parquets_periods_are_dates_whether_or_not_pandas_has_met_one(write):
     )
     fresh = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
     assert fresh.stdout.strip() == str(expected["month"]), fresh.stderr
+
+
+def test_a_file_that_would_end_the_process_is_refused(write):
+    near = struct.pack("<HHHH", 0xFD, 10, 4, 1)  # the last cell's record, its row and its column
+    far = WORKBOOKS["a.xls"].replace(near, struct.pack("<HHHH", 0xFD, 10, 0xFFFF, 0xFFFF))
+    with pytest.raises(LatentiaError, match="not an xls workbook, or a damaged one"):
+        read_corpus(write("a.xls", far))

@@ -22,13 +22,12 @@ from latentia.io.formats import (
     json_tables,
     logs,
     parquet,
-    r_data,
-    statistical,
     subtitles,
     unread,
     workbooks,
 )
 from latentia.io.formats.documents import office, pdf, rtf, web_pages
+from latentia.io.formats.statistical import r_data, spss_stata
 from latentia.io.rows import Skipped, kept_lines, read_rows
 from latentia.io.tables import Columns, batched, characters, height, stacked
 
@@ -148,7 +147,7 @@ def _subtitles(name: str, by_lines: Callable[[list[str]], bool]) -> Format:
 
 def _statistical(name: str, suffixes: str, by_bytes: Callable[[TextFile], bool]) -> Format:
     def rows(request: _Request) -> Iterator[Columns]:
-        return request.in_batches(statistical.read_data(request.file, name))
+        return request.in_batches(spss_stata.read_data(request.file, name))
 
     return Format(name, suffixes, rows, by_bytes=by_bytes, options="column")
 
@@ -168,8 +167,8 @@ _ROWS = [
         by_bytes=parquet.looks_like_parquet,
         options="column",
     ),
-    _statistical("spss", ".sav .zsav", statistical.looks_like_spss),
-    _statistical("stata", ".dta", statistical.looks_like_stata),
+    _statistical("spss", ".sav .zsav", spss_stata.looks_like_spss),
+    _statistical("stata", ".dta", spss_stata.looks_like_stata),
     Format(
         "r", ".rdata .rda .rds", _r_frame, by_bytes=r_data.looks_like_r_data, options="column sheet"
     ),

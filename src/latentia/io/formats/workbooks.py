@@ -7,6 +7,7 @@ from typing import IO, Any
 
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, warn
+from latentia.io import apart, packing
 from latentia.io.files import TextFile, refusing
 from latentia.io.formats import packages
 from latentia.io.formats.unread import OLD_OFFICE
@@ -14,8 +15,8 @@ from latentia.io.frames import as_cell
 from latentia.io.rows import Skipped
 from latentia.io.tables import plain_name
 
-MAX_CELLS = 200_000_000  # in the rectangle around a sheet's values, which the reader allocates
 _BYTES_PER_CELL = 64
+_XLS_COLUMNS = 256
 _AS_CSV = "Save the sheet as CSV."
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br\s*=\s*["']([A-Za-z]*)(\d*)[^<>]*(?<!/)>""")
 _ROW = re.compile(rb"""<(?:\w+:)?row\s[^<>]*?\br\s*=\s*["'](\d+)""")
@@ -99,8 +100,14 @@ def _extent(part: IO[bytes]) -> int:
     return n_rows * max(1, n_columns)
 
 
-def _check_size(file: TextFile, what: str) -> None:
-    """Refuse a zipped workbook that swells beyond the limits."""
+def _measured(file: TextFile, what: str) -> tuple[int, int]:
+    """Return the cells that the reader would allocate, and the bytes that it would unpack."""
+    if file.start.startswith(OLD_OFFICE):
+        with file.raw() as stream, refusing(file, what):
+            sizes = apart.call(apart.sheet_sizes, memory.available(), stream.read())
+            if any(width > _XLS_COLUMNS for _, width in sizes):
+                raise ValueError(f"a sheet has over {_XLS_COLUMNS} columns")
+        return sum(height * width for height, width in sizes), 0
     with packages.opened(file, what, _AS_CSV) as package:
         n_cells, n_bytes = 0, sum(part.file_size for part in package.infolist())
         for part in package.infolist():
@@ -111,10 +118,15 @@ def _check_size(file: TextFile, what: str) -> None:
                     n_cells = max(n_cells, ods.n_cells)
                 else:
                     n_cells = max(n_cells, _extent(contents))
-    if n_cells > MAX_CELLS:
+    return n_cells, n_bytes
+
+
+def _check_size(file: TextFile, what: str) -> None:
+    n_cells, n_bytes = _measured(file, what)
+    if n_cells > packing.MAX_CELLS:
         raise LatentiaError(
-            f"{file.path}: a sheet spans {n_cells:,} cells, above the limit of {MAX_CELLS:,}. "
-            "Delete any stray cell far from the table."
+            f"{file.path}: a sheet spans {n_cells:,} cells, above the limit of "
+            f"{packing.MAX_CELLS:,}. Delete any stray cell far from the table."
         )
     memory.require(n_cells * _BYTES_PER_CELL + n_bytes, f"{file.path}: reading", "Save it as CSV.")
 
@@ -146,14 +158,12 @@ def sheet_rows(
     """Return a sheet's name and its numbered rows. By default it is the largest."""
     from python_calamine import CalamineWorkbook
 
-    kind = (
-        "xls" if file.start.startswith(OLD_OFFICE) else "ods" if file.suffix == ".ods" else "xlsx"
-    )
-    if kind != "xls":
-        _check_size(file, f"an {kind} workbook")
+    named = "ods" if file.suffix == ".ods" else "xlsx"
+    what = f"an {'xls' if file.start.startswith(OLD_OFFICE) else named} workbook"
+    _check_size(file, what)
     with (
         file.seekable() as stream,
-        refusing(file, f"an {kind} workbook"),
+        refusing(file, what),
         CalamineWorkbook.from_filelike(stream) as book,
     ):
         sheet = _sheet(file, book, asked)

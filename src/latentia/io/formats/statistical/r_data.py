@@ -15,7 +15,7 @@ from typing import Any
 
 from latentia.core.errors import LatentiaError, listed, option, warn
 from latentia.io.files import TextFile, refusing
-from latentia.io.formats.statistical import whole_if_all, with_labels
+from latentia.io.formats.statistical.values import whole_if_all, with_labels
 from latentia.io.frames import plain
 from latentia.io.tables import Columns, distinct_names, height
 

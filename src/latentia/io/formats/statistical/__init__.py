@@ -1,0 +1,1 @@
+"""Adapters for the data files of SPSS, Stata and R."""
