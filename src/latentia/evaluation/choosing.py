@@ -24,6 +24,7 @@ from latentia.evaluation.differences import Difference
 from latentia.io.writing.tables import finite
 from latentia.text import duplicates
 from latentia.text.corpus import AbstractCorpus, Corpus
+from latentia.text.embeddings import embedded
 from latentia.text.lexicon import as_training_data
 from latentia.text.resuming import keeping_word_rules
 from latentia.text.shards.corpus import SAMPLE_TOKENS
@@ -195,6 +196,7 @@ def choose_topics(
     data: Any,
     topics: str | Iterable[int] = "auto",
     *,
+    embeddings: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
     resume: bool = False,
     client: Any = None,
@@ -211,7 +213,7 @@ def choose_topics(
         Of a corpus in shards, the choice is made on a sample of 5 million tokens.
     topics : "auto" or list of int
         The numbers to try. "auto" doubles up to 256, and then narrows down.
-    checkpoint, resume, client
+    embeddings, checkpoint, resume, client
         As for ``fit``. The cluster runs the last fit.
 
     Returns
@@ -230,7 +232,7 @@ def choose_topics(
             f"{type(model).__name__} has no number of topics. Give LDA, PLSA or Mixture."
         )
     counts = _counts(topics)
-    whole = as_training_data(data)
+    whole = as_training_data(embedded(data, embeddings))
     data = whole.in_memory(SAMPLE_TOKENS) if isinstance(whole, AbstractCorpus) else whole
     table = data.counts if isinstance(data, Corpus) else data
     path = None if checkpoint is None else Path(checkpoint)

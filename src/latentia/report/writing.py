@@ -82,6 +82,7 @@ def write_report(
     text: str | None = None,
     held_out: Any = None,
     effects: Any = None,
+    embeddings: Any = None,
 ) -> None:
     """Write one HTML file about a fitted model of any family. It works offline.
 
@@ -105,6 +106,8 @@ def write_report(
         Documents that the fit never saw. The report brackets their perplexity.
     effects : optional
         What :func:`estimate_effects` returned for this model.
+    embeddings : optional
+        Those of ``data``, for a topic model that was fitted with any. The report holds none.
 
     Examples
     --------
@@ -123,6 +126,10 @@ def write_report(
         raise LatentiaError("Shares by a label or a date need a topic model and documents.")
     if period and by is None:
         raise LatentiaError("A period is for a column of dates. Name one to group by.")
+    if embeddings is not None:
+        if not isinstance(model, TopicModel) or data is None:
+            raise LatentiaError("Embeddings need a topic model and their documents.")
+        data = model.embedded(data, embeddings)
     scorable = None if held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
     page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")

@@ -8,6 +8,7 @@ from typer import Option
 
 import latentia
 from latentia.cli import families, options, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.storage.atomic import check_writable
@@ -39,7 +40,7 @@ def report(
     cluster: options.ClusterBy = None,
     weights: options.Weights = None,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     threads: options.Threads = None,
     device: options.Device = None,
     json: options.Json = False,
@@ -57,7 +58,8 @@ def report(
     commands = families.load(file, n_jobs=threads, device=device)
     model = commands.model
     data = None if input is None else commands.read(input, layout)
-    unseen = None if held_out is None else commands.read(held_out, replace(layout, parts=()))
+    words_alone = replace(layout, parts=(), embeddings=None, encoder=None)
+    unseen = None if held_out is None else commands.read(held_out, words_alone)
     check_report_name(output)  # after reading, so that an input is refused as an input
     effects = None
     if formula:

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from latentia.cli import families, options, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.requests import View, WordQuery
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
@@ -43,7 +44,7 @@ def show(
         str | None, Option(help="svt, soft-impute: the best columns that this row has no entry in.")
     ] = None,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from latentia.cli import families, files, options, pictures, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.io.writing.tables import write_table
@@ -20,7 +21,7 @@ def tree(
     ] = None,
     plot: Annotated[Path | None, Option(help="Draw the tree: .png, .pdf or .svg.")] = None,
     *,
-    layout: options.Reading,
+    layout: Inferring,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
