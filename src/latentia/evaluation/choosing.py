@@ -24,7 +24,7 @@ from latentia.evaluation.differences import Difference
 from latentia.io.writing.tables import finite
 from latentia.text import duplicates
 from latentia.text.corpus import AbstractCorpus, Corpus
-from latentia.text.embeddings import embedded
+from latentia.text.embeddings.attaching import embedded
 from latentia.text.lexicon import as_training_data
 from latentia.text.resuming import keeping_word_rules
 from latentia.text.shards.corpus import SAMPLE_TOKENS

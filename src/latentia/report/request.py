@@ -12,3 +12,6 @@ class Request:
     period: str | None
     #: "none", "best" or "all".
     text: str
+    #: How to read the columns, as for ``read_corpus``.
+    missing: Any = None
+    types: Any = None

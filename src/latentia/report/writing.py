@@ -83,6 +83,8 @@ def write_report(
     held_out: Any = None,
     effects: Any = None,
     embeddings: Any = None,
+    missing: Any = None,
+    types: Any = None,
 ) -> None:
     """Write one HTML file about a fitted model of any family. It works offline.
 
@@ -96,7 +98,7 @@ def write_report(
     data : optional
         Documents to measure a topic model in; sentences to audit a VAE on; the path of
         analogies or similarities for word vectors; held-out entries for a matrix.
-    by, period : optional
+    by, period, missing, types : optional
         As for ``LDA.topic_shares``.
     title : str, optional
     text : {"none", "best", "all"}, optional
@@ -133,7 +135,7 @@ def write_report(
     scorable = None if held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
     page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")
-    page: Page = page_of(model, sample, Request(by, period, text))
+    page: Page = page_of(model, sample, Request(by, period, text, missing, types))
     if isinstance(data, AbstractCorpus) and len(sample) < len(data):
         page.data["n_given"] = len(data)
         page.warnings.append(

@@ -163,9 +163,10 @@ class TopicAnalysis(LanguageModel, Transformer):
             topics = replace(topics, shares=normalised(documents.passages.sum(axis=1) @ weights))
         return DocumentTopics(documents, weights, topics, self.topic_word_, self.lexicon)
 
-    def _shares(self, X: Any, by: Any, period: str | None) -> Shares:
+    def _shares(self, X: Any, by: Any, period: str | None, missing: Any, types: Any) -> Shares:
         documents = self._bag(X)
-        grouping = crossed(columns_in(documents, by, period))  # a mistake shows before the work
+        # A mistake in the columns shows before the work.
+        grouping = crossed(columns_in(documents, by, period, missing, types))
         return shares_by(self.infer(documents), grouping)
 
     # What the manual shows.
@@ -406,7 +407,9 @@ class TopicAnalysis(LanguageModel, Transformer):
         topics = self.fitted_topics()
         return coherence(topics, self._bag(X), self.lexicon, n_words, window, self._n_jobs)
 
-    def topic_shares(self, X: Any, by: Any, period: str | None = None) -> TopicShares:
+    def topic_shares(
+        self, X: Any, by: Any, period: str | None = None, *, missing: Any = None, types: Any = None
+    ) -> TopicShares:
         """Return the mean topic weights of the documents in each group, weighted by their tokens.
 
         Parameters
@@ -416,6 +419,8 @@ class TopicAnalysis(LanguageModel, Transformer):
             One of the corpus's columns; several, which are crossed; or labels or dates.
         period : {"day", "week", "month", "quarter", "year", "decade"}, optional
             For dates. By default, the shortest up to a year that gives at most 40 groups.
+        missing, types : optional
+            As for :func:`read_corpus`.
 
         Returns
         -------
@@ -433,7 +438,7 @@ class TopicAnalysis(LanguageModel, Transformer):
         >>> found["groups"], found["shares"].round(2).tolist()
         (['a', 'b'], [[0.75, 0.25], [0.0, 1.0]])
         """
-        return TopicShares.of(self._shares(X, by, period), self.fitted_topics())
+        return TopicShares.of(self._shares(X, by, period, missing, types), self.fitted_topics())
 
     def topic_correlations(self, X: Any) -> Figures:
         """Return the correlations between the topics' weights, over documents with a known word.
@@ -565,13 +570,20 @@ class TopicAnalysis(LanguageModel, Transformer):
         return draw(charts.words(self.fitted_topics(), topics, n_words, relevance, frex))
 
     def plot_shares(
-        self, X: Any, by: Any, period: str | None = None, *, topics: Any = None
+        self,
+        X: Any,
+        by: Any,
+        period: str | None = None,
+        *,
+        topics: Any = None,
+        missing: Any = None,
+        types: Any = None,
     ) -> Figure:
         """Draw the topics' shares: lines over time, broken at gaps, or else bars by group.
 
         Parameters
         ----------
-        X, by, period
+        X, by, period, missing, types
             As for :meth:`topic_shares`. With dates and labels together, each label has a line.
         topics : list of int or str, optional
             By default, all that are not set aside.
@@ -587,7 +599,8 @@ class TopicAnalysis(LanguageModel, Transformer):
         >>> len(model.plot_shares(["cat", "bond"], by=["a", "b"], topics=[0]).axes)
         1
         """
-        return draw(charts.shares(self.fitted_topics(), topics, self._shares(X, by, period)))
+        shares = self._shares(X, by, period, missing, types)
+        return draw(charts.shares(self.fitted_topics(), topics, shares))
 
     def plot_topic_choice(self) -> Figure:
         """Draw ``topic_choice_``. A bar is the 95% interval of the difference from the best.

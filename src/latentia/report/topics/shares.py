@@ -70,7 +70,9 @@ def add_shares(page: Page, inferred: DocumentTopics, request: Request) -> list[C
     """Add the shares by each column that was named and by all together. Return those columns."""
     if request.by is None:
         return []
-    columns = columns_in(inferred.documents, request.by, request.period)
+    columns = columns_in(
+        inferred.documents, request.by, request.period, request.missing, request.types
+    )
     groupings = [[column] for column in columns]
     if len(columns) > 1:
         groupings.append(columns)
