@@ -1,15 +1,21 @@
 """Targets for archives, exports, logs and dates. See targets.py."""
 
 import gzip
+import io
+import json
+import zipfile
 
 import zstandard
 
 import latentia
 from latentia.io.types import dates
+from tests.io import test_rows
+from tests.io.formats import test_data_files, test_documents, test_records, test_unread
 from tests.io.test_exports import ANSWERS, CHAT, PAPERS, SURVEYS, table
 from tests.io.test_parts import tarred, zipped
 from tests.text.test_reading import CSV
 
+from .forging import reworded, with_part
 from .targets import as_bytes, documents, target, written
 
 _PARTS = {"y=1/a.csv": CSV.encode(), "b.jsonl": b'{"text": "owls"}\n', "README": b"Terms"}
@@ -55,3 +61,63 @@ def exports(name, content):
                 assert dates.periods_between(days[0], days[-1], "decade")
     else:
         documents(name, content)
+
+
+@target(as_bytes(test_documents.SAMPLES | {"b.rtf": test_documents.RTF}))
+def whole_documents(name, content):
+    documents(name, content)
+
+
+_PACKAGES = {
+    "a.docx": (test_documents.WORD, "word/document.xml"),
+    "notes.docx": (test_documents.WORD, "word/footnotes.xml"),
+    "a.odt": (test_documents.OPEN_DOCUMENT, "content.xml"),
+    "a.ods": (test_data_files.WORKBOOKS["a.ods"], "content.xml"),
+}
+
+
+@target(dict.fromkeys(_PACKAGES, b""))
+def office_parts(name, steps):
+    package, part = _PACKAGES[name]
+    with zipfile.ZipFile(io.BytesIO(package)) as archive:
+        documents(name, with_part(package, part, reworded(archive.read(part), steps)))
+
+
+@target(
+    as_bytes(
+        {
+            "a.srt": test_records.SRT,
+            "a.vtt": test_records.VTT,
+            "a.bib": test_records.BIBTEX,
+            "telegram.json": json.dumps(test_records.TELEGRAM | {"contacts": {}}),
+            "meta.json": test_records.as_meta(test_records.meta_chat(["été"])),
+            "posts.json": '[{"timestamp":1,"title":"","data":[{"comment":{"comment":"a"}}]}]',
+            "totals.csv": table(
+                [
+                    test_rows.HEADER,
+                    ["", "", "d", "%"],
+                    *test_rows.ROWS,
+                    ["", "Total", 20, "1,052.50"],
+                ]
+            ),
+        }
+        | {f"{phone}.txt": text for phone, text in test_records.WHATSAPP.items()}
+        | {f"split {source}": text for source, text in test_unread.DOWNLOADS.items()}
+    )
+)
+def records(name, content):
+    if name.startswith("split"):
+        latentia.read_corpus(written(name, content), split=r"^(?P<id>\w+):?")
+    else:
+        documents(name, content)
+
+
+@target(
+    {
+        "a.rds": test_data_files.DATA_FILES["a.rds"],
+        "a.rda": test_data_files.R_WORKSPACE,
+        "a.parquet": test_data_files.PERIODS,
+    }
+)
+def data_files(name, content):
+    documents(name, content)

@@ -171,6 +171,10 @@ def test_each_command_writes_one_table_in_every_format(posts, run, command):
 def test_export_refuses_a_format_that_the_name_contradicts(posts, run):
     printed = run("export", "glove.model", "-o", "v.xlsx", "--format", "glove", status=2)
     assert "its name says xlsx" in printed.err
+    for format, name, suffix in ("pyldavis", "a.csv", ".json"), ("xlsx", "a.txt", ".xlsx"):
+        export = "export", "lda.model", *["posts.csv"] * (format == "pyldavis"), "--format", format
+        assert f" in {suffix}" in " ".join(run(*export, "-o", name, status=2).err.split())
+        run(*export, "-o", f"a{suffix}")  # the advice works
     run("export", "lda.model", "posts.csv", "-o", "arrays.json")
     assert "topic_term_dists" in json.loads((posts / "arrays.json").read_text())
 

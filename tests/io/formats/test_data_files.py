@@ -136,15 +136,18 @@ def test_statas_months_and_long_texts(write):
     assert (len(corpus[0]), corpus.columns) == (1000, {"month": ["2021-11-01"]})
 
 
+_CODES = r_vector([1.0, 9.0], names=["yes", "refused"])
+_SMALL = r_frame(
+    text=r_vector(["Owls", None]),
+    at=r_vector([0.0, float("nan")], class_=["POSIXct"], tzone=["Asia/Tokyo"]),
+    said=r_vector([1.0, 9.0], labels=_CODES, na_values=[9.0], class_=["haven_labelled_spss"]),
+)
+_OBJECTS = {"small": _SMALL, "large": R_FRAME, "texts": r_vector(["Wrens"], names=["w"])}
+R_WORKSPACE = b"RDX3\n" + rds(r_pairs(_OBJECTS))
+
+
 def test_rs_times_labels_and_several_frames(write):
-    codes = r_vector([1.0, 9.0], names=["yes", "refused"])
-    small = r_frame(
-        text=r_vector(["Owls", None]),
-        at=r_vector([0.0, float("nan")], class_=["POSIXct"], tzone=["Asia/Tokyo"]),
-        said=r_vector([1.0, 9.0], labels=codes, na_values=[9.0], class_=["haven_labelled_spss"]),
-    )
-    objects = {"small": small, "large": R_FRAME, "texts": r_vector(["Wrens"], names=["w"])}
-    path = write("a.rda", b"RDX3\n" + rds(r_pairs(objects)))
+    path = write("a.rda", R_WORKSPACE)
     with pytest.warns(LatentiaWarning, match="read 'large', not 'small', 'texts'.*sheet="):
         assert read_corpus(path).texts == TEXTS
     columns = read_corpus(path, sheet="small").columns
@@ -215,10 +218,13 @@ def test_data_files_obey_the_limits(write, monkeypatch):
             read_corpus(write(name, swollen))
 
 
+_DATED = pd.DataFrame({"text": TEXTS[2:], "month": pd.PeriodIndex(["2021-11", None], freq="M")})
+_DATED["quarter"] = pd.period_range("2021Q4", periods=2, freq="Q")
+PERIODS = _DATED.to_parquet()
+
+
 def test_parquets_periods_are_dates_whether_or_not_pandas_has_met_one(write):
-    frame = pd.DataFrame({"text": TEXTS[2:], "month": pd.PeriodIndex(["2021-11", None], freq="M")})
-    frame["quarter"] = pd.period_range("2021Q4", periods=2, freq="Q")
-    path = write("a.parquet", frame.to_parquet())
+    path = write("a.parquet", PERIODS)
     expected = {"month": ["2021-11-01", None], "quarter": ["2021-10-01", "2022-01-01"]}
     assert read_corpus(path).columns == expected
     program = (

@@ -145,48 +145,57 @@ def test_a_pdf_names_its_scanned_pages_and_keeps_its_broken_words(write):
     assert "government" in corpus[0]
 
 
+_BOX = f"<w:txbxContent><w:p>{run_of('boxed')}</w:p></w:txbxContent>"
+_BODY = f"""
+<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr>{run_of("Ow")}{run_of("ls ")}
+  <w:del><w:r><w:delText>never </w:delText></w:r></w:del><w:ins>{run_of("often")}</w:ins>
+  <w:r><w:footnoteReference w:id="2"/><w:tab/><w:instrText>PAGEREF</w:instrText></w:r>
+  <w:moveFrom>{run_of("moved")}</w:moveFrom><w:fldSimple>{run_of("hunt")}</w:fldSimple></w:p>
+<w:tbl><w:tr><w:tc><w:p>{run_of("left")}</w:p></w:tc><w:tc><w:p>{run_of("right")}</w:p></w:tc>
+</w:tr></w:tbl>
+<mc:AlternateContent><mc:Choice>{_BOX}</mc:Choice><mc:Fallback>{_BOX}</mc:Fallback>
+</mc:AlternateContent>
+<w:p><w:del><w:r><w:footnoteReference w:id="3"/></w:r></w:del></w:p>"""
+_NOTES = "".join(
+    f'<w:footnote w:id="{n}"><w:p>{run_of(text)}</w:p></w:footnote>'
+    for n, text in ((2, "noted"), (3, "withdrawn"))
+)
+WORD = docx(_BODY, footnotes=_NOTES, comments=run_of("remark"), header1=run_of("draft"))
+
+
 def test_word_reads_as_with_all_changes_accepted(write):
-    box = f"<w:txbxContent><w:p>{run_of('boxed')}</w:p></w:txbxContent>"
-    body = f"""
-    <w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr>{run_of("Ow")}{run_of("ls ")}
-      <w:del><w:r><w:delText>never </w:delText></w:r></w:del><w:ins>{run_of("often")}</w:ins>
-      <w:r><w:footnoteReference w:id="2"/><w:tab/><w:instrText>PAGEREF</w:instrText></w:r>
-      <w:moveFrom>{run_of("moved")}</w:moveFrom><w:fldSimple>{run_of("hunt")}</w:fldSimple></w:p>
-    <w:tbl><w:tr><w:tc><w:p>{run_of("left")}</w:p></w:tc><w:tc><w:p>{run_of("right")}</w:p></w:tc>
-    </w:tr></w:tbl>
-    <mc:AlternateContent><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback>
-    </mc:AlternateContent>
-    <w:p><w:del><w:r><w:footnoteReference w:id="3"/></w:r></w:del></w:p>"""
-    notes = "".join(
-        f'<w:footnote w:id="{n}"><w:p>{run_of(text)}</w:p></w:footnote>'
-        for n, text in ((2, "noted"), (3, "withdrawn"))
-    )
-    content = docx(body, footnotes=notes, comments=run_of("remark"), header1=run_of("draft"))
     paragraphs = ["Owls often\thunt", "noted", "left", "right", "boxed"]
-    assert text_in(write, "a.docx", content).split("\n\n") == paragraphs
+    assert text_in(write, "a.docx", WORD).split("\n\n") == paragraphs
+
+
+OPEN_DOCUMENT = open_document(
+    "text",
+    """<text:tracked-changes><text:deletion><text:p>never</text:p></text:deletion>
+</text:tracked-changes><text:p>Ow<text:span>ls</text:span><text:s/>often<text:note
+text:id="n1"><text:note-citation>1</text:note-citation><text:note-body><text:p>noted</text:p>
+</text:note-body></text:note><office:annotation><text:p>remark</text:p></office:annotation
+><text:tab/>hunt</text:p><table:table><table:table-cell><text:p>left</text:p>
+</table:table-cell></table:table>""",
+)
 
 
 def test_open_document_reads_likewise(write):
-    body = """<text:tracked-changes><text:deletion><text:p>never</text:p></text:deletion>
-    </text:tracked-changes><text:p>Ow<text:span>ls</text:span><text:s/>often<text:note
-    text:id="n1"><text:note-citation>1</text:note-citation><text:note-body><text:p>noted</text:p>
-    </text:note-body></text:note><office:annotation><text:p>remark</text:p></office:annotation
-    ><text:tab/>hunt</text:p><table:table><table:table-cell><text:p>left</text:p>
-    </table:table-cell></table:table>"""
-    text = text_in(write, "a.odt", open_document("text", body))
+    text = text_in(write, "a.odt", OPEN_DOCUMENT)
     assert text.split("\n\n") == ["Owls often\thunt", "noted", "left"]
 
 
+RTF = (
+    rb"{\rtf1\ansi\ansicpg1251{\header draft}Owls {\deleted\revauthdel1 never }{\revised often}"
+    rb"{\*\footnote noted\par}left\cell right\cell\row C:\\footnote \{\} "
+    rb'{\field{\*\fldinst{HYPERLINK "http://example.org"}}{\fldrslt{\ul linked}}} '
+    rb"{\shp{\*\shpinst{\sp{\sn a}{\sv 1}}{\shptxt boxed }}{\shprslt boxed}}"
+    rb"\'f1\'ee" + "ва".encode("cp1251") + rb" \u-10178?\u-8823?}"
+)
+
+
 def test_rtf_reads_likewise_and_in_its_own_code_page(write):
-    content = (
-        rb"{\rtf1\ansi\ansicpg1251{\header draft}Owls {\deleted\revauthdel1 never }{\revised often}"
-        rb"{\*\footnote noted\par}left\cell right\cell\row C:\\footnote \{\} "
-        rb'{\field{\*\fldinst{HYPERLINK "http://example.org"}}{\fldrslt{\ul linked}}} '
-        rb"{\shp{\*\shpinst{\sp{\sn a}{\sv 1}}{\shptxt boxed }}{\shprslt boxed}}"
-        rb"\'f1\'ee" + "ва".encode("cp1251") + rb" \u-10178?\u-8823?}"
-    )
     words = r"Owls often noted left right C:\footnote {} linked boxed сова 🦉"
-    assert text_in(write, "a.rtf", content).split() == words.split()
+    assert text_in(write, "a.rtf", RTF).split() == words.split()
 
 
 def test_a_page_gives_what_it_says_without_what_was_saved_beside_it(write):

@@ -13,6 +13,11 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.atomic import check_writable
 from latentia.io.writing.names import promised_format, unpacked_name
 
+_TABLES = ("tsv", "jsonl", "json", "xlsx", "parquet")
+#: The usual extension of each format that is not a table.
+_SUFFIXES = {"pyldavis": ".json", "model": ".model", "word2vec-binary": ".bin"}
+_SUFFIXES |= {"word2vec": ".txt", "glove": ".txt"}
+
 
 def _format_for(output: Path, format: str | None, has_arrays: bool) -> str | None:
     """Settle the format between the option and the output's name. "csv" is any kind of table."""
@@ -20,14 +25,19 @@ def _format_for(output: Path, format: str | None, has_arrays: bool) -> str | Non
     inner = unpacked_name(output)
     if inner != output and (format or inner.suffix.lower()) in ("model", ".model"):
         raise LatentiaError(f"{output}: a model file is never compressed. Name it {inner}.")
-    if promised is None or format == "csv":
+    if format == "csv" or (promised and format == promised):
+        return "csv"
+    if format in _TABLES:
+        raise LatentiaError(f"{output}: a table's kind follows its name. End that in .{format}.")
+    if promised is None:
         return format
     if promised == "json" and (format == "pyldavis" or (format is None and has_arrays)):
         return "pyldavis"
     if format is not None:
+        advice = f"End the name in {_SUFFIXES[format]}, or" if format in _SUFFIXES else "Instead,"
         raise LatentiaError(
             f"{output}: its name says {promised}, which --format {format} does not write. "
-            "Change the name, or leave --format out."
+            f"{advice} give --format csv for a table."
         )
     return "csv"
 
