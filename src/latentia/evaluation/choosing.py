@@ -29,7 +29,6 @@ from latentia.text.lexicon import as_training_data
 from latentia.text.resuming import keeping_word_rules
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.text.splitting import MIN_GROUPS, split_rows
-from latentia.topics.fitting.seeds import named_lists
 from latentia.topics.measures.health import unannounced
 from latentia.topics.model import TopicModel
 
@@ -69,7 +68,7 @@ class _Search(Generic[Model]):
     resume: bool
 
     def __post_init__(self) -> None:
-        self._min_topics = max(1, len(named_lists(getattr(self.model, "seed_words", None))))
+        self._min_topics = max(1, self.model.n_seeded)
         limit = min(MAX_TOPICS, self.train.shape[0] // _DOCUMENTS_PER_TOPIC)
         self._max_topics = max(self._min_topics, limit)
         self._logs: dict[int, Floats] = {}

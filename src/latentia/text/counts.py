@@ -87,6 +87,12 @@ def move_columns(counts: Counts, targets: Integers, width: int) -> Counts:
     return canonical(scipy.sparse.csr_array(entries, shape=(counts.shape[0], width)))
 
 
+def unit_counts(counts: Counts) -> Counts:
+    """Scale each row to length one, so that products of rows are cosines."""
+    lengths = np.sqrt((counts * counts).sum(axis=1))
+    return (scipy.sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ counts).tocsr()
+
+
 def row_shards(counts: Counts, entries: float = _SHARD_ENTRIES) -> list[slice]:
     """Cut a matrix's rows into runs with about this many entries."""
     return shards(np.diff(counts.indptr) + 1, entries)

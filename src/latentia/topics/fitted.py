@@ -11,6 +11,7 @@ from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import Lexicon
 from latentia.text.training_counts import TrainingCounts
+from latentia.topics.meaning.languages import of_passages, with_languages
 from latentia.topics.measures import health
 from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.evidence import Evidence, gather
@@ -82,6 +83,7 @@ class Fitted:
                 owners = assigned.owners(inferred.documents.describe)
             if None in evidence:
                 new = gather(assigned, topics.topic_word)
+                new = with_languages(new, assigned.doc_topic, of_passages(inferred.documents))
                 evidence = [old or own for old, own in zip(evidence, new, strict=True)]
         named = owners if with_ids else unknown
         faults = health.findings(topics, evidence, named, self.reliability)

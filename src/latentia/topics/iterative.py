@@ -48,7 +48,6 @@ class IterativeModel(TopicModel):
     _bytes_for: ClassVar[tuple[int, ...]]
 
     n_components: int
-    seed_words: seeds.SeedWords
     n_init: int | str
     max_iter: int
     tol: float
@@ -80,8 +79,8 @@ class IterativeModel(TopicModel):
         self.topic_word_ = normalised(word_topic.T, plus=max(beta, 1e-12))
 
     def _seed_columns(self, lexicon: Lexicon) -> list[Integers]:
-        seeds.check(self.seed_words, lexicon, self._n_topics())
-        return seeds.columns(self.seed_words, lexicon)
+        seeds.check(self.all_seed_words, lexicon, self._n_topics())
+        return seeds.columns(self.all_seed_words, lexicon)
 
     def _fit(self, documents: Documents, context: FitContext) -> tuple[Floats | Integers, History]:
         counts = documents.counts
@@ -89,7 +88,7 @@ class IterativeModel(TopicModel):
         steering = Steering(counts, self._seed_columns(context.lexicon), context.workers)
         doc_topic, history = self._fit_steered(documents, context, steering)
         placings = Fit(counts, doc_topic, self.topic_word_).placings(steering.seeds)
-        self._seeded = seeded.judged(self.seed_words, placings)
+        self._seeded = seeded.judged(self.all_seed_words, placings)
         return doc_topic, history
 
     def _background(self, totals: Floats) -> Floats | None:
@@ -144,7 +143,7 @@ class IterativeModel(TopicModel):
                 em.start(pilot, context.rng)
             algorithm = self._algorithm if history else "streamed"
             history = history or em.run(stopping, replace(context, stage="passes"), placings)
-        self._seeded = seeded.judged(self.seed_words, placings())
+        self._seeded = seeded.judged(self.all_seed_words, placings())
         counts = em.counts()
         self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
         return Run(algorithm, counts[:-1], history)
@@ -202,9 +201,9 @@ class IterativeModel(TopicModel):
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         state, arrays = super()._export()
-        if isinstance(self.seed_words, Mapping):  # a file has its keys in sorted order
-            state["seed_names"] = list(map(str, self.seed_words))
-        if self._seeded or self.seed_words:
+        if isinstance(self.all_seed_words, Mapping):  # a file has its keys in sorted order
+            state["seed_names"] = list(map(str, self.all_seed_words))
+        if self._seeded or self.all_seed_words:
             state["seeded"] = [list(each) for each in self._seeded]
         return state, arrays
 

@@ -22,7 +22,7 @@ _MODELS = {
 _STREAMED = "incremental EM (Neal and Hinton 1998), started from a fit to a sample"
 _PRIORS = {"doc_topic_prior": "topic weights", "topic_word_prior": "words"}
 #: The settings that have sentences of their own.
-_TOLD = {"n_components", "n_init", "seed_words", "random_state", "encoder", *_PRIORS}
+_TOLD = {"n_components", "n_init", "seed_words", "seed_texts", "random_state", "encoder", *_PRIORS}
 
 
 class Described(Protocol):

@@ -7,7 +7,8 @@ Each is given :class:`.Documents`, with a row for each passage.
 import copy
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -17,9 +18,9 @@ from numpy.typing import ArrayLike, NDArray
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, csr, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
-from latentia.core.errors import LatentiaError, option, warn
+from latentia.core.errors import LatentiaError, option
 from latentia.core.estimate import Estimate
-from latentia.core.estimator import check_fitted, clone
+from latentia.core.estimator import Estimator, check_fitted, clone
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.resuming import open_checkpoint
 from latentia.core.storage.records import Amount, check_record
@@ -28,7 +29,7 @@ from latentia.core.validation import Seed, check_int, check_random_state
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.counts import integer_counts, row_shards
 from latentia.text.documents import Documents
-from latentia.text.embeddings.attaching import IN_MEMORY_ONLY, attach, embedded
+from latentia.text.embeddings.attaching import attach, embedded
 from latentia.text.embeddings.encoders import Name, Recorded
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import Lexicon, as_training_data
@@ -44,9 +45,10 @@ from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
-from latentia.topics.meaning import checks
+from latentia.topics.meaning import languages, seed_texts
 from latentia.topics.meaning.anchors import Anchors
-from latentia.topics.meaning.view import Meaning, encoded
+from latentia.topics.meaning.seed_texts import SeedTexts
+from latentia.topics.meaning.view import Meaning, vectors_of
 from latentia.topics.measures import evidence, health
 from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.evidence import Assignments
@@ -88,6 +90,16 @@ def _name_of(data: object) -> str:
     )
 
 
+@contextmanager
+def _set_meanwhile(model: Estimator, settings: dict[str, Any]) -> Iterator[None]:
+    before = {name: getattr(model, name) for name in settings}
+    vars(model).update(settings)
+    try:
+        yield
+    finally:
+        vars(model).update(before)
+
+
 class TopicModel(TopicAnalysis):
     """A model in which each topic is a distribution over words."""
 
@@ -99,9 +111,12 @@ class TopicModel(TopicAnalysis):
     _algorithm: ClassVar[str] = "em"
 
     n_features_in_: int
-    #: A setting of the models that can follow embeddings.
+    #: Settings that only some models have.
+    seed_words: seeds.SeedWords = None
+    seed_texts: SeedTexts = None
     encoder: Name | None = None
     _meaning: Meaning | None = None
+    _words_of_texts: Mapping[str, list[str]] = {}
 
     @abstractmethod
     def _fit(
@@ -145,8 +160,23 @@ class TopicModel(TopicAnalysis):
         """Return the counts in the form that this model can work on."""
         return counts
 
-    def _keep_words(self, n_words: int) -> None:
-        """Cut the parameters of a fit to words and anchors down to the words, which come first."""
+    @property
+    def all_seed_words(self) -> seeds.SeedWords:
+        """The seed words that were given, and those that the fit found for the seed texts."""
+        return seed_texts.joined(self.seed_words, self._words_of_texts if self.seed_texts else {})
+
+    @property
+    def n_seeded(self) -> int:
+        """How many topics a fit will steer."""
+        lists = seed_texts.joined(self.seed_words, seed_texts.named_texts(self.seed_texts))
+        return len(seeds.named_lists(lists))
+
+    def _settings_beside_anchors(self, length: float) -> dict[str, Any]:
+        """Return settings for the time of a fit to words and anchors, ``length`` to a document."""
+        return {}
+
+    def _keep_words(self, n_words: int, doc_topic: Floats) -> None:
+        """Cut the parameters of such a fit down to the words, which have these tokens by topic."""
         self.topic_word_ = normalised(self.topic_word_[:, :n_words], plus=1e-300)
 
     @keeping_word_rules
@@ -191,7 +221,7 @@ class TopicModel(TopicAnalysis):
         if embeddings is not None and self.topic_scope is None:
             raise LatentiaError(f"{type(self).__name__} has no use for embeddings. Fit LDA.")
         data = as_training_data(embedded(X, embeddings))
-        data = seeds.with_their_phrases(data, getattr(self, "seed_words", None))
+        data = seeds.with_their_phrases(data, self.seed_words)
         record = self._fit_to(TrainingData.of(data), checkpoint, resume, client)
         self._fingerprints = self._lexicon.fingerprints(data)
         health.announce_starved(self.fitted_topics(), record.evidence)
@@ -226,7 +256,8 @@ class TopicModel(TopicAnalysis):
 
     def refitted(self, documents: Documents, random_state: Seed, **settings: Any) -> Self:
         """Return a fresh fit of these settings or its own, to documents that it has read."""
-        model: Self = clone(self, random_state=random_state, **settings)
+        seeded = {"seed_words": self.all_seed_words, "seed_texts": None} if self.seed_texts else {}
+        model: Self = clone(self, random_state=random_state, **seeded | settings)
         if self._meaning is None:
             documents, model.encoder = replace(documents, embeddings=None), None
         elif documents.embeddings is None and self.encoder is None:
@@ -247,7 +278,7 @@ class TopicModel(TopicAnalysis):
         seen = data.word_counts()
         if not seen.counts.any():
             raise LatentiaError(data.if_empty)
-        meaning, joint = self._with_anchors(data)
+        meaning, joint = self._prepared(data)
         source, totals = self._source(joint, seen.counts, client)
         if not totals.any():
             raise LatentiaError(data.if_empty)
@@ -258,7 +289,9 @@ class TopicModel(TopicAnalysis):
             shape = csr(source.counts)
         opened, rng = open_checkpoint(self, checkpoint, resume, totals, *shape)
 
-        with ThreadPool(self._n_jobs) as workers:
+        n_documents = int(data.statistics.lengths.sum())
+        held = self._held_settings(data, joint)
+        with ThreadPool(self._n_jobs) as workers, _set_meanwhile(self, held):
             context = FitContext(joint.lexicon, rng, workers, opened, client)
             if isinstance(source, Stream):
                 run = self._fit_stream(source, totals, context)
@@ -273,8 +306,8 @@ class TopicModel(TopicAnalysis):
         if meaning is not None:
             meaning, run, assigned = self._part_views(meaning, run, assigned)
 
-        n_documents = int(data.statistics.lengths.sum())
         found = evidence.gather(assigned, self._own_words())
+        found = languages.with_languages(found, assigned.doc_topic, data.languages(assigned.counts))
         record = FitRecord.of(run, n_documents, n_tokens, data.word_options, found)
         self._adopt(data.lexicon, record, seen)
         self._meaning = meaning
@@ -283,28 +316,26 @@ class TopicModel(TopicAnalysis):
         )
         return record
 
-    def _with_anchors(self, data: TrainingData) -> tuple[Meaning | None, TrainingData]:
-        """Find the anchors of any embeddings, and add their tokens after the words."""
-        documents = data.documents
-        if isinstance(documents, ShardedCorpus):
-            if self.encoder is not None:
-                raise LatentiaError(IN_MEMORY_ONLY)
-            return None, data
-        if self.topic_scope is None or (found := self._vectors(documents, data.lexicon)) is None:
-            return None, data
-        meaning = Meaning.of(
-            documents, found, self.encoder if documents.embeddings is None else None
-        )
-        words = meaning.columns(data.lexicon.words)
-        counts = meaning.beside(self._usable(documents.passages), found)
-        joint = replace(documents, passages=counts, words=words, embeddings=None)
-        return meaning, replace(data, documents=joint, lexicon=replace(data.lexicon, words=words))
+    def _prepared(self, data: TrainingData) -> tuple[Meaning | None, TrainingData]:
+        """Find the words of any seed texts, and add the anchors of any embeddings."""
+        vectors = None if self.topic_scope is None else data.vectors(self.encoder)
+        if self.seed_texts is not None:
+            n_topics = check_int("n_components", self.get_params()["n_components"])
+            self._words_of_texts = seed_texts.seed_words_of(
+                self.seed_texts, data.in_memory(), data.lexicon, vectors, self.encoder, n_topics
+            )
+        return (None, data) if vectors is None else data.with_anchors(vectors, self.encoder)
 
-    def _vectors(self, documents: Documents, lexicon: Lexicon) -> Floats | None:
-        """Return each passage's embedding: the one that was given, or else the encoder's."""
-        if documents.embeddings is not None:
-            return documents.embeddings[documents.passage_rows]
-        return None if self.encoder is None else encoded(documents, lexicon, self.encoder)
+    def _held_settings(self, data: TrainingData, joint: TrainingData) -> dict[str, Any]:
+        """Return the settings that differ while any anchors are among the words."""
+        if len(joint.lexicon.words) == (n_words := len(data.lexicon.words)):
+            return {}
+        counts = joint.in_memory().passages
+        held = self._settings_beside_anchors(counts.sum() / counts.shape[0])
+        if given := self.all_seed_words:
+            lists = seed_texts.with_anchors(given, counts, joint.lexicon, n_words)
+            held |= {"seed_words": lists, "seed_texts": None}
+        return held
 
     def _part_views(
         self, meaning: Meaning, run: Run, assigned: Assignments
@@ -313,11 +344,13 @@ class TopicModel(TopicAnalysis):
         n_words = self.topic_word_.shape[1] - len(meaning.anchors)
         in_words = self.topic_word_[:, :n_words].sum(axis=1)
         meaning = meaning.with_topics(self.topic_word_[:, n_words:])
-        self._keep_words(n_words)
         counts = assigned.counts[:, :n_words]
         tokens = (
             normalised(assigned.doc_topic * in_words, plus=1e-300) * counts.sum(axis=1)[:, None]
         )
+        self._keep_words(n_words, tokens)
+        lists = zip(self._seeded, seeds.named_lists(self.all_seed_words), strict=True)
+        self._seeded = tuple(each._replace(words=words) for each, (_, words) in lists)
         assigned = replace(assigned, counts=counts, doc_topic=tokens)
         return meaning, run._replace(tokens=run.tokens * in_words), assigned
 
@@ -411,7 +444,7 @@ class TopicModel(TopicAnalysis):
         is_cut = documents.pooling.starts is not None  # an encoder then reads each passage
         if documents.embeddings is None and self.encoder is not None and not is_cut:
             self._meaning.check_encoder(self.encoder)
-            return replace(documents, embeddings=encoded(documents, self.lexicon, self.encoder))
+            return replace(documents, embeddings=vectors_of(documents, self.lexicon, self.encoder))
         return documents
 
     def infer(self, X: Any) -> DocumentTopics:
@@ -421,27 +454,10 @@ class TopicModel(TopicAnalysis):
     def joint(self, documents: Documents) -> tuple[Counts, Floats]:
         """Return the passages' counts and the topics, over the words and then any anchors."""
         counts, meaning = self._usable(documents.passages), self._meaning
-        if meaning is None or (vectors := self._trusted_vectors(documents, meaning)) is None:
+        vectors = meaning and meaning.trusted_vectors(documents, self.lexicon, self.encoder)
+        if meaning is None or vectors is None:
             return counts, self.topic_word_
         return meaning.beside(counts, vectors), meaning.joined(self.topic_word_)
-
-    def _trusted_vectors(self, documents: Documents, meaning: Meaning) -> Floats | None:
-        """Return the embeddings of new passages, or say why their words must do."""
-        is_given = documents.embeddings is not None
-        if not (is_given or meaning.weight):
-            return None
-        if not is_given and self.encoder is not None:
-            meaning.check_encoder(self.encoder)
-        if (vectors := self._vectors(documents, self.lexicon)) is None:
-            warn(
-                "The model was fitted with embeddings, and these documents have none, so their "
-                f"weights rest on their words alone. Give {option('embeddings')}, or in Python "
-                "latentia.embedded(corpus, embeddings) in place of the corpus."
-            )
-            return None
-        meaning.check_vectors(vectors)
-        is_sound = meaning.weight and (not is_given or checks.trust(documents.passages, vectors))
-        return vectors if is_sound else None
 
     def _joint_weights(self, passages: Documents) -> Floats:
         """Infer from counts that have the words' columns, and perhaps the anchors' too."""
@@ -608,6 +624,8 @@ class TopicModel(TopicAnalysis):
         settings = super().settings()
         if isinstance(self.encoder, os.PathLike):
             settings["encoder"] = os.fspath(self.encoder)
+        if self.seed_texts is not None:  # an example is a document, so a file has only its words
+            settings |= {"seed_words": self.all_seed_words, "seed_texts": None}
         return settings
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:

@@ -1,15 +1,20 @@
 """What a topic model is fitted to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from latentia.core.arrays import Counts
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.errors import LatentiaError
 from latentia.text.corpus import AbstractCorpus, Corpus, Describe
 from latentia.text.documents import Documents
+from latentia.text.embeddings.attaching import IN_MEMORY_ONLY
+from latentia.text.embeddings.encoders import Name
 from latentia.text.lexicon import Lexicon
-from latentia.text.shards.corpus import ShardedCorpus
+from latentia.text.shards.corpus import SAMPLE_TOKENS, ShardedCorpus
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.statistics import TermStatistics
+from latentia.topics.meaning.languages import languages_of, of_passages
+from latentia.topics.meaning.view import Meaning, vectors_of
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,36 @@ class TrainingData:
         rows = documents.passage_rows
         statistics = TermStatistics.of(documents.passages, lexicon.words)
         return cls(documents, lexicon, statistics, lambda row: documents.describe(int(rows[row])))
+
+    def in_memory(self) -> Documents:
+        """Return the documents, or a sample of those that are in shards."""
+        if isinstance(self.documents, Documents):
+            return self.documents
+        return self.lexicon.read(self.documents.in_memory(SAMPLE_TOKENS), "")
+
+    def vectors(self, encoder: Name | None) -> Floats | None:
+        """Return each passage's embedding, if there are any or an encoder to make them."""
+        if isinstance(self.documents, Documents):
+            return vectors_of(self.documents, self.lexicon, encoder)
+        if encoder is not None:
+            raise LatentiaError(IN_MEMORY_ONLY)
+        return None
+
+    def with_anchors(self, vectors: Floats, encoder: Name | None) -> tuple[Meaning, Self]:
+        """Find the anchors of those embeddings, and add their tokens after the words."""
+        documents = self.in_memory()
+        meaning = Meaning.of(documents, vectors, encoder if documents.embeddings is None else None)
+        words = meaning.columns(self.lexicon.words)
+        counts = meaning.beside(documents.passages, vectors)
+        joint = replace(documents, passages=counts, words=words, embeddings=None)
+        return meaning, replace(self, documents=joint, lexicon=replace(self.lexicon, words=words))
+
+    def languages(self, examined: Counts) -> Integers:
+        """Return the language of each passage that a fit examined, by its stop words if it can."""
+        documents = self.documents
+        if isinstance(documents, Documents) and documents.passages.shape[0] == examined.shape[0]:
+            return of_passages(documents)
+        return languages_of(examined, self.lexicon.words)
 
     def word_counts(self) -> TrainingCounts:
         """Return how the tokens divide between the vocabulary and the words outside it."""

@@ -23,3 +23,23 @@ def _endings(rng, owners):
 
 def agreement(weights, themes):
     return adjusted_mutual_info_score(themes, np.asarray(weights).argmax(axis=1))
+
+
+BILINGUAL = [
+    ("cat dog puppy kitten leash fur", "katze hund welpe kaninchen leine fell"),
+    ("bond stock loan market debt bank", "anleihe aktie kredit markt schulden sparkasse"),
+    ("moon orbit rocket comet star galaxy", "mond umlaufbahn rakete komet stern galaxie"),
+]
+FUNCTION_WORDS = "the and of with", "der und mit eine"
+
+
+def bilingual(n=240, seed=0, german=0.5):
+    """Return texts of twelve words in English or German, their themes, and which are German."""
+    rng = np.random.default_rng(seed)
+    themes, languages = rng.integers(N_THEMES, size=n), (rng.random(n) < german).astype(int)
+    texts = []
+    for theme, language in zip(themes, languages, strict=True):
+        content = rng.choice(BILINGUAL[theme][language].split(), 7)
+        words = [*content, *rng.choice(FUNCTION_WORDS[language].split(), 5)]
+        texts.append(" ".join(rng.permutation(words)))
+    return texts, themes, languages

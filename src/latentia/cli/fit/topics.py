@@ -97,6 +97,9 @@ class _Settings:
     seed_words: Annotated[
         Path | None, of_model("A file with a line 'name: words' for each topic to steer.")
     ] = None
+    seed_texts: Annotated[
+        Path | None, of_model("The same with lines 'name: text': a description, or examples.")
+    ] = None
     n_init: Annotated[
         str | None,
         of_model(
@@ -149,6 +152,7 @@ def fit(
     from latentia.text.embeddings import embedded
     from latentia.text.reading.source import Source
     from latentia.topics.fitting.seeds import read_seed_words
+    from latentia.topics.meaning.seed_texts import read_seed_texts
     from latentia.topics.model import TopicModel
 
     seeds = settings.seed_words
@@ -160,6 +164,7 @@ def fit(
         "seed_words": seeds and read_seed_words(seeds),
     }
     parsed["n_init"] = _runs(settings.n_init)
+    parsed["seed_texts"] = settings.seed_texts and read_seed_texts(settings.seed_texts)
     parsed["encoder"] = layout.encoder
     model = common.configured(context, TopicModel, vars(settings) | parsed, seed, threads)
     model.set_params(**_assigned(assignments or [], model.get_params()))

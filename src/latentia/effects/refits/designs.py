@@ -201,7 +201,7 @@ def _without_seed_names(
     topics: Topics, model: TopicModel, has_drifted: Iterable[bool], notes: list[str]
 ) -> Topics:
     """Take its name from each seeded topic that a refit has moved away from its seed words."""
-    seeded = {name for name, _ in named_lists(getattr(model, "seed_words", None)) if name}
+    seeded = {name for name, _ in named_lists(model.all_seed_words) if name}
     pairs = zip(topics.names, has_drifted, strict=True)
     if lost := [name for name, drifted in pairs if drifted and name in seeded]:
         caution(

@@ -15,7 +15,7 @@ from latentia.core.arrays import Floats, Integers, unit_rows
 from latentia.core.errors import LatentiaError, listed, warn
 from latentia.io.frames import index_of
 from latentia.text.corpus import Corpus
-from latentia.text.embeddings.files import Table, read_embeddings, table_of
+from latentia.text.embeddings.files import Table, only_counts, read_embeddings, table_of
 from latentia.text.inputs import is_blank
 from latentia.text.lexicon import Lexicon, as_input
 from latentia.text.shards.corpus import ShardedCorpus
@@ -120,12 +120,16 @@ def _by_label(corpus: Corpus, table: Table, index: Any, name: str) -> Integers |
     """Return each document's row by its id or its pandas index, if both sides have one."""
     if table.labels not in (None, corpus.ids):
         labels = table.labels or []
-        if not table.is_numbered or set(corpus.ids) <= set(labels):
+        if not only_counts(labels) or set(corpus.ids) <= set(labels):
             return _matched(labels, corpus.ids, name)
     if index is not None and corpus.source_index is not None:
         own = corpus.source_index[corpus.places]
         if not (index.equals(own) or index.equals(corpus.source_index)):
             return _matched(list(index), list(own), name)
+    elif index is not None and corpus.has_ids:
+        labels = list(map(str, index))
+        if labels != corpus.ids and not only_counts(labels) and set(corpus.ids) <= set(labels):
+            return _matched(labels, corpus.ids, name)
     return None
 
 

@@ -8,8 +8,9 @@ import hashlib
 import os
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -108,12 +109,11 @@ def _load(encoder: Name) -> _Encoder:
     else:
         raise MissingFileError(f"{name}: no such folder. Check the path.")
     if not (_in_use and _in_use[0].key == key):
-        may_download = not (key[1] or isinstance(encoder, Recorded))
-        _in_use[:] = [_Encoder(key, _model(key[0], may_download, isinstance(encoder, Recorded)))]
+        _in_use[:] = [_Encoder(key, _model(key[0], isinstance(encoder, Recorded)))]
     return _in_use[0]
 
 
-def _model(name: str, may_download: bool, is_recorded: bool) -> "SentenceTransformer":
+def _model(name: str, is_recorded: bool) -> "SentenceTransformer":
     try:
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging
@@ -122,18 +122,14 @@ def _model(name: str, may_download: bool, is_recorded: bool) -> "SentenceTransfo
             'An encoder needs sentence-transformers. Install it: pip install "latentia[encoder]"'
         ) from error
 
+    place = _downloaded(name) if is_recorded and not Path(name).is_dir() else name
+    is_local = Path(place).is_dir()
     had_bars = logging.is_progress_bar_enabled()
-    if not may_download:
+    if is_local:
         logging.disable_progress_bar()  # the library is silent, but a download should show
     try:
-        return SentenceTransformer(name, trust_remote_code=False, local_files_only=not may_download)
+        return SentenceTransformer(place, trust_remote_code=False, local_files_only=is_local)
     except Exception as error:  # its loaders raise their own kinds, and those of the network
-        if is_recorded:
-            raise LatentiaError(
-                f"The model was fitted with the encoder {name!r}, which is not on this machine. "
-                f"Give its folder, or {option('encoder', name)} to download it, or "
-                f"{option('embeddings')}."
-            ) from error
         cause = str(error).strip().partition("\n")[0]
         raise LatentiaError(
             f"{name}: cannot be loaded as a sentence encoder ({cause}). Give the name or the "
@@ -142,6 +138,23 @@ def _model(name: str, may_download: bool, is_recorded: bool) -> "SentenceTransfo
     finally:
         if had_bars:
             logging.enable_progress_bar()
+
+
+def _downloaded(name: str) -> str:
+    """Return the folder of an earlier download. The hub's loaders go online even to find that."""
+    from huggingface_hub import try_to_load_from_cache
+
+    in_full = name if "/" in name else f"sentence-transformers/{name}"
+    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+    for repository, file in product((in_full, name), ("modules.json", "config.json")):
+        with suppress(ValueError):  # a path is no name there
+            if isinstance(found := try_to_load_from_cache(repository, file, cache), str):
+                return str(Path(found).parent)
+    raise LatentiaError(
+        f"The model was fitted with the encoder {name!r}, which is not on this machine. Give "
+        f"{option('encoder')} with its folder, or with that name to download it. Or give "
+        f"{option('embeddings')}."
+    )
 
 
 def _cut(text: str, places: Sequence[tuple[int, int]], size: int) -> list[tuple[str, int]]:

@@ -37,12 +37,14 @@ from latentia.topics.lda.inference import methods
 from latentia.topics.lda.inference.bracket import bracket
 from latentia.topics.lda.inference.posterior import Posterior
 from latentia.topics.lda.passes import LdaPasses
-from latentia.topics.lda.priors import within_vocabulary
+from latentia.topics.lda.priors import WARM_SHARE, learned_from, within_vocabulary
+from latentia.topics.meaning.seed_texts import SeedTexts
 from latentia.topics.measures.examples import Examples
 from latentia.topics.model import Inference
 from latentia.topics.records import FitRecord
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
+_MAX_HELD_ALPHA = 0.1  # more would blur the weights of long documents
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better
 
 
@@ -86,6 +88,9 @@ class LDA(IterativeModel):
     seed_words : list of lists of str, or mapping of str to list of str, optional
         Words that the first topics should be about. A mapping also names those topics. A topic
         that ends up about something else gets no name, and :meth:`health` says why.
+    seed_texts : mapping of str to str or list of str, optional
+        For each name, a sentence that describes a topic, or example documents. They lead to seed
+        words, which a model file keeps in their place.
     n_init : int or "auto"
         How many runs the topics are the consensus of. With 1, the fit is a single run.
     encoder : str or path, optional
@@ -134,6 +139,7 @@ class LDA(IterativeModel):
     doc_topic_prior: ArrayLike | None = None
     topic_word_prior: float | None = None
     seed_words: SeedWords = None
+    seed_texts: SeedTexts = None
     n_init: int | str = "auto"
     encoder: Name | None = None
     max_iter: int = 1000
@@ -242,9 +248,17 @@ class LDA(IterativeModel):
         self.doc_topic_prior_ = alpha
         self.topic_word_prior_ = beta
 
-    def _keep_words(self, n_words: int) -> None:
+    def _settings_beside_anchors(self, length: float) -> dict[str, Any]:
+        """Hold α even. Anchors make documents so pure that a learned one lets topics starve."""
+        if self.doc_topic_prior is not None:
+            return {}
+        return {"doc_topic_prior": min(_MAX_HELD_ALPHA, WARM_SHARE * length / self._n_topics())}
+
+    def _keep_words(self, n_words: int, doc_topic: Floats) -> None:
+        if self.doc_topic_prior is None and n_words < self.topic_word_.shape[1]:
+            self.doc_topic_prior_ = learned_from(doc_topic, self.doc_topic_prior_)
         self._topic_tokens = self._word_counts()[:n_words].sum(axis=0)
-        super()._keep_words(n_words)
+        super()._keep_words(n_words, doc_topic)
 
     def _merge(self, members: Floats) -> None:
         """Add the Dirichlet's parameters, which gives the prior of the summed weights."""

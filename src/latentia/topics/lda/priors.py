@@ -105,6 +105,15 @@ def document_histogram(doc_topic: Integers | Counts, lengths: Floats) -> CountHi
     return CountHistogram(*cells, *np.unique(lengths, return_counts=True), sharing=1)
 
 
+def learned_from(doc_topic: Floats, alpha: Floats) -> Floats:
+    """Return the α of documents that have about these tokens by topic."""
+    table = np.diff(np.rint(doc_topic.cumsum(axis=1)), prepend=0).astype(np.int32)
+    histogram = document_histogram(table, table.sum(axis=1, dtype=np.float64))
+    for _ in range(_PREDICTIVE_STEPS):
+        alpha = histogram.improve(alpha, POOLING)
+    return alpha
+
+
 def word_histogram(word_topic: Integers | Counts, totals: Integers) -> CountHistogram:
     """Reduce a words × topics table, for a prior with one value shared by all words."""
     _, count, repeats = _cells(word_topic, int(totals.sum()))

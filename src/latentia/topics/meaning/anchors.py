@@ -6,7 +6,8 @@ Liu, He and Chang (2010). A document's tokens are where a short random walk from
 follow the shape of the data, as a neighbour graph does, and a new document needs only plain arrays.
 
 Distances are taken after the directions of most variance are damped. Those tell style and
-boilerplate apart as much as themes, and would decide every document's neighbours.
+boilerplate apart as much as themes, and would decide every document's neighbours. So would the
+directions between languages, which are taken out.
 
 Nothing here depends on a seed or on the documents' order, so their anchors are always the same.
 """
@@ -28,6 +29,7 @@ MAX_ANCHORS = 1500
 _MIN_ANCHORS = 2
 _MAX_AXES = 256
 _DAMPING = 0.4  # an axis is divided by its standard deviation to this power; 1 would whiten
+_MIN_OF_A_LANGUAGE = 20  # documents, for their mean to show more than their themes
 _ROUNDS = 8  # of k-means, which has only to find small groups of neighbours
 _N_LINKS = 8  # from a document to anchors, weighted by one over their rank
 _ANCHORS_PER_LINK = 8  # at least, or in a small corpus a document would be linked to every theme
@@ -65,14 +67,17 @@ class Anchors:
         return cls(np.zeros(n_dimensions, np.float32), axes, empty, empty.astype(np.int32), empty)
 
     @classmethod
-    def of(cls, vectors: Floats) -> Self:
-        """Find the anchors of distinct documents in a random order. Too few documents have none."""
+    def of(cls, vectors: Floats, languages: Integers) -> Self:
+        """Find the anchors of distinct documents in a random order. Too few documents have none.
+
+        ``languages`` numbers each one's, or is negative where that is not known.
+        """
         n_anchors = min(MAX_ANCHORS, len(vectors) // _USUAL_MEMBERS)
         if n_anchors < _MIN_ANCHORS:
             return cls.none(vectors.shape[1])
         with threadpool_limits(1, "blas"):  # so that no sum depends on the number of threads
             mean = vectors.mean(axis=0)
-            axes = _axes(vectors - mean)
+            axes = _axes(_without_languages(vectors - mean, languages))
             points = unit_rows((vectors - mean) @ axes)
             centres = _centres(points, n_anchors)
             if len(centres) < _MIN_ANCHORS:
@@ -136,6 +141,16 @@ def _largest(table: Floats, n: int) -> tuple[Integers, Floats]:
         order = np.argsort(-np.take_along_axis(table, places, axis=1), axis=1, kind="stable")
         places = np.take_along_axis(places, order, axis=1)
     return places, np.take_along_axis(table, places, axis=1)
+
+
+def _without_languages(centred: Floats, languages: Integers) -> Floats:
+    """Project out the directions between the languages' means, which even a good encoder has."""
+    common = np.flatnonzero(np.bincount(languages[languages >= 0]) >= _MIN_OF_A_LANGUAGE)
+    if not 2 <= len(common) <= centred.shape[1] // 4:
+        return centred
+    first, *others = (centred[languages == each].mean(axis=0) for each in common)
+    directions = np.linalg.qr(np.transpose(others - first))[0]
+    return np.asarray(centred - centred @ directions @ directions.T)
 
 
 def _axes(centred: Floats) -> Floats:

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from latentia.core.arrays import Counts, Floats, Integers, unit_rows
 from latentia.core.errors import warn
+from latentia.text.counts import unit_counts
 from latentia.text.documents import Documents
 
 _MAX_DISTINCT = 12_000  # documents that anchors are found in: eight for each
@@ -41,7 +42,7 @@ def distinct_rows(documents: Documents, vectors: Floats) -> Integers:
     if len(rows) < 2:
         return rows
     earlier, cosines = _nearest_earlier(vectors[rows])
-    words = _unit(documents.passages[rows])
+    words = unit_counts(documents.passages[rows])
     shared = (words * words[earlier]).sum(axis=1)
     is_copy = (cosines > _SAME_VECTOR) | ((cosines > _LIKE_VECTOR) & (shared > _LIKE_WORDS))
     return rows[~is_copy]
@@ -57,11 +58,6 @@ def _nearest_earlier(vectors: Floats) -> tuple[Integers, Floats]:
             places.append(table.argmax(axis=1))
             cosines.append(table.max(axis=1))
     return np.concatenate(places), np.concatenate(cosines)
-
-
-def _unit(counts: Counts) -> Counts:
-    norms = np.sqrt((counts * counts).sum(axis=1))
-    return (diags_array(1 / np.where(norms > 0, norms, 1)) @ counts).tocsr()
 
 
 def trust(counts: Counts, vectors: Floats) -> float:
@@ -107,7 +103,7 @@ def _gains(counts: Counts, vectors: Floats) -> tuple[Floats, Floats]:
     n_documents = present.sum(axis=0)
     weighted = present @ diags_array(np.log(len(vectors) / np.maximum(n_documents, 1)))
     ranked = np.argsort(-n_documents, kind="stable")[: np.count_nonzero(n_documents > 1)]
-    halves = (_unit(weighted[:, ranked[half::2]]).astype(np.float32) for half in (0, 1))
+    halves = (unit_counts(weighted[:, ranked[half::2]]).astype(np.float32) for half in (0, 1))
     chooser, judge = ((half @ half.T).toarray() for half in halves)
     np.fill_diagonal(judge, 0)
     usual = judge.sum(axis=1) / (len(judge) - 1)

@@ -18,7 +18,7 @@ from latentia.text.counts import canonical
 from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name, encode
 from latentia.text.lexicon import Lexicon
-from latentia.topics.meaning import checks
+from latentia.topics.meaning import checks, languages
 from latentia.topics.meaning.anchors import Anchors
 
 _LEAST_TOKENS = 16  # of anchors in a document, which is about what it takes to show a walk's ends
@@ -34,8 +34,12 @@ class _Record(TypedDict):
     nearness: float
 
 
-def encoded(documents: Documents, lexicon: Lexicon, encoder: Name) -> Floats:
-    """Return an encoder's vector for each passage."""
+def vectors_of(documents: Documents, lexicon: Lexicon, encoder: Name | None) -> Floats | None:
+    """Return each passage's embedding: the one that its document was given, or an encoder's."""
+    if documents.embeddings is not None:
+        return documents.embeddings[documents.passage_rows]
+    if encoder is None:
+        return None
     if documents.texts is None:
         raise LatentiaError(
             f"An encoder reads text, and these documents are counts. Give {option('embeddings')}."
@@ -61,8 +65,9 @@ class Meaning:
     @classmethod
     def of(cls, documents: Documents, vectors: Floats, encoder: Name | None) -> Self:
         """Find the anchors of a fit's passages. ``encoder`` made their vectors, if it is given."""
-        distinct = vectors[checks.distinct_rows(documents, vectors)]
-        anchors = Anchors.of(distinct)
+        rows = checks.distinct_rows(documents, vectors)
+        distinct = vectors[rows]
+        anchors = Anchors.of(distinct, languages.listed(languages.of_passages(documents)[rows]))
         weight = nearness = 0.0
         if len(anchors):
             weight = checks.trust(documents.passages, vectors)
@@ -94,6 +99,25 @@ class Meaning:
         """Return both tables as one. Halving them changes no document's weights."""
         return np.hstack([topic_word, self.topic_anchor]) / 2
 
+    def trusted_vectors(
+        self, documents: Documents, lexicon: Lexicon, encoder: Name | None
+    ) -> Floats | None:
+        """Return the embeddings of new passages, or say why their words must do."""
+        if documents.embeddings is None:
+            if not self.weight:
+                return None
+            if encoder is not None:
+                self.check_encoder(encoder)
+        if (vectors := vectors_of(documents, lexicon, encoder)) is None:
+            warn(
+                "The model was fitted with embeddings, and these documents have none, so their "
+                f"weights rest on their words alone. Give {option('embeddings')}, or in Python "
+                "latentia.embedded(corpus, embeddings) in place of the corpus."
+            )
+            return None
+        self._check_vectors(vectors)
+        return vectors if self.weight and checks.trust(documents.passages, vectors) else None
+
     def check_encoder(self, encoder: Name) -> None:
         """Refuse another encoder than the fit's."""
         if self.probe is None:
@@ -105,7 +129,7 @@ class Meaning:
                 "would mean something else. Give that encoder, or fit again."
             )
 
-    def check_vectors(self, vectors: Floats) -> None:
+    def _check_vectors(self, vectors: Floats) -> None:
         """Refuse vectors of another length, and warn of those that are far from all the anchors."""
         if vectors.shape[1] != self.anchors.n_dimensions:
             raise LatentiaError(

@@ -45,6 +45,8 @@ class Evidence(msgspec.Struct, frozen=True):
     associated: Share | None
     #: The columns of those of its words that come from a repeated text.
     repeated: list[int]
+    #: The code of a language, if what sets the topic's documents apart is that they are in it.
+    language: str | None = None
 
 
 @dataclass(frozen=True)

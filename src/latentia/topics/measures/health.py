@@ -42,7 +42,8 @@ class Finding:
     """A fault that some topics have.
 
     ``check`` is "starved", "duplicate", "background", "incoherent", "single_document",
-    "boilerplate", "unreliable" or "seed_words". ``message`` says what is wrong and what to do.
+    "boilerplate", "language", "unreliable" or "seed_words". ``message`` says what is wrong and what
+    to do.
     """
 
     check: str
@@ -121,6 +122,7 @@ class _Examination:
 
     def findings(self) -> Iterator[Finding]:
         yield from self._boilerplate()
+        yield from self._languages()
         yield from self._starved()
         yield from self._single_document()
         yield from self._duplicates()
@@ -162,6 +164,19 @@ class _Examination:
                 "duplicates, or add the words to the stop words."
             )
             yield from self._found("boilerplate", topics, f"holds {rest}", f"hold {rest}")
+
+    def _languages(self) -> Iterator[Finding]:
+        remedy = (
+            "and no other. A theme in two languages is then two topics, or none. Fit with a "
+            "multilingual encoder, or fit each language apart."
+        )
+        for code in dict.fromkeys(seen.language for _, seen in self._measured() if seen.language):
+            yield from self._found(
+                "language",
+                [k for k, seen in self._measured() if seen.language == code],
+                f"is merely a language: it has most of the text in {code!r}, {remedy}",
+                f"go by language: they have most of the text in {code!r}, {remedy}",
+            )
 
     def _starved(self) -> Iterator[Finding]:
         shares = self._topics.shares

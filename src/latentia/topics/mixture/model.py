@@ -23,6 +23,7 @@ from latentia.topics.fitting.smoothing import smoothing_for
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
+from latentia.topics.meaning.seed_texts import SeedTexts
 from latentia.topics.mixture.em import MixtureEM, MixtureEStep, log_parameters
 from latentia.topics.model import Inference, distributions
 
@@ -50,7 +51,7 @@ class Mixture(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    seed_words, n_init, encoder, random_state, n_jobs
+    seed_words, seed_texts, n_init, encoder, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
@@ -84,6 +85,7 @@ class Mixture(IterativeModel):
     smoothing: float = _SMOOTHING
     background: float | None = None
     seed_words: seeds.SeedWords = None
+    seed_texts: SeedTexts = None
     n_init: int | str = "auto"
     encoder: Name | None = None
     max_iter: int = 300
@@ -170,7 +172,7 @@ class Mixture(IterativeModel):
             return self.topic_word_
         return normalised(np.maximum(self.topic_word_ - self.background_, 0))
 
-    def _keep_words(self, n_words: int) -> None:
+    def _keep_words(self, n_words: int, doc_topic: Floats) -> None:
         share = self.background_.sum()
         own = normalised(self._own_words()[:, :n_words], plus=1e-300)
         self.background_ = share * normalised(self.background_[:n_words], plus=1e-300)

@@ -20,6 +20,7 @@ from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import log_probability
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
+from latentia.topics.meaning.seed_texts import SeedTexts
 from latentia.topics.model import Inference
 from latentia.topics.plsa.e_step import PlsaEStep, folded
 from latentia.topics.plsa.em import PlsaEM
@@ -48,7 +49,7 @@ class PLSA(IterativeModel):
         The most EM steps.
     tol : float
         Stop once a step adds less than this to the objective per token. With 0, run all steps.
-    seed_words, n_init, encoder, random_state, n_jobs
+    seed_words, seed_texts, n_init, encoder, random_state, n_jobs
         As for :class:`LDA`.
 
     Attributes
@@ -77,6 +78,7 @@ class PLSA(IterativeModel):
     smoothing: float = _SMOOTHING
     doc_smoothing: float = 0.0
     seed_words: seeds.SeedWords = None
+    seed_texts: SeedTexts = None
     n_init: int | str = "auto"
     encoder: Name | None = None
     max_iter: int = 1000
