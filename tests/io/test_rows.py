@@ -3,7 +3,7 @@
 import pytest
 
 from latentia import LatentiaError, LatentiaWarning, read_corpus
-from tests.io.test_exports import TEXTS, table
+from tests.io.test_exports import ANSWERS, SURVEYS, TEXTS, table
 
 SHORT = ["cold soup", "slow desk", "garden", "early breakfast", "lift"]
 HEADER = ["id", "answer", "nights", "paid"]
@@ -52,6 +52,8 @@ def test_surveymonkeys_choices_are_no_answer_even_where_they_are_numbers(write, 
     [
         ["", "", "days", "EUR"],
         ["", "", "", "%"],
+        ["", "", "-", ""],
+        ["", "words", "days", "EUR"],
         ["-", "(free text)", "1-14", "[€]"],
         ["no.", "text", "d", "€"],
     ],
@@ -92,7 +94,9 @@ def test_a_row_of_totals_is_no_document(write, foot):
     assert len(read_corpus(path, skip_rows=0)) == len(TEXTS) + len(foot)
 
 
-@pytest.mark.parametrize("last", [[6, "Total", 3, 99], [6, "", 20, 7], ["", "Average", "", ""]])
+@pytest.mark.parametrize(
+    "last", [[6, "Total", 3, 99], [6, "", 20, 7], ["", "Average", "", ""], [6, "Average", 4, 210.5]]
+)
 def test_an_answer_that_says_total_is_kept(write, last):
     assert read_corpus(write("a.csv", table([HEADER, *ROWS, last]))).texts == [*TEXTS, last[1]]
 
@@ -104,3 +108,9 @@ def test_merged_cells_above_the_names_are_no_header(write, title):
             write("a.csv", table([*title, ["Who", "", "Stay", ""], HEADER, *ROWS]))
         )
     assert (corpus.texts, list(corpus.columns)) == (TEXTS, HEADER[2:])
+
+
+def test_a_survey_may_have_a_title_too(write):
+    rows = [["Guests of May", "", ""], *SURVEYS["three rows"], *ANSWERS]
+    with pytest.warns(LatentiaWarning, match="as a title|below the header"):
+        assert read_corpus(write("a.csv", table(rows))).texts == TEXTS

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 
 from latentia.io.tables import JOINER, TEXT_NAMES, plain_name
-from latentia.io.types.missing import is_gap
+from latentia.io.types.missing import DASHES, is_gap
 from latentia.io.types.numerals import is_number
 
 _HEADINGS = {*TEXT_NAMES, "id", "title", "label", "date"}
@@ -129,9 +129,9 @@ def title_rows(rows: list[list[str]]) -> int:
     n_titles = next((n for n, count in enumerate(filled[:8]) if count > 1), 0)
     if _groups_columns(rows[n_titles:]):
         return n_titles + 1
-    if n_titles and not any(map(has_heading, rows[:n_titles])) and judge(rows[n_titles:])[0]:
-        return n_titles
-    return 0
+    if not n_titles or any(map(has_heading, rows[:n_titles])):
+        return 0
+    return n_titles if judge(rows[n_titles:])[0] or more_header_rows(rows[n_titles:]) else 0
 
 
 def _is_subheading(first: list[str], row: list[str], below: list[list[str]]) -> bool:
@@ -156,10 +156,14 @@ def _continues_header(first: list[str], row: list[str], below: list[list[str]]) 
         if fits and not (_RANGE.fullmatch(cell) and not any(map(_RANGE.fullmatch, cells))):
             return False
         (others if fits is None else typed).append(cell)
-    if {_CLOSED, ""} <= {cell.strip().lower() for cell in row}:
+    said = {cell.strip().lower() for cell in row}
+    if {_CLOSED, ""} <= said or (typed and said <= {"", *DASHES}):
         return True
     worded = [cell for cell in typed if not is_gap(cell)]
-    if worded and others and all(is_gap(cell) or _NO_UNIT.fullmatch(cell) for cell in others):
+    said_more = [cell for cell in others if not (is_gap(cell) or _NO_UNIT.fullmatch(cell))]
+    if worded and others and not said_more:
+        return True
+    if len(worded) > 1 and all(cell.isascii() and len(cell.split()) == 1 for cell in said_more):
         return True
     return len(worded) == len(typed) > 0 and (len(typed) > 1 or any("?" in cell for cell in row))
 
@@ -179,6 +183,6 @@ def more_header_rows(rows: list[list[str]]) -> int:
         )
     ):
         count += 1
-    if count and _OPEN in (cell.strip().lower() for cell in rows[1]):
-        return count
+    if any(cell.strip().lower() == _OPEN for row in rows[1:2] for cell in row):
+        return max(1, count)
     return count if count and judge([rows[0], *rows[count + 1 :]])[0] else 0

@@ -77,6 +77,9 @@ def is_total(row: Sequence[str], above: Sequence[Sequence[str]], is_whole: bool)
     lacks_a_key = any(len(columns[n]) == len(above) for n in range(len(row)) if n not in filled)
     numbered = [n for n in filled if n not in worded]
     agreed = [_sums_up(row[n], columns[n], is_average(label), is_whole) for n in numbered]
+    if is_average(label):  # which is also a verdict, beside an average rating
+        is_no_rating = lacks_a_key or any(row[n] not in columns[n] for n in numbered)
+        return is_no_rating and bool(agreed) and all(agreed)
     if worded:
         return any(agreed)
     return is_whole and lacks_a_key and len(above) > 3 and bool(agreed) and all(agreed)

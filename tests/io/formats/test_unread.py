@@ -70,6 +70,14 @@ def test_another_structure_is_never_taken_as_lines_unasked(write, kind):
     assert read_corpus(path, format="lines").texts == UNREAD[kind].splitlines()
 
 
+def test_in_a_folder_prose_in_any_markup_is_a_document_and_the_rest_is_named(write):
+    for kind in "XML", "LaTeX", "a mailbox", "subtitles":
+        folder = write(f"texts/{kind}", UNREAD[kind]).parent
+    write("texts/failed.pdf", "<html><p>Access denied")
+    with pytest.warns(LatentiaWarning, match="left out (a mailbox|subtitles|failed.pdf), which"):
+        assert read_corpus(folder).ids == ["LaTeX", "XML"]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -28,9 +28,9 @@ _BARE = re.compile(r"(\\.|\$[^\s$](?:[^$]*[^\s$])?\$(?!\d))|([%&#$])")
 
 
 def looks_like_bibtex(head: list[str]) -> bool:
-    """Return whether an entry opens in the first lines, below a few of comments or credits."""
-    lines = [line for line in head if not line.startswith("%")]
-    return any(_ENTRY.match("".join(lines[start : start + 3])) for start in range(4))
+    """Return whether an entry opens in the first line, but for comments and Scopus's credit."""
+    lines = [line for line in head if not line.startswith(("%", "Scopus\n", "EXPORT DATE"))]
+    return bool(_ENTRY.match("".join(lines[:3])))
 
 
 @cache

@@ -233,7 +233,8 @@ def _by_bytes(file: TextFile) -> str | None:
     if found is None:
         unread.check_bytes(file)
         named = FORMATS[BY_SUFFIX.get(file.suffix, "lines")]
-        if named.by_bytes and unread.is_binary(file):
+        # A download that failed is an empty file or a web page. Tables' names are often untrue.
+        if named.name in ("pdf", "docx", "odt") or (named.by_bytes and unread.is_binary(file)):
             return named.name  # whose reader says what is wrong with it
     return found
 

@@ -33,7 +33,7 @@ _WHATSAPP = re.compile(
     rf"|(?P<android>{_DAY}\d\d?[:.]\d\d{_HALF}) - )(?:(?P<sender>[^:]{{1,80}}):(?: |$))?"
 )
 #: What stands for a picture or the like. iPhones mark all that WhatsApp itself says.
-_PLACEHOLDER = re.compile(r"\u200e.*|<[^<>]{1,40}>$|^\S+-WA\d+\.\w+ \(.*\)$", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\u200e.*|<[^<>]{1,40}> *$|^\S+-WA\d+\.\w+ \(.*\) *$", re.MULTILINE)
 
 
 def looks_like_export(start: bytes) -> bool:
@@ -56,14 +56,15 @@ def _telegram(export: Record) -> list[Record]:
     lists = (export.get(key) for key in ("chats", "left_chats"))
     account = [c for each in lists if isinstance(each, dict) for c in _objects(each.get("list"))]
     chats = [chat for chat in account or [export] if {"type", "messages"} <= chat.keys()]
+    messages = (message for chat in chats for message in _objects(chat["messages"]))
+    if not any({"id", "type", "date", "text"} <= message.keys() for message in messages):
+        return []
     records = []
     for chat in chats:
         for message in _objects(chat["messages"]):
-            if not {"id", "type", "date"} <= message.keys():
-                return []
             record = {name: value for name, value in message.items() if name != "text_entities"}
             if account:  # each chat counts its own messages
-                record["id"] = f"{chat.get('id')}/{message['id']}"
+                record["id"] = f"{chat.get('id')}/{message.get('id')}"
             record["text"] = _telegram_text(message.get("text"))
             record["sender"] = message.get("from") or message.get("actor")
             records.append(record | {"chat": chat.get("name") or chat["type"]})

@@ -49,13 +49,19 @@ class _Kind:
     marks: tuple[str, ...]
     split: str | None = None
     way: str = ""
+    #: Whether such a file is mostly prose, and so may be one document in a folder.
+    is_prose: bool = False
 
     def fits(self, text: str) -> bool:
-        return all(re.search(mark, text, re.MULTILINE) for mark in self.marks)
+        return all(
+            (re.match if mark.startswith(r"\A") else re.search)(mark, text, re.MULTILINE)
+            for mark in self.marks
+        )
 
     def error(self, file: TextFile, instead: str) -> LatentiaError:
         way = self.way or f"Cut it into its documents with {option('split', self.split)}."
-        return LatentiaError(
+        # Among other files it is left out, unless one option would read them all.
+        return (LatentiaError if self.split else UnreadError)(
             f"{file.path}: is {self.what}, whose structure is not read. {way} To take it as it "
             f"is, give {option('format', instead)}."
         )
@@ -71,8 +77,9 @@ def _download(source: str, split: str, field: str) -> _Kind:
 
 _NEXIS_FIELD = r"^[ \t]*+(?i:LENGTH|LOAD-DATE|BYLINE|SECTION|LÄNGE|LONGUEUR|LENGTE) ?:\s"
 _ARE_RECORDS = "Export the references as RIS or BibTeX."
-#: Those that hold many documents, which is wrong even for one file of a folder.
-_COLLECTIONS = [
+#: Every download has one of these, which spares most texts the slower search.
+_IN_DOWNLOADS = "ument", "UMENT", "____"
+_DOWNLOADS = [
     _download("Nexis", r"\d+ of \d+ DOCUMENTS?", _NEXIS_FIELD),
     _download("Nexis", r"Do[ck]ument \d+ (?:von|de|van) \d+", _NEXIS_FIELD),
     _download(
@@ -83,14 +90,14 @@ _COLLECTIONS = [
     ),
     _download("Factiva", r"^AN\s+Document \w{25}", r"^[ \t]*+(?:HD|WC)\b"),
     _download("ProQuest", "^_{20,}", r"^(?:ProQuest document ID|Full text|Document URL): "),
+]
+_OTHERS = [
     _Kind(
         "a mailbox",
         (r"\AFrom \S+ +\w{3},? .*\d\d:\d\d.*\n[\w-]+:",),
         way="Save its messages as .eml files, and give their folder.",
     ),
-]
-_OTHERS = [
-    _Kind(
+    _xml := _Kind(
         "XML",
         (
             r"\A\s*+<(?:\?xml\s(?!.*\n<\?xml)|!DOCTYPE\s(?!.*\n<!DOCTYPE)"
@@ -98,13 +105,17 @@ _OTHERS = [
             r"</[A-Za-z]|/>",
         ),
         way="Convert it to CSV, as pandas.read_xml can.",
+        is_prose=True,
     ),
-    _Kind("a list of articles from Wikipedia", (r'\A<doc id="', "^</doc>$"), "</?doc[^>]*>"),
+    _Kind(
+        "a list of articles from Wikipedia", (r'\A<doc id="', '^</doc>\n<doc id="'), "</?doc[^>]*>"
+    ),
     _Kind("a web archive", (r"\AWARC/1\.\d\n",), way="Extract its pages into a folder."),
     _Kind(
         "a saved page or message",
         (r"\A[\w-]+: ", r"^MIME-Version: 1\.0", r"^Content-Type: \w+/"),
         way="Name a message .eml, and save a page as HTML.",
+        is_prose=True,
     ),
     _Kind("EndNote's tagged text", (r"\A\s*%0 \w", "^%T "), way=_ARE_RECORDS),
     _Kind("Scopus's plain text", (r"\AScopus\nEXPORT DATE",), way=_ARE_RECORDS),
@@ -127,6 +138,7 @@ _OTHERS = [
         "LaTeX",
         (r"\A(?:%.*\n|\s)*+\\documentclass\b", r"\\begin\{document\}"),
         way="Give the PDF, or convert it to docx with pandoc.",
+        is_prose=True,
     ),
     _Kind(
         "a dump of a database",
@@ -143,7 +155,7 @@ _OTHERS = [
 ]
 _TELEGRAM_PAGE = "<title>Exported Data</title>", '<div class="page_wrap">', 'class="history"'
 _BY_NAME = {
-    ".xml": _OTHERS[0],
+    ".xml": _xml,
     ".yaml": (_yaml := _Kind("YAML", (), way="Convert it to JSON.")),
     ".yml": _yaml,
     ".por": _Kind("SPSS's portable format", (), way="Save it as .sav."),
@@ -178,18 +190,19 @@ def check_lines(file: TextFile) -> None:
     """Refuse a text that would otherwise be read as a document on each line."""
     with closing(file.pieces()) as pieces:
         text = next(pieces, "")[:_SAMPLE]
-    kinds = (kind for kind in (*_COLLECTIONS, *_OTHERS) if kind.fits(text))
+    kinds = (kind for kind in (*_DOWNLOADS, *_OTHERS) if kind.fits(text))
     if kind := next(kinds, _BY_NAME.get(file.suffix)):
         raise kind.error(file, "lines")
 
 
 def check_document(file: TextFile, text: str) -> None:
-    """Refuse a text that would otherwise be read as one document, if it holds several."""
+    """Refuse a text that would otherwise be read as one document, if it holds many or is data."""
     sample = text[:_SAMPLE]
-    for kind in _COLLECTIONS:
-        if kind.fits(sample) and not (
-            kind.split and len(re.findall(kind.marks[0], text, re.M)) < 2
-        ):
+    for kind in _DOWNLOADS if any(each in sample for each in _IN_DOWNLOADS) else ():
+        if kind.fits(sample) and len(re.findall(kind.marks[0], text, re.MULTILINE)) > 1:
+            raise kind.error(file, "files")
+    for kind in _OTHERS:
+        if not kind.is_prose and kind.fits(sample):
             raise kind.error(file, "files")
 
 

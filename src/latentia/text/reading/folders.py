@@ -51,14 +51,14 @@ def _texts_in(folder: Path, files: list[File], layout: Layout) -> Iterator[tuple
                 continue
             try:
                 text = catalog.text_of(opened := TextFile(file, layout.encoding), layout.format)
+                if layout.split is None and layout.format != "files":
+                    unread.check_document(opened, text)
             except UnreadError as error:
                 if len(files) == 1:
                     raise
                 cause = str(error).removeprefix(printable(f"{file.path}: "))
                 (clutter if isinstance(error, BinaryFileError) else by_cause[cause]).append(file)
                 continue
-            if layout.split is None and layout.format != "files":
-                unread.check_document(opened, text)
             yield file, text
     reports = _reports(clutter, by_cause)
     if len(clutter) + sum(map(len, by_cause.values())) == len(files):

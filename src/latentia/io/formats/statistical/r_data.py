@@ -20,7 +20,9 @@ from latentia.io.frames import plain
 from latentia.io.tables import Columns, distinct_names, height
 
 _WHAT = "an R data file"
-_START = re.compile(rb"RD[XAB][23]\r?\n[XAB]\r?\n|X\n\0\0\0[\x02\x03]")
+_START = re.compile(
+    rb"RD[XAB][23]\r?\n[XAB]\r?\n|X\n\0\0\0[\x02\x03]|A\r?\n[23](\r?\n\d{6}){2}\r?\n"
+)
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _UNITS = {"secs": "seconds", "mins": "minutes", "hours": "hours", "days": "days", "weeks": "weeks"}
 _VECTORS = ("LGL", "INT", "REAL", "STR")
