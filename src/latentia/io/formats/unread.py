@@ -94,7 +94,7 @@ _DOWNLOADS = [
 _OTHERS = [
     _Kind(
         "a mailbox",
-        (r"\AFrom \S+ +\w{3},? .*\d\d:\d\d.*\n[\w-]+:",),
+        (r"\AFrom \S+ +\w{3},? .{0,30}\d\d:\d\d.{0,30}\n[\w-]+:",),
         way="Save its messages as .eml files, and give their folder.",
     ),
     _xml := _Kind(

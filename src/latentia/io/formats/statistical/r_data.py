@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, listed, option, warn
 from latentia.io.files import TextFile, refusing
 from latentia.io.formats.statistical.values import whole_if_all, with_labels
@@ -25,6 +26,7 @@ _START = re.compile(
 )
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _UNITS = {"secs": "seconds", "mins": "minutes", "hours": "hours", "days": "days", "weeks": "weeks"}
+_STRING = 400  # bytes that the parser takes for each
 _VECTORS = ("LGL", "INT", "REAL", "STR")
 _LATIN1, _UTF8 = 1 << 2, 1 << 3  # R's marks on a string
 
@@ -49,7 +51,10 @@ def _parsed(file: TextFile) -> Any:
         for name, expand in DEFAULT_ALTREP_MAP.items()
     }
     with file.raw() as stream, warnings.catch_warnings(action="ignore"):  # of the file's name
-        return parse_data(stream.read(), altrep_constructor_dict=expanders)
+        content = stream.read()
+        n_strings = content.count(b"\x09\0\0") + content.count(b"\x09\xff")  # a type, then a length
+        memory.require(_STRING * n_strings, f"{file.path}: reading", "Save it as CSV or Parquet.")
+        return parse_data(content, altrep_constructor_dict=expanders)
 
 
 def _kind(value: Any) -> str:
