@@ -21,6 +21,8 @@ _FAIRLY_EVEN = 0.6  # of the evenness that chance gives, which most pronouns rea
 _EVEN = 0.8  # which few nouns reach
 _N_COMPANIONS = 1000  # the commonest words, which make up most of a text
 _N_ORDINARY = 200  # the commonest of those, whose median is the yardstick
+_N_PROMINENT = 100  # of those: a rarer word with no theme leads no topic, and does no harm
+_MIN_GENERAL = 50  # tokens, below which the jackknife's errors are too small
 _THEMED = 0.5  # of that median: halfway from a word that goes with everything to an ordinary one
 #: In very short documents the median is high, and a word far below it may still have a theme. This
 #: χ² is that of a word that is confined to three in four of a corpus's themes.
@@ -55,6 +57,7 @@ class Spread:
         divergences, margins = divergences[: len(terms)], 2 * errors[: len(terms)]
         general = divergences + margins < min(limit, _MAX_GENERAL)
         general &= evenness[evenness >= _FAIRLY_EVEN] >= _EVEN
+        general &= np.isin(terms, companions[:_N_PROMINENT]) & (totals[terms] >= _MIN_GENERAL)
         return cls(terms, general, divergences - margins > max(limit, 0))
 
 
