@@ -16,7 +16,7 @@ _WAYS = {
 
 
 def main():
-    """Take the best of a few runs, in which the two tokenizers take turns."""
+    """Take the best of a few runs, in which the tokenizers take turns."""
     options = parser(__doc__)
     options.add_argument("--runs", type=int, default=3)
     options = options.parse_args()
@@ -24,13 +24,14 @@ def main():
     with lzma.open(options.data / "newsgroups" / "posts.jsonl.xz", "rt", encoding="utf-8") as file:
         texts = [json.loads(line)["text"] for line in file]
     for way, split in _WAYS.items():
-        names, seconds = ("unicode", "standard"), []
+        names, seconds = ("unicode", "standard+split-hyphens", "standard"), []
         for name in names:
             split(texts[:50], name)
         for _ in range(options.runs):
             seconds.append([timed(split, texts, name)[1] for name in names])
-        old, new = map(min, zip(*seconds, strict=True))
-        results.add(way=way, unicode_seconds=old, standard_seconds=new, ratio=new / old)
+        plain, splitting, standard = map(min, zip(*seconds, strict=True))
+        ratios = {"ratio": standard / plain, "cost_of_compounds": standard / splitting}
+        results.add(way=way, unicode_seconds=plain, standard_seconds=standard, **ratios)
     corpus, reading = timed(latentia.Corpus, texts)
     corpus[:50].duplicates()
     found, seconds = timed(corpus.duplicates)

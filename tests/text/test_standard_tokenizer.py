@@ -184,7 +184,7 @@ def test_the_ascii_pattern_finds_what_the_general_one_finds():
     for length in rng.integers(1, 9, 30_000):
         text = "".join(parts[n] for n in rng.integers(len(parts), size=length))
         general = [match[0] for match in standard_words._TOKEN.finditer(text)]
-        assert standard_words._ASCII_TOKENS(text) == general
+        assert standard_words._ASCII_TOKEN.findall(text) == general
 
 
 def test_a_long_corpus_has_the_tokens_of_a_short_one(monkeypatch):

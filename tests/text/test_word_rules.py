@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import latentia
 from latentia import Corpus, GloVe, LatentiaError, Unigram, log_likelihood
 from latentia.text.words import entries, phrases, spread, stop_words, streams
+from latentia.text.words.standard import hyphens, words
 from latentia.text.words.tokenizer import tokenizer_named
 from latentia.text.words.tokens import Tokens
 from tests.conftest import THEMES
@@ -83,17 +84,17 @@ def test_without_a_short_list_only_frequent_and_even_words_go(read, length, tmp_
     even = "na"
     listed = sorted(stopwordsiso.stopwords("sw") - {even})
     of_a_theme, in_bursts, rare = [word for word in listed if word.isalpha()][:3]
-    words = {even, of_a_theme, in_bursts, rare}
+    tried = {even, of_a_theme, in_bursts, rare}
 
     def extra(n, theme):
         return [even] + [of_a_theme] * (theme == 0) + [in_bursts] * 30 * (n < 6) + [rare] * (n < 2)
 
     corpus = read(themed(extra, length), language="sw")
-    assert words - set(corpus.vocabulary) == {even}
+    assert tried - set(corpus.vocabulary) == {even}
     Unigram().fit(corpus).save(tmp_path / "m")
     estimate = log_likelihood(latentia.load(tmp_path / "m"), [f"{even} {rare} cat"])
     assert (estimate.n_tokens, estimate.n_unknown) == (2, 0)
-    assert not words & set(read(themed(extra, length), language="sw-long").vocabulary)
+    assert not tried & set(read(themed(extra, length), language="sw-long").vocabulary)
 
 
 def test_held_out_documents_have_no_say_in_which_words_are_even():
@@ -178,6 +179,11 @@ def test_hyphens_lose_no_letter_and_both_ways_of_splitting_agree(texts):
     assert streams.split(texts, "standard").digest("") == Tokens.of(texts, "standard").digest("")
 
 
+@given(st.lists(st.sampled_from([*"ab1-.'+", "co", "the", "com"]), max_size=9).map("".join))
+def test_the_quick_ways_with_ascii_compounds_are_the_general_one(text):
+    assert split(f"a{text}b") == hyphens.compounds(words._TOKEN.finditer(f"a{text}b"), False)
+
+
 def test_hyphenations_count_as_their_commonest(read, tmp_path):
     texts = ["health-care health-\ncare", "health-care e-mail email email", "resign re-sign"]
     corpus = read(texts, min_count=1)
@@ -212,6 +218,11 @@ def test_stop_words_and_kept_words_take_patterns_and_phrases(read, tmp_path):
     new = ["Schoolboys: kind regards from New York, and those new zebras"]
     estimate = log_likelihood(latentia.load(tmp_path / "m"), new)
     assert (estimate.n_tokens, estimate.n_unknown) == (1, 3)  # those, new and zebras
+
+
+def test_patterns_and_phrases_match_token_lists_in_any_letter_case():
+    tokens = [["Kind", "Regards", "HTTPS", "kind", "Cat"]]
+    assert Corpus(tokens, stop_words=["kind regards", "http*"]).vocabulary == ["Cat", "kind"]
 
 
 def test_a_listed_phrase_has_the_forms_that_count_as_its_words():

@@ -60,12 +60,12 @@ def listed(
     """
     if not entries:
         return ()
-    keys = np.array(keys_of(words), object)
+    keys = np.array(keys_of([word.lower() for word in words]), object)
 
     def fitting(token: str) -> NDArray[np.bool_]:
         if is_pattern(token):
             return np.fromiter(map(matcher(frozenset([token])), words), bool)
-        return np.asarray(keys == keys_of([token])[0])
+        return np.asarray(keys == keys_of([token.lower()])[0])
 
     fits = {token: fitting(token) for token in set().union(*entries)}
     found = set[tuple[str, ...]]()

@@ -5,7 +5,7 @@ The lists are part of the tokenizer's name, and so must not change.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 import regex
@@ -34,7 +34,7 @@ _CLITICS = frozenset(
 _MAX_PARTS = 5  # a longer chain is a sentence, or the name of a page
 
 # The hyphen, the soft hyphen, Unicode's two, and the signs that scans of old print have for one.
-_LINE_END = r"[-\xad\u2010\u2011¬⸗][ \t]*+(?:\r\n?|[\n\f\u2028])"
+_LINE_END = r"[-\xad\u2010\u2011¬⸗](?<![-\s].)[ \t]*+(?:\r\n?|[\n\f\u2028])"
 _has_line_end = re.compile(_LINE_END).search
 _BROKEN = regex.compile(
     rf"""(?x)
@@ -65,33 +65,32 @@ def closed(word: str) -> str:
     return word if "-" not in word or _is_distinct(word) else word.replace("-", "")
 
 
-def compounds(found: Iterable[regex.Match[str]], clitics: bool) -> Iterator[str]:
-    """Yield the tokens of a text in lower case, with those that a hyphen binds made one.
+def compounds(found: Iterable[regex.Match[str] | re.Match[str]], clitics: bool) -> list[str]:
+    """Return the tokens of a text in lower case, with those that a hyphen binds made one.
 
     It binds a letter of an alphabet to a letter or a digit: "covid-19", but not "1990-95".
     """
-    parts: list[str] = []
+    runs: list[list[str]] = []
     end = 0
     for match in found:
         token = match[0]
-        is_linked = match.string[end : match.start()] == "-" and (
-            token[0].islower() or token[0].isdecimal()
-        )
-        if parts and not (is_linked and parts[-1][-1].islower()):
-            yield from _words_of(parts, clitics)
-            parts = []
-        parts.append(token)
+        gap = match.string[end : match.start()]
+        follows_letter = runs and gap == "-" and match.string[end - 1].islower()
+        if follows_letter and (token[0].islower() or token[0].isdecimal()):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
         end = match.end()
-    yield from _words_of(parts, clitics)
+    return [word for parts in runs for word in words_of(parts, clitics)]
 
 
-def _words_of(parts: list[str], clitics: bool) -> list[str]:
+def words_of(parts: list[str], clitics: bool) -> list[str]:
     """Return the compound that some parts make, and then any words that only hang on it."""
     if not 1 < len(parts) <= _MAX_PARTS:
         return parts
     last = parts[-1]
     if last in _AFTER_DASH or (clitics and last in _CLITICS and parts[-2] != "rendez"):
-        return [*_words_of(parts[:-1], clitics), last]
+        return [*words_of(parts[:-1], clitics), last]
     pieces = [part if _closes_up(part, after) else f"{part}-" for part, after in pairwise(parts)]
     return ["".join(pieces) + last]
 

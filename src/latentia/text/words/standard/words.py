@@ -68,7 +68,7 @@ _TOKEN = regex.compile(
     + unicode_words.TOKEN.pattern.removeprefix("(?V1x)")
 )
 # What that pattern comes to in ASCII, where the standard library's engine is several times faster.
-_ASCII_TOKENS = re.compile(
+_ASCII_TOKEN = re.compile(
     r"""(?x)
       (?: [cgj] | vc | clang | notepad | libc | libstdc ) \+\+ (?![a-z+])
     | [cf] \# (?![a-z])
@@ -79,7 +79,7 @@ _ASCII_TOKENS = re.compile(
     | [A-Za-z0-9]++
       (?: (?: _++ | (?<=[A-Za-z]) ' (?=[A-Za-z]) | (?<=[0-9]) [.,] (?=[0-9]) ) [A-Za-z0-9]++ )*+
     """
-).findall
+)
 _EDGES = string.punctuation.replace("+", "").replace("#", "")
 
 
@@ -144,11 +144,19 @@ class StandardWords:
         for chunk in text.split():
             bare = chunk if chunk.isalpha() else chunk.strip(_EDGES)
             if "-" in bare and self.keeps_compounds:
-                tokens += hyphens.compounds(_TOKEN.finditer(bare), self._clitics)
+                tokens += self._compounds(bare)
             elif not bare.isascii():
                 tokens += [match[0] for match in _TOKEN.finditer(bare)]
             elif bare.isalnum():  # most words need no pattern
                 tokens.append(bare)
             elif bare:
-                tokens += _ASCII_TOKENS(bare)
+                tokens += _ASCII_TOKEN.findall(bare)
         return tokens
+
+    def _compounds(self, chunk: str) -> list[str]:
+        if not chunk.isascii():
+            return hyphens.compounds(_TOKEN.finditer(chunk), self._clitics)
+        parts = chunk.split("-")
+        if all(map(str.isalpha, parts)):  # most need no pattern
+            return hyphens.words_of(parts, self._clitics)
+        return hyphens.compounds(_ASCII_TOKEN.finditer(chunk), self._clitics)
