@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import latentia
-from latentia import Corpus, GloVe, LatentiaError, Unigram, log_likelihood
+from latentia import LDA, Corpus, GloVe, LatentiaError, Unigram, log_likelihood
 from latentia.text.words import entries, phrases, spread, stop_words, streams
 from latentia.text.words.standard import hyphens, words
 from latentia.text.words.tokenizer import tokenizer_named
@@ -195,6 +195,12 @@ def test_hyphenations_count_as_their_commonest(read, tmp_path):
     assert log_likelihood(model, [new]).total == pytest.approx(3 * np.log(3 / 8))
     packed, ledger = latentia.compress(model, new.encode())
     assert (latentia.decompress(model, packed), ledger.n_tokens) == (new.encode(), 3)
+
+
+def test_a_vocabulary_of_compounds_from_elsewhere_reads_text():
+    model = LDA.from_parameters([[0.5, 0.25, 0.25]], [1], ["long-term", "x-ray", "cat"])
+    estimate = log_likelihood(model, ["Long-term X-ray, longterm!"])
+    assert estimate.total == pytest.approx(np.log(0.5 * 0.25 * 0.5))
 
 
 def test_a_vector_is_found_by_any_hyphenation():

@@ -153,7 +153,8 @@ def unsegmented(frequencies: Mapping[str, float]) -> str | None:
 def tokenizer_for(vocabulary: Sequence[str]) -> str:
     """Name the tokenizer that suits a vocabulary made elsewhere."""
     sample = vocabulary[:: len(vocabulary) // 1000 + 1]
-    intact = sum(unicode_words.split(word) == [word] for word in sample)
+    standard = tokenizer_named(STANDARD)
+    intact = sum([word] in (unicode_words.split(word), standard(word)) for word in sample)
     if intact < 0.9 * len(sample):
         return "whitespace"
     odd = [word for word in vocabulary[:100_000] if not (word.isascii() and word.isalnum())]

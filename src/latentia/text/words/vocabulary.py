@@ -1,10 +1,12 @@
 """Which of a corpus's terms are its words, whether it is in memory or in shards."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -94,12 +96,14 @@ class WordChoice(ABC):
         """
         found = np.arange(len(self.terms), dtype=np.int32)
         keys = self.keys_of(self.terms)
-        shared = {key for key, size in Counter(keys).items() if size > 1}
-        if not shared:
+        # Of two terms with one key, at least one is not spelled as the key is.
+        others = set(compress(keys, map(operator.ne, keys, self.terms)))
+        rivals = list(compress(range(len(keys)), map(others.__contains__, keys)))
+        sizes = Counter(keys[term] for term in rivals)
+        if not (rivals := [term for term in rivals if sizes[keys[term]] > 1]):
             return found
-        totals = self.spelling_statistics().totals
+        totals = self.spelling_statistics().totals.tolist()
         first = dict[str, int]()
-        rivals = [term for term, key in enumerate(keys) if key in shared]
         if self.merges_hyphens:  # of two that are as common, the one without them leads
             rivals.sort(key=lambda term: self.terms[term].count("-"))
         for term in sorted(rivals, key=lambda term: -totals[term]):

@@ -34,11 +34,13 @@ _CLITICS = frozenset(
 _MAX_PARTS = 5  # a longer chain is a sentence, or the name of a page
 
 # The hyphen, the soft hyphen, Unicode's two, and the signs that scans of old print have for one.
-_LINE_END = r"[-\xad\u2010\u2011¬⸗](?<![-\s].)[ \t]*+(?:\r\n?|[\n\f\u2028])"
-_has_line_end = re.compile(_LINE_END).search
+_HYPHENS = "-\xad\u2010\u2011¬⸗"
+_LINE_END = r"(?<![-\s].)[ \t]*+(?:\r\n?|[\n\f\u2028])"
+#: A search for each hyphen by itself is several times faster than one for them all.
+_SEARCHES = {hyphen: re.compile(hyphen + _LINE_END).search for hyphen in _HYPHENS}
 _BROKEN = regex.compile(
     rf"""(?x)
-    {_LINE_END} (?<= (?<before>\p{{LC}}) \p{{M}}* . \s+ ) [ \t]*+
+    [{_HYPHENS}] {_LINE_END} (?<= (?<before>\p{{LC}}) \p{{M}}* . \s+ ) [ \t]*+
     (?: (?:\r?\n|\f){{1,2}}+ [ \t]*+ (?=\p{{Ll}}) )?  # the page may end too
     # In "pre- and post-war", the hyphen waits for a later word. Some such words are syllables too.
     (?! (?:and|und|oder|bzw|sowie|och|og|eller|и|или) [ .] | (?:or|to|et|ou|en|of) [ ] \w+-\w )
@@ -53,7 +55,10 @@ def mended(text: str) -> str:
     >>> mended("govern-\nment of Anglo-\n  Saxons")
     'government of Anglo-Saxons'
     """
-    return _BROKEN.sub(_joint, text) if _has_line_end(text) else text
+    for hyphen, search in _SEARCHES.items():
+        if hyphen in text and search(text):
+            return _BROKEN.sub(_joint, text)
+    return text
 
 
 def _joint(found: regex.Match[str]) -> str:
