@@ -162,3 +162,14 @@ def test_a_frame_with_words_is_fitted_as_its_file_is(write):
         of_frame = SoftImpute(random_state=0).fit(HOLED)
     assert list(of_frame.get_feature_names_out()) == ["pets", "area", "stars", "garden", "lift"]
     np.testing.assert_array_equal(of_frame.transform(HOLED), of_file.transform(HOLED))
+
+
+def test_a_stata_file_is_filled_with_its_own_labels(run, tmp_path):
+    sizes = pd.cut(SIZE, [-9, -0.5, 0.5, 9], labels=["small", "middling", "large"])
+    frame = HOMES[["area", "stars"]].assign(size=pd.Series(sizes).mask(GAPS[:, 2]))
+    frame.to_stata(tmp_path / "a.dta", write_index=False)
+    run("fit", "soft-impute", tmp_path / "a.dta", "-o", tmp_path / "m", "--type", "size=number")
+    run("infer", tmp_path / "m", tmp_path / "a.dta", "-o", tmp_path / "b.csv")
+    filled = pd.read_csv(tmp_path / "b.csv")["size"]
+    assert set(filled) == {"small", "middling", "large"}
+    assert (filled == np.asarray(sizes))[GAPS[:, 2]].mean() > 0.6

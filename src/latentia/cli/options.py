@@ -85,8 +85,8 @@ class Reading(Layout):
     format: Annotated[
         str | None,
         of_reading(
-            "lines, files, csv, tsv, xlsx, json, jsonl, parquet, ris, pubmed, wos, uci, ldac or "
-            "mtx. For values: triples, wide or mtx."
+            "Such as lines, files, csv, xlsx, json, pdf, bibtex or spss. For values: triples, wide "
+            "or mtx."
         ),
     ] = None
     column: Annotated[
@@ -140,28 +140,6 @@ class Reading(Layout):
             metavar="COLUMN=TYPE",
             help="number, whole-number, yes-or-no, label, date, duration, id or text.",
             show_default="found",
-            rich_help_panel="Reading",
-        ),
-    ] = None
-
-
-@dataclass(frozen=True)
-class Inferring(Reading):
-    """Those options, for a command that infers the documents' topics."""
-
-    embeddings: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="A vector for each of INPUT's documents, in order: .npy, or a table of numbers.",
-            rich_help_panel="Reading",
-        ),
-    ] = None
-    encoder: Annotated[
-        str | None,
-        Option(
-            metavar="NAME|FOLDER",
-            help="A sentence encoder that computes those vectors. A name is downloaded.",
             rich_help_panel="Reading",
         ),
     ] = None

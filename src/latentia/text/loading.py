@@ -139,14 +139,14 @@ def read_corpus(
         A file, "-" for standard input, a folder or an archive of texts or of a table's parts, or a
         folder that :func:`shard_corpus` wrote.
     format : str, optional
-        "lines", "files" (each is one document), "csv", "tsv", "xlsx", "json", "jsonl", "parquet",
-        "ris", "pubmed", "wos", "uci", "ldac" or "mtx". By default it is found from the file's
-        extension and its start.
+        "lines", "files" (each is one document), or a name such as "csv", "xlsx", "json", "pdf",
+        "bibtex" or "spss". By default it is found from the file's extension and its start.
     column : str or list of str, optional
         The text column of a table: a name, a position from 1, or a path such as "data.text".
         Several are joined. By default it is found.
     sheet : str, optional
-        A workbook's sheet, by name or position, or an array in a JSON file. By default the largest.
+        A workbook's sheet, by name or position, an array in a JSON file, or a data frame in an R
+        file. By default the largest.
     encoding : str, optional
         By default it is found, with a warning unless it is UTF-8 or has a byte-order mark.
     vocabulary : path, optional
@@ -161,7 +161,8 @@ def read_corpus(
     pattern : str, optional
         A regular expression whose named groups cut each line of a chat or a log into columns.
     split : str, optional
-        A regular expression that cuts one file into documents, wherever it matches.
+        A regular expression that cuts each file into documents, wherever it matches. Its named
+        groups become columns.
     missing : value, list of values, "none", or a dict from columns to those, optional
         What is missing, beside the usual marks such as NA. "none" keeps those marks as labels, and
         codes such as -99 as numbers.

@@ -134,7 +134,8 @@ def test_imputations_keep_what_is_given_and_are_like_the_truth(wine):
     assert abs(between.mean() - 0.9) < 4 * (0.09 / gaps.sum()) ** 0.5
     assert np.mean(tables.std(axis=1) / truth.std(axis=0)) == pytest.approx(1, abs=0.03)
     np.testing.assert_array_equal(model.impute(table, 19), tables)
-    assert (model.impute(table, 1, random_state=1)[0] != tables[0])[gaps].all()
+    # Two draws of a whole number may be the same.
+    assert (model.impute(table, 1, random_state=1)[0] != tables[0])[gaps].mean() > 0.95
     empty = np.array(model.impute(np.full((200, 13), np.nan), 5))
     np.testing.assert_allclose(empty.std(axis=(0, 1)), truth.std(axis=0), 0.25)
 

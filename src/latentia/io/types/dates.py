@@ -236,7 +236,7 @@ def is_year(text: str) -> bool:
 
 def is_stamp(text: str) -> bool:
     """Return whether a number could be a time from 1990 to 2039, whatever its column's name."""
-    found = _read(text, _STAMPS[1:], ())
+    found = _read(text, _STAMPS[1:], ()) if len(text) > 4 else None
     return found is not None and 1990 <= found.year < 2040
 
 

@@ -15,8 +15,8 @@ from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.interface import Layout
 from latentia.io import frames
 from latentia.io.files import TextFile
-from latentia.io.formats import json_tables, parquet, workbooks
-from latentia.io.formats.delimited import numbered_rows
+from latentia.io.formats import catalog, json_tables, workbooks
+from latentia.io.formats.delimited import delimiter_of, numbered_rows
 from latentia.io.headers import title_rows
 from latentia.io.rows import Rows, Skipped, is_blank
 from latentia.io.tables import Columns, distinct_names
@@ -136,7 +136,7 @@ class Cells:
 
 def filled(cells: Iterable[str]) -> list[str]:
     """Return the cells that are not marked as missing."""
-    return [cell for cell in cells if not is_gap(cell)]
+    return [cell for cell in cells if cell and not is_gap(cell)]
 
 
 def numeric_share(cells: Iterable[str]) -> float:
@@ -145,40 +145,37 @@ def numeric_share(cells: Iterable[str]) -> float:
     return sum(map(is_number, given)) / len(given) if given else 1.0
 
 
-def _typed_rows(file: TextFile) -> Rows | None:
-    """Return the rows of a format that has column names of its own, with those names first."""
-    if parquet.looks_like_parquet(file):
-        tables = parquet.read_parquet(file, math.inf)
-    elif file.suffix in (".json", ".jsonl") or re.match(rb'\s*\[?\s*\{\s*"', file.start):
-        read = (
-            json_tables.read_json if json_tables.is_one_value(file) else json_tables.read_json_lines
-        )
-        tables = read(file, math.inf)
-    else:
-        return None
-    table = next(tables, {})
-    return enumerate([list(table), *_as_rows(table)])
-
-
-def _rows(file: TextFile, layout: Layout) -> Rows:
-    """Return the rows that are not to be skipped."""
-    if workbooks.looks_like_workbook(file):
-        return workbooks.sheet_rows(file, layout.sheet, layout.skip_rows)[1]
+def _named_columns(file: TextFile, layout: Layout) -> Columns | None:
+    """Return the table in a format that has column names of its own."""
+    if (table := catalog.typed_table(file, layout)) is not None:
+        return table
     if layout.sheet is not None:
         raise LatentiaError(f"{file.path}: is no workbook, so it has no sheets. Leave that out.")
+    if file.suffix not in (".json", ".jsonl") and not re.match(rb'\s*\[?\s*\{\s*"', file.start):
+        return None
+    read = json_tables.read_json if json_tables.is_one_value(file) else json_tables.read_json_lines
+    return next(read(file, math.inf), {})
+
+
+def _rows(file: TextFile, layout: Layout) -> tuple[Rows, str | None]:
+    """Return the rows that are not to be skipped, and any delimiter of a CSV file."""
+    if workbooks.looks_like_workbook(file):
+        return workbooks.sheet_rows(file, layout.sheet, layout.skip_rows)[1], None
     skipped = Skipped.of(layout.skip_rows)
-    if (rows := _typed_rows(file)) is not None:
-        return (each for each in rows if each[0] not in skipped)
+    if (table := _named_columns(file, layout)) is not None:
+        rows = enumerate([list(table), *_as_rows(table)])
+        return (each for each in rows if each[0] not in skipped), None
 
     def lines() -> Iterator[tuple[int, str]]:
         return (each for each in enumerate(file.lines(), start=1) if each[0] not in skipped)
 
     head = [line for _, line in islice(lines(), 100) if line.strip()] or [""]
     if "::" in head[-1]:
-        return ((n, line.strip().split("::")) for n, line in lines())
+        return ((n, line.strip().split("::")) for n, line in lines()), None
     if not re.search("[,;|\t]", head[-1] + head[len(head) // 2]):
-        return ((n, _words(line)) for n, line in lines())
-    return numbered_rows(file, "tsv" if file.suffix == ".tsv" else "csv", layout)
+        return ((n, _words(line)) for n, line in lines()), None
+    format = "tsv" if file.suffix == ".tsv" else "csv"
+    return numbered_rows(file, format, layout), delimiter_of(file, format, layout)
 
 
 def _words(line: str) -> list[str]:
@@ -189,9 +186,10 @@ def _words(line: str) -> list[str]:
 
 
 def read_cells(file: TextFile, layout: Layout) -> Cells:
-    """Read a workbook, Parquet, JSON, or text parted by a usual delimiter, by "::" or by spaces."""
+    """Read a table in any format. Text is parted by a usual delimiter, by "::" or by spaces."""
+    rows, delimiter = _rows(file, layout)
     # A row of empty cells is a row of a wide table, but a bare line is nothing.
-    numbered = [(n, row) for n, row in _rows(file, layout) if len(row) > 1 or not is_blank(row)]
+    numbered = [(n, row) for n, row in rows if len(row) > 1 or not is_blank(row)]
     if not numbered:
         raise LatentiaError(f"{file.path}: is empty. Give a file with some values in it.")
     start = next((n for n, (_, row) in enumerate(numbered) if not is_blank(row)), 0)
@@ -207,7 +205,7 @@ def read_cells(file: TextFile, layout: Layout) -> Cells:
         numbered = numbered[start:]
     if _lacks_a_name_for_its_rows(first := numbered[0][1], [row for _, row in numbered[1:]]):
         first.insert(0, "")
-    return rectangle(file, numbered)
+    return replace(rectangle(file, numbered), delimiter=delimiter)
 
 
 def _lacks_a_name_for_its_rows(first: list[str], rest: list[list[str]]) -> bool:
@@ -233,13 +231,7 @@ def rectangle(file: TextFile, numbered: list[tuple[int, list[str]]]) -> Cells:
         del row[len(first) :]
     lines, rows = [line for line, _ in numbered], [row for _, row in numbered]
     encoding = vars(file).get("encoding")  # a workbook or Parquet has none
-    return Cells((file.path,), lines, rows, None, encoding, encoding and _delimiter(file))
-
-
-def _delimiter(file: TextFile) -> str | None:
-    """Return what parts a text file's cells. A comma does only if nothing else could."""
-    lines = [re.sub('"[^"]*"', "", line) for line in file.head(20) if line.strip()]
-    return next((sign for sign in "\t;|," if 2 * sum(sign in s for s in lines) > len(lines)), None)
+    return Cells((file.path,), lines, rows, None, encoding)
 
 
 def cells_of_frame(columns: Columns) -> Cells:

@@ -9,7 +9,7 @@ _BANNER = "%%matrixmarket"
 
 def is_matrix_market(file: TextFile) -> bool:
     """Return whether a file starts with Matrix Market's banner."""
-    if file.start.startswith((b"PK\x03\x04", b"PAR1")):
+    if _BANNER.encode() not in file.start.replace(b"\0", b"").lower():  # it may be no text at all
         return False
     return "".join(file.head(1)).lstrip().lower().startswith(_BANNER)
 

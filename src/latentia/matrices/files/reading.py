@@ -193,7 +193,10 @@ def sheet_of(cells: Cells, layout: Layout, earlier: Earlier | None) -> Sheet:
 def _wide(cells: Cells, roles: Roles, earlier: Earlier | None) -> Wide:
     id_place, places = roles.wide(earlier.columns if earlier else None)
     if not places:
-        raise LatentiaError(f"{cells.path}: has no column of numbers. Give a table of values.")
+        raise LatentiaError(
+            f"{cells.path}: has no column of numbers. Give a table of values. To use the codes "
+            f"behind a column's value labels, make it a number with {option('types')}."
+        )
     others = sorted(set(range(cells.width)).difference(places, [id_place]))
     for at in filter(roles.has_unit_in_cells, others):
         warn(

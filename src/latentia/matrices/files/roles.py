@@ -10,13 +10,13 @@ from itertools import pairwise
 
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.io.tables import plain_name
+from latentia.io.totals import is_label
 from latentia.io.types.dates import is_stamp
 from latentia.io.types.labels import yes_or_no
 from latentia.io.types.numerals import numeral
 from latentia.io.types.rules import Type
 from latentia.io.types.table import Table
 from latentia.matrices.files.cells import Cells, filled, numeric_share
-from latentia.matrices.files.totals import is_label
 
 ROLE_NAMES = (
     re.compile(r"(row|i|user|customer|person|reviewer) ?(id)?"),
@@ -52,6 +52,10 @@ class Roles:
     def _sample(self) -> list[list[str]]:
         return list(map(self._table.texts, self.cells.keys))
 
+    @cached_property
+    def _given(self) -> list[list[str]]:
+        return list(map(filled, self._sample))
+
     def type_of(self, place: int) -> Type:
         """Return a column's type."""
         return self._table.type_of(self.cells.keys[place])
@@ -64,7 +68,7 @@ class Roles:
         return list(map(plain_name, self.cells.names or [""] * self.cells.width))
 
     def _are_stamps(self, place: int) -> bool:
-        given = filled(self._sample[place])[:_FEW]
+        given = self._given[place][:_FEW]
         return sum(map(is_stamp, given)) > 0.9 * len(given)
 
     def is_numeric(self, place: int) -> bool:
@@ -74,15 +78,15 @@ class Roles:
 
     @cached_property
     def _numeric_shares(self) -> list[float]:
-        return list(map(numeric_share, self._sample))
+        return list(map(numeric_share, self._given))
 
     def _is_graded(self, place: int) -> bool:
         """Return whether a column's few values recur, as ratings do."""
-        given = filled(self._sample[place])
+        given = self._given[place]
         return self.is_numeric(place) and 1 < len(set(given)) <= min(_GRADES, len(given) / 2)
 
     def _has_gaps(self, place: int, share: float = 0) -> bool:
-        return len(filled(self._sample[place])) < (1 - share) * len(self._sample[place])
+        return len(self._given[place]) < (1 - share) * len(self._sample[place])
 
     def _may_be_ids(self, place: int) -> bool:
         found = filter(None, map(numeral, self.cells.sample().ids(place)))
@@ -158,7 +162,7 @@ class Roles:
         free = self._candidates(known, known.count(None))
         rivals: list[int] = []
         if places[2] is None and len(free) > (n_ids := places[:2].count(None)):
-            numeric = [at for at in free if self.is_numeric(at) and filled(self._sample[at])]
+            numeric = [at for at in free if self.is_numeric(at) and self._given[at]]
             numeric = numeric if {*numeric} - {*free[:n_ids]} else numeric + self._answers(free)
             leading = [at for at in free[:n_ids] if at in numeric and not self._may_be_ids(at)]
             options = [at for at in numeric if at in free[n_ids:]] or leading or numeric[-1:]
@@ -279,14 +283,14 @@ class Roles:
 
     def has_unit_in_cells(self, place: int) -> bool:
         """Return whether a column of text has gaps among numbers with one unit, such as 12 kg."""
-        units = {_DIGITS.sub("0", cell, count=1) for cell in filled(self._sample[place])}
+        units = {_DIGITS.sub("0", cell, count=1) for cell in self._given[place]}
         has_one_unit = len(units) == 1 and "0" in min(units) and len(min(units)) < 9
         return has_one_unit and not self.is_numeric(place) and self._has_gaps(place)
 
     def _answers(self, places: Iterable[int]) -> list[int]:
         """Return the columns that spell out both yes and no. Ticks alone have no gaps to fill."""
         worded = (at for at in places if not (self.is_numeric(at) or self._given_type(at)))
-        found = ((at, yes_or_no({*filled(self._sample[at])}) or {}) for at in worded)
+        found = ((at, yes_or_no({*self._given[at]}) or {}) for at in worded)
         return [at for at, answers in found if len({*answers.values()}) == 2]
 
     def _names_rows(self, place: int) -> bool:
@@ -305,7 +309,7 @@ class Roles:
             return self.is_numeric(place)
         if self.cells.names and not (self._names[place] or any(self.cells.column(place))):
             return False  # a delimiter at the end of every line makes no column
-        given = filled(self._sample[place])
+        given = self._given[place]
         return not (given and self._numeric_shares[place] == 1 and self.type_of(place) == "label")
 
     def wide(self, fitted: Sequence[str] | None = None) -> tuple[int | None, list[int]]:
@@ -320,7 +324,7 @@ class Roles:
             for at in every
             if self._names[at] in names
             and not self._given_type(at)
-            and (self.is_numeric(at) or yes_or_no({*filled(self._sample[at])}))
+            and (self.is_numeric(at) or yes_or_no({*self._given[at]}))
         }
         others = [at for at in every if at not in known]
         ids = sorted(filter(self._names_rows, others), key=self._rank_as_id)

@@ -12,6 +12,7 @@ from latentia.core.arrays import Integers
 from latentia.core.errors import LatentiaError, listed, option, warn
 from latentia.io.rows import is_blank
 from latentia.io.tables import distinct_names
+from latentia.io.totals import is_label
 from latentia.io.types.columns import PLURALS
 from latentia.io.types.missing import is_gap
 from latentia.io.types.rules import CellRules, Type
@@ -104,7 +105,7 @@ class Triples:
         found = set[int]()
         sides = [self.cells.column(place) for place in self.places[:2]]
         for ids, others in (sides, sides[::-1]):
-            for label in filter(totals.is_label, set(ids)):
+            for label in filter(is_label, set(ids)):
                 own = np.array([name == label for name in ids])
                 adds_up = np.isclose(values[own].sum(), values[~own].sum(), rtol=0.01)
                 found |= {n for n in np.flatnonzero(own).tolist() if adds_up or not others[n]}

@@ -1,6 +1,5 @@
 """Find the rows and columns that add up others: by their arithmetic, or by their labels."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,28 +8,11 @@ from numpy.typing import NDArray
 
 from latentia.core.arrays import Floats
 from latentia.io.tables import plain_name
+from latentia.io.totals import is_average, is_label
 
-_WORDS = """
-total totals totaux totale totali totales totais totaal totalt totalsum subtotal
-subtotals subtotale subtotaal sum sums summe gesamt gesamtsumme gesamtergebnis
-insgesamt zusammen zwischensumme summa somme somma suma soma yhteensä kokku razem
-ogółem celkem spolu összesen ukupno skupaj toplam jumlah σύνολο итого всего разом
-усього всього общо укупно المجموع الإجمالي مجموع جمع कुल মোট รวม 合計 合计 总计 總計 小計 小计
-総計 합계 총계 소계
-"""
-_AVERAGE = re.compile("average|mean|median|mittelwert|durchschnitt|moyenne|promedio|среднее|平均")
-_LABEL = re.compile(
-    rf"((grand|gran|sub|sous|genel|overall|column)[ -])?({'|'.join(_WORDS.split())})"
-    r"( (général|general|geral|generale|complessivo))?|i alt|tổng( cộng)?|общий итог|סה.כ"
-)
 _ENDS = 3  # rows at a table's foot, among which its total is looked for
 _LONGEST_GROUP, _WIDEST = 1000, 60  # rows and columns that are searched, which bounds the time
 _DIGITS, _DIGITS_ALONE = 2, 3  # that must agree to rule out chance: over several sums, or in one
-
-
-def is_label(text: str) -> bool:
-    """Return whether a cell says "total" and nothing else."""
-    return bool(_LABEL.fullmatch(plain_name(text).strip(" :*.=-")))
 
 
 def mentions_label(text: str) -> bool:
@@ -131,7 +113,7 @@ def _labelled(column: Sequence[str], table: Floats, units: Floats) -> list[int]:
 
     Total is also a company, and Somme a department.
     """
-    foot = {cell for cell in column[-_ENDS:] if _AVERAGE.fullmatch(plain_name(cell).strip(":"))}
+    foot = {cell for cell in column[-_ENDS:] if is_average(cell)}
     foot = foot.difference(column[:-_ENDS])  # further up, "average" is rather a grade
     averages = [n for n, cell in enumerate(column) if cell in foot]
     words = set(filter(is_label, set(column)))

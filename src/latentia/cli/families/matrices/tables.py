@@ -9,6 +9,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, warn
+from latentia.io.frames import Label
 from latentia.io.tables import distinct_names, names_beside
 from latentia.io.types.labels import answers_like
 from latentia.io.types.missing import DASHES
@@ -66,6 +67,9 @@ def _fills(sheet: Wide, at: int, values: Floats, gaps: Integers) -> list[Any]:
     if column.type == "yes or no" and not any(map(is_number, set(column.labels))):
         spellings = answers_like(column.labels)
         return [spellings[int(value > 0.5)] for value in values[gaps]]
+    if labels := {text.code: text for text in column.labels if isinstance(text, Label)}:
+        codes = Seen.of(np.array([*labels], float), are_labels=True).nearest(values[gaps])
+        return [labels[code] for code in codes.tolist()]
     notation = sheet.values.notation(at)
     if notation.mark != (mark := sheet.values.mark or ".") and not notation.decimals:
         notation = notation if notation.group else replace(notation, mark=mark)
