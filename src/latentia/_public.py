@@ -104,9 +104,11 @@ RESULTS = {
         "plot",
         "plot_contrast",
         "plot_predictions",
+        "plot_words",
         "predict",
         "to_frame",
         "topics",
+        "word_rates",
         "words",
     ),
     "Estimate": (

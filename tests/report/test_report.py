@@ -4,6 +4,7 @@ import json
 from importlib import resources
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import latentia
@@ -73,6 +74,25 @@ def test_each_topic_has_its_words_documents_and_shares(reader, report, corpus):
         assert shown == pytest.approx(100 * shares, abs=0.1)
     assert [row[0] for row in reader.table("chart-choice") if row[-1] == "yes"] == ["3"]
     assert reader.each("#share .basis, #chart-choice .basis") == ["Not held out", "Held out"]
+    check(reader)
+
+
+def test_coded_categories_have_their_own_effects_and_trends(reader, report, corpus):
+    lda, first = LDA(3, random_state=0).fit(corpus), HOSTILE[0]
+    rows = np.arange(0, 60, 2)
+    codes = pd.DataFrame({"row": rows, first: rows % 3 == 0, "late": rows > 40})
+    effects = latentia.estimate_effects(lda, corpus, "day", {"day": np.arange(60.0)}, codes=codes)
+    reader.open(report(lda, corpus, effects=effects))
+    assert {row[0] for row in reader.table("chart-effect-0")[1:]} == {first, "late"}
+    assert "category's share of documents" in reader.table("chart-effect-0")[0][2]
+    predicted = effects.predict("day").to_frame().query("name == 'late'")
+    reader.page.select_option("#category", "late")
+    reader.reads("#trend-0-title", "late, predicted")
+    rows = reader.table("trend-0")[1:]
+    assert [number(row[1].rstrip("%")) for row in rows] == pytest.approx(
+        list(100 * predicted.estimate), abs=0.1
+    )
+    assert sum(bool(row[3]) for row in rows) == 12  # the observed means
     check(reader)
 
 

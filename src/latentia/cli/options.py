@@ -66,6 +66,14 @@ ClusterBy = Annotated[
     str | None,
     Option(metavar="COLUMN", help="What makes documents depend on each other, as an author."),
 ]
+Codes = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="SHEET",
+        help="A coded random sample: the effects are then on its categories. Repeat it for each "
+        "coder's sheet.",
+    ),
+]
 Weights = Annotated[str | None, Option(metavar="COLUMN", help="Survey weights.")]
 Period = Annotated[str | None, Option(help="For dates: day, week, month, quarter, year or decade.")]
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]

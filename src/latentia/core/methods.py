@@ -47,6 +47,8 @@ REFERENCES = {
     "Specification curve analysis. Nature Human Behaviour 4, 1208–1214.",
     "Wallach et al. 2009": "Wallach, H. M., Murray, I., Salakhutdinov, R. and Mimno, D. (2009). "
     "Evaluation methods for topic models. ICML.",
+    "Wilson 1927": "Wilson, E. B. (1927). Probable inference, the law of succession, and "
+    "statistical inference. Journal of the American Statistical Association 22, 209–212.",
 }
 
 

@@ -1,6 +1,7 @@
 """State effects, predicted shares and contrasts as charts, each with its interval."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, listed
+from latentia.effects import trends
 from latentia.effects.averages import leading
 from latentia.effects.fit import Fit
 from latentia.effects.printout import spelled
@@ -31,6 +33,8 @@ def effects(fit: Fit, terms: Any, topics: Any) -> Forest:
     names = [terms] if isinstance(terms, str) else terms or []
     if unknown := [name for name in names if name not in places]:
         raise LatentiaError(f"There is no term {unknown[0]!r}. Choose from {listed(list(places))}.")
+    if not (names or fit.scenarios.terms.factors):
+        return _forest(fit, ["Prevalence"], _stacked(fit.effects), topics, is_change=False)
     if not (rows := [places[name] for name in names] or leading(fit.estimands)):
         raise LatentiaError("The formula has only curves. Draw them with plot_predictions.")
     titles = [fit.estimands[row].heading for row in rows]
@@ -42,6 +46,27 @@ def contrasts(fit: Fit, grid: Grid, label: str, topics: Any) -> Panels:
     if grid.axes:
         return along(fit, grid, f"{label}, in the {fit.outcomes.measure}", topics)
     return _forest(fit, [label], _stacked(grid.figures), topics)
+
+
+def predictions(fit: Fit, grid: Grid, topics: Any) -> Curves | Dots:
+    """Return a panel for each outcome. Curves lie over the observed means."""
+    chart = along(fit, grid, fit.outcomes.measure.capitalize(), topics)
+    if not isinstance(chart, Curves):
+        return chart
+    chosen = fit.outcomes.chosen(topics)
+    means = [(x, y[:, chosen].T) for x, y in trends.observed(fit, grid.axes, chart.step_label)]
+    return replace(chart, observed=means, value_label=f"{chart.value_label} and observed means")
+
+
+def word_rates(fit: Fit, topic: int, words: list[str], grid: Grid) -> Curves | Dots:
+    """Return a panel for each word."""
+    if len(words) > _MAX_PANELS:
+        raise LatentiaError(f"A figure holds up to {_MAX_PANELS} words. List fewer.")
+    ((name, steps),) = grid.axes.items()
+    values = _stacked(grid.figures).T[:, None]
+    title = shortened(fit.outcomes.titles[topic], 24)
+    label = f"Share of the tokens of topic {title}, with {100 * fit.level:g}%"
+    return _panels(words, steps, values, label, name, [])
 
 
 def along(fit: Fit, grid: Grid, label: str, topics: Any) -> Curves | Dots:
@@ -64,14 +89,21 @@ def along(fit: Fit, grid: Grid, label: str, topics: Any) -> Curves | Dots:
     values = np.moveaxis(values, [-1, list(axes).index(name)], [0, -1])
     values = values.reshape(len(chosen), len(lines), 3, len(steps))
     key = lines if len(lines) > 1 else []
-    label += f", with {100 * fit.level:g}%"
+    return _panels(titles, steps, values, f"{label}, with {100 * fit.level:g}%", name, key)
+
+
+def _panels(
+    titles: list[str], steps: list[Any], values: Floats, label: str, name: str, key: list[str]
+) -> Curves | Dots:
     if _is_curve(steps):
         return Curves(titles, steps, values, f"{label} bands", name, key)
     labels = [shortened(spelled(step), 24) for step in steps]
     return Dots(titles, labels, values, f"{label} intervals", name, key)
 
 
-def _forest(fit: Fit, titles: Sequence[str], values: Floats, topics: Any) -> Forest:
+def _forest(
+    fit: Fit, titles: Sequence[str], values: Floats, topics: Any, is_change: bool = True
+) -> Forest:
     """Put the topics in the order of the first panel's estimates."""
     order = sorted(fit.outcomes.chosen(topics), key=lambda k: -values[0, 0, k])
     if len(titles) > _MAX_TERMS or not 0 < len(order) <= _MAX_TOPICS:
@@ -79,7 +111,8 @@ def _forest(fit: Fit, titles: Sequence[str], values: Floats, topics: Any) -> For
             f"A figure holds up to {_MAX_TERMS} terms and 1 to {_MAX_TOPICS} topics. List some."
         )
     labels = [shortened(fit.outcomes.titles[k], 36) for k in order]
-    label = f"Change in the {fit.outcomes.measure}, with {100 * fit.level:g}% intervals"
+    label = f"{'Change in the' if is_change else 'Each'} {fit.outcomes.measure}"
+    label += f", with {100 * fit.level:g}% intervals"
     return Forest(titles, labels, values[:, None, :, order], label)
 
 

@@ -1,34 +1,34 @@
 """``estimate_effects``: from a model, documents and a formula to effects with intervals."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from latentia.core.errors import LatentiaError, listed
+from latentia.core.errors import LatentiaError, option
 from latentia.core.interface import Storable, require
 from latentia.core.validation import Seed, check_choice, check_float, check_random_state
+from latentia.effects import remarks
 from latentia.effects.averages import estimands
+from latentia.effects.coded.correction import fitting
+from latentia.effects.coded.correction.coded_fit import SCOPES, CodedFit
+from latentia.effects.coded.sheets.reading import codes_of
 from latentia.effects.covariates import Covariates
 from latentia.effects.formulas.parsing import Formula
 from latentia.effects.formulas.terms import Terms
-from latentia.effects.notes import caution
 from latentia.effects.refits.designs import METHODS, design_for, measure
 from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.regression.least_squares import Regression
 from latentia.effects.result import Effects
-from latentia.effects.sample import select
+from latentia.effects.sample import Sample, select
 from latentia.effects.scenarios import Scenarios
 from latentia.io.frames import index_of
 from latentia.text.counts import integer_counts
+from latentia.text.documents import Documents
+from latentia.text.embeddings.attaching import attach
 from latentia.text.lexicon import as_input
 from latentia.topics.inference.scoring import without_impossible
 from latentia.topics.model import TopicModel
-
-#: A refit has changed an effect if by so many standard errors, and by this part of its size.
-_CHANGED_ERRORS = 3.0
-_CHANGED_PART = 0.35
 
 
 def topic_model(model: object, name: object = None) -> TopicModel:
@@ -54,11 +54,17 @@ def estimate_effects(
     weights: Any = None,
     design: str = "auto",
     level: float = 0.95,
+    codes: Any = None,
+    scope: str = "population",
+    embeddings: Any = None,
+    missing: Any = None,
+    types: Any = None,
 ) -> Effects:
-    """Estimate how covariates change each topic's share of a document.
+    """Estimate how covariates change each topic's share of words, or each category's of documents.
 
     Regressing a model's own weights would shrink the effects of short documents towards zero. This
-    regresses weights that are unbiased at any length.
+    regresses weights that are unbiased at any length. With ``codes``, it estimates what the coders
+    would have found in the whole corpus, with intervals that hold however poor the model is.
 
     Parameters
     ----------
@@ -66,7 +72,8 @@ def estimate_effects(
         Fitted, imported or made from parameters.
     corpus : Corpus, data frame, or documents in any other form
     formula : str
-        The covariates, as in ``"treatment + party + bs(year, df=5)"``.
+        The covariates, as in ``"treatment + party + bs(year, df=5)"``. ``"1"`` gives the
+        prevalence.
     data : data frame or dict of columns, optional
         Covariates with a row for each document. By default, the corpus's columns. Rows are matched
         by the text, ids and columns that they share with the corpus, and by a pandas index. Plain
@@ -75,7 +82,7 @@ def estimate_effects(
         What makes documents depend on each other, such as their author. Passages are clustered by
         their document unless this is given.
     random_state : int, Generator or None
-        For the refits and the split.
+        For the refits, the split, and the folds of a correction.
     weights : str, or a number for each document, optional
         Survey weights.
     design : {"auto", "refit", "split", "fixed"}
@@ -84,6 +91,16 @@ def estimate_effects(
         for topics made from parameters or fitted to other documents, and else "refit".
     level : float
         Of the intervals.
+    codes : path, data frame, Codes, or a list of them, optional
+        What coders found in a random sample, as for :func:`read_codes`. Model-labelled codes of the
+        whole corpus may come beside people's, and then serve as predictions.
+    scope : {"population", "corpus"}
+        Whether intervals are for a wider population of such documents, or with ``codes`` for this
+        corpus alone.
+    embeddings : array, data frame or path, optional
+        A vector for each document. With ``codes`` they help even a model of words alone.
+    missing, types : optional
+        As for :func:`read_corpus`, for the columns of ``data``.
 
     Returns
     -------
@@ -100,85 +117,114 @@ def estimate_effects(
        topic  estimate  lower
     1      0      -0.5  -0.58
     3      1       0.5   0.42
+
+    With the codes of every other document, the effect is on a category.
+
+    >>> import pandas as pd
+    >>> codes = pd.DataFrame({"row": range(0, 40, 2), "pets": [1, 0] * 10})
+    >>> effects = estimate_effects(model, texts, "1", codes=codes)
+    >>> effects.to_frame()[["name", "measure"]]
+       name                        measure
+    0  pets  category's share of documents
     """
     model = topic_model(model)
     parsed = Formula(formula)
     design = check_choice("design", design, ("auto", *METHODS))
+    scope = check_choice("scope", scope, tuple(SCOPES))
     level = check_float("level", level, 0.5, 0.9999)
+    _check_options(codes is not None, design, scope)
+    name = type(model).__name__
+    if codes is None:
+        passages, _ = model.lexicon.cut(as_input(model.embedded(corpus, embeddings), model.lexicon))
+        documents = model.lexicon.read(passages, name)
+    else:
+        documents = model.lexicon.read(attach(corpus, embeddings, model.lexicon), name)
+    covariates = Covariates.of(
+        documents, index_of(corpus), data, cluster, weights, missing=missing, types=types
+    )
     rng = check_random_state(random_state)
-    notes: list[str] = []
-
-    passages, _ = model.lexicon.cut(as_input(corpus, model.lexicon))
-    documents = model.lexicon.read(passages, type(model).__name__)
-    if design == "auto":
-        design = design_for(model, documents.counts, notes)
-    counts, _ = without_impossible(documents.counts, model.topic_word_)
-    if design != "fixed":
-        counts = integer_counts(counts)
-
-    covariates = Covariates.of(documents, index_of(corpus), data, cluster, weights)
-    splitter = rng if design == "split" else None
-    sample = select(covariates, parsed, counts.sum(axis=1), splitter, notes)
-    terms = Terms(parsed, sample.table, len(sample.rows))
-    regression = Regression(
-        terms.matrix(),
-        terms.names,
-        sample.clusters,
-        sample.survey_weights,
-        sample.parts,
-        terms.grouping(),
-    )
-    measurement = measure(model, replace(documents, passages=counts), sample, design, rng, notes)
-    scenarios = Scenarios(terms, sample.weights)
-    fit = TopicFit(sample, scenarios, regression, *estimands(scenarios), level, measurement)
-    _remark_on_terms(fit, terms, notes)
-    if design != "fixed":
-        _remark_on_changes(fit, notes)
-    return Effects(
-        formula=formula,
-        terms=terms.names,
-        design=design,
-        method=fit.method,
-        level=level,
-        n_documents=sample.n_documents,
-        n_clusters=sample.n_clusters,
-        left_out=sample.left_out,
-        notes=notes,
-        fit=fit,
-        of_model=model.methods(),
-    )
+    study = _Study(model, documents, covariates, parsed, level, rng, [])
+    fit = study.of_topics(design) if codes is None else study.of_categories(codes, scope)
+    return Effects.of(fit, study.notes, model.methods())
 
 
-def _remark_on_terms(fit: TopicFit, terms: Terms, notes: list[str]) -> None:
-    """State the period of each cycle, and name the terms that have no interval."""
-    for factor in terms.factors:
-        notes += [f"{factor.name} repeats with a period of {each:g}." for each in factor.cycles]
-    blank = np.flatnonzero(np.isnan(fit.coefficients.variance).all(axis=1))
-    if not len(blank):
-        return
-    alone = []
-    for name, cells in terms.table.items():
-        if fit.scenarios.is_labels(name):
-            spread = pd.Series(fit.sample.clusters).groupby(np.asarray(cells)).nunique()
-            alone += [f"{name}={label}" for label in spread.index[spread == 1]]
-    unit = "cluster" if fit.sample.n_clusters < fit.sample.n_documents else "document"
-    labels = f" Labels with one {unit}: {listed(alone)}." if alone else ""
-    caution(
-        notes,
-        f"Terms that rest on one {unit}, and so have no interval: "
-        f"{listed([terms.names[n] for n in blank])}.{labels} Merge rare labels.",
-    )
-
-
-def _remark_on_changes(fit: TopicFit, notes: list[str]) -> None:
-    """Say where the refit matters more than sampling does, which the interval does not show."""
-    refitted = fit.coefficients
-    given, _ = fit.regression.solve(fit.measurement.as_given[fit.sample.rows])
-    larger = np.maximum(np.abs(refitted.estimate), np.abs(given))
-    limit = np.maximum(_CHANGED_ERRORS * np.sqrt(refitted.variance), _CHANGED_PART * larger)
-    _, changed = np.nonzero(np.abs(refitted.estimate - given) > limit)
-    if topics := [k for k in fit.measurement.topics.kept if k in changed]:
-        notes.append(
-            f"Topics whose effects depend on just where their edges are drawn: {listed(topics)}. "
-            "That is usual for a topic of common words. Compare the fixed design."
+def _check_options(has_codes: bool, design: str, scope: str) -> None:
+    if has_codes and design not in ("auto", "fixed"):
+        raise LatentiaError(
+            f"With codes, the topics only help to predict them, and need no {design}. Leave out "
+            f"{option('design', design)}."
         )
+    if scope == "corpus" and not has_codes:
+        raise LatentiaError(
+            f"An interval for this corpus alone is for what coders would find in it. Give "
+            f"{option('codes')}, or leave out {option('scope', scope)}."
+        )
+
+
+@dataclass(frozen=True)
+class _Study:
+    """What both kinds of fit are made from. Each adds its remarks to ``notes``."""
+
+    model: TopicModel
+    documents: Documents
+    covariates: Covariates
+    formula: Formula
+    level: float
+    rng: np.random.Generator
+    notes: list[str]
+
+    def of_topics(self, design: str) -> TopicFit:
+        model, documents, notes = self.model, self.documents, self.notes
+        if design == "auto":
+            design = design_for(model, documents.counts, notes)
+        counts, _ = without_impossible(documents.counts, model.topic_word_)
+        if design != "fixed":
+            counts = integer_counts(counts)
+        splitter = self.rng if design == "split" else None
+        sample = select(self.covariates, self.formula, counts.sum(axis=1), splitter, notes)
+        scenarios, regression = self._regression(sample)
+        documents = replace(documents, passages=counts)
+        measurement = measure(model, documents, sample, design, self.rng, notes)
+        fit = TopicFit(
+            sample, scenarios, regression, *estimands(scenarios), self.level, measurement
+        )
+        remarks.on_terms(fit, notes)
+        remarks.on_clusters(fit, notes)
+        if design != "fixed":
+            remarks.on_changes(fit, notes)
+        return fit
+
+    def of_categories(self, given: Any, scope: str) -> CodedFit:
+        documents, notes = self.documents, self.notes
+        codes = codes_of(given, documents)
+        notes += codes.notes
+        lengths = documents.lengths.clip(min=1)  # coders can read what has no word that is known
+        sample = select(self.covariates, self.formula, lengths, None, notes)
+        scenarios, regression = self._regression(sample)
+        predictions = fitting.predicted(self.model, documents, codes, self.rng, notes)
+        fit = CodedFit(
+            sample,
+            scenarios,
+            regression,
+            *estimands(scenarios),
+            self.level,
+            codes,
+            predictions,
+            scope,
+        )
+        remarks.on_terms(fit, notes)
+        remarks.on_clusters(fit, notes)
+        fitting.remark_on(fit, notes)
+        return fit
+
+    def _regression(self, sample: Sample) -> tuple[Scenarios, Regression]:
+        terms = Terms(self.formula, sample.table, len(sample.rows))
+        regression = Regression(
+            terms.matrix(),
+            terms.names,
+            sample.clusters,
+            sample.survey_weights,
+            sample.parts,
+            terms.grouping(),
+        )
+        return Scenarios(terms, sample.weights), regression

@@ -39,12 +39,16 @@ class Fit(ABC):
         """The sample's rows × outcomes: shares that are right on average, and may be negative."""
 
     @abstractmethod
-    def figures(self, combinations: Floats, only: int | None = None) -> dict[str, Floats]:
+    def figures(self, combinations: Floats) -> dict[str, Floats]:
         """Return the columns of a table, each as combinations of the terms × outcomes.
 
-        They are ``estimate``, ``standard_error``, ``lower``, ``upper`` and ``p_value``. With
-        ``only``, they are for that one outcome.
+        They are ``estimate``, ``standard_error``, ``lower``, ``upper`` and ``p_value``.
         """
+
+    @property
+    def gains(self) -> dict[str, Floats]:
+        """Any further columns of the table of effects."""
+        return {}
 
     @cached_property
     def solution(self) -> tuple[Floats, Floats]:

@@ -2,6 +2,9 @@
 
 from latentia.core.methods import in_words
 from latentia.effects.averages import Kind
+from latentia.effects.coded.correction.coded_fit import SCOPES, CodedFit
+from latentia.effects.coded.correction.predicting import N_FOLDS
+from latentia.effects.coded.methods import describe_codes
 from latentia.effects.fit import Fit
 from latentia.effects.refits.topic_fit import TopicFit
 
@@ -55,6 +58,28 @@ def describe_topic_effects(fit: TopicFit) -> str:
         "False discovery rates are over all topics and terms (Benjamini and Hochberg 1995).",
         "An effect is on a topic's share of words. No coded sample was used to check that a topic "
         "measures what its name says.",
+    ]
+    return " ".join(sentences)
+
+
+def describe_coded_effects(fit: CodedFit) -> str:
+    """Return the sentences on effects on coded categories, which follow those on the model."""
+    between = ""
+    if fit.scope == "population":
+        between = (
+            " They include the robust variance between such corpora, with Satterthwaite's degrees "
+            "of freedom (Bell and McCaffrey 2002)."
+        )
+    sentences = [
+        describe_codes(fit.codes),
+        f"Every document's codes were predicted from its {in_words(fit.predictions.sources)}, by "
+        f"kernel ridge regression with logistic calibration, cross-fitted in {N_FOLDS} folds.",
+        "The coded documents' errors, weighted by their inverse probabilities of being coded, "
+        "corrected those predictions (Angelopoulos et al. 2023; Egami et al. 2023).",
+        describe_regression(fit),
+        f"The {100 * fit.level:g}% intervals invert a score test (Wilson 1927), and are for "
+        f"{SCOPES[fit.scope]}.{between}",
+        "False discovery rates are over all categories and terms (Benjamini and Hochberg 1995).",
     ]
     return " ".join(sentences)
 

@@ -14,19 +14,19 @@ _MAX_TERMS = 100
 _MAX_ROWS = 5000
 
 _TESTS = ("p_value", "q_value")
-_FIGURES = ("rate", "estimate", "standard_error", "lower", "upper", *_TESTS)
+_FIGURES = ("rate", "estimate", "standard_error", "lower", "upper", *_TESTS, "worth")
 
 
-def blocks(fit: Fit, kind: str, table: Sequence[dict[str, Any]], notes: list[str]) -> list[Block]:
+def blocks(
+    fit: Fit, kind: str, table: Sequence[dict[str, Any]], notes: list[str], method: str = ""
+) -> list[Block]:
     """Lay out "effects", "predictions", "contrasts" or "words", with what a reader must know."""
-    if kind == "words":
-        rows = list(table)
-        scale = "word's share of the topic's tokens"
-        method = "The topics were taken as given, and no other covariate was allowed for."
-    else:
-        rows = [row for row in table if row["topic"] in fit.outcomes.kept]
-        scale = fit.outcomes.measure
-        method = fit.method
+    rows = [row for row in table if kind == "words" or row["topic"] in fit.outcomes.kept]
+    scale = rows[0]["measure"] if rows else fit.outcomes.measure
+    if kind == "effects" and not fit.scenarios.terms.factors:
+        kind = "prevalence"
+        shares = ("topic", "estimate", "standard_error", "lower", "upper", "worth")
+        rows = [{key: row[key] for key in shares if key in row} for row in rows]
     shown: list[Block]
     if not rows:
         shown = ["", "There is nothing to list: too few tokens, or every topic is set aside."]
@@ -34,12 +34,14 @@ def blocks(fit: Fit, kind: str, table: Sequence[dict[str, Any]], notes: list[str
         shown = _by_term(fit, rows)
     else:
         keys = [key for key in rows[0] if key not in ("topic", "name", "measure", *_FIGURES)]
-        sign = "" if kind == "predictions" else "+"
+        sign = "" if kind in ("predictions", "prevalence") else "+"
         shown = ["", _table(fit, rows[:_MAX_ROWS], keys, sign)]
         shown += _rest(_MAX_ROWS, len(rows), "rows")
     formula = fit.scenarios.terms.formula.text
     title = f"{kind.capitalize()}, in each {scale}: {formula}; {fit.sample.size}."
-    return [title, *shown, "", method, *notes]
+    if kind == "prevalence":
+        title = f"Prevalence, as each {scale}; {fit.sample.size}."
+    return [title, *shown, "", method or fit.method, *notes]
 
 
 def _by_term(fit: Fit, rows: list[dict[str, Any]]) -> list[Block]:
@@ -70,7 +72,10 @@ def _table(fit: Fit, rows: list[dict[str, Any]], keys: list[str], sign: str) -> 
         cells["Error"] = number(row["standard_error"], "")
         interval = f"{number(row['lower'])} to {number(row['upper'])}"
         cells[f"{100 * fit.level:g}% interval"] = "" if math.isnan(row["lower"]) else interval
-        return cells | {name[0]: _probability(row[name]) for name in _TESTS if name in row}
+        cells |= {name[0]: _probability(row[name]) for name in _TESTS if name in row}
+        if "worth" in row:
+            cells["Worth"] = "" if math.isnan(row["worth"]) else f"{row['worth']:,.0f}"
+        return cells
 
     cells = [
         [

@@ -10,12 +10,14 @@ import pandas as pd
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, listed, option
+from latentia.effects.formulas.factors import level_named
 from latentia.effects.formulas.terms import Block, Terms
 from latentia.io.frames import as_text
 from latentia.io.types.dates import read_dates, year_of
+from latentia.io.types.numerals import plain_number
 
 _N_POINTS = 50  # along a number: enough for a smooth curve
-_MAX_DISTINCT = 12  # values of a number that is listed value by value, as months are
+MAX_DISTINCT = 12  # values of a number that is listed value by value, as months are
 _MAX_SCENARIOS = 10_000  # each is estimated for every topic
 
 
@@ -38,6 +40,10 @@ class Scenarios:
         """Return whether a column can only have the values that it has."""
         return isinstance(self._column(name), pd.Categorical) or name in self.terms.formula.labelled
 
+    def is_listed(self, name: str) -> bool:
+        """Return whether a column has labels, or so few values that each is a group."""
+        return self.is_labels(name) or len(self.usual(name)) <= MAX_DISTINCT
+
     def numbers(self) -> list[str]:
         """Return the columns that a trend can run along: numbers, with more than two values."""
         return [n for n in self._table if not self.is_labels(n) and len(self.usual(n)) > 2]
@@ -46,7 +52,7 @@ class Scenarios:
         """Return a column's labels, its few values, or else even steps over its range."""
         if isinstance(cells := self._column(name), pd.Categorical):
             return list(cells.categories)
-        if len(distinct := np.unique(cells)) > _MAX_DISTINCT and not self.is_labels(name):
+        if len(distinct := np.unique(cells)) > MAX_DISTINCT and not self.is_labels(name):
             distinct = np.linspace(distinct[0], distinct[-1], _N_POINTS)
         return list(distinct.tolist())
 
@@ -54,13 +60,14 @@ class Scenarios:
         """Return the labels or the numbers that a user's values stand for."""
         texts = [as_text(each).strip() for each in given]
         if self.is_labels(name):
-            labels = {as_text(label): label for label in self.usual(name)}
-            if odd := [text for text in texts if text not in labels]:
+            labels = self.usual(name)
+            found = [level_named(text, labels) for text in texts]
+            if odd := [each for each in found if each not in labels]:
                 raise LatentiaError(
                     f"No document has {odd[0]!r} as its {name!r}. Choose from "
-                    f"{listed(list(labels))}."
+                    f"{listed(list(map(as_text, labels)))}."
                 )
-            return [labels[text] for text in texts]
+            return found
         numbers = [_number(name, text) for text in texts]
         least, most = self._table[name].min(), self._table[name].max()
         for text, number in zip(texts, numbers, strict=True):
@@ -130,9 +137,7 @@ class Scenarios:
 
 
 def _number(name: str, text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
+    if (number := plain_number(text)) is None:
         day = (read_dates([text]) or [None])[0]
         number = year_of(day) if day else math.nan
     if not math.isfinite(number):

@@ -5,10 +5,13 @@ from itertools import cycle, product
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from latentia.core.arrays import Floats
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, listed
+from latentia.effects import trends
 from latentia.effects.averages import Kind
+from latentia.effects.coded.correction.coded_fit import CodedFit
 from latentia.effects.fit import Fit
 from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.regression.least_squares import q_values
@@ -20,10 +23,14 @@ Records: TypeAlias = Rows[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Grid:
-    """Figures for each combination of some columns' values. Each is combinations × topics."""
+    """Figures for each combination of some columns' values. Each is combinations × outcomes.
+
+    ``bent`` lists the outcomes whose curves were refitted, to stay between 0 and 1.
+    """
 
     axes: dict[str, list[Any]]
     figures: dict[str, Floats]
+    bent: tuple[int, ...] = ()
 
 
 def effects(fit: Fit) -> Grid:
@@ -35,15 +42,21 @@ def effects(fit: Fit) -> Grid:
     rates = np.empty_like(figures["p_value"])
     for family in (is_average, is_intercept, ~is_average & ~is_intercept):
         rates[family] = q_values(figures["p_value"][family])
-    return Grid({"term": [each.term for each in fit.estimands]}, figures | {"q_value": rates})
+    return Grid(
+        {"term": [each.term for each in fit.estimands]}, figures | {"q_value": rates} | fit.gains
+    )
 
 
 def predictions(fit: Fit, by: Any, extrapolate: bool = False) -> Grid:
     """Return the mean shares, were all documents to have each combination of values."""
     axes = fit.scenarios.axes(by, extrapolate)
-    figures = fit.figures(fit.scenarios.rows(axes))
+    linear = fit.figures(fit.scenarios.rows(axes))
+    bends = trends.bends(fit, axes)
+    moves = (linear["estimate"] + bends).clip(0, 1) - linear["estimate"]
+    figures = _moved(linear, moves)
     del figures["p_value"]
-    return Grid(axes, figures)
+    figures |= {name: figures[name].clip(0, 1) for name in ("estimate", "lower", "upper")}
+    return Grid(axes, figures, _having(bends))
 
 
 def contrasts(fit: Fit, column: str, pair: tuple[Any, Any], by: Any, extrapolate: bool) -> Grid:
@@ -52,8 +65,40 @@ def contrasts(fit: Fit, column: str, pair: tuple[Any, Any], by: Any, extrapolate
         raise LatentiaError(f"{column!r} is what is compared, so leave it out of by.")
     values = fit.scenarios.values(column, pair, extrapolate)
     first, second = (fit.scenarios.rows(axes | {column: [value]}) for value in values)
-    figures = fit.figures(first - second)
-    return Grid(axes, figures | {"q_value": q_values(figures["p_value"])})
+    linear = fit.figures(first - second)
+    bends = trends.bends(fit, axes | {column: values})
+    moves = bends[::2] - bends[1::2]
+    figures = _moved(linear, moves)
+    # A test goes with its interval: it is the less sure of those of the two estimates.
+    size = figures["estimate"] * np.sign(linear["estimate"])
+    reach = np.where(linear["estimate"] > 0, linear["lower"], linear["upper"]) - linear["estimate"]
+    score = ndtri((1 + fit.level) / 2) * size.clip(min=0) / np.abs(reach).clip(min=1e-12)
+    p_values = np.maximum(linear["p_value"], 2 * ndtr(-score) * (moves != 0))
+    figures |= {"p_value": p_values, "q_value": q_values(p_values)}
+    return Grid(axes, figures, _having(bends))
+
+
+def _moved(linear: dict[str, Floats], moves: Floats) -> dict[str, Floats]:
+    """Move estimates. An interval covers its old place too, so it holds if either one is right."""
+    return linear | {
+        "estimate": linear["estimate"] + moves,
+        "lower": linear["lower"] + moves.clip(max=0),
+        "upper": linear["upper"] + moves.clip(min=0),
+    }
+
+
+def _having(bends: Floats) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(bends.any(axis=0)).tolist())
+
+
+def remarks(fit: Fit, grid: Grid) -> list[str]:
+    """Say which curves were refitted."""
+    if not (bent := [fit.outcomes.names[k] or k for k in grid.bent if k in fit.outcomes.kept]):
+        return []
+    return [
+        f"Curves that were refitted to stay between 0 and 1: {listed(bent)}. Their bands cover the "
+        "unconstrained fit's too."
+    ]
 
 
 def rows(fit: Fit, grid: Grid) -> Records:
@@ -74,6 +119,18 @@ def effect_rows(fit: Fit) -> Records:
     """Return a row for each topic and estimand, which says where the estimate holds."""
     pairs = zip(rows(fit, effects(fit)), cycle(fit.estimands))
     return Rows([row | {"conditional_on": estimand.condition} for row, estimand in pairs])
+
+
+def category_rows(fit: CodedFit) -> Records:
+    """Return each category's coded cases, and its share of the documents."""
+    shares = np.average(fit.responses, axis=0, weights=fit.sample.weights).clip(0, 1)
+    columns = zip(fit.codes.categories, fit.values.sum(axis=0), shares, strict=True)
+    return Rows(
+        [
+            {"topic": k, "name": name, "cases": float(cases), "share": float(share)}
+            for k, (name, cases, share) in enumerate(columns)
+        ]
+    )
 
 
 def topic_rows(fit: TopicFit) -> Records:

@@ -38,6 +38,7 @@ _BAR_HEIGHT = 0.16
 _DOT_HEIGHT = 0.2
 _TITLE_LINE_HEIGHT = 0.15
 
+_SMALL_LETTERS = 14  # to an inch
 _FOREST_TITLE_LETTERS = 60  # that fit over a row of panels, beside the labels
 _MAX_LARGE_MARKERS = 30  # on a line; more would touch
 #: Colours that colour-blind readers can tell apart.
@@ -118,7 +119,10 @@ def _timelines(chart: Timelines) -> Figure:
 def _curves(chart: Curves) -> Figure:
     made, panels, _ = _line_grid(chart)
     x = np.sort(chart.steps)
-    for axes, lines in zip(panels, chart.values[..., np.argsort(chart.steps)], strict=True):
+    for place, axes in enumerate(panels):
+        for (places, means), colour, marker in _inked(chart.observed):
+            axes.scatter(places, means[place], 7, colour, marker=marker, alpha=0.6, lw=0)
+        lines = chart.values[place][..., np.argsort(chart.steps)]
         for (estimate, lower, upper), colour, _ in _inked(lines):
             axes.plot(x, estimate, color=colour, lw=1.2)
             axes.fill_between(x, lower, upper, color=colour, alpha=0.18, lw=0)
@@ -127,7 +131,10 @@ def _curves(chart: Curves) -> Figure:
         axes.yaxis.set_major_formatter(_percent)
         axes.grid(axis="y", color="0.92")
         axes.axhline(0, color="0.4", lw=0.7, zorder=1)
-    return _labelled(made, chart.step_label, chart.value_label, chart.key, "small")
+    n_letters = int(_SMALL_LETTERS * made.get_figheight())
+    label = textwrap.fill(printable(chart.value_label), n_letters)
+    made.supylabel(label, fontsize="small", parse_math=False)
+    return _labelled(made, chart.step_label, key=chart.key)
 
 
 @draw.register

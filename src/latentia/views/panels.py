@@ -60,8 +60,14 @@ class Timelines(Panels):
     """Lines with bands, on one scale, broken where a value is NaN. The steps are periods."""
 
 
+@dataclass(frozen=True)
 class Curves(Panels):
-    """Lines with bands, about zero. The steps are numbers."""
+    """Lines with bands, about zero. The steps are numbers.
+
+    ``observed`` may have points for each series: their places, and their values in each panel.
+    """
+
+    observed: Sequence[tuple[NDArray[Any], NDArray[Any]]] = ()
 
 
 class Dots(Panels):

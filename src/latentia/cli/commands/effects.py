@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from latentia.cli import families, files, options, pictures, recording, terminal
+from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.io.writing.tables import write_table
@@ -18,7 +20,20 @@ if TYPE_CHECKING:
     from latentia.effects.tables import Records
 
 #: The attributes of a result that its JSON starts with.
-_FACTS = ("formula", "design", "method", "level", "n_documents", "n_clusters", "left_out", "notes")
+_FACTS = (
+    *("formula", "measure", "design", "scope", "method", "level", "n_documents", "n_clusters"),
+    *("left_out", "n_coded", "worth", "more_to_halve", "notes"),
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A table, with its key in the JSON, and how it was found if not as the effects were."""
+
+    kind: str
+    table: Records
+    method: str = ""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -35,33 +50,48 @@ class Question:
     ] = None
     words: Annotated[
         str | None,
-        Option(metavar="TOPIC", help="The words that the groups of --by use more, in this topic."),
+        Option(
+            metavar="TOPIC",
+            help="The words of this topic that the groups of --by use more, or that rise or fall "
+            "along it.",
+        ),
     ] = None
+    adjust: Annotated[bool, Option(help="Allow for the formula's other terms in --words.")] = True
     extrapolate: Annotated[
         bool, Option("--extrapolate", help="Allow a --contrast outside the range of its column.")
     ] = False
 
-    def check(self, plot: Path | None) -> None:
+    def check(self) -> None:
         """Refuse what cannot be answered, before the work."""
-        if self.words is not None and (len(self.by or ()) != 1 or self.contrast or plot):
-            raise LatentiaError("--words needs one --by, and takes no --contrast and no --plot.")
+        if self.words is not None and (len(self.by or ()) != 1 or self.contrast):
+            raise LatentiaError("--words needs one --by, and takes no --contrast.")
 
-    def table(self, found: Effects) -> tuple[str, Records]:
-        """Return the table, and its key in the JSON."""
-        from latentia.effects.tables import effect_rows
+    def answer(self, found: Effects) -> Answer:
+        """Return the table that is asked for."""
+        from latentia.effects import tables
+        from latentia.effects.words.comparing import N_LISTED, distinctive
 
+        fit = found.fit
         if self.words is not None and self.by:
-            return "words", found.words(self.words, self.by[0])
+            fit, topic, setting = found.within(self.words, self.by[0], self.adjust)
+            notes: list[str] = []
+            table = distinctive(fit, topic, setting, N_LISTED, notes)
+            return Answer("words", table, setting.method, notes)
         if self.contrast:
-            return "contrasts", found.contrast(
-                *self.contrast, by=self.by, extrapolate=self.extrapolate
-            )
-        if self.by:
-            return "predictions", found.predict(self.by)
-        return "effects", effect_rows(found.fit)
+            column, first, second = self.contrast
+            kind = "contrasts"
+            grid = tables.contrasts(fit, column, (first, second), self.by, self.extrapolate)
+        elif self.by:
+            kind = "predictions"
+            grid = tables.predictions(fit, self.by)
+        else:
+            return Answer("effects", tables.effect_rows(fit))
+        return Answer(kind, tables.rows(fit, grid), notes=tables.remarks(fit, grid))
 
     def figure(self, found: Effects) -> Any:
         """Draw that table."""
+        if self.words is not None and self.by:
+            return found.plot_words(self.words, self.by[0], adjust=self.adjust)
         if self.contrast:
             return found.plot_contrast(*self.contrast, by=self.by, extrapolate=self.extrapolate)
         return found.plot_predictions(self.by) if self.by else found.plot()
@@ -72,8 +102,17 @@ def effects(
     file: options.ModelFile,
     input: options.Input,
     formula: Annotated[
-        str, Option(help="INPUT's columns, as in 'treatment + party + bs(year, df=5)'.")
+        str,
+        Option(help="INPUT's columns, as in 'treatment + bs(year, df=5)'. 1 gives the prevalence."),
     ],
+    codes: options.Codes = None,
+    scope: Annotated[
+        str,
+        Option(
+            metavar="population|corpus",
+            help="Whether intervals are for a wider population, or with --codes for INPUT alone.",
+        ),
+    ] = "population",
     cluster: options.ClusterBy = None,
     weights: options.Weights = None,
     design: Annotated[
@@ -93,30 +132,44 @@ def effects(
     plot: Annotated[Path | None, Option(help="Draw the table: .png, .pdf or .svg.")] = None,
     *,
     question: Question,
-    layout: options.Reading,
+    layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
-    """Estimate how a group, a treatment or time changes each topic's share, with intervals."""
+    """Estimate how a group, a treatment or time changes each topic's or coded category's share."""
     from latentia.effects import printout
     from latentia.effects.estimating import estimate_effects, topic_model
     from latentia.effects.formulas.parsing import Formula
 
-    question.check(plot)
+    question.check()
     if output:
         files.check_table_output(output)
     pictures.check(plot, output)
     Formula(formula)
     model = topic_model(files.load(file, n_jobs=threads), file)
-    corpus = families.of(model, file).read(input, layout)
+    # With codes, embeddings help a model of words alone too, for which a reader refuses them.
+    vectors = layout.embeddings if codes else None
+    reading = replace(layout, embeddings=None) if codes else layout
+    corpus = families.of(model, file).read(input, reading)
     try:
         found = estimate_effects(
-            model, corpus, formula, None, cluster, seed, weights=weights, design=design, level=level
+            model,
+            corpus,
+            formula,
+            cluster=cluster,
+            random_state=seed,
+            weights=weights,
+            design=design,
+            level=level,
+            codes=codes or None,
+            scope=scope,
+            embeddings=vectors,
         )
-        kind, table = question.table(found)
+        answer = question.answer(found)
     except LatentiaError as error:
         raise LatentiaError(f"{input}: {error}") from error
+    table = answer.table
     recording.keep(found, table)
     if plot:
         pictures.save(question.figure(found), plot)
@@ -124,6 +177,8 @@ def effects(
         rows = ([None if cell != cell else cell for cell in row.values()] for row in table)
         write_table(output, list(table.to_frame()), rows)
         terminal.note(f"Wrote {len(table):,} rows to {output}.")
+    notes = [*found.notes, *answer.notes]
     record = {name: getattr(found, name) for name in _FACTS}
-    record |= {"topics": list(found.topics()), kind: list(table)}
-    terminal.present(Summary(record, printout.blocks(found.fit, kind, table, found.notes)), json)
+    record |= {"notes": notes, "topics": list(found.topics()), answer.kind: list(table)}
+    blocks = printout.blocks(found.fit, answer.kind, table, notes, answer.method)
+    terminal.present(Summary(record, blocks), json)

@@ -37,6 +37,7 @@ def report(
         str | None,
         Option(help="Add the effects of INPUT's columns, as in 'party + bs(year, df=5)'."),
     ] = None,
+    codes: options.Codes = None,
     cluster: options.ClusterBy = None,
     weights: options.Weights = None,
     *,
@@ -53,8 +54,12 @@ def report(
     from latentia.report.writing import check_report_name
 
     check_writable(output)
+    if codes and not formula:
+        formula = "1"
     if (formula and input is None) or (not formula and (cluster or weights)):
-        raise LatentiaError("--formula needs INPUT, and --cluster and --weights need --formula.")
+        raise LatentiaError(
+            "--formula and --codes need INPUT, and --cluster and --weights need --formula."
+        )
     commands = families.load(file, n_jobs=threads, device=device)
     model = commands.model
     data = None if input is None else commands.read(input, layout)
@@ -63,7 +68,9 @@ def report(
     check_report_name(output)  # after reading, so that an input is refused as an input
     effects = None
     if formula:
-        effects = latentia.estimate_effects(model, data, formula, cluster=cluster, weights=weights)
+        effects = latentia.estimate_effects(
+            model, data, formula, cluster=cluster, weights=weights, codes=codes or None
+        )
     latentia.write_report(
         model,
         output,

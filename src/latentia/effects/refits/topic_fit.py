@@ -48,10 +48,9 @@ class TopicFit(Fit):
         """Those of the regression's own terms, which come after any average effects."""
         return self.estimates.last(self.combinations.shape[1])
 
-    def figures(self, combinations: Floats, only: int | None = None) -> dict[str, Floats]:
-        """Return the columns of a table, for every topic or ``only`` for one."""
-        sums = None if only is None else np.eye(len(self.outcomes.names))[:, [only]]
-        return self.estimate(combinations, sums).columns(self.level)
+    def figures(self, combinations: Floats) -> dict[str, Floats]:
+        """Return the columns of a table."""
+        return self.estimate(combinations).columns(self.level)
 
     def estimate(self, combinations: Floats, sums: Floats | None = None) -> Estimates:
         """Estimate combinations of the terms, with the variance of any refit added.

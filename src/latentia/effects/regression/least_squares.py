@@ -6,6 +6,7 @@ variance is that of :mod:`.sandwich`.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve, qr, solve_triangular
@@ -15,7 +16,7 @@ from scipy.special import stdtr, stdtrit
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.errors import LatentiaError, listed
-from latentia.effects.regression.basis import COLLINEAR, Grouping, orthonormal
+from latentia.effects.regression.basis import COLLINEAR, Columns, Grouping, orthonormal
 from latentia.effects.regression.sandwich import Sandwich
 
 _CELLS_AT_ONCE = 10_000_000  # rows × estimates, which is 80 MB an array
@@ -104,6 +105,21 @@ class Regression:
         self._factors = lu_factor(coordinates, check_finite=False)
         self._sandwich = Sandwich(self._basis, weights, clusters[order])
 
+    @cached_property
+    def roots(self) -> Floats:
+        """√w, for the rows in the order that they were given."""
+        return np.asarray(self._roots[np.argsort(self._order)])
+
+    @cached_property
+    def basis(self) -> Columns:
+        """Q, in the same order."""
+        rows = np.argsort(self._order)
+        return Columns(self._basis.cells[rows], self._basis.local[rows], self._basis.dense[rows])
+
+    def directions(self, combinations: Floats) -> Floats:
+        """Return a column γ for each row of ``combinations``."""
+        return np.asarray(lu_solve(self._factors, combinations.T, trans=1))
+
     def solve(self, responses: Floats) -> tuple[Floats, Floats]:
         """Return the coefficients, as terms × responses, and the residuals for :meth:`estimate`."""
         weighted = responses[self._order] * self._roots[:, None]
@@ -120,7 +136,7 @@ class Regression:
         with progress.task("Estimating", len(asked)) as advance:
             for start in range(0, len(asked), step):
                 rows = asked[start : start + step]
-                directions = lu_solve(self._factors, combinations[rows].T, trans=1)
+                directions = self.directions(combinations[rows])
                 lengths = np.linalg.norm(directions, axis=0)
                 found, degrees = self._sandwich.variances(directions / lengths, residuals)
                 variance[rows] = found * lengths[:, None] ** 2

@@ -81,7 +81,7 @@ class Following:
     def __init__(self, question: Question, model: TopicModel, effects: Effects) -> None:
         self._question = question
         self._model = model
-        self._fit = effects.fit
+        self._fit = effects.topic_fit
         self.terms, _ = question.terms(self._fit)
         self.topics = self._fit.measurement.topics
         self.shown = [k for k in self.topics.kept if k in _measured(self._fit)]
@@ -103,7 +103,7 @@ class Following:
 
     def into(self, model: TopicModel, specification: Specification) -> Analysis:
         """Return the analysis of another model."""
-        fit = self._question.effects(model).fit
+        fit = self._question.effects(model).topic_fit
         measured = _measured(fit)
         followed = follow(self._weights, np.asarray(model.transform(self._sample))[:, measured])
         numbered = [replace(f, parts=tuple(measured[part] for part in f.parts)) for f in followed]

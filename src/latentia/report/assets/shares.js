@@ -70,17 +70,29 @@ function mountShares(column) {
 
 if (DATA.columns.length) mountShares(bindSelect("column", "by", DATA.columns, DATA.columns.map((each) => each.name)));
 
-(DATA.trends ?? []).forEach(({ name, x, level, ...trend }, place) => {
-  const curves = () => ["estimate", "lower", "upper"].map((key) => trend[key].map((row) => row[chosenTopic()]));
-  view.watch(["topic"], mount(`trend-${place}`, {
+const categories = DATA.trends?.[0].categories;
+const chosenOutcome = categories ? bindSelect("category", "category", [...categories.keys()], categories) : chosenTopic;
+
+(DATA.trends ?? []).forEach(({ name, x, level, measure, observed, ...trend }, place) => {
+  const own = (rows) => rows.map((row) => row[chosenOutcome()]);
+  const curves = () => [trend.estimate, trend.lower, trend.upper].map(own);
+  const show = mount(`trend-${place}`, {
     draw(width) {
       const [y, low, high] = curves();
-      return axesChart({ series: [{ name, style: "line", x, y, low, high }], shares: true, x_label: name, y_label: "Share of a document" }, width);
+      const means = { name: "Observed means", style: "point", ink: "soft", x: observed.x, y: own(observed.y) };
+      return axesChart({ series: [means, { name: "Predicted", style: "line", x, y, low, high }], shares: true, x_label: name, y_label: measure }, width);
     },
     table() {
       const [y, low, high] = curves();
-      const cells = (step, n) => [String(step), known(y[n]) ? percent(y[n]) : "", interval(low[n], high[n], percent)];
-      return [[name, "Share", `${level} band`], ...x.map(cells)];
+      const shown = (share) => (known(share) ? percent(share) : "");
+      const nearest = observed.x.map((at) => x.reduce((best, step) => (Math.abs(step - at) < Math.abs(best - at) ? step : best)));
+      const near = (step) => own(observed.y).filter((_, n) => nearest[n] === step).map(shown).join(", ");
+      const cells = (step, n) => [String(step), shown(y[n]), interval(low[n], high[n], percent), near(step)];
+      return [[name, measure, `${level} band`, "Observed nearby"], ...x.map(cells)];
     },
-  }));
+  });
+  view.watch([categories ? "category" : "topic"], () => {
+    for (const each of document.querySelectorAll(".chosen-category")) each.replaceChildren(bdi(categories[chosenOutcome()]));
+    show();
+  });
 });

@@ -1,0 +1,1 @@
+"""The words within one topic: how their rates differ between groups, and along a number."""
