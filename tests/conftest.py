@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from latentia import LSTM, LatentiaWarning, SentenceVAE
 from latentia.cli.app import main
 from latentia.topics import iterative
+from latentia.topics.consensus import runs
 
 settings.register_profile(
     "seeded",
@@ -28,6 +29,24 @@ def pytest_make_parametrize_id(val):
     if isinstance(val, bytes):
         return "bytes"
     return "text" if isinstance(val, str) and len(val) > 60 else None
+
+
+def pytest_addoption(parser):
+    parser.addoption("--consensus", action="store_true", help="treat every test as so marked")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "consensus: n_init='auto' takes as many runs as for users")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A test that only needs some topics gets one run by default, which is much quicker."""
+    is_example = isinstance(item, pytest.DoctestItem)
+    with pytest.MonkeyPatch.context() as patch:
+        if not (is_example or item.get_closest_marker("consensus") or item.config.option.consensus):
+            patch.setattr(runs, "_MOST_TOPICS", 0)
+        return (yield)
 
 
 def pytest_collection_finish():

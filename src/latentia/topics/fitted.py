@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import Floats
+from latentia.core.arrays import Counts, Floats
 from latentia.text.documents import Documents
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.lexicon import Lexicon
@@ -40,6 +40,9 @@ class Fitted:
     fingerprints: Fingerprints
     #: No file is written from these, unless a report is asked for text.
     examples: Examples
+    #: Stand-ins for fits from other seeds, as in :mod:`.consensus.reliability`. Each is topics ×
+    #: words tokens, in the order of ``topics``. There are none where reliability was not measured.
+    replicates: Sequence[Counts] = ()
 
     @property
     def reliability(self) -> Floats:

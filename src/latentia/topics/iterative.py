@@ -1,12 +1,15 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import count, takewhile
 from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
+from scipy.sparse import csr_array
 
 from latentia.core import progress
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
@@ -15,21 +18,27 @@ from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import clone
 from latentia.core.storage.records import Stored, check_record
-from latentia.core.validation import check_float, check_int
-from latentia.text.counts import canonical
+from latentia.core.validation import check_float, check_int, draw_seed
+from latentia.text.counts import move_columns
 from latentia.text.documents import Documents
 from latentia.text.lexicon import Lexicon
 from latentia.text.shards.shard import Stream
 from latentia.topics import seeded
+from latentia.topics.consensus import runs
+from latentia.topics.consensus.reliability import Consensus, Replication
+from latentia.topics.fitted import Fitted
 from latentia.topics.fitting import seeds, streaming
 from latentia.topics.fitting.e_step import EStep
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import n_initial_topics
-from latentia.topics.fitting.pilot import Pilot, pilot_documents
+from latentia.topics.fitting.pilot import Pilot, Sample
 from latentia.topics.fitting.seed_checks import Fit, Placing
 from latentia.topics.fitting.steering import Steering
+from latentia.topics.inference.folding import settled
+from latentia.topics.meaning.view import Meaning
+from latentia.topics.measures.evidence import Assignments
 from latentia.topics.model import TopicModel
-from latentia.topics.records import Run
+from latentia.topics.records import Outcome, Run
 from latentia.views.vectors import Vector
 
 _WHOLE = 1.0  # the share of the documents at which a pilot is the fit
@@ -37,6 +46,16 @@ _WHOLE = 1.0  # the share of the documents at which a pilot is the fit
 _JUDGED = 500_000, 4_000_000
 _JUDGED_HITS = 300  # tokens of each list's words: enough for every check
 _FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
+
+
+def _replicate_names(number: int) -> list[str]:
+    return [f"replicate_{number}/{part}" for part in ("tokens", "words", "starts")]
+
+
+def _judged_share(totals: Floats, columns: list[Integers]) -> float:
+    """Return the share of the documents to find seed words in, which is larger for rarer words."""
+    rarest = max(1, min(totals[words].sum() for words in columns))
+    return float(np.clip(_JUDGED_HITS / rarest, *np.divide(_JUDGED, totals.sum())))
 
 
 class IterativeModel(TopicModel):
@@ -52,6 +71,7 @@ class IterativeModel(TopicModel):
     max_iter: int
     tol: float
     n_jobs: int | None
+    _replicates: Sequence[Counts] = ()
 
     @property
     def reliability_(self) -> Vector:
@@ -64,9 +84,16 @@ class IterativeModel(TopicModel):
 
     @abstractmethod
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering
+        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
     ) -> tuple[Floats | Integers, History]:
-        """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went."""
+        """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went.
+
+        ``start`` is a consensus, as words × topics tokens. Without one, the start is random.
+        """
+
+    @abstractmethod
+    def _short_runs(self, counts: Counts) -> tuple[runs.Prepare, runs.Plan]:
+        """Return what takes the runs of a consensus, and the runs that suit these documents."""
 
     @abstractmethod
     def _priors(self, totals: Floats) -> tuple[float, Floats]:
@@ -82,14 +109,58 @@ class IterativeModel(TopicModel):
         seeds.check(self.all_seed_words, lexicon, self._n_topics())
         return seeds.columns(self.all_seed_words, lexicon)
 
-    def _fit(self, documents: Documents, context: FitContext) -> tuple[Floats | Integers, History]:
+    def _fit(self, documents: Documents, context: FitContext) -> Outcome:
         counts = documents.counts
         self._require_memory(counts)
         steering = Steering(counts, self._seed_columns(context.lexicon), context.workers)
-        doc_topic, history = self._fit_steered(documents, context, steering)
+        consensus = self._consensus(counts, steering.seeds, context)
+        start = consensus.tokens if consensus else None
+        doc_topic, history = self._fit_steered(documents, context, steering, start)
         placings = Fit(counts, doc_topic, self.topic_word_).placings(steering.seeds)
         self._seeded = seeded.judged(self.all_seed_words, placings)
-        return doc_topic, history
+        totals = doc_topic.sum(axis=0, dtype=float)
+        return doc_topic, history, self._replication(consensus, totals, np.arange(counts.shape[1]))
+
+    def _consensus(
+        self, counts: Counts, columns: list[Integers], context: FitContext
+    ) -> Consensus | None:
+        """Take the runs and pool them, unless the fit is a single run."""
+        n_topics = self._n_topics()
+        with progress.silenced():  # the last stage remarks on the same settings
+            prepare, usual = self._short_runs(counts)
+        plan = usual.adapted(self.n_init, n_topics, counts.sum(), self._stopping(1).max_iter)
+        if plan.n_runs == 1:
+            return None
+        taken = runs.take(prepare, counts, columns, self._n_initial_topics(), plan, context)
+        return Consensus.of(counts, taken, n_topics, draw_seed(context.rng))
+
+    def _replication(
+        self, consensus: Consensus | None, totals: Floats, words: Integers
+    ) -> Replication | None:
+        """Measure the fitted topics, which have ``totals`` tokens, by runs that had these words."""
+        self._replicates = []
+        if consensus is None:
+            return None
+        with progress.silenced():
+            beta, alpha = self._priors(consensus.counts.sum(axis=0))
+        settle = partial(self._settled, beta, float(alpha.mean()))
+        found = consensus.replication(
+            self._word_tokens(totals, beta)[words], len(self._seeded), settle
+        )
+        width = self.topic_word_.shape[1]
+        self._replicates = [move_columns(table, words, width) for table in found.replicates]
+        return found
+
+    def _word_tokens(self, totals: Floats, beta: float) -> Floats:
+        """Undo the smoothing of the topics, given their tokens. Return words × topics."""
+        n_words = self.topic_word_.shape[1]
+        return np.asarray(self.topic_word_.T * (totals + n_words * beta) - beta).clip(min=0)
+
+    def _settled(
+        self, beta: float, alpha: float, counts: Counts, tokens: Floats, n_steps: int
+    ) -> tuple[Floats, Floats]:
+        """Do as :data:`.reliability.Settle` says, under these priors."""
+        return settled(counts, tokens, n_steps, beta, alpha)
 
     def _background(self, totals: Floats) -> Floats | None:
         """Return the part that all the topics' distributions share."""
@@ -124,38 +195,48 @@ class IterativeModel(TopicModel):
         stopping = replace(self._stopping(streaming.WINDOW), noisy=True)
         what = f"Fitting {n_topics:,} topics to {stream.width:,} words"
         memory.require(stream.width * n_topics * (4.0 * streaming.N_FOLDS + 16), what, f"{_FEWER}.")
+        columns = self._seed_columns(context.lexicon)
+        sample = Sample.of(stream, totals.sum(), columns, n_topics)
+        changes, scale = self._for_pilot(sample.share, totals)
+        pilot: IterativeModel = clone(self, **changes)
+        if is_new := context.checkpoint.stage != "passes":
+            progress.remark(
+                "The corpus is small enough to be fitted in memory."
+                if sample.share >= _WHOLE
+                else f"Fitting a pilot to {sample.counts.shape[0]:,} documents, then passing over "
+                "all of them."
+            )
+            pilot._require_memory(sample.counts)
+        consensus = pilot._consensus(sample.counts, sample.seeds, context)
         with executor_for(context.client, context.workers) as executor:
-            columns = self._seed_columns(context.lexicon)
             priors = columns, self._background(totals)
             setting = streaming.Setting(self._e_step, stream.targets, stream.width, *priors)
             em = self._passes(setting, stream, float(totals.sum()), executor)
 
-            def placings() -> list[Placing]:
-                if not columns:
-                    return []
+            def examined(share: float) -> Fit:
+                """Return a share of the documents, divided among the topics as they now are."""
                 counts = em.counts()
                 self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
-                return self._placings_in_sample(stream, totals, columns, context)
+                assigned = self._assign_sample(stream, share, context)
+                return Fit(assigned.counts, assigned.doc_topic, self.topic_word_)
+
+            def placings() -> list[Placing]:
+                return examined(_judged_share(totals, columns)).placings(columns) if columns else []
 
             history = None
-            if context.checkpoint.stage != "passes":
-                pilot, history = self._fit_pilot(stream, totals, columns, context)
-                em.start(pilot, context.rng)
-            algorithm = self._algorithm if history else "streamed"
-            history = history or em.run(stopping, replace(context, stage="passes"), placings)
+            if is_new:
+                start, history = pilot._fit_pilot(sample, scale, consensus, context)
+                em.start(start, context.rng)
+            algorithm = self._algorithm
+            if history is None or sample.share < _WHOLE:  # else the passes have nothing to add
+                algorithm, passes = "streamed", replace(context, stage="passes")
+                history = em.run(stopping, passes, placings, partial(examined, sample.share))
         self._seeded = seeded.judged(self.all_seed_words, placings())
         counts = em.counts()
         self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
-        return Run(algorithm, counts[:-1], history)
-
-    def _placings_in_sample(
-        self, stream: Stream, totals: Floats, columns: list[Integers], context: FitContext
-    ) -> list[Placing]:
-        """Find the seed words in a sample of the documents, which is larger for rarer words."""
-        rarest = max(1, min(totals[words].sum() for words in columns))
-        least, most = np.divide(_JUDGED, totals.sum())
-        sample = self._assign_sample(stream, np.clip(_JUDGED_HITS / rarest, least, most), context)
-        return Fit(sample.counts, sample.doc_topic, self.topic_word_).placings(columns)
+        sizes = counts[:-1].sum(axis=0, dtype=float)
+        replication = self._replication(consensus, sizes, sample.words)
+        return Run(algorithm, counts[:-1], history, replication)
 
     def _passes(
         self, setting: streaming.Setting, stream: Stream, n_tokens: float, executor: Executor
@@ -163,35 +244,36 @@ class IterativeModel(TopicModel):
         return streaming.IncrementalEM(setting, stream, n_tokens, executor)
 
     def _fit_pilot(
-        self, stream: Stream, totals: Floats, columns: list[Integers], context: FitContext
-    ) -> tuple[Pilot, History | None]:
-        """Fit a sample of the documents, with only the words that it has and any seed words.
-
-        A sample of them all leaves the passes nothing to add, so its history is returned too.
-        """
-        rows, counts, share = pilot_documents(stream, totals.sum(), self._n_topics())
-        is_whole = share >= _WHOLE
-        progress.remark(
-            "The corpus is small enough to be fitted in memory, on this machine."
-            if is_whole
-            else f"Fitting a pilot to {len(rows):,} documents, then passing over all of them."
-        )
-        used = np.unique(np.concatenate([counts.indices, *columns]))
-        lengths = counts.sum(axis=1)
+        self, sample: Sample, scale: float, consensus: Consensus | None, context: FitContext
+    ) -> tuple[Pilot, History]:
+        """Fit the sample, and return what the passes take over from it."""
+        counts, used = sample.counts, sample.words
         lexicon = replace(context.lexicon, words=[context.lexicon.words[word] for word in used])
-        changes, scale = self._for_pilot(share, totals)
-        pilot: IterativeModel = clone(self, **changes)
-        counts = canonical(counts[:, used])
-        own = replace(context, lexicon=lexicon, stage="pilot")
-        pilot._require_memory(counts)
-        steering = Steering(counts, [np.searchsorted(used, c) for c in columns], context.workers)
-        doc_topic, history = pilot._fit_steered(Documents(counts, lexicon.words), own, steering)
-        tokens = doc_topic.sum(axis=0, dtype=float)
-        beta, alpha = pilot._priors(counts.sum(axis=0))
-        word_topic = (pilot.topic_word_.T * (tokens + len(used) * beta) - beta).clip(min=0)
-        table = np.vstack([word_topic, (1 / np.maximum(lengths, 1)) @ doc_topic])
-        start = Pilot(used, table / scale, beta / scale, alpha, steering.confined)
-        return start, history if is_whole else None
+        doc_topic, history = self._fit_steered(
+            Documents(counts, lexicon.words),
+            replace(context, lexicon=lexicon, stage="pilot"),
+            steering := Steering(counts, sample.seeds, context.workers),
+            consensus.tokens if consensus else None,
+        )
+        beta, alpha = self._priors(counts.sum(axis=0))
+        word_topic = self._word_tokens(doc_topic.sum(axis=0, dtype=float), beta)
+        table = np.vstack([word_topic, (1 / np.maximum(counts.sum(axis=1), 1)) @ doc_topic])
+        return Pilot(used, table / scale, beta / scale, alpha, steering.confined), history
+
+    def fitted(self) -> Fitted:
+        """Return all that the model knows, as one value."""
+        return replace(super().fitted(), replicates=self._replicates)
+
+    def _part_views(
+        self, meaning: Meaning, run: Run, assigned: Assignments
+    ) -> tuple[Meaning, Run, Assignments]:
+        parted = super()._part_views(meaning, run, assigned)
+        self._replicates = [table[:, : self.topic_word_.shape[1]] for table in self._replicates]
+        return parted
+
+    def _merge(self, members: Floats) -> None:
+        super()._merge(members)
+        self._replicates = [csr_array(members, dtype=np.float32) @ t for t in self._replicates]
 
     def _recheck_seeds(self) -> None:
         """Judge the seeded topics by their words alone, unless an edit has fixed their names."""
@@ -205,6 +287,9 @@ class IterativeModel(TopicModel):
             state["seed_names"] = list(map(str, self.all_seed_words))
         if self._seeded or self.all_seed_words:
             state["seeded"] = [list(each) for each in self._seeded]
+        for number, table in enumerate(self._replicates):
+            parts = table.data.astype(np.float32), table.indices, table.indptr
+            arrays |= dict(zip(_replicate_names(number), parts, strict=True))
         return state, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
@@ -216,6 +301,11 @@ class IterativeModel(TopicModel):
         self._seeded = check_record("seeded", state.get("seeded", []), tuple[seeded.Seeded, ...])
         if len(self._seeded) > sum(len(entry["sources"]) for entry in self._entries()):
             raise LatentiaError("it has more seeded topics than topics")
+        stored = takewhile(lambda names: names[0] in arrays, map(_replicate_names, count()))
+        shape = self.topic_word_.shape
+        self._replicates = [
+            runs.sparse_tokens(*(arrays[n] for n in names), shape) for names in stored
+        ]
 
     def _adopt_stored(self, stored: Stored) -> None:
         super()._adopt_stored(stored)

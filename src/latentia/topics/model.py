@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latentia.core.arrays import Arrays, Counts, Floats, Integers, csr, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, csr, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.threads import ThreadPool, map_rows
 from latentia.core.errors import LatentiaError, option
@@ -41,7 +41,7 @@ from latentia.text.training_counts import TrainingCounts
 from latentia.topics import codebook
 from latentia.topics.analysis import TopicAnalysis
 from latentia.topics.fitting import seeds
-from latentia.topics.fitting.loop import FitContext, History
+from latentia.topics.fitting.loop import FitContext
 from latentia.topics.fitting.pilot import pilot_sample
 from latentia.topics.inference import scoring
 from latentia.topics.inference.scoring import Scorer, Scores, without_impossible
@@ -53,7 +53,7 @@ from latentia.topics.measures import evidence, health
 from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.evidence import Assignments
 from latentia.topics.measures.examples import Examples
-from latentia.topics.records import FitRecord, Run
+from latentia.topics.records import FitRecord, Outcome, Run
 from latentia.topics.training import TrainingData
 
 #: From documents to their topic weights.
@@ -119,9 +119,7 @@ class TopicModel(TopicAnalysis):
     _words_of_texts: Mapping[str, list[str]] = {}
 
     @abstractmethod
-    def _fit(
-        self, documents: Documents, context: FitContext
-    ) -> tuple[Floats | Integers, History | None]:
+    def _fit(self, documents: Documents, context: FitContext) -> Outcome:
         """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went."""
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """What a topic model records of its fit."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import msgspec
 
@@ -9,8 +9,14 @@ from latentia.core.errors import LatentiaError
 from latentia.core.storage.records import Count, Positive, Share, Size, check_record
 from latentia.text.words.statistics import LimitsRecord
 from latentia.topics.choice import Trial
+from latentia.topics.consensus.reliability import Replication
 from latentia.topics.fitting.loop import History
 from latentia.topics.measures.evidence import Evidence
+
+#: What a fit in memory reports: the fields of a :class:`Run` after the first.
+Outcome: TypeAlias = (
+    tuple[Floats | Integers, History | None] | tuple[Floats | Integers, History, Replication | None]
+)
 
 
 class Run(NamedTuple):
@@ -19,8 +25,7 @@ class Run(NamedTuple):
     algorithm: str
     tokens: Floats | Integers
     history: History | None
-    n_runs: int = 1
-    reliability: Floats | None = None
+    replication: Replication | None = None
 
 
 class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -56,11 +61,10 @@ class FitRecord(msgspec.Struct, frozen=True, omit_defaults=True):
         """Record a run."""
         shares = normalised(run.tokens.sum(axis=0, dtype=float)).tolist()
         history = msgspec.structs.asdict(run.history) if run.history else {}
+        if found := run.replication:
+            history |= {"n_runs": found.n_runs, "reliability": found.reliability.tolist()}
         return cls(
-            *(run.algorithm, n_documents, n_tokens, shares, word_options, [*evidence]),
-            **history,
-            n_runs=run.n_runs,
-            reliability=None if run.reliability is None else run.reliability.tolist(),
+            run.algorithm, n_documents, n_tokens, shares, word_options, [*evidence], **history
         )
 
     @property

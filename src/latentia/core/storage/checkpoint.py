@@ -5,7 +5,7 @@ import os
 import reprlib
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import chain, count
 from pathlib import Path
@@ -27,6 +27,7 @@ KIND = "checkpoint"
 _MIN_INTERVAL = 5.0  # seconds between saves, which is as much work as a kill can lose
 _INTERVAL_PER_SAVE_TIME = 20  # saving takes at most a twentieth of the time
 _SHORT_STEP = 0.5  # seconds; Ctrl-C waits for the end of such a step
+_FAULTS = (ValueError, TypeError, LookupError, OverflowError, RuntimeError)  # of a stored state
 
 _opened: ContextVar[list[Path]] = ContextVar("opened")  # to resume from, inside `suspecting`
 _recorded: ContextVar[dict[str, Any]] = ContextVar("recorded")  # inside `recording`
@@ -161,6 +162,7 @@ class Checkpoint:
         self.seed = seed
         self._stored: model_file.Stored | None = None
         self._export: Exporter | None = None
+        self._kept: dict[str, Resumable] = {}
         #: False where another process does the writing.
         self.writes = True
         #: True once a time limit has ended the fit, which then stays unfinished.
@@ -208,7 +210,7 @@ class Checkpoint:
         if stored is not None:
             try:
                 take(stored.state, stored.arrays)
-            except (ValueError, TypeError, LookupError, OverflowError, RuntimeError) as error:
+            except _FAULTS as error:
                 raise _damaged(self._path, error) from error
 
     @property
@@ -216,14 +218,35 @@ class Checkpoint:
         """The stage of :meth:`steps` that the fit is being resumed in."""
         return None if self._stored is None else self._stored.state.get("stage")
 
+    def keep(self, name: str, job: Resumable) -> None:
+        """Have every later save hold a finished job, whose result the later stages need."""
+        self._kept[name] = job
+
+    def recall(self, name: str, job: Resumable) -> bool:
+        """Undo :meth:`keep`, before the resumed stage begins. Return whether it had been kept."""
+        stored = self._stored
+        if stored is None or "kept" not in stored.state:
+            return False
+        try:
+            restore_from(job, snapshot.rebuild(stored.state["kept"][name], stored.arrays))
+        except _FAULTS as error:
+            raise _damaged(self._path, error) from error
+        return True
+
     @contextmanager
     def steps(
-        self, job: Resumable, done: Callable[[], bool], stage: str = "fit", long: bool = False
+        self,
+        job: Resumable,
+        done: Callable[[], bool],
+        stage: str = "fit",
+        long: bool = False,
+        task: Callable[[], AbstractContextManager[progress.Advance]] | None = None,
     ) -> Iterator[Iterator[None]]:
         """Restore a job, and provide a loop that goes on until it is ``done``.
 
         The job is saved now and then, at the end, and at Ctrl-C if that is quick. ``long`` steps
-        are fits of their own: each is saved, and none holds Ctrl-C back.
+        are fits of their own: each is saved, and none holds Ctrl-C back. ``task`` announces the
+        steps that are left, where their number is known.
         """
         between_steps = True
 
@@ -252,7 +275,7 @@ class Checkpoint:
         self.restore(take)
         with (
             self.saving(export, lambda: between_steps),
-            progress.task("Choosing" if long else "Fitting") as advance,
+            task() if task else progress.task("Choosing" if long else "Fitting") as advance,
             closing(loop(advance)) as steps,
         ):
             yield steps
@@ -283,6 +306,8 @@ class Checkpoint:
         if self._path is not None and self._export is not None and self.writes:
             state, arrays = self._export()
             state |= {"seed": self.seed, "ended": ended}
+            if kept := {name: job.state() for name, job in self._kept.items()}:
+                state["kept"] = snapshot.flatten(kept, arrays)
             settings = self._identity | {"began_with": self._began_with}
             try:
                 model_file.write(self._path, model_file.Stored(KIND, settings, state, arrays))

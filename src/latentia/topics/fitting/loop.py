@@ -83,6 +83,10 @@ class Loop:
         self.history.objective.clear()
         self.history.converged = False
 
+    def goes_on(self) -> bool:
+        """Return whether another pass follows this one."""
+        return not self.history.converged and self.passes_left() > 0
+
     def passes_left(self) -> int:
         """Return how many passes may follow this one."""
         return self._stopping.max_iter - self.history.n_iter - 1

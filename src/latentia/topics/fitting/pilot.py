@@ -1,9 +1,13 @@
 """The sample of a large corpus that is fitted in memory, to give the passes their start."""
 
 from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
 
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.errors import LatentiaError
+from latentia.text.counts import canonical
 from latentia.text.shards.shard import Stream
 
 _PILOT_SHARE = 0.25  # of the tokens: as many as one fold of the passes has
@@ -12,11 +16,16 @@ _PILOT_PER_TOPIC = 20_000  # tokens, which raises that limit where there are hun
 _PILOT_DOCUMENTS = 20  # for each topic, or topics would be single documents
 
 
+def largest_pilot(n_topics: int) -> int:
+    """Return the tokens that are enough to show this many topics."""
+    return max(_MAX_PILOT, _PILOT_PER_TOPIC * n_topics)
+
+
 def pilot_documents(
     stream: Stream, n_tokens: float, n_topics: int
 ) -> tuple[Integers, Counts, float]:
     """Return the sample that the pilot is fitted to. Long documents need more of the tokens."""
-    most = min(1.0, max(_MAX_PILOT, _PILOT_PER_TOPIC * n_topics) / n_tokens)
+    most = min(1.0, largest_pilot(n_topics) / n_tokens)
     rows, counts, share = pilot_sample(stream, min(most, max(_PILOT_SHARE, _MIN_PILOT / n_tokens)))
     wanted = min(most, share * _PILOT_DOCUMENTS * n_topics / len(rows))
     return pilot_sample(stream, wanted) if wanted > share else (rows, counts, share)
@@ -32,6 +41,24 @@ def pilot_sample(stream: Stream, share: float) -> tuple[Integers, Counts, float]
             )
         rows, counts = stream.sample(share := 2 * share)
     return rows, counts, min(1.0, share)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A ``share`` of the documents, with columns for only its own ``words`` and any seed words."""
+
+    counts: Counts
+    words: Integers
+    seeds: list[Integers]
+    share: float
+
+    @classmethod
+    def of(cls, stream: Stream, n_tokens: float, seeds: list[Integers], n_topics: int) -> Self:
+        """Take the pilot's documents."""
+        _, counts, share = pilot_documents(stream, n_tokens, n_topics)
+        words = np.unique(np.concatenate([counts.indices, *seeds]))
+        places = [np.searchsorted(words, columns) for columns in seeds]
+        return cls(canonical(counts[:, words]), words, places, share)
 
 
 @dataclass

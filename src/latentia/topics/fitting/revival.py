@@ -54,6 +54,11 @@ class Schedule(NamedTuple):
             loop.restart()
 
 
+def at_risk(totals: Floats, n_seeded: int) -> bool:
+    """Return whether any topic has so few tokens that :func:`splits` would examine it."""
+    return bool((totals[n_seeded:] < _AT_RISK * totals.mean()).any())
+
+
 def splits(
     counts: Counts,
     doc_topic: Floats | Integers,

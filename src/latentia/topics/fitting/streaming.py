@@ -17,10 +17,11 @@ incremental, sparse, and other variants": φ_kw ∝ smoothing + Σ_folds E[n_kw]
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from latentia.core.arrays import Floats, Integers
+from latentia.core.arrays import Floats, Integers, normalised
 from latentia.core.compute.executor import Executor
 from latentia.core.compute.sums import Packed
 from latentia.core.storage.records import Count
@@ -31,10 +32,13 @@ from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.e_step import BY_TOPIC, OBJECTIVE, EStep
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.pilot import Pilot
-from latentia.topics.fitting.seed_checks import Placing
+from latentia.topics.fitting.revival import Schedule, at_risk, splits
+from latentia.topics.fitting.seed_checks import Fit, Placing
+from latentia.topics.inference.mixing import token_divider
 
 N_FOLDS = 4  # each costs a table of words × topics, and with fewer φ would rest on too little
 WINDOW = 2  # passes that the stopping rule looks back over, since one pass's objective is noisy
+_SCHEDULE = Schedule(at=(1,), until=20, settling=WINDOW + 1)
 _FLOOR = 1e-12  # of a token, which keeps every word possible
 
 
@@ -115,9 +119,17 @@ class IncrementalEM:
         self._seed = draw_seed(rng)
 
     def run(
-        self, stopping: Stopping, context: FitContext, placings: Callable[[], list[Placing]]
+        self,
+        stopping: Stopping,
+        context: FitContext,
+        placings: Callable[[], list[Placing]],
+        examined: Callable[[], Fit],
     ) -> History:
-        """Take passes until the fit stops. ``placings`` finds the seed words in the topics."""
+        """Take passes until the fit stops.
+
+        ``placings`` finds the seed words in the topics, and ``examined`` divides a sample of the
+        documents among them.
+        """
         e_step = self._setting.e_step
         self._warm_up = min(e_step.warm_up, stopping.max_iter // 2)
         stopping = replace(stopping, tol=stopping.tol * e_step.steps_per_pass)
@@ -129,10 +141,43 @@ class IncrementalEM:
                 loop.record(objective)
                 if self.averages:
                     self._average_in(len(loop.history.objective))
+                revive = partial(self._revive, examined, loop.history.converged)
+                _SCHEDULE.make_move(loop, self._warm_up, revive, lambda: False)
                 may_go_on = loop.history.converged and loop.passes_left() > stopping.window
                 if may_go_on and self._confine_drifted(placings()):
                     loop.restart()
         return loop.history
+
+    def _revive(self, examined: Callable[[], Fit], is_ending: bool) -> bool:
+        """Give each starved topic half of a large one. Return whether there was any."""
+        n_seeded = len(self._setting.seeds)
+        if not at_risk(self.counts()[:-1].sum(axis=0), n_seeded):
+            return False
+        fit = examined()
+        phi = np.ascontiguousarray(fit.topic_word.T)
+        tokens_of = token_divider(fit.counts, normalised(fit.doc_topic, plus=_FLOOR), phi)
+        task = fit.counts, fit.doc_topic, lambda topics: fit.topic_word[topics], tokens_of
+        found = splits(*task, n_seeded, is_ending)
+        for starved, donor, moved in found:
+            tokens = tokens_of(donor)
+            # The last row counts documents. It is halved, as is a word that the sample lacks.
+            shares = np.append((moved @ tokens + _FLOOR) / (tokens.sum(axis=0) + 2 * _FLOOR), 0.5)
+            self._give(starved, donor, shares)
+        return bool(found)
+
+    def _give(self, starved: int, donor: int, shares: Floats) -> None:
+        """Move a share of each row of a topic's counts to another, and even their priors out."""
+        for fold, counts in enumerate(self._folds):
+            table = self._sum([counts])
+            taken = table[:, donor] * shares.astype(np.float32)
+            table[:, starved] += taken
+            table[:, donor] -= taken
+            self._folds[fold], self._by_topic[fold] = Packed.of(table), table[-1]
+        self._even_out([starved, donor])
+        self._mean = None
+
+    def _even_out(self, topics: list[int]) -> None:
+        """Give two topics the same prior, if it is learned."""
 
     def _confine_drifted(self, placings: list[Placing]) -> bool:
         """Confine the seeded topics that have drifted since the pilot. Return whether any had."""

@@ -4,6 +4,8 @@ pLSA's training, folding-in and the variational bound are all built on these two
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from latentia.core.arrays import Counts, Csr, Floats, Integers, csr
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import prefetch
+from latentia.text.counts import with_data
 
 _PREFETCH_DISTANCE = 6  # entries; their rows are fetched from memory while this one is worked on
 
@@ -33,6 +36,16 @@ def log_probability(
     """Return Σ_w n_dw log p(w|d), for some rows of ``counts`` or for all."""
     rows = np.arange(len(weights)) if rows is None else rows
     return _log_probability(csr(counts), rows, weights, factors)
+
+
+def token_divider(counts: Counts, weights: Floats, factors: Floats) -> Callable[[int], Counts]:
+    """Return the function from a topic to its part of ``counts``, n_dw θ_dk φ_kw / p(w|d)."""
+
+    @cache
+    def ratios() -> Counts:
+        return with_data(counts, counts.data / _probabilities(csr(counts), weights, factors))
+
+    return lambda k: ratios().multiply(weights[:, [k]]).multiply(factors[:, k]).tocsr()
 
 
 @kernel
@@ -66,3 +79,15 @@ def _log_probability(matrix: Csr, rows: Integers, weights: Floats, factors: Floa
                 probability += weights[place, k] * factors[word, k]
             result[place] += data[entry] * math.log(probability)
     return result
+
+
+@kernel
+def _probabilities(matrix: Csr, doc_topic: Floats, word_topic: Floats) -> Floats:
+    """Return p(w|d) for each entry."""
+    indptr, indices, _ = matrix
+    values = zeros(len(indices), np.float64)
+    for row in range(len(doc_topic)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            for k in range(doc_topic.shape[1]):
+                values[entry] += doc_topic[row, k] * word_topic[indices[entry], k]
+    return values

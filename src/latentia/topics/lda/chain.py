@@ -13,7 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from latentia.core.arrays import Counts, Floats, Integers, padded, padded_zeros
+from latentia.core.arrays import WIDTH, Counts, Floats, Integers, padded, padded_zeros
+from latentia.core.compute.allocation import zeros
+from latentia.core.compute.jit import kernel
+from latentia.core.compute.simd import fill, load, locate, store, uniform
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.snapshot import Schema
 from latentia.core.validation import draw_seed
@@ -112,6 +115,18 @@ class Chain(ABC):
         self.topics, self.n_topics = topics, n_topics
         self.totals = self._count()
 
+    def scatter(self) -> None:
+        """Put each document in one random topic, from which topics part sooner than usual."""
+        topics = self._rng.integers(self.n_topics, size=len(self.lengths), dtype=np.uint16)
+        self.assign(topics[self.tiles.documents], self.n_topics)
+
+    def draw(self, weights: Floats, word_topic: Floats) -> None:
+        """Draw each token's topic in proportion to θ_dk φ_kw."""
+        tiles, topics = self.tiles, np.empty_like(self.topics)
+        tables = padded(weights), padded(word_topic[np.argsort(tiles.word_rows)])
+        _draw(tiles.documents, tiles.words, *tables, draw_seed(self._rng), topics)
+        self.assign(np.minimum(topics, weights.shape[1] - 1), weights.shape[1])
+
     def lean(self, counts: Counts, seeds: list[Integers]) -> None:
         """Start the documents that have seed words partly in their topics."""
         best, share = leanings(counts, seeds, self._rng)
@@ -138,12 +153,16 @@ class Chain(ABC):
             self.admitted = csr_array(entries, shape) if topics else None
             self.assign(self.topics, self.n_topics)
 
+    def word_table(self) -> Counts:
+        """Return word rows × topics."""
+        return self.tables()[1]
+
     def token_tables(self) -> tuple[Floats, Floats]:
         """Return the tokens as documents × topics and words × topics, in full."""
         doc_topic = self.document_counts().astype(np.float32)
         if self.admitted is not None:
             doc_topic[self.admitted.nonzero()] -= 1
-        return doc_topic, self.by_word(self.tables()[1].astype(np.float32).toarray())
+        return doc_topic, self.by_word(self.word_table().astype(np.float32).toarray())
 
     def state(self) -> ChainState:
         """Return all that sweeps change."""
@@ -185,3 +204,26 @@ class Chain(ABC):
     def by_word(self, table: Floats) -> Floats:
         """Return a table of word rows × topics in vocabulary order, without its padding."""
         return table[self.tiles.word_rows, : self.n_topics]
+
+
+@kernel
+def _draw(
+    documents: Integers,
+    words: Integers,
+    weights: Floats,
+    word_topic: Floats,
+    key: int,
+    topics: Integers,
+) -> None:
+    width = weights.shape[1]
+    sums = zeros(width, np.float32)
+    for token in range(len(topics)):
+        document, word, running = documents[token] * width, words[token] * width, fill(0)
+        for k in range(0, width, WIDTH):
+            running = running + load(weights, document + k) * load(word_topic, word + k)
+            store(sums, k, running)
+        drawn, rest, _ = locate(running, uniform(key, token))
+        lane = drawn
+        for k in range(0, width - WIDTH, WIDTH):
+            drawn += WIDTH * (sums[np.uint64(k + lane)] <= rest)
+        topics[token] = drawn

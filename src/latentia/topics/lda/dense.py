@@ -61,8 +61,11 @@ class DenseChain(Chain):
 
     def tables(self) -> tuple[Counts, Counts]:
         """Return documents × topics and word rows × topics."""
-        used = slice(self.n_topics)
-        return csr_array(self.doc_topic[:, used]), csr_array(self.word_topic[:, used])
+        return csr_array(self.document_counts()), self.word_table()
+
+    def word_table(self) -> Counts:
+        """Return word rows × topics."""
+        return csr_array(self.word_topic[:, : self.n_topics])
 
     def document_counts(self) -> Integers:
         """Return documents × topics, in full."""

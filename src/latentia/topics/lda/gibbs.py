@@ -15,6 +15,7 @@ average over sweeps, which predicts better than any one sweep.
 :mod:`.chain` has the state, and :mod:`.dense` and :mod:`.sparse` the sweep for few and many topics.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,10 +25,13 @@ from latentia.core.arrays import Counts, Floats, Integers, normalised, padded_ze
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.records import Count, Positive
 from latentia.core.storage.snapshot import Schema
+from latentia.text.counts import with_data
+from latentia.topics.consensus.runs import Runner
 from latentia.topics.fitting.loop import FitContext, History, Loop, Stopping
 from latentia.topics.fitting.merging import joined, merge
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
+from latentia.topics.inference.folding import rough_weights
 from latentia.topics.lda.chain import Chain, ChainState
 from latentia.topics.lda.dense import DenseChain
 from latentia.topics.lda.priors import POOLING, WARM_MAX_BETA, WARM_SHARE
@@ -37,6 +41,9 @@ MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _SPARSE_FROM = 250  # topics, from which the sparse sweep is the faster
 _WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
 _USUAL_LENGTH = 200  # tokens, as in a news story
+_RUN_LENGTH, _RUN_TOKENS = 60, 4000
+_CHAIN_SWEEPS = (5, 10, 20, 40)
+_HOTTER = 2.5  # times the warm priors, in a short run, which has no time to leave a poor mode
 _MEASURE_EVERY = 10  # sweeps, as learning the priors takes a pass over both tables
 _AVERAGE_EVERY = 2  # sweeps, as one sample is much like the last
 _SCHEDULE = Schedule(at=(10, 30), until=200, settling=40)  # the stopping rule looks back 40 sweeps
@@ -44,7 +51,7 @@ _BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21  # few, as a batch starts from topics; th
 _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
 
 
-class _State(Schema):
+class _State(Schema, omit_defaults=True):
     chain: ChainState
     alpha: Floats
     beta: float
@@ -53,6 +60,7 @@ class _State(Schema):
     planted: list[int]
     warm_up: Count
     has_seed_counts: bool = False  # whether ``total`` counts each seed token again in its topic
+    home: Floats | None = None
 
 
 @dataclass
@@ -70,10 +78,18 @@ class GibbsSampler:
     def __post_init__(self) -> None:
         self._total = padded_zeros(self.chain.n_words, len(self.alpha), np.float32)
         self._weight = 1.0  # the mean is the total over this
+        self._home: Floats | None = None  # words × topics tokens, which short chains start from
 
-    def run(self, counts: Counts, stopping: Stopping, context: FitContext) -> History:
-        """Sweep until log p(words, topics) settles."""
-        self._warm_up = min(_warm_up_sweeps(self.chain), stopping.max_iter // 2)
+    def run(
+        self, counts: Counts, stopping: Stopping, context: FitContext, start: Floats | None = None
+    ) -> History:
+        """Sweep until log p(words, topics) settles. A ``start`` takes the place of the warm-up."""
+        self._warm_up = min(warm_up_sweeps(self.chain.lengths), stopping.max_iter // 2)
+        if start is not None:
+            self._warm_up, self._home = 0, start
+            self._go_home(counts)
+            self._home = joined(start, self._merge_extra_topics(), len(self.alpha))
+        period = _chain_sweeps(self.chain.lengths)
         with context.iterations(self, stopping) as loop:
             revive = partial(self._revive, counts, loop)
             for sweep in loop:
@@ -87,6 +103,12 @@ class GibbsSampler:
                 if (objective := self._learn(sample, pooling)) is not None:
                     loop.record(objective)
                 _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
+                if start is None:
+                    continue
+                if not loop.history.objective:  # a move was made
+                    self._home = self.chain.token_tables()[1]
+                elif sample and sample % period == 0 and loop.goes_on():
+                    self._go_home(counts)
         self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
 
@@ -102,6 +124,13 @@ class GibbsSampler:
                 alpha, beta = np.maximum(self.alpha, alpha), max(self.beta, beta)
         alpha[self.steering.confined] = 0  # which closes them to documents that are not admitted
         self.chain.sweep(alpha, beta, self.workers)
+
+    def _go_home(self, counts: Counts) -> None:
+        """Start the chain afresh from the consensus."""
+        word_topic = normalised(np.transpose(self._home), plus=self.beta).T
+        weights = rough_weights(counts, word_topic, self.alpha)
+        weights[:, self.steering.confined] *= self.steering.allowed
+        self.chain.draw(weights, word_topic)
 
     def _steer(self) -> bool:
         """Make the move that the seed words need. Return whether there was any."""
@@ -144,7 +173,8 @@ class GibbsSampler:
         joint = documents.log_likelihood(self.alpha) + words.log_likelihood(np.array([self.beta]))
         return joint / len(chain.topics)
 
-    def _merge_extra_topics(self) -> None:
+    def _merge_extra_topics(self) -> Integers:
+        """Merge any extra topics, and put the rest in order. Return where each went."""
         chain = self.chain
         n_topics, n_seeded = len(self.alpha), len(self.steering.seeds)
         if n_seeded:
@@ -154,6 +184,7 @@ class GibbsSampler:
         places = np.arange(n_topics, dtype=np.uint16)  # the largest topic gets the largest α
         places[n_seeded:] = n_seeded + np.argsort(-self.alpha[n_seeded:], kind="stable")
         chain.assign(places[ranks][chain.topics], n_topics)
+        return places[ranks]
 
     def _revive(self, counts: Counts, loop: Loop) -> bool:
         """Give each starved topic half of a large one. Return whether there was any."""
@@ -183,7 +214,8 @@ class GibbsSampler:
     def state(self) -> _State:
         """Return all that sweeps change."""
         learned = self.alpha, self.beta, self._total, self._weight
-        return _State(self.chain.state(), *learned, self.steering.planted, self._warm_up)
+        moves = self.steering.planted, self._warm_up
+        return _State(self.chain.state(), *learned, *moves, home=self._home)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
@@ -193,6 +225,8 @@ class GibbsSampler:
         self.alpha, self.beta = state.alpha.reshape(self.alpha.shape), state.beta
         self._total[:], self._weight = state.total, state.weight
         self._warm_up = min(self._warm_up, state.warm_up)
+        if self._home is not None:
+            self._home = np.reshape(state.home, self._home.shape)
         if state.has_seed_counts:
             tokens = self._weight * np.bincount(self.chain.tiles.words, minlength=len(self._total))
             for topic, words in enumerate(self.steering.seeds):
@@ -205,9 +239,39 @@ def chain_type(n_topics: int) -> type[Chain]:
     return SparseChain if n_topics >= _SPARSE_FROM else DenseChain
 
 
-def _warm_up_sweeps(chain: Chain) -> int:
+def short_runs(n_topics: int, counts: Counts, context: FitContext, steering: Steering) -> Runner:
+    """Set up the runs of a consensus, which are warm-ups with ``n_topics`` in all."""
+    if (share := thinning(counts, n_topics)) < 1:
+        counts = with_data(counts, context.rng.binomial(counts.data.astype(np.int64), share))
+    chain = chain_type(n_topics)(counts, n_topics, context.rng)
+    alpha, beta = warm_priors(chain, n_topics)
+
+    def run(passes: Iterable[int]) -> Counts:
+        chain.scatter()
+        if steering.seeds:
+            chain.lean(counts, steering.seeds)
+        for _ in passes:
+            chain.sweep(_HOTTER * alpha, _HOTTER * beta, context.workers)
+        return chain.word_table()[chain.tiles.word_rows].T.tocsr()
+
+    return run
+
+
+def thinning(counts: Counts, n_topics: int) -> float:
+    """Return the share of the tokens that a short run takes. Shorter documents mix sooner."""
+    wanted = max(_RUN_LENGTH * np.count_nonzero(np.diff(counts.indptr)), _RUN_TOKENS * n_topics)
+    return float(min(1, wanted / counts.data.sum()))
+
+
+def _chain_sweeps(lengths: Floats) -> int:
+    """Return the length of a short chain: about √n sweeps, for documents of n tokens."""
+    root = np.sqrt(lengths.sum() / np.count_nonzero(lengths))
+    return max(sweeps for sweeps in _CHAIN_SWEEPS if sweeps <= max(root, _CHAIN_SWEEPS[0]))
+
+
+def warm_up_sweeps(lengths: Floats) -> int:
     """Return the warm-up's length. A sweep moves the weights of n tokens by only about 1/√n."""
-    length = len(chain.topics) / np.count_nonzero(chain.lengths)
+    length = lengths.sum() / np.count_nonzero(lengths)
     return int(np.clip(_WARM_UP * np.sqrt(length / _USUAL_LENGTH), _WARM_UP, _MAX_WARM_UP))
 
 

@@ -5,6 +5,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import msgspec
@@ -24,6 +25,7 @@ from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.shards.shard import Stream
+from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
 from latentia.topics.fitting.steering import Steering
@@ -32,7 +34,15 @@ from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
-from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, chain_type, warm_priors
+from latentia.topics.lda.gibbs import (
+    MAX_TOPICS,
+    GibbsSampler,
+    chain_type,
+    short_runs,
+    thinning,
+    warm_priors,
+    warm_up_sweeps,
+)
 from latentia.topics.lda.inference import methods
 from latentia.topics.lda.inference.bracket import bracket
 from latentia.topics.lda.inference.posterior import Posterior
@@ -45,6 +55,8 @@ from latentia.topics.records import FitRecord
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 _MAX_HELD_ALPHA = 0.1  # more would blur the weights of long documents
+_RUNS, _SHORTER = 80, 10  # of a consensus, each shorter than the warm-up by this factor
+_AVERAGED = 8  # short chains from a consensus, at least
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better
 
 
@@ -201,22 +213,29 @@ class LDA(IterativeModel):
         return GibbsSampler(chain, alpha, beta, *learn, workers, steering)
 
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering
+        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
     ) -> tuple[Integers, History]:
         counts = documents.counts
         n_topics = self._n_topics()
         stopping = self._stopping(window=4)
+        if start is not None:
+            stopping = replace(stopping, window=_AVERAGED, noisy=True)
         chain = chain_type(n_topics)(counts, self._n_initial_topics(), context.rng)
-        if steering.seeds:
+        if steering.seeds and start is None:
             chain.lean(counts, steering.seeds)
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
-        history = sampler.run(counts, stopping, context)
+        history = sampler.run(counts, stopping, context, start)
         word_counts = sampler.word_counts()
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
         else:
             self._finish(word_counts, sampler.alpha, sampler.beta)
         return chain.document_counts(), history
+
+    def _short_runs(self, counts: Counts) -> tuple[Prepare, Plan]:
+        share = thinning(counts, self._n_initial_topics())
+        n_sweeps = warm_up_sweeps(share * counts.sum(axis=1)) // _SHORTER
+        return partial(short_runs, self._n_initial_topics()), Plan(_RUNS, n_sweeps)
 
     def _priors(self, totals: Floats) -> tuple[float, Floats]:
         return self.topic_word_prior_, self.doc_topic_prior_
@@ -336,12 +355,14 @@ class LDA(IterativeModel):
             self._training_counts = replace(self._training_counts, counts=totals)
         self._fit_record = msgspec.structs.replace(
             seen,
+            algorithm="batches",
             n_documents=n_documents,
             n_tokens=float(n_tokens),
             topic_shares=normalised(self._topic_tokens).tolist(),
             evidence=[None] * self.n_components,  # it was of the first batch's topics
             reliability=None,
         )
+        self._replicates = []
         self._recheck_seeds()
 
     def _inference(self) -> Inference:

@@ -28,6 +28,11 @@ class LdaPasses(IncrementalEM):
         beta = warm * (self.smoothing / warm) ** (warmed * warmed)
         return beta, np.full_like(self.prior, _WARM_ALPHA * self.prior.mean())
 
+    def _even_out(self, topics: list[int]) -> None:
+        if self.learn_alpha:
+            self.prior = self.prior.copy()  # which a cluster may hold
+            self.prior[topics] = self.prior[topics].mean()
+
     def _learn(self, fold: int, total: Floats) -> None:
         """Step α after each round. After a pass, find the β that best predicts its last fold."""
         if self.learn_alpha:

@@ -16,6 +16,7 @@ A background (see :mod:`..fitting.background`) changes only the M step. Each tok
 it and the topic is summed out, so this is still a mixture of unigrams, with an exact likelihood.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -26,17 +27,20 @@ from scipy.special import logsumexp, softmax
 from latentia.core.arrays import Counts, Floats, Integers, csr, normalised
 from latentia.core.storage.snapshot import Schema
 from latentia.text.counts import row_shards
+from latentia.topics.consensus.runs import Runner
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.e_step import BY_TOPIC, EStep, add_responsibilities, to_fixed_point
 from latentia.topics.fitting.loop import FitContext, History, Stopping
-from latentia.topics.fitting.merging import joined, n_initial_topics
+from latentia.topics.fitting.merging import joined, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
 
 _WARM_UP = 40  # steps, each of which then lowers the temperature by under a tenth
 _FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0  # tokens that a document counts for: unsure, then sure
 _RESUMED_LENGTH = 8.0  # at the start of the passes over shards, which must keep the pilot's topics
+_SHORT_WARM_UP = 6  # steps from a consensus, and of a run until its background is whole
+_RUN_LENGTH = 8.0
 _SCHEDULE = Schedule(at=(1, 5), until=60, settling=4)  # short, as untempered EM soon freezes
 _SHARD_ENTRIES = 100_000  # enough work to be worth handing to a thread
 _FEW_DOCUMENTS, _SMALL = 20, 0.4  # a topic is small below these documents, or this part of the mean
@@ -47,6 +51,13 @@ def log_parameters(topic_word: Floats, weights: Floats) -> tuple[Floats, Floats]
     """Return log φ as words × topics, and log π."""
     with np.errstate(divide="ignore"):
         return np.log(np.ascontiguousarray(topic_word.T)), np.log(weights)
+
+
+def posterior(counts: Counts, log_topics: Floats, log_weights: Floats) -> Floats:
+    """Return each document's probability of each topic."""
+    joint = counts @ log_topics + log_weights
+    joint[np.isneginf(joint).all(axis=1)] = log_weights  # no one topic has all its words
+    return np.asarray(softmax(joint, axis=1))
 
 
 class _State(Schema):
@@ -76,15 +87,43 @@ class MixtureEM:
         by_word = counts.T.tocsr()
         self._documents = [(rows, counts[rows]) for rows in row_shards(counts, _SHARD_ENTRIES)]
         self._words = [by_word[rows] for rows in row_shards(by_word, _SHARD_ENTRIES)]
-        start = context.rng.dirichlet(np.full(n_initial_topics(n_topics), 0.1), counts.shape[0])
-        if steering.seeds:
-            seeds.lean(start, counts, steering.seeds, context.rng)
+
+    def _scatter(self) -> None:
+        """Give the documents random responsibilities, for extra topics too."""
+        rng, n_topics = self._context.rng, n_initial_topics(self._n_topics)
+        start = rng.dirichlet(np.full(n_topics, 0.1), len(self._lengths))
+        if self._steering.seeds:
+            seeds.lean(start, self._counts, self._steering.seeds, rng)
         self._state = _State(start, np.zeros(0), np.zeros(0), [])
 
-    def run(self, stopping: Stopping) -> History:
-        """Anneal, merge the extra topics, and then take plain EM steps until they gain little."""
-        warm_up = min(_WARM_UP, stopping.max_iter // 2)
-        max_lengths = np.geomspace(_FIRST_LENGTH, _LAST_LENGTH, warm_up)
+    def _start_from(self, word_topic: Floats) -> None:
+        """Give the documents tempered responsibilities under some tokens of each topic."""
+        topic_word = maximise(word_topic, self._smoothing + _TINY, self._background)
+        empty = np.zeros((len(self._lengths), self._n_topics))
+        self._state = _State(empty, topic_word, normalised(np.ones(self._n_topics)), [])
+        self._e_step(_RESUMED_LENGTH)
+
+    def short_run(self, passes: Iterable[int]) -> Counts:
+        """Take some tempered steps from a random start. Return the tokens as topics × words."""
+        self._scatter()
+        for step in passes:
+            self._m_step(min(1, step / _SHORT_WARM_UP))
+            self._e_step(_RUN_LENGTH)
+        return tokens_in(self._word_topic().T)
+
+    def run(self, stopping: Stopping, start: Floats | None = None) -> History:
+        """Anneal, merge the extra topics, and then take plain EM steps until they gain little.
+
+        A ``start``, of words × topics tokens, needs no extra topics and little annealing.
+        """
+        if start is None:
+            self._scatter()
+            warm_up, first_length = _WARM_UP, _FIRST_LENGTH
+        else:
+            self._start_from(start)
+            warm_up, first_length = _SHORT_WARM_UP, _RESUMED_LENGTH
+        warm_up = min(warm_up, stopping.max_iter // 2)
+        max_lengths = np.geomspace(first_length, _LAST_LENGTH, warm_up)
         with self._context.iterations(self, stopping) as loop:
             for step in loop:
                 if step == warm_up:
@@ -171,6 +210,18 @@ class MixtureEM:
         state.responsibilities = state.responsibilities.reshape(len(self._lengths), -1)
         self._state = state
         self._steering.restore(state.planted)
+
+
+def short_runs(
+    n_topics: int,
+    smoothing: float,
+    background: Floats,
+    counts: Counts,
+    context: FitContext,
+    steering: Steering,
+) -> Runner:
+    """Set up the runs of a consensus."""
+    return MixtureEM(counts, n_topics, smoothing, context, background, steering).short_run
 
 
 @dataclass(frozen=True)

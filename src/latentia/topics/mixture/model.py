@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
-from latentia.core.arrays import Arrays, Floats, normalised
+from latentia.core.arrays import Arrays, Counts, Floats, normalised
 from latentia.core.compute.threads import map_rows
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Code_co, CodeBuilder, ScoringOptions
@@ -16,6 +17,7 @@ from latentia.core.validation import Seed, check_float
 from latentia.text.counts import row_shards
 from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name
+from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
 from latentia.topics.fitting.loop import FitContext, History
@@ -24,9 +26,16 @@ from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.meaning.seed_texts import SeedTexts
-from latentia.topics.mixture.em import MixtureEM, MixtureEStep, log_parameters
+from latentia.topics.mixture.em import (
+    MixtureEM,
+    MixtureEStep,
+    log_parameters,
+    posterior,
+    short_runs,
+)
 from latentia.topics.model import Inference, distributions
 
+_PLAN = Plan(32, 10)  # of a consensus, which then takes as long as five or six whole runs
 _SMOOTHING = 0.2
 _MAX_BACKGROUND = 0.99  # some tokens must be left to tell the topics apart
 
@@ -152,7 +161,7 @@ class Mixture(IterativeModel):
         self.weights_ = normalised(n_documents, plus=1)
 
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering
+        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
     ) -> tuple[Floats, History]:
         counts = documents.counts
         stopping = self._stopping(window=1)
@@ -160,12 +169,27 @@ class Mixture(IterativeModel):
         smoothing = self._smoothing(totals)
         background = self._background(totals)
         em = MixtureEM(counts, self._n_topics(), smoothing, context, background, steering)
-        history = em.run(stopping)
+        history = em.run(stopping, start)
         state = em.state()
         self.background_ = background
         self.topic_word_ = state.topic_word
         self.weights_ = state.weights
         return state.responsibilities * counts.sum(axis=1)[:, None], history
+
+    def _short_runs(self, counts: Counts) -> tuple[Prepare, Plan]:
+        totals = counts.sum(axis=0)
+        priors = self._smoothing(totals), self._background(totals)
+        return partial(short_runs, self._n_topics(), *priors), _PLAN
+
+    def _settled(
+        self, beta: float, alpha: float, counts: Counts, tokens: Floats, n_steps: int
+    ) -> tuple[Floats, Floats]:
+        background = self._background(counts.sum(axis=0))
+        for step in range(n_steps + 1):
+            topic_word = maximise(tokens, max(beta, 1e-12), background)
+            weights = posterior(counts, *log_parameters(topic_word, np.ones(len(topic_word))))
+            tokens = counts.T @ weights if step < n_steps else tokens
+        return weights, tokens
 
     def _own_words(self) -> Floats:
         if not self.background_.any():
@@ -187,13 +211,7 @@ class Mixture(IterativeModel):
 
     def _inference(self) -> Inference:
         log_topics, log_weights = log_parameters(self.topic_word_, self.weights_)
-
-        def posterior(documents: Documents) -> Floats:
-            joint = documents.counts @ log_topics + log_weights
-            joint[np.isneginf(joint).all(axis=1)] = log_weights  # no one topic has all its words
-            return np.asarray(softmax(joint, axis=1))
-
-        return posterior
+        return lambda documents: posterior(documents.counts, log_topics, log_weights)
 
     def _score(self, documents: Documents, method: str, options: ScoringOptions) -> Scores:
         counts = documents.counts

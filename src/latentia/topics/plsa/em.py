@@ -11,27 +11,28 @@ nothing. They are also the multiplicative updates of non-negative factorisation 
 (Lee and Seung 2001).
 """
 
-from functools import cache
+from collections.abc import Iterable
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Csr, Floats, csr, padded
-from latentia.core.compute.allocation import zeros
-from latentia.core.compute.jit import kernel
+from latentia.core.arrays import Counts, Floats, normalised, padded
 from latentia.core.storage.snapshot import Schema
-from latentia.text.counts import canonical, row_shards, with_data
+from latentia.text.counts import canonical, row_shards
+from latentia.topics.consensus.runs import Runner
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History, Stopping
-from latentia.topics.fitting.merging import joined, n_initial_topics
+from latentia.topics.fitting.merging import joined, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
-from latentia.topics.inference.mixing import gradient, log_probability
+from latentia.topics.inference.folding import rough_weights
+from latentia.topics.inference.mixing import gradient, log_probability, token_divider
 
 _SCHEDULE = Schedule(at=(10, 30), until=400, settling=30)  # stopping needs three measurements
 _WARM_UP = 30  # steps with extra topics, by which those differ enough to be merged
 _MEASURE_EVERY = 10  # steps, as the objective takes a pass of its own
 _SHARD_ENTRIES = 60_000  # enough work to be worth handing to a thread
 _REVIVED = 0.05  # of the tokens, spread evenly after a move: EM is slow to raise a weight from 0
+_RUN_SMOOTHING, _MOST_RUN_SMOOTHING = 0.3, 0.3  # of the tokens, and for a word
 _FLOOR = np.float32(1e-15)  # a product of two such values is still a normal float32
 
 
@@ -76,9 +77,28 @@ class PlsaEM:
         self.doc_topic = padded(doc_topic / doc_topic.sum(axis=1, keepdims=True))
         self.word_topic = padded(word_topic / word_topic.sum(axis=0, dtype=np.float64))
 
-    def run(self, stopping: Stopping) -> History:
-        """Take steps with extra topics, merge those, and go on until steps gain little."""
+    def short_run(self, passes: Iterable[int]) -> Counts:
+        """Take some steps from documents in random topics. Return the tokens as topics × words."""
+        rng, n_documents = self._context.rng, len(self.doc_topic)
+        theta = np.full((n_documents, self.n_topics), _REVIVED / self.n_topics, np.float32)
+        theta[np.arange(n_documents), rng.integers(self.n_topics, size=n_documents)] += 1 - _REVIVED
+        if self._steering.seeds:
+            seeds.lean(theta, self._by_document, self._steering.seeds, rng)
+        self._start(theta, self._by_word @ theta + self._smoothing + _FLOOR)
+        for _ in passes:
+            self.step()
+        return tokens_in(self._token_tables(in_place=True)[1].T)
+
+    def run(self, stopping: Stopping, start: Floats | None = None) -> History:
+        """Take steps with extra topics, merge those, and go on until steps gain little.
+
+        A ``start``, of words × topics tokens, takes the place of the extra topics.
+        """
         warm_up = min(_WARM_UP, stopping.max_iter // 2)
+        if start is not None:
+            warm_up, phi = 0, normalised(start.T, plus=self._smoothing + _FLOOR).T
+            smoothing = np.full(self._n_kept, self._doc_smoothing)
+            self._start(rough_weights(self._by_document, phi, smoothing), phi)
         with self._context.iterations(self, stopping) as loop:
             for step in loop:
                 if step == warm_up:
@@ -163,13 +183,7 @@ class PlsaEM:
         counts, theta, phi = self._by_document, self.doc_topic, self.word_topic
         tokens = theta[:, : self.n_topics] * counts.sum(axis=1)[:, None]
 
-        @cache
-        def ratios() -> Counts:
-            return with_data(counts, counts.data / _probabilities(csr(counts), theta, phi))
-
-        def tokens_of(topic: int) -> Counts:
-            return ratios().multiply(theta[:, [topic]]).multiply(phi[:, topic]).tocsr()
-
+        tokens_of = token_divider(counts, theta, phi)
         n_seeded = len(self._steering.seeds)
         found = splits(counts, tokens, lambda topics: phi[:, topics].T, tokens_of, n_seeded)
         for starved, donor, moved in found:
@@ -191,13 +205,9 @@ class PlsaEM:
         self.word_topic = padded(state.word_topic[:, :width].reshape(len(self.word_topic), width))
 
 
-@kernel
-def _probabilities(matrix: Csr, doc_topic: Floats, word_topic: Floats) -> Floats:
-    """Return p(w|d) for each entry."""
-    indptr, indices, _ = matrix
-    values = zeros(len(indices), np.float64)
-    for row in range(len(doc_topic)):
-        for entry in range(indptr[row], indptr[row + 1]):
-            for k in range(doc_topic.shape[1]):
-                values[entry] += doc_topic[row, k] * word_topic[indices[entry], k]
-    return values
+def short_runs(n_topics: int, counts: Counts, context: FitContext, steering: Steering) -> Runner:
+    """Set up the runs of a consensus. Heavy smoothing keeps them from freezing where they start."""
+    per_topic = _RUN_SMOOTHING * counts.sum() / n_initial_topics(n_topics)
+    by_word, by_document = (per_topic / size for size in counts.shape[::-1])
+    smoothing = min(by_word, _MOST_RUN_SMOOTHING), min(by_document, np.sqrt(by_document))
+    return PlsaEM(counts, n_topics, smoothing, context, steering).short_run

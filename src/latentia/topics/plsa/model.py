@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.core.arrays import Floats, normalised, padded
+from latentia.core.arrays import Counts, Floats, normalised, padded
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float
 from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name
+from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.smoothing import smoothing_for
@@ -23,8 +25,9 @@ from latentia.topics.iterative import IterativeModel
 from latentia.topics.meaning.seed_texts import SeedTexts
 from latentia.topics.model import Inference
 from latentia.topics.plsa.e_step import PlsaEStep, folded
-from latentia.topics.plsa.em import PlsaEM
+from latentia.topics.plsa.em import PlsaEM, short_runs
 
+_PLAN = Plan(64, 15)  # of a consensus, which then takes as long as five or six whole runs
 _SMOOTHING = 0.05
 
 
@@ -111,7 +114,7 @@ class PLSA(IterativeModel):
         return cls._with_topics(topic_word, vocabulary).set_params(doc_smoothing=0.0)
 
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering
+        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
     ) -> tuple[Floats, History]:
         counts = documents.counts
         n_topics = self._n_topics()
@@ -120,11 +123,14 @@ class PLSA(IterativeModel):
         smoothing = self._smoothing(totals)
         doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
         em = PlsaEM(counts, n_topics, (smoothing, doc_smoothing), context, steering)
-        history = em.run(stopping)
+        history = em.run(stopping, start)
         self.topic_word_ = normalised(em.word_topic[:, :n_topics].T)
         tokens = em.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]
         return tokens, history
+
+    def _short_runs(self, counts: Counts) -> tuple[Prepare, Plan]:
+        return partial(short_runs, self._n_topics()), _PLAN
 
     def _smoothing(self, totals: Floats) -> float:
         return smoothing_for(self.smoothing, _SMOOTHING, totals, self._n_topics())

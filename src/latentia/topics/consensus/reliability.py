@@ -1,0 +1,105 @@
+"""Tell from the runs of one fit how its topics would come back in another.
+
+The consensus of R runs errs by some σ/√R, so two fits differ by σ √(2/R). The consensus of m of the
+runs differs from that of them all by σ √(1/m − 1/R), which is as much for a third of them. A few EM
+steps stand in for the last stage of the fit, and make such a part a *replicate*: a stand-in for a
+fresh fit, at no further run. The real last stage adds noise of its own, so a part is a quarter.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
+
+from latentia.core import progress
+from latentia.core.arrays import Counts, Floats, Integers
+from latentia.topics.consensus.pooling import Pool
+from latentia.topics.consensus.runs import sample_of
+from latentia.topics.measures.stability import UNRELIABLE, correlations, partners
+
+#: From documents × words, words × topics tokens and a number of EM steps, to the documents' weights
+#: and the tokens after those steps.
+Settle = Callable[[Counts, Floats, int], tuple[Floats, Floats]]
+
+#: The variance between fresh fits, as a share of that among replicates.
+VARIANCE_SHARE = 0.5
+_PARTS = 4
+_REPLICATES = 12  # a topic that half of them lack is then seldom taken for a firm one
+_KEPT = 6  # in the model, whose file each adds up to a fifth to
+_STEPS = 3  # which sharpen a consensus about as much as the last stage does
+_NEGLIGIBLE = 0.25  # of a token; without such cells, a replicate is sparse
+_JUDGED_DOCUMENTS, _JUDGED_ENTRIES = 4000, 300_000  # which fix a correlation to about 0.02
+
+
+class Replication(NamedTuple):
+    """Each topic's reliability, and some replicates as topics × words tokens, in the same order."""
+
+    n_runs: int
+    reliability: Floats
+    replicates: list[Counts]
+
+
+def _matched(first: Floats, second: Floats) -> tuple[Integers, Floats]:
+    """Return the partner of each column of weights among others, and their correlation."""
+    likeness = correlations(first, second)
+    order = partners(likeness)
+    return order, likeness[np.arange(len(order)), order].clip(0, 1)
+
+
+def _parts(n_runs: int, size: int, rng: np.random.Generator) -> Iterator[Integers]:
+    """Yield sets of runs without end, using each run about as often as another."""
+    while True:
+        yield from rng.permutation(n_runs)[: n_runs - n_runs % size].reshape(-1, size)
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """The runs of a fit to some documents × words, and the words × topics tokens they agree on."""
+
+    counts: Counts
+    pool: Pool
+    tokens: Floats
+    seed: int
+
+    @classmethod
+    def of(cls, counts: Counts, runs: list[Counts], n_topics: int, seed: int) -> Self:
+        """Pool some runs."""
+        # With one thread, no sum depends on the number of threads.
+        with threadpool_limits(1, "blas"), progress.task("Pooling"):
+            pool = Pool(runs, n_topics, np.random.default_rng(seed))
+            return cls(counts, pool, pool.consensus(), seed)
+
+    def replication(self, fitted: Floats, n_seeded: int, settle: Settle) -> Replication:
+        """Measure how the topics of the finished fit come back, given as words × topics tokens."""
+        rng = np.random.default_rng([self.seed, 1])
+        n_runs, counts = len(self.pool.runs), self.counts
+        size = max(1, round(n_runs / _PARTS))
+        share = min(_JUDGED_ENTRIES / counts.nnz, _JUDGED_DOCUMENTS / counts.shape[0])
+        judged = sample_of(counts, share, rng).astype(np.float32)
+        found, kept = [], list[Counts]()
+        with threadpool_limits(1, "blas"), progress.task("Reliability", _REPLICATES) as advance:
+            own = settle(judged, fitted, 0)[0]
+            whole = settle(judged, self.tokens, _STEPS)[0]
+            order, stayed = _matched(own, whole)
+            # A seeded topic that the runs lack was planted, and any fit would plant it.
+            planted = fitted[:, np.flatnonzero(stayed[:n_seeded] < UNRELIABLE)]
+            if planted.size:
+                whole = settle(judged, np.hstack([self.tokens, planted]), _STEPS)[0]
+                order, stayed = _matched(own, whole)
+            for members in islice(_parts(n_runs, size, rng), _REPLICATES):
+                start = np.hstack([self.pool.consensus(members), planted])
+                weights, tokens = settle(judged, start, _STEPS)
+                places, likeness = _matched(whole[:, order], weights)
+                found.append(likeness)
+                if len(kept) < _KEPT:
+                    table = tokens.T[places].astype(np.float32)
+                    kept.append(csr_array(np.where(table > _NEGLIGIBLE, table, 0)))
+                advance(1)
+        # A few runs have no exact quarter, and the loss goes with the variance.
+        loss = (1 - np.mean(found, axis=0)) * (_PARTS - 1) / (n_runs / size - 1)
+        # Where the last stage moved a topic, another fit's would share about half of the move.
+        return Replication(n_runs, (1 - loss).clip(0, 1) * np.sqrt(stayed), kept)
