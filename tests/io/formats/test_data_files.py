@@ -241,3 +241,14 @@ def test_a_file_that_would_end_the_process_is_refused(write):
     far = WORKBOOKS["a.xls"].replace(near, struct.pack("<HHHH", 0xFD, 10, 0xFFFF, 0xFFFF))
     with pytest.raises(LatentiaError, match="not an xls workbook, or a damaged one"):
         read_corpus(write("a.xls", far))
+
+
+def test_one_table_in_two_formats_is_not_read_twice(write):
+    write("study/answers.ods", WORKBOOKS["a.ods"])
+    folder = write("study/answers.rds", DATA_FILES["a.rds"]).parent
+    with pytest.raises(
+        LatentiaError, match=r"answers\.ods and answers\.rds may be copies.*format="
+    ):
+        read_corpus(folder)
+    with pytest.warns(LatentiaWarning, match=r"left out 1 files .*answers\.ods"):
+        assert read_corpus(folder, format="r").texts == TEXTS

@@ -102,8 +102,8 @@ def _chosen(path: Path, files: list[File], layout: Layout) -> Parts:
     if layout.format or layout.pattern is not None:
         wanted = None if layout.format == "lines" else layout.format
         named = [file for file, _ in data if catalog.BY_SUFFIX.get(file.suffix) == wanted]
-        named = [file for file, format in data if wanted and format == wanted] or named
-        tables = named or [file for file, _ in data]
+        tables = [file for file, format in data if format == wanted] or named
+        tables = tables or [file for file, _ in data]
     elif layout.column is not None:
         tables = tables or texts
     elif _are_texts(path, texts, tables) and not _are_citations(texts):
@@ -117,8 +117,21 @@ def _chosen(path: Path, files: list[File], layout: Layout) -> Parts:
     tables = tables or texts
     if not tables:
         raise LatentiaError(f"{path}: holds no files to read. Give a folder with data in it.")
+    _check_no_copies(path, tables)
     tables = _taken(path, tables, [file for file, _ in data])
     return Parts(sorted(tables, key=_in_number_order), whole=False)
+
+
+def _check_no_copies(path: Path, tables: list[File]) -> None:
+    """Refuse one table in two formats, as data is often published. Its rows would count twice."""
+    first: dict[str, File] = {}
+    for file in (each for each in tables if each.suffix in catalog.BY_SUFFIX):
+        other = first.setdefault(file.name.lower().rpartition(file.suffix)[0], file)
+        if other.suffix != file.suffix:
+            raise LatentiaError(
+                f"{path}: {other.name} and {file.name} may be copies of one table, whose rows "
+                f"would count twice. Name the files to read, or choose with {option('format')}."
+            )
 
 
 def _taken(path: Path, wanted: list[File], files: list[File]) -> list[File]:
@@ -165,10 +178,9 @@ def _parts_at(path: Path, layout: Layout, is_alone: bool = False) -> tuple[Parts
     file = File.at(path)
     if isinstance(inside := file.opened_up(), File):
         format = layout.format or catalog.BY_SUFFIX.get(inside.suffix)
-        format = (
-            None if format == "html" and own_outputs.kind_of(inside) else format
-        )  # refused later
         is_one_of_many = format in catalog.DOCUMENTS and layout.pattern is None and not is_alone
+        if is_one_of_many and own_outputs.kind_of(inside):  # a report, which its reader refuses
+            is_one_of_many = False
         return Parts([file], format == "files" or layout.split is not None or is_one_of_many), False
     return _chosen(path, own_outputs.without_them(path, inside), layout), True
 
