@@ -408,9 +408,11 @@ class Lexicon:
         words = list(words)
         columns = np.array([self.spellings.get(word, -1) for word in words], np.int32)
         if self.merges_spellings:
-            new = [n for n in np.flatnonzero(columns < 0).tolist() if words[n] not in self.stop]
-            keys = self._keys(words[n] for n in new)
-            columns[new] = [self._key_columns.get(key, -1) for key in keys]
+            new = np.flatnonzero(columns < 0).tolist()
+            found = map(self._key_columns.get, self._keys(words[place] for place in new))
+            for place, column in zip(new, found, strict=True):
+                if column is not None and words[place] not in self.stop:
+                    columns[place] = column
         return columns
 
     def _of_this_width(self, counts: Counts, model_name: str) -> Counts:
