@@ -231,6 +231,13 @@ def test_patterns_and_phrases_match_token_lists_in_any_letter_case():
     assert Corpus(tokens, stop_words=["kind regards", "http*"]).vocabulary == ["Cat", "kind"]
 
 
+def test_a_pattern_never_fits_more_for_losing_its_hyphen():
+    texts = ["president, pre-war, anti-war, antique"]
+    with pytest.warns(latentia.LatentiaWarning, match=r"'pre-\*' fits few words.*Try 'pre\*'"):
+        corpus = Corpus(texts, stop_words=["pre-*", "anti-*"])
+    assert corpus.vocabulary == ["antique", "president", "prewar"]
+
+
 def test_a_listed_phrase_has_the_forms_that_count_as_its_words():
     texts = ["public schools, public school, health-care plan, healthcare plan"]
     corpus = Corpus(texts, stem=True, keep_words="public school,healthcare plan")

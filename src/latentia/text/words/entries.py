@@ -11,7 +11,7 @@ from typing import TypeAlias
 import regex
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, warn
 from latentia.io.files import TextFile
 from latentia.text.words.tokenizer import tokenizer_named
 
@@ -102,7 +102,11 @@ def tokens_of(entry: str, tokenizer: str) -> Entry:
     tokens = split(_STAR.sub(_STAND_IN, entry))
     # A script without spaces leaves the star as a token of its own.
     starred = " ".join(tokens).replace(f" {_STAND_IN} ", "* ").replace(_STAND_IN, "*")
-    return tuple(re.sub(r"^\* | \*$", "*", starred).split(" "))
+    starred = re.sub(r"^\* | \*$", "*", starred)
+    if "-*" in entry and "-*" not in starred:  # or "pre-*" would take "president"
+        warn(f"{entry!r} fits few words or none, since tokens lose that hyphen. Try {starred!r}.")
+        return (split.fold(entry),)
+    return tuple(starred.split(" "))
 
 
 @lru_cache(64)

@@ -1,5 +1,6 @@
 """Read seed words, and find them in documents. :mod:`.steering` guides a fit by them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -28,7 +29,7 @@ def read_seed_words(path: Path) -> dict[str, list[str]]:
     for number, line in enumerate(file.lines(), start=1):
         if not line.strip() or line.startswith("# "):
             continue
-        name, _, rest = line.partition(":") if ":" in line else ("", "", line)
+        name, rest = ["", *re.split("[:：]", line, maxsplit=1)][-2:]
         words = split_line(rest)
         if not words or (name := name.strip() or words[0]) in topics:
             raise file.error(number, "expected a new topic's name, a colon, and its words.")
