@@ -151,6 +151,14 @@ def test_a_frame_of_ratings_is_fitted_as_its_file_is(write, frame):
     assert of_frame.evaluate(frame)["rmse"] == of_file.evaluate(path)["rmse"]
 
 
+def test_pairs_are_taken_neither_for_a_matrix_nor_for_whole_rows():
+    frame = pd.DataFrame(RATINGS, columns=["user", "item", "rating"])
+    with pytest.raises(LatentiaError, match="no column of values"):
+        SoftImpute().fit(frame[["user", "item"]])
+    with pytest.raises(LatentiaError, match="lists pairs"):
+        SoftImpute(0.5).fit_transform(frame)
+
+
 def test_a_frame_of_measurements_stays_a_matrix():
     frame = pd.DataFrame(RNG.integers([20, 150, 50], [70, 190, 90], (200, 3)), columns=[*"abc"])
     assert SoftImpute(1.0).fit(frame).n_features_in_ == 3

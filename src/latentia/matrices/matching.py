@@ -92,6 +92,13 @@ def new_rows(
 ) -> Entries:
     """Return the entries of rows that have the matrix's columns."""
     if is_table(data):
+        source = record.source
+        listing = source.names if source and source.format == "triples" else None
+        if listing and {*listing[:2]} <= {*labels.labels_of(data)}:
+            raise LatentiaError(
+                f"X lists pairs of {listing[0]!r} and {listing[1]!r}, where whole rows are "
+                "expected. Give those two columns to predict, or pivot the frame."
+            )
         data = frames.read_frame(data, Layout(format="wide"), earlier_of(matrix, record))
     entries = _in_fitted_order(matrix, data, record.cells)
     if entries.shape[1] != matrix.shape[1]:

@@ -121,6 +121,7 @@ def drawn(kind, size):
         "degrees": rng.normal(12, 7, size).round(),
         "price": rng.choice([19, 49, 149, 299], size),
         "dose": rng.choice([0, 1, 2, 4], size),
+        "thirds": rng.choice([-1 / 3, 0, 1 / 3, 1], size),
         "sides": rng.choice([1, 2], size),
     }[kind]
 
@@ -158,6 +159,7 @@ def test_every_code_is_found(kind, codes, size):
         ("price", [999] * 9),
         ("dose", [8] * 9),
         ("sides", [-2, -1] * 9),
+        ("thirds", [-1] * 30),
         ("year", [1999, 1888]),
     ],
 )

@@ -60,7 +60,7 @@ def _stands_apart(rest: Floats, codes: Floats, sign: int) -> bool:
             gap >= (0.1 if is_heap else 0.25 if len(codes) > 2 else 1) * extent and not is_chosen
         )
     if (levels % 1).any():
-        return bool(len(codes) > 2 and gap >= extent / 2)
+        return bool(len(codes) > 2 and codes[0] >= 8 and gap >= extent / 2)
     # Among whole numbers, only a scale from 0 or 1 leaves single digits free.
     is_free = is_scale and sign > 0 and levels[0] in (0, 1) and codes[-1] >= 8
     return bool(is_free and gap >= (2 if len(codes) > 2 else extent))

@@ -257,14 +257,14 @@ class Roles:
         """Return whether the names say so, or pairs of ids recur far less than chance has it."""
         known = self.named([None] * 3)
         (row, column, value), _ = self.triple(known)
-        if row is None or column is None or value is None:
+        if row is None or column is None:
             return False
         if not (self._may_be_ids(row) and self._may_be_ids(column)):
             return False
         ids = self.cells.ids(row), self.cells.ids(column)
         if None not in known[:2]:
             return known[2] is not None or len(set(ids[0])) < len(ids[0])
-        return _too_few_recur(*ids) and self.are_triples()
+        return value is not None and _too_few_recur(*ids) and self.are_triples()
 
     def lacks_a_column(self) -> bool:
         """Return whether there are only ids and values, with no gap to fill."""
@@ -285,7 +285,8 @@ class Roles:
         """Return whether a column of text has gaps among numbers with one unit, such as 12 kg."""
         units = {_DIGITS.sub("0", cell, count=1) for cell in self._given[place]}
         has_one_unit = len(units) == 1 and "0" in min(units) and len(min(units)) < 9
-        return has_one_unit and not self.is_numeric(place) and self._has_gaps(place)
+        is_text = not (self.is_numeric(place) or self.type_of(place) == "date")
+        return has_one_unit and is_text and self._has_gaps(place)
 
     def _answers(self, places: Iterable[int]) -> list[int]:
         """Return the columns that spell out both yes and no. Ticks alone have no gaps to fill."""
