@@ -68,7 +68,7 @@ def study(inferred, labels, second, n_runs):
 def main():
     """Run the benchmark."""
     options = parser(__doc__)
-    options.add_argument("--runs", type=int, default=100)
+    options.add_argument("--runs", type=int, default=50)
     options = options.parse_args()
     warnings.simplefilter("ignore", latentia.LatentiaWarning)
     results = Results("validation", options, ["scikit-learn", "krippendorff"])

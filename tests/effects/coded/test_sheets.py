@@ -101,6 +101,12 @@ def test_a_blank_row_among_written_noes_is_not_done_though_every_other_has_a_cat
     assert read_codes(sheet, CORPUS).rows.tolist() == [0, 2, 3]
 
 
+def test_the_row_at_which_a_coder_stopped_is_not_done():
+    sheet = {"row": range(4), "a": [1, 0, 1, None], "b": [0, 1, None, None]}
+    with pytest.warns(LatentiaWarning, match="1 documents with no answer for 'b'"):
+        assert read_codes(sheet, CORPUS).rows.tolist() == [0, 1]
+
+
 def test_noes_that_were_filled_down_are_not_taken_for_reading():
     sheet = STYLES["numbers"].copy()
     sheet.loc[70:, NAMES] = "0"

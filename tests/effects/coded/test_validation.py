@@ -140,9 +140,12 @@ def test_the_verdicts_say_how_a_topic_differs_from_its_name():
     table = found.to_frame()
     assert table.verdict.tolist() == ["measures", "measures", "broader", "narrower", "too few"]
     assert (table.topic[1], table.topic_is_named[1]) == (0, False)
-    assert "finds most): pets; animals." in str(found)
+    assert "finds most: pets; animals." in str(found)
     swapped = validate(MODEL, CORPUS, codes[["row"]].assign(space=TRUTH.pets))
-    assert "Not measured by the topic: space." in str(swapped)
+    assert "The topic does not measure it: space." in str(swapped)
+    few = codes.groupby("pets").head(6)[["row", "pets"]].assign(probability=0.02)
+    few.loc[few.index[few.pets == 0][0], "pets"] = 1
+    assert validate(MODEL, CORPUS, few).to_frame().verdict[0] == "probably measures"
     with pytest.raises(LatentiaError, match="no category"):
         validate(MODEL, CORPUS, codes, keywords={"cats": ["cat"]})
     with pytest.warns(LatentiaWarning, match="no document has: 'zebra'"):

@@ -14,7 +14,8 @@ from latentia.effects.coded.codes import Codes
 from latentia.effects.coded.headings import MODEL_LABELLED, heading_of
 from latentia.effects.coded.inputs import without_words
 from latentia.effects.coded.sample import Sample
-from latentia.effects.coded.sheets.marks import NO_LABEL, mark_in, split_labels
+from latentia.effects.coded.sheets.labels import NO_LABEL, split_labels
+from latentia.effects.coded.sheets.marks import mark_in
 from latentia.effects.coded.sheets.reading import codes_of
 from latentia.effects.notes import caution
 from latentia.io.frames import as_text

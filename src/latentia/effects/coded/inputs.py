@@ -11,11 +11,12 @@ from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.model import TopicModel
 
 
-def with_topics(model: object) -> TopicModel:
+def with_topics(model: object, file: object = None) -> TopicModel:
     """Return a model that has topics, or say that it has none."""
     if not isinstance(model, TopicModel):
         raise LatentiaError(
-            f"{type(model).__name__} has no topics to check. Give a fitted LDA, PLSA or Mixture."
+            f"{file}: " * (file is not None)
+            + f"{type(model).__name__} has no topics to check. Give a fitted LDA, PLSA or Mixture."
         )
     return model
 

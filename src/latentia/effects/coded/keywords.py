@@ -16,6 +16,12 @@ from latentia.topics.measures.documents import DocumentTopics
 _SHORTEST_PREFIX = 4  # letters. A shorter one, as art*, finds too much else
 
 
+def _with_star(word: str) -> str:
+    """Return a pattern for a word's other forms, as land* for lands."""
+    start = next((s for s in (word.removesuffix("s"), word) if len(s) >= _SHORTEST_PREFIX), None)
+    return f"{start}*" if start else word
+
+
 @dataclass(frozen=True)
 class Search:
     """Documents × ``terms``, with every token as it is spelled."""
@@ -62,5 +68,5 @@ class Search:
         """Return the words of a category's name that occur, with * for their longer forms."""
         words = tokenizer_named(self.tokenizer)(name.replace("_", " ").lower())
         words = [word for word in words if word not in self.lexicon.stop]
-        stars = [w + "*" * (len(w) >= _SHORTEST_PREFIX) for w in words if re.search(r"[^\W\d]", w)]
+        stars = [_with_star(word) for word in words if re.search(r"[^\W\d]", word)]
         return [word for word in dict.fromkeys(stars) if self._occurrences(word).any()]

@@ -51,7 +51,7 @@ def code(
     from latentia.effects.coded.sheets.writing import check_new
 
     check_new(output)
-    model = with_topics(files.load(file, n_jobs=threads))
+    model = with_topics(files.load(file, n_jobs=threads), file)
     corpus = families.of(model, file).read(input, layout)
     categories = dict(each.partition("=")[::2] for each in category) if category else None
     sample = draw_sample(model, corpus, n, seed, categories=categories, after=after)

@@ -39,7 +39,7 @@ def intrusion(
 
     if bool(output) == bool(answers):
         raise LatentiaError("Give either -o to write a task, or --answers to score one.")
-    model = with_topics(files.load(file, n_jobs=threads))
+    model = with_topics(files.load(file, n_jobs=threads), file)
     if output is None:
         scores = score_intrusion(model, answers)
         record = {"level": scores.level, "n_undone": scores.n_undone, "scores": [*scores.records]}

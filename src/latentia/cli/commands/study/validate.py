@@ -47,7 +47,7 @@ def validate(
         )
     if output:
         files.check_table_output(output)
-    model = with_topics(files.load(file, n_jobs=threads))
+    model = with_topics(files.load(file, n_jobs=threads), file)
     corpus = families.of(model, file).read(input, layout)
     words = dict(each.rpartition("=")[::2] for each in keywords or ())
     found = validating.validate(

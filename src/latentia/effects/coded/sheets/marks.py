@@ -1,11 +1,7 @@
 """From what coders typed to yes, no and no answer: a column for each category, or one of labels."""
 
-import difflib
 import math
-import re
-from collections import Counter
 from dataclasses import dataclass
-from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +16,7 @@ from latentia.effects.coded.headings import (
     names_labels,
     role_of,
 )
+from latentia.effects.coded.sheets.labels import read_labels
 from latentia.effects.coded.sheets.sheet import Sheet
 from latentia.effects.notes import caution
 from latentia.io.tables import plain_name
@@ -32,12 +29,8 @@ Mask = NDArray[np.bool_]
 _CROSSES = frozenset("xX×✗✘❌хХ")  # the last two are Cyrillic
 _TICKS = frozenset("✓✔✅√○◯")
 _SIGNS = dict.fromkeys([*_CROSSES, *_TICKS, *"+☑☒"], 1.0) | {"☐": 0.0}
-NO_LABEL = {"none", NONE, "none of the above", "no category", *DASHES}
-_ALWAYS_APART = re.compile(r"[;|\n；]")
-_PERHAPS_APART = re.compile(r"[,/+&，、]|[.。]$")
-_QUOTED = r"""(['"])((?:(?!\1).)*)\1"""
-_LIST = re.compile(rf"\[(?:{_QUOTED}[, ]*)*\]")
-_LIKE = 0.8  # of two labels' letters in common, for one to be taken for a slip
+#: Rows of yeses and blanks that show a coder to have stopped writing noes. Fewer are half done.
+_HABIT = 3
 
 
 @dataclass(frozen=True)
@@ -101,6 +94,11 @@ def _ticked(sheet: Sheet, role: str) -> Floats:
     return np.full(len(sheet), np.nan)
 
 
+def _is_read(sheet: Sheet) -> Mask:
+    """Return whether each record is said to be done, whatever its categories' cells hold."""
+    return np.asarray((_ticked(sheet, "none") == 1) | (_ticked(sheet, "done") == 1))
+
+
 def answered(values: Floats) -> Mask:
     """Return whether each record has an answer for any category."""
     return np.asarray(~np.isnan(values).all(axis=1))
@@ -117,12 +115,14 @@ def _blank_noes(values: Floats, is_blank: Mask, is_read: Mask) -> Mask:
     unfinished = {row.tobytes() for row in is_blank[has_no.any(axis=1)]}
     is_ticked = has_answer & ~has_no.any(axis=1)
     is_ticked &= np.array([row.tobytes() not in unfinished for row in is_blank], bool)
+    writes_noes = (has_no.any(axis=1) & (values == 1).any(axis=1)).any()
+    if writes_noes and (is_ticked & is_blank.any(axis=1)).sum() < _HABIT:
+        is_ticked[:] = False
     only_yeses = (values == 1).any(axis=0) & ~has_no.any(axis=0)
     means_no = (is_ticked | is_read)[:, None] | (has_answer[:, None] & only_yeses)
     # An empty column is a category never found, if blanks are how this coder says no.
     is_empty = is_blank.all(axis=0)
     leaves_blanks = (means_no & is_blank)[:, ~is_empty].any() or np.all(is_empty)
-    writes_noes = (has_no.any(axis=1) & (values == 1).any(axis=1)).any()
     means_no[:, is_empty] = (has_answer | is_read)[:, None] & leaves_blanks & ~writes_noes
     return np.asarray(means_no & is_blank)
 
@@ -144,7 +144,7 @@ def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> 
     has_none = _ticked(sheet, "none") == 1
     if (both := has_none & (values == 1).any(axis=1)).any():
         raise sheet.error(int(both.argmax()), f"has both a category and {NONE!r}. Remove one.")
-    is_read = has_none | (_ticked(sheet, "done") == 1)
+    is_read = _is_read(sheet)
     writing_noes = set()
     for coder in set(coders):
         own = np.array(coders) == coder
@@ -157,66 +157,6 @@ def _of_columns(sheet: Sheet, columns: dict[str, Floats], coders: list[str]) -> 
                 writing_noes.add(coder)
             values[own] = np.where(means_no, 0, values[own])
     return Marks(list(map(category_of, columns)), values, writing_noes=frozenset(writing_noes))
-
-
-def _parts(cell: str) -> list[str]:
-    """Return what is surely apart in a cell, which may be a list as pandas or JSON writes it."""
-    if _LIST.fullmatch(cell):
-        return [quoted for _, quoted in re.findall(_QUOTED, cell)] or ["none"]
-    return [" ".join(part.split()) for part in _ALWAYS_APART.split(cell) if part.strip()]
-
-
-def split_labels(cells: list[str], known: set[str]) -> list[list[str]]:
-    """Return each cell's labels. Commas and full stops go where the rest is seen without them."""
-    parts = list(map(_parts, cells))
-    distinct = {plain_name(part) for cell in parts for part in cell}
-    seen = Counter(plain_name(each) for part in distinct for each in _PERHAPS_APART.split(part))
-    alone = known | distinct | NO_LABEL
-
-    def pieces(part: str) -> list[str]:
-        each = [piece.strip() for piece in _PERHAPS_APART.split(part) if piece.strip()]
-        are_labels = all(plain_name(p) in alone or seen[plain_name(p)] > 1 for p in each)
-        is_list = are_labels and any(plain_name(p) in alone for p in each)
-        return each if is_list and plain_name(part) not in known else [part]
-
-    return [[label for part in cell for label in pieces(part)] for cell in parts]
-
-
-def _remark_on_slips(sheet: Sheet, names: list[str], counts: Floats, notes: list[str]) -> None:
-    common = [name for name, count in zip(names, counts, strict=True) if count > 2]
-    for name, count in zip(names, counts, strict=True):
-        is_rare = 0 < count <= 2 and not re.search(r"\d", name)
-        likeness = max(_LIKE, 1 - 1.2 / len(name))  # about one letter wrong, however long it is
-        if is_rare and (like := difflib.get_close_matches(name, common, 1, likeness)):
-            caution(
-                notes,
-                f"{sheet.name}: the label {name!r} counts as a category of its own. If it is a "
-                f"slip for {like[0]!r}, correct it.",
-            )
-
-
-def _of_labels(sheet: Sheet, headings: list[str], known: list[str], notes: list[str]) -> Marks:
-    cells = ["\n".join(row) for row in zip(*map(sheet.columns.__getitem__, headings), strict=True)]
-    labels = split_labels(cells, set(map(plain_name, known)))
-    is_read = (_ticked(sheet, "none") == 1) | (_ticked(sheet, "done") == 1)
-    spellings = Counter(label for cell in labels for label in cell)
-    used = set(map(plain_name, spellings)) - NO_LABEL
-    if not set(map(plain_name, known)) >= set(filterfalse(is_gap, used)):
-        known = [name for name in known if plain_name(name) in used]  # another scheme was coded
-    names: dict[str, str] = {}
-    for label in [*known, *(label for label, _ in spellings.most_common())]:
-        if label in known or not (is_gap(label) or plain_name(label) in NO_LABEL):
-            names.setdefault(plain_name(label), label)
-    # Numbered labels come in the order of their numbers.
-    order = sorted(names, key=lambda name: (len(name) if name.isdecimal() else math.inf, name))
-    values = np.full((len(sheet), len(order)), np.nan)
-    for place, cell in enumerate(labels):
-        own = set(map(plain_name, cell))
-        if is_read[place] or own & names.keys() or own & NO_LABEL:
-            values[place] = [name in own for name in order]
-    categories = [names[name] for name in order]
-    _remark_on_slips(sheet, categories, np.nansum(values, axis=0), notes)
-    return Marks(categories, values, are_labels=True)
 
 
 def marks_of(sheet: Sheet, notes: list[str]) -> Marks:
@@ -238,7 +178,8 @@ def marks_of(sheet: Sheet, notes: list[str]) -> Marks:
                 f"{sheet.name}: has no column of yes and no, and any of {listed(others)} may hold "
                 "the labels. Name that one 'label'."
             )
-        marks = _of_labels(sheet, headings, list(map(category_of, columns)), notes)
+        known = list(map(category_of, columns))
+        marks = Marks(*read_labels(sheet, headings, known, _is_read(sheet), notes), are_labels=True)
         others = [heading for heading in others if heading not in headings]
     else:
         marks = _of_columns(sheet, columns, coders)

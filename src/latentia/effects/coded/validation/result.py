@@ -19,13 +19,15 @@ from latentia.views.tables import Block, Right, Table
 #: With fewer cases, even a perfect recall has a 95% interval that reaches below a half.
 _FEWEST = 6
 _VERDICTS = {
-    "measures": "Measured by the topic (most of what it finds is right, and it finds most)",
-    "probably": "Probably measured, but more codes are needed to be sure",
-    "narrower": "The topic is narrower (what it finds is mostly right, but it misses most)",
-    "broader": "The topic is broader (it finds most, but is mostly about other things)",
-    "doubtful": "Probably not measured, but more codes are needed to be sure",
-    "fails": "Not measured by the topic",
-    "no topic": "Found by no topic",
+    "measures": "The topic measures it, since it is mostly right and finds most",
+    "probably measures": "The topic probably measures it",
+    "narrower": "The topic is narrower, since it is mostly right but misses most",
+    "probably narrower": "The topic is probably narrower, and misses most",
+    "broader": "The topic is broader, since it finds most but is mostly about other things",
+    "probably broader": "The topic is probably broader, and mostly about other things",
+    "fails": "The topic does not measure it",
+    "probably fails": "The topic probably does not measure it",
+    "no topic": "No topic finds it",
     "too few": "Too few cases to tell",
 }
 
@@ -51,15 +53,16 @@ class Check:
         precision, recall, _ = self.model
         if self.n_cases < _FEWEST and not (self.is_named and precision.upper < 0.5):
             return "too few"
-        if precision.lower > 0.5 and recall.lower > 0.5:
-            return "measures"
-        if precision.upper < 0.5:
-            return "broader" if recall.estimate > 0.5 and self.n_cases >= _FEWEST else "fails"
-        if recall.upper < 0.5:
-            return "narrower" if precision.estimate > 0.5 else "fails"
         if self.topic is None:
             return "no topic"
-        return "probably" if precision.estimate > 0.5 and recall.estimate > 0.5 else "doubtful"
+        is_right = precision.estimate > 0.5
+        finds_most = recall.estimate > 0.5 and self.n_cases >= _FEWEST
+        kind = [["fails", "broader"], ["narrower", "measures"]][is_right][finds_most]
+        if kind == "fails":
+            is_sure = precision.upper < 0.5 or recall.upper < 0.5
+        else:
+            is_sure = not any(each.lower <= 0.5 <= each.upper for each in (precision, recall))
+        return kind if is_sure else f"probably {kind}"
 
 
 def _cells(name: str, interval: Interval) -> dict[str, float]:
