@@ -164,6 +164,8 @@ def test_metas_download_gives_its_chats_or_its_posts(write):
 WHATSAPP = {
     "android": "3/14/24, 9:05\u202fPM - Messages are encrypted. Tap to learn more.\n"
     "3/14/24, 9:05\u202fPM - Host: Note: owls\nhunt\n3/15/24, 8:00 AM - Guest: <Media omitted>\n",
+    "german": "14.03.24, 9:05 nachm. - Host: Note: owls\nhunt\n"
+    "15.03.24, 8:00 vorm. - Guest: <Medien ausgeschlossen>\n",
     "iphone": "[14.03.24, 21:05:00] Host: Note: owls\r\nhunt\r\n"
     "\u200e[15.03.24, 08:00:00] Guest: \u200eimage omitted\r\n",
 }
@@ -180,3 +182,11 @@ def test_whatsapp_gives_a_document_a_message(write, phone):
             ["Note: owls\nhunt", ""],
             ["Host", "Guest"],
         )
+
+
+@pytest.mark.parametrize(
+    "said", [("woke up", "walked", "lunch: soup"), ("INFO: up", "ERROR: down")]
+)
+def test_a_diary_or_a_log_is_no_chat(write, said):
+    lines = [f"14/03/24, 10:00 - {each}" for each in said]
+    assert read_corpus(write("a.txt", "\n".join(lines))).texts == lines

@@ -25,13 +25,14 @@ _META_KEYS = (
     {"creation_timestamp", "uri"},
     {"media", "creation_timestamp"},
 )
-_DAY = r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?,? "
-_HALF = r"(?: ?[AaPp]\.? ?[Mm]\.?)?"
+_DAY = r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?,? (?:[^\W\dA-Z]{1,6} ?)?"  # and a word such as "at"
+_HALF = r"(?: ?(?:[AaPp]\.? ?[Mm]\.?|[^\W\dA-Z]{1,12}\.?|Uhr))?"  # of the day
 #: The start of a message, as iPhones and as Android phones write it.
 _WHATSAPP = re.compile(
-    rf"(?:\[(?P<ios>{_DAY}\d\d?[:.]\d\d[:.]\d\d{_HALF})\] (?=[^:]{{1,80}}:)"
-    rf"|(?P<android>{_DAY}\d\d?[:.]\d\d{_HALF}) - )(?:(?P<sender>[^:]{{1,80}}):(?: |$))?"
+    rf"(?:\[(?P<ios>{_DAY}\d\d?[:.]\d\d(?:[:.]\d\d)?{_HALF})\] (?=[^:]{{1,80}}:)"
+    rf"|(?P<android>{_DAY}\d\d?[:.]\d\d{_HALF}) [-–] )(?:(?P<sender>[^:]{{1,80}}):(?: |$))?"
 )
+_LOG_LEVELS = {"DEBUG", "INFO", "WARN", "WARNING", "ERROR"}
 #: What stands for a picture or the like. iPhones mark all that WhatsApp itself says.
 _PLACEHOLDER = re.compile(r"\u200e.*|<[^<>]{1,40}> *$|^\S+-WA\d+\.\w+ \(.*\) *$", re.MULTILINE)
 
@@ -133,9 +134,14 @@ def _opening(line: str) -> tuple[re.Match[str] | None, str]:
 
 
 def looks_like_whatsapp(head: list[str]) -> bool:
-    """Return whether the first line has WhatsApp's date and time, and some line a sender."""
+    """Return whether lines start with WhatsApp's date and time, and are no diary or log."""
     found = [_opening(line)[0] for line in head]
-    return bool(found[0]) and any(each and each["sender"] for each in found)
+    senders = [each["sender"] for each in found if each]
+    named = list(filter(None, senders))
+    if not found[0] or not named or not _LOG_LEVELS.isdisjoint(named):
+        return False
+    # A group's first lines may be mostly notices of who joined.
+    return 2 * len(named) >= len(senders) or len(set(named)) < len(named) or "end-to-end" in head[0]
 
 
 def read_whatsapp(file: TextFile) -> Columns:
