@@ -74,6 +74,7 @@ def _serve() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError):  # a lower limit is set already
             resource.setrlimit(resource.RLIMIT_DATA, (memory + _LIBRARIES,) * 2)
+    outcome: tuple[Any, str | None]
     with answer:
         try:
             outcome = globals()[name](content, *arguments), None

@@ -150,7 +150,7 @@ def _continues_header(first: list[str], row: list[str], below: list[list[str]]) 
     """Return whether a row holds choices, units or questions. An answer has a number or a text."""
     if _is_subheading(first, row, below):
         return True
-    typed, others = [], []
+    typed, others = list[str](), list[str]()
     for cell, cells in _columns(row, below):
         fits = _fits(cell, cells) if len(cells) > 1 else None
         if fits and not (_RANGE.fullmatch(cell) and not any(map(_RANGE.fullmatch, cells))):
