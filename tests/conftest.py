@@ -46,6 +46,7 @@ def pytest_runtest_protocol(item):
     with pytest.MonkeyPatch.context() as patch:
         if not (is_example or item.get_closest_marker("consensus") or item.config.option.consensus):
             patch.setattr(runs, "_MOST_TOPICS", 0)
+            patch.setattr("latentia.effects.refits.runs._FRESH_RUNS", 0)  # and its effects no more
         return (yield)
 
 

@@ -16,7 +16,7 @@ from latentia.effects.coded.sheets.reading import codes_of
 from latentia.effects.covariates import Covariates
 from latentia.effects.formulas.parsing import Formula
 from latentia.effects.formulas.terms import Terms
-from latentia.effects.refits.designs import METHODS, design_for, measure
+from latentia.effects.refits.designs import DESIGNS, design_for, measure
 from latentia.effects.refits.topic_fit import TopicFit
 from latentia.effects.regression.least_squares import Regression
 from latentia.effects.result import Effects
@@ -129,7 +129,7 @@ def estimate_effects(
     """
     model = topic_model(model)
     parsed = Formula(formula)
-    design = check_choice("design", design, ("auto", *METHODS))
+    design = check_choice("design", design, ("auto", *DESIGNS))
     scope = check_choice("scope", scope, tuple(SCOPES))
     level = check_float("level", level, 0.5, 0.9999)
     _check_options(codes is not None, design, scope)

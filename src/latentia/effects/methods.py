@@ -108,8 +108,15 @@ def _measuring(fit: TopicFit) -> str:
 def _variation(fit: TopicFit) -> str:
     if fit.measurement.design == "fixed":
         return "The topics were taken as given, so the intervals leave out their uncertainty."
-    return (
+    measurement = fit.measurement
+    sentences = [
         f"The variance includes that of the topics, from refits to "
-        f"{len(fit.measurement.unmixed.shifts)} random halves of those documents (McCarthy 1969). "
-        "It leaves out the choice of the number of topics, and of the seed."
-    )
+        f"{len(measurement.unmixed.shifts)} random halves of those documents (McCarthy 1969)."
+    ]
+    if runs := measurement.runs:
+        others = "further runs of the fit" if runs.are_fresh else "replicates of the consensus"
+        sentences.append(
+            f"It also includes the variation between runs, from the same estimates under "
+            f"{len(runs)} {others}."
+        )
+    return " ".join([*sentences, f"It leaves out {measurement.left_out}."])

@@ -120,7 +120,12 @@ def _run(settings: dict[str, Any], record: FitRecord) -> Iterator[str]:
     if tried := [trial["n_topics"] for trial in record.topic_choice]:
         yield f"That number was chosen among {in_words(sorted(tried))} on held-out documents."
     if record.n_runs > 1:
-        yield f"The topics are the consensus of {record.n_runs} runs from different random starts."
+        yield (
+            f"The topics started from the consensus of {record.n_runs:,} short runs from random "
+            "starts, pooled by their singular vectors and a varimax rotation."
+        )
+    if record.algorithm == "batches":
+        yield "The documents came in batches, and each batch carried the fit on."
     for setting, over in _PRIORS.items():
         if settings.get(setting) is not None:
             yield f"The Dirichlet prior on {over} was fixed at {settings[setting]}."

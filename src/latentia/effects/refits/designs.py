@@ -9,9 +9,11 @@ from scipy.optimize import linear_sum_assignment
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised
 from latentia.core.errors import LatentiaError, listed, option
+from latentia.core.methods import in_words
 from latentia.core.validation import draw_seed
 from latentia.effects.notes import caution
 from latentia.effects.refits.chains import AdmixtureChain, MixtureChain
+from latentia.effects.refits.runs import Runs, runs_of
 from latentia.effects.refits.unmixing import LEAST_TOKENS, Unmixed, refit
 from latentia.effects.sample import Sample
 from latentia.text.counts import canonical
@@ -21,17 +23,7 @@ from latentia.topics.measures.unmixing import unbiased_weights, word_shares
 from latentia.topics.measures.words import Topics
 from latentia.topics.model import TopicModel
 
-#: What each design does, and what its intervals leave out.
-METHODS = {
-    "refit": "The topics were refitted to these documents. Intervals include their uncertainty, "
-    "from refits to random halves. The intervals leave out the choice of the number of topics, and "
-    "other topics that another seed could find.",
-    "split": "The topics were found anew in half of the documents, and the effects were estimated "
-    "on the other half. Intervals include the topics' uncertainty. The intervals leave out the "
-    "choice of the number of topics, and other topics that another split could find.",
-    "fixed": "The topics were taken as given, which suits topics that were not fitted to these "
-    "documents. The intervals leave out all uncertainty in the topics.",
-}
+DESIGNS = ("refit", "split", "fixed")
 #: The sampler that carries on from a model's topics, by its ``topic_scope``.
 _CHAINS = {"token": AdmixtureChain, "document": MixtureChain}
 _TOO_FEW = "Effects need two or more topics with tokens. Fit more topics."
@@ -63,6 +55,34 @@ class Measurement:
     concentration: float
     #: The documents that the topics were refitted to.
     n_refitted: int
+    runs: Runs
+
+    @property
+    def method(self) -> str:
+        """What the design did, and what its intervals leave out."""
+        if self.design == "fixed":
+            return (
+                "The topics were taken as given, which suits topics that were not fitted to these "
+                "documents. The intervals leave out all uncertainty in the topics."
+            )
+        done = "The topics were refitted to these documents."
+        if self.design == "split":
+            done = (
+                "The topics were found anew in half of the documents, and the effects were "
+                "estimated on the other half."
+            )
+        runs = ", and the variation between runs" if self.runs else ""
+        return (
+            f"{done} Intervals include the topics' uncertainty, from refits to random halves"
+            f"{runs}. The intervals leave out {self.left_out}."
+        )
+
+    @property
+    def left_out(self) -> str:
+        """The choices that the intervals of a refit do not allow for."""
+        choices = ["the choice of the number of topics"]
+        choices += ["the choice of split"] * (self.design == "split")
+        return in_words(choices + ["other topics that another run could find"] * (not self.runs))
 
 
 def design_for(model: TopicModel, counts: Counts, notes: list[str]) -> str:
@@ -96,8 +116,9 @@ def measure(
     topics = model.fitted_topics()
     topic_word = model.topic_word_
     sampler = None if design == "fixed" else _sampler(model, design)
+    fitted = model
     if design == "split":
-        topics, topic_word = _found_anew(model, documents.take(sample.learning), rng, notes)
+        fitted, topics, topic_word = _found_anew(model, documents.take(sample.learning), rng, notes)
     n_topics = len(topic_word)
     live = np.arange(n_topics)
     if design != "fixed":
@@ -117,6 +138,7 @@ def measure(
     shifts = np.zeros((0, n_topics, n_topics))
     refit_similarity = np.full(n_topics, np.nan)
     rows: Integers = np.arange(0)
+    runs = Runs()
     if sampler is not None:
         rows = _affordable(counts, sample.learning, len(live), rng, notes)
         rest = np.setdiff1d(np.arange(counts.shape[0]), rows)
@@ -128,13 +150,22 @@ def measure(
         shifts = np.zeros((len(found.shifts), n_topics, n_topics))
         shifts[:, live[:, None], live] = np.nan_to_num(found.shifts)
         refit_similarity[live] = found.refit_similarity
+        runs = runs_of(fitted, documents.take(rows), rng, notes)
     unmixed = Unmixed(weights, shifts, refit_similarity)
     _remark_on(unmixed, topics, notes)
     topics = _without_seed_names(topics, model, refit_similarity < _LOOSE, notes)
     prior = getattr(model, "doc_topic_prior_", 0.01 if model.topic_scope == "document" else 1.0)
     n_refitted = len(np.unique(sample.covariates.documents[rows]))
     return Measurement(
-        design, counts, topics, topic_word, unmixed, as_given, float(np.sum(prior)), n_refitted
+        design,
+        counts,
+        topics,
+        topic_word,
+        unmixed,
+        as_given,
+        float(np.sum(prior)),
+        n_refitted,
+        runs,
     )
 
 
@@ -167,7 +198,7 @@ def _affordable(
 
 def _found_anew(
     model: TopicModel, documents: Documents, rng: np.random.Generator, notes: list[str]
-) -> tuple[Topics, Floats]:
+) -> tuple[TopicModel, Topics, Floats]:
     """Fit from scratch, and number each new topic as the model's that it is most like."""
     topics = model.fitted_topics()
     if model.fitted_topics().is_merged:
@@ -194,7 +225,7 @@ def _found_anew(
     names = [None if k in unlike else name for k, name in enumerate(topics.names)]
     found = replace(topics, topic_word=new.topic_word[order], shares=new.shares[order], names=names)
     is_lost = [new.names[k] != name for k, name in zip(order, names, strict=True)]
-    return _without_seed_names(found, model, is_lost, notes), again.topic_word_[order]
+    return again, _without_seed_names(found, model, is_lost, notes), again.topic_word_[order]
 
 
 def _without_seed_names(

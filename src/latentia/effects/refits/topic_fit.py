@@ -8,7 +8,7 @@ import numpy as np
 from latentia.core.arrays import Floats
 from latentia.effects.fit import Fit
 from latentia.effects.outcomes import Outcomes
-from latentia.effects.refits.designs import METHODS, Measurement
+from latentia.effects.refits.designs import Measurement
 from latentia.effects.regression.least_squares import Estimates
 
 
@@ -26,7 +26,7 @@ class TopicFit(Fit):
     @property
     def method(self) -> str:
         """What the design did, and what its intervals leave out."""
-        return METHODS[self.measurement.design]
+        return self.measurement.method
 
     @property
     def responses(self) -> Floats:
@@ -53,7 +53,7 @@ class TopicFit(Fit):
         return self.estimate(combinations).columns(self.level)
 
     def estimate(self, combinations: Floats, sums: Floats | None = None) -> Estimates:
-        """Estimate combinations of the terms, with the variance of any refit added.
+        """Estimate combinations of the terms, with the variance of any refits and runs added.
 
         The estimates are for each topic, or for each column of ``sums``, which has a 1 for each of
         the topics that it adds up.
@@ -62,10 +62,24 @@ class TopicFit(Fit):
         found = self.regression.estimate(
             combinations, _summed(coefficients, sums), _summed(residuals, sums)
         )
-        if not len(shifts := self.measurement.unmixed.shifts):
-            return found
-        moves = np.nan_to_num(combinations @ coefficients) @ _summed(shifts, sums)
-        return found.plus(moves.var(axis=0, ddof=1), min(len(shifts), self.sample.n_clusters) - 1)
+        if len(shifts := self.measurement.unmixed.shifts):
+            moves = np.nan_to_num(combinations @ coefficients) @ _summed(shifts, sums)
+            n_independent = min(len(shifts), self.sample.n_clusters)
+            found = found.plus(moves.var(axis=0, ddof=1), n_independent - 1)
+        if runs := self.measurement.runs:
+            moves = combinations @ _summed(self._by_run, sums)
+            found = found.plus(*runs.variance(moves))
+        return found
+
+    @cached_property
+    def _by_run(self) -> Floats:
+        """Runs × terms × topics: how each other run would change the coefficients."""
+        measurement, rows = self.measurement, self.sample.rows
+        n_parts = np.array(list(map(len, measurement.topics.sources)))
+        differences = measurement.runs.differences(
+            measurement.counts[rows], measurement.as_given[rows], self.responses, n_parts
+        )
+        return np.array([self.regression.solve(each)[0] for each in differences])
 
 
 def _summed(by_topic: Floats, sums: Floats | None) -> Floats:

@@ -49,7 +49,7 @@ class Question:
         source = self.source
         counts = source.counts if isinstance(source, Corpus) else source
         tables = (self.options[name] for name in ("data", "cluster", "weights"))
-        rules = {name: self.options.get(name) for name in ("missing", "types")}
+        rules = {name: self.options[name] for name in ("missing", "types")}
         documents = Documents(counts, []).with_source(source)
         covariates = Covariates.of(documents, None, *tables, **rules)
         named = (self.options[name] for name in ("cluster", "weights"))

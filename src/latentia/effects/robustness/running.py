@@ -1,20 +1,18 @@
 """``robustness``: fit under every combination of choices, and estimate the same effects on each."""
 
 import copy
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import product
 from numbers import Integral
 from statistics import median_low
 from typing import Any, Literal
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError, LatentiaWarning, listed, option
+from latentia.core.errors import LatentiaError, listed, option
 from latentia.core.estimator import clone
 from latentia.core.validation import Seed, check_float, check_random_state
 from latentia.effects.estimating import topic_model
 from latentia.effects.notes import caution
+from latentia.effects.refits.runs import quietly, with_n_topics
 from latentia.effects.robustness import word_rules as rules
 from latentia.effects.robustness.findings import Study
 from latentia.effects.robustness.question import Following, Question
@@ -108,9 +106,8 @@ def robustness(
     given = None if model is None else _template(model)
     source = _source(corpus, given, embeddings)
     options = {"data": data, "cluster": cluster, "random_state": seed, "weights": weights}
-    options |= {"level": level}
-    options |= {n: rule for n, rule in (("missing", missing), ("types", types)) if rule is not None}
-    with _quietly():
+    options |= {"level": level, "missing": missing, "types": types}
+    with quietly():
         question = Question(source, formula, options, contrast)
 
     own = getattr(given, "random_state", None)
@@ -135,7 +132,7 @@ def robustness(
     with progress.task("Repeating the analysis", len(others)) as advance:
         for each in others:
             try:
-                with _quietly():
+                with quietly():
                     other = _fitted(first, training[each.word_rules], each, n_jobs)
                     analyses.append(following.into(other, each))
             except LatentiaError as error:
@@ -144,14 +141,6 @@ def robustness(
     _remark_on_failures(failures, len(others), notes)
     study = Study(analyses, following.topics, following.shown, following.terms, level)
     return Robustness.of(study, first, effects, failures, notes)
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Keep back what further fits would say: the first has said it of the same documents."""
-    with warnings.catch_warnings(), progress.silenced():
-        warnings.simplefilter("ignore", LatentiaWarning)
-        yield
 
 
 def _seed(random_state: Seed) -> int:
@@ -197,7 +186,7 @@ def _first(
     model = clone(given or LDA(), random_state=seed, **({"n_jobs": n_jobs} if n_jobs else {}))
     if counts == "auto":
         most = max(_CANDIDATES[0], source.shape[0] // _DOCUMENTS_PER_TOPIC)
-        with _quietly():
+        with quietly():
             return choose_topics(model, source, [each for each in _CANDIDATES if each <= most])
     if counts is not None:
         model.set_params(n_components=median_low(counts) if isinstance(counts, list) else counts)
@@ -223,7 +212,7 @@ def _training(
             f"Leave out {option('word_rules')}."
         )
     others = {}
-    with _quietly():
+    with quietly():
         if has_rules:
             source = source.read_with(rules.options_of(fitted, source))
             others = {name: rules.applied(rule, source) for name, rule in (changes or {}).items()}
@@ -242,7 +231,7 @@ def _training(
 def _fitted(
     first: TopicModel, training: Any, choices: Specification, n_jobs: int | None
 ) -> TopicModel:
-    settings = {"n_components": choices.n_topics} | ({"n_jobs": n_jobs} if n_jobs else {})
+    settings = with_n_topics(first, choices.n_topics) | ({"n_jobs": n_jobs} if n_jobs else {})
     if isinstance(training, Corpus):
         return clone(first, random_state=choices.seed, **settings).fit(training)
     return first.refitted(training, choices.seed, **settings)

@@ -1,0 +1,124 @@
+"""How much documents' weights, and so effects, differ between runs of the same fit.
+
+Each run settles on topics of its own, and a refit that carries on from them does not leave them. So
+other runs are needed. A consensus keeps replicates of itself, and for any other model a few more
+runs are fitted. Their topics are paired one to one with the model's, and taken as given to weigh
+the documents. The refit changes the model's weights almost linearly, so the same map carries each
+run's differences over, and no run needs a refit of its own.
+"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+
+from latentia.core import progress
+from latentia.core.arrays import Counts, Floats, Integers, normalised, unit_rows
+from latentia.core.errors import LatentiaError, LatentiaWarning
+from latentia.core.validation import draw_seed
+from latentia.effects.notes import caution
+from latentia.effects.refits.unmixing import LEAST_TOKENS
+from latentia.text.documents import Documents
+from latentia.topics.consensus.reliability import VARIANCE_SHARE
+from latentia.topics.measures.unmixing import unbiased_weights
+from latentia.topics.model import TopicModel
+
+#: With fewer, a topic's variance is often far too small. More would cost what a consensus does.
+_FRESH_RUNS = 4
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Other runs' topics, each as topics × words tokens."""
+
+    tokens: Sequence[Counts] = ()
+    #: Whether they are fits like the model's own, and not replicates of a consensus.
+    are_fresh: bool = False
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def variance(self, moves: Floats) -> tuple[Floats, int]:
+        """Return some estimates' variance between fits, and its degrees of freedom.
+
+        ``moves`` has how far each run is from the model. Half of their mean square is larger than
+        the runs' own variance where the model's run was an odd one, as it should be. Replicates are
+        made otherwise than a fit is, so only their spread tells.
+        """
+        if self.are_fresh:
+            return np.square(moves).mean(axis=0) / 2, len(self)
+        return VARIANCE_SHARE * moves.var(axis=0, ddof=1), len(self) - 1
+
+    def differences(
+        self, counts: Counts, as_given: Floats, refitted: Floats, n_parts: Integers
+    ) -> Iterator[Floats]:
+        """Yield how each run would change the ``refitted`` weights of some documents.
+
+        ``n_parts`` has the number of fitted topics that each of the model's is a merger of.
+        """
+        live = np.flatnonzero(~np.isnan(as_given[0]))
+        own = as_given[:, live]
+        carried = np.linalg.lstsq(own, np.nan_to_num(refitted))[0]
+        for tokens in self.tokens:
+            used = tokens.toarray()[tokens.sum(axis=1) >= LEAST_TOKENS]
+            theirs = unbiased_weights(counts, normalised(used), normalised(used.sum(axis=1)))
+            places = n_parts[live] if tokens.shape[0] > len(n_parts) else np.ones_like(live)
+            yield (theirs @ _pairing(theirs, own, places) - own) @ carried
+
+
+def _pairing(theirs: Floats, own: Floats, n_parts: Integers) -> Floats:
+    """Return their topics × ours, with a 1 for each pair. A merger takes one for each part."""
+    first, second = (unit_rows((each - each.mean(axis=0)).T) for each in (theirs, own))
+    correlations = first @ second.T
+    places = np.repeat(np.arange(len(n_parts)), n_parts)
+    rows, columns = linear_sum_assignment(correlations[:, places], maximize=True)
+    owners = correlations.argmax(axis=1)  # of any topic that is left over
+    owners[rows] = places[columns]
+    return np.eye(len(n_parts))[owners]
+
+
+def with_n_topics(model: TopicModel, n_topics: int) -> dict[str, Any]:
+    """Return the settings to change for a number of topics. A prior for each is spread evenly."""
+    settings: dict[str, Any] = {"n_components": n_topics}
+    prior = np.asarray(model.get_params().get("doc_topic_prior"))
+    if prior.ndim and len(prior) != n_topics:
+        settings["doc_topic_prior"] = float(prior.sum()) / n_topics
+    return settings
+
+
+def runs_of(
+    model: TopicModel, documents: Documents, rng: np.random.Generator, notes: list[str]
+) -> Runs:
+    """Return other runs of a model. Topics that were made from parameters came from none."""
+    fitted = model.fitted()
+    if fitted.replicates:
+        return Runs(fitted.replicates)
+    if not (fitted.has_shares and "n_init" in model.get_params()):
+        return Runs()
+    settings = with_n_topics(model, fitted.topics.n_fitted) | {"n_init": 1}
+    tokens = []
+    try:
+        with progress.task("Fitting other runs", _FRESH_RUNS) as advance:
+            for _ in range(_FRESH_RUNS):
+                with quietly():
+                    run = model.refitted(documents, draw_seed(rng), **settings)
+                sizes = run.fitted_topics().shares * documents.counts.sum()
+                tokens.append(csr_array(run.topic_word_ * sizes[:, None]))
+                advance(1)
+    except LatentiaError as error:
+        caution(notes, f"The intervals may be far too narrow, as no other run was fitted. {error}")
+        return Runs()
+    return Runs(tokens, are_fresh=True)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep back the progress and the warnings of fits whose topics nobody will read."""
+    with warnings.catch_warnings(), progress.silenced():
+        warnings.simplefilter("ignore", LatentiaWarning)
+        yield
