@@ -1,6 +1,7 @@
 """Records that are made from Python, of data in memory."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -40,10 +41,20 @@ def test_an_analysis_of_frames_repeats_from_the_same_frames(lda, texts, tmp_path
     assert "model=..., corpus=...)" in run("repeat", path, status=2).err
 
 
+def test_seed_texts_stay_out_of_the_record_and_are_given_again(texts, tmp_path):
+    seeds = {"Pets": texts[0]}
+    model = LDA(3, seed_texts=seeds, n_init=1, random_state=0, n_jobs=1)
+    latentia.record(path := tmp_path / "r.json", model.fit, texts)
+    assert set(re.findall("[a-z]+", path.read_text("utf-8"))).isdisjoint(texts[0].split())
+    again = latentia.repeat(path, X=texts, seed_texts=seeds)
+    assert (again.same_results, again.result.topic_names_[0]) == (True, "Pets")
+
+
 def test_only_a_seeded_analysis_is_recorded(lda, texts, tmp_path):
     path = tmp_path / "r.json"
     for call, cause in (
         ((LDA(2).fit, texts), "only from a seed"),
+        ((latentia.choose_topics, LDA(), texts), "only from a seed"),
         ((estimate_effects, lda, texts, "1", None, None, np.random.default_rng(0)), "from a seed"),
         ((LDA(2, random_state=0).fit, iter(texts)), "cannot tell what"),
         ((lda.transform, texts), "A record is of"),

@@ -18,6 +18,7 @@ import numpy as np
 import latentia
 from latentia import registry
 from latentia.core.errors import LatentiaError, listed
+from latentia.core.estimator import clone
 from latentia.core.methods import in_words
 from latentia.core.storage import inputs
 from latentia.core.storage.atomic import check_writable
@@ -40,6 +41,11 @@ _FUNCTIONS = (
 )
 #: The arguments whose lists and dicts are settings. Those of any other may be documents' own.
 _LISTS = ("contrast", "missing", "seeds", "topics", "types", "word_rules")
+
+
+#: A model's settings that are given again, as data are. A record alone may not have an encoder
+#: fetched, and a seed text may be a document.
+_WITHHELD = ("encoder", "seed_texts")
 
 
 def record(
@@ -120,7 +126,7 @@ def repeat(path: str | os.PathLike[str], /, *, changed_inputs: bool = False, **d
         changed = [name for name in data if digests.of_value(data[name]) != old.arguments[name]]
         refuse_changed(path, changed + changed_files(old, path.parent))
     try:
-        analysis = _analysis(old.analysis, settings, data.pop("encoder", None))
+        analysis = _analysis(old.analysis, settings, data)
         call = inspect.signature(analysis).bind(**settings, **data)
     except (TypeError, ValueError) as error:
         raise LatentiaError(f"{path}: cannot be repeated: {error}") from error
@@ -130,16 +136,15 @@ def repeat(path: str | os.PathLike[str], /, *, changed_inputs: bool = False, **d
     return compared(old, new, result)
 
 
-def _analysis(name: str, settings: dict[str, Any], encoder: object) -> Callable[..., Any]:
+def _analysis(name: str, settings: dict[str, Any], data: dict[str, Any]) -> Callable[..., Any]:
     """Return the function that a record names. A model's own settings are taken out."""
     if name in _FUNCTIONS:
         function: Callable[..., Any] = getattr(latentia, name)
         return function
     if (kind := name.removeprefix("fit ")) in registry.MODELS:
         own = dict(settings.pop("model", {}))
-        if registry.MODELS[kind].family == TopicModel.family and "encoder" not in own:
-            if encoder:
-                own["encoder"] = encoder
+        if registry.MODELS[kind].family == TopicModel.family and own.keys().isdisjoint(_WITHHELD):
+            own |= {key: data.pop(key) for key in _WITHHELD if key in data}
             return registry.model_class(kind)(**own).fit  # type: ignore[attr-defined,no-any-return]
     raise LatentiaError(f"{name!r} is not an analysis that a record may run.")
 
@@ -154,14 +159,18 @@ def _run(
     arguments = {}
     if isinstance(owner, TopicModel) and name == "fit":
         name = f"fit {owner.kind}"
-        settings["model"] = owner.settings()
-        if encoder := settings["model"].pop("encoder", None):  # a record alone may not fetch one
-            arguments["encoder"] = digests.of_value(encoder)
+        withheld = {key: value for key, value in owner.get_params().items() if key in _WITHHELD}
+        own = clone(owner, **dict.fromkeys(withheld)).settings()
+        settings["model"] = {key: value for key, value in own.items() if key not in withheld}
+        arguments = {key: digests.of_value(value) for key, value in withheld.items() if value}
     elif name not in _FUNCTIONS or analysis is not getattr(latentia, name):
         raise LatentiaError(
             f"A record is of a topic model's fit, or of {in_words(_FUNCTIONS, 'or')}."
         )
-    if not isinstance(settings.get("model", given).get("random_state", 0), Integral):
+    seeded = settings.get("model", given)
+    if name == "choose_topics" and isinstance(given["model"], TopicModel):
+        seeded = given["model"].get_params()
+    if not isinstance(seeded.get("random_state", 0), Integral):
         raise LatentiaError("An analysis repeats only from a seed. Give random_state a number.")
     for key, value in given.items():
         if key in OF_A_MACHINE:
