@@ -122,12 +122,23 @@ def test_a_words_rate_is_followed_through_the_periods_of_a_date():
         effects.word_rates(0, "day", "emu")
 
 
-def test_a_column_that_the_covariates_settle_is_refused():
+def test_covariates_that_settle_a_column_are_not_allowed_for():
     posts, counts = pets(200)
-    effects = estimate_effects(PETS, counts, "side", posts.assign(camp=posts.side + "er"))
-    for ask in (effects.words, lambda *args: effects.word_rates(*args, "dog")):
-        with pytest.raises(LatentiaError, match=r"told apart from side.*adjust=False"):
-            ask(0, "camp")
+    posts = posts.assign(blog=posts.side + (posts.index % 2).astype(str), age=2020 - posts.year)
+    effects = estimate_effects(PETS, counts, "blog", posts)
+    with pytest.warns(LatentiaWarning, match="Each 'blog' has only one 'side'"):
+        assert effects.words(0, "side") == effects.words(0, "side", adjust=False)
+    effects = estimate_effects(PETS, counts, "year", posts)
+    with pytest.raises(LatentiaError, match=r"told apart from year.*adjust=False"):
+        effects.words(0, "age")
+
+
+def test_a_group_with_no_tokens_in_the_topic_is_named():
+    posts, counts = pets(600)
+    counts[:10, :3], posts.loc[:9, "side"] = 0, "mute"
+    with pytest.warns(LatentiaWarning, match="no tokens in the topic.*'mute'"):
+        table = estimate_effects(PETS, counts, "side", posts).words(0, "side").to_frame()
+    assert set(table.group) == {"new", "old"}
 
 
 def test_too_few_clusters_to_find_anything_are_named(run, tmp_path, monkeypatch):

@@ -42,6 +42,8 @@ def describe_regression(fit: Fit) -> str:
         sentences.append(f"The documents fell by “{covariates.cluster}” into {clusters}.")
     if any(each.kind is Kind.AVERAGE for each in fit.estimands):
         sentences.append("Where terms interact, an average effect is the mean of each document's.")
+    if fit.scenarios.numbers():
+        sentences.append("Any predicted curve that left the range 0 to 1 was refitted within it.")
     return " ".join(sentences)
 
 

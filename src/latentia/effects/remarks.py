@@ -1,8 +1,10 @@
 """What a reader should know of a fit's terms."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from latentia.core.errors import listed
 from latentia.effects.averages import leading
@@ -47,12 +49,15 @@ def on_clusters(fit: Fit, notes: list[str]) -> None:
     """
     if fit.sample.covariates.cluster is None:
         return
-    errors = fit.effects["standard_error"][:, list(fit.outcomes.kept)]
-    reach = (fit.effects["upper"] - fit.effects["lower"])[:, list(fit.outcomes.kept)] / 2
-    is_weak = reach > stdtrit(_LITTLE_FREEDOM, (1 + fit.level) / 2) * errors
-    weak = [n for n in leading(fit.estimands) if 2 * is_weak[n].sum() > is_weak.shape[1]]
-    if weak:
-        least = np.nanmedian((reach + ndtri(_POWER) * errors)[weak[0]])
+    places = leading(fit.estimands)
+    coefficients, residuals = fit.solution
+    found = fit.regression.estimate(fit.combinations[places], coefficients[:, :1], residuals[:, :1])
+    is_weak = found.degrees_of_freedom[:, 0] < _LITTLE_FREEDOM
+    weak = [n for n in compress(places, is_weak) if not np.isnan(fit.effects["lower"][n]).all()]
+    if weak and (kept := list(fit.outcomes.kept)):
+        own = {name: figures[weak[0], kept] for name, figures in fit.effects.items()}
+        reach = (own["upper"] - own["lower"]) / 2
+        least = np.nanmedian(reach + ndtri(_POWER) * own["standard_error"])
         terms = [fit.estimands[n].term for n in weak]
         notes.append(
             f"There are too few clusters to find any but a large effect of {listed(terms)}. For "

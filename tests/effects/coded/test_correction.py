@@ -86,8 +86,10 @@ def test_without_a_model_a_difference_has_mees_interval(groups):
     np.testing.assert_allclose(score_interval(groups, [1, -1]), exact, atol=1e-5)
 
 
-def test_the_estimates_are_those_of_prediction_powered_inference():
-    from ppi_py import ppi_ols_ci, ppi_ols_pointestimate
+def test_the_estimates_are_those_of_prediction_powered_inference(monkeypatch):
+    from ppi_py import ppi, ppi_ols_ci, ppi_ols_pointestimate
+
+    monkeypatch.setattr(ppi, "_ols_get_stats", ppi._ols_get_stats.py_func)  # slow to compile
 
     design = np.column_stack([np.ones(N), POSTS.side == "right", POSTS.year])
     chances = np.where(POSTS.year > 2010, 0.25, 0.1)

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import stdtr
 
 from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.errors import listed
 from latentia.core.validation import check_int
 from latentia.effects.notes import caution
 from latentia.effects.refits.topic_fit import TopicFit
@@ -20,6 +21,10 @@ from latentia.effects.words.setting import Projection, Setting
 from latentia.effects.words.tokens import topic_tokens
 from latentia.views.results import Rows
 
+_COLUMNS = [
+    *("topic", "group", "word", "rate", "estimate", "standard_error", "lower", "upper"),
+    *("p_value", "q_value", "measure"),
+]
 N_LISTED = 10  # words of each group
 _LEAST_TOKENS = 5.0  # of a word in the topic, for it to be tested
 _LEAST_LEFT = 1e-8  # of a column's variance, for it to be told from the other covariates
@@ -31,41 +36,49 @@ def distinctive(fit: TopicFit, topic: int, setting: Setting, n: int, notes: list
     tokens = topic_tokens(fit, topic, setting)
     sizes = tokens.sum(axis=1)
     words = np.flatnonzero(tokens.sum(axis=0) >= _LEAST_TOKENS)
+    if not len(words):
+        return Rows([], _COLUMNS)
     tokens = tokens[:, words]
     clusters = np.unique(fit.sample.clusters[setting.known], return_inverse=True)[1]
     others = Projection(setting.others, sizes)
 
-    def compared(label: object, column: Floats, inside: Floats) -> pd.DataFrame:
+    def compared(label: object, column: Floats, inside: Floats) -> pd.DataFrame | None:
         centred = column - np.average(column, weights=sizes)
         left = centred - others.fitted(centred)
-        if sizes @ left**2 <= _LEAST_LEFT * (sizes @ centred**2):
-            raise setting.inseparable()
+        if not inside @ sizes or sizes @ left**2 <= _LEAST_LEFT * (sizes @ centred**2):
+            return None
         rates = inside @ tokens / (inside @ sizes)
         figures = _slopes(tokens, sizes, left, clusters).columns(fit.level)
         return pd.DataFrame({"group": label, "word": words, "rate": rates} | figures)
 
-    if not len(words):
-        table = pd.DataFrame(columns=["group", "word", "rate", "estimate", "p_value"], dtype=float)
-        labels = []
-    elif setting.numbers is None:
+    if setting.numbers is None:
         labels = setting.labels
         marks = setting.members.toarray().T
-        table = pd.concat(map(compared, labels, marks, marks), ignore_index=True)
+        parts = list(map(compared, labels, marks, marks))
     else:
         labels = ["rising", "falling"]
-        table = compared(None, setting.numbers, np.ones(len(sizes)))
+        parts = [compared(None, setting.numbers, np.ones(len(sizes)))]
+    if all(part is None for part in parts):
+        raise setting.inseparable()
+    if skipped := [label for label, part in zip(labels, parts, strict=False) if part is None]:
+        caution(
+            notes,
+            f"Groups with no tokens in the topic, or none to be compared with: {listed(skipped)}.",
+        )
+    table = pd.concat([part for part in parts if part is not None], ignore_index=True)
+    if setting.numbers is not None:
         table["group"] = np.where(table["estimate"] > 0, *labels)
     table["q_value"] = q_values(table["p_value"].to_numpy())
-    if len(table) and not (table["q_value"] <= 1 - fit.level).any():
+    if not (table["q_value"] <= 1 - fit.level).any():
         _check_clusters(np.bincount(clusters, sizes).astype(float), len(words), fit.level, notes)
     table["word"] = [fit.measurement.topics.words[word] for word in table["word"]]
-    table.insert(0, "topic", topic)
+    table["topic"] = topic
     table["measure"] = "word's share of the topic's tokens"
-    ranked = table.sort_values("p_value", kind="stable")
+    ranked = table[_COLUMNS].sort_values("p_value", kind="stable")
     if setting.numbers is None:
         ranked = ranked[ranked["estimate"] > 0]
     best = [ranked[ranked["group"] == label].head(n).to_dict("records") for label in labels]
-    return Rows([row for rows in best for row in rows], list(table.columns))
+    return Rows([row for rows in best for row in rows], _COLUMNS)
 
 
 def _slopes(tokens: Counts, sizes: Floats, column: Floats, clusters: Integers) -> Estimates:

@@ -10,7 +10,7 @@ from scipy.linalg import pinvh
 from scipy.sparse import csr_array, diags_array, hstack
 
 from latentia.core.arrays import Floats, Integers
-from latentia.core.errors import LatentiaError, option
+from latentia.core.errors import LatentiaError, listed, option, warn
 from latentia.effects.fit import Fit
 from latentia.effects.scenarios import MAX_DISTINCT
 from latentia.effects.trends import periods_of
@@ -71,11 +71,15 @@ class Setting:
                 f"{len(labels):,}. Use a column of fewer labels, a date or a number."
             )
         terms = fit.scenarios.terms
+        unused = {by}
+        if adjust and (nested := _nested(fit, by, known, groups if numbers is None else numbers)):
+            warn(f"Each {listed(nested)} has only one {by!r}, and so is not allowed for.")
+            unused |= {*nested}
         columns = [csr_array(np.ones((len(known), 1)))]
         allowed: dict[str, None] = {}
         for block in terms.blocks if adjust else ():
             read = [name for part in block.parts for name in sorted(part.factor.columns)]
-            if read and by not in read:
+            if read and unused.isdisjoint(read):
                 columns.append(_centred(block.matrix(terms.table, len(fit.sample.rows))[known]))
                 allowed |= dict.fromkeys(read)
         return cls(by, known, groups, labels, numbers, hstack(columns, format="csr"), [*allowed])
@@ -113,6 +117,16 @@ class Setting:
             f"{self.by!r} cannot be told apart from {', '.join(self.allowed) or 'a constant'} in "
             f"this topic. To allow for no other covariate, give {option('adjust', False)}."
         )
+
+
+def _nested(fit: Fit, by: str, known: Integers, values: Floats | Integers) -> list[str]:
+    """Return the labels that settle a column, as an author does the author's party."""
+    return [
+        name
+        for name, cells in fit.sample.table.items()
+        if name != by and fit.scenarios.is_listed(name)
+        if pd.Series(values).groupby(np.asarray(cells)[known]).nunique().max() == 1
+    ]
 
 
 def _periods(numbers: Floats, weights: Floats, most: int) -> tuple[Integers, list[float]]:

@@ -19,20 +19,22 @@ The chances only say how the variance changes. Where the errors that were seen s
 the ``excess`` is added, so that nothing rests on the chances being right.
 """
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
 
-from latentia.core.arrays import Floats, Integers
+from latentia.core.arrays import Floats
+from latentia.core.compute.allocation import zeros
+from latentia.core.compute.jit import kernel, subroutine
 
 _EDGE = 1e-10  # that a chance keeps from 0 and 1, where the root below would be 0 / 0
 _TINY = 1e-150
 _FULL_PULL = 0.25  # of the typical weight, from which on a document's chance moves in full
-_LOG_TILTS = (-8.0, 14.0)  # from next to no shift to all that is possible, for weights of norm 1
-_TOLERANCE = 1e-5  # of a log tilt, and so about the relative error of an interval's ends
+#: From next to no shift to all that is possible, for pulls of norm 1.
+_LEAST_LOG_TILT, _MOST_LOG_TILT = -8.0, 14.0
+_N_HALVINGS = 22  # of that range, which leaves an interval's ends about six digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,44 +82,65 @@ class ScoreTest:
 
     def reach(self, quantile: Floats, sign: int) -> Floats:
         """Return how far the interval goes up, or with a ``sign`` of −1 down. It may be endless."""
-        shift, score = self._solve(lambda _, score: score, quantile, np.full(quantile.shape, sign))
-        is_exact = (self.weights**2 @ self.unsure == 0)[:, None]
+        shift, score = self._solve(np.full(quantile.shape, float(sign)), quantile, True)
+        is_exact = ~self._pulls.any(axis=1, keepdims=True)
         return np.where(is_exact, 0, np.where(score < quantile * 0.999, np.inf, shift))
 
     def score(self, estimate: Floats) -> Floats:
         """Return the size of the statistic that tests whether each true value is zero."""
-        size = np.abs(estimate).clip(min=_TINY)
-        shift, score = self._solve(lambda shift, _: shift, size, np.where(estimate > 0, -1, 1))
+        size = np.abs(estimate)
+        shift, score = self._solve(np.where(estimate > 0, -1.0, 1.0), size, False)
         return np.asarray(score * size / shift)
 
-    def _solve(
-        self, figure: Callable[[Floats, Floats], Floats], target: Floats, signs: Integers
-    ) -> tuple[Floats, Floats]:
-        """Tilt until a figure of the shift and the score meets its target, or as far as can be."""
+    def _solve(self, signs: Floats, goals: Floats, is_score: bool) -> Floats:
+        arrays = self.weights, self._pulls, self.unsure, self._chances, self._excess, self.imbalance
+        return _bisect(*map(np.ascontiguousarray, (*arrays, signs, goals)), is_score)
 
-        def gap(log_tilt: Floats, goal: Floats, *cells: Integers) -> Floats:
-            return np.asarray(np.log(figure(*self._tilted(log_tilt, *cells)) / goal))
 
-        cells = (*np.indices(target.shape), signs)
-        tolerances = {"xatol": _TOLERANCE, "fatol": _TOLERANCE}
-        found = find_root(gap, _LOG_TILTS, args=(target, *cells), tolerances=tolerances)
-        end = np.where(found.f_bracket[0] > 0, *_LOG_TILTS)
-        return self._tilted(np.where(found.success, found.x, end), *cells)
+@kernel
+def _bisect(
+    weights: Floats,
+    pulls: Floats,
+    unsure: Floats,
+    chances: Floats,
+    excess: Floats,
+    imbalance: Floats,
+    signs: Floats,
+    goals: Floats,
+    is_score: bool,
+) -> Floats:
+    """Tilt until the score or the shift meets its goal, or as far as can be, and return both."""
+    found = zeros((2, len(weights), len(chances)), np.float64)
+    for row in range(len(weights)):
+        for k in range(len(chances)):
+            low, high = _LEAST_LOG_TILT, _MOST_LOG_TILT
+            for _ in range(_N_HALVINGS):
+                middle = (low + high) / 2
+                tilt = signs[row, k] * math.exp(middle)
+                shift, variance = _tilted(weights[row], pulls[row], unsure, chances[k], tilt)
+                variance += excess[row, k] + imbalance[row] * shift * shift
+                score = shift / math.sqrt(max(variance, _TINY * _TINY))
+                found[0, row, k], found[1, row, k] = shift, score
+                if (score if is_score else shift) < goals[row, k]:
+                    low = middle
+                else:
+                    high = middle
+    return found
 
-    def _tilted(
-        self, log_tilt: Floats, estimate: Integers, category: Integers, sign: Integers
-    ) -> tuple[Floats, Floats]:
-        """Return the size of the shift δ, and that over its standard deviation."""
-        weights, before = self.weights[estimate], self._chances[category]
-        pull = (sign * np.exp(log_tilt))[..., None] * self._pulls[estimate]
+
+@subroutine
+def _tilted(
+    weights: Floats, pulls: Floats, unsure: Floats, chances: Floats, tilt: float
+) -> tuple[float, float]:
+    """Return the size of the shift δ, and the variance V."""
+    shift = variance = 0.0
+    for i in range(len(weights)):
+        pull = tilt * pulls[i]
         rest = 1 - pull
-        root = np.sqrt(np.maximum(rest * rest + 4 * pull * before, 0))
+        root = math.sqrt(max(rest * rest + 4 * pull * chances[i], 0.0))
         # Two forms of one root of the quadratic, of which each is exact where the other cancels.
-        is_mild = rest > 0
-        after = np.where(is_mild, 2 * before, root - rest) / np.where(
-            is_mild, root + rest, 2 * pull
-        )
-        shift = np.abs(np.vecdot(weights, after - before)).clip(min=_TINY)
-        variance = np.vecdot(weights**2 * self.unsure, after * (1 - after))
-        variance += self._excess[estimate, category]
-        return shift, shift / np.sqrt(variance + self.imbalance[estimate] * shift**2 + _TINY**2)
+        above = 2 * chances[i] if rest > 0 else root - rest
+        chance = above / (root + rest if rest > 0 else 2 * pull)
+        shift += weights[i] * (chance - chances[i])
+        variance += weights[i] * weights[i] * unsure[i] * chance * (1 - chance)
+    return max(abs(shift), _TINY), variance
