@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
@@ -87,13 +87,13 @@ dezember dez décembre déc diciembre dic dezembro dicembre декабрь де�
 
 
 class _Calendar(parser.parserinfo):
-    JUMP: ClassVar[Any] = [*parser.parserinfo.JUMP, "de", "er"]
-    MONTHS: ClassVar[Any] = [
+    JUMP: Any = (*parser.parserinfo.JUMP, "de", "er")
+    MONTHS: Any = tuple(
         (*english, *others.split())
         for english, others in zip(
             parser.parserinfo.MONTHS, _MONTHS.strip().splitlines(), strict=True
         )
-    ]
+    )
 
     def convertyear(self, year: int, century_specified: bool = False) -> int:
         """Put a year of two digits in the past, where documents come from."""
@@ -139,8 +139,8 @@ def _named_period(label: str) -> datetime | None:
         return datetime(int(found["year"] or found["of"]), 3 * int(found["n"] or found["m"]) - 2, 1)
     if found := _WEEK.fullmatch(label):
         return datetime.fromisoformat(found[1] or found[2])
-    if (found := _SHORT_MONTH.fullmatch(label)) and (month := _CALENDARS["dmy"].month(found[1])):
-        return datetime(_CALENDARS["dmy"].convertyear(int(found[2])), month, 1)
+    if (found := _SHORT_MONTH.fullmatch(label)) and (named := _CALENDARS["dmy"].month(found[1])):
+        return datetime(_CALENDARS["dmy"].convertyear(int(found[2])), named, 1)
     return None
 
 
