@@ -53,6 +53,7 @@ def estimate_effects(
     *,
     weights: Any = None,
     design: str = "auto",
+    between_runs: bool = True,
     level: float = 0.95,
     codes: Any = None,
     scope: str = "population",
@@ -89,6 +90,9 @@ def estimate_effects(
         "refit" includes the topics' uncertainty. "split" finds topics anew in half of the
         documents, and estimates on the others. "fixed" takes the topics as given. "auto" is "fixed"
         for topics made from parameters or fitted to other documents, and else "refit".
+    between_runs : bool
+        Whether a refit's intervals include the variation between runs. Without it they are for this
+        model's own topics, and another seed's effects may lie far outside them.
     level : float
         Of the intervals.
     codes : path, data frame, Codes, or a list of them, optional
@@ -144,7 +148,11 @@ def estimate_effects(
     )
     rng = check_random_state(random_state)
     study = _Study(model, documents, covariates, parsed, level, rng, [])
-    fit = study.of_topics(design) if codes is None else study.of_categories(codes, scope)
+    fit = (
+        study.of_topics(design, between_runs)
+        if codes is None
+        else study.of_categories(codes, scope)
+    )
     return Effects.of(fit, study.notes, model.methods())
 
 
@@ -173,7 +181,7 @@ class _Study:
     rng: np.random.Generator
     notes: list[str]
 
-    def of_topics(self, design: str) -> TopicFit:
+    def of_topics(self, design: str, between_runs: bool) -> TopicFit:
         model, documents, notes = self.model, self.documents, self.notes
         if design == "auto":
             design = design_for(model, documents.counts, notes)
@@ -184,7 +192,7 @@ class _Study:
         sample = select(self.covariates, self.formula, counts.sum(axis=1), splitter, notes)
         scenarios, regression = self._regression(sample)
         documents = replace(documents, passages=counts)
-        measurement = measure(model, documents, sample, design, self.rng, notes)
+        measurement = measure(model, documents, sample, design, between_runs, self.rng, notes)
         fit = TopicFit(
             sample, scenarios, regression, *estimands(scenarios), self.level, measurement
         )

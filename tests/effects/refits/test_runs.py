@@ -90,6 +90,17 @@ def test_topics_that_every_run_finds_lose_no_precision(four_themes):
     assert (fit.estimates.variance < 1.1 * without_runs(fit).estimates.variance).all()
 
 
+def test_the_runs_can_be_left_out_and_move_no_estimate(four_themes):
+    counts, data, _ = four_themes
+    model = LDA(3, n_init=1, random_state=0, n_jobs=1).fit(counts)
+    both = [
+        estimate_effects(model, counts, "treated", data, between_runs=on) for on in (True, False)
+    ]
+    assert both[0].to_frame().estimate.equals(both[1].to_frame().estimate)
+    assert (both[1].fit.estimates.variance == without_runs(both[0].fit).estimates.variance).all()
+    assert ["under 4 further runs" in each.methods().text for each in both] == [True, False]
+
+
 def test_a_run_that_cannot_be_fitted_is_said_to_be_missing():
     texts, vectors, themes = planted(n=100)
     model = LDA(3, n_init=1, random_state=0, n_jobs=1).fit(texts, embeddings=vectors)

@@ -47,7 +47,7 @@ def topic_of(model, word):
 
 @pytest.fixture(scope="module")
 def named(study):
-    model = LDA(3, random_state=0, n_jobs=1).fit(study)
+    model = LDA(3, n_init=1, random_state=0, n_jobs=1).fit(study)
     names = {"Pets": "vet", "Money": "bank", "Space": "moon"}
     return model.edit(names={topic_of(model, word): name for name, word in names.items()})
 
@@ -72,8 +72,11 @@ def test_a_true_finding_holds_and_a_null_does_not(found):
     assert "Effect of placebo No effect holds in all 4 analyses." in text
 
 
-def test_the_first_analysis_is_the_users_own(found, study, named):
-    own = latentia.estimate_effects(named, study, "treated + placebo").to_frame()
+@pytest.mark.consensus
+def test_the_first_analysis_is_the_users_own(study, named):
+    found = robustness(study, "treated + placebo", model=named, topics=[3], word_rules=[])
+    own = latentia.estimate_effects(named, study, "treated + placebo", between_runs=False)
+    own = own.to_frame()
     columns = ["topic", "name", "term", "estimate", "lower", "upper", "q_value"]
     pd.testing.assert_frame_equal(
         found.to_frame().query("analysis == 0")[columns].reset_index(drop=True),

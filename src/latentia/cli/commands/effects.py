@@ -122,6 +122,9 @@ def effects(
             "fixed takes them as given. auto is refit if FILE was fitted to INPUT."
         ),
     ] = "auto",
+    between_runs: Annotated[
+        bool, Option(help="Whether a refit's intervals allow for other seeds' topics.")
+    ] = True,
     level: Annotated[float, Option(min=0.5, max=0.9999, help="Of the intervals.")] = 0.95,
     output: Annotated[
         Path | None,
@@ -161,6 +164,7 @@ def effects(
             random_state=seed,
             weights=weights,
             design=design,
+            between_runs=between_runs,
             level=level,
             codes=codes or None,
             scope=scope,

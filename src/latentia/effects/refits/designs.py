@@ -108,6 +108,7 @@ def measure(
     documents: Documents,
     sample: Sample,
     design: str,
+    between_runs: bool,
     rng: np.random.Generator,
     notes: list[str],
 ) -> Measurement:
@@ -150,7 +151,8 @@ def measure(
         shifts = np.zeros((len(found.shifts), n_topics, n_topics))
         shifts[:, live[:, None], live] = np.nan_to_num(found.shifts)
         refit_similarity[live] = found.refit_similarity
-        runs = runs_of(fitted, documents.take(rows), rng, notes)
+        if between_runs:
+            runs = runs_of(fitted, documents.take(rows), rng, notes)
     unmixed = Unmixed(weights, shifts, refit_similarity)
     _remark_on(unmixed, topics, notes)
     topics = _without_seed_names(topics, model, refit_similarity < _LOOSE, notes)

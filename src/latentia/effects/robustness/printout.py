@@ -39,8 +39,9 @@ def blocks(study: Study, findings: Sequence[dict[str, Any]], title: str) -> Iter
         f"Estimates are in shares of a document, and on the topics of the first analysis "
         f"({study.analyses[0].specification}). An effect is clear where its false discovery rate "
         f"is at most {100 * (1 - study.level):.3g}%. A split topic is the sum of its parts, and a "
-        "merged or lost one has no estimate. All the analyses have the same documents, so they "
-        "share any chance in those, and any bias."
+        "merged or lost one has no estimate. Each interval is for its own analysis's topics, and "
+        "the range shows how those vary. All the analyses have the same documents, so they share "
+        "any chance in those, and any bias."
     )
 
 

@@ -57,8 +57,10 @@ class Question:
             covariates.cells(name)
 
     def effects(self, model: TopicModel) -> Effects:
-        """Return the effects on a model's own topics."""
-        return estimate_effects(model, self.source, self.formula, **self.options)
+        """Return the effects on a model's own topics. The other models show how runs vary."""
+        return estimate_effects(
+            model, self.source, self.formula, between_runs=False, **self.options
+        )
 
     def terms(self, fit: TopicFit) -> tuple[list[str], Floats]:
         """Return the names of what is estimated, and each one's combination of coefficients."""

@@ -41,7 +41,7 @@ class Robustness(Result):
     model : LDA, PLSA or Mixture
         The first model, whose topics these are.
     effects : Effects
-        Its own analysis.
+        Its own analysis, with ``between_runs=False`` like all the others.
     notes : list of str
 
     Examples
