@@ -12,7 +12,10 @@ def coherence(options, results):
     from gensim.models import CoherenceModel
 
     corpus = latentia.read_corpus(options.data / "newsgroups" / "posts.jsonl.xz", min_count=5)
-    lda, texts = latentia.LDA(50, random_state=0, n_jobs=options.threads).fit(corpus), list(corpus)
+    lda, texts = (
+        latentia.LDA(50, n_init=1, random_state=0, n_jobs=options.threads).fit(corpus),
+        list(corpus),
+    )
     lda.coherence(corpus)  # loads the kernel
     settings = {
         "coherence": "c_npmi",

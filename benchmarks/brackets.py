@@ -29,7 +29,7 @@ def lda(options, results):
     """Bracket default fits on the newsgroups test counts."""
     train, test = newsgroups(options.data)
     for n_topics, tolerance in ((50, 0.001), (200, 0.003)):
-        model = latentia.LDA(n_topics, random_state=0, n_jobs=options.threads).fit(train)
+        model = latentia.LDA(n_topics, n_init=1, random_state=0, n_jobs=options.threads).fit(train)
         latentia.bracket(model, test[:3], tolerance=0.1)  # loads the kernels
         width(results, f"LDA, {n_topics} topics", model, test, tolerance, options.threads)
 
@@ -43,7 +43,7 @@ def vae(options, results):
 def sparse_lda(data):
     """Return four topics of real posts under a sparse prior, and posts short enough to sum."""
     train, test = newsgroups(data)
-    topics = latentia.LDA(4, random_state=0).fit(train[::10]).topic_word_
+    topics = latentia.LDA(4, n_init=1, random_state=0).fit(train[::10]).topic_word_
     model = latentia.LDA.from_parameters(topics, [0.003, 0.01, 0.03, 0.1])
     short = test[(test.sum(axis=1) >= 30) & (test.sum(axis=1) <= 60)][:100]
     return model, short, latentia.log_likelihood(model, short, "exact").total

@@ -106,7 +106,7 @@ def main():
         text = options.data / "wikipedia" / "wiki17m.txt.xz"
         latentia.shard_corpus(text, Path(folder, "shards"), tokenizer="whitespace")
         shards = latentia.read_corpus(Path(folder, "shards"), min_count=5)
-        lda = latentia.LDA(50, max_iter=40, random_state=0).fit(shards)
+        lda = latentia.LDA(50, n_init=1, max_iter=40, random_state=0).fit(shards)
         n_tokens, alone = lda.fit_record.n_tokens, measure(shards, lda, None)
         results.add(workers="one thread", tokens=n_tokens, words=shards.shape[1], **alone)
         both = measure(shards, lda, None, 2)  # the most that this machine's second core adds

@@ -23,7 +23,7 @@ def held_out_posts(options):
 def tasks(options):
     """Yield each model's name, the model and its text."""
     train, posts = held_out_posts(options)
-    settings = {"n_components": 50, "random_state": 0, "n_jobs": options.threads}
+    settings = {"n_components": 50, "n_init": 1, "random_state": 0, "n_jobs": options.threads}
     yield "Mixture", latentia.Mixture(**settings).fit(train), posts
     yield "LDA", latentia.LDA(**settings).fit(train), posts
     sentences = lzma.decompress((options.data / "ptb" / "ptb.test.txt.xz").read_bytes())

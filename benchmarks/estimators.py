@@ -12,7 +12,7 @@ def main():
     train, test = newsgroups(options.data)
     results = Results("estimators", options, ["numba"])
     for n_topics in options.topics:
-        lda = latentia.LDA(n_topics, random_state=0, n_jobs=options.threads).fit(train)
+        lda = latentia.LDA(n_topics, n_init=1, random_state=0, n_jobs=options.threads).fit(train)
         particles = latentia.log_likelihood(lda, test[:5], "particle").details["n_samples"]
         default = None
         for method, n_samples in (

@@ -17,9 +17,9 @@ from latentia.matrices.files.reading import read_sheet
 def topics(name, times, options):
     """Fit 50 topics to copies of the newsgroups counts."""
     train, kind = newsgroups(options.data)[0], getattr(latentia, name)
-    kind(50).fit(train[:50])  # loads the kernels
+    kind(50, n_init=1).fit(train[:50])  # loads the kernels
     counts = scipy.sparse.vstack([train] * times, format="csr")
-    _, seconds = timed(kind(50, random_state=0, n_jobs=options.threads).fit, counts)
+    _, seconds = timed(kind(50, n_init=1, random_state=0, n_jobs=options.threads).fit, counts)
     return f"{counts.sum():,.0f} tokens", seconds
 
 

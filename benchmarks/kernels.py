@@ -91,7 +91,7 @@ def main():
         work = sweep_work(calls[-1][0])
         report(f"LDA, {n_topics}", calls[-fit.passes :], train.sum(), *work, fit.seconds)
     with watching(PlsaEM, "step") as calls:
-        latentia.PLSA(50, max_iter=60, random_state=0, n_jobs=1).fit(train)
+        latentia.PLSA(50, n_init=1, max_iter=60, random_state=0, n_jobs=1).fit(train)
     width = padded_width(50)
     work = 2 * (ENTRY_BYTES + 4 * width), 8 * width, 4 * width * sum(train.shape)
     report("pLSA, 50", calls[-20:], train.nnz, *work)

@@ -57,9 +57,12 @@ def quality(options, results, folder):
     for kind in (latentia.LDA, latentia.PLSA, latentia.Mixture):
         row = {"model": kind.__name__}
         for name, data in (("memory", train), ("shards", shards)):
-            kind(50, max_iter=2).fit(data)  # loads the kernels
+            kind(50, n_init=1, max_iter=2).fit(data)  # loads the kernels
             with threadpool_limits(1):
-                fits = [cpu_timed(kind(50, random_state=n, n_jobs=1).fit, data) for n in range(3)]
+                fits = [
+                    cpu_timed(kind(50, n_init=1, random_state=n, n_jobs=1).fit, data)
+                    for n in range(3)
+                ]
             scores = (latentia.log_likelihood(fit, test, n_jobs=options.threads) for fit, _ in fits)
             row[f"{name}_seconds"] = mean(seconds for _, seconds in fits)
             row[name] = mean(score.perplexity for score in scores)
@@ -89,13 +92,23 @@ def main():
             peak_gb=peak / 1e9,
         )
         for limit in (1, 10):
-            fit = ("fit", "lda", folder / "shards", "-o", folder / "model", "--topics", 50)
+            fit = (
+                "fit",
+                "lda",
+                folder / "shards",
+                "-o",
+                folder / "model",
+                "--topics",
+                50,
+                "--runs",
+                1,
+            )
             (found, seconds), peak = in_new_process(command, *fit, "--min-count", limit, *threads)
             tokens, words, passes = (
                 found["training"][n] for n in ("n_tokens", "n_words", "n_iter")
             )
             results.add(
-                command=f"fit lda --min-count {limit}",
+                command=f"fit lda --runs 1 --min-count {limit}",
                 tokens=tokens,
                 words=words,
                 passes=passes,

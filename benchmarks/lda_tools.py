@@ -37,10 +37,10 @@ def _spelled_out(counts):
 
 
 def fit_latentia(counts, n_topics, **settings):
-    """Fit once, after a small fit that loads the kernels."""
+    """Fit a single run, as the other tools do, after a small fit that loads the kernels."""
     with warnings.catch_warnings(action="ignore"):  # so few documents starve topics
-        latentia.LDA(n_topics, max_iter=20, n_jobs=1).fit(counts[:50])
-        lda, seconds = cpu_timed(latentia.LDA(n_topics, n_jobs=1, **settings).fit, counts)
+        latentia.LDA(n_topics, max_iter=20, n_init=1, n_jobs=1).fit(counts[:50])
+        lda, seconds = cpu_timed(latentia.LDA(n_topics, n_init=1, n_jobs=1, **settings).fit, counts)
     priors = lda.doc_topic_prior_, lda.topic_word_prior_
     return Fit(lda.n_iter_, seconds, lda.topic_word_, *priors, lda.fitted_topics().shares)
 

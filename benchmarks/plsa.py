@@ -26,12 +26,12 @@ def kl_loss(counts, documents, topics):
 def fit_plsa(counts, n_topics, steps, threads):
     """Return the seconds of a fit, and the loss of the two tables that it ends with."""
     settings = {"smoothing": 0, "max_iter": steps, "tol": 0, "random_state": 0, "n_jobs": threads}
-    plsa = latentia.PLSA(n_topics, **settings)
+    plsa = latentia.PLSA(n_topics, n_init=1, **settings)
     # `fit` keeps only the topics. This is the step of it that also returns the documents' table.
     with ThreadPool(threads) as workers:
         checkpoint, rng = open_checkpoint(plsa, None, False)
         context = FitContext(Lexicon([]), rng, workers, checkpoint)
-        (tokens, _), seconds = timed(plsa._fit, Documents(counts, []), context)
+        (tokens, *_), seconds = timed(plsa._fit, Documents(counts, []), context)
     return seconds, kl_loss(counts, tokens.astype(np.float64), plsa.topic_word_)
 
 

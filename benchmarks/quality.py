@@ -1,4 +1,4 @@
-"""Starved topics, coherence and perplexity of LDA's defaults and tomotopy's, on five corpora.
+"""Starved topics, coherence and perplexity of one run of LDA and of tomotopy, on five corpora.
 
 Both tools fit the same counts. Their topics are scored by the same particle filter on the same
 held-out tenth, and by NPMI in the same training documents.

@@ -65,7 +65,7 @@ def main():
     options = parser(__doc__).parse_args()
     results = Results("report", options)
     corpus = latentia.read_corpus(options.data / "newsgroups" / "posts.jsonl.xz", min_count=5)
-    lda = latentia.LDA(100, random_state=0, n_jobs=options.threads).fit(corpus)
+    lda = latentia.LDA(100, n_init=1, random_state=0, n_jobs=options.threads).fit(corpus)
     with tempfile.TemporaryDirectory() as folder:
         path, expected = Path(folder, "report.html"), holders(corpus)
         _, seconds = timed(lambda: latentia.write_report(lda, path, corpus, by="label", text="all"))

@@ -9,9 +9,9 @@ from benchmarks.common import Results, in_new_process, newsgroups, parser, timed
 def fit_copies(copies, options):
     """Fit copies of the newsgroups counts with default settings, and save the model."""
     train, _ = newsgroups(options.data)
-    latentia.LDA(options.topics).fit(train[:50])
+    latentia.LDA(options.topics, n_init=1).fit(train[:50])
     counts = scipy.sparse.vstack([train] * copies, format="csr")
-    lda = latentia.LDA(options.topics, random_state=0, n_jobs=options.threads)
+    lda = latentia.LDA(options.topics, n_init=1, random_state=0, n_jobs=options.threads)
     _, seconds = timed(lda.fit, counts)
     path = options.output / "scaling.model"
     lda.save(path)

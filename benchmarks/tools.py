@@ -101,7 +101,7 @@ def main():
             own[tool, k], models[f"{tool} {k}"] = fit(
                 k, train.counts, test.counts, train.vocabulary
             )
-        models[f"Latentia {k}"] = latentia.LDA(k, random_state=0).fit(train)
+        models[f"Latentia {k}"] = latentia.LDA(k, n_init=1, random_state=0).fit(train)
     table = latentia.compare(models, test, training=train, n_jobs=options.threads)
     valid, columns = {row.name: row.estimate.perplexity for row in table}, {}
     for tool in TOOLS:

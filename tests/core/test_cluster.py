@@ -102,6 +102,15 @@ def test_tokenising_gives_the_same_shards(client, shards, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])
+def test_the_runs_of_a_consensus_go_to_the_workers(client, shards, kind, monkeypatch):
+    model = kind(4, n_init=5, max_iter=3, random_state=0)
+    expected = model.fit(shards).topic_word_, model.reliability_
+    monkeypatch.delattr("latentia.topics.consensus.runs.Steering")  # here, but not on the workers
+    np.testing.assert_array_equal(model.fit(shards, client=client).topic_word_, expected[0])
+    np.testing.assert_array_equal(model.reliability_, expected[1])
+
+
+@pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])
 def test_a_fit_is_the_local_one_and_each_shard_is_sent_once(client, shards, kind, monkeypatch):
     sent, send = [], cluster.Cluster._send
     monkeypatch.setattr(cluster.Cluster, "_send", lambda self, *a: sent.append(a) or send(self, *a))

@@ -15,6 +15,7 @@ from latentia.core import progress
 from latentia.core.arrays import Arrays, Counts, Floats, Integers, normalised
 from latentia.core.compute import memory
 from latentia.core.compute.executor import Executor, executor_for
+from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import clone
 from latentia.core.storage.records import Stored, check_record
@@ -26,6 +27,7 @@ from latentia.text.shards.shard import Stream
 from latentia.topics import seeded
 from latentia.topics.consensus import runs
 from latentia.topics.consensus.reliability import Consensus, Replication
+from latentia.topics.consensus.sharpening import settled
 from latentia.topics.fitted import Fitted
 from latentia.topics.fitting import seeds, streaming
 from latentia.topics.fitting.e_step import EStep
@@ -34,7 +36,6 @@ from latentia.topics.fitting.merging import n_initial_topics
 from latentia.topics.fitting.pilot import Pilot, Sample
 from latentia.topics.fitting.seed_checks import Fit, Placing
 from latentia.topics.fitting.steering import Steering
-from latentia.topics.inference.folding import settled
 from latentia.topics.meaning.view import Meaning
 from latentia.topics.measures.evidence import Assignments
 from latentia.topics.model import TopicModel
@@ -84,11 +85,11 @@ class IterativeModel(TopicModel):
 
     @abstractmethod
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
+        self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
     ) -> tuple[Floats | Integers, History]:
         """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went.
 
-        ``start`` is a consensus, as words × topics tokens. Without one, the start is random.
+        With no consensus to ``start`` from, the fit is a single run.
         """
 
     @abstractmethod
@@ -114,12 +115,12 @@ class IterativeModel(TopicModel):
         self._require_memory(counts)
         steering = Steering(counts, self._seed_columns(context.lexicon), context.workers)
         consensus = self._consensus(counts, steering.seeds, context)
-        start = consensus.tokens if consensus else None
-        doc_topic, history = self._fit_steered(documents, context, steering, start)
+        doc_topic, history = self._fit_steered(documents, context, steering, consensus)
         placings = Fit(counts, doc_topic, self.topic_word_).placings(steering.seeds)
         self._seeded = seeded.judged(self.all_seed_words, placings)
         totals = doc_topic.sum(axis=0, dtype=float)
-        return doc_topic, history, self._replication(consensus, totals, np.arange(counts.shape[1]))
+        words = np.arange(counts.shape[1])
+        return doc_topic, history, self._replication(consensus, totals, words, context.workers)
 
     def _consensus(
         self, counts: Counts, columns: list[Integers], context: FitContext
@@ -135,7 +136,7 @@ class IterativeModel(TopicModel):
         return Consensus.of(counts, taken, n_topics, draw_seed(context.rng))
 
     def _replication(
-        self, consensus: Consensus | None, totals: Floats, words: Integers
+        self, consensus: Consensus | None, totals: Floats, words: Integers, workers: ThreadPool
     ) -> Replication | None:
         """Measure the fitted topics, which have ``totals`` tokens, by runs that had these words."""
         self._replicates = []
@@ -145,7 +146,7 @@ class IterativeModel(TopicModel):
             beta, alpha = self._priors(consensus.counts.sum(axis=0))
         settle = partial(self._settled, beta, float(alpha.mean()))
         found = consensus.replication(
-            self._word_tokens(totals, beta)[words], len(self._seeded), settle
+            self._word_tokens(totals, beta)[words], len(self._seeded), settle, workers
         )
         width = self.topic_word_.shape[1]
         self._replicates = [move_columns(table, words, width) for table in found.replicates]
@@ -235,7 +236,7 @@ class IterativeModel(TopicModel):
         counts = em.counts()
         self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
         sizes = counts[:-1].sum(axis=0, dtype=float)
-        replication = self._replication(consensus, sizes, sample.words)
+        replication = self._replication(consensus, sizes, sample.words, context.workers)
         return Run(algorithm, counts[:-1], history, replication)
 
     def _passes(
@@ -253,7 +254,7 @@ class IterativeModel(TopicModel):
             Documents(counts, lexicon.words),
             replace(context, lexicon=lexicon, stage="pilot"),
             steering := Steering(counts, sample.seeds, context.workers),
-            consensus.tokens if consensus else None,
+            consensus,
         )
         beta, alpha = self._priors(counts.sum(axis=0))
         word_topic = self._word_tokens(doc_topic.sum(axis=0, dtype=float), beta)

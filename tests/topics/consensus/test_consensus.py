@@ -96,6 +96,14 @@ def test_more_topics_come_back_than_from_one_run_and_reliability_says_which(kind
     assert np.isnan(single.reliability_).all()
 
 
+@pytest.mark.parametrize("shape", [(10, 300, 2000, 8, 0.2), (6, 400, 400, 80, 1.0)])
+def test_the_short_runs_leave_no_blur_in_topics_that_mix_slowly(shape):
+    phi, counts = plant(*shape, seed=0)
+    fits = (LDA(len(phi), n_init=n, random_state=0).fit(counts) for n in (1, "auto"))
+    single, consensus = (match(phi, fit.topic_word_)[1] for fit in fits)
+    assert consensus < single + 0.02
+
+
 def test_a_surplus_topic_is_unreliable_and_a_real_one_is_not():
     phi, counts = plant(3, 300, 600, 30, 0.1, seed=0)
     assert LDA(3, random_state=0).fit(counts).reliability_.min() > 0.97

@@ -21,20 +21,22 @@ from scipy.sparse import vstack
 from latentia.core.arrays import Counts, Floats, Integers
 
 _SPARE = 10  # dimensions, and half as many again as topics, so that the K-th is found exactly
-_POWER_STEPS = 4
-_MAX_TURNS = 60
-_SETTLED = 1e-5  # the relative gain of a turn
+_POWER_STEPS = 4  # each of which shrinks what lies beyond the spare dimensions
+_MAX_TURNS = 300
+#: The relative gain of a turn at which to stop. Varimax crosses plateaus, which a rough part of
+#: the runs may stay on.
+_SETTLED, _ROUGHLY = 1e-8, 1e-5
 _TINY = 1e-9
 
 
-def varimax(vectors: Floats) -> Floats:
+def varimax(vectors: Floats, tol: float = _SETTLED) -> Floats:
     """Rotate orthonormal columns so that their squares vary most, and their long tails are up."""
     loadings, before = vectors, 0.0
     for _ in range(_MAX_TURNS):
         squares = loadings * loadings
         left, values, right = np.linalg.svd(vectors.T @ (loadings * (squares - squares.mean(0))))
         loadings = vectors @ (left @ right)
-        if values.sum() <= before * (1 + _SETTLED):
+        if values.sum() <= before * (1 + tol):
             break
         before = values.sum()
     return np.asarray(loadings * np.where((loadings * np.abs(loadings)).sum(axis=0) < 0, -1, 1))
@@ -60,7 +62,11 @@ class Pool:
         chosen = range(len(self.runs)) if members is None else members.tolist()
         places = np.vstack([self._places[run] for run in chosen])
         vectors = np.linalg.svd(places, full_matrices=False)[0][:, : self._n_topics]
-        parts = varimax(vectors).clip(min=_TINY).astype(np.float32)
+        parts = (
+            varimax(vectors, _SETTLED if members is None else _ROUGHLY)
+            .clip(min=_TINY)
+            .astype(np.float32)
+        )
         parts /= len(chosen) * parts.sum(axis=1, keepdims=True)
         tokens = vstack([self.runs[run] for run in chosen], "csr").T @ parts
         return np.asarray(tokens[:, np.argsort(-tokens.sum(axis=0), kind="stable")])

@@ -8,7 +8,7 @@ fresh fit, at no further run. The real last stage adds noise of its own, so a pa
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,8 +17,10 @@ from threadpoolctl import threadpool_limits
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, Integers
+from latentia.core.compute.threads import ThreadPool
 from latentia.topics.consensus.pooling import Pool
 from latentia.topics.consensus.runs import sample_of
+from latentia.topics.consensus.sharpening import sharpened
 from latentia.topics.measures.stability import UNRELIABLE, correlations, partners
 
 #: From documents × words, words × topics tokens and a number of EM steps, to the documents' weights
@@ -30,7 +32,8 @@ VARIANCE_SHARE = 0.5
 _PARTS = 4
 _REPLICATES = 12  # a topic that half of them lack is then seldom taken for a firm one
 _KEPT = 6  # in the model, whose file each adds up to a fifth to
-_STEPS = 3  # which sharpen a consensus about as much as the last stage does
+_STEPS = 3  # at least, and otherwise half of those that sharpen the whole consensus
+_FIRM = 0.9  # between quarters, which differ four times as much as whole fits do
 _NEGLIGIBLE = 0.25  # of a token; without such cells, a replicate is sparse
 _JUDGED_DOCUMENTS, _JUDGED_ENTRIES = 4000, 300_000  # which fix a correlation to about 0.02
 
@@ -50,8 +53,9 @@ def _matched(first: Floats, second: Floats) -> tuple[Integers, Floats]:
     return order, likeness[np.arange(len(order)), order].clip(0, 1)
 
 
-def _parts(n_runs: int, size: int, rng: np.random.Generator) -> Iterator[Integers]:
-    """Yield sets of runs without end, using each run about as often as another."""
+def _parts(n_runs: int, rng: np.random.Generator) -> Iterator[Integers]:
+    """Yield quarters of the runs without end, using each run about as often as another."""
+    size = max(1, round(n_runs / _PARTS))
     while True:
         yield from rng.permutation(n_runs)[: n_runs - n_runs % size].reshape(-1, size)
 
@@ -73,33 +77,51 @@ class Consensus:
             pool = Pool(runs, n_topics, np.random.default_rng(seed))
             return cls(counts, pool, pool.consensus(), seed)
 
-    def replication(self, fitted: Floats, n_seeded: int, settle: Settle) -> Replication:
+    def _judged(self, rng: np.random.Generator) -> Counts:
+        counts = self.counts
+        share = min(_JUDGED_ENTRIES / counts.nnz, _JUDGED_DOCUMENTS / counts.shape[0])
+        return sample_of(counts, share, rng).astype(np.float32)
+
+    def is_firm(self, settle: Settle) -> bool:
+        """Return whether the parts of the runs all agree, on every topic."""
+        rng = np.random.default_rng([self.seed, 2])
+        judged = self._judged(rng)
+        parts = islice(_parts(len(self.pool.runs), rng), _PARTS)
+        with threadpool_limits(1, "blas"):
+            weights = (settle(judged, self.pool.consensus(part), _STEPS)[0] for part in parts)
+            return all(_matched(*pair)[1].min() > _FIRM for pair in pairwise(weights))
+
+    def replication(
+        self, fitted: Floats, n_seeded: int, settle: Settle, workers: ThreadPool
+    ) -> Replication:
         """Measure how the topics of the finished fit come back, given as words × topics tokens."""
         rng = np.random.default_rng([self.seed, 1])
-        n_runs, counts = len(self.pool.runs), self.counts
-        size = max(1, round(n_runs / _PARTS))
-        share = min(_JUDGED_ENTRIES / counts.nnz, _JUDGED_DOCUMENTS / counts.shape[0])
-        judged = sample_of(counts, share, rng).astype(np.float32)
-        found, kept = [], list[Counts]()
+        n_runs, judged = len(self.pool.runs), self._judged(rng)
+        parts = list(islice(_parts(n_runs, rng), _REPLICATES))
         with threadpool_limits(1, "blas"), progress.task("Reliability", _REPLICATES) as advance:
+            n_steps = max(_STEPS, sharpened(judged, self.tokens)[1] // 2)
             own = settle(judged, fitted, 0)[0]
-            whole = settle(judged, self.tokens, _STEPS)[0]
+            whole = settle(judged, self.tokens, n_steps)[0]
             order, stayed = _matched(own, whole)
             # A seeded topic that the runs lack was planted, and any fit would plant it.
             planted = fitted[:, np.flatnonzero(stayed[:n_seeded] < UNRELIABLE)]
             if planted.size:
-                whole = settle(judged, np.hstack([self.tokens, planted]), _STEPS)[0]
+                whole = settle(judged, np.hstack([self.tokens, planted]), n_steps)[0]
                 order, stayed = _matched(own, whole)
-            for members in islice(_parts(n_runs, size, rng), _REPLICATES):
-                start = np.hstack([self.pool.consensus(members), planted])
-                weights, tokens = settle(judged, start, _STEPS)
+
+            def replicate(part: Integers) -> tuple[Floats, Counts]:
+                start = np.hstack([self.pool.consensus(part), planted])
+                weights, tokens = settle(judged, start, n_steps)
                 places, likeness = _matched(whole[:, order], weights)
-                found.append(likeness)
-                if len(kept) < _KEPT:
-                    table = tokens.T[places].astype(np.float32)
-                    kept.append(csr_array(np.where(table > _NEGLIGIBLE, table, 0)))
+                table = tokens.T[places].astype(np.float32)
+                return likeness, csr_array(np.where(table > _NEGLIGIBLE, table, 0))
+
+            found = []
+            for each in workers.map(replicate, parts):
+                found.append(each)
                 advance(1)
+        likenesses, tables = zip(*found, strict=True)
         # A few runs have no exact quarter, and the loss goes with the variance.
-        loss = (1 - np.mean(found, axis=0)) * (_PARTS - 1) / (n_runs / size - 1)
+        loss = (1 - np.mean(likenesses, axis=0)) * (_PARTS - 1) / (n_runs / len(parts[0]) - 1)
         # Where the last stage moved a topic, another fit's would share about half of the move.
-        return Replication(n_runs, (1 - loss).clip(0, 1) * np.sqrt(stayed), kept)
+        return Replication(n_runs, (1 - loss).clip(0, 1) * np.sqrt(stayed), list(tables[:_KEPT]))

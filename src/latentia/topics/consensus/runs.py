@@ -30,8 +30,8 @@ from latentia.topics.fitting.loop import FitContext
 from latentia.topics.fitting.pilot import largest_pilot
 from latentia.topics.fitting.steering import Steering
 
-#: Takes one run, with a pass for each number that it is given. Returns topics × words tokens.
-Runner = Callable[[Iterable[int]], Counts]
+#: Takes one run, given how far through it each pass is, from 0 to 1. Returns topics × words tokens.
+Runner = Callable[[Iterable[float]], Counts]
 #: Sets runs up on documents × words.
 Prepare = Callable[[Counts, FitContext, Steering], Runner]
 
@@ -98,8 +98,8 @@ def _batch(work: _Work, batch: tuple[int, int]) -> list[Counts]:
     counts = sample_of(work.counts, work.share, rng)
     run = work.prepare(counts, context, Steering(counts, work.seeds, context.workers))
 
-    def while_wanted(n: int) -> Iterable[int]:
-        return takewhile(lambda _: not work.stop.is_set(), range(n))
+    def while_wanted(n: int) -> Iterable[float]:
+        return takewhile(lambda _: not work.stop.is_set(), np.linspace(0, 1, n).tolist())
 
     return [run(while_wanted(work.n_passes)).astype(np.float32) for _ in while_wanted(n_runs)]
 

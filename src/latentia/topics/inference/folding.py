@@ -6,14 +6,12 @@ semantic indexing", sped up by the SQUAREM of Varadhan and Roland (2008).
 
 import numpy as np
 
-from latentia.core.arrays import Counts, Floats, normalised, padded
+from latentia.core.arrays import Counts, Floats, normalised
 from latentia.topics.inference.mixing import gradient, log_probability
 
 _MAX_CYCLES = 300  # a limit for weights that creep to zero; :func:`upper_bound` gives what is left
 _GAP_PER_TOKEN = 1e-6  # nats, which is a millionth of the perplexity
 _FLOOR = 1e-100  # keeps weights clear of the denormal numbers, which are slow
-_ROUGH_STEPS = 5  # by which a weight correlates with its limit at about 0.98
-_ROUGH_FLOOR = 1e-15  # a product of two such values is still a normal float32
 _MAX_SHRINKAGE = 0.1  # of a weight by one leap: EM is slow to revive a weight that was cut too far
 
 
@@ -49,36 +47,6 @@ def fold_in(
         # The objective is concave, so it is within (largest factor - 1) per token of its maximum.
         active = active[factors.max(axis=1) - 1 > _GAP_PER_TOKEN]
     return normalised(weights)
-
-
-def rough_weights(counts: Counts, word_topic: Floats, smoothing: Floats) -> Floats:
-    """Return θ after a few EM steps in single precision, with a smoothing for each topic."""
-    n_topics = len(smoothing)
-    counts, table = counts.astype(np.float32, copy=False), padded(word_topic + _ROUGH_FLOOR)
-    prior = padded(smoothing + _ROUGH_FLOOR)
-    weights = padded(np.ones((counts.shape[0], n_topics), np.float32))
-    for _ in range(_ROUGH_STEPS):
-        weights *= gradient(counts, weights, table)
-        weights += prior
-    return normalised(weights[:, :n_topics])
-
-
-def settled(
-    counts: Counts, tokens: Floats, n_steps: int, beta: float, alpha: float
-) -> tuple[Floats, Floats]:
-    """Fold documents in to words × topics tokens, and take some EM steps. Return θ and tokens."""
-    n_topics = tokens.shape[1]
-    phi = normalised(tokens.T, plus=beta + _ROUGH_FLOOR).T
-    weights = rough_weights(counts, phi, np.full(n_topics, alpha))
-    by_word = counts.T.tocsr()
-    for _ in range(n_steps):
-        table, theta = padded(phi + _ROUGH_FLOOR), padded(weights)
-        tokens = (table * gradient(by_word, table, theta))[:, :n_topics]
-        phi = tokens + np.float32(beta + _ROUGH_FLOOR)
-        phi /= phi.sum(axis=0)
-        theta *= gradient(counts, theta, padded(phi + _ROUGH_FLOOR))
-        weights = normalised(theta[:, :n_topics], plus=alpha + _ROUGH_FLOOR)
-    return weights, tokens
 
 
 def _leap(start: Floats, first: Floats, second: Floats) -> Floats:

@@ -18,6 +18,7 @@ average over sweeps, which predicts better than any one sweep.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,13 +26,14 @@ from latentia.core.arrays import Counts, Floats, Integers, normalised, padded_ze
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.records import Count, Positive
 from latentia.core.storage.snapshot import Schema
-from latentia.text.counts import with_data
-from latentia.topics.consensus.runs import Runner
+from latentia.text.counts import row_shards, with_data
+from latentia.topics.consensus.reliability import Consensus
+from latentia.topics.consensus.runs import Plan, Runner
+from latentia.topics.consensus.sharpening import rough_weights, settled, sharpened
 from latentia.topics.fitting.loop import FitContext, History, Loop, Stopping
 from latentia.topics.fitting.merging import joined, merge
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
-from latentia.topics.inference.folding import rough_weights
 from latentia.topics.lda.chain import Chain, ChainState
 from latentia.topics.lda.dense import DenseChain
 from latentia.topics.lda.priors import POOLING, WARM_MAX_BETA, WARM_SHARE
@@ -41,14 +43,35 @@ MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _SPARSE_FROM = 250  # topics, from which the sparse sweep is the faster
 _WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
 _USUAL_LENGTH = 200  # tokens, as in a news story
-_RUN_LENGTH, _RUN_TOKENS = 60, 4000
-_CHAIN_SWEEPS = (5, 10, 20, 40)
-_HOTTER = 2.5  # times the warm priors, in a short run, which has no time to leave a poor mode
+_PLAN, _MOST_RUNS = Plan(n_runs=96, n_passes=8), 160
+_RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
+_CHAIN_SWEEPS = (5, 10)  # of a short chain; each divides the time between measurements
+_SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
+_FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
 _MEASURE_EVERY = 10  # sweeps, as learning the priors takes a pass over both tables
 _AVERAGE_EVERY = 2  # sweeps, as one sample is much like the last
 _SCHEDULE = Schedule(at=(10, 30), until=200, settling=40)  # the stopping rule looks back 40 sweeps
 _BATCH_WARM_UP, _BATCH_SWEEPS = 20, 21  # few, as a batch starts from topics; the last is measured
 _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earlier topics
+
+
+class Start(NamedTuple):
+    """A consensus as words × topics tokens, and the sweeps after which a chain goes back to it.
+
+    A chain that ran on would drift to an optimum of its own, and undo the consensus. So the topics
+    are a mean over short chains, each about as long as EM took to sharpen the consensus. The chain
+    does run on where there is no other optimum to drift to, or where it moves too slowly to.
+    """
+
+    tokens: Floats
+    period: int | None
+
+    @classmethod
+    def of(cls, consensus: Consensus) -> Self:
+        """Sharpen a consensus."""
+        tokens, n_steps = sharpened(consensus.counts, consensus.tokens)
+        period = next((sweeps for sweeps in _CHAIN_SWEEPS if n_steps < 2 * sweeps), None)
+        return cls(tokens, None if period is None or consensus.is_firm(settled) else period)
 
 
 class _State(Schema, omit_defaults=True):
@@ -81,15 +104,14 @@ class GibbsSampler:
         self._home: Floats | None = None  # words × topics tokens, which short chains start from
 
     def run(
-        self, counts: Counts, stopping: Stopping, context: FitContext, start: Floats | None = None
+        self, counts: Counts, stopping: Stopping, context: FitContext, start: Start | None = None
     ) -> History:
         """Sweep until log p(words, topics) settles. A ``start`` takes the place of the warm-up."""
-        self._warm_up = min(warm_up_sweeps(self.chain.lengths), stopping.max_iter // 2)
+        self._warm_up = min(_warm_up_sweeps(self.chain.lengths), stopping.max_iter // 2)
         if start is not None:
-            self._warm_up, self._home = 0, start
+            self._warm_up, self._home = 0, start.tokens
             self._go_home(counts)
-            self._home = joined(start, self._merge_extra_topics(), len(self.alpha))
-        period = _chain_sweeps(self.chain.lengths)
+            self._home = joined(start.tokens, self._merge_extra_topics(), len(self.alpha))
         with context.iterations(self, stopping) as loop:
             revive = partial(self._revive, counts, loop)
             for sweep in loop:
@@ -103,11 +125,11 @@ class GibbsSampler:
                 if (objective := self._learn(sample, pooling)) is not None:
                     loop.record(objective)
                 _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
-                if start is None:
+                if start is None or start.period is None:
                     continue
                 if not loop.history.objective:  # a move was made
                     self._home = self.chain.token_tables()[1]
-                elif sample and sample % period == 0 and loop.goes_on():
+                elif sample and sample % start.period == 0 and loop.goes_on():
                     self._go_home(counts)
         self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
@@ -128,7 +150,9 @@ class GibbsSampler:
     def _go_home(self, counts: Counts) -> None:
         """Start the chain afresh from the consensus."""
         word_topic = normalised(np.transpose(self._home), plus=self.beta).T
-        weights = rough_weights(counts, word_topic, self.alpha)
+        parts = (counts[rows] for rows in row_shards(counts, _SHARD_ENTRIES + word_topic.size))
+        fold_in = partial(rough_weights, word_topic=word_topic, smoothing=self.alpha)
+        weights = np.vstack(list(self.workers.map(fold_in, parts)))
         weights[:, self.steering.confined] *= self.steering.allowed
         self.chain.draw(weights, word_topic)
 
@@ -240,36 +264,39 @@ def chain_type(n_topics: int) -> type[Chain]:
 
 
 def short_runs(n_topics: int, counts: Counts, context: FitContext, steering: Steering) -> Runner:
-    """Set up the runs of a consensus, which are warm-ups with ``n_topics`` in all."""
-    if (share := thinning(counts, n_topics)) < 1:
+    """Set up the runs of a consensus, which are quick warm-ups with ``n_topics`` in all."""
+    if (share := _thinning(counts, n_topics)) < 1:
         counts = with_data(counts, context.rng.binomial(counts.data.astype(np.int64), share))
     chain = chain_type(n_topics)(counts, n_topics, context.rng)
     alpha, beta = warm_priors(chain, n_topics)
 
-    def run(passes: Iterable[int]) -> Counts:
+    def run(passes: Iterable[float]) -> Counts:
         chain.scatter()
         if steering.seeds:
             chain.lean(counts, steering.seeds)
-        for _ in passes:
-            chain.sweep(_HOTTER * alpha, _HOTTER * beta, context.workers)
+        for done in passes:
+            heat = _FIRST_HEAT * (_LAST_HEAT / _FIRST_HEAT) ** done
+            chain.sweep(heat * alpha, heat * beta, context.workers)
         return chain.word_table()[chain.tiles.word_rows].T.tocsr()
 
     return run
 
 
-def thinning(counts: Counts, n_topics: int) -> float:
+def plan_of_runs(counts: Counts, n_topics: int) -> Plan:
+    """Return the runs that cost about five whole ones. Thinning allows more, and longer."""
+    share = _thinning(counts, n_topics)
+    saving = _warm_up_sweeps(counts.sum(axis=1)) / _WARM_UP / share
+    n_runs = min(_MOST_RUNS, _PLAN.n_runs * np.sqrt(saving))
+    return Plan(int(n_runs), int(_PLAN.n_passes * saving**0.25))
+
+
+def _thinning(counts: Counts, n_topics: int) -> float:
     """Return the share of the tokens that a short run takes. Shorter documents mix sooner."""
     wanted = max(_RUN_LENGTH * np.count_nonzero(np.diff(counts.indptr)), _RUN_TOKENS * n_topics)
     return float(min(1, wanted / counts.data.sum()))
 
 
-def _chain_sweeps(lengths: Floats) -> int:
-    """Return the length of a short chain: about √n sweeps, for documents of n tokens."""
-    root = np.sqrt(lengths.sum() / np.count_nonzero(lengths))
-    return max(sweeps for sweeps in _CHAIN_SWEEPS if sweeps <= max(root, _CHAIN_SWEEPS[0]))
-
-
-def warm_up_sweeps(lengths: Floats) -> int:
+def _warm_up_sweeps(lengths: Floats) -> int:
     """Return the warm-up's length. A sweep moves the weights of n tokens by only about 1/√n."""
     length = lengths.sum() / np.count_nonzero(lengths)
     return int(np.clip(_WARM_UP * np.sqrt(length / _USUAL_LENGTH), _WARM_UP, _MAX_WARM_UP))

@@ -25,6 +25,7 @@ from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name
 from latentia.text.fingerprints import Fingerprints
 from latentia.text.shards.shard import Stream
+from latentia.topics.consensus.reliability import Consensus
 from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting.loop import FitContext, History
 from latentia.topics.fitting.seeds import SeedWords
@@ -37,11 +38,11 @@ from latentia.topics.lda.e_step import LdaEStep
 from latentia.topics.lda.gibbs import (
     MAX_TOPICS,
     GibbsSampler,
+    Start,
     chain_type,
+    plan_of_runs,
     short_runs,
-    thinning,
     warm_priors,
-    warm_up_sweeps,
 )
 from latentia.topics.lda.inference import methods
 from latentia.topics.lda.inference.bracket import bracket
@@ -55,8 +56,7 @@ from latentia.topics.records import FitRecord
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 _MAX_HELD_ALPHA = 0.1  # more would blur the weights of long documents
-_RUNS, _SHORTER = 80, 10  # of a consensus, each shorter than the warm-up by this factor
-_AVERAGED = 8  # short chains from a consensus, at least
+_AVERAGED = 8  # measurements after a consensus, so that the mean of its chains is steady
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better
 
 
@@ -104,7 +104,8 @@ class LDA(IterativeModel):
         For each name, a sentence that describes a topic, or example documents. They lead to seed
         words, which a model file keeps in their place.
     n_init : int or "auto"
-        How many runs the topics are the consensus of. With 1, the fit is a single run.
+        How many short runs the topics are the consensus of. "auto" takes up to 160, by the size
+        of the corpus and the number of topics. With 1, the fit is a single run.
     encoder : str or path, optional
         A sentence encoder, as :func:`encode` takes it. The topics then follow the documents'
         meaning as well as their words, in :meth:`fit` and in :meth:`transform`.
@@ -124,6 +125,8 @@ class LDA(IterativeModel):
         Each topic's distribution over words.
     doc_topic_prior_ : ndarray of shape (n_components,)
     topic_word_prior_ : float
+    reliability_ : array of shape (n_components,)
+        The correlation of each topic's document weights to expect with a fit from another seed.
     vocabulary_ : list of str
     n_iter_ : int
     converged_ : bool
@@ -213,7 +216,7 @@ class LDA(IterativeModel):
         return GibbsSampler(chain, alpha, beta, *learn, workers, steering)
 
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
+        self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
     ) -> tuple[Integers, History]:
         counts = documents.counts
         n_topics = self._n_topics()
@@ -224,7 +227,7 @@ class LDA(IterativeModel):
         if steering.seeds and start is None:
             chain.lean(counts, steering.seeds)
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
-        history = sampler.run(counts, stopping, context, start)
+        history = sampler.run(counts, stopping, context, start and Start.of(start))
         word_counts = sampler.word_counts()
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
@@ -233,9 +236,8 @@ class LDA(IterativeModel):
         return chain.document_counts(), history
 
     def _short_runs(self, counts: Counts) -> tuple[Prepare, Plan]:
-        share = thinning(counts, self._n_initial_topics())
-        n_sweeps = warm_up_sweeps(share * counts.sum(axis=1)) // _SHORTER
-        return partial(short_runs, self._n_initial_topics()), Plan(_RUNS, n_sweeps)
+        width = self._n_initial_topics()
+        return partial(short_runs, width), plan_of_runs(counts, width)
 
     def _priors(self, totals: Floats) -> tuple[float, Floats]:
         return self.topic_word_prior_, self.doc_topic_prior_

@@ -38,9 +38,8 @@ from latentia.topics.fitting.steering import Steering
 
 _WARM_UP = 40  # steps, each of which then lowers the temperature by under a tenth
 _FIRST_LENGTH, _LAST_LENGTH = 2.0, 40.0  # tokens that a document counts for: unsure, then sure
-_RESUMED_LENGTH = 8.0  # at the start of the passes over shards, which must keep the pilot's topics
-_SHORT_WARM_UP = 6  # steps from a consensus, and of a run until its background is whole
-_RUN_LENGTH = 8.0
+_RESUMED_LENGTH = 8.0  # which keeps the topics of a pilot or a consensus, and lets documents move
+_SHORT_WARM_UP = 6  # steps, from a consensus
 _SCHEDULE = Schedule(at=(1, 5), until=60, settling=4)  # short, as untempered EM soon freezes
 _SHARD_ENTRIES = 100_000  # enough work to be worth handing to a thread
 _FEW_DOCUMENTS, _SMALL = 20, 0.4  # a topic is small below these documents, or this part of the mean
@@ -103,12 +102,12 @@ class MixtureEM:
         self._state = _State(empty, topic_word, normalised(np.ones(self._n_topics)), [])
         self._e_step(_RESUMED_LENGTH)
 
-    def short_run(self, passes: Iterable[int]) -> Counts:
+    def short_run(self, passes: Iterable[float]) -> Counts:
         """Take some tempered steps from a random start. Return the tokens as topics × words."""
         self._scatter()
-        for step in passes:
-            self._m_step(min(1, step / _SHORT_WARM_UP))
-            self._e_step(_RUN_LENGTH)
+        for done in passes:
+            self._m_step(min(1, 2 * done))
+            self._e_step(_RESUMED_LENGTH)
         return tokens_in(self._word_topic().T)
 
     def run(self, stopping: Stopping, start: Floats | None = None) -> History:

@@ -17,6 +17,7 @@ from latentia.core.validation import Seed, check_float
 from latentia.text.counts import row_shards
 from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name
+from latentia.topics.consensus.reliability import Consensus
 from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
@@ -72,7 +73,7 @@ class Mixture(IterativeModel):
         It sums to ``background``.
     weights_ : ndarray of shape (n_components,)
         The prior probability of each topic.
-    vocabulary_, n_iter_, converged_
+    reliability_, vocabulary_, n_iter_, converged_
         As for :class:`LDA`.
 
     Examples
@@ -161,7 +162,7 @@ class Mixture(IterativeModel):
         self.weights_ = normalised(n_documents, plus=1)
 
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
+        self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
     ) -> tuple[Floats, History]:
         counts = documents.counts
         stopping = self._stopping(window=1)
@@ -169,7 +170,7 @@ class Mixture(IterativeModel):
         smoothing = self._smoothing(totals)
         background = self._background(totals)
         em = MixtureEM(counts, self._n_topics(), smoothing, context, background, steering)
-        history = em.run(stopping, start)
+        history = em.run(stopping, start.tokens if start else None)
         state = em.state()
         self.background_ = background
         self.topic_word_ = state.topic_word

@@ -19,12 +19,12 @@ from latentia.core.arrays import Counts, Floats, normalised, padded
 from latentia.core.storage.snapshot import Schema
 from latentia.text.counts import canonical, row_shards
 from latentia.topics.consensus.runs import Runner
+from latentia.topics.consensus.sharpening import rough_weights
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History, Stopping
 from latentia.topics.fitting.merging import joined, n_initial_topics, tokens_in
 from latentia.topics.fitting.revival import Schedule, splits
 from latentia.topics.fitting.steering import Steering
-from latentia.topics.inference.folding import rough_weights
 from latentia.topics.inference.mixing import gradient, log_probability, token_divider
 
 _SCHEDULE = Schedule(at=(10, 30), until=400, settling=30)  # stopping needs three measurements
@@ -77,7 +77,7 @@ class PlsaEM:
         self.doc_topic = padded(doc_topic / doc_topic.sum(axis=1, keepdims=True))
         self.word_topic = padded(word_topic / word_topic.sum(axis=0, dtype=np.float64))
 
-    def short_run(self, passes: Iterable[int]) -> Counts:
+    def short_run(self, passes: Iterable[float]) -> Counts:
         """Take some steps from documents in random topics. Return the tokens as topics × words."""
         rng, n_documents = self._context.rng, len(self.doc_topic)
         theta = np.full((n_documents, self.n_topics), _REVIVED / self.n_topics, np.float32)

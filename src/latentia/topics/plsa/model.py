@@ -13,6 +13,7 @@ from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.validation import Seed, check_float
 from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name
+from latentia.topics.consensus.reliability import Consensus
 from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.loop import FitContext, History
@@ -58,7 +59,7 @@ class PLSA(IterativeModel):
     Attributes
     ----------
     topic_word_ : ndarray of shape (n_components, n_words)
-    vocabulary_, n_iter_, converged_
+    reliability_, vocabulary_, n_iter_, converged_
         As for :class:`LDA`.
 
     Examples
@@ -114,7 +115,7 @@ class PLSA(IterativeModel):
         return cls._with_topics(topic_word, vocabulary).set_params(doc_smoothing=0.0)
 
     def _fit_steered(
-        self, documents: Documents, context: FitContext, steering: Steering, start: Floats | None
+        self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
     ) -> tuple[Floats, History]:
         counts = documents.counts
         n_topics = self._n_topics()
@@ -123,7 +124,7 @@ class PLSA(IterativeModel):
         smoothing = self._smoothing(totals)
         doc_smoothing = check_float("doc_smoothing", self.doc_smoothing)
         em = PlsaEM(counts, n_topics, (smoothing, doc_smoothing), context, steering)
-        history = em.run(stopping, start)
+        history = em.run(stopping, start.tokens if start else None)
         self.topic_word_ = normalised(em.word_topic[:, :n_topics].T)
         tokens = em.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]
