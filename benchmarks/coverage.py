@@ -4,6 +4,9 @@ Each run draws four topics over 500 words that share a Zipf law, and documents w
 Dirichlet, with a total of 1.5, about a mean that a treatment moves by ``EFFECTS``. A second
 covariate has no effect. Lengths are one plus a Poisson count. A fitted topic is paired with the
 true one that it is most like.
+
+Embeddings are of two kinds: the mean of random vectors of a document's words, which like an encoder
+has seen its text; and a noisy image of its true weights, which knows more than the words do.
 """
 
 import json
@@ -21,19 +24,25 @@ from benchmarks.common import Results, parser
 EFFECTS = np.array([0.2, -0.15, -0.05, 0.0])
 TRUTH = np.column_stack([EFFECTS, np.zeros(len(EFFECTS))])  # topics × terms
 FORMULA = "treatment + placebo"
+N_DIMENSIONS = 64
 SIZES = list(product((300, 3000), (8, 20, 100)))
 
 
 def planted(n_documents, length, seed):
     """Return counts of the words that occur, the covariates, and the true topics."""
+    return _drawn(n_documents, length, seed)[:3]
+
+
+def _drawn(n_documents, length, seed):
     rng, zipf = np.random.default_rng([n_documents, length, seed]), 1 / np.arange(3, 503)
     phi = rng.dirichlet(40 * zipf / zipf.sum(), len(EFFECTS))
     data = pd.DataFrame(
         {"treatment": rng.integers(2, size=n_documents), "placebo": rng.normal(size=n_documents)}
     )
     theta = rng.gamma(1.5 * (1 / len(EFFECTS) + np.outer(data.treatment - 0.5, EFFECTS)))
-    mixes = theta / theta.sum(axis=1, keepdims=True) @ phi
-    return csr_array(rng.multinomial(1 + rng.poisson(length - 1, n_documents), mixes)), data, phi
+    theta /= theta.sum(axis=1, keepdims=True)
+    counts = rng.multinomial(1 + rng.poisson(length - 1, n_documents), theta @ phi)
+    return csr_array(counts), data, phi, theta
 
 
 def _paired(phi, fitted):
@@ -74,6 +83,20 @@ def fitted_topics(counts, data, phi, seed, with_plain):
         yield "Plain regression, fitted topics", _plain(model.transform(counts), data)[order]
 
 
+def with_embeddings(counts, data, phi, theta, seed):
+    """Yield the intervals of a default LDA fit to the words and each kind of embeddings."""
+    rng = np.random.default_rng(seed)
+    counts, phi = counts[:, (seen := counts.sum(axis=0) > 0)], phi[:, seen]
+    of_words = counts @ rng.normal(size=(counts.shape[1], N_DIMENSIONS))
+    of_weights = rng.normal(theta @ rng.normal(size=(len(phi), N_DIMENSIONS)), 0.5)
+    for kind, vectors in ("words", of_words), ("weights", of_weights):
+        model = latentia.LDA(len(phi), random_state=seed, n_jobs=1).fit(counts, embeddings=vectors)
+        both = latentia.embedded(counts, vectors)
+        effects = latentia.estimate_effects(model, both, FORMULA, data, random_state=seed)
+        order = _paired(phi, model.topic_word_)
+        yield f"Latentia, embeddings of the {kind}", _intervals(effects)[order]
+
+
 def structural(counts, data, phi, seed):
     """Yield the intervals of topica's structural topic model, by the method of composition."""
     import topica
@@ -111,7 +134,8 @@ def main():
     options = parser(__doc__, data_required=False)
     options.add_argument("--runs", type=int, default=200)
     options.add_argument("--peer-runs", type=int, default=200, help="of the usual methods")
-    options.add_argument("--parts", default="true,fitted,stm")
+    options.add_argument("--parts", default="true,fitted,embeddings,stm")
+    options.add_argument("--documents", type=int, help="only corpora of this size")
     options.add_argument("--resume", action="store_true", help="keep the runs that are saved")
     options = options.parse_args()
     results, log = Results("coverage", options, ["topica"]), options.output / "coverage.jsonl"
@@ -123,9 +147,15 @@ def main():
         with_peers = seed < options.peer_runs
         if (job := (*size, seed, part)) in done or (part == "stm" and not with_peers):
             continue
+        if options.documents not in (None, size[0]):
+            continue
         problem = *planted(*size, seed), seed
-        ours = true_topics if part == "true" else fitted_topics
-        found = structural(*problem) if part == "stm" else ours(*problem, with_peers)
+        if part == "embeddings":
+            found = with_embeddings(*_drawn(*size, seed), seed)
+        elif part == "stm":
+            found = structural(*problem)
+        else:
+            found = (true_topics if part == "true" else fitted_topics)(*problem, with_peers)
         record = {"job": job, "found": {name: each.tolist() for name, each in found}}
         with log.open("a") as stream:
             print(json.dumps(record), file=stream)

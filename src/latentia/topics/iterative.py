@@ -46,6 +46,7 @@ _WHOLE = 1.0  # the share of the documents at which a pilot is the fit
 #: The tokens that seeds are judged in: from the health checks' number up to a pilot's.
 _JUDGED = 500_000, 4_000_000
 _JUDGED_HITS = 300  # tokens of each list's words: enough for every check
+_RUNS_BESIDE_ANCHORS = 12  # which steady a fit so much that more runs would add only time
 _FEWER = "Ask for fewer topics, or for fewer words with a minimum count"
 
 
@@ -73,6 +74,7 @@ class IterativeModel(TopicModel):
     tol: float
     n_jobs: int | None
     _replicates: Sequence[Counts] = ()
+    _most_runs: int | None = None
 
     @property
     def reliability_(self) -> Vector:
@@ -129,6 +131,7 @@ class IterativeModel(TopicModel):
         n_topics = self._n_topics()
         with progress.silenced():  # the last stage remarks on the same settings
             prepare, usual = self._short_runs(counts)
+        usual = usual._replace(n_runs=min(usual.n_runs, self._most_runs or usual.n_runs))
         plan = usual.adapted(self.n_init, n_topics, counts.sum(), self._stopping(1).max_iter)
         if plan.n_runs == 1:
             return None
@@ -264,6 +267,9 @@ class IterativeModel(TopicModel):
     def fitted(self) -> Fitted:
         """Return all that the model knows, as one value."""
         return replace(super().fitted(), replicates=self._replicates)
+
+    def _settings_beside_anchors(self, length: float) -> dict[str, Any]:
+        return {"_most_runs": _RUNS_BESIDE_ANCHORS}
 
     def _part_views(
         self, meaning: Meaning, run: Run, assigned: Assignments

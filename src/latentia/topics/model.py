@@ -317,12 +317,16 @@ class TopicModel(TopicAnalysis):
     def _prepared(self, data: TrainingData) -> tuple[Meaning | None, TrainingData]:
         """Find the words of any seed texts, and add the anchors of any embeddings."""
         vectors = None if self.topic_scope is None else data.vectors(self.encoder)
+        if vectors is None and self.seed_texts is None:
+            return None, data
+        n_topics = check_int("n_components", self.get_params().get("n_components", 1))
         if self.seed_texts is not None:
-            n_topics = check_int("n_components", self.get_params()["n_components"])
             self._words_of_texts = seed_texts.seed_words_of(
                 self.seed_texts, data.in_memory(), data.lexicon, vectors, self.encoder, n_topics
             )
-        return (None, data) if vectors is None else data.with_anchors(vectors, self.encoder)
+        if vectors is None:
+            return None, data
+        return data.with_anchors(vectors, self.encoder, n_topics)
 
     def _held_settings(self, data: TrainingData, joint: TrainingData) -> dict[str, Any]:
         """Return the settings that differ while any anchors are among the words."""

@@ -69,10 +69,13 @@ class TrainingData:
             raise LatentiaError(IN_MEMORY_ONLY)
         return None
 
-    def with_anchors(self, vectors: Floats, encoder: Name | None) -> tuple[Meaning, Self]:
+    def with_anchors(
+        self, vectors: Floats, encoder: Name | None, n_topics: int
+    ) -> tuple[Meaning, Self]:
         """Find the anchors of those embeddings, and add their tokens after the words."""
         documents = self.in_memory()
-        meaning = Meaning.of(documents, vectors, encoder if documents.embeddings is None else None)
+        maker = encoder if documents.embeddings is None else None
+        meaning = Meaning.of(documents, vectors, maker, n_topics)
         words = meaning.columns(self.lexicon.words)
         counts = meaning.beside(documents.passages, vectors)
         joint = replace(documents, passages=counts, words=words, embeddings=None)

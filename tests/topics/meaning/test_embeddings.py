@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 import latentia
 from latentia import LDA, PLSA, Corpus, LatentiaError, LatentiaWarning, Mixture, Unigram
 from latentia.core.arrays import unit_rows
 from latentia.core.storage import model_file
 from latentia.topics.meaning.anchors import MIN_MEMBERS, Anchors
+from latentia.topics.meaning.layout import laid_out
 from tests.topics.meaning.planted import N_THEMES, agreement, planted
 
 TEXTS, VECTORS, THEMES = planted()
@@ -42,6 +44,15 @@ def test_topics_follow_the_embeddings_where_words_only_hint(kind, tmp_path):
         assert np.array_equal(twin.transform(NEW_TEXTS, embeddings=NEW_VECTORS), weights)
 
 
+@pytest.mark.consensus
+def test_a_consensus_measures_its_topics_with_the_anchors():
+    fitted = LDA(N_THEMES, random_state=0).fit(TEXTS, embeddings=VECTORS)
+    assert agreement(fitted.transform(TEXTS, embeddings=VECTORS), THEMES) > 0.95
+    assert fitted.reliability_.array.min() > 0.9
+    assert (fitted.n_init, fitted.doc_topic_prior) == ("auto", None)
+    assert {table.shape for table in fitted.fitted().replicates} == {fitted.topic_word_.shape}
+
+
 def test_a_documents_weights_depend_on_no_other_and_on_no_scale(model):
     together = model.transform(NEW_TEXTS, embeddings=NEW_VECTORS)
     assert np.allclose(
@@ -54,17 +65,25 @@ def test_the_anchors_do_not_depend_on_the_seed_the_order_or_the_threads(model):
     assert np.array_equal(again.anchors.centres, model.anchors.centres)
 
 
-def test_tokens_are_the_rounded_ends_of_a_walk(model):
+def test_tokens_are_shares_of_the_anchors_around_the_nearest(model):
     anchors, vectors = model.anchors, unit_rows(NEW_VECTORS)
     lengths = np.arange(len(vectors)) * 50
-    tokens = anchors.tokens(vectors, lengths).toarray()
+    tokens = anchors.tokens(vectors, lengths, reach=4).toarray()
     assert tokens.sum(axis=1).tolist() == lengths.tolist()
-    walks = np.zeros((len(anchors),) * 2)
-    np.put_along_axis(walks, anchors.ends, anchors.chances, axis=1)
-    ranked = np.argsort(-((vectors - anchors.mean) @ anchors.axes) @ anchors.centres.T, axis=1)
-    first_steps = 1 / np.arange(1, len(anchors) // 8 + 1)
-    ends = first_steps / first_steps.sum() @ walks[ranked[:, : len(first_steps)]]
-    assert np.abs(tokens - ends * lengths[:, None]).max() < 1.01
+    ranks = cdist(anchors.places, anchors.places).argsort(axis=1).argsort(axis=1)
+    around = (4 - ranks).clip(min=0) / 10
+    own = np.argsort(-((vectors - anchors.mean) @ anchors.axes) @ anchors.centres.T, axis=1)[:, :3]
+    shares = np.array([36, 9, 4]) / 49 @ around[own]
+    assert np.abs(tokens - shares * lengths[:, None]).max() < 1.01
+
+
+def test_a_layout_parts_two_rings_that_no_plane_does():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 400)
+    rings = np.arange(400) % 2
+    flat = (0.2 + 0.3 * rings[:, None]) * np.column_stack([np.cos(angles), np.sin(angles)])
+    places = laid_out(unit_rows(np.column_stack([flat, np.ones(400)])).astype(np.float32))
+    distances = cdist(places, places)
+    assert distances[np.ix_(rings == 0, rings == 1)].min() > 3 * np.sort(distances)[:, 1].max()
 
 
 @pytest.mark.parametrize("method", ["exact", "document_completion"])
@@ -178,7 +197,7 @@ def test_no_anchor_is_one_documents_embedding():
     every[-5:] += 0.5 * rng.normal(size=(5, 64))  # the last document's passages
     anchors = quick(Mixture).fit(corpus, embeddings=every).anchors
     private = unit_rows(np.vstack([vectors, odd, every[-5:].mean(axis=0)]))
-    assert anchors.nearness(private).max() < 0.85
+    assert anchors.nearness(private).max() < 0.9  # an anchor of copies would have about 1
     assert np.abs(unit_rows(private - anchors.mean) @ unit_rows(anchors.axes.T).T)[-4:].max() < 0.7
 
 
@@ -232,6 +251,7 @@ def test_the_commands_take_a_file_of_embeddings(run, tmp_path, monkeypatch):
     for line in (
         f"show model {given} --by side",
         f"report model {given} -o report.html",
+        f"effects model {given} --formula side",
         f"export model {given} --by side -o shares.csv",
     ):
         assert "words alone" not in run(*line.split()).err

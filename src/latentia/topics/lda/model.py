@@ -271,15 +271,22 @@ class LDA(IterativeModel):
 
     def _settings_beside_anchors(self, length: float) -> dict[str, Any]:
         """Hold α even. Anchors make documents so pure that a learned one lets topics starve."""
-        if self.doc_topic_prior is not None:
-            return {}
-        return {"doc_topic_prior": min(_MAX_HELD_ALPHA, WARM_SHARE * length / self._n_topics())}
+        held = super()._settings_beside_anchors(length)
+        if self.doc_topic_prior is None:
+            held["doc_topic_prior"] = min(_MAX_HELD_ALPHA, WARM_SHARE * length / self._n_topics())
+        return held
 
     def _keep_words(self, n_words: int, doc_topic: Floats) -> None:
-        if self.doc_topic_prior is None and n_words < self.topic_word_.shape[1]:
-            self.doc_topic_prior_ = learned_from(doc_topic, self.doc_topic_prior_)
-        self._topic_tokens = self._word_counts()[:n_words].sum(axis=0)
-        super()._keep_words(n_words, doc_topic)
+        """Learn the priors from the words alone, whose likelihood they are for."""
+        if n_words == self.topic_word_.shape[1]:
+            return
+        counts = self._word_counts()[:n_words]
+        alpha, beta = learned_from(doc_topic, counts, self.doc_topic_prior_, self.topic_word_prior_)
+        self._set_parameters(
+            counts,
+            alpha if self.doc_topic_prior is None else self.doc_topic_prior_,
+            beta if self.topic_word_prior is None else self.topic_word_prior_,
+        )
 
     def _merge(self, members: Floats) -> None:
         """Add the Dirichlet's parameters, which gives the prior of the summed weights."""

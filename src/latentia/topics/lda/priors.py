@@ -105,13 +105,19 @@ def document_histogram(doc_topic: Integers | Counts, lengths: Floats) -> CountHi
     return CountHistogram(*cells, *np.unique(lengths, return_counts=True), sharing=1)
 
 
-def learned_from(doc_topic: Floats, alpha: Floats) -> Floats:
-    """Return the α of documents that have about these tokens by topic."""
-    table = np.diff(np.rint(doc_topic.cumsum(axis=1)), prepend=0).astype(np.int32)
-    histogram = document_histogram(table, table.sum(axis=1, dtype=np.float64))
+def learned_from(
+    doc_topic: Floats, word_topic: Floats, alpha: Floats, beta: float
+) -> tuple[Floats, float]:
+    """Go from α and β to those of a sample that has about these tokens by topic."""
+    by_document, by_word = (
+        np.diff(np.rint(table.cumsum(axis=1)), prepend=0).astype(np.int32)
+        for table in (doc_topic, word_topic)
+    )
+    documents = document_histogram(by_document, by_document.sum(axis=1, dtype=np.float64))
+    words = word_histogram(by_word, by_word.sum(axis=0))
     for _ in range(_PREDICTIVE_STEPS):
-        alpha = histogram.improve(alpha, POOLING)
-    return alpha
+        alpha, beta = documents.improve(alpha, POOLING), float(words.improve(np.array([beta]))[0])
+    return alpha, beta
 
 
 def word_histogram(word_topic: Integers | Counts, totals: Integers) -> CountHistogram:

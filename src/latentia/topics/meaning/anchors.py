@@ -1,9 +1,9 @@
 """Turn embeddings into tokens, which a topic model takes as more words.
 
-An *anchor* is the mean of a few documents that are close in meaning. A document is linked to its
-nearest anchors, and two anchors are linked by the documents that they share: the anchor graph of
-Liu, He and Chang (2010). A document's tokens are where a short random walk from it ends. So they
-follow the shape of the data, as a neighbour graph does, and a new document needs only plain arrays.
+The documents are laid out by their neighbours (:mod:`.layout`), and an *anchor* is a group of a few
+that lie together there. It keeps their mean embedding and their mean place. A document, old or new,
+finds its nearest anchors by the embeddings, and gets tokens of the anchors around those in the
+layout. So plain arrays hold what the layout adds, and none of them is of one document.
 
 Distances are taken after the directions of most variance are damped. Those tell style and
 boilerplate apart as much as themes, and would decide every document's neighbours. So would the
@@ -16,26 +16,24 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, diags_array, vstack
 from threadpoolctl import threadpool_limits
 
-from latentia.core.arrays import Arrays, Counts, Floats, Integers, offsets, unit_rows
+from latentia.core.arrays import Arrays, Counts, Floats, Integers, unit_rows
 from latentia.core.errors import LatentiaError
 from latentia.text.counts import canonical
+from latentia.topics.meaning.layout import N_DIMENSIONS, closest, laid_out, links, nearest
 
 MIN_MEMBERS = 3  # of an anchor: the mean of fewer documents would give their embeddings away
 _USUAL_MEMBERS = 5
-MAX_ANCHORS = 1500
+_MAX_ANCHORS = 3000
 _MIN_ANCHORS = 2
 _MAX_AXES = 256
-_DAMPING = 0.4  # an axis is divided by its standard deviation to this power; 1 would whiten
+_DAMPING = 0.3  # an axis is divided by its standard deviation to this power; 1 would whiten
 _MIN_OF_A_LANGUAGE = 20  # documents, for their mean to show more than their themes
-_ROUNDS = 8  # of k-means, which has only to find small groups of neighbours
-_N_LINKS = 8  # from a document to anchors, weighted by one over their rank
-_ANCHORS_PER_LINK = 8  # at least, or in a small corpus a document would be linked to every theme
-_N_STEPS = 1
-_MAX_ENDS = 48  # of a walk from one anchor: the likeliest, which keeps the table sparse
-_BLOCK = 2048  # documents whose likeness to every anchor is held at once
+_ROUNDS = 6  # of k-means, which has only to find small groups of neighbours
+_N_NEAREST = 3  # anchors of a document, weighted by one over the square of their rank
+_BLOCK = 8192  # documents whose shares of the anchors are held at once
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,9 +45,8 @@ class Anchors:
     axes: Floats
     #: Anchors × axes, each of unit length.
     centres: Floats
-    #: For each anchor, where a walk from it may end, and with what probabilities.
-    ends: Integers
-    chances: Floats
+    #: Anchors × the dimensions of the layout.
+    places: Floats
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -62,9 +59,8 @@ class Anchors:
     @classmethod
     def none(cls, n_dimensions: int) -> Self:
         """Return those of a fit that had embeddings, and no use for them."""
-        empty = np.zeros((0, 0), np.float32)
-        axes = np.zeros((n_dimensions, 0), np.float32)
-        return cls(np.zeros(n_dimensions, np.float32), axes, empty, empty.astype(np.int32), empty)
+        shapes = n_dimensions, (n_dimensions, 0), (0, 0), (0, N_DIMENSIONS)
+        return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
     @classmethod
     def of(cls, vectors: Floats, languages: Integers) -> Self:
@@ -72,35 +68,45 @@ class Anchors:
 
         ``languages`` numbers each one's, or is negative where that is not known.
         """
-        n_anchors = min(MAX_ANCHORS, len(vectors) // _USUAL_MEMBERS)
+        n_anchors = min(_MAX_ANCHORS, len(vectors) // _USUAL_MEMBERS)
         if n_anchors < _MIN_ANCHORS:
             return cls.none(vectors.shape[1])
         with threadpool_limits(1, "blas"):  # so that no sum depends on the number of threads
             mean = vectors.mean(axis=0)
             axes = _axes(_without_languages(vectors - mean, languages))
             points = unit_rows((vectors - mean) @ axes)
-            centres = _centres(points, n_anchors)
-            if len(centres) < _MIN_ANCHORS:
-                return cls.none(vectors.shape[1])
-            return cls(mean, axes, centres, *_walks(_links(points, centres)))
+            places = laid_out(points)
+            members = _groups(places, n_anchors)
+        if members.shape[0] < _MIN_ANCHORS:
+            return cls.none(vectors.shape[1])
+        return cls(mean, axes, unit_rows(members @ points), members @ places)
 
-    def placed(self, vectors: Floats) -> Floats:
-        """Return embeddings in the anchors' space. Zeros, which stand for none, stay zeros."""
+    def _projected(self, vectors: Floats) -> Floats:
+        """Return embeddings on the axes. Zeros, which stand for none, stay zeros."""
         centred = np.where(vectors.any(axis=1, keepdims=True), vectors - self.mean, 0)
         return unit_rows(centred.astype(np.float64) @ self.axes)
 
     def nearness(self, vectors: Floats) -> Floats:
         """Return the cosine of each embedding with its nearest anchor."""
-        return nearest(self.placed(vectors), self.centres, 1)[1][:, 0]
+        return nearest(self._projected(vectors), self.centres, 1)[1][:, 0]
 
-    def tokens(self, vectors: Floats, lengths: Integers) -> Counts:
-        """Return documents × anchors counts, with these totals; none for a vector of zeros."""
+    def tokens(self, vectors: Floats, lengths: Integers, reach: int) -> Counts:
+        """Return documents × anchors counts, with these totals; none for a vector of zeros.
+
+        An anchor passes its part on to the ``reach`` anchors around it, and most to the closest.
+        """
         if not len(self):
             return csr_array((len(vectors), 0))
-        walks = _table(self.ends, self.chances, len(self))
-        blocks = (vectors[start : start + _BLOCK] for start in range(0, len(vectors), _BLOCK))
-        ends = vstack([_links(self.placed(each), self.centres) @ walks for each in blocks], "csr")
-        return _rounded(canonical(ends), lengths * vectors.any(axis=1))
+        places = self.places.astype(np.float64)
+        around = links(closest(places, places, reach), np.arange(reach, 0.0, -1), len(self))
+        weights = np.arange(1.0, 1 + min(_N_NEAREST, len(self))) ** -2
+        totals = lengths * vectors.any(axis=1)
+        blocks = []
+        for start in range(0, len(vectors), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            own, _ = nearest(self._projected(vectors[rows]), self.centres, len(weights))
+            blocks.append(_rounded(links(own, weights, len(self)) @ around, totals[rows]))
+        return vstack(blocks, "csr")
 
     def to_arrays(self) -> Arrays:
         """Return what a model file holds."""
@@ -115,32 +121,10 @@ class Anchors:
             all(np.isfinite(array).all() for array in vars(self).values())
             and self.mean.ndim == 1
             and self.axes.shape == (len(self.mean), n_axes)
-            and self.ends.shape == self.chances.shape == (n_anchors, self.ends.shape[-1])
-            and self.ends.dtype.kind == "i"
-            and ((self.ends >= 0) & (self.ends < n_anchors) & (self.chances >= 0)).all()
-            and np.allclose(self.chances.sum(axis=1), 1, atol=1e-3)
+            and self.places.shape == (n_anchors, N_DIMENSIONS)
         ):
             raise LatentiaError("its anchors do not fit together")
         return self
-
-
-def nearest(points: Floats, targets: Floats, n: int) -> tuple[Integers, Floats]:
-    """Return each point's ``n`` targets of the highest dot product, in order, and the products."""
-    found = []
-    for start in range(0, len(points), _BLOCK):
-        found.append(_largest(points[start : start + _BLOCK] @ targets.T, n))
-    return np.vstack([places for places, _ in found]), np.vstack([values for _, values in found])
-
-
-def _largest(table: Floats, n: int) -> tuple[Integers, Floats]:
-    """Return the columns of each row's ``n`` largest values, in order, and those values."""
-    if n == 1:
-        places = table.argmax(axis=1)[:, None]
-    else:
-        places = np.argpartition(table, -n, axis=1)[:, -n:]
-        order = np.argsort(-np.take_along_axis(table, places, axis=1), axis=1, kind="stable")
-        places = np.take_along_axis(places, order, axis=1)
-    return places, np.take_along_axis(table, places, axis=1)
 
 
 def _without_languages(centred: Floats, languages: Integers) -> Floats:
@@ -161,43 +145,21 @@ def _axes(centred: Floats) -> Floats:
     return np.asarray(axes[:, kept] * variances[kept] ** (-_DAMPING / 2), np.float32)
 
 
-def _centres(points: Floats, n_anchors: int) -> Floats:
-    """Run k-means on the sphere. In the last rounds, small groups give their points to others."""
-    centres = points[:n_anchors]
+def _groups(places: Floats, n_groups: int) -> Any:
+    """Run k-means, and return the matrix that takes each group's mean. Small ones are broken up."""
+    centres = places[:n_groups]
     for left in reversed(range(_ROUNDS)):
-        groups = nearest(points, centres, 1)[0]
-        members = _table(groups, np.ones(groups.shape, points.dtype), len(centres))
-        is_kept = members.sum(axis=0) >= (MIN_MEMBERS if left < 2 else 1)
-        centres = unit_rows(members.T @ points)[is_kept]
-        if not len(centres):
-            break
-    return centres
-
-
-def _table(columns: Integers, values: Floats, width: int) -> Any:
-    """Return the sparse matrix that has these values in these columns of each row."""
-    starts = offsets(np.full(len(columns), columns.shape[1]))
-    return csr_array((values.ravel(), columns.ravel(), starts), (len(columns), width))
-
-
-def _links(points: Floats, centres: Floats) -> Any:
-    """Return the probability of a step from each point to each anchor."""
-    n_links = int(np.clip(len(centres) // _ANCHORS_PER_LINK, 2, _N_LINKS))
-    places, _ = nearest(points, centres, n_links)
-    weights = 1 / np.arange(1, n_links + 1)
-    return _table(places, np.tile(weights / weights.sum(), (len(points), 1)), len(centres))
-
-
-def _walks(links: Any) -> tuple[Integers, Floats]:
-    """Return the likeliest ends of a walk from each anchor, which steps by way of documents."""
-    step = (links.T @ links).toarray() + 1e-9 * np.eye(links.shape[1])
-    step /= step.sum(axis=1, keepdims=True)
-    ends, chances = _largest(np.linalg.matrix_power(step, _N_STEPS), min(_MAX_ENDS, len(step)))
-    return ends.astype(np.int32), (chances / chances.sum(axis=1, keepdims=True)).astype(np.float32)
+        members = links(closest(places, centres, 1), np.ones(1, np.float32), len(centres)).T.tocsr()
+        sizes = members.sum(axis=1)
+        kept = np.flatnonzero(sizes >= (MIN_MEMBERS if left < 2 else 1))
+        means = diags_array(1 / sizes[kept]) @ members[kept]
+        centres = means @ places
+    return means
 
 
 def _rounded(shares: Counts, totals: Integers) -> Counts:
     """Divide each row's total among its cells, so that every running sum is right to a half."""
+    shares = canonical(shares)
     rows = np.repeat(np.arange(len(totals)), np.diff(shares.indptr))
     wanted = shares.data / shares.sum(axis=1)[rows] * totals[rows]
     shares.data = np.diff(np.rint(np.cumsum(wanted) + 1e-4), prepend=0)  # clear of exact halves

@@ -11,7 +11,7 @@ from latentia.core.errors import warn
 from latentia.text.counts import unit_counts
 from latentia.text.documents import Documents
 
-_MAX_DISTINCT = 12_000  # documents that anchors are found in: eight for each
+_MAX_DISTINCT = 20_000  # documents that anchors are found in, at a cost of their square
 _FEW_PASSAGES = 20  # of a document: an anchor of some of them would be near its own embedding
 #: Two documents are copies above these cosines: of their embeddings alone, or of both those and
 #: their words.

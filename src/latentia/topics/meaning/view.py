@@ -13,7 +13,7 @@ from scipy.sparse import hstack
 
 from latentia.core.arrays import Arrays, Counts, Floats, normalised
 from latentia.core.errors import LatentiaError, option, warn
-from latentia.core.storage.records import check_record
+from latentia.core.storage.records import Count, check_record
 from latentia.text.counts import canonical
 from latentia.text.documents import Documents
 from latentia.text.embeddings.encoders import Name, encode
@@ -21,8 +21,10 @@ from latentia.text.lexicon import Lexicon
 from latentia.topics.meaning import checks, languages
 from latentia.topics.meaning.anchors import Anchors
 
-_LEAST_TOKENS = 16  # of anchors in a document, which is about what it takes to show a walk's ends
-_TOKENS_PER_WORD = 1.5
+_REACH = 1.0  # of a mean topic's anchors, so that a document's tokens tie much of one together
+_REACHES = 2, 100
+_LEAST_TOKENS = 16  # of anchors in a document: they rule a short text, and sample a usual reach
+_TOKENS_PER_WORD = 1.0  # in a longer one, so that neither view outvotes the other
 _PROBE = "Any two encoders give this sentence different vectors."
 _SAME_ENCODER = 0.98  # the least cosine of two such vectors; half precision leaves far more
 _FAR = 0.6  # of the training documents' nearness to the anchors
@@ -31,6 +33,7 @@ _JUDGED = 2000  # documents, whose median nearness is then known well enough
 
 class _Record(TypedDict):
     weight: Annotated[float, Meta(ge=0, le=1)]
+    reach: Count
     nearness: float
 
 
@@ -55,6 +58,8 @@ class Meaning:
     anchors: Anchors
     #: The share of the usual number of anchor tokens that a document gets.
     weight: float
+    #: How many anchors around its nearest a document has tokens of.
+    reach: int
     #: The median cosine of a training document with its nearest anchor.
     nearness: float
     #: The encoder's vector for a fixed sentence, if an encoder made the embeddings.
@@ -63,7 +68,7 @@ class Meaning:
     topic_anchor: Floats
 
     @classmethod
-    def of(cls, documents: Documents, vectors: Floats, encoder: Name | None) -> Self:
+    def of(cls, documents: Documents, vectors: Floats, encoder: Name | None, n_topics: int) -> Self:
         """Find the anchors of a fit's passages. ``encoder`` made their vectors, if it is given."""
         rows = checks.distinct_rows(documents, vectors)
         distinct = vectors[rows]
@@ -79,12 +84,14 @@ class Meaning:
             )
         anchors = anchors if weight else Anchors.none(anchors.n_dimensions)
         probe = None if encoder is None else encode([_PROBE], encoder)[0]
-        return cls(anchors, weight, nearness, probe, np.zeros((0, len(anchors))))
+        reach = min(len(anchors), int(np.clip(_REACH * len(anchors) / n_topics, *_REACHES)))
+        return cls(anchors, weight, reach, nearness, probe, np.zeros((0, len(anchors))))
 
     def beside(self, counts: Counts, vectors: Floats) -> Counts:
         """Return documents' counts of words, followed by those of anchors."""
         usual = np.maximum(_LEAST_TOKENS, _TOKENS_PER_WORD * counts.sum(axis=1))
-        tokens = self.anchors.tokens(vectors, np.ceil(self.weight * usual).astype(np.int64))
+        lengths = np.ceil(self.weight * usual).astype(np.int64)
+        tokens = self.anchors.tokens(vectors, lengths, self.reach)
         return canonical(hstack([counts, tokens], "csr"))
 
     def columns(self, words: list[str]) -> list[str]:
@@ -151,7 +158,7 @@ class Meaning:
         arrays = self.anchors.to_arrays() | {"topic_anchor": self.topic_anchor}
         if self.probe is not None:
             arrays["encoder_probe"] = self.probe
-        return {"weight": self.weight, "nearness": self.nearness}, arrays
+        return {"weight": self.weight, "reach": self.reach, "nearness": self.nearness}, arrays
 
     @classmethod
     def from_stored(cls, state: Any, arrays: Arrays, n_topics: int) -> Self:
@@ -161,8 +168,11 @@ class Meaning:
         table = arrays["topic_anchor"]
         if table.shape != (n_topics, len(anchors)) or not ((table > 0) & (table <= 1)).all():
             raise LatentiaError("its topics and its anchors do not fit together")
-        if bool(record["weight"]) != (len(anchors) > 1):
+        if (
+            not bool(record["weight"])
+            == bool(len(anchors))
+            == (0 < record["reach"] <= len(anchors))
+        ):
             raise LatentiaError("its anchors and their weight do not fit together")
-        return cls(
-            anchors, record["weight"], record["nearness"], arrays.get("encoder_probe"), table
-        )
+        figures = record["weight"], record["reach"], record["nearness"]
+        return cls(anchors, *figures, arrays.get("encoder_probe"), table)
