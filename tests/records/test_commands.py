@@ -177,3 +177,18 @@ def test_a_record_of_the_first_format_repeats(run, name):
     record = Path(__file__).with_name("frozen") / f"{name}.format1.json"
     assert json.loads(record.read_text("utf-8"))["latentia_record"] == 1
     assert "results are the same" in run("repeat", record).out
+
+
+@pytest.mark.parametrize(
+    "line", ["validate m.model posts.csv", "effects m.model posts.csv --formula side"]
+)
+def test_an_analysis_of_codes_repeats_until_a_code_changes(study, run, line):
+    rows = [f"secret{n},{int(n % 3 == 0)}\n" for n in range(60) if n % 4]
+    Path("codes.csv").write_text("id,Pets\n" + "".join(rows))
+    run(*line.split(), "--codes", "codes.csv", "--record", "r.json")
+    record = Path("r.json").read_text("utf-8")
+    assert "A random sample of 45 of the 60 documents" in record
+    assert "secret" not in record
+    assert "results are the same" in run("repeat", "r.json").out
+    Path("codes.csv").write_text("id,Pets\n" + "".join(rows[1:]))
+    assert "was written: 'codes.csv'" in run("repeat", "r.json", status=2).err

@@ -249,3 +249,12 @@ def test_the_defaults_need_only_a_corpus_and_a_formula(study):
     money = found.findings[topic_of(found.model, "bank")]
     assert money["verdict"].startswith("holds")
     assert money["most"] < -0.15
+
+
+def test_a_model_of_passages_is_repeated_on_passages(study):
+    model = LDA(3, random_state=0, n_jobs=1).fit(Corpus(study.text, passages=10))
+    rules = [{"stem": True}]
+    found = robustness(study, "treated", model=model, topics=[3], word_rules=rules, seeds=1)
+    first, second = (rows for _, rows in found.to_frame().groupby("analysis"))
+    assert second.estimate.tolist() == pytest.approx(first.estimate.tolist(), abs=0.01)
+    assert "600 passages were weighted" in found.methods().text
