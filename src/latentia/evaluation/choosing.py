@@ -1,4 +1,4 @@
-"""Choose the number of topics on held-out documents."""
+"""Search for the number of topics, by fits to some documents and scores on the rest."""
 
 import math
 import os
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from scipy.special import xlogy
@@ -29,6 +29,8 @@ from latentia.text.lexicon import as_training_data
 from latentia.text.resuming import keeping_word_rules
 from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.text.splitting import MIN_GROUPS, split_rows
+from latentia.topics import choice
+from latentia.topics.choice import Trial
 from latentia.topics.measures.health import unannounced
 from latentia.topics.model import TopicModel
 
@@ -48,6 +50,20 @@ _FINEST_STEP = 1.15  # between two numbers of topics; closer ones differ by less
 def _n_in_use(shares: Floats) -> int:
     """Count the topics that have at least a quarter of the usual topic's share."""
     return int((shares >= np.exp(xlogy(shares, shares).sum()) / 4).sum())
+
+
+def _measures(model: TopicModel, train: Any) -> dict[str, Any]:
+    """Return the means over a model's topics, and how many are in use and how many faulty."""
+    fitted = model.fitted()
+    coherence = model.coherence(train).array
+    return {
+        "n_used": _n_in_use(fitted.topics.shares),
+        "reliability": finite(float(fitted.reliability.mean())),
+        "coherence": float(coherence.mean()),
+        "coherence_error": float(coherence.std() / math.sqrt(max(1, len(coherence) - 1))),
+        "exclusivity": min(1.0, float(fitted.topics.exclusivity().mean())),
+        "n_faulty": len({topic for found in fitted.findings() for topic in found.topics}),
+    }
 
 
 class _State(Schema):
@@ -75,42 +91,77 @@ class _Search(Generic[Model]):
         self._figures: dict[int, dict[str, Any]] = {}
         self._lengths: Floats = np.zeros(0)
 
-    def behind(self, count: int) -> Difference:
-        best = max(self._logs.values(), key=np.sum)
-        return Difference.of(best, self._logs[count], self._lengths)
+    def _best(self, counts: Iterable[int]) -> int:
+        return max(counts, key=lambda count: self._logs[count].sum())
 
-    def is_close(self, count: int) -> bool:
-        gap = self.behind(count)
-        return gap.within_noise or gap.bits < FIT_NOISE
+    def _behind(self, count: int, best: int) -> Difference:
+        return Difference.of(self._logs[best], self._logs[count], self._lengths)
+
+    def _is_worse(self, count: int, other: int) -> bool:
+        gap = self._behind(count, other)
+        return gap.bits >= FIT_NOISE and not gap.within_noise
+
+    def _close(self, counts: list[int]) -> list[int]:
+        """Return those of some numbers that are within noise of the best of them."""
+        best = self._best(counts)
+        return [count for count in counts if not self._is_worse(count, best)]
+
+    def _overfits(self, count: int) -> bool:
+        own = self._figures[count]
+        better = [
+            figures["coherence"]
+            for fewer, figures in self._figures.items()
+            if fewer < count and self._is_worse(count, fewer)
+        ]
+        if better and own["reliability"] is not None and not own["n_faulty"]:
+            return bool(own["coherence"] <= max(better))
+        return bool(better)
+
+    def trials(self) -> list[Trial]:
+        tried = sorted(self._logs)
+        best, close = self._best(tried), self._close(tried)
+        rows = [
+            {"n_topics": count, **self._figures[count], **vars(self._behind(count, best))}
+            | {"within_noise": count in close, "overfits": self._overfits(count)}
+            for count in tried
+        ]
+        return cast(list[Trial], finite(rows))
 
     @property
     def chosen(self) -> int:
-        return min(filter(self.is_close, self._logs))
+        trials = self.trials()
+        close = self._close(choice.candidates(trials))
+        return choice.preferred([trial for trial in trials if trial["n_topics"] in close])
 
     def _next(self) -> int | None:
-        """Double until two counts in a row gain nothing, then close in on the smallest good one."""
+        """Double until two counts in a row gain nothing, then close in on the chosen one."""
         tried = sorted(self._logs)
         if self.counts is not None or not tried:
             return next((n for n in self.counts or [self._min_topics] if n not in tried), None)
+        enough = self._close(tried)[0]
         chosen = self.chosen
-        if tried[-1] < min(self._max_topics, 3 * chosen + 2):
+        if tried[-1] < min(self._max_topics, 3 * max(enough, chosen) + 2):
             return min(self._max_topics, 2 * tried[-1])
-        place = tried.index(chosen)
-        best = max(tried, key=lambda count: self._logs[count].sum())
         # LDA leaves surplus topics empty, and more fully the more it has. So the curve can fall
         # again beyond the true number, and hide it.
-        for count in (best, chosen):
+        for count in (self._best(tried), enough):
             used = max(self._min_topics, self._figures[count]["n_used"])
             for fewer in (used, math.ceil(_FINEST_STEP * used)):  # a tight fit may miss a topic
-                if fewer not in tried and fewer < chosen and _FINEST_STEP * fewer < count:
+                if fewer not in tried and fewer < enough and _FINEST_STEP * fewer < count:
                     return int(fewer)
-        gaps = [tried[max(0, place - 1) : place + 1]]
-        if best == chosen and not any(map(self.is_close, tried[place + 1 :])):
-            gaps.append(tried[place : place + 2])  # a peak may lie on either side
-        for gap in gaps:
-            low, high = gap[0], gap[-1]
-            if high > max(low + 1, _FINEST_STEP * low):
-                return max(low + 1, round(math.sqrt(low * high)))
+        trials = self.trials()
+        # Until some topics hold, the true number may be hiding beside the likeliest.
+        centres = [chosen] if choice.holding(trials) else [chosen, enough]
+        close = self._close(choice.candidates(trials))
+        for centre in centres:
+            place = tried.index(centre)
+            gaps = [tried[max(0, place - 1) : place + 1]]
+            if close[-1] <= centre:
+                gaps.append(tried[place : place + 2])  # a peak may lie on either side
+            for gap in gaps:
+                low, high = gap[0], gap[-1]
+                if high > max(low + 1, _FINEST_STEP * low):
+                    return max(low + 1, round(math.sqrt(low * high)))
         return None
 
     def run(self, checkpoint: Checkpoint) -> None:
@@ -135,7 +186,7 @@ class _Search(Generic[Model]):
         estimate = model.estimate(self.valid, "auto", ScoringOptions(check_random_state(self.seed)))
         self._lengths = model.scored_lengths(self.valid, estimate.method)
         figures = {name: getattr(estimate, name) for name in ("perplexity", "kind", "method")}
-        self._figures[count] = figures | {"n_used": _n_in_use(model.fitted_topics().shares)}
+        self._figures[count] = figures | _measures(model, self.train)
         self._logs[count] = estimate.per_document
         progress.remark(f"{count} topics: validation {estimate}")
 
@@ -148,13 +199,6 @@ class _Search(Generic[Model]):
         for count, logs, figures in state.tried:
             self._logs[count] = logs.reshape(self._lengths.shape)
             self._figures[count] = figures
-
-    def curve(self) -> list[dict[str, Any]]:
-        return [
-            {"n_topics": count, **self._figures[count], **vars(self.behind(count))}
-            | {"within_noise": self.is_close(count)}
-            for count in sorted(self._logs)
-        ]
 
 
 def _counts(topics: str | Iterable[int]) -> list[int] | None:
@@ -202,7 +246,9 @@ def choose_topics(
 ) -> Model:
     """Choose the number of topics on a validation split, and fit that many to all the documents.
 
-    The choice is the smallest number whose held-out likelihood is within noise of the best.
+    Among the numbers whose topics come back, are healthy and lose no coherence, it takes the best
+    held-out likelihood. Within noise of that, the more reliable wins, and then the more coherent.
+    With ``n_init=1`` it takes the smallest number within noise of the best likelihood.
 
     Parameters
     ----------
@@ -217,7 +263,7 @@ def choose_topics(
 
     Returns
     -------
-    A fitted model. Its ``topic_choice_`` lists each number tried, with its validation figure.
+    A fitted model. Its ``topic_choice_`` has the figures of each number that was tried.
 
     Examples
     --------
@@ -245,9 +291,9 @@ def choose_topics(
     search = _Search(seeded, *_parts(data, seed, keeps_groups), counts, seed, path, resume)
     search.run(opened)
     chosen = search.chosen
-    curve = search.curve()
-    if len(curve) > 1 and chosen == curve[-1]["n_topics"]:
+    trials = search.trials()
+    if len(trials) > 1 and chosen == trials[-1]["n_topics"]:
         warn(f"{chosen} topics is the most that was tried, and more may be better. List more.")
     fitted = search.fitted(chosen, whole, "all", client=client)
-    fitted.topic_choice_ = finite(curve)
+    fitted.topic_choice_ = trials
     return fitted

@@ -183,7 +183,7 @@ class TopicAnalysis(LanguageModel, Transformer):
 
     @property
     def topic_choice_(self) -> Rows[Trial]:
-        """The numbers of topics that :func:`choose_topics` tried, with their validation figures."""
+        """The numbers of topics that :func:`choose_topics` tried, each with its figures."""
         return Rows(self.fit_record.topic_choice if self.fit_record else [])
 
     @topic_choice_.setter
@@ -603,7 +603,9 @@ class TopicAnalysis(LanguageModel, Transformer):
         return draw(charts.shares(self.fitted_topics(), topics, shares))
 
     def plot_topic_choice(self) -> Figure:
-        """Draw ``topic_choice_``. A bar is the 95% interval of the difference from the best.
+        """Draw likelihood, reliability, coherence and exclusivity, by the number of topics.
+
+        A bar is the 95% interval of a perplexity's difference from the best.
 
         Returns
         -------

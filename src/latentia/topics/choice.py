@@ -1,12 +1,20 @@
-"""The numbers of topics that were tried, as a table and as charts, and what the choice rests on."""
+"""Judge the numbers of topics that were tried, and state them as a table and as charts.
+
+Likelihood alone fails both ways. On a few short texts it cannot tell two topics from four, and on
+long ones it improves without end. Reliability tells both: too few topics join themes by accident,
+and too many split them by accident. Long texts can bear more topics that come back than anyone can
+read, and coherence tells that.
+"""
 
 import math
 from collections.abc import Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
+from latentia.core.methods import in_words
 from latentia.core.storage.records import Amount, Count, Share, Size
 from latentia.views.page import Basis, Chart, Series
 from latentia.views.tables import Block, Right, Table
@@ -29,9 +37,20 @@ class Trial(TypedDict):
     reliability: NotRequired[Share | None]
     coherence: NotRequired[float | None]
     exclusivity: NotRequired[Share | None]
-    #: The topics that come back and have no fault. None without a reliability.
-    n_sound: NotRequired[Count | None]
+    #: The standard error of the mean coherence, over the topics.
+    coherence_error: NotRequired[Amount | None]
+    #: How many topics fail a health check.
+    n_faulty: NotRequired[Count | None]
+    #: Whether fewer topics predict better, beyond noise. Topics that have no fault and are more
+    #: coherent are excused, as short texts can be best predicted by too few.
+    overfits: NotRequired[bool]
 
+
+#: Topics hold from this mean reliability, halfway between one that is flagged and one that comes
+#: back, if no more than this share of them fail a health check.
+_RELIABLE = 0.8
+_FAULTY = 0.25
+_RELIABILITY_NOISE = 0.02  # of a mean, between two fits
 
 #: The heading of each measure, and the caption of its chart.
 _MEASURES = {
@@ -50,7 +69,7 @@ _MEASURES = {
 }
 
 
-def _column(trials: Sequence[Trial], name: str) -> Any:
+def _column(trials: Sequence[Trial], name: str) -> Floats:
     return np.array([trial.get(name) for trial in trials], float)
 
 
@@ -58,9 +77,94 @@ def _measured(trials: Sequence[Trial]) -> list[str]:
     return [name for name in _MEASURES if not np.isnan(_column(trials, name)).all()]
 
 
+def _reliability(trial: Trial) -> float:
+    return trial.get("reliability") or 0.0
+
+
+def _holds(trial: Trial) -> bool:
+    n_faulty = trial.get("n_faulty") or 0
+    is_sound = n_faulty <= _FAULTY * trial["n_topics"] and not trial.get("overfits")
+    return is_sound and _reliability(trial) >= _RELIABLE
+
+
+def _is_less_coherent(trial: Trial, trials: Sequence[Trial]) -> bool:
+    """Tell whether fewer topics hold, and are more coherent by two standard errors."""
+    reach = (trial.get("coherence") or 0) + 2 * (trial.get("coherence_error") or 0)
+    fewer = (other for other in trials if other["n_topics"] < trial["n_topics"] and _holds(other))
+    return any((other.get("coherence") or 0) > reach for other in fewer)
+
+
+def holding(trials: Sequence[Trial]) -> list[int]:
+    """Return the numbers whose topics come back, with few faults and no loss of coherence."""
+    held = filter(_holds, trials)
+    return [trial["n_topics"] for trial in held if not _is_less_coherent(trial, trials)]
+
+
+def candidates(trials: Sequence[Trial]) -> list[int]:
+    """Return the numbers that the likelihood is to decide among."""
+    if "reliability" not in _measured(trials):
+        return [trial["n_topics"] for trial in trials]
+    if found := holding(trials):
+        return found
+    best = max((trial for trial in trials if not trial.get("overfits")), key=_reliability)
+    is_mostly_faulty = 2 * (best.get("n_faulty") or 0) > best["n_topics"]
+    if is_mostly_faulty and trials[0]["n_topics"] == 1 and trials[0]["within_noise"]:
+        return [1]
+    return [best["n_topics"]]
+
+
+def preferred(trials: Sequence[Trial]) -> int:
+    """Choose among numbers that predict equally well, which are given from the smallest."""
+    if "reliability" not in _measured(trials):
+        return trials[0]["n_topics"]
+    least = max(map(_reliability, trials)) - _RELIABILITY_NOISE
+    steadiest = [trial for trial in trials if _reliability(trial) >= least]
+    return max(steadiest, key=lambda trial: trial.get("coherence") or 0)["n_topics"]
+
+
 def grounds(trials: Sequence[Trial], chosen: int) -> str:
     """Say what the choice rests on."""
-    return "The choice rests on the likelihood alone: it is the smallest number so marked."
+    if "reliability" not in _measured(trials):
+        return (
+            f"The choice of {chosen} rests on likelihood alone, as one run has no reliability: it "
+            "is the smallest number within noise of the best."
+        )
+    standard = (
+        f"a mean reliability of at least {_RELIABLE} and at most {_FAULTY:.0%} faulty topics, "
+        "without overfitting or a loss of coherence"
+    )
+    if not (held := holding(trials)):
+        reason = (
+            "More topics predict no better."
+            if chosen == 1
+            else "It is the most reliable of those that do not overfit."
+        )
+        return f"No number gave {standard}, so the choice of {chosen} is weak. {reason}"
+    text = f"The choice of {chosen} rests first on topics that come back and read well: "
+    if len(held) == 1:
+        text += f"no other number gave {standard}."
+    else:
+        text += (
+            f"{in_words(held)} gave {standard}. Of those it predicts best, within noise. Ties go "
+            "to the more reliable, and then to the more coherent."
+        )
+    best = min(trials, key=lambda trial: trial["perplexity"] or math.inf)["n_topics"]
+    if not any(trial["within_noise"] for trial in trials if trial["n_topics"] in held):
+        text += f" Likelihood alone would favour {best}."
+    return text
+
+
+def _verdict(trial: Trial, trials: Sequence[Trial], chosen: int) -> str:
+    """Say that a number was chosen, or the first thing that speaks against it."""
+    is_judged = trial.get("reliability") is not None
+    verdicts = {
+        "chosen": trial["n_topics"] == chosen,
+        "overfits": trial.get("overfits"),
+        "unreliable": is_judged and _reliability(trial) < _RELIABLE,
+        "too many faults": is_judged and not _holds(trial),
+        "less coherent": _is_less_coherent(trial, trials),
+    }
+    return next((verdict for verdict, is_so in verdicts.items() if is_so), "")
 
 
 def blocks(trials: Sequence[Trial], chosen: int) -> list[Block]:
@@ -76,9 +180,10 @@ def blocks(trials: Sequence[Trial], chosen: int) -> list[Block]:
     for name in _measured(trials):
         values = _column(trials, name)
         columns[_MEASURES[name][0]] = ["" if np.isnan(x) else f"{x:.2f}" for x in values]
-    if "reliability" in _measured(trials):
-        columns["Sound"] = [str(trial.get("n_sound") or 0) for trial in trials]
-    marks = ["chosen" if trial["n_topics"] == chosen else "" for trial in trials]
+    if "coherence" in _measured(trials):
+        faulty = (trial.get("n_faulty") for trial in trials)
+        columns["Faulty"] = ["" if count is None else str(count) for count in faulty]
+    marks = [_verdict(trial, trials, chosen) for trial in trials]
     rows = [list(row) for row in zip(*columns.values(), marks, strict=True)]
     key = "* marks a perplexity within noise of the best."
     return [Table([*map(Right, columns), ""], rows), "", f"{key} {grounds(trials, chosen)}"]

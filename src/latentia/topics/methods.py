@@ -118,7 +118,10 @@ def _embeddings(model: Described) -> Iterator[str]:
 
 def _run(settings: dict[str, Any], record: FitRecord) -> Iterator[str]:
     if tried := [trial["n_topics"] for trial in record.topic_choice]:
-        yield f"That number was chosen among {in_words(sorted(tried))} on held-out documents."
+        basis = "likelihood on held-out documents"
+        if any(trial.get("reliability") is not None for trial in record.topic_choice):
+            basis = f"the topics' reliability, health and coherence, and then by {basis}"
+        yield f"That number was chosen among {in_words(sorted(tried))}, by {basis}."
     if record.n_runs > 1:
         yield (
             f"The topics started from the consensus of {record.n_runs:,} short runs from random "

@@ -19,6 +19,7 @@ from latentia.core.validation import check_choice
 from latentia.io.writing.names import replacing_packed
 from latentia.io.writing.tables import write_table
 from latentia.text.shards.corpus import SAMPLE_TOKENS
+from latentia.topics import choice
 from latentia.topics.codebook import number_of
 from latentia.topics.measures.documents import MAX_CELL, best_examples, shortened, top_documents
 from latentia.topics.measures.groups import columns_in, crossed
@@ -151,6 +152,9 @@ def _record(model: TopicModel, overview: Overview) -> dict[str, Any]:
         "learned": {name: np.asarray(value).tolist() for name, value in fitted.learned.items()},
         "topics": overview.to_dicts(),
         "topic_choice": list(overview.trials),
+        "topic_choice_grounds": choice.grounds(overview.trials, topics.n_fitted)
+        if overview.trials
+        else None,
         "quality": {"diversity": topics.diversity(), **means},
         "reading": {
             "tokenizer": lexicon.tokenizer,

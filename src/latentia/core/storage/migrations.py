@@ -33,7 +33,7 @@ def migrated(stored: Stored, version: int) -> Stored:
     if version < 3:
         stored = _to_version_3(stored, version)
     if version < 4:
-        stored = _to_version_4(_single_run(stored))
+        stored = _to_version_4(_unmeasured_trials(_single_run(stored)))
     return stored
 
 
@@ -62,6 +62,18 @@ def _single_run(stored: Stored) -> Stored:
         began_with = began_with | {"settings": began_with.get("settings", {}) | {"n_init": 1}}
         settings = settings | {"n_init": 1, "began_with": began_with}
     return replace(stored, settings=settings)
+
+
+def _unmeasured_trials(stored: Stored) -> Stored:
+    """Say that a choice of the number of topics had measured only the likelihood."""
+    if stored.kind != "checkpoint" or stored.state.get("stage") != "choosing":
+        return stored
+    unknown = dict.fromkeys(
+        ("reliability", "coherence", "coherence_error", "exclusivity", "n_faulty")
+    )
+    job = stored.state["job"]
+    tried = [[count, logs, unknown | figures] for count, logs, figures in job["tried"]]
+    return replace(stored, state=stored.state | {"job": job | {"tried": tried}})
 
 
 def _with_long_lists(index: Record) -> str | None:
