@@ -179,10 +179,11 @@ def test_embeddings_are_trusted_where_the_words_cannot_judge():
 
 
 def test_another_encoders_vectors_get_a_warning():
-    texts, vectors, _ = planted(n_dimensions=200)
-    fitted = quick(Mixture).fit(texts, embeddings=vectors)
+    texts, vectors, _ = planted(n_dimensions=200, noise=1)
+    fitted = quick(Mixture).fit(texts[20:], embeddings=vectors[20:])
+    fitted.transform(texts[:20], embeddings=vectors[:20])  # new documents are no cause for one
     with pytest.warns(LatentiaWarning, match="another encoder"):
-        fitted.transform(texts[:5], embeddings=vectors[:5, ::-1])
+        fitted.transform(texts[:20], embeddings=vectors[:20, ::-1])
 
 
 def test_no_anchor_is_one_documents_embedding():

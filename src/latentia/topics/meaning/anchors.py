@@ -87,8 +87,8 @@ class Anchors:
         return unit_rows(centred.astype(np.float64) @ self.axes)
 
     def nearness(self, vectors: Floats) -> Floats:
-        """Return the cosine of each embedding with its nearest anchor."""
-        return nearest(self._projected(vectors), self.centres, 1)[1][:, 0]
+        """Return the cosines of each embedding with its two nearest anchors."""
+        return nearest(self._projected(vectors), self.centres, _MIN_ANCHORS)[1]
 
     def tokens(self, vectors: Floats, lengths: Integers, reach: int) -> Counts:
         """Return documents × anchors counts, with these totals; none for a vector of zeros.

@@ -27,7 +27,7 @@ _LEAST_TOKENS = 16  # of anchors in a document: they rule a short text, and samp
 _TOKENS_PER_WORD = 1.0  # in a longer one, so that neither view outvotes the other
 _PROBE = "Any two encoders give this sentence different vectors."
 _SAME_ENCODER = 0.98  # the least cosine of two such vectors; half precision leaves far more
-_FAR = 0.6  # of the training documents' nearness to the anchors
+_FAR = 0.55  # of the training documents' nearness to the anchors
 _JUDGED = 2000  # documents, whose median nearness is then known well enough
 
 
@@ -60,7 +60,7 @@ class Meaning:
     weight: float
     #: How many anchors around its nearest a document has tokens of.
     reach: int
-    #: The median cosine of a training document with its nearest anchor.
+    #: The median cosine of a training document with its second anchor, as it is part of the first.
     nearness: float
     #: The encoder's vector for a fixed sentence, if an encoder made the embeddings.
     probe: Floats | None
@@ -76,7 +76,7 @@ class Meaning:
         weight = nearness = 0.0
         if len(anchors):
             weight = checks.trust(documents.passages, vectors)
-            nearness = float(np.median(anchors.nearness(distinct[:_JUDGED])))
+            nearness = float(np.median(anchors.nearness(distinct[:_JUDGED])[:, 1]))
         else:
             warn(
                 f"Only {len(distinct):,} documents have distinct embeddings, which is too few to "
@@ -147,7 +147,7 @@ class Meaning:
         some = some[:: 1 + len(some) // _JUDGED]
         if not (len(some) and self.weight):
             return
-        if np.median(self.anchors.nearness(some)) < _FAR * self.nearness:
+        if np.median(self.anchors.nearness(some)[:, 0]) < _FAR * self.nearness:
             warn(
                 "The embeddings are far from all that the model was fitted to, so the weights "
                 "may mean little. They come from another encoder, or from other subjects."
