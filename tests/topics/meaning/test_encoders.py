@@ -107,7 +107,7 @@ def test_encoding_shows_its_progress_and_is_not_repeated(encoder):
 
 def test_one_theme_in_two_languages_is_one_topic(model):
     assert agreement(model.transform(TEXTS), THEMES) > 0.95
-    assert not [each for each in model.health() if each["check"] == "language"]
+    assert {"language", "incoherent"}.isdisjoint(each["check"] for each in model.health())
     assert any({"cat", "katze"} <= set(words) for words in model.top_words(12))
 
 

@@ -67,7 +67,8 @@ def with_languages(
 ) -> list[Evidence]:
     """Mark the topics that have most of one language's tokens, and hardly any of another's.
 
-    Several topics of the corpus's main language are its themes, and are left alone.
+    Several topics of the corpus's main language are its themes, and are left alone. A topic of two
+    languages is not judged by whether its words share documents, since they cannot.
     """
     codes, _ = _function_words()
     known = np.flatnonzero(languages >= 0)
@@ -75,7 +76,11 @@ def with_languages(
     tokens = csr_array((np.ones(len(known)), (languages[known], known)), shape) @ doc_topic
     totals, of_topics = tokens.sum(axis=1), tokens.sum(axis=0)
     is_judged = 2 * of_topics > doc_topic.sum(axis=0)
-    marked = list(evidence)
+    is_mixed = is_judged & (np.sort(tokens[:-1], axis=0)[-2] > (1 - _PURE) * of_topics)
+    marked = [
+        msgspec.structs.replace(seen, associated=None) if mixed else seen
+        for seen, mixed in zip(evidence, is_mixed, strict=True)
+    ]
     for language in np.flatnonzero(totals[:-1]):
         own, total = tokens[language], totals[language]
         topics = np.flatnonzero(is_judged & (own > _PURE * of_topics))
