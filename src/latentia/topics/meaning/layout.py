@@ -91,7 +91,7 @@ def _keep_largest(table: Floats, places: Integers, values: Floats) -> None:
 
 
 @kernel
-def _move(places: Floats, heads: Integers, tails: Integers, rate: float, key: int) -> None:
+def _move(places: Floats, heads: Integers, tails: Integers, rate: np.float32, key: int) -> None:
     """Take a step of stochastic gradient ascent for each link."""
     one, limit = np.float32(1), np.float32(_MAX_PUSH)
     for link in range(len(heads)):
