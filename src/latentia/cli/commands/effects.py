@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+import latentia
 from latentia.cli import families, files, options, pictures, recording, terminal
 from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
@@ -18,6 +19,7 @@ from latentia.io.writing.tables import write_table
 if TYPE_CHECKING:
     from latentia.effects.result import Effects
     from latentia.effects.tables import Records
+    from latentia.topics.model import TopicModel
 
 #: The attributes of a result that its JSON starts with.
 _FACTS = (
@@ -97,6 +99,19 @@ class Question:
         return found.plot_predictions(self.by) if self.by else found.plot()
 
 
+def _read(
+    model: TopicModel, file: Path, input: Path, layout: Inferring, has_codes: bool
+) -> tuple[Any, Any]:
+    """Return the corpus, and any embeddings that only a correction by codes can use."""
+    commands = families.of(model, file)
+    if model.takes_embeddings or not has_codes:
+        return commands.read(input, layout), None
+    corpus = commands.read(input, replace(layout, embeddings=None, encoder=None))
+    if layout.encoder and not layout.embeddings:
+        return corpus, latentia.encode(corpus, layout.encoder)
+    return corpus, layout.embeddings
+
+
 @options.grouped("triple")
 def effects(
     file: options.ModelFile,
@@ -151,10 +166,7 @@ def effects(
     pictures.check(plot, output)
     Formula(formula)
     model = topic_model(files.load(file, n_jobs=threads), file)
-    # With codes, embeddings help a model of words alone too, for which a reader refuses them.
-    vectors = layout.embeddings if codes else None
-    reading = replace(layout, embeddings=None) if codes else layout
-    corpus = families.of(model, file).read(input, reading)
+    corpus, vectors = _read(model, file, input, layout, bool(codes))
     try:
         found = estimate_effects(
             model,
