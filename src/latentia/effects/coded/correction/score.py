@@ -93,8 +93,9 @@ class ScoreTest:
         return np.asarray(score * size / shift)
 
     def _solve(self, signs: Floats, goals: Floats, is_score: bool) -> Floats:
-        arrays = self.weights, self._pulls, self.unsure, self._chances, self._excess, self.imbalance
-        return _bisect(*map(np.ascontiguousarray, (*arrays, signs, goals)), is_score)
+        weights, pulls = np.ascontiguousarray(self.weights), np.ascontiguousarray(self._pulls)
+        rest = self.unsure, self._chances, self._excess, self.imbalance
+        return _bisect(weights, pulls, *rest, signs, goals, is_score)
 
 
 @kernel
