@@ -138,7 +138,8 @@ def main():
     options.add_argument("--documents", type=int, help="only corpora of this size")
     options.add_argument("--resume", action="store_true", help="keep the runs that are saved")
     options = options.parse_args()
-    results, log = Results("coverage", options, ["topica"]), options.output / "coverage.jsonl"
+    results = Results("coverage", options, ["topica"] if "stm" in options.parts else [])
+    log = options.output / "coverage.jsonl"
     if not (options.resume and log.exists()):
         log.write_text("")
     done = {tuple(json.loads(line)["job"]) for line in log.read_text().splitlines()}

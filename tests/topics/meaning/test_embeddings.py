@@ -173,6 +173,12 @@ def test_embeddings_in_another_order_are_left_out(rows, place):
     assert agreement(weights, sound.transform(texts, embeddings=vectors).argmax(axis=1)) > 0.95
 
 
+@pytest.mark.parametrize("noise", [1.5, 2.5])
+def test_embeddings_that_know_less_than_the_words_weigh_less(noise):
+    texts, vectors, themes = planted(600, hint=0.6, length=20, noise=noise)
+    assert agreement(quick().fit_transform(texts, embeddings=vectors), themes) > 0.95
+
+
 def test_embeddings_are_trusted_where_the_words_cannot_judge():
     texts, vectors, themes = planted(hint=0)
     assert agreement(quick().fit_transform(texts, embeddings=vectors), themes) > 0.95

@@ -75,7 +75,7 @@ class Meaning:
         anchors = Anchors.of(distinct, languages.listed(languages.of_passages(documents)[rows]))
         weight = nearness = 0.0
         if len(anchors):
-            weight = checks.trust(documents.passages, vectors)
+            weight = checks.trust(documents.passages, vectors, n_topics)
             nearness = float(np.median(anchors.nearness(distinct[:_JUDGED])[:, 1]))
         else:
             warn(
@@ -123,7 +123,8 @@ class Meaning:
             )
             return None
         self._check_vectors(vectors)
-        return vectors if self.weight and checks.trust(documents.passages, vectors) else None
+        is_sound = self.weight and checks.trust(documents.passages, vectors, len(self.topic_anchor))
+        return vectors if is_sound else None
 
     def check_encoder(self, encoder: Name) -> None:
         """Refuse another encoder than the fit's."""
