@@ -34,6 +34,9 @@ SAVERS = {
     "numbered.tsv": lambda path: FRAME.to_csv(path, sep="\t", header=False),
     "excel.csv": lambda path: FRAME.to_csv(path, sep=";", decimal=",", encoding="utf-8-sig"),
     "commas.csv": lambda path: FRAME.to_csv(path, sep=";", decimal=",", index=False, header=False),
+    "trailing.csv": lambda path: FRAME.to_csv(
+        path, index=False, header=False, lineterminator=",\n"
+    ),
     "r.txt": lambda path: FRAME.add_prefix("V").to_csv(path, sep=" ", index_label=False),
     "ids.csv": lambda path: LABELLED.to_csv(path, index=False, lineterminator="\r\n"),
     "ids.parquet": lambda path: LABELLED.to_parquet(path, index=False),

@@ -109,7 +109,7 @@ def _checked(values: Any, name: str) -> Floats:
         )
     if len(wrong := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):
         raise LatentiaError(
-            f"{name}: has NaN, infinity or an empty cell in {len(wrong):,} of its rows, first in "
+            f"{name}: has a cell that is no finite number in {len(wrong):,} of its rows, first in "
             f"row {wrong[0] + 1:,}, counting from 1. Encode those documents again, or give them "
             "rows of zeros to go by their words alone."
         )

@@ -48,7 +48,10 @@ def read_embeddings(path: Path) -> Table:
                     f"{path}: is no whole array of numbers ({error}). Save it again."
                 ) from None
     frame = pd.DataFrame(dict(read_table(path).columns)) if file.suffix in _TYPED else _parsed(file)
-    return table_of(frame.apply(_as_numbers) if len(frame) else frame, str(path))
+    frame = frame.dropna(axis=1, how="all")  # as a delimiter at the end of each line makes
+    if frame.empty:
+        raise LatentiaError(f"{path}: has no rows of numbers. Give one for each document.")
+    return table_of(frame.apply(_as_numbers), str(path))
 
 
 def _parsed(file: TextFile) -> Any:

@@ -103,7 +103,7 @@ def _is_sure(values: Floats, errors: float = _SURE) -> bool:
 
 
 def _gains(counts: Counts, vectors: Floats, n: int) -> tuple[Floats, Floats]:
-    """Return how much more each document is like its ``n`` neighbours than like all, by both views."""
+    """Return how much more each document is like ``n`` neighbours than like all, by each view."""
     present = (counts > 0).astype(np.float32)
     n_documents = present.sum(axis=0)
     weighted = present @ diags_array(np.log(len(vectors) / np.maximum(n_documents, 1)))
