@@ -63,6 +63,7 @@ def test_the_coding_tutorial_runs_on_made_up_bills(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.consensus
 def test_what_the_first_tutorial_says_of_its_outputs(tmp_path):
     names = run("topics.md", tmp_path)
     model, baseline = names["ranking"]
