@@ -63,7 +63,7 @@ def test_pooling_parts_themes_that_every_run_has_joined_in_its_own_way():
         others = np.delete(themes, pair, axis=0)
         rows = [themes[list(pair)].sum(axis=0), others[0], others[1] / 2, others[1] / 2]
         taken.append(csr_array(np.array(rows, np.float32)))
-    found = pooling.Pool(taken, 4, np.random.default_rng(0)).consensus()
+    found = pooling.Pool(csr_array(themes), taken, 4, np.random.default_rng(0)).consensus()
     np.testing.assert_allclose(found.sum(axis=1), themes.sum(axis=0), rtol=1e-5)
     assert found.argmax(axis=1).tolist() == np.repeat(range(4), 5).tolist()
 
@@ -228,7 +228,7 @@ def test_a_replicate_that_names_no_word_is_refused(tmp_path):
 
 def test_the_command_line_takes_a_number_of_runs(run, write, texts, tmp_path):
     command = "fit", "lda", write("texts.txt", "\n".join(texts)), "-o", tmp_path / "model"
-    for given, n_runs in (("auto", 7), ("4", 4), ("1", 1)):
+    for given, n_runs in (("auto", 72), ("4", 4), ("1", 1)):
         printed = json.loads(run(*command, "--topics", 3, "--runs", given, "--json").out)
         assert str(printed["settings"]["n_init"]) == given
         assert latentia.load(tmp_path / "model").fit_record.n_runs == n_runs

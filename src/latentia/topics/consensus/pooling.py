@@ -1,4 +1,4 @@
-"""Find the topics that many runs agree on.
+"""Find the topics that many runs agree on, and that the documents bear out.
 
 Each topic of each run is a row of the square roots of its tokens, so that rows are near as the
 topics are by Hellinger's distance. A theme that comes in many runs is a direction that many rows
@@ -6,7 +6,9 @@ share, and an accident is not. So the consensus spans the first K singular vecto
 turns those until each row lies along few of them. A row's tokens are then divided among the K
 topics by its loadings, which lets a topic that joined two themes serve them both.
 
-Clustering the rows would have many optima of its own, and bring back what the runs were to remove.
+Text has no last theme: the K-th singular value is hardly above the next, and chance would decide
+between them. So the documents are rows too, on the same scale, as in a correspondence analysis.
+They are the same at every seed, and their loadings have long tails, which steady the rotation.
 
 The rotation is that of Kaiser (1958), "The varimax criterion for analytic rotation in factor
 analysis", and the singular vectors are found as in Halko, Martinsson and Tropp (2011), "Finding
@@ -16,25 +18,29 @@ structure with randomness".
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import vstack
+from scipy.sparse import diags_array, vstack
 
 from latentia.core.arrays import Counts, Floats, Integers
 
+#: What the documents weigh against the runs. With 1, only half of the topics of titles come back.
+_DOCUMENTS_WEIGHT = 3.0
 _SPARE = 10  # dimensions, and half as many again as topics, so that the K-th is found exactly
-_POWER_STEPS = 4  # each of which shrinks what lies beyond the spare dimensions
-_MAX_TURNS = 300
-#: The relative gain of a turn at which to stop. Varimax crosses plateaus, which a rough part of
-#: the runs may stay on.
-_SETTLED, _ROUGHLY = 1e-8, 1e-5
-_TINY = 1e-9
+_RUN_STEPS, _JOINT_STEPS = 3, 12  # of the power method; the documents' spectrum is the flatter
+_TURNS = 6000  # of varimax at most, over the number of topics, since more make each turn slow
+#: The relative gain of a turn at which to stop. Varimax crosses plateaus, which a part of the runs
+#: may stay on.
+_SETTLED, _ROUGHLY = 1e-7, 2e-5
+_TINY = 1e-12
 
 
 def varimax(vectors: Floats, tol: float = _SETTLED) -> Floats:
     """Rotate orthonormal columns so that their squares vary most, and their long tails are up."""
     loadings, before = vectors, 0.0
-    for _ in range(_MAX_TURNS):
-        squares = loadings * loadings
-        left, values, right = np.linalg.svd(vectors.T @ (loadings * (squares - squares.mean(0))))
+    for _ in range(max(1, _TURNS // vectors.shape[1])):
+        pull = loadings * loadings
+        pull -= pull.mean(axis=0)
+        pull *= loadings
+        left, values, right = np.linalg.svd(vectors.T @ pull)
         loadings = vectors @ (left @ right)
         if values.sum() <= before * (1 + tol):
             break
@@ -42,31 +48,61 @@ def varimax(vectors: Floats, tol: float = _SETTLED) -> Floats:
     return np.asarray(loadings * np.where((loadings * np.abs(loadings)).sum(axis=0) < 0, -1, 1))
 
 
+def _profiles(counts: Counts) -> Counts:
+    """Divide by the root of each margin, with its mean added, or rare words would stand out."""
+    rows, columns = (diags_array((n + n.mean()) ** -0.5) for n in (counts.sum(1), counts.sum(0)))
+    return (rows @ counts @ columns).astype(np.float32).tocsr()
+
+
+def _fall(places: Floats, n_topics: int) -> float:
+    """Return how far the squared singular values fall, around the last that is kept."""
+    values = np.linalg.eigvalsh(places.T @ places)[::-1]
+    high, low = values.take([n_topics // 2, n_topics + n_topics // 2], mode="clip")
+    return float(high - low + 1e-3 * values[0] + _TINY)
+
+
 class Pool:
-    """The topics of all the runs, each given as topics × words tokens."""
+    """Documents × words, and the topics of all the runs, each given as topics × words tokens."""
 
-    def __init__(self, runs: Sequence[Counts], n_topics: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, documents: Counts, runs: Sequence[Counts], n_topics: int, rng: np.random.Generator
+    ) -> None:
         self.runs, self._n_topics = runs, n_topics
-        roots = vstack(runs, "csr").sqrt()
-        width = min(roots.shape[0], n_topics + n_topics // 2 + _SPARE)
-        basis = rng.standard_normal((roots.shape[0], width), np.float32)
-        for _ in range(_POWER_STEPS):
-            basis = np.linalg.qr(roots @ (roots.T @ basis))[0]
-        by_word = (roots.T @ basis).astype(np.float64)
-        values, axes = np.linalg.eigh(by_word.T @ by_word)
-        places = basis @ axes * np.sqrt(values.clip(min=0))
-        self._places = np.split(places, np.cumsum([run.shape[0] for run in runs])[:-1])
+        self._documents = documents.astype(np.float32)
+        roots, profiles = vstack(runs, "csr").sqrt(), _profiles(documents)
+        width = n_topics + n_topics // 2 + _SPARE
+        axes = rng.standard_normal((roots.shape[1], width), np.float32)
+        for _ in range(_RUN_STEPS):
+            axes = np.linalg.qr(roots.T @ (roots @ axes))[0]
+        places = roots @ axes
+        scale = _fall(places, n_topics) / _fall(profiles @ axes, n_topics)
+        profiles *= np.sqrt(_DOCUMENTS_WEIGHT * scale)
+        # In the further steps, the runs are what they have above noise along their own axes.
+        signal, own = places.T @ places, axes
+        signal[np.diag_indices_from(signal)] -= np.linalg.eigvalsh(signal)[0]
+        for _ in range(_JOINT_STEPS):
+            axes = np.linalg.qr(own @ (signal @ (own.T @ axes)) + profiles.T @ (profiles @ axes))[0]
+        axes = np.pad(axes, ((0, 0), (0, width - axes.shape[1])))  # if there are very few words
+        self._of_runs, self._of_documents = np.split(roots @ axes, len(runs)), profiles @ axes
 
-    def consensus(self, members: Integers | None = None) -> Floats:
-        """Return the consensus of some runs or of all, as words × topics, the largest first."""
+    def consensus(self, members: Integers | None = None, alone: bool = False) -> Floats:
+        """Return the consensus of some runs or of all, as words × topics, the largest first.
+
+        Runs that are ``alone`` have no help from the documents.
+        """
         chosen = range(len(self.runs)) if members is None else members.tolist()
-        places = np.vstack([self._places[run] for run in chosen])
-        vectors = np.linalg.svd(places, full_matrices=False)[0][:, : self._n_topics]
-        parts = (
-            varimax(vectors, _SETTLED if members is None else _ROUGHLY)
-            .clip(min=_TINY)
-            .astype(np.float32)
-        )
-        parts /= len(chosen) * parts.sum(axis=1, keepdims=True)
-        tokens = vstack([self.runs[run] for run in chosen], "csr").T @ parts
+        of_runs = np.vstack([self._of_runs[run] for run in chosen])
+        places = of_runs * np.sqrt(len(self.runs) / len(chosen))
+        if not alone:
+            places = np.vstack([places, self._of_documents])
+        leading = np.linalg.eigh(places.T @ places)[1][:, -self._n_topics :]
+        vectors = np.linalg.qr(places @ leading)[0]
+        loadings = varimax(vectors, _SETTLED if members is None else _ROUGHLY)
+        parts = (loadings.clip(min=0) ** 2 + _TINY).astype(np.float32)
+        parts /= parts.sum(axis=1, keepdims=True)
+        tokens = vstack([self.runs[run] for run in chosen], "csr").T @ parts[: len(of_runs)]
+        tokens *= self._documents.sum() / max(tokens.sum(), _TINY)
+        if not alone:
+            tokens += _DOCUMENTS_WEIGHT * (self._documents.T @ parts[len(of_runs) :])
+            tokens /= 1 + _DOCUMENTS_WEIGHT
         return np.asarray(tokens[:, np.argsort(-tokens.sum(axis=0), kind="stable")])

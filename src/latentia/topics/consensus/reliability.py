@@ -21,6 +21,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.topics.consensus.pooling import Pool
 from latentia.topics.consensus.runs import sample_of
 from latentia.topics.consensus.sharpening import sharpened
+from latentia.topics.fitting.pilot import largest_pilot
 from latentia.topics.measures.stability import UNRELIABLE, correlations, partners
 
 #: From documents × words, words × topics tokens and a number of EM steps, to the documents' weights
@@ -35,6 +36,7 @@ _KEPT = 6  # in the model, whose file each adds up to a fifth to
 _STEPS = 3  # at least, and otherwise half of those that sharpen the whole consensus
 _FIRM = 0.9  # between quarters, which differ four times as much as whole fits do
 _NEGLIGIBLE = 0.25  # of a token; without such cells, a replicate is sparse
+_POOLED_DOCUMENTS = 30_000  # which every turn of varimax goes through
 _JUDGED_DOCUMENTS, _JUDGED_ENTRIES = 4000, 300_000  # which fix a correlation to about 0.02
 
 
@@ -74,7 +76,9 @@ class Consensus:
         """Pool some runs."""
         # With one thread, no sum depends on the number of threads.
         with threadpool_limits(1, "blas"), progress.task("Pooling"):
-            pool = Pool(runs, n_topics, np.random.default_rng(seed))
+            rng = np.random.default_rng(seed)
+            share = min(largest_pilot(n_topics) / counts.sum(), _POOLED_DOCUMENTS / counts.shape[0])
+            pool = Pool(sample_of(counts, share, rng), runs, n_topics, rng)
             return cls(counts, pool, pool.consensus(), seed)
 
     def _judged(self, rng: np.random.Generator) -> Counts:
@@ -83,12 +87,13 @@ class Consensus:
         return sample_of(counts, share, rng).astype(np.float32)
 
     def is_firm(self, settle: Settle) -> bool:
-        """Return whether the parts of the runs all agree, on every topic."""
+        """Return whether the parts of the runs agree on every topic, even without the documents."""
         rng = np.random.default_rng([self.seed, 2])
         judged = self._judged(rng)
         parts = islice(_parts(len(self.pool.runs), rng), _PARTS)
         with threadpool_limits(1, "blas"):
-            weights = (settle(judged, self.pool.consensus(part), _STEPS)[0] for part in parts)
+            starts = (self.pool.consensus(part, alone=True) for part in parts)
+            weights = (settle(judged, start, _STEPS)[0] for start in starts)
             return all(_matched(*pair)[1].min() > _FIRM for pair in pairwise(weights))
 
     def replication(

@@ -37,9 +37,9 @@ Prepare = Callable[[Counts, FitContext, Steering], Runner]
 
 _MAX_RUNS = 10_000  # which all stay in memory
 _FEWEST = 6  # runs of "auto", so that a third of them is still a consensus
-_TOKENS_PER_RUN = 100  # a corpus with fewer has too little in it to be worth more runs
+_TOKENS_PER_RUN = 10  # a corpus with fewer has too little in it to be worth more runs
 _POOLED = 4000  # topics of all the runs together, beyond which pooling outlasts the runs
-_MOST_TOPICS = 500  # for "auto", as the cost of pooling grows with their cube
+_MOST_TOPICS = 256  # for "auto", as the cost of pooling grows with their cube
 _LONGEST = 8  # times a short run's passes, by which it has settled
 _BATCHES = 16  # of runs that share their set-up, and so the most threads that are used
 

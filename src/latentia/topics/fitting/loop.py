@@ -84,8 +84,9 @@ class Loop:
         self.history.converged = False
 
     def goes_on(self) -> bool:
-        """Return whether another pass follows this one."""
-        return not self.history.converged and self.passes_left() > 0
+        """Return whether another pass follows this one, with no move since the last measurement."""
+        history = self.history
+        return bool(history.objective) and not history.converged and self.passes_left() > 0
 
     def passes_left(self) -> int:
         """Return how many passes may follow this one."""

@@ -43,7 +43,7 @@ MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _SPARSE_FROM = 250  # topics, from which the sparse sweep is the faster
 _WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
 _USUAL_LENGTH = 200  # tokens, as in a news story
-_PLAN, _MOST_RUNS = Plan(n_runs=96, n_passes=8), 160
+_PLAN, _MOST_RUNS = Plan(n_runs=72, n_passes=8), 160
 _RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
 _CHAIN_SWEEPS = (5, 10)  # of a short chain; each divides the time between measurements
 _SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
@@ -125,11 +125,8 @@ class GibbsSampler:
                 if (objective := self._learn(sample, pooling)) is not None:
                     loop.record(objective)
                 _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
-                if start is None or start.period is None:
-                    continue
-                if not loop.history.objective:  # a move was made
-                    self._home = self.chain.token_tables()[1]
-                elif sample and sample % start.period == 0 and loop.goes_on():
+                is_due = start and start.period and sample and sample % start.period == 0
+                if is_due and loop.goes_on():
                     self._go_home(counts)
         self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
@@ -156,6 +153,12 @@ class GibbsSampler:
         weights[:, self.steering.confined] *= self.steering.allowed
         self.chain.draw(weights, word_topic)
 
+    def _move_home(self, groups: Integers, changed: list[int]) -> None:
+        """Have the consensus follow a move. Only changed topics take on the noise of a sample."""
+        if self._home is not None:
+            self._home = joined(self._home, groups, len(self.alpha))
+            self._home[:, changed] = self.chain.token_tables()[1][:, changed]
+
     def _steer(self) -> bool:
         """Make the move that the seed words need. Return whether there was any."""
         chain, steering = self.chain, self.steering
@@ -163,6 +166,7 @@ class GibbsSampler:
             return False
         chain.rearrange(move)
         chain.admit(steering.confined, steering.allowed)
+        self._move_home(move.groups, [planting.topic for planting in move.plantings])
         if self.learn_alpha:
             self.alpha = joined(self.alpha[None], move.groups, len(self.alpha))[0]
             for planting in move.plantings:
@@ -227,6 +231,7 @@ class GibbsSampler:
             if self.learn_alpha:
                 self.alpha[[starved, donor]] = self.alpha[[starved, donor]].mean()
         chain.assign(chain.topics, chain.n_topics)
+        self._move_home(np.arange(chain.n_topics), [k for split in found for k in split[:2]])
         return True
 
     def word_counts(self) -> Floats:
