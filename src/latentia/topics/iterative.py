@@ -1,7 +1,8 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
+import copy
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count, takewhile
@@ -18,6 +19,7 @@ from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import clone
+from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Stored, check_record
 from latentia.core.validation import check_float, check_int, draw_seed
 from latentia.text.counts import move_columns
@@ -121,8 +123,25 @@ class IterativeModel(TopicModel):
         placings = Fit(counts, doc_topic, self.topic_word_).placings(steering.seeds)
         self._seeded = seeded.judged(self.all_seed_words, placings)
         totals = doc_topic.sum(axis=0, dtype=float)
-        words = np.arange(counts.shape[1])
-        return doc_topic, history, self._replication(consensus, totals, words, context.workers)
+        words, finish = (
+            np.arange(counts.shape[1]),
+            partial(self._again, documents, context, steering),
+        )
+        replication = self._replication(consensus, totals, words, context.workers, finish)
+        return doc_topic, history, replication
+
+    def _again(
+        self, documents: Documents, context: FitContext, steering: Steering, start: Consensus
+    ) -> Floats:
+        """Return the words × topics tokens of another last stage, which no checkpoint keeps."""
+        twin: IterativeModel = copy.copy(self)
+        rng, unkept = np.random.default_rng([start.seed, 3]), Checkpoint(None, False, {}, 0)
+        context = replace(context, rng=rng, checkpoint=unkept)
+        steering = Steering(documents.counts, steering.seeds, context.workers)
+        with progress.silenced():
+            doc_topic, _ = twin._fit_steered(documents, context, steering, start)
+            beta, _ = twin._priors(documents.counts.sum(axis=0))
+        return twin._word_tokens(doc_topic.sum(axis=0, dtype=float), beta)
 
     def _consensus(
         self, counts: Counts, columns: list[Integers], context: FitContext
@@ -139,7 +158,12 @@ class IterativeModel(TopicModel):
         return Consensus.of(counts, taken, n_topics, draw_seed(context.rng))
 
     def _replication(
-        self, consensus: Consensus | None, totals: Floats, words: Integers, workers: ThreadPool
+        self,
+        consensus: Consensus | None,
+        totals: Floats,
+        words: Integers,
+        workers: ThreadPool,
+        finish: Callable[[Consensus], Floats] | None = None,
     ) -> Replication | None:
         """Measure the fitted topics, which have ``totals`` tokens, by runs that had these words."""
         self._replicates = []
@@ -149,7 +173,7 @@ class IterativeModel(TopicModel):
             beta, alpha = self._priors(consensus.counts.sum(axis=0))
         settle = partial(self._settled, beta, float(alpha.mean()))
         found = consensus.replication(
-            self._word_tokens(totals, beta)[words], len(self._seeded), settle, workers
+            self._word_tokens(totals, beta)[words], len(self._seeded), settle, workers, finish
         )
         width = self.topic_word_.shape[1]
         self._replicates = [move_columns(table, words, width) for table in found.replicates]

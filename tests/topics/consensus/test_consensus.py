@@ -104,11 +104,13 @@ def test_the_short_runs_leave_no_blur_in_topics_that_mix_slowly(shape):
     assert consensus < single + 0.02
 
 
-def test_a_surplus_topic_is_unreliable_and_a_real_one_is_not():
+def test_reliability_is_high_for_real_themes_and_near_the_truth_for_noise():
     phi, counts = plant(3, 300, 600, 30, 0.1, seed=0)
     assert LDA(3, random_state=0).fit(counts).reliability_.min() > 0.97
     noise = np.random.default_rng(0).multinomial(30, phi[0], 600)
-    assert np.median(LDA(6, random_state=0).fit(noise).reliability_) < 0.7
+    first, second = (LDA(6, random_state=seed).fit(noise) for seed in (0, 1))
+    found = come_back(first, second, noise)
+    assert first.reliability_.mean() == pytest.approx(found.mean(), abs=0.15)
 
 
 @every_kind
@@ -228,14 +230,14 @@ def test_a_replicate_that_names_no_word_is_refused(tmp_path):
 
 def test_the_command_line_takes_a_number_of_runs(run, write, texts, tmp_path):
     command = "fit", "lda", write("texts.txt", "\n".join(texts)), "-o", tmp_path / "model"
-    for given, n_runs in (("auto", 72), ("4", 4), ("1", 1)):
+    for given, n_runs in (("auto", 56), ("4", 4), ("1", 1)):
         printed = json.loads(run(*command, "--topics", 3, "--runs", given, "--json").out)
         assert str(printed["settings"]["n_init"]) == given
         assert latentia.load(tmp_path / "model").fit_record.n_runs == n_runs
     assert "--runs takes a number from 1" in run(*command, "--runs", "0", status=2).err
 
 
-@every_kind
+@pytest.mark.parametrize("kind", [PLSA, Mixture])  # under LDA, an empty topic refills by itself
 def test_a_topic_that_starves_in_the_passes_is_revived(kind, tmp_path, monkeypatch):
     phi, counts = plant(4, 300, 600, 30, 0.02, seed=0)
     take_pass = IncrementalEM.take_pass

@@ -3,11 +3,12 @@
 The consensus of R runs errs by some σ/√R, so two fits differ by σ √(2/R). The consensus of m of the
 runs differs from that of them all by σ √(1/m − 1/R), which is as much for a third of them. A few EM
 steps stand in for the last stage of the fit, and make such a part a *replicate*: a stand-in for a
-fresh fit, at no further run. The real last stage adds noise of its own, so a part is a quarter.
+fresh fit, at no further run. Parts share the axes that they are pooled on, so each is a quarter.
+The real last stage adds noise of its own, which is measured by taking it for one of the parts.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
@@ -97,9 +98,17 @@ class Consensus:
             return all(_matched(*pair)[1].min() > _FIRM for pair in pairwise(weights))
 
     def replication(
-        self, fitted: Floats, n_seeded: int, settle: Settle, workers: ThreadPool
+        self,
+        fitted: Floats,
+        n_seeded: int,
+        settle: Settle,
+        workers: ThreadPool,
+        finish: Callable[[Self], Floats] | None,
     ) -> Replication:
-        """Measure how the topics of the finished fit come back, given as words × topics tokens."""
+        """Measure how the topics of the finished fit come back, given as words × topics tokens.
+
+        ``finish`` takes the last stage again from another start, unless that would be too long.
+        """
         rng = np.random.default_rng([self.seed, 1])
         n_runs, judged = len(self.pool.runs), self._judged(rng)
         parts = list(islice(_parts(n_runs, rng), _REPLICATES))
@@ -125,8 +134,13 @@ class Consensus:
             for each in workers.map(replicate, parts):
                 found.append(each)
                 advance(1)
-        likenesses, tables = zip(*found, strict=True)
+            likenesses, tables = zip(*found, strict=True)
+            # Another fit would share about half of what the last stage moved.
+            kept = np.sqrt(stayed)
+            if finish is not None:
+                again = finish(replace(self, tokens=self.pool.consensus(parts[0])))
+                real = _matched(own, settle(judged, again, 0)[0])[1]
+                kept = 1 - (likenesses[0] - real).clip(min=0)
         # A few runs have no exact quarter, and the loss goes with the variance.
         loss = (1 - np.mean(likenesses, axis=0)) * (_PARTS - 1) / (n_runs / len(parts[0]) - 1)
-        # Where the last stage moved a topic, another fit's would share about half of the move.
-        return Replication(n_runs, (1 - loss).clip(0, 1) * np.sqrt(stayed), list(tables[:_KEPT]))
+        return Replication(n_runs, (1 - loss).clip(0, 1) * kept, list(tables[:_KEPT]))

@@ -43,7 +43,7 @@ MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _SPARSE_FROM = 250  # topics, from which the sparse sweep is the faster
 _WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
 _USUAL_LENGTH = 200  # tokens, as in a news story
-_PLAN, _MOST_RUNS = Plan(n_runs=72, n_passes=8), 160
+_PLAN, _MOST_RUNS = Plan(n_runs=56, n_passes=8), 100
 _RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
 _CHAIN_SWEEPS = (5, 10)  # of a short chain; each divides the time between measurements
 _SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
@@ -288,7 +288,7 @@ def short_runs(n_topics: int, counts: Counts, context: FitContext, steering: Ste
 
 
 def plan_of_runs(counts: Counts, n_topics: int) -> Plan:
-    """Return the runs that cost about five whole ones. Thinning allows more, and longer."""
+    """Return the runs that cost about three whole ones. Thinning allows more, and longer."""
     share = _thinning(counts, n_topics)
     saving = _warm_up_sweeps(counts.sum(axis=1)) / _WARM_UP / share
     n_runs = min(_MOST_RUNS, _PLAN.n_runs * np.sqrt(saving))

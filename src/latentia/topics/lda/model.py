@@ -104,7 +104,7 @@ class LDA(IterativeModel):
         For each name, a sentence that describes a topic, or example documents. They lead to seed
         words, which a model file keeps in their place.
     n_init : int or "auto"
-        How many short runs the topics are the consensus of. "auto" takes up to 160, by the size
+        How many short runs the topics are the consensus of. "auto" takes up to 100, by the size
         of the corpus and the number of topics. With 1, the fit is a single run.
     encoder : str or path, optional
         A sentence encoder, as :func:`encode` takes it. The topics then follow the documents'

@@ -36,7 +36,7 @@ from latentia.topics.mixture.em import (
 )
 from latentia.topics.model import Inference, distributions
 
-_PLAN = Plan(32, 10)  # of a consensus, which then takes as long as five or six whole runs
+_PLAN = Plan(16, 10)  # of a consensus: as many steps as about three whole runs
 _SMOOTHING = 0.2
 _MAX_BACKGROUND = 0.99  # some tokens must be left to tell the topics apart
 

@@ -28,7 +28,7 @@ from latentia.topics.model import Inference
 from latentia.topics.plsa.e_step import PlsaEStep, folded
 from latentia.topics.plsa.em import PlsaEM, short_runs
 
-_PLAN = Plan(64, 15)  # of a consensus, which then takes as long as five or six whole runs
+_PLAN = Plan(40, 15)  # of a consensus: as many steps as about three whole runs
 _SMOOTHING = 0.05
 
 
