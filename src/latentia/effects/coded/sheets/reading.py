@@ -68,7 +68,8 @@ def _in_columns(marks: Marks, everyone: list[Marks], names: list[str]) -> Floats
         for other in everyone:
             theirs = list(map(plain_name, other.categories))
             if other.are_labels or set(own) & set(theirs):
-                values[np.ix_(answered(marks.values), [names.index(n) for n in theirs])] = 0
+                done = np.flatnonzero(answered(marks.values))
+                values[done[:, None], [names.index(name) for name in theirs]] = 0
     values[:, list(map(names.index, own))] = marks.values
     return values
 
