@@ -20,6 +20,8 @@ DOCUMENTS = [
     ]
     for d in range(24)
 ]
+#: A vector for each of twice those documents, which shows its theme.
+EMBEDDINGS = np.eye(3, 8)[np.arange(48) % 3] + 0.2 * np.sin(np.arange(48 * 8) ** 2).reshape(48, 8)
 _rows, _columns = np.indices((14, 10))
 _WHOLE = np.sin(_rows) * (1 + _columns % 3) + np.cos(2 * _rows) * (_columns % 4 - 1.5)
 TABLE = np.where((7 * _rows + 3 * _columns + _rows * _columns) % 5 > 0, _WHOLE, np.nan)
@@ -35,6 +37,11 @@ _TOPIC_MODELS = {
 _OTHERS = {
     "many-topics": lambda **how: LDA(250, n_init=1, max_iter=12, random_state=0).fit(
         DOCUMENTS, **how
+    ),
+    "runs": lambda **how: LDA(3, n_init=4, max_iter=16, random_state=0).fit(DOCUMENTS, **how),
+    "mixture-runs": lambda **how: Mixture(3, n_init=4, random_state=0).fit(DOCUMENTS, **how),
+    "embedded": lambda **how: LDA(3, n_init=1, max_iter=16, random_state=0).fit(
+        DOCUMENTS * 2, embeddings=EMBEDDINGS, **how
     ),
     "svt": lambda **how: SVT(scale=False).fit(TABLE, **how),
     "plain-svt": lambda **how: SVT(accelerate=False, scale=False, tol=1e-2).fit(TABLE, **how),
