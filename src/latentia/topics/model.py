@@ -491,7 +491,8 @@ class TopicModel(TopicAnalysis):
             n_known += documents.passages.nnz
             weights = self._passage_weights(documents)
             yield documents.pooling.means(weights, documents.passages.sum(axis=1))
-        warn_if_unknown(n_unknown, n_known)
+        if self.anchors is None:  # else the documents go by their embeddings, or have had a warning
+            warn_if_unknown(n_unknown, n_known)
 
     @configurable_output
     def transform(self, X: Any, *, embeddings: Any = None) -> Floats:

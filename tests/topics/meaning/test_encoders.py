@@ -193,6 +193,7 @@ def test_the_commands_take_an_encoder(run, encoder, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The embeddings are far")  # sentences, after lists of words
 def test_the_recommended_encoder_knows_what_words_cannot_tell():
     english = [n for n, language in enumerate(LANGUAGES) if not language]
     name = "sentence-transformers/all-MiniLM-L6-v2"
