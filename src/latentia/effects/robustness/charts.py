@@ -40,7 +40,7 @@ def curves(
     marks = np.array([[name in each for each in taken] for group in varied for name in group])
     panels = [_curve(study, study.terms.index(term), rows[topic], marks) for topic in chosen]
     labels = [[shortened(name, 28) for name in group] for group in varied]
-    label = f"Effect of {term}, with {100 * study.level:g}% intervals"
+    label = f"Effect of {term} on the topic's share of words, with {100 * study.level:g}% intervals"
     return SpecificationCurves(panels, labels, label)
 
 

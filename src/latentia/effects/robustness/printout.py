@@ -36,7 +36,7 @@ def blocks(study: Study, findings: Sequence[dict[str, Any]], title: str) -> Iter
         yield from ["", f"These are {_MAX_TERMS} of {len(study.terms):,} terms. The JSON has all."]
     yield ""
     yield (
-        f"Estimates are in shares of a document, and on the topics of the first analysis "
+        f"Estimates are in each topic's share of words, for the topics of the first analysis "
         f"({study.analyses[0].specification}). An effect is clear where its false discovery rate "
         f"is at most {100 * (1 - study.level):.3g}%. A split topic is the sum of its parts, and a "
         "merged or lost one has no estimate. Each interval is for its own analysis's topics, and "

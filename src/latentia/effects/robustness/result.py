@@ -86,6 +86,7 @@ class Robustness(Result):
             | asdict(analysis.specification)
             | analysis.followed[topic].to_dict()
             | {name: float(figure[place, topic]) for name, figure in analysis.figures.items()}
+            | {"measure": self.effects.measure}
             for topic in study.shown
             for place, term in enumerate(study.terms)
             for number, analysis in enumerate(study.analyses)
@@ -117,7 +118,7 @@ class Robustness(Result):
         >>> found.to_dict()["findings"][0]["n_lost"]
         0
         """
-        facts = ("formula", "level", "n_documents", "n_clusters")
+        facts = ("formula", "measure", "level", "n_documents", "n_clusters")
         record = {name: getattr(self.effects, name) for name in facts}
         record |= {"notes": self.notes, "topics": list(self.effects.topics())}
         record |= {"specifications": list(self.specifications), "findings": list(self.findings)}
