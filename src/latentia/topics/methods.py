@@ -125,7 +125,7 @@ def _run(settings: dict[str, Any], record: FitRecord) -> Iterator[str]:
     if record.n_runs > 1:
         yield (
             f"The topics started from the consensus of {record.n_runs:,} short runs from random "
-            "starts, pooled by their singular vectors and a varimax rotation."
+            "starts, pooled with the documents by singular vectors and a varimax rotation."
         )
     if record.algorithm == "batches":
         yield "The documents came in batches, and each batch carried the fit on."

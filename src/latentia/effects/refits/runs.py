@@ -24,12 +24,15 @@ from latentia.core.validation import draw_seed
 from latentia.effects.notes import caution
 from latentia.effects.refits.unmixing import LEAST_TOKENS
 from latentia.text.documents import Documents
-from latentia.topics.consensus.reliability import VARIANCE_SHARE
 from latentia.topics.measures.unmixing import unbiased_weights
 from latentia.topics.model import TopicModel
 
 #: With fewer, a topic's variance is often far too small. More would cost what a consensus does.
 _FRESH_RUNS = 4
+#: Of the squared difference between two fits, the share that is each one's variance.
+_FRESH_SHARE = 1 / 2
+#: Replicates come from the model's own runs, and so lie nearer to it than fresh fits do.
+_REPLICATE_SHARE = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,11 @@ class Runs:
     def variance(self, moves: Floats) -> tuple[Floats, int]:
         """Return some estimates' variance between fits, and its degrees of freedom.
 
-        ``moves`` has how far each run is from the model. Half of their mean square is larger than
-        the runs' own variance where the model's run was an odd one, as it should be. Replicates are
-        made otherwise than a fit is, so only their spread tells.
+        ``moves`` has how far each run is from the model. Their mean square is larger than the runs'
+        own spread where the model's run was an odd one, as it should be.
         """
-        if self.are_fresh:
-            return np.square(moves).mean(axis=0) / 2, len(self)
-        return VARIANCE_SHARE * moves.var(axis=0, ddof=1), len(self) - 1
+        share = _FRESH_SHARE if self.are_fresh else _REPLICATE_SHARE
+        return share * np.square(moves).mean(axis=0), len(self)
 
     def differences(
         self, counts: Counts, as_given: Floats, refitted: Floats, n_parts: Integers
@@ -68,7 +69,9 @@ class Runs:
             used = tokens.toarray()[tokens.sum(axis=1) >= LEAST_TOKENS]
             theirs = unbiased_weights(counts, normalised(used), normalised(used.sum(axis=1)))
             places = n_parts[live] if tokens.shape[0] > len(n_parts) else np.ones_like(live)
-            yield (theirs @ _pairing(theirs, own, places) - own) @ carried
+            difference = theirs @ _pairing(theirs, own, places) - own
+            difference[~theirs.any(axis=1)] = 0  # a run on a sample may know none of the words
+            yield difference @ carried
 
 
 def _pairing(theirs: Floats, own: Floats, n_parts: Integers) -> Floats:
