@@ -68,6 +68,15 @@ def test_pooling_parts_themes_that_every_run_has_joined_in_its_own_way():
     assert found.argmax(axis=1).tolist() == np.repeat(range(4), 5).tolist()
 
 
+def test_a_few_long_listings_take_no_topic_from_the_themes():
+    phi, counts = plant(4, 300, 800, 30, 0.1, seed=0)
+    listings = np.hstack([np.zeros((2, 300), int), np.kron(np.eye(2, dtype=int), [200, 200])])
+    documents = as_counts(np.vstack([np.pad(counts, ((0, 0), (0, 4))), listings]))
+    profiles = pooling._profiles(documents).toarray()
+    axes = np.linalg.svd(profiles, full_matrices=False)[2][: len(phi)]
+    assert np.abs(axes[:, 300:]).max() < 0.01
+
+
 def test_tokens_are_drawn_as_often_as_their_weights_say():
     rng = np.random.default_rng(0)
     theta, phi = rng.dirichlet(np.ones(20), 2), rng.random((3, 20))

@@ -49,9 +49,15 @@ def varimax(vectors: Floats, tol: float = _SETTLED) -> Floats:
 
 
 def _profiles(counts: Counts) -> Counts:
-    """Divide by the root of each margin, with its mean added, or rare words would stand out."""
-    rows, columns = (diags_array((n + n.mean()) ** -0.5) for n in (counts.sum(1), counts.sum(0)))
-    return (rows @ counts @ columns).astype(np.float32).tocsr()
+    """Scale documents × words, so that no rare word and no one document stands out.
+
+    A few long listings or tables would otherwise each take a topic.
+    """
+    roots = counts.sqrt()
+    totals = roots.sum(axis=0)
+    roots = roots @ diags_array((totals + totals.mean()) ** -0.5)
+    squares = roots.power(2).sum(axis=1)
+    return (diags_array((squares + squares.mean()) ** -0.5) @ roots).astype(np.float32).tocsr()
 
 
 def _fall(places: Floats, n_topics: int) -> float:

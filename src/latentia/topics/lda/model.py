@@ -227,7 +227,7 @@ class LDA(IterativeModel):
         if steering.seeds and start is None:
             chain.lean(counts, steering.seeds)
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
-        history = sampler.run(counts, stopping, context, start and Start.of(start))
+        history = sampler.run(counts, stopping, context, Start.of(start) if start else None)
         word_counts = sampler.word_counts()
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
