@@ -29,8 +29,6 @@ from latentia.topics.measures.stability import UNRELIABLE, correlations, partner
 #: and the tokens after those steps.
 Settle = Callable[[Counts, Floats, int], tuple[Floats, Floats]]
 
-#: The variance between fresh fits, as a share of that among replicates.
-VARIANCE_SHARE = 0.5
 _PARTS = 4
 _REPLICATES = 12  # a topic that half of them lack is then seldom taken for a firm one
 _KEPT = 6  # in the model, whose file each adds up to a fifth to
