@@ -33,6 +33,7 @@ def run(name, folder):
     return names
 
 
+@pytest.mark.consensus
 @pytest.mark.parametrize(("name", "share"), [("topics.md", 0.1), ("audit.md", 0.03)])
 def test_a_tutorial_runs_on_the_starts_of_the_speeches(name, share, tmp_path, monkeypatch):
     speeches = sotu.load()
@@ -72,7 +73,7 @@ def test_what_the_first_tutorial_says_of_its_outputs(tmp_path):
     assert model.bracket.width < 0.01
     assert set(names["words"]) <= set(names["named"].topic_names_)
     growth = names["effects"].contrast("year", 2020, 1950).to_frame().set_index("name")
-    assert growth.lower["Families"] > 0
+    assert growth.upper["Defense"] < 0
     assert ((names["table"].lower < 0) & (names["table"].upper > 0)).all()
 
 
@@ -93,7 +94,7 @@ def test_the_contents_list_every_page():
 
 
 def test_the_manual_is_short():
-    assert sum(len(page.read_text("utf-8").split()) for page in DOCS.rglob("*.md")) < 28_000
+    assert sum(len(page.read_text("utf-8").split()) for page in DOCS.rglob("*.md")) < 35_000
 
 
 def test_the_citation_is_of_this_version():

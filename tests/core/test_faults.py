@@ -186,6 +186,7 @@ def command(*arguments, before="", **options):
 
 
 @posix
+@pytest.mark.consensus
 def test_a_killed_command_leaves_the_old_model_and_resumes(write, run, texts, tmp_path):
     posts, model = write("posts.txt", "\n".join(texts)), write("model", "the old one")
     fit = ("fit", "lda", posts, "--topics", 3, "--tol", 0, "--max-iter", 3000, "-o")

@@ -93,7 +93,11 @@ _CITY = ["the cat and dog of new york", "stock and bond yield 5", "a kitten cat 
     [
         ("vae", latentia.SentenceVAE(1, hidden_size=2, max_epochs=2, n_jobs=1), _SHORT),
         ("glove", latentia.GloVe(2, min_count=1, n_epochs=2), _SHORT),
-        ("mixture", latentia.Mixture(2, max_iter=50), [*_CITY, "the bond market stock"] * 6),
+        (
+            "mixture",
+            latentia.Mixture(2, n_init=1, max_iter=50),
+            [*_CITY, "the bond market stock"] * 6,
+        ),
     ],
 )
 def test_checkpoints_of_format_1_still_resume(kind, model, texts, write):

@@ -41,6 +41,7 @@ def posts(write, texts):
 @pytest.mark.parametrize(
     ("name", "status"), [("SIGTERM", 143), pytest.param("SIGHUP", 129, marks=pytest.mark.slow)]
 )
+@pytest.mark.consensus
 def test_a_schedulers_signal_saves_the_fit_as_ctrl_c_does(name, status, posts, run, tmp_path):
     fit = ("fit", "mixture", posts, "--topics", 3, "--tol", 0, "--max-iter", 20, "-o")
     run(*fit, tmp_path / "unbroken")

@@ -162,7 +162,8 @@ def test_choosing_leaves_its_model_as_it_is(path):
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_fit_resumes_after_a_default_setting_changes(frozen, path, monkeypatch):
-    unbroken = Mixture(3, max_iter=16, tol=0, random_state=0).fit(DOCUMENTS, checkpoint=path)
+    unbroken = Mixture(3, n_init=1, max_iter=16, tol=0, random_state=0)
+    unbroken.fit(DOCUMENTS, checkpoint=path)
     if frozen:
         shutil.copy(FROZEN / "checkpoints.format1" / "mixture.3.checkpoint", path)
     monkeypatch.setitem(Mixture.__init__.__kwdefaults__, "smoothing", 3.0)

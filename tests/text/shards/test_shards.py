@@ -239,8 +239,11 @@ def test_the_commands_work_on_a_folder_of_shards(run, write, texts, tmp_path, mo
     assert len(next(csv.reader((tmp_path / "b.csv").read_text().splitlines()))) == 5
     for arguments in (("show", model), ("compare", model, "--on")):
         # Shards keep tokens, so their excerpts have no capitals and no punctuation.
-        of_text = run(*arguments, posts, "--json").out.replace('"The ', '"the ').replace('."', '"')
-        assert of_text == run(*arguments, shards, "--json").out.replace('."', '"')
+        of_text, of_shards = (
+            run(*arguments, data, "--json").out.replace('"The ', '"the ').replace('."', '"')
+            for data in (posts, shards)
+        )
+        assert of_text == of_shards
     for arguments, message in [
         (("shard", posts, "-o", shards), "exists already"),
         (("shard", shards, "-o", tmp_path / "again"), "holds shards already"),

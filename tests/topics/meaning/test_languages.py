@@ -43,3 +43,7 @@ def test_topics_that_go_by_language_are_a_finding(language, tmp_path):
 def test_one_language_gives_no_finding(german, language):
     corpus = Corpus(bilingual(german=german)[0], language=language)
     assert flagged(LDA(2, n_init=1, random_state=0).fit(corpus)) == []
+
+
+def test_content_words_that_are_function_words_elsewhere_make_no_language(texts):
+    assert LDA(3, random_state=0).fit(texts).health() == []

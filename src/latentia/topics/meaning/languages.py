@@ -19,6 +19,9 @@ from latentia.topics.measures.evidence import Evidence
 
 _MIN_FUNCTION_WORDS = 0.1  # of a document's tokens; running text has 0.3 to 0.5
 _MIN_LEAD = 1.5  # over the next language, whose words may be spelled alike
+#: Distinct function words that a language's documents must have between them. A few may be content
+#: words of another language, as *dog* is of English and a function word of Danish.
+_MIN_VARIETY = 4
 _LONG_ENOUGH = 20  # tokens: a document with none of any list's words is then in another language
 _PURE = 0.9  # of a topic's tokens, in the documents of one language
 _MAX_SHARE = 0.75  # of the corpus, for a language to be no topic's by chance
@@ -59,7 +62,12 @@ def languages_of(counts: Counts, terms: Sequence[str]) -> Integers:
     second, best = np.partition(hits, -2, axis=1)[:, -2:].T
     has_enough = best >= np.maximum(2, _MIN_FUNCTION_WORDS * lengths)
     unlisted = np.where(~has_enough & (lengths >= _LONG_ENOUGH), len(codes), -1)
-    return np.where(has_enough & (best >= _MIN_LEAD * second), hits.argmax(axis=1), unlisted)
+    found = np.where(has_enough & (best >= _MIN_LEAD * second), hits.argmax(axis=1), unlisted)
+    for language in np.unique(found[has_enough & (found >= 0)]):
+        is_used = (found == language) @ counts > 0
+        if is_used[rows[columns == language]].sum() < _MIN_VARIETY:
+            found[found == language] = -1
+    return found
 
 
 def with_languages(
