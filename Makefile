@@ -5,8 +5,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # Two processes share the cores, and a second PyTorch thread in either would only spin.
 # The install compiles no bytecode, so it must be kept, or each command under test compiles PyTorch.
 PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile
-BENCHMARKS := startup lda kernels quality replication plsa estimators scaling vae brackets averaging compression \
-	glove completion ratings tools analysis coverage seeds validation coded missing_codes effects large growth cluster meaning words report
+BENCHMARKS := startup lda kernels quality replication plsa estimators scaling vae brackets averaging \
+	compression glove completion ratings tools analysis coverage seeds validation coded missing_codes \
+	effects large growth cluster meaning words report
 
 .PHONY: install demo docs tutorials lint browser test test-all benchmarks
 

@@ -85,7 +85,8 @@ class IterativeModel(TopicModel):
         It is NaN where it was not measured: for one run, given topics, or a merged topic.
         """
         fitted = self.fitted()
-        return Vector(fitted.reliability, "reliability", fitted.topics.labels())
+        values = np.asarray(fitted.reliability, np.float64)
+        return Vector(values, "reliability", fitted.topics.labels())
 
     @abstractmethod
     def _fit_steered(
@@ -335,7 +336,8 @@ class IterativeModel(TopicModel):
         stored = takewhile(lambda names: names[0] in arrays, map(_replicate_names, count()))
         shape = self.topic_word_.shape
         self._replicates = [
-            runs.sparse_tokens(*(arrays[n] for n in names), shape) for names in stored
+            runs.sparse_tokens(arrays[tokens], arrays[words], arrays[starts], shape)
+            for tokens, words, starts in stored
         ]
 
     def _adopt_stored(self, stored: Stored) -> None:

@@ -456,8 +456,9 @@ class TopicModel(TopicAnalysis):
     def joint(self, documents: Documents) -> tuple[Counts, Floats]:
         """Return the passages' counts and the topics, over the words and then any anchors."""
         counts, meaning = self._usable(documents.passages), self._meaning
-        vectors = meaning and meaning.trusted_vectors(documents, self.lexicon, self.encoder)
-        if meaning is None or vectors is None:
+        if meaning is None:
+            return counts, self.topic_word_
+        if (vectors := meaning.trusted_vectors(documents, self.lexicon, self.encoder)) is None:
             return counts, self.topic_word_
         return meaning.beside(counts, vectors), meaning.joined(self.topic_word_)
 

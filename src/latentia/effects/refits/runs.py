@@ -82,7 +82,7 @@ def _pairing(theirs: Floats, own: Floats, n_parts: Integers) -> Floats:
     rows, columns = linear_sum_assignment(correlations[:, places], maximize=True)
     owners = correlations.argmax(axis=1)  # of any topic that is left over
     owners[rows] = places[columns]
-    return np.eye(len(n_parts))[owners]
+    return np.asarray(np.eye(len(n_parts))[owners])
 
 
 def with_n_topics(model: TopicModel, n_topics: int) -> dict[str, Any]:

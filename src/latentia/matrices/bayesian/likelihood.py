@@ -17,7 +17,7 @@ from latentia.matrices.entries import Entries
 from latentia.matrices.fitted import FittedMatrix
 from latentia.views.tables import Block
 
-METHODS = "probability", "density"
+METHODS: tuple[str, ...] = "probability", "density"
 _MAX_LEVELS, _ENTRIES_PER_LEVEL = 25, 4  # half stars or marks out of 20, and no chance repeats
 
 

@@ -57,7 +57,7 @@ class Sample:
         """Take the pilot's documents."""
         _, counts, share = pilot_documents(stream, n_tokens, n_topics)
         words = np.unique(np.concatenate([counts.indices, *seeds]))
-        places = [np.searchsorted(words, columns) for columns in seeds]
+        places: list[Integers] = [np.searchsorted(words, columns) for columns in seeds]
         return cls(canonical(counts[:, words]), words, places, share)
 
 

@@ -155,7 +155,7 @@ class IncrementalEM:
             return False
         fit = examined()
         phi = np.ascontiguousarray(fit.topic_word.T)
-        tokens_of = token_divider(fit.counts, normalised(fit.doc_topic, plus=_FLOOR), phi)
+        tokens_of = token_divider(fit.counts, normalised(1.0 * fit.doc_topic, plus=_FLOOR), phi)
         task = fit.counts, fit.doc_topic, lambda topics: fit.topic_word[topics], tokens_of
         found = splits(*task, n_seeded, is_ending)
         for starved, donor, moved in found:

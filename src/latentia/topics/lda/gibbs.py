@@ -109,8 +109,8 @@ class GibbsSampler:
         """Sweep until log p(words, topics) settles. A ``start`` takes the place of the warm-up."""
         self._warm_up = min(_warm_up_sweeps(self.chain.lengths), stopping.max_iter // 2)
         if start is not None:
-            self._warm_up, self._home = 0, start.tokens
-            self._go_home(counts)
+            self._warm_up = 0
+            self._go_home(counts, start.tokens)
             self._home = joined(start.tokens, self._merge_extra_topics(), len(self.alpha))
         with context.iterations(self, stopping) as loop:
             revive = partial(self._revive, counts, loop)
@@ -126,8 +126,8 @@ class GibbsSampler:
                     loop.record(objective)
                 _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
                 is_due = start and start.period and sample and sample % start.period == 0
-                if is_due and loop.goes_on():
-                    self._go_home(counts)
+                if is_due and self._home is not None and loop.goes_on():
+                    self._go_home(counts, self._home)
         self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
 
@@ -144,9 +144,9 @@ class GibbsSampler:
         alpha[self.steering.confined] = 0  # which closes them to documents that are not admitted
         self.chain.sweep(alpha, beta, self.workers)
 
-    def _go_home(self, counts: Counts) -> None:
+    def _go_home(self, counts: Counts, home: Floats) -> None:
         """Start the chain afresh from the consensus."""
-        word_topic = normalised(np.transpose(self._home), plus=self.beta).T
+        word_topic = normalised(home.T, plus=self.beta).T
         parts = (counts[rows] for rows in row_shards(counts, _SHARD_ENTRIES + word_topic.size))
         fold_in = partial(rough_weights, word_topic=word_topic, smoothing=self.alpha)
         weights = np.vstack(list(self.workers.map(fold_in, parts)))
@@ -255,7 +255,7 @@ class GibbsSampler:
         self._total[:], self._weight = state.total, state.weight
         self._warm_up = min(self._warm_up, state.warm_up)
         if self._home is not None:
-            self._home = np.reshape(state.home, self._home.shape)
+            self._home = np.asarray(state.home).reshape(self._home.shape)
         if state.has_seed_counts:
             tokens = self._weight * np.bincount(self.chain.tiles.words, minlength=len(self._total))
             for topic, words in enumerate(self.steering.seeds):

@@ -49,7 +49,7 @@ def distinct_rows(documents: Documents, vectors: Floats) -> Integers:
     words = unit_counts(documents.passages[rows])
     shared = (words * words[earlier]).sum(axis=1)
     is_copy = (cosines > _SAME_VECTOR) | ((cosines > _LIKE_VECTOR) & (shared > _LIKE_WORDS))
-    return rows[~is_copy]
+    return np.asarray(rows[~is_copy])
 
 
 def _nearest_earlier(vectors: Floats) -> tuple[Integers, Floats]:

@@ -175,4 +175,4 @@ def _typical(present: Counts, rows: Integers) -> Integers:
     standard = precision[np.argsort(-inside * precision, kind="stable")[:_N_STANDARD]].mean()
     numbers = np.where(precision >= _MIN_PRECISION * standard, inside - 1, 0)  # one is no pattern
     best = np.argsort(-numbers, kind="stable")[:_N_WORDS]
-    return best[numbers[best] > _MIN_NUMBER * numbers.max(initial=0)]
+    return np.asarray(best[numbers[best] > _MIN_NUMBER * numbers.max(initial=0)])

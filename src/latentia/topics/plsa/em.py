@@ -96,7 +96,7 @@ class PlsaEM:
         """
         warm_up = min(_WARM_UP, stopping.max_iter // 2)
         if start is not None:
-            warm_up, phi = 0, normalised(start.T, plus=self._smoothing + _FLOOR).T
+            warm_up, phi = 0, normalised(start.T, plus=float(self._smoothing + _FLOOR)).T
             smoothing = np.full(self._n_kept, self._doc_smoothing)
             self._start(rough_weights(self._by_document, phi, smoothing), phi)
         with self._context.iterations(self, stopping) as loop:

@@ -88,7 +88,7 @@ def repeat(
     with ExitStack() as stack:
         scratch: AbstractContextManager[Path | str]
         scratch = new_folder(output) if output else tempfile.TemporaryDirectory()
-        folder = Path(stack.enter_context(scratch))
+        folder = Path(str(stack.enter_context(scratch)))
         uses = stack.enter_context(confined(folder))
         keeper = stack.enter_context(recording.keeping(is_recorded=True))
         stack.enter_context(redirect_stdout(io.StringIO()))
