@@ -303,6 +303,7 @@ def member(folder, *arguments):
         main(list(arguments))
 
 
+@pytest.mark.slow
 def test_two_gloo_processes_give_the_gradient_and_the_model_of_one(
     run, write, sentences, port, tmp_path
 ):

@@ -51,9 +51,10 @@ def test_surplus_topics_that_stay_empty_do_not_hide_the_true_number():
     assert choose_topics(LDA(random_state=0), counts).n_components == 6
 
 
-def test_documents_that_are_all_alike_get_a_choice_that_is_called_weak():
+@pytest.mark.parametrize("kind", [LDA, PLSA])
+def test_documents_that_are_all_alike_get_a_choice_that_is_called_weak(kind):
     counts = np.random.default_rng(0).multinomial(20, np.full(40, 1 / 40), 100)
-    model = choose_topics(PLSA(random_state=0), counts, [1, 2, 4])
+    model = choose_topics(kind(random_state=0), counts, [1, 2, 4])
     assert model.n_components == 1
     assert "weak. More topics predict no better" in choice.grounds(model.topic_choice_, 1)
 
@@ -71,7 +72,7 @@ def test_a_better_likelihood_does_not_buy_topics_that_do_not_come_back():
 
 
 def test_topics_that_come_back_because_they_have_memorised_the_documents_are_not_chosen():
-    model = choose_topics(PLSA(random_state=0), messages(80, seed=0), [2, 4, 8])
+    model = choose_topics(PLSA(random_state=0), messages(200, seed=0), [2, 4, 12])
     assert model.n_components == 4
     assert [row["overfits"] for row in model.topic_choice_] == [False, False, True]
     assert choice.candidates([trial(2, 9, 0.7), trial(8, 20, 0.9, overfits=True)]) == [2]
@@ -86,6 +87,8 @@ def test_a_better_likelihood_does_not_buy_topics_that_read_worse():
 def test_a_tie_in_likelihood_goes_to_reliability_and_then_to_coherence():
     assert choice.preferred([trial(2, 9, 0.85, 0, 0.3), trial(4, 9, 0.95, 0, 0.1)]) == 4
     assert choice.preferred([trial(2, 9, 1.0, 0, 0.1), trial(4, 9, 0.99, 0, 0.3)]) == 4
+    near = trial(5, 9, 1.0, 0, 0.12, coherence_error=0.03)
+    assert choice.preferred([trial(4, 9, 1.0, 0, 0.1), near]) == 4
     assert choice.preferred([trial(2, 9, None, 0, 0.1), trial(4, 9, None, 0, 0.3)]) == 2
 
 

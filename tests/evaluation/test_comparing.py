@@ -217,7 +217,7 @@ def test_the_command_prints_the_table(run, write, texts, tmp_path):
     assert "unigram baseline" in run("compare", files[0], "--on", posts).out
 
 
-@pytest.mark.parametrize("truth", [5, 10, 20])
+@pytest.mark.parametrize("truth", [5, 10, pytest.param(20, marks=pytest.mark.slow)])
 def test_auto_lands_near_the_true_number_of_topics(truth):
     counts = plant(truth, 400, 30 * truth + 200, 50, 0.1, seed=truth)[1]
     lda = choose_topics(LDA(random_state=0), counts)

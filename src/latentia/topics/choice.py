@@ -1,9 +1,8 @@
 """Judge the numbers of topics that were tried, and state them as a table and as charts.
 
 Likelihood alone fails both ways. On a few short texts it cannot tell two topics from four, and on
-long ones it improves without end. Reliability tells both: too few topics join themes by accident,
-and too many split them by accident. Long texts can bear more topics that come back than anyone can
-read, and coherence tells that.
+long ones it improves without end. Too few topics join themes, and too many split them, which shows
+in their reliability, their health or their coherence.
 """
 
 import math
@@ -51,6 +50,9 @@ class Trial(TypedDict):
 _RELIABLE = 0.8
 _FAULTY = 0.25
 _RELIABILITY_NOISE = 0.02  # of a mean, between two fits
+#: The NPMI that topics must gain on one that predicts as well. Topics fitted to noise can come
+#: back, but gain about half of this.
+_THEMES = 0.05
 
 #: The heading of each measure, and the caption of its chart.
 _MEASURES = {
@@ -81,6 +83,10 @@ def _reliability(trial: Trial) -> float:
     return trial.get("reliability") or 0.0
 
 
+def _coherence(trial: Trial) -> float:
+    return trial.get("coherence") or 0.0
+
+
 def _holds(trial: Trial) -> bool:
     n_faulty = trial.get("n_faulty") or 0
     is_sound = n_faulty <= _FAULTY * trial["n_topics"] and not trial.get("overfits")
@@ -89,14 +95,22 @@ def _holds(trial: Trial) -> bool:
 
 def _is_less_coherent(trial: Trial, trials: Sequence[Trial]) -> bool:
     """Tell whether fewer topics hold, and are more coherent by two standard errors."""
-    reach = (trial.get("coherence") or 0) + 2 * (trial.get("coherence_error") or 0)
+    reach = _coherence(trial) + 2 * (trial.get("coherence_error") or 0)
     fewer = (other for other in trials if other["n_topics"] < trial["n_topics"] and _holds(other))
-    return any((other.get("coherence") or 0) > reach for other in fewer)
+    return any(_coherence(other) > reach for other in fewer)
+
+
+def _has_themes(trial: Trial, trials: Sequence[Trial]) -> bool:
+    """Tell whether a number is known to be better than one topic, or one was not tried."""
+    one = trials[0]
+    if one["n_topics"] > 1 or not one["within_noise"]:
+        return True
+    return _coherence(trial) > _coherence(one) + _THEMES
 
 
 def holding(trials: Sequence[Trial]) -> list[int]:
     """Return the numbers whose topics come back, with few faults and no loss of coherence."""
-    held = filter(_holds, trials)
+    held = (trial for trial in trials if _holds(trial) and _has_themes(trial, trials))
     return [trial["n_topics"] for trial in held if not _is_less_coherent(trial, trials)]
 
 
@@ -106,11 +120,8 @@ def candidates(trials: Sequence[Trial]) -> list[int]:
         return [trial["n_topics"] for trial in trials]
     if found := holding(trials):
         return found
-    best = max((trial for trial in trials if not trial.get("overfits")), key=_reliability)
-    is_mostly_faulty = 2 * (best.get("n_faulty") or 0) > best["n_topics"]
-    if is_mostly_faulty and trials[0]["n_topics"] == 1 and trials[0]["within_noise"]:
-        return [1]
-    return [best["n_topics"]]
+    left = (trial for trial in trials if not trial.get("overfits") and _has_themes(trial, trials))
+    return [max(left, key=_reliability, default=trials[0])["n_topics"]]
 
 
 def preferred(trials: Sequence[Trial]) -> int:
@@ -119,7 +130,9 @@ def preferred(trials: Sequence[Trial]) -> int:
         return trials[0]["n_topics"]
     least = max(map(_reliability, trials)) - _RELIABILITY_NOISE
     steadiest = [trial for trial in trials if _reliability(trial) >= least]
-    return max(steadiest, key=lambda trial: trial.get("coherence") or 0)["n_topics"]
+    best = max(steadiest, key=_coherence)
+    least = _coherence(best) - (best.get("coherence_error") or 0)
+    return next(trial["n_topics"] for trial in steadiest if _coherence(trial) >= least)
 
 
 def grounds(trials: Sequence[Trial], chosen: int) -> str:
@@ -133,20 +146,20 @@ def grounds(trials: Sequence[Trial], chosen: int) -> str:
         f"a mean reliability of at least {_RELIABLE} and at most {_FAULTY:.0%} faulty topics, "
         "without overfitting or a loss of coherence"
     )
+    if chosen == 1:
+        return "The choice of 1 is weak. More topics predict no better, and read no better."
     if not (held := holding(trials)):
-        reason = (
-            "More topics predict no better."
-            if chosen == 1
-            else "It is the most reliable of those that do not overfit."
+        return (
+            f"No number gave {standard}, so the choice of {chosen} is weak. It is the most "
+            "reliable of those that do not overfit."
         )
-        return f"No number gave {standard}, so the choice of {chosen} is weak. {reason}"
     text = f"The choice of {chosen} rests first on topics that come back and read well: "
     if len(held) == 1:
         text += f"no other number gave {standard}."
     else:
         text += (
             f"{in_words(held)} gave {standard}. Of those it predicts best, within noise. Ties go "
-            "to the more reliable, and then to the more coherent."
+            "to the more reliable, then the clearly more coherent, then the smaller."
         )
     best = min(trials, key=lambda trial: trial["perplexity"] or math.inf)["n_topics"]
     if not any(trial["within_noise"] for trial in trials if trial["n_topics"] in held):
@@ -163,6 +176,7 @@ def _verdict(trial: Trial, trials: Sequence[Trial], chosen: int) -> str:
         "unreliable": is_judged and _reliability(trial) < _RELIABLE,
         "too many faults": is_judged and not _holds(trial),
         "less coherent": _is_less_coherent(trial, trials),
+        "no better than one": is_judged and not _has_themes(trial, trials),
     }
     return next((verdict for verdict, is_so in verdicts.items() if is_so), "")
 
