@@ -242,6 +242,7 @@ def test_the_command_gives_the_same_and_repeats(found, study, named, run, tmp_pa
 
 
 @pytest.mark.slow
+@pytest.mark.consensus
 def test_the_defaults_need_only_a_corpus_and_a_formula(study):
     found = robustness(study, "treated")
     tried = found.specifications.to_frame()
