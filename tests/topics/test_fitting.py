@@ -14,13 +14,14 @@ from latentia.topics.plsa.em import PlsaEM
 from tests.oracles import best_weights, match, plant
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.consensus), 1, 2])
 @pytest.mark.parametrize(("kind", "alpha"), [(LDA, 0.1), (PLSA, 0.1), (Mixture, 1e-4)])
 def test_planted_topics_are_recovered(kind, alpha, seed):
     phi, counts = plant(10, 500, 2000, 80, alpha, seed)
     assert match(phi, kind(10, random_state=seed).fit(counts).topic_word_)[1] < 0.1
 
 
+@pytest.mark.consensus
 def test_lda_recovers_overlapping_bars():
     bars = np.vstack([np.kron(np.eye(5), np.ones(5)), np.kron(np.ones(5), np.eye(5))]) / 5
     rng = np.random.default_rng(0)

@@ -46,6 +46,10 @@ _USUAL_LENGTH = 200  # tokens, as in a news story
 _PLAN, _MOST_RUNS = Plan(n_runs=56, n_passes=8), 100
 _RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
 _CHAIN_SWEEPS = (5, 10)  # of a short chain; each divides the time between measurements
+#: The mean α from which every document has most topics. Words then find their topics so slowly
+#: that short chains would leave them blurred.
+_WELL_MIXED = 0.4
+_ALPHA_SETTLED = 20  # sweeps, in which α comes down from that of the warm-up
 _SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
 _FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
 _MEASURE_EVERY = 10  # sweeps, as learning the priors takes a pass over both tables
@@ -126,7 +130,8 @@ class GibbsSampler:
                     loop.record(objective)
                 _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
                 is_due = start and start.period and sample and sample % start.period == 0
-                if is_due and self._home is not None and loop.goes_on():
+                is_slow = sample >= _ALPHA_SETTLED and self.alpha.mean() > _WELL_MIXED
+                if is_due and not is_slow and self._home is not None and loop.goes_on():
                     self._go_home(counts, self._home)
         self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
