@@ -5,7 +5,8 @@ import gzip
 import hashlib
 import os
 import pkgutil
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -43,20 +44,45 @@ def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _html(page: Page, title: str, settings: dict[str, Any], text: str) -> str:
-    script = "\n".join(_asset(f"{name}.js") for name in (*_SHARED, *_SCRIPTS[page.view]))
+@dataclass(frozen=True)
+class Extension:
+    """What a live page adds to a report.
+
+    Its ``template`` extends page.html, whose blocks are head, top, body and bottom. Its
+    ``scripts`` run after the report's own, less those named in ``skip``, and see their names. The
+    page may then call its own server, and no other.
+    """
+
+    loader: jinja2.BaseLoader
+    template: str
+    scripts: Sequence[str] = ()
+    style: str = ""
+    skip: Sequence[str] = ()
+
+
+def html_of(
+    page: Page, title: str, model: Estimator, text: str, extension: Extension | None = None
+) -> str:
+    """Return the page of a model as one document. ``text`` says which documents it holds."""
+    own = jinja2.FunctionLoader(_asset)
+    added = extension or Extension(own, "page.html")
+    names = (name for name in (*_SHARED, *_SCRIPTS[page.view]) if name not in added.skip)
+    script = "\n".join([*(_asset(f"{name}.js") for name in names), *added.scripts])
     charts = {"charts": list(map(asdict, page.charts)), "results": list(map(asdict, page.results))}
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.ChoiceLoader([added.loader, own]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
     )
-    return environment.get_template("page.html").render(
+    return environment.get_template(added.template).render(
         page=page,
         title=title,
-        settings=settings,
+        settings={"model": model.kind} | model.settings(),
         text=text,
         Basis=Basis,
         version=latentia.__version__,
-        style=_asset("style.css"),
+        style=_asset("style.css") + added.style,
+        is_live=extension is not None,
         script=script,
         # The browser runs only this script and fetches nothing, whatever the data holds.
         allowed=f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'",
@@ -68,6 +94,45 @@ def _html(page: Page, title: str, settings: dict[str, Any], text: str) -> str:
 def check_report_name(path: Path) -> None:
     """Refuse a name such as report.pdf, which no program would open as a page."""
     check_name(path, "a report", ".html", ".htm")
+
+
+def page_for(
+    model: Estimator,
+    data: Any,
+    request: Request,
+    *,
+    held_out: Any = None,
+    effects: Any = None,
+    embeddings: Any = None,
+) -> Page:
+    """Return what a report shows. A topic model's ``data`` may be what its ``infer`` returned."""
+    if (request.by is not None or request.period) and (
+        not isinstance(model, TopicModel) or data is None
+    ):
+        raise LatentiaError("Shares by a label or a date need a topic model and documents.")
+    if request.period and request.by is None:
+        raise LatentiaError("A period is for a column of dates. Name one to group by.")
+    if embeddings is not None:
+        if not isinstance(model, TopicModel) or data is None:
+            raise LatentiaError("Embeddings need a topic model and their documents.")
+        data = model.embedded(data, embeddings)
+    scorable = None if held_out is None else likelihood.with_perplexity(model)
+    sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
+    page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")
+    page: Page = page_of(model, sample, request)
+    if isinstance(data, AbstractCorpus) and len(sample) < len(data):
+        page.data["n_given"] = len(data)
+        page.warnings.append(
+            f"The corpus is too large to read whole. What this report says of its documents rests "
+            f"on an even sample of {len(sample):,} of the {len(data):,}."
+        )
+    if effects is not None:
+        from latentia.report.effects import add  # it loads pandas and formulaic
+
+        add(page, model, effects)
+    if scorable is not None:
+        likelihood.add(page, scorable, held_out)
+    return page
 
 
 @protected()
@@ -124,32 +189,9 @@ def write_report(
     check_writable(Path(path))
     check_report_name(Path(path))
     text = check_choice("text", "none" if text is None else text, ("none", "best", "all"))
-    if (by is not None or period) and (not isinstance(model, TopicModel) or data is None):
-        raise LatentiaError("Shares by a label or a date need a topic model and documents.")
-    if period and by is None:
-        raise LatentiaError("A period is for a column of dates. Name one to group by.")
-    if embeddings is not None:
-        if not isinstance(model, TopicModel) or data is None:
-            raise LatentiaError("Embeddings need a topic model and their documents.")
-        data = model.embedded(data, embeddings)
-    scorable = None if held_out is None else likelihood.with_perplexity(model)
-    sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
-    page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")
-    page: Page = page_of(model, sample, Request(by, period, text, missing, types))
-    if isinstance(data, AbstractCorpus) and len(sample) < len(data):
-        page.data["n_given"] = len(data)
-        page.warnings.append(
-            f"The corpus is too large to read whole. What this report says of its documents rests "
-            f"on an even sample of {len(sample):,} of the {len(data):,}."
-        )
-    if effects is not None:
-        from latentia.report.effects import add  # it loads pandas and formulaic
-
-        add(page, model, effects)
-    if scorable is not None:
-        likelihood.add(page, scorable, held_out)
-    settings = {"model": model.kind} | model.settings()
-    html = _html(page, title or type(model).__name__, settings, text)
+    request = Request(by, period, text, missing, types)
+    page = page_for(model, data, request, held_out=held_out, effects=effects, embeddings=embeddings)
+    html = html_of(page, title or type(model).__name__, model, text)
     with replacing_packed(Path(path), ".html") as stream:
         stream.write(html.encode("utf-8", "backslashreplace"))
     progress.remark(page.contents)

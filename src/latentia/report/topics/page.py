@@ -153,7 +153,7 @@ def _reliability(values: Floats, n_runs: int) -> list[Fact]:
 def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     """Return the report. Documents add coherence, search and shares by group."""
     fitted = model.fitted()
-    inferred = None if data is None else model.infer(data)
+    inferred = data if data is None or isinstance(data, DocumentTopics) else model.infer(data)
     topics = fitted.topics if inferred is None else inferred.topics
     n_topics, n_words = topics.topic_word.shape
     facts = [Fact("Topics", f"{n_topics:,}"), Fact("Words", f"{n_words:,}")]
