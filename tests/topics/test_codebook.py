@@ -300,3 +300,18 @@ def test_from_a_data_frame_to_a_codebook_that_a_new_process_reads(table, tmp_pat
     program = "import latentia, sys; print(*latentia.load(sys.argv[1]).topic_names_)"
     names = subprocess.check_output([sys.executable, "-c", program, tmp_path / "model"], text=True)
     assert names.split() == (["Home", "News"] if pets == 0 else ["News", "Home"])
+
+
+def test_descriptions_are_saved_joined_by_a_merge_and_handed_to_coders(tmp_path, run):
+    model = LDA.from_parameters(PHI, ALPHA, list("abcd"))
+    model.save(draft := tmp_path / "draft")
+    edits = ["--describe", "0=Mostly  a.", "--describe", "2=Mostly b.", "--name", "0=Early"]
+    run("edit", draft, "-o", tmp_path / "described", *edits)
+    described = latentia.load(tmp_path / "described")
+    assert described.fitted_topics().descriptions == ["Mostly a.", None, "Mostly b."]
+    assert described.edit(merge=[0, 2]).to_frame()["description"][0] == "Mostly a. Mostly b."
+    assert "description" not in described.edit(descriptions=[None, "", None]).to_frame()
+    *_, book = latentia.draw_sample(described, DOCUMENTS, 3).write(tmp_path / "sheet.csv")
+    assert "Early,Mostly a." in book.read_text(encoding="utf-8-sig")
+    with pytest.raises(LatentiaError, match="description must be a string"):
+        model.edit(descriptions={0: 1})

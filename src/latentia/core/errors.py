@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from latentia.views.text import printable
 
@@ -33,8 +34,25 @@ class LatentiaWarning(UserWarning):
     """Input was changed, guessed at or left out, and the work went on."""
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """List this thread's warnings, and issue none. ``catch_warnings`` would take all threads'."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a :class:`LatentiaWarning` that points at the first caller outside the package."""
+    if (messages := _collected.get()) is not None:
+        messages.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith("latentia."):
         frame, level = frame.f_back, level + 1

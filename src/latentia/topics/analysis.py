@@ -116,6 +116,7 @@ class TopicAnalysis(LanguageModel, Transformer):
             [entry["name"] for entry in entries],
             frozenset(k for k, entry in enumerate(entries) if entry["set_aside"]),
             [entry["sources"] for entry in entries],
+            [entry.get("description") for entry in entries],
         )
 
     def fitted(self) -> Fitted:
@@ -205,16 +206,22 @@ class TopicAnalysis(LanguageModel, Transformer):
         return Methods(describe_fit(self))
 
     def edit(
-        self, *, names: Any = None, merge: Any = (), set_aside: Any = (), restore: Any = ()
+        self,
+        *,
+        names: Any = None,
+        descriptions: Any = None,
+        merge: Any = (),
+        set_aside: Any = (),
+        restore: Any = (),
     ) -> Self:
-        """Return a new model, with some topics named, merged or set aside.
+        """Return a new model, with some topics named, described, merged or set aside.
 
         Every argument gives topics by their numbers or names in this model, which stays as it is.
 
         Parameters
         ----------
-        names : mapping of topic to str, or list with a name for every topic, optional
-            None takes a name away. To name a merged topic, name any of its parts.
+        names, descriptions : mapping of topic to str, or list with one for every topic, optional
+            None takes one away. To name a merged topic, name any of its parts.
         merge : list of lists of topics
             Each list becomes one topic, in the place of its lowest. Later topics move up.
         set_aside, restore : list of topics
@@ -233,8 +240,8 @@ class TopicAnalysis(LanguageModel, Transformer):
         >>> edited.topic_names_, edited.topic_word_[0].tolist()
         (['Pets', 'Money'], [0.5, 0.0, 0.5])
         """
-        names = {} if names is None else names
-        groups, entries = codebook.revised(self._entries(), names, merge, set_aside, restore)
+        changes = names, merge, set_aside, restore, descriptions
+        groups, entries = codebook.revised(self._entries(), *changes)
         edited: Self = copy.deepcopy(self)
         if len(groups) < len(self.topic_word_):
             edited._merge(codebook.membership(groups))

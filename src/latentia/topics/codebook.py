@@ -1,4 +1,4 @@
-"""What an analyst has made of the topics: their names, their merges, and those set aside.
+"""What an analyst has made of the topics: names, descriptions, merges, and those set aside.
 
 Merging topics j and k gives one whose words are the mean of theirs, weighted by their shares, so
 the model expects each word as often as before. Their priors add: if θ is Dirichlet(α), then
@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from numbers import Integral
-from typing import Annotated, Any, TypeAlias, TypedDict
+from typing import Annotated, Any, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 from msgspec import Meta
@@ -32,6 +32,7 @@ class Entry(TypedDict):
     name: str | None
     set_aside: bool
     sources: Annotated[list[Count], Meta(min_length=1)]
+    description: NotRequired[str]
 
 
 def unedited(names: Sequence[str | None]) -> list[Entry]:
@@ -67,15 +68,21 @@ def numbers_of(topics: Any, names: Sequence[str | None]) -> list[int]:
     return list(dict.fromkeys(number_of(each, names) for each in (topics if several else [topics])))
 
 
-def _name_pairs(names: Any, n_topics: int) -> list[tuple[Any, Any]]:
-    if hasattr(names, "items"):
-        return list(names.items())
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
-    if len(listed) != n_topics:
+def _by_topic(what: str, given: Any, old: list[str | None]) -> list[tuple[int, str]]:
+    """Read a name or a description for some topics, or for all. None is an empty one."""
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+    if hasattr(given, "items"):
+        pairs = list(given.items())
+    elif given is None or len(listed) == len(old):
+        pairs = list(enumerate(listed))
+    else:
         raise LatentiaError(
-            f'names must map topics to names, as in {{0: "Space"}}, or list all {n_topics} names.'
+            f'{what}s must map topics to {what}s, as in {{0: "Space"}}, or list all {len(old)} '
+            f"{what}s."
         )
-    return list(enumerate(listed))
+    if odd := [text for _, text in pairs if not isinstance(text, str | None)]:
+        raise LatentiaError(f"A topic's {what} must be a string, not {odd[0]!r}.")
+    return [(number_of(topic, old), _spelled(text or "")) for topic, text in pairs]
 
 
 def _groups(merge: Any, names: Sequence[str | None]) -> list[list[int]]:
@@ -91,11 +98,8 @@ def _groups(merge: Any, names: Sequence[str | None]) -> list[list[int]]:
     return sorted([*groups, *([k] for k in range(len(names)) if k not in times)])
 
 
-def _new_name(group: list[int], given: list[tuple[int, Any]], old: list[str | None]) -> str | None:
-    own = [name for k, name in given if k in group]
-    if odd := [name for name in own if not isinstance(name, str | None)]:
-        raise LatentiaError(f"A topic's name must be a string, not {odd[0]!r}.")
-    chosen = list(dict.fromkeys(_spelled(name or "") for name in own))
+def _new_name(group: list[int], given: list[tuple[int, str]], old: list[str | None]) -> str | None:
+    chosen = list(dict.fromkeys(name for k, name in given if k in group))
     if len(chosen) > 1:
         raise LatentiaError(
             f"Topic {' + '.join(map(str, group))} is named both {chosen[0]!r} and {chosen[1]!r}. "
@@ -106,12 +110,26 @@ def _new_name(group: list[int], given: list[tuple[int, Any]], old: list[str | No
     return (chosen[0] if chosen else " + ".join(filter(None, (old[k] for k in group)))) or None
 
 
+def _new_description(
+    group: list[int], given: list[tuple[int, str]], entries: Sequence[Entry]
+) -> str:
+    own = [text for k, text in given if k in group]
+    texts = own or [entries[k].get("description", "") for k in group]
+    return " ".join(filter(None, dict.fromkeys(texts)))
+
+
 def revised(
-    entries: Sequence[Entry], names: Any, merge: Any, set_aside: Any, restore: Any
+    entries: Sequence[Entry],
+    names: Any = None,
+    merge: Any = (),
+    set_aside: Any = (),
+    restore: Any = (),
+    descriptions: Any = None,
 ) -> tuple[list[list[int]], list[Entry]]:
     """Return the present topics that make each new one, and the new codebook. See ``edit``."""
     old = [entry["name"] for entry in entries]
-    given = [(number_of(topic, old), name) for topic, name in _name_pairs(names, len(old))]
+    given = _by_topic("name", names, old)
+    described = _by_topic("description", descriptions, old)
     aside, back = set(numbers_of(set_aside, old)), set(numbers_of(restore, old))
     groups = _groups(merge, old)
     book = []
@@ -122,6 +140,8 @@ def revised(
         is_aside = was_aside or bool(aside & {*group})
         sources = sorted(chain.from_iterable(entries[k]["sources"] for k in group))
         book.append(Entry(name=_new_name(group, given, old), set_aside=is_aside, sources=sources))
+        if description := _new_description(group, described, entries):
+            book[-1]["description"] = description
     check(book)
     return groups, book
 

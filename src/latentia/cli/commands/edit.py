@@ -21,12 +21,16 @@ def _topics(listed: str) -> list[str]:
     return [topic.strip() for topic in listed.split(",")]
 
 
+def _pairs(flag: str, what: str, given: list[str]) -> list[list[str]]:
+    if odd := [each for each in given if "=" not in each]:
+        raise LatentiaError(f"{flag} takes a topic and its {what}, as in 3=Space, not {odd[0]!r}.")
+    return [each.split("=", 1) for each in given]
+
+
 def _changes(names: list[str], merges: list[str]) -> dict[str, Any]:
     """Read ``--name TOPIC=NAME`` and ``--merge A,B[=NAME]``."""
-    if odd := [each for each in names if "=" not in each]:
-        raise LatentiaError(f"--name takes a topic and its name, as in 3=Space, not {odd[0]!r}.")
     groups = [_topics(each.partition("=")[0]) for each in merges]
-    pairs = [each.split("=", 1) for each in names]
+    pairs = _pairs("--name", "name", names)
     for group, each in zip(groups, merges, strict=True):
         if "=" in each:
             pairs.append([group[0], each.partition("=")[2]])
@@ -59,6 +63,9 @@ def edit(
     name: Annotated[
         list[str] | None, Option(metavar="TOPIC=NAME", help="Name a topic. May be repeated.")
     ] = None,
+    describe: Annotated[
+        list[str] | None, Option(metavar="TOPIC=TEXT", help="Describe a topic. May be repeated.")
+    ] = None,
     merge: Annotated[
         list[str] | None,
         Option(metavar="A,B[=NAME]", help="Make one topic of these. May be repeated."),
@@ -77,7 +84,7 @@ def edit(
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
-    """Name, merge and set aside topics, and save the result as a new model.
+    """Name, describe, merge and set aside topics, and save the result as a new model.
 
     Topics go by their numbers or names in FILE. With INPUT, it says what merging costs there.
     """
@@ -88,10 +95,11 @@ def edit(
     if not isinstance(model := commands.model, TopicModel):
         raise commands.refusal("has no topics to name or merge. Fit lda, plsa or mixture.")
     lists = {"set_aside": set_aside, "restore": restore}
-    changes = {
+    changes: dict[str, Any] = {
         key: [t for each in given or () for t in _topics(each)] for key, given in lists.items()
     }
     changes |= _changes(name or [], merge or [])
+    changes["descriptions"] = dict(_pairs("--describe", "description", describe or []))
     edited = model.edit(**changes)
     shown = families.of(edited, output).describe(View())
     cost = Summary({})

@@ -78,7 +78,8 @@ def codebook(inferred: DocumentTopics, categories: Mapping[str, str], drawn: Int
     rows = []
     for name, about in categories.items():
         if not about and (topic := topic_of(name, inferred.topics)) is not None:
-            about = f"Often has words such as: {', '.join(words[topic])}."
+            usual = f"Often has words such as: {', '.join(words[topic])}."
+            about = inferred.topics.descriptions[topic] or usual
         examples = _examples(inferred, search, name, drawn)
         rows.append([name, about, *(next(examples, None) for _ in range(_N_EXAMPLES))])
     return Table(

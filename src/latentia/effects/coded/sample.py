@@ -17,14 +17,14 @@ from latentia.core.validation import Seed, check_float, check_int, check_random_
 from latentia.effects.coded.codebook import codebook, described, topics_as_categories
 from latentia.effects.coded.codes import digest_of
 from latentia.effects.coded.design import Strata
-from latentia.effects.coded.headings import NONE, category_of, heading_of, names_labels, role_of
+from latentia.effects.coded.headings import category_of, names_labels, role_of
 from latentia.effects.coded.inputs import infer
 from latentia.effects.coded.sheets.chances import keys_by_row
 from latentia.effects.coded.sheets.keys import SampleKey
 from latentia.effects.coded.sheets.matching import Index
 from latentia.effects.coded.sheets.reading import records_of
 from latentia.effects.coded.sheets.sheet import sheets_of
-from latentia.effects.coded.sheets.writing import beside, text_columns, write_sheets
+from latentia.effects.coded.sheets.writing import Line, beside, sheet_of, text_columns, write_sheets
 from latentia.text.documents import Documents
 from latentia.topics.measures.documents import DocumentTopics
 from latentia.views.results import Result
@@ -77,7 +77,8 @@ class Sample(Result):
             f"Drew {len(self):,} of {len(self.inferred.documents):,} documents, with {chances}."
         ]
 
-    def _key(self, position: int) -> str:
+    def key(self, position: int) -> str:
+        """Return the cell of a sheet that holds a document's place and chance."""
         documents = self.inferred.documents
         row = int(self.rows[position])
         stratum = int(self.strata.stratum[row])
@@ -94,17 +95,8 @@ class Sample(Result):
 
     def sheet(self, positions: Iterable[int], coder: str | None = None) -> Table:
         """Return a blank sheet for some of the sample's documents."""
-        documents = self.inferred.documents
-        drawn = {position: int(self.rows[position]) for position in positions}
-        headings, texts = text_columns([documents.text(row) or "" for row in drawn.values()])
-        answers = [*map(heading_of, self.categories), NONE, "notes"]
-        named = {"coder": coder} if coder else {}
-        blanks = [None] * len(answers)
-        rows = [
-            [self._key(position), row, documents.id_of(row), *named.values(), *text, *blanks]
-            for (position, row), text in zip(drawn.items(), texts, strict=True)
-        ]
-        return Table(["key", "row", "id", *named, *headings, *answers], rows)
+        lines = [Line(self.key(place), int(self.rows[place]), coder) for place in positions]
+        return sheet_of(self.inferred.documents, list(self.categories), lines)
 
     def write(
         self, path: str | os.PathLike[str], coders: Iterable[str] = (), overlap: float = 0.2
@@ -244,7 +236,13 @@ def draw_sample(
     """
     n = check_int("n", n)
     rng = check_random_state(random_state)
-    inferred = infer(model, corpus, embeddings)
+    return sample_of(infer(model, corpus, embeddings), n, rng, categories, after)
+
+
+def sample_of(
+    inferred: DocumentTopics, n: int, rng: np.random.Generator, categories: Any, after: Any
+) -> Sample:
+    """Do as :func:`draw_sample`, with topics that have been inferred."""
     strata = Strata.of(inferred.weights)
     earlier: Integers = np.zeros(0, np.int64)
     names: list[str] = []

@@ -57,6 +57,8 @@ class Topics:
     set_aside: frozenset[int] = frozenset()
     #: The topics of the fit that each is made of: several, after a merge.
     sources: Sequence[list[int]] = ()
+    #: What the analyst has written of each, or None.
+    descriptions: Sequence[str | None] = ()
 
     @property
     def n_fitted(self) -> int:
@@ -182,5 +184,6 @@ def word_table(topics: Topics, reliability: Floats) -> Table:
         label
         | {"share": topics.shares[k], "words": " ".join(likeliest[k])}
         | {"frex_words": " ".join(frex[k]), "reliability": reliability[k]}
+        | ({"description": topics.descriptions[k]} if any(topics.descriptions) else {})
         for k, label in enumerate(topics.labels())
     )

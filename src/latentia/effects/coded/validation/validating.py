@@ -197,6 +197,18 @@ def validate(
     level = check_float("level", level, 0.5, 0.9999)
     rng = check_random_state(random_state)
     inferred = infer(model, corpus, embeddings)
+    return validation_of(inferred, codes, keywords, level, rng, with_topics(model).methods().text)
+
+
+def validation_of(
+    inferred: DocumentTopics,
+    codes: Any,
+    keywords: Any,
+    level: float,
+    rng: np.random.Generator,
+    about_model: str,
+) -> Validation:
+    """Do as :func:`validate`, with topics that have been inferred."""
     read = codes_of(codes, inferred.documents)
     notes = list(read.notes)
     check_balance(read, inferred.weights, notes)
@@ -213,5 +225,5 @@ def validate(
         inferred.topics.titles(),
         level,
         notes,
-        with_topics(model).methods().text,
+        about_model,
     )
