@@ -30,6 +30,10 @@ class MissingExtraError(LatentiaError, ImportError):
     """An optional dependency that is not installed."""
 
 
+class UnsupportedModelError(LatentiaError):
+    """A user's model of a kind that Latentia cannot judge. It may well be sound."""
+
+
 class LatentiaWarning(UserWarning):
     """Input was changed, guessed at or left out, and the work went on."""
 

@@ -104,6 +104,8 @@ class Estimate(Result):
         and is NaN if there was only one sample.
     details : dict
         What the method adds, such as its sample count.
+    model : str or None
+        Which model it is of, where one network makes several, as a masked one's samplers do.
 
     Examples
     --------
@@ -121,6 +123,7 @@ class Estimate(Result):
     n_unknown: int = 0
     standard_error: float = 0.0
     details: dict[str, Any] = field(default_factory=dict)
+    model: str | None = None
 
     @property
     def total(self) -> float:
@@ -173,7 +176,8 @@ class Estimate(Result):
         >>> log_likelihood(Unigram().fit(["cat dog"]), ["cat"]).to_dict()["kind"]
         'exact'
         """
-        return self.figures() | {"event": asdict(self.event), "details": dict(self.details)}
+        plain = self.figures() | {"event": asdict(self.event), "details": dict(self.details)}
+        return plain | {"model": self.model} if self.model else plain
 
     def to_table(self) -> Table:
         """Return the figures as one row. ``per_document`` has each document's."""
@@ -184,7 +188,12 @@ class Estimate(Result):
         counts = map(Right, ("Bits per token", "Tokens", "Unknown"))
         figures = f"{self.bits_per_token:.4f}", f"{self.n_tokens:,}", f"{self.n_unknown:,}"
         row = format_perplexity(self), self.kind.replace("_", " "), self.method, *figures
-        return [Table(["Perplexity", "Likelihood", "Method", *counts], [row]), str(self.event)]
+        table = Table(["Perplexity", "Likelihood", "Method", *counts], [row])
+        return [table, f"{self.event}{self._whose}"]
+
+    @property
+    def _whose(self) -> str:
+        return f" It is that of {self.model}." if self.model else ""
 
     def described(self, subject: str = "The log probability") -> str:
         """Return the sentences on how it was computed, and on what kind of figure that gives."""
@@ -196,7 +205,7 @@ class Estimate(Result):
         how = "" if self.method == "exact" else f", by {how},"
         sampled = " in expectation" if self.standard_error and self.kind.endswith("r_bound") else ""
         unknown = f" The vocabulary lacked {self.n_unknown:,} tokens." if self.n_unknown else ""
-        return f"{subject}{how} {_MEANING[self.kind]}{sampled}.{unknown}"
+        return f"{subject}{how} {_MEANING[self.kind]}{sampled}.{self._whose}{unknown}"
 
     def methods(self) -> Methods:
         """Return a paragraph on what was scored and how, with its references.
@@ -218,7 +227,8 @@ class Estimate(Result):
         if self.kind in ("lower_bound", "upper_bound"):
             kind += " on the likelihood"
         how = kind if self.method == "exact" else f"{self.method}: {kind}"
-        return f"perplexity {format_perplexity(self)} ({how})"
+        whose = f", of {self.model}" if self.model else ""
+        return f"perplexity {format_perplexity(self)} ({how}){whose}"
 
     def __repr__(self) -> str:
         return f"<Estimate: {self}; {self.n_tokens:,} tokens, {self.n_unknown:,} unknown>"

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from latentia.core.brackets.interface import Budget
+from latentia.core.brackets.interface import UNBIASED, Budget
 from latentia.core.brackets.result import Bracket
-from latentia.core.errors import LatentiaError, option, warn
+from latentia.core.errors import option, warn
 from latentia.core.estimator import Estimator
-from latentia.core.interface import Scorable, ScoringOptions, Storable, require
-from latentia.core.validation import Seed, check_int, check_random_state
+from latentia.core.interface import ScoringOptions
+from latentia.core.validation import Seed, check_random_state
 from latentia.evaluation.likelihood import check_options
-from latentia.evaluation.subjects import Subject
-from latentia.sentences.audit.auditing import bracket_own
+from latentia.evaluation.subjects import Subject, scorable
 
 
 def bracket(
@@ -37,10 +36,8 @@ def bracket(
 
     Parameters
     ----------
-    model : a fitted Latentia model, or an object with the protocol of :func:`audit`
-        One of your own is first probed for faults, and refused if they would spoil a bound.
-    data
-        As for :func:`log_likelihood`, or for :func:`audit`.
+    model, data
+        As for :func:`log_likelihood`.
     tolerance : float
         The width to reach: the larger perplexity over the smaller, minus 1.
     max_seconds : float, optional
@@ -49,12 +46,10 @@ def bracket(
     random_state : int, Generator or None
     method : str
         "auto", an exact method, "particle", "importance" or "averaged_importance".
-    n_draws : int, optional
-        For a model of your own: L, the latents whose states it averages. By default 1.
     max_samples : int, optional
         The most samples for a document, on average. By default 262,144 particles, or 4,096
         importance samples and more where the sentences are few.
-    n_jobs, device, open_vocabulary, training, client
+    n_draws, n_jobs, device, open_vocabulary, training, client
         As for :func:`log_likelihood`.
 
     Returns
@@ -72,27 +67,17 @@ def bracket(
     0.0
     """
     budget = Budget.checked(tolerance, max_seconds, max_samples)
-    if isinstance(model, Storable):
-        if n_draws is not None:
-            raise LatentiaError(f"{type(model).__name__} knows its latents. Leave n_draws out.")
-        scorable = require(model, Scorable)
-        rng = check_random_state(random_state)
-        options = ScoringOptions(rng, n_jobs=n_jobs, device=device, client=client)
-        check_options(scorable, method, options)
-        subject = Subject.of(scorable, data, method, open_vocabulary, training, rng)
-        both = subject.bracket(options, budget)
-    elif open_vocabulary or training is not None or client is not None or method != "auto":
-        raise LatentiaError(
-            "A model of your own is scored on its own ids, here, by importance sampling. "
-            "Leave out method, open_vocabulary, training and client."
-        )
-    else:
-        n_latents = 1 if n_draws is None else check_int("n_draws", n_draws)
-        both = bracket_own(model, data, n_latents, budget, random_state, device, n_jobs)
+    scored = scorable(model, n_draws)
+    rng = check_random_state(random_state)
+    options = ScoringOptions(rng, n_jobs=n_jobs, device=device, client=client)
+    check_options(scored, method, options)
+    subject = Subject.of(scored, data, method, open_vocabulary, training, options)
+    both = subject.bracket(options, budget)
     limits = ["max_samples"] if max_seconds is None else ["max_seconds", "max_samples"]
     remedy = f"Raise {' or '.join(map(option, limits))}."
     if both.withheld:
-        warn(f"The upper bound is withheld: {both.withheld}. {remedy}")
+        remedy = remedy if both.estimate.method in UNBIASED else ""
+        warn(f"The upper bound is withheld: {both.withheld}. {remedy}".rstrip())
     elif both.width > tolerance:
         warn(
             f"The bracket is {100 * both.width:.2g}% wide, above the tolerance of "

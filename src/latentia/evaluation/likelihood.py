@@ -5,13 +5,13 @@ from typing import Any
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator
-from latentia.core.interface import Scorable, ScoringOptions, require
+from latentia.core.interface import Scorable, ScoringOptions
 from latentia.core.validation import Seed, check_int, check_random_state
-from latentia.evaluation.subjects import Subject
+from latentia.evaluation.subjects import Subject, name_of, scorable
 
 
 def log_likelihood(
-    model: Estimator,
+    model: Estimator | object,
     data: Any,
     method: str = "auto",
     *,
@@ -19,6 +19,7 @@ def log_likelihood(
     random_state: Seed = 0,
     n_jobs: int | None = None,
     refine_steps: int = 0,
+    n_draws: int | None = None,
     device: str | None = None,
     open_vocabulary: bool = False,
     training: Any = None,
@@ -28,9 +29,12 @@ def log_likelihood(
 
     Parameters
     ----------
-    model : a fitted Latentia model
+    model : a fitted Latentia model, or one of your own
+        Yours has a protocol of :func:`audit` or :func:`compare`. It is first probed for faults, and
+        refused if they would spoil a bound.
     data : Corpus, list of str, list of token lists, or documents × words matrix
-        Text is read as the model's training text was. Words are matched by their spelling.
+        Text is read as the model's training text was. Words are matched by their spelling. A model
+        of your own takes lists of token ids, or text if it can encode that.
     method : str
         "auto" is the tightest valid one. LDA has "exact", "particle" and "elbo" (lower bounds) and
         "fold_in" (an upper bound). Unigram and Mixture have "exact". PLSA has "fold_in", which is
@@ -38,7 +42,8 @@ def log_likelihood(
         tokens given the other half.
 
         LSTM has "exact". SentenceVAE has the lower bounds "importance" and "elbo" and, for a model
-        that averages its states, "averaged_importance" and "averaged_elbo".
+        that averages its states, "averaged_importance" and "averaged_elbo". A latent model of
+        your own has those too, "exact" for few codes, and "particle" for a latent at each token.
     n_samples : int, optional
         By default 512 particles, 50 importance samples, or 10 samples for a VAE's ELBO.
     random_state : int, Generator or None
@@ -47,6 +52,8 @@ def log_likelihood(
         Threads; by default the model's own setting.
     refine_steps : int
         For a VAE: gradient steps that first fit q to each sentence, which tightens the bound.
+    n_draws : int, optional
+        For a latent model of your own: L, the latents whose states it averages. By default 1.
     device : str, optional
         For a sentence model; by default its own setting.
     open_vocabulary : bool
@@ -68,16 +75,16 @@ def log_likelihood(
     >>> print(log_likelihood(lda, ["a b"]))
     perplexity = 2.255 (exact)
     """
-    scorable = require(model, Scorable)
+    scored = scorable(model, n_draws)
     rng = check_random_state(random_state)
     options = ScoringOptions(rng, n_samples, n_jobs, refine_steps, device, client)
-    check_options(scorable, method, options)
-    return Subject.of(scorable, data, method, open_vocabulary, training, rng).estimate(options)
+    check_options(scored, method, options)
+    return Subject.of(scored, data, method, open_vocabulary, training, options).estimate(options)
 
 
 def check_options(model: Scorable, method: str, options: ScoringOptions) -> None:
     """Refuse a method that the model lacks, and say which options it has no use for."""
-    name = type(model).__name__
+    name = name_of(model)
     uses = model.scoring.options
     model.scoring.check(method, name)
     if check_int("refine_steps", options.refine_steps, minimum=0) and "refine_steps" not in uses:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,9 @@ from latentia.core.arrays import Integers, offsets
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Event
 from latentia.core.storage.records import check_record
-from latentia.text.corpus import Corpus
+from latentia.core.validation import check_int
+from latentia.io.frames import is_table
+from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.lexicon import Lexicon, WordsRecord, as_input
 from latentia.text.training_counts import TrainingCounts
 from latentia.text.words.stop_words import StopList
@@ -56,6 +58,32 @@ class Sentences(Tokens):
         words = [str(word) for word in range(vocabulary_size)]
         return cls(words, np.concatenate(rows), offsets(np.array([len(row) for row in rows])))
 
+    @classmethod
+    def of_model(cls, model: object, data: Any, length_given: bool = False) -> Sentences:
+        """Read token ids for a user's model, or text if the model has ``encode_text``.
+
+        The event is spelled by the model's ``vocabulary``, if it lists one, and otherwise by ids.
+        """
+        if isinstance(data, Sentences):
+            return data
+        if not hasattr(model, "vocabulary_size"):
+            raise LatentiaError(f"To read token ids, {type(model).__name__} needs vocabulary_size.")
+        size = check_int("vocabulary_size", model.vocabulary_size)
+        rows = documents_of(data)
+        if any(isinstance(row, str) for row in rows):
+            if not (encode := getattr(model, "encode_text", None)):
+                raise LatentiaError(
+                    f"{type(model).__name__} reads token ids, and was given text. Give lists of "
+                    "ids, or give the model a method encode_text(text)."
+                )
+            rows = [encode(row) if isinstance(row, str) else row for row in rows]
+        sentences = cls.of_numbers(rows, size)
+        words = getattr(model, "vocabulary", None)
+        if isinstance(words, list | tuple) and len(words) == size == len(set(map(str, words))):
+            sentences = replace(sentences, words=list(map(str, words)))
+        is_told = length_given or bool(getattr(model, "length_given", False))
+        return replace(sentences, length_given=is_told)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -63,6 +91,13 @@ class Sentences(Tokens):
     def lengths(self) -> Integers:
         """The tokens in each sentence."""
         return np.diff(self.starts)
+
+    @cached_property
+    def end_mark(self) -> int | None:
+        """The id that ends every sentence and stands nowhere else, unless lengths are given."""
+        last = self.ids[self.starts[1:] - 1]
+        marks = (last == last[0]).all() and (self.ids == last[0]).sum() == len(last)
+        return int(last[0]) if marks and not self.length_given else None
 
     def table(self, rows: Integers) -> Integers:
         """Return some sentences as rows, the shorter ones filled up with end marks."""
@@ -81,6 +116,17 @@ class Sentences(Tokens):
     def event(self) -> Event:
         """These sentences, as spelled."""
         return Event(self.digest("in order"), len(self), len(self.ids), self.length_given)
+
+
+def documents_of(data: Any) -> list[Any]:
+    """Return the texts of a corpus or a data frame, or else the rows of what was given."""
+    if isinstance(data, AbstractCorpus) or is_table(data):
+        return list(ordered_corpus(data).texts or ())
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+        raise LatentiaError(
+            f"Expected a list of documents, not {type(data).__name__}. Put a single one in a list."
+        )
+    return list(data)
 
 
 def ordered_corpus(data: Any, tokenizer: str | None = None) -> Corpus:

@@ -145,7 +145,7 @@ class Bracket(Result):
                 least = f"{getattr(self.upper, rate):.4f} to" if self.upper else "at most"
                 fields.append((f"bits per {unit}", f"{least} {most:.4f}"))
         fields += [("event", lower.event), ("n_unknown", f"{lower.n_unknown:,}")]
-        if self.estimate.kind == "exact":
+        if "tail_index" not in details or self.estimate.kind == "exact":
             return [str(self), "", Fields(fields)]
         fields += [
             ("standard error", f"{lower.standard_error:,.3g} nats"),
@@ -181,9 +181,11 @@ class Bracket(Result):
     def __str__(self) -> str:
         if self.estimate.kind == "exact":
             return str(self.estimate)
+        how = f"{self.lower.method}: {100 * self.width:.2g}% wide"
         if self.upper is None:
-            return f"perplexity {self.span()} (no upper bound on the likelihood: {self.withheld})"
-        return f"perplexity {self.span()} ({self.lower.method}: {100 * self.width:.2g}% wide)"
+            how = f"no upper bound on the likelihood: {self.withheld}"
+        whose = f", of {self.estimate.model}" if self.estimate.model else ""
+        return f"perplexity {self.span()} ({how}){whose}"
 
     def __repr__(self) -> str:
         return f"<Bracket: {self}; {self.lower.n_tokens:,} tokens>"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +10,7 @@ import numpy as np
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.core.estimate import Event
+from latentia.sentences.own.texts import Texts
 from latentia.text.corpus import Corpus
 from latentia.text.lexicon import Lexicon, as_input
 from latentia.text.words.tokenizer import tokenizer_named
@@ -53,12 +52,8 @@ class Target:
             raise LatentiaError(
                 "With no Latentia model to read them, the documents have to be text, not counts."
             )
-        lengths = np.array([len(_split(text)) + 1.0 for text in texts])
-        digest = hashlib.sha256(json.dumps(["verbatim", texts]).encode()).hexdigest()
-        n_bytes = sum(len(text.encode("utf-8", "surrogatepass")) + 1 for text in texts)
-        n_tokens = int(lengths.sum())
-        event = Event(digest, len(texts), n_tokens, False, None, n_bytes, n_tokens - len(texts))
-        return cls(event, lengths, texts, ids)
+        whole = Texts(texts, ids)
+        return cls(whole.event, whole.lengths, texts, ids)
 
     def first_change(self, data: Any) -> int | None:
         """Return the first document whose text is not the given one, white space aside."""

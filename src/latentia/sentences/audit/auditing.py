@@ -150,7 +150,7 @@ def audit(
         refuted=refuted,
         overclaim=overclaim(claim, brackets) if claim else None,
         judged=claim is not None,
-        skipped={probe.value: reason for probe, reason in findings.skipped.items()},
+        skipped={str(probe): reason for probe, reason in findings.skipped.items()},
     )
 
 

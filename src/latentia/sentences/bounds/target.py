@@ -1,5 +1,7 @@
 """What is scored: a model, the latents that it averages, and some sentences."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -7,6 +9,7 @@ from torch import Tensor
 
 from latentia.core.arrays import Integers
 from latentia.sentences.data import Sentences
+from latentia.sentences.nn import devices, external
 from latentia.sentences.nn.network import LatentDecoder
 
 _TOKENS_PER_CALL = {"cpu": 4096, "cuda": 65536}  # a GPU needs far more to be kept busy
@@ -22,6 +25,14 @@ class Target:
     device: torch.device
     batch_size: int | None = None
     max_tokens: int | None = None
+
+    @contextmanager
+    def running(self, n_jobs: int | None, seed: int) -> Iterator[None]:
+        """Have the model seeded and in evaluation mode, and then give it back as it was."""
+        with devices.using(self.device, n_jobs, seed), external.restored(self.model):
+            for module in external.modules_of(self.model):
+                module.eval()
+            yield
 
     def max_rows(self, length: int) -> int:
         """Return how many sentences of this length go into one call."""

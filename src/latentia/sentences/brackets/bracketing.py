@@ -172,3 +172,9 @@ def bracket(target: Target, method: str, budget: Budget) -> Bracket:
         if codes and runs.space.is_listed and _is_worth_summing(codes, n_latents, runs, budget):
             return enumeration.bracket(runs.groups, codes, known)
         return _sampled(runs, known, budget, deadline)
+
+
+def estimate(target: Target, method: str, n_samples: int | None) -> Estimate:
+    """Return the sum over the codes, or else the lower bound from one round of a bracket."""
+    name = "averaged_importance" if target.n_latents > 1 else "importance"
+    return bracket(target, name, Budget(math.inf, None, n_samples, n_samples, 1)).estimate

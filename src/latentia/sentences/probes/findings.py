@@ -31,12 +31,12 @@ class Findings:
     """The faults, and why each probe that was skipped could not be made."""
 
     faults: list[Fault] = field(default_factory=list)
-    skipped: dict[Probe, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
 
     def add(self, *faults: Fault) -> None:
         """Record faults, each of them once."""
         self.faults = list(dict.fromkeys([*self.faults, *faults]))
 
-    def skip(self, reason: str, *probes: Probe) -> None:
+    def skip(self, reason: str, *probes: str) -> None:
         """Record why probes were not made."""
         self.skipped |= dict.fromkeys(probes, reason)
