@@ -1,10 +1,9 @@
 """Rank models on one event, by their brackets."""
 
-import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain, combinations, count
 from typing import Any, TypeAlias
 
 from latentia.core.brackets.interface import UNBIASED, Budget
@@ -14,7 +13,7 @@ from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.interface import Bracketable, ScoringOptions, require
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
-from latentia.evaluation import settling
+from latentia.evaluation import recipes, settling
 from latentia.evaluation.common_reading import common_reading
 from latentia.evaluation.open_vocabulary import OpenVocabularyText
 from latentia.evaluation.outside import autoregressive
@@ -22,6 +21,7 @@ from latentia.evaluation.outside.autoregressive import Autoregressive
 from latentia.evaluation.outside.declared import DeclaredScores
 from latentia.evaluation.outside.target import Target, spelled_texts
 from latentia.evaluation.ranking import Comparison, Row
+from latentia.evaluation.recipes import Group
 from latentia.evaluation.settling import Entry
 from latentia.evaluation.subjects import Subject
 from latentia.text.corpus import Corpus
@@ -50,7 +50,10 @@ class _Scored:
             return self.subject.bracket(options(None), budget)
 
         is_sampled = self.estimate.method in UNBIASED and isinstance(self.model, Bracketable)
-        return Entry(self.name, self.estimate, bracketing if is_sampled else None)
+        is_seeded = recipes.is_seeded(self.model)
+        return Entry(
+            self.name, self.estimate, bracketing if is_sampled else None, is_seeded=is_seeded
+        )
 
 
 def _comparable(model: object, name: object) -> tuple[LanguageModel | Outside, str]:
@@ -71,20 +74,39 @@ def _comparable(model: object, name: object) -> tuple[LanguageModel | Outside, s
     return own, own.title()
 
 
-def _named(models: object) -> dict[str, LanguageModel | Outside]:
+def _pairs(models: Iterable[object]) -> list[tuple[object, object]]:
+    return list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in models]
+
+
+def _named(models: object) -> tuple[dict[str, LanguageModel | Outside], dict[str, list[str]]]:
+    """Return every model under a name of its own, and the names of each group's fits."""
     if not isinstance(models, Iterable):
         raise LatentiaError("Expected a list of models, or a mapping from names to models.")
-    pairs = list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in models]
-    named = {}
-    seen = Counter[str]()
-    for given, model in pairs:
-        comparable, title = _comparable(model, given)
-        name = title if given is None else str(given)
-        seen[name] += 1
-        named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = comparable
+    named: dict[str, LanguageModel | Outside] = {}
+    groups: dict[str, list[str]] = {}
+
+    def unused(name: object) -> str:
+        names = chain([str(name)], (f"{name} ({n})" for n in count(2)))
+        return next(each for each in names if each not in named and each not in groups)
+
+    def add(name: object, model: object) -> str:
+        comparable, title = _comparable(model, name)
+        named[name := unused(title if name is None else name)] = comparable
+        return name
+
+    for given, model in _pairs(models):
+        if not isinstance(model, list | tuple | Mapping):
+            add(given, model)
+            continue
+        fits = _pairs(model)
+        title = _comparable(fits[0][1], given)[1] if fits else "A group"
+        names = groups[group := unused(title if given is None else given)] = []
+        for number, (name, fit) in enumerate(fits):
+            names.append(add(f"{group}[{number}]" if name is None else name, fit))
+        recipes.check_group(group, {name: named[name] for name in names})
     if not named:
         raise LatentiaError("There are no models to compare. Give at least one.")
-    return named
+    return named, groups
 
 
 @contextmanager
@@ -169,33 +191,47 @@ def _outside_entries(models: Mapping[str, Outside], target: Target, given: Any) 
     return entries
 
 
-def _recipes(models: Mapping[str, LanguageModel]) -> list[list[str]]:
-    """Group the models that were fitted from a seed, by all else that went into their fits."""
-    groups: dict[str, list[str]] = {}
-    for name, model in models.items():
-        settings = model.settings()
-        seen = model.training_counts()
-        if seen is not None and "random_state" in settings and not model.scoring.is_baseline:
-            del settings["random_state"]
-            recipe = model.kind, settings, model.lexicon.words, seen.to_record()
-            groups.setdefault(json.dumps(recipe, sort_keys=True), []).append(name)
-    return list(groups.values())
+def _grouped(entries: list[Entry], groups: Mapping[str, list[str]]) -> list[Entry]:
+    """Put one entry in the place of each group's fits."""
+    left = {entry.name: entry for entry in entries}
+    together = [Group(name, list(map(left.pop, fits))) for name, fits in groups.items()]
+    return [*together, *left.values()]
 
 
-def _ranked(entries: list[Entry], target: Target, recipes: list[list[str]]) -> Comparison:
+def _ranked(entries: list[Entry], target: Target) -> Comparison:
     differences = {
         (better.name, worse.name): settling.difference(better, worse, target.lengths)
         for better, worse in settling.ranked_pairs(entries)
     }
     entries = sorted(entries, key=lambda entry: -entry.estimate.total)
-    best = entries[0].name
-    rows = [Row(e.name, e.estimate, differences.get((best, e.name)), e.bracket) for e in entries]
+
+    def row(entry: Entry) -> Row:
+        behind = differences.get((entries[0].name, entry.name))
+        return Row(entry.name, entry.estimate, behind, entry.bracket, list(map(row, entry.fits)))
+
     settled = all(each.settled for each in differences.values())
-    return Comparison(rows, differences, settled, target.texts, recipes)
+    return Comparison(list(map(row, entries)), differences, settled, target.texts)
+
+
+def _comparison(entries: list[Entry], target: Target, lone: Mapping[str, object]) -> Comparison:
+    """Rank the entries, and again by recipe if any ``lone`` models are seeds of one."""
+    found = recipes.found_among(lone)
+    table = replace(_ranked(entries, target), recipes=found)
+    repeats = {
+        later
+        for names in found
+        for earlier, later in combinations(names, 2)
+        if recipes.is_repeat(lone[earlier], lone[later])
+    }
+    distinct = ([name for name in names if name not in repeats] for names in found)
+    if groups := {f"recipe of {names[0]}": names for names in distinct if len(names) > 1}:
+        kept = [entry for entry in entries if entry.name not in repeats]
+        return replace(table, by_recipe=_ranked(_grouped(kept, groups), target))
+    return table
 
 
 def compare(
-    models: Iterable[Estimator | Outside] | Mapping[str, object],
+    models: Iterable[object] | Mapping[str, object],
     data: Any,
     method: str = "auto",
     *,
@@ -214,8 +250,9 @@ def compare(
 
     A likelihood that has to be sampled gets a :func:`bracket`, which is narrowed until no value
     within it would change the order. Each difference gets a paired 95% interval over the documents,
-    widened by the brackets. Different events are refused. The order is that of these fits: to
-    judge a recipe, give several of its seeds.
+    widened by the brackets. Different events are refused. To judge a recipe and not one fit, give
+    a list of its fits from several seeds in a model's place: it is ranked by their mean, and its
+    intervals allow for other seeds.
 
     Parameters
     ----------
@@ -247,7 +284,7 @@ def compare(
     >>> [row.name for row in table], table[1].behind.within_noise
     (['sharp', 'unigram baseline'], False)
     """
-    named = _named(models)
+    named, groups = _named(models)
     rng = check_random_state(random_state)
     seed = random_state if isinstance(random_state, int) else draw_seed(rng)
     first = None if n_samples is None else check_int("n_samples", n_samples)
@@ -280,7 +317,9 @@ def compare(
     target = _target(scored[0], ids) if scored else Target.verbatim(given, ids)
     entries = [each.entry(options) for each in scored] + _outside_entries(others, target, given)
     if scored and not any(model.scoring.is_baseline for model in own.values()):
-        name = f"{BASELINE} (2)" if BASELINE in named else BASELINE
+        name = f"{BASELINE} (2)" if BASELINE in named or BASELINE in groups else BASELINE
         entries.append(Entry(name, _baseline(scored, training, options(None))))
+    entries = _grouped(entries, groups)
+    fits = {name for names in groups.values() for name in names}
     settling.settle(entries, target.lengths, budget)
-    return _ranked(entries, target, _recipes(own))
+    return _comparison(entries, target, {name: named[name] for name in named if name not in fits})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,7 @@ class Difference:
     Attributes
     ----------
     bits, low, high : float
-        The difference, and the ends of its interval.
+        The difference, and the ends of its interval. For a group, that allows for other seeds.
     settled : bool
         Whether the order on these documents is the same for every value within the two brackets.
 
@@ -44,11 +45,12 @@ class Difference:
         return not (self.low > 0 or self.high < 0)
 
     @classmethod
-    def of(cls, better: Floats, worse: Floats, lengths: Floats) -> Difference:
+    def of(cls, better: Floats, worse: Floats, lengths: Floats, seeds: float = 0) -> Difference:
         """Pair two models' log probabilities, document by document.
 
         Tokens of one document are not independent, so the documents are the sample. The difference
         is a ratio of two sums over them, and its variance comes from the delta method.
+        ``seeds`` is the reach of an interval over the seeds alone, from :func:`reach_of_seeds`.
         """
         scored = lengths > 0
         lengths = lengths[scored]
@@ -60,5 +62,29 @@ class Difference:
         if (n := len(gaps)) < 2:
             return cls(bits, -math.inf, math.inf)
         error = math.sqrt(n / (n - 1) * np.square(gaps - bits * lengths).sum()) / lengths.sum()
-        reach = float(stdtrit(n - 1, (1 + CONFIDENCE) / 2) * error) + 1e-12  # beyond rounding
+        reach = math.hypot(_student(n) * error, seeds) + 1e-12  # beyond rounding
         return cls(bits, bits - reach, bits + reach)
+
+
+def _student(n: int) -> float:
+    return float(stdtrit(n - 1, (1 + CONFIDENCE) / 2))
+
+
+def reach_of_seeds(first: Sequence[float], second: Sequence[float]) -> float:
+    """Return half the interval of the difference between two recipes' means over their fits.
+
+    Each source of variation gets its own Student's t, and their reaches add as squares. That keeps
+    the confidence with two or three seeds, where pooling the degrees of freedom does not. A lone
+    fit is taken to vary as the other recipe's do. A model that no seed changes has no fits.
+    """
+    few, many = sorted((first, second), key=len)
+    if len(many) < 2:
+        return 0.0
+    if not np.isfinite([*few, *many]).all():
+        return math.inf
+
+    def spread(fits: Sequence[float]) -> float:
+        return _student(len(fits)) * float(np.std(fits, ddof=1))
+
+    other = spread(few if len(few) > 1 else many) / math.sqrt(len(few)) if few else 0
+    return math.hypot(spread(many) / math.sqrt(len(many)), other)

@@ -13,7 +13,7 @@ from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import option, warn
 from latentia.core.estimate import Estimate
-from latentia.evaluation.differences import Difference
+from latentia.evaluation.differences import Difference, reach_of_seeds
 
 #: The most samples, as a multiple of the first: for every model, and where the order needs more.
 _FIRST_GROWTH, _LATER_GROWTH = 8, 64
@@ -45,6 +45,9 @@ class Entry:
     bracketing: Callable[[Budget], Bracket] | None = None
     bracket: Bracket | None = None
     is_spent: bool = False
+    #: Whether another seed would give another fit, and the fits if this is the mean of several.
+    is_seeded: bool = False
+    fits: Sequence["Entry"] = ()
 
     def __post_init__(self) -> None:
         if self.estimate.kind == "exact":
@@ -63,6 +66,11 @@ class Entry:
         if self.bracket:
             return self.bracket.upper
         return _moved(self.estimate, MOVED_ERRORS) if self.estimate.kind == "upper_bound" else None
+
+    @property
+    def bits_by_seed(self) -> list[float]:
+        """The bits per token of each fit that a seed made."""
+        return [fit.estimate.bits_per_token for fit in self.fits or [self] if self.is_seeded]
 
     @property
     def slack(self) -> float:
@@ -93,22 +101,31 @@ def _is_settled(better: Entry, worse: Entry) -> bool:
     return bool(better.lower and worse.upper and better.lower.total >= worse.upper.total)
 
 
-def _paired(better: Estimate, worse: Estimate, lengths: Floats) -> Difference:
-    return Difference.of(better.per_document, worse.per_document, lengths)
+def _pairing(
+    better: Entry, worse: Entry, lengths: Floats
+) -> Callable[[Estimate | None, Estimate | None], Difference]:
+    """Return the difference for a bound of each entry, or for its own figure where it has none."""
+    seeds = reach_of_seeds(better.bits_by_seed, worse.bits_by_seed)
+
+    def paired(first: Estimate | None, second: Estimate | None) -> Difference:
+        first, second = first or better.estimate, second or worse.estimate
+        return Difference.of(first.per_document, second.per_document, lengths, seeds)
+
+    return paired
 
 
 def difference(better: Entry, worse: Entry, lengths: Floats) -> Difference:
     """Return the difference, with an interval that allows for any value within the brackets."""
-    own = _paired(better.estimate, worse.estimate, lengths)
-    least = _paired(better.lower or better.estimate, worse.upper or worse.estimate, lengths)
-    most = _paired(better.upper or better.estimate, worse.lower or worse.estimate, lengths)
+    paired = _pairing(better, worse, lengths)
+    own = paired(better.estimate, worse.estimate)
+    least, most = paired(better.lower, worse.upper), paired(better.upper, worse.lower)
     low, high = min(own.low, least.low), max(own.high, most.high)
     return Difference(own.bits, low, high, _is_settled(better, worse))
 
 
 def _gap_and_noise(better: Entry, worse: Entry, lengths: Floats) -> tuple[float, float]:
-    """Return the nats between two figures, and by how many other documents might move that."""
-    gap = _paired(better.estimate, worse.estimate, lengths)
+    """Return the nats between two figures, and how far other documents or seeds might move that."""
+    gap = _pairing(better, worse, lengths)(better.estimate, worse.estimate)
     nats = math.log(2) * float(lengths.sum())
     return gap.bits * nats, (gap.high - gap.bits) * nats
 

@@ -1,5 +1,6 @@
 """``latentia compare``."""
 
+import glob
 import sys
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,23 @@ def _loaded(file: str) -> object:
     return require(latentia.load(file), LanguageModel, file)
 
 
+def _group(option: str) -> tuple[str, dict[str, object]]:
+    name, _, listed = option.partition("=")
+    if not (name and listed):
+        raise LatentiaError(
+            f"--group takes a name and files, as in small=a.model,b.model, not {option!r}."
+        )
+    files = []
+    for part in listed.split(","):
+        is_pattern = glob.escape(part) != part and not Path(part).exists()
+        if not (found := sorted(glob.glob(part)) if is_pattern else [part]):  # noqa: PTH207
+            raise LatentiaError(f"--group {name}: no file matches {part!r}. Check the pattern.")
+        files += found
+    if len(set(files)) < len(files):
+        raise LatentiaError(f"--group {name}: names a file twice. Give each seed's fit once.")
+    return name, {file: _loaded(file) for file in files}
+
+
 def _declared(option: str) -> tuple[str, Any]:
     kind, _, file = option.partition("=")
     if not file:
@@ -52,6 +70,14 @@ def compare(
     ] = None,
     *,
     on: Annotated[Path, Option("--on", metavar="INPUT", help="Documents that no model has seen.")],
+    group: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=FILES",
+            help="Seeds of one recipe, ranked as one: files with commas between, or a pattern "
+            "such as 'small-*.model'. Repeatable.",
+        ),
+    ] = None,
     declared: Annotated[
         list[str] | None,
         Option(
@@ -84,10 +110,14 @@ def compare(
         if promised_format(write_texts) != "jsonl":
             raise LatentiaError(f"{write_texts}: only JSON Lines keeps texts exactly. Use .jsonl.")
         check_writable(write_texts)
-    models = {file: _loaded(file) for file in files or ()} | scores
+    lone = {file: _loaded(file) for file in files or ()} | scores
+    groups = dict(map(_group, group or ()))
+    if len(models := lone | groups) < len(lone) + len(group or ()):
+        raise LatentiaError("--group: a name is used twice. Give each group its own.")
     if not models:
         raise LatentiaError("There are no models to compare. Name a model file, or --declared.")
-    own = [model for model in models.values() if isinstance(model, LanguageModel)]
+    fits = [fit for each in (lone, *groups.values()) for fit in each.values()]
+    own = [model for model in fits if isinstance(model, LanguageModel)]
     lead = next((model for model in own if model.lexicon.text_column), own[-1] if own else None)
     read = partial(read_documents, lead.lexicon) if lead else _read_verbatim
     data = read(on, layout)

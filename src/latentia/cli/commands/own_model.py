@@ -6,20 +6,26 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import latentia
 from latentia.cli import recording
 from latentia.core.errors import LatentiaError, MissingFileError
 from latentia.core.interface import Layout
 
+_HUB = "hf:"
+
 
 def is_factory(name: str) -> bool:
-    """Tell ``module:factory`` from the name of a model file."""
+    """Tell ``module:factory`` or ``hf:NAME`` from the name of a model file."""
     place, _, factory = name.rpartition(":")
-    return bool(place) and factory.isidentifier() and not Path(name).exists()
+    is_code = name.startswith(_HUB) or (bool(place) and factory.isidentifier())
+    return is_code and not Path(name).exists()
 
 
 def build(name: str) -> object:
     """Import the module, or run the .py file, and call its factory with no arguments."""
     recording.refuse_code(name)
+    if name.startswith(_HUB):
+        return latentia.from_hugging_face(name.removeprefix(_HUB))
     place, _, factory = name.rpartition(":")
     if place.endswith(".py"):
         if not Path(place).is_file():
@@ -51,6 +57,8 @@ def read_sentences(model: object, path: Path, layout: Layout) -> list[Any]:
     corpus = read_source(Source(path, layout), tokenizer="whitespace").in_memory()
     if hasattr(model, "encode_text") and corpus.texts is not None:
         return list(map(model.encode_text, corpus.texts))
+    if hasattr(model, "encode") and hasattr(model, "logits") and corpus.texts is not None:
+        return list(corpus.texts)
     sentences = []
     for name, tokens in zip(corpus.ids, corpus, strict=True):
         if not tokens or not all(token.isdecimal() and len(token) < 19 for token in tokens):
