@@ -1,9 +1,12 @@
 from .coding.compression import compress as compress
 from .coding.compression import decompress as decompress
 from .coding.ledger import Ledger as Ledger
+from .coding.proof import CodeLength as CodeLength
+from .coding.proof import code_length as code_length
 from .core.brackets.result import Bracket as Bracket
 from .core.errors import LatentiaError as LatentiaError
 from .core.errors import LatentiaWarning as LatentiaWarning
+from .core.errors import UnsupportedModelError as UnsupportedModelError
 from .core.estimate import Estimate as Estimate
 from .core.estimate import Event as Event
 from .core.methods import Methods as Methods

@@ -8,6 +8,7 @@ FUNCTIONS = (
     "audit",
     "bracket",
     "choose_topics",
+    "code_length",
     "code_with",
     "compare",
     "compress",
@@ -95,6 +96,7 @@ INPUTS = {
 RESULTS = {
     "Audit": ("to_dict", "to_frame"),
     "Bracket": ("methods", "to_dict", "to_frame", "width"),
+    "CodeLength": ("bits_per_token", "n_tokens", "net_bits", "perplexity", "to_dict", "to_frame"),
     "Codes": ("model_labelled", "to_frame", "values", "write"),
     "Comparison": ("event", "methods", "to_dict", "to_frame"),
     "Difference": ("within_noise",),
@@ -152,7 +154,7 @@ RESULTS = {
     "Vector": ("to_frame",),
 }
 
-EXCEPTIONS = ("LatentiaError", "LatentiaWarning")
+EXCEPTIONS = ("LatentiaError", "LatentiaWarning", "UnsupportedModelError")
 
 #: Every public name, with its public members.
 SURFACE = {**dict.fromkeys(FUNCTIONS + EXCEPTIONS, ()), **MODELS, **INPUTS, **RESULTS}
