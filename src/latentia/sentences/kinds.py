@@ -4,13 +4,14 @@ from typing import Any
 
 from latentia.core.errors import LatentiaError, UnsupportedModelError
 from latentia.core.validation import check_int
+from latentia.sentences.masked.adapter import Masked
 from latentia.sentences.nn.architecture import MAX_DRAWS
 from latentia.sentences.own.autoregressive import LeftToRight
 from latentia.sentences.own.interface import OwnModel
 from latentia.sentences.own.latent import Latent
 
 #: A model is of the first kind whose members it has.
-KINDS: tuple[type[OwnModel[Any]], ...] = (Latent, LeftToRight)
+KINDS: tuple[type[OwnModel[Any]], ...] = (Masked, Latent, LeftToRight)
 
 
 def _unsupported(model: object) -> UnsupportedModelError:

@@ -1,0 +1,122 @@
+"""A particle filter over orders, in which a particle is a set of revealed places.
+
+It is the programme of ``subsets.py``, with at most N sets kept at each step. One pass gives all of
+a set's successors, and equal successors merge, so an order that is found counts with all those that
+join it. N of them are then drawn without replacement, and each one's f is divided by its chance of
+being drawn (Horvitz–Thompson). So the result is unbiased, and exact if no step has over N sets.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import Floats, Integers
+from latentia.sentences.masked import guide
+from latentia.sentences.masked.blocks import Blocks
+from latentia.sentences.masked.network import Flags
+
+
+class Filtered(NamedTuple):
+    """For each run: log p(x) as estimated, the effective orders, and the best that it met."""
+
+    likelihood: Floats
+    effective_size: Floats
+    best_order: Floats
+
+
+class _Sets(NamedTuple):
+    """Particles, sorted by run. All else is a log, and sums over the orders that lead there."""
+
+    runs: Integers
+    #: The sum of a random 64-bit number for each revealed place, which stands for the set.
+    keys: Integers
+    #: Σ p / T!, Σ q, and Σ (p / T!)² / q, for the model's p and the guide's q.
+    weights: Floats
+    masses: Floats
+    squares: Floats
+    #: The largest p.
+    best: Floats
+
+
+def _distinct(*columns: Integers) -> tuple[Integers, Integers]:
+    """Return an order that brings equal rows together, and where each kind starts in it."""
+    mixed = columns[0].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + columns[1]
+    order = np.argsort(mixed)
+    ordered = mixed[order]
+    return order, np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+
+
+def _shared(blocks: Blocks, owners: Integers, keys: Integers, revealed: Flags) -> Floats:
+    """Return the conditionals, with one pass for a set that several runs of a block have."""
+    order, starts = _distinct(owners, keys)
+    logs = np.empty(revealed.shape)
+    once = blocks.conditionals(owners[order[starts]], revealed[order[starts]])
+    logs[order] = np.repeat(once, np.diff(starts, append=len(order)), axis=0)
+    return logs
+
+
+def _merged(sets: _Sets) -> tuple[_Sets, Integers]:
+    """Return each run's distinct sets, and where each was first met. They keep that order."""
+    order, starts = _distinct(sets.runs, sets.keys)
+    firsts = np.minimum.reduceat(order, starts)
+    back = np.argsort(firsts)
+    logs = sets.weights, sets.masses, sets.squares
+    sums = [np.logaddexp.reduceat(each[order], starts)[back] for each in logs]
+    best = np.maximum.reduceat(sets.best[order], starts)[back]
+    firsts = firsts[back]
+    return _Sets(sets.runs[firsts], sets.keys[firsts], sums[0], sums[1], sums[2], best), firsts
+
+
+def _chances(runs: Integers, masses: Floats, sizes: Integers) -> Floats:
+    """Return min(1, c · mass), with the c for each run at which they add up to its size."""
+    sure = (np.bincount(runs, minlength=len(sizes)) <= sizes)[runs]
+    while True:
+        places = sizes - np.bincount(runs, sure, len(sizes))
+        rest = np.bincount(runs, masses * ~sure, len(sizes))
+        chances = np.where(sure, 1, masses * places[runs] / np.where(sure, 1, rest[runs]))
+        if not (chances > 1).any():
+            return chances
+        sure |= chances > 1
+
+
+def _drawn(runs: Integers, chances: Floats, n_runs: int, rng: np.random.Generator) -> Flags:
+    """Draw at even steps along each run, so that every parent keeps its share of successors."""
+    open_ = np.where(chances < 1, chances, 0)
+    ends = np.append(0, np.cumsum(open_))
+    shifts = rng.random(n_runs)[runs]
+    return np.asarray((chances >= 1) | (np.floor(ends[1:] + shifts) > np.floor(ends[:-1] + shifts)))
+
+
+def run(
+    blocks: Blocks, guides: Floats, owners: Integers, sizes: Integers, rng: np.random.Generator
+) -> Filtered:
+    """Make independent runs, each with its block (in rising order) and its number of particles."""
+    n_runs, size = len(owners), blocks.size
+    marks = np.random.default_rng(0).integers(2**64, size=size, dtype=np.uint64)
+    sets = _Sets(np.arange(n_runs), np.zeros(n_runs, np.uint64), *np.zeros((4, n_runs)))
+    revealed = np.zeros((n_runs, size), bool)
+    for n_hidden in range(size, 0, -1):
+        parents, places = np.nonzero(~revealed)
+        logs = _shared(blocks, owners[sets.runs], sets.keys, revealed)[parents, places]
+        guided = np.log(guide.next_places(guides, owners[sets.runs], revealed)[parents, places])
+        steps = logs - np.log(n_hidden)
+        successors = _Sets(
+            sets.runs[parents],
+            sets.keys[parents] + marks[places],
+            sets.weights[parents] + steps,
+            sets.masses[parents] + guided,
+            sets.squares[parents] + 2 * steps - guided,
+            sets.best[parents] + logs,
+        )
+        sets, firsts = _merged(successors)
+        chances = _chances(sets.runs, np.exp(sets.masses), sizes)
+        kept = _drawn(sets.runs, chances, n_runs, rng)
+        sets, gains = _Sets(*(each[kept] for each in sets)), -np.log(chances[kept])
+        sets = sets._replace(
+            weights=sets.weights + gains, masses=sets.masses + gains, squares=sets.squares + gains
+        )
+        revealed = revealed[parents[firsts[kept]]]
+        revealed[np.arange(len(revealed)), places[firsts[kept]]] = True
+    with np.errstate(invalid="ignore"):  # no order may be possible
+        evenness = np.exp(2 * sets.weights - sets.squares - sets.masses)
+    return Filtered(sets.weights, np.maximum(1, sizes * np.nan_to_num(evenness)), sets.best)
