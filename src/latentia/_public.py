@@ -17,6 +17,7 @@ FUNCTIONS = (
     "embedded",
     "encode",
     "estimate_effects",
+    "from_hugging_face",
     "import_model",
     "load",
     "log_likelihood",
