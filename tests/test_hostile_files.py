@@ -9,6 +9,7 @@ import pytest
 import latentia
 from latentia import LDA, GloVe, LatentiaError, read_corpus
 from latentia.core.storage import model_file
+from latentia.core.storage.records import Stored
 from tests.fuzzing import checkpoints, forging, readers, targets  # noqa: F401 (they register)
 from tests.fuzzing.targets import FROZEN
 
@@ -19,7 +20,7 @@ BANNER = "%%MatrixMarket matrix coordinate real general\n% Größe\n2 2 2\n"
 def forge(source, target, path, value):
     tree = copy.deepcopy(vars(model_file.read(source)))
     forging.replace(tree, path, value)
-    model_file.write(target, model_file.Stored(**tree))
+    model_file.write(target, Stored(**tree))
     return target
 
 

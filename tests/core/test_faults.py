@@ -31,6 +31,7 @@ from latentia.core import progress
 from latentia.core.compute import kernel_cache, memory
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage import checkpoint, model_file, snapshot
+from latentia.core.storage.records import Stored
 from tests.oracles import plant
 
 COUNTS = plant(3, 40, 60, 30, 0.3, seed=0)[1]
@@ -153,7 +154,7 @@ def test_a_forged_checkpoint_cannot_make_a_kernel_read_past_its_table(monkeypatc
     sound = model_file.read(path)
     for size in TABLE.shape:
         cut = {name: a[:2] if a.shape[:1] == (size,) else a for name, a in sound.arrays.items()}
-        model_file.write(path, model_file.Stored(sound.kind, sound.settings, sound.state, cut))
+        model_file.write(path, Stored(sound.kind, sound.settings, sound.state, cut))
         with pytest.raises(LatentiaError, match="not of this matrix"):
             FITS["given penalty"](None, checkpoint=path, resume=True)
 

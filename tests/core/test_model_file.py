@@ -14,6 +14,7 @@ import latentia
 from latentia import LDA, LatentiaError
 from latentia.core import progress
 from latentia.core.storage import atomic, model_file
+from latentia.core.storage.records import Stored
 from tests.checkpoints import FROZEN
 
 
@@ -70,7 +71,7 @@ def test_words_are_a_tensor_that_other_programs_can_read(path):
 @given(st.lists(st.text(st.characters(exclude_categories=()))))
 @settings(max_examples=50, derandomize=True, deadline=None)
 def test_any_words_come_back_as_they_were(words):
-    stored = model_file.Stored("x", {}, {"words": words}, {})
+    stored = Stored("x", {}, {"words": words}, {})
     assert model_file.deserialise(model_file.serialise(stored)) == stored
 
 
@@ -160,7 +161,7 @@ def test_a_later_format_asks_for_an_upgrade(path, monkeypatch):
 
 def test_strided_arrays_keep_their_values(path):
     array = np.arange(12.0).reshape(3, 4).T[::2]
-    model_file.write(path, model_file.Stored("x", {}, {}, {"a": array}))
+    model_file.write(path, Stored("x", {}, {}, {"a": array}))
     np.testing.assert_array_equal(model_file.read(path).arrays["a"], array)
 
 

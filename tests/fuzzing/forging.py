@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 
 from latentia.core.storage import model_file
+from latentia.core.storage.records import Stored
 
 GONE = object()
 VALUES = [
@@ -79,7 +80,7 @@ def forged(stored, steps):
         else:
             value = VALUES[choice % len(VALUES)]
         replace(tree, path, None if value is GONE and len(path) == 1 else value)
-    return model_file.serialise(model_file.Stored(**tree))
+    return model_file.serialise(Stored(**tree))
 
 
 def reworded(xml, steps):

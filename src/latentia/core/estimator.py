@@ -23,7 +23,7 @@ from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, NotFittedError
 from latentia.core.resuming import resumable
 from latentia.core.storage import model_file
-from latentia.core.storage.model_file import Stored
+from latentia.core.storage.records import Stored
 from latentia.views.html import as_html
 from latentia.views.tables import Block
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # the command line imports this module, and starts without Nu
     from latentia.core.brackets.interface import Budget
     from latentia.core.brackets.result import Bracket
     from latentia.core.estimate import Estimate
-    from latentia.core.storage.model_file import Stored
+    from latentia.core.storage.records import Stored
 
 Code_co = TypeVar("Code_co", covariant=True)
 Wanted = TypeVar("Wanted")

@@ -47,9 +47,7 @@ class Covariates:
 
         ``index`` is that of the frame or Series that the documents were given as, if they were.
         """
-        documents = np.arange(len(corpus))
-        if corpus.owners is not None:
-            documents = np.unique(corpus.owners, return_inverse=True)[1]
+        documents = corpus.wholes
         everything = [] if data is None else matching.tables(data)
         names = {"cluster": cluster, "weights": weights}
         for name, values in names.items():

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from latentia.core.errors import LatentiaError, option
-from latentia.core.interface import Storable, require
 from latentia.core.validation import Seed, check_choice, check_float, check_random_state
 from latentia.effects import remarks
 from latentia.effects.averages import estimands
 from latentia.effects.coded.correction import fitting
 from latentia.effects.coded.correction.coded_fit import SCOPES, CodedFit
+from latentia.effects.coded.inputs import with_topics
 from latentia.effects.coded.sheets.reading import codes_of
 from latentia.effects.covariates import Covariates
 from latentia.effects.formulas.parsing import Formula
@@ -29,18 +29,6 @@ from latentia.text.embeddings.attaching import attach
 from latentia.text.lexicon import as_input
 from latentia.topics.inference.scoring import without_impossible
 from latentia.topics.model import TopicModel
-
-
-def topic_model(model: object, name: object = None) -> TopicModel:
-    """Return a model that has topics, or say that it has none. ``name`` is its file's."""
-    if isinstance(model, TopicModel):
-        return model
-    if not isinstance(model, Storable):
-        require(model, Storable)
-    reason = (
-        f"{type(model).__name__} has no topics to estimate effects on. Fit lda, plsa or mixture."
-    )
-    raise LatentiaError(reason if name is None else f"{name}: {reason}")
 
 
 def estimate_effects(
@@ -131,7 +119,7 @@ def estimate_effects(
        name                        measure
     0  pets  category's share of documents
     """
-    model = topic_model(model)
+    model = with_topics(model)
     parsed = Formula(formula)
     design = check_choice("design", design, ("auto", *DESIGNS))
     scope = check_choice("scope", scope, tuple(SCOPES))

@@ -89,6 +89,13 @@ class Documents:
         starts = self.pooling.starts
         return rows if starts is None else np.repeat(rows, np.diff(starts))
 
+    @property
+    def wholes(self) -> Integers:
+        """For each, a number from 0 for the whole that it is, or that it is a passage of."""
+        if self.owners is None:
+            return np.arange(len(self))
+        return np.unique(self.owners, return_inverse=True)[1]
+
     def with_source(self, source: Corpus | list[str | list[str]] | Counts) -> Documents:
         """Add all but the counts of what they were read from."""
         if isinstance(source, list):

@@ -76,9 +76,9 @@ def passage_groups(tokens: Tokens, owners: Integers) -> Integers:
     # Near duplicates may be cut in other places, so the whole documents are compared too.
     order = np.argsort(owners, kind="stable")
     ordered = tokens.take(order)
-    _, firsts = np.unique(owners[order], return_index=True)
+    wholes, firsts = np.unique(owners[order], return_index=True)
     whole = Tokens(tokens.words, ordered.ids, ordered.starts[np.append(firsts, len(owners))])
-    places = np.unique(owners, return_inverse=True)[1]
+    places = np.searchsorted(wholes, owners)
     by_document = order[firsts[duplicates.of_tokens(whole).groups[places]]]
     both = duplicates.linked(by_document, duplicates.of_tokens(tokens).groups)
     # Boilerplate can chain most documents together, and then nothing could be held out.

@@ -157,7 +157,8 @@ def effects(
 ) -> None:
     """Estimate how a group, a treatment or time changes each topic's or coded category's share."""
     from latentia.effects import printout
-    from latentia.effects.estimating import estimate_effects, topic_model
+    from latentia.effects.coded.inputs import with_topics
+    from latentia.effects.estimating import estimate_effects
     from latentia.effects.formulas.parsing import Formula
 
     question.check()
@@ -165,7 +166,7 @@ def effects(
         files.check_table_output(output)
     pictures.check(plot, output)
     Formula(formula)
-    model = topic_model(files.load(file, n_jobs=threads), file)
+    model = with_topics(files.load(file, n_jobs=threads), file)
     corpus, vectors = _read(model, file, input, layout, bool(codes))
     try:
         found = estimate_effects(

@@ -18,6 +18,7 @@ from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, warn
 from latentia.core.storage import model_file, snapshot
 from latentia.core.storage.atomic import check_writable
+from latentia.core.storage.records import Stored
 from latentia.core.storage.signals import leaving_in_order
 from latentia.core.storage.signals import uninterrupted as uninterrupted
 from latentia.core.storage.snapshot import Schema
@@ -66,7 +67,7 @@ def _damaged(path: Path | None, cause: Exception) -> LatentiaError:
     )
 
 
-def _read(path: Path) -> model_file.Stored:
+def _read(path: Path) -> Stored:
     stored = model_file.read(path)
     if stored.kind != KIND or not {"seed", "ended"} <= set(stored.state):
         raise LatentiaError(f"{path}: is not a checkpoint, and would be lost. Move it.")
@@ -160,7 +161,7 @@ class Checkpoint:
         self._identity = identity
         self._began_with = _recorded.get({})
         self.seed = seed
-        self._stored: model_file.Stored | None = None
+        self._stored: Stored | None = None
         self._export: Exporter | None = None
         self._kept: dict[str, Resumable] = {}
         #: False where another process does the writing.
@@ -310,7 +311,7 @@ class Checkpoint:
                 state["kept"] = snapshot.flatten(kept, arrays)
             settings = self._identity | {"began_with": self._began_with}
             try:
-                model_file.write(self._path, model_file.Stored(KIND, settings, state, arrays))
+                model_file.write(self._path, Stored(KIND, settings, state, arrays))
             except LatentiaError as error:
                 warn(f"{error} The fit goes on.")
         self._saved_at = time.monotonic()

@@ -18,7 +18,7 @@ from latentia.core.arrays import Arrays
 from latentia.core.errors import LatentiaError, unreadable
 from latentia.core.storage.atomic import is_stream, replacing, replacing_by_name
 from latentia.core.storage.migrations import migrated
-from latentia.core.storage.records import Stored as Stored
+from latentia.core.storage.records import Stored
 
 FORMAT_VERSION = 4
 _FAULTS = (

@@ -1,10 +1,11 @@
-"""The model and the documents, as the functions on coded samples take them."""
+"""The model and the documents, as effects and the functions on coded samples take them."""
 
 from typing import Any
 
 import scipy.sparse
 
 from latentia.core.errors import LatentiaError
+from latentia.core.interface import Storable, require
 from latentia.text.documents import Documents
 from latentia.text.lexicon import as_input
 from latentia.topics.measures.documents import DocumentTopics
@@ -12,13 +13,12 @@ from latentia.topics.model import TopicModel
 
 
 def with_topics(model: object, file: object = None) -> TopicModel:
-    """Return a model that has topics, or say that it has none."""
-    if not isinstance(model, TopicModel):
-        raise LatentiaError(
-            f"{file}: " * (file is not None)
-            + f"{type(model).__name__} has no topics to check. Give a fitted LDA, PLSA or Mixture."
-        )
-    return model
+    """Return a model that has topics, or say that it has none. ``file`` is where it came from."""
+    if isinstance(model, TopicModel):
+        return model
+    require(model, Storable)
+    reason = f"{type(model).__name__} has no topics. Give a fitted LDA, PLSA or Mixture."
+    raise LatentiaError(reason if file is None else f"{file}: {reason}")
 
 
 def infer(model: object, corpus: Any, embeddings: Any) -> DocumentTopics:

@@ -10,7 +10,7 @@ from latentia.core import progress
 from latentia.core.errors import LatentiaError, listed, option
 from latentia.core.estimator import clone
 from latentia.core.validation import Seed, check_float, check_random_state
-from latentia.effects.estimating import topic_model
+from latentia.effects.coded.inputs import with_topics
 from latentia.effects.notes import caution
 from latentia.effects.refits.runs import quietly, with_n_topics
 from latentia.effects.robustness import word_rules as rules
@@ -149,7 +149,7 @@ def _seed(random_state: Seed) -> int:
 
 
 def _template(model: object) -> TopicModel:
-    given = topic_model(model)
+    given = with_topics(model)
     if not {"n_components", "random_state"} <= given.get_params().keys():
         raise LatentiaError(
             f"{type(given).__name__} has no number of topics and seed to vary. Give LDA, PLSA or "

@@ -23,7 +23,7 @@ from latentia.core.arrays import Counts, Integers, offsets
 from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.storage import model_file
-from latentia.core.storage.records import Count, Size
+from latentia.core.storage.records import Count, Size, Stored
 from latentia.text import duplicates
 from latentia.text.corpus import AbstractCorpus, Corpus, Describe
 from latentia.text.counts import canonical
@@ -198,7 +198,7 @@ class ShardedCorpus(AbstractCorpus):
         self._merged = self._merged or self._counted(targets)
         return self._merged
 
-    def _open(self, stored: model_file.Stored) -> None:
+    def _open(self, stored: Stored) -> None:
         self._index = index = msgspec.convert(stored.state, _Index)
         self.terms, self.named = index.words, index.named
         self.tokenizer, self.in_order = index.tokenizer, index.in_order

@@ -20,6 +20,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, option
 from latentia.core.storage import model_file
 from latentia.core.storage.atomic import new_folder, replacing
+from latentia.core.storage.records import Stored
 from latentia.io.frames import columns_of, from_arrow, is_table, plain
 from latentia.io.tables import batched
 from latentia.text.corpus import AbstractCorpus, Corpus
@@ -98,7 +99,7 @@ class _Writer:
             "lengths": self._lengths,
         }
         state |= {"words": words, "shards": self._shards, "columns": list(self._column_names)}
-        model_file.write(self._folder / INDEX, model_file.Stored(KIND, {}, state, arrays))
+        model_file.write(self._folder / INDEX, Stored(KIND, {}, state, arrays))
 
 
 def _write_counts(source: Source, writer: _Writer) -> dict[str, Any]:

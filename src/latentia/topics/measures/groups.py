@@ -148,11 +148,8 @@ def _in_order(by: Any, documents: Documents) -> list[Any]:
         return cells_in(by)
     from latentia.text.matching import rows  # it loads pandas
 
-    owners = np.arange(len(documents))
-    if documents.owners is not None:
-        owners = np.unique(documents.owners, return_inverse=True)[1]
     given = rows.column("by", str(by.name), by)
-    (places,) = rows.matched([given], documents.source, documents.index, owners)
+    (places,) = rows.matched([given], documents.source, documents.index, documents.wholes)
     return cells_in(by.iloc[places])
 
 

@@ -84,7 +84,7 @@ def _read(
     input: Path, file: Path | None, words: Words, layout: Inferring, threads: int | None
 ) -> tuple[TopicModel, Any]:
     """Return a fitted model and the documents as it reads them, or a new one and a corpus."""
-    from latentia.effects.estimating import topic_model
+    from latentia.effects.coded.inputs import with_topics
     from latentia.text.embeddings.attaching import embedded
     from latentia.text.loading import announced, read_source
     from latentia.text.reading.source import Source
@@ -99,7 +99,7 @@ def _read(
             f"{file}: has its own word options, so give none with --model. To try others, use "
             "--word-rule."
         )
-    model = topic_model(files.load(file, n_jobs=threads), file)
+    model = with_topics(files.load(file, n_jobs=threads), file)
     return model, families.of(model, file).read(input, layout)
 
 
