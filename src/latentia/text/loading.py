@@ -18,7 +18,7 @@ from latentia.io.types.rules import CellRules
 from latentia.io.types.table import Table
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.reading.source import COUNT_READERS, Source, column_option, described
-from latentia.text.reading.texts import Documents, from_tables
+from latentia.text.reading.texts import Documents, from_tables, without_missing
 from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.words.options import WordOptions
 from latentia.text.words.statistics import FrequencyLimits
@@ -32,7 +32,7 @@ def read_source(source: Source, **options: Any) -> Corpus | ShardedCorpus:
     rules = CellRules.of(source.layout)
     if source.origin["format"] == "shards":
         shards = ShardedCorpus(source.path, **options)
-        shards.origin |= rules.stored()
+        shards.origin |= rules.over(CellRules.restored(shards.origin)).stored()
         return shards
     if source.origin["format"] in COUNT_READERS:
         return _read_counts(source, options)
@@ -81,22 +81,11 @@ def _read_counts(source: Source, options: dict[str, Any]) -> Corpus:
     return corpus.read_with(WordOptions.of(**options))
 
 
-def _without_codes(documents: Documents, rules: CellRules) -> Documents:
-    """Empty the texts that the user has declared missing, such as a survey's -99."""
-    codes = {code.casefold() for code in rules.codes_in(documents.text_column or "text")} - {""}
-    if not codes:
-        return documents
-    gone = [isinstance(text, str) and text.strip().casefold() in codes for text in documents.texts]
-    if any(gone):
-        progress.remark(f"Took {sum(gone):,} texts as missing.")
-    texts = ["" if is_gone else text for text, is_gone in zip(documents.texts, gone, strict=True)]
-    return replace(documents, texts=texts)
-
-
 def _corpus(
     documents: Documents, origin: dict[str, str], rules: CellRules, options: dict[str, Any]
 ) -> Corpus:
-    corpus = Corpus.of_documents(_without_codes(documents, rules), WordOptions.of(**options))
+    (documents,) = without_missing([documents], rules)
+    corpus = Corpus.of_documents(documents, WordOptions.of(**options))
     corpus.origin = origin | corpus.origin | rules.stored()
     return corpus
 

@@ -21,6 +21,7 @@ from latentia import (
 )
 from latentia.core.arrays import FIXED_POINT, padded
 from latentia.core.compute.sums import Packed
+from latentia.io.types.table import Table
 from latentia.text.counts import as_counts
 from latentia.text.reading import count_files
 from latentia.text.shards import writing
@@ -256,6 +257,24 @@ def test_the_commands_work_on_a_folder_of_shards(run, write, texts, tmp_path, mo
     ]:
         assert message in run(*arguments, status=2).err
     assert not [path for path in tmp_path.iterdir() if "again" in path.name]
+
+
+def test_shards_keep_what_was_declared_missing(run, write, cut, tmp_path):
+    rows = ["cat dog,20,01", "refused,30,02", "cat bond,-99,01", " Refused,40,02", "bond,77,02"]
+    survey = write("survey.csv", "\n".join(["text,age,zip", *rows]))
+    rules = {"missing": {"text": "refused", "age": -99}, "types": {"zip": "label"}}
+    flags = "--missing", "text=refused", "--missing", "age=-99", "--type", "zip=label"
+    assert "Took 2 texts as missing" in run("shard", survey, "-o", tmp_path / "a", *flags).err
+    expected = read_corpus(survey, **rules)
+    for folder in (tmp_path / "a", cut(survey, 10, **rules)._folder, cut(expected, 20)._folder):
+        found = read_corpus(folder, missing={"age": 77}).in_memory()
+        assert list(found) == [["cat", "dog"], [], ["cat", "bond"], [], ["bond"]]
+        table = Table.of(found.columns, found.origin)
+        np.testing.assert_array_equal(table.column("age").numbers, [20, 30, np.nan, 40, np.nan])
+        assert table.column("zip").levels == ["01", "02"]
+    wrong = run("shard", survey, "-o", tmp_path / "b", "--missing", "aeg=-99", status=2)
+    assert "names 'aeg', but there is no such column" in wrong.err
+    assert not (tmp_path / "b").exists()
 
 
 def test_a_damaged_shard_is_noticed(cut, texts):

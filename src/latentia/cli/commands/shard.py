@@ -10,7 +10,7 @@ from latentia.cli.fit.words import DropDuplicates, Passages, sharded
 from latentia.cli.summary import Summary
 
 
-@options.grouped("triple", "missing", "types", "decimal")
+@options.grouped("triple")
 def shard(
     input: options.Input,
     output: Annotated[Path, Option("--output", "-o", help="The folder to make.")],

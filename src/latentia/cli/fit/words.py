@@ -95,14 +95,17 @@ def sharded(
     """Tokenise a source to a new folder, say what was read, and open it with some word options."""
     from latentia.core.compute.executor import executor_for
     from latentia.core.compute.threads import ThreadPool
+    from latentia.io.types.rules import CellRules
     from latentia.text.loading import announced
     from latentia.text.shards.corpus import ShardedCorpus
     from latentia.text.shards.writing import write_shards
 
+    rules = CellRules.of(source.layout)
+    tokenizer, language = words["tokenizer"], words["language"]
     with ThreadPool(threads) as workers, executor_for(client, workers) as executor:
-        write_shards(source, folder, words["tokenizer"], words["language"], executor, **shape)
+        write_shards(source, folder, tokenizer, language, executor, rules, **shape)
     corpus = ShardedCorpus(folder, **words)
-    corpus.origin = source.origin
+    corpus.origin = source.origin | rules.stored()
     return announced(corpus)
 
 

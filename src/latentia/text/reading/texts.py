@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from latentia.core import progress
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.io import nested
 from latentia.io.frames import Label
@@ -17,6 +18,7 @@ from latentia.io.tables import (
     plain_name,
 )
 from latentia.io.types.columns import type_of
+from latentia.io.types.rules import CellRules
 
 _WORD = re.compile(r"[^\W\d_]{1,8}")  # capped, so that a script without spaces counts as well
 _CODE = re.compile(r"(?=\S*\d)[!-~]+")  # such as R_1a2B
@@ -35,6 +37,22 @@ class Documents:
     ids: list[str] | None = None
     columns: dict[str, list[Any]] = field(default_factory=dict)
     text_column: str | None = None
+
+
+def without_missing(batches: Iterable[Documents], rules: CellRules) -> Iterator[Documents]:
+    """Empty the texts that the user has declared missing, such as a survey's -99."""
+    n_missing = 0
+    for batch in batches:
+        codes = {code.casefold() for code in rules.codes_in(batch.text_column or "text")} - {""}
+        if not codes:
+            yield batch
+            continue
+        gone = [isinstance(text, str) and text.strip().casefold() in codes for text in batch.texts]
+        n_missing += sum(gone)
+        texts = ["" if is_gone else text for text, is_gone in zip(batch.texts, gone, strict=True)]
+        yield replace(batch, texts=texts)
+    if n_missing:
+        progress.remark(f"Took {n_missing:,} texts as missing.")
 
 
 def _wordiness(name: str, cells: Sequence[Any]) -> float:

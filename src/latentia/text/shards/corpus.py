@@ -24,6 +24,7 @@ from latentia.core.compute import memory
 from latentia.core.errors import LatentiaError, option, warn
 from latentia.core.storage import model_file
 from latentia.core.storage.records import Count, Size, Stored
+from latentia.io.types.rules import CellRules
 from latentia.text import duplicates
 from latentia.text.corpus import AbstractCorpus, Corpus, Describe
 from latentia.text.counts import canonical
@@ -56,6 +57,7 @@ class _Index(msgspec.Struct):
     shards: Annotated[list[tuple[Size, Count, Count, Count]], Meta(min_length=1)]
     token_lists: bool = False
     passages: Size | None = None
+    cells: CellRules = CellRules()
 
 
 def shard_file(folder: Path, number: int, part: str) -> Path:
@@ -203,7 +205,7 @@ class ShardedCorpus(AbstractCorpus):
         self.terms, self.named = index.words, index.named
         self.tokenizer, self.in_order = index.tokenizer, index.in_order
         self.shards = index.shards
-        self.origin = {"path": str(self._folder), "format": KIND}
+        self.origin = {"path": str(self._folder), "format": KIND} | index.cells.stored()
         if index.column:
             self.origin["column"] = index.column
         self._first_rows = offsets(np.array([n_documents for n_documents, *_ in self.shards]))

@@ -5,12 +5,13 @@ import json
 import os
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from latentia.core import progress
@@ -18,16 +19,18 @@ from latentia.core.arrays import Counts, Integers
 from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError, option
+from latentia.core.interface import Layout
 from latentia.core.storage import model_file
 from latentia.core.storage.atomic import new_folder, replacing
 from latentia.core.storage.records import Stored
 from latentia.io.frames import columns_of, from_arrow, is_table, plain
 from latentia.io.tables import batched
+from latentia.io.types.rules import CellRules
 from latentia.text.corpus import AbstractCorpus, Corpus
 from latentia.text.inputs import as_text
 from latentia.text.passages import cut
 from latentia.text.reading.source import COUNT_READERS, INDEX, Source, are_paths, column_option
-from latentia.text.reading.texts import Documents, from_tables
+from latentia.text.reading.texts import Documents, from_tables, without_missing
 from latentia.text.shards.corpus import KIND, ShardedCorpus, shard_file
 from latentia.text.shards.shard import Shard
 from latentia.text.words import streams
@@ -63,7 +66,7 @@ class _Writer:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._shards = list[list[int]]()
-        self._column_names: dict[str, None] = {}
+        self.columns: dict[str, Sequence[Any]] = {}  # only their names are kept
         self.numbers: dict[str, int] = {}
         self._frequencies = np.zeros((2, 0))
         self._lengths = np.zeros(len(BIN_STARTS), np.int64)
@@ -77,7 +80,7 @@ class _Writer:
             self._frequencies = np.pad(self._frequencies, ((0, 0), (0, len(numbers))))
         self._frequencies[:, ours] += statistics.totals, statistics.document_frequency
         self._lengths += statistics.lengths
-        self._column_names |= dict.fromkeys(documents.columns)
+        self.columns |= dict.fromkeys(documents.columns, ())
         parts = {
             "tokens": np.concatenate([piece.lengths, ours[piece.ids]]).astype("<i4").tobytes(),
             "labels": json.dumps({"ids": documents.ids, "columns": documents.columns}).encode(),
@@ -98,7 +101,7 @@ class _Writer:
             "spread": self._frequencies[1, stored].astype(np.int64),
             "lengths": self._lengths,
         }
-        state |= {"words": words, "shards": self._shards, "columns": list(self._column_names)}
+        state |= {"words": words, "shards": self._shards, "columns": list(self.columns)}
         model_file.write(self._folder / INDEX, Stored(KIND, {}, state, arrays))
 
 
@@ -204,11 +207,13 @@ def write_shards(
     tokenizer: str | None,
     language: str | None,
     executor: Executor,
+    rules: CellRules | None = None,
     column: str | None = None,
     passages: int | None = None,
     drop_duplicates: bool = False,
 ) -> None:
     """Write a :class:`Source`, or documents in any other form, to a new folder."""
+    rules = rules or CellRules()
     if isinstance(data, Source) and data.origin["format"] == KIND:
         raise LatentiaError(f"{data.path}: holds shards already. Use it as it is.")
     with new_folder(folder) as draft:
@@ -224,11 +229,16 @@ def write_shards(
             is_file = isinstance(data, Source)
             batches = data.batches(SHARD_CHARACTERS) if is_file else _batches_of(data, column)
             tokenizer = tokenizer or (data.tokenizer if isinstance(data, AbstractCorpus) else None)
+            batches = without_missing(batches, rules)
             if passages is not None or drop_duplicates:
                 batches = _reshaped(batches, passages, drop_duplicates)
             state = _write_text(batches, tokenizer, language, writer, executor)
             if size := passages or (isinstance(data, Corpus) and data.extras.get("passages")):
                 state["passages"] = int(size)
+        if cells := msgspec.to_builtins(rules):
+            # A wrong name that was stored would spoil every later use of the columns.
+            rules.without({"id", state["column"] or "id"}).check_names(writer.columns)
+            state["cells"] = cells
         writer.close(state | {"language": language})
 
 
@@ -246,6 +256,10 @@ def shard_corpus(
     quote: str | None = None,
     pattern: str | None = None,
     split: str | None = None,
+    missing: Any = None,
+    types: Mapping[str, str] | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
     tokenizer: str | None = None,
     language: str | None = None,
     passages: int | None = None,
@@ -265,6 +279,8 @@ def shard_corpus(
         It must be new or empty, and appears whole or not at all.
     format, column, sheet, encoding, vocabulary, header, skip_rows, quote, pattern, split
         As for :func:`read_corpus`.
+    missing, types, decimal, date_order
+        As for :func:`read_corpus`. The folder keeps them for its columns.
     tokenizer, language, passages
         As for :class:`Corpus`.
     drop_duplicates : bool
@@ -287,12 +303,18 @@ def shard_corpus(
     ['cat', 'dog', 'sat']
     """
     data: Any = documents
+    cells: dict[str, Any] = {"missing": missing, "types": types}
+    cells |= {"decimal": decimal, "date_order": date_order}
+    rules = CellRules.of(Layout(**cells))
+    if isinstance(documents, AbstractCorpus):
+        rules = rules.over(CellRules.restored(documents.origin))
     if isinstance(documents, str | os.PathLike) or are_paths(documents):
         layout: dict[str, Any] = {"format": format, "column": column, "sheet": sheet}
         layout |= {"encoding": encoding, "header": header, "skip_rows": skip_rows}
         layout |= {"quote": quote, "pattern": pattern, "split": split}
         data = Source.of(documents, vocabulary=vocabulary, **layout)
+        data = replace(data, layout=replace(data.layout, **cells))
     with ThreadPool(n_jobs) as workers, executor_for(client, workers) as executor:
         shape = column_option(column), passages, drop_duplicates
-        write_shards(data, Path(folder), tokenizer, language, executor, *shape)
+        write_shards(data, Path(folder), tokenizer, language, executor, rules, *shape)
     return ShardedCorpus(Path(folder))
