@@ -74,6 +74,13 @@ Codes = Annotated[
         "coder's sheet.",
     ),
 ]
+Scope = Annotated[
+    str,
+    Option(
+        metavar="population|corpus",
+        help="Whether intervals are for a wider population, or with --codes for INPUT alone.",
+    ),
+]
 Weights = Annotated[str | None, Option(metavar="COLUMN", help="Survey weights.")]
 Period = Annotated[str | None, Option(help="For dates: day, week, month, quarter, year or decade.")]
 MaxWords = Annotated[int | None, of_words("Keep only the most frequent words.", min=1)]

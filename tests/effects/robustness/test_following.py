@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from latentia.effects.outcomes import Outcomes
 from latentia.effects.robustness.findings import Analysis, Study, finding
 from latentia.effects.robustness.following import Fate, Followed, follow
 from latentia.effects.robustness.specifications import Specification
-from latentia.topics.measures.words import Topics
 
 
 @pytest.fixture
@@ -67,6 +67,6 @@ def test_the_verdict_and_what_it_turns_on(estimates, verdict, remarks):
         rate = np.nan if np.isnan(estimate) else 0.01 if abs(estimate) > 2 else 0.3
         figures = {"estimate": np.array([[estimate]]), "q_value": np.array([[rate]])}
         analyses.append(Analysis(choice, [followed], figures))
-    topics = Topics(np.ones((1, 1)), ["cat"], np.ones(1), [None])
-    row = finding(Study(analyses, topics, [0], ["x"], 0.95), 0, 0)
+    topics = Outcomes("topic", "topic's share of words", [None], ["0: cat"], [0])
+    row = finding(Study(analyses, topics, ["cat"], [0], ["x"], 0.95), 0, 0)
     assert (row["verdict"], row["remarks"]) == (verdict, remarks)

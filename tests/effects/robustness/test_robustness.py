@@ -84,6 +84,38 @@ def test_the_first_analysis_is_the_users_own(study, named):
     )
 
 
+def test_with_codes_the_effects_are_on_their_categories(study, named, run, tmp_path):
+    sample = study.sample(120, random_state=0)
+    codes = pd.DataFrame({"row": sample.index})
+    codes["vets"] = sample.text.str.contains("vet").to_numpy(int)
+    codes["even"] = sample.index // 4 % 2
+    table = study.assign(site="main")
+    table.loc[study.index.drop(sample.index)[:9], "site"] = "uncoded"
+    choices = {"model": named, "topics": [3, 4], "word_rules": [], "seeds": 1, "codes": codes}
+    found = robustness(table, "treated + site", **choices)
+    verdicts = {(row["name"], row["term"]): row["verdict"] for row in found.findings}
+    assert verdicts == {("vets", "treated"): "holds throughout", ("even", "treated"): "never clear"}
+    assert "too few coded documents" in " ".join(found.notes)
+    columns = ["name", "term", "estimate", "lower", "upper", "measure"]
+    for number, model in enumerate([named, LDA(4, random_state=0, n_jobs=1).fit(study)]):
+        own = latentia.estimate_effects(model, table, "treated + site", codes=codes).to_frame()
+        pd.testing.assert_frame_equal(
+            found.to_frame().query(f"analysis == {number}")[columns].reset_index(drop=True),
+            own.query("term == 'treated'")[columns].reset_index(drop=True),
+        )
+    assert "category's share of documents" in " ".join(str(found).split())
+    assert "same coded sample" in found.methods().text
+    assert "vets" in found.plot(topics=["vets"]).axes[0].get_title()
+    with pytest.raises(LatentiaError, match="No effect can be estimated"):
+        robustness(table, "site", **choices)
+
+    study.to_csv(survey := tmp_path / "survey.csv", index=False)
+    codes.to_csv(sheet := tmp_path / "codes.csv", index=False)
+    line = "--formula treated --topics 3,4 --word-rule none --seeds 1 --scope corpus --json"
+    record = json.loads(run("robustness", survey, "--codes", sheet, *line.split()).out)
+    assert [row["verdict"] for row in record["findings"]] == ["holds throughout", "never clear"]
+
+
 def test_a_split_topic_is_the_sum_of_its_parts(found, study):
     rows = found.to_frame().query("name == 'Pets' and term == 'treated'")
     assert rows.fate.tolist() == ["same", "same", "split", "split"]

@@ -121,13 +121,7 @@ def effects(
         Option(help="INPUT's columns, as in 'treatment + bs(year, df=5)'. 1 gives the prevalence."),
     ],
     codes: options.Codes = None,
-    scope: Annotated[
-        str,
-        Option(
-            metavar="population|corpus",
-            help="Whether intervals are for a wider population, or with --codes for INPUT alone.",
-        ),
-    ] = "population",
+    scope: options.Scope = "population",
     cluster: options.ClusterBy = None,
     weights: options.Weights = None,
     design: Annotated[

@@ -8,7 +8,6 @@ import numpy as np
 from latentia.core.errors import LatentiaError, listed
 from latentia.effects.robustness.findings import Study
 from latentia.effects.robustness.printout import firmest_first
-from latentia.topics.codebook import numbers_of
 from latentia.topics.measures.documents import shortened
 from latentia.views.panels import SpecificationCurve, SpecificationCurves
 
@@ -26,7 +25,7 @@ def curves(
     rows = {row["topic"]: row for row in sorted(findings, key=firmest_first) if row["term"] == term}
     chosen = list(rows)[:_USUAL_PANELS]
     if topics is not None:
-        chosen = numbers_of(topics, study.topics.names)
+        chosen = study.outcomes.chosen(topics)
     if not (0 < len(chosen) <= _MAX_PANELS and rows.keys() >= set(chosen)):
         raise LatentiaError(
             f"A figure holds 1 to {_MAX_PANELS} topics that have effects, and are not set aside. "
@@ -40,7 +39,8 @@ def curves(
     marks = np.array([[name in each for each in taken] for group in varied for name in group])
     panels = [_curve(study, study.terms.index(term), rows[topic], marks) for topic in chosen]
     labels = [[shortened(name, 28) for name in group] for group in varied]
-    label = f"Effect of {term} on the topic's share of words, with {100 * study.level:g}% intervals"
+    measure = study.outcomes.measure
+    label = f"Effect of {term} on the {measure}, with {100 * study.level:g}% intervals"
     return SpecificationCurves(panels, labels, label)
 
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from latentia.core.arrays import Floats
 from latentia.core.methods import in_words
+from latentia.effects.outcomes import Outcomes
 from latentia.effects.robustness.following import Fate, Followed
 from latentia.effects.robustness.specifications import Specification
 from latentia.topics.measures.documents import shortened
-from latentia.topics.measures.words import Topics
 
 
 class Verdict(StrEnum):
@@ -41,13 +41,23 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Study:
-    """Analyses of the same effects. ``topics`` are those of the first, and ``shown`` are judged."""
+    """Analyses of the same effects.
+
+    ``outcomes`` are the topics of the first, or the coded categories, and ``shown`` are judged.
+    ``titles`` have each one's name or words, without its number.
+    """
 
     analyses: Sequence[Analysis]
-    topics: Topics
+    outcomes: Outcomes
+    titles: Sequence[str]
     shown: list[int]
     terms: list[str]
     level: float
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether the effects are on coded categories."""
+        return self.outcomes.noun == "category"
 
     def figure(self, name: str, term: int, topic: int) -> Floats:
         """Return one figure of an effect, from each analysis."""
@@ -59,7 +69,7 @@ class Study:
 
     def title(self, topic: int) -> str:
         """Return a topic's number, with its name or its words."""
-        return f"{topic}: {shortened(self.topics.titles()[topic], 32)}"
+        return f"{topic}: {shortened(self.titles[topic], 32)}"
 
 
 def finding(study: Study, term: int, topic: int) -> dict[str, Any]:
@@ -71,7 +81,7 @@ def finding(study: Study, term: int, topic: int) -> dict[str, Any]:
     estimates = every[is_found]
     return {
         "topic": topic,
-        "name": study.topics.names[topic],
+        "name": study.outcomes.names[topic],
         "term": study.terms[term],
         "verdict": _verdict(estimates, is_clear[is_found], len(every)).value,
         "estimate": float(every[0]),

@@ -35,13 +35,28 @@ def blocks(study: Study, findings: Sequence[dict[str, Any]], title: str) -> Iter
     if len(study.terms) > _MAX_TERMS:
         yield from ["", f"These are {_MAX_TERMS} of {len(study.terms):,} terms. The JSON has all."]
     yield ""
-    yield (
-        f"Estimates are in each topic's share of words, for the topics of the first analysis "
-        f"({study.analyses[0].specification}). An effect is clear where its false discovery rate "
-        f"is at most {100 * (1 - study.level):.3g}%. A split topic is the sum of its parts, and a "
-        "merged or lost one has no estimate. Each interval is for its own analysis's topics, and "
-        "the range shows how those vary. All the analyses have the same documents, so they share "
-        "any chance in those, and any bias."
+    yield _how_to_read(study)
+
+
+def _how_to_read(study: Study) -> str:
+    opening = f"Estimates are in each {study.outcomes.measure}"
+    first = study.analyses[0].specification
+    clear = (
+        "An effect is clear where its false discovery rate is at most "
+        f"{100 * (1 - study.level):.3g}%."
+    )
+    if study.is_coded:
+        return (
+            f"{opening}. The first analysis has {first}. {clear} The models only help to predict "
+            "the codes, so the range shows how much an estimate rests on them. All the analyses "
+            "have the same coded sample, so they share any chance in that, and any bias of its "
+            "codes."
+        )
+    return (
+        f"{opening}, for the topics of the first analysis ({first}). {clear} A split topic is the "
+        "sum of its parts, and a merged or lost one has no estimate. Each interval is for its own "
+        "analysis's topics, and the range shows how those vary. All the analyses have the same "
+        "documents, so they share any chance in those, and any bias."
     )
 
 
@@ -70,8 +85,8 @@ def _sentences(study: Study, rows: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _named(study: Study, topics: list[int]) -> str:
-    names = [f"“{study.topics.titles()[topic]}”" for topic in topics[:_MAX_NAMED]]
-    rest = [f"{len(topics) - _MAX_NAMED} more topics"] if len(topics) > _MAX_NAMED else []
+    names = [f"“{study.titles[topic]}”" for topic in topics[:_MAX_NAMED]]
+    rest = [f"{len(topics) - _MAX_NAMED} more"] if len(topics) > _MAX_NAMED else []
     return in_words([*names, *rest])
 
 
@@ -91,4 +106,4 @@ def _table(study: Study, rows: list[dict[str, Any]]) -> Table:
         for row in rows
     ]
     figures = map(Right, ("First", "Range", "Clear/found"))
-    return Table(["Topic", "Verdict", *figures, "Remarks"], cells)
+    return Table([study.outcomes.noun.capitalize(), "Verdict", *figures, "Remarks"], cells)

@@ -28,7 +28,8 @@ class Robustness(Result):
 
     ``to_frame()`` has a row for each ``topic``, ``term`` and ``analysis``, with its choices and the
     columns of :class:`Effects`. ``fate`` is "same", "split", "merged" or "lost". ``parts`` are the
-    topics of that analysis that were summed, and ``merged_with`` those of the first.
+    topics of that analysis that were summed, and ``merged_with`` those of the first. With codes, a
+    category takes a topic's place, and is the "same" in every analysis.
 
     Attributes
     ----------
@@ -81,8 +82,9 @@ class Robustness(Result):
 
     def _estimates(self) -> list[dict[str, Any]]:
         study = self.study
+        names = study.outcomes.names
         return [
-            {"topic": topic, "name": study.topics.names[topic], "term": term, "analysis": number}
+            {"topic": topic, "name": names[topic], "term": term, "analysis": number}
             | asdict(analysis.specification)
             | analysis.followed[topic].to_dict()
             | {name: float(figure[place, topic]) for name, figure in analysis.figures.items()}
@@ -165,16 +167,22 @@ class Robustness(Result):
         """
         study = self.study
         n_failed = len(self.specifications) - len(study.analyses)
+        following = (
+            "A topic of the first model was found in another if one topic there, or a sum of "
+            f"several, had document weights with a similarity of at least {FOUND} to its own "
+            "(twice their covariance over the sum of their variances), and it had not been merged "
+            "with another. "
+            "An effect was said to hold throughout if every analysis found its topic, and"
+        )
+        coded = (
+            "All had the same coded sample. An effect was said to hold throughout if every analysis"
+        )
         sentences = [
             self.effects.methods().text,
             f"In all we ran {len(study.analyses)} such analyses, with {printout.choices(study)} "
             "(Simonsohn et al. 2020).",
             f"A further {n_failed} could not be run." if n_failed else "",
-            "A topic of the first model was found in another if one topic there, or a sum of "
-            f"several, had document weights with a similarity of at least {FOUND} to its own "
-            "(twice their covariance over the sum of their variances), and it had not been merged "
-            "with another. "
-            "An effect was said to hold throughout if every analysis found its topic, and "
+            coded if study.is_coded else following,
             f"gave it the same sign at a false discovery rate of {100 * (1 - study.level):.3g}%.",
         ]
         return Methods(" ".join(filter(None, sentences)))

@@ -14,8 +14,7 @@ from latentia.effects.coded.inputs import with_topics
 from latentia.effects.notes import caution
 from latentia.effects.refits.runs import quietly, with_n_topics
 from latentia.effects.robustness import word_rules as rules
-from latentia.effects.robustness.findings import Study
-from latentia.effects.robustness.question import Following, Question
+from latentia.effects.robustness.question import Following, Question, Repeating
 from latentia.effects.robustness.result import Robustness
 from latentia.effects.robustness.specifications import Specification, around, whole_numbers
 from latentia.evaluation.choosing import choose_topics
@@ -44,6 +43,8 @@ def robustness(
     word_rules: Any = None,
     seeds: Any = 2,
     contrast: Any = None,
+    codes: Any = None,
+    scope: str = "population",
     weights: Any = None,
     embeddings: Any = None,
     level: float = 0.95,
@@ -79,6 +80,9 @@ def robustness(
     contrast : tuple, optional
         A column and two of its values, as in ``("year", 2020, 1950)``, to compare in place of the
         formula's terms.
+    codes, scope
+        As for :func:`estimate_effects`. The effects are then on the coded categories, and the
+        models differ only in how they predict those.
     weights, embeddings, level, missing, types
         As for :func:`estimate_effects`.
     n_jobs : int, optional
@@ -107,6 +111,7 @@ def robustness(
     source = _source(corpus, given, embeddings)
     options = {"data": data, "cluster": cluster, "random_state": seed, "weights": weights}
     options |= {"level": level, "missing": missing, "types": types}
+    options |= {"codes": codes, "scope": scope}
     with quietly():
         question = Question(source, formula, options, contrast)
 
@@ -126,7 +131,7 @@ def robustness(
             "Those choices make only one analysis. Give more topics, word rules or seeds."
         )
 
-    following = Following(question, first, effects)
+    following = (Repeating if question.is_coded else Following)(question, first, effects)
     analyses = [following.first(origin)]
     failures = {}
     with progress.task("Repeating the analysis", len(others)) as advance:
@@ -139,8 +144,7 @@ def robustness(
                 failures[each] = str(error)
             advance(1)
     _remark_on_failures(failures, len(others), notes)
-    study = Study(analyses, following.topics, following.shown, following.terms, level)
-    return Robustness.of(study, first, effects, failures, notes)
+    return Robustness.of(following.study(analyses), first, effects, failures, notes)
 
 
 def _seed(random_state: Seed) -> int:

@@ -115,6 +115,8 @@ def robustness(
         tuple[str, str, str] | None,
         Option(metavar="COLUMN A B", help="Check the shares at A less those at B, not the terms."),
     ] = None,
+    codes: options.Codes = None,
+    scope: options.Scope = "population",
     cluster: options.ClusterBy = None,
     weights: options.Weights = None,
     level: Annotated[float, Option(min=0.5, max=0.9999, help="Of the intervals.")] = 0.95,
@@ -141,6 +143,7 @@ def robustness(
     Formula(formula)
     arguments["model"], corpus = _read(input, model, words, layout, threads)
     arguments |= {"contrast": contrast, "weights": weights, "level": level, "n_jobs": threads}
+    arguments |= {"codes": codes or None, "scope": scope}
     try:
         found = running.robustness(corpus, formula, None, cluster, seed, **arguments)
     except LatentiaError as error:
