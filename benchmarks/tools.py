@@ -18,8 +18,6 @@ is better, and the best of each column is bold. The unigram baseline is {baselin
 
 {table}
 
-{verdicts}
-
 | Tool | Fitted by | Own figure | Why it is not p(held-out words) |
 |---|---|---|---|
 | scikit-learn {versions[scikit-learn]} | 30 batch passes | `perplexity(test)` | It is a variational bound that also charges the topics' KL term, which belongs to training and grows with the number of topics |
@@ -73,15 +71,9 @@ def _page(columns, counts, **facts):
         ["---:"] * (len(columns) + 1),
         *zip(map(str, counts), *cells, strict=True),
     ]
-    best = {name: counts[np.argmin(column)] for name, column in columns.items()}
-    verdicts = (
-        f"- {tool}'s own figure picks {best[f'{tool}: own']} topics, "
-        f"and the valid one {best[f'{tool}: valid']}."
-        for tool in TOOLS
-    )
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     versions = {tool: version(tool) for tool in TOOLS}
-    return PAGE.format(table=table, verdicts="\n".join(verdicts), versions=versions, **facts)
+    return PAGE.format(table=table, versions=versions, **facts)
 
 
 TOOLS = {"scikit-learn": with_scikit_learn, "gensim": with_gensim, "tomotopy": with_tomotopy}

@@ -99,6 +99,31 @@ def estimate_effects(
     Effects
         With ``to_frame()``, predicted shares, contrasts and plots.
 
+    Notes
+    -----
+    The rows of ``data`` are matched by the first of these that applies:
+
+    1. The documents' text or ids, with other shared columns to tell copies apart.
+    2. The pandas index, if the documents came from a frame or a Series.
+    3. Other shared columns, if they tell the rows apart.
+    4. Their order.
+
+    There is a warning for under 20 clusters, for near-duplicate topics, and for these:
+
+    - A document with no known word, or a missing covariate, cluster or weight, is left out.
+    - A label with one document, or within one cluster, gets no interval.
+    - A topic with under five tokens gets no effects.
+    - A seeded topic that the refit moves away from its seed words has no name in the results.
+    - With a ``refit_similarity`` under 0.75, a topic's intervals may be too narrow. Under 0.9 there
+      is a note.
+
+    With too few clusters, a note says how large an effect could be found, and ``words`` warns if no
+    word could stand out. A note also marks an effect that the refit changes by over a third and
+    three standard errors. That is usual for a topic of common words, whose edges are vague.
+
+    A label may have 2,000 levels, an interaction 2,000 combinations, a curve a ``df`` of 200, and a
+    formula 2,100 terms. With two large labels, the time grows with the square of the documents.
+
     Examples
     --------
     >>> from latentia import PLSA

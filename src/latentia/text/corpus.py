@@ -125,6 +125,28 @@ class Corpus(AbstractCorpus):
     ids : list of str
     columns : dict of str to list
 
+    Notes
+    -----
+    The "standard" tokenizer drops URLs (also ``www.…`` and ``bit.ly/x``), e-mail addresses, and
+    HTML's tags, comments, scripts and styles. It keeps a bare ``amazon.com``, the words of
+    ``@name``, ``#tag`` and an unclosed ``<unk>``, and c++, c# and f#. Entities such as ``&amp;``
+    become their characters, and an emoji sequence is one token, without skin tones. Soft hyphens,
+    joiners, direction marks and ™ go, and a zero-width space ends a word. Arabic script loses vowel
+    marks and stretching, and gets one form of each letter and ASCII digits. Hebrew loses its
+    points, and keeps an acronym whole. If texts and token lists are mixed, the commoner kind among
+    those that are not empty picks the tokenizer, with a warning.
+
+    A file of stop words or kept words has an entry on each line, or commas between entries, and
+    comments after a space and ``|``, or after ``#`` and a space. If most lines have several words
+    and no comma, each word is an entry, and a phrase takes quotes. Token lists keep their spelling,
+    but stop words match them in any letter case, and a named language drops their numbers too.
+
+    A frequent phrase is two neighbouring words, neither a stop word, that meet in five or more
+    documents with an NPMI of at least 0.5. A second round joins up to four words.
+
+    A passage ends at a paragraph's end if one is near. A sentence stays whole up to twice
+    ``passages`` words. Two Han characters or four Thai letters count as a word.
+
     Examples
     --------
     >>> corpus = Corpus(["The cat sat.", "", "A cat, a dog and a cat."])
@@ -416,6 +438,11 @@ class Corpus(AbstractCorpus):
     def duplicates(self) -> duplicates.Duplicates:
         """Find the documents that repeat an earlier one, exactly or nearly.
 
+        Exact duplicates have the same tokens in order, or the same counts. Near ones have a
+        weighted Jaccard similarity of 0.7 in their runs of three tokens, with five or more distinct
+        runs. For counts it is 0.9 in their words, with 20 or more. MinHash proposes the pairs, and
+        misses about one in a thousand at the threshold. Empty documents are never duplicates.
+
         Returns
         -------
         Duplicates
@@ -443,6 +470,9 @@ class Corpus(AbstractCorpus):
 
         Duplicates stay on one side, and so do a document's passages, which can make the size
         inexact.
+
+        Duplicates are parted if there are under ten distinct documents. Recurring passages link
+        their documents, unless that would chain half the corpus.
 
         Parameters
         ----------

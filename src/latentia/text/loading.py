@@ -172,6 +172,25 @@ def read_corpus(
     Corpus
         For shards, a :class:`ShardedCorpus`, which stays on disk.
 
+    Notes
+    -----
+    Without ``column``, the text is the column named text. Failing that, it is one named body,
+    content, document, abstract, review, message or comment, unless that is far shorter than
+    another, and otherwise the one with the most words. Ids and dates are never chosen, and a few
+    repeated labels count for less. A nested field is chosen only if no plain column has half as
+    many words.
+
+    Without ``vocabulary``, counts take ``vocab.NAME.txt`` beside ``docword.NAME.txt``, or
+    ``NAME.vocab``, ``NAME.dict.txt`` or ``vocab.txt``.
+
+    A folder of both texts and tables is read as the kind with more files and more bytes, or as
+    texts if there are ten times as many, with a warning. Otherwise ``format`` must choose.
+
+    Without ``decimal``, ``1,234`` and ``1.234`` follow the decimal mark of their column, or else of
+    the file or the fitted file. Many of them beside many like ``950`` are thousands. Otherwise
+    ``1,234`` is thousands after $, £, ¥ or ₹, or in a file parted by commas. ``1.234`` is a
+    fraction, unless ``950``, a euro sign or semicolons speak against that.
+
     Examples
     --------
     >>> import pandas as pd

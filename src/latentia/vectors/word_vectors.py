@@ -60,6 +60,10 @@ class WordVectors(TextModel, Transformer):
     def from_file(cls, path: str | os.PathLike[str], format: str | None = None) -> Self:
         r"""Read another tool's vectors.
 
+        Stanford's uncounted last row, ``<unk>``, is read as a word. A warning marks a repeated
+        word, which keeps its first vector; a word cut in mid-character, spelled as ``caf\xc3``; and
+        an encoding other than UTF-8.
+
         Parameters
         ----------
         path : path
@@ -138,6 +142,10 @@ class WordVectors(TextModel, Transformer):
     def neighbours(self, word: str, n_words: int = 10) -> Rows[tuple[str, float]]:
         """Return the words that are closest to a word.
 
+        A query is looked up as spelled, and then folded and split as the model's text was. Where
+        several words fit, the one in lower case is taken, or else the most frequent. A vocabulary
+        with many a dotless ı is folded as Turkish.
+
         Parameters
         ----------
         word : str
@@ -201,6 +209,10 @@ class WordVectors(TextModel, Transformer):
 
     def evaluate(self, path: str | os.PathLike[str]) -> tasks.Score:
         r"""Score the vectors on a file of analogies, or of word pairs with ratings.
+
+        Analogies have lines ``a b c d`` or ``: section``, and the figure is how often d is the word
+        closest to b − a + c, apart from those three. Words that differ only in capitals count as
+        one. For ratings, it is Spearman's correlation with the cosines. ``#`` starts a comment.
 
         Parameters
         ----------
@@ -299,6 +311,9 @@ class WordVectors(TextModel, Transformer):
     @configurable_output
     def transform(self, X: Any) -> Floats:
         """Return the mean vector of each document's known words.
+
+        With imported vectors, it takes the longest entry that fits each place, such as
+        New_York_City.
 
         Parameters
         ----------

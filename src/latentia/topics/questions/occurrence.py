@@ -33,6 +33,11 @@ def top_documents(self: Analysed, corpus: Any, topic: Topic, n: int = 10) -> Top
         gives it, whole ``text`` and other ``columns``. ``passage`` is the part of a long text
         that best shows the topic, and all of a short one.
 
+    Notes
+    -----
+    A long text has over 1,000 characters. Its passage is the sentences, about 60 words, with the
+    highest mean p(topic | word). Counts have no text.
+
     Examples
     --------
     >>> from latentia import PLSA
@@ -94,6 +99,11 @@ def topic_shares(
         is zero without a known word; ``lower`` and ``upper``, their 95% intervals given the
         topics, which are NaN for one document; ``dated``, whether the groups are periods;
         ``gaps``, the periods between them that have no document; and the topics' ``names``.
+
+    Notes
+    -----
+    The default period is a day, month, quarter or year. A longer one is taken wherever there would
+    be over 10,000 groups. Documents without a label form the group ``(none)``.
 
     Examples
     --------

@@ -24,6 +24,8 @@ def plot_words(
 ) -> Figure:
     """Draw each topic's words as bars.
 
+    Each panel has its own scale.
+
     Parameters
     ----------
     n_words, relevance
@@ -57,6 +59,8 @@ def plot_shares(
     types: Any = None,
 ) -> Figure:
     """Draw the topics' shares: lines over time, broken at gaps, or else bars by group.
+
+    The panels share one scale, and have up to 12 lines.
 
     Parameters
     ----------

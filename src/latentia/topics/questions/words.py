@@ -38,6 +38,8 @@ def top_words(self: Analysed, n_words: int = 10, relevance: float = 1.0) -> Topi
 def frex_words(self: Analysed, n_words: int = 10, exclusivity: float = 0.5) -> TopicWords:
     """Return each topic's words that are both frequent in it and exclusive to it.
 
+    The ranks are by p(w|k), and by p(w|k) / Σ_j p(w|j).
+
     Parameters
     ----------
     n_words : int
