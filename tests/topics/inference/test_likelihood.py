@@ -223,7 +223,7 @@ def test_fractions_are_rounded_fairly_and_with_a_warning():
     assert abs(n_tokens - counts.sum()) < 4 * math.sqrt(counts.sum())
 
 
-def test_sampled_weights_are_the_posterior_mean():
+def test_a_long_document_s_weights_are_the_posterior_mean():
     row, phi = np.array([30, 25, 25, 0, 10, 10]), PHI[:2]
     grid = np.linspace(0, 1, 20001)[1:-1]
     theta = np.column_stack([grid, 1 - grid])
@@ -231,7 +231,7 @@ def test_sampled_weights_are_the_posterior_mean():
     posterior = np.exp(log_density - logsumexp(log_density))
     spread = math.sqrt(posterior @ grid**2 - (posterior @ grid) ** 2)
     weights = LDA.from_parameters(phi, [1.5, 2.0]).transform([row])[0]
-    assert abs(weights[0] - posterior @ grid) < 4 * spread / math.sqrt(20)  # 60 sweeps, correlated
+    assert abs(weights[0] - posterior @ grid) < spread / 4
 
 
 def test_many_topics_weights_and_draws_have_the_enumerated_means():
@@ -242,8 +242,8 @@ def test_many_topics_weights_and_draws_have_the_enumerated_means():
     joint = joint * (alpha[third] + (first == third) + (second == third)) * phi[third, 2]
     expected = sum(joint.sum(axis=axes) for axes in ((1, 2), (0, 2), (0, 1))) / joint.sum()
     posterior, n_sweeps = Posterior(phi, alpha), 400_000
-    averaged = posterior._run(np.arange(3), n_sweeps, 1, np.empty((0, 0), np.uint16))
     drawn = np.bincount(posterior.sample(np.arange(3), n_sweeps, 2).ravel(), minlength=140)
     error = np.sqrt(3 * expected / (n_sweeps / 30))  # a topic lasts for up to about 15 sweeps
-    for found in (averaged, drawn / n_sweeps):
-        assert (np.abs(found - expected) < 4 * error + 1e-4).all()
+    assert (np.abs(drawn / n_sweeps - expected) < 4 * error + 1e-4).all()
+    weights = LDA.from_parameters(phi, alpha).transform([[1, 1, 1]])[0]
+    np.testing.assert_allclose(weights, (alpha + expected) / (alpha.sum() + 3), rtol=1e-12)

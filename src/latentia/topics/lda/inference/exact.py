@@ -7,7 +7,8 @@ others, so one table of states, ordered by their sum, serves every step of every
 """
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import count
 
 import numpy as np
 from scipy.special import comb
@@ -26,6 +27,12 @@ def affordable(length: float, n_topics: int, budget: float) -> bool:
     """Return whether a document of this length takes no more than ``budget`` multiplications."""
     cells = float(comb(length + n_topics - 1, n_topics - 1)) * n_topics
     return cells <= _MAX_CELLS and cells * length / n_topics <= budget
+
+
+@cache
+def longest_cheap(n_topics: int) -> int:
+    """Return the most tokens of a document that is cheap to solve."""
+    return next(n for n in count(1) if not affordable(n, n_topics, CHEAP)) - 1
 
 
 def solve(tokens: Integers, word_topic: Floats, alpha: Floats) -> tuple[float, Floats]:

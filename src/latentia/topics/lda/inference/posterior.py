@@ -1,83 +1,91 @@
 """Which topics a document's tokens have under LDA, with the topics held fixed.
 
-Gibbs sampling gives a token topic k in proportion to φ_kw (α_k + n_k), and E[θ_k | w] is
-(α_k + E[n_k]) / (Σα + n) (Wallach, Murray, Salakhutdinov and Mimno 2009). With many topics the
-weights are split: φ_kw n_k has few terms, and φ_kw α_k is summed beforehand for each word.
+E[θ_k | w] is (α_k + E[n_k]) / (Σα + n), and :mod:`.propagation` finds E[n_k]. Gibbs sampling gives
+a token topic k in proportion to φ_kw (α_k + n_k). With many topics the weights are split: φ_kw n_k
+has few terms, and φ_kw α_k is summed beforehand for each word.
 """
+
+from functools import cached_property
 
 import numpy as np
 
-from latentia.core.arrays import WIDTH, Counts, Floats, Integers, normalised, padded, padded_zeros
+from latentia.core.arrays import (
+    WIDTH,
+    Counts,
+    Floats,
+    Integers,
+    csr,
+    normalised,
+    padded,
+    padded_zeros,
+)
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.simd import fill, load, locate, store, uniform
 from latentia.text.counts import tokens_of
-from latentia.topics.lda.inference import exact
+from latentia.topics.lda.inference import exact, partitions, propagation
 
 _SPARSE_FROM = 128  # topics, from which splitting the weights is the faster
 _RUN = 2 * WIDTH  # topics for each stored sum of φ_kw α_k, which keeps that table small
-_MIN_SWEEPS, _ROUGH_SWEEPS = 60, 8  # for one document's weights, and where errors average out
-_MIN_DRAWS = 4096  # short documents are cheap, and their samples vary most
-_KEY = 0  # one stream for every document, so that its weights depend on nothing but its words
-_UNKEPT = np.empty((0, 0), np.uint16)  # the history of a chain whose draws are not wanted
+_BLOCK = 2048  # words, whose columns are turned into rows within the cache
 
 
 class Posterior:
-    """Gibbs sampling for one document at a time."""
+    """The topics of one document at a time, which therefore depend on no other."""
 
     def __init__(self, topic_word: Floats, alpha: Floats) -> None:
-        self.word_topic = np.ascontiguousarray(topic_word.T)
+        self._topic_word = topic_word
         self.alpha = alpha
         # Only ratios within a word matter here, and they fit in float32 however rare the word is.
-        largest = self.word_topic.max(axis=1, keepdims=True)
-        self._relative = padded_zeros(len(largest), len(alpha), np.float32)
-        scale = np.where(largest > 0, largest, 1)
-        np.divide(self.word_topic, scale, out=self._relative[:, : len(alpha)])
+        self._relative = padded_zeros(topic_word.shape[1], len(alpha), np.float32)
+        for start in range(0, len(self._relative), _BLOCK):
+            block = topic_word[:, start : start + _BLOCK]
+            largest = block.max(axis=0)
+            scaled = block / np.where(largest > 0, largest, 1)
+            self._relative[start : start + _BLOCK, : len(alpha)] = scaled.T
         self._alpha = padded(alpha)
-        self._ends = None
-        if len(alpha) >= _SPARSE_FROM:
-            runs = (slice(start, start + _RUN) for start in range(0, len(alpha), _RUN))
-            sums = [(self._relative[:, run] * self._alpha[run]).sum(axis=1) for run in runs]
-            self._ends = np.column_stack(sums).cumsum(axis=1)
+
+    @cached_property
+    def word_topic(self) -> Floats:
+        """φ, as words × topics."""
+        return np.ascontiguousarray(self._topic_word.T)
+
+    @cached_property
+    def _ends(self) -> Floats:
+        runs = (slice(start, start + _RUN) for start in range(0, len(self.alpha), _RUN))
+        sums = [(self._relative[:, run] * self._alpha[run]).sum(axis=1) for run in runs]
+        return np.column_stack(sums).cumsum(axis=1)
+
+    @cached_property
+    def _quadrature(self) -> Floats:
+        return propagation.quadrature(self.alpha)
 
     def sample(self, tokens: Integers, n_sweeps: int, key: int) -> Integers:
         """Return the tokens' topics in each of ``n_sweeps`` sweeps, as tokens × sweeps."""
         history = np.empty((len(tokens), n_sweeps), np.uint16)
-        self._run(tokens, n_sweeps, key, history)
-        return history
-
-    def mean(self, counts: Counts) -> Floats:
-        """Return E[θ | w] for each document: exactly where that is cheap, and else by sampling."""
-        n_topics = len(self.alpha)
-        expected = np.zeros((counts.shape[0], n_topics))
-        lengths = counts.sum(axis=1)
-        cheap = {n: exact.affordable(n, n_topics, exact.CHEAP) for n in np.unique(lengths)}
-        for row in np.flatnonzero(lengths).tolist():
-            tokens = tokens_of(counts, row)
-            if cheap[len(tokens)]:
-                expected[row] = exact.solve(tokens, self.word_topic, self.alpha)[1]
-            else:
-                n_sweeps = max(_MIN_SWEEPS, _MIN_DRAWS // len(tokens))
-                expected[row] = self._run(tokens, n_sweeps, _KEY)
-        return normalised(expected + self.alpha)
-
-    def rough_mean(self, counts: Counts) -> Floats:
-        """Return E[θ | w] from a few sweeps, which is enough for a sum over many documents."""
-        expected = np.zeros((counts.shape[0], len(self.alpha)))
-        for row in np.flatnonzero(np.diff(counts.indptr)).tolist():
-            expected[row] = self._run(tokens_of(counts, row), _ROUGH_SWEEPS, row)
-        return normalised(expected + self.alpha)
-
-    def _run(
-        self, tokens: Integers, n_sweeps: int, key: int, history: Integers = _UNKEPT
-    ) -> Floats:
-        total = np.zeros(len(self.alpha))
-        task = tokens, self._relative, self._alpha, n_sweeps // 4, n_sweeps, key, history, total
-        if self._ends is None:
+        task = tokens, self._relative, self._alpha, len(self.alpha), n_sweeps // 4, key, history
+        if len(self.alpha) < _SPARSE_FROM:
             _chain(*task)
         else:
             _sparse_chain(*task, self._ends)
-        return total / n_sweeps
+        return history
+
+    def mean(self, counts: Counts) -> Floats:
+        """Return E[θ | w] for each document: exactly where that is cheap, else by propagation."""
+        lengths = counts.sum(axis=1)
+        expected = np.zeros((len(lengths), len(self.alpha)))
+        short, cheap = partitions.longest(len(self.alpha)), exact.longest_cheap(len(self.alpha))
+        if lengths.max(initial=0) > max(short, cheap):
+            tables = self._relative, self._alpha, self._quadrature
+            propagation.expected_tokens(csr(counts), *tables, expected)
+        for length in np.unique(lengths[(lengths > 0) & (lengths <= short)]):
+            rows = lengths == length
+            expected[rows] = partitions.expected_tokens(counts[rows], self._topic_word, self.alpha)
+        for row in np.flatnonzero((lengths > short) & (lengths <= cheap)).tolist():
+            expected[row] = exact.solve(tokens_of(counts, row), self.word_topic, self.alpha)[1]
+        return normalised(expected + self.alpha)
+
+    rough_mean = mean
 
 
 @kernel
@@ -85,18 +93,16 @@ def _chain(
     tokens: Integers,
     word_topic: Floats,
     alpha: Floats,
+    n_topics: int,
     burn_in: int,
-    n_sweeps: int,
     key: int,
     history: Integers,
-    total: Floats,
 ) -> None:
-    """Add each kept sweep's topic probabilities to ``total``, and its draws to any ``history``."""
-    n_tokens, n_topics, width = len(tokens), len(total), len(alpha)
+    """Fill ``history`` with the draws of the sweeps after the first ``burn_in``."""
+    (n_tokens, n_sweeps), width = history.shape, len(alpha)
     topics = zeros(n_tokens, np.uint16)
     in_document = zeros(width, np.int32)
-    weights, sums = zeros(width, np.float32), zeros(width, np.float32)
-    swept = zeros(width, np.float32)
+    sums = zeros(width, np.float32)
     for sweep in range(-burn_in, n_sweeps):
         for t in range(n_tokens):
             if sweep > -burn_in:  # the first sweep places the tokens one by one
@@ -104,46 +110,35 @@ def _chain(
             running = fill(0)
             for k in range(0, width, WIDTH):
                 with_prior = load(in_document, k) + load(alpha, k)
-                weight = with_prior * load(word_topic, tokens[t] * width + k)
-                running = running + weight
-                store(weights, k, weight)
+                running = running + with_prior * load(word_topic, tokens[t] * width + k)
                 store(sums, k, running)
-            drawn, rest, mass = locate(running, uniform(key, sweep * n_tokens + t))
+            drawn, rest, _ = locate(running, uniform(key, sweep * n_tokens + t))
             lane = drawn
             for k in range(0, width - WIDTH, WIDTH):
                 drawn += WIDTH * (sums[np.uint64(k + lane)] <= rest)
             topics[t] = min(drawn, n_topics - 1)
             in_document[topics[t]] += 1
-            if sweep < 0:
-                continue
-            if len(history):
+            if sweep >= 0:
                 history[t, sweep] = topics[t]
-            for k in range(0, width, WIDTH):
-                store(swept, k, load(swept, k) + load(weights, k) * fill(np.float32(1) / mass))
-            if t % 1024 == 1023 or t == n_tokens - 1:  # before float32 loses the small terms
-                for k in range(n_topics):
-                    total[k] += swept[k]
-                    swept[k] = 0
 
 
 @kernel
-def _sparse_chain(  # noqa: C901 (a call for each token would count references to every array)
+def _sparse_chain(
     tokens: Integers,
     word_topic: Floats,
     alpha: Floats,
+    n_topics: int,
     burn_in: int,
-    n_sweeps: int,
     key: int,
     history: Integers,
-    total: Floats,
     ends: Floats,
 ) -> None:
-    """Do as :func:`_chain`, but with a ``history`` leave ``total`` alone.
+    """Do as :func:`_chain`.
 
     ``ends`` holds each word's running sum of φ_kw α_k, at the end of each run of topics.
     """
-    n_tokens, n_topics, n_runs = len(tokens), len(total), ends.shape[1]
-    topics, inverses = zeros(n_tokens, np.uint16), zeros(n_tokens, np.float64)
+    (n_tokens, n_sweeps), n_runs = history.shape, ends.shape[1]
+    topics = zeros(n_tokens, np.uint16)
     # The topics in use come first, with their counts. ``places`` says where each topic is.
     used, places = zeros(n_topics, np.uint16), zeros(n_topics, np.uint16)
     n_used = 0
@@ -163,11 +158,6 @@ def _sparse_chain(  # noqa: C901 (a call for each token would count references t
                 own += counts[j] * word_topic[word, used[j]]
                 sums[j] = own
             mass = own + ends[word, n_runs - 1]
-            if sweep >= 0 and not len(history):
-                inverse = 1 / mass
-                inverses[t] += inverse
-                for j in range(n_used):
-                    total[used[j]] += counts[j] * word_topic[word, used[j]] * inverse
             point, drawn = uniform(key, sweep * n_tokens + t) * mass, 0
             if point < own:
                 for j in range(n_used - 1):
@@ -187,8 +177,5 @@ def _sparse_chain(  # noqa: C901 (a call for each token would count references t
                     used[drawn], counts[drawn], places[topic] = topic, 0, drawn
             topics[t] = used[np.uint64(drawn)]
             counts[np.uint64(drawn)] += 1
-            if sweep >= 0 and len(history):
+            if sweep >= 0:
                 history[t, sweep] = topics[t]
-    for t in range(0 if len(history) else n_tokens):
-        for k in range(n_topics):
-            total[k] += inverses[t] * alpha[k] * word_topic[tokens[t], k]
