@@ -38,6 +38,8 @@ class TextFile:
         self._given = file if isinstance(file, File) else File.at(file)
         self.path = self._given.path
         self.given_encoding = encoding
+        #: The bytes, if the sample for the encoding had them all. They are then unpacked once.
+        self._whole: bytes | None = None
 
     @cached_property
     def _file(self) -> File:
@@ -71,7 +73,7 @@ class TextFile:
 
     def raw(self) -> AbstractContextManager[IO[bytes]]:
         """Open the file's bytes, decompressed, to be read from start to end."""
-        return self._file.raw()
+        return self._file.raw() if self._whole is None else io.BytesIO(self._whole)
 
     def seekable(self) -> AbstractContextManager[IO[bytes]]:
         """Open the same bytes, to be read in any order."""
@@ -87,13 +89,15 @@ class TextFile:
         if self.given_encoding is not None:
             return _known_encoding(self.given_encoding)
         with self.raw() as stream:
-            name = chardet.detect(
-                stream.read(_SAMPLE + 1),
-                encoding_era=_ERAS,
-                max_bytes=_SAMPLE,
-                compat_names=False,
-                exclude_encodings=["hz", "utf-7"],  # which plain ASCII can look like
-            )["encoding"]
+            sample = stream.read(_SAMPLE + 1)
+        self._whole = sample if len(sample) <= _SAMPLE else None
+        name = chardet.detect(
+            sample,
+            encoding_era=_ERAS,
+            max_bytes=_SAMPLE,
+            compat_names=False,
+            exclude_encodings=["hz", "utf-7"],  # which plain ASCII can look like
+        )["encoding"]
         remedy = f"give {option('encoding')}"
         if name is None:
             raise BinaryFileError(

@@ -56,7 +56,7 @@ class FrequencyLimits:
         """Return, in order, the numbers of the words that are within the limits and not stopped."""
         totals = statistics.totals
         share = statistics.document_frequency / max(1, statistics.lengths.sum())
-        allowed = np.array([word not in stop for word in statistics.words], bool)
+        allowed = ~stop.among(statistics.words)
         frequent = totals >= self.min_count if self.min_count != 1 else totals > 0
         chosen = np.flatnonzero(allowed & frequent & (share <= self.max_share))
         return np.sort(chosen[np.argsort(-totals[chosen], kind="stable")[: self.max_words]])

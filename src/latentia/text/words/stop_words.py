@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
 
+import numpy as np
 import regex
 import stopwordsiso
+from numpy.typing import NDArray
 
 from latentia.core.errors import LatentiaError
 from latentia.text.words import defaults
@@ -55,6 +57,17 @@ class StopList:
             or (bool(self.patterns) and matcher(self.patterns)(word))
         )
         return is_listed and not self.keeps(word)
+
+    def among(self, words: Sequence[str]) -> NDArray[np.bool_]:
+        """Return for each of many words whether it is in the list."""
+        if self.patterns:
+            return np.fromiter(map(self.__contains__, words), bool, len(words))
+        found = np.fromiter(map(self.words.__contains__, words), bool, len(words))
+        if self.numbers:  # no number ends in a letter of ASCII
+            found |= np.array([not "a" <= word[-1:] <= "z" for word in words], bool)
+        places = np.flatnonzero(found)
+        found[places] = [words[place] in self for place in places.tolist()]
+        return found
 
     def keeps(self, word: str) -> bool:
         """Return whether the user asked for a word to count."""

@@ -1,69 +1,85 @@
 """Turn text into word numbers a piece at a time, so that neither a file nor a line has to fit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, compress, count, repeat
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
 from latentia.core.compute.jit import kernel
-from latentia.core.compute.threads import shards
+from latentia.core.compute.threads import ThreadPool, shards
 from latentia.text.words import markup
-from latentia.text.words.tokenizer import tokenizer_named
+from latentia.text.words.standard import cuts
+from latentia.text.words.tokenizer import Tokenizer, tokenizer_named
 from latentia.text.words.tokens import BREAK, Tokens
 
 _NEWLINE = b"\xff"  # never part of UTF-8
 _MAX_CHUNKS = 500_000  # remembered at a time
 _TOKENS_PER_PIECE = 1 << 20  # a few megabytes, like the next
-_CHARACTERS_PER_PIECE = 1 << 23
+_CHARACTERS_PER_PIECE = 1 << 22
 #: In a line of more characters, a script that spans two pieces counts as text.
 _LONGEST_LINE = 1 << 22
 _LONGEST_TAG = 1 << 16  # characters that are searched for an open tag, before such a line is cut
 
 
+#: A number for each stretch between white space in a text, and the distinct stretches.
+_Numbered: TypeAlias = tuple[Integers, list[bytes]]
+
+
 class _Chunks:
     """Stretches between white space. Each is tokenised only the first time that it is met."""
 
-    def __init__(self, tokenizer: str, numbers: dict[str, int]) -> None:
-        self._split, self._numbers = tokenizer_named(tokenizer).words, numbers
+    def __init__(self, tokenizer: Tokenizer, numbers: dict[str, int]) -> None:
+        self._tokenizer, self._numbers = tokenizer, numbers
         self.places = {_NEWLINE: 0}
         self._ids, self._lengths = np.array([BREAK], np.int32), np.ones(1, np.int32)
 
-    def _learn(self, chunks: list[bytes]) -> None:
-        """Tokenise new chunks, with as few steps in Python as may be."""
-        texts = b" ".join(chunks).decode("utf-8", "surrogatepass").split(" ")
-        parts = list(map(self._split, texts[: len(chunks)]))
-        numbers = self._numbers
-        ids = [numbers.setdefault(word, len(numbers)) for word in chain.from_iterable(parts)]
-        self.places.update(zip(chunks, count(len(self.places))))
+    def _learn(self, chunks: list[bytes], split: Callable[[str], list[str]] | None) -> Integers:
+        """Tokenise new chunks, or take them as the tokens that they are. Return their places."""
+        words = b" ".join(chunks).decode("utf-8", "surrogatepass").split(" ")[: len(chunks)]
+        lengths = np.ones(len(chunks), np.int32)
+        if split:
+            parts = list(map(split, words))
+            words, lengths[:] = list(chain.from_iterable(parts)), list(map(len, parts))
+        numbers, n_known = self._numbers, len(self.places)
+        ids = [numbers.setdefault(word, len(numbers)) for word in words]
+        self.places.update(zip(chunks, count(n_known)))
         self._ids = np.append(self._ids, np.array(ids, np.int32))
-        self._lengths = np.append(self._lengths, np.fromiter(map(len, parts), np.int32))
+        self._lengths = np.append(self._lengths, lengths)
+        return np.arange(n_known, len(self.places))
 
-    def number(self, text: bytes) -> Integers:
-        local, distinct = _distinct(text.replace(b"\n", b" " + _NEWLINE + b" ") + b" ")
+    def number(self, local: Integers, distinct: list[bytes]) -> Integers:
         places = np.fromiter(map(self.places.get, distinct, repeat(-1)), np.int32, len(distinct))
-        is_new = places < 0
-        places[is_new] = len(self.places) + np.arange(is_new.sum())
-        self._learn(list(compress(distinct, is_new.tolist())))
-        first, lengths = offsets(self._lengths)[places][local], self._lengths[places][local]
-        if (lengths == 1).all():
-            return np.asarray(self._ids[first])
-        ends = offsets(lengths)
-        return np.asarray(self._ids[np.repeat(first - ends[:-1], lengths) + np.arange(ends[-1])])
+        if self._tokenizer.allows_cuts:
+            plain = (places < 0) & np.fromiter(map(bytes.isalnum, distinct), bool, len(distinct))
+            places[plain] = self._learn(list(compress(distinct, plain.tolist())), None)
+        new = places < 0
+        places[new] = self._learn(list(compress(distinct, new.tolist())), self._tokenizer.words)
+        return _spelled_out(local, offsets(self._lengths)[places], self._lengths[places], self._ids)
 
 
-def _distinct(text: bytes) -> tuple[Integers, list[bytes]]:
-    """Return a number for each chunk of a text that ends in a space, and the distinct chunks.
+def _spelled_out(chunks: Integers, starts: Integers, lengths: Integers, ids: Integers) -> Integers:
+    """Put each chunk's run of ``ids`` in its place."""
+    first, sizes = starts.astype(np.int32).take(chunks), lengths.take(chunks)
+    ends = np.cumsum(sizes, dtype=np.int64)
+    places = np.repeat(first - ends + sizes, sizes)
+    places += np.arange(len(places))
+    return ids.take(places)
 
-    Most chunks are repeats, and this keeps them from ever becoming Python objects.
-    """
+
+def _distinct(tokenizer: Tokenizer, piece: bytes) -> _Numbered:
+    """Find the chunks of a text. Most are repeats, which thus never become Python objects."""
+    piece = piece.replace(b"\n", b" " + _NEWLINE + b" ") + b" "
+    text = cuts.cut(piece) if tokenizer.allows_cuts else np.frombuffer(piece, np.uint8).copy()
     local, distinct = np.empty(len(text) // 2, np.int32), np.empty(len(text), np.uint8)
-    n_slots, n_chunks = 1 << (len(text) >> 6).bit_length(), -1
+    n_slots, n_chunks = 1 << (len(text) >> 5).bit_length(), -1
     while n_chunks < 0:
         slots = np.zeros((n_slots, 2), np.int64)
         n_slots = 4 * n_slots
-        n_chunks, n_bytes = _number_chunks(np.frombuffer(text, np.uint8), slots, local, distinct)
+        n_chunks, n_bytes = _number_chunks(text, slots, local, distinct)
     return local[:n_chunks], distinct[:n_bytes].tobytes().split()
 
 
@@ -130,17 +146,26 @@ def numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> 
     return _numbered(_without_tags(pieces) if skips_tags else pieces, tokenizer, numbers)
 
 
-def _numbered(pieces: Iterable[str], tokenizer: str, numbers: dict[str, int]) -> Iterator[Integers]:
-    chunks = _Chunks(tokenizer, numbers)
+def _between_chunks(pieces: Iterable[str]) -> Iterator[bytes]:
+    """Move the cuts in a text to white space."""
     unfinished = list[bytes]()
     for piece in pieces:
         text = piece.encode("utf-8", "surrogatepass")
         if cut := max(map(text.rfind, b" \t\n\r")) + 1:
-            chunks = chunks if len(chunks.places) < _MAX_CHUNKS else _Chunks(tokenizer, numbers)
-            yield chunks.number(b"".join([*unfinished, text[:cut]]))
+            yield b"".join([*unfinished, text[:cut]])
             unfinished.clear()
         unfinished.append(text[cut:])
-    yield chunks.number(b"".join(unfinished))
+    yield b"".join(unfinished)
+
+
+def _numbered(
+    pieces: Iterable[str], name: str, numbers: dict[str, int], mapped: Callable[..., Any] = map
+) -> Iterator[Integers]:
+    tokenizer = tokenizer_named(name)
+    chunks = _Chunks(tokenizer, numbers)
+    for local, distinct in mapped(partial(_distinct, tokenizer), _between_chunks(pieces)):
+        chunks = chunks if len(chunks.places) < _MAX_CHUNKS else _Chunks(tokenizer, numbers)
+        yield chunks.number(local, distinct)
 
 
 def split(
@@ -155,7 +180,8 @@ def split(
             yield "".join(prepared(text).replace("\n", " ") + "\n" for text in texts[rows])
             advance(rows.stop - rows.start)
 
-    stream = np.concatenate(list(_numbered(pieces(), tokenizer, numbers)))
+    with ThreadPool(None) as workers:
+        stream = np.concatenate(list(_numbered(pieces(), tokenizer, numbers, workers.map)))
     ends = np.flatnonzero(stream == BREAK)
     return Tokens(list(numbers), stream[stream != BREAK], np.append(0, ends - np.arange(len(ends))))
 

@@ -40,6 +40,8 @@ class Tokenizer:
     skips_tags: bool = False
     #: Whether a word with a hyphen is one token, and the same word as without it.
     keeps_compounds: bool = False
+    #: Whether it takes ASCII as "standard" does, so that :mod:`.standard.cuts` may go before it.
+    allows_cuts: bool = False
 
     def prepared(self, text: str) -> str:
         """Do the steps that look beyond spaces: take out tags, and mend broken words."""
@@ -87,7 +89,9 @@ def tokenizer_named(name: str) -> Tokenizer:
             f"Unknown tokenizer {name!r}. Choose from {', '.join([STANDARD, *_PLAIN])}."
         )
     standard = StandardWords(frozenset(rules))
-    return Tokenizer(standard.split, standard.fold, True, standard.keeps_compounds)
+    return Tokenizer(
+        standard.split, standard.fold, True, standard.keeps_compounds, standard.has_plain_ascii
+    )
 
 
 def language_codes(language: str) -> list[str]:

@@ -16,12 +16,14 @@ import scipy.sparse
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Integers, offsets
+from latentia.core.compute.threads import ThreadPool, shards
 from latentia.core.errors import LatentiaError
 from latentia.text.counts import canonical
 from latentia.text.words.tokenizer import tokenizer_named
 
 #: The number that ends a line, in a stream of tokens.
 BREAK = -1
+_TOKENS_PER_SHARD = 1 << 18  # which are sorted within the cache
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,26 @@ class Tokens:
     def sorted(self) -> Tokens:
         """Return the same documents with their words in alphabetical order."""
         order = sorted(range(len(self.words)), key=self.words.__getitem__)
-        rank = np.argsort(order).astype(np.int32)
-        return Tokens([self.words[number] for number in order], rank[self.ids], self.starts)
+        rank = np.empty(len(order), np.int32)
+        rank[order] = np.arange(len(order))
+        return Tokens([self.words[number] for number in order], rank.take(self.ids), self.starts)
 
     def counts(self) -> Counts:
         """Return the documents × words matrix."""
-        entries = (np.ones(len(self.ids)), self.ids.copy(), self.starts.copy())
-        shape = len(self.starts) - 1, len(self.words)
-        return canonical(scipy.sparse.csr_array(entries, shape=shape))
+        if len(parts := shards(np.diff(self.starts), _TOKENS_PER_SHARD)) < 2:
+            return self._counts(slice(0, len(self.starts) - 1))
+        with ThreadPool(None) as workers:
+            return canonical(scipy.sparse.vstack(list(workers.map(self._counts, parts)), "csr"))
+
+    def _counts(self, rows: slice) -> Counts:
+        """Count some documents, by one sort of their cells: SciPy's of each row is far slower."""
+        starts, width = self.starts[rows.start : rows.stop + 1], len(self.words)
+        firsts = np.arange(len(starts)) * width
+        firsts = firsts.astype(np.int32 if firsts[-1] < 2**31 else np.int64)
+        cells = np.repeat(firsts[:-1], np.diff(starts)) + self.ids[starts[0] : starts[-1]]
+        cells, sizes = np.unique(cells, return_counts=True)
+        entries = sizes.astype(np.float64), cells % max(1, width), np.searchsorted(cells, firsts)
+        return canonical(scipy.sparse.csr_array(entries, shape=(len(starts) - 1, width)))
 
     def digest(self, label: str) -> str:
         """Fingerprint the documents as they are spelled, in order, whatever their numbering."""

@@ -68,8 +68,7 @@ class WordChoice(ABC):
         return [self.terms[term] for term in terms if not self.stop_list.keeps(self.terms[term])]
 
     def _spread(self, stop: StopList) -> Spread:
-        is_ordinary = np.array([term not in stop for term in self.terms], bool)
-        return Spread.of(self._sample(SAMPLE_TOKENS), is_ordinary)
+        return Spread.of(self._sample(SAMPLE_TOKENS), ~stop.among(self.terms))
 
     @abstractmethod
     def _sample(self, n_tokens: int) -> Counts:

@@ -108,6 +108,7 @@ class StandardWords:
         self._segmenter = min(rules & {"icu", "jieba"}, default=None)
         self._clitics = "clitics" in rules
         self.keeps_compounds = SPLIT_HYPHENS not in rules
+        self.has_plain_ascii = not (self._turkish or self._korean or self._segmenter)
 
     def fold(self, text: str) -> str:
         """Return text in the spelling of its tokens."""
