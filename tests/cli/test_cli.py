@@ -169,6 +169,11 @@ def test_docstrings_are_read_without_running_anything(write):
     assert list(found) == [f"danger.f{n}" for n in range(1, 300, 2)]
 
 
+def test_a_misspelled_command_is_told_of_the_right_one(run):
+    assert "'score'" in run("scor", "model", status=2).err
+    assert "'mixture'" in run("fit", "mixtur", "posts", status=2).err
+
+
 def test_help_loads_nothing_heavy():
     code = (
         "import sys, latentia.cli.app as a\ntry: a.main(['--help'])\nfinally: print(*sys.modules)"

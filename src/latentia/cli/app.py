@@ -5,6 +5,7 @@ import io
 import sys
 import threading
 import warnings
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -60,24 +61,36 @@ def _root(
     """Latent-variable models of text, fast, with likelihoods you can check."""
 
 
-def _app() -> typer.Typer:
+def _app(line: Sequence[str] = ()) -> typer.Typer:
+    """Return the commands, or only the one that a line names: declaring options takes time."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for name, functions in _COMMANDS.items():
-        module = import_module(f"latentia.cli.commands.{name}")
-        for function in functions:
-            command = getattr(module, function)
-            if function in _RECORDED:
-                command = recording.recorded(command, function)
-            app.command(function.rstrip("_"))(command)
+    homes = {each.rstrip("_"): (name, each) for name, every in _COMMANDS.items() for each in every}
+    line = () if "repeat" in line[:1] else line  # it looks up the command of its record
+    for name in _wanted([*homes, "fit"], line):
+        if name == "fit":
+            app.add_typer(_fits(line[1:] if "fit" in line[:1] else ()), name=name)
+            continue
+        module, function = homes[name]
+        command = getattr(import_module(f"latentia.cli.commands.{module}"), function)
+        app.command(name)(recording.recorded(command, name) if name in _RECORDED else command)
+    return app
+
+
+def _fits(line: Sequence[str]) -> typer.Typer:
     fit = typer.Typer(no_args_is_help=True, help="Fit a model, and save it.")
-    for kind, entry in registry.MODELS.items():
+    for kind in _wanted(list(registry.MODELS), line):
+        entry = registry.MODELS[kind]
         command = import_module(f"latentia.cli.fit.{entry.family}").fit
         if entry.family in _RECORDED:
             command = recording.recorded(command, f"fit {kind}")
         fit.command(kind, help=entry.help)(command)
-    app.add_typer(fit, name="fit")
-    return app
+    return fit
+
+
+def _wanted(names: list[str], line: Sequence[str]) -> list[str]:
+    """Return the name that a line starts with, or else all of them, for the help or a hint."""
+    return [name for name in names if name in line[:1]] or names
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -94,7 +107,8 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: terminal.note(f"Warning: {message}")
         try:
             with files.guarded(), options_spelled(flags.flag):
-                _app()(arguments, prog_name="latentia")
+                line = sys.argv[1:] if arguments is None else arguments
+                _app(line)(arguments, prog_name="latentia")
         except LatentiaError as error:
             terminal.note(f"Error: {error}")
             sys.exit(2)
