@@ -50,6 +50,35 @@ def test_words_starts_of_words_and_phrases(reader, report):
         assert (found(reader, query), reader.each("#matches mark")) == (rows, marks), query
 
 
+@pytest.mark.parametrize("tokenizer", ["standard", "standard+split-hyphens"])
+def test_a_start_may_end_a_compound_or_a_phrase_and_a_sign_counts(reader, report, tokenizer):
+    texts = [
+        "Self-determination costs $100.",
+        "A determined self has 100 of $100,000, or 5 %.",
+        "Climate changes, by 5%.",
+        "Change the climate for $ 100 or 2.5%, #now.",
+    ]
+    corpus = Corpus(texts, tokenizer=tokenizer)
+    reader.open(report(Unigram().fit(corpus), corpus, text="all"))
+    for query, rows, marks in (
+        ("self-determ*", [0], ["Self-determination"]),
+        ('"climate chang*"', [2], ["Climate changes"]),
+        ('"chang* the"', [3], ["Change the"]),
+        ("$100", [0, 3], ["$100", "$ 100"]),
+        ("$100*", [0, 1, 3], ["$100", "$100", "$ 100"]),
+        ('"costs $100"', [0], ["costs $100"]),
+        ("100", [0, 1, 3], ["100"] * 3),
+        ("5%", [1, 2], ["5 %", "5%"]),
+        ("#now", [3], ["#now"]),
+        ("$", [], []),
+        ("the climtae", [], []),
+    ):
+        assert (found(reader, query), reader.each("#matches mark")) == (rows, marks), query
+    reader.sees("#hints", "No document has “climtae”. Did you mean climate? ")
+    reader.use("#hints button")
+    reader.sees("#matches b", "4")
+
+
 def test_a_compound_is_found_however_it_is_hyphenated(reader, report):
     texts = [
         "Co-operation in health-care",

@@ -7,6 +7,7 @@ import os
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,19 @@ _SCRIPTS = {
 }
 
 
+@cache
 def _asset(name: str) -> str:
     return resources.files("latentia.report").joinpath("assets", name).read_text("utf-8")
+
+
+_OWN = jinja2.FunctionLoader(_asset)
+
+
+@cache
+def _template(loader: jinja2.BaseLoader, name: str) -> jinja2.Template:
+    both = jinja2.ChoiceLoader([loader, _OWN])
+    environment = jinja2.Environment(loader=both, autoescape=True, undefined=jinja2.StrictUndefined)
+    return environment.get_template(name)
 
 
 def _base64(content: bytes) -> str:
@@ -49,14 +61,15 @@ class Extension:
     """What a live page adds to a report.
 
     Its ``template`` extends page.html, whose blocks are head, top, body and bottom. Its
-    ``scripts`` run after the report's own, less those named in ``skip``, and see their names. The
-    page may then call its own server, and no other.
+    ``scripts`` run after the report's own, with those in ``uses`` and without those in ``skip``,
+    and see their names. The page may then call its own server, and no other.
     """
 
     loader: jinja2.BaseLoader
     template: str
     scripts: Sequence[str] = ()
     style: str = ""
+    uses: Sequence[str] = ()
     skip: Sequence[str] = ()
 
 
@@ -64,17 +77,12 @@ def html_of(
     page: Page, title: str, model: Estimator, text: str, extension: Extension | None = None
 ) -> str:
     """Return the page of a model as one document. ``text`` says which documents it holds."""
-    own = jinja2.FunctionLoader(_asset)
-    added = extension or Extension(own, "page.html")
-    names = (name for name in (*_SHARED, *_SCRIPTS[page.view]) if name not in added.skip)
+    added = extension or Extension(_OWN, "page.html")
+    wanted = dict.fromkeys([*_SHARED, *_SCRIPTS[page.view], *added.uses])
+    names = (name for name in wanted if name not in added.skip)
     script = "\n".join([*(_asset(f"{name}.js") for name in names), *added.scripts])
     charts = {"charts": list(map(asdict, page.charts)), "results": list(map(asdict, page.results))}
-    environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([added.loader, own]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return environment.get_template(added.template).render(
+    return _template(added.loader, added.template).render(
         page=page,
         title=title,
         settings={"model": model.kind} | model.settings(),

@@ -42,6 +42,29 @@ function unhyphenated(word, tokenizer) {
   return DISTINCT.test(plain) ? plain : plain.replace(/(?<=\p{Ll})-(?=[\p{Ll}\d])/gu, "");
 }
 
+/** The fewest changes of a letter, or swaps of two, from one word to another. More than `most` count as one more. */
+function editsBetween(one, other, most) {
+  if (Math.abs(one.length - other.length) > most) return most + 1;
+  let [earlier, last] = [null, Array.from({ length: other.length + 1 }, (_, n) => n)];
+  for (let i = 1; i <= one.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= other.length; j++) {
+      row[j] = Math.min(last[j] + 1, row[j - 1] + 1, last[j - 1] + (one[i - 1] !== other[j - 1]));
+      if (i > 1 && one[i - 1] === other[j - 2] && one[i - 2] === other[j - 1]) row[j] = Math.min(row[j], earlier[j - 2] + 1);
+    }
+    if (Math.min(...row) > most) return most + 1;
+    [earlier, last] = [last, row];
+  }
+  return last.at(-1);
+}
+
+/** The places of the words that a typing slip could have turned into this one, the nearest first. */
+function nearMisses(typed, words) {
+  const most = typed.length < 3 ? 0 : typed.length < 6 ? 1 : 2;
+  const edits = words.map((word) => editsBetween(typed, word, most));
+  return [...words.keys()].filter((n) => edits[n] <= most).sort((a, b) => edits[a] - edits[b]);
+}
+
 /** Call `make` the first time that a key is asked for. */
 function remembered(make) {
   const made = new Map();

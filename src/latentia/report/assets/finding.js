@@ -12,9 +12,12 @@ const openLookup = remembered(async () => {
 });
 
 async function termsFor(query) {
-  const known = await (DATA.search ? openIndex() : openLookup());
-  const terms = termsOf(query, (word) => known.has(word));
-  return DATA.search && !DATA.search.has_texts ? terms.flatMap((term) => term.words.map((word) => ({ ...term, words: [word] }))) : terms;
+  if (!DATA.search) {
+    const lookup = await openLookup();
+    return termsOf(query, (word, isStart) => (isStart ? [...lookup.keys()].some((each) => each.startsWith(word)) : lookup.has(word)));
+  }
+  const terms = termsOf(query, (await openIndex()).has);
+  return DATA.search.has_texts ? terms : terms.flat().map((each) => [{ ...each, written: each.word }]);
 }
 
 /** The topics that lead with each word, hold a fifth of its tokens, or have it in their name. */
@@ -25,21 +28,20 @@ function topicsWith(terms, lookup) {
     const listed = new Set((isStart ? [...lookup.keys()].filter(fits).slice(0, 5) : [word]).flatMap((each) => lookup.get(each) ?? []));
     return NUMBERS.filter((k) => listed.has(k) || own[k].some(fits));
   };
-  const each = terms.flatMap(({ words, isStart }) => words.map((word) => holders(word, isStart)));
-  const asPhrase = each.length > 1 ? holders(terms.flatMap((term) => term.words).join("_")) : [];
+  const each = terms.flat().map(({ word, isStart }) => holders(word, isStart));
+  const asPhrase = each.length > 1 ? holders(terms.flat().map(({ word }) => word).join("_"), terms.flat().at(-1).isStart) : [];
   return new Set([...asPhrase, ...NUMBERS.filter((k) => each.every((found) => found.includes(k)))]);
 }
 
 function sentenceFor(terms, n_found) {
   const [n_searched, n_documents] = [DATA.search.n_searched, DATA.n_given ?? DATA.search.n_documents];
-  const sought = terms.map(({ words, isStart }) => `${isStart ? "a word that starts with" : words.length > 1 ? "the phrase" : "the word"} ${quoted(words.join(" "))}`);
   const part = DATA.search.only_best ? "only the topics' best," : "a sample of";
   const scope = n_searched < n_documents ? `${part} ${grouped(n_searched)} of the ${grouped(n_documents)} documents` : `all ${counted(n_documents, "document")}`;
-  return `Searched ${scope}, in full, for ${sought.join(" and ")}. Found in ${grouped(n_found)}.`;
+  return `Searched ${scope}, in full, for ${soughtIn(terms)}. Found in ${grouped(n_found)}.`;
 }
 
 const aboutOf = ({ topics, labels }, most) => [
-  ...labels.map((label, n) => bdi(`${DATA.search.columns[n]}: ${label}`)),
+  ...labelsOf(labels),
   ...topics.slice(0, most).map(([k, weight]) => topicLink(k, `${percent(weight, 0)} topic `)),
 ];
 
@@ -48,15 +50,21 @@ async function matchRows(places, pattern) {
   return documents.map((each, n) => documentRow(each.id, aboutOf(each, 1), each.text ? passageOf(each.text, pattern, true) : "", each.text ? places[n] : undefined));
 }
 
-/** Offer the commonest other words that start like the last one, and the document with this id. */
+/** Offer words near one that no document has, or else those that start like it, and the document with this id. */
 function hintsFor(query, terms, index) {
-  const { words: [word], isStart } = terms.at(-1);
-  const isAlone = terms.length === 1 && terms[0].words.length === 1 && !isStart;
-  const others = isAlone ? index.starting(word).filter((each) => each !== word).sort((a, b) => index.size(b) - index.size(a)) : [];
-  const links = others.slice(0, 5).map((each) => button(() => { view.set({ q: each }); byId("search").focus(); }, bdi(each)));
+  const offered = (words, queryWith) => joined([...new Set(words)].slice(0, 5).map((each) =>
+    button(() => { view.set({ q: queryWith(each) }); byId("search").focus(); }, bdi(each))), ", ");
+  const { word, isStart } = terms[0][0];
+  const isAlone = terms.length === 1 && !needsText(terms[0]) && !isStart;
+  const bySize = (a, b) => index.size(b) - index.size(a);
+  const alike = offered(isAlone ? index.starting(word).filter((each) => each !== word).sort(bySize) : [], (each) => each);
+  const absent = terms.flat().find((each) => !each.isStart && !index.has(each.word))?.word;
+  const words = absent ? index.spelled.toSorted(bySize) : [];
+  const near = offered(nearMisses(absent ?? "", words).map((n) => words[n]), (each) => spelling(query).replace(absent, () => each));
   const place = index.ids.indexOf(query);
   return [
-    ...(links.length ? ["Not searched, but starting alike: ", ...joined(links, ", "), ". "] : []),
+    ...(near.length ? [`No document has ${quoted(absent)}. Did you mean `, ...near, "? "] : []),
+    ...(alike.length ? ["Not searched, but starting alike: ", ...alike, ". "] : []),
     ...(place < 0 ? [] : [button(() => view.set({ document: place }), `Open the document with the id ${quoted(query)}`)]),
   ];
 }
@@ -101,7 +109,7 @@ async function showDocument() {
   if (place !== wanted()) return undefined;
   const example = TOPICS[chosenTopic()].documents.find((each) => each.place === place);
   const sought = hitsIn(found.text ?? "", patternOf(terms));
-  const hits = sought.length || !example ? sought : hitsIn(found.text ?? "", marksOf(example));
+  const hits = sought.length || !example ? sought : hitsIn(found.text ?? "", patternOfWords(example.marks));
   byId("reader-title").replaceChildren("Document ", bdi(found.id));
   byId("reader-about").replaceChildren(...joined(aboutOf(found, 3), " · "));
   byId("reader-text").replaceChildren(found.text === null ? "Only its counts of words are known." : marked(found.text, hits));

@@ -34,7 +34,8 @@ const openIndex = remembered(async () => {
     const key = keepsCompounds(TOKENIZER) ? prefix.replace(/(?<=^(?:co|non|pre|re))-|-(?=.)/g, "") : prefix;
     return spelled.filter((word) => word.startsWith(prefix) || keyOf(word).startsWith(key));
   }
-  return { ids, holders, starting, has: (word) => entries.has(keyOf(word)), size: (word) => entries.get(keyOf(word)).size };
+  const has = (word, isStart) => (isStart ? starting(word).length > 0 : entries.has(keyOf(word)));
+  return { ids, spelled, holders, starting, has, size: (word) => entries.get(keyOf(word)).size };
 });
 
 const openBlock = remembered((n) => unpackJson(`block-${n}`));
@@ -49,7 +50,7 @@ async function documentAt(place) {
 /** The words in something typed: itself if it is known, or else its parts, as the tokenizer would give them. */
 function wordsOf(typed, has) {
   const bare = typed.replace(/^\p{P}+|\p{P}+$/gu, "");
-  const whole = [typed, typed.replace(/[.,;:!?]+$/, ""), bare].find(has);
+  const whole = [typed, typed.replace(/[.,;:!?]+$/, ""), bare].find((each) => has(each));
   if (whole) return [whole];
   const parts = bare.split(/(?:(?![_']|(?<=\d)[.,](?=\d)|(?<=[\p{L}\p{N}])[-\u2010](?=[\p{L}\p{N}]))[\p{P}\p{Sm}])+/u).filter(Boolean);
   if (!parts.length) return [typed];
@@ -68,48 +69,87 @@ function longestFirst(pieces, joint, has) {
   return found;
 }
 
-/** Read a query as terms: words, starts of words such as orbit*, and phrases, such as "new york" or 1990-95. */
+const SIGNED = /^[(\[{'«]*([\p{Sc}#@§]*)(.*?)([\p{Sc}%‰°]*)[)\]}'».,;:!?]*$/u;
+
+/** The words of something typed without a space. A sign that the tokenizer drops, as in $100 or 5%, stays in `written`. */
+function wordsIn(typed, has) {
+  if (has(typed)) return [{ word: typed, written: typed }];
+  const stem = typed.match(/^([^*]+)\*[.,;:!?)]*$/)?.[1];
+  if (stem && has(stem, true)) return [{ word: stem, written: stem, isStart: true }];
+  const [, before, core, after] = (stem ?? typed).match(SIGNED);
+  const isSigned = core && (before || after) && !has(before + core + after);
+  const rest = isSigned ? core : stem ?? typed;
+  const words = (stem && has(rest, true) ? [rest] : wordsOf(rest, has)).map((word) => ({ word, written: word }));
+  if (isSigned) {
+    words[0].written = before + words[0].written;
+    words.at(-1).written += after;
+  }
+  if (stem) words.at(-1).isStart = true;
+  return words;
+}
+
+/**
+ * Read a query as terms. A term is a list of words in a row, as in "new york" or 1990-95, and any of them may be only
+ * the start of one, as in orbit* or "climate chang*". `has(word, isStart)` says whether the documents have a word.
+ */
 function termsOf(query, has) {
-  return [...spelling(query).matchAll(/["“”„]([^"“”]+)["“”]|[^\s"“”]+/gu)].flatMap(([typed, phrase]) => {
-    if (!phrase && /^[^*]+\*$/.test(typed) && !has(typed)) return [{ words: [typed.slice(0, -1)], isStart: true }];
-    const words = (phrase ?? typed).split(/\s+/).filter(Boolean).flatMap((each) => wordsOf(each, has));
-    return words.length ? [{ words }] : [];
-  });
+  return [...spelling(query).matchAll(/["“”„]([^"“”]+)["“”]|[^\s"“”]+/gu)]
+    .map(([typed, phrase]) => (phrase ?? typed).split(/\s+/).filter(Boolean).flatMap((each) => wordsIn(each, has)))
+    .filter((term) => term.length);
+}
+
+/** Whether the index alone cannot tell which documents have a term. */
+const needsText = (term) => term.length > 1 || term[0].written !== term[0].word;
+
+/** Some terms in words. */
+function soughtIn(terms) {
+  const spelled = (term) => term.map(({ written, isStart }) => written + (isStart ? "…" : "")).join(" ");
+  return terms.map((term) => (term.length > 1 ? `the phrase ${quoted(spelled(term))}`
+    : `${term[0].isStart ? "a word that starts with" : "the word"} ${quoted(term[0].written)}`)).join(" and ");
 }
 
 /** The source of a pattern for a word, with any of its hyphenations. */
 function sourceOfWord(word) {
-  const source = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const plain = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const source = plain.replace(/(?<=^\\?[\p{Sc}§])(?=\d)|(?<=\d)(?=\\?[\p{Sc}%‰]$)/gu, " ?"); // $ 100, and 5 %
   return keepsCompounds(TOKENIZER) ? source.replace(/(?<=\p{Ll})(?:[-\u2010]?(?=[\p{Ll}\d])|-$)/gu, JOINT) : source;
 }
 
+const LETTER = String.raw`(?!${UNSPACED.source})[\p{L}\p{N}\p{M}]`;
+
 /**
- * The source of a pattern for some words in a row. A lone underscore parts words too, as in a model's phrases.
+ * The source of a pattern for a term, but for its edges. A lone underscore parts words too, as in a model's phrases.
  * Each gap ends at the first place where the next word stands. If it could end at any, -_-_-_- would take exponential time.
  */
-function sourceOf(words) {
-  const [first, ...rest] = words.join(" ").split(/ +|(?<=[^_ ])_(?=[^_ ])/).map(sourceOfWord);
+function sourceOf(term) {
+  const [first, ...rest] = term.flatMap(({ written, isStart }, n) => {
+    const parts = written.split(/ +|(?<=[^_ ])_(?=[^_ ])/).map(sourceOfWord);
+    return isStart && n < term.length - 1 ? parts.with(-1, `${parts.at(-1)}(?:${LETTER})*`) : parts;
+  });
   const between = String.raw`[^\p{L}\p{N}]`;
-  const least = words.some((word) => UNSPACED.test(word)) ? "" : between;
+  const least = term.some(({ written }) => UNSPACED.test(written)) ? "" : between;
   return first + rest.map((word) => `${least}(?:(?!${word})${between})*${word}`).join("");
 }
 
 /**
- * The pattern that finds some terms in a text whose spelling has been folded.
+ * The pattern that finds some terms in a text whose spelling has been folded. 100 is no part of 100,000 or 2.100.
  * Terms share their tests for a word's edges, because each class of Unicode letters is slow to compile.
  */
 function patternOf(terms) {
-  const letter = String.raw`(?!${UNSPACED.source})[\p{L}\p{N}\p{M}]`;
   const isSpaced = (character) => /[\p{L}\p{N}]/u.test(character) && !UNSPACED.test(character);
   const groups = new Map();
-  for (const { words, isStart } of terms) {
-    const [first, last] = [[...words[0]][0], [...words.at(-1)].at(-1)];
-    const end = isStart ? `(?:${letter})*` : isSpaced(last) && !HANGUL.test(last) ? `(?!${letter})` : "";
-    const edges = `${isSpaced(first) ? `(?<!${letter})` : ""}(?:TERMS)${end}`;
-    groups.set(edges, [...groups.get(edges) ?? [], `(${sourceOf(words)})`]);
+  for (const term of terms) {
+    const [first, last] = [[...term[0].written][0], [...term.at(-1).written].at(-1)];
+    const start = isSpaced(first) ? `(?<!${LETTER}${/\d/.test(first) ? String.raw`|\d[.,]` : ""})` : "";
+    const whole = isSpaced(last) && !HANGUL.test(last) ? `(?!${LETTER}${/\d/.test(last) ? String.raw`|[.,]\d` : ""})` : "";
+    const edges = `${start}(?:TERMS)${term.at(-1).isStart ? `(?:${LETTER})*` : whole}`;
+    groups.set(edges, [...groups.get(edges) ?? [], `(${sourceOf(term)})`]);
   }
   return new RegExp([...groups].map(([edges, sources]) => edges.replace("TERMS", () => sources.join("|"))).join("|") || "(?!)", "gu");
 }
+
+/** The pattern that finds any of some whole words. */
+const patternOfWords = (words) => patternOf(words.map(spelling).filter(Boolean).map((word) => [{ word, written: word }]));
 
 /** Where a pattern's terms stand in a text, as [start, end, term]. */
 function hitsIn(text, pattern) {
@@ -160,12 +200,12 @@ function passageOf(text, pattern, every = false) {
   return element("p", { dir: "auto", className: "passage" }, ...parts, spans.at(-1)[1] < text.length ? " …" : "");
 }
 
-/** The places of the documents that hold every term. A phrase is checked in the texts, so without them it counts as its words. */
+/** The places of the documents that hold every term. Phrases and signs are checked in the texts. */
 async function documentsWith(terms, index) {
-  const sets = terms.flatMap(({ words, isStart }) =>
-    (isStart ? [index.starting(words[0]).reduce((found, word) => index.holders(word, found), new Set())] : words.map((word) => index.holders(word))));
+  const sets = terms.flat().map(({ word, isStart }) =>
+    (isStart ? index.starting(word) : [word]).reduce((found, each) => index.holders(each, found), new Set()));
   const places = [...sets[0] ?? []].filter((place) => sets.every((set) => set.has(place))).sort((a, b) => a - b);
-  const phrases = terms.filter((term) => term.words.length > 1).map((term) => patternOf([term]));
+  const phrases = terms.filter(needsText).map((term) => patternOf([term]));
   if (!phrases.length) return places;
   const texts = await Promise.all(places.map(async (place) => spelling((await documentAt(place)).text)));
   return places.filter((_, n) => phrases.every((phrase) => texts[n].search(phrase) >= 0));

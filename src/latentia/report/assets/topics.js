@@ -7,11 +7,16 @@ const NUMBERS = [...TOPICS.keys()];
 const KEPT = NUMBERS.filter((k) => !TOPICS[k].aside);
 const HAS_RELIABILITY = TOPICS.some((topic) => topic.reliability);
 const titleOf = (k) => TOPICS[k].title + (TOPICS[k].aside ? " (set aside)" : "");
-const nameOf = (k) => `${k}: ${titleOf(k)}`;
-const chosenTopic = () => view.place("topic", TOPICS.length, KEPT[0] ?? 0);
-const choose = (k) => view.set({ topic: k });
+/** The numbers that a topic goes by. On a live page a merged one keeps those of its parts. */
+const numbersOf = (k) => TOPICS[k].numbers ?? [k];
+const numberOf = (k) => numbersOf(k).join("+");
+const nameOf = (k) => `${numberOf(k)}: ${titleOf(k)}`;
+const chosenTopic = () => NUMBERS.find((k) => numbersOf(k).includes(view.place("topic", Infinity, null))) ?? KEPT[0] ?? 0;
+const choose = (k, more = {}) => view.set({ topic: numbersOf(k)[0], ...more });
+/** A topic's share of the tokens: in the documents given, if there were any, so that their groups' shares average to it. */
+const shareOf = (k) => TOPICS[k].measured ?? TOPICS[k].share;
+const labelsOf = (labels) => labels.map((label, n) => bdi(`${DATA.search.columns[n]}: ${label}`));
 const faultsOf = (k) => DATA.health.filter((finding) => finding.topics.includes(k));
-const marksOf = (example) => patternOf(example.marks.map(spelling).filter(Boolean).map((word) => ({ words: [word] })));
 /** The topics that a search has found, or null. */
 let foundTopics = null;
 
@@ -21,9 +26,9 @@ function goTo(id) {
 }
 
 /** A link to a topic from elsewhere on the page. */
-const topicLink = (k, before = "") => button(() => { view.set({ topic: k, document: "" }); goTo("topic-title"); }, before, bdi(nameOf(k)));
+const topicLink = (k, before = "") => button(() => { choose(k, { document: "" }); goTo("topic-title"); }, before, bdi(nameOf(k)));
 
-const LARGEST_SHARE = extent(TOPICS.map((topic) => topic.share))[1];
+const LARGEST_SHARE = extent(NUMBERS.map(shareOf))[1];
 const showMap = mountMap("map", {
   places: TOPICS.map((topic) => topic.place),
   chosen: chosenTopic,
@@ -32,20 +37,20 @@ const showMap = mountMap("map", {
     const isFaint = foundTopics && !foundTopics.has(k);
     const largest = Math.min(36, size * Math.sqrt(LARGEST_SHARE) / 4);
     return {
-      r: Math.max(3, largest * Math.sqrt(TOPICS[k].share / LARGEST_SHARE)),
+      r: Math.max(3, largest * Math.sqrt(shareOf(k) / LARGEST_SHARE)),
       ink: k === chosenTopic() ? "mark" : TOPICS[k].aside ? "soft" : "main",
       opacity: k === chosenTopic() ? 0.6 : isFaint ? 0.07 : 0.3,
       text: isFaint ? "soft" : "ink",
     };
   },
   order() {
-    const claim = (k) => 4 * (k === chosenTopic()) + 2 * Boolean(foundTopics?.has(k)) + TOPICS[k].share;
+    const claim = (k) => 4 * (k === chosenTopic()) + 2 * Boolean(foundTopics?.has(k)) + shareOf(k);
     return NUMBERS.toSorted((a, b) => claim(b) - claim(a));
   },
-  names: (k) => [{ text: nameOf(k), gap: TOPICS.length > 30 ? 16 : 2 }, { text: String(k), gap: -2 }],
+  names: (k) => [{ text: nameOf(k), gap: TOPICS.length > 30 ? 16 : 2 }, { text: numberOf(k), gap: -2 }],
   table: () => [
     ["Topic", "Share", ...(HAS_RELIABILITY ? ["Reliability"] : []), ...(DATA.basis ? ["NPMI"] : []), "Across", "Down"],
-    ...TOPICS.map((topic, k) => [nameOf(k), percent(topic.share, 2), ...(HAS_RELIABILITY ? [topic.reliability] : []), ...(DATA.basis ? [figureOf(topic.coherence)] : []), ...topic.place.map((x) => x.toFixed(3))]),
+    ...TOPICS.map((topic, k) => [nameOf(k), percent(shareOf(k), 2), ...(HAS_RELIABILITY ? [topic.reliability] : []), ...(DATA.basis ? [figureOf(topic.coherence)] : []), ...topic.place.map((x) => x.toFixed(3))]),
   ],
 });
 
@@ -75,22 +80,24 @@ function documentRow(id, about, passage, place) {
 const radios = TOPICS.map((_, k) => element("input", { type: "radio", name: "topic", value: k, onchange: () => choose(k) }));
 byId("topics").append(...[...KEPT, ...NUMBERS.filter((k) => TOPICS[k].aside)].map((k) =>
   element("label", { className: TOPICS[k].aside ? "aside" : "" }, radios[k],
-    element("span", {}, `${k}: `, bdi(titleOf(k)), ...faultsOf(k).map(({ check }) => element("span", { className: "flag" }, check.replace("_", " ")))),
-    element("span", { className: "number" }, percent(TOPICS[k].share)))));
+    element("span", {}, `${numberOf(k)}: `, bdi(titleOf(k)), ...faultsOf(k).map(({ check }) => element("span", { className: "flag" }, check.replace("_", " ")))),
+    element("span", { className: "number" }, percent(shareOf(k))))));
 byId("to-topic").onclick = () => goTo("topic-title");
 byId("relevance").oninput = ({ target }) => view.set({ relevance: Math.round(10 * target.value) }, "relevance");
 for (const [n, { topics }] of DATA.health.entries()) {
-  byId("findings").children[n].append(" See ", ...joined(topics.map((k) => Object.assign(topicLink(k), { textContent: k, ariaLabel: `Topic ${k}`, className: "short" })), " "));
+  byId("findings").children[n].append(" See ", ...joined(topics.map((k) => Object.assign(topicLink(k), { textContent: numberOf(k), ariaLabel: `Topic ${numberOf(k)}`, className: "short" })), " "));
 }
 
 view.watch(["topic"], () => {
   const [k, list] = [chosenTopic(), byId("topics")];
-  const { share, reliability, coherence, aside, frex, documents } = TOPICS[k];
+  const { share, measured, description, reliability, coherence, aside, frex, documents } = TOPICS[k];
   const { offsetTop, offsetHeight } = radios[k].parentNode;
   radios[k].checked = true;
   list.scrollTop = clamped(list.scrollTop, offsetTop + offsetHeight - list.clientHeight, offsetTop);
-  for (const each of document.querySelectorAll(".chosen-topic")) each.replaceChildren(`${k}: `, bdi(titleOf(k)));
-  byId("topic-facts").textContent = `It holds ${percent(share)} of the tokens.`
+  for (const each of document.querySelectorAll(".chosen-topic")) each.replaceChildren(`${numberOf(k)}: `, bdi(titleOf(k)));
+  byId("topic-description").textContent = description ?? "";
+  byId("topic-facts").textContent = `It holds ${percent(shareOf(k))} of the tokens${known(measured) ? " of the documents given" : ""}.`
+    + (Math.abs(shareOf(k) - share) > 0.005 ? ` The fit gave it ${percent(share)} of its own, as the bars below assume. ${DATA.why_shares_differ ?? ""}` : "")
     + (aside ? " It keeps them, so the other topics' shares are not scaled up." : "")
     + (reliability ? ` Its reliability is ${reliability}: its documents' weights should correlate at about that with those of a fit from another seed.`
       : " Its reliability, how well it would come back from another seed, was not measured.")
@@ -98,7 +105,11 @@ view.watch(["topic"], () => {
   byId("faults").replaceChildren(...faultsOf(k).map((finding) => element("li", {}, finding.message)));
   byId("frex").replaceChildren(...joined(frex.map(bdi), ", "));
   const rows = documents.map((each) => documentRow(
-    each.id, each.weight === null ? [] : [`${percent(each.weight, 0)} this topic`], each.excerpt && passageOf(each.excerpt, marksOf(each)), each.place));
+    each.id,
+    [...labelsOf(each.labels ?? []), ...(each.weight === null ? [] : [`${percent(each.weight, 0)} this topic`])],
+    each.excerpt && passageOf(each.excerpt, patternOfWords(each.marks)),
+    each.place,
+  ));
   byId("documents")?.replaceChildren(...(rows.length ? rows : [element("li", {}, "None are known.")]));
   showMap();
 });

@@ -137,5 +137,6 @@ def add_documents(page: Page, inferred: DocumentTopics, columns: list[Column], t
             whole = documents.text(row)
             marks = telling(passage, k) + (telling(whole, k) if whole and whole != passage else [])
             own = {"excerpt": passage, "marks": list(dict.fromkeys(marks)), "place": places[row]}
-            topic["documents"].append({**example, **own})
+            labels = [column.labels[row] for column in columns]
+            topic["documents"].append({**example, **own, "labels": labels})
     return len(rows)

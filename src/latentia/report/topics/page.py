@@ -1,6 +1,6 @@
 """The topics of a report, its facts and its charts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -17,13 +17,15 @@ from latentia.topics import choice
 from latentia.topics.fitted import Fitted
 from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.health import reliability_text
-from latentia.topics.measures.words import Topics
+from latentia.topics.measures.shares import WHY_NOT_THE_FITS, overall_shares
+from latentia.topics.measures.words import Topics, frex_of, highest
 from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Fact, Page, as_json, curve, rounded
 
 _BARS = 20  # words in a topic's chart
 _FREX = 10  # words in its list by FREX
 _RELEVANCES = np.linspace(0, 1, 11)  # the steps of the slider
+_TITLE_STEP = 6  # the one that Topics.titles ranks by
 _MAX_LOOKED_UP = 100_000  # words; more would make the file large
 _MAX_RELAXED = 500  # topics; SMACOF is too slow for more
 _OBJECTIVE = (
@@ -47,31 +49,35 @@ def _places(topic_word: Floats) -> Floats:
     return np.asarray(smacof(distances, init=start, n_init=1, eps=1e-6)[0])
 
 
-def _topics(fitted: Topics, reliability: Floats) -> list[dict[str, Any]]:
-    """Give each topic the words that lead it at any step of the relevance slider."""
+def topic_entries(
+    fitted: Topics, reliability: Floats, chosen: Sequence[int]
+) -> list[dict[str, Any]]:
+    """Describe some topics, each with the words that lead it at any step of the slider."""
     words, shares, phi = fitted.words, fitted.shares, fitted.topic_word
-    leaders = np.hstack([fitted.ranked(_BARS, relevance)[0] for relevance in _RELEVANCES])
     overall = shares @ phi
-    titles = fitted.titles()
-    frex = fitted.spelled(fitted.frex(_FREX)[0])
-    topics = []
-    for k, place in enumerate(_places(phi)):
-        columns = np.unique(leaders[k][phi[k, leaders[k]] > 0])
-        topics.append(
+    totals = np.maximum(phi.sum(axis=0), 1e-300)
+    log_overall = np.log(np.maximum(overall, 1e-300))
+    entries = []
+    for k in chosen:
+        scores = np.log(np.maximum(phi[k], 1e-300)) - np.outer(1 - _RELEVANCES, log_overall)
+        leaders = np.array([highest(row, min(_BARS, len(words))) for row in scores])
+        title = " ".join(words[word] for word in leaders[_TITLE_STEP, :3])
+        columns = np.unique(leaders[phi[k, leaders] > 0])
+        frex, _ = frex_of(phi[k], phi[k] / totals, min(_FREX, len(words)), 0.5)
+        entries.append(
             {
-                "title": titles[k],
+                "title": fitted.names[k] or title,
                 "aside": k in fitted.set_aside,
                 "share": rounded(shares[k]),
                 "reliability": reliability_text(reliability[k]),
-                "place": rounded(place),
                 "words": [words[column] for column in columns],
                 "within": rounded(phi[k, columns]),
                 "overall": rounded(overall[columns]),
-                "frex": frex[k],
+                "frex": [words[column] for column in frex],
                 "documents": [],
             }
         )
-    return topics
+    return entries
 
 
 def _lookup(fitted: Topics, lexicon: Lexicon) -> Iterator[list[Any]]:
@@ -123,8 +129,10 @@ def _add_measures(
     """Add coherence to a report, and the documents and the shares by group that were asked for."""
     basis = model.fitted().basis_of(inferred.documents) or Basis.UNKNOWN
     coherence = model.coherence(inferred.documents).array
-    for topic, value in zip(page.data["topics"], rounded(coherence, 3), strict=True):
-        topic["coherence"] = value
+    figures = rounded(coherence, 3), rounded(overall_shares(inferred))
+    for topic, value, share in zip(page.data["topics"], *figures, strict=True):
+        topic.update(coherence=value, measured=share)
+    page.data["why_shares_differ"] = WHY_NOT_THE_FITS
     mean = coherence[inferred.topics.kept].mean()
     page.facts.append(Fact("Coherence (mean NPMI)", f"{mean:.3f}", basis))
     page.data["basis"] = basis
@@ -166,11 +174,14 @@ def page_of(model: TopicModel, data: Any, request: Request) -> Page:
             charts.extend(choice.charts(record.topic_choice, topics.n_fitted))
         labels = "Pass", "Objective"
         charts += curve("objective", "Fitting", _OBJECTIVE, labels, record.objective or [])
+    shares = topics.shares if inferred is None else overall_shares(inferred)
     if aside := sorted(topics.set_aside):
-        facts.append(Fact("Tokens set aside", f"{topics.shares[aside].sum():.1%}"))
+        facts.append(Fact("Tokens set aside", f"{shares[aside].sum():.1%}"))
     facts.append(Fact("Diversity", f"{topics.diversity():.2f}", Basis.TRAINING))
     health = list(map(asdict, fitted.findings(inferred, with_ids=request.text != "none")))
-    listed = _topics(topics, fitted.reliability)
+    listed = topic_entries(topics, fitted.reliability, range(n_topics))
+    for topic, place in zip(listed, rounded(_places(topics.topic_word)), strict=True):
+        topic["place"] = place
     shown: dict[str, Any] = {"topics": listed, "health": health, "columns": []}
     shown |= {"tokenizer": model.lexicon.tokenizer, "search": None, "basis": None, "effects": None}
     files = {"lookup": as_json(list(_lookup(topics, model.lexicon)))}

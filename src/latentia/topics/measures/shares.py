@@ -20,6 +20,11 @@ from latentia.views.results import Figures
 from latentia.views.tables import Block, Right, Table
 
 _MAX_SHOWN = 100  # groups, in a notebook
+#: Why a topic's share of some documents need not be the one that its model lists.
+WHY_NOT_THE_FITS = (
+    "The fit counts the tokens that it assigned. A share of documents comes from their weights, "
+    "which the prior pulls together, and they may be other documents."
+)
 
 
 def _means(members: Integers, n_groups: int, weights: Floats, lengths: Floats) -> Floats:
@@ -111,6 +116,14 @@ class Shares:
         share, low, high = (each[group, topic] for each in (self.shares, self.lower, self.upper))
         interval = "" if np.isnan(low) else f" ({100 * low:.{places}f}-{100 * high:.{places}f})"
         return "" if np.isnan(share) else f"{share:.{places}%}{interval}"
+
+
+def overall_shares(inferred: DocumentTopics) -> Floats:
+    """Return each topic's share of all the tokens, which any groups' shares average to."""
+    lengths = inferred.documents.lengths
+    if not lengths.any():
+        return inferred.topics.shares
+    return np.asarray(lengths @ inferred.weights / lengths.sum())
 
 
 def shares_by(inferred: DocumentTopics, grouping: Grouping) -> Shares:

@@ -21,13 +21,15 @@ from latentia.views.tables import Block, Right, Table
 _FIRST_CANDIDATES = 1000  # of a topic's likeliest words, whose FREX rules most others out
 
 
-def _best(scores: Floats, n_best: int) -> Integers:
+def highest(scores: Floats, n_best: int) -> Integers:
     """Return the places of the highest scores in order, the earlier first among equals."""
     best = np.flatnonzero(scores >= np.partition(scores, -n_best)[-n_best])
     return best[np.argsort(-scores[best], kind="stable")[:n_best]]
 
 
-def _frex(phi: Floats, exclusivity: Floats, n_words: int, weight: float) -> tuple[Integers, Floats]:
+def frex_of(
+    phi: Floats, exclusivity: Floats, n_words: int, weight: float
+) -> tuple[Integers, Floats]:
     """Return one topic's best columns by FREX, and their scores."""
     by_probability = np.sort(phi)
     by_exclusivity = np.sort(exclusivity)
@@ -37,7 +39,7 @@ def _frex(phi: Floats, exclusivity: Floats, n_words: int, weight: float) -> tupl
         frequent = np.searchsorted(by_probability, phi[columns], "right")
         exclusive = np.searchsorted(by_exclusivity, exclusivity[columns], "right")
         scores = 1 / (weight / exclusive + (1 - weight) / frequent) / len(phi)
-        best = _best(scores, n_words)
+        best = highest(scores, n_words)
         return columns[best], scores[best]
 
     # Even the most exclusive word needs this rank by probability, to reach the last score so far.
@@ -102,7 +104,7 @@ class Topics:
         scores = []
         for phi in self.topic_word:
             score = np.log(np.maximum(phi, 1e-300)) - overall
-            columns.append(_best(score, n_words))
+            columns.append(highest(score, n_words))
             scores.append(score[columns[-1]])
         return np.array(columns), np.array(scores)
 
@@ -111,7 +113,7 @@ class Topics:
         n_words = min(check_int("n_words", n_words), self.topic_word.shape[1])
         weight = check_float("exclusivity", weight, 0, 1)
         totals = np.maximum(self.topic_word.sum(axis=0), 1e-300)
-        pairs = [_frex(phi, phi / totals, n_words, weight) for phi in self.topic_word]
+        pairs = [frex_of(phi, phi / totals, n_words, weight) for phi in self.topic_word]
         return np.array([columns for columns, _ in pairs]), np.array([row for _, row in pairs])
 
     def spelled(self, columns: Integers) -> list[list[str]]:
