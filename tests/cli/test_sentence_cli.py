@@ -74,7 +74,7 @@ def test_what_an_lstm_cannot_do_is_explained(run, saved, text):
     assert "(exact)" in run("score", model, text).out
     assert "no latent" in run("infer", model, text, "-o", text.with_name("z.csv"), status=2).err
     assert "only a vae" in run("sample", model, "--between", "a", "b", status=2).err
-    assert "for sentence VAEs" in run("audit", model, text, status=2).err
+    assert "is refuted" in run("audit", model, text, "--claimed", "1.01").out
     assert "no encoder" in run("score", model, text, "--refine-steps", 1, status=2).err
 
 

@@ -2,7 +2,9 @@
 
 import math
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import TypeAlias
 
@@ -11,6 +13,8 @@ import numpy as np
 from latentia.core.errors import LatentiaError
 
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+_variation: ContextVar[np.random.Generator | None] = ContextVar("variation", default=None)
 
 
 def check_int(name: str, value: object, minimum: int = 1, maximum: float = math.inf) -> int:
@@ -60,7 +64,18 @@ def check_random_state(random_state: Seed) -> np.random.Generator:
         return np.random.default_rng(random_state.randint(2**31, size=4))
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
-    return np.random.default_rng(check_int("random_state", random_state, minimum=0))
+    seed = check_int("random_state", random_state, minimum=0)
+    return np.random.default_rng([seed, draw_seed(rng)] if (rng := _variation.get()) else seed)
+
+
+@contextmanager
+def varied_seeds(rng: np.random.Generator) -> Iterator[None]:
+    """Have a fixed seed give a new stream at each use, so that what is sampled shows as random."""
+    token = _variation.set(rng)
+    try:
+        yield
+    finally:
+        _variation.reset(token)
 
 
 def draw_seed(rng: np.random.Generator) -> int:

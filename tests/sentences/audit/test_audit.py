@@ -13,10 +13,8 @@ from torch import nn
 from torch.distributions import Independent, Laplace, MultivariateNormal, Normal, StudentT
 
 import latentia
-from latentia import LatentiaError, Unigram
-from latentia.sentences.audit.verdict import proven_excess
+from latentia import PLSA, LatentiaError
 from latentia.sentences.bounds.monte_carlo import LogMeanExp, Mean
-from latentia.sentences.data import Sentences
 from latentia.sentences.known_case import TwoWords, by_quadrature
 
 audit = partial(latentia.audit, tolerance=None)  # brackets have tests of their own
@@ -120,12 +118,12 @@ def test_a_lower_bound_beneath_the_claim_does_not_refute_it():
 
 
 def test_sentences_that_start_one_another_prove_nothing():
-    values, variances = np.log([0.9, 0.8]), np.zeros(2)
-    assert proven_excess(Sentences.of_numbers([[1], [1, 2]], 3), values, variances) is None
-    assert proven_excess(Sentences.of_numbers([[1], [2]], 3), values, variances + 1) is None
-    assert proven_excess(Sentences.of_numbers([[1], [2]], 3), values, variances) == pytest.approx(
-        1.7
-    )
+    def total(*texts):
+        table = dict(zip(texts, np.log([0.9, 0.8]), strict=True))
+        return audit(Sound(), texts, claimed=table.__getitem__, n_samples=2).claim.log_mass
+
+    assert total((1,), (1, 2)) < 0
+    assert total((1,), (2,)) == pytest.approx(math.log(1.7))
 
 
 def test_a_kl_with_no_closed_form_is_sampled():
@@ -275,8 +273,8 @@ def test_calls_stay_small_at_any_number_of_samples():
 @pytest.mark.parametrize(
     ("model", "sentences", "message"),
     [
-        (nn.Linear(1, 1), SENTENCES, "has no vocabulary_size, prior"),
-        (Unigram().fit(["word"]), ["word"], "for sentence VAEs"),
+        (nn.Linear(1, 1), SENTENCES, "of no kind that Latentia supports"),
+        (PLSA(1).fit(["word"]), ["word word"], "gives a new document no probability"),
         (Sound(), [], "no sentences"),
         (Sound(), [[1], []], "Sentence 1 must be a list"),
         (Sound(), ["some text"], "token ids"),

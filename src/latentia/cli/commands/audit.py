@@ -19,11 +19,28 @@ _KNOWN_DRAWS, _KNOWN_SAMPLES = 5, 200_000  # enough samples to agree with the qu
 @options.grouped("triple", "vocabulary")
 def audit(
     file: Annotated[
-        str, Argument(metavar="FILE", help="A vae's file, or module:factory for your own model.")
+        str, Argument(metavar="FILE", help="A model file, module:factory for your own, or hf:NAME.")
     ],
     input: Annotated[
         Path, Argument(metavar="INPUT", help="Sentences; for your own model, their token ids.")
     ],
+    claimed: Annotated[
+        str | None,
+        Option(
+            metavar="CLAIM",
+            help="A perplexity; a figure, such as pseudo_likelihood; or module:function, which "
+            "gives a text's log figure.",
+        ),
+    ] = None,
+    claimed_error: Annotated[
+        float | None,
+        Option(min=0, help="The claim's standard error.", show_default="one draw's"),
+    ] = None,
+    claimed_tokens: Annotated[
+        int | None,
+        Option(min=1, help="What the claim was divided by.", show_default="the model's tokens"),
+    ] = None,
+    method: Annotated[str, Option(help="A masked model's sampler, to audit that.")] = "auto",
     draws: Annotated[
         int | None,
         Option(
@@ -39,7 +56,7 @@ def audit(
     batch_size: Annotated[int | None, Option(min=1, help="The most rows in one call.")] = None,
     tolerance: Annotated[float, Option(help="The width of bracket to aim for.")] = 0.01,
     max_seconds: Annotated[float | None, Option(help="A time limit for the brackets.")] = None,
-    brackets: Annotated[bool, Option(help="Bound both likelihoods from above too.")] = True,
+    brackets: Annotated[bool, Option(help="Bound the likelihood from above too.")] = True,
     *,
     layout: options.Reading,
     device: options.Device = None,
@@ -47,13 +64,13 @@ def audit(
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
-    """Bound a sentence VAE's likelihood, judge any single-KL figure, and look for faults."""
-    require_torch()
+    """Bracket a model's likelihood, look for faults, and judge a claimed perplexity."""
     from latentia.core.estimator import Estimator
-    from latentia.sentences.audit.auditing import check_auditable
+    from latentia.evaluation.subjects import scorable
 
-    given = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
-    model = check_auditable(given)
+    model = own_model.build(file) if own_model.is_factory(file) else latentia.load(file)
+    scorable(model)  # a model that has no likelihood is refused before its input is read
+    claim = own_model.function(claimed) if claimed and own_model.is_factory(claimed) else claimed
     if isinstance(model, Estimator):
         sentences = families.of(model, Path(file)).read(input, layout)
     else:
@@ -63,7 +80,8 @@ def audit(
     how: dict[str, Any] = {"n_samples": samples, "random_state": seed, "device": device}
     how |= {"n_draws": draws, "batch_size": batch_size, "max_sentences": max_sentences}
     how |= {"tolerance": tolerance if brackets else None, "max_seconds": max_seconds}
-    result = latentia.audit(model, sentences, n_jobs=threads, **how)
+    how |= {"claimed": claim, "claimed_error": claimed_error, "claimed_tokens": claimed_tokens}
+    result = latentia.audit(model, sentences, method=method, n_jobs=threads, **how)
     terminal.present(Summary(result.to_dict(), result.to_blocks()), json)
 
 

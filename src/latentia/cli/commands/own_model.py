@@ -3,6 +3,7 @@
 import importlib
 import runpy
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,16 @@ def is_factory(name: str) -> bool:
 
 
 def build(name: str) -> object:
-    """Import the module, or run the .py file, and call its factory with no arguments."""
+    """Load a model from the hub, or call its factory with no arguments."""
+    if not name.startswith(_HUB):
+        return function(name)()
     recording.refuse_code(name)
-    if name.startswith(_HUB):
-        return latentia.from_hugging_face(name.removeprefix(_HUB))
+    return latentia.from_hugging_face(name.removeprefix(_HUB))
+
+
+def function(name: str) -> Callable[..., object]:
+    """Import the module, or run the .py file, and return the function that is named."""
+    recording.refuse_code(name)
     place, _, factory = name.rpartition(":")
     if place.endswith(".py"):
         if not Path(place).is_file():
@@ -43,21 +50,23 @@ def build(name: str) -> object:
     else:
         raise LatentiaError(f"{name}: is no file, nor of the form module:factory. Check it.")
     if not callable(names.get(factory)):
-        raise LatentiaError(
-            f"{place} has no function {factory!r}. Name one that returns the model."
-        )
-    return names[factory]()
+        raise LatentiaError(f"{place} has no function {factory!r}. Check its name.")
+    found: Callable[..., object] = names[factory]
+    return found
+
+
+def reads_text(model: object) -> bool:
+    """Return whether a model can turn text into its own ids."""
+    return hasattr(model, "encode_text") or (hasattr(model, "encode") and hasattr(model, "logits"))
 
 
 def read_sentences(model: object, path: Path, layout: Layout) -> list[Any]:
-    """Read token ids, or else text if the model has ``encode_text`` to turn it into ids."""
+    """Read token ids, or else text if the model can turn that into ids."""
     from latentia.text.loading import read_source
     from latentia.text.reading.source import Source
 
     corpus = read_source(Source(path, layout), tokenizer="whitespace").in_memory()
-    if hasattr(model, "encode_text") and corpus.texts is not None:
-        return list(map(model.encode_text, corpus.texts))
-    if hasattr(model, "encode") and hasattr(model, "logits") and corpus.texts is not None:
+    if reads_text(model) and corpus.texts is not None:
         return list(corpus.texts)
     sentences = []
     for name, tokens in zip(corpus.ids, corpus, strict=True):

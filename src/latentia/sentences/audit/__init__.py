@@ -1,1 +1,1 @@
-"""Measure any sentence VAE's figures, and say what they are worth."""
+"""Measure a model's figures, probe it for faults, and judge what is claimed of it."""

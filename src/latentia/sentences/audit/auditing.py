@@ -1,63 +1,125 @@
-"""Tell a sentence VAE's valid figures from its invalid one, and find its faults."""
+"""Bracket a model's likelihood, probe it for faults, and judge a claim about it."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from latentia.core.brackets.interface import Budget
-from latentia.core.brackets.result import Bracket
-from latentia.core.errors import LatentiaError, warn
+from latentia.core.errors import LatentiaError, option
+from latentia.core.estimate import Estimate
 from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.validation import Seed, check_int
+from latentia.core.interface import ScoringOptions, require
+from latentia.core.validation import Seed, check_float, check_int, check_random_state
+from latentia.sentences.audit.claims import as_number, claim_of
+from latentia.sentences.audit.examinees import Examinee, OfCounts, OfSentences
+from latentia.sentences.audit.judging import Trial
+from latentia.sentences.audit.latent import AVERAGED, SINGLE_KL, OfLatents
 from latentia.sentences.audit.result import Audit
-from latentia.sentences.data import Sentences, ordered_corpus
+from latentia.sentences.audit.texts import TextSpace
+from latentia.sentences.data import Sentences, documents_of, ordered_corpus
 from latentia.sentences.extra import require_torch
-from latentia.sentences.nn.architecture import MAX_DRAWS
-from latentia.sentences.probes.findings import Probe
+from latentia.sentences.kinds import adapted
+from latentia.sentences.model import SentenceModel
+from latentia.sentences.own.interface import OwnModel
+from latentia.sentences.own.latent import Latent
+from latentia.sentences.probes.findings import Fault
 from latentia.sentences.vae import SentenceVAE
+from latentia.text.lexicon import as_input
+from latentia.text.model import LanguageModel
 
-if TYPE_CHECKING:
-    from latentia.sentences.bounds.target import Target
-    from latentia.sentences.nn.network import LatentDecoder
-
-_PROTOCOL = ("vocabulary_size", "prior", "posterior", "states", "log_prob")
-_DEFAULT_DRAWS = 5  # of the averaged figures, for a model that is not known to average
-_MAX_LOGITS, _MAX_TOKENS = 1 << 25, 4096  # in a call to a model that may have a flat softmax
-_BRACKETED = {"ordinary": "importance", "averaged": "averaged_importance"}
-#: A bracket may take so many times the figures' samples, or decode so many tokens.
-_BRACKET_SAMPLES, _BRACKET_TOKENS = 16, 1 << 20
-_FAULTY = "the model has faults"
-_NOT_AVERAGED = "the model is not known to average its states, and n_draws was not given"
+_NOT_FINITE = Fault("The model gives NaN or infinite log probabilities.")
+_FAULTY, _UNASKED = "the model has faults", "no bracket was asked for"
+_RIVALS_TOLERANCE = 0.01  # for their brackets, where the audit takes none of its own
 
 
-def check_auditable(model: object) -> Estimator | LatentDecoder:
-    """Return a model that is a fitted SentenceVAE or meets the protocol, and refuse any other."""
+def _adapter_of(
+    model: SentenceModel, n_draws: int | None, batch_size: int | None, device: Any
+) -> OwnModel[Any]:
+    """Put one of Latentia's networks behind the interface of a user's."""
+    require_torch()
+    from latentia.sentences.audit.recurrent import Recurrent
+    from latentia.sentences.nn import external
+
+    network: Any = external.on_device(model.network_, device or model.device or "auto")[0]
     if isinstance(model, SentenceVAE):
+        own = model._n_latents  # noqa: SLF001
+        return adapted(network, own if n_draws is None else n_draws, batch_size)
+    _refuse_draws(model, n_draws)
+    return Recurrent(network)
+
+
+def _refuse_draws(model: object, n_draws: int | None) -> None:
+    if n_draws is not None:
+        raise LatentiaError(f"{type(model).__name__} averages no states. Leave n_draws out.")
+
+
+def _spelling(model: object) -> Callable[[list[int]], str] | None:
+    """Return the way from ids to a text, if the model has one."""
+    words = getattr(model, "vocabulary_", None) or getattr(model, "vocabulary", None)
+    if callable(decode := getattr(model, "decode", None)):
+        return lambda ids: str(decode(ids))
+    if isinstance(words, list | tuple):
+        return lambda ids: " ".join(str(words[each]) for each in ids)
+    return None
+
+
+def _examinee(
+    model: object,
+    data: Any,
+    limit: int | None,
+    method: str,
+    n_draws: int | None,
+    batch_size: int | None,
+    options: ScoringOptions,
+) -> Examinee[Any]:
+    """Return a model of any kind with its first documents, up to a ``limit``."""
+    read: Callable[[Any], Sentences]
+    if isinstance(model, SentenceModel):
         check_fitted(model)
+        adapter, read = _adapter_of(model, n_draws, batch_size, options.device), model.numbered
+        documents = list(ordered_corpus(data, model.lexicon.tokenizer).texts or ())[:limit]
+        options = replace(options, device=None)
     elif isinstance(model, Estimator):
-        raise LatentiaError(
-            f"An audit is for sentence VAEs, and this is {type(model).__name__}. Score it instead."
-        )
+        check_fitted(model)
+        ours = require(model, LanguageModel)
+        _refuse_draws(model, n_draws)
+        _check_method(method, ())
+        data = data if limit is None else as_input(data, ours.lexicon)[:limit]
+        return OfCounts(ours, data, method, options)
     else:
-        _check_protocol(model, "audited", "a SentenceVAE")
-    return cast("Estimator | LatentDecoder", model)
+        adapter = adapted(model, n_draws, batch_size)
+        is_endless = limit is not None and hasattr(data, "__next__")
+        documents = documents_of(islice(data, limit) if is_endless else data)[:limit]
+        read = adapter.read
+    _check_method(method, adapter.variants)
+    space = TextSpace(adapter, method, options, documents, read(documents), read, _spelling(model))
+    if isinstance(adapter, Latent):
+        averages = n_draws is not None or adapter.n_draws > 1
+        return OfLatents(adapter, documents, method, options, space, averages)
+    return OfSentences(adapter, documents, method, options, space)
 
 
-def _check_protocol(model: object, verb: str, other: str) -> None:
-    if missing := [name for name in _PROTOCOL if not hasattr(model, name)]:
+def _check_method(method: str, variants: tuple[str, ...]) -> None:
+    if method not in ("auto", *variants):
+        choices = f"Choose from {', '.join(variants)}" if variants else "This model has none"
         raise LatentiaError(
-            f"{type(model).__name__} cannot be {verb}: it has no {', '.join(missing)}. "
-            f"Give {other}, or an object with {', '.join(_PROTOCOL)}."
+            f"An audit's method names a masked model's sampler, not {method!r}. {choices}. To "
+            f"judge a figure, give {option('claimed', method)}."
         )
 
 
 def audit(
-    model: Estimator | LatentDecoder,
+    model: object,
     sentences: Any,
     *,
+    claimed: float | str | Estimate | Callable[[Any], Any] | None = None,
+    claimed_error: float | None = None,
+    claimed_tokens: int | None = None,
+    method: str = "auto",
     n_draws: int | None = None,
     n_samples: int = 50,
     random_state: Seed = 0,
@@ -68,20 +130,37 @@ def audit(
     tolerance: float | None = 0.01,
     max_seconds: float | None = None,
 ) -> Audit:
-    """Measure the five figures of a sentence VAE, bracket its likelihood, and probe it for faults.
+    """Bracket a model's likelihood, probe it for faults, and judge any claim about it.
 
-    The model's weights, buffers, device and training mode are left as they were.
+    A true claim is refuted at most 1% of the time. The model's weights, buffers, device and
+    training mode are left as they were.
 
     Parameters
     ----------
-    model : SentenceVAE, or any object with these members
+    model : a fitted Latentia model that has a likelihood, or one of your own
+        A masked model has ``vocabulary_size`` and ``masked_logits(tokens, hidden)``. An
+        autoregressive one is as for :func:`compare`. A latent-variable model has
         ``vocabulary_size``; ``prior()``, a torch Distribution with event shape [Z];
         ``posterior(tokens)``, one with batch shape [B] for tokens [B, T]; ``states(tokens, z)``,
         [B, T, H], where step t sees ``tokens[:, :t]`` only; and ``log_prob(states, tokens)``,
         [B, T], which acts on each step alone. A batch has one length, so there is no padding.
         A model that is meant to be told that length has ``length_given = True``.
     sentences
-        Text for a SentenceVAE. Otherwise lists of token ids, with any end mark and no start mark.
+        Text for a model that reads it. Otherwise lists of token ids, with any end mark and no
+        start mark.
+    claimed : float, str, function or Estimate, optional
+        A perplexity on these texts, which is trusted to the digits that it is written with. Or a
+        function from one text, in the form of those given, to its natural-log figure; it is also
+        called on drawn texts, to test whether its probabilities can sum to one. Or the name of one
+        of the model's figures, such as "best_order" or "pseudo_likelihood".
+    claimed_error : float, optional
+        The standard error of a claimed perplexity; 0 if nothing was sampled. By default it may be
+        as noisy as one draw of the latent for each text.
+    claimed_tokens : int, optional
+        What a claimed perplexity was divided by, such as the number of words. By default the
+        model's own tokens, with any end marks.
+    method : str
+        For a masked model: a sampler, to audit in place of the uniformly random order.
     n_draws : int, optional
         L, the latents whose states are averaged. The averaged model is bracketed, and the single-KL
         figure judged, only if this is given or a SentenceVAE has its own. Otherwise the averaged
@@ -100,7 +179,7 @@ def audit(
     tolerance : float or None
         The width of bracket to aim for, with up to 16 times ``n_samples``. None takes no brackets.
     max_seconds : float, optional
-        A time limit for the two brackets together.
+        A time limit for the brackets together, and another for the test of total mass.
 
     Returns
     -------
@@ -112,118 +191,49 @@ def audit(
     >>> result = audit(TwoWords(), [[0], [1]], n_draws=5, n_samples=2000)
     >>> result.figures["averaged_single_kl"].kind, result.refuted, result.faults
     ('not_a_bound', True, [])
+    >>> audit(TwoWords(), [[0], [1]], claimed=2.5).outcome
+    'upheld'
+    >>> audit(TwoWords(), [[0], [1]], claimed=lambda text: -0.5).outcome
+    'refuted'
     """
-    require_torch()
-    from latentia.sentences.audit.verdict import overclaim, verdict
-    from latentia.sentences.bounds import estimators
-    from latentia.sentences.probes import faults
-
-    check_auditable(model)
-    target = _target_of(model, sentences, max_sentences, n_draws, device, batch_size)
-    averages = n_draws is not None or target.n_latents > 1
-    n_samples = check_int("n_samples", n_samples)
-    budget = None if tolerance is None else Budget.checked(tolerance, max_seconds, None)
-    brackets: dict[str, Bracket] = {}
-    with faults.probed(target, random_state, n_jobs) as (findings, _):
-        drawn = target if averages else replace(target, n_latents=_DEFAULT_DRAWS)
-        measured = estimators.measure(drawn, estimators.ORDINARY + estimators.AVERAGED, n_samples)
-        figures = {name: each.estimate for name, each in measured.items()}
-        if not all(math.isfinite(each.total) for each in figures.values()):
-            findings.add(faults.NOT_FINITE)
-        if any(fault.spoils for fault in findings.faults):
-            figures = {name: replace(each, kind="not_a_bound") for name, each in figures.items()}
-            for side, name in _BRACKETED.items():
-                brackets[side] = Bracket(figures[name], None, figures[name], _FAULTY)
-        elif budget:
-            brackets = _brackets(target, n_samples, budget)
-            if not averages:
-                lower = figures[_BRACKETED["averaged"]]
-                brackets["averaged"] = Bracket(lower, None, lower, _NOT_AVERAGED)
-    claim = measured["averaged_single_kl"] if target.n_latents > 1 else None
-    refuted, words = verdict(figures, claim, brackets, target.sentences)
-    return Audit(
-        figures=figures,
-        faults=[fault.sentence for fault in findings.faults],
-        jensen_gap=figures["averaged_single_kl"].total - figures["elbo"].total,
-        verdict=words,
-        brackets=brackets,
-        refuted=refuted,
-        overclaim=overclaim(claim, brackets) if claim else None,
-        judged=claim is not None,
-        skipped={str(probe): reason for probe, reason in findings.skipped.items()},
+    limit = None if max_sentences is None else check_int("max_sentences", max_sentences)
+    error = None if claimed_error is None else check_float("claimed_error", claimed_error)
+    count = None if claimed_tokens is None else check_int("claimed_tokens", claimed_tokens)
+    if claimed is None and (error, count) != (None, None):
+        raise LatentiaError(f"There is no claim to describe. Give {option('claimed')}.")
+    as_number(claimed)  # refuses a bad one before the work
+    budget = Budget.checked(
+        _RIVALS_TOLERANCE if tolerance is None else tolerance, max_seconds, None
     )
+    rng, n_samples = check_random_state(random_state), check_int("n_samples", n_samples)
+    options = ScoringOptions(rng, n_samples, n_jobs, device=device)
+    examinee = _examinee(model, sentences, limit, method, n_draws, batch_size, options)
 
+    findings = examinee.probe()
+    figures = examinee.figures()
+    if any(math.isnan(each.total) or each.total == math.inf for each in figures.values()):
+        findings.add(_NOT_FINITE)
+    event = next(iter(figures.values())).event
+    asked = examinee.default_claim if claimed is None else claimed
+    claim = None if asked is None else claim_of(examinee, asked, event, error, count)
+    if is_faulty := any(fault.spoils for fault in findings.faults):
+        figures = {name: replace(each, kind="not_a_bound") for name, each in figures.items()}
+    is_known = all(each.kind == "exact" for each in figures.values())
+    if is_faulty or is_known or tolerance is None:
+        brackets = examinee.unbracketed(figures, _FAULTY if is_faulty else _UNASKED)
+    else:
+        brackets = examinee.brackets(budget)
 
-def bracket_own(
-    model: object,
-    sentences: Any,
-    n_draws: int,
-    budget: Budget,
-    random_state: Seed,
-    device: Any,
-    n_jobs: int | None,
-) -> Bracket:
-    """Bracket a model that meets the protocol, if no probe finds a fault that spoils a bound."""
-    _check_protocol(model, "bracketed", "a Latentia model")
-    require_torch()
-    from latentia.sentences.probes import faults
-
-    target = _target_of(model, sentences, None, n_draws, device, None)
-    with faults.probed(target, random_state, n_jobs) as (findings, space):
-        # Proposals for a real latent take only their start from the encoder, not its density.
-        harmful = [each for each in findings.faults if not (each.is_encoders and space.is_real)]
-        if spoiling := [fault.sentence for fault in harmful if fault.spoils]:
-            raise LatentiaError(f"{type(model).__name__} has no valid bound. {' '.join(spoiling)}")
-        for fault in findings.faults:
-            warn(fault.sentence)
-        if reason := findings.skipped.get(Probe.PRIOR_MASS):
-            warn(f"The bounds hold if the prior integrates to one, which is unchecked: {reason}.")
-        both = _bracket(target, budget)
-    if math.isnan(both.lower.total):
-        raise LatentiaError(f"{type(model).__name__} gives NaN log probabilities. Audit it.")
-    return both
-
-
-def _target_of(
-    model: object,
-    data: Any,
-    limit: int | None,
-    n_draws: int | None,
-    device: Any,
-    batch_size: int | None,
-) -> Target:
-    """Return the network on its device, with the first sentences up to a ``limit``."""
-    from latentia.sentences.bounds.target import Target
-    from latentia.sentences.nn import external
-
-    limit = None if limit is None else check_int("max_sentences", limit)
-    batch_size = None if batch_size is None else check_int("batch_size", batch_size)
-    n_draws = None if n_draws is None else check_int("n_draws", n_draws, maximum=MAX_DRAWS)
-    if isinstance(model, SentenceVAE):
-        sentences = model.numbered(ordered_corpus(data, model.lexicon.tokenizer)[:limit])
-        network, place = external.on_device(model.network_, device or model.device or "auto")
-        return Target(network, sentences, n_draws or model._n_latents, place, batch_size)  # noqa: SLF001
-    theirs: Any = model  # it was checked against the protocol
-    size = check_int("vocabulary_size", theirs.vocabulary_size)
-    sentences = Sentences.of_numbers(islice(data, limit), size)
-    sentences = replace(sentences, length_given=bool(getattr(model, "length_given", False)))
-    network, place = external.on_device(theirs, device)
-    max_tokens = max(1, min(_MAX_LOGITS // size, _MAX_TOKENS))
-    return Target(network, sentences, n_draws or 1, place, batch_size, max_tokens)
-
-
-def _bracket(target: Target, budget: Budget) -> Bracket:
-    from latentia.sentences.brackets.bracketing import bracket
-
-    return bracket(target, _BRACKETED["averaged" if target.n_latents > 1 else "ordinary"], budget)
-
-
-def _brackets(target: Target, n_samples: int, budget: Budget) -> dict[str, Bracket]:
-    """Bracket both models, in no more than a few times the work of the figures."""
-    models = [replace(target, n_latents=n) for n in sorted({1, target.n_latents})]
-    seconds = budget.max_seconds and budget.max_seconds / len(models)
-    brackets = []
-    for each in models:
-        samples = max(_BRACKET_SAMPLES * n_samples, _BRACKET_TOKENS // each.sample_cost)
-        brackets.append(_bracket(each, Budget(budget.tolerance, seconds, samples)))
-    return {"ordinary": brackets[0], "averaged": brackets[-1]}
+    averages = examinee.main == AVERAGED or asked == SINGLE_KL
+    held_against = {name: both for name, both in brackets.items() if averages or name != AVERAGED}
+    if is_faulty and claimed is None:
+        claim = None
+    judgement = claim and Trial(examinee, figures, held_against, budget).judge(claim)
+    return Audit.of(
+        figures,
+        brackets if is_faulty or is_known or tolerance is not None else {},
+        held_against,
+        findings,
+        examinee.probes,
+        judgement,
+    )
