@@ -77,24 +77,23 @@ def _filtered(model, text, n_particles, n_runs, guides):
     rows = np.arange(1)
     (block,) = blocks.of_table(Network(model), np.array([text]), rows, None)
     sizes, rng = np.full(n_runs, n_particles), np.random.default_rng(0)
-    return particles.run(block, guides[None], np.zeros(n_runs, int), sizes, rng)
+    return particles.run(block, guides[None], np.zeros(n_runs, int), sizes, rng)[0]
 
 
 @pytest.mark.parametrize("n_particles", [1, 3, 8])
 def test_the_filter_is_unbiased_under_any_guide(n_particles):
     model, text = zoo.Table(), [0, 2, 1, 1, 0, 2]
-    (exact,), (best,) = (logs(model, [text], method) for method in ("exact", "best_order"))
+    (exact,) = logs(model, [text], "exact")
     wrong = 0.3 * np.random.default_rng(1).normal(size=(6, 6))
     found = _filtered(model, text, n_particles, 6000, wrong)
-    ratios = np.exp(found.likelihood - exact)
+    ratios = np.exp(found - exact)
     assert abs(ratios.mean() - 1) < 3 * ratios.std() / len(ratios) ** 0.5 < 0.1
-    assert found.best_order.max() == pytest.approx(best)
 
 
 def test_the_filter_is_exact_with_room_for_every_set():
     model, text = zoo.Table(), [0, 2, 1, 1, 0]
     found = _filtered(model, text, 10, 2, np.zeros((5, 5)))
-    assert found.likelihood == pytest.approx(zoo.over_all_orders(model, text)[0])
+    assert found == pytest.approx(zoo.over_all_orders(model, text)[0])
 
 
 def test_the_guide_lowers_the_variance():
@@ -102,7 +101,7 @@ def test_the_guide_lowers_the_variance():
     (text,) = zoo.texts(model, [16])
     (block,) = blocks.of_table(Network(model), np.array([text]), np.arange(1), None)
     fitted = guide.fitted(block, 32, np.random.default_rng(0))
-    guided, plain = (_filtered(model, text, 8, 200, g).likelihood for g in (fitted, 0 * fitted))
+    guided, plain = (_filtered(model, text, 8, 200, g) for g in (fitted, 0 * fitted))
     assert guided.var() < plain.var() / 3
 
 
@@ -116,7 +115,7 @@ def test_sampled_figures_are_within_their_errors_of_the_exact_ones():
     searched = latentia.log_likelihood(model, texts, "best_order", n_samples=64)
     shortfall = logs(model, texts, "best_order") - searched.per_document
     assert searched.details["n_searched"] == 5
-    assert -1e-9 < shortfall.min() <= shortfall.max() < 0.5
+    assert -1e-9 < shortfall.min() <= shortfall.max() < 0.3
 
 
 def _misses(model, texts, n_seeds, **options):
@@ -157,7 +156,11 @@ def test_a_long_text_is_bracketed_between_its_elbo_and_its_best_order():
     texts = zoo.texts(model, [70])
     both = latentia.bracket(model, texts, 0.02)
     assert both.width <= 0.02
-    assert logs(model, texts, "elbo") < both.upper.total < logs(model, texts, "best_order")
+    assert (
+        logs(model, texts, "elbo")
+        < both.upper.total
+        < logs(model, texts, "best_order", n_samples=8)
+    )
     with pytest.raises(latentia.LatentiaError, match=r"Sentence 0 has 70 tokens.*2\^70"):
         logs(model, texts, "exact")
 

@@ -18,7 +18,7 @@ from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError, option
 from latentia.core.estimate import Estimate
 from latentia.sentences.data import Sentences
-from latentia.sentences.masked import blocks, samplers, subsets
+from latentia.sentences.masked import blocks, samplers, search, subsets
 from latentia.sentences.masked.blocks import Blocks
 from latentia.sentences.masked.network import Network
 from latentia.sentences.masked.runs import OrderRuns
@@ -28,7 +28,7 @@ _ELBO_ORDERS, _PARTICLES = 10, 64
 _N_RUNS = 4  # that the particles are shared among, to show their error
 _CHEAP_LOGITS = 1 << 27  # a few seconds of a small model, which an exact figure is worth
 _BLOCKS_AT_ONCE = 32  # between two steps of the progress bar
-_SHARPNESS = 2.0  # of the guide, in a search for the best order
+_ORDERS_A_TURN = 4  # of a search's budget, for each turn by which it may move a token
 
 
 def model_of(network: Network, method: str) -> str:
@@ -166,11 +166,13 @@ class Texts:
         sums, large = self._summed(self._largest_summed(n_orders, n_samples is None))
         logs, details = sums.best_order, {}
         if large:
-            runs = OrderRuns(large, self._rng, may_sum=False)
-            runs.adapt(np.full(len(runs.lengths), float(n_orders)))
-            best = runs.filtered(np.full(len(runs.lengths), n_orders), 1, _SHARPNESS).best_order
-            logs = logs + self._by_sentence(large, best[0])
-            details = {"n_samples": n_orders, "n_searched": len(runs.lengths)}
+            each = [group[part] for group in large for part in group.parts(1)]
+            reach, found = -(-n_orders // _ORDERS_A_TURN), np.zeros(len(each))
+            with progress.task("Searching", len(each)) as advance:
+                for number, block in enumerate(each):
+                    found[number] = search.best_order(block, reach, self._rng)
+                    advance(1)
+            logs, details = logs + self._by_sentence(large, found), {"n_searched": len(each)}
         return replace(self._exact(logs, "best_order"), kind="not_a_bound", details=details)
 
     def _tables(self) -> list[tuple[Integers, Integers]]:

@@ -17,7 +17,9 @@ from latentia.sentences.masked.blocks import Blocks
 from latentia.sentences.masked.network import Flags
 
 _REACH = 15  # places on each side with a B of their own, which is all of a block of 16
-_RIDGE = 0.25
+#: The penalty on a B for each place of distance, and the share of the fitted weights that is used.
+#: A guide that is too sure adds far more variance than one that is too weak.
+_RIDGE, _TRUST = 0.1, 0.85
 _FLOOR = -40.0  # nats, at which an impossible token enters the regression
 _UNIFORM = 0.02  # of each choice, so that no weight grows much where the fit is wrong
 
@@ -41,11 +43,11 @@ def _helps(revealed: Flags, logs: Floats) -> Floats:
 
 
 def fitted(block: Blocks, n_orders: int, rng: np.random.Generator) -> Floats:
-    """Return the log chance that i should come before j in one block, [size, size]."""
+    """Return the log weight of letting i come before j in one block, [size, size]."""
     ranks = rng.random((n_orders, 1, block.size)).argsort(axis=2)
     revealed = (ranks < np.arange(block.size)[:, None]).reshape(-1, block.size)
     helps = _helps(revealed, block.conditionals(np.zeros(len(revealed), np.int64), revealed))
-    return np.asarray(log_expit(helps.T - helps))
+    return np.asarray(_TRUST * log_expit(helps.T - helps))
 
 
 def next_places(guides: Floats, owners: Integers, revealed: Flags) -> Floats:

@@ -16,14 +16,6 @@ from latentia.sentences.masked.blocks import Blocks
 from latentia.sentences.masked.network import Flags
 
 
-class Filtered(NamedTuple):
-    """For each run: log p(x) as estimated, the effective orders, and the best that it met."""
-
-    likelihood: Floats
-    effective_size: Floats
-    best_order: Floats
-
-
 class _Sets(NamedTuple):
     """Particles, sorted by run. All else is a log, and sums over the orders that lead there."""
 
@@ -34,8 +26,6 @@ class _Sets(NamedTuple):
     weights: Floats
     masses: Floats
     squares: Floats
-    #: The largest p.
-    best: Floats
 
 
 def _distinct(*columns: Integers) -> tuple[Integers, Integers]:
@@ -62,9 +52,8 @@ def _merged(sets: _Sets) -> tuple[_Sets, Integers]:
     back = np.argsort(firsts)
     logs = sets.weights, sets.masses, sets.squares
     sums = [np.logaddexp.reduceat(each[order], starts)[back] for each in logs]
-    best = np.maximum.reduceat(sets.best[order], starts)[back]
     firsts = firsts[back]
-    return _Sets(sets.runs[firsts], sets.keys[firsts], sums[0], sums[1], sums[2], best), firsts
+    return _Sets(sets.runs[firsts], sets.keys[firsts], *sums), firsts
 
 
 def _chances(runs: Integers, masses: Floats, sizes: Integers) -> Floats:
@@ -89,11 +78,14 @@ def _drawn(runs: Integers, chances: Floats, n_runs: int, rng: np.random.Generato
 
 def run(
     blocks: Blocks, guides: Floats, owners: Integers, sizes: Integers, rng: np.random.Generator
-) -> Filtered:
-    """Make independent runs, each with its block (in rising order) and its number of particles."""
+) -> tuple[Floats, Floats]:
+    """Return the log estimate and the effective orders of each of some independent runs.
+
+    A run has its block, in rising order, and its number of particles.
+    """
     n_runs, size = len(owners), blocks.size
     marks = np.random.default_rng(0).integers(2**64, size=size, dtype=np.uint64)
-    sets = _Sets(np.arange(n_runs), np.zeros(n_runs, np.uint64), *np.zeros((4, n_runs)))
+    sets = _Sets(np.arange(n_runs), np.zeros(n_runs, np.uint64), *np.zeros((3, n_runs)))
     revealed = np.zeros((n_runs, size), bool)
     for n_hidden in range(size, 0, -1):
         parents, places = np.nonzero(~revealed)
@@ -106,7 +98,6 @@ def run(
             sets.weights[parents] + steps,
             sets.masses[parents] + guided,
             sets.squares[parents] + 2 * steps - guided,
-            sets.best[parents] + logs,
         )
         sets, firsts = _merged(successors)
         chances = _chances(sets.runs, np.exp(sets.masses), sizes)
@@ -119,4 +110,4 @@ def run(
         revealed[np.arange(len(revealed)), places[firsts[kept]]] = True
     with np.errstate(invalid="ignore"):  # no order may be possible
         evenness = np.exp(2 * sets.weights - sets.squares - sets.masses)
-    return Filtered(sets.weights, np.maximum(1, sizes * np.nan_to_num(evenness)), sets.best)
+    return sets.weights, np.maximum(1, sizes * np.nan_to_num(evenness))

@@ -58,10 +58,10 @@ class OrderRuns:
                     guides[each] = guide.fitted(block, pilots[start + each], self._rng)
                     advance(1)
 
-    def filtered(self, sizes: Integers, n_runs: int, sharpness: float = 1) -> particles.Filtered:
-        """Return runs × blocks of each figure. A sharper guide keeps nearer to its best order."""
-        found = np.stack([self.summed, np.full(len(sizes), _EXACT), np.full(len(sizes), np.nan)])
-        found = np.repeat(found[:, :, None], n_runs, axis=2)
+    def draw(self, sizes: Integers, n_runs: int) -> tuple[Floats, Floats]:
+        """Return runs × blocks log estimates, and the effective sample size of each."""
+        found = np.full((2, n_runs, len(sizes)), _EXACT)
+        found[0] = self.summed
         sampled = np.flatnonzero(np.isnan(self.summed))
         n_passes = int(sizes[sampled] @ self.lengths[sampled]) * n_runs
         with progress.task("Sampling orders", n_passes) as advance:
@@ -70,12 +70,8 @@ class OrderRuns:
                 for part in shards(sizes[start + numbers] * blocks.size, _SUCCESSORS_AT_ONCE):
                     some, owners = np.unique(numbers[part], return_inverse=True)
                     own_sizes = sizes[start + numbers[part]]
-                    found[:, start + numbers[part], turns[part]] = particles.run(
-                        blocks[some], sharpness * guides[some], owners, own_sizes, self._rng
+                    found[:, turns[part], start + numbers[part]] = particles.run(
+                        blocks[some], guides[some], owners, own_sizes, self._rng
                     )
                     advance(int(own_sizes.sum()) * blocks.size)
-        return particles.Filtered(*found.transpose(0, 2, 1))
-
-    def draw(self, sizes: Integers, n_runs: int) -> tuple[Floats, Floats]:
-        """Return runs × blocks log estimates, and the effective sample size of each."""
-        return self.filtered(sizes, n_runs)[:2]
+        return found[0], found[1]
