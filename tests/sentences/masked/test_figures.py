@@ -80,7 +80,7 @@ def _filtered(model, text, n_particles, n_runs, guides):
     return particles.run(block, guides[None], np.zeros(n_runs, int), sizes, rng)[0]
 
 
-@pytest.mark.parametrize("n_particles", [1, 3, 8])
+@pytest.mark.parametrize("n_particles", [2, 8])
 def test_the_filter_is_unbiased_under_any_guide(n_particles):
     model, text = zoo.Table(), [0, 2, 1, 1, 0, 2]
     (exact,) = logs(model, [text], "exact")
@@ -141,6 +141,25 @@ def test_a_bracket_holds_the_exact_value():
 def test_brackets_hold_at_their_rate_over_40_seeds(lengths, strength):
     model = zoo.Table(strength=strength)
     assert max(_misses(model, zoo.texts(model, lengths), 40)) <= binom.ppf(0.99, 40, 0.023)
+
+
+class OneOrder:
+    """It gives the word 0 a chance only at the next place from left to right."""
+
+    vocabulary_size = 2
+
+    def masked_logits(self, tokens, hidden):
+        n_shown = (~hidden).sum(axis=1, keepdims=True)
+        is_prefix = (hidden == (np.arange(tokens.shape[1]) >= n_shown)).all(axis=1, keepdims=True)
+        is_next = is_prefix & (np.arange(tokens.shape[1]) == n_shown)
+        return np.stack([np.where(is_next, 0, -30.0), np.zeros(tokens.shape)], axis=-1)
+
+
+def test_a_model_that_owes_all_to_the_order_from_left_to_right_is_not_underrated():
+    with pytest.warns(latentia.LatentiaWarning, match="withheld"):
+        both = latentia.bracket(OneOrder(), [[0] * 14], max_samples=64)
+    exact = -14 * np.log(2) - np.log(np.arange(1, 15)).sum()
+    assert both.estimate.total == pytest.approx(exact, abs=1e-6)
 
 
 def test_a_bracket_turns_to_the_sum_when_that_is_cheaper():

@@ -4,6 +4,9 @@ It is the programme of ``subsets.py``, with at most N sets kept at each step. On
 a set's successors, and equal successors merge, so an order that is found counts with all those that
 join it. N of them are then drawn without replacement, and each one's f is divided by its chance of
 being drawn (Horvitz–Thompson). So the result is unbiased, and exact if no step has over N sets.
+
+The sets of the order from left to right are always kept besides. A model that was trained mostly on
+that order may owe most of its probability to it, and no sample would find one order in T!.
 """
 
 from typing import NamedTuple
@@ -56,9 +59,9 @@ def _merged(sets: _Sets) -> tuple[_Sets, Integers]:
     return _Sets(sets.runs[firsts], sets.keys[firsts], *sums), firsts
 
 
-def _chances(runs: Integers, masses: Floats, sizes: Integers) -> Floats:
+def _chances(runs: Integers, masses: Floats, sizes: Integers, sure: Flags) -> Floats:
     """Return min(1, c · mass), with the c for each run at which they add up to its size."""
-    sure = (np.bincount(runs, minlength=len(sizes)) <= sizes)[runs]
+    sure = sure | (np.bincount(runs, minlength=len(sizes)) <= sizes)[runs]
     while True:
         places = sizes - np.bincount(runs, sure, len(sizes))
         rest = np.bincount(runs, masses * ~sure, len(sizes))
@@ -100,7 +103,8 @@ def run(
             sets.squares[parents] + 2 * steps - guided,
         )
         sets, firsts = _merged(successors)
-        chances = _chances(sets.runs, np.exp(sets.masses), sizes)
+        is_prefix = sets.keys == marks[: size - n_hidden + 1].sum()
+        chances = _chances(sets.runs, np.exp(sets.masses), sizes + 1, is_prefix)
         kept = _drawn(sets.runs, chances, n_runs, rng)
         sets, gains = _Sets(*(each[kept] for each in sets)), -np.log(chances[kept])
         sets = sets._replace(
@@ -110,4 +114,4 @@ def run(
         revealed[np.arange(len(revealed)), places[firsts[kept]]] = True
     with np.errstate(invalid="ignore"):  # no order may be possible
         evenness = np.exp(2 * sets.weights - sets.squares - sets.masses)
-    return sets.weights, np.maximum(1, sizes * np.nan_to_num(evenness))
+    return sets.weights, sizes * np.nan_to_num(evenness)

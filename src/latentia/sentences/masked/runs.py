@@ -31,6 +31,7 @@ class OrderRuns:
         self.max_samples = max(_MOST_ORDERS, _MOST_PASSES // int(self.lengths.sum()))
         self._guides = [np.zeros((len(each), each.size, each.size), np.float32) for each in groups]
         self._pilots = np.zeros(len(self.lengths), np.int64)
+        self._most_runs = 1
         #: The log probability of each block that came to be summed, and NaN for the others.
         self.summed = np.full(len(self.lengths), np.nan)
 
@@ -74,4 +75,6 @@ class OrderRuns:
                         blocks[some], guides[some], owners, own_sizes, self._rng
                     )
                     advance(int(own_sizes.sum()) * blocks.size)
-        return found[0], found[1]
+        # Runs that all rest on the one order that is always kept agree, but count as one together.
+        self._most_runs = max(self._most_runs, n_runs)
+        return found[0], found[1].clip(min=1 / self._most_runs)
