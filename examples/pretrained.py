@@ -1,54 +1,23 @@
 """Rank distilgpt2 beside an LSTM, a VAE and LDA, on the probability of the same texts.
 
-It needs ``pip install transformers``, and downloads the model on first use. The files have a
+It needs the extra ``pretrained``, and downloads the model on first use. The files have a
 sentence on each line:
 
     python examples/pretrained.py train.txt valid.txt test.txt
 
 The command line takes the same model beside any that you have fitted:
 
-    latentia compare lstm.model examples/pretrained.py:distilgpt2 --on test.txt
+    latentia compare lstm.model hf:distilbert/distilgpt2 --on test.txt
 """
 
 import argparse
 
-import torch
-
 import latentia
-
-
-class Pretrained:
-    """A causal language model of ``transformers``, with the four members that ``compare`` needs.
-
-    A text ends with a line end, which such a model has seen after sentences far more often than
-    its own end-of-text mark.
-    """
-
-    def __init__(self, network, tokenizer):
-        self.network, self.tokenizer = network.eval(), tokenizer
-        (self.end_id,) = self.encode("\n")
-
-    def encode(self, text):
-        """Return a text's ids. One that spells a mark stays plain text."""
-        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
-
-    def decode(self, ids):
-        """Return the text, to the letter."""
-        return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
-
-    @torch.no_grad()
-    def logits(self, ids):
-        """Return the prediction after the start mark, and after each token."""
-        return self.network(torch.tensor([[self.tokenizer.bos_token_id, *ids]])).logits[0]
 
 
 def distilgpt2():
     """Load the model from the Hugging Face hub, or from its cache."""
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    name = "distilbert/distilgpt2"
-    network = AutoModelForCausalLM.from_pretrained(name).float()
-    return Pretrained(network, AutoTokenizer.from_pretrained(name))
+    return latentia.from_hugging_face("distilbert/distilgpt2")
 
 
 def main(arguments=None):

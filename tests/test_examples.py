@@ -1,7 +1,6 @@
 """The examples of a neural topic model and of a pretrained one, on tiny stand-ins."""
 
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,35 +38,31 @@ def test_the_topic_example_prints_the_corpus_figure_and_the_averages(write, text
     assert 1 < geometric <= plain
 
 
-class Tokenizer:
-    """Bytes, behind the methods of a tokenizer of transformers."""
-
-    bos_token_id = 256
-
-    def encode(self, text, add_special_tokens, split_special_tokens):
-        return list(text.encode())
-
-    def decode(self, ids, clean_up_tokenization_spaces):
-        return bytes(ids).decode()
-
-
 class Transformer(torch.nn.Module):
+    """An autoregressive model of bytes."""
+
+    end_id = ord("\n")
+
     def __init__(self):
         super().__init__()
         self.embedding, self.head = torch.nn.Embedding(257, 8), torch.nn.Linear(8, 257)
         self.layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
 
-    def forward(self, ids):
-        mask = torch.nn.Transformer.generate_square_subsequent_mask(ids.shape[1])
-        return SimpleNamespace(logits=self.head(self.layer(self.embedding(ids), mask)))
+    def encode(self, text):
+        return list(text.encode())
+
+    def decode(self, ids):
+        return bytes(ids).decode()
+
+    def logits(self, ids):
+        mask = torch.nn.Transformer.generate_square_subsequent_mask(len(ids) + 1)
+        return self.head(self.layer(self.embedding(torch.tensor([[256, *ids]])), mask))[0]
 
 
 def test_a_transformer_is_ranked_beside_three_families(write, sentences, monkeypatch):
     torch.manual_seed(0)
-    network = Transformer()
-    monkeypatch.setattr(
-        pretrained, "distilgpt2", lambda: pretrained.Pretrained(network, Tokenizer())
-    )
+    network = Transformer().eval()
+    monkeypatch.setattr(latentia, "from_hugging_face", lambda name: network)
     parts = {
         "train": sentences[20:],
         "valid": sentences[:20],
@@ -80,7 +75,7 @@ def test_a_transformer_is_ranked_beside_three_families(write, sentences, monkeyp
     rows = {row.name: row.estimate for row in table}
     assert set(rows) == {"distilgpt2", "LSTM", "VAE", "LDA", "unigram baseline"}
     assert len({each.event for each in rows.values()}) == 1
-    ids = torch.tensor([[256, *"Naïve cat\n".encode()]])
-    steps = network(ids[:, :-1]).logits.log_softmax(2).gather(2, ids[:, 1:, None])
+    ids = list("Naïve cat\n".encode())
+    steps = network.logits(ids[:-1]).log_softmax(1)[range(len(ids)), ids]
     assert rows["distilgpt2"].per_document[0] == pytest.approx(steps.sum().item(), rel=1e-5)
     assert table.event.n_bytes == len("\n".join(parts["test"]).encode()) + 1
