@@ -1,4 +1,5 @@
 import gc
+import os
 import signal
 import socket
 
@@ -37,6 +38,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "consensus: n_init='auto' takes as many runs as for users")
+    gc.set_threshold(100_000)  # as commands do; at the default it takes an eighth of the time
 
 
 @pytest.hookimpl(wrapper=True)
@@ -52,6 +54,14 @@ def pytest_runtest_protocol(item):
 
 def pytest_collection_finish():
     gc.freeze()  # the collector need not walk every imported library again and again
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_waiting_for_the_disk():
+    """No test cuts the power. Commands in processes of their own still wait."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -123,6 +133,7 @@ def write(tmp_path):
     def write(name, content):
         path = tmp_path / name
         path.parent.mkdir(exist_ok=True, parents=True)
+        path.unlink(missing_ok=True)  # some file systems flush a file that is overwritten
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 

@@ -98,7 +98,7 @@ def test_one_seed_gives_one_file_and_a_refit_forgets_the_first(kind):
 @every_kind
 def test_a_fit_frees_its_tables_without_the_cycle_collector(kind):
     fitted(kind)  # compiling leaves cycles of its own
-    gc.collect()
+    gc.freeze()  # so that the collector sees only what comes next
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
         fitted(kind)

@@ -91,16 +91,16 @@ def pip(python, *arguments):
     subprocess.run([python, "-m", "pip", *arguments, "--quiet", *constraints], check=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_runs_the_demo_outside_the_checkout(source, tmp_path):
-    package = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-        (package,) = tmp_path.glob("*.whl")
+def test_a_wheel_and_an_install_from_git_run_the_demo_outside_the_checkout(tmp_path):
+    pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
     venv.create(tmp_path / "env", with_pip=True)
     scripts = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
-    pip(scripts / "python", "install", package)
-    assert demo([scripts / "latentia"], tmp_path) < 0.8
+    for package in (wheel, f"git+{ROOT.as_uri()}"):
+        pip(scripts / "python", "install", "--no-compile", package)
+        assert demo([scripts / "latentia"], tmp_path) < 0.8
+        uninstall = [scripts / "python", "-m", "pip", "uninstall", "--quiet", "--yes", "latentia"]
+        subprocess.run(uninstall, check=True)
 
 
 def test_kernels_work_without_vector_extensions(tmp_path):

@@ -2,13 +2,13 @@ import csv
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import latentia
+from tests.core.test_faults import kill_after_steps
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_vae.py"
 SMALL = ["--hidden-size", 16, "--epochs", 40, "--learning-rate", 0.03, "--threads", 1]
@@ -79,13 +79,8 @@ def test_what_an_lstm_cannot_do_is_explained(run, saved, text):
 
 
 def test_a_killed_fit_resumes_to_the_same_model(run, text, tmp_path):
-    command = ["fit", "lstm", text, *SMALL, "--epochs", 200, "--patience", 99, "-o"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "latentia", *map(str, command), tmp_path / "a"]
-    ) as fit:
-        while not (tmp_path / "a.checkpoint").exists() and fit.poll() is None:
-            time.sleep(0.01)
-        fit.kill()
+    command = ["fit", "lstm", text, *SMALL, "--epochs", 10, "--patience", 99, "-o"]
+    kill_after_steps(20, *command, tmp_path / "a")
     assert "Resume it" in run(*command, tmp_path / "a", status=2).err
     assert "Resuming from epoch" in run(*command, tmp_path / "a", "--resume").err
     run(*command, tmp_path / "b")

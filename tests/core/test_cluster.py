@@ -1,6 +1,7 @@
 """A real Dask cluster of two worker processes, and two gloo processes, all on loopback."""
 
 import contextlib
+import gc
 import itertools
 import json
 import logging
@@ -48,6 +49,12 @@ def local_cluster(n_workers, **settings):
         Client(local, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _sockets_closed_here():
+    yield
+    gc.collect()
 
 
 @pytest.fixture(scope="module")

@@ -186,21 +186,28 @@ def command(*arguments, before="", **options):
     )
 
 
+def kill_after_steps(n_steps, *arguments):
+    """Run a fit that saves after every step, and kill it from outside after some."""
+    waiting = (
+        "import os, time; from latentia.core.storage.checkpoint import Checkpoint\n"
+        f"steps = iter(range({n_steps} - 1))\n"
+        "def save_and_wait(self):\n"
+        "    self.save()\n"
+        "    if next(steps, None) is None: os.write(2, b'waiting\\n'); time.sleep(600)\n"
+        "Checkpoint.save_if_due = save_and_wait"
+    )
+    with command(*arguments, before=waiting) as process:
+        assert "waiting\n" in iter(process.stderr.readline, "")
+        process.kill()
+
+
 @posix
 @pytest.mark.consensus
 def test_a_killed_command_leaves_the_old_model_and_resumes(write, run, texts, tmp_path):
     posts, model = write("posts.txt", "\n".join(texts)), write("model", "the old one")
-    fit = ("fit", "lda", posts, "--topics", 3, "--tol", 0, "--max-iter", 3000, "-o")
+    fit = ("fit", "lda", posts, "--topics", 3, "--tol", 0, "--max-iter", 30, "-o")
     run(*fit, tmp_path / "unbroken")
-    slowly = (
-        "import time; from latentia.core.storage.checkpoint import Checkpoint\n"
-        "Checkpoint.save_if_due = lambda self: (self.save(), time.sleep(0.01))"
-    )
-    with command(*fit, model, before=slowly) as process:
-        while not (tmp_path / "model.checkpoint").exists():
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.kill()
+    kill_after_steps(5, *fit, model)
     assert model.read_text() == "the old one"
     assert "Resuming" in run(*fit, model, "--resume").err
     assert model.read_bytes() == (tmp_path / "unbroken").read_bytes()

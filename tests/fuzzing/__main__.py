@@ -26,6 +26,7 @@ MAX_BYTES = 4 << 30
 def instrument():
     """Let atheris see the branches of Latentia's functions, but for those that Numba compiles."""
     objects = gc.get_objects()
+    gc.freeze()  # walking the libraries again and again would take half of the time
     kernels = {each.py_func for each in objects if issubclass(type(each), Dispatcher)}
     for each in objects:
         if type(each) is types.FunctionType and each not in kernels:
@@ -39,6 +40,7 @@ def main():
     for part in ("corpus", "failures"):
         Path(folder, part).mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
+    gc.set_threshold(100_000)
     warnings.simplefilter("ignore")
     for number, data in enumerate(targets.starts(name)):
         targets.run(name, data)  # loads the modules and the kernels

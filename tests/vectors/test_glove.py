@@ -1,10 +1,10 @@
 """Counting against brute force, and training against its formulas."""
 
+import math
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -43,13 +43,14 @@ def counts_of(glove, data, vocabulary=None):
 
 def by_brute_force(lines, window, context, distance_weighting, min_count):
     frequencies, pairs = Counter(word for line in lines for word in line), Counter()
+    whole = math.lcm(*range(1, window + 1))  # in whose parts every sum is exact
     for line in lines:
         kept = [word for word in line if frequencies[word] >= min_count]
         for i, word in enumerate(kept):
             for j in range(max(0, i - window), min(len(kept), i + window + 1)):
                 if i != j and context in ("symmetric", "left" if j < i else "right"):
-                    pairs[word, kept[j]] += Fraction(1, abs(i - j) if distance_weighting else 1)
-    return {pair: float(count) for pair, count in pairs.items()}
+                    pairs[word, kept[j]] += whole // (abs(i - j) if distance_weighting else 1)
+    return {pair: count / whole for pair, count in pairs.items()}
 
 
 @pytest.fixture(scope="module")

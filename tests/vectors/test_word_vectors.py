@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import gc
 import gzip
 import json
 import random
@@ -106,6 +107,7 @@ def test_gensim_reads_our_files_and_we_read_its(glove, peer, tmp_path, format):
     path.write_bytes(gzip.compress(path.read_bytes()))
     assert GloVe.from_file(path).vocabulary_ == WORDS
     np.testing.assert_array_equal(GloVe.from_file(path).vectors_, glove.vectors_)
+    gc.collect(1)  # so that the file is closed while its warning is ignored
 
 
 @given(
