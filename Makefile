@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
-# Two processes share the cores, and a second PyTorch thread in either would only spin.
+# Two processes share the cores. So PyTorch has one thread, and any more that a test asks for
+# must sleep while they wait: spinning can make a call 30 times as slow.
 # The install compiles no bytecode, so it must be kept, or each command under test compiles PyTorch.
-PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
 BENCHMARKS := startup lda kernels quality replication plsa estimators scaling vae brackets averaging \
 	compression glove completion ratings tools analysis coverage seeds validation coded missing_codes \
 	effects large growth cluster meaning words report
@@ -33,11 +34,11 @@ browser: $(VENV)/.installed-test
 	$(BIN)/python -m tests.browser
 
 test: $(VENV)/.installed-test
-	$(MAKE) --jobs 2 lint browser
-	$(PYTEST)
+	$(MAKE) --jobs 2 lint browser $(VENV)/.compiled
+	$(PYTEST) --numprocesses 2 --dist loadfile
 
 test-all: test $(VENV)/.installed-fuzz
-	$(PYTEST) -m slow --dist load
+	$(PYTEST) --numprocesses 2 --dist worksteal -m slow
 
 benchmarks: $(VENV)/.installed-benchmark
 	$(if $(DATA),,$(error Name the data folder: make benchmarks DATA=DIR))
@@ -50,6 +51,11 @@ $(BIN)/python:
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	touch $@
+
+# Collecting compiles the libraries' bytecode: once and beside mypy, or else in both processes.
+$(VENV)/.compiled: $(VENV)/.installed-test
+	$(PYTEST) --collect-only --quiet --quiet
 	touch $@
 
 $(VENV)/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
