@@ -28,7 +28,7 @@ def column(reader, figure, n=1):
 
 
 def facts(reader):
-    return dict(zip(reader.each("dt"), reader.each("dd"), strict=True))
+    return dict(zip(reader.each(".facts dt"), reader.each(".facts dd"), strict=True))
 
 
 def check(reader):
@@ -196,7 +196,14 @@ def test_vectors_show_their_neighbours_and_scores(reader, report, write):
 
 
 def test_a_vaes_invalid_figure_stands_apart(reader, report, averaged, sentences):
-    reader.open(report(averaged, sentences[:6]))
+    reader.open(report(averaged, held_out=sentences[:6]))
+    assert reader.each("#chart-audit .basis, #chart-bracket .basis") == ["Held out"] * 2
+    assert "Give the report" not in reader.each("footer")[0]
+    reader.reads("#chart-audit .advice", "Report ")
+    reasons = dict(zip(*(reader.each(f"#chart-audit {tag}") for tag in ("dt", "dd")), strict=True))
+    assert list(reasons) == [row[0] for row in reader.table("chart-audit")[1:]]
+    assert reasons["ELBO"].startswith("A bound. It pays in full")
+    assert reasons["Averaged, single KL"].startswith("Not a bound. It predicts from several z")
     assert len(reader.each("#chart-audit .row:has(.bound)")) >= 4
     (crossed,) = reader.each("#chart-audit .row:has(.cross)")
     assert "single KL" in crossed

@@ -1,19 +1,31 @@
 """The part of a report that brackets the perplexity of held-out documents."""
 
+import time
+import warnings
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from latentia.core import progress
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import CAVEAT, Bracket
-from latentia.core.errors import LatentiaError, option
+from latentia.core.errors import LatentiaError, LatentiaWarning, option
 from latentia.core.interface import ScoringOptions
 from latentia.core.validation import check_random_state
-from latentia.evaluation.comparing import compare
 from latentia.evaluation.subjects import Subject
+from latentia.report.pacing import affordable, size_of
+from latentia.text.lexicon import as_input
 from latentia.text.model import LanguageModel
 from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Fact, Page, RowChart
 
-_NAME, _TOLERANCE, _MAX_SECONDS = "This model", 0.005, 60
+_TOLERANCE = 0.005
+#: Seconds in all, and for the first round of samples, which the later ones must outgrow.
+_MAX_SECONDS, _FIRST_SECONDS = 55, 20
+PERPLEXITY = (
+    "How many equally likely words the model is in effect choosing among, for each token. Lower is "
+    "better, and only figures for the same tokens can be compared."
+)
 
 
 def with_perplexity(model: object) -> LanguageModel:
@@ -44,23 +56,36 @@ def add(page: Page, model: LanguageModel, data: Any) -> None:
             "Documents that the model was fitted to are among those given as held out, so their "
             "perplexity flatters it. Split the corpus before the fit."
         )
-    n_jobs = getattr(model, "n_jobs", None)
-    ranking = compare(
-        {_NAME: model}, data, n_jobs=n_jobs, tolerance=_TOLERANCE, max_seconds=_MAX_SECONDS
-    )
-    brackets = {row.name: row.bracket for row in ranking if row.bracket}
-    own = brackets.pop(_NAME, None)
-    if own is None or own.upper is None:  # a ranking stops sampling once one side settles it
-        options = ScoringOptions(check_random_state(0), n_jobs=n_jobs)
-        own = Subject(model, data, "auto", None).bracket(options, Budget(_TOLERANCE, _MAX_SECONDS))
-    rows = [own.to_row(_NAME)]
-    rows += [each.to_row(name.capitalize(), "soft") for name, each in brackets.items()]
-    caption = "Lower is better."
-    if brackets:
-        caption += " The baseline knows only how common each word is."
-    caption += f" {ranking.event} Unknown tokens: {own.lower.n_unknown:,}."
-    title = "Perplexity"
-    page.facts.append(Fact(title, own.span(), basis))
+    deadline = time.monotonic() + _MAX_SECONDS
+    budget = Budget(_TOLERANCE, _MAX_SECONDS)
+
+    def options() -> ScoringOptions:  # with one seed, so that document completion has one split
+        return ScoringOptions(check_random_state(0), n_jobs=getattr(model, "n_jobs", None))
+
+    def first_round(some: Any) -> None:
+        # What is wrong with the documents is said once, of those that are scored in the end.
+        quietly = warnings.catch_warnings(action="ignore", category=LatentiaWarning)
+        with quietly, progress.silenced(), suppress(LatentiaError):
+            Subject(model, some, "auto", None).bracket(options(), budget.within(0))
+
+    given = as_input(data, model.lexicon)
+    scored = affordable(first_round, given, _FIRST_SECONDS)
+    own = Subject(model, scored, "auto", None).bracket(options(), budget.within(deadline))
+    rows = [own.to_row("This model")]
+    if not model.scoring.is_baseline:
+        baseline = model.baseline(scored, own.estimate, model.training_counts(), options())
+        row = Bracket.of_exact(baseline).to_row("Unigram baseline", "soft")
+        rows.append(replace(row, meaning="It knows only how common each word is."))
+    name = title = "Perplexity"
+    if size_of(scored) < size_of(given):
+        part = f"{size_of(scored):,} of the {size_of(given):,}"
+        name += f" of {part}"
+        page.warnings.append(
+            f"To keep to its time, this report scored an even sample of {part} held-out documents. "
+            "For a figure to publish, score them all with `latentia score` or `latentia.bracket`."
+        )
+    caption = f"Lower is better. {own.lower.event} Unknown tokens: {own.lower.n_unknown:,}."
+    page.facts.append(Fact(name, own.span(), basis, PERPLEXITY))
     page.results.insert(
         0, RowChart("bracket", title, caption, title, rows, basis, finding=_finding(own))
     )

@@ -15,3 +15,5 @@ class Request:
     #: How to read the columns, as for ``read_corpus``.
     missing: Any = None
     types: Any = None
+    #: Data that the fit never saw, on the caller's word.
+    held_out: Any = None

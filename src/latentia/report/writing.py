@@ -109,7 +109,6 @@ def page_for(
     data: Any,
     request: Request,
     *,
-    held_out: Any = None,
     effects: Any = None,
     embeddings: Any = None,
 ) -> Page:
@@ -124,7 +123,7 @@ def page_for(
         if not isinstance(model, TopicModel) or data is None:
             raise LatentiaError("Embeddings need a topic model and their documents.")
         data = model.embedded(data, embeddings)
-    scorable = None if held_out is None else likelihood.with_perplexity(model)
+    scorable = None if request.held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
     page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")
     page: Page = page_of(model, sample, request)
@@ -139,7 +138,7 @@ def page_for(
 
         add(page, model, effects)
     if scorable is not None:
-        likelihood.add(page, scorable, held_out)
+        likelihood.add(page, scorable, request.held_out)
     return page
 
 
@@ -178,7 +177,8 @@ def write_report(
         The documents that a topic report holds and searches, in full and with their ids. "best"
         is eight a topic. By default there are none.
     held_out : optional
-        Documents that the fit never saw. The report brackets their perplexity.
+        Documents that the fit never saw. The report brackets their perplexity, within a minute,
+        and audits a VAE on them if there is no ``data``.
     effects : optional
         What :func:`estimate_effects` returned for this model.
     embeddings : optional
@@ -197,8 +197,8 @@ def write_report(
     check_writable(Path(path))
     check_report_name(Path(path))
     text = check_choice("text", "none" if text is None else text, ("none", "best", "all"))
-    request = Request(by, period, text, missing, types)
-    page = page_for(model, data, request, held_out=held_out, effects=effects, embeddings=embeddings)
+    request = Request(by, period, text, missing, types, held_out)
+    page = page_for(model, data, request, effects=effects, embeddings=embeddings)
     html = html_of(page, title or type(model).__name__, model, text)
     with replacing_packed(Path(path), ".html") as stream:
         stream.write(html.encode("utf-8", "backslashreplace"))

@@ -38,17 +38,23 @@ class Fact:
     name: str
     value: str
     basis: Basis | None = None
+    #: What it measures, for a reader who has not met it.
+    meaning: str = ""
 
 
 @dataclass
 class Series:
-    """Points of a chart. ``style`` is "line", "bar", "point" or "chosen"."""
+    """Points of a chart. ``style`` is "line", "bar", "point" or "chosen".
+
+    ``ink`` is as for a :class:`Row`, and by default that of the style.
+    """
 
     name: str
     x: ArrayLike
     y: ArrayLike
     style: str = "line"
     error: ArrayLike | None = None
+    ink: str | None = None
 
     def __post_init__(self) -> None:
         self.x, self.y = rounded(self.x, 7), rounded(self.y, 7)
@@ -67,6 +73,8 @@ class Chart:
     series: list[Series]
     log: str = ""
     basis: Basis = Basis.TRAINING
+    #: What the points come to, in words. It stands above them.
+    finding: str = ""
 
 
 @dataclass
@@ -74,7 +82,7 @@ class Row:
     """A labelled value, a range from ``low`` to ``high``, or both.
 
     A range with only one end is a bound. ``ink`` is "main", "soft" for a baseline, "good", or "bad"
-    for a figure that is not valid.
+    for a figure that is not valid. ``meaning`` is said beneath the chart.
     """
 
     label: str
@@ -83,6 +91,7 @@ class Row:
     low: float | None = None
     high: float | None = None
     ink: str = "main"
+    meaning: str = ""
 
     def __post_init__(self) -> None:
         self.value, self.low, self.high = rounded(
@@ -107,6 +116,10 @@ class RowChart:
     log: bool = False
     #: Whether a scale of points and ranges reaches zero, as one of bars does.
     zero: bool = False
+    #: What some of the inks stand for.
+    key: dict[str, str] = field(default_factory=dict)
+    #: What to do about the finding. It stands out, above that.
+    advice: str = ""
 
 
 @dataclass

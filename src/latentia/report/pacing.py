@@ -1,0 +1,42 @@
+"""Keep a report to its time. A bracket's first round cannot be cut short, so its input is."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+_FEWEST = 16  # documents, which are always taken
+_GROWTH = 4  # from one trial to the next, so that all the earlier ones add a third to the last
+
+
+def size_of(data: Any) -> int:
+    """Return the number of documents in a corpus, a list or a matrix."""
+    return int(data.shape[0]) if hasattr(data, "shape") else len(data)
+
+
+def evenly(data: Any, n_documents: int) -> Any:
+    """Return up to so many documents, at even steps from the first to the last."""
+    if n_documents >= (size := size_of(data)):
+        return data
+    rows = np.linspace(0, size - 1, n_documents).astype(int)
+    return [data[row] for row in rows] if isinstance(data, list) else data[rows]
+
+
+def affordable(work: Callable[[Any], object], data: Any, seconds: float) -> Any:
+    """Return as many of the documents as some work should get through in so many seconds.
+
+    The work is timed on ever more of them. Any fixed cost makes that err towards too few.
+    """
+    if (size := size_of(data)) <= _FEWEST:
+        return data
+    work(evenly(data, _FEWEST // _GROWTH))  # it may compile or import something
+    n_tried = _FEWEST
+    while True:
+        started = time.monotonic()
+        work(evenly(data, n_tried))
+        spent = max(time.monotonic() - started, 1e-9)
+        n_affordable = int(n_tried * seconds / spent)
+        if n_affordable >= size or 2 * _GROWTH * spent > seconds:
+            return evenly(data, max(_FEWEST, n_affordable))
+        n_tried *= _GROWTH
