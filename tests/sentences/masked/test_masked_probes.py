@@ -41,7 +41,7 @@ class FlatteringShortcut(Shortcut):
     gain = 0.01
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("seed", "block_size"), [(0, None), (1, None), (2, 4), (3, 2)])
 @pytest.mark.parametrize(
     ("kind", "words"),
     [
@@ -58,8 +58,8 @@ class FlatteringShortcut(Shortcut):
         (FlatteringShortcut, "masked_log_prob disagrees"),
     ],
 )
-def test_a_planted_fault_is_found(kind, words, seed):
-    (fault,) = faults(kind(seed=seed))
+def test_a_planted_fault_is_found(kind, words, seed, block_size):
+    (fault,) = faults(kind(seed=seed, block_size=block_size))
     assert words in fault
 
 
@@ -98,6 +98,28 @@ def test_no_probe_fires_on_a_sound_model(kind):
     for seed, (strength, block_size) in enumerate([(0, None), (0.6, 3), (3, None), (0.01, 1)]):
         model = kind(3 + seed, seed=seed, block_size=block_size, strength=strength)
         assert faults(model) == faults(model, [[0]]) == faults(model, [[0, 0], [1] * 16]) == []
+
+
+class CleanPast(zoo.Table):
+    """It reads earlier blocks without asking whether they are hidden, as in scoring none is."""
+
+    def masked_logits(self, tokens, hidden):
+        logits = super().masked_logits(tokens, hidden)
+        logits[:, self.block_size :, 0] += tokens[:, : -self.block_size]
+        return logits
+
+
+class SeesLaterBlock(zoo.Table):
+    def masked_logits(self, tokens, hidden):
+        logits = super().masked_logits(tokens, hidden)
+        logits[:, : -self.block_size, 0] += tokens[:, self.block_size :]
+        return logits
+
+
+def test_a_block_may_read_the_blocks_before_it_and_not_those_after():
+    assert faults(CleanPast(block_size=2)) == []
+    (fault,) = faults(SeesLaterBlock(block_size=2))
+    assert "sees a hidden token" in fault
 
 
 class Transformer(torch.nn.Module):
@@ -151,7 +173,7 @@ def test_a_leak_is_refused_and_probability_on_the_mask_counts_as_lost():
         ({"masked_logits": lambda t, h: np.zeros((len(t), 3))}, TEXTS, "gave the shape"),
         ({"masked_logits": lambda t, h: np.zeros((*t.shape, 2))}, TEXTS, "gave the shape"),
         ({"masked_logits": lambda t, h: np.full((*t.shape, 3), np.nan)}, TEXTS, "NaN"),
-        ({"masked_logits": lambda t, h: None}, TEXTS, "gave the shape"),
+        ({"masked_logits": lambda t, h: (t, "a loss")}, TEXTS, "gave tuple"),
         ({"masked_logits": lambda t, h, time: None}, TEXTS, "takes_time"),
         ({"block_size": 0}, TEXTS, "block_size must be"),
         ({"mask_id": 2}, [[0], [1, 2]], "Sentence 1 holds the mask symbol"),

@@ -35,10 +35,12 @@ def mask_of(model: MaskedModel) -> int | None:
     return next((int(each) for each in named if isinstance(each, Integral)), None)
 
 
-def _as_array(values: Any) -> Floats:
+def _as_array(values: Any, source: str) -> Floats:
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         values = values if values.element_size() == 8 else values.float()
+    elif not hasattr(values, "__array__"):
+        raise LatentiaError(f"{source} gave {type(values).__name__}. Return an array or a tensor.")
     array = np.asarray(values)
     return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
 
@@ -116,7 +118,7 @@ class Network:
                 errors.append(error)
             else:
                 self._forms = [form]
-                return _as_array(found)
+                return _as_array(found, f"{self.name}.{member}")
         if any(map(is_out_of_memory, errors)):
             raise LatentiaError(
                 f"{self.name} ran out of memory on {len(tokens):,} texts of {tokens.shape[1]:,} "

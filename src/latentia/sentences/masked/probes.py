@@ -47,18 +47,25 @@ def _differ(first: Floats, second: Floats, rounding: float = _SAME) -> bool:
 
 
 class _Trial:
-    """Texts of one length, with from one token to all of them hidden."""
+    """Texts of one length, hidden as they are in scoring.
+
+    The rows go from the first block to the last, and from one hidden token there to all of them.
+    """
 
     def __init__(self, network: Network, texts: Integers, rng: np.random.Generator) -> None:
         self.network, self.rng, length = network, rng, texts.shape[1]
         n_rows = min(_N_ROWS, max(2, network.max_rows(length)))
+        size = min(length, network.block_size or length)
         self.tokens = texts[rng.integers(len(texts), size=n_rows)]
-        ranks = rng.random(self.tokens.shape).argsort(axis=1)
-        self.hidden: Flags = ranks < np.geomspace(1, length, n_rows).round()[:, None]
+        blocks = np.arange(length) // size
+        ahead = blocks - np.linspace(0, blocks[-1], n_rows).round()[:, None]
+        ranks = (rng.random(ahead.shape) + (ahead != 0)).argsort(axis=1).argsort(axis=1)
+        self.wanted: Flags = (ahead == 0) & (ranks < np.geomspace(1, size, n_rows).round()[:, None])
+        self.hidden: Flags = self.wanted | (ahead > 0)
         self.first = self.call()
 
     def call(self, **named: Floats) -> Floats:
-        return self.network.as_given(self.tokens, self.hidden, self.hidden, **named)
+        return self.network.as_given(self.tokens, self.hidden, self.wanted, **named)
 
     def _others(self) -> Integers:
         size = self.network.vocabulary_size
@@ -72,38 +79,41 @@ class _Trial:
         times = (np.full(len(self.tokens), each, np.float32) for each in (0.1, 0.9))
         return _differ(*(self.call(**{name: each}) for each in times))
 
+    def _first_wanted(self) -> Flags:
+        return np.asarray(self.wanted & (self.wanted.cumsum(axis=1) == 1))
+
     def sees_hidden(self) -> bool:
         changed = np.where(self.hidden, self._others(), self.tokens)
-        return _differ(self.first, self.network.as_given(changed, self.hidden, self.hidden))
+        return _differ(self.first, self.network.as_given(changed, self.hidden, self.wanted))
 
     def mixes_rows(self) -> bool:
         """Change half the rows, then the other half, and then call with one row alone."""
-        owners = np.nonzero(self.hidden)[0]
+        owners = np.nonzero(self.wanted)[0]
         for parity in (0, 1):
             kept = (np.arange(len(self.tokens)) % 2 == parity)[:, None]
             tokens = np.where(kept, self.tokens, self._others())
-            hidden = np.where(kept, self.hidden, self.rng.random(self.hidden.shape) < 0.2)
-            found = self.network.as_given(tokens, hidden, hidden & kept)
+            hidden = np.where(kept, self.hidden, self.hidden[0])
+            found = self.network.as_given(tokens, hidden, self.wanted & kept)
             if _differ(self.first[owners % 2 == parity], found):
                 return True
         row = slice(middle := len(self.tokens) // 2, middle + 1)
-        alone = self.network.as_given(self.tokens[row], self.hidden[row], self.hidden[row])
+        alone = self.network.as_given(self.tokens[row], self.hidden[row], self.wanted[row])
         return _differ(self.first[owners == middle], alone, _NEARLY_SAME)
 
     def shortcut_differs(self) -> bool:
-        wanted = self.hidden & (self.rng.random(self.hidden.shape) < 0.7)
-        wanted[np.arange(len(wanted)), self.hidden.argmax(axis=1)] = True
+        wanted = self._first_wanted() | self.wanted & (self.rng.random(self.wanted.shape) < 0.7)
         logs = self.network.predictions(self.tokens, self.hidden, wanted)
         expected = logs[np.arange(len(logs)), self.tokens[wanted]]
         found = self.network.log_probabilities(self.tokens, self.hidden, wanted)
         return not np.allclose(found, expected, rtol=0, atol=_NEARLY_SAME)
 
     def hides(self, symbol: int) -> bool:
-        """Return whether to show a symbol at the hidden places is the same as to hide them."""
-        wanted = np.zeros_like(self.hidden)
-        wanted[np.arange(len(wanted)), self.hidden.argmax(axis=1)] = True
-        shown = self.network.as_given(np.where(self.hidden, symbol, self.tokens), wanted, wanted)
-        return not _differ(self.first[wanted[self.hidden]], shown)
+        """Return whether to show a symbol at hidden places is the same as to hide them."""
+        wanted = self._first_wanted()
+        shown = self.wanted & ~wanted
+        tokens = np.where(shown, symbol, self.tokens)
+        found = self.network.as_given(tokens, self.hidden & ~shown, wanted)
+        return not _differ(self.first[wanted[self.wanted]], found)
 
 
 def _probe_time(network: Network, trials: list[_Trial], findings: Findings) -> None:
