@@ -24,7 +24,7 @@ TEXTS, THEMES, LANGUAGES = bilingual()
 WINDOW = 32  # tokens
 
 
-def build_encoder(folder, seed):
+def build_encoder(folder, seed, **sizes):
     """Save a one-layer BERT in which the words of a theme are close, and translations closer."""
     import torch
     from sentence_transformers import SentenceTransformer
@@ -34,7 +34,7 @@ def build_encoder(folder, seed):
     themes = [f"{english} {german}".split() for english, german in BILINGUAL]
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *" ".join(FUNCTION_WORDS).split()]
     words += ["animals", *(word for theme in themes for word in theme)]
-    network = BertModel(BertConfig(vocab_size=len(words), **_SIZES))
+    network = BertModel(BertConfig(vocab_size=len(words), **_SIZES | sizes))
     table = network.embeddings.word_embeddings.weight.data
     for theme in [*themes[0], "animals"], *themes[1:]:
         table[list(map(words.index, theme))] += 0.05 * torch.randn(table.shape[1])
@@ -50,6 +50,13 @@ def build_encoder(folder, seed):
 
 _SIZES = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
 _SIZES |= {"intermediate_size": 8, "max_position_embeddings": WINDOW}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LATENTIA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +110,34 @@ def test_encoding_shows_its_progress_and_is_not_repeated(encoder):
             latentia.encode(["dog bank moon " * 1000], encoder)
     ((label, total, *steps),) = tasks
     assert (label, total, sum(steps), len(steps)) == ("Encoding", 3000, 3000, 2)
+
+
+def test_a_later_command_loads_no_encoder_unless_that_has_changed(encoder, tmp_path, monkeypatch):
+    folder = shutil.copytree(encoder, tmp_path / "copy")
+    first = latentia.encode(TEXTS[:9], folder)
+    with monkeypatch.context() as patch:
+        patch.setattr(encoders, "_loaded", None)
+        assert np.array_equal(latentia.encode(TEXTS[8::-1], folder), first[::-1])
+    shutil.copytree(build_encoder(tmp_path, 1), folder, dirs_exist_ok=True)
+    assert not np.allclose(latentia.encode(TEXTS[:9], folder), first, atol=0.01)
+
+
+@pytest.mark.parametrize("least_cosine", [0.99, 1.1])
+def test_whole_numbers_are_used_only_if_they_keep_the_vectors(least_cosine, tmp_path, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+
+    monkeypatch.setattr(encoders, "_SAME", least_cosine)
+    sizes = {"hidden_size": 128, "num_attention_heads": 4, "intermediate_size": 64}
+    folder = build_encoder(tmp_path, 0, num_hidden_layers=2, initializer_range=0.08, **sizes)
+    texts = [" ".join(text.split()[: 1 + n % 7]) for n, text in enumerate(TEXTS[:30])]
+    found = latentia.encode(texts, folder)
+    wanted = SentenceTransformer(str(folder)).encode(texts, normalize_embeddings=True)
+    assert (found * wanted).sum(axis=1).min() > 0.995
+    assert np.allclose(found, wanted, atol=1e-5) == (least_cosine > 1)
+    monkeypatch.setenv("LATENTIA_CACHE", "none")
+    assert np.allclose(
+        [latentia.encode([text], folder)[0] for text in texts[:8]], found[:8], 0, 1e-6
+    )
 
 
 def test_one_theme_in_two_languages_is_one_topic(model):
@@ -173,7 +208,6 @@ def test_what_is_no_encoder_is_named(tmp_path, monkeypatch):
     for given, cause in (tmp_path, "cannot be loaded"), (tmp_path / "no", "no such"), (len, "name"):
         with pytest.raises(LatentiaError, match=cause):
             latentia.encode(TEXTS, given)
-    monkeypatch.setattr(encoders, "_in_use", [])
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(LatentiaError, match=r"latentia\[encoder\]"):
         latentia.encode(TEXTS, "any")

@@ -6,11 +6,11 @@ text is cut into windows, and gets the mean of their vectors.
 
 import hashlib
 import os
-from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import pairwise, product
+from functools import partial
+from importlib.util import find_spec
+from itertools import islice, pairwise, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -18,7 +18,9 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, unit_rows
+from latentia.core.compute.threads import shards
 from latentia.core.errors import LatentiaError, MissingExtraError, MissingFileError, option
+from latentia.text.embeddings.store import Store, secret_of
 from latentia.text.inputs import as_texts, is_blank
 
 if TYPE_CHECKING:
@@ -30,30 +32,30 @@ _BATCH_TOKENS = 2048  # few enough for a layer's activations to stay in the proc
 _TEXTS_AT_ONCE = 500  # that are tokenized together, as their tokens' places take much memory
 _SPARE_TOKENS = 4  # of a window, since a word that is cut in two may take more of them
 _MAX_WINDOW = 512  # tokens: attention costs their square, and a mean of windows does as well
-_REMEMBERED = 100_000  # vectors, or those of the last call if it had more: 150 MB at 384 numbers
+_TOKENS_AT_ONCE = 200_000  # whose vectors are kept together: under a minute's work
+_RECIPE = 1  # of vectors. Whatever changes them takes the next number, so that none is used again
+_NEEDED = "sentence_transformers", "onnx", "onnxruntime", "platformdirs"
+_SAME = 0.99  # the least cosine with the vectors before rounding, of these texts:
+_TRIAL = [
+    "Why was my card declined?",
+    "A bill to amend the Act of 1974, and for other purposes.",
+    "The probe reached Saturn after seven years, and sent back pictures of its moons. " * 4,
+    "Morgen regnet es im Süden. 明天下雨。",
+]
+
+_in_use: dict[bytes, "SentenceTransformer"] = {}  # only the last, as one may take gigabytes
 
 
 class Recorded(str):
     """An encoder's name as a model file has it. The user has not asked for its download."""
 
 
-@dataclass
-class _Encoder:
-    """A loaded encoder, with the vectors of the texts that it has seen last."""
-
-    #: Its name, or its folder with the time of the last change there.
-    key: tuple[str, int]
-    model: "SentenceTransformer"
-    known: OrderedDict[bytes, Floats] = field(default_factory=OrderedDict)
-
-
-_in_use: list[_Encoder] = []  # only the last, as one may take gigabytes
-
-
 def encode(documents: Any, encoder: Name) -> Floats:
-    """Return each document's embedding, to keep and to give as ``embeddings``.
+    """Return each document's embedding, to give as ``embeddings``.
 
-    A text that is too long for the encoder gets the mean of its parts' vectors.
+    A text that is too long for the encoder gets the mean of its parts' vectors. Vectors are kept,
+    enciphered, in the user's cache folder, so no text is encoded twice. The environment variable
+    ``LATENTIA_CACHE`` names another folder, or ``none``.
 
     Parameters
     ----------
@@ -79,22 +81,23 @@ def encode(documents: Any, encoder: Name) -> Floats:
             f"An encoder reads text, and these documents are counts. Give {option('embeddings')}."
         )
     texts = [each if isinstance(each, str) else " ".join(each) for each in as_texts(given)]
-    loaded = _load(encoder)
-    known = loaded.known
-    keys = [
-        hashlib.blake2b(each.encode(errors="replace"), digest_size=16).digest() for each in texts
-    ]
-    new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-    if new:
-        known.update(zip(new, _encoded(list(new.values()), loaded.model), strict=True))
-    for key in keys:
-        known.move_to_end(key)
-    while len(known) > max(_REMEMBERED, len(keys)):
-        known.popitem(last=False)
-    return np.array([known[key] for key in keys])
+    name, is_recorded = _located(encoder), isinstance(encoder, Recorded)
+    store, digest = Store(), _digest(name)
+    secrets = [secret_of(digest, text) for text in texts]
+    known = store.find(set(secrets))
+    if new := {key: text for key, text in zip(secrets, texts, strict=True) if key not in known}:
+        model = _loaded(name, is_recorded, digest)
+        if not Path(name).is_dir() and _digest(name) != digest:  # it has just been downloaded
+            return encode(texts, encoder)
+        waiting = iter(new)
+        for vectors in _encoded(list(new.values()), model):
+            store.keep(done := dict(zip(islice(waiting, len(vectors)), vectors, strict=True)))
+            known |= done
+    return np.array([known[key] for key in secrets], np.float32)
 
 
-def _load(encoder: Name) -> _Encoder:
+def _located(encoder: Name) -> str:
+    """Return an encoder's folder in full, or else its name."""
     if not isinstance(encoder, str | os.PathLike) or not (name := os.fspath(encoder)):
         raise LatentiaError(
             f"The encoder must be a name or a folder, not {encoder!r:.60}. To use an object of "
@@ -102,27 +105,75 @@ def _load(encoder: Name) -> _Encoder:
         )
     folder = Path(name).expanduser()
     is_path = folder.is_absolute() or name.startswith((".", "~"))
-    if folder.is_dir():
-        key = str(folder.resolve()), max(f.stat().st_mtime_ns for f in (folder, *folder.iterdir()))
-    elif isinstance(encoder, Recorded) or (isinstance(encoder, str) and not is_path):
-        key = name, 0
-    else:
+    if not (folder.is_dir() or isinstance(encoder, Recorded)) and (
+        is_path or not isinstance(encoder, str)
+    ):
         raise MissingFileError(f"{name}: no such folder. Check the path.")
-    if not (_in_use and _in_use[0].key == key):
-        _in_use[:] = [_Encoder(key, _model(key[0], isinstance(encoder, Recorded)))]
-    return _in_use[0]
+    if not all(map(find_spec, _NEEDED)):
+        raise MissingExtraError(
+            'An encoder needs more packages. Install them: pip install "latentia[encoder]"'
+        )
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def _folder(name: str) -> Path | None:
+    """Return where an encoder is on this machine. The hub's loaders go online even to find that."""
+    if Path(name).is_dir():
+        return Path(name)
+    from huggingface_hub import try_to_load_from_cache
+
+    in_full = name if "/" in name else f"sentence-transformers/{name}"
+    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+    for repository, file in product((in_full, name), ("modules.json", "config.json")):
+        with suppress(ValueError):  # a path is no name there
+            if isinstance(found := try_to_load_from_cache(repository, file, cache), str):
+                return Path(found).parent
+    return None
+
+
+def _digest(name: str) -> bytes:
+    """Fingerprint an encoder by its files' sizes and times, without the wait for PyTorch."""
+    folder = _folder(name)
+    files = sorted([*folder.glob("*"), *folder.glob("*/*")]) if folder else []
+    stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
+    return hashlib.blake2b(ascii((_RECIPE, str(folder or name), stamps)).encode()).digest()
+
+
+def _loaded(name: str, is_recorded: bool, digest: bytes) -> "SentenceTransformer":
+    if digest not in _in_use:
+        _in_use.clear()
+        model = _quantised(_model(name, is_recorded))
+        _in_use[digest := _digest(name)] = model
+    return _in_use[digest]
+
+
+def _quantised(model: "SentenceTransformer") -> "SentenceTransformer":
+    """Have the model work in whole numbers, if that leaves some texts' vectors as they were."""
+    import torch
+
+    from latentia.text.embeddings import quantised
+
+    network: Any = getattr(model[0], "auto_model", None)
+    if quantised.suits(network):
+        trial = partial(model.encode, _TRIAL, normalize_embeddings=True, show_progress_bar=False)
+        before = trial()
+        network.forward = quantised.Layers(network, torch.get_num_threads()).forward
+        if not (before * trial()).sum(axis=1).min() >= _SAME:
+            del network.forward
+    return model
 
 
 def _model(name: str, is_recorded: bool) -> "SentenceTransformer":
-    try:
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils import logging
-    except ImportError as error:
-        raise MissingExtraError(
-            'An encoder needs sentence-transformers. Install it: pip install "latentia[encoder]"'
-        ) from error
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
 
-    place = _downloaded(name) if is_recorded and not Path(name).is_dir() else name
+    if is_recorded and not _folder(name):
+        raise LatentiaError(
+            f"The model was fitted with the encoder {name!r}, which is not on this machine. Give "
+            f"{option('encoder')} with its folder, or with that name to download it. Or give "
+            f"{option('embeddings')}."
+        )
+    place = str(_folder(name)) if is_recorded else name
     is_local = Path(place).is_dir()
     had_bars = logging.is_progress_bar_enabled()
     if is_local:
@@ -138,23 +189,6 @@ def _model(name: str, is_recorded: bool) -> "SentenceTransformer":
     finally:
         if had_bars:
             logging.enable_progress_bar()
-
-
-def _downloaded(name: str) -> str:
-    """Return the folder of an earlier download. The hub's loaders go online even to find that."""
-    from huggingface_hub import try_to_load_from_cache
-
-    in_full = name if "/" in name else f"sentence-transformers/{name}"
-    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
-    for repository, file in product((in_full, name), ("modules.json", "config.json")):
-        with suppress(ValueError):  # a path is no name there
-            if isinstance(found := try_to_load_from_cache(repository, file, cache), str):
-                return str(Path(found).parent)
-    raise LatentiaError(
-        f"The model was fitted with the encoder {name!r}, which is not on this machine. Give "
-        f"{option('encoder')} with its folder, or with that name to download it. Or give "
-        f"{option('embeddings')}."
-    )
 
 
 def _cut(text: str, places: Sequence[tuple[int, int]], size: int) -> list[tuple[str, int]]:
@@ -190,23 +224,32 @@ def _windows(texts: list[str], model: "SentenceTransformer") -> list[list[tuple[
     return windows
 
 
-def _encoded(texts: list[str], model: "SentenceTransformer") -> Floats:
-    """Return the mean of each text's windows, by their tokens. Like lengths share a batch."""
+def _encoded(texts: list[str], model: "SentenceTransformer") -> Iterator[Floats]:
+    """Yield the texts' vectors some at a time, so that Ctrl-C loses little."""
     windows = _windows([text.encode(errors="replace").decode() for text in texts], model)
+    lengths = np.array([sum(size for _, size in each) for each in windows])
+    with progress.task("Encoding", int(lengths.sum())) as advance:
+        for rows in shards(lengths, _TOKENS_AT_ONCE):
+            yield _means(windows[rows], model, advance)
+
+
+def _means(
+    windows: list[list[tuple[str, int]]], model: "SentenceTransformer", advance: progress.Advance
+) -> Floats:
+    """Return the mean of each text's windows, by their tokens. Like lengths share a batch."""
     owners = np.repeat(np.arange(len(windows)), list(map(len, windows)))
     pieces = [piece for each in windows for piece, _ in each]
     sizes = np.array([size for each in windows for _, size in each], int)
-    sums = np.zeros((len(texts), model.get_embedding_dimension()), np.float32)
+    sums = np.zeros((len(windows), model.get_embedding_dimension()), np.float32)
     waiting = np.argsort(-sizes, kind="stable")
-    with progress.task("Encoding", int(sizes.sum())) as advance:
-        while len(waiting):
-            batch, waiting = np.split(waiting, [max(1, _BATCH_TOKENS // sizes[waiting[0]])])
-            vectors = model.encode(
-                [pieces[window] for window in batch],
-                batch_size=len(batch),
-                normalize_embeddings=True,
-                show_progress_bar=False,
-            )
-            np.add.at(sums, owners[batch], vectors * sizes[batch, None])
-            advance(int(sizes[batch].sum()))
+    while len(waiting):
+        batch, waiting = np.split(waiting, [max(1, _BATCH_TOKENS // sizes[waiting[0]])])
+        vectors = model.encode(
+            [pieces[window] for window in batch],
+            batch_size=len(batch),
+            normalize_embeddings=True,
+            show_progress_bar=False,
+        )
+        np.add.at(sums, owners[batch], vectors * sizes[batch, None])
+        advance(int(sizes[batch].sum()))
     return unit_rows(sums)
