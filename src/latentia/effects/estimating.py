@@ -48,6 +48,7 @@ def estimate_effects(
     embeddings: Any = None,
     missing: Any = None,
     types: Any = None,
+    client: Any = None,
 ) -> Effects:
     """Estimate how covariates change each topic's share of words, or each category's of documents.
 
@@ -93,6 +94,8 @@ def estimate_effects(
         A vector for each document. With ``codes`` they help even a model of words alone.
     missing, types : optional
         As for :func:`read_corpus`, for the columns of ``data``.
+    client : dask.distributed.Client or address, optional
+        Run the refits to halves, and any other runs, on this cluster. The result is the same.
 
     Returns
     -------
@@ -162,7 +165,7 @@ def estimate_effects(
     rng = check_random_state(random_state)
     study = _Study(model, documents, covariates, parsed, level, rng, [])
     fit = (
-        study.of_topics(design, between_runs)
+        study.of_topics(design, between_runs, client)
         if codes is None
         else study.of_categories(codes, scope)
     )
@@ -194,7 +197,7 @@ class _Study:
     rng: np.random.Generator
     notes: list[str]
 
-    def of_topics(self, design: str, between_runs: bool) -> TopicFit:
+    def of_topics(self, design: str, between_runs: bool, client: Any) -> TopicFit:
         model, documents, notes = self.model, self.documents, self.notes
         if design == "auto":
             design = design_for(model, documents.counts, notes)
@@ -205,7 +208,9 @@ class _Study:
         sample = select(self.covariates, self.formula, counts.sum(axis=1), splitter, notes)
         scenarios, regression = self._regression(sample)
         documents = replace(documents, passages=counts)
-        measurement = measure(model, documents, sample, design, between_runs, self.rng, notes)
+        measurement = measure(
+            model, documents, sample, design, between_runs, self.rng, notes, client
+        )
         fit = TopicFit(
             sample, scenarios, regression, *estimands(scenarios), self.level, measurement
         )

@@ -147,6 +147,7 @@ def effects(
     layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Estimate how a group, a treatment or time changes each topic's or coded category's share."""
@@ -176,6 +177,7 @@ def effects(
             codes=codes or None,
             scope=scope,
             embeddings=vectors,
+            client=scheduler,
         )
         answer = question.answer(found)
     except LatentiaError as error:

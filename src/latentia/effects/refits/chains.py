@@ -10,14 +10,15 @@ where π is the topics' shares. a and b are learned from those divisions alone, 
 Minka (2000), "Estimating a Dirichlet distribution". b lets frequent words be shared more evenly.
 """
 
+import copy
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import digamma
 
-from latentia.core.arrays import Counts, Floats, Integers, normalised, offsets, padded
+from latentia.core.arrays import Counts, Floats, Integers, normalised, offsets, padded, padded_zeros
 from latentia.core.compute.allocation import zeros
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
@@ -58,6 +59,7 @@ class AdmixtureChain(DenseChain):
         self.entries = self._arrange(counts)
         self.shares = normalised(shares * counts.sum(), plus=1)
         self._a, self._b = _FIRST_PRIOR
+        self._set_prior()
         self._alpha = self.shares.copy()
         weights = self._first_weights(counts, topic_word, shares)
         self._start = counts.indices[self.entries], weights, topic_word.T.copy()
@@ -86,13 +88,25 @@ class AdmixtureChain(DenseChain):
         """η of each word."""
         return np.asarray(self._a + self._b * self._word_totals)
 
+    def _set_prior(self) -> None:
+        """Lay η_w π_k out as the words' table is."""
+        strength = np.empty(self.n_words, np.float32)
+        strength[self.tiles.word_rows] = self.strength
+        self._prior = np.outer(strength, padded(self.shares))
+        self._prior_totals = np.ceil(self.strength.sum() * self.shares).astype(np.int64)
+
     def _recount(self, topics: Integers) -> None:
         self.assign(topics, self.n_topics)
-        prior = np.empty((len(self.word_topic), self.n_topics), np.float32)
-        prior[self.tiles.word_rows] = np.outer(self.strength, self.shares)
-        self._prior = prior
-        self.word_topic = padded(self.word_topic[:, : self.n_topics] + prior)
-        self.totals += np.ceil(prior.sum(axis=0)).astype(np.int64)
+        table = padded_zeros(self.n_words, self.n_topics, np.float32)
+        self.word_topic = np.add(self.word_topic, self._prior, out=table, dtype=np.float32)
+        self.totals += self._prior_totals
+
+    def settled(self) -> Self:
+        """Return a copy with no more than :meth:`keep` needs."""
+        twin = copy.copy(self)
+        for name in "_start", "word_topic", "doc_topic":
+            delattr(twin, name)
+        return twin
 
     def step(self, workers: ThreadPool) -> None:
         """Give every token a new topic."""
@@ -101,12 +115,14 @@ class AdmixtureChain(DenseChain):
     def learn(self) -> None:
         """Move the priors towards those that make the present topics most probable."""
         self._learn_documents()
-        table = np.rint(self.word_topic[:, : self.n_topics] - self._prior)[self.tiles.word_rows]
         repeated = self._frequencies > 1  # a single token says nothing of how a word divides
-        table, sizes = table[repeated], self._frequencies[repeated]
-        totals = self._word_totals[repeated]
-        words, topics = np.nonzero(table > 0)
-        cells, shares = table[words, topics], self.shares[topics]
+        rows = self.tiles.word_rows[repeated]
+        sizes, totals = self._frequencies[repeated], self._word_totals[repeated]
+        table = self.word_topic.take(rows, axis=0)
+        table -= self._prior.take(rows, axis=0)
+        places = np.flatnonzero(table > 0.5)
+        words, topics = np.divmod(places, table.shape[1])
+        cells, shares = np.rint(table.take(places)), self.shares[topics]
         for _ in range(_STEPS if len(cells) else 0):
             strength = self._a + self._b * totals
             own = strength[words] * shares
@@ -114,6 +130,7 @@ class AdmixtureChain(DenseChain):
             loss = digamma(sizes + strength) - digamma(strength)
             self._a = float(np.clip(self._a * gain.sum() / loss.sum(), *_PRIOR_RANGE))
             self._b = float(np.clip(self._b * (gain @ totals[words]) / (loss @ totals), 1e-6, 1e4))
+        self._set_prior()
         self._recount(self.topics)
 
     def _learn_documents(self) -> None:
@@ -123,7 +140,7 @@ class AdmixtureChain(DenseChain):
     def keep(self, kept: Integers, rng: np.random.Generator) -> None:
         """Go on with only the documents that ``kept`` marks. A shallow copy is left as it was."""
         tiles = self.tiles
-        tokens = np.flatnonzero(kept[tiles.documents])
+        tokens = np.flatnonzero(kept.astype(bool).take(tiles.documents))
         self.tiles = replace(
             tiles,
             starts=np.searchsorted(tokens, tiles.starts),

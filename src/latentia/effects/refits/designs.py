@@ -111,6 +111,7 @@ def measure(
     between_runs: bool,
     rng: np.random.Generator,
     notes: list[str],
+    client: Any = None,
 ) -> Measurement:
     """Measure the weights. A refit learns from the rows of ``sample.learning``."""
     counts = documents.counts
@@ -146,13 +147,14 @@ def measure(
         own = canonical(counts[rows])
         chain = sampler(own, phi, shares, rng)
         clusters = np.unique(sample.every_cluster[rows], return_inverse=True)[1]
-        found = refit(chain, own, counts[rest], phi, clusters, rng, getattr(model, "n_jobs", 1))
+        n_jobs = getattr(model, "n_jobs", 1)
+        found = refit(chain, own, counts[rest], phi, clusters, rng, n_jobs, client)
         weights[np.ix_(np.r_[rows, rest], live)] = found.weights
         shifts = np.zeros((len(found.shifts), n_topics, n_topics))
         shifts[:, live[:, None], live] = np.nan_to_num(found.shifts)
         refit_similarity[live] = found.refit_similarity
         if between_runs:
-            runs = runs_of(fitted, documents.take(rows), rng, notes)
+            runs = runs_of(fitted, documents.take(rows), rng, notes, client)
     unmixed = Unmixed(weights, shifts, refit_similarity)
     _remark_on(unmixed, topics, notes)
     topics = _without_seed_names(topics, model, refit_similarity < _LOOSE, notes)

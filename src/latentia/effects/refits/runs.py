@@ -7,10 +7,10 @@ the documents. The refit changes the model's weights almost linearly, so the sam
 run's differences over, and no run needs a refit of its own.
 """
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,9 @@ from scipy.sparse import csr_array
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, Integers, normalised, unit_rows
-from latentia.core.errors import LatentiaError, LatentiaWarning
+from latentia.core.compute.executor import executor_for
+from latentia.core.compute.threads import Item, Result, ThreadPool
+from latentia.core.errors import LatentiaError, collected_warnings
 from latentia.core.validation import draw_seed
 from latentia.effects.notes import caution
 from latentia.effects.refits.unmixing import LEAST_TOKENS
@@ -94,8 +96,17 @@ def with_n_topics(model: TopicModel, n_topics: int) -> dict[str, Any]:
     return settings
 
 
+def with_threads(model: TopicModel, n_jobs: int | None) -> dict[str, Any]:
+    """Return the settings to change for any number of threads."""
+    return {"n_jobs": n_jobs} if n_jobs and "n_jobs" in model.get_params() else {}
+
+
 def runs_of(
-    model: TopicModel, documents: Documents, rng: np.random.Generator, notes: list[str]
+    model: TopicModel,
+    documents: Documents,
+    rng: np.random.Generator,
+    notes: list[str],
+    client: Any = None,
 ) -> Runs:
     """Return other runs of a model. Topics that were made from parameters came from none."""
     fitted = model.fitted()
@@ -103,15 +114,12 @@ def runs_of(
         return Runs(fitted.replicates)
     if not (fitted.has_shares and "n_init" in model.get_params()):
         return Runs()
-    settings = with_n_topics(model, fitted.topics.n_fitted) | {"n_init": 1}
+    seeds = [draw_seed(rng) for _ in range(_FRESH_RUNS)]
     tokens = []
     try:
         with progress.task("Fitting other runs", _FRESH_RUNS) as advance:
-            for _ in range(_FRESH_RUNS):
-                with quietly():
-                    run = model.refitted(documents, draw_seed(rng), **settings)
-                sizes = run.fitted_topics().shares * documents.counts.sum()
-                tokens.append(csr_array(run.topic_word_ * sizes[:, None]))
+            for run in whole_tasks(_fresh_run, (model, documents), seeds, client):
+                tokens.append(run)
                 advance(1)
     except LatentiaError as error:
         caution(notes, f"The intervals may be far too narrow, as no other run was fitted. {error}")
@@ -119,9 +127,35 @@ def runs_of(
     return Runs(tokens, are_fresh=True)
 
 
+def _fresh_run(shared: tuple[TopicModel, Documents], seed: int, n_jobs: int | None) -> Counts:
+    model, documents = shared
+    settings = with_n_topics(model, model.fitted_topics().n_fitted) | with_threads(model, n_jobs)
+    with quietly():
+        run = model.refitted(documents, seed, n_init=1, **settings)
+    sizes = run.fitted_topics().shares * documents.counts.sum()
+    return csr_array(run.topic_word_ * sizes[:, None])
+
+
+def whole_tasks(
+    task: Callable[[Any, Item, int | None], Result], shared: Any, items: Iterable[Item], client: Any
+) -> Iterator[Result]:
+    """Yield ``task(shared, item, n_jobs)`` in order: in turn, or each on one thread of a cluster.
+
+    Here ``n_jobs`` is None, as such a task has threads of its own.
+    """
+    if client is None:
+        yield from (task(shared, item, None) for item in items)
+        return
+    with ThreadPool(1) as alone, executor_for(client, alone) as cluster:
+        yield from cluster.map_shared(partial(_on_one_thread, task), shared, items)
+
+
+def _on_one_thread(task: Callable[[Any, Item, int], Result], shared: Any, item: Item) -> Result:
+    return task(shared, item, 1)
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """Keep back the progress and the warnings of fits whose topics nobody will read."""
-    with warnings.catch_warnings(), progress.silenced():
-        warnings.simplefilter("ignore", LatentiaWarning)
+    with collected_warnings(), progress.silenced():
         yield

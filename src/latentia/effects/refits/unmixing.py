@@ -17,17 +17,16 @@ with a value for each topic, by −b (M* − M) M⁻¹.
 
 import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, Integers, normalised
-from latentia.core.compute.allocation import zeros
-from latentia.core.compute.jit import kernel
-from latentia.core.compute.simd import prefetch
+from latentia.core.compute.executor import executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.effects.refits.chains import AdmixtureChain
+from latentia.effects.refits.features import Features
 from latentia.topics.measures.unmixing import word_shares
 
 _SETTLING = 32  # sweeps of a chain, before it is sampled
@@ -39,7 +38,6 @@ _AMPLE_TOKENS = 120_000
 _MOST_CHAINS = 6
 _MOST_EFFORT = 1.5  # the factor by which such a corpus gets more halves, and longer refits
 _LEARN_EVERY = 4  # sweeps, since an update of the priors counts all the tokens again
-_AHEAD = 12  # tokens, whose features are fetched from memory meanwhile
 LEAST_TOKENS = 5.0  # for a topic to be measured
 
 
@@ -54,6 +52,26 @@ class Unmixed:
     refit_similarity: Floats
 
 
+@dataclass(frozen=True)
+class _Halves:
+    """What the refits to random halves share, and so what a cluster is sent once."""
+
+    chains: list[AdmixtureChain]
+    features: Features
+    clusters: Integers
+    n_sweeps: int
+
+    def confusion(self, job: tuple[int, np.random.Generator]) -> Floats:
+        """Return M, after one of the chains has carried on in a random half of the clusters."""
+        number, rng = job
+        part = copy.copy(self.chains[number % len(self.chains)])
+        part.keep(rng.permutation(self.clusters.max() + 1)[self.clusters] % 2, rng)
+        with ThreadPool(1) as alone:
+            _run(part, self.n_sweeps if len(part.topics) else 0, alone, 4 * _LEARN_EVERY)
+        ones = np.ones(len(part.topics))
+        return _confusion(self.features.sums(part.entries, part.topics, ones, part.n_topics))
+
+
 def refit(
     chain: AdmixtureChain,
     counts: Counts,
@@ -62,6 +80,7 @@ def refit(
     clusters: Integers,
     rng: np.random.Generator,
     n_jobs: int | None,
+    client: Any = None,
 ) -> Unmixed:
     """Return the weights of the chain's documents, ``counts``, followed by those of ``others``.
 
@@ -70,42 +89,39 @@ def refit(
     n_chains = int(np.clip(_AMPLE_TOKENS / counts.sum(), 1, _MOST_CHAINS))
     effort = min(np.sqrt(n_chains), _MOST_EFFORT)
     n_halves = round(_HALVES * effort)
-    own = np.zeros((counts.nnz, chain.n_topics), np.float32)
+    samples = np.empty((n_chains, _SAMPLES, len(chain.topics)), np.uint16)
     ends = []
-    with ThreadPool(n_jobs) as workers, progress.task("Refitting", n_chains + n_halves) as advance:
-        for _ in range(n_chains):
+    with (
+        ThreadPool(n_jobs) as workers,
+        executor_for(client, workers) as executor,
+        progress.task("Refitting", n_chains + n_halves) as advance,
+    ):
+        for kept in samples:
             chain.restart()
             _run(chain, _SETTLING, workers)
-            for _ in range(_SAMPLES):
+            for sample in kept:
                 chain.step(workers)
                 chain.step(workers)
-                _tally(chain.entries, chain.topics, own)
-            ends.append(copy.copy(chain))
+                sample[:] = chain.topics
+            ends.append(chain.settled())
             advance(1)
-        own /= n_chains * _SAMPLES
-        features, by_word = _features(chain, counts, own)
-
-        def of_half(job: tuple[int, np.random.Generator]) -> Floats:
-            number, seed = job
-            part = copy.copy(ends[number % n_chains])
-            part.keep(seed.permutation(clusters.max() + 1)[clusters] % 2, seed)
-            if not len(part.topics):
-                return np.full((len(topic_word),) * 2, np.nan)
-            with ThreadPool(1) as alone:
-                _run(part, round(_REFITTING * effort), alone, 4 * _LEARN_EVERY)
-            return _confusion(_sum_by_topic(part.entries, part.topics, features))
-
+        prior = np.outer(chain.strength, chain.shares)
+        features = Features.of(counts, chain.entries, samples.reshape(-1, len(chain.topics)), prior)
+        shared = _Halves(ends, features, clusters, round(_REFITTING * effort))
         halves = []
-        for confusion in workers.map(of_half, enumerate(rng.spawn(n_halves))):
-            halves.append(confusion)
+        for half in executor.map_shared(_Halves.confusion, shared, enumerate(rng.spawn(n_halves))):
+            halves.append(half)
             advance(1)
 
-    sums = np.asarray(own.T @ features, np.float64)
+    own, by_word = features.own.tocoo(), normalised(features.table)
+    sums = features.sums(own.row, own.col, own.data, chain.n_topics)
     used = np.flatnonzero(sums.sum(axis=1) >= LEAST_TOKENS)
     inverse = np.zeros_like(sums)
     inverse[np.ix_(used, used)] = np.linalg.pinv(_confusion(sums)[np.ix_(used, used)], 1e-6)
-    by_document = csr_array((counts.data, np.arange(counts.nnz), counts.indptr))
-    totals = np.vstack([by_document.astype(np.float32) @ features, others @ by_word])
+    by_document = features.sums(
+        np.arange(counts.nnz), counts.tocoo().row, counts.data, len(clusters)
+    )
+    totals = np.vstack([by_document, others @ by_word])
     weights = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300) @ inverse
     weights[:, np.setdiff1d(np.arange(len(sums)), used)] = np.nan
     moved = np.ma.masked_invalid(halves)
@@ -123,14 +139,6 @@ def _run(
         chain.step(workers)
 
 
-def _features(chain: AdmixtureChain, counts: Counts, own: Floats) -> tuple[Floats, Floats]:
-    """Return p(k | w) for each entry without its own document, and for each word with all."""
-    ones = np.ones(counts.nnz, np.float32), counts.indices, np.arange(counts.nnz + 1)
-    table = csr_array(ones, (counts.nnz, counts.shape[1])).T @ own
-    prior = np.outer(chain.strength, chain.shares).astype(np.float32)
-    return _leave_out(counts.indices, table, own, prior), normalised(table + prior)
-
-
 def _confusion(sums: Floats) -> Floats:
     """Turn each topic's summed features into their mean, which is NaN for a topic with none."""
     sizes = sums.sum(axis=1, keepdims=True)
@@ -141,35 +149,3 @@ def _correlations(first: Floats, second: Floats, frequencies: Floats) -> Floats:
     weights = normalised(frequencies)
     a, b = first - weights @ first, second - weights @ second
     return np.asarray(weights @ (a * b) / np.sqrt((weights @ a**2) * (weights @ b**2) + 1e-300))
-
-
-@kernel
-def _tally(entries: Integers, topics: Integers, own: Floats) -> None:
-    for token in range(len(topics)):
-        own[entries[token], topics[token]] += 1
-
-
-@kernel
-def _leave_out(words: Integers, table: Floats, own: Floats, prior: Floats) -> Floats:
-    features = np.empty_like(own)
-    for entry in range(len(words)):
-        word, total = words[entry], np.float32(0)
-        for k in range(own.shape[1]):
-            features[entry, k] = max(table[word, k] - own[entry, k], 0) + prior[word, k]
-            total += features[entry, k]
-        for k in range(own.shape[1]):
-            features[entry, k] /= total
-    return features
-
-
-@kernel
-def _sum_by_topic(entries: Integers, topics: Integers, features: Floats) -> Floats:
-    sums = zeros((features.shape[1], features.shape[1]), np.float64)
-    for token in range(len(topics)):
-        later = entries[min(token + _AHEAD, len(topics) - 1)] * len(sums)
-        for k in range(0, len(sums) + 15, 16):
-            prefetch(features, later + min(k, len(sums) - 1))
-        total, row = sums[topics[token]], features[entries[token]]
-        for k in range(len(row)):
-            total[k] += row[k]
-    return sums

@@ -12,8 +12,9 @@ from latentia.core.estimator import clone
 from latentia.core.validation import Seed, check_float, check_random_state
 from latentia.effects.coded.inputs import with_topics
 from latentia.effects.notes import caution
-from latentia.effects.refits.runs import quietly, with_n_topics
+from latentia.effects.refits.runs import quietly, whole_tasks, with_n_topics, with_threads
 from latentia.effects.robustness import word_rules as rules
+from latentia.effects.robustness.findings import Analysis
 from latentia.effects.robustness.question import Following, Question, Repeating
 from latentia.effects.robustness.result import Robustness
 from latentia.effects.robustness.specifications import Specification, around, whole_numbers
@@ -51,6 +52,7 @@ def robustness(
     missing: Any = None,
     types: Any = None,
     n_jobs: int | None = None,
+    client: Any = None,
 ) -> Robustness:
     """Repeat an analysis of effects over numbers of topics, word rules and seeds.
 
@@ -87,6 +89,8 @@ def robustness(
         As for :func:`estimate_effects`.
     n_jobs : int, optional
         Threads; by default the model's, or every core.
+    client : dask.distributed.Client or address, optional
+        Run each analysis after the first as one task on this cluster. The result is the same.
 
     Returns
     -------
@@ -135,13 +139,12 @@ def robustness(
     analyses = [following.first(origin)]
     failures = {}
     with progress.task("Repeating the analysis", len(others)) as advance:
-        for each in others:
-            try:
-                with quietly():
-                    other = _fitted(first, training[each.word_rules], each, n_jobs)
-                    analyses.append(following.into(other, each))
-            except LatentiaError as error:
-                failures[each] = str(error)
+        found = whole_tasks(_analysis, (following, first, training, n_jobs), others, client)
+        for each, analysis in zip(others, found, strict=True):
+            if isinstance(analysis, str):
+                failures[each] = analysis
+            else:
+                analyses.append(analysis)
             advance(1)
     _remark_on_failures(failures, len(others), notes)
     return Robustness.of(following.study(analyses), first, effects, failures, notes)
@@ -232,13 +235,24 @@ def _training(
     return {rules.AS_GIVEN: documents} | {n: c for n, c in others.items() if n not in idle}
 
 
-def _fitted(
-    first: TopicModel, training: Any, choices: Specification, n_jobs: int | None
-) -> TopicModel:
-    settings = with_n_topics(first, choices.n_topics) | ({"n_jobs": n_jobs} if n_jobs else {})
-    if isinstance(training, Corpus):
-        return clone(first, random_state=choices.seed, **settings).fit(training)
-    return first.refitted(training, choices.seed, **settings)
+def _analysis(
+    shared: tuple[Repeating, TopicModel, dict[str, Any], int | None],
+    choices: Specification,
+    n_threads: int | None,
+) -> Analysis | str:
+    """Fit and estimate under some choices. If that cannot be done, return why."""
+    following, first, training, n_jobs = shared
+    settings = with_n_topics(first, choices.n_topics) | with_threads(first, n_threads or n_jobs)
+    data = training[choices.word_rules]
+    try:
+        with quietly():
+            if isinstance(data, Corpus):
+                other = clone(first, random_state=choices.seed, **settings).fit(data)
+            else:
+                other = first.refitted(data, choices.seed, **settings)
+            return following.into(other, choices)
+    except LatentiaError as error:
+        return str(error)
 
 
 def _remark_on_failures(failures: dict[Specification, str], n_tried: int, notes: list[str]) -> None:

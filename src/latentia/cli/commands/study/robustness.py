@@ -130,6 +130,7 @@ def robustness(
     layout: Inferring,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Repeat effects over numbers of topics, word rules and seeds, and say which hold."""
@@ -143,7 +144,7 @@ def robustness(
     Formula(formula)
     arguments["model"], corpus = _read(input, model, words, layout, threads)
     arguments |= {"contrast": contrast, "weights": weights, "level": level, "n_jobs": threads}
-    arguments |= {"codes": codes or None, "scope": scope}
+    arguments |= {"codes": codes or None, "scope": scope, "client": scheduler}
     try:
         found = running.robustness(corpus, formula, None, cluster, seed, **arguments)
     except LatentiaError as error:
