@@ -200,6 +200,8 @@ class Estimate(Result):
         if self.method == "declared":
             return f"{subject} was computed elsewhere, and declared {self.kind.replace('_', ' ')}."
         how = _HOW.get(self.method, f"the method {self.method!r}")
+        if self.method == "particle" and (self.model or "n_draws" in self.details):
+            how = "a particle filter"  # the one that looks ahead is the topic models'
         if n_samples := self.details.get("n_samples"):
             how += f" with {n_samples:,.0f} samples for a document"
         how = "" if self.method == "exact" else f", by {how},"

@@ -44,6 +44,10 @@ def log_likelihood(
         LSTM has "exact". SentenceVAE has the lower bounds "importance" and "elbo" and, for a model
         that averages its states, "averaged_importance" and "averaged_elbo". A latent model of
         your own has those too, "exact" for few codes, and "particle" for a latent at each token.
+
+        A masked model has "exact", "particle", "elbo", its samplers, such as "left_to_right" and
+        "most_confident", and "best_order" and "pseudo_likelihood", which are no probabilities. Its
+        samples are orders: by default 64, or 10 for the ELBO.
     n_samples : int, optional
         By default 512 particles, 50 importance samples, or 10 samples for a VAE's ELBO.
     random_state : int, Generator or None

@@ -99,6 +99,11 @@ class Sentences(Tokens):
         marks = (last == last[0]).all() and (self.ids == last[0]).sum() == len(last)
         return int(last[0]) if marks and not self.length_given else None
 
+    def taken(self, rows: Integers) -> Sentences:
+        """Return some of the sentences."""
+        ids = [self.ids[self.starts[row] : self.starts[row + 1]] for row in rows]
+        return replace(self, ids=np.concatenate(ids), starts=offsets(self.lengths[rows]))
+
     def table(self, rows: Integers) -> Integers:
         """Return some sentences as rows, the shorter ones filled up with end marks."""
         steps = np.arange(self.lengths[rows].max())

@@ -48,16 +48,17 @@ def _sample_terms(
     """Return samples × sentences values of each figure, and of its terms."""
     ordinary, averaged = (bool(set(names) & set(each)) for each in (ORDINARY, AVERAGED))
     repeated = tokens.repeat(n_samples, 1)
-    prior = target.model.prior()
+    model = target.at(tokens)
+    prior = model.prior()
 
     def log_probs(states: Tensor) -> Floats:
-        return _numpy(target.model.log_prob(states, repeated)).reshape(n_samples, *tokens.shape)
+        return _numpy(model.log_prob(states, repeated)).reshape(n_samples, *tokens.shape)
 
     ratios, steps, summed = [], [], None
     for _ in range(target.n_latents):
         z = q.sample(torch.Size([n_samples]))
         ratios.append(_numpy(prior.log_prob(z)) - _numpy(q.log_prob(z)))
-        states = target.model.states(repeated, z.flatten(0, 1))
+        states = model.states(repeated, z.flatten(0, 1))
         if ordinary:
             steps.append(log_probs(states))
         summed = states if summed is None or not averaged else summed + states
@@ -113,7 +114,7 @@ def measure(
     with progress.task("Scoring", len(target.sentences) * n_samples) as advance:
         for rows in target.sentences.by_length(target.max_rows):
             tokens = target.tokens(rows)
-            q = (proposal or target.model.posterior)(tokens)
+            q = (proposal or target.at(tokens).posterior)(tokens)
             at_once = target.max_rows(tokens.shape[1]) // len(rows)
             running: dict[str, Mean | LogMeanExp] = {}
             for done in range(0, n_samples, at_once):

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
 from latentia.core.arrays import Integers
 from latentia.sentences.data import Sentences
+from latentia.sentences.latents.shapes import AtLength
+from latentia.sentences.latents.spaces import Space
 from latentia.sentences.nn import devices, external
 from latentia.sentences.nn.network import LatentDecoder
 
@@ -25,6 +27,21 @@ class Target:
     device: torch.device
     batch_size: int | None = None
     max_tokens: int | None = None
+    _models: dict[int, AtLength] = field(default_factory=dict, init=False, compare=False)
+    _spaces: dict[int | None, Space] = field(default_factory=dict, init=False, compare=False)
+
+    def at(self, tokens: Tensor) -> AtLength:
+        """Return the model for sentences as long as these, with its latent as a vector."""
+        if (length := tokens.shape[1]) not in self._models:
+            self._models[length] = AtLength.of(self.model, tokens[: min(2, self.max_rows(length))])
+        return self._models[length]
+
+    def space(self, tokens: Tensor) -> Space:
+        """Return where the latent lies, for sentences as long as these."""
+        model = self.at(tokens)
+        if (key := model.length if model.varies else None) not in self._spaces:
+            self._spaces[key] = Space.of(model, tokens[: self.max_rows(model.length)])
+        return self._spaces[key]
 
     @contextmanager
     def running(self, n_jobs: int | None, seed: int) -> Iterator[None]:
@@ -45,11 +62,12 @@ class Target:
 
     def log_joint(self, tokens: Tensor, z: Tensor) -> Tensor:
         """Return log p(x, z_1…z_L) for z [L, N, Z], where the decoder averages its L states."""
-        states = self.model.states(tokens, z[0])
+        model = self.at(tokens)
+        states = model.states(tokens, z[0])
         for draw in z[1:]:
-            states = states + self.model.states(tokens, draw)
-        logs = self.model.log_prob(states / len(z) if len(z) > 1 else states, tokens)
-        return logs.double().sum(1) + self.model.prior().log_prob(z).double().sum(0)
+            states = states + model.states(tokens, draw)
+        logs = model.log_prob(states / len(z) if len(z) > 1 else states, tokens)
+        return logs.double().sum(1) + model.prior().log_prob(z).double().sum(0)
 
     @property
     def sample_cost(self) -> int:

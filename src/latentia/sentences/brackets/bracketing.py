@@ -1,180 +1,143 @@
-"""Both bounds on a latent decoder's likelihood, from runs of importance samples."""
+"""A latent decoder's likelihood, by a sum, a particle filter or importance samples."""
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import torch
 
-from latentia.core import progress
-from latentia.core.arrays import Floats, Integers
 from latentia.core.brackets import sampling
-from latentia.core.brackets.interface import Budget, Sampled
+from latentia.core.brackets.interface import Budget, Runs, Sampled
 from latentia.core.brackets.result import Bracket
-from latentia.core.compute.threads import shards
+from latentia.core.errors import LatentiaError, UnsupportedModelError
 from latentia.core.estimate import Estimate
 from latentia.sentences.bounds.target import Target
-from latentia.sentences.brackets import covariance, enumeration, mode_search
-from latentia.sentences.brackets.continuous import ModeProposal
-from latentia.sentences.brackets.discrete import GibbsProposal
-from latentia.sentences.brackets.proposals import EncoderProposal, Proposal
+from latentia.sentences.brackets import enumeration, importance
+from latentia.sentences.brackets.importance import ImportanceRuns
 from latentia.sentences.latents.codes import Codes
-from latentia.sentences.latents.spaces import Space
 from latentia.sentences.nn import external
+from latentia.sentences.nn.network import Network
+from latentia.sentences.particles.runs import FilterRuns, checked
 
-#: Samples for a sentence, and tokens for all together, which is more where there are few.
-_FIRST, _MOST = (16, 1 << 17), (4096, 1 << 25)
-_TOKENS_AT_ONCE = 1 << 20  # between two steps of the progress bar
-#: Each level of refining: the samples that make it worth while, and its starts and steps.
-_LEVEL_SAMPLES, _LEVELS = (48, 600, 4000), {1: (1, 8), 2: (2, 24), 3: (8, 48)}
-#: Each search of all the sentences: its starts and steps, and the level that it takes the place of.
-_SEARCHES = ((8, 24, 2), (32, 32, 3), (128, 32, 3))
 _SUMMING_COST = 16  # times the first round, or a sweep, which an exact figure is worth
-_SAMPLES_A_START = 75  # of the budget, which a search must have
-#: The starts in a search of a few sentences, in all and for one: at first, and after a find.
-_FIRST_STARTS, _LATER_STARTS = (128, 16), (512, 128)
-_HOPELESS = math.log(3)  # nats that a sentence may lack, for the next search to have a chance
+_MAX_SUMMED = 1 << 22  # terms for a sentence, where nothing but the exact figure will do
+_ROUNDING = 1e-6  # nats a token, on each side: the model's own arithmetic is float32
 
 
-class _ImportanceRuns:
-    """The runs of a bracket. Sentences of one length share a proposal and their calls."""
+@contextmanager
+def _searchable(target: Target) -> Iterator[None]:
+    with torch.inference_mode(False), torch.no_grad(), external.differentiable(target.model):
+        yield
 
-    least_size = 2
 
-    def __init__(self, target: Target, budget: Budget) -> None:
-        self._target = target
-        self.lengths = np.asarray(target.sentences.lengths, float)
-        limits = (max(n, tokens // target.sample_cost) for n, tokens in (_FIRST, _MOST))
-        self.first_samples, self.max_samples = limits
-        self.allowed_samples = budget.most_samples(self)
-        self._levels = np.zeros(len(self.lengths), np.int64)
-        self.groups: list[tuple[Integers, Proposal]] = []
-        with progress.task("Encoding", len(self.lengths)) as advance:
-            middle = int(np.quantile(self.lengths, 0.5, method="higher"))
-            typical = np.flatnonzero(self.lengths == middle)[: covariance.MAX_ROWS]
-            self.space = Space.of(target.model, target.tokens(typical[: target.max_rows(middle)]))
-            first = self._proposal(typical, None)
-            axes = first.shared_axes() if isinstance(first, ModeProposal) else None
-            for rows in target.sentences.by_length(lambda _: 4096):
-                suits = 1 / covariance.REACH <= self.lengths[rows[0]] / middle <= covariance.REACH
-                self.groups.append((rows, self._proposal(rows, axes if suits else None)))
-                advance(len(rows))
+def _nothing_known(target: Target, is_filtered: bool = False) -> Estimate:
+    data, details = target.sentences, {"n_draws": target.n_latents}
+    method = "averaged_importance" if target.n_latents > 1 else "importance"
+    method = "particle" if is_filtered else method
+    return Estimate(np.zeros(len(data)), "exact", method, data.event, data.n_unknown, 0, details)
 
-    def _proposal(self, rows: Integers, axes: covariance.PrincipalAxes | None) -> Proposal:
-        """Return the proposal that suits the model's latent."""
-        given = self._target, self.space, self._target.tokens(rows)
-        if self.space.codes:
-            return GibbsProposal(*given, self.space.codes, self.allowed_samples)
-        return ModeProposal(*given, axes) if self.space.is_real else EncoderProposal(*given)
 
-    def adapt(self, samples: Floats) -> None:
-        # A sentence that misses a mode looks easy, so it is refined with those that found one.
-        worth = np.maximum(samples, np.average(samples, weights=self.lengths) / 2)
-        self._refine(np.searchsorted(_LEVEL_SAMPLES, worth, "right"), _LEVELS)
+def _worth_summing(target: Target, budget: Budget) -> Callable[[Codes], int]:
+    """Return the limit on a sum: within the budget, and not far dearer than sampling."""
+    first, most = importance.default_samples(target)
+    if budget.max_growth:
+        most = budget.max_growth * (budget.first_samples or first)
 
-    def search(self, n_starts: int, n_steps: int, level: int) -> None:
-        """Search every sentence for modes, in place of a level of refining."""
-        self._levels[self._levels == level] = 0
-        self._refine(np.full_like(self._levels, level), {level: (n_starts, n_steps)})
+    def limit(codes: Codes) -> int:
+        worth = _SUMMING_COST * max(first, target.n_latents * codes.n_neighbours)
+        # A sum cannot be cut short, so under a time limit it has to be as cheap as one round.
+        return min(first if budget.max_seconds else worth, budget.max_samples or most)
 
-    def _refine(self, wanted: Integers, efforts: Mapping[int, tuple[int, int]]) -> None:
-        """Raise each sentence to a level, which takes so many starts and steps."""
-        wanted[wanted <= self._levels] = 0
-        with progress.task("Refining", int(np.count_nonzero(wanted))) as advance:
-            for rows, proposal in self.groups:
-                for level in np.unique(wanted[rows][wanted[rows] > 0]):
-                    some = torch.as_tensor(np.flatnonzero(wanted[rows] == level))
-                    proposal.refine(some.to(self._target.device), *efforts[level])
-                    advance(len(some))
-        self._levels = np.maximum(self._levels, wanted)
+    return limit
 
-    def _pooled(self, proposal: Proposal, owners: Integers, sizes: Integers) -> Floats:
-        """Return the log mean weight and the effective size of runs, each of one sentence."""
-        starts = np.cumsum(sizes) - sizes
-        run = np.repeat(np.arange(len(sizes)), sizes)
-        # Evenly spaced from a random start, so that a run has its share of each part.
-        offsets = torch.rand(len(sizes), dtype=torch.float64).numpy()
-        quantiles = (np.arange(len(run)) - starts[run] + offsets[run]) / sizes[run]
-        calls = (
-            torch.as_tensor(each, device=self._target.device).split(proposal.max_rows)
-            for each in (owners[run], quantiles)
+
+def _filter(target: Target, is_required: bool) -> FilterRuns | None:
+    runs = None if isinstance(target.model, Network) else FilterRuns.of(target)
+    if runs is None and is_required:
+        raise UnsupportedModelError(
+            "A particle filter needs a latent at each token, of codes or of real numbers, and a "
+            "decoder that looks at most a few of them ahead. Use the method auto."
         )
-        parts = []
-        for rows, some in zip(*calls, strict=True):
-            z, density = proposal.draw(rows, some)
-            parts.append(proposal.log_joint(rows, z) - density)
-        logs = torch.cat(parts).cpu().numpy()
-        with np.errstate(invalid="ignore"):
-            total, squares = (np.logaddexp.reduceat(n * logs, starts) for n in (1, 2))
-            return np.stack([total - np.log(sizes), np.exp(2 * total - squares)])
-
-    def draw(self, sizes: Integers, n_runs: int) -> tuple[Floats, Floats]:
-        results = np.empty((2, n_runs, len(sizes)))
-        with progress.task("Bracketing", int(sizes @ self.lengths) * n_runs) as advance:
-            for rows, proposal in self.groups:
-                owners = np.tile(np.arange(len(rows)), n_runs)
-                own_sizes = sizes[rows][owners]
-                length = proposal.tokens.shape[1]
-                parts = []
-                for part in shards(own_sizes, _TOKENS_AT_ONCE // length):
-                    parts.append(self._pooled(proposal, owners[part], own_sizes[part]))
-                    advance(int(own_sizes[part].sum()) * length)
-                results[:, :, rows] = np.hstack(parts).reshape(2, n_runs, -1)
-        return results[0], results[1]
+    return runs
 
 
-def _is_worth_summing(codes: Codes, n_latents: int, runs: _ImportanceRuns, budget: Budget) -> bool:
-    """Return whether a sum over every code is within the budget, and not far dearer than runs."""
-    most = _SUMMING_COST * max(runs.first_samples, n_latents * codes.n_neighbours)
-    if budget.max_seconds:  # a sum cannot be cut short
-        most = runs.first_samples
-    return bool(codes.count**n_latents <= min(most, runs.allowed_samples))
+def _sampled(target: Target, runs: Runs, budget: Budget) -> Bracket:
+    known = _nothing_known(target, isinstance(runs, FilterRuns))
+    return sampling.bracket(Sampled(known, np.arange(len(runs.lengths)), runs), budget)
 
 
-def _sampled(runs: _ImportanceRuns, known: Estimate, budget: Budget, deadline: float) -> Bracket:
-    """Sample, and search ever more widely for as long as missed modes overturn the upper bound."""
-    sampled = Sampled(known, np.arange(len(runs.lengths)), runs)
-    started = time.monotonic()
-    checks = mode_search.started(runs.groups, *_FIRST_STARTS)
-    n_started = sum(len(check.rows) * check.n_starts for check in checks)
-    seconds_a_start = (time.monotonic() - started) / max(1, n_started)
+def _with_sums(
+    target: Target, limit: Callable[[Codes], int], sample: Callable[[Target], Bracket]
+) -> Bracket:
+    """Sum the sentences that have few codes, and ``sample`` any others."""
+    data = target.sentences
+    logs, counts = enumeration.summed(target, limit)
+    if not counts.any():
+        return sample(target)
+    if len(rest := np.flatnonzero(counts == 0)):
+        both = sample(replace(target, sentences=data.taken(rest)))
+    else:
+        known, n_terms = _nothing_known(target), round(counts.mean())
+        details = {"n_samples": n_terms, "effective_sample_size": n_terms}
+        details = known.details | details | {"tail_index": 0.0, "n_unresolved": 0}
+        none = replace(known, per_document=np.zeros(0), method="exact", details=details)
+        both = Bracket.of_exact(none)
 
-    # A few sentences may have likely neighbours where no searched one has, so each gets a sweep.
-    if runs.space.codes and seconds_a_start * len(runs.lengths) < deadline - time.monotonic():
-        runs.search(*_LEVELS[1], level=1)
-    both, missed = mode_search.checked(sampling.bracket(sampled, budget.within(deadline)), checks)
-    if not all(proposal.can_search for _, proposal in runs.groups):
-        return both
-    for n_starts, n_steps, level in _SEARCHES:
-        seconds = seconds_a_start * (n_starts * len(runs.lengths) + _LATER_STARTS[0])
-        has_samples = n_starts * _SAMPLES_A_START <= runs.allowed_samples
-        if not missed or not has_samples or 2 * seconds > deadline - time.monotonic():
-            break
-        runs.search(n_starts, n_steps, level)
-        checks += mode_search.started(runs.groups, *_LATER_STARTS)
-        both = sampling.bracket(sampled, budget.within(deadline))
-        both, missed = mode_search.checked(both, checks)
-        if missed > _HOPELESS:
-            break
-    return both
+    def whole(part: Estimate, outwards: int) -> Estimate:
+        all_logs = logs + outwards * _ROUNDING * data.lengths
+        all_logs[rest] = part.per_document
+        return replace(part, per_document=all_logs, event=data.event)
+
+    sides = whole(both.lower, -1), both.upper and whole(both.upper, 1)
+    return replace(both, lower=sides[0], upper=sides[1], estimate=whole(both.estimate, 0))
 
 
 def bracket(target: Target, method: str, budget: Budget) -> Bracket:
-    """Bound the target's likelihood from both sides, under the name of a ``method``."""
-    data, n_latents = target.sentences, target.n_latents
-    details = {"n_draws": n_latents}
-    known = Estimate(np.zeros(len(data)), "exact", method, data.event, data.n_unknown, 0, details)
+    """Bound the likelihood by "auto", by the "particle" filter, or else by importance samples."""
     deadline = time.monotonic() + (budget.max_seconds or math.inf)
-    with torch.inference_mode(False), torch.no_grad(), external.differentiable(target.model):
-        runs = _ImportanceRuns(target, budget)
-        codes = runs.space.codes
-        if codes and runs.space.is_listed and _is_worth_summing(codes, n_latents, runs, budget):
-            return enumeration.bracket(runs.groups, codes, known)
-        return _sampled(runs, known, budget, deadline)
+
+    def by_importance(rest: Target) -> Bracket:
+        runs = ImportanceRuns(rest, budget)
+        return importance.searched(runs, _nothing_known(rest), budget, deadline)
+
+    def sample(rest: Target) -> Bracket:
+        if (runs := _filter(rest, method == "particle")) is None:
+            return by_importance(rest)
+        both = checked(_sampled(rest, runs, budget.within(deadline)), rest)
+        if both.upper or method == "particle" or time.monotonic() > deadline:
+            return both
+        # Proposals for the whole sentence see what only much later tokens favour.
+        other = by_importance(rest)
+        if other.upper and other.upper.total < both.lower.total:
+            return both
+        return other if other.upper or other.lower.total > both.lower.total else both
+
+    with _searchable(target):
+        if method == "particle":
+            return sample(target)
+        limit = _worth_summing(target, budget)
+        return _with_sums(target, limit, sample if method == "auto" else by_importance)
 
 
 def estimate(target: Target, method: str, n_samples: int | None) -> Estimate:
-    """Return the sum over the codes, or else the lower bound from one round of a bracket."""
-    name = "averaged_importance" if target.n_latents > 1 else "importance"
-    return bracket(target, name, Budget(math.inf, None, n_samples, n_samples, 1)).estimate
+    """Return the "exact" sum, the "particle" filter's bound, or by "auto" the best there is."""
+    one_round = Budget(math.inf, first_samples=n_samples, max_growth=1)
+
+    def sample(rest: Target) -> Bracket:
+        if method == "exact":
+            raise LatentiaError(
+                f"An exact sum needs a discrete latent with at most {_MAX_SUMMED:,} codes for a "
+                "sentence. Use the method auto, or a bracket."
+            )
+        runs = _filter(rest, method == "particle") or ImportanceRuns(rest, one_round)
+        return _sampled(rest, runs, one_round)
+
+    with _searchable(target):
+        if method == "particle":
+            return sample(target).estimate
+        if method == "exact":
+            return _with_sums(target, lambda _: _MAX_SUMMED, sample).estimate
+        return _with_sums(target, _worth_summing(target, Budget(math.inf)), sample).estimate

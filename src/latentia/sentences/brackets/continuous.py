@@ -52,7 +52,7 @@ class ModeProposal(Proposal):
     ) -> None:
         super().__init__(target, space, tokens, _PRIOR)
         self._n_latents = n_latents = target.n_latents
-        encoders = map(target.model.posterior, tokens.split(self.max_rows))
+        encoders = map(self.model.posterior, tokens.split(self.max_rows))
         draws = [q.sample(torch.Size([256])) for q in encoders]
         self._dtype = draws[0].dtype
         exact = torch.promote_types(self._dtype, torch.float32)

@@ -1,48 +1,50 @@
 """Sum a sentence's probability over every code, where the codes are few."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from latentia.core import progress
-from latentia.core.arrays import Integers
-from latentia.core.brackets.result import Bracket
-from latentia.core.estimate import Estimate
-from latentia.sentences.brackets.proposals import Proposal
+from latentia.core.arrays import Floats
+from latentia.sentences.bounds.target import Target
 from latentia.sentences.latents.codes import Codes
 
-_ROUNDING = 1e-6  # nats a token, on each side: the model's own arithmetic is float32
 _PAIRS_AT_ONCE = 1 << 22  # of a sentence and a code
 
 
-def _log_sums(proposal: Proposal, codes: Codes) -> torch.Tensor:
-    n_latents, device = proposal.target.n_latents, proposal.target.device
-    n_tuples = codes.count**n_latents
+def _log_sums(target: Target, tokens: Tensor, codes: Codes) -> Tensor:
+    n_tuples = codes.count**target.n_latents
     sums = []
-    places = codes.count ** torch.arange(n_latents, device=device)[:, None]
-    every_row = torch.arange(len(proposal.tokens), device=device)
-    for rows in every_row.split(max(1, _PAIRS_AT_ONCE // n_tuples)):
-        pairs = torch.arange(len(rows) * n_tuples, device=device)
+    places = codes.count ** torch.arange(target.n_latents, device=target.device)[:, None]
+    for own in tokens.split(max(1, _PAIRS_AT_ONCE // n_tuples)):
+        pairs = torch.arange(len(own) * n_tuples, device=target.device)
         logs = [
-            proposal.log_joint(rows[some // n_tuples], codes.numbered(some // places % codes.count))
-            for some in pairs.split(proposal.max_rows)
+            target.log_joint(own[some // n_tuples], codes.numbered(some // places % codes.count))
+            for some in pairs.split(target.max_rows(tokens.shape[1]))
         ]
-        sums.append(torch.cat(logs).view(len(rows), -1).logsumexp(1))
+        sums.append(torch.cat(logs).view(len(own), -1).logsumexp(1))
     return torch.cat(sums)
 
 
-def bracket(groups: list[tuple[Integers, Proposal]], codes: Codes, known: Estimate) -> Bracket:
-    """Return the exact figure, between bounds that allow for rounding alone."""
-    logs, margins = np.zeros((2, len(known.per_document)))
-    with progress.task("Summing", len(logs)) as advance:
-        for rows, proposal in groups:
-            logs[rows] = _log_sums(proposal, codes).cpu().numpy()
-            margins[rows] = _ROUNDING * proposal.tokens.shape[1]
+def summed(target: Target, limit: Callable[[Codes], int]) -> tuple[Floats, Floats]:
+    """Return each sentence's log probability, and the terms in its sum.
+
+    Both are 0 where the codes cannot be listed, or would take more terms than their ``limit``.
+    """
+    logs, counts = np.zeros((2, len(target.sentences)))
+    groups = []
+    for rows in target.sentences.by_length(lambda _: 4096):
+        space = target.space(tokens := target.tokens(rows))
+        codes = space.codes
+        if codes and space.is_listed and codes.count**target.n_latents <= limit(codes):
+            groups.append((rows, tokens, codes))
+    if not groups:
+        return logs, counts
+    with progress.task("Summing", sum(len(rows) for rows, *_ in groups)) as advance:
+        for rows, tokens, codes in groups:
+            logs[rows] = _log_sums(target, tokens, codes).cpu().numpy()
+            counts[rows] = codes.count**target.n_latents
             advance(len(rows))
-    count = codes.count ** groups[0][1].target.n_latents
-    seen = known.details | {"n_samples": count, "effective_sample_size": count}
-    seen |= {"tail_index": 0.0, "n_unresolved": 0}
-    exact = replace(known, per_document=logs, method="exact", details=seen)
-    lower = replace(exact, per_document=logs - margins, kind="lower_bound")
-    return Bracket(lower, replace(exact, per_document=logs + margins, kind="upper_bound"), exact)
+    return logs, counts

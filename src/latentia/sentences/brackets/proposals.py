@@ -14,7 +14,8 @@ import torch
 from torch import Tensor
 
 from latentia.sentences.bounds.target import Target
-from latentia.sentences.latents.spaces import Space, declared_support, is_within
+from latentia.sentences.latents.shapes import declared_support
+from latentia.sentences.latents.spaces import Space, is_within
 
 PRIOR_SHARE = 0.3  # of the draws, where the encoder's q is all else that there is
 
@@ -31,6 +32,7 @@ class Proposal(ABC):
         self, target: Target, space: Space, tokens: Tensor, prior_share: float = PRIOR_SHARE
     ) -> None:
         self.target, self.space, self.tokens = target, space, tokens
+        self.model = target.at(tokens)
         self.max_rows = target.max_rows(tokens.shape[1])
         self._share = prior_share if space.has_sampler else 0.0
 
@@ -83,13 +85,13 @@ class EncoderProposal(Proposal):
         return self._encoded(rows)
 
     def _encoded(self, rows: Tensor) -> Tensor:
-        encoders = map(self.target.model.posterior, self.tokens[rows].split(self.max_rows))
+        encoders = map(self.model.posterior, self.tokens[rows].split(self.max_rows))
         return torch.cat([q.sample(torch.Size([self.target.n_latents])) for q in encoders], dim=1)
 
     def _log_own(self, rows: Tensor, z: Tensor) -> Tensor:
         logs = []
         for tokens, own in self._calls(rows, z):
-            q = self.target.model.posterior(tokens)
+            q = self.model.posterior(tokens)
             inside = is_within(declared_support(q), own)
             density = q.log_prob(own.where(inside[..., None], q.sample())).double()
             logs.append(density.where(inside & ~density.isnan(), -torch.inf).sum(0))

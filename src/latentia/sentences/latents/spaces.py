@@ -12,6 +12,7 @@ from torch.distributions.constraints import Constraint
 from torch.distributions.transforms import identity_transform
 
 from latentia.sentences.latents.codes import Codes
+from latentia.sentences.latents.shapes import Reshaped, base_of, declared_support
 from latentia.sentences.nn.network import LatentDecoder
 
 N_DRAWS = 4096  # which show every value of a small codebook, and measure a mass to about 1%
@@ -25,21 +26,6 @@ MAX_SUMMED, _SUMMED_AT_ONCE = 1 << 16, 1024
 _WHOLE = 1e-5  # how near one the total must be, to show that no code is missing
 
 
-def declared_support(distribution: Distribution) -> Constraint | None:
-    """Return the support, if the distribution states one."""
-    try:
-        support: Constraint | None = distribution.support
-    except NotImplementedError:
-        return None
-    return support
-
-
-def _base(support: Constraint | None) -> Constraint | None:
-    while hasattr(support, "base_constraint"):
-        support = support.base_constraint  # type: ignore[union-attr]
-    return support
-
-
 def is_within(support: Constraint | None, z: Tensor) -> Tensor:
     """Return whether each latent [..., Z] lies in the support. Without one, any number does."""
     inside: Tensor = (support or constraints.real_vector).check(z)
@@ -48,14 +34,14 @@ def is_within(support: Constraint | None, z: Tensor) -> Tensor:
 
 def _borrowed(support: Constraint | None, draws: Tensor) -> Constraint | None:
     """Return the encoder's support, if it is the same for all sentences and holds these draws."""
-    if support is None or any(isinstance(each, Tensor) for each in vars(_base(support)).values()):
+    if support is None or any(isinstance(each, Tensor) for each in vars(base_of(support)).values()):
         return None
     return support if is_within(support, draws).all() else None
 
 
 def _discrete_coordinates(support: Constraint | None, draws: Tensor) -> Tensor:
     """Return which coordinates are discrete. A support of all the reals is not taken on trust."""
-    base = _base(support)
+    base = base_of(support)
     if base is None or base is constraints.real:
         if draws.element_size() < 4:  # a short float repeats itself anyway
             return (draws == draws.round()).all(0)
@@ -65,17 +51,22 @@ def _discrete_coordinates(support: Constraint | None, draws: Tensor) -> Tensor:
 
 def _declared_codes(support: Constraint | None, draws: Tensor) -> tuple[Codes | None, bool]:
     """Return the codes of a discrete support, and whether they are all that it has."""
-    base = _base(support)
+    base = base_of(support)
     size = draws.shape[1]
-    if base is constraints.one_hot and size**2 <= _MAX_TABLE:
-        return Codes([torch.eye(size).to(draws)]), True
+    width = support.shape[-1] if isinstance(support, Reshaped) and support.shape else size
+    if base is constraints.one_hot and size * width <= _MAX_TABLE:
+        return Codes([torch.eye(width).to(draws)] * (size // width)), True
     if base is constraints.boolean:
         base = constraints.integer_interval(0, 1)
     if base is None or not base.is_discrete or base.event_dim or not hasattr(base, "lower_bound"):
         return None, False
     # Counts have no end, so they are followed far past the largest draw.
     limits = base.lower_bound, getattr(base, "upper_bound", 4 * draws.amax(0) + 32)
-    lows, highs = (torch.as_tensor(each).long().expand(size).tolist() for each in limits)
+    shape = support.shape if isinstance(support, Reshaped) else (size,)
+    bounds = (torch.as_tensor(each).long() for each in limits)
+    lows, highs = (
+        (each if each.numel() == size else each.expand(shape)).flatten().tolist() for each in bounds
+    )
     if size * (max(highs) - min(lows)) > _MAX_TABLE:
         return None, False
     ranges = zip(lows, highs, strict=True)
@@ -123,7 +114,7 @@ class Space:
         own = declared_support(prior)
         support = own or _borrowed(declared_support(q), draws)
         atoms = _discrete_coordinates(support, draws)
-        if not has_sampler and _base(support) is constraints.real:
+        if not has_sampler and base_of(support) is constraints.real:
             atoms &= (draws == draws.round()).all(0)  # a very narrow normal repeats itself too
         like = draws.to(encoded) if atoms.all() else draws
         codes, is_listed = _declared_codes(support, like)
@@ -137,7 +128,8 @@ class Space:
     @property
     def is_real(self) -> bool:
         """Whether the prior says that any real values will do, and its draws bear that out."""
-        return self.is_declared and _base(self.support) is constraints.real and not self.atoms.any()
+        is_unbounded = self.is_declared and base_of(self.support) is constraints.real
+        return is_unbounded and not self.atoms.any()
 
     @property
     def is_sphere(self) -> bool:
@@ -151,7 +143,7 @@ class Space:
         if not self.has_sampler or self.atoms.any():
             return False
         edges = [self.draws.amin(0)]
-        if _base(self.support) is not constraints.simplex:  # where the other shares keep the digits
+        if base_of(self.support) is not constraints.simplex:  # whose other shares keep the digits
             edges.append(self.draws.amax(0))
         return any((self.draws == edge).double().mean(0).max() > _PILED for edge in edges)
 
@@ -171,7 +163,7 @@ class Space:
         """A map from unconstrained real coordinates onto the support, if one is known."""
         if self.is_sphere or self.atoms.any():
             return None
-        is_vague = _base(self.support) in (None, constraints.real)
+        is_vague = base_of(self.support) in (None, constraints.real)
         is_simplex = is_vague and is_within(constraints.simplex, self.draws.double()).all()
         try:
             onto: Transform = biject_to(constraints.simplex if is_simplex else self.support)

@@ -38,7 +38,7 @@ class Latent(OwnModel["LatentDecoder"]):
     members = ("vocabulary_size", "prior", "posterior", "states", "log_prob")
     scoring = ScoringSpec(
         ("exact", "particle", *_ENCODERS),
-        default="importance",
+        default="particle",
         options=("device",),
         first_samples=16,
         refused={
@@ -115,10 +115,15 @@ class Latent(OwnModel["LatentDecoder"]):
         with self._running(data, options) as target:
             from latentia.sentences.brackets import bracketing
 
-            both = bracketing.bracket(target, self._named("importance"), budget)
+            both = bracketing.bracket(target, method, budget)
         self._checked(both.lower)
         return both
 
     def code(self, data: Any, method: str, options: ScoringOptions) -> Code:
         """Send a latent by bits back, and then the sentence given that latent."""
-        raise LatentiaError(f"{self.name} has no code.")
+        if method not in ("auto", "elbo", "averaged_elbo"):
+            raise LatentiaError(f"{self.name} is coded by bits back, at its ELBO. Use that method.")
+        target = self.target(data, options.device)
+        from latentia.sentences.own import latent_code
+
+        return latent_code.code(target, self._named("elbo"), options.n_jobs, draw_seed(options.rng))

@@ -2,12 +2,16 @@
 
 import math
 
+import torch
+from torch import Tensor
 from torch.distributions import Distribution
 
 from latentia.core.errors import LatentiaError
-from latentia.sentences.latents.spaces import Space, declared_support
+from latentia.sentences.latents.shapes import declared_support
+from latentia.sentences.latents.spaces import N_DRAWS, Space
 from latentia.sentences.probes import prior_mass, samplers
 from latentia.sentences.probes.findings import Fault, Findings, Probe
+from latentia.sentences.probes.outputs import differ
 
 _OTHER_SPACE = Fault(
     "One of the prior and the posterior is discrete and the other is not, so their ratio is no "
@@ -18,6 +22,7 @@ _ROUNDED = Fault(
     "The prior's draws are rounded onto the edge of its support, where log_prob is not their "
     "density, as at a low temperature or concentration. Use float64, or logits as the latent."
 )
+_ERRORS = 6  # standard errors, by which two priors' draws have to differ
 _COMPARED = 256  # of the encoder's draws, with the prior's codes
 
 
@@ -103,3 +108,20 @@ def probe(space: Space, posteriors: list[Distribution], findings: Findings) -> N
     elif not mass.is_sampled:
         why = "the prior's mass is wrong" if mass.verdict == "wrong" else _why_unknown(space, mass)
         findings.skip(why, Probe.PRIOR_SAMPLER)
+
+
+def is_no_marginal(shorter: Distribution, longer: Distribution, z: Tensor) -> bool:
+    """Return whether a prior surely differs from the start of another, whose latents z are."""
+    if (size := shorter.event_shape[0]) == longer.event_shape[0]:
+        return differ(shorter.log_prob(z), longer.log_prob(z), share=1)
+
+    def statistics(prior: Distribution) -> Tensor:
+        draws = prior.sample(torch.Size([N_DRAWS])).reshape(N_DRAWS, -1)[:, :size]
+        return torch.column_stack([draws.double(), shorter.log_prob(draws).double()])
+
+    # Each statistic is cut at its quartiles, so that no heavy tail raises a false alarm.
+    both = torch.stack([statistics(shorter), statistics(longer)])
+    cuts = both.flatten(0, 1).sort(0).values[[N_DRAWS // 2, N_DRAWS, 3 * N_DRAWS // 2]]
+    sides = torch.cat([both[:, :, None] < cuts, both[:, :, None] > cuts], dim=2)
+    own, cut = sides.double().mean(1)
+    return bool((own - cut).abs().max() > _ERRORS * math.sqrt(0.5 / N_DRAWS))

@@ -12,19 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.distributions import Distribution
 
 from latentia.core import progress
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, UnsupportedModelError
 from latentia.core.validation import Seed, check_random_state, draw_seed
 from latentia.sentences.bounds.target import Target
 from latentia.sentences.data import Sentences
+from latentia.sentences.latents.shapes import WRAP, AtLength
 from latentia.sentences.latents.spaces import Space
 from latentia.sentences.nn import devices, external
-from latentia.sentences.nn.network import LatentDecoder
-from latentia.sentences.probes import distributions, normalisation
+from latentia.sentences.probes import distributions, normalisation, sight
 from latentia.sentences.probes.findings import Fault, Findings, Probe
-from latentia.sentences.probes.outputs import differ, rounding
+from latentia.sentences.probes.outputs import differ, moved, rounding
 
 _LENGTHS, _ROWS, _STEPS = 4, 8, 24  # probed: lengths, sentences of each, and steps of each
 _SUMMING_WORK = 2e7  # for each length. A flat softmax costs V² to sum one state in full
@@ -64,6 +63,11 @@ _LENGTH = Fault(
     "predictions, so the end costs it too little. Check for uses of tokens.shape[1]. If the "
     "figures are meant to be given the length, set length_given = True on the model."
 )
+_PRIOR_LENGTH = Fault(
+    "The prior knows the sentence's length: a shorter sentence's latents are not distributed as "
+    "the first of a longer one's, so the end costs too little. If the figures are meant to be "
+    "given the length, set length_given = True on the model."
+)
 NOT_FINITE = Fault("The model gives NaN or infinite log probabilities.")
 
 
@@ -77,22 +81,19 @@ class _Outputs(NamedTuple):
         return any(differ(a[place], b[place]) for a, b in zip(self[1:], other[1:], strict=True))
 
 
-def _expect(name: str, found: object, wanted: object, meaning: str) -> None:
+def _expect(name: str, found: object, wanted: object, meaning: str, remedy: str = "") -> None:
     if found != wanted:
-        raise LatentiaError(f"{name} must be {meaning}, here {wanted}, but is {found}.")
+        message = f"{name} must be {meaning}, here {wanted}, but is {found}. {remedy}"
+        raise LatentiaError(message.rstrip())
 
 
-def _first_draw(model: LatentDecoder, tokens: Tensor) -> Tensor:
+def _first_draw(model: AtLength, tokens: Tensor) -> Tensor:
     """Draw z, and hold the model to the protocol's shapes."""
-    prior, q = model.prior(), model.posterior(tokens)
-    for name, each in (("prior", prior), ("posterior", q)):
-        if not isinstance(each, Distribution) or len(each.event_shape) != 1:
-            raise LatentiaError(
-                f"{name}() must return a torch Distribution with event shape [Z]. "
-                "Wrap a Normal as Independent(Normal(mean, std), 1)."
-            )
-    _expect("The posterior's batch shape", list(q.batch_shape), [len(tokens)], "[B]")
-    _expect("The prior's event shape", list(prior.event_shape), list(q.event_shape), "[Z]")
+    q = model.posterior(tokens)
+    _expect("The posterior's batch shape", list(q.batch_shape), [len(tokens)], "[B]", WRAP)
+    shapes = list(model.own_prior(model.length).event_shape), list(model.shape)
+    remedy = "" if model.takes_length else "For a latent at each token, write prior(length)."
+    _expect("The prior's event shape", *shapes, "the posterior's", remedy)
     z = q.sample()
     states = model.states(tokens, z)
     found = list(states.shape[:2]) if isinstance(states, Tensor) else type(states).__name__
@@ -105,9 +106,11 @@ def _first_draw(model: LatentDecoder, tokens: Tensor) -> Tensor:
 class _Batch:
     """One batch of sentences, with z held fixed."""
 
-    def __init__(self, model: LatentDecoder, tokens: Tensor, words: Tensor) -> None:
+    def __init__(self, model: AtLength, tokens: Tensor, words: Tensor) -> None:
         self._model, self.tokens = model, tokens
         self._z = _first_draw(model, tokens)
+        #: What :meth:`leaks` found that each prediction sees.
+        self.sight: sight.Sight | None = None
         # Stand-ins are words of the data, since an unused id may be padding to the model.
         shift = torch.randint(1, max(2, len(words)), tokens.shape, device=tokens.device)
         self._others = words[(torch.searchsorted(words, tokens) + shift) % len(words)]
@@ -124,7 +127,9 @@ class _Batch:
         """Change one step's tokens, or other rows of the batch, and see what else moves."""
         base = self.run()
         last = self.tokens.shape[1] - 1
-        for step in np.unique(np.linspace(0, last, _STEPS).round().astype(int)).tolist():
+        steps = np.unique(np.linspace(0, last, _STEPS).round().astype(int)).tolist()
+        seen = []
+        for step in steps:
             changed = self.tokens.clone()
             changed[:, step] = self._others[:, step]
             after = self.run(changed)
@@ -132,6 +137,10 @@ class _Batch:
                 yield _CURRENT
             if base.differs(after, np.s_[:, :step]):
                 yield _LATER
+            sees = moved(base.log_probs, after.log_probs, n_axes=2)
+            sees[:, step] = False  # its probability is that of another token now
+            seen.append((sees | moved(base.states, after.states, n_axes=2))[:, steps])
+        self.sight = sight.Sight(torch.stack(seen, dim=2), base.log_probs[:, steps] != 0)
         yield from self._across_rows(base)
 
     def _across_rows(self, base: _Outputs) -> Iterator[Fault]:
@@ -151,17 +160,33 @@ class _Batch:
             elif differ(base.log_probs[kept], after.log_probs[kept]):
                 yield _OTHER_ROWS
 
+    def cuts(self) -> Iterator[AtLength]:
+        """Yield the model for some shorter sentences, unless it refuses those."""
+        n_steps = self.tokens.shape[1]
+        for length in sorted({1, n_steps // 2, n_steps - 1} - {0, n_steps}):
+            with external.may_refuse(Exception):  # as a model of one fixed length does
+                yield AtLength.of(self._model.model, self.tokens[:, :length].contiguous())
+
     def knows_length(self) -> bool | None:
         """Cut the sentences short, and see whether their first predictions move. None if uncut."""
         base = self.run().log_probs
-        n_steps = self.tokens.shape[1]
-        moved = []
-        for length in {1, n_steps // 2, n_steps - 1} - {0, n_steps}:
-            with external.may_refuse(Exception):  # as a model of one fixed length does
-                after = self.run(self.tokens[:, :length].contiguous()).log_probs
+        answers = []
+        for model in self.cuts():
+            tokens = self.tokens[:, : model.length].contiguous()
+            with external.may_refuse(Exception):
+                states = model.states(tokens, self._z[:, : model.shape.numel()].contiguous())
                 # Other shapes take other kernels, which round differently.
-                moved.append(differ(base[:, :length], after[:, :length], share=1))
-        return any(moved) if moved else None
+                after = model.log_prob(states, tokens)
+                answers.append(differ(base[:, : model.length], after, share=1))
+        return any(answers) if answers else None
+
+    def prior_knows_length(self) -> bool:
+        """Return whether the prior of a shorter sentence is not the start of this one's."""
+        for model in self.cuts() if self._model.takes_length else ():
+            with external.may_refuse(Exception):
+                if distributions.is_no_marginal(model.prior(), self._model.prior(), self._z):
+                    return True
+        return False
 
     def states(self, count: int) -> list[Tensor]:
         """Return single states, from different sentences and steps."""
@@ -177,7 +202,7 @@ def _batches(target: Target) -> Iterator[_Batch]:
     for length in np.unique(lengths[np.linspace(len(lengths) - 1, 0, _LENGTHS).astype(int)]):
         rows = np.flatnonzero(target.sentences.lengths == length)
         tokens = target.tokens(np.resize(rows, min(_ROWS, target.max_rows(int(length)))))
-        yield _Batch(target.model, tokens, torch.as_tensor(words, device=target.device))
+        yield _Batch(target.at(tokens), tokens, torch.as_tensor(words, device=target.device))
 
 
 def _log_sums(target: Target, batches: list[_Batch]) -> list[float]:
@@ -223,10 +248,24 @@ def _probe_length(batches: list[_Batch], sentences: Sentences, findings: Finding
         findings.skip("a cut would also take away the later tokens that it sees", Probe.LENGTH)
     elif any(answers := [batch.knows_length() for batch in batches]):
         findings.add(_LENGTH)
+    elif any(batch.prior_knows_length() for batch in batches):
+        findings.add(_PRIOR_LENGTH)
     elif sentences.lengths.max() == 1:
         findings.skip("no sentence is long enough to be cut", Probe.LENGTH)
     elif all(answer is None for answer in answers):
         findings.skip("the model fails on sentences that are cut short", Probe.LENGTH)
+
+
+def _probe_distributions(target: Target, batches: list[_Batch], findings: Findings) -> Space:
+    """Probe the prior, at each length if it varies. Return the space of the longest sentences."""
+    varies = target.at(batches[-1].tokens).varies
+    for some in [[batch] for batch in batches] if varies else [batches]:
+        space = target.space(some[-1].tokens)
+        posteriors = [target.at(each.tokens).posterior(each.tokens) for each in some]
+        distributions.probe(space, posteriors, findings)
+        if any(fault.spoils and not fault.is_encoders for fault in findings.faults):
+            break
+    return space
 
 
 @torch.no_grad()
@@ -248,8 +287,10 @@ def _find(target: Target) -> tuple[Findings, Space]:
                 findings.add(_TRAINING_MODE)
             _probe_leaks(batch, findings)
             advance(1)
-        space = Space.of(model, batches[-1].tokens)
-        distributions.probe(space, [model.posterior(each.tokens) for each in batches], findings)
+        sights = [batch.sight for batch in batches if batch.sight]
+        if {_CURRENT, _LATER} & set(findings.faults) and (kind := sight.other_kind(sights)):
+            raise UnsupportedModelError(f"{type(model).__name__} {kind}")
+        space = _probe_distributions(target, batches, findings)
         if _RANDOM in findings.faults:  # a call of another shape would get other masks
             findings.skip("the output is random", Probe.LENGTH, Probe.VOCABULARY)
         else:

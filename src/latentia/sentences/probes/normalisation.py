@@ -12,6 +12,7 @@ from latentia.sentences.nn.network import LatentDecoder, Network
 from latentia.sentences.probes.outputs import Trace, rounding
 
 _CHECKED = 48  # words of each sort
+_SAME = 1e-3  # nats, by which traced logits may be off for a code
 _AGREEING = 0.95  # the share of the checked words at which traced logits must be right
 
 
@@ -65,3 +66,29 @@ def from_logits(
         if agrees.double().mean() >= _AGREEING:
             return float(guess.index_copy(0, words, found.double()).logsumexp(0))
     return None
+
+
+def every_word(model: LatentDecoder, states: Tensor, max_rows: int) -> Tensor:
+    """Return every word's log probability [B, V] at states [B, H], up to a constant for each."""
+    size, n_rows = model.vocabulary_size, len(states)
+
+    def at(words: Tensor) -> Tensor:
+        return model.log_prob(states[:, None], words[:, None])[:, 0].double()
+
+    def logits(values: Tensor) -> Tensor | None:
+        is_table = values.ndim > 1 and values.numel() == n_rows * values.shape[-1] >= n_rows * size
+        return values.reshape(n_rows, -1)[:, :size].double().clone() if is_table else None
+
+    first = torch.zeros(n_rows, dtype=torch.int64, device=states.device)
+    with Trace(logits, of_results=True) as trace:
+        at(first)
+    traced = reversed(trace.kept) if n_rows * size > max_rows else ()  # or one call gives them all
+    for table in (each for kept in traced for each in (kept, kept.log())):
+        words = torch.stack([table.argmax(1), table.median(1).indices, first + size - 1])
+        offsets = torch.stack([at(each) - table.gather(1, each[:, None])[:, 0] for each in words])
+        if ((offsets - offsets[0]).abs().nan_to_num(0) < _SAME).all() and not table.isnan().any():
+            return table
+    words = torch.arange(size, device=states.device)
+    pairs = torch.arange(n_rows * size, device=states.device).split(max_rows)
+    logs = [model.log_prob(states[some // size, None], words[some % size, None]) for some in pairs]
+    return torch.cat(logs).view(n_rows, size).double()

@@ -13,13 +13,20 @@ def rounding(values: Tensor) -> float:
     return 1e-4 if values.element_size() >= 4 else 3e-2
 
 
-def differ(first: Tensor, second: Tensor, share: float = 0.1) -> bool:
-    """Return whether two outputs differ by more than this share of :func:`rounding`."""
-    if not first.numel():
-        return False
+def moved(first: Tensor, second: Tensor, share: float = 0.1, n_axes: int = 0) -> Tensor:
+    """Return where two outputs differ by more than this share of :func:`rounding`.
+
+    The result has their first ``n_axes``.
+    """
     scale = float(first.double().nan_to_num(0, 0, 0).abs().max())
     allowed = share * rounding(first) * scale
-    return not torch.allclose(first.double(), second.double(), 0, allowed, equal_nan=True)
+    is_close = torch.isclose(first.double(), second.double(), 0, allowed, equal_nan=True)
+    return ~is_close.reshape(*first.shape[:n_axes], -1).all(-1)
+
+
+def differ(first: Tensor, second: Tensor, share: float = 0.1) -> bool:
+    """Return whether two outputs have :func:`moved` anywhere."""
+    return bool(first.numel() and moved(first, second, share))
 
 
 class Trace(TorchFunctionMode):

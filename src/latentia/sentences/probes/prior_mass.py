@@ -16,12 +16,22 @@ from typing import Literal
 import torch
 from scipy.optimize import brentq
 from torch import Tensor
-from torch.distributions import Distribution, Independent, Normal
+from torch.distributions import (
+    Categorical,
+    Distribution,
+    Independent,
+    MultivariateNormal,
+    Normal,
+    OneHotCategorical,
+)
 
+from latentia.sentences.latents.shapes import Flat
 from latentia.sentences.latents.spaces import MAX_SUMMED, N_DRAWS, Space, log_total
 from latentia.sentences.probes import references
 from latentia.sentences.probes.outputs import rounding
 
+#: Distributions that normalise whatever parameters they are given.
+_STANDARD = (Normal, MultivariateNormal, Categorical, OneHotCategorical)
 _ERRORS, _LEAST_DIFFERENCE = 6, 0.01  # standard errors, and the share of the mass beyond them
 _PRECISE = 0.05  # the relative standard error at which a mass counts as measured
 _CUTS = 5, 50  # weights are cut at each of these, so that no rare draw raises a false alarm
@@ -106,9 +116,15 @@ def _sampled(space: Space) -> Mass:
     return mass
 
 
+def _is_standard(prior: Distribution) -> bool:
+    while type(prior) in (Flat, Independent):
+        prior = prior.inner if isinstance(prior, Flat) else prior.base_dist  # type: ignore[attr-defined]
+    return type(prior) in _STANDARD
+
+
 def measure(space: Space) -> Mass:
     """Sum the prior if its codes are few, and otherwise sample."""
-    if type(space.prior) is Independent and type(space.prior.base_dist) is Normal:
+    if _is_standard(space.prior):
         return Mass("one", 0, is_sampled=True)  # PyTorch's own, in any number of dimensions
     if not space.codes or space.codes.count > MAX_SUMMED:
         return _sampled(space)

@@ -13,7 +13,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from latentia.sentences.latents.chains import code_chain
 from latentia.sentences.latents.codes import Codes, MeanFieldMixture
+from latentia.sentences.latents.sites import CodeSites
 from latentia.sentences.latents.spaces import N_DRAWS, Space
 from latentia.sentences.nn.external import may_refuse
 from latentia.sentences.probes.outputs import Trace
@@ -70,7 +72,7 @@ def _code_hints(space: Space, codes: Codes) -> Iterator[Tensor]:
 
 
 def of_codes(space: Space, codes: Codes) -> Iterator[Ratios]:
-    """Hold a discrete prior against the marginals of its own draws, and then of Gibbs chains."""
+    """Hold a discrete prior against its own draws' marginals, a Markov chain, and Gibbs chains."""
     first = torch.zeros(N_DRAWS, dtype=torch.long, device=codes.sizes.device)
 
     def ratios(g: MeanFieldMixture, z: Tensor) -> Tensor:
@@ -91,6 +93,11 @@ def of_codes(space: Space, codes: Codes) -> Iterator[Ratios]:
         indices = codes.indices(space.draws)[0].T
         counts = [site.bincount(minlength=int(codes.sizes.max())) for site in indices]
         yield measured(torch.stack(counts)[None, None] / len(space.draws))
+        chain = code_chain(sites := CodeSites(space, codes))
+        drawn = chain.draw(N_DRAWS)
+        both = drawn, sites.values(space.draw_like(sites.latents(drawn)))
+        logs = [_log_prior(space, sites.latents(each)) - chain.log_prob(each) for each in both]
+        yield Ratios(logs[0], logs[1])
     if n_chains := min(_MAX_CHAINS, _MAX_CODES // (3 * codes.n_neighbours)) // 2:
         places = [space.draws[:_RANDOM_STARTS].to(codes.tables[0]), *_code_hints(space, codes)]
         hints = torch.cat(places).unique(dim=0)[:_MAX_CONSTANTS]

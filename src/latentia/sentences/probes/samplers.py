@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, TransformedDistribution, biject_to, constraints
 
-from latentia.sentences.latents.spaces import declared_support
+from latentia.sentences.latents.shapes import declared_support
 from latentia.sentences.nn.network import gaussian
 from latentia.sentences.probes.outputs import rounding
 
