@@ -19,7 +19,7 @@ from latentia.core.arrays import Arrays, Floats
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.interface import Codable, require
+from latentia.core.interface import Codable, Storable, require
 from latentia.text.model import TextModel
 
 
@@ -42,6 +42,11 @@ class _Schemes:
 def scheme_of(model: Estimator) -> Scheme:
     """Return a fitted model's codec, or say why it has none."""
     require_coder()
+    if not isinstance(model, Storable):
+        raise LatentiaError(
+            f"Expected a Latentia model, not {type(model).__name__}: only their codes can be kept "
+            "as files. For a model of your own, code_length decodes its code at once."
+        )
     check_fitted(model)
     codable = require(model, Codable)
     scheme = codable.build_code(_Schemes(codable))

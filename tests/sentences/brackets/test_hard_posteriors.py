@@ -63,10 +63,16 @@ def test_neighbours_that_few_sentences_have_are_not_missed():
 def test_a_budget_too_small_for_a_sweep_gives_no_upper_bound(monkeypatch):
     model, sentences, _ = zoo.case("30 bits", 2)
     with pytest.warns(LatentiaWarning, match="withheld: a search found modes"):
-        assert latentia.bracket(model, sentences, 0.05, max_samples=56).upper is None
+        assert (
+            latentia.bracket(model, sentences, 0.05, method="importance", max_samples=56).upper
+            is None
+        )
     monkeypatch.setattr(discrete, "_MAX_SEARCHED", 0)
     with pytest.warns(LatentiaWarning, match=r"withheld: .* \d\.\d distinct codes"):
-        assert latentia.bracket(model, sentences, 0.05, max_samples=56).upper is None
+        assert (
+            latentia.bracket(model, sentences, 0.05, method="importance", max_samples=56).upper
+            is None
+        )
 
 
 @pytest.mark.parametrize(("n_bits", "temperature"), [(4, 0.05), (4, 0.1), (40, 0.1)])

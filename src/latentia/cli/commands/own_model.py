@@ -5,7 +5,9 @@ import runpy
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument, Option
 
 import latentia
 from latentia.cli import recording
@@ -13,6 +15,14 @@ from latentia.core.errors import LatentiaError, MissingFileError
 from latentia.core.interface import Layout
 
 _HUB = "hf:"
+
+AnyModel = Annotated[
+    Path, Argument(metavar="FILE", help="A model file, module:factory for your own, or hf:NAME.")
+]
+Draws = Annotated[
+    int | None,
+    Option(min=1, show_default="1", help="Your own model: the latents whose states it averages."),
+]
 
 
 def is_factory(name: str) -> bool:

@@ -1,15 +1,18 @@
 """``latentia score``."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import latentia
 from latentia.cli import families, options, recording, terminal
+from latentia.cli.commands import own_model
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
-from latentia.core.interface import require
+from latentia.core.interface import Layout, require
 from latentia.views.tables import Fields
 
 _MEANING = {
@@ -22,7 +25,7 @@ _MEANING = {
 
 @options.grouped()
 def score(
-    file: options.ModelFile,
+    file: own_model.AnyModel,
     input: options.Input,
     scoring: options.Scoring,
     samples: Annotated[
@@ -41,6 +44,7 @@ def score(
     max_samples: Annotated[
         int | None, Option(min=2, help="--bracket: the most for a document, on average.")
     ] = None,
+    draws: own_model.Draws = None,
     *,
     layout: options.Reading,
     json: options.Json = False,
@@ -51,6 +55,7 @@ def score(
     RMSE, MAE and its rankings; bayesian-low-rank also by its intervals and its likelihood.
     """
     from latentia.cli.families.text import read_documents
+    from latentia.evaluation.subjects import scorable
     from latentia.text.model import LanguageModel
 
     given = {"tolerance": tolerance, "max_seconds": max_seconds, "max_samples": max_samples}
@@ -61,14 +66,21 @@ def score(
         raise LatentiaError(
             "--bracket chooses its own samples and refining. Set --tolerance or --max-samples."
         )
-    commands = families.load(file)
-    if not bracket and (figures := commands.evaluate(input, layout)):
-        terminal.present(figures, json)
-        return
-    model = require(commands.model, LanguageModel, file)
-    read = partial(read_documents, model.lexicon)
-    data = read(input, layout) if scoring.open_vocabulary else commands.read(input, layout)
-    arguments = scoring.arguments(read, layout)
+    read: Callable[[Path, Layout], object]
+    if own_model.is_factory(str(file)):
+        model = own_model.build(str(file))
+        scorable(model)  # one of no known kind is refused before its input is read
+        read = partial(own_model.read_sentences, model)
+        data = read(input, layout)
+    else:
+        commands = families.load(file)
+        if not bracket and (figures := commands.evaluate(input, layout)):
+            terminal.present(figures, json)
+            return
+        model = ours = require(commands.model, LanguageModel, file)
+        read = partial(read_documents, ours.lexicon)
+        data = read(input, layout) if scoring.open_vocabulary else commands.read(input, layout)
+    arguments = scoring.arguments(read, layout) | {"n_draws": draws}
     if bracket:
         both = latentia.bracket(model, data, **limits, **arguments)
         recording.keep(both)

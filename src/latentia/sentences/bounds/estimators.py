@@ -64,7 +64,7 @@ def _sample_terms(
         summed = states if summed is None or not averaged else summed + states
     try:
         kl = np.broadcast_to(_numpy(kl_divergence(q, prior)), ratios[0].shape)
-    except NotImplementedError:  # no closed form
+    except (NotImplementedError, IndexError):  # no closed form, or Bernoulli's, for certain bits
         kl = -np.mean(ratios, axis=0)
     values = {"kl": kl}
     if ordinary:
@@ -72,7 +72,9 @@ def _sample_terms(
         values["elbo"] = values["prediction"] - kl
         values["importance"] = steps[0].sum(axis=-1) + ratios[0]
     if averaged and summed is not None:
-        prediction = log_probs(summed / target.n_latents).sum(axis=-1)
+        # States that are indices have no mean, so the last draw's stand for it.
+        mean = summed / target.n_latents if summed.is_floating_point() else states
+        prediction = log_probs(mean).sum(axis=-1)
         values["averaged_prediction"] = prediction
         values["averaged_single_kl"] = prediction - kl
         values["averaged_elbo"] = prediction - target.n_latents * kl

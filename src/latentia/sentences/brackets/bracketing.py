@@ -20,10 +20,13 @@ from latentia.sentences.brackets.importance import ImportanceRuns
 from latentia.sentences.latents.codes import Codes
 from latentia.sentences.nn import external
 from latentia.sentences.nn.network import Network
-from latentia.sentences.particles.runs import FilterRuns, checked
+from latentia.sentences.particles.runs import FilterRuns
 
 _SUMMING_COST = 16  # times the first round, or a sweep, which an exact figure is worth
 _MAX_SUMMED = 1 << 22  # terms for a sentence, where nothing but the exact figure will do
+#: A filter is checked on so many sentences, by so many samples, after a fit of so many calls.
+_CHECKED, _CHECKING_SAMPLES, _CHECKING_CALLS = 32, 128, 1 << 14
+_ERRORS, _FALSE_ALARM = 4, 1e-3  # by which their total must pass its bound, or else one of them
 _ROUNDING = 1e-6  # nats a token, on each side: the model's own arithmetic is float32
 
 
@@ -95,6 +98,34 @@ def _with_sums(
     return replace(both, lower=sides[0], upper=sides[1], estimate=whole(both.estimate, 0))
 
 
+def _checked(both: Bracket, target: Target) -> Bracket:
+    """Withhold a filter's upper bound if proposals that see the whole sentence find more.
+
+    A filter can lose a path that only a much later token favours, and its runs then still agree.
+    """
+    if (upper := both.upper) is None:
+        return both
+    rows = torch.randperm(len(target.sentences))[:_CHECKED].numpy()
+    some = replace(target, sentences=target.sentences.taken(rows))
+    runs = ImportanceRuns(some, Budget(math.inf, max_samples=_CHECKING_CALLS))
+    found = _sampled(some, runs, Budget(math.inf, None, _CHECKING_SAMPLES, _CHECKING_SAMPLES))
+    excess = found.estimate.per_document - upper.per_document[rows]
+    own_error = upper.standard_error * math.sqrt(len(rows) / len(target.sentences))
+    is_more = excess.sum() > _ERRORS * math.hypot(found.estimate.standard_error, own_error)
+    # By Markov's inequality, an unbiased estimate is c times too large at most once in c.
+    if not (is_more or (excess > math.log(len(rows) / _FALSE_ALARM)).any()):
+        return both
+    reason = f"a search found latents that the particles miss, worth {np.nanmax(excess):.2g} nats"
+    return replace(both, upper=None, withheld=reason, misses_mass=True)
+
+
+def _better(first: Bracket, second: Bracket) -> Bracket:
+    """Return the narrower bracket, unless the other has found probability that it lacks."""
+    low, high = sorted((first, second), key=lambda each: each.lower.total)
+    overlaps = low.upper is not None and low.upper.total > high.lower.total
+    return low if overlaps and low.width < high.width else high
+
+
 def bracket(target: Target, method: str, budget: Budget) -> Bracket:
     """Bound the likelihood by "auto", by the "particle" filter, or else by importance samples."""
     deadline = time.monotonic() + (budget.max_seconds or math.inf)
@@ -106,14 +137,11 @@ def bracket(target: Target, method: str, budget: Budget) -> Bracket:
     def sample(rest: Target) -> Bracket:
         if (runs := _filter(rest, method == "particle")) is None:
             return by_importance(rest)
-        both = checked(_sampled(rest, runs, budget.within(deadline)), rest)
-        if both.upper or method == "particle" or time.monotonic() > deadline:
+        both = _checked(_sampled(rest, runs, budget.within(deadline)), rest)
+        if both.width <= budget.tolerance or method == "particle" or time.monotonic() > deadline:
             return both
-        # Proposals for the whole sentence see what only much later tokens favour.
-        other = by_importance(rest)
-        if other.upper and other.upper.total < both.lower.total:
-            return both
-        return other if other.upper or other.lower.total > both.lower.total else both
+        # Proposals for the whole sentence cost far less, and see what only later tokens favour.
+        return _better(both, by_importance(rest))
 
     with _searchable(target):
         if method == "particle":

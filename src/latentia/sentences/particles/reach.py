@@ -18,7 +18,9 @@ from latentia.sentences.latents.sites import Sites
 _LOWEST = -50.0
 _TRIALS = 8  # changes of each site
 _HEARD, _ROUNDING = 0.1, 1e-4  # of a token's largest change, and in nats
-_MAX_UNHEARD = 4  # sites in a row that are drawn before any token says how good they are
+#: The most sites in a row before a token says how good they are, and tokens that a site answers
+#: for. Beyond it a step can have modes that no particle meets, and that have to be searched for.
+_FEW = 4
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,9 @@ class Reach:
     def is_sequential(self) -> bool:
         """Whether the tokens come within reach a few at a time, as a filter needs them to."""
         ends, counts = self.last[self.hears].unique(return_counts=True)
-        if len(ends) < 3 or 2 * counts.max() > counts.sum():
+        if len(ends) < 3 or 2 * counts.max() > counts.sum() or counts.sum() > _FEW * len(ends):
             return False
-        return bool(ends.diff(prepend=ends.new_tensor([-1])).max() <= _MAX_UNHEARD)
+        return bool(ends.diff(prepend=ends.new_tensor([-1])).max() <= _FEW)
 
     def by_site(self, logs: Tensor, n_sites: int) -> Tensor:
         """Add up tokens' logs [N, T] by the site that they hear most."""

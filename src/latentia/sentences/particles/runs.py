@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import replace
-
 import numpy as np
-import torch
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
-from latentia.core.brackets.result import Bracket
 from latentia.core.compute.threads import shards
-from latentia.sentences.bounds import estimators
 from latentia.sentences.bounds.target import Target
 from latentia.sentences.latents.sites import CodeSites, sites_of
 from latentia.sentences.particles.filtering import Filter
@@ -23,7 +17,6 @@ from latentia.sentences.particles.reach import Decoder, Reach
 _FIRST, _MOST = (64, 1 << 20), (2048, 1 << 28)
 _NUMBERS_AT_ONCE = 1 << 21  # in the particles, or in the guides, that are in memory together
 _GUIDING = 0.1  # of the calls to the decoder
-_CHECKING_DRAWS, _FALSE_ALARM = 16, 1e-3  # of the encoder, and its chance to overturn a true bound
 
 
 def _decoder(target: Target, rows: Integers, width: int) -> Decoder | None:
@@ -87,21 +80,3 @@ class FilterRuns:
                         advance(int(own_sizes[runs].sum() * self.lengths[own[0]]))
                     results[:, :, own] = np.hstack(found).reshape(2, n_runs, -1)
         return results[0], results[1]
-
-
-@torch.no_grad()
-def checked(both: Bracket, target: Target) -> Bracket:
-    """Withhold the upper bound if the encoder, which sees the whole text, finds far more.
-
-    A filter can lose a path that only a much later token favours. By Markov's inequality, an
-    unbiased estimate is c times too large at most once in c.
-    """
-    if both.upper is None:
-        return both
-    found = estimators.measure(target, ["importance"], _CHECKING_DRAWS)["importance"].estimate
-    excess = found.per_document - both.upper.per_document
-    if not (excess > math.log(len(excess) / _FALSE_ALARM)).any():
-        return both
-    nats = np.nanmax(excess)
-    reason = f"the encoder found latents that the particles miss, worth {nats:.2g} nats"
-    return replace(both, upper=None, withheld=reason, misses_mass=True)

@@ -68,7 +68,6 @@ _PRIOR_LENGTH = Fault(
     "the first of a longer one's, so the end costs too little. If the figures are meant to be "
     "given the length, set length_given = True on the model."
 )
-NOT_FINITE = Fault("The model gives NaN or infinite log probabilities.")
 
 
 class _Outputs(NamedTuple):
@@ -275,6 +274,8 @@ def _find(target: Target) -> tuple[Findings, Space]:
     with external.restored(model):
         batches = list(_batches(target))
         as_found = [batch.run() for batch in batches]
+    if target.n_latents > 1 and not as_found[0].states.is_floating_point():
+        raise LatentiaError("The states are integers, which cannot be averaged. Leave n_draws out.")
     for module in external.modules_of(model):
         module.eval()
     findings = Findings()
