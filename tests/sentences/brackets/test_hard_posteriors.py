@@ -11,7 +11,7 @@ from scipy.stats import binom
 from torch import distributions as d
 
 import latentia
-from latentia import LatentiaError, LatentiaWarning
+from latentia import LatentiaError
 from latentia.sentences.brackets import discrete
 from latentia.sentences.latents.codes import Codes, MeanFieldMixture
 from tests.sentences.brackets import zoo
@@ -62,17 +62,15 @@ def test_neighbours_that_few_sentences_have_are_not_missed():
 
 def test_a_budget_too_small_for_a_sweep_gives_no_upper_bound(monkeypatch):
     model, sentences, _ = zoo.case("30 bits", 2)
-    with pytest.warns(LatentiaWarning, match="withheld: a search found modes"):
-        assert (
-            latentia.bracket(model, sentences, 0.05, method="importance", max_samples=56).upper
-            is None
-        )
+
+    def reasons():
+        each = [unprobed(model, sentences, n, tolerance=0.05, max_samples=56) for n in range(4)]
+        assert [both.upper for both in each] == [None] * 4
+        return "; ".join(both.withheld for both in each)
+
+    assert "a search found modes" in reasons()
     monkeypatch.setattr(discrete, "_MAX_SEARCHED", 0)
-    with pytest.warns(LatentiaWarning, match=r"withheld: .* \d\.\d distinct codes"):
-        assert (
-            latentia.bracket(model, sentences, 0.05, method="importance", max_samples=56).upper
-            is None
-        )
+    assert "distinct codes" in reasons()
 
 
 @pytest.mark.parametrize(("n_bits", "temperature"), [(4, 0.05), (4, 0.1), (40, 0.1)])

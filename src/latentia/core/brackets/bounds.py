@@ -49,6 +49,8 @@ def tail_index(values: Floats) -> float:
     over a grid, drawn a little towards 0.5 where the values are few.
     """
     size = int(min(values.size / 5, 3 * math.sqrt(values.size)))
+    if not size:  # too few to show a tail
+        return math.inf
     largest = np.sort(values, axis=None)[-size - 1 :]
     excess = largest[1:] - largest[0]
     if not (quartile := excess[size // 4]) > 0:

@@ -144,6 +144,8 @@ class _Encoded:
     event: Event
     end: int | None
     is_exact: bool
+    #: The ids, where they and not a text are what is scored.
+    given: Sentences | None = None
 
 
 class LeftToRight(OwnModel[Autoregressive]):
@@ -175,17 +177,16 @@ class LeftToRight(OwnModel[Autoregressive]):
     def _read_ids(self, data: Any) -> _Encoded:
         given = Sentences.of_model(self.model, data)
         documents = [ids.tolist() for ids in np.split(given.ids, given.starts[1:-1])]
-        lengths = given.lengths.astype(float)
-        return _Encoded(list(enumerate(documents)), lengths, given.event, given.end_mark, True)
+        named, lengths = list(enumerate(documents)), given.lengths.astype(float)
+        return _Encoded(named, lengths, given.event, given.end_mark, True, given)
 
     def read(self, data: Any) -> Sentences:
         """Return the model's own ids for the documents, with the end mark of a text."""
-        if isinstance(data, Sentences):
-            return data
         read = self._read(data)
+        if read.given is not None:
+            return read.given
         size = _logits(self.model, []).shape[1]
-        sentences = Sentences.of_numbers([ids for _, ids in read.documents], size)
-        return replace(sentences, length_given=read.event.length_given)
+        return Sentences.of_numbers([ids for _, ids in read.documents], size)
 
     def lengths(self, data: Any) -> Floats:
         """Return the tokens in each document: for a text, its words and its end."""
