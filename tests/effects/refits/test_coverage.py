@@ -131,6 +131,7 @@ def test_the_chains_sample_the_enumerated_posterior(sampler):
     even, shares = np.full((2, 3), 1 / 3), np.array([0.75, 0.25])
     chain = sampler(counts, even, shares, np.random.default_rng(0))
     chain._a, chain._b = 1.0, 0.5
+    chain._set_prior()
     chain.restart()
     documents, words = chain.tiles.documents, counts.indices[chain.entries]
     prior = np.outer(1 + 0.5 * counts.sum(axis=0), chain.shares)
