@@ -3,21 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, count
+from itertools import combinations
 from typing import Any, TypeAlias
 
 from latentia.core.brackets.interface import UNBIASED, Budget
 from latentia.core.brackets.result import Bracket
 from latentia.core.errors import LatentiaError, option, warn
-from latentia.core.estimate import Estimate
-from latentia.core.estimator import Estimator, check_fitted
-from latentia.core.interface import Bracketable, ScoringOptions, require
+from latentia.core.estimate import Estimate, Event
+from latentia.core.interface import Bracketable, Scorable, ScoringOptions
 from latentia.core.validation import Seed, check_int, check_random_state, draw_seed
-from latentia.evaluation import recipes, settling
+from latentia.evaluation import contestants, recipes, settling
 from latentia.evaluation.common_reading import common_reading
-from latentia.evaluation.open_vocabulary import OpenVocabularyText
-from latentia.evaluation.outside import autoregressive
-from latentia.evaluation.outside.autoregressive import Autoregressive
+from latentia.evaluation.contestants import Contestant
+from latentia.evaluation.outside import own
 from latentia.evaluation.outside.declared import DeclaredScores
 from latentia.evaluation.outside.target import Target, spelled_texts
 from latentia.evaluation.ranking import Comparison, Row
@@ -31,9 +29,10 @@ from latentia.text.shards.corpus import ShardedCorpus
 from latentia.text.words.tokenizer import forerunner
 
 BASELINE = "unigram baseline"
-Outside: TypeAlias = Autoregressive | DeclaredScores
 #: From a number of samples, if any, to options that all have one seed.
 Options: TypeAlias = Callable[[int | None], ScoringOptions]
+#: From a model to the options of its first figure.
+First: TypeAlias = Callable[[Scorable], ScoringOptions]
 
 
 @dataclass(frozen=True)
@@ -45,68 +44,17 @@ class _Scored:
     subject: Subject
     estimate: Estimate
 
-    def entry(self, options: Options) -> Entry:
-        def bracketing(budget: Budget) -> Bracket:
-            return self.subject.bracket(options(None), budget)
 
-        is_sampled = self.estimate.method in UNBIASED and isinstance(self.model, Bracketable)
-        is_seeded = recipes.is_seeded(self.model)
-        return Entry(
-            self.name, self.estimate, bracketing if is_sampled else None, is_seeded=is_seeded
-        )
+def _entry(name: str, subject: Subject, estimate: Estimate, options: Options) -> Entry:
+    """Return a first figure, with the way to bracket it as a figure of the same event."""
 
+    def bracketing(budget: Budget) -> Bracket:
+        both = subject.bracket(options(None), budget)
+        return both.map(lambda side: replace(side, event=estimate.event))
 
-def _comparable(model: object, name: object) -> tuple[LanguageModel | Outside, str]:
-    """Return a model that can be ranked, and what to call it if it has no name."""
-    if isinstance(model, DeclaredScores):
-        return model, model.path.name if model.path else "declared scores"
-    if isinstance(model, Autoregressive):
-        return model, type(model).__name__
-    if not isinstance(model, Estimator):
-        missing = [each for each in autoregressive.MEMBERS if not hasattr(model, each)]
-        raise LatentiaError(
-            f"Expected a Latentia model, not {type(model).__name__}. Pass another tool's topic "
-            f"model through import_model, give a language model {', '.join(missing)}, or give its "
-            "log probabilities as DeclaredScores."
-        )
-    check_fitted(model)
-    own = require(model, LanguageModel, name)
-    return own, own.title()
-
-
-def _pairs(models: Iterable[object]) -> list[tuple[object, object]]:
-    return list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in models]
-
-
-def _named(models: object) -> tuple[dict[str, LanguageModel | Outside], dict[str, list[str]]]:
-    """Return every model under a name of its own, and the names of each group's fits."""
-    if not isinstance(models, Iterable):
-        raise LatentiaError("Expected a list of models, or a mapping from names to models.")
-    named: dict[str, LanguageModel | Outside] = {}
-    groups: dict[str, list[str]] = {}
-
-    def unused(name: object) -> str:
-        names = chain([str(name)], (f"{name} ({n})" for n in count(2)))
-        return next(each for each in names if each not in named and each not in groups)
-
-    def add(name: object, model: object) -> str:
-        comparable, title = _comparable(model, name)
-        named[name := unused(title if name is None else name)] = comparable
-        return name
-
-    for given, model in _pairs(models):
-        if not isinstance(model, list | tuple | Mapping):
-            add(given, model)
-            continue
-        fits = _pairs(model)
-        title = _comparable(fits[0][1], given)[1] if fits else "A group"
-        names = groups[group := unused(title if given is None else given)] = []
-        for number, (name, fit) in enumerate(fits):
-            names.append(add(f"{group}[{number}]" if name is None else name, fit))
-        recipes.check_group(group, {name: named[name] for name in names})
-    if not named:
-        raise LatentiaError("There are no models to compare. Give at least one.")
-    return named, groups
+    is_sampled = estimate.method in UNBIASED and isinstance(subject.model, Bracketable)
+    is_seeded = recipes.is_seeded(subject.model)
+    return Entry(name, estimate, bracketing if is_sampled else None, is_seeded=is_seeded)
 
 
 @contextmanager
@@ -174,20 +122,72 @@ def _target(lead: _Scored, ids: list[str] | None) -> Target:
     return Target(estimate.event, lengths, texts, ids, estimate.n_unknown)
 
 
-def _outside_entries(models: Mapping[str, Outside], target: Target, given: Any) -> list[Entry]:
-    if models and target.texts and (row := target.first_change(given)) is not None:
+def _warn_if_changed(target: Target, given: Any) -> None:
+    if target.texts and (row := target.first_change(given)) is not None:
         warn(
             f"The text to be scored is what the Latentia models' tokenizer leaves of it, such as "
             f"{target.texts[row][:60]!r}. That hampers a model which expects capitals and "
             "punctuation. To keep them, fit with the tokenizer 'whitespace'."
         )
-    entries = []
+
+
+def _of_ids(
+    subjects: Mapping[str, Subject], lead: _Scored | None, options: Options, first: First
+) -> list[Entry]:
+    """Score users' models on their own ids, which have to be the event of any Latentia ``lead``."""
+    entries: list[Entry] = []
+
+    def event_of(words: list[list[str]]) -> Event | None:
+        if lead is None or not isinstance(lead.model, Exchangeable):
+            return None
+        return replace(lead.subject, data=words).estimate(first(lead.model)).event
+
+    for name, subject in subjects.items():
+        with _errors_of(name):
+            estimate = subject.estimate(first(subject.model))
+        if (other := lead or next(iter(entries), None)) and other.estimate.event != estimate.event:
+            event = other.estimate.event
+            if not own.scores_words_of(subject, event, event_of):
+                raise own.mismatch(other.name, event, name, estimate.event)
+            estimate = replace(estimate, event=event)
+        entries.append(_entry(name, subject, estimate, options))
+    return entries
+
+
+def _as_input(data: Any) -> Any:
+    return data if data is None or isinstance(data, ShardedCorpus) else as_input(data)
+
+
+def _of_ours(
+    models: Mapping[str, LanguageModel],
+    data: Any,
+    method: str,
+    training: Any,
+    is_open: bool,
+    first: First,
+) -> list[_Scored]:
+    """Score Latentia's models, and refuse any whose event is not the first one's."""
+    scored = list[_Scored]()
+    for name, model in models.items():
+        with _errors_of(name):
+            model.scoring.check(method, type(model).__name__)
+            subject = Subject.of(
+                model, data, method, is_open, training if is_open else None, first(model)
+            )
+            scored.append(_Scored(name, model, subject, subject.estimate(first(model))))
+        _check_comparable(scored[0], scored[-1], is_open)
+    return scored
+
+
+def _of_target(models: Mapping[str, Contestant], target: Target, options: Options) -> list[Entry]:
+    """Score the models that are handed the others' event: as texts, or on the user's word."""
+    entries, adapters = [], own.among(models)
     for name, model in models.items():
         with _errors_of(name):
             if isinstance(model, DeclaredScores):
                 entries.append(Entry(name, model.estimate(target)))
             else:
-                entries.append(Entry(name, autoregressive.estimate(model, target)))
+                entries.append(own.of_texts(name, adapters[name], target, options(None)))
     return entries
 
 
@@ -257,12 +257,14 @@ def compare(
     Parameters
     ----------
     models : list of models, or mapping from names to them
-        Fitted Latentia models, :class:`DeclaredScores`, or autoregressive models of your own. One
-        of those has ``end_id``, ``encode(text)``, ``decode(ids)`` and ``logits(ids)``, whose
-        len(ids) + 1 rows each predict the next token. It makes the vocabulary open. Its figure is
-        a lower bound, unless it sets ``one_encoding = True``: no other ids spell the same text.
+        Fitted Latentia models, :class:`DeclaredScores`, or models of your own. A masked or a
+        latent-variable one is as for :func:`audit`, and scores its own ids. An autoregressive one
+        has ``end_id``, ``encode(text)``, ``decode(ids)`` and ``logits(ids)``, whose len(ids) + 1
+        rows each predict the next token. On text, it makes the vocabulary open, and its figure is
+        a lower bound unless it sets ``one_encoding = True``: no other ids spell the same text.
     data, method, open_vocabulary, training, random_state, n_jobs, device, client
-        As for :func:`log_likelihood`. ``training`` also gives the baseline its counts.
+        As for :func:`log_likelihood`. ``training`` also gives the baseline its counts. A sampler
+        is the method of the masked models alone.
     n_samples : int, optional
         The samples to start with; by default 512 particles, or at least 16 importance samples.
     max_samples : int, optional
@@ -284,42 +286,52 @@ def compare(
     >>> [row.name for row in table], table[1].behind.within_noise
     (['sharp', 'unigram baseline'], False)
     """
-    named, groups = _named(models)
+    named, groups = contestants.named(models)
     rng = check_random_state(random_state)
     seed = random_state if isinstance(random_state, int) else draw_seed(rng)
-    first = None if n_samples is None else check_int("n_samples", n_samples)
-    budget = replace(Budget.checked(tolerance, max_seconds, max_samples), first_samples=first)
-    own = {name: model for name, model in named.items() if isinstance(model, LanguageModel)}
-    others = {name: model for name, model in named.items() if not isinstance(model, LanguageModel)}
-    given, training = (
-        each if each is None or isinstance(each, ShardedCorpus) else as_input(each)
-        for each in (data, training)
-    )
-    ids = [str(each) for each in given.ids] if isinstance(given, Corpus) else None
-    is_open = open_vocabulary or any(isinstance(each, Autoregressive) for each in others.values())
-    data, training, is_open = common_reading(own.values(), given, training, is_open)
+    asked = None if n_samples is None else check_int("n_samples", n_samples)
+    budget = replace(Budget.checked(tolerance, max_seconds, max_samples), first_samples=asked)
 
     def options(n_samples: int | None) -> ScoringOptions:
         # One seed serves all, so that document completion has one split.
         rng = check_random_state(seed)
         return ScoringOptions(rng, n_samples, n_jobs, device=device, client=client)
 
-    scored = list[_Scored]()
-    for name, model in own.items():
+    def first(model: Scorable) -> ScoringOptions:
+        return options(asked or min(model.scoring.first_samples, budget.max_samples or 2**62))
+
+    ours = {name: model for name, model in named.items() if isinstance(model, LanguageModel)}
+    theirs = own.among(named)
+    samplers = {name for model in theirs.values() for name in model.variants}
+    usual = "auto" if method in samplers else method  # for the models that have no samplers
+    data = list(data) if isinstance(data, Iterator) else data
+    score_texts = own.score_texts(theirs.values(), data)
+    subjects = {}
+    for name, adapter in {} if score_texts else theirs.items():
         with _errors_of(name):
-            model.scoring.check(method, type(model).__name__)
-            rng = check_random_state(seed)
-            text = OpenVocabularyText.of(model, data, method, training, rng) if is_open else None
-            subject = Subject(model, data, method, text)
-            few = min(model.scoring.first_samples, budget.max_samples or 2**62)
-            scored.append(_Scored(name, model, subject, subject.estimate(options(first or few))))
-        _check_comparable(scored[0], scored[-1], is_open)
-    target = _target(scored[0], ids) if scored else Target.verbatim(given, ids)
-    entries = [each.entry(options) for each in scored] + _outside_entries(others, target, given)
-    if scored and not any(model.scoring.is_baseline for model in own.values()):
+            chosen = method if adapter.variants else usual
+            subjects[name] = own.subject_of(adapter, data, chosen, options(None))
+    given = data if subjects and not ours else _as_input(data)
+    ids = [str(each) for each in given.ids] if isinstance(given, Corpus) else None
+    data, training, is_open = common_reading(
+        ours.values(), given, _as_input(training), open_vocabulary or score_texts
+    )
+    scored = _of_ours(ours, data, usual, training, is_open, first)
+    entries = [_entry(each.name, each.subject, each.estimate, options) for each in scored]
+    entries += _of_ids(subjects, scored[0] if scored else None, options, first)
+    if scored:
+        target = _target(scored[0], ids)
+    elif subjects:
+        target = Target(entries[0].estimate.event, subjects[entries[0].name].lengths(""), None, ids)
+    else:
+        target = Target.verbatim(given, ids)
+    if others := {name: named[name] for name in named if name not in ours | subjects}:
+        _warn_if_changed(target, given)
+        entries += _of_target(others, target, options)
+    if scored and not any(model.scoring.is_baseline for model in ours.values()):
         name = f"{BASELINE} (2)" if BASELINE in named or BASELINE in groups else BASELINE
         entries.append(Entry(name, _baseline(scored, training, options(None))))
     entries = _grouped(entries, groups)
-    fits = {name for names in groups.values() for name in names}
     settling.settle(entries, target.lengths, budget)
+    fits = {name for names in groups.values() for name in names}
     return _comparison(entries, target, {name: named[name] for name in named if name not in fits})

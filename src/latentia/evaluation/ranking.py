@@ -280,6 +280,8 @@ class Comparison(Result):
         for row in self.rows:
             if row.bracket and row.bracket.withheld:
                 remarks.append(f"{row.name} has no upper bound: {row.bracket.withheld}.")
+            if row.estimate.model:
+                remarks.append(f"{row.name} is {row.estimate.model}.")
             if row.declared:
                 remarks.append(f"{row.name}: its figures, their kind and their event are declared.")
         return [*remarks, str(self.event)]

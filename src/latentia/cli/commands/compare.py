@@ -66,7 +66,7 @@ def _read_verbatim(path: Path, layout: Layout) -> Any:
 def compare(
     files: Annotated[
         list[str] | None,
-        Argument(metavar="FILE...", help="Model files, or module:factory for a model of your own."),
+        Argument(metavar="FILE...", help="Model files, module:factory for your own, or hf:NAME."),
     ] = None,
     *,
     on: Annotated[Path, Option("--on", metavar="INPUT", help="Documents that no model has seen.")],
@@ -120,7 +120,11 @@ def compare(
     own = [model for model in fits if isinstance(model, LanguageModel)]
     lead = next((model for model in own if model.lexicon.text_column), own[-1] if own else None)
     read = partial(read_documents, lead.lexicon) if lead else _read_verbatim
-    data = read(on, layout)
+    numbered = [m for m in fits if not isinstance(m, LanguageModel | latentia.DeclaredScores)]
+    needs_ids = next((model for model in numbered if not own_model.reads_text(model)), None)
+    data = (
+        read(on, layout) if needs_ids is None else own_model.read_sentences(needs_ids, on, layout)
+    )
     arguments = scoring.arguments(read, layout)
     arguments |= {"n_samples": samples, "max_samples": max_samples, "max_seconds": max_seconds}
     table = latentia.compare(models, data, tolerance=tolerance, **arguments)
