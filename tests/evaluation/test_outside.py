@@ -119,7 +119,7 @@ def changed(**members):
         (changed(logits=lambda _, ids: np.zeros((5, 257))[np.arange(len(ids))]), "shorter"),
         (changed(encode=lambda _, text: text.encode("ascii", "replace")), "document 2.*na.ve"),
         (changed(encode=lambda _, text: [*text.encode(), 256]), "Leave the marks out"),
-        (object(), "end_id, encode, decode, logits"),
+        (object(), "no kind that Latentia supports"),
     ],
 )
 def test_a_model_whose_figure_would_be_no_probability_is_refused(model, message):

@@ -1,4 +1,4 @@
-"""A user's own latent, masked and autoregressive models, in a ranking."""
+"""A user's own latent, masked and autoregressive models, in a ranking and in a report."""
 
 import json
 import math
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
+import latentia
 from latentia import LSTM, DeclaredScores, LatentiaError, Mixture, compare, log_likelihood
 from latentia.sentences.known_case import TwoWords
 from tests.sentences.masked.zoo import Leaking, Table
@@ -45,7 +46,9 @@ def test_a_latent_model_is_bracketed():
     coin, ids = Frequencies((9, 1), length_given=False), [[0], [1]] * 4
     table = compare({"latent": TwoWords(), "coin": coin}, ids)
     assert (table[0].name, table.settled) == ("latent", True)
-    assert table[0].bracket.upper.perplexity < 2 < table[0].bracket.lower.perplexity
+    best = table[0].bracket.estimate
+    assert best.total == pytest.approx(-8 * math.log(2), abs=4 * best.standard_error)
+    assert table[0].bracket.width < 0.01
 
 
 def spelling(model, words, end=()):
@@ -92,3 +95,16 @@ def test_the_command_takes_a_users_models(run, write):
     ids = write("ids.txt", "\n".join(" ".join(map(str, row)) for row in IDS))
     found = run("compare", f"{__name__}:Table", f"{__name__}:Frequencies", "--on", ids, "--json")
     assert {row["n_tokens"] for row in json.loads(found.out)["models"]} == {48}
+
+
+@pytest.mark.parametrize("kind", [Table, Frequencies, Leaking])
+def test_the_report_on_a_users_model_is_its_audit(kind, run, write, tmp_path):
+    ids = write("ids.txt", "\n".join(" ".join(map(str, row)) for row in IDS))
+    run("report", f"{__name__}:{kind.__name__}", ids, "-o", tmp_path / "own.html")
+    page = (tmp_path / "own.html").read_text(encoding="utf-8")
+    if kind is Leaking:
+        assert ("Fault: " in page, "Report a perplexity" in page) == (True, False)
+    else:
+        assert f"Report a perplexity of {log_likelihood(kind(), IDS).perplexity:.3f}" in page
+    with pytest.raises(LatentiaError, match="one set of texts"):
+        latentia.write_report(kind(), tmp_path / "none.html")

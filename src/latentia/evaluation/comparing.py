@@ -140,6 +140,8 @@ def _of_ids(
     def event_of(words: list[list[str]]) -> Event | None:
         if lead is None or not isinstance(lead.model, Exchangeable):
             return None
+        if (lead.model.lexicon.columns_of(sorted({w for each in words for w in each})) < 0).any():
+            return None
         return replace(lead.subject, data=words).estimate(first(lead.model)).event
 
     for name, subject in subjects.items():

@@ -1,65 +1,116 @@
 """The part of a report that audits a model on some texts."""
 
-from collections.abc import Sequence
+import time
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from latentia.core import progress
 from latentia.core.brackets.result import CAVEAT
 from latentia.core.estimate import Estimate, format_perplexity
+from latentia.report.pacing import affordable, evenly
 from latentia.sentences.audit.auditing import audit
 from latentia.sentences.audit.result import Audit
 from latentia.views.page import Basis, Fact, Page, Row, RowChart
 
-_MAX_AUDITED, _SAMPLES, _MAX_SECONDS = 300, 25, 60  # so that a report takes a minute or two
-_LABELS = {
-    "ordinary": "True value, one latent",
-    "averaged": "True value, averaged latents",
-    "elbo": "ELBO",
-    "importance": "Importance sampling",
-    "averaged_elbo": "Averaged, every KL paid",
-    "averaged_importance": "Averaged, importance",
-    "averaged_single_kl": "Averaged, single KL",
+_MAX_AUDITED, _SAMPLES = 300, 25
+#: Seconds in all, and for the figures and each bracket's first round, which cannot be cut short.
+_MAX_SECONDS, _FIRST_SECONDS = 50, 25
+#: Each figure's label, and why it is or is not a bound.
+_FIGURES = {
+    "ordinary": (
+        "True value, one latent",
+        "Two bounds, one from each side, on the perplexity of the model that draws one z.",
+    ),
+    "averaged": (
+        "True value, averaged latents",
+        "The same for another model, which draws several z and averages their decoder states.",
+    ),
+    "elbo": (
+        "ELBO",
+        "A bound. It pays in full for the latent that it uses (the KL term), so by Jensen's "
+        "inequality it can only understate the likelihood.",
+    ),
+    "importance": (
+        "Importance sampling",
+        "A tighter bound. It is the log of an unbiased estimate of the likelihood, and a log errs "
+        "low on average.",
+    ),
+    "averaged_elbo": (
+        "Averaged, every KL paid",
+        "A bound for the averaged model, as it pays for every z that is averaged.",
+    ),
+    "averaged_importance": (
+        "Averaged, importance",
+        "A tighter bound for the averaged model, by importance sampling of all its z together.",
+    ),
+    "averaged_single_kl": (
+        "Averaged, single KL",
+        "Not a bound. It predicts from several z and pays for one, so it can be better than any "
+        "model allows, and its probabilities can sum to more than one.",
+    ),
 }
+_SPOILED = "Not a bound here, because the model has a fault. See the warnings."
+_TRUE = "True value", "The model's perplexity: exact, or between two bounds."
 
 
-def _row(label: str, estimate: Estimate) -> Row:
+def _row(name: str, estimate: Estimate) -> Row:
+    label, why = _FIGURES.get(name, ("Figure", _SPOILED))
+    text = format_perplexity(estimate)
     if estimate.kind == "not_a_bound":
-        text = f"{format_perplexity(estimate)}, not a bound"
-        return Row(label, text, estimate.perplexity, ink="bad")
-    return Row(label, format_perplexity(estimate), high=estimate.perplexity, ink="good")
+        why = why if name == "averaged_single_kl" else _SPOILED
+        return Row(label, f"{text}, not a bound", estimate.perplexity, ink="bad", meaning=why)
+    return Row(label, text, high=estimate.perplexity, ink="good", meaning=why)
 
 
-def _rows(result: Audit) -> list[Row]:
-    labels = _LABELS if result.jensen_gap is not None else _LABELS | {"ordinary": "True value"}
-    bounds = {name: each for name, each in result.relevant_figures.items() if each.kind != "exact"}
-    rows = [_row(labels.get(name, "Figure"), each) for name, each in bounds.items()]
-    return rows + [both.to_row(labels[name]) for name, both in result.relevant_brackets.items()]
+def _audited(model: object, corpus: Any, n_jobs: int | None) -> tuple[Audit, str]:
+    """Audit as many of the sentences as there is time for, and say how many that is."""
 
+    def run(some: Any, seconds: float = 1e-9) -> Audit:
+        return audit(model, some, n_samples=_SAMPLES, n_jobs=n_jobs, max_seconds=seconds)
 
-def add(page: Page, model: object, texts: Sequence[Any], n_jobs: int | None = None) -> Audit:
-    """Add the audit of an even sample of the texts."""
-    some = [texts[n] for n in np.unique(np.linspace(0, len(texts) - 1, _MAX_AUDITED).astype(int))]
-    result = audit(model, some, n_samples=_SAMPLES, n_jobs=n_jobs, max_seconds=_MAX_SECONDS)
-    rows = _rows(result)
-    caption = f"On {len(some):,} of {len(texts):,} sentences."
-    if any(each.kind != "exact" for each in result.figures.values()):
-        caption += (
-            f" A figure has up to {_SAMPLES} samples. An arrow points from a bound to where the "
-            "true perplexity lies, and a bracket holds it from both sides."
-        )
-    if any(row.ink == "bad" for row in rows):
-        caption += " A cross is not a bound: do not report or compare it."
-    if any(both.estimate.kind != "exact" for both in result.relevant_brackets.values()):
-        caption += f" {CAVEAT}"
-    words = "Audit of the bounds", caption, "Perplexity, on a log scale"
-    finding = (
-        f"{result.verdict} {result.advice}" if result.claim or result.faults else result.advice
+    deadline = time.monotonic() + _MAX_SECONDS
+    with progress.silenced():
+        some = affordable(run, evenly(corpus, _MAX_AUDITED), _FIRST_SECONDS)
+    # The audit's limit is on its brackets, and the figures come first.
+    result = run(some, max(1e-9, deadline - time.monotonic() - _FIRST_SECONDS / 2))
+    if len(some) == len(corpus):
+        return result, f"These figures are of all {len(corpus):,} sentences."
+    return result, (
+        f"These figures are of {len(some):,} of the {len(corpus):,} sentences, so they differ from "
+        "any of the whole set. Publish the same figure for them all, from `latentia audit`."
     )
-    page.results.append(RowChart("audit", *words, rows, Basis.UNKNOWN, finding=finding, log=True))
+
+
+def add(page: Page, model: object, corpus: Any, basis: Basis, n_jobs: int | None = None) -> Audit:
+    """Add the audit of a corpus or a list of texts, or of an even sample of them."""
+    result, scope = _audited(model, corpus, n_jobs)
+    bounds = {name: each for name, each in result.relevant_figures.items() if each.kind != "exact"}
+    rows = [_row(name, each) for name, each in bounds.items()]
+    for name, both in result.relevant_brackets.items():
+        label, why = _TRUE if result.jensen_gap is None else _FIGURES[name]
+        rows.append(replace(both.to_row(label), meaning=why))
+    caption = scope
+    if bounds:
+        caption += (
+            f" A sampled one has {_SAMPLES} samples. An arrow points from a bound to where the "
+            f"true perplexity lies, and a bracket holds it from both sides. {CAVEAT}"
+        )
+    chart = RowChart(
+        "audit",
+        "Audit of the bounds",
+        caption,
+        "Perplexity, on a log scale",
+        rows,
+        basis,
+        finding=result.verdict,
+        log=True,
+        key={"good": "A bound", "main": "The true value", "bad": "Not a bound: do not report it"},
+        advice=f"{result.advice} {scope}",
+    )
+    page.results.append(chart)
     page.warnings += [f"Fault: {fault}" for fault in result.faults]
     page.notes += [f"Probed: {'; '.join(result.probes)}.", *result.omissions]
     if result.refuted:
         margin = f", {result.overclaim:.1%} too good" if result.overclaim else ""
-        page.facts.append(Fact("The single-KL figure", f"refuted{margin}", Basis.UNKNOWN))
+        page.facts.append(Fact("The single-KL figure", f"refuted{margin}", basis))
     return result

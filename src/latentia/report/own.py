@@ -4,6 +4,7 @@ from typing import Any
 
 from latentia.core.errors import LatentiaError
 from latentia.report import auditing
+from latentia.report.likelihood import PERPLEXITY
 from latentia.sentences.data import documents_of
 from latentia.sentences.kinds import adapted
 from latentia.views.page import Basis, Fact, Page
@@ -20,10 +21,10 @@ def page_of(model: object, data: Any, held_out: Any) -> Page:
     texts = documents_of(held_out if data is None else data)
     adapter.read(texts)  # so that an error names a text by its place among them all
     page = Page(adapter.description.partition(" ")[2].capitalize(), [])
-    result = auditing.add(page, model, texts)
     basis = Basis.UNKNOWN if held_out is None else Basis.HELD_OUT
+    result = auditing.add(page, model, texts, basis)
     for both in result.relevant_brackets.values():
-        page.facts.append(Fact("Perplexity", both.span(), basis))
+        page.facts.append(Fact("Perplexity", both.span(), basis, PERPLEXITY))
     event = next(iter(result.figures.values())).event
     if result.kl is not None:
         page.facts.append(Fact("KL, nats", f"{result.kl / event.n_documents:.2f}", basis))

@@ -22,7 +22,7 @@ from latentia.core.storage.atomic import check_writable
 from latentia.core.storage.inputs import protected
 from latentia.core.validation import check_choice
 from latentia.io.writing.names import check_name, replacing_packed
-from latentia.report import likelihood
+from latentia.report import likelihood, own
 from latentia.report.request import Request
 from latentia.text.corpus import AbstractCorpus
 from latentia.text.shards.corpus import SAMPLE_TOKENS
@@ -73,8 +73,14 @@ class Extension:
     skip: Sequence[str] = ()
 
 
+def _settings(model: object) -> dict[str, Any]:
+    if isinstance(model, Estimator):
+        return {"model": model.kind} | model.settings()
+    return {"model": type(model).__name__}
+
+
 def html_of(
-    page: Page, title: str, model: Estimator, text: str, extension: Extension | None = None
+    page: Page, title: str, model: object, text: str, extension: Extension | None = None
 ) -> str:
     """Return the page of a model as one document. ``text`` says which documents it holds."""
     added = extension or Extension(_OWN, "page.html")
@@ -85,7 +91,7 @@ def html_of(
     return _template(added.loader, added.template).render(
         page=page,
         title=title,
-        settings={"model": model.kind} | model.settings(),
+        settings=_settings(model),
         text=text,
         Basis=Basis,
         version=latentia.__version__,
@@ -105,7 +111,7 @@ def check_report_name(path: Path) -> None:
 
 
 def page_for(
-    model: Estimator,
+    model: object,
     data: Any,
     request: Request,
     *,
@@ -123,6 +129,10 @@ def page_for(
         if not isinstance(model, TopicModel) or data is None:
             raise LatentiaError("Embeddings need a topic model and their documents.")
         data = model.embedded(data, embeddings)
+    if not isinstance(model, Estimator):
+        if effects is not None:
+            raise LatentiaError("Effects need a topic model. Leave them out.")
+        return own.page_of(model, data, request.held_out)
     scorable = None if request.held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
     page_of = pkgutil.resolve_name(f"latentia.report.{model.family}:page_of")
@@ -144,7 +154,7 @@ def page_for(
 
 @protected()
 def write_report(
-    model: Estimator,
+    model: object,
     path: str | os.PathLike[str],
     data: Any = None,
     *,
@@ -164,12 +174,12 @@ def write_report(
 
     Parameters
     ----------
-    model : a fitted Latentia model
+    model : a fitted Latentia model, or one of your own as for :func:`audit`
     path : path
         A name that ends in ``.gz`` or ``.zip``, for example, gets that compression.
     data : optional
-        Documents to measure a topic model in; sentences to audit a VAE on; the path of
-        analogies or similarities for word vectors; held-out entries for a matrix.
+        Documents to measure a topic model in; sentences to audit a VAE or your own model on; the
+        path of analogies or similarities for word vectors; held-out entries for a matrix.
     by, period, missing, types : optional
         As for ``LDA.topic_shares``.
     title : str, optional
@@ -193,7 +203,8 @@ def write_report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_report(model, f"{folder}/report.html", texts, text="best")
     """
-    check_fitted(model)
+    if isinstance(model, Estimator):
+        check_fitted(model)
     check_writable(Path(path))
     check_report_name(Path(path))
     text = check_choice("text", "none" if text is None else text, ("none", "best", "all"))

@@ -266,7 +266,7 @@ def test_calls_stay_small_at_any_number_of_samples():
     result = audit(capped, SENTENCES, n_samples=9, batch_size=2, max_sentences=3, tolerance=1)
     assert max(capped.rows) == 2
     assert result.figures["elbo"].n_tokens == 10
-    audit(free, torch.tensor([[1, 0]]), n_draws=1, n_samples=20_000)
+    audit(free, torch.tensor([[1, 0]]), n_draws=1, n_samples=2100)
     assert max(free.rows) == 2048
 
 

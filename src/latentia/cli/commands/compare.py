@@ -1,7 +1,6 @@
 """``latentia compare``."""
 
 import glob
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +14,6 @@ from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
 from latentia.core.interface import Layout, require
 from latentia.core.storage.atomic import check_writable
-from latentia.core.storage.inputs import note_read
 from latentia.io.writing.names import promised_format
 
 
@@ -23,9 +21,7 @@ def _loaded(file: str) -> object:
     from latentia.text.model import LanguageModel
 
     if own_model.is_factory(file):
-        model, place = own_model.build(file), file.rpartition(":")[0]
-        note_read(Path(getattr(sys.modules.get(place), "__file__", None) or place))
-        return model
+        return own_model.build(file)
     return require(latentia.load(file), LanguageModel, file)
 
 

@@ -13,6 +13,7 @@ import latentia
 from latentia.cli import recording
 from latentia.core.errors import LatentiaError, MissingFileError
 from latentia.core.interface import Layout
+from latentia.core.storage.inputs import note_read
 
 _HUB = "hf:"
 
@@ -59,6 +60,7 @@ def function(name: str) -> Callable[..., object]:
             ) from error
     else:
         raise LatentiaError(f"{name}: is no file, nor of the form module:factory. Check it.")
+    note_read(Path(names.get("__file__") or place))
     if not callable(names.get(factory)):
         raise LatentiaError(f"{place} has no function {factory!r}. Check its name.")
     found: Callable[..., object] = names[factory]

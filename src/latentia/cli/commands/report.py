@@ -1,13 +1,16 @@
 """``latentia report``."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import latentia
 from latentia.cli import families, options, terminal
+from latentia.cli.commands import own_model
 from latentia.cli.embeddings import Inferring
 from latentia.cli.summary import Summary
 from latentia.core.errors import LatentiaError
@@ -50,7 +53,9 @@ def report(
 
     With INPUT it adds coherence for topics, the audit for a VAE, and the score for vectors and
     matrices. It holds no document unless --text asks, and no column that is not named.
+    FILE may be module:factory or hf:NAME, for the audit of your own model.
     """
+    from latentia.core.estimator import Estimator
     from latentia.report.writing import check_report_name
 
     check_writable(output)
@@ -60,14 +65,21 @@ def report(
         raise LatentiaError(
             "--formula and --codes need INPUT, and --cluster and --weights need --formula."
         )
-    commands = families.load(file, n_jobs=threads, device=device)
-    model = commands.model
-    data = None if input is None else commands.read(input, layout)
+    read: Callable[[Path, Inferring], Any]
+    if own_model.is_factory(str(file)):
+        model = own_model.build(str(file))
+        read = partial(own_model.read_sentences, model)
+    else:
+        commands = families.load(file, n_jobs=threads, device=device)
+        model, read = commands.model, commands.read
+    data = None if input is None else read(input, layout)
     words_alone = replace(layout, parts=(), embeddings=None, encoder=None)
-    unseen = None if held_out is None else commands.read(held_out, words_alone)
+    unseen = None if held_out is None else read(held_out, words_alone)
     check_report_name(output)  # after reading, so that an input is refused as an input
     effects = None
     if formula:
+        if not isinstance(model, Estimator):
+            raise LatentiaError("--formula and --codes need a topic model's file.")
         effects = latentia.estimate_effects(
             model, data, formula, cluster=cluster, weights=weights, codes=codes or None
         )

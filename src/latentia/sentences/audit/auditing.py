@@ -81,7 +81,7 @@ def _examinee(
     if isinstance(model, SentenceModel):
         check_fitted(model)
         adapter, read = _adapter_of(model, n_draws, batch_size, options.device), model.numbered
-        documents = list(ordered_corpus(data, model.lexicon.tokenizer).texts or ())[:limit]
+        documents = documents_of(ordered_corpus(data, model.lexicon.tokenizer)[:limit])
         options = replace(options, device=None)
     elif isinstance(model, Estimator):
         check_fitted(model)
