@@ -87,6 +87,7 @@ def test_what_the_second_tutorial_says_of_its_outputs(tmp_path):
     assert all(claim < bracket.upper.perplexity for bracket in audit.brackets.values())
     assert (audit.faults, audit.refuted) == ([], True)
     assert names["own"].figures["elbo"].kind == "not_a_bound"
+    assert (names["masked"].refuted, names["masked"].claim.log_mass > 0) == (True, True)
 
 
 def test_the_contents_list_every_page():

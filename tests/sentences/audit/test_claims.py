@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-from functools import cache
 
 import numpy as np
 import pytest
@@ -11,73 +10,20 @@ import torch
 from scipy.special import log_softmax, logsumexp
 
 import latentia
+from examples import pseudo_perplexity
 from latentia import LDA, LSTM, LatentiaError, audit, log_likelihood
 from latentia.sentences.known_case import TwoWords
+from tests.sentences.audit.known import Agreeing, perplexity
 from tests.sentences.audit.test_audit import SENTENCES, Sound
-from tests.sentences.masked.zoo import Leaking, Table
-
-
-class Agreeing(Table):
-    """Each revealed token is likelier at the other places, and more so near it."""
-
-    def __init__(self, vocabulary_size=3):
-        super().__init__(vocabulary_size, 8, strength=0.3)
-        self.table += 0.8 * np.eye(vocabulary_size)[None, :, None, :]
-
+from tests.sentences.masked.zoo import Leaking
 
 MODEL = Agreeing()
-
-
-def conditionals(text, hidden, model=MODEL):
-    tokens = np.tile(text, (len(hidden), 1))
-    logs = log_softmax(model.masked_logits(tokens, hidden), axis=-1)
-    return np.take_along_axis(logs, tokens[..., None], -1)[..., 0]
-
-
-def in_orders(text, orders):
-    """Return log p(text | order) for each order."""
-    ranks, size = np.argsort(orders), len(text)
-    hidden = (ranks[:, None, :] >= np.arange(size)[:, None]).reshape(-1, size)
-    logs = conditionals(text, hidden)[np.arange(len(hidden)), np.ravel(orders)]
-    return logs.reshape(-1, size).sum(axis=1)
-
-
-@cache
-def _every_order(text):
-    return in_orders(text, list(itertools.permutations(range(len(text)))))
-
-
-def exact(text):
-    return logsumexp(_every_order(tuple(text))) - math.lgamma(len(text) + 1)
-
-
-def best_order(text):
-    return _every_order(tuple(text)).max()
-
-
-def pseudo(text):
-    return np.trace(conditionals(text, np.eye(len(text), dtype=bool)))
-
-
-def in_order(*order):
-    return lambda text: in_orders(text, [order])[0]
-
-
-def perplexity(figure, texts):
-    return math.exp(-sum(map(figure, texts)) / sum(map(len, texts)))
-
-
-def drawn(figure, count, length=4, seed=0):
-    every = list(itertools.product(range(3), repeat=length))
-    chances = np.exp([figure(text) for text in every])
-    return [
-        list(every[n]) for n in np.random.default_rng(seed).choice(len(every), count, p=chances)
-    ]
+exact, best_order, pseudo = MODEL.exact, MODEL.best_order, MODEL.pseudo
 
 
 @pytest.fixture(scope="module")
 def texts():
-    return drawn(exact, 60)
+    return MODEL.drawn(exact, 60)
 
 
 @pytest.mark.parametrize(
@@ -131,35 +77,17 @@ def test_a_number_is_trusted_to_its_digits():
     assert "coarse rounding" in audit(model, ["a " * 500], claimed=2).verdict
 
 
-def one_order(rng):
-    return lambda text: rng.choice(_every_order(tuple(text)))
-
-
-def mean_of_orders(rng):
-    return lambda text: logsumexp(rng.choice(_every_order(tuple(text)), 8)) - math.log(8)
-
-
-def one_time(rng):
-    """Masked diffusion's usual estimate, which is mostly too high and now and then far too low."""
-
-    def figure(text):
-        time = rng.random()
-        hidden = rng.random((1, len(text))) < time
-        return conditionals(text, hidden)[hidden].sum() / time
-
-    return figure
-
-
-@pytest.mark.parametrize("noisy", [one_order, mean_of_orders, one_time])
-def test_a_random_bound_is_not_refuted_nor_bet_on(noisy, texts):
-    for seed in range(2):
-        claim = audit(MODEL, texts[:3], claimed=noisy(np.random.default_rng(seed))).claim
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_bound_is_not_refuted_nor_bet_on(seed, texts):
+    rng, tight = np.random.default_rng(seed), Agreeing(pull=0)
+    for model, noisy in ((MODEL, MODEL.by_orders(rng, 8)), (tight, tight.by_time(rng))):
+        claim = audit(model, texts[:3], claimed=noisy).claim
         assert (claim.outcome != "refuted", claim.log_mass) == (True, None)
 
 
 def test_a_number_that_is_one_noisy_draw_is_not_refuted(texts):
     truth = perplexity(exact, texts[:20])
-    figure = mean_of_orders(np.random.default_rng(0))
+    figure = MODEL.by_orders(np.random.default_rng(0), 8)
     draws = sorted(perplexity(figure, texts[:20]) for _ in range(200))
     assert draws[2] < truth
     assert not audit(MODEL, texts[:20], claimed=draws[2]).refuted
@@ -182,15 +110,15 @@ def test_latentias_own_sampled_figure_shows_as_random_in_spite_of_its_seed():
 
 
 def test_a_sampler_that_beats_the_random_order_is_another_model():
-    backwards, other = in_order(3, 2, 1, 0), in_order(1, 3, 0, 2)
-    texts = drawn(backwards, 1000)
+    backwards, other = MODEL.in_order(3, 2, 1, 0), MODEL.in_order(1, 3, 0, 2)
+    texts = MODEL.drawn(backwards, 1000)
     figure = perplexity(backwards, texts)
     assert audit(MODEL, texts, claimed=1.002 * figure).refuted
     for claimed in (backwards, round(figure, 3)):
         result = audit(MODEL, texts, claimed=claimed)
         assert (result.outcome, "method='right_to_left'" in result.verdict) == ("undecided", True)
         assert audit(MODEL, texts, claimed=claimed, method="right_to_left").outcome == "upheld"
-    result = audit(MODEL, drawn(other, 1000), claimed=other)
+    result = audit(MODEL, MODEL.drawn(other, 1000), claimed=other)
     assert (result.outcome, "another sampler" in result.verdict) == ("undecided", True)
 
 
@@ -236,7 +164,8 @@ def test_an_autoregressive_model_is_judged_on_its_own_tokens():
     assert (
         f"(claimed_tokens=40), the model's is at most {math.exp(-total / 40):.1f}" in result.verdict
     )
-    assert audit(model, texts, claimed=whole).outcome == "upheld"
+    for claimed in (whole, log_likelihood(model, texts)):
+        assert audit(model, texts, claimed=claimed).outcome == "upheld"
     for claimed in (unended, math.exp(-sum(map(unended, texts)) / 100)):
         result = audit(model, texts, claimed=claimed)
         assert (result.outcome, "without their end marks" in result.verdict) == ("undecided", True)
@@ -268,6 +197,22 @@ def test_a_latent_models_claim_is_held_against_its_bracket():
     outcomes = [audit(TwoWords(), texts, claimed=c).outcome for c in (1.443, "2.000", 2.1)]
     assert outcomes == ["refuted", "undecided", "upheld"]
     assert audit(TwoWords(), texts[:1], claimed=lambda text: -0.3 - text.item()).refuted
+
+
+def test_a_latent_models_texts_are_drawn_for_the_bet():
+    def geometric(text):
+        """Each token is one of seven, so these probabilities sum to one."""
+        return -len(text) * math.log(7)
+
+    def judged(log_mass):
+        def figure(text):
+            return geometric(text) + (-9 if text in SENTENCES else log_mass)
+
+        return audit(Sound(), SENTENCES[:2], claimed=figure, tolerance=None).claim
+
+    fair, heavy = judged(0), judged(math.log(4))
+    assert (fair.outcome, -2 < fair.log_mass < 0) == ("upheld", True)
+    assert (heavy.outcome, 0 < heavy.log_mass < math.log(4)) == ("refuted", True)
 
 
 def test_a_topic_models_folding_in_is_refuted():
@@ -305,6 +250,7 @@ def test_the_default_audit_shows_what_was_asked_about():
         ({"claimed": lambda text: math.nan}, "nan for text 0"),
         ({"claimed": lambda text: np.zeros(3)}, "not one number"),
         ({"claimed": exact, "claimed_tokens": 3}, "a claim that is a number"),
+        ({"claimed": 9.0, "max_sentences": 1}, "of all its texts"),
         ({"claimed_error": 0.1}, "no claim"),
         ({"method": "best_order"}, "claimed='best_order'"),
         ({"claimed": log_likelihood(MODEL, [[0, 1]])}, "another event"),
@@ -324,3 +270,13 @@ def test_the_command_judges_a_number_a_name_and_a_function(run, write):
     ):
         found = run("audit", f"{__name__}:Agreeing", ids, "--claimed", claimed, "--json").out
         assert json.loads(found)["outcome"] == outcome
+
+
+def test_the_example_judges_a_sample_of_the_short_texts(write, monkeypatch, capsys):
+    model = Agreeing()
+    model.encode_text = lambda text: ["abc".index(word) for word in text.split()]
+    monkeypatch.setattr(latentia, "from_hugging_face", lambda _: model)
+    lines = write("lines.txt", "a a a a\nb b c b\nc c c c\na b\na a a a\n")
+    result = pseudo_perplexity.main([str(lines), "--texts", "2"])
+    assert (result.refuted, result.figures["elbo"].n_tokens) == (True, 8)
+    assert "2 of the 3 texts with 4 to 6 tokens" in capsys.readouterr().out

@@ -201,7 +201,11 @@ def audit(
     count = None if claimed_tokens is None else check_int("claimed_tokens", claimed_tokens)
     if claimed is None and (error, count) != (None, None):
         raise LatentiaError(f"There is no claim to describe. Give {option('claimed')}.")
-    as_number(claimed)  # refuses a bad one before the work
+    if as_number(claimed) is not None and limit is not None:
+        raise LatentiaError(
+            "A claimed perplexity is of all its texts, and that of a few may differ from it. Give "
+            f"just those texts, and leave {option('max_sentences')} out."
+        )
     budget = Budget.checked(
         _RIVALS_TOLERANCE if tolerance is None else tolerance, max_seconds, None
     )

@@ -23,6 +23,7 @@ from latentia.sentences.audit.examinees import Examinee, Figure
 from latentia.sentences.audit.mass import Score
 from latentia.sentences.audit.texts import TextSpace
 from latentia.sentences.data import documents_of
+from latentia.sentences.own.texts import Texts
 
 #: Standard errors that are taken off an estimate before it counts as evidence. A normal figure is
 #: that far out once in 30,000 times, which leaves room for a skewed one.
@@ -130,6 +131,10 @@ def _of_method(examinee: Examinee[Any], name: str) -> Claim:
 
 
 def _of_estimate(examinee: Examinee[Any], estimate: Estimate, event: Event) -> Claim:
+    space = examinee.space
+    texts = Texts.of(space.documents) if space else None
+    if texts and estimate.event == texts.event:  # the same texts, counted in words
+        estimate = replace(estimate, event=event)
     if estimate.event != event:
         raise LatentiaError(
             f"The claimed estimate is of another event, so it cannot be judged here. It is: "

@@ -10,6 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from latentia.core.arrays import Floats
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
+from latentia.core.compute.failures import is_machine_failure
 from latentia.core.errors import LatentiaError, option
 from latentia.core.estimate import Estimate
 from latentia.core.interface import Bracketable, ScoringOptions
@@ -25,6 +26,8 @@ Model = TypeVar("Model")
 ORDINARY = "ordinary"
 #: A bracket may take so many times the samples that it starts with.
 BRACKET_GROWTH = 16
+#: How a model refuses texts that it was not given, as one of a fixed length does.
+REFUSALS = (LatentiaError, IndexError, RuntimeError, ValueError)
 #: Why each figure that is no bound is none. The words follow "It is not a bound: ".
 _FLAWS = {
     "best_order": "it picks the order by looking at the text, and pays nothing for that",
@@ -225,6 +228,13 @@ class OfSentences(Examinee[Adapter]):
 
     def other_events(self, budget: Budget) -> Iterator[Rival]:
         """Yield the figure of the texts without their end marks."""
-        if unended := self.texts.unended():
-            whose = "these texts without their end marks, which is another event"
-            yield Rival(whose, "Score the end marks too.", self._bracket(unended, budget))
+        if (unended := self.texts.unended()) is None:
+            return
+        try:
+            both = self._bracket(unended, budget)
+        except REFUSALS as error:
+            if is_machine_failure(error):
+                raise
+            return
+        whose = "these texts without their end marks, which is another event"
+        yield Rival(whose, "Score the end marks too.", both)

@@ -18,11 +18,12 @@ from scipy.special import ndtri
 from latentia.core.brackets.bounds import MOVED_ERRORS
 from latentia.core.brackets.interface import Budget
 from latentia.core.brackets.result import Bracket
-from latentia.core.errors import LatentiaError, option
+from latentia.core.compute.failures import is_machine_failure
+from latentia.core.errors import option
 from latentia.core.estimate import Estimate
 from latentia.sentences.audit import mass
 from latentia.sentences.audit.claims import ERRORS, Claim, perplexity_of
-from latentia.sentences.audit.examinees import Examinee, Rival
+from latentia.sentences.audit.examinees import REFUSALS, Examinee, Rival
 from latentia.sentences.audit.mass import Mass
 
 Outcome = Literal["refuted", "upheld", "undecided"]
@@ -162,7 +163,9 @@ class Trial:
             deadline = time.monotonic() + (self.budget.max_seconds or math.inf)
             try:
                 found = mass.of_all(space, claim.score, _SHARE, deadline)
-            except LatentiaError as error:
+            except REFUSALS as error:
+                if is_machine_failure(error):
+                    raise
                 return None, f"its total mass was not tested, as {str(error).rstrip('.')}"
         if found and found.log_total == -math.inf:
             return None, "its total mass was not tested, as it scored no text but those given"
