@@ -92,6 +92,7 @@ def _said(found: Mass, is_by_length: bool) -> str:
         return f"its probabilities sum to {amount} over all {found.n_texts:,} {texts}"
     bet = f"a bet on {found.n_texts:,} drawn texts"
     if found.exceeds_one:
+        texts = "texts of a length, on average" if is_by_length else texts
         return f"its probabilities sum to at least {amount} over all {texts}, by {bet}"
     return f"{bet} did not show its probabilities to sum above one"
 
