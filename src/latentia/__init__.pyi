@@ -31,6 +31,7 @@ from .records.comparison import Repeat as Repeat
 from .registry import load as load
 from .report.writing import write_report as write_report
 from .sentences.audit.auditing import audit as audit
+from .sentences.audit.judging import Judgement as Judgement
 from .sentences.audit.result import Audit as Audit
 from .sentences.lstm import LSTM as LSTM
 from .sentences.vae import SentenceVAE as SentenceVAE

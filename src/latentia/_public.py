@@ -95,7 +95,7 @@ INPUTS = {
 
 #: The classes that only functions and methods make.
 RESULTS = {
-    "Audit": ("to_dict", "to_frame"),
+    "Audit": ("judged", "kl", "outcome", "overclaim", "refuted", "to_dict", "to_frame"),
     "Bracket": ("methods", "to_dict", "to_frame", "width"),
     "CodeLength": ("bits_per_token", "n_tokens", "net_bits", "perplexity", "to_dict", "to_frame"),
     "Codes": ("model_labelled", "to_frame", "values", "write"),
@@ -129,6 +129,7 @@ RESULTS = {
     "Figures": ("to_frame",),
     "Intrusion": ("to_frame", "write"),
     "IntrusionScores": ("to_frame",),
+    "Judgement": (),
     "Ledger": (
         "header_bits",
         "model_bits",
@@ -146,7 +147,7 @@ RESULTS = {
     "Methods": ("references",),
     "Repeat": ("changed", "to_frame"),
     "Robustness": ("methods", "plot", "to_dict", "to_frame"),
-    "Row": ("declared",),
+    "Row": ("declared", "seed_deviation"),
     "Rows": ("to_frame",),
     "Sample": ("to_frame", "write"),
     "ShardedCorpus": ("shape", "vocabulary"),
