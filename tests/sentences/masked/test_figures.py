@@ -184,6 +184,14 @@ def test_a_long_text_is_bracketed_between_its_elbo_and_its_best_order():
         logs(model, texts, "exact")
 
 
+@pytest.mark.parametrize("n_samples", [None, 1, 2, 5])
+def test_one_long_text_takes_any_number_of_samples(n_samples):
+    model = zoo.Table(max_length=24, strength=0.1)
+    texts = zoo.texts(model, [24])
+    found = [logs(model, texts, m, n_samples=n_samples)[0] for m in ("auto", "elbo")]
+    assert found[0] == pytest.approx(found[1], abs=1)
+
+
 class Torch(torch.nn.Module):
     """The same table, with dropout, and with ids that it overwrites."""
 

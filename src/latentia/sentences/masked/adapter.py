@@ -15,7 +15,7 @@ from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.core.validation import check_int
 from latentia.sentences.data import Sentences
 from latentia.sentences.masked import codes, probes
-from latentia.sentences.masked.figures import Texts, model_of
+from latentia.sentences.masked.figures import Scorer, model_of
 from latentia.sentences.masked.network import MaskedModel, Network, mask_of
 from latentia.sentences.masked.samplers import SAMPLERS
 from latentia.sentences.own.interface import OwnModel
@@ -51,10 +51,10 @@ class Masked(OwnModel[MaskedModel]):
         return sentences
 
     @contextmanager
-    def _running(self, data: Any, options: ScoringOptions) -> Iterator[Texts]:
+    def _running(self, data: Any, options: ScoringOptions) -> Iterator[Scorer]:
         network = Network(self.model, options.device, self.batch_size)
         with network.running(options.n_jobs):
-            yield Texts(network, self.read(data), options.rng)
+            yield Scorer(network, self.read(data), options.rng)
 
     def probe(self, data: Any, options: ScoringOptions) -> Findings:
         """Probe a few texts, in the same way whatever the seed."""
@@ -66,22 +66,22 @@ class Masked(OwnModel[MaskedModel]):
         """Return one figure. ``n_samples`` counts the orders for a block that is not summed."""
         self.scoring.check(method, self.name)
         n_samples = None if options.n_samples is None else check_int("n_samples", options.n_samples)
-        with self._running(data, options) as texts:
+        with self._running(data, options) as scorer:
             figures = {
-                "auto": partial(texts.likelihood, n_samples, may_sum=True),
-                "particle": partial(texts.likelihood, n_samples, may_sum=False),
-                "exact": texts.exact,
-                "elbo": partial(texts.elbo, n_samples),
-                "best_order": partial(texts.best_order, n_samples),
-                "pseudo_likelihood": texts.pseudo_likelihood,
+                "auto": partial(scorer.likelihood, n_samples, may_sum=True),
+                "particle": partial(scorer.likelihood, n_samples, may_sum=False),
+                "exact": scorer.exact,
+                "elbo": partial(scorer.elbo, n_samples),
+                "best_order": partial(scorer.best_order, n_samples),
+                "pseudo_likelihood": scorer.pseudo_likelihood,
             }
-            return texts.sampler(method) if method in SAMPLERS else figures[method]()
+            return scorer.sampler(method) if method in SAMPLERS else figures[method]()
 
     def bracket(self, data: Any, method: str, options: ScoringOptions, budget: Budget) -> Bracket:
         """Bound the likelihood of the random order. A sampler's is exact."""
         if method in ("auto", "particle"):
-            with self._running(data, options) as texts:
-                return texts.bracket(budget, may_sum=method == "auto")
+            with self._running(data, options) as scorer:
+                return scorer.bracket(budget, may_sum=method == "auto")
         return super().bracket(data, method, options, budget)
 
     def code(self, data: Any, method: str, options: ScoringOptions) -> Code:

@@ -47,7 +47,7 @@ def model_of(network: Network, method: str) -> str:
     return f"the model whose order is uniformly random{within}{told}"
 
 
-class Texts:
+class Scorer:
     """Sentences under a running network, and their figures. Nothing here probes for faults."""
 
     def __init__(self, network: Network, sentences: Sentences, rng: np.random.Generator) -> None:

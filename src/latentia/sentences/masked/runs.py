@@ -22,7 +22,7 @@ _EXACT = 1e9  # effective samples, for a block that has been summed
 class OrderRuns:
     """Unbiased estimates for each block of some groups. A sample is one order's passes."""
 
-    least_size, first_samples = 4, 32
+    least_size, first_samples = 1, 32
 
     def __init__(self, groups: list[Blocks], rng: np.random.Generator, may_sum: bool) -> None:
         self._groups, self._rng, self._may_sum = groups, rng, may_sum
