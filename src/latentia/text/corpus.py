@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self, TypeAlias, overload
+from typing import Any, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -36,6 +36,7 @@ from latentia.text.words.vocabulary import WordChoice
 
 #: From a row to its document's id and excerpt.
 Describe: TypeAlias = Callable[[int], tuple[str, str]]
+Reading = TypeVar("Reading")
 
 
 class AbstractCorpus(WordChoice):
@@ -328,9 +329,16 @@ class Corpus(AbstractCorpus):
 
     def _copy(self) -> Self:
         twin = copy.copy(self)
-        for derived in ("vocabulary", "counts", "_in_passages"):
+        for derived in ("vocabulary", "counts", "_in_passages", "_reading"):
             vars(twin).pop(derived, None)
         return twin
+
+    def as_read_by(self, reader: object, read: Callable[[], Reading]) -> Reading:
+        """Return ``read()``, which is kept until another reader asks: each step of a study does."""
+        if vars(self).get("_reading", [None])[0] is not reader:
+            vars(self)["_reading"] = reader, read()
+        found: Reading = vars(self)["_reading"][1]
+        return found
 
     def with_phrases(self, phrases: phrasing.Phrases) -> Corpus:
         """Return the corpus counted with other phrases."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import islice, repeat
 from typing import Annotated, Any, NotRequired, TypedDict
 
 import msgspec
@@ -30,6 +30,7 @@ from latentia.text.words import phrases as phrasing
 from latentia.text.words.analyzer import Analyzer
 from latentia.text.words.stems import Stems, StemsRecord, stems_of
 from latentia.text.words.stop_words import StopList
+from latentia.text.words.streams import tokens_of
 from latentia.text.words.tokenizer import tokenizer_for, tokenizer_named
 from latentia.text.words.tokens import Tokens
 
@@ -261,8 +262,10 @@ class Lexicon:
         self._check_shards(data)
         source = as_input(data, self)
         passages, pooling = self.cut(source)
-        documents = self._read_rows(passages, model_name).with_source(source)
-        return replace(documents, pooling=pooling, index=index_of(data))
+        count = partial(self._read_rows, passages, model_name)
+        is_kept = isinstance(passages, Corpus) and self.named
+        documents = passages.as_read_by(self, count) if is_kept else count()
+        return replace(documents.with_source(source), pooling=pooling, index=index_of(data))
 
     def _read_rows(self, data: Any, model_name: str) -> Documents:
         if not isinstance(data, list | Corpus):
@@ -335,7 +338,7 @@ class Lexicon:
         if self.analysis and any(isinstance(text, str) and text for text in data):
             split = self.analysis.splitter(self.spellings, self.stop.words)
             data = [split(text) if isinstance(text, str) else text for text in data]
-        tokens = Tokens.of(data, self.tokenizer)
+        tokens = tokens_of(data, self.tokenizer)
         if not self.named and not all(word.isdecimal() for word in tokens.words):
             raise LatentiaError(
                 "This model was fitted on counts without a vocabulary, so it cannot read text. "
@@ -387,7 +390,7 @@ class Lexicon:
             return corpus.tokens().counts(), corpus.tokens().words, corpus.tokenizer
         if corpus or documents.texts is None:
             return documents.counts, self.words, self.tokenizer
-        tokens = Tokens.of(documents.texts, self.tokenizer)
+        tokens = tokens_of(documents.texts, self.tokenizer)
         return tokens.counts(), tokens.words, self.tokenizer
 
     def spelled_out(self, data: Any) -> tuple[Counts, list[str], Tokens | None]:
@@ -406,7 +409,7 @@ class Lexicon:
     def columns_of(self, words: Iterable[str]) -> Integers:
         """Return each word's column, or -1 if it has none."""
         words = list(words)
-        columns = np.array([self.spellings.get(word, -1) for word in words], np.int32)
+        columns = np.fromiter(map(self.spellings.get, words, repeat(-1)), np.int32, len(words))
         if self.merges_spellings:
             new = np.flatnonzero(columns < 0).tolist()
             found = map(self._key_columns.get, self._keys(words[place] for place in new))
@@ -440,5 +443,5 @@ class Lexicon:
     def _left_out(self, targets: Integers, totals: Floats, words: Sequence[str]) -> tuple[int, int]:
         """Return the unknown tokens and the stop words, among the words that have no column."""
         absent = np.flatnonzero((targets < 0) & (totals > 0))
-        stopped = np.array([words[column] in self.stop for column in absent.tolist()], np.bool_)
+        stopped = self.stop.among([words[column] for column in absent.tolist()])
         return round(totals[absent[~stopped]].sum()), round(totals[absent[stopped]].sum())

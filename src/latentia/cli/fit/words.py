@@ -151,7 +151,7 @@ def note_words(corpus: AbstractCorpus) -> None:
 
     statistics = corpus.term_statistics()
     frequencies = dict(zip(statistics.words, statistics.totals.tolist(), strict=True))
-    stopped = sum(count for word, count in frequencies.items() if word in corpus.stop_list)
+    stopped = statistics.totals[corpus.stop_list.among(statistics.words)].sum()
     kept = statistics.totals[corpus.kept].sum()
     limited = max(0, statistics.totals.sum() - stopped - kept)
     terminal.note(

@@ -27,6 +27,10 @@ def _cell(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
+def _cells(row: Sequence[Any]) -> list[Any]:
+    return [cell if type(cell) is float and cell == cell else _cell(cell) for cell in row]
+
+
 def _keys(names: Sequence[str]) -> Sequence[str]:
     """Return names for a format that finds a column by its name, so that none may repeat."""
     return names if len(set(names)) == len(names) else distinct_names(names)
@@ -83,7 +87,7 @@ def write_table(
             encoding = "utf-8-sig" if widths else "utf-8"  # Excel reads UTF-8 only by its mark
             text = codecs.getwriter(encoding)(stream, "backslashreplace")
             writer = csv.writer(text, delimiter="\t" if format == "tsv" else ",")
-            writer.writerows(map(_cell, row) for row in chain([names] if names else [], rows))
+            writer.writerows(map(_cells, chain([names] if names else [], rows)))
 
 
 def finite(value: Any) -> Any:

@@ -27,6 +27,8 @@ _NO_TEXT = ("id", "date", "duration")
 #: A few short answers that are repeated, such as "neither agree nor disagree", are less of a text
 #: than an open answer that most people left empty.
 _FEW_LABELS, _WORDS_OF_A_LABEL, _LABEL_WEIGHT = 12, 6, 0.25
+#: So many words on average, in so many first rows, leave no doubt that a column has text.
+_WORDS_OF_A_TEXT, _GLANCE = 20, 100
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,11 @@ def _find_text(path: object, columns: Mapping[str, Sequence[Any]]) -> str:
 
     A field inside a column is chosen only if no column comes near it.
     """
+    named = column_named(columns, "text")
+    if named and _wordiness(named, columns[named][:_GLANCE]) > _WORDS_OF_A_TEXT:
+        return named
     fields = nested.sampled_fields(columns)
     words = {name: _wordiness(name, cells) for name, cells in (fields | dict(columns)).items()}
-    named = column_named(columns, "text")
     if named and (words[named] or not any(words[n] for n in fields if n.startswith(f"{named}."))):
         return named
     near = max(words[name] for name in columns) > max(words.values()) / 2
