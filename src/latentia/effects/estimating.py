@@ -9,6 +9,7 @@ from latentia.core.errors import LatentiaError, option
 from latentia.core.validation import Seed, check_choice, check_float, check_random_state
 from latentia.effects import remarks
 from latentia.effects.averages import estimands
+from latentia.effects.coded.correction import fitting
 from latentia.effects.coded.correction.coded_fit import SCOPES, CodedFit
 from latentia.effects.coded.inputs import with_topics
 from latentia.effects.coded.sheets.reading import codes_of
@@ -220,8 +221,6 @@ class _Study:
         return fit
 
     def of_categories(self, given: Any, scope: str) -> CodedFit:
-        from latentia.effects.coded.correction import fitting  # which loads scikit-learn
-
         documents, notes = self.documents, self.notes
         codes = codes_of(given, documents)
         notes += codes.notes
