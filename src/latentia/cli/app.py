@@ -13,7 +13,7 @@ import typer
 
 import latentia
 from latentia import registry
-from latentia.cli import files, flags, interrupts, recording, streams, terminal
+from latentia.cli import files, flags, interrupts, recording, rehearsal, streams, terminal
 from latentia.core import progress
 from latentia.core.compute import quotas
 from latentia.core.errors import LatentiaError, LatentiaWarning, options_spelled
@@ -106,8 +106,9 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", LatentiaWarning)
         warnings.showwarning = lambda message, *_, **__: terminal.note(f"Warning: {message}")
         try:
-            with files.guarded(), options_spelled(flags.flag):
-                line = sys.argv[1:] if arguments is None else arguments
+            line = sys.argv[1:] if arguments is None else arguments
+            ahead = rehearsal.rehearsed(line if arguments is None else [])
+            with files.guarded(), options_spelled(flags.flag), ahead:
                 _app(line)(arguments, prog_name="latentia")
         except LatentiaError as error:
             terminal.note(f"Error: {error}")
