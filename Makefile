@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
 BENCHMARKS := startup lda kernels quality replication plsa estimators scaling vae brackets averaging \
 	compression glove completion ratings tools analysis coverage verdicts seeds validation coded missing_codes \
-	effects large growth cluster meaning encoding commands words report
+	effects large growth cluster meaning encoding commands words report workbench
 
 .PHONY: install demo docs tutorials lint browser test test-all benchmarks
 

@@ -33,6 +33,8 @@ def listening(port):
 def shell(run, port, monkeypatch):
     """Run a line of the docs, with its cluster moved to loopback, and return what it printed."""
     monkeypatch.setenv("PET_LOCAL_ADDR", "127.0.0.1")  # torchrun's --local-addr
+    monkeypatch.setattr("webbrowser.open", lambda address: True)
+    monkeypatch.setattr("latentia.Workbench.wait", lambda self: None)  # as if at Ctrl-C
     servers = []
 
     def shell(line):

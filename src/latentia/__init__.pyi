@@ -66,3 +66,5 @@ from .effects.coded.sample import draw_sample as draw_sample
 from .effects.coded.validation.result import Validation as Validation
 from .effects.coded.validation.validating import validate as validate
 from .sentences.hugging_face import from_hugging_face as from_hugging_face
+from .workbench.exploring import Workbench as Workbench
+from .workbench.exploring import explore as explore

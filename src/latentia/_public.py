@@ -17,6 +17,7 @@ FUNCTIONS = (
     "embedded",
     "encode",
     "estimate_effects",
+    "explore",
     "from_hugging_face",
     "import_model",
     "load",
@@ -154,6 +155,7 @@ RESULTS = {
     "TopicTree": ("plot", "to_dict", "to_frame"),
     "Validation": ("alpha", "methods", "to_frame"),
     "Vector": ("to_frame",),
+    "Workbench": ("codes", "model", "stop"),
 }
 
 EXCEPTIONS = ("LatentiaError", "LatentiaWarning", "UnsupportedModelError")

@@ -24,6 +24,7 @@ _OBJECTS_PER_COLLECTION = 100_000
 _COMMANDS = {
     "demo": ["demo"],
     "show": ["show"],
+    "study.explore": ["explore"],
     "study.tree": ["tree"],
     "edit": ["edit"],
     "infer": ["infer"],

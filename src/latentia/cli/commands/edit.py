@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-import latentia
 from latentia.cli import families, options, terminal
 from latentia.cli.requests import View
 from latentia.cli.summary import Summary
@@ -43,16 +42,12 @@ def _changes(names: list[str], merges: list[str]) -> dict[str, Any]:
 
 def _cost(before: Estimator, after: Estimator, data: Any, method: str, seed: int) -> Summary:
     """Compare the two models on the same documents."""
-    table = latentia.compare({"before": before, "after": after}, data, method, random_state=seed)
-    if gap := table.differences.get(("before", "after")):
-        bits, low, high = gap.bits, gap.low, gap.high
-    else:
-        gap = table.differences["after", "before"]
-        bits, low, high = -gap.bits, -gap.high, -gap.low
-    cost = {"bits": bits, "low": low, "high": high, "within_noise": gap.within_noise}
-    verdict = f"The merge costs {bits:.4f} bits per token (95%: {low:.4f} to {high:.4f})"
-    verdict += ", which is within noise." if gap.within_noise else "."
-    return Summary({"cost": cost, "comparison": table.to_dict()}, ["", *table.to_blocks(), verdict])
+    from latentia.evaluation.merging import cost_in_words, merge_cost
+
+    gap, table = merge_cost(before, after, data, method, random_state=seed)
+    cost = {"bits": gap.bits, "low": gap.low, "high": gap.high, "within_noise": gap.within_noise}
+    blocks = ["", *table.to_blocks(), cost_in_words(gap)]
+    return Summary({"cost": cost, "comparison": table.to_dict()}, blocks)
 
 
 @options.grouped("triple")

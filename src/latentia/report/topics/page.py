@@ -67,6 +67,7 @@ def topic_entries(
         entries.append(
             {
                 "title": fitted.names[k] or title,
+                "description": fitted.descriptions[k],
                 "aside": k in fitted.set_aside,
                 "share": rounded(shares[k]),
                 "reliability": reliability_text(reliability[k]),

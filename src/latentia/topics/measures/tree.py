@@ -34,20 +34,34 @@ if TYPE_CHECKING:
 #: the halves of one that a fit has split are far above.
 _SUGGESTED = 0.25
 _LEAST_DOCUMENTS = 3  # any two give a correlation of ±1
+_CONSTANT = 1e-12  # a standard deviation that is only rounding
 _MAX_LEAVES = 200  # more cannot be read in one figure
 
 
-def correlations(inferred: DocumentTopics) -> Floats:
-    """Return topics × topics, over the documents with a known word. A constant topic has NaN."""
+def covariances(inferred: DocumentTopics) -> Floats:
+    """Return those of the topics' weights, over the documents with a known word."""
     weights = inferred.weights[inferred.documents.lengths > 0]
     if len(weights) < _LEAST_DOCUMENTS:
         raise LatentiaError(
             f"A correlation needs at least {_LEAST_DOCUMENTS} documents with a known word, and "
             f"there are {len(weights)}. Give more."
         )
-    centred = weights - weights.mean(axis=0)
-    centred /= np.where(np.ptp(weights, axis=0) > 1e-12, np.linalg.norm(centred, axis=0), np.nan)
-    return np.asarray((centred.T @ centred).clip(-1, 1))
+    weights -= weights.mean(axis=0)
+    return np.asarray(weights.T @ weights / len(weights))
+
+
+def correlations_of_sums(covariance: Floats, members: Floats) -> Floats:
+    """Return the correlations of sums of weights. ``members`` has a row of 1 and 0 for each sum."""
+    summed = members @ covariance @ members.T
+    spread = np.sqrt(summed.diagonal().clip(min=0))
+    spread[spread < _CONSTANT] = np.nan
+    return np.asarray((summed / spread / spread[:, None]).clip(-1, 1))
+
+
+def correlations(inferred: DocumentTopics) -> Floats:
+    """Return topics × topics, over the documents with a known word. A constant topic has NaN."""
+    covariance = covariances(inferred)
+    return correlations_of_sums(covariance, np.eye(len(covariance)))
 
 
 def correlation_figures(inferred: DocumentTopics) -> Figures:

@@ -1,0 +1,1 @@
+"""A local page to read, name, merge and code in. Its journal keeps every change."""

@@ -1,0 +1,1 @@
+"""Find documents, and show them with their topics."""

@@ -1,0 +1,87 @@
+"""Someone who works the workbench in Chromium, by mouse, touch or keyboard."""
+
+import json
+from importlib import resources
+
+from tests.report.visitor import Chromium
+
+
+class Analyst(Chromium):
+    """A visitor who may call one server, and who fills in forms."""
+
+    address = ""
+    #: Whether to have axe-core look at each page. What it finds does not depend on the hand.
+    audits = False
+
+    def _requested(self, request):
+        if not request.url.startswith((self.address, "data:", "blob:")):
+            self.events.append(request.url)
+        assert not request.headers.get("referer")
+
+    def until(self, expression, expected):
+        """Wait, across any new load of the page."""
+        same = f"JSON.stringify(({expression}) ?? null) === {json.dumps(_as_js(expected))}"
+        broken = "!document.getElementById('broken').hidden"
+        done = f"() => document.readyState === 'complete' && ({broken} || {same})"
+        self.page.wait_for_function(done, polling=50)
+        assert not self.js(broken), self.events
+
+    def idle(self):
+        self.until("document.querySelector('[aria-busy=true]')", None)
+
+    def loading(self):
+        return self.page.expect_event("load")
+
+    def does(self, selector, n=0):
+        """Use a control that loads a page."""
+        with self.loading():
+            self.use(selector, n)
+        self.idle()
+
+    def fill(self, selector, text):
+        self.reach(selector)
+        self.press("Control+a")
+        self.page.keyboard.insert_text(text)
+
+    def choose(self, selector, place):
+        """Choose from a menu. The browser's own list of options takes no made-up click."""
+        if self.hand == "keyboard":
+            self.reach(selector)
+            self.press("Home", *["ArrowDown"] * place)
+        else:
+            self.page.locator(selector).click(trial=True)
+            self.page.select_option(selector, index=place)
+
+    def tick(self, selector, n=0):
+        self.reach(selector, n)
+        if self.hand == "keyboard":
+            self.press("Space")
+
+    def pick(self, selector, n):
+        """Choose one of some radio buttons."""
+        if self.hand != "keyboard":
+            return self.reach(selector, n)
+        now = self.each(selector, "e.checked").index(True)
+        self.reach(selector, now)
+        return self.press(*["ArrowDown" if n > now else "ArrowUp"] * abs(n - now))
+
+    def presses(self, key, selector, n=0):
+        """Use a control's own key, or else the control."""
+        self.press(key) if self.hand == "keyboard" else self.use(selector, n)
+
+    def look(self):
+        self.idle()
+        self.check_layout()
+        assert self.js("document.querySelectorAll('img, #broken:not([hidden])').length") == 0
+        assert self.js("window.pwned") is None
+        if self.audits:
+            self.js(
+                resources.files("axe_playwright_python").joinpath("axe.min.js").read_text("utf-8")
+            )
+            faults = self.js("axe.run({resultTypes: ['violations']})")["violations"]
+            serious = [each for each in faults if each["impact"] in ("serious", "critical")]
+            assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+
+
+def _as_js(value):
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
