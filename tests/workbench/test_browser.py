@@ -39,7 +39,8 @@ def sitting(served, hand, width, scheme):
     analyst.events.clear()
     analyst.load(bench.address)
     yield bench, analyst
-    analyst.load("about:blank")
+    analyst.load(f"{bench.address}nothing")
+    analyst.js("sessionStorage.clear()")
     tab = Client(bench.address)
     for each in tab.page("coding")["live"]["history"]:
         if not each["is_undone"]:
@@ -58,7 +59,7 @@ def someone(served):
 
 
 def edit_the_topics(bench, me):
-    me.reads("#best", "topic 0")
+    me.reads("#best", "this topic")
     me.fill("#name", MARKUP)
     me.fill("#description", f"Pets {MARKUP}")
     me.does("#save-next")
@@ -91,7 +92,7 @@ def edit_the_topics(bench, me):
 
 def read_the_documents(bench, me):
     me.does("#read")
-    me.reads("#matches", f"topic 0+3: {MARKUP}")
+    me.reads("#topic-filter :checked", f"0+3: {MARKUP}")
     me.choose("#least", 5)
     me.sees("#found", "20 of the 60 documents")
     me.choose("#sort", 2)

@@ -11,7 +11,7 @@ import pytest
 import latentia
 from latentia import LDA, PLSA, Corpus, LatentiaError, Mixture, Unigram
 from latentia.workbench.edition import Edition
-from latentia.workbench.findings import as_values
+from latentia.workbench.findings import as_values, effect_blocks
 from latentia.workbench.server.pages import HEADINGS
 from latentia.workbench.server.running import Server
 from tests.leaks import contents
@@ -46,7 +46,7 @@ def test_the_saved_files_give_the_pages_results(start, posts, write):
         assert np.array_equal(checked.codes.marks[0, :, 1], checked.codes.rows % 3 == 1)
         assert tab.call("validation")["blocks"] == as_values(checked.to_blocks())
     effects = latentia.estimate_effects(model, posts, "day", codes=sheet)
-    assert tab.call("estimates", formula="day")["blocks"] == as_values(effects.to_blocks())
+    assert tab.call("estimates", formula="day")["blocks"] == as_values(effect_blocks(effects))
     assert len(latentia.draw_sample(study.model(), posts, 20, after=sheet)) == 20
 
     choices = {"title": "Posts", "text": "best", "by": ["side"]}

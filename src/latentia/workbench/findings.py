@@ -51,6 +51,12 @@ def validation_blocks(moment: Moment) -> list[Block]:
     return replace(found, checks=checks, titles=titles).to_blocks()
 
 
+def effect_blocks(effects: Effects) -> list[Block]:
+    """Lay effects out, with each term said in words: "h[T.S]" is for those who know formulas."""
+    titles = {each.heading: each.title for each in effects.fit.estimands}
+    return [titles.get(b, b) if isinstance(b, str) else b for b in effects.to_blocks()]
+
+
 def effects_of(moment: Moment, data: Any, formula: str, with_codes: bool) -> Effects:
     """Estimate a formula's effects on the coded categories, or else on the topics."""
     codes = _coded_sheet(moment) if with_codes else None

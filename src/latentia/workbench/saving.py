@@ -57,11 +57,11 @@ def report_of(moment: Moment, choices: Choices, data: Any, held_out: Any) -> Rep
     effects = None
     if choices.formula.strip() or choices.with_codes:
         effects = effects_of(moment, data, choices.formula, choices.with_codes)
+    unseen = held_out if choices.with_held_out else None
     page = page_for(
         model := moment.model(),
         moment.named(moment.edition.inferred()),
-        Request(list(choices.by) or None, None, choices.text),
-        held_out=held_out if choices.with_held_out else None,
+        Request(list(choices.by) or None, None, choices.text, held_out=unseen),
         effects=effects,
     )
     html = html_of(page, choices.title.strip() or type(model).__name__, model, choices.text)

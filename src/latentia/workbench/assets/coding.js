@@ -107,8 +107,8 @@ byId("sheet").onkeydown = (event) => {
 };
 
 const draw = changing(async (n, categories) => {
-  const { revision } = await call("draw", { n, categories, seed: Number(byId("seed").value), seen });
-  return { message: "The documents are drawn.", step: revision, focus: "" };
+  await call("draw", { n, categories, seed: Number(byId("seed").value), seen });
+  return { focus: "" };
 });
 
 onSubmit("drawing", () => {

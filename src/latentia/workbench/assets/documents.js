@@ -65,7 +65,7 @@ function showListing(answer) {
   byId("hints").replaceChildren(...hintsOf(answer));
   byId("matches").replaceChildren(...documents.map((each) => {
     const opener = Object.assign(button(() => view.set({ document: each.row })), { id: `open-${each.row}` });
-    return listedRow(each, opener, passageOf(each.text, each.marks ? patternOfWords(each.marks) : pattern, terms.length > 0));
+    return listedRow(each, filteredTopic(), opener, passageOf(each.text, each.marks ? patternOfWords(each.marks) : pattern, terms.length > 0));
   }));
   byId("paging").hidden = n_found <= documents.length;
   byId("range").textContent = `${grouped(first + 1)} to ${grouped(first + documents.length)}`;

@@ -5,9 +5,9 @@ const addressOf = (name, values) => `${name}#${new URLSearchParams(values)}`;
 const cellsOf = (cells) => cells.map(([name, cell]) => bdi(`${name}: ${cell}`));
 const weightText = (weight) => (weight < 0.0005 ? "<0.1%" : percent(weight, weight < 0.095 ? 1 : 0));
 
-/** A row with a document's id, columns, topics and passage. `opener` is the control that shows it whole. */
-function listedRow({ id, cells, topics, is_hidden }, opener, passage) {
-  const weights = topics.map(([k, weight]) => element("span", {}, `${weightText(weight)} topic `, bdi(labelOf(k))));
+/** A row with a document's id, columns, topics and passage. `chosen` is the list's topic, and `opener` the control that shows it whole. */
+function listedRow({ id, cells, topics, is_hidden }, chosen, opener, passage) {
+  const weights = topics.map(([k, weight]) => element("span", {}, weightText(weight), ...(k === chosen ? [" this topic"] : [" topic ", bdi(labelOf(k))])));
   const about = [element("b", {}, bdi(id)), ...cellsOf(cells), ...weights, ...(is_hidden ? ["still to be coded"] : [])];
   Object.assign(opener, { textContent: "Open", ariaLabel: `Open document ${id}` });
   return element("li", {}, element("p", { className: "about" }, ...joined([...about, opener], " · ")), passage);

@@ -82,6 +82,7 @@ function reload(left = {}) {
   if (page.isLeaving) return;
   page.isLeaving = true;
   sessionStorage.setItem("left", JSON.stringify({ focus: document.activeElement.id, draft: page.draft(), ...left }));
+  view.record("replaceState", view.values); // its last change may still be waiting
   location.reload();
 }
 
@@ -149,7 +150,12 @@ const labelOf = (k) => `${LIVE.listed[k].numbers.join("+")}: ${LIVE.listed[k].ti
 
 byId("dismiss").onclick = () => say("");
 addEventListener("beforeunload", (event) => !page.isLeaving && page.draft() && event.preventDefault());
-addEventListener("pagehide", () => { page.isLeaving = true; });
+// Each page opens as it was left in this tab.
+for (const link of document.querySelectorAll("nav a:not([aria-current])")) link.href += sessionStorage.getItem(link.id) ?? "";
+addEventListener("pagehide", () => {
+  page.isLeaving = true;
+  sessionStorage.setItem(`to-${LIVE.page}`, `${location.search}#${view.values}`);
+});
 addEventListener("pageshow", ({ persisted }) => {
   if (persisted) location.reload();
   if (LEFT.problem) complain(LEFT.problem);

@@ -4,7 +4,11 @@
 function blockOf(block) {
   if (typeof block === "string") return element("p", {}, block);
   const { names, right, rows } = block;
-  const cells = (tag, texts) => texts.map((text, n) => element(tag, { className: right[n] ? "number" : "words" }, bdi(text)));
+  const cells = (tag, texts) => texts.map((text, n) => {
+    const cell = element(tag, { className: right[n] ? "number" : "words" }, ...(text ? [bdi(text)] : []));
+    cell.dataset.heading = names[n];
+    return cell;
+  });
   const table = element("table", {}, element("thead", {}, element("tr", {}, ...cells("th", names))),
     element("tbody", {}, ...rows.map((row) => element("tr", { className: row[0] ? "" : "goes-on" }, ...cells("td", row)))));
   return element("div", { className: "numbers", tabIndex: 0, role: "group", ariaLabel: `Table of ${names.join(", ")}` }, table);

@@ -30,8 +30,8 @@ const saveNaming = changing(async (goesOn) => {
 const merge = changing(async (places) => {
   await page.saveDraft();
   const step = await change({ do: "merge", topics: places.map((k) => TOPICS[k].numbers) });
-  choose(Math.min(...places));
-  return { message: `Merged topics ${places.map(numberOf).join(" and ")}.`, step, focus: "topic-title", goTo: true };
+  choose(Math.min(...places), { at: "topic_0" });
+  return { message: `Merged topics ${places.map(numberOf).join(" and ")}.`, step, focus: "topic-title" };
 });
 
 byId("aside").onclick = changing(async () => {
@@ -86,7 +86,7 @@ const showBest = latest("best", () => call("topic", { number: firstNumber(chosen
   if (!isCurrent(answer)) return;
   const rows = answer.documents.map((each) => {
     const link = element("a", { href: addressOf("documents", { topic: firstNumber(chosenTopic()), document: each.row }) });
-    return listedRow({ ...each, topics: each.topics.slice(0, 1) }, link, passageOf(each.text, patternOfWords(each.marks)));
+    return listedRow(each, chosenTopic(), link, passageOf(each.text, patternOfWords(each.marks)));
   });
   byId("best").replaceChildren(...(rows.length ? rows : [element("li", {}, "None to show.")]));
   byId("frex").replaceChildren(...joined(answer.frex.map(bdi), ", "));
@@ -129,5 +129,4 @@ if (byId("grouping")) {
 }
 showHistory("edit");
 showSuggestions();
-if (LEFT.goTo) addEventListener("pageshow", () => requestAnimationFrame(() => goTo(LEFT.focus)));
 keepUp((stamps) => isCurrent(stamps) && stamps.is_exact && !byId("sums").hidden && showBest());

@@ -168,7 +168,7 @@ class Calls:
         """Return the categories' prevalence, or a formula's effects on them."""
         with self._turn:
             effects = findings.effects_of(self._study.now(), self._desk.data, asked.formula, True)
-        return {"blocks": findings.as_values(effects.to_blocks())}
+        return {"blocks": findings.as_values(findings.effect_blocks(effects))}
 
     def model(self, _: _Nothing) -> bytes:
         """Return the model file."""
