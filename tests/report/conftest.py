@@ -1,4 +1,5 @@
 import contextlib
+from itertools import product
 
 import pytest
 
@@ -6,7 +7,7 @@ from latentia import write_report
 from tests import browser
 from tests.report.visitor import Chromium, Firefox
 
-# `make test` takes each hand once, and `make test-all` at both widths in both browsers.
+# `make test` takes each hand once. `make test-all` adds its other width, and Firefox.
 USUAL = {("mouse", 1280), ("touch", 375), ("keyboard", 1280)}
 WAYS = [
     pytest.param(
@@ -17,6 +18,13 @@ WAYS = [
     for kind in (Chromium, Firefox)
     for hand in ("mouse", "touch", "keyboard")
     for width in (1280, 375)
+    if kind is Chromium or (hand, width) in USUAL
+]
+EVERY_WAY = [
+    pytest.param(
+        way, id="-".join(map(str, way)), marks=[pytest.mark.slow] * (way != ("touch", 375, "dark"))
+    )
+    for way in product(("mouse", "touch", "keyboard"), (1280, 375), ("light", "dark"))
 ]
 
 
@@ -54,6 +62,20 @@ def visit(visitor, hand, width):
 def anyone(request, start):
     kind, hand, width = request.param
     yield from visit(start(kind), hand, width)
+
+
+@pytest.fixture(params=EVERY_WAY)
+def everyone(request, start):
+    """Each hand, width and scheme. axe-core must find no fault in the page as it is left."""
+    hand, width, scheme = request.param
+    visitor = start(Chromium)
+    visitor.page.emulate_media(color_scheme=scheme)
+    yield from visit(visitor, hand, width)
+    try:
+        visitor.check_layout()
+        visitor.check_access()
+    finally:
+        visitor.page.emulate_media(color_scheme="light")
 
 
 @pytest.fixture

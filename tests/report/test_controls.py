@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from latentia import LDA, Corpus, GloVe
+from latentia import LDA, SVT, Corpus, GloVe
 
 N_TOPICS = 100
 FILLER = "It was so. " * 30
@@ -70,6 +70,27 @@ def test_the_topic_pointed_at_on_a_crowded_map_is_the_one_that_opens(anyone, cro
         anyone.reads("#topic-title", f"Topic {topic}: lead{topic} ")
         anyone.reads("#map text", f"{topic}: lead{topic} ")
         assert chosen(anyone) == topic
+
+
+def test_a_tap_beside_a_centre_opens_that_topic_though_another_label_lies_there(reader, crowded):
+    reader.hand = "touch"
+    reader.resize(375)
+    reader.open(crowded).middle("#map .plot")
+    covered = reader.js("""(() => {
+        const points = [...document.querySelectorAll('#map .point')].map((e) => {
+            const r = e.getBoundingClientRect();
+            return [r.x + r.width / 2, r.y + r.height / 2];
+        });
+        const labels = [...document.querySelectorAll('#map text')]
+            .map((e) => [parseInt(e.textContent), e.getBoundingClientRect()]);
+        const holds = (r, x, y) => x > r.left && x < r.right && y > r.top && y < r.bottom;
+        return points.map(([x, y], k) => [k, Math.round(x + 3.4), Math.round(y)])
+            .filter(([k, x, y]) => labels.some(([n, r]) => n !== k && holds(r, x, y))
+                && points.every(([a, b], n) => n === k || Math.hypot(a - x, b - y) > 6));
+    })()""")
+    topic, x, y = covered[0]
+    reader.stroke([(x, y)])
+    reader.reads("#topic-title", f"Topic {topic}: ")
 
 
 def test_the_map_zooms_and_moves_and_keeps_its_labels_whole(anyone, crowded):
@@ -182,9 +203,46 @@ def test_any_word_has_its_own_neighbours_or_is_said_to_be_absent(anyone, vectors
     anyone.use("#neighbours li button")
     anyone.sees("#neighbours li button", *near(near("cat")[0]))
     anyone.search("cath")
-    anyone.sees("#found", "“cath” is not among the model's 19 words. These start alike: catholic")
+    anyone.sees("#found", "“cath” is not among the model's 19 words. Did you mean cat, catholic?")
     anyone.sees("#neighbours li button")
     if anyone.hand != "keyboard":
         anyone.reach("#map .point", 5)
         anyone.sees("#neighbours-title", "Near w4")
     anyone.check_layout()
+
+
+def test_a_zoomed_word_map_follows_a_search_and_a_slip_gets_a_suggestion(everyone, vectors):
+    def is_shown(n):
+        return everyone.each(
+            "#map .point",
+            "(([x, y, { clientWidth, clientHeight }]) => x > 0 && y > 0 && x < clientWidth"
+            " && y < clientHeight)([e.cx.baseVal.value, e.cy.baseVal.value, e.parentNode])",
+        )[n]
+
+    everyone.open(vectors, "word=w4&map=64_1_1").sees("#chosen-word", "w4")
+    assert not is_shown(0)
+    everyone.search("cahtolic")
+    everyone.sees("#found button", "catholic")
+    everyone.use("#found button")
+    everyone.sees("#chosen-word", "catholic")
+    assert (is_shown(0), everyone.js(ZOOM)) == (True, 64)
+
+
+@pytest.fixture(scope="module")
+def matrix(report):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(30, 2)) @ rng.normal(size=(2, 30))
+    return report(SVT().fit(np.where(rng.random(table.shape) < 0.7, table, np.nan)), table)
+
+
+def test_a_link_restores_the_section_in_view_and_its_table(everyone, matrix):
+    top = "Math.round(document.getElementById('chart-spectrum').getBoundingClientRect().top)"
+    everyone.open(matrix).table("chart-spectrum")
+    everyone.js(f"scrollBy(0, {top} + 40)")
+    before = everyone.js(top)
+    everyone.until("location.hash.slice(1) === String(view.values) && !view.timer", True)
+    everyone.until("location.hash.includes('at=' + placeInView())", True)
+    assert everyone.js("scrollY") > 300
+    everyone.open(matrix, everyone.js("location.hash.slice(1)"))
+    everyone.until(f"Math.abs({top} - {before}) <= 1", True)
+    assert everyone.each("details[open]", "e.closest('figure').id") == ["chart-spectrum"]

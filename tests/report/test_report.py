@@ -1,7 +1,6 @@
 """What each kind of report says, read in a real browser."""
 
 import json
-from importlib import resources
 
 import numpy as np
 import pandas as pd
@@ -36,7 +35,6 @@ def check(reader):
     assert all(
         reader.each("figure", "Boolean(e.querySelector('.basis') && e.querySelector('.plot > *'))")
     )
-    reader.js(resources.files("axe_playwright_python").joinpath("axe.min.js").read_text("utf-8"))
     for width, scheme in ((375, "dark"), (1280, "light")):
         reader.resize(width)
         reader.page.emulate_media(color_scheme=scheme)
@@ -46,10 +44,7 @@ def check(reader):
             True,
         )
         reader.check_layout()
-        faults = reader.js(
-            "axe.run({resultTypes: ['violations']}).then((found) => found.violations)"
-        )
-        assert [(fault["id"], fault["nodes"][0]["html"]) for fault in faults] == []
+        reader.check_access()
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +65,7 @@ def test_each_topic_has_its_words_documents_and_shares(reader, report, corpus):
         assert set(reader.each("#documents li:first-child mark")) <= set(words)
         assert reader.each("#documents b")[0] == lda.top_documents(corpus, topic)[0]["id"]
         shares = lda.topic_shares(corpus, "theme")["shares"][:, topic]
-        shown = [number(row[2].rstrip("%")) for row in reader.table("share")[1:]]
+        shown = [number(row[2].rstrip("%")) for row in sorted(reader.table("share")[1:])]
         assert shown == pytest.approx(100 * shares, abs=0.1)
     assert [row[0] for row in reader.table("chart-choice") if row[-1] == "yes"] == ["3"]
     assert reader.each("#share .basis, #chart-choice .basis") == ["Not held out", "Held out"]
@@ -83,8 +78,9 @@ def test_coded_categories_have_their_own_effects_and_trends(reader, report, corp
     codes = pd.DataFrame({"row": rows, first: rows % 3 == 0, "late": rows > 40})
     effects = latentia.estimate_effects(lda, corpus, "day", {"day": np.arange(60.0)}, codes=codes)
     reader.open(report(lda, corpus, effects=effects))
-    assert {row[0] for row in reader.table("chart-effect-0")[1:]} == {first, "late"}
-    assert "category's share of documents" in reader.table("chart-effect-0")[0][2]
+    assert {row[0] for row in reader.table("effect")[1:]} == {first, "late"}
+    reader.reads("#effect text", "category's share of documents")
+    reader.reads("#stated", "more of the documents for each unit of day")
     predicted = effects.predict("day").to_frame().query("name == 'late'")
     reader.page.select_option("#category", "late")
     reader.reads("#trend-0-title", "late, predicted")
@@ -102,12 +98,14 @@ def test_effects_are_drawn_for_each_term_and_trends_for_each_topic(reader, repor
     effects = latentia.estimate_effects(lda, corpus, f"theme + bs(`{name}`, df=3)", data)
     reader.open(report(lda.edit(names={0: "First"}), corpus, effects=effects))
     for place, term in enumerate(effects.terms[1:3]):
-        reader.sees(f"#chart-effect-{place}-title", f"Effect of {term}")
+        reader.page.select_option("#term", index=place)
+        reader.sees("#effect-title", f"Effect of theme: {term[8:-1]} against {min(THEMES)}")
         own = effects.to_frame().query("term == @term").sort_values("estimate", ascending=False)
-        for n, figure in enumerate(("estimate", "lower", "upper"), 2):
-            shown = column(reader, f"chart-effect-{place}", n)
-            assert shown == pytest.approx(list(100 * own[figure]), abs=1e-3)
-    assert "0 First" in [row[0] for row in reader.table("chart-effect-0")]
+        assert column(reader, "effect") == pytest.approx(list(100 * own.estimate), abs=0.051)
+        shown = [list(map(number, row[2].split(" to "))) for row in reader.table("effect")[1:]]
+        assert shown == pytest.approx(100 * own[["lower", "upper"]].to_numpy(), abs=0.051)
+    assert "0: First" in [row[0] for row in reader.table("effect")]
+    reader.reads("#stated", f"varies most along {name}")
     for topic, predicted in effects.predict(name).to_frame().groupby("topic"):
         reader.use("#topics input", topic)
         reader.reads("#trend-0-title", name)
@@ -229,6 +227,9 @@ def test_a_matrix_keeps_its_training_error_apart_from_its_quality(reader, report
         "Held out",
         "Not held out",
     ]
+    reader.reads("#chart-held-out dd", "Root mean squared error")
+    reader.reads("#chart-held-out .key", "The baseline: row and column offsets alone")
+    reader.reads("#chart-residuals .finding", f"It converged: after {model.n_iter_} iterations")
     if kind is SoftImpute:
         check(reader)
     reader.open(report(model, train)).reads("#warnings", "Every entry given")
@@ -247,6 +248,8 @@ def test_a_bayesian_matrix_shows_its_intervals_likelihood_ranking_and_drift(read
     per_entry = figures["log_likelihood"] / figures["n_entries"]
     assert shown["Log density per entry"] == f"{per_entry:.4f} (exact) Held out"
     assert (shown["Split R̂"], "Converged" in shown) == (f"{model.r_hat_:.3f} Not held out", False)
+    reader.reads("#chart-residuals .finding", "shows no sign of drift. Over its last 170 sweeps")
+    assert reader.each("#chart-residuals polyline", "e.points.length") == [30, 170]
     ranked = [figures[name] for name in ("ndcg", "popularity_ndcg", "recall", "popularity_recall")]
     assert column(reader, "chart-ranking", 2) == pytest.approx(ranked, rel=1e-6)
     with pytest.warns(latentia.LatentiaWarning):

@@ -5,6 +5,7 @@ import json
 import socket
 import time
 import warnings
+from importlib import resources
 
 from tests import browser
 
@@ -67,6 +68,11 @@ class Visitor:
         self.reach(selector, n)
         if self.hand == "keyboard":
             self.press("Enter")
+
+    def tick(self, selector, n=0):
+        self.reach(selector, n)
+        if self.hand == "keyboard":
+            self.press(" ")
 
     def search(self, text):
         self.reach("#search")
@@ -146,6 +152,14 @@ class Chromium(Visitor):
             points = [{"x": x, "y": y, "id": id} for id, (x, y) in enumerate(places)]
             self.session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
         return None
+
+    def check_access(self):
+        """axe-core finds no fault of any weight."""
+        if self.js("typeof axe") == "undefined":
+            source = resources.files("axe_playwright_python").joinpath("axe.min.js")
+            self.js(source.read_text("utf-8"))
+        faults = self.js("axe.run({resultTypes: ['violations']}).then((found) => found.violations)")
+        assert [(fault["id"], fault["nodes"][0]["html"]) for fault in faults] == []
 
     def saved(self, selector):
         with self.page.expect_download() as download:

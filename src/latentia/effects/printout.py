@@ -13,6 +13,10 @@ from latentia.views.tables import Block, Right, Table
 _MAX_TERMS = 100
 _MAX_ROWS = 5000
 
+_NOT_THE_MODELS = (
+    "These shares count each document once, and undo the prior's pull on its weights. So they "
+    "differ from the model's own shares by group, which do neither."
+)
 _TESTS = ("p_value", "q_value")
 _FIGURES = ("rate", "estimate", "standard_error", "lower", "upper", *_TESTS, "worth")
 
@@ -41,7 +45,8 @@ def blocks(
     title = f"{kind.capitalize()}, in each {scale}: {formula}; {fit.sample.size}."
     if kind == "prevalence":
         title = f"Prevalence, as each {scale}; {fit.sample.size}."
-    return [title, *shown, "", method or fit.method, *notes]
+    basis = [_NOT_THE_MODELS] if fit.outcomes.noun == "topic" and kind != "words" else []
+    return [title, *shown, "", method or fit.method, *basis, *notes]
 
 
 def _by_term(fit: Fit, rows: list[dict[str, Any]]) -> list[Block]:

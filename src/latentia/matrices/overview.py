@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from latentia.matrices.bayesian.drift import Drift
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.ranking.presence import PresenceMatrix
 from latentia.matrices.record import ChainRecord, FitRecord, SoftImputeRecord, SVTRecord
@@ -27,12 +28,31 @@ def hit_of(figures: Mapping[str, Any]) -> str:
     return f"A hit is a held-out value of {figures['liked_from']:g} or more."
 
 
+def ending(record: FitRecord) -> tuple[bool, str]:
+    """Return whether a fit had settled, and the grounds. One chain can never prove that it has."""
+    n_steps = len(record.residuals)
+    if not isinstance(record, ChainRecord):
+        if record.converged:
+            return True, f"It converged: after {n_steps:,} iterations it was within its tolerance."
+        return False, f"It did not converge in {n_steps:,} iterations."
+    judged = record.residuals[record.first_judged :]
+    if not (drift := Drift.of(judged)) or record.r_hat is None:
+        return False, "The chain did not converge: it has too few sweeps to tell."
+    is_settled = record.converged and not drift.is_clear
+    verdict = "shows no sign of drift" if is_settled else "did not converge"
+    return is_settled, (
+        f"The chain {verdict}. Over its last {len(judged):,} sweeps the misfit {drift}. Their "
+        f"split R̂ is {record.r_hat:.3f}, where over 1.1 would be a fault."
+    )
+
+
 def overview(matrix: FittedMatrix, record: FitRecord) -> list[Block]:
     """Return the size, the spectrum and how the fit ended."""
     size = "Matrix", "{:,} × {:,}, with {:,} entries".format(*matrix.shape, matrix.n_entries)
     if isinstance(matrix, PresenceMatrix):
         return [Fields([size, ("Rank", len(matrix.factors.values))]), "", only_ranks(matrix)]
-    return [Fields([size, *_fields(matrix, record)])]
+    grounds = ["", ending(record)[1]] if isinstance(record, ChainRecord) else []
+    return [Fields([size, *_fields(matrix, record)]), *grounds]
 
 
 def _fields(matrix: FittedMatrix, record: FitRecord) -> Iterator[tuple[str, object]]:
@@ -51,7 +71,7 @@ def _fields(matrix: FittedMatrix, record: FitRecord) -> Iterator[tuple[str, obje
         yield "Objective", f"{record.objective:.7g}"
         yield "Iterations", f"{len(record.residuals)}, {verdict}"
     elif isinstance(record, ChainRecord):
-        verdict = "no sign of drift in its one chain" if record.converged else "not converged"
+        verdict = "no sign of drift in its one chain" if ending(record)[0] else "not converged"
         yield "Draws", f"{record.n_draws} kept, of rank {record.n_components}"
         yield "Sweeps", f"{len(record.residuals)}, {verdict}"
         yield "Split R̂", f"{record.r_hat:.3f}" if record.r_hat else "too few sweeps to tell"

@@ -60,3 +60,10 @@ class ChainRecord(FitRecord, frozen=True, kw_only=True):
     n_draws: Size
     r_hat: Amount | None
     levels: list[float]
+    #: The first sweeps, which count for nothing. None where that was not recorded.
+    n_discarded: Annotated[int, Meta(ge=0)] | None = None
+
+    @property
+    def first_judged(self) -> int:
+        """The sweep, from 0, after which all are known to count. The second half always does."""
+        return len(self.residuals) // 2 if self.n_discarded is None else self.n_discarded

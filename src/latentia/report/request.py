@@ -17,3 +17,5 @@ class Request:
     types: Any = None
     #: Data that the fit never saw, on the caller's word.
     held_out: Any = None
+    #: What ``estimate_effects`` returned for this model.
+    effects: Any = None

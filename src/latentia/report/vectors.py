@@ -18,6 +18,10 @@ _MIN_FOR_TSNE = 20  # words; fewer are placed on their principal axes
 # These keep the file small enough to send.
 _MAX_LISTED = 500_000  # words
 _MAX_PRECISE, _MAX_CARRIED = 500_000, 12_000_000  # numbers of two bytes, and of one
+_MEANINGS = {
+    True: "The share of questions such as man : king, woman : ? whose nearest word is the answer.",
+    False: "How well the cosines of pairs of words rank them as people did, from −1 to 1.",
+}
 
 
 def _places(directions: Floats) -> Floats:
@@ -52,7 +56,12 @@ def _add_score(page: Page, score: Score) -> None:
     figure = score["accuracy" if is_analogy else "spearman"]
     value = "undefined" if np.isnan(figure) else f"{figure:.3f}"
     page.facts += [
-        Fact("Accuracy on analogies" if is_analogy else "Spearman's ρ", value, Basis.HELD_OUT),
+        Fact(
+            "Accuracy on analogies" if is_analogy else "Spearman's ρ",
+            value,
+            Basis.HELD_OUT,
+            _MEANINGS[is_analogy],
+        ),
         Fact("Items covered", f"{score['n_covered']:,} of {score['n_items']:,}"),
     ]
     rows = [
@@ -62,7 +71,16 @@ def _add_score(page: Page, score: Score) -> None:
     if rows:
         caption = "Only the questions whose four words the model has are counted."
         page.results.append(
-            RowChart("analogies", "Analogies", caption, "Accuracy", rows, Basis.HELD_OUT, bars=True)
+            RowChart(
+                "analogies",
+                "Analogies",
+                caption,
+                "Accuracy",
+                rows,
+                Basis.HELD_OUT,
+                bars=True,
+                row_label="Section",
+            )
         )
 
 

@@ -6,7 +6,7 @@ import hashlib
 import os
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -16,6 +16,7 @@ import jinja2
 
 import latentia
 from latentia.core import progress
+from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import Estimator, check_fitted
 from latentia.core.storage.atomic import check_writable
@@ -29,10 +30,10 @@ from latentia.text.shards.corpus import SAMPLE_TOKENS
 from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Page, as_json
 
-_SHARED = ("common", "figure", "charts")
+_SHARED = ("common", "place", "figure", "charts")
 _SCRIPTS = {
     None: (),
-    "topics": ("map", "search", "topics", "finding", "shares"),
+    "topics": ("map", "search", "topics", "finding", "grid", "shares", "effects"),
     "vectors": ("map", "vectors"),
 }
 
@@ -88,6 +89,9 @@ def html_of(
     names = (name for name in wanted if name not in added.skip)
     script = "\n".join([*(_asset(f"{name}.js") for name in names), *added.scripts])
     charts = {"charts": list(map(asdict, page.charts)), "results": list(map(asdict, page.results))}
+    with ThreadPool(getattr(model, "n_jobs", None)) as workers:
+        packed = workers.map(lambda each: gzip.compress(each, 6, mtime=0), page.files.values())
+        files = dict(zip(page.files, map(_base64, packed), strict=True))
     return _template(added.loader, added.template).render(
         page=page,
         title=title,
@@ -101,7 +105,7 @@ def html_of(
         # The browser runs only this script and fetches nothing, whatever the data holds.
         allowed=f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'",
         data=as_json(page.data | charts).decode().replace("<", "\\u003c"),
-        files={name: _base64(gzip.compress(each, 6, mtime=0)) for name, each in page.files.items()},
+        files=files,
     )
 
 
@@ -129,9 +133,11 @@ def page_for(
         if not isinstance(model, TopicModel) or data is None:
             raise LatentiaError("Embeddings need a topic model and their documents.")
         data = model.embedded(data, embeddings)
+    if effects is not None:
+        from latentia.report.topics.effects import checked  # it loads pandas and formulaic
+
+        request = replace(request, effects=checked(model, effects))
     if not isinstance(model, Estimator):
-        if effects is not None:
-            raise LatentiaError("Effects need a topic model. Leave them out.")
         return own.page_of(model, data, request.held_out)
     scorable = None if request.held_out is None else likelihood.with_perplexity(model)
     sample = data.in_memory(SAMPLE_TOKENS) if isinstance(data, AbstractCorpus) else data
@@ -143,10 +149,6 @@ def page_for(
             f"The corpus is too large to read whole. What this report says of its documents rests "
             f"on an even sample of {len(sample):,} of the {len(data):,}."
         )
-    if effects is not None:
-        from latentia.report.effects import add  # it loads pandas and formulaic
-
-        add(page, model, effects)
     if scorable is not None:
         likelihood.add(page, scorable, request.held_out)
     return page

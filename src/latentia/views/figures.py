@@ -104,9 +104,10 @@ def _timelines(chart: Timelines) -> Figure:
         lines = chart.values[place]
         x = _add_periods(axes, chart.steps, 3 if n_across > 2 else 4)
         size = 3 if np.isfinite(lines[:, 0]).sum(axis=1).max() <= _MAX_LARGE_MARKERS else 1.2
-        for (estimate, lower, upper), colour, marker in _inked(lines):
-            axes.plot(x, estimate, color=colour, marker=marker, ms=size, lw=1, clip_on=False)
-            axes.fill_between(x, lower, upper, color=colour, alpha=0.18, lw=0)
+        for (line, at), colour, marker in _inked(zip(lines, chart.places, strict=True)):
+            estimate, lower, upper = line[:, at]
+            axes.plot(x[at], estimate, color=colour, marker=marker, ms=size, lw=1, clip_on=False)
+            axes.fill_between(x[at], lower, upper, color=colour, alpha=0.18, lw=0)
         axes.set_ylim(0, min(1.05, 1.2 * highest) or 1)
         axes.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         axes.yaxis.set_major_formatter(_percent)

@@ -120,6 +120,8 @@ class RowChart:
     key: dict[str, str] = field(default_factory=dict)
     #: What to do about the finding. It stands out, above that.
     advice: str = ""
+    #: The heading of the rows' labels, in the chart's table.
+    row_label: str = "Figure"
 
 
 @dataclass

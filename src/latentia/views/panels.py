@@ -56,8 +56,14 @@ class Bars(Panels):
     """One series of bars, on one scale. The steps are labels."""
 
 
+@dataclass(frozen=True)
 class Timelines(Panels):
-    """Lines with bands, on one scale, broken where a value is NaN. The steps are periods."""
+    """Lines with bands, on one scale. The steps are periods.
+
+    Each series passes through the steps that ``places`` has for it, and breaks where one is NaN.
+    """
+
+    places: Sequence[Sequence[int]] = ()
 
 
 @dataclass(frozen=True)

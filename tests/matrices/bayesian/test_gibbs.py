@@ -11,8 +11,11 @@ from latentia.matrices.algebra.conditional import Noise, Prior, conditioned, who
 from latentia.matrices.algebra.ridge import Design, Drawing, Lines
 from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.bayesian import gibbs
+from latentia.matrices.bayesian.drift import Drift
 from latentia.matrices.entries import of_matrix
 from latentia.matrices.offsets import fit_offsets
+from latentia.matrices.overview import ending
+from latentia.matrices.record import ChainRecord
 from latentia.matrices.soft_impute import alternating
 
 TINY = np.array([[1.5, 0.5], [-1.0, np.nan], [0.2, -1.2]])
@@ -141,3 +144,19 @@ def test_r_hat_tells_a_drift_from_noise():
     shifted = noise + 2 * (np.arange(200) >= 100)[:, None]
     assert gibbs.split_r_hat(shifted) == pytest.approx(3**0.5, abs=0.05)
     assert gibbs.split_r_hat(noise[:5]) == np.inf
+
+
+@pytest.mark.parametrize(("climb", "is_clear"), [(0.06, True), (-0.06, True), (0.01, False)])
+def test_a_steady_climb_of_a_few_percent_is_a_drift(climb, is_clear):
+    noise = np.random.default_rng(0).normal(0, 0.008, 84)
+    misfits = 0.83 * np.exp(np.linspace(0, climb, 84) + noise)
+    drift = Drift.of(misfits.tolist())
+    assert drift.change == pytest.approx(climb / 2, abs=4 * 0.008 * (2 / 42) ** 0.5)
+    assert drift.is_clear is is_clear
+    # What is said of a fit follows from its curve, whatever verdict its file holds.
+    sizes = {"n_components": 1, "n_draws": 2, "levels": [], "n_discarded": 0}
+    record = ChainRecord(
+        converged=True, offsets=True, residuals=misfits.tolist(), r_hat=1.03, **sizes
+    )
+    is_settled, grounds = ending(record)
+    assert (is_settled, "no sign of drift" in grounds) == (not is_clear, not is_clear)

@@ -92,6 +92,7 @@ class Commands(TextFamily[TopicModel]):
             listed = overview.topics.kept if overview.chosen is None else [overview.chosen]
             record |= shares.to_dict()
             blocks += ["", shares.table(overview.topics.names, listed)]
+            blocks += shares.beside(overview.shares, listed)
         return Summary(record, [*blocks, *paragraphs(findings)])
 
     def infer(self, path: Path, layout: Layout, output: Path) -> Summary:

@@ -22,6 +22,7 @@ from latentia.core.validation import draw_seed
 from latentia.matrices.algebra.conditional import Noise, Prior, cells, conditioned
 from latentia.matrices.algebra.ridge import Drawing
 from latentia.matrices.algebra.sparse import Factors
+from latentia.matrices.bayesian.drift import FEWEST_TO_JUDGE, Drift
 from latentia.matrices.bayesian.hierarchy import Hierarchy, Population, Variances
 from latentia.matrices.soft_impute import alternating
 
@@ -35,8 +36,6 @@ _BURN_IN = 0.15  # of the sweeps: few, since the chain starts near the mode
 _DRAW_VALUES, _FEWEST_DRAWS, _MOST_DRAWS = 1_000_000, 16, 200  # for a file of a few megabytes
 _MAX_DOUBLINGS = 2  # of a chain that is still moving, before it gets a warning instead
 _WATCHED = 200  # cells that R̂ is pooled over
-_MAX_DRIFT = 0.05  # in the log of the misfit; less would not matter to a prediction
-_FEWEST_TO_JUDGE = 8  # sweeps, so that each half has a variance
 
 
 class Draw(Schema):
@@ -97,17 +96,11 @@ def start(problem: alternating.Problem, rank: int | None, rng: np.random.Generat
 
 def split_r_hat(trace: Floats) -> float:
     """Return R̂ between a chain's halves (Gelman et al. 2013), pooled over the trace's columns."""
-    if len(trace) < _FEWEST_TO_JUDGE:
+    if len(trace) < FEWEST_TO_JUDGE:
         return math.inf
     halves = np.stack([trace[: len(trace) // 2], trace[-(len(trace) // 2) :]]).astype(np.float64)
     within, between = halves.var(axis=1, ddof=1).mean(axis=0), halves.mean(axis=1).var(0, ddof=1)
     return math.sqrt(1 - 1 / halves.shape[1] + np.mean(between / (within + 1e-30)))
-
-
-def _has_drifted(errors: Floats) -> bool:
-    """Return whether a chain's misfit changed by enough to matter, and by more than it varies."""
-    first, second = np.array_split(np.log(errors + 1e-30), 2)
-    return bool(abs(first.mean() - second.mean()) > max(_MAX_DRIFT, second.std()))
 
 
 class Total(Schema):
@@ -148,6 +141,7 @@ class Result(NamedTuple):
     offsets: list[Floats]
     draws: list[Draw]
     residuals: list[float]
+    n_discarded: int
     r_hat: float
     converged: bool
 
@@ -192,7 +186,8 @@ class Chain:
         of_rows, of_columns = (each.clip(min=1) for each in self._weights)
         offsets: list[Floats] = [each / total.count for each in total.offsets]
         factors = Factors.of(left / of_rows, right / of_columns)
-        return Result(factors, offsets, self.now.kept, self.now.residuals, *self._diagnosis())
+        now = self.now
+        return Result(factors, offsets, now.kept, now.residuals, now.burn_in, *self._diagnosis())
 
     def _step(self) -> None:
         now, sample = self.now, self._sample
@@ -227,8 +222,8 @@ class Chain:
 
     def _diagnosis(self) -> tuple[float, bool]:
         r_hat = split_r_hat(np.array(self.now.trace))
-        errors = self.now.residuals[self.now.burn_in :]
-        return r_hat, r_hat <= MAX_R_HAT and not _has_drifted(np.array(errors))
+        drift = Drift.of(self.now.residuals[self.now.burn_in :])
+        return r_hat, r_hat <= MAX_R_HAT and not (drift and drift.is_clear)
 
     def state(self) -> ChainState:
         """Return all that steps change."""

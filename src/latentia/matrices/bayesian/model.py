@@ -57,7 +57,8 @@ class BayesianLowRank(Completion):
     r_hat_ : float
         Split R̂ of 200 cells. It shows a chain that is still moving, but not a mode that it missed.
     converged_ : bool
-        Whether R̂ is at most 1.1, and the misfit has stopped changing.
+        Whether R̂ is at most 1.1, and the misfit has stopped changing: by under 1% between the
+        halves of the sweeps that count, or by less than it varies.
     row_vectors_, singular_values_, column_vectors_, rank_
         Of the products' posterior mean, which has more components than any one draw.
     row_ids_, column_ids_, scale_, residual_
@@ -111,6 +112,7 @@ class BayesianLowRank(Completion):
             n_draws=len(end.draws),
             r_hat=end.r_hat if math.isfinite(end.r_hat) else None,
             levels=likelihood.levels_of(task.given_values),
+            n_discarded=end.n_discarded,
         )
         of_rows, of_columns = (units.spread * each for each in end.offsets)
         own = Offsets(units.centre, of_rows, of_columns, task.baseline.row_prior)

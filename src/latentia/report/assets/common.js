@@ -90,6 +90,8 @@ const view = {
   watchers: [],
   gesture: null,
   timer: 0,
+  /** What is still being drawn, as promises. */
+  pending: [],
 
   get: (key) => view.values.get(key) ?? "",
 
@@ -99,24 +101,37 @@ const view = {
   /** Call `show` now, and whenever one of the keys changes. */
   watch(keys, show) {
     view.watchers.push({ keys, show });
-    show();
+    view.pending.push(show());
   },
 
   become(values) {
     const before = view.values;
     view.values = values;
-    for (const { keys, show } of view.watchers) if (keys.some((key) => before.get(key) !== values.get(key))) show();
+    return view.watchers.filter(({ keys }) => keys.some((key) => before.get(key) !== values.get(key))).map(({ show }) => show());
+  },
+
+  /** The view with some changes, or null if they change nothing. */
+  changed(changes) {
+    const values = new URLSearchParams(view.values);
+    for (const [key, value] of Object.entries(changes)) value === "" ? values.delete(key) : values.set(key, value);
+    return String(values) === String(view.values) ? null : values;
+  },
+
+  /** Change the view in a way that is no step for Back, as scrolling does. */
+  amend(changes) {
+    const values = view.changed(changes);
+    if (!values) return;
+    view.timer ||= setTimeout(() => view.record("replaceState", view.values), 300); // browsers limit the rate
+    view.become(values);
   },
 
   /** Change the view. The steps of one gesture, such as typing or dragging, take one Back. */
   set(changes, gesture = null) {
-    const values = new URLSearchParams(view.values);
-    for (const [key, value] of Object.entries(changes)) value === "" ? values.delete(key) : values.set(key, value);
-    if (String(values) === String(view.values)) return;
-    const goesOn = gesture !== null && gesture === view.gesture;
-    if (view.timer && !goesOn) view.record("replaceState", view.values);
-    if (!goesOn) view.record("pushState", values);
-    else view.timer ||= setTimeout(() => view.record("replaceState", view.values), 300); // browsers limit the rate
+    const values = view.changed(changes);
+    if (!values) return;
+    if (gesture !== null && gesture === view.gesture) return view.amend(changes);
+    if (view.timer) view.record("replaceState", view.values);
+    view.record("pushState", values);
     view.gesture = gesture;
     view.become(values);
   },
@@ -131,8 +146,11 @@ const view = {
   },
 };
 
-addEventListener("popstate", () => {
-  view.timer = clearTimeout(view.timer);
-  view.gesture = null;
-  view.become(new URLSearchParams(location.hash.slice(1)));
-});
+/** Keep a `select` and a key of the view in step, and return the function that gives the place of its choice. */
+function bindSelect(id, key, names) {
+  const place = () => Math.max(0, names.indexOf(view.get(key)));
+  byId(id).append(...names.map((name) => element("option", {}, name)));
+  byId(id).onchange = ({ target }) => view.set({ [key]: names[target.selectedIndex] });
+  view.watch([key], () => { byId(id).selectedIndex = place(); });
+  return place;
+}

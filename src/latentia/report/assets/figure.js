@@ -4,11 +4,14 @@
 const FONT = "system-ui, sans-serif";
 const LINE = 15; // pixels from one line of a label to the next
 const PICTURE_WIDTH = 720;
-const DARK = matchMedia("(prefers-color-scheme: dark)");
+const DARK = matchMedia("screen and (prefers-color-scheme: dark)");
+
+/** Whether what is being drawn is for a saved picture, which is light and shows nothing of how the page was worked. */
+let isForPicture = false;
 
 // Drawings carry their colours as attributes, so that a saved one needs no style sheet.
-const palette = remembered(() => remembered((name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim()));
-const colour = (name) => palette(DARK.matches)(name);
+const palette = remembered((isDark) => remembered((name) => getComputedStyle(isDark ? document.body : byId("light")).getPropertyValue(`--${name}`).trim()));
+const colour = (name) => palette(DARK.matches && !isForPicture)(name);
 
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: `12px ${FONT}` });
 const widthOf = remembered((text) => ruler.measureText(text).width);
@@ -46,7 +49,7 @@ const writing = (lines, x, y, more = {}) =>
 
 /** The drawing on a background, under its title and above its caption. */
 function picture(figure) {
-  const inner = figure.draw(PICTURE_WIDTH, true);
+  const inner = figure.draw(PICTURE_WIDTH);
   const [width, height] = [inner.width.baseVal.value, inner.height.baseVal.value];
   const title = wrapped(figure.title(), width / 1.4);
   const caption = wrapped(figure.caption(), width);
@@ -62,7 +65,9 @@ function picture(figure) {
 }
 
 async function save(figure, format) {
+  isForPicture = true;
   const drawn = picture(figure);
+  isForPicture = false;
   const source = new XMLSerializer().serializeToString(drawn);
   let file = new Blob([source], { type: "image/svg+xml" });
   if (format === "png") {
@@ -89,14 +94,14 @@ function tableOf(title, [headings, ...rows]) {
 
 /**
  * Bring a `figure` of the template to life, and return the function that shows it afresh.
- * `draw(width, forPicture)` gives its drawing and `table()` its rows. `show` may stand in for the drawing on the page.
+ * `draw(width)` gives its drawing and `table()` its rows. `show` may stand in for the drawing on the page.
  */
 function mount(id, parts) {
   const [plot, numbers, details, caption] = [".plot", ".numbers", "details", "figcaption"].map((part) => byId(id).querySelector(part));
   const heading = byId(`${id}-title`);
   const figure = {
     title: () => heading.textContent,
-    caption: () => `${byId(id).querySelector(".basis").textContent}. ${caption.querySelector(".says").textContent}`,
+    caption: () => `${byId(id).querySelector(".basis").textContent}. ${caption.querySelector(".says").textContent}`.replace(/\s+/g, " "),
     show() {
       const drawn = figure.draw(plot.clientWidth);
       drawn.setAttribute("role", "img");

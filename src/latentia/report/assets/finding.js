@@ -98,6 +98,7 @@ async function showSearch() {
   Object.assign(byId("listing"), { hidden: !places.length, scrollTop: 0 });
   byId("results").ariaBusy = false;
   if (hasChanged) showMap();
+  if (topics?.size && view.gesture === "q") showMap.reveal([...topics]);
 }
 
 /** Mark what was searched for if the document has it, and else the words that tie it to the chosen topic. */

@@ -3,6 +3,7 @@
 
 const MAX_ZOOM = 64;
 const REACH = 24; // pixels from a point within which a tap picks it
+const NEAR = [5, 12]; // pixels from a circle's centre, by its size, within which no label takes a tap from it
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** The zoom, and the place in the middle of the map, where the points span at most -1 to 1. */
@@ -34,8 +35,9 @@ function placeLabels(order, spots, namesOf, [width, height], above, bold) {
 /**
  * Mount a map of `places`, and return the function that shows it afresh.
  * `look(n, size)` gives a point's circle, `order()` the points by their claim to a label, and `names(n)` its labels, best first.
+ * `key()` explains a saved picture. The function's `reveal(points)` moves a zoomed map to the first, unless one is in view.
  */
-function mountMap(id, { places, look, order, names, chosen, pick, table, above = false }) {
+function mountMap(id, { places, look, order, names, chosen, pick, key, table, above = false }) {
   const frame = byId(id).querySelector(".plot");
   const ranges = [0, 1].map((side) => extent(places.map((place) => place[side])));
   const half = Math.max(...ranges.map(([low, high]) => high - low)) / 2 || 1;
@@ -45,23 +47,34 @@ function mountMap(id, { places, look, order, names, chosen, pick, table, above =
   const unitOf = (size) => Math.min(...size.map((length, side) => (length - (above ? 30 : 76)) / Math.max(0.01, (ranges[side][1] - ranges[side][0]) / half)));
   let shown = { spots: [], boxes: [], radii: [] };
 
-  function draw(width, forPicture) {
-    const size = [width, forPicture ? 0.8 * width : frame.clientHeight];
+  function draw(width) {
+    const size = [width, isForPicture ? 0.8 * width : frame.clientHeight];
     const { zoom, x, y } = camera();
     const spots = points.map((point) => [size[0] / 2 + (point[0] - x) * zoom * unitOf(size), size[1] / 2 + (point[1] - y) * zoom * unitOf(size)]);
     const looks = spots.map((_, n) => look(n, Math.min(...size)));
-    const boxes = placeLabels(order(), spots, names, size, above, chosen());
-    if (!forPicture) shown = { spots, boxes, radii: looks.map((each) => each.r) };
+    const bold = isForPicture ? null : chosen();
+    const boxes = placeLabels(order(), spots, names, size, above, bold);
+    if (!isForPicture) shown = { spots, boxes, radii: looks.map((each) => each.r) };
     const halo = { "text-anchor": "middle", stroke: colour("card"), "stroke-width": 3, "stroke-opacity": 0.75, "stroke-linejoin": "round", "paint-order": "stroke" };
-    return drawing(...size, [
+    const made = drawing(...size, [
       ...spots.map(([cx, cy], n) => shape("circle", { class: "point", cx, cy, r: looks[n].r, fill: colour(looks[n].ink), "fill-opacity": looks[n].opacity }, tip(names(n)[0].text))),
-      ...boxes.map((box) => writing(box.lines, box.x, box.y - box.halfHeight + LINE / 2, { ...halo, "pointer-events": "none", fill: colour(looks[box.n].text), "font-weight": box.n === chosen() ? 600 : 400 })),
+      ...boxes.map((box) => writing(box.lines, box.x, box.y - box.halfHeight + LINE / 2, { ...halo, "pointer-events": "none", fill: colour(looks[box.n].text), "font-weight": box.n === bold ? 600 : 400 })),
     ]);
+    if (!isForPicture) return made;
+    const legend = legendOf(key(), width, size[1] + 16);
+    const part = zoom > 1 ? [writing(`This is a part of the map, ${Number(zoom.toFixed(1))} times as large.`, 0, legend.bottom)] : [];
+    return drawing(width, legend.bottom + 12 * part.length, [made, ...legend.parts, ...part]);
   }
 
-  function move(zoom, x, y) {
+  function looking(zoom, x, y) {
     const place = [Math.min(zoom, MAX_ZOOM), clamped(x, -1, 1), clamped(y, -1, 1)];
-    view.set({ map: zoom > 1.001 ? place.map((value) => Number(value.toFixed(4))).join("_") : "" }, "map");
+    return { map: zoom > 1.001 ? place.map((value) => Number(value.toFixed(4))).join("_") : "" };
+  }
+  const move = (...place) => view.set(looking(...place), "map");
+
+  function reveal(wanted) {
+    const mapped = wanted.filter((n) => n in points);
+    if (mapped.length && !mapped.some((n) => isInView(shown.spots[n]))) view.amend(looking(camera().zoom, ...points[mapped[0]]));
   }
 
   /** Zoom by a factor, so that what lay at one pixel comes to lie at another. */
@@ -78,12 +91,12 @@ function mountMap(id, { places, look, order, names, chosen, pick, table, above =
     shift(factor, factor > 1 && spot && isInView(spot) ? spot : middle, middle);
   }
 
-  /** A point that is hit in its middle, or else a label, or else the nearest circle within reach. */
+  /** A point that is hit near its centre, or else a label, or else the nearest circle within reach. */
   function pointAt([x, y]) {
     const distances = shown.spots.map((spot) => Math.hypot(spot[0] - x, spot[1] - y));
     const [nearest] = [...distances.keys()].filter((n) => distances[n] <= Math.max(REACH, shown.radii[n])).sort((a, b) => distances[a] - distances[b]);
     const label = shown.boxes.find((box) => Math.abs(box.x - x) <= box.halfWidth && Math.abs(box.y - y) <= box.halfHeight);
-    return label && !(distances[nearest] <= 2) ? label.n : nearest;
+    return label && !(distances[nearest] <= clamped(shown.radii[nearest], ...NEAR)) ? label.n : nearest;
   }
 
   function step([dx, dy]) {
@@ -94,9 +107,7 @@ function mountMap(id, { places, look, order, names, chosen, pick, table, above =
     });
     const [least] = extent(costs);
     if (least === Infinity) return;
-    const next = costs.indexOf(least);
-    pick(next);
-    if (!isInView(shown.spots[next])) move(camera().zoom, ...points[next]);
+    pick(costs.indexOf(least));
   }
 
   const pixelOf = (event) => {
@@ -144,5 +155,5 @@ function mountMap(id, { places, look, order, names, chosen, pick, table, above =
   const refresh = mount(id, { draw, table });
   view.watchers.push({ keys: ["map"], show: refresh });
   view.watch(["map"], () => frame.classList.toggle("zoomed", camera().zoom > 1));
-  return refresh;
+  return Object.assign(refresh, { reveal });
 }

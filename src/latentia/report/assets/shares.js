@@ -1,98 +1,150 @@
-// Topics' shares by label and over time, and the effects of covariates on them.
+// Topics' shares by label and over time.
 "use strict";
 
+const N_INKS = 6; // and so the lines that are followed at first
 const DASHES = ["", "7 3", "2 3", "9 3 2 3", "4 4", "12 4"];
+const MAX_BANDS = 3; // more would hide each other
+const MAX_BARS = 1000; // more would be slow to draw
+const ORDERS = ["largest first", "by name"];
 const interval = (low, high, format) => (known(low) && known(high) ? `${format(low)} to ${format(high)}` : "");
 
-/** Keep a `select` and a key of the view in step, and return the function that gives the item chosen. */
-function bindSelect(id, key, items, names) {
-  const place = () => Math.max(0, names.indexOf(view.get(key)));
-  byId(id).append(...names.map((name) => element("option", {}, name)));
-  byId(id).onchange = ({ target }) => view.set({ [key]: names[target.selectedIndex] });
-  view.watch([key], () => { byId(id).selectedIndex = place(); });
-  return () => items[place()];
-}
+function mountShares() {
+  const columnPlace = bindSelect("column", "by", DATA.columns.map((each) => each.name));
+  const orderPlace = bindSelect("order", "order", ORDERS);
+  const column = () => DATA.columns[columnPlace()];
+  const own = () => ["shares", "lower", "upper"].map((name) => column()[name].map((row) => row[chosenTopic()]));
+  const hasLines = () => column().lines?.some(Boolean);
+  /** Intervals are cut here, or that of a group of two documents would flatten the rest. */
+  const ceilingOf = (shares) => Math.max(0.01, 1.5 * extent(shares)[1]);
 
-function mountShares(column) {
-  const own = (name) => column()[name]?.map((row) => row[chosenTopic()]) ?? [];
+  /** The places of the groups: in time, by name, or by their share of the chosen topic. */
+  function ordered() {
+    const [shares] = own();
+    return column().periods || orderPlace() ? [...shares.keys()] : [...shares.keys()].sort((a, b) => shares[b] - shares[a]);
+  }
 
-  function draw(width) {
-    const { name, groups, periods, steps, lines, line_of } = column();
-    const [shares, low, high] = ["shares", "lower", "upper"].map(own);
-    if (!periods) {
-      const rows = groups.map((label, n) => ({ label, value: shares[n], low: low[n], high: high[n], text: percent(shares[n]), ink: "tint" }));
-      return rowChart({ rows, x_label: "Share of the group's tokens", bars: true, format: asPercent }, width);
-    }
-    const series = lines.map((label, line) => {
-      const part = (values) => values.filter((_, n) => line_of[n] === line);
-      return { name: label, style: "line", steps: true, ink: `line${line}`, dashes: DASHES[line], x: part(steps), y: part(shares), low: part(low), high: part(high) };
+  /** Each line with its share of the chosen topic over all periods, the largest first. */
+  function rankedLines() {
+    const [{ lines, line_of, tokens, sizes }, [shares]] = [column(), own()];
+    const sums = lines.map((name, line) => ({ name, line, held: 0, tokens: 0, size: 0 }));
+    line_of.forEach((line, n) => {
+      sums[line].held += shares[n] * tokens[n];
+      sums[line].tokens += tokens[n];
+      sums[line].size += sizes[n];
     });
-    return axesChart({ series, periods, shares: true, x_label: name, y_label: "Share of the period's tokens" }, width);
+    return sums.map((each) => ({ ...each, share: each.held / each.tokens })).sort((a, b) => b.share - a.share);
+  }
+
+  /** The lines that the reader has picked, or else those that lead. */
+  function followed() {
+    const picked = view.get("follow").match(/\d+/g)?.map(Number).filter((line) => line < column().lines.length) ?? [];
+    if (hasLines() && (picked.length || view.get("follow") === "none")) return picked;
+    return rankedLines().slice(0, N_INKS).map((each) => each.line).sort((a, b) => a - b);
+  }
+
+  function bars(width) {
+    const [{ groups, sizes }, [shares, low, high]] = [column(), own()];
+    const ceiling = ceilingOf(shares);
+    const rows = ordered().slice(0, MAX_BARS).map((n) => ({
+      label: `${groups[n]} (${grouped(sizes[n])})`, text: percent(shares[n]), ink: "tint",
+      value: shares[n], low: low[n], high: high[n] && Math.min(high[n], ceiling), isCut: high[n] > ceiling,
+    }));
+    const all = { label: "All documents", text: percent(shareOf(chosenTopic())), value: shareOf(chosenTopic()), ink: "edge" };
+    const key = [{ name: "A group (its documents)", style: "bar", ink: "tint" }, { name: "95% interval", row: { low: 2, high: 24 } }];
+    return rowChart({ rows: [all, ...rows], x_label: "Share of the group's tokens", bars: true, format: asPercent, key }, width);
+  }
+
+  /** The periods that have a tick: those of the waves, if the documents come in any. */
+  const waves = () => (column().spacing > 1 ? [...new Set(column().steps)].sort((a, b) => a - b) : null);
+
+  function timelines(width) {
+    const [{ periods, period_name, steps, lines, line_of, after_gap }, [shares, low, high], shown] = [column(), own(), followed()];
+    const series = shown.map((line, place) => {
+      const places = [...steps.keys()].filter((n) => line_of[n] === line).flatMap((n) => (after_gap[n] ? [null, n] : [n]));
+      const part = (values) => places.map((n) => values[n]);
+      const bands = shown.length <= MAX_BANDS ? { low: part(low), high: part(high) } : {};
+      const dashes = DASHES[(place + Math.floor(place / N_INKS)) % N_INKS];
+      return { name: lines[line], style: "line", ink: `line${place % N_INKS}`, dashes, x: part(steps), y: part(shares), ...bands };
+    });
+    const ceiling = ceilingOf(series.flatMap((each) => each.y).filter(known));
+    return axesChart({
+      series, periods, marked: waves(), shares: true, named: hasLines(), band: "95% interval", ceiling, x_label: period_name, y_label: "Share of the period's tokens",
+    }, width);
   }
 
   const showOne = mount("share", {
-    draw,
+    draw: (width) => (column().periods ? timelines(width) : bars(width)),
     table() {
-      const [{ name, groups, sizes, lower }, shares, low, high] = [column(), ...["shares", "lower", "upper"].map(own)];
-      const cells = (group, n) => [group, grouped(sizes[n]), percent(shares[n]), ...(lower ? [interval(low[n], high[n], percent)] : [])];
-      return [[name, "Documents", "Share", ...(lower ? ["95% interval"] : [])], ...groups.map(cells)];
+      const [{ name, groups, sizes }, [shares, low, high]] = [column(), own()];
+      return [[name, "Documents", "Share", "95% interval"], ...ordered().map((n) => [groups[n], grouped(sizes[n]), percent(shares[n]), interval(low[n], high[n], percent)])];
     },
   });
 
-  const showAll = mount("shares", {
-    draw(width) {
-      const { groups, shares, periods, steps, lines } = column();
-      const isTime = periods && lines.length === 1;
-      const ticks = isTime ? roundNumbers(0, Math.max(0.5, periods.length - 1), width / 110, 1) : [...groups.keys()];
-      return gridChart({
-        labels: KEPT.map(nameOf),
-        values: KEPT.map((k) => shares.map((row) => row[k])),
-        places: isTime ? steps : ticks,
-        n_places: (isTime ? periods : groups).length,
-        headings: { places: ticks, texts: ticks.map((n) => (isTime ? periods : groups)[n]), everyOne: !isTime },
-        chosen: KEPT.indexOf(chosenTopic()),
-        onpick: (row) => choose(KEPT[row]),
-      }, width);
+  /** The heat map's columns, for one line in time. A wave is as wide as the way to the next, but for a gap. */
+  function periodColumns(width) {
+    const { periods, steps, spacing, after_gap } = column();
+    const spans = steps.map((step, n) => [step, n + 1 < steps.length && !after_gap[n + 1] ? steps[n + 1] - step : spacing]);
+    const ticks = waves() ?? roundNumbers(0, Math.max(0.5, periods.length - 1), width / 110, 1);
+    const headings = { places: ticks.map((step) => step + spacing / 2), texts: ticks.map((step) => periods[step]) };
+    return { places: [...steps.keys()], spans, n_places: periods.length - 1 + spacing, headings };
+  }
+
+  function groupColumns() {
+    const [{ groups, line_of }, shown] = [column(), hasLines() ? followed() : null];
+    const places = [...groups.keys()].filter((n) => !shown || shown.includes(line_of[n]));
+    const headings = { places: places.map((_, n) => n + 0.5), texts: places.map((n) => groups[n]), everyOne: true };
+    return { places, spans: places.map((_, n) => [n, 1]), n_places: Math.max(1, places.length), headings };
+  }
+
+  const showAll = mountGrid("shares", {
+    of: "of a group's tokens",
+    grid() {
+      const { places, ...columns } = column().periods && !hasLines() ? periodColumns(isForPicture ? PICTURE_WIDTH : byId("shares").clientWidth) : groupColumns();
+      const values = KEPT.map((k) => places.map((n) => column().shares[n][k]));
+      return { ...columns, labels: KEPT.map(nameOf), values, chosen: KEPT.indexOf(chosenTopic()), onpick: (row) => choose(KEPT[row]) };
     },
     table: () => [[column().name, ...KEPT.map(nameOf)], ...column().groups.map((group, n) => [group, ...KEPT.map((k) => percent(column().shares[n][k]))])],
   });
 
-  view.watch(["by", "topic"], () => {
-    const { name, periods, lines, remarks } = column();
-    for (const each of document.querySelectorAll(".chosen-column")) each.replaceChildren(bdi(name));
-    const say = (id, hasGaps) => { byId(id).querySelector(".remarks").textContent = [...(hasGaps ? ["A period with no documents is blank."] : []), ...remarks].join(" "); };
-    say("share", periods);
-    say("shares", periods && lines.length === 1);
+  function follow(line, isWanted) {
+    const lines = [...followed().filter((each) => each !== line), ...(isWanted ? [line] : [])];
+    view.set({ follow: lines.join("_") || "none" });
+  }
+
+  function listLines() {
+    byId("following").hidden = !hasLines();
+    byId("lines").replaceChildren(...(hasLines() ? rankedLines() : []).map(({ name, line, share, size }) => element("label", {},
+      element("input", { type: "checkbox", value: line, onchange: ({ target }) => follow(line, target.checked) }),
+      element("span", {}, bdi(name), ` (${grouped(size)})`), element("span", { className: "number" }, percent(share)))));
+  }
+
+  function remark() {
+    const { groups, periods, lines, spacing, after_gap, remarks } = column();
+    const some = hasLines() && followed().length < lines.length
+      ? [`These are ${followed().length} of the ${grouped(lines.length)} groups${view.get("follow") ? "" : ": those with most of this topic"}.`] : [];
+    const time = [
+      ...(spacing > 1 ? [`The documents come in waves, about ${spacing} periods apart.`] : []),
+      ...(after_gap?.includes(1) ? [`A ${spacing > 1 ? "wave" : "period"} with no documents is blank.`] : []),
+    ];
+    const cut = !periods && groups.length > MAX_BARS ? [`The first ${grouped(MAX_BARS)} of ${grouped(groups.length)} groups are drawn, and the table has them all.`] : [];
+    byId("share").querySelector(".remarks").textContent = [...some, ...time, ...cut, ...remarks].join(" ");
+    byId("shares").querySelector(".remarks").textContent = [...(hasLines() ? some : time), ...remarks].join(" ");
+  }
+
+  byId("column").onchange = ({ target }) => view.set({ by: DATA.columns[target.selectedIndex].name, follow: "" });
+  byId("follow-leaders").onclick = () => view.set({ follow: "" });
+  byId("follow-none").onclick = () => view.set({ follow: "none" });
+  view.watch(["by", "topic"], listLines);
+  view.watch(["by", "topic", "follow", "order"], () => {
+    const shown = hasLines() ? followed() : [];
+    for (const each of document.querySelectorAll(".chosen-column")) each.replaceChildren(bdi(column().name));
+    for (const box of byId("lines").querySelectorAll("input")) box.checked = shown.includes(Number(box.value));
+    byId("n-followed").textContent = `${shown.length} of ${grouped(column().lines?.length ?? 0)}`;
+    byId("ordering").hidden = Boolean(column().periods);
+    remark();
     showOne();
     showAll();
   });
 }
 
-if (DATA.columns.length) mountShares(bindSelect("column", "by", DATA.columns, DATA.columns.map((each) => each.name)));
-
-const categories = DATA.trends?.[0].categories;
-const chosenOutcome = categories ? bindSelect("category", "category", [...categories.keys()], categories) : chosenTopic;
-
-(DATA.trends ?? []).forEach(({ name, x, level, measure, observed, ...trend }, place) => {
-  const own = (rows) => rows.map((row) => row[chosenOutcome()]);
-  const curves = () => [trend.estimate, trend.lower, trend.upper].map(own);
-  const show = mount(`trend-${place}`, {
-    draw(width) {
-      const [y, low, high] = curves();
-      const means = { name: "Observed means", style: "point", ink: "soft", x: observed.x, y: own(observed.y) };
-      return axesChart({ series: [means, { name: "Predicted", style: "line", x, y, low, high }], shares: true, x_label: name, y_label: measure }, width);
-    },
-    table() {
-      const [y, low, high] = curves();
-      const shown = (share) => (known(share) ? percent(share) : "");
-      const nearest = observed.x.map((at) => x.reduce((best, step) => (Math.abs(step - at) < Math.abs(best - at) ? step : best)));
-      const near = (step) => own(observed.y).filter((_, n) => nearest[n] === step).map(shown).join(", ");
-      const cells = (step, n) => [String(step), shown(y[n]), interval(low[n], high[n], percent), near(step)];
-      return [[name, measure, `${level} band`, "Observed nearby"], ...x.map(cells)];
-    },
-  });
-  view.watch([categories ? "category" : "topic"], () => {
-    for (const each of document.querySelectorAll(".chosen-category")) each.replaceChildren(bdi(categories[chosenOutcome()]));
-    show();
-  });
-});
+if (DATA.columns.length) mountShares();

@@ -26,25 +26,29 @@ function goTo(id) {
 }
 
 /** A link to a topic from elsewhere on the page. */
-const topicLink = (k, before = "") => button(() => { choose(k, { document: "" }); goTo("topic-title"); }, before, bdi(nameOf(k)));
+const topicLink = (k, before = "", more = {}) => button(() => { choose(k, { document: "", ...more }); goTo("topic-title"); }, before, bdi(nameOf(k)));
 
 const LARGEST_SHARE = extent(NUMBERS.map(shareOf))[1];
 const showMap = mountMap("map", {
   places: TOPICS.map((topic) => topic.place),
   chosen: chosenTopic,
   pick: choose,
+  key: () => [
+    { name: "A topic, whose area is its share of the tokens", style: "point", ink: "tint" },
+    ...(KEPT.length < TOPICS.length ? [{ name: "Set aside", style: "point", ink: "edge" }] : []),
+  ],
   look(k, size) {
-    const isFaint = foundTopics && !foundTopics.has(k);
+    const [isChosen, isFaint] = isForPicture ? [] : [k === chosenTopic(), foundTopics && !foundTopics.has(k)];
     const largest = Math.min(36, size * Math.sqrt(LARGEST_SHARE) / 4);
     return {
       r: Math.max(3, largest * Math.sqrt(shareOf(k) / LARGEST_SHARE)),
-      ink: k === chosenTopic() ? "mark" : TOPICS[k].aside ? "soft" : "main",
-      opacity: k === chosenTopic() ? 0.6 : isFaint ? 0.07 : 0.3,
+      ink: isChosen ? "mark" : TOPICS[k].aside ? "soft" : "main",
+      opacity: isChosen ? 0.6 : isFaint ? 0.07 : 0.3,
       text: isFaint ? "soft" : "ink",
     };
   },
   order() {
-    const claim = (k) => 4 * (k === chosenTopic()) + 2 * Boolean(foundTopics?.has(k)) + shareOf(k);
+    const claim = (k) => (isForPicture ? 0 : 4 * (k === chosenTopic()) + 2 * Boolean(foundTopics?.has(k))) + shareOf(k);
     return NUMBERS.toSorted((a, b) => claim(b) - claim(a));
   },
   names: (k) => [{ text: nameOf(k), gap: TOPICS.length > 30 ? 16 : 2 }, { text: numberOf(k), gap: -2 }],
@@ -63,9 +67,10 @@ function leadingWords() {
     ({ label: topic.words[n], value: topic.within[n] * topic.share, behind: topic.overall[n], text: percent(topic.within[n], 2) }));
 }
 
+const WORD_KEY = [{ name: "Its tokens in this topic", style: "bar", ink: "main" }, { name: "In all topics", style: "bar", ink: "pale" }];
 const showWords = mount("words", {
   title: () => `Words of topic ${nameOf(chosenTopic())}, at λ = ${relevance()}`,
-  draw: (width) => rowChart({ rows: leadingWords(), x_label: "Share of all tokens", bars: true, format: asPercent }, width),
+  draw: (width) => rowChart({ rows: leadingWords(), x_label: "Share of all tokens", bars: true, format: asPercent, key: WORD_KEY }, width),
   table: () => [
     ["Word", "Probability in the topic", "Share of all tokens, in this topic", "In all topics"],
     ...leadingWords().map((row) => [row.label, row.text, percent(row.value, 4), percent(row.behind, 4)]),
@@ -113,6 +118,7 @@ view.watch(["topic"], () => {
   byId("documents")?.replaceChildren(...(rows.length ? rows : [element("li", {}, "None are known.")]));
   showMap();
 });
+view.watchers.push({ keys: ["topic"], show: () => showMap.reveal([chosenTopic()]) });
 
 view.watch(["topic", "relevance"], () => {
   byId("relevance").value = relevance();

@@ -4,7 +4,7 @@
 const N_NEIGHBOURS = 12;
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]/u;
 
-Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
+view.pending.push(Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
   const { dim, n_carried, n_words, places } = DATA;
   const vectors = new (DATA.bytes === 2 ? Int16Array : Int8Array)(bytes);
   // Arabic and Persian digits have their value in their last four bits.
@@ -60,21 +60,23 @@ Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
     const start = key(typed());
     // The page cannot take the particles off a Korean noun, so it offers the nouns that the query starts with.
     const isNoun = (word) => DATA.tokenizer.includes("+ko") && start.startsWith(word);
-    const alike = [...keys().keys()].filter((n) => keys()[n].startsWith(start) || isNoun(keys()[n])).slice(0, 5);
-    const links = alike.map((n) => button(() => { pick(n); byId("search").focus(); }, bdi(words[n])));
+    const alike = [...keys().keys()].filter((n) => keys()[n].startsWith(start) || isNoun(keys()[n]));
+    const slips = nearMisses(start, keys());
+    const links = [...new Set([...slips.slice(0, 3), ...alike, ...slips])].slice(0, 6).map((n) => button(() => { pick(n); byId("search").focus(); }, bdi(words[n])));
     const among = words.length < n_words ? `the first ${grouped(words.length)} of the model's` : "the model's";
-    return [`${quoted(typed())} is not among ${among} ${counted(n_words, "word")}.`, ...(links.length ? [" These start alike: ", ...joined(links, ", ")] : [])];
+    return [`${quoted(typed())} is not among ${among} ${counted(n_words, "word")}.`, ...(links.length ? [" Did you mean ", ...joined(links, ", "), "?"] : [])];
   }
 
-  const isNear = (n) => near.some((each) => each.n === n);
+  const isNear = (n) => !isForPicture && near.some((each) => each.n === n);
   const showMap = mountMap("map", {
     places,
     above: true,
     pick,
     chosen: () => chosen,
-    look: (n) => (n === chosen ? { r: 7, ink: "mark", opacity: 1, text: "mark" }
+    key: () => [{ name: "A word. As many are named as have room.", style: "point", ink: "tint" }],
+    look: (n) => (n === chosen && !isForPicture ? { r: 7, ink: "mark", opacity: 1, text: "mark" }
       : isNear(n) ? { r: 4, ink: "mark", opacity: 0.8, text: "ink" } : { r: 2.5, ink: "main", opacity: 0.3, text: "soft" }),
-    order: () => new Set([chosen, ...near.map((each) => each.n), ...places.keys()].filter((n) => n in places)),
+    order: () => new Set([...(isForPicture ? [] : [chosen, ...near.map((each) => each.n)]), ...places.keys()].filter((n) => n in places)),
     names: (n) => [{ text: words[n], gap: isNear(n) ? -1 : 12 }],
     table: () => [["Word", "Across", "Down"], ...places.map((place, n) => [words[n], ...place.map(figureOf)])],
   });
@@ -104,4 +106,6 @@ Promise.all([unpackJson("words"), unpack("vectors")]).then(([words, bytes]) => {
     showNeighbours();
     showMap();
   });
-});
+  // A word that is too rare for the map is followed by way of its neighbours.
+  view.watchers.push({ keys: ["word"], show: () => showMap.reveal(chosen in places ? [chosen] : near.map((each) => each.n)) });
+}));

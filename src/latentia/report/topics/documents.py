@@ -78,7 +78,7 @@ def _index(counts: Counts, words: list[str], ids: list[str]) -> dict[str, bytes]
 
 def _leading(weights: Floats) -> list[list[float]]:
     order = np.argsort(-weights, kind="stable")[:_LEADING].tolist()
-    return [[k, round(weights[k], 2)] for k in order if weights[k] >= _LEAST_WEIGHT]
+    return [[k, round(float(weights[k]), 2)] for k in order if weights[k] >= _LEAST_WEIGHT]
 
 
 def _blocks(records: list[list[Any]]) -> tuple[list[int], dict[str, bytes]]:
@@ -116,8 +116,13 @@ def _add_search(
     }
 
 
-def add_documents(page: Page, inferred: DocumentTopics, columns: list[Column], text: str) -> int:
-    """Add each topic's best documents or, if ``text`` is "all", every one. Return how many."""
+def add_documents(
+    page: Page, inferred: DocumentTopics, columns: list[Column], text: str, more: set[int]
+) -> list[int]:
+    """Add each topic's best documents and ``more`` or, if ``text`` is "all", every one.
+
+    Return the rows of those that were added.
+    """
     documents = inferred.documents
     best = [
         ranked_examples(weights, documents.lengths, documents.describe, _BEST)
@@ -125,7 +130,7 @@ def add_documents(page: Page, inferred: DocumentTopics, columns: list[Column], t
     ]
     rows = list(range(len(documents)))
     if text == "best":
-        rows = sorted({row for examples in best for row in examples})
+        rows = sorted({row for examples in best for row in examples} | more)
     _add_search(page, inferred, columns, rows)
     page.data["search"]["only_best"] = text == "best"
     places = {row: place for place, row in enumerate(rows)}
@@ -139,4 +144,4 @@ def add_documents(page: Page, inferred: DocumentTopics, columns: list[Column], t
             own = {"excerpt": passage, "marks": list(dict.fromkeys(marks)), "place": places[row]}
             labels = [column.labels[row] for column in columns]
             topic["documents"].append({**example, **own, "labels": labels})
-    return len(rows)
+    return rows

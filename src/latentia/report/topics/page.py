@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError, option
-from latentia.report.maps import principal_axes
+from latentia.core.methods import in_words
+from latentia.report.maps import principal_axes, relaxed
 from latentia.report.request import Request
 from latentia.report.topics.documents import TellingWords, add_documents
 from latentia.report.topics.shares import add_shares
@@ -22,12 +23,23 @@ from latentia.topics.measures.words import Topics, frex_of, highest
 from latentia.topics.model import TopicModel
 from latentia.views.page import Basis, Fact, Page, as_json, curve, rounded
 
+if TYPE_CHECKING:
+    from latentia.report.topics.effects import EffectsPart
+
 _BARS = 20  # words in a topic's chart
 _FREX = 10  # words in its list by FREX
 _RELEVANCES = np.linspace(0, 1, 11)  # the steps of the slider
 _TITLE_STEP = 6  # the one that Topics.titles ranks by
 _MAX_LOOKED_UP = 100_000  # words; more would make the file large
 _MAX_RELAXED = 500  # topics; SMACOF is too slow for more
+_RELIABILITY = (
+    "How well the documents' weights on a topic should correlate with those of a fit from another "
+    "seed, up to 1."
+)
+_DIVERSITY = "The share of the topics' 25 likeliest words that are distinct. At 1, none recurs."
+_COHERENCE = (
+    "How much more often than by chance a topic's leading words occur together, from −1 to 1."
+)
 _OBJECTIVE = (
     "The training objective per token. It shows how far the fit settled, and says nothing of "
     "how well the model predicts."
@@ -42,11 +54,8 @@ def _places(topic_word: Floats) -> Floats:
     distances = np.sqrt((2 - 2 * products).clip(min=0))
     if not 3 <= len(points) <= _MAX_RELAXED or distances.max() < 1e-4:
         return points
-    from sklearn.manifold import smacof
-
     np.fill_diagonal(distances, 0)
-    start = points + np.random.default_rng(0).normal(0, 1e-3, points.shape)
-    return np.asarray(smacof(distances, init=start, n_init=1, eps=1e-6)[0])
+    return relaxed(points, distances)
 
 
 def topic_entries(
@@ -125,9 +134,13 @@ def _add_examples(page: Page, fitted: Fitted, text: str) -> None:
 
 
 def _add_measures(
-    page: Page, model: TopicModel, inferred: DocumentTopics, request: Request
-) -> None:
-    """Add coherence to a report, and the documents and the shares by group that were asked for."""
+    page: Page,
+    model: TopicModel,
+    inferred: DocumentTopics,
+    request: Request,
+    effects: "EffectsPart | None",
+) -> list[int]:
+    """Add coherence, and the documents and the shares that were asked for. Return those rows."""
     basis = model.fitted().basis_of(inferred.documents) or Basis.UNKNOWN
     coherence = model.coherence(inferred.documents).array
     figures = rounded(coherence, 3), rounded(overall_shares(inferred))
@@ -135,27 +148,35 @@ def _add_measures(
         topic.update(coherence=value, measured=share)
     page.data["why_shares_differ"] = WHY_NOT_THE_FITS
     mean = coherence[inferred.topics.kept].mean()
-    page.facts.append(Fact("Coherence (mean NPMI)", f"{mean:.3f}", basis))
+    page.facts.append(Fact("Coherence (mean NPMI)", f"{mean:.3f}", basis, _COHERENCE))
     page.data["basis"] = basis
     columns = add_shares(page, inferred, request)
     held = None
+    rows: list[int] = []
     more = []
     if request.text == "none":
         more.append(f"documents, make it with {option('text', 'best')} or {option('text', 'all')}")
     else:
-        n_held = add_documents(page, inferred, columns, request.text)
-        held = f"{n_held:,} of the {len(inferred.documents):,} documents in full, with their ids"
-        if columns:
-            held += " and their groups"
+        labels = {column.name: column for column in columns}
+        for column in effects.columns() if effects else ():
+            labels.setdefault(column.name, column)
+        wanted = effects.documents() if effects else set()
+        rows = add_documents(page, inferred, list(labels.values()), request.text, wanted)
+        held = f"{len(rows):,} of the {len(inferred.documents):,} documents in full, with their ids"
+        if labels:
+            held += f" and their {in_words([repr(name) for name in labels])}"
     if not columns:
         more.append(f"shares by a column, name it with {option('by')}")
     page.contents = _contents(held, [column.name for column in columns], more)
+    return rows
 
 
 def _reliability(values: Floats, n_runs: int) -> list[Fact]:
     if not len(measured := values[~np.isnan(values)]):
         return []
-    mean = Fact("Reliability (mean)", reliability_text(measured.mean()), Basis.TRAINING)
+    mean = Fact(
+        "Reliability (mean)", reliability_text(measured.mean()), Basis.TRAINING, _RELIABILITY
+    )
     return [Fact("Runs", f"{n_runs:,}"), mean]
 
 
@@ -168,7 +189,8 @@ def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     facts = [Fact("Topics", f"{n_topics:,}"), Fact("Words", f"{n_words:,}")]
     charts = []
     if record := fitted.record:
-        facts.append(Fact("Documents in the fit", f"{record.n_documents:,}"))
+        units = "Passages" if model.lexicon.passages else "Documents"
+        facts.append(Fact(f"{units} in the fit", f"{record.n_documents:,}"))
         facts.append(Fact("Tokens in the fit", f"{record.n_tokens:,.0f}"))
         facts += _reliability(fitted.reliability[topics.kept], record.n_runs)
         if record.topic_choice:
@@ -178,7 +200,7 @@ def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     shares = topics.shares if inferred is None else overall_shares(inferred)
     if aside := sorted(topics.set_aside):
         facts.append(Fact("Tokens set aside", f"{shares[aside].sum():.1%}"))
-    facts.append(Fact("Diversity", f"{topics.diversity():.2f}", Basis.TRAINING))
+    facts.append(Fact("Diversity", f"{topics.diversity():.2f}", Basis.TRAINING, _DIVERSITY))
     health = list(map(asdict, fitted.findings(inferred, with_ids=request.text != "none")))
     listed = topic_entries(topics, fitted.reliability, range(n_topics))
     for topic, place in zip(listed, rounded(_places(topics.topic_word)), strict=True):
@@ -187,8 +209,16 @@ def page_of(model: TopicModel, data: Any, request: Request) -> Page:
     shown |= {"tokenizer": model.lexicon.tokenizer, "search": None, "basis": None, "effects": None}
     files = {"lookup": as_json(list(_lookup(topics, model.lexicon)))}
     page = Page("Topics", facts, charts, view="topics", data=shown, files=files)
+    effects = None
+    if request.effects is not None:
+        from latentia.report.topics.effects import EffectsPart  # it loads pandas and formulaic
+
+        effects = EffectsPart(request.effects, topics.kept, inferred)
+    rows: list[int] = []
     if inferred is None:
         _add_examples(page, fitted, request.text)
     else:
-        _add_measures(page, model, inferred, request)
+        rows = _add_measures(page, model, inferred, request, effects)
+    if effects:
+        effects.add_to(page, rows)
     return page

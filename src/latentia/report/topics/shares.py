@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from latentia.core.arrays import Floats, Integers
+from latentia.core.errors import LatentiaError
 from latentia.report.request import Request
 from latentia.topics.measures.documents import DocumentTopics
-from latentia.topics.measures.groups import Column, columns_in, crossed
+from latentia.topics.measures.groups import Column, Grouping, columns_in, crossed
 from latentia.topics.measures.shares import Shares, shares_by
-from latentia.views.page import Page, rounded
+from latentia.views.page import Page
 
-# More than these cannot be told apart in a chart.
-_MAX_GROUPS = 60
-_MAX_LINES = 6
+_MAX_CELLS = 2_000_000  # groups × topics, which take some 30 MB of the page
+_DECIMALS = 5  # so that a share which is shown to a tenth of a percent is seldom rounded twice
 
 
-def _over_time(table: Shares, time: int) -> tuple[list[int], dict[str, Any], list[str]]:
+def _over_time(table: Shares, time: int) -> tuple[Integers, dict[str, Any], list[str]]:
     """Return the groups that have a date, each one's step and line, and what is left out."""
     grouping = table.grouping
     remarks = []
@@ -24,46 +25,59 @@ def _over_time(table: Shares, time: int) -> tuple[list[int], dict[str, Any], lis
     if n_undated := int(table.n_documents[~dated].sum()):
         name = grouping.names[time]
         remarks.append(f"Documents with no {name!r} are left out: {n_undated:,}.")
-    names = [", ".join(key[:time] + key[time + 1 :]) for key in grouping.keys]
-    lines, members = np.unique(np.array(names, object), return_inverse=True)
-    sizes = np.bincount(members, table.n_tokens * dated)
-    largest = np.sort(np.argsort(-sizes, kind="stable")[: min(_MAX_LINES, np.count_nonzero(sizes))])
-    if (n_lines := np.count_nonzero(sizes)) > _MAX_LINES:
-        remarks.append(f"Of the {n_lines:,} lines, the {_MAX_LINES} largest are shown.")
-    places = np.flatnonzero(dated & (table.n_tokens > 0) & np.isin(members, largest)).tolist()
+    places = np.flatnonzero(dated & (table.n_tokens > 0))
+    keys = [grouping.keys[place] for place in places]
+    lines: dict[tuple[str, ...], int] = {}
+    line_of = [lines.setdefault(key[:time] + key[time + 1 :], len(lines)) for key in keys]
     axes = {
         "periods": grouping.periods,
-        "steps": [steps[grouping.keys[place][time]] for place in places],
-        "lines": lines[largest].tolist(),
-        "line_of": np.searchsorted(largest, members[places]).tolist(),
+        "period_name": grouping.names[time],
+        "spacing": grouping.spacing,
+        "steps": [steps[key[time]] for key in keys],
+        "lines": [", ".join(line) for line in lines],
+        "line_of": line_of,
+        "after_gap": ((np.diff(places, prepend=-1) > 1) & (np.diff(line_of, prepend=-1) == 0))
+        .astype(int)
+        .tolist(),
     }
     return places, axes, remarks
 
 
-def _by_label(table: Shares) -> tuple[list[int], dict[str, Any], list[str]]:
-    places = np.flatnonzero(table.n_tokens)
-    remarks = []
-    if len(places) > _MAX_GROUPS:
-        remarks.append(f"Of the {len(places):,} groups, the {_MAX_GROUPS} largest are shown.")
-        places = np.sort(np.argsort(-table.n_tokens, kind="stable")[:_MAX_GROUPS])
-    return places.tolist(), {"periods": None}, remarks
+def _shares(values: Floats) -> Any:
+    return np.where(np.isnan(values), np.array(None), values.round(_DECIMALS)).tolist()
 
 
 def _listed(table: Shares) -> dict[str, Any]:
-    """List the groups that have shares. A period that is not listed is a gap."""
+    """List every group that has shares."""
     grouping = table.grouping
     groups = grouping.groups
-    time = grouping.time
-    places, axes, remarks = _by_label(table) if time is None else _over_time(table, time)
+    if grouping.time is None:
+        places, remarks = np.flatnonzero(table.n_tokens), list[str]()
+        axes: dict[str, Any] = {"periods": None}
+    else:
+        places, axes, remarks = _over_time(table, grouping.time)
     if n_empty := int(table.n_documents[table.n_tokens == 0].sum()):
         remarks.append(f"Documents whose group has no known word are left out: {n_empty:,}.")
     return axes | {
         "name": " × ".join(grouping.names),
         "groups": [groups[place] for place in places],
         "sizes": table.n_documents[places].tolist(),
-        "shares": rounded(table.shares[places], 3),
+        "tokens": table.n_tokens[places].tolist(),
+        "shares": _shares(table.shares[places]),
+        "lower": _shares(table.lower[places]),
+        "upper": _shares(table.upper[places]),
         "remarks": remarks,
     }
+
+
+def _check_size(grouping: Grouping, n_topics: int) -> None:
+    """Refuse too many groups. To show only some would hide the ones that stand out."""
+    if (n_groups := len(np.unique(grouping.members))) * n_topics > _MAX_CELLS:
+        raise LatentiaError(
+            f"{' × '.join(grouping.names)} has {n_groups:,} groups, and a report on {n_topics} "
+            f"topics holds {_MAX_CELLS // n_topics:,}. Group by fewer labels or a longer period, "
+            "or get the table from `latentia show` or topic_shares."
+        )
 
 
 def add_shares(page: Page, inferred: DocumentTopics, request: Request) -> list[Column]:
@@ -73,8 +87,10 @@ def add_shares(page: Page, inferred: DocumentTopics, request: Request) -> list[C
     columns = columns_in(
         inferred.documents, request.by, request.period, request.missing, request.types
     )
-    groupings = [[column] for column in columns]
+    groupings = [crossed([column]) for column in columns]
     if len(columns) > 1:
-        groupings.append(columns)
-    page.data["columns"] = [_listed(shares_by(inferred, crossed(each))) for each in groupings]
+        groupings.append(crossed(columns))
+    for grouping in groupings:
+        _check_size(grouping, len(inferred.topics.names))
+    page.data["columns"] = [_listed(shares_by(inferred, each)) for each in groupings]
     return columns

@@ -72,6 +72,7 @@ def _over_time(titles: list[str], values: Floats, table: Shares, time: int) -> T
     grouping = table.grouping
     steps = {period: step for step, period in enumerate(grouping.periods)}
     lines: dict[str, Floats] = {}
+    places: dict[str, list[int]] = {}
     for group, key in enumerate(grouping.keys):
         if key[time] not in steps:
             continue
@@ -80,6 +81,7 @@ def _over_time(titles: list[str], values: Floats, table: Shares, time: int) -> T
                 raise LatentiaError(f"A panel holds {MAX_LINES} lines. Use fewer groups.")
             lines[name] = np.full((len(titles), 3, len(steps)), np.nan)
         lines[name][..., steps[key[time]]] = values[..., group]
+        places.setdefault(name, []).append(steps[key[time]])
     step_label = grouping.names[time]
     if undated := table.n_documents[[key[time] == NO_LABEL for key in grouping.keys]].sum():
         step_label += f" (documents without one: {undated:,})"
@@ -90,4 +92,5 @@ def _over_time(titles: list[str], values: Floats, table: Shares, time: int) -> T
         value_label="Share of the tokens, with 95% bands",
         step_label=step_label,
         key=[shortened(name, 24) for name in lines] if len(grouping.names) > 1 else [],
+        places=list(places.values()),
     )

@@ -1,9 +1,9 @@
 """Sort documents into groups by their labels or dates, or by several columns at once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ _DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365, "decade":
 #: The most periods from the first date to the last, by default and when one is asked for.
 _USUAL_SPAN = 10_000
 _MAX_SPAN = 200_000
+_EARLY = 0.25  # of the spacing, by which the wave after a missing one may come too soon
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class Column:
 class Grouping:
     """Groups in order, each with a label from every column, and the group of each document.
 
-    The groups include the gaps: periods with no document, between two that have some.
+    The groups include the gaps: periods with no document, between two that have some. Where the
+    documents come in waves, as from every tenth year, only a wave that is missing is a gap.
     """
 
     names: list[str]
@@ -51,6 +53,8 @@ class Grouping:
     #: Which of the columns holds periods of time, and all of those in order.
     time: int | None
     periods: list[str]
+    #: The periods from one wave to the next, which is 1 if there are no waves.
+    spacing: int = 1
 
     @property
     def groups(self) -> list[str]:
@@ -108,6 +112,22 @@ def _places(labels: Iterable[str]) -> dict[str, int]:
     return {label: place for place, label in enumerate(ordered)}
 
 
+def _spacing(steps: Iterable[int]) -> int:
+    """Return the usual distance between three or more periods, unless some lie far closer."""
+    distances = sorted(later - earlier for earlier, later in pairwise(sorted(set(steps))))
+    if len(distances) < 2:
+        return 1
+    usual = distances[(len(distances) - 1) // 2]
+    return usual if distances[0] >= max(2, usual / 2) else 1
+
+
+def _missing(steps: Sequence[int], spacing: int) -> Iterator[int]:
+    """Yield the steps at which a wave was due. Waves need not be quite regular."""
+    for earlier, later in pairwise(steps):
+        n_waves = int((later - earlier) / spacing + _EARLY)
+        yield from range(earlier + spacing, earlier + n_waves * spacing, spacing)
+
+
 def crossed(columns: Sequence[Column]) -> Grouping:
     """Group by every combination of labels that occurs. Time runs within the other columns."""
     time = next((n for n, column in enumerate(columns) if column.periods), None)
@@ -115,19 +135,21 @@ def crossed(columns: Sequence[Column]) -> Grouping:
     places = sorted(range(len(columns)), key=lambda n: n == time)
     present = set(own)
     periods = [] if time is None else columns[time].periods
+    spacing = 1
     if time is not None:
         steps = {period: step for step, period in enumerate(periods)}
         dated = sorted(
             (k[:time], k[time + 1 :], steps[k[time]]) for k in present if k[time] in steps
         )
+        spacing = _spacing(step for *_, step in dated)
         for (before, after), run in groupby(dated, key=lambda each: each[:2]):
-            seen = [step for *_, step in run]
-            present |= {(*before, period, *after) for period in periods[seen[0] : seen[-1]]}
+            gaps = _missing([step for *_, step in run], spacing)
+            present |= {(*before, periods[step], *after) for step in gaps}
     ranks = [_places(key[n] for key in present) for n in range(len(columns))]
     keys = sorted(present, key=lambda key: [ranks[n][key[n]] for n in places])
     numbers = {key: number for number, key in enumerate(keys)}
     members = np.array([numbers[key] for key in own])
-    return Grouping([column.name for column in columns], keys, members, time, periods)
+    return Grouping([column.name for column in columns], keys, members, time, periods, spacing)
 
 
 def _names_in(by: Any, columns: Mapping[str, Any], n_documents: int) -> list[str] | None:

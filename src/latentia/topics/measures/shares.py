@@ -20,6 +20,7 @@ from latentia.views.results import Figures
 from latentia.views.tables import Block, Right, Table
 
 _MAX_SHOWN = 100  # groups, in a notebook
+_NOTICEABLE = 0.005  # the difference between two shares that shows in whole percent
 #: Why a topic's share of some documents need not be the one that its model lists.
 WHY_NOT_THE_FITS = (
     "The fit counts the tokens that it assigned. A share of documents comes from their weights, "
@@ -110,6 +111,19 @@ class Shares:
             rows.append([group, f"{self.n_documents[place]:,}", "  ".join(cells)])
         heading = "Largest topics (95% intervals)" if least else "Share (95% interval)"
         return Table(["Group", Right("Documents"), heading], rows)
+
+    def beside(self, listed: Floats, kept: Sequence[int]) -> list[str]:
+        """Say why the groups do not average to the shares that a model has ``listed``, if so."""
+        if not self.n_tokens.any():
+            return []
+        overall = np.average(np.nan_to_num(self.shares), axis=0, weights=self.n_tokens)
+        k = max(kept, key=lambda k: abs(overall[k] - listed[k]), default=None)
+        if k is None or abs(overall[k] - listed[k]) <= _NOTICEABLE:
+            return []
+        return [
+            f"The groups do not average to the shares above: topic {k} has {overall[k]:.1%} of "
+            f"these documents, and {listed[k]:.1%} of the fit. {WHY_NOT_THE_FITS}"
+        ]
 
     def cell(self, group: int, topic: int, places: int) -> str:
         """Spell out a share, and any interval."""
