@@ -98,7 +98,8 @@ def topic_shares(
         ``groups``; for each, its ``n_documents``, ``n_tokens`` and a row of ``shares``, which
         is zero without a known word; ``lower`` and ``upper``, their 95% intervals given the
         topics, which are NaN for one document; ``dated``, whether the groups are periods;
-        ``gaps``, the periods between them that have no document; and the topics' ``names``.
+        ``gaps``, the periods between them that have no document, or of documents that come in
+        waves the waves that are missing; and the topics' ``names``.
 
     Notes
     -----
