@@ -196,6 +196,7 @@ def measure(results, options, n_documents):
         (tab := Client(address)).page("topics")
         ours = {q: timed(tab.call, "documents", q=q) for q in searches(words)}
         for name, calls in actions(tab, words, n_documents).items():
+            time.sleep(2 * ("infers" in name and "search" in name))  # until that has begun
             cpu = sum(server.cpu_times()[:2])
             seconds = [timed(call)[1] for call in calls]
             if name == "search":  # the first time too

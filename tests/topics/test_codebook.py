@@ -315,3 +315,12 @@ def test_descriptions_are_saved_joined_by_a_merge_and_handed_to_coders(tmp_path,
     assert "Early,Mostly a." in book.read_text(encoding="utf-8-sig")
     with pytest.raises(LatentiaError, match="description must be a string"):
         model.edit(descriptions={0: 1})
+
+
+def test_a_tree_does_not_join_topics_that_only_share_long_documents():
+    themes = [*THEMES.values(), ["rain", "snow", "wind", "fog", "hail", "frost"]]
+    passages = [" ".join(theme) + "." for theme in themes]
+    texts = ["\n\n".join(passages[:2]), "\n\n".join(passages[2:])] * 20
+    model = Mixture(4, random_state=0).fit(Corpus(texts, passages=6))
+    assert model.topic_correlations(texts).to_frame()["correlation"].max() > 0.99
+    assert model.topic_tree(texts).suggested == []

@@ -14,6 +14,7 @@ import numpy as np
 
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.threads import thread_count
 from latentia.core.errors import LatentiaError, collected_warnings
 from latentia.report.topics.documents import TellingWords
 from latentia.report.topics.page import topic_entries
@@ -22,6 +23,8 @@ from latentia.topics.measures.documents import DocumentTopics
 from latentia.topics.measures.shares import overall_shares
 from latentia.topics.model import TopicModel
 from latentia.workbench.journal.actions import Numbers
+
+_PAUSE = 1.0  # seconds before inferring, in which the page is drawn and another merge may come
 
 
 class _OutdatedError(LatentiaError):
@@ -39,10 +42,12 @@ class Edition:
         self._exact = None if merges else opened
         self._inferring = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._is_outdated = False
+        self._outdated = threading.Event()
         self.model = model
         if merges:  # without names, which joined might be one that is taken
             self.model = model.edit(merge=merges, names=[None] * len(opened.topics.names))
+            if (n_jobs := model.get_params().get("n_jobs", 1)) != 1:  # the pages keep a core
+                self.model.set_params(n_jobs=max(1, thread_count(n_jobs) - 1))
         shares = self.members @ opened.topics.shares
         self.topics = replace(self.model.fitted_topics(), shares=shares)
         self.telling = TellingWords(self.topics, opened.lexicon)
@@ -57,7 +62,7 @@ class Edition:
         """End the long work in this context at its next step, once other merges have been made."""
 
         def advance(_: int) -> None:
-            if self._is_outdated:
+            if self._outdated.is_set():
                 raise _OutdatedError("The topics were merged anew meanwhile. Try again.")
 
         advance(0)
@@ -82,6 +87,7 @@ class Edition:
         """Have the model's own weights inferred in the background, unless that has begun."""
 
         def infer() -> None:
+            self._outdated.wait(_PAUSE)
             with suppress(_OutdatedError):
                 self.inferred()
 
@@ -91,7 +97,7 @@ class Edition:
 
     def abandon(self) -> None:
         """Say that no page will show these merges again."""
-        self._is_outdated = True
+        self._outdated.set()
 
     @property
     def shares(self) -> Floats:

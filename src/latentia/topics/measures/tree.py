@@ -4,7 +4,7 @@ Two topics may be parts of one theme because they have the same words, or becaus
 same documents. With e_k the excess of topic k's words over the corpus's, (φ_k − p)₊ normalised,
 
     overlap       w = Σ_words √(e_j e_k)
-    correlation   r of the two topics' weights, over the documents
+    correlation   r of the two topics' weights, over the documents or their passages
     similarity    1 − (1 − w)(1 − r₊)
 
 Without the excess, a topic of common words would resemble every other. A negative r counts as none:
@@ -38,9 +38,8 @@ _CONSTANT = 1e-12  # a standard deviation that is only rounding
 _MAX_LEAVES = 200  # more cannot be read in one figure
 
 
-def covariances(inferred: DocumentTopics) -> Floats:
-    """Return those of the topics' weights, over the documents with a known word."""
-    weights = inferred.weights[inferred.documents.lengths > 0]
+def _covariances(weights: Floats, lengths: Floats) -> Floats:
+    weights = weights[lengths > 0]
     if len(weights) < _LEAST_DOCUMENTS:
         raise LatentiaError(
             f"A correlation needs at least {_LEAST_DOCUMENTS} documents with a known word, and "
@@ -50,18 +49,23 @@ def covariances(inferred: DocumentTopics) -> Floats:
     return np.asarray(weights.T @ weights / len(weights))
 
 
-def correlations_of_sums(covariance: Floats, members: Floats) -> Floats:
-    """Return the correlations of sums of weights. ``members`` has a row of 1 and 0 for each sum."""
-    summed = members @ covariance @ members.T
-    spread = np.sqrt(summed.diagonal().clip(min=0))
+def passage_covariances(inferred: DocumentTopics) -> Floats:
+    """Return those of the topics' weights that a tree goes by: over passages, if there are any.
+
+    Whole long documents would tie together all the topics of one time or one author.
+    """
+    return _covariances(inferred.passage_weights, inferred.documents.passages.sum(axis=1))
+
+
+def _correlations(covariance: Floats) -> Floats:
+    spread = np.sqrt(covariance.diagonal().clip(min=0))
     spread[spread < _CONSTANT] = np.nan
-    return np.asarray((summed / spread / spread[:, None]).clip(-1, 1))
+    return np.asarray((covariance / spread / spread[:, None]).clip(-1, 1))
 
 
 def correlations(inferred: DocumentTopics) -> Floats:
     """Return topics × topics, over the documents with a known word. A constant topic has NaN."""
-    covariance = covariances(inferred)
-    return correlations_of_sums(covariance, np.eye(len(covariance)))
+    return _correlations(_covariances(inferred.weights, inferred.documents.lengths))
 
 
 def correlation_figures(inferred: DocumentTopics) -> Figures:
@@ -190,14 +194,13 @@ class TopicTree(Result):
         return draw(Dendrogram(labels, joins, "Similarity; suggested merges are in colour"))
 
 
-def topic_tree(topics: Topics, correlation: Floats | None = None) -> TopicTree:
-    """Join topics by their words, and by their correlations if those are known."""
+def topic_tree(topics: Topics, covariance: Floats | None = None) -> TopicTree:
+    """Join topics by their words, and by their weights' covariances if those are known."""
     from scipy.cluster.hierarchy import linkage
 
     kept = topics.kept
     overlap = _overlaps(topics)
-    if correlation is None:
-        correlation = np.full_like(overlap, np.nan)
+    correlation = np.full_like(overlap, np.nan) if covariance is None else _correlations(covariance)
     distance = (1 - overlap) * (1 - np.nan_to_num(correlation).clip(min=0))
     pairs = distance[np.ix_(kept, kept)][np.triu_indices(len(kept), 1)]
     branches = [[topic] for topic in kept]

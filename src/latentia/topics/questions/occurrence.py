@@ -175,7 +175,7 @@ def topic_tree(self: Analysed, X: Any = None) -> tree.TopicTree:
     if X is None:
         return tree.topic_tree(self.fitted_topics())
     inferred = self.infer(X)
-    return tree.topic_tree(inferred.topics, tree.correlations(inferred))
+    return tree.topic_tree(inferred.topics, tree.passage_covariances(inferred))
 
 
 def to_pyldavis(self: Analysed, X: Any) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def tree(
 
     Topics are joined by their words and, with INPUT, by the documents that they share.
     """
-    from latentia.topics.measures.tree import correlation_figures, topic_tree
+    from latentia.topics.measures.tree import correlation_figures, passage_covariances, topic_tree
     from latentia.topics.model import TopicModel
 
     if correlations and not input:
@@ -41,17 +41,17 @@ def tree(
     if not isinstance(model := commands.model, TopicModel):
         raise commands.refusal("has no topics to join. Fit lda, plsa or mixture.")
     topics = model.fitted_topics()
-    matrix = None
+    matrix = covariance = None
     if input:
         inferred = model.infer(commands.read(input, layout))
         topics = inferred.topics
         pairs = correlation_figures(inferred)
-        matrix = pairs["correlations"]
+        matrix, covariance = pairs["correlations"], passage_covariances(inferred)
         if correlations:
             table = pairs.to_table()
             write_table(correlations, table.names, table.rows)
             terminal.note(f"Wrote {len(table.rows):,} pairs to {correlations}.")
-    found = topic_tree(topics, matrix)
+    found = topic_tree(topics, covariance)
     if plot:
         pictures.save(found.plot(), plot)
     record = found.to_dict() | {"correlations": None if matrix is None else matrix.tolist()}
