@@ -1,9 +1,17 @@
 """Someone who works the workbench in Chromium, by mouse, touch or keyboard."""
 
 import json
-from importlib import resources
 
 from tests.report.visitor import Chromium
+
+_FOCUS_BEFORE = """([selector, n]) => {
+    const target = document.querySelectorAll(selector)[n];
+    const all = [...document.querySelectorAll("a, button, input, select, textarea, summary")];
+    if (document.activeElement !== target) all.slice(0, all.indexOf(target)).findLast((each) => {
+        each.focus({ preventScroll: true });
+        return document.activeElement === each;
+    });
+}"""
 
 
 class Analyst(Chromium):
@@ -25,6 +33,12 @@ class Analyst(Chromium):
         done = f"() => document.readyState === 'complete' && ({broken} || {same})"
         self.page.wait_for_function(done, polling=50)
         assert not self.js(broken), self.events
+
+    def reach(self, selector, n=0):
+        """On the keyboard, Tab from the control before. The report's tests walk a whole page."""
+        if self.hand == "keyboard":
+            self.js(_FOCUS_BEFORE, [selector, n])
+        return super().reach(selector, n)
 
     def idle(self):
         self.until("document.querySelector('[aria-busy=true]')", None)
@@ -52,11 +66,6 @@ class Analyst(Chromium):
             self.page.locator(selector).click(trial=True)
             self.page.select_option(selector, index=place)
 
-    def tick(self, selector, n=0):
-        self.reach(selector, n)
-        if self.hand == "keyboard":
-            self.press("Space")
-
     def pick(self, selector, n):
         """Choose one of some radio buttons."""
         if self.hand != "keyboard":
@@ -75,12 +84,7 @@ class Analyst(Chromium):
         assert self.js("document.querySelectorAll('img, #broken:not([hidden])').length") == 0
         assert self.js("window.pwned") is None
         if self.audits:
-            self.js(
-                resources.files("axe_playwright_python").joinpath("axe.min.js").read_text("utf-8")
-            )
-            faults = self.js("axe.run({resultTypes: ['violations']})")["violations"]
-            serious = [each for each in faults if each["impact"] in ("serious", "critical")]
-            assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+            self.check_access()
 
 
 def _as_js(value):

@@ -61,8 +61,7 @@ def report_of(moment: Moment, choices: Choices, data: Any, held_out: Any) -> Rep
     page = page_for(
         model := moment.model(),
         moment.named(moment.edition.inferred()),
-        Request(list(choices.by) or None, None, choices.text, held_out=unseen),
-        effects=effects,
+        Request(list(choices.by) or None, None, choices.text, held_out=unseen, effects=effects),
     )
     html = html_of(page, choices.title.strip() or type(model).__name__, model, choices.text)
     return Report(html.encode("utf-8", "backslashreplace"), page.contents, page.warnings)
