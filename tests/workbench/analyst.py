@@ -80,7 +80,7 @@ class Analyst(Chromium):
 
     def look(self):
         self.idle()
-        self.check_layout()
+        assert self.js("document.documentElement.scrollWidth") <= self.width
         assert self.js("document.querySelectorAll('img, #broken:not([hidden])').length") == 0
         assert self.js("window.pwned") is None
         if self.audits:

@@ -124,6 +124,9 @@ def read_the_documents(bench, me):
     me.idle()
     me.presses("p", "#previous-match")
     me.sees("#match", f"{n_matches} of {n_matches} matches")
+    if me.hand != "keyboard":
+        me.use("#reader-text .word")
+        me.reads("#match", "is of topic 1: Money")
     me.use("#legend button")
     me.sees("#match", "13 matches")
     me.use("#lesser summary")

@@ -4,7 +4,7 @@ A cost is measured by document completion, which is exact for every model and ta
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -36,19 +36,14 @@ class Merges:
     """Scores merges on any ``held_out`` documents, and else on the study's own."""
 
     def __init__(self, study: Study, held_out: Documents | None, basis: Basis) -> None:
-        self._study = study
         self._scored = study.documents if held_out is None else held_out
         self._basis = basis
         if held_out is not None:
             self._basis = study.model.fitted().basis_of(held_out) or Basis.HELD_OUT
         self._costs: dict[object, dict[str, Any]] = {}
-
-    @cached_property
-    def _covariances(self) -> Floats | None:
-        try:
-            return passage_covariances(self._study.opened)
-        except LatentiaError:  # too few documents, so the words decide alone
-            return None
+        self._covariances: Floats | None = None
+        with suppress(LatentiaError):  # with too few documents, the words decide alone
+            self._covariances = passage_covariances(study.opened)
 
     def suggested(self, moment: Moment) -> list[dict[str, Any]]:
         """List groups of topics by their places, the most alike first."""

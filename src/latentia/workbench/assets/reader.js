@@ -127,7 +127,7 @@ const fetchDocument = latest("reader", async () => (await Promise.all([call("doc
     READER.showModal();
     byId("reader-text").focus({ preventScroll: true });
   }
-  byId("reader-text").scrollTop = byId("reader-body").scrollTop = 0;
+  byId("reader-text").scrollTop = byId("reader-side").scrollTop = 0;
   if (reading.entersAt < 0) goToMatch(reading.matches.length - 1);
   else if (reading.matches.length && (reading.entersAt || listing.terms.length)) goToMatch(0);
   reading.entersAt = 0;
@@ -141,6 +141,9 @@ const MOVES = {
 };
 for (const [id, move] of Object.values(MOVES)) byId(id).onclick = move;
 READER.onkeydown = (event) => { if (isPlainKey(event)) MOVES[event.key]?.[1](); };
+byId("reader-text").onclick = ({ target }) => { // a finger brings up no tooltip
+  if (target.title) byId("match").replaceChildren(`${quoted(target.textContent)} is of topic `, bdi(target.title));
+};
 byId("close").onclick = () => READER.close();
 READER.onclose = () => {
   if (READER.open) return;

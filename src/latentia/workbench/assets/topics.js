@@ -124,6 +124,7 @@ if (byId("grouping")) {
   onSubmit("grouping", changing(async () => {
     const left = await page.saveDraft();
     history.pushState(null, "", `?${new URLSearchParams(checkedColumns().map((name) => ["by", name]))}${location.hash}`);
+    view.amend({ at: "groups_0" });
     return left;
   }));
 }

@@ -44,19 +44,24 @@ class Server:
         # A small answer would otherwise wait 40 ms for the acknowledgement of its headers.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._server = uvicorn.Server(config)
-        self._listener = listener
-        self._thread = threading.Thread(
-            target=self._server.run, args=([listener],), name="latentia-workbench", daemon=True
-        )
-        self._thread.start()
+        # Not Thread.join, which once Ctrl-C has broken into it takes the thread for ended.
+        self._ended = threading.Event()
+
+        def serve() -> None:
+            try:
+                with listener:
+                    self._server.run([listener])
+            finally:
+                self._ended.set()
+
+        threading.Thread(target=serve, name="latentia-workbench", daemon=True).start()
 
     def wait(self) -> None:
         """Return once it has stopped."""
-        while self._thread.is_alive():
-            self._thread.join(0.5)  # on Windows, a wait without end would not see Ctrl-C
+        while not self._ended.wait(0.5):  # on Windows, a wait without end would not see Ctrl-C
+            pass
 
     def stop(self) -> None:
         """Stop, and free the port."""
         self._server.should_exit = True
         self.wait()
-        self._listener.close()
