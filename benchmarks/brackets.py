@@ -9,8 +9,8 @@ from scipy.stats import norm
 
 import latentia
 from benchmarks.common import Results, cpu_timed, model_left_by, newsgroups, parser, ptb, timed
-from tests.sentences.brackets import zoo
-from tests.sentences.brackets.test_sentence_brackets import SENTENCE, TwoModes, two_modes
+from tests.sentences.brackets import per_token, zoo
+from tests.sentences.brackets.test_sentence_brackets import SENTENCE, TwoModes, two_modes, unprobed
 
 
 def width(results, name, model, data, tolerance, threads):
@@ -104,9 +104,33 @@ def hard_posteriors(options, results):
         results.add(case=name, inside=sum(held), withheld=withheld, seeds=options.seeds)
 
 
+def latent_at_each_token(options, results):
+    """Bracket fresh sentences of each model for each seed. Figures are nats from the truth."""
+    for name in per_token.CASES:
+        count, tolerance = (20, 0.001) if name == "point mass" else (6, 0.02)
+        sides, widths = [], []
+        for seed in range(options.seeds):
+            model, data, exact = per_token.case(name, count, seed)
+            both = unprobed(model, data, seed, method="auto", tolerance=tolerance)
+            if both.upper:
+                sides.append((both.lower.total - exact, both.upper.total - exact))
+                widths.append(both.width)
+        lower, upper = np.transpose(sides)
+        results.add(
+            case=name,
+            mean_lower=lower.mean(),
+            mean_upper=upper.mean(),
+            percent_wide=100 * np.mean(widths),
+            inside=int(np.sum((lower <= 0) & (upper >= 0))),
+            withheld=options.seeds - len(sides),
+            seeds=options.seeds,
+        )
+
+
 def main():
     """Run the parts that are asked for."""
-    parts = {part.__name__: part for part in (lda, vae, coverage, hard_posteriors)}
+    every = lda, vae, coverage, hard_posteriors, latent_at_each_token
+    parts = {part.__name__: part for part in every}
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     arguments.add_argument("--seeds", type=int, default=40)

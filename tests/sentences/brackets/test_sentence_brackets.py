@@ -48,11 +48,11 @@ def two_modes(n_draws=1):
     return logsumexp(logs + norm.logpdf(z, scale=n_draws**-0.5)) + math.log(step)
 
 
-def unprobed(model, rows, seed, n_draws=1, **budget):
+def unprobed(model, rows, seed, n_draws=1, method="importance", **budget):
     torch.manual_seed(seed)
     sentences = Sentences.of_numbers(rows, model.vocabulary_size)
     target = Target(model, sentences, n_draws, torch.device("cpu"), max_tokens=1 << 17)
-    return bracketing.bracket(target, "importance", Budget(**budget))
+    return bracketing.bracket(target, method, Budget(**budget))
 
 
 def check_means(brackets, exact):

@@ -38,10 +38,8 @@ class Guide(ABC):
 
 def _encoded(decoder: Decoder) -> Tensor:
     """Return the encoder's draws, as values [sentences, draws, S, …]."""
-    model, tokens = decoder.target.at(decoder.tokens), decoder.tokens
-    encoders = map(model.posterior, tokens.split(decoder.target.max_rows(tokens.shape[1])))
-    z = torch.cat([q.sample(torch.Size([_ENCODED])).transpose(0, 1) for q in encoders])
-    return decoder.sites.values(z.flatten(0, 1)).unflatten(0, z.shape[:2])
+    rows = torch.arange(len(decoder.tokens), device=decoder.tokens.device)
+    return decoder.encoded(rows, _ENCODED)
 
 
 def _site_logs(decoder: Decoder, reach: Reach, values: Tensor) -> Tensor:

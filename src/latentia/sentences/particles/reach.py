@@ -16,7 +16,7 @@ from latentia.sentences.latents.sites import Sites
 
 #: No log probability counts as lower until the last step, so that only that one rules a path out.
 _LOWEST = -50.0
-_TRIALS = 8  # changes of each site
+_TRIALS = 16  # changes of each site
 _HEARD, _ROUNDING = 0.1, 1e-4  # of a token's largest change, and in nats
 #: The most sites in a row before a token says how good they are, and tokens that a site answers
 #: for. Beyond it a step can have modes that no particle meets, and that have to be searched for.
@@ -42,6 +42,13 @@ class Decoder:
             parts.append(model.log_prob(states[:, places], tokens[:, places]))
         return torch.cat(parts).double()
 
+    def encoded(self, rows: Tensor, n_draws: int) -> Tensor:
+        """Return the encoder's draws for these sentences, as values [N, draws, S, …]."""
+        calls = self.tokens[rows].split(self.target.max_rows(self.tokens.shape[1]))
+        encoders = map(self.target.at(self.tokens).posterior, calls)
+        z = torch.cat([q.sample(torch.Size([n_draws])).transpose(0, 1) for q in encoders])
+        return self.sites.values(z.flatten(0, 1)).unflatten(0, z.shape[:2])
+
     def floored(self, rows: Tensor, values: Tensor, places: Tensor | slice = slice(None)) -> Tensor:
         """Return the same, with none below ``_LOWEST``."""
         return self.logs(rows, values, places).nan_to_num(_LOWEST, 0, _LOWEST).clamp(min=_LOWEST)
@@ -64,6 +71,8 @@ class Reach:
         n_sites, device = decoder.sites.count, decoder.tokens.device
         rows = torch.randint(len(decoder.tokens), [_TRIALS], device=device)
         first, second = decoder.sites.pairs(_TRIALS)
+        # A token may tell the right code from the others, and none of those from each other.
+        first[::2] = decoder.encoded(rows[::2], 1)[:, 0]
         sites = torch.arange(n_sites, device=device)
         changed = first.repeat(n_sites + 1, *[1] * first.ndim)
         changed[sites, :, sites] = second.transpose(0, 1)
