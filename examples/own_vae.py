@@ -3,6 +3,8 @@
 Run it as a script, or from the command line on a file of text:
 
     latentia audit examples/own_vae.py:trained sentences.txt
+
+``latentia score`` and ``latentia compress`` take it in the same way.
 """
 
 import itertools
@@ -56,7 +58,7 @@ class GruVAE(nn.Module):
         return nn.functional.pad(tokens[:, :-1], (1, 0))
 
     def encode_text(self, text):
-        """Return a sentence's ids, with its end mark. Only the command line uses this."""
+        """Return a sentence's ids, with its end mark. With this, the model takes text."""
         return [WORDS.index(word) if word in WORDS else 1 for word in text.split()] + [0]
 
 

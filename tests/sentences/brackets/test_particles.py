@@ -231,7 +231,7 @@ def test_a_decoder_that_looks_both_ways_is_still_at_fault():
         return ((z + tokens.roll(1, 1) + tokens.roll(-1, 1)) % 32)[..., None]
 
     with pytest.raises(LatentiaError, match=r"no valid bound.*later token"):
-        latentia.bracket(changed(states=states), [[1, 2, 3, 4, 5, 6]])
+        latentia.bracket(changed(states=states, length=80), [list(range(80))])
 
 
 @pytest.mark.slow

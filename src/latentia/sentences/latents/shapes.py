@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.distributions import Distribution, Independent, Normal, constraints, kl
 from torch.distributions.constraints import Constraint
 
-from latentia.core.compute.failures import is_machine_failure
 from latentia.core.errors import LatentiaError, UnsupportedModelError
 from latentia.sentences.nn.network import LatentDecoder
 
@@ -120,8 +119,6 @@ def _prior_at(model: LatentDecoder, length: int) -> Distribution:
     try:
         return _distribution("prior", model.prior(length))  # type: ignore[call-arg]
     except (TypeError, AttributeError) as error:
-        if is_machine_failure(error):
-            raise
         raise UnsupportedModelError(
             f"prior({length}) failed: {error}. A prior may take the length, as an int. One that "
             "depends on anything else, such as the tokens or a label, is not supported."

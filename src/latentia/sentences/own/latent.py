@@ -38,7 +38,6 @@ class Latent(OwnModel["LatentDecoder"]):
     members = ("vocabulary_size", "prior", "posterior", "states", "log_prob")
     scoring = ScoringSpec(
         ("exact", "particle", *_ENCODERS),
-        default="particle",
         options=("device",),
         first_samples=16,
         refused={

@@ -21,9 +21,10 @@ from latentia.sentences.data import Sentences
 from latentia.sentences.latents.shapes import WRAP, AtLength
 from latentia.sentences.latents.spaces import Space
 from latentia.sentences.nn import devices, external
-from latentia.sentences.probes import distributions, normalisation, sight
+from latentia.sentences.probes import distributions, normalisation
 from latentia.sentences.probes.findings import Fault, Findings, Probe
 from latentia.sentences.probes.outputs import differ, moved, rounding
+from latentia.sentences.probes.sight import Sight, other_kind
 
 _LENGTHS, _ROWS, _STEPS = 4, 8, 24  # probed: lengths, sentences of each, and steps of each
 _SUMMING_WORK = 2e7  # for each length. A flat softmax costs V² to sum one state in full
@@ -108,8 +109,6 @@ class _Batch:
     def __init__(self, model: AtLength, tokens: Tensor, words: Tensor) -> None:
         self._model, self.tokens = model, tokens
         self._z = _first_draw(model, tokens)
-        #: What :meth:`leaks` found that each prediction sees.
-        self.sight: sight.Sight | None = None
         # Stand-ins are words of the data, since an unused id may be padding to the model.
         shift = torch.randint(1, max(2, len(words)), tokens.shape, device=tokens.device)
         self._others = words[(torch.searchsorted(words, tokens) + shift) % len(words)]
@@ -126,21 +125,28 @@ class _Batch:
         """Change one step's tokens, or other rows of the batch, and see what else moves."""
         base = self.run()
         last = self.tokens.shape[1] - 1
-        steps = np.unique(np.linspace(0, last, _STEPS).round().astype(int)).tolist()
-        seen = []
-        for step in steps:
-            changed = self.tokens.clone()
-            changed[:, step] = self._others[:, step]
-            after = self.run(changed)
+        for step in np.unique(np.linspace(0, last, _STEPS).round().astype(int)).tolist():
+            after = self._changed_at(step)
             if differ(base.states[:, step], after.states[:, step]):
                 yield _CURRENT
             if base.differs(after, np.s_[:, :step]):
                 yield _LATER
+        yield from self._across_rows(base)
+
+    def _changed_at(self, step: int) -> _Outputs:
+        changed = self.tokens.clone()
+        changed[:, step] = self._others[:, step]
+        return self.run(changed)
+
+    def sight(self) -> Sight:
+        """Change every step's tokens in turn, and see which predictions move."""
+        base, seen = self.run(), []
+        for step in range(self.tokens.shape[1]):
+            after = self._changed_at(step)
             sees = moved(base.log_probs, after.log_probs, n_axes=2)
             sees[:, step] = False  # its probability is that of another token now
-            seen.append((sees | moved(base.states, after.states, n_axes=2))[:, steps])
-        self.sight = sight.Sight(torch.stack(seen, dim=2), base.log_probs[:, steps] != 0)
-        yield from self._across_rows(base)
+            seen.append(sees | moved(base.states, after.states, n_axes=2))
+        return Sight(torch.stack(seen, dim=2), base.log_probs != 0)
 
     def _across_rows(self, base: _Outputs) -> Iterator[Fault]:
         """Change half of the rows, in such halves that any row is changed while any other stays."""
@@ -288,8 +294,8 @@ def _find(target: Target) -> tuple[Findings, Space]:
                 findings.add(_TRAINING_MODE)
             _probe_leaks(batch, findings)
             advance(1)
-        sights = [batch.sight for batch in batches if batch.sight]
-        if {_CURRENT, _LATER} & set(findings.faults) and (kind := sight.other_kind(sights)):
+        leaks = {_CURRENT, _LATER} & set(findings.faults)
+        if leaks and (kind := other_kind([batch.sight() for batch in batches])):
             raise UnsupportedModelError(f"{type(model).__name__} {kind}")
         space = _probe_distributions(target, batches, findings)
         if _RANDOM in findings.faults:  # a call of another shape would get other masks

@@ -16,7 +16,7 @@ _REMEDY = (
 
 
 class Sight(NamedTuple):
-    """What the probed steps of a batch see, with z held fixed."""
+    """What the steps of a batch see, with z held fixed."""
 
     #: Whether the prediction at step t moves with the token at step u, as [B, t, u].
     sees: Tensor
