@@ -73,7 +73,7 @@ class Walked:
         def decode(_rows: Integers, _columns: Integers, weights: Floats) -> Integers:
             shares = _in_groups(weights)
             groups = stack.pop(shares.sum(axis=2))
-            symbols = groups.astype(np.int64) * shares.shape[2]
+            symbols: Integers = groups.astype(np.int64) * shares.shape[2]
             for some, within in _places(shares, groups, weights.shape[1]):
                 symbols[some] += stack.pop(within)
             return symbols

@@ -71,7 +71,7 @@ def score(
         model = own_model.build(str(file))
         scorable(model)  # one of no known kind is refused before its input is read
         read = partial(own_model.read_sentences, model)
-        data = read(input, layout)
+        data: object = read(input, layout)
     else:
         commands = families.load(file)
         if not bracket and (figures := commands.evaluate(input, layout)):
@@ -80,7 +80,8 @@ def score(
         model = ours = require(commands.model, LanguageModel, file)
         read = partial(read_documents, ours.lexicon)
         data = read(input, layout) if scoring.open_vocabulary else commands.read(input, layout)
-    arguments = scoring.arguments(read, layout) | {"n_draws": draws}
+    arguments = scoring.arguments(read, layout)
+    arguments["n_draws"] = draws
     if bracket:
         both = latentia.bracket(model, data, **limits, **arguments)
         recording.keep(both)

@@ -165,7 +165,7 @@ class NormalChain(Chain):
         scaled = (drawn - self.means[:, None]) / self.stds[:, None]
         before = torch.cat([torch.zeros_like(scaled[:1]), scaled[:-1]])
         ridge = _RIDGE * drawn.shape[1] * torch.eye(drawn.shape[2]).to(drawn)
-        self._slopes = torch.linalg.solve(before.mT @ before + ridge, before.mT @ scaled)
+        self._slopes: Tensor = torch.linalg.solve(before.mT @ before + ridge, before.mT @ scaled)
         left = (scaled - before @ self._slopes).std(1).clamp(min=math.sqrt(_RIDGE))
         if not sites.space.has_sampler:
             self._slopes, left = torch.zeros_like(self._slopes), torch.ones_like(left)

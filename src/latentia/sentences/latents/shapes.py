@@ -80,7 +80,7 @@ class Flat(Distribution):
         return self.inner.log_prob(value.reshape(value.shape[:-1] + self.inner.event_shape))
 
 
-@kl.register_kl(Flat, Flat)
+@kl.register_kl(Flat, Flat)  # type: ignore[untyped-decorator]
 def _kl_of_flat(first: Flat, second: Flat) -> Tensor:
     return kl.kl_divergence(first.inner, second.inner)
 
@@ -125,11 +125,12 @@ def _prior_at(model: LatentDecoder, length: int) -> Distribution:
         ) from error
 
 
-@dataclass(frozen=True)
+@dataclass
 class AtLength:
     """A model for sentences of one length, with its latent as a vector: a LatentDecoder."""
 
     model: LatentDecoder
+    vocabulary_size: int
     length: int
     #: The shape of the model's own latent.
     shape: torch.Size
@@ -149,12 +150,7 @@ class AtLength:
                 f"batch shape {list(prior.batch_shape)}. {WRAP}"
             )
         is_repeated = not prior.batch_shape and shape == (length, *prior.event_shape)
-        return cls(model, length, shape, takes, is_repeated)
-
-    @property
-    def vocabulary_size(self) -> int:
-        """The model's."""
-        return self.model.vocabulary_size
+        return cls(model, model.vocabulary_size, length, shape, takes, is_repeated)
 
     @property
     def varies(self) -> bool:

@@ -75,7 +75,7 @@ class RealSites(Sites):
 
     def values(self, z: Tensor) -> Tensor:
         """Undo :meth:`latents`."""
-        return self.space.unconstrained(z, _EDGE).unflatten(-1, (self.count, -1))
+        return self.space.unconstrained(z, _EDGE).reshape(*z.shape[:-1], self.count, -1)
 
     def pairs(self, n_rows: int) -> tuple[Tensor, Tensor]:
         """Take draws of the prior, or of the encoder if the prior has no sampler."""

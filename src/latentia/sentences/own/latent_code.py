@@ -92,7 +92,8 @@ class _Codes(_Symbols):
 
 def _binned(means: Floats, stds: Floats) -> Floats:
     """Return the probabilities [B, bins] of normal distributions, in the prior's own units."""
-    return np.diff(ndtr((_EDGES - means[:, None]) / np.maximum(stds, 1e-12)[:, None]), axis=1)
+    below: Floats = ndtr((_EDGES - means[:, None]) / np.maximum(stds, 1e-12)[:, None])
+    return np.diff(below, axis=1)
 
 
 class _Bins(_Symbols):

@@ -47,7 +47,7 @@ class Decoder:
         calls = self.tokens[rows].split(self.target.max_rows(self.tokens.shape[1]))
         encoders = map(self.target.at(self.tokens).posterior, calls)
         z = torch.cat([q.sample(torch.Size([n_draws])).transpose(0, 1) for q in encoders])
-        return self.sites.values(z.flatten(0, 1)).unflatten(0, z.shape[:2])
+        return torch.unflatten(self.sites.values(z.flatten(0, 1)), 0, z.shape[:2])
 
     def floored(self, rows: Tensor, values: Tensor, places: Tensor | slice = slice(None)) -> Tensor:
         """Return the same, with none below ``_LOWEST``."""

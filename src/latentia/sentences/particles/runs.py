@@ -22,7 +22,7 @@ _GUIDING = 0.1  # of the calls to the decoder
 def _decoder(target: Target, rows: Integers, width: int) -> Decoder | None:
     tokens = target.tokens(rows)
     sites = sites_of(target.space(tokens), width)
-    return sites and Decoder(target, sites, tokens)
+    return Decoder(target, sites, tokens) if sites else None
 
 
 class FilterRuns:
