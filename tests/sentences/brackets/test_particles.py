@@ -1,6 +1,7 @@
 """A latent at each token: the particle filter, sums, and priors that take the length."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -217,6 +218,7 @@ def changed(**members):
         (Diffusion(), "as masked diffusion does"),
         (changed(posterior=lambda _, tokens: (tokens, tokens)), "returns tuple"),
         (changed(prior=lambda _, tokens: tokens.shape), "depends on anything else"),
+        (SimpleNamespace(vocabulary_size=10, logits=lambda x, z: z), "takes one text's ids"),
         (object(), "of no kind that Latentia supports"),
     ],
 )

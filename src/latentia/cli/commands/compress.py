@@ -46,7 +46,10 @@ def _prove(name: str, input: Path, output: Path | None, **settings: Any) -> Code
             f"{name}: a network that is not Latentia's may round differently elsewhere, so its "
             "code is decoded at once and never kept. Leave out --output."
         )
+    from latentia.evaluation.subjects import scorable
+
     model = own_model.build(name)
+    scorable(model)  # one of no known kind is refused before its input is read
     return latentia.code_length(model, own_model.read_sentences(model, input, Layout()), **settings)
 
 
@@ -99,6 +102,8 @@ def decompress(
     json: options.Json = False,
 ) -> None:
     """Get a text back, with the model that compressed it."""
+    if own_model.is_factory(str(file)):
+        raise LatentiaError(f"{file}: a model of your own writes no file. Name a model file.")
     model, packed = _open(file, input, output)
     try:
         data = latentia.decompress(model, packed, n_jobs=threads)

@@ -19,7 +19,7 @@ from scipy.special import softmax
 from latentia.core import progress
 from latentia.core.arrays import Floats, Integers
 from latentia.core.compute.failures import is_out_of_memory
-from latentia.core.errors import LatentiaError
+from latentia.core.errors import LatentiaError, UnsupportedModelError
 from latentia.core.estimate import Estimate, Event
 from latentia.core.interface import ScoringOptions, ScoringSpec
 from latentia.sentences.data import Sentences
@@ -78,6 +78,11 @@ def _encoded(model: Autoregressive, text: str) -> list[int]:
 def _logits(model: Autoregressive, ids: list[int]) -> Floats:
     try:
         found = model.logits(list(ids))
+    except (AttributeError, TypeError) as error:
+        raise UnsupportedModelError(
+            f"logits failed on a list of ids ({error}). Only logits(ids) is supported, which "
+            "takes one text's ids as a Python list."
+        ) from error
     except (IndexError, RuntimeError, ValueError) as error:
         if is_out_of_memory(error):
             raise LatentiaError(
@@ -132,7 +137,7 @@ def _in_document(name: object) -> Iterator[None]:
     try:
         yield
     except LatentiaError as error:
-        raise LatentiaError(f"document {name}: {error}") from error
+        raise type(error)(f"document {name}: {error}") from error
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,7 @@ def every_word(model: LatentDecoder, states: Tensor, max_rows: int) -> Tensor:
     first = torch.zeros(n_rows, dtype=torch.int64, device=states.device)
     with Trace(logits, of_results=True) as trace:
         at(first)
-    table: Tensor
-    traced = reversed(trace.kept) if n_rows * size > max_rows else ()  # or one call gives them all
+    traced = trace.kept[::-1] if n_rows * size > max_rows else []  # or one call gives them all
     for table in (each for kept in traced for each in (kept, kept.log())):
         words = torch.stack([table.argmax(1), table.median(1).indices, first + size - 1])
         offsets = torch.stack([at(each) - table.gather(1, each[:, None])[:, 0] for each in words])
