@@ -1,7 +1,5 @@
 """Every kind of model that a user may bring, a row for each."""
 
-from typing import Any
-
 from latentia.core.errors import LatentiaError, UnsupportedModelError
 from latentia.core.validation import check_int
 from latentia.sentences.masked.adapter import Masked
@@ -11,13 +9,13 @@ from latentia.sentences.own.interface import OwnModel
 from latentia.sentences.own.latent import Latent
 
 #: A model is of the first kind whose members it has.
-KINDS: tuple[type[OwnModel[Any]], ...] = (Masked, Latent, LeftToRight)
+KINDS: tuple[type[OwnModel[object]], ...] = (Masked, Latent, LeftToRight)
 
 
 def _unsupported(model: object) -> UnsupportedModelError:
     """Say what the model lacks for the kind that it comes nearest to, or else list the kinds."""
 
-    def lacking(kind: type[OwnModel[Any]]) -> list[str]:
+    def lacking(kind: type[OwnModel[object]]) -> list[str]:
         return [name for name in kind.members if not hasattr(model, name)]
 
     start = f"{type(model).__name__} is of no kind that Latentia supports."
@@ -34,7 +32,7 @@ def _unsupported(model: object) -> UnsupportedModelError:
 
 def adapted(
     model: object, n_draws: int | None = None, batch_size: int | None = None
-) -> OwnModel[Any]:
+) -> OwnModel[object]:
     """Return a user's model in the adapter of its kind."""
     if isinstance(model, OwnModel):
         return model

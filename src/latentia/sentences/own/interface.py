@@ -16,18 +16,18 @@ from latentia.sentences.data import Sentences
 from latentia.sentences.own.walks import Code
 from latentia.sentences.probes.findings import Fault, Findings
 
-Wrapped = TypeVar("Wrapped")
+Wrapped_co = TypeVar("Wrapped_co", covariant=True)
 
 
 @dataclass
-class OwnModel(ABC, Generic[Wrapped]):
+class OwnModel(ABC, Generic[Wrapped_co]):
     """An adapter, which is :class:`Scorable` and :class:`Bracketable` as Latentia's models are.
 
     Each method reads ``data`` as the user gave it, and leaves the model as it was. Only
     :meth:`check` refuses a faulty model, so that an audit can still measure one.
     """
 
-    model: Wrapped
+    model: Wrapped_co
     _: KW_ONLY
     #: The most rows in one call to the model. By default that follows the sentences' length.
     batch_size: int | None = None
