@@ -44,7 +44,8 @@ def shell(run, port, monkeypatch):
             return run(*arguments).out
         command = [Path(sys.executable).with_name(program or "python"), *arguments]
         if program == "torchrun":
-            return subprocess.check_output(command, text=True, timeout=300)
+            small = ["--hidden-size", "8", "--epochs", "2"]
+            return subprocess.check_output([*command, *small], text=True, timeout=300)
         if program == "dask":
             where = ["--port", str(port)] if "scheduler" in arguments else ["--host", "127.0.0.1"]
             servers.append(psutil.Popen([*command, *where, "--dashboard-address", "127.0.0.1:0"]))

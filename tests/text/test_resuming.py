@@ -212,7 +212,8 @@ def test_a_command_takes_what_is_not_typed_and_refuses_a_typed_default(
     def full_disk(*_):
         raise LatentiaError("The disk is full.")
 
-    command = ["fit", kind, file, "--threads", 1, "-o"]
+    brief = ["--epochs", 3] if kind == "lstm" else []
+    command = ["fit", kind, file, "--threads", 1, *brief, "-o"]
     run(*command, tmp_path / "unbroken", "--seed", 4, *options.split())
     with monkeypatch.context() as patch:
         patch.setattr("latentia.core.estimator.Estimator.save", full_disk)

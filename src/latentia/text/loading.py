@@ -183,6 +183,17 @@ def read_corpus(
     Without ``vocabulary``, counts take ``vocab.NAME.txt`` beside ``docword.NAME.txt``, or
     ``NAME.vocab``, ``NAME.dict.txt`` or ``vocab.txt``.
 
+    chardet guesses an encoding from the first 32 MiB. It knows those of the web, ISO, Macs and DOS.
+    Its guess is weak where few words are outside ASCII, or they come late. An ASCII text looks
+    binary if over 1% of it is control codes.
+
+    A row that says "total" is kept unless its numbers add up, or that word stands among ids or
+    numbers. An SPSS, Stata or R scale with labels on only its ends or a few values stays numbers.
+
+    A table's parts go in the order of the numbers in their names. They may differ in their other
+    columns, and later ones may lack the header. A README, a licence and Spark's marks are passed
+    over. One name in two formats is refused as a copy.
+
     A folder of both texts and tables is read as the kind with more files and more bytes, or as
     texts if there are ten times as many, with a warning. Otherwise ``format`` must choose.
 

@@ -46,6 +46,12 @@ def embedded(corpus: Any, embeddings: Any) -> Any:
     -------
     Corpus
 
+    Notes
+    -----
+    It is an error if the embeddings have the wrong number of rows or dimensions, NaN, or other ids.
+    Where a new document has none, or a row is zeros, it goes by its words, with a warning. There is
+    also a warning for embeddings that are far from all that a model has seen.
+
     Examples
     --------
     >>> corpus = embedded(["cat", "dog", "bond"], [[1, 0], [3, 4], [0, 2]])
