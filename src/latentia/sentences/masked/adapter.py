@@ -1,6 +1,6 @@
 """A user's masked model, as one that Latentia can score, bracket, probe and code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -67,7 +67,7 @@ class Masked(OwnModel[MaskedModel]):
         self.scoring.check(method, self.name)
         n_samples = None if options.n_samples is None else check_int("n_samples", options.n_samples)
         with self._running(data, options) as scorer:
-            figures = {
+            figures: dict[str, Callable[[], Estimate]] = {
                 "auto": partial(scorer.likelihood, n_samples, may_sum=True),
                 "particle": partial(scorer.likelihood, n_samples, may_sum=False),
                 "exact": scorer.exact,

@@ -143,7 +143,7 @@ class Scorer:
         """
         n_pairs = -(-(n_samples or _ELBO_ORDERS) // 2)
         sums, large = self._summed(self._largest_summed(2 * n_pairs, n_samples is None))
-        found = [np.empty((0, n_pairs, 2))]
+        found: list[Floats] = [np.empty((0, n_pairs, 2))]
         with progress.task("Scoring", sum(len(each) * each.size for each in large)) as advance:
             for group in large:
                 for part in group.parts(_BLOCKS_AT_ONCE):

@@ -20,7 +20,7 @@ from latentia.sentences.masked.network import Flags
 
 
 class _Sets(NamedTuple):
-    """Particles, sorted by run. All else is a log, and sums over the orders that lead there."""
+    """Particles, sorted by run. Each has three sums, as logs, over the orders that lead to it."""
 
     runs: Integers
     #: The sum of a random 64-bit number for each revealed place, which stands for the set.
@@ -29,6 +29,10 @@ class _Sets(NamedTuple):
     weights: Floats
     masses: Floats
     squares: Floats
+
+    @property
+    def logs(self) -> tuple[Floats, Floats, Floats]:
+        return self.weights, self.masses, self.squares
 
 
 def _distinct(*columns: Integers) -> tuple[Integers, Integers]:
@@ -53,8 +57,7 @@ def _merged(sets: _Sets) -> tuple[_Sets, Integers]:
     order, starts = _distinct(sets.runs, sets.keys)
     firsts = np.minimum.reduceat(order, starts)
     back = np.argsort(firsts)
-    logs = sets.weights, sets.masses, sets.squares
-    sums = [np.logaddexp.reduceat(each[order], starts)[back] for each in logs]
+    sums = [np.logaddexp.reduceat(each[order], starts)[back] for each in sets.logs]
     firsts = firsts[back]
     return _Sets(sets.runs[firsts], sets.keys[firsts], *sums), firsts
 
@@ -106,10 +109,8 @@ def run(
         is_prefix = sets.keys == marks[: size - n_hidden + 1].sum()
         chances = _chances(sets.runs, np.exp(sets.masses), sizes + 1, is_prefix)
         kept = _drawn(sets.runs, chances, n_runs, rng)
-        sets, gains = _Sets(*(each[kept] for each in sets)), -np.log(chances[kept])
-        sets = sets._replace(
-            weights=sets.weights + gains, masses=sets.masses + gains, squares=sets.squares + gains
-        )
+        raised = (each[kept] - np.log(chances[kept]) for each in sets.logs)
+        sets = _Sets(sets.runs[kept], sets.keys[kept], *raised)
         revealed = revealed[parents[firsts[kept]]]
         revealed[np.arange(len(revealed)), places[firsts[kept]]] = True
     with np.errstate(invalid="ignore"):  # no order may be possible

@@ -77,7 +77,8 @@ class _Trial:
     def depends_on(self, name: str) -> bool:
         """Try an argument for the time, early and late."""
         times = (np.full(len(self.tokens), each, np.float32) for each in (0.1, 0.9))
-        return _differ(*(self.call(**{name: each}) for each in times))
+        late, early = (self.call(**{name: each}) for each in times)
+        return _differ(late, early)
 
     def _first_wanted(self) -> Flags:
         return np.asarray(self.wanted & (self.wanted.cumsum(axis=1) == 1))
