@@ -43,14 +43,16 @@ def run(arguments, folder, cache):
 
 def main():
     """Run each command with an empty kernel cache, then again."""
-    options = parser(__doc__).parse_args()
+    options = parser(__doc__)
+    options.add_argument("--only", default="", help="the starts of some commands, with commas")
+    options = options.parse_args()
     results, data = Results("startup", options, ["numba"]), options.data.resolve()
     files = {"data": data, "ap": data / "ap/ap.dat", "answers": data / "gadarian/answers.csv"}
     with tempfile.TemporaryDirectory() as name:
         folders = Path(name, "first"), Path(name, "later")
         for folder in folders:
             folder.mkdir()
-        for command in COMMANDS:
+        for command in (c for c in COMMANDS if c.startswith(tuple(options.only.split(",")))):
             arguments = [word.format(**files) for word in shlex.split(command)]
             with tempfile.TemporaryDirectory() as cache:
                 (first, _), (later, notes) = (run(arguments, each, cache) for each in folders)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from latentia.core.arrays import Floats, Integers
 from latentia.effects.coded.codes import Codes
@@ -104,7 +104,7 @@ def check_balance(codes: Codes, weights: Floats, notes: list[str]) -> None:
     counted = 1 / codes.probability
     gaps = counted @ centred[codes.rows]
     spread = np.sqrt(counted @ (counted - 1) / 12 + 1)  # the variance of a uniform rank is 1/12
-    if np.abs(gaps).max() > norm.isf(_FALSE_ALARM / 2 / weights.shape[1]) * spread:
+    if np.abs(gaps).max() > -ndtri(_FALSE_ALARM / 2 / weights.shape[1]) * spread:
         caution(
             notes,
             f"The coded documents do not look like a random sample: their weights on topic "

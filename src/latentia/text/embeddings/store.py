@@ -25,7 +25,8 @@ Result = TypeVar("Result")
 
 VARIABLE = "LATENTIA_CACHE"
 _FILE = "embeddings-1.sqlite"  # another layout takes another number, and starts empty
-_MOST_BYTES = 1 << 30  # beyond those of the last call: 700,000 vectors of 384 numbers
+#: Of vectors, beyond the last call's: 500,000 of 384 numbers, in a file of about 1 GiB.
+_MOST_BYTES = 3 << 28
 _MOST_DAYS = 30  # since a vector's last use
 _WAIT = 30  # seconds, for another command that is writing
 _SETUP = """
@@ -34,6 +35,7 @@ _SETUP = """
     CREATE TABLE IF NOT EXISTS vectors (name BLOB PRIMARY KEY, day INTEGER, sealed BLOB);
     CREATE INDEX IF NOT EXISTS by_day ON vectors (day, length(sealed));
 """
+_SIZE = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
 _TRIM = """
     DELETE FROM vectors WHERE rowid IN (
         SELECT rowid FROM (
@@ -130,7 +132,7 @@ class Store:
             used = ((today, _name(secret)) for secret in found)
             connection.executemany("UPDATE vectors SET day = ?1 WHERE name = ?2 AND day < ?1", used)
             connection.execute("DELETE FROM vectors WHERE day < ?", [today - _MOST_DAYS])
-            if len(found) < len(secrets):
+            if len(found) < len(secrets) and connection.execute(_SIZE).fetchone()[0] > _MOST_BYTES:
                 connection.execute(_TRIM, [_MOST_BYTES])
             return found
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
 
 from latentia.core.arrays import Counts, Floats, Integers
 
@@ -32,6 +30,9 @@ class Features:
     @classmethod
     def of(cls, counts: Counts, topic_tokens: Floats, embeddings: Floats | None) -> "Features":
         """Weight the words by tf-idf, and centre the rest."""
+        from sklearn.feature_extraction.text import TfidfTransformer  # which is slow to load
+        from sklearn.preprocessing import normalize
+
         counts = csr_array(counts, dtype=np.float32, copy=True)
         counts.data = np.log1p(counts.data)
         words = csr_array(TfidfTransformer().fit_transform(counts))
@@ -61,4 +62,6 @@ class Features:
 
 
 def _unit(vectors: Floats) -> NDArray[np.float32]:
+    from sklearn.preprocessing import normalize
+
     return np.asarray(normalize(vectors - vectors.mean(axis=0)), np.float32)
