@@ -40,8 +40,8 @@ def _tables() -> tuple[Integers, Integers, Integers, Integers]:
     kinds[128:] = _FOREIGN
     joins[list(map(ord, _JOINS))] = list(_JOINS.values())
     pairs = np.zeros((256, 256), np.uint8)
-    for first, second in _HARD_PAIRS:
-        pairs[ord(first), ord(second)] = 1
+    for first, second in map(str.encode, _HARD_PAIRS):
+        pairs[first, second] = 1
     runs = [(256 ** len(run) - 1, int.from_bytes(run.encode())) for run in _HARD_RUNS]
     return kinds, joins, pairs, np.array(runs, np.uint32).T.copy()
 
