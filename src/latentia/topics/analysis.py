@@ -242,7 +242,7 @@ class TopicAnalysis(LanguageModel, Transformer):
         """
         changes = names, merge, set_aside, restore, descriptions
         groups, entries = codebook.revised(self._entries(), *changes)
-        edited: Self = copy.deepcopy(self)
+        edited: Self = copy.deepcopy(self, {id(self._lexicon): self._lexicon})  # which is frozen
         if len(groups) < len(self.topic_word_):
             edited._merge(codebook.membership(groups))
             edited._fit_record = self._fit_record and self._fit_record.merged(groups)

@@ -13,7 +13,7 @@ from latentia.core.arrays import Floats
 from latentia.core.errors import LatentiaError
 from latentia.evaluation.merging import cost_in_words, merge_cost
 from latentia.text.documents import Documents
-from latentia.topics.measures.tree import passage_covariances, topic_tree
+from latentia.topics.measures.tree import passage_covariances, untitled_tree
 from latentia.views.page import Basis
 from latentia.workbench.journal.actions import Numbers
 from latentia.workbench.study import Moment, Study
@@ -48,7 +48,7 @@ class Merges:
     def suggested(self, moment: Moment) -> list[dict[str, Any]]:
         """List groups of topics by their places, the most alike first."""
         members, own = moment.edition.members, self._covariances
-        tree = topic_tree(moment.topics, None if own is None else members @ own @ members.T)
+        tree = untitled_tree(moment.topics, None if own is None else members @ own @ members.T)
         listed = []
         for merge in tree.merges:
             topics = sorted(merge.left + merge.right)

@@ -12,7 +12,7 @@ weights sum to one, so it is the rule, and in a mixture no two topics ever share
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -196,6 +196,12 @@ class TopicTree(Result):
 
 def topic_tree(topics: Topics, covariance: Floats | None = None) -> TopicTree:
     """Join topics by their words, and by their weights' covariances if those are known."""
+    titles = topics.titles()
+    return replace(untitled_tree(topics, covariance), titles={k: titles[k] for k in topics.kept})
+
+
+def untitled_tree(topics: Topics, covariance: Floats | None) -> TopicTree:
+    """Return the tree without its topics' titles, which take longer than the tree."""
     from scipy.cluster.hierarchy import linkage
 
     kept = topics.kept
@@ -215,5 +221,4 @@ def topic_tree(topics: Topics, covariance: Floats | None = None) -> TopicTree:
         branches.append(left + right)
         if merges[-1].suggested:
             groups = [group for group in groups if group not in (left, right)] + [left + right]
-    titles = topics.titles()
-    return TopicTree(merges, {k: titles[k] for k in kept}, branches[-1], list(map(sorted, groups)))
+    return TopicTree(merges, {}, branches[-1], list(map(sorted, groups)))
