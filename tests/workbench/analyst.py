@@ -1,9 +1,19 @@
 """Someone who works the workbench in Chromium, by mouse, touch or keyboard."""
 
+import contextlib
 import json
 
+from playwright.sync_api import sync_playwright
+
+from tests import browser
 from tests.report.visitor import Chromium
 
+#: A study loads many pages, and without these parts of the browser each takes half the work.
+_UNNEEDED = (
+    "RenderDocument,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,"
+    "PaintHolding,Translate,OptimizationHints,MediaRouter,SpareRendererForSitePerProcess,"
+    "AutofillServerCommunication"
+)
 _FOCUS_BEFORE = """([selector, n]) => {
     const target = document.querySelectorAll(selector)[n];
     const all = [...document.querySelectorAll("a, button, input, select, textarea, summary")];
@@ -20,6 +30,14 @@ class Analyst(Chromium):
     address = ""
     #: Whether to have axe-core look at each page. What it finds does not depend on the hand.
     audits = False
+
+    @classmethod
+    @contextlib.contextmanager
+    def started(cls):
+        flags = [*browser.QUIET, f"--disable-features={_UNNEEDED}", "--disable-smooth-scrolling"]
+        with sync_playwright() as playwright:
+            running = playwright.chromium.launch(executable_path=browser.find(), args=flags)
+            yield cls(running.new_page(has_touch=True))
 
     def _requested(self, request):
         if not request.url.startswith((self.address, "data:", "blob:")):

@@ -28,5 +28,5 @@ def start(posts, tmp_path):
 
 @pytest.fixture(scope="module")
 def analyst():
-    with Analyst.started(None) as running:
+    with Analyst.started() as running:
         yield running

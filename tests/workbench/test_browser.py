@@ -9,7 +9,7 @@ import latentia
 from tests.workbench import study
 from tests.workbench.study import MARKUP, Client
 
-USUAL = "keyboard", 1280, "light"
+USUAL = "mouse", 1280, "light"
 WAYS = [
     pytest.param(way, id="-".join(map(str, way)), marks=[pytest.mark.slow] * (way != USUAL))
     for way in [
@@ -33,7 +33,7 @@ def sitting(served, hand, width, scheme):
     """Begin on the topics. At the end, undo all for the next test."""
     bench, analyst = served
     analyst.hand = hand
-    analyst.audits = hand == "mouse" or (hand, width, scheme) == USUAL
+    analyst.audits = hand == "touch"
     analyst.resize(width)
     analyst.page.emulate_media(color_scheme=scheme)
     analyst.events.clear()
