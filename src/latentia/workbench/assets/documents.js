@@ -75,7 +75,7 @@ function showListing(answer) {
 }
 
 const fetchListing = latest("results", () => call("documents", selection()), showListing, (problem) => {
-  showListing({ ...listing, shape: LIVE.shape, documents: [], terms: [], alike: [], missing: null, n_found: 0, is_exact: true });
+  showListing({ ...listing, shape: LIVE.shape, revision: seen, documents: [], terms: [], alike: [], missing: null, n_found: 0, is_exact: true });
   byId("found").textContent = problem;
 });
 /** Settles when the list is that of the view. */

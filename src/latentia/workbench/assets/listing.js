@@ -20,7 +20,8 @@ function showLimits({ n_hidden, is_exact }, isByTopic) {
 }
 
 /** Whether an answer is of the topics that this page has. If another tab has edited them, the page loads anew. */
-function isCurrent({ shape }) {
-  if (shape !== LIVE.shape && !page.isChanging) reload();
+function isCurrent({ shape, revision }) {
+  if (shape === LIVE.shape) seen = Math.max(seen, revision); // only codes have come since
+  else if (!page.isChanging) reload();
   return shape === LIVE.shape;
 }

@@ -103,10 +103,9 @@ function showTools() {
   byId("merging").hidden = TOPICS.length < 2;
 }
 
+if (LEFT.draft) view.set({ topic: LEFT.draft.topic[0] });
 showTools();
-if (String(LEFT.draft?.topic) === String(TOPICS[edited].numbers)) {
-  for (const [key, field] of Object.entries(FIELDS)) field.value = LEFT.draft[key] ?? field.value;
-}
+for (const [key, field] of Object.entries(FIELDS)) field.value = LEFT.draft?.[key] ?? field.value;
 view.watch(["topic"], async () => {
   if (page.isChanging) return;
   if (chosenTopic() !== edited && page.draft()) {

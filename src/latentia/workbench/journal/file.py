@@ -54,7 +54,8 @@ class Journal:
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
         address = f"{self.path.as_uri()}?mode=rw"
         try:
-            with closing(sqlite3.connect(address, _PATIENCE, isolation_level=None, uri=True)) as db:
+            opened = sqlite3.connect(address, timeout=_PATIENCE, isolation_level=None, uri=True)
+            with closing(opened) as db:
                 db.execute("PRAGMA synchronous = EXTRA")  # so that a commit outlasts a power cut
                 db.execute("PRAGMA fullfsync = ON")  # on macOS too
                 db.execute(f"BEGIN {kind}")

@@ -161,7 +161,7 @@ class Spelling:
 
     def pattern_of(self, term: Term) -> str:
         """Return the pattern, for RE2, that finds a term in folded text."""
-        parts = []
+        parts: list[str] = []
         for _, written, is_start in term:
             parts += map(self._source_of_word, regex.split(r" +|(?<=[^_ ])_(?=[^_ ])", written))
             parts[-1] += f"{_LETTER}*" * is_start
