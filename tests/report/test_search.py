@@ -55,7 +55,7 @@ def test_a_start_may_end_a_compound_or_a_phrase_and_a_sign_counts(reader, report
     texts = [
         "Self-determination costs $100.",
         "A determined self has 100 of $100,000, or 5 %.",
-        "Climate changes, by 5%.",
+        "Climate changes, by 5% or 2°C, for US$7.",
         "Change the climate for $ 100 or 2.5%, #now.",
     ]
     corpus = Corpus(texts, tokenizer=tokenizer)
@@ -69,6 +69,7 @@ def test_a_start_may_end_a_compound_or_a_phrase_and_a_sign_counts(reader, report
         ('"costs $100"', [0], ["costs $100"]),
         ("100", [0, 1, 3], ["100"] * 3),
         ("5%", [1, 2], ["5 %", "5%"]),
+        ("2°C US$7", [2], ["2°C", "US$7"]),
         ("#now", [3], ["#now"]),
         ("$", [], []),
         ("the climtae", [], []),

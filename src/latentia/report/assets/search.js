@@ -52,7 +52,7 @@ function wordsOf(typed, has) {
   const bare = typed.replace(/^\p{P}+|\p{P}+$/gu, "");
   const whole = [typed, typed.replace(/[.,;:!?]+$/, ""), bare].find((each) => has(each));
   if (whole) return [whole];
-  const parts = bare.split(/(?:(?![_']|(?<=\d)[.,](?=\d)|(?<=[\p{L}\p{N}])[-\u2010](?=[\p{L}\p{N}]))[\p{P}\p{Sm}])+/u).filter(Boolean);
+  const parts = bare.split(/(?:(?![_']|(?<=\d)[.,](?=\d)|(?<=[\p{L}\p{N}])[-\u2010](?=[\p{L}\p{N}]))[\p{P}\p{Sm}\p{Sc}°])+/u).filter(Boolean);
   if (!parts.length) return [typed];
   return parts.flatMap((part) => longestFirst(part.split(/[-\u2010]/), "-", has))
     .flatMap((part) => (has(part) || !UNSPACED.test(part) ? [part] : longestFirst([...part], "", has)));

@@ -4,7 +4,7 @@
 const N_INKS = 6; // and so the lines that are followed at first
 const DASHES = ["", "7 3", "2 3", "9 3 2 3", "4 4", "12 4"];
 const MAX_BANDS = 3; // more would hide each other
-const MAX_BARS = 1000; // more would be slow to draw
+const MAX_DRAWN = 1000; // groups; more would be slow to draw
 const ORDERS = ["largest first", "by name"];
 const interval = (low, high, format) => (known(low) && known(high) ? `${format(low)} to ${format(high)}` : "");
 
@@ -45,7 +45,7 @@ function mountShares() {
   function bars(width) {
     const [{ groups, sizes }, [shares, low, high]] = [column(), own()];
     const ceiling = ceilingOf(shares);
-    const rows = ordered().slice(0, MAX_BARS).map((n) => ({
+    const rows = ordered().slice(0, MAX_DRAWN).map((n) => ({
       label: `${groups[n]} (${grouped(sizes[n])})`, text: percent(shares[n]), ink: "tint",
       value: shares[n], low: low[n], high: high[n] && Math.min(high[n], ceiling), isCut: high[n] > ceiling,
     }));
@@ -89,9 +89,14 @@ function mountShares() {
     return { places: [...steps.keys()], spans, n_places: periods.length - 1 + spacing, headings };
   }
 
+  /** The groups that the heat map is of, with those first that stay if they are too many. */
+  function mapped() {
+    const shown = hasLines() ? followed() : null;
+    return ordered().filter((n) => !shown || shown.includes(column().line_of[n]));
+  }
+
   function groupColumns() {
-    const [{ groups, line_of }, shown] = [column(), hasLines() ? followed() : null];
-    const places = [...groups.keys()].filter((n) => !shown || shown.includes(line_of[n]));
+    const [{ groups }, places] = [column(), mapped().slice(0, MAX_DRAWN).sort((a, b) => a - b)];
     const headings = { places: places.map((_, n) => n + 0.5), texts: places.map((n) => groups[n]), everyOne: true };
     return { places, spans: places.map((_, n) => [n, 1]), n_places: Math.max(1, places.length), headings };
   }
@@ -119,16 +124,17 @@ function mountShares() {
   }
 
   function remark() {
-    const { groups, periods, lines, spacing, after_gap, remarks } = column();
+    const { periods, lines, spacing, after_gap, remarks } = column();
     const some = hasLines() && followed().length < lines.length
       ? [`These are ${followed().length} of the ${grouped(lines.length)} groups${view.get("follow") ? "" : ": those with most of this topic"}.`] : [];
     const time = [
       ...(spacing > 1 ? [`The documents come in waves, about ${spacing} periods apart.`] : []),
       ...(after_gap?.includes(1) ? [`A ${spacing > 1 ? "wave" : "period"} with no documents is blank.`] : []),
     ];
-    const cut = !periods && groups.length > MAX_BARS ? [`The first ${grouped(MAX_BARS)} of ${grouped(groups.length)} groups are drawn, and the table has them all.`] : [];
-    byId("share").querySelector(".remarks").textContent = [...some, ...time, ...cut, ...remarks].join(" ");
-    byId("shares").querySelector(".remarks").textContent = [...(hasLines() ? some : time), ...remarks].join(" ");
+    const first = periods || orderPlace() ? "first" : "leading";
+    const cut = mapped().length > MAX_DRAWN ? [`The ${first} ${grouped(MAX_DRAWN)} of ${grouped(mapped().length)} groups are drawn, and the table has them all.`] : [];
+    byId("share").querySelector(".remarks").textContent = [...some, ...time, ...(periods ? [] : cut), ...remarks].join(" ");
+    byId("shares").querySelector(".remarks").textContent = [...(periods && !hasLines() ? time : [...some, ...cut]), ...remarks].join(" ");
   }
 
   byId("column").onchange = ({ target }) => view.set({ by: DATA.columns[target.selectedIndex].name, follow: "" });
