@@ -29,3 +29,14 @@ def test_a_figure_of_a_sample_says_so_beside_itself(reader, report, texts, monke
     reader.reads(".facts dt", "Perplexity of 16 of the 40")
     reader.reads("#warnings", "an even sample of 16 of the 40 held-out documents")
     reader.reads("#chart-bracket figcaption", "in 16 documents")
+
+
+def test_a_vae_too_slow_to_bracket_gets_its_bounds_and_no_search(
+    reader, report, averaged, sentences, monkeypatch
+):
+    monkeypatch.setattr(pacing, "_SEARCH_SAMPLES", 1e12)
+    monkeypatch.delattr("latentia.sentences.brackets.mode_search.started")
+    reader.open(report(averaged, held_out=sentences[:4]))
+    reader.reads("#chart-bracket .finding", "at most this. The other bound is withheld: it would")
+    reader.reads("#chart-audit .advice", "(a bound)")
+    reader.reads("#chart-audit .advice", "Brackets would take longer than a report allows")

@@ -7,7 +7,8 @@ from typing import Any
 from latentia.core import progress
 from latentia.core.brackets.result import CAVEAT
 from latentia.core.estimate import Estimate, format_perplexity
-from latentia.report.pacing import affordable, evenly
+from latentia.report.likelihood import MAX_SEARCH_SECONDS
+from latentia.report.pacing import affordable, evenly, has_latents, search_seconds
 from latentia.sentences.audit.auditing import audit
 from latentia.sentences.audit.result import Audit
 from latentia.views.page import Basis, Fact, Page, Row, RowChart
@@ -15,6 +16,10 @@ from latentia.views.page import Basis, Fact, Page, Row, RowChart
 _MAX_AUDITED, _SAMPLES = 300, 25
 #: Seconds in all, and for the figures and each bracket's first round, which cannot be cut short.
 _MAX_SECONDS, _FIRST_SECONDS = 50, 25
+_TOLERANCE = 0.01
+_WITH_BRACKETS = 4  # times the figures alone, which they and the brackets' first rounds take
+_BOTH_SEARCHES = 1.5  # times that of the averaged model, with that of the model of one latent
+_NO_BRACKETS = " Brackets would take longer than a report allows, and `latentia audit` gives them."
 #: Each figure's label, and why it is or is not a bound.
 _FIGURES = {
     "ordinary": (
@@ -64,21 +69,32 @@ def _row(name: str, estimate: Estimate) -> Row:
 
 def _audited(model: object, corpus: Any, n_jobs: int | None) -> tuple[Audit, str]:
     """Audit as many of the sentences as there is time for, and say how many that is."""
-
-    def run(some: Any, seconds: float = 1e-9) -> Audit:
-        return audit(model, some, n_samples=_SAMPLES, n_jobs=n_jobs, max_seconds=seconds)
-
     deadline = time.monotonic() + _MAX_SECONDS
+    search = _BOTH_SEARCHES * search_seconds(model, corpus) if has_latents(model) else 0.0
+    can_bracket = search <= MAX_SEARCH_SECONDS
+
+    def run(some: Any, brackets: bool, seconds: float = 0) -> Audit:
+        return audit(
+            model,
+            some,
+            n_samples=_SAMPLES,
+            n_jobs=n_jobs,
+            tolerance=_TOLERANCE if brackets else None,
+            max_seconds=max(seconds, 1e-9),
+        )
+
+    first = _FIRST_SECONDS / (_WITH_BRACKETS if search and can_bracket else 1)
     with progress.silenced():
-        some = affordable(run, evenly(corpus, _MAX_AUDITED), _FIRST_SECONDS)
-    # The audit's limit is on its brackets, and the figures come first.
-    result = run(some, max(1e-9, deadline - time.monotonic() - _FIRST_SECONDS / 2))
-    if len(some) == len(corpus):
-        return result, f"These figures are of all {len(corpus):,} sentences."
-    return result, (
-        f"These figures are of {len(some):,} of the {len(corpus):,} sentences, so they differ from "
-        "any of the whole set. Publish the same figure for them all, from `latentia audit`."
-    )
+        some = affordable(lambda few: run(few, not search), evenly(corpus, _MAX_AUDITED), first)
+    # The audit's limit is on its brackets' samples, and leaves out the figures and the searches.
+    result = run(some, can_bracket, deadline - time.monotonic() - first / 2 - search)
+    scope = f"These figures are of all {len(corpus):,} sentences."
+    if len(some) < len(corpus):
+        scope = (
+            f"These figures are of {len(some):,} of the {len(corpus):,} sentences, so they differ "
+            "from any of the whole set. Publish the figure for them all, from `latentia audit`."
+        )
+    return result, scope + ("" if can_bracket else _NO_BRACKETS)
 
 
 def add(page: Page, model: object, corpus: Any, basis: Basis, n_jobs: int | None = None) -> Audit:

@@ -6,8 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from latentia.core import progress
+from latentia.evaluation.likelihood import log_likelihood
+from latentia.sentences.vae import SentenceVAE
+
 _FEWEST = 16  # documents, which are always taken
 _GROWTH = 4  # from one trial to the next, so that all the earlier ones add a third to the last
+#: What the search for missed modes costs, in samples of one sentence. It is the same for any number
+#: of sentences, and a bracket of a latent-variable model has no upper bound without it.
+_SEARCH_SAMPLES = 16_000
+_TRIED_SENTENCES, _TRIED_SAMPLES = 4, 128
 
 
 def size_of(data: Any) -> int:
@@ -40,3 +48,20 @@ def affordable(work: Callable[[Any], object], data: Any, seconds: float) -> Any:
         if n_affordable >= size or 2 * _GROWTH * spent > seconds:
             return evenly(data, max(_FEWEST, n_affordable))
         n_tried *= _GROWTH
+
+
+def has_latents(model: object) -> bool:
+    """Return whether a model has an encoder, so that its bracket starts with a search."""
+    return isinstance(model, SentenceVAE) or hasattr(model, "posterior")
+
+
+def search_seconds(model: object, data: Any) -> float:
+    """Estimate how long that search takes. Other programs' use of the processor is left out."""
+    method = "auto" if isinstance(model, SentenceVAE) else "importance"
+    some = evenly(data, _TRIED_SENTENCES)
+    with progress.silenced():
+        log_likelihood(model, some, method, n_samples=2)  # it may import something
+        clocks = time.monotonic(), time.process_time()
+        log_likelihood(model, some, method, n_samples=_TRIED_SAMPLES)
+    spent = min(time.monotonic() - clocks[0], time.process_time() - clocks[1])
+    return spent * _SEARCH_SAMPLES / (size_of(some) * _TRIED_SAMPLES)

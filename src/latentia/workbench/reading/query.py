@@ -31,7 +31,7 @@ _STEM = regex.compile(r"([^*]+)\*[.,;:!?)]*")
 _SIGNED = regex.compile(r"[(\[{'«]*([\p{Sc}#@§]*)(.*?)([\p{Sc}%‰°]*)[)\]}'».,;:!?]*")
 _BETWEEN_PARTS = regex.compile(
     r"(?:(?![_']|(?<=[0-9])[.,](?=[0-9])|(?<=[\p{L}\p{N}])[-\u2010](?=[\p{L}\p{N}]))"
-    r"[\p{P}\p{Sm}])+"
+    r"[\p{P}\p{Sm}\p{Sc}°])+"
 )
 
 # The rest is in the syntax of RE2, which looks neither ahead nor behind, and takes linear time.
