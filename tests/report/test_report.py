@@ -229,7 +229,7 @@ def test_a_matrix_keeps_its_training_error_apart_from_its_quality(reader, report
     ]
     reader.reads("#chart-held-out dd", "Root mean squared error")
     reader.reads("#chart-held-out .key", "The baseline: row and column offsets alone")
-    reader.reads("#chart-residuals .finding", f"It converged: after {model.n_iter_} iterations")
+    reader.reads("#chart-residuals .finding", f"met its tolerance in {model.n_iter_} iterations")
     if kind is SoftImpute:
         check(reader)
     reader.open(report(model, train)).reads("#warnings", "Every entry given")
@@ -248,7 +248,7 @@ def test_a_bayesian_matrix_shows_its_intervals_likelihood_ranking_and_drift(read
     per_entry = figures["log_likelihood"] / figures["n_entries"]
     assert shown["Log density per entry"] == f"{per_entry:.4f} (exact) Held out"
     assert (shown["Split R̂"], "Converged" in shown) == (f"{model.r_hat_:.3f} Not held out", False)
-    reader.reads("#chart-residuals .finding", "shows no sign of drift. Over its last 170 sweeps")
+    reader.reads("#chart-residuals .finding", "shows no clear drift. Over its last 170 sweeps")
     assert reader.each("#chart-residuals polyline", "e.points.length") == [30, 170]
     ranked = [figures[name] for name in ("ndcg", "popularity_ndcg", "recall", "popularity_recall")]
     assert column(reader, "chart-ranking", 2) == pytest.approx(ranked, rel=1e-6)

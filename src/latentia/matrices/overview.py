@@ -32,14 +32,16 @@ def ending(record: FitRecord) -> tuple[bool, str]:
     """Return whether a fit had settled, and the grounds. One chain can never prove that it has."""
     n_steps = len(record.residuals)
     if not isinstance(record, ChainRecord):
-        if record.converged:
-            return True, f"It converged: after {n_steps:,} iterations it was within its tolerance."
-        return False, f"It did not converge in {n_steps:,} iterations."
+        verdict = "met" if record.converged else "did not meet"
+        grounds = f"The fit {verdict} its tolerance in {n_steps:,} iterations."
+        if n_steps > 1 and (before := record.residuals[-2]):
+            grounds += f" The last changed the misfit by {record.residuals[-1] / before - 1:+.2%}."
+        return record.converged, grounds
     judged = record.residuals[record.first_judged :]
     if not (drift := Drift.of(judged)) or record.r_hat is None:
         return False, "The chain did not converge: it has too few sweeps to tell."
     is_settled = record.converged and not drift.is_clear
-    verdict = "shows no sign of drift" if is_settled else "did not converge"
+    verdict = "shows no clear drift" if is_settled else "did not converge"
     return is_settled, (
         f"The chain {verdict}. Over its last {len(judged):,} sweeps the misfit {drift}. Their "
         f"split R̂ is {record.r_hat:.3f}, where over 1.1 would be a fault."
@@ -71,7 +73,7 @@ def _fields(matrix: FittedMatrix, record: FitRecord) -> Iterator[tuple[str, obje
         yield "Objective", f"{record.objective:.7g}"
         yield "Iterations", f"{len(record.residuals)}, {verdict}"
     elif isinstance(record, ChainRecord):
-        verdict = "no sign of drift in its one chain" if ending(record)[0] else "not converged"
+        verdict = "no clear drift in its one chain" if ending(record)[0] else "not converged"
         yield "Draws", f"{record.n_draws} kept, of rank {record.n_components}"
         yield "Sweeps", f"{len(record.residuals)}, {verdict}"
         yield "Split R̂", f"{record.r_hat:.3f}" if record.r_hat else "too few sweeps to tell"

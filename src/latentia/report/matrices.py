@@ -53,6 +53,8 @@ def _gain(errors: Figures) -> str:
     own, base = errors["rmse"], errors["baseline_rmse"]
     if own >= base:
         return "The model's RMSE is no lower than the baseline's."
+    if own < base / 10:
+        return "The model's RMSE is under a tenth of the baseline's."
     return f"The model's RMSE is {1 - own / base:.1%} lower than the baseline's."
 
 
@@ -79,7 +81,7 @@ def _errors(basis: Basis, errors: Figures) -> RowChart:
             f"On {errors['n_entries']:,} entries whose cells the fit never saw; lower is better."
         )
         if n_unseen := errors["n_unseen"]:
-            caption += f" {n_unseen:,} have a new row or column, and get the baseline's prediction."
+            caption += f" {n_unseen:,} have a new row or column, and get offsets alone."
     key = {"main": "The model", "edge": "The baseline: row and column offsets alone"}
     finding = "" if basis is Basis.TRAINING else _gain(errors)
     caption += f" {_BASELINE}"

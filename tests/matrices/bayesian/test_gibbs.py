@@ -159,4 +159,4 @@ def test_a_steady_climb_of_a_few_percent_is_a_drift(climb, is_clear):
         converged=True, offsets=True, residuals=misfits.tolist(), r_hat=1.03, **sizes
     )
     is_settled, grounds = ending(record)
-    assert (is_settled, "no sign of drift" in grounds) == (not is_clear, not is_clear)
+    assert (is_settled, "no clear drift" in grounds) == (not is_clear, not is_clear)

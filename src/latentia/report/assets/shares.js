@@ -131,9 +131,10 @@ function mountShares() {
       ...(spacing > 1 ? [`The documents come in waves, about ${spacing} periods apart.`] : []),
       ...(after_gap?.includes(1) ? [`A ${spacing > 1 ? "wave" : "period"} with no documents is blank.`] : []),
     ];
+    const unbanded = hasLines() && followed().length > MAX_BANDS ? [`Intervals are drawn for up to ${MAX_BANDS} lines.`] : [];
     const first = periods || orderPlace() ? "first" : "leading";
     const cut = mapped().length > MAX_DRAWN ? [`The ${first} ${grouped(MAX_DRAWN)} of ${grouped(mapped().length)} groups are drawn, and the table has them all.`] : [];
-    byId("share").querySelector(".remarks").textContent = [...some, ...time, ...(periods ? [] : cut), ...remarks].join(" ");
+    byId("share").querySelector(".remarks").textContent = [...some, ...time, ...(periods ? unbanded : cut), ...remarks].join(" ");
     byId("shares").querySelector(".remarks").textContent = [...(periods && !hasLines() ? time : [...some, ...cut]), ...remarks].join(" ");
   }
 
