@@ -88,7 +88,9 @@ def reader(start):
 def report(tmp_path_factory):
     def report(model, *data, **options):
         path = tmp_path_factory.mktemp("report") / "report.html"
-        write_report(model, path, *data, **options)
+        with pytest.MonkeyPatch.context() as patch:  # so that a busy machine loses no bracket
+            patch.setattr("latentia.report.pacing._SEARCH_SAMPLES", 1)
+            write_report(model, path, *data, **options)
         return path
 
     return report

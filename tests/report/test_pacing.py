@@ -34,7 +34,8 @@ def test_a_figure_of_a_sample_says_so_beside_itself(reader, report, texts, monke
 def test_a_vae_too_slow_to_bracket_gets_its_bounds_and_no_search(
     reader, report, averaged, sentences, monkeypatch
 ):
-    monkeypatch.setattr(pacing, "_SEARCH_SAMPLES", 1e12)
+    for module in ("likelihood", "auditing"):
+        monkeypatch.setattr(f"latentia.report.{module}.MAX_SEARCH_SECONDS", 0)
     monkeypatch.delattr("latentia.sentences.brackets.mode_search.started")
     reader.open(report(averaged, held_out=sentences[:4]))
     reader.reads("#chart-bracket .finding", "at most this. The other bound is withheld: it would")

@@ -56,12 +56,12 @@ def has_latents(model: object) -> bool:
 
 
 def search_seconds(model: object, data: Any) -> float:
-    """Estimate how long that search takes. Other programs' use of the processor is left out."""
+    """Estimate how long that search takes."""
     method = "auto" if isinstance(model, SentenceVAE) else "importance"
     some = evenly(data, _TRIED_SENTENCES)
     with progress.silenced():
         log_likelihood(model, some, method, n_samples=2)  # it may import something
-        clocks = time.monotonic(), time.process_time()
+        started = time.monotonic()
         log_likelihood(model, some, method, n_samples=_TRIED_SAMPLES)
-    spent = min(time.monotonic() - clocks[0], time.process_time() - clocks[1])
+    spent = time.monotonic() - started
     return spent * _SEARCH_SAMPLES / (size_of(some) * _TRIED_SAMPLES)
