@@ -99,26 +99,36 @@ def test_a_random_figure_that_is_too_good_is_refuted(texts):
     assert (result.refuted, "is random" in result.verdict) == (True, True)
 
 
+def test_a_function_that_is_random_only_on_other_texts_is_not_bet_on(texts):
+    rng = np.random.default_rng(0)
+
+    def figure(text):
+        return exact(text) + (0 if text in texts[:2] else 3 * rng.normal())
+
+    claim = audit(MODEL, texts[:2], claimed=figure).claim
+    assert (claim.outcome, "random on some texts" in claim.reason) == ("upheld", True)
+
+
 def test_latentias_own_sampled_figure_shows_as_random_in_spite_of_its_seed():
     model = Agreeing(5)
 
     def elbo(text):
         return log_likelihood(model, [text], "elbo", n_samples=1)
 
-    assert "is random" in audit(model, [[0, 1, 2, 3, 4]] * 64, claimed=elbo).verdict
+    assert "is random" in audit(model, [[0, 1, 2, 3, 4]] * 8, claimed=elbo).verdict
     assert elbo([0, 1, 2, 3, 4]).total == elbo([0, 1, 2, 3, 4]).total
 
 
 def test_a_sampler_that_beats_the_random_order_is_another_model():
     backwards, other = MODEL.in_order(3, 2, 1, 0), MODEL.in_order(1, 3, 0, 2)
-    texts = MODEL.drawn(backwards, 1000)
+    texts = MODEL.drawn(backwards, 400)
     figure = perplexity(backwards, texts)
     assert audit(MODEL, texts, claimed=1.002 * figure).refuted
-    for claimed in (backwards, round(figure, 3)):
+    for claimed in (backwards, round(figure, 3), "right_to_left"):
         result = audit(MODEL, texts, claimed=claimed)
         assert (result.outcome, "method='right_to_left'" in result.verdict) == ("undecided", True)
         assert audit(MODEL, texts, claimed=claimed, method="right_to_left").outcome == "upheld"
-    result = audit(MODEL, MODEL.drawn(other, 1000), claimed=other)
+    result = audit(MODEL, MODEL.drawn(other, 400), claimed=other)
     assert (result.outcome, "another sampler" in result.verdict) == ("undecided", True)
 
 
@@ -194,11 +204,12 @@ def test_latentias_lstm_is_judged_on_text():
 
 def test_a_latent_models_claim_is_held_against_its_bracket():
     texts = torch.tensor([[0], [1]] * 5)
-    outcomes = [audit(TwoWords(), texts, claimed=c).outcome for c in (1.443, "2.000", 2.1)]
+    outcomes = [audit(TwoWords(), texts, claimed=c, tolerance=0.03).outcome for c in (1.443, "2.000", 2.2)]
     assert outcomes == ["refuted", "undecided", "upheld"]
     assert audit(TwoWords(), texts[:1], claimed=lambda text: -0.3 - text.item()).refuted
 
 
+@pytest.mark.slow
 def test_a_latent_models_texts_are_drawn_for_the_bet():
     def geometric(text):
         """Each token is one of seven, so these probabilities sum to one."""

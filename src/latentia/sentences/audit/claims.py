@@ -31,6 +31,7 @@ ERRORS = 4
 #: Passes over the texts, and calls in all: to see whether a function is random, to measure one that
 #: is, and to measure it afresh before it is refuted.
 _CHECKING, _MEASURING, _CONFIRMING = (2, 32), (4, 256), (16, 4096)
+_CHECKED_DRAWS = 64  # texts that are scored twice
 _SAME = 1e-5  # relative and absolute, between two calls that differ only by rounding
 _TITLES = {
     "averaged_single_kl": "The single-KL figure",
@@ -57,8 +58,6 @@ class Claim:
     #: Whether it is the mean of a random function, and the same from many more, fresh calls.
     is_random: bool = False
     confirmed: Callable[[], Claim] | None = None
-    #: Whether it was computed here, so that its model and its event are known.
-    is_ours: bool = False
     #: Why its derivation gives no bound, if it does not.
     flaw: str | None = None
 
@@ -108,7 +107,7 @@ def _of_figure(figure: Figure, title: str, flaw: str | None) -> Claim:
     title = f"{title}, {format_perplexity(estimate).partition(' ')[2]},"
     noise = math.inf if math.isnan(noise) else noise  # one sample shows no error
     total, n_tokens = estimate.total, estimate.n_tokens
-    return Claim(title, total, n_tokens, 0, noise, per_text, is_ours=True, flaw=flaw)
+    return Claim(title, total, n_tokens, 0, noise, per_text, flaw=flaw)
 
 
 def _of_method(examinee: Examinee[Any], name: str) -> Claim:
@@ -140,8 +139,11 @@ def _of_estimate(examinee: Examinee[Any], estimate: Estimate, event: Event) -> C
             f"The claimed estimate is of another event, so it cannot be judged here. It is: "
             f"{estimate.event} The audit's is: {event} Give both the same texts."
         )
-    claim = _of_figure(Figure(estimate), "The claimed estimate", examinee.flaw(estimate.method))
-    return replace(claim, is_ours=False)
+    return _of_figure(Figure(estimate), "The claimed estimate", examinee.flaw(estimate.method))
+
+
+def _agree(first: Floats | float, second: Floats | float) -> bool:
+    return bool(np.allclose(first, second, _SAME, _SAME))
 
 
 class _Function:
@@ -189,12 +191,16 @@ class _Function:
         return next((value for value in values if value < math.inf), -math.inf)
 
     def score(self, space: TextSpace) -> Score:
-        """Return the function on rows of ids. It is called once for each distinct row."""
+        """Return the function on rows of ids. Each distinct row is scored once."""
         known: dict[bytes, float] = {}
 
         def value(row: Integers) -> float:
             if (key := row.astype(np.int64).tobytes()) not in known:
-                known[key] = self._drawn_value(space.document(row))
+                known[key] = self._drawn_value(document := space.document(row))
+                # It may be exact on the given texts, and sampled on longer ones.
+                is_checked = len(known) <= _CHECKED_DRAWS
+                if is_checked and not _agree(known[key], self._drawn_value(document)):
+                    raise LatentiaError("the function is random on some texts")
             return known[key]
 
         return lambda rows: np.array(list(map(value, rows)))
@@ -222,7 +228,7 @@ def _of_function(
 ) -> Claim:
     function = _Function(given, examinee)
     values = function.passes(_CHECKING)
-    if not np.allclose(values, logs := values[0], _SAME, _SAME):
+    if not _agree(values, logs := values[0]):
         return _of_random(function, n_tokens, _MEASURING)
     perplexity = perplexity_of(total := float(logs.sum()), n_tokens)
     noise = None if error is None else ERRORS * n_tokens * error / perplexity

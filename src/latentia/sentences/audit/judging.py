@@ -77,26 +77,6 @@ def _percent(share: float) -> str:
     return f"{100 * share:.1f}%" if share >= 0.001 else f"{100 * share:.1g}%"
 
 
-def _amount(log: float) -> str:
-    if log < math.log(1e6):
-        return f"{math.exp(log):,.3f}" if log < math.log(100) else f"{math.exp(log):,.0f}"
-    return f"10^{math.floor(log / math.log(10))}"
-
-
-def _said(found: Mass, is_by_length: bool) -> str:
-    """Return a clause on the mass."""
-    amount, texts = _amount(found.log_total), "texts of one length" if is_by_length else "texts"
-    if found.how == "given":
-        return f"the probabilities it gives these sentences sum to {amount}"
-    if found.how == "listed":
-        return f"its probabilities sum to {amount} over all {found.n_texts:,} {texts}"
-    bet = f"a bet on {found.n_texts:,} drawn texts"
-    if found.exceeds_one:
-        texts = "texts of a length, on average" if is_by_length else texts
-        return f"its probabilities sum to at least {amount} over all {texts}, by {bet}"
-    return f"{bet} did not show its probabilities to sum above one"
-
-
 @dataclass
 class Trial:
     """A model's figures, and the ``brackets`` that a claim has to pass to be refuted."""
@@ -170,14 +150,14 @@ class Trial:
                 return None, f"its total mass was not tested, as {str(error).rstrip('.')}"
         if found and found.log_total == -math.inf:
             return None, "its total mass was not tested, as it scored no text but those given"
-        return found, _said(found, space.sentences.end_mark is None) if found else ""
+        return found, found.clause(space.sentences.end_mark is None) if found else ""
 
     def _rival(self, claim: Claim, is_heavy: bool) -> Rival | None:
         """Return a true figure of another model or event that the claim is, to its digits."""
+        if claim.flaw:
+            return None
         models = () if is_heavy else self.examinee.other_models()  # whose masses are one
-        for rival in (
-            () if claim.is_ours else chain(models, self.examinee.other_events(self.budget))
-        ):
+        for rival in chain(models, self.examinee.other_events(self.budget)):
             lower, upper = rival.bracket.lower, rival.bracket.upper
             reach = claim.rounding + (claim.noise or 0) + _MATCH * lower.n_tokens
             # A perplexity may have been divided by the rival's own count of tokens.
@@ -205,7 +185,7 @@ class Trial:
                 "on this much text, one noisy draw of a valid bound can come out that low. Use "
                 f"more text or, if nothing was sampled, give {option('claimed_error', 0)}"
             )
-        if self.examinee.has_siblings and not claim.is_ours and found and not found.exceeds_one:
+        if self.examinee.has_siblings and not claim.flaw and found and not found.exceeds_one:
             return "it may be the true probability under another sampler or spelling"
         return None
 
@@ -214,7 +194,8 @@ class Trial:
         floor = self._floor(self._main)
         if claim.flaw:
             return None
-        if claim.total + (claim.noise or 0 if claim.is_random else 0) <= floor + self._slack:
+        noise = claim.noise if claim.is_random else None  # a number is the claim, noisy or not
+        if claim.total + (noise or 0) <= floor + self._slack:
             if floor - claim.total <= self._slack:
                 return "it is the model's own figure"
             spare = perplexity_of(claim.total - floor, claim.n_tokens) - 1
@@ -228,15 +209,13 @@ class Trial:
         both, floor = self._main, self._floor(self._main)
         if both.lower.kind == "not_a_bound":
             return "the model has faults, so there is no bracket to hold it against"
-        if claim.flaw and claim.total <= max(map(self._floor, self.brackets.values())):
+        if claim.flaw and claim.total - self._slack <= max(
+            map(self._floor, self.brackets.values())
+        ):
             return "here it is no better than a valid figure"
         if both.upper is None or self._ceiling() == math.inf:
             return "the valid figures do not refute it, since they bound one side only"
-        if (
-            claim.total <= both.upper.total
-            and both.estimate.kind != "exact"
-            and floor < claim.total
-        ):
+        if floor < claim.total <= both.upper.total:
             most = _percent(1 - perplexity_of(claim.total - floor, claim.n_tokens))
             return (
                 f"it lies within the bracket, and is at most {most} too good. A lower "

@@ -17,7 +17,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import logsumexp
@@ -47,12 +47,32 @@ class Mass:
 
     log_total: float
     n_texts: int
-    how: str
+    how: Literal["given", "listed", "drawn"]
 
     @property
     def exceeds_one(self) -> bool:
         """Whether it refutes the figure."""
         return self.log_total > _LOG_ROUNDING
+
+    def clause(self, is_by_length: bool) -> str:
+        """Say what was found. Without an end mark, each length has a mass of its own."""
+        amount = _amount(self.log_total)
+        texts = "texts of a length" if is_by_length else "texts"
+        if self.how == "given":
+            return f"the probabilities it gives these sentences sum to {amount}"
+        if self.how == "listed":
+            return f"its probabilities sum to {amount} over all {self.n_texts:,} {texts}"
+        bet = f"a bet on {self.n_texts:,} drawn texts"
+        if not self.exceeds_one:
+            return f"{bet} did not show its probabilities to sum above one"
+        mean = ", on average" if is_by_length else ""
+        return f"its probabilities sum to at least {amount} over all {texts}{mean}, by {bet}"
+
+
+def _amount(log: float) -> str:
+    if log > math.log(1e6):
+        return f"10^{math.floor(log / math.log(10))}"
+    return f"{math.exp(log):,.3f}" if log < math.log(100) else f"{math.exp(log):,.0f}"
 
 
 def log_wealth(log_ratios: Floats) -> float:
