@@ -231,6 +231,7 @@ def test_a_topic_models_folding_in_is_refuted():
     texts = ["a a a a", "b b b a"] * 10
     assert audit(lda, texts, claimed="fold_in").refuted
     assert audit(lda, texts, claimed="elbo").outcome == "upheld"
+    assert audit(lda, iter(texts), claimed=lambda text: -9).outcome == "upheld"
 
 
 def test_a_faulty_model_upholds_nothing():

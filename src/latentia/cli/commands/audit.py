@@ -90,7 +90,7 @@ def known_case(seed: int, threads: int | None, json: bool) -> None:
     require_torch()
     from latentia.sentences.known_case import TwoWords, by_quadrature
 
-    settings = {"n_draws": _KNOWN_DRAWS, "n_samples": _KNOWN_SAMPLES}
+    settings: dict[str, Any] = {"n_draws": _KNOWN_DRAWS, "n_samples": _KNOWN_SAMPLES}
     result = latentia.audit(TwoWords(), [[0], [1]], random_state=seed, n_jobs=threads, **settings)
     limits, exact = by_quadrature(_KNOWN_DRAWS)
     sums = {name: sum(map(math.exp, each.per_document)) for name, each in result.figures.items()}

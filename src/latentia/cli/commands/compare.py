@@ -118,7 +118,7 @@ def compare(
     read = partial(read_documents, lead.lexicon) if lead else _read_verbatim
     numbered = [m for m in fits if not isinstance(m, LanguageModel | latentia.DeclaredScores)]
     needs_ids = next((model for model in numbered if not own_model.reads_text(model)), None)
-    data = (
+    data: Any = (
         read(on, layout) if needs_ids is None else own_model.read_sentences(needs_ids, on, layout)
     )
     arguments = scoring.arguments(read, layout)

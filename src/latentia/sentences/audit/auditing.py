@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -78,6 +78,7 @@ def _examinee(
 ) -> Examinee[Any]:
     """Return a model of any kind with its first documents, up to a ``limit``."""
     read: Callable[[Any], Sentences]
+    data = list(islice(data, limit)) if isinstance(data, Iterator) else data
     if isinstance(model, SentenceModel):
         check_fitted(model)
         adapter, read = _adapter_of(model, n_draws, batch_size, options.device), model.numbered
@@ -92,9 +93,7 @@ def _examinee(
         return OfCounts(ours, data, method, options)
     else:
         adapter = adapted(model, n_draws, batch_size)
-        is_endless = limit is not None and hasattr(data, "__next__")
-        documents = documents_of(islice(data, limit) if is_endless else data)[:limit]
-        read = adapter.read
+        documents, read = documents_of(data)[:limit], adapter.read
     _check_method(method, adapter.variants)
     space = TextSpace(adapter, method, options, documents, read(documents), read, _spelling(model))
     if isinstance(adapter, Latent):
@@ -232,7 +231,7 @@ def audit(
     held_against = {name: both for name, both in brackets.items() if averages or name != AVERAGED}
     if is_faulty and claimed is None:
         claim = None
-    judgement = claim and Trial(examinee, figures, held_against, budget).judge(claim)
+    judgement = Trial(examinee, figures, held_against, budget).judge(claim) if claim else None
     return Audit.of(
         figures,
         brackets if is_faulty or is_known or tolerance is not None else {},

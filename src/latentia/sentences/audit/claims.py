@@ -232,7 +232,7 @@ def _of_function(
         return _of_random(function, n_tokens, _MEASURING)
     perplexity = perplexity_of(total := float(logs.sum()), n_tokens)
     noise = None if error is None else ERRORS * n_tokens * error / perplexity
-    score = examinee.space and function.score(examinee.space)
+    score = function.score(examinee.space) if examinee.space else None
     title = f"The function's perplexity, {perplexity:,.3f},"
     return Claim(title, total, n_tokens, 0, noise, (logs, logs), score)
 

@@ -161,8 +161,8 @@ class Trial:
             lower, upper = rival.bracket.lower, rival.bracket.upper
             reach = claim.rounding + (claim.noise or 0) + _MATCH * lower.n_tokens
             # A perplexity may have been divided by the rival's own count of tokens.
-            totals = claim.total, claim.total * lower.n_tokens / claim.n_tokens
-            totals = totals if claim.rounding else totals[:1]
+            counts = (claim.n_tokens, lower.n_tokens) if claim.rounding else (claim.n_tokens,)
+            totals = [claim.total * count / claim.n_tokens for count in counts]
             if upper and any(lower.total - reach <= t <= upper.total + reach for t in totals):
                 return rival
         return None
@@ -256,7 +256,7 @@ class Trial:
             share, why = None, f"it is the figure of {rival.whose}. {rival.remedy.rstrip('.')}"
         elif is_heavy or (share and not excuse):
             share, outcome = (None if excuse else share), "refuted"
-            why = ", and ".join(filter(None, (is_heavy and of_mass, share and of_bracket)))
+            why = ", and ".join([of_mass] * is_heavy + [of_bracket] * bool(share))
         elif share:
             share, why = None, f"{of_bracket}, but {excuse}"
         elif support := self._support(claim):
@@ -274,4 +274,6 @@ class Trial:
         if claim.rounding:
             sentences.append(self._reading(claim))
         reason = " ".join(sentences)
-        return Judgement(outcome, reason, claim.perplexity, share, found and found.log_total)
+        return Judgement(
+            outcome, reason, claim.perplexity, share, found.log_total if found else None
+        )

@@ -104,7 +104,7 @@ class Audit(Result):
     @property
     def outcome(self) -> Outcome | None:
         """Whether the claim is "refuted", "upheld" or "undecided". None if there is none."""
-        return self.claim and self.claim.outcome
+        return self.claim.outcome if self.claim else None
 
     @property
     def refuted(self) -> bool:
@@ -119,13 +119,13 @@ class Audit(Result):
     @property
     def overclaim(self) -> float | None:
         """Where the bracket refutes the claim: by what share its perplexity is too low."""
-        return self.claim and self.claim.overclaim
+        return self.claim.overclaim if self.claim else None
 
     @property
     def kl(self) -> float | None:
         """The ELBO's KL term in nats, over all the texts. None for a model with no encoder."""
         elbo = self.figures.get("elbo")
-        return elbo and elbo.details.get("kl")
+        return elbo.details.get("kl") if elbo else None
 
     @property
     def _first(self) -> Estimate:

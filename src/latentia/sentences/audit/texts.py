@@ -145,7 +145,7 @@ class TextSpace:
         with code.context():
             for batch in code.batches:
                 n_rows = len(batch.tokens)
-                latents, log_prior = np.empty((n_rows, 0), np.int64), np.zeros(n_rows)
+                latents: Integers = np.empty((n_rows, 0), np.int64)
                 if batch.latents:
                     latents, log_prior = walks.draw(batch.latents.prior, n_rows, rng)
                 walk = batch.likelihood(latents)
