@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import chain, count
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from latentia.core.errors import LatentiaError, UnsupportedModelError
 from latentia.core.estimator import Estimator, check_fitted
@@ -13,7 +13,7 @@ from latentia.sentences.kinds import adapted
 from latentia.sentences.own.interface import OwnModel
 from latentia.text.model import LanguageModel
 
-Contestant: TypeAlias = LanguageModel | OwnModel[Any] | DeclaredScores
+Contestant: TypeAlias = LanguageModel | OwnModel[object] | DeclaredScores
 
 
 def _comparable(model: object, name: object) -> tuple[Contestant, str]:

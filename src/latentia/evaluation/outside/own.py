@@ -22,12 +22,12 @@ from latentia.sentences.own.interface import OwnModel
 from latentia.sentences.own.texts import Texts
 
 
-def among(models: Mapping[str, object]) -> dict[str, OwnModel[Any]]:
+def among(models: Mapping[str, object]) -> dict[str, OwnModel[object]]:
     """Return the models that are a user's own."""
     return {name: model for name, model in models.items() if isinstance(model, OwnModel)}
 
 
-def score_texts(models: Collection[OwnModel[Any]], data: Any) -> bool:
+def score_texts(models: Collection[OwnModel[object]], data: Any) -> bool:
     """Return whether they are all to score whole texts. Otherwise they score their own ids."""
     if not (models and all(isinstance(each.model, Autoregressive) for each in models)):
         return False
@@ -37,7 +37,7 @@ def score_texts(models: Collection[OwnModel[Any]], data: Any) -> bool:
     return isinstance(first, str) or isinstance(first[0], str)
 
 
-def of_texts(name: str, model: OwnModel[Any], target: Target, options: ScoringOptions) -> Entry:
+def of_texts(name: str, model: OwnModel[object], target: Target, options: ScoringOptions) -> Entry:
     """Return the probability of each text and its end."""
     if target.texts is None:
         raise LatentiaError(
@@ -48,7 +48,7 @@ def of_texts(name: str, model: OwnModel[Any], target: Target, options: ScoringOp
     return Entry(name, replace(subject.estimate(options), event=target.event))
 
 
-def subject_of(model: OwnModel[Any], data: Any, method: str, options: ScoringOptions) -> Subject:
+def subject_of(model: OwnModel[object], data: Any, method: str, options: ScoringOptions) -> Subject:
     """Return a model with its own ids for the documents, if no probe finds it faulty."""
     model.scoring.check(method, model.name)
     if method in model.unsound:

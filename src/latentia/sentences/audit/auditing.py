@@ -38,7 +38,7 @@ _RIVALS_TOLERANCE = 0.01  # for their brackets, where the audit takes none of it
 
 def _adapter_of(
     model: SentenceModel, n_draws: int | None, batch_size: int | None, device: Any
-) -> OwnModel[Any]:
+) -> OwnModel[object]:
     """Put one of Latentia's networks behind the interface of a user's."""
     require_torch()
     from latentia.sentences.audit.recurrent import Recurrent

@@ -162,7 +162,7 @@ class OfCounts(Examinee[LanguageModel]):
         return {ORDINARY: self.model.bracket(self.documents, "auto", options, budget)}
 
 
-Adapter = TypeVar("Adapter", bound=OwnModel[Any])
+Adapter = TypeVar("Adapter", bound=OwnModel[object])
 
 
 @dataclass

@@ -56,7 +56,7 @@ def _log_probability(walk: walks.Walk, table: Integers) -> Floats:
 class TextSpace:
     """``read`` turns documents into ids, and ``spell`` turns ids into a text or its words."""
 
-    model: OwnModel[Any]
+    model: OwnModel[object]
     method: str
     options: ScoringOptions
     documents: Sequence[Any]
