@@ -204,7 +204,9 @@ def test_latentias_lstm_is_judged_on_text():
 
 def test_a_latent_models_claim_is_held_against_its_bracket():
     texts = torch.tensor([[0], [1]] * 5)
-    outcomes = [audit(TwoWords(), texts, claimed=c, tolerance=0.03).outcome for c in (1.443, "2.000", 2.2)]
+    outcomes = [
+        audit(TwoWords(), texts, claimed=c, tolerance=0.03).outcome for c in (1.443, "2.000", 2.2)
+    ]
     assert outcomes == ["refuted", "undecided", "upheld"]
     assert audit(TwoWords(), texts[:1], claimed=lambda text: -0.3 - text.item()).refuted
 
