@@ -15,9 +15,10 @@ from scipy.optimize import linear_sum_assignment
 import latentia
 from benchmarks import lda_tools
 from benchmarks.common import Results, cpu_timed, parser
+from latentia.topics.measures.stability import UNRELIABLE
 
 N_TOPICS = 20
-COMES_BACK, FLAGGED = 0.9, 0.7
+COMES_BACK, FALLS = 0.9, 0.7
 SAMPLE = 0.9  # of the documents
 JUDGED, HELD_OUT = 2500, 500  # documents at most, for the weights and for perplexity
 SWEEPS = 1000  # of tomotopy
@@ -103,7 +104,7 @@ def summary(fits):
     pairs = list(permutations(fits, 2))
     found = np.concatenate([correlations(*pair) for pair in pairs])
     expected = np.concatenate([first["reliability"] for first, _ in pairs])
-    is_measured, fell = len(found) and not np.isnan(expected).any(), found < FLAGGED
+    is_measured, fell = len(found) and not np.isnan(expected).any(), found < FALLS
     return {
         "topics": len(found) / len(pairs),
         "come_back": (found >= COMES_BACK).sum() / (N_TOPICS * len(pairs)),
@@ -112,7 +113,7 @@ def summary(fits):
         "error": np.abs(expected - found).mean() if is_measured else None,
         "best_constant": np.abs(np.median(found) - found).mean() if is_measured else None,
         "fell": int(fell.sum()) if is_measured else None,
-        "flagged": int((expected[fell] < FLAGGED).sum()) if is_measured else None,
+        "flagged": int((expected[fell] < UNRELIABLE).sum()) if is_measured else None,
     }
 
 

@@ -45,8 +45,8 @@ class Trial(TypedDict):
     overfits: NotRequired[bool]
 
 
-#: Topics hold from this mean reliability, halfway between one that is flagged and one that comes
-#: back, if no more than this share of them fail a health check.
+#: Topics hold from this mean reliability, as some never come back, if no more than this
+#: share of them fail a health check.
 _RELIABLE = 0.8
 _FAULTY = 0.25
 _RELIABILITY_NOISE = 0.02  # of a mean, between two fits

@@ -1,8 +1,7 @@
 """Topic models that are fitted in passes, and so can be fitted to shards too."""
 
-import copy
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count, takewhile
@@ -19,7 +18,6 @@ from latentia.core.compute.executor import Executor, executor_for
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.errors import LatentiaError
 from latentia.core.estimator import clone
-from latentia.core.storage.checkpoint import Checkpoint
 from latentia.core.storage.records import Stored, check_record
 from latentia.core.validation import check_float, check_int, draw_seed
 from latentia.text.counts import move_columns
@@ -76,6 +74,8 @@ class IterativeModel(TopicModel):
     tol: float
     n_jobs: int | None
     _replicates: Sequence[Counts] = ()
+    #: Words × topics tokens of each chain that the last stage has averaged, until they are judged.
+    _chains: Sequence[Counts] = ()
     _most_runs: int | None = None
 
     @property
@@ -124,25 +124,8 @@ class IterativeModel(TopicModel):
         placings = Fit(counts, doc_topic, self.topic_word_).placings(steering.seeds)
         self._seeded = seeded.judged(self.all_seed_words, placings)
         totals = doc_topic.sum(axis=0, dtype=float)
-        words, finish = (
-            np.arange(counts.shape[1]),
-            partial(self._again, documents, context, steering),
-        )
-        replication = self._replication(consensus, totals, words, context.workers, finish)
-        return doc_topic, history, replication
-
-    def _again(
-        self, documents: Documents, context: FitContext, steering: Steering, start: Consensus
-    ) -> Floats:
-        """Return the words × topics tokens of another last stage, which no checkpoint keeps."""
-        twin: IterativeModel = copy.copy(self)
-        rng, unkept = np.random.default_rng([start.seed, 3]), Checkpoint(None, False, {}, 0)
-        context = replace(context, rng=rng, checkpoint=unkept)
-        steering = Steering(documents.counts, steering.seeds, context.workers)
-        with progress.silenced():
-            doc_topic, _ = twin._fit_steered(documents, context, steering, start)
-            beta, _ = twin._priors(documents.counts.sum(axis=0))
-        return twin._word_tokens(doc_topic.sum(axis=0, dtype=float), beta)
+        words = np.arange(counts.shape[1])
+        return doc_topic, history, self._replication(consensus, totals, words, context.workers)
 
     def _consensus(
         self, counts: Counts, columns: list[Integers], context: FitContext
@@ -156,26 +139,20 @@ class IterativeModel(TopicModel):
         if plan.n_runs == 1:
             return None
         taken = runs.take(prepare, counts, columns, self._n_initial_topics(), plan, context)
-        return Consensus.of(counts, taken, n_topics, draw_seed(context.rng))
+        return Consensus.of(counts, taken, n_topics, draw_seed(context.rng), context.workers)
 
     def _replication(
-        self,
-        consensus: Consensus | None,
-        totals: Floats,
-        words: Integers,
-        workers: ThreadPool,
-        finish: Callable[[Consensus], Floats] | None = None,
+        self, consensus: Consensus | None, totals: Floats, words: Integers, workers: ThreadPool
     ) -> Replication | None:
         """Measure the fitted topics, which have ``totals`` tokens, by runs that had these words."""
-        self._replicates = []
+        self._replicates, chains, self._chains = [], self._chains, ()
         if consensus is None:
             return None
         with progress.silenced():
             beta, alpha = self._priors(consensus.counts.sum(axis=0))
         settle = partial(self._settled, beta, float(alpha.mean()))
-        found = consensus.replication(
-            self._word_tokens(totals, beta)[words], len(self._seeded), settle, workers, finish
-        )
+        tokens = self._word_tokens(totals, beta)[words]
+        found = consensus.replication(tokens, chains, len(self._seeded), settle, workers)
         width = self.topic_word_.shape[1]
         self._replicates = [move_columns(table, words, width) for table in found.replicates]
         return found
@@ -336,7 +313,7 @@ class IterativeModel(TopicModel):
         stored = takewhile(lambda names: names[0] in arrays, map(_replicate_names, count()))
         shape = self.topic_word_.shape
         self._replicates = [
-            runs.sparse_tokens(arrays[tokens], arrays[words], arrays[starts], shape)
+            runs.Table(arrays[tokens], arrays[words], arrays[starts]).checked(shape)
             for tokens, words, starts in stored
         ]
 

@@ -63,7 +63,9 @@ def test_pooling_parts_themes_that_every_run_has_joined_in_its_own_way():
         others = np.delete(themes, pair, axis=0)
         rows = [themes[list(pair)].sum(axis=0), others[0], others[1] / 2, others[1] / 2]
         taken.append(csr_array(np.array(rows, np.float32)))
-    found = pooling.Pool(csr_array(themes), taken, 4, np.random.default_rng(0)).consensus()
+    found = pooling.Pool(
+        csr_array(themes), taken, 4, np.random.default_rng(0), ThreadPool(1)
+    ).consensus()
     np.testing.assert_allclose(found.sum(axis=1), themes.sum(axis=0), rtol=1e-5)
     assert found.argmax(axis=1).tolist() == np.repeat(range(4), 5).tolist()
 
@@ -113,6 +115,30 @@ def test_the_short_runs_leave_no_blur_in_topics_that_mix_slowly(shape):
     assert consensus < single + 0.02
 
 
+def test_very_short_texts_are_predicted_as_well_as_by_one_run():
+    """Such texts lie along their single words, so the chains have far to go from the consensus."""
+    rng = np.random.default_rng(0)
+    zipf = 1 / np.arange(1, 61)
+    themes = rng.dirichlet(12 * zipf / zipf.sum(), 12)
+    counts = np.array(
+        [rng.multinomial(1, themes[k], 4).max(0) for k in rng.integers(12, size=2400)]
+    )
+    fits = [LDA(10, n_init=n, random_state=0).fit(counts[400:]) for n in (1, "auto")]
+    single, consensus = (latentia.log_likelihood(fit, counts[:400]).perplexity for fit in fits)
+    assert consensus < 1.02 * single
+
+
+def test_products_with_sparse_rows_and_their_basis_are_those_of_numpy():
+    rng = np.random.default_rng(0)
+    matrix = (rng.random((300, 400)) * (rng.random((300, 400)) < 0.4)).astype(np.float32)
+    table = rng.standard_normal((400, 19), np.float32)
+    with ThreadPool(2) as workers:
+        found = pooling._times(csr_array(matrix), table, workers)
+    np.testing.assert_allclose(found, matrix @ table, atol=1e-4)
+    basis, exact = pooling._orthonormal(found), np.linalg.qr(matrix @ table)[0]
+    np.testing.assert_allclose(basis @ basis.T, exact @ exact.T, atol=1e-5)
+
+
 def test_reliability_is_high_for_real_themes_and_near_the_truth_for_noise():
     phi, counts = plant(3, 300, 600, 30, 0.1, seed=0)
     assert LDA(3, random_state=0).fit(counts).reliability_.min() > 0.97
@@ -158,6 +184,16 @@ def test_a_fit_killed_in_every_stage_ends_where_an_unbroken_one_does(
             break
         stages.add(model_file.read(path).state["stage"])
     assert stages == ({"runs", "pilot", "passes"} if streamed else {"runs", "fit"})
+
+
+def test_a_fit_killed_in_a_later_chain_keeps_the_earlier_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", checkpoint.Checkpoint.save)
+    model, path = LDA(3, n_init=2, max_iter=130, random_state=0), tmp_path / "checkpoint"
+    unbroken = stored(model.fit(COUNTS))
+    with pytest.raises(SystemExit), killed_after(70, set()):
+        model.fit(COUNTS, checkpoint=path)
+    assert len(model_file.read(path).state["job"]["passes"]["ended"]) == 1
+    assert stored(model.fit(COUNTS, checkpoint=path, resume=True)) == unbroken
 
 
 def test_ctrl_c_stops_the_runs_that_other_threads_are_taking(monkeypatch, tmp_path):

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from threading import Event
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -104,14 +104,29 @@ def _batch(work: _Work, batch: tuple[int, int]) -> list[Counts]:
     return [run(while_wanted(work.n_passes)).astype(np.float32) for _ in while_wanted(n_runs)]
 
 
-class _Table(Schema):
+class Table(Schema):
+    """A sparse table of tokens, as it is stored."""
+
     tokens: Floats
     words: Integers
     starts: Integers
 
+    @classmethod
+    def of(cls, table: Counts) -> Self:
+        """Take a table apart."""
+        return cls(table.data, table.indices, table.indptr)
+
+    def checked(self, shape: tuple[int, ...]) -> Counts:
+        """Undo :meth:`of`."""
+        table = csr_array((self.tokens.astype(np.float32), self.words, self.starts), shape)
+        table.check_format()
+        if not (np.isfinite(table.data).all() and (table.data >= 0).all()):
+            raise ValueError("a table of tokens is out of range")
+        return table
+
 
 class _State(Schema):
-    runs: list[_Table]
+    runs: list[Table]
 
 
 class _Taken:
@@ -122,21 +137,10 @@ class _Taken:
         self._shape = shape
 
     def state(self) -> _State:
-        return _State([_Table(run.data, run.indices, run.indptr) for run in self.runs])
+        return _State([Table.of(run) for run in self.runs])
 
     def restore(self, state: _State) -> None:
-        self.runs = [
-            sparse_tokens(run.tokens, run.words, run.starts, self._shape) for run in state.runs
-        ]
-
-
-def sparse_tokens(tokens: Any, words: Any, starts: Any, shape: tuple[int, ...]) -> Counts:
-    """Return a stored table of topics × words, which is checked."""
-    table = csr_array((tokens.astype(np.float32), words, starts), shape)
-    table.check_format()
-    if not (np.isfinite(table.data).all() and (table.data >= 0).all()):
-        raise ValueError("a table of tokens is out of range")
-    return table
+        self.runs = [run.checked(self._shape) for run in state.runs]
 
 
 def take(

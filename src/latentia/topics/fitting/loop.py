@@ -83,10 +83,10 @@ class Loop:
         self.history.objective.clear()
         self.history.converged = False
 
-    def goes_on(self) -> bool:
-        """Return whether another pass follows this one, with no move since the last measurement."""
+    def goes_on(self, n_passes: int) -> bool:
+        """Return whether so many passes may follow, with no move since the last measurement."""
         history = self.history
-        return bool(history.objective) and not history.converged and self.passes_left() > 0
+        return bool(history.objective) and not history.converged and self.passes_left() >= n_passes
 
     def passes_left(self) -> int:
         """Return how many passes may follow this one."""

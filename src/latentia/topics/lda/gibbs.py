@@ -15,21 +15,20 @@ average over sweeps, which predicts better than any one sweep.
 :mod:`.chain` has the state, and :mod:`.dense` and :mod:`.sparse` the sweep for few and many topics.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
+from scipy.sparse import csr_array
 
 from latentia.core.arrays import Counts, Floats, Integers, normalised, padded_zeros
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.records import Count, Positive
 from latentia.core.storage.snapshot import Schema
-from latentia.text.counts import row_shards, with_data
-from latentia.topics.consensus.reliability import Consensus
-from latentia.topics.consensus.runs import Plan, Runner
-from latentia.topics.consensus.sharpening import rough_weights, settled, sharpened
+from latentia.topics.consensus.runs import Table
+from latentia.topics.consensus.sharpening import rough_weights
 from latentia.topics.fitting.loop import FitContext, History, Loop, Stopping
 from latentia.topics.fitting.merging import joined, merge
 from latentia.topics.fitting.revival import Schedule, splits
@@ -41,17 +40,9 @@ from latentia.topics.lda.sparse import SparseChain
 
 MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _SPARSE_FROM = 250  # topics, from which the sparse sweep is the faster
-_WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
+WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
 _USUAL_LENGTH = 200  # tokens, as in a news story
-_PLAN, _MOST_RUNS = Plan(n_runs=56, n_passes=8), 100
-_RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
-_CHAIN_SWEEPS = (5, 10)  # of a short chain; each divides the time between measurements
-#: The mean α from which every document has most topics. Words then find their topics so slowly
-#: that short chains would leave them blurred.
-_WELL_MIXED = 0.4
-_ALPHA_SETTLED = 20  # sweeps, in which α comes down from that of the warm-up
-_SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
-_FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
+_UNSETTLED = 0.3  # of a chain from the consensus
 _MEASURE_EVERY = 10  # sweeps, as learning the priors takes a pass over both tables
 _AVERAGE_EVERY = 2  # sweeps, as one sample is much like the last
 _SCHEDULE = Schedule(at=(10, 30), until=200, settling=40)  # the stopping rule looks back 40 sweeps
@@ -60,22 +51,12 @@ _BATCH_WARM_BETA = 0.2  # high enough for a batch to move a word out of its earl
 
 
 class Start(NamedTuple):
-    """A consensus as words × topics tokens, and the sweeps after which a chain goes back to it.
-
-    A chain that ran on would drift to an optimum of its own, and undo the consensus. So the topics
-    are a mean over short chains, each about as long as EM took to sharpen the consensus. The chain
-    does run on where there is no other optimum to drift to, or where it moves too slowly to.
-    """
+    """A consensus as words × topics tokens, and the chains to take from it and average."""
 
     tokens: Floats
-    period: int | None
-
-    @classmethod
-    def of(cls, consensus: Consensus) -> Self:
-        """Sharpen a consensus."""
-        tokens, n_steps = sharpened(consensus.counts, consensus.tokens)
-        period = next((sweeps for sweeps in _CHAIN_SWEEPS if n_steps < 2 * sweeps), None)
-        return cls(tokens, None if period is None or consensus.is_firm(settled) else period)
+    n_chains: int
+    #: Of each chain. The last goes on until the fit has converged.
+    n_sweeps: int
 
 
 class _State(Schema, omit_defaults=True):
@@ -88,6 +69,7 @@ class _State(Schema, omit_defaults=True):
     warm_up: Count
     has_seed_counts: bool = False  # whether ``total`` counts each seed token again in its topic
     home: Floats | None = None
+    ended: list[Table] = msgspec.field(default_factory=list)
 
 
 @dataclass
@@ -105,17 +87,21 @@ class GibbsSampler:
     def __post_init__(self) -> None:
         self._total = padded_zeros(self.chain.n_words, len(self.alpha), np.float32)
         self._weight = 1.0  # the mean is the total over this
-        self._home: Floats | None = None  # words × topics tokens, which short chains start from
+        self._home: Floats | None = None  # words × topics tokens, which chains start from
+        self._ended: list[Counts] = []  # the means of the chains before this one
 
     def run(
         self, counts: Counts, stopping: Stopping, context: FitContext, start: Start | None = None
     ) -> History:
         """Sweep until log p(words, topics) settles. A ``start`` takes the place of the warm-up."""
-        self._warm_up = min(_warm_up_sweeps(self.chain.lengths), stopping.max_iter // 2)
+        self._warm_up = min(warm_up_sweeps(self.chain.lengths), stopping.max_iter // 2)
         if start is not None:
             self._warm_up = 0
             self._go_home(counts, start.tokens)
             self._home = joined(start.tokens, self._merge_extra_topics(), len(self.alpha))
+            window = start.n_chains * start.n_sweeps // _MEASURE_EVERY
+            stopping = replace(stopping, window=window, noisy=True)
+        n_chains, n_sweeps = (start.n_chains, start.n_sweeps) if start else (1, 0)
         with context.iterations(self, stopping) as loop:
             revive = partial(self._revive, counts, loop)
             for sweep in loop:
@@ -124,14 +110,17 @@ class GibbsSampler:
                     continue
                 # The samples count from the first measurement since the warm-up or a move.
                 measured = loop.history.objective
-                sample = sweep + 1 - measured[0][0] if measured else 0
+                if not measured:
+                    self._ended = []
+                sample = sweep + 1 - measured[0][0] - n_sweeps * len(self._ended) if measured else 0
                 pooling = POOLING if sweep > self._warm_up else 0.0
-                if (objective := self._learn(sample, pooling)) is not None:
+                is_fresh = bool(self._ended) and sample < _UNSETTLED * n_sweeps
+                if (objective := self._learn(sample, pooling, is_fresh)) is not None:
                     loop.record(objective)
                 _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
-                is_due = start and start.period and sample and sample % start.period == 0
-                is_slow = sample >= _ALPHA_SETTLED and self.alpha.mean() > _WELL_MIXED
-                if is_due and not is_slow and self._home is not None and loop.goes_on():
+                is_due = sample == n_sweeps - 1 and len(self._ended) + 1 < n_chains
+                if is_due and self._home is not None and loop.goes_on(n_sweeps):
+                    self._ended.append(csr_array(self._mean()))
                     self._go_home(counts, self._home)
         self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
@@ -152,9 +141,7 @@ class GibbsSampler:
     def _go_home(self, counts: Counts, home: Floats) -> None:
         """Start the chain afresh from the consensus."""
         word_topic = normalised(home.T, plus=self.beta).T
-        parts = (counts[rows] for rows in row_shards(counts, _SHARD_ENTRIES + word_topic.size))
-        fold_in = partial(rough_weights, word_topic=word_topic, smoothing=self.alpha)
-        weights = np.vstack(list(self.workers.map(fold_in, parts)))
+        weights = rough_weights(counts, word_topic, self.alpha, self.workers)
         weights[:, self.steering.confined] *= self.steering.allowed
         self.chain.draw(weights, word_topic)
 
@@ -189,8 +176,11 @@ class GibbsSampler:
         if self.learn_alpha:
             self.alpha = before + np.sqrt(share) * (self.alpha - before)
 
-    def _learn(self, sample: int, pooling: float = 0.0) -> float | None:
-        """Average a sample in. Now and then, update the priors and return the objective."""
+    def _learn(self, sample: int, pooling: float = 0.0, is_fresh: bool = False) -> float | None:
+        """Average a sample in. Now and then, update the priors and return the objective.
+
+        A chain that ``is_fresh`` from the consensus knows less of the priors than the last one did.
+        """
         chain = self.chain
         if sample % _AVERAGE_EVERY == 0:
             # Sample i has weight i, so the unsettled start fades without a cut-off to choose.
@@ -199,9 +189,9 @@ class GibbsSampler:
         if sample % _MEASURE_EVERY:
             return None
         documents, words = chain.histograms()
-        if self.learn_alpha:
+        if self.learn_alpha and not is_fresh:
             self.alpha = documents.improve(self.alpha, pooling)
-        if self.learn_beta:
+        if self.learn_beta and not is_fresh:
             self.beta = float(words.improve(np.array([self.beta]))[0])
         joint = documents.log_likelihood(self.alpha) + words.log_likelihood(np.array([self.beta]))
         return joint / len(chain.topics)
@@ -239,17 +229,30 @@ class GibbsSampler:
         self._move_home(np.arange(chain.n_topics), [k for split in found for k in split[:2]])
         return True
 
-    def word_counts(self) -> Floats:
-        """Return the expected words × topics counts."""
+    def _mean(self) -> Floats:
+        """Return this chain's expected words × topics counts."""
         word_counts = self.chain.by_word(self._total)
         word_counts /= self._weight
         return word_counts
+
+    def word_counts(self) -> Floats:
+        """Return the expected words × topics counts, over all the chains."""
+        word_counts = self._mean()
+        for table in self._ended:
+            word_counts += table.toarray()
+        word_counts /= 1 + len(self._ended)
+        return word_counts
+
+    def chains(self) -> list[Counts]:
+        """Return those of each chain, if there were several."""
+        return [*self._ended, csr_array(self._mean())] if self._ended else []
 
     def state(self) -> _State:
         """Return all that sweeps change."""
         learned = self.alpha, self.beta, self._total, self._weight
         moves = self.steering.planted, self._warm_up
-        return _State(self.chain.state(), *learned, *moves, home=self._home)
+        ended = [Table.of(table) for table in self._ended]
+        return _State(self.chain.state(), *learned, *moves, home=self._home, ended=ended)
 
     def restore(self, state: _State) -> None:
         """Undo :meth:`state`."""
@@ -261,6 +264,8 @@ class GibbsSampler:
         self._warm_up = min(self._warm_up, state.warm_up)
         if self._home is not None:
             self._home = np.asarray(state.home).reshape(self._home.shape)
+        shape = self.chain.n_words, len(self.alpha)
+        self._ended = [table.checked(shape) for table in state.ended]
         if state.has_seed_counts:
             tokens = self._weight * np.bincount(self.chain.tiles.words, minlength=len(self._total))
             for topic, words in enumerate(self.steering.seeds):
@@ -273,43 +278,10 @@ def chain_type(n_topics: int) -> type[Chain]:
     return SparseChain if n_topics >= _SPARSE_FROM else DenseChain
 
 
-def short_runs(n_topics: int, counts: Counts, context: FitContext, steering: Steering) -> Runner:
-    """Set up the runs of a consensus, which are quick warm-ups with ``n_topics`` in all."""
-    if (share := _thinning(counts, n_topics)) < 1:
-        counts = with_data(counts, context.rng.binomial(counts.data.astype(np.int64), share))
-    chain = chain_type(n_topics)(counts, n_topics, context.rng)
-    alpha, beta = warm_priors(chain, n_topics)
-
-    def run(passes: Iterable[float]) -> Counts:
-        chain.scatter()
-        if steering.seeds:
-            chain.lean(counts, steering.seeds)
-        for done in passes:
-            heat = _FIRST_HEAT * (_LAST_HEAT / _FIRST_HEAT) ** done
-            chain.sweep(heat * alpha, heat * beta, context.workers)
-        return chain.word_table()[chain.tiles.word_rows].T.tocsr()
-
-    return run
-
-
-def plan_of_runs(counts: Counts, n_topics: int) -> Plan:
-    """Return the runs that cost about three whole ones. Thinning allows more, and longer."""
-    share = _thinning(counts, n_topics)
-    saving = _warm_up_sweeps(counts.sum(axis=1)) / _WARM_UP / share
-    n_runs = min(_MOST_RUNS, _PLAN.n_runs * np.sqrt(saving))
-    return Plan(int(n_runs), int(_PLAN.n_passes * saving**0.25))
-
-
-def _thinning(counts: Counts, n_topics: int) -> float:
-    """Return the share of the tokens that a short run takes. Shorter documents mix sooner."""
-    wanted = max(_RUN_LENGTH * np.count_nonzero(np.diff(counts.indptr)), _RUN_TOKENS * n_topics)
-    return float(min(1, wanted / counts.data.sum()))
-
-
-def _warm_up_sweeps(lengths: Floats) -> int:
+def warm_up_sweeps(lengths: Floats) -> int:
     """Return the warm-up's length. A sweep moves the weights of n tokens by only about 1/√n."""
     length = lengths.sum() / np.count_nonzero(lengths)
-    return int(np.clip(_WARM_UP * np.sqrt(length / _USUAL_LENGTH), _WARM_UP, _MAX_WARM_UP))
+    return int(np.clip(WARM_UP * np.sqrt(length / _USUAL_LENGTH), WARM_UP, _MAX_WARM_UP))
 
 
 def warm_priors(chain: Chain, n_topics: int) -> tuple[Floats, float]:

@@ -35,20 +35,13 @@ from latentia.topics.inference.scoring import Scores
 from latentia.topics.iterative import IterativeModel
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
-from latentia.topics.lda.gibbs import (
-    MAX_TOPICS,
-    GibbsSampler,
-    Start,
-    chain_type,
-    plan_of_runs,
-    short_runs,
-    warm_priors,
-)
+from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, chain_type, warm_priors
 from latentia.topics.lda.inference import methods
 from latentia.topics.lda.inference.bracket import bracket
 from latentia.topics.lda.inference.posterior import Posterior
 from latentia.topics.lda.passes import LdaPasses
 from latentia.topics.lda.priors import WARM_SHARE, learned_from, within_vocabulary
+from latentia.topics.lda.runs import plan_of_runs, short_runs, start_from
 from latentia.topics.meaning.seed_texts import SeedTexts
 from latentia.topics.measures.examples import Examples
 from latentia.topics.model import Inference
@@ -56,7 +49,6 @@ from latentia.topics.records import FitRecord
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 _MAX_HELD_ALPHA = 0.1  # more would blur the weights of long documents
-_AVERAGED = 8  # measurements after a consensus, so that the mean of its chains is steady
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better
 
 
@@ -221,13 +213,14 @@ class LDA(IterativeModel):
         counts = documents.counts
         n_topics = self._n_topics()
         stopping = self._stopping(window=4)
-        if start is not None:
-            stopping = replace(stopping, window=_AVERAGED, noisy=True)
         chain = chain_type(n_topics)(counts, self._n_initial_topics(), context.rng)
         if steering.seeds and start is None:
             chain.lean(counts, steering.seeds)
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
-        history = sampler.run(counts, stopping, context, Start.of(start) if start else None)
+        history = sampler.run(
+            counts, stopping, context, start and start_from(start, context.workers)
+        )
+        self._chains = sampler.chains()
         word_counts = sampler.word_counts()
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
@@ -377,10 +370,6 @@ class LDA(IterativeModel):
     def _inference(self) -> Inference:
         posterior = Posterior(self.topic_word_, self.doc_topic_prior_)
         return lambda documents: posterior.mean(documents.counts)
-
-    def _approximate_inference(self) -> Inference:
-        posterior = Posterior(self.topic_word_, self.doc_topic_prior_)
-        return lambda documents: posterior.rough_mean(documents.counts)
 
     def _default_method(self, counts: Counts) -> str:
         return methods.tightest_method(counts, len(self.topic_word_))

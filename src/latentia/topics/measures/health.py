@@ -135,9 +135,9 @@ class _Examination:
         yield from self._found(
             "unreliable",
             [k for k in self._topics.kept if reliability[k] < UNRELIABLE],
-            f"does not come back: its reliability is under {UNRELIABLE}. Another seed would give "
+            f"may not come back: its reliability is under {UNRELIABLE}. Another seed could give "
             f"another topic, so a finding about it may be an accident. {remedy}",
-            f"do not come back: their reliability is under {UNRELIABLE}. Another seed would give "
+            f"may not come back: their reliability is under {UNRELIABLE}. Another seed could give "
             f"other topics, so a finding about one may be an accident. {remedy}",
         )
 

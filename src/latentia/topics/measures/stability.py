@@ -8,9 +8,9 @@ from latentia.core.arrays import Floats, Integers
 from latentia.topics.measures.words import Topics
 from latentia.views.vectors import Vector
 
-#: The reliability under which a topic is flagged. A fresh fit then shares under half of the
-#: variance of its documents' weights.
-UNRELIABLE = 0.7
+#: The reliability under which a topic is flagged. Most such topics fail to come back at 0.9, and
+#: they include most of those that a fresh fit leaves under 0.7.
+UNRELIABLE = 0.85
 _FLAT = 1e-6  # weights that vary by less differ only in their rounding
 
 

@@ -85,8 +85,6 @@ class Posterior:
             expected[row] = exact.solve(tokens_of(counts, row), self.word_topic, self.alpha)[1]
         return normalised(expected + self.alpha)
 
-    rough_mean = mean
-
 
 @kernel
 def _chain(
