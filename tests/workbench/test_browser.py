@@ -1,6 +1,7 @@
 """A whole study in Chromium: by mouse, touch and keyboard, narrow and wide, light and dark."""
 
 import io
+import itertools
 
 import pandas as pd
 import pytest
@@ -9,16 +10,7 @@ import latentia
 from tests.workbench import study
 from tests.workbench.study import MARKUP, Client
 
-USUAL = "mouse", 1280, "light"
-WAYS = [
-    pytest.param(way, id="-".join(map(str, way)), marks=[pytest.mark.slow] * (way != USUAL))
-    for way in [
-        (hand, width, scheme)
-        for hand in ("mouse", "touch", "keyboard")
-        for width in (1280, 375)
-        for scheme in ("light", "dark")
-    ]
-]
+WAYS = list(itertools.product(("mouse", "touch", "keyboard"), (1280, 375), ("light", "dark")))
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +40,7 @@ def sitting(served, hand, width, scheme):
     assert [each for each in analyst.events if "status of 40" not in str(each)] == []
 
 
-@pytest.fixture(params=WAYS)
+@pytest.fixture(params=WAYS, ids=lambda way: "-".join(map(str, way)))
 def anyone(request, served):
     yield from sitting(served, *request.param)
 
@@ -204,6 +196,31 @@ def save_the_files(bench, me, write):
     assert me.saved("#save-xlsx").startswith(b"PK")
 
 
+def test_one_step_on_each_page_keeps_markup_as_text(someone):
+    bench, me = someone
+    me.fill("#name", MARKUP)
+    me.does("#save-name")
+    me.reads("#topic-title", MARKUP)
+    me.look()
+    me.load(f"{bench.address}documents#q=bank&document=1")
+    me.reads("#reader-text", MARKUP)
+    me.reads("#reader-text mark", "bank")
+    me.look()
+    (tab := Client(bench.address)).page("coding")
+    tab.draw(12, MARKUP)
+    me.load(f"{bench.address}coding#coder=Ana")
+    me.sees("#progress", "Document 1 of 12")
+    me.press("1", "Enter")
+    me.sees("#progress", "Document 2 of 12")
+    me.look()
+    me.does("#to-results")
+    me.reads("#validation", MARKUP)
+    me.does("#to-save")
+    assert MARKUP.encode() in me.saved("#save-csv")
+    me.look()
+
+
+@pytest.mark.slow
 def test_a_whole_study(anyone, write):
     edit_the_topics(*anyone)
     read_the_documents(*anyone)

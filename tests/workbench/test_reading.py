@@ -172,7 +172,7 @@ PIECES = [
 PIECES += [" ", " ", "\n", ". ", "-", "'", "_", "&amp;", "\u00a0"]
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize("language", ["en", pytest.param("zh", marks=pytest.mark.slow)])
 def test_every_token_that_the_model_counts_is_marked_once(language):
     corpus = Corpus([" , ".join(PIECES)] * 3, language=language, keep_words=["new york"])
     model = Unigram().fit(corpus)

@@ -81,6 +81,7 @@ const page = {
 function reload(left = {}) {
   if (page.isLeaving) return;
   page.isLeaving = true;
+  if (left.message) say(left.message); // it is on disk, and drawing the page takes longer
   sessionStorage.setItem("left", JSON.stringify({ focus: document.activeElement.id, draft: page.draft(), ...left }));
   view.record("replaceState", view.values); // its last change may still be waiting
   location.reload();
