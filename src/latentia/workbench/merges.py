@@ -49,7 +49,7 @@ class Merges:
         """List groups of topics by their places, the most alike first."""
         members, own = moment.edition.members, self._covariances
         tree = untitled_tree(moment.topics, None if own is None else members @ own @ members.T)
-        listed = []
+        listed: list[dict[str, Any]] = []
         for merge in tree.merges:
             topics = sorted(merge.left + merge.right)
             if topics in tree.suggested or len(topics) == 2:
