@@ -101,7 +101,8 @@ def test_a_vae_that_does_not_average_is_not_judged_unless_asked(run, saved, text
     assert (audited["judged"], audited["refuted"], audited["skipped"]) == (False, False, {})
 
 
-def test_the_report_judges_only_a_vae_that_averages(vae, sentences, tmp_path):
+def test_the_report_judges_only_a_vae_that_averages(vae, sentences, tmp_path, monkeypatch):
+    monkeypatch.setattr("latentia.report.pacing._SEARCH_SAMPLES", 1)  # however busy the machine
     latentia.write_report(vae, tmp_path / "vae.html", sentences[:2])
     page = (tmp_path / "vae.html").read_text(encoding="utf-8")
     assert ("True value, one latent" in page, "single-KL" in page) == (True, False)

@@ -37,7 +37,9 @@ def test_a_vae_too_slow_to_bracket_gets_its_bounds_and_no_search(
     for module in ("likelihood", "auditing"):
         monkeypatch.setattr(f"latentia.report.{module}.MAX_SEARCH_SECONDS", 0)
     monkeypatch.delattr("latentia.sentences.brackets.mode_search.started")
+    monkeypatch.setattr("latentia.report.auditing._MAX_AUDITED", 3)
     reader.open(report(averaged, held_out=sentences[:4]))
+    reader.reads("#chart-audit .advice", "of 3 of the 4 sentences, so they differ from those of")
     reader.reads("#chart-bracket .finding", "at most this. The other bound is withheld: it would")
     reader.reads("#chart-audit .advice", "(a bound)")
     reader.reads("#chart-audit .advice", "Brackets would take longer than a report allows")

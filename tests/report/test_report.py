@@ -190,6 +190,7 @@ def test_vectors_show_their_neighbours_and_scores(reader, report, write):
     reader.sees("#neighbours li button", *near)
     assert column(reader, "neighbours") == pytest.approx(cosines, abs=0.006)
     reader.reads("#chart-analogies", " of 1")
+    assert "1" in reader.each("#chart-analogies text")  # the scale ends there
     check(reader)
 
 

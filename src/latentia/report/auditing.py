@@ -67,8 +67,8 @@ def _row(name: str, estimate: Estimate) -> Row:
     return Row(label, text, high=estimate.perplexity, ink="good", meaning=why)
 
 
-def _audited(model: object, corpus: Any, n_jobs: int | None) -> tuple[Audit, str]:
-    """Audit as many of the sentences as there is time for, and say how many that is."""
+def _audited(model: object, corpus: Any, n_jobs: int | None) -> tuple[Audit, str, str]:
+    """Audit as many sentences as there is time for. Say how many, and what to do."""
     deadline = time.monotonic() + _MAX_SECONDS
     search = _BOTH_SEARCHES * search_seconds(model, corpus) if has_latents(model) else 0.0
     can_bracket = search <= MAX_SEARCH_SECONDS
@@ -88,18 +88,22 @@ def _audited(model: object, corpus: Any, n_jobs: int | None) -> tuple[Audit, str
         some = affordable(lambda few: run(few, not search), evenly(corpus, _MAX_AUDITED), first)
     # The audit's limit is on its brackets' samples, and leaves out the figures and the searches.
     result = run(some, can_bracket, deadline - time.monotonic() - first / 2 - search)
-    scope = f"These figures are of all {len(corpus):,} sentences."
+    scope, advice = f"These figures are of all {len(corpus):,} sentences.", result.advice
     if len(some) < len(corpus):
         scope = (
             f"These figures are of {len(some):,} of the {len(corpus):,} sentences, so they differ "
-            "from any of the whole set. Publish the figure for them all, from `latentia audit`."
+            "from those of any others."
         )
-    return result, scope + ("" if can_bracket else _NO_BRACKETS)
+        advice = (
+            f"{scope} Publish the figure for them all, which `latentia audit` gives. Its advice "
+            f"for this sample shows which that is: “{advice}”"
+        )
+    return result, scope, advice + ("" if can_bracket else _NO_BRACKETS)
 
 
 def add(page: Page, model: object, corpus: Any, basis: Basis, n_jobs: int | None = None) -> Audit:
     """Add the audit of a corpus or a list of texts, or of an even sample of them."""
-    result, scope = _audited(model, corpus, n_jobs)
+    result, scope, advice = _audited(model, corpus, n_jobs)
     bounds = {name: each for name, each in result.relevant_figures.items() if each.kind != "exact"}
     rows = [_row(name, each) for name, each in bounds.items()]
     for name, both in result.relevant_brackets.items():
@@ -121,7 +125,7 @@ def add(page: Page, model: object, corpus: Any, basis: Basis, n_jobs: int | None
         finding=result.verdict,
         log=True,
         key={"good": "A bound", "main": "The true value", "bad": "Not a bound: do not report it"},
-        advice=f"{result.advice} {scope}",
+        advice=advice,
     )
     page.results.append(chart)
     page.warnings += [f"Fault: {fault}" for fault in result.faults]

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from latentia.core import progress
+from latentia.core.errors import LatentiaError
 from latentia.evaluation.likelihood import log_likelihood
 from latentia.sentences.vae import SentenceVAE
 
@@ -59,7 +61,9 @@ def search_seconds(model: object, data: Any) -> float:
     """Estimate how long that search takes."""
     method = "auto" if isinstance(model, SentenceVAE) else "importance"
     some = evenly(data, _TRIED_SENTENCES)
-    with progress.silenced():
+    started = time.monotonic()
+    # A model that cannot be scored has faults, which its audit will name.
+    with progress.silenced(), suppress(LatentiaError):
         log_likelihood(model, some, method, n_samples=2)  # it may import something
         started = time.monotonic()
         log_likelihood(model, some, method, n_samples=_TRIED_SAMPLES)

@@ -79,6 +79,7 @@ def _add_score(page: Page, score: Score) -> None:
                 rows,
                 Basis.HELD_OUT,
                 bars=True,
+                most=1,
                 row_label="Section",
             )
         )

@@ -116,6 +116,8 @@ class RowChart:
     log: bool = False
     #: Whether a scale of points and ranges reaches zero, as one of bars does.
     zero: bool = False
+    #: A value that the scale reaches, whatever the rows.
+    most: float | None = None
     #: What some of the inks stand for.
     key: dict[str, str] = field(default_factory=dict)
     #: What to do about the finding. It stands out, above that.
