@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from latentia.matrices.bayesian.drift import Drift
+from latentia.matrices.drift import Drift
 from latentia.matrices.fitted import FittedMatrix
 from latentia.matrices.ranking.presence import PresenceMatrix
 from latentia.matrices.record import ChainRecord, FitRecord, SoftImputeRecord, SVTRecord

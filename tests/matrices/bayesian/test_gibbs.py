@@ -11,7 +11,7 @@ from latentia.matrices.algebra.conditional import Noise, Prior, conditioned, who
 from latentia.matrices.algebra.ridge import Design, Drawing, Lines
 from latentia.matrices.algebra.sparse import Factors
 from latentia.matrices.bayesian import gibbs
-from latentia.matrices.bayesian.drift import Drift
+from latentia.matrices.drift import Drift
 from latentia.matrices.entries import of_matrix
 from latentia.matrices.offsets import fit_offsets
 from latentia.matrices.overview import ending

@@ -22,8 +22,8 @@ from latentia.core.validation import draw_seed
 from latentia.matrices.algebra.conditional import Noise, Prior, cells, conditioned
 from latentia.matrices.algebra.ridge import Drawing
 from latentia.matrices.algebra.sparse import Factors
-from latentia.matrices.bayesian.drift import FEWEST_TO_JUDGE, Drift
 from latentia.matrices.bayesian.hierarchy import Hierarchy, Population, Variances
+from latentia.matrices.drift import FEWEST_TO_JUDGE, Drift
 from latentia.matrices.soft_impute import alternating
 
 #: Added to each squared error, so that no variance falls to the rounding of single precision.

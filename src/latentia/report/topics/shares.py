@@ -51,10 +51,10 @@ def _listed(table: Shares) -> dict[str, Any]:
     """List every group that has shares."""
     grouping = table.grouping
     groups = grouping.groups
-    if grouping.time is None:
-        places, remarks = np.flatnonzero(table.n_tokens), list[str]()
-        axes: dict[str, Any] = {"periods": None}
-    else:
+    places: Integers = np.flatnonzero(table.n_tokens)
+    axes: dict[str, Any] = {"periods": None}
+    remarks: list[str] = []
+    if grouping.time is not None:
         places, axes, remarks = _over_time(table, grouping.time)
     if n_empty := int(table.n_documents[table.n_tokens == 0].sum()):
         remarks.append(f"Documents whose group has no known word are left out: {n_empty:,}.")

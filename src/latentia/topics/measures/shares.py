@@ -112,9 +112,9 @@ class Shares:
         heading = "Largest topics (95% intervals)" if least else "Share (95% interval)"
         return Table(["Group", Right("Documents"), heading], rows)
 
-    def beside(self, listed: Floats, kept: Sequence[int]) -> list[str]:
+    def beside(self, listed: Floats | None, kept: Sequence[int]) -> list[str]:
         """Say why the groups do not average to the shares that a model has ``listed``, if so."""
-        if not self.n_tokens.any():
+        if listed is None or not self.n_tokens.any():
             return []
         overall = np.average(np.nan_to_num(self.shares), axis=0, weights=self.n_tokens)
         k = max(kept, key=lambda k: abs(overall[k] - listed[k]), default=None)
