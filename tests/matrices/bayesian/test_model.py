@@ -47,7 +47,7 @@ def wine():
 @pytest.mark.parametrize("level", [0.5, 0.9, 0.99])
 def test_intervals_hold_their_share_of_held_out_values(level):
     truth, table = planted((200, 150), 3, share=0.15, noise=0.5)
-    model = BayesianLowRank(6, max_iter=100).fit(table)
+    model = BayesianLowRank(6, max_iter=200).fit(table)
     values = truth + np.random.default_rng(1).normal(0, 0.5, truth.shape)
     lower, upper = model.predict_interval(*np.ogrid[:200, :150], level)
     held = ((lower <= values) & (values <= upper))[np.isnan(table)]
