@@ -47,8 +47,9 @@ def test_a_fit_that_is_ending_is_prolonged_only_for_a_starved_topic(size, early,
     assert [len(revival.splits(*task, is_ending)) for is_ending in (False, True)] == [early, at_end]
 
 
-@pytest.mark.parametrize("kind", [LDA, PLSA, Mixture])
-def test_a_topic_emptied_during_the_fit_is_revived(kind, monkeypatch):
+@pytest.mark.consensus
+@pytest.mark.parametrize(("kind", "n_init"), [(LDA, 1), (LDA, "auto"), (PLSA, 1), (Mixture, 1)])
+def test_a_topic_emptied_during_the_fit_is_revived(kind, n_init, monkeypatch):
     phi, counts = plant(4, 300, 800, 40, 1e-4, seed=0)
     module = latentia.topics.lda.gibbs if kind is LDA else latentia.topics.fitting.steering
     merge = module.merge
@@ -57,7 +58,7 @@ def test_a_topic_emptied_during_the_fit_is_revived(kind, monkeypatch):
         return merge(doc_topic, word_topic, n_kept - 1, *rest)
 
     monkeypatch.setattr(module, "merge", one_merge_too_many)
-    assert match(phi, kind(4, random_state=0).fit(counts).topic_word_)[1] < 0.15
+    assert match(phi, kind(4, n_init=n_init, random_state=0).fit(counts).topic_word_)[1] < 0.15
 
 
 def test_the_m_step_beside_a_background_is_the_maximum_that_an_optimiser_finds():

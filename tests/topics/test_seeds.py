@@ -214,7 +214,7 @@ def test_a_file_without_a_verdict_loses_only_the_names_that_its_words_refute(hal
 def test_a_seeded_topic_that_a_refit_moves_has_no_name_in_the_effects():
     texts = with_rare_theme(Shape(5, 400, 40).draw(0, one_theme=True)[2], 4, 0.5, 0)
     corpus = Corpus(texts, columns={"side": ["a", "b"] * 200})
-    model = Mixture(5, seed_words={**RARE, "kept": ["t1w0"]}, random_state=0).fit(corpus)
+    model = Mixture(5, seed_words={**RARE, "kept": ["t1w0"]}, n_init=1, random_state=0).fit(corpus)
     assert model.topic_names_[:2] == ["rare", "kept"]
     with pytest.warns(latentia.LatentiaWarning) as caught:
         effects = latentia.estimate_effects(model, corpus, "side", random_state=0)

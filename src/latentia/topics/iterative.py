@@ -76,7 +76,7 @@ class IterativeModel(TopicModel):
     _replicates: Sequence[Counts] = ()
     #: Words × topics tokens of each chain that the last stage has averaged, until they are judged.
     _chains: Sequence[Counts] = ()
-    _most_runs: int | None = None
+    _is_anchored = False
 
     @property
     def reliability_(self) -> Vector:
@@ -134,7 +134,8 @@ class IterativeModel(TopicModel):
         n_topics = self._n_topics()
         with progress.silenced():  # the last stage remarks on the same settings
             prepare, usual = self._short_runs(counts)
-        usual = usual._replace(n_runs=min(usual.n_runs, self._most_runs or usual.n_runs))
+        if self._is_anchored:
+            usual = usual._replace(n_runs=min(usual.n_runs, _RUNS_BESIDE_ANCHORS))
         plan = usual.adapted(self.n_init, n_topics, counts.sum(), self._stopping(1).max_iter)
         if plan.n_runs == 1:
             return None
@@ -271,7 +272,7 @@ class IterativeModel(TopicModel):
         return replace(super().fitted(), replicates=self._replicates)
 
     def _settings_beside_anchors(self, length: float) -> dict[str, Any]:
-        return {"_most_runs": _RUNS_BESIDE_ANCHORS}
+        return {"_is_anchored": True}
 
     def _part_views(
         self, meaning: Meaning, run: Run, assigned: Assignments

@@ -27,6 +27,7 @@ from latentia.core.arrays import Counts, Floats, Integers, normalised, padded_ze
 from latentia.core.compute.threads import ThreadPool
 from latentia.core.storage.records import Count, Positive
 from latentia.core.storage.snapshot import Schema
+from latentia.text.counts import unit_counts
 from latentia.topics.consensus.runs import Table
 from latentia.topics.consensus.sharpening import rough_weights
 from latentia.topics.fitting.loop import FitContext, History, Loop, Stopping
@@ -37,11 +38,13 @@ from latentia.topics.lda.chain import Chain, ChainState
 from latentia.topics.lda.dense import DenseChain
 from latentia.topics.lda.priors import POOLING, WARM_MAX_BETA, WARM_SHARE
 from latentia.topics.lda.sparse import SparseChain
+from latentia.topics.measures.stability import partners
 
 MAX_TOPICS = 10_000  # with its extra ones, well within 16 bits
 _SPARSE_FROM = 250  # topics, from which the sparse sweep is the faster
 WARM_UP, _MAX_WARM_UP = 100, 400  # sweeps: for documents of the usual length, and the longest
 _USUAL_LENGTH = 200  # tokens, as in a news story
+_FOUND = 5  # times the tokens that a topic had in the consensus
 _UNSETTLED = 0.3  # of a chain from the consensus
 _MEASURE_EVERY = 10  # sweeps, as learning the priors takes a pass over both tables
 _AVERAGE_EVERY = 2  # sweeps, as one sample is much like the last
@@ -120,8 +123,7 @@ class GibbsSampler:
                 _SCHEDULE.make_move(loop, self._warm_up, revive, self._steer)
                 is_due = sample == n_sweeps - 1 and len(self._ended) + 1 < n_chains
                 if is_due and self._home is not None and loop.goes_on(n_sweeps):
-                    self._ended.append(csr_array(self._mean()))
-                    self._go_home(counts, self._home)
+                    self._next_chain(counts, self._home)
         self.chain.admit([], self.steering.allowed[:, :0])
         return loop.history
 
@@ -144,6 +146,14 @@ class GibbsSampler:
         weights = rough_weights(counts, word_topic, self.alpha, self.workers)
         weights[:, self.steering.confined] *= self.steering.allowed
         self.chain.draw(weights, word_topic)
+
+    def _next_chain(self, counts: Counts, home: Floats) -> None:
+        """Keep this chain's mean, and any topic that it has found where the consensus had none."""
+        mean = self._mean()
+        found = mean.sum(axis=0) > _FOUND * home.sum(axis=0)
+        home[:, found] = mean[:, found]
+        self._ended.append(csr_array(mean))
+        self._go_home(counts, home)
 
     def _move_home(self, groups: Integers, changed: list[int]) -> None:
         """Have the consensus follow a move. Only changed topics take on the noise of a sample."""
@@ -235,17 +245,29 @@ class GibbsSampler:
         word_counts /= self._weight
         return word_counts
 
+    def chains(self) -> list[Counts]:
+        """Return those of each chain, if there were several, with the topics in this one's order.
+
+        Two chains may have divided a pair of themes between the same two topics in opposite ways.
+        """
+        if not self._ended:
+            return []
+        last, n_seeded = csr_array(self._mean()), len(self.steering.seeds)
+
+        def roots(table: Counts) -> Counts:
+            return unit_counts(table[:, n_seeded:].T.tocsr().sqrt())
+
+        def aligned(table: Counts) -> Counts:
+            places = partners((roots(last) @ roots(table).T).toarray())
+            return table[:, np.r_[:n_seeded, n_seeded + places]]
+
+        return [*map(aligned, self._ended), last]
+
     def word_counts(self) -> Floats:
         """Return the expected words × topics counts, over all the chains."""
-        word_counts = self._mean()
-        for table in self._ended:
-            word_counts += table.toarray()
-        word_counts /= 1 + len(self._ended)
-        return word_counts
-
-    def chains(self) -> list[Counts]:
-        """Return those of each chain, if there were several."""
-        return [*self._ended, csr_array(self._mean())] if self._ended else []
+        if chains := self.chains():
+            return np.asarray(sum(chains[1:], chains[0]).toarray() / len(chains))
+        return self._mean()
 
     def state(self) -> _State:
         """Return all that sweeps change."""

@@ -217,9 +217,8 @@ class LDA(IterativeModel):
         if steering.seeds and start is None:
             chain.lean(counts, steering.seeds)
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
-        history = sampler.run(
-            counts, stopping, context, start and start_from(start, context.workers)
-        )
+        planned = start and start_from(start, self._is_anchored, context.workers)
+        history = sampler.run(counts, stopping, context, planned)
         self._chains = sampler.chains()
         word_counts = sampler.word_counts()
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary

@@ -26,6 +26,7 @@ _RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a doc
 _FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
 _CHAIN_TENS = 6, 12  # of sweeps: the root of a document's length, within these limits
 _STEADY_TOKENS = 20_000  # of a topic, in all the chains together
+_ANCHORED_CHAINS = 2  # the fewest that show their drift
 _MOST_SWEEPS = 360  # of all the chains, which is about two single runs
 
 
@@ -61,12 +62,13 @@ def short_runs(n_topics: int, counts: Counts, context: FitContext, steering: Ste
     return run
 
 
-def start_from(consensus: Consensus, workers: ThreadPool) -> Start:
-    """Sharpen a consensus, and plan the chains from it."""
+def start_from(consensus: Consensus, is_anchored: bool, workers: ThreadPool) -> Start:
+    """Sharpen a consensus, and plan the chains from it. Those among anchors hardly drift."""
     counts = consensus.counts
     _, tokens = settled(counts, consensus.tokens, workers=workers)
     n_tokens = counts.data.sum()
     length = n_tokens / np.count_nonzero(np.diff(counts.indptr))
     n_sweeps = 10 * int(np.clip(np.sqrt(length), *_CHAIN_TENS))
     wanted = round(_STEADY_TOKENS * tokens.shape[1] / n_tokens)
-    return Start(tokens, int(np.clip(wanted, 1, _MOST_SWEEPS // n_sweeps)), n_sweeps)
+    most = _ANCHORED_CHAINS if is_anchored else _MOST_SWEEPS // n_sweeps
+    return Start(tokens, int(np.clip(wanted, 1, most)), n_sweeps)
