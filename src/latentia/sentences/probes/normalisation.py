@@ -83,6 +83,7 @@ def every_word(model: LatentDecoder, states: Tensor, max_rows: int) -> Tensor:
     with Trace(logits, of_results=True) as trace:
         at(first)
     traced = trace.kept[::-1] if n_rows * size > max_rows else []  # or one call gives them all
+    table: Tensor
     for table in (each for kept in traced for each in (kept, kept.log())):
         words = torch.stack([table.argmax(1), table.median(1).indices, first + size - 1])
         offsets = torch.stack([at(each) - table.gather(1, each[:, None])[:, 0] for each in words])

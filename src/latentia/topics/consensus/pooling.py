@@ -27,8 +27,9 @@ from latentia.core.compute.simd import fill, load, store
 from latentia.core.compute.threads import ThreadPool
 from latentia.text.counts import row_shards
 
-#: What the documents weigh against the runs. With 1, only half of the topics of titles come back.
-_DOCUMENTS_WEIGHT = 3.0
+#: What the documents weigh against the runs, by the tokens of a topic. Runs on few err the most,
+#: while on many they fit better than the documents' own axes do.
+_DOCUMENTS_WEIGHT = (10_000, 15_000), (6.0, 3.0)
 #: The power of its frequency that a word is divided by, by the documents' mean length. Long ones
 #: differ in their common words too, and those are what the likelihood weighs.
 _DAMPING = (50, 200), (0.5, 0.33)
@@ -126,6 +127,7 @@ class Pool:
     ) -> None:
         self.runs, self._n_topics = runs, n_topics
         self._by_word = documents.T.tocsr().astype(np.float32)
+        self._weight = float(np.interp(documents.data.sum() / n_topics, *_DOCUMENTS_WEIGHT))
         common = _common_words(documents)
         roots = vstack([run[:, common] for run in runs], "csr").sqrt()
         profiles = _profiles(documents)[:, common]
@@ -136,7 +138,7 @@ class Pool:
             axes = _orthonormal(times(back, times(roots, axes)))
         places = times(roots, axes)
         scale = _fall(places, n_topics) / _fall(times(profiles, axes), n_topics)
-        profiles *= (_DOCUMENTS_WEIGHT * scale) ** 0.5
+        profiles *= (self._weight * scale) ** 0.5
         # In the further steps, the runs are what they have above noise along their own axes.
         signal, own, back = places.T @ places, axes, profiles.T.tocsr()
         signal[np.diag_indices_from(signal)] -= np.linalg.eigvalsh(signal)[0]
@@ -159,6 +161,6 @@ class Pool:
         parts /= parts.sum(axis=1, keepdims=True)
         tokens = vstack([self.runs[run] for run in chosen], "csr").T @ parts[: len(of_runs)]
         tokens *= self._by_word.data.sum() / max(tokens.sum(), _TINY)
-        tokens += _DOCUMENTS_WEIGHT * _times(self._by_word, parts[len(of_runs) :], ThreadPool(1))
-        tokens /= 1 + _DOCUMENTS_WEIGHT
+        tokens += self._weight * _times(self._by_word, parts[len(of_runs) :], ThreadPool(1))
+        tokens /= 1 + self._weight
         return np.asarray(tokens[:, np.argsort(-tokens.sum(axis=0), kind="stable")])

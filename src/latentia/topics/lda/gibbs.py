@@ -16,7 +16,8 @@ average over sweeps, which predicts better than any one sweep.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 import msgspec
@@ -266,7 +267,7 @@ class GibbsSampler:
     def word_counts(self) -> Floats:
         """Return the expected words × topics counts, over all the chains."""
         if chains := self.chains():
-            return np.asarray(sum(chains[1:], chains[0]).toarray() / len(chains))
+            return np.asarray(reduce(add, chains).toarray() / len(chains))
         return self._mean()
 
     def state(self) -> _State:

@@ -217,7 +217,7 @@ class LDA(IterativeModel):
         if steering.seeds and start is None:
             chain.lean(counts, steering.seeds)
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
-        planned = start and start_from(start, self._is_anchored, context.workers)
+        planned = start_from(start, self._is_anchored, context.workers) if start else None
         history = sampler.run(counts, stopping, context, planned)
         self._chains = sampler.chains()
         word_counts = sampler.word_counts()

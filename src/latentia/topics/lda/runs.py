@@ -25,7 +25,7 @@ _N_PASSES = 8
 _RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
 _FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
 _CHAIN_TENS = 6, 12  # of sweeps: the root of a document's length, within these limits
-_STEADY_TOKENS = 20_000  # of a topic, in all the chains together
+_STEADY_TOKENS = 28_000  # of a topic, in all the chains together
 _ANCHORED_CHAINS = 2  # the fewest that show their drift
 _MOST_SWEEPS = 360  # of all the chains, which is about two single runs
 
