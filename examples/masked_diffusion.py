@@ -205,8 +205,8 @@ def main(arguments=None):
     parser.add_argument("--minutes", type=float, default=5, help="of CPU time, for each network")
     parser.add_argument("--width", type=int, default=96)
     parser.add_argument("--keep", type=Path, help="a folder to keep the networks in, or find them")
-    parser.add_argument("--sentences", type=int, default=100, help="to score, drawn at random")
-    parser.add_argument("--tolerance", type=float, default=0.005, help="a bracket's width")
+    parser.add_argument("--sentences", type=int, default=40, help="to score, drawn at random")
+    parser.add_argument("--tolerance", type=float, default=0.01, help="a bracket's width")
     parser.add_argument("--max-orders", type=int, help="for a block, in a bracket")
     options = parser.parse_args(arguments)
     torch.set_flush_denormal(True)  # far places get weights so small that they slow the processor
