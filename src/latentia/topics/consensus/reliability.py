@@ -39,7 +39,7 @@ _REPLICATES = 8  # two rounds of quarters
 _KEPT = 6  # in the model, whose file each adds up to a fifth to
 #: How much of a topic's loss between replicates outlasts the last stage, and what that stage adds
 #: for each unit that it moves the topic. Both are from a regression over seven corpora.
-_LASTING, _AMPLIFIED = 0.25, 0.6
+_LASTING, _AMPLIFIED = 0.25, 0.8
 _NEGLIGIBLE = 0.25  # of a token; without such cells, a replicate is sparse
 _PLANTED = 0.7  # the correlation with the consensus under which a seeded topic is not from it
 _POOLED_DOCUMENTS = 30_000  # which every turn of varimax goes through

@@ -8,9 +8,9 @@ from latentia.core.arrays import Floats, Integers
 from latentia.topics.measures.words import Topics
 from latentia.views.vectors import Vector
 
-#: The reliability under which a topic is flagged. Most such topics fail to come back at 0.9, and
-#: they include most of those that a fresh fit leaves under 0.7.
-UNRELIABLE = 0.85
+#: The correlation at which a topic has come back. One that is expected under it is flagged, since
+#: such a topic most often comes back whole at some seeds, and not at all at others.
+UNRELIABLE = 0.9
 _FLAT = 1e-6  # weights that vary by less differ only in their rounding
 
 
