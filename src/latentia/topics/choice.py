@@ -101,9 +101,12 @@ def _is_less_coherent(trial: Trial, trials: Sequence[Trial]) -> bool:
 
 
 def _has_themes(trial: Trial, trials: Sequence[Trial]) -> bool:
-    """Tell whether a number is known to be better than one topic, or one was not tried."""
-    one = trials[0]
-    if one["n_topics"] > 1 or not one["within_noise"]:
+    """Tell whether a number is known to be better than one topic, or one was not tried.
+
+    Topics that all have faults may predict better only because they are smoothed more.
+    """
+    one, has_sound_topic = trials[0], (trial.get("n_faulty") or 0) < trial["n_topics"]
+    if one["n_topics"] > 1 or (has_sound_topic and not one["within_noise"]):
         return True
     return _coherence(trial) > _coherence(one) + _THEMES
 
@@ -147,7 +150,10 @@ def grounds(trials: Sequence[Trial], chosen: int) -> str:
         "without overfitting or a loss of coherence"
     )
     if chosen == 1:
-        return "The choice of 1 is weak. More topics predict no better, and read no better."
+        return (
+            "The choice of 1 is weak. More topics predict no better or all have faults, and they "
+            "read no better."
+        )
     if not (held := holding(trials)):
         return (
             f"No number gave {standard}, so the choice of {chosen} is weak. It is the most "

@@ -146,7 +146,7 @@ class IterativeModel(TopicModel):
         self, consensus: Consensus | None, totals: Floats, words: Integers, workers: ThreadPool
     ) -> Replication | None:
         """Measure the fitted topics, which have ``totals`` tokens, by runs that had these words."""
-        self._replicates, chains, self._chains = [], self._chains, ()
+        self._replicates, chains = [], vars(self).pop("_chains", ())
         if consensus is None:
             return None
         with progress.silenced():

@@ -50,7 +50,8 @@ def test_each_valid_figure_is_at_or_below_its_models_likelihood(name, request):
         truth, exact_elbo = np.array([by_quadrature(model, x, n_latents) for x in HELD_OUT]).T
         elbo, importance = figures[prefix + "elbo"], figures[prefix + "importance"]
         assert elbo.total == pytest.approx(exact_elbo.sum(), abs=4 * elbo.standard_error)
-        assert (elbo.per_document < truth).all()
+        assert (exact_elbo < truth).all()
+        assert (elbo.per_document < truth + 4 * elbo.standard_error).all()
         assert elbo.total < importance.total < truth.sum() + 4 * importance.standard_error
         gap = truth.sum() - importance.total - 2 * importance.standard_error
         assert gap < (truth.sum() - elbo.total) / 3

@@ -86,7 +86,7 @@ def test_few_codes_are_summed_and_shown_as_exact():
     assert (both.estimate.kind, both.estimate.total) == ("exact", pytest.approx(exact, abs=1e-4))
     assert both.lower.total < exact < both.upper.total
     result = latentia.audit(model, sentences, n_samples=2)
-    assert result.verdict == f"The model's perplexity is {math.exp(-exact / 80):.3f}."
+    assert result.verdict == f"The perplexity of the model is {math.exp(-exact / 80):.3f}."
     assert "exact" in result._repr_html_()
 
 

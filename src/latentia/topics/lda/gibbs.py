@@ -20,7 +20,6 @@ from functools import partial, reduce
 from operator import add
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -73,7 +72,7 @@ class _State(Schema, omit_defaults=True):
     warm_up: Count
     has_seed_counts: bool = False  # whether ``total`` counts each seed token again in its topic
     home: Floats | None = None
-    ended: list[Table] = msgspec.field(default_factory=list)
+    ended: list[Table] | None = None
 
 
 @dataclass
@@ -274,7 +273,7 @@ class GibbsSampler:
         """Return all that sweeps change."""
         learned = self.alpha, self.beta, self._total, self._weight
         moves = self.steering.planted, self._warm_up
-        ended = [Table.of(table) for table in self._ended]
+        ended = [Table.of(table) for table in self._ended] or None
         return _State(self.chain.state(), *learned, *moves, home=self._home, ended=ended)
 
     def restore(self, state: _State) -> None:
@@ -288,7 +287,7 @@ class GibbsSampler:
         if self._home is not None:
             self._home = np.asarray(state.home).reshape(self._home.shape)
         shape = self.chain.n_words, len(self.alpha)
-        self._ended = [table.checked(shape) for table in state.ended]
+        self._ended = [table.checked(shape) for table in state.ended or ()]
         if state.has_seed_counts:
             tokens = self._weight * np.bincount(self.chain.tiles.words, minlength=len(self._total))
             for topic, words in enumerate(self.steering.seeds):
