@@ -240,6 +240,19 @@ def test_reliability_and_replicates_follow_the_topics(kind, texts, tmp_path):
     assert not model.set_params(n_init=1).fit(texts).fitted().replicates
 
 
+def test_replicates_lie_around_the_model_and_not_around_its_start(crowded, monkeypatch):
+    """Effects take their distance from the model for the variation between seeds."""
+
+    def distance():
+        model = LDA(12, n_init=8, random_state=0).fit(crowded)
+        mean = sum(table.toarray() for table in model.fitted().replicates)
+        return np.abs(mean / mean.sum(axis=1, keepdims=True) - model.topic_word_).sum()
+
+    near = distance()
+    monkeypatch.setattr("latentia.topics.consensus.reliability._SHARED", 0)
+    assert near < 0.8 * distance()
+
+
 def test_a_further_batch_leaves_reliability_unmeasured(texts):
     model = LDA(3, random_state=0).partial_fit(texts)
     assert not np.isnan(model.reliability_).any()

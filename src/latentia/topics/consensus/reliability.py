@@ -38,8 +38,9 @@ _PARTS = 4
 _REPLICATES = 8  # two rounds of quarters
 _KEPT = 6  # in the model, whose file each adds up to a fifth to
 #: How much of a topic's loss between replicates outlasts the last stage, and what that stage adds
-#: for each unit that it moves the topic. Both are from a regression over seven corpora.
+#: for each unit that it moves the topic. Both were chosen on seven corpora.
 _LASTING, _AMPLIFIED = 0.25, 0.8
+_SHARED = 0.7  # of the last stage's move, which any fit would make, and so a replicate is given
 _NEGLIGIBLE = 0.25  # of a token; without such cells, a replicate is sparse
 _PLANTED = 0.7  # the correlation with the consensus under which a seeded topic is not from it
 _POOLED_DOCUMENTS = 30_000  # which every turn of varimax goes through
@@ -111,19 +112,20 @@ class Consensus:
         parts = list(islice(_parts(n_runs, rng), _REPLICATES))
         with threadpool_limits(1, "blas"), progress.task("Reliability", _REPLICATES) as advance:
             own = settle(judged, fitted, 0)[0]
-            whole = settle(judged, self.tokens, STEPS)[0]
+            whole, sharpened = settle(judged, self.tokens, STEPS)
             order, stayed = _matched(own, whole)
             # A seeded topic that the runs lack was planted, and any fit would plant it.
             planted = fitted[:, np.flatnonzero(stayed[:n_seeded] < _PLANTED)]
             if planted.size:
-                whole = settle(judged, np.hstack([self.tokens, planted]), STEPS)[0]
+                whole, sharpened = settle(judged, np.hstack([self.tokens, planted]), STEPS)
                 order, stayed = _matched(own, whole)
+            moved = _SHARED * (settle(judged, fitted, 1)[1] - sharpened[:, order]).T
 
             def replicate(part: Integers) -> tuple[Floats, Counts]:
                 start = np.hstack([self.pool.consensus(part), planted])
                 weights, tokens = settle(judged, start, STEPS)
                 places, likeness = _matched(whole[:, order], weights)
-                table = tokens.T[places].astype(np.float32)
+                table = (tokens.T[places] + moved).astype(np.float32)
                 return likeness, csr_array(np.where(table > _NEGLIGIBLE, table, 0))
 
             def drift(chain: Counts) -> Floats:

@@ -17,7 +17,7 @@ _FOLDING_STEPS = 5  # which are enough to start from
 _FLOOR = 1e-15  # a product of two such values is still a normal float32
 _BETA, _ALPHA = 0.05, 0.1  # about what LDA learns of most text
 _SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
-STEPS = 8  # of EM, after which one more adds under half a percent to what the topics gain
+STEPS = 8  # of EM, after which one more adds about half a percent to what the topics gain
 
 
 def _gradients(counts: Counts, workers: ThreadPool | None) -> Callable[[Floats, Floats], Floats]:
