@@ -61,6 +61,8 @@ def settled(
     counts, n_topics = counts.astype(np.float32, copy=False), tokens.shape[1]
     phi = padded(normalised(tokens.T, plus=beta + _FLOOR).T + _FLOOR)
     theta = padded(rough_weights(counts, phi[:, :n_topics], np.full(n_topics, alpha), workers))
+    if not n_steps:  # which spares transposing the counts
+        return theta[:, :n_topics], tokens
     of_documents, of_words = _gradients(counts, workers), _gradients(counts.T.tocsr(), workers)
     betas, alphas = (padded(np.full(n_topics, prior + _FLOOR)) for prior in (beta, alpha))
     for _ in range(n_steps):
