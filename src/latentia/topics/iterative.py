@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count, takewhile
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
@@ -60,6 +60,16 @@ def _judged_share(totals: Floats, columns: list[Integers]) -> float:
     return float(np.clip(_JUDGED_HITS / rarest, *np.divide(_JUDGED, totals.sum())))
 
 
+class Stage(NamedTuple):
+    """What the last stage of a fit leaves, beside the model's parameters."""
+
+    #: Each document's tokens by topic.
+    doc_topic: Floats | Integers
+    history: History
+    #: The words × topics tokens of each chain, if the topics are a mean of several.
+    chains: Sequence[Counts] = ()
+
+
 class IterativeModel(TopicModel):
     """A model with a number of topics, seed words, a stopping rule, and an E step over shards."""
 
@@ -74,8 +84,6 @@ class IterativeModel(TopicModel):
     tol: float
     n_jobs: int | None
     _replicates: Sequence[Counts] = ()
-    #: Words × topics tokens of each chain that the last stage has averaged, until they are judged.
-    _chains: Sequence[Counts] = ()
     _is_anchored = False
 
     @property
@@ -91,11 +99,8 @@ class IterativeModel(TopicModel):
     @abstractmethod
     def _fit_steered(
         self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
-    ) -> tuple[Floats | Integers, History]:
-        """Set ``topic_word_``. Return each document's tokens by topic, and how the fit went.
-
-        With no consensus to ``start`` from, the fit is a single run.
-        """
+    ) -> Stage:
+        """Set ``topic_word_``. With no consensus to ``start`` from, the fit is a single run."""
 
     @abstractmethod
     def _short_runs(self, counts: Counts) -> tuple[runs.Prepare, runs.Plan]:
@@ -120,12 +125,13 @@ class IterativeModel(TopicModel):
         self._require_memory(counts)
         steering = Steering(counts, self._seed_columns(context.lexicon), context.workers)
         consensus = self._consensus(counts, steering.seeds, context)
-        doc_topic, history = self._fit_steered(documents, context, steering, consensus)
+        doc_topic, history, chains = self._fit_steered(documents, context, steering, consensus)
         placings = Fit(counts, doc_topic, self.topic_word_).placings(steering.seeds)
         self._seeded = seeded.judged(self.all_seed_words, placings)
         totals = doc_topic.sum(axis=0, dtype=float)
         words = np.arange(counts.shape[1])
-        return doc_topic, history, self._replication(consensus, totals, words, context.workers)
+        replication = self._replication(consensus, chains, totals, words, context.workers)
+        return doc_topic, history, replication
 
     def _consensus(
         self, counts: Counts, columns: list[Integers], context: FitContext
@@ -143,10 +149,15 @@ class IterativeModel(TopicModel):
         return Consensus.of(counts, taken, n_topics, draw_seed(context.rng), context.workers)
 
     def _replication(
-        self, consensus: Consensus | None, totals: Floats, words: Integers, workers: ThreadPool
+        self,
+        consensus: Consensus | None,
+        chains: Sequence[Counts],
+        totals: Floats,
+        words: Integers,
+        workers: ThreadPool,
     ) -> Replication | None:
         """Measure the fitted topics, which have ``totals`` tokens, by runs that had these words."""
-        self._replicates, chains = [], vars(self).pop("_chains", ())
+        self._replicates = []
         if consensus is None:
             return None
         with progress.silenced():
@@ -242,7 +253,7 @@ class IterativeModel(TopicModel):
         counts = em.counts()
         self._take_counts(counts[:-1], counts[-1], em.smoothing, em.prior)
         sizes = counts[:-1].sum(axis=0, dtype=float)
-        replication = self._replication(consensus, sizes, sample.words, context.workers)
+        replication = self._replication(consensus, (), sizes, sample.words, context.workers)
         return Run(algorithm, counts[:-1], history, replication)
 
     def _passes(
@@ -256,7 +267,7 @@ class IterativeModel(TopicModel):
         """Fit the sample, and return what the passes take over from it."""
         counts, used = sample.counts, sample.words
         lexicon = replace(context.lexicon, words=[context.lexicon.words[word] for word in used])
-        doc_topic, history = self._fit_steered(
+        doc_topic, history, _ = self._fit_steered(
             Documents(counts, lexicon.words),
             replace(context, lexicon=lexicon, stage="pilot"),
             steering := Steering(counts, sample.seeds, context.workers),

@@ -7,7 +7,7 @@ and check no bounds: tables come from :func:`latentia.core.arrays.padded_zeros`.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -224,14 +224,35 @@ def locate(_typing: Any, _lanes: Any, _fraction: Any) -> Operation:
     return result(_LANES, types.float32), emit
 
 
-def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
-    """Turn sixteen rows into columns, by four perfect shuffles."""
-    half = WIDTH // 2
-    zips = [_INTEGERS([low + i // 2 + WIDTH * (i % 2) for i in range(WIDTH)]) for low in (0, half)]
-    for _ in range(4):
-        pairs = zip(rows[:half], rows[half:], strict=True)
-        rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in zips]
-    return rows
+def _columns(builder: Any, rows: list[Any]) -> Iterator[Any]:
+    """Yield the columns of the sixteen rows at these addresses.
+
+    Shuffles are quick only within four lanes, so the loads do all the moving between such groups.
+    """
+    four = ir.VectorType(ir.FloatType(), 4)
+
+    def joined(first: Any, second: Any) -> Any:
+        order = list(range(2 * first.type.count))
+        return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(order))(order))
+
+    def paired(first: Any, second: Any, pattern: tuple[int, ...]) -> Any:
+        order = [group + place for group in range(0, WIDTH, 4) for place in pattern]
+        return builder.shuffle_vector(first, second, _INTEGERS(order))
+
+    def part(row: int, column: int) -> Any:
+        address = builder.gep(rows[row], [_INT64(column)])
+        return builder.load(builder.bitcast(address, four.as_pointer()), align=1)
+
+    for column in range(0, WIDTH, 4):
+        a, b, c, d = (
+            joined(*(joined(part(at, column), part(at + 4, column)) for at in (row, row + 8)))
+            for row in range(4)
+        )
+        for low in (0, 2):
+            zipped = low, WIDTH + low, low + 1, WIDTH + low + 1
+            halves = paired(a, b, zipped), paired(c, d, zipped)
+            for half in (0, 2):
+                yield paired(*halves, (half, half + 1, WIDTH + half, WIDTH + half + 1))
 
 
 @intrinsic
@@ -245,9 +266,8 @@ def locate_each(_typing: Any, array: Any, _index: Any, _stride: Any, _fractions:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = _address(context, builder, signature, args)
-        places = (builder.gep(first, [builder.mul(args[2], _INT64(i))]) for i in range(WIDTH))
-        runs = [builder.load(builder.bitcast(at, _FLOATS.as_pointer()), align=1) for at in places]
-        *ends, length = accumulate(_transposed(builder, runs), builder.fadd)
+        runs = [builder.gep(first, [builder.mul(args[2], _INT64(i))]) for i in range(WIDTH)]
+        *ends, length = accumulate(_columns(builder, runs), builder.fadd)
         point, lane, start = builder.fmul(length, args[3]), _FLOATS(None), _FLOATS(None)
         for number, end in enumerate(ends, start=1):
             passed = builder.fcmp_ordered("<=", end, point)

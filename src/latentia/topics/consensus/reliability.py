@@ -14,7 +14,9 @@ stage is a mean of C chains, each differs from it by τ √(1 − 1/C), and two 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
+from operator import add
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -129,8 +131,11 @@ class Consensus:
                 return likeness, csr_array(np.where(table > _NEGLIGIBLE, table, 0))
 
             def drift(chain: Counts) -> Floats:
-                return 1 - _matched(own, settle(judged, chain.toarray(), 0)[0])[1]
+                return 1 - _matched(centre, settle(judged, chain.toarray(), 0)[0])[1]
 
+            centre = (
+                settle(judged, reduce(add, chains).toarray() / len(chains), 0)[0] if chains else own
+            )
             drifts, found = list(workers.map(drift, chains)), []
             for each in workers.map(replicate, parts):
                 found.append(each)

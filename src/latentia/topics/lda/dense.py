@@ -116,7 +116,8 @@ def _resample(
     mass = beta * np.float32(len(word_topic))
     scale = zeros(width, np.float32)  # 1 / (n_k + Vβ); zero in the padding
     scaled_alpha = zeros(width, np.float32)
-    sums = zeros(group * width, np.float32)  # for each token, each lane's running sum
+    # Vectors of topics × tokens × lanes: each lane's running sum, which starts from zero.
+    sums = zeros((WIDTH + width) * WIDTH, np.float32)
     lanes, rests = zeros(WIDTH, np.float32), zeros(WIDTH, np.float32)  # where each draw falls
     due = start
     # Unsigned indices spare each access a check for a negative one.
@@ -133,32 +134,29 @@ def _resample(
             for k in range(n_topics):
                 scale[k] = np.float32(1) / (np.float32(totals[k] + change[k]) + mass)
                 scaled_alpha[k] = scale[k] * alpha[k]
-        for member in range(size):
-            token = np.uint64(first + member)
-            ahead = np.uint64(min(first + member + _AHEAD, stop - 1))
-            document, word = documents[token] * width, words[token] * width
-            next_document, next_word = documents[ahead] * width, words[ahead] * width
-            running = fill(0)
-            for k in range(0, width, WIDTH):
-                prefetch(doc_topic, next_document + k)
-                prefetch(word_topic, next_word + k)
-                in_document = load(doc_topic, document + k) * load(scale, k) + load(scaled_alpha, k)
-                running = running + in_document * (load(word_topic, word + k) + fill(beta))
-                store(sums, member * width + k, running)
-        last = width - WIDTH
+        for k in range(0, width, WIDTH):  # the outer loop, as a loop of few turns is slow to start
+            scales, alphas = load(scale, k), load(scaled_alpha, k)
+            for member in range(size):
+                token = np.uint64(first + member)
+                ahead = np.uint64(min(first + member + _AHEAD, stop - 1))
+                prefetch(word_topic, words[ahead] * width + k)
+                in_document = load(doc_topic, documents[token] * width + k) * scales + alphas
+                in_word = load(word_topic, words[token] * width + k) + fill(beta)
+                at = (k + member) * WIDTH
+                store(sums, at + WIDTH * WIDTH, load(sums, at) + in_document * in_word)
         if size == WIDTH:
-            found = locate_each(sums, last, width, uniforms(key, first))
+            found = locate_each(sums, width * WIDTH, WIDTH, uniforms(key, first))
             store(lanes, 0, found[0])
             store(rests, 0, found[1])
         else:
             for member in range(size):
-                running = load(sums, member * width + last)
+                running = load(sums, (width + member) * WIDTH)
                 lanes[member], rests[member], _ = locate(running, uniform(key, first + member))
         for member in range(size):
             drawn, rest = int(lanes[np.uint64(member)]), rests[np.uint64(member)]
-            row = member * width + drawn
-            for k in range(0, last, WIDTH):
-                drawn += WIDTH * (sums[np.uint64(row + k)] <= rest)
+            place = member * WIDTH + drawn
+            for k in range(WIDTH, width, WIDTH):
+                drawn += WIDTH * (sums[np.uint64(k * WIDTH + place)] <= rest)
             topics[np.uint64(first + member)] = min(drawn, n_topics - 1)
         for member in range(size):  # apart, so that no count waits for its token's search
             token = np.uint64(first + member)

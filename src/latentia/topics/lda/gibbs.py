@@ -10,7 +10,7 @@ During the warm-up both priors are held high. That flattens the posterior, so wo
 topics freely and the chain settles in a better mode. Its first half also has extra topics (see
 :mod:`..fitting.merging`). Afterwards the priors follow the chain, which is the stochastic EM of
 Wallach (2008), and topics that starve are revived (see :mod:`..fitting.revival`). The topics are an
-average over sweeps, which predicts better than any one sweep.
+average over sweeps, which predicts better than any one sweep, and :mod:`.polishing` ends the fit.
 
 :mod:`.chain` has the state, and :mod:`.dense` and :mod:`.sparse` the sweep for few and many topics.
 """
@@ -245,13 +245,14 @@ class GibbsSampler:
         word_counts /= self._weight
         return word_counts
 
-    def chains(self) -> list[Counts]:
-        """Return those of each chain, if there were several, with the topics in this one's order.
+    def results(self) -> tuple[Floats, list[Counts]]:
+        """Return the expected words × topics counts, and those of each chain if there were several.
 
-        Two chains may have divided a pair of themes between the same two topics in opposite ways.
+        The topics are in the last chain's order: two chains may have divided a pair of themes
+        between the same two topics in opposite ways.
         """
         if not self._ended:
-            return []
+            return self._mean(), []
         last, n_seeded = csr_array(self._mean()), len(self.steering.seeds)
 
         def roots(table: Counts) -> Counts:
@@ -261,13 +262,8 @@ class GibbsSampler:
             places = partners((roots(last) @ roots(table).T).toarray())
             return table[:, np.r_[:n_seeded, n_seeded + places]]
 
-        return [*map(aligned, self._ended), last]
-
-    def word_counts(self) -> Floats:
-        """Return the expected words × topics counts, over all the chains."""
-        if chains := self.chains():
-            return np.asarray(reduce(add, chains).toarray() / len(chains))
-        return self._mean()
+        chains = [*map(aligned, self._ended), last]
+        return np.asarray(reduce(add, chains).toarray() / len(chains)), chains
 
     def state(self) -> _State:
         """Return all that sweeps change."""

@@ -27,12 +27,12 @@ from latentia.text.fingerprints import Fingerprints
 from latentia.text.shards.shard import Stream
 from latentia.topics.consensus.reliability import Consensus
 from latentia.topics.consensus.runs import Plan, Prepare
-from latentia.topics.fitting.loop import FitContext, History
+from latentia.topics.fitting.loop import FitContext
 from latentia.topics.fitting.seeds import SeedWords
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.fitting.streaming import Setting
 from latentia.topics.inference.scoring import Scores
-from latentia.topics.iterative import IterativeModel
+from latentia.topics.iterative import IterativeModel, Stage
 from latentia.topics.lda.chain import Chain
 from latentia.topics.lda.e_step import LdaEStep
 from latentia.topics.lda.gibbs import MAX_TOPICS, GibbsSampler, chain_type, warm_priors
@@ -40,6 +40,7 @@ from latentia.topics.lda.inference import methods
 from latentia.topics.lda.inference.bracket import bracket
 from latentia.topics.lda.inference.posterior import Posterior
 from latentia.topics.lda.passes import LdaPasses
+from latentia.topics.lda.polishing import polished
 from latentia.topics.lda.priors import WARM_SHARE, learned_from, within_vocabulary
 from latentia.topics.lda.runs import plan_of_runs, short_runs, start_from
 from latentia.topics.meaning.seed_texts import SeedTexts
@@ -49,6 +50,8 @@ from latentia.topics.records import FitRecord
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 _MAX_HELD_ALPHA = 0.1  # more would blur the weights of long documents
+#: Topics from which a run starts with each document in one. It gains 1% to 3% in perplexity there.
+_SCATTERED_FROM = 128
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better
 
 
@@ -209,23 +212,29 @@ class LDA(IterativeModel):
 
     def _fit_steered(
         self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
-    ) -> tuple[Integers, History]:
+    ) -> Stage:
         counts = documents.counts
         n_topics = self._n_topics()
         stopping = self._stopping(window=4)
         chain = chain_type(n_topics)(counts, self._n_initial_topics(), context.rng)
+        if n_topics >= _SCATTERED_FROM:
+            chain.scatter()
         if steering.seeds and start is None:
             chain.lean(counts, steering.seeds)
         sampler = self._sampler(chain, *warm_priors(chain, n_topics), context.workers, steering)
         planned = start_from(start, self._is_anchored, context.workers) if start else None
         history = sampler.run(counts, stopping, context, planned)
-        self._chains = sampler.chains()
-        word_counts = sampler.word_counts()
+        word_counts, chains = sampler.results()
+        if self.topic_word_prior is None:  # under a β that is given, the mean stays the posterior's
+            priors = sampler.alpha, sampler.beta
+            # One sample is far quicker, but it would bring chance back into a consensus.
+            sample = chain.document_table() if start is None else None
+            word_counts = polished(word_counts, counts, sample, *priors, context.workers)
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
         else:
             self._finish(word_counts, sampler.alpha, sampler.beta)
-        return chain.document_counts(), history
+        return Stage(chain.document_counts(), history, chains)
 
     def _short_runs(self, counts: Counts) -> tuple[Prepare, Plan]:
         width = self._n_initial_topics()
@@ -350,7 +359,7 @@ class LDA(IterativeModel):
             priors = self.doc_topic_prior_, self.topic_word_prior_
             sampler = self._sampler(chain, *priors, workers, Steering(counts, [], workers))
             sampler.run_batch(share)
-        self._set_parameters(sampler.word_counts(), sampler.alpha, sampler.beta)
+        self._set_parameters(sampler.results()[0], sampler.alpha, sampler.beta)
         if self._training_counts is not None:
             totals = self._training_counts.counts + counts.sum(axis=0)
             self._training_counts = replace(self._training_counts, counts=totals)

@@ -21,11 +21,11 @@ from latentia.topics.consensus.reliability import Consensus
 from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting import seeds
 from latentia.topics.fitting.background import maximise
-from latentia.topics.fitting.loop import FitContext, History
+from latentia.topics.fitting.loop import FitContext
 from latentia.topics.fitting.smoothing import smoothing_for
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.scoring import Scores
-from latentia.topics.iterative import IterativeModel
+from latentia.topics.iterative import IterativeModel, Stage
 from latentia.topics.meaning.seed_texts import SeedTexts
 from latentia.topics.mixture.em import (
     MixtureEM,
@@ -163,7 +163,7 @@ class Mixture(IterativeModel):
 
     def _fit_steered(
         self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
-    ) -> tuple[Floats, History]:
+    ) -> Stage:
         counts = documents.counts
         stopping = self._stopping(window=1)
         totals = counts.sum(axis=0)
@@ -175,7 +175,7 @@ class Mixture(IterativeModel):
         self.background_ = background
         self.topic_word_ = state.topic_word
         self.weights_ = state.weights
-        return state.responsibilities * counts.sum(axis=1)[:, None], history
+        return Stage(state.responsibilities * counts.sum(axis=1)[:, None], history)
 
     def _short_runs(self, counts: Counts) -> tuple[Prepare, Plan]:
         totals = counts.sum(axis=0)

@@ -16,13 +16,13 @@ from latentia.text.embeddings.encoders import Name
 from latentia.topics.consensus.reliability import Consensus
 from latentia.topics.consensus.runs import Plan, Prepare
 from latentia.topics.fitting import seeds
-from latentia.topics.fitting.loop import FitContext, History
+from latentia.topics.fitting.loop import FitContext
 from latentia.topics.fitting.smoothing import smoothing_for
 from latentia.topics.fitting.steering import Steering
 from latentia.topics.inference.folding import fold_in
 from latentia.topics.inference.mixing import log_probability
 from latentia.topics.inference.scoring import Scores
-from latentia.topics.iterative import IterativeModel
+from latentia.topics.iterative import IterativeModel, Stage
 from latentia.topics.meaning.seed_texts import SeedTexts
 from latentia.topics.model import Inference
 from latentia.topics.plsa.e_step import PlsaEStep, folded
@@ -116,7 +116,7 @@ class PLSA(IterativeModel):
 
     def _fit_steered(
         self, documents: Documents, context: FitContext, steering: Steering, start: Consensus | None
-    ) -> tuple[Floats, History]:
+    ) -> Stage:
         counts = documents.counts
         n_topics = self._n_topics()
         stopping = self._stopping(window=2)
@@ -128,7 +128,7 @@ class PLSA(IterativeModel):
         self.topic_word_ = normalised(em.word_topic[:, :n_topics].T)
         tokens = em.doc_topic[:, :n_topics]
         tokens *= counts.sum(axis=1)[:, None]
-        return tokens, history
+        return Stage(tokens, history)
 
     def _short_runs(self, counts: Counts) -> tuple[Prepare, Plan]:
         return partial(short_runs, self._n_topics()), _PLAN

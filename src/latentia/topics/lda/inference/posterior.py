@@ -71,7 +71,11 @@ class Posterior:
         return history
 
     def mean(self, counts: Counts) -> Floats:
-        """Return E[θ | w] for each document: exactly where that is cheap, else by propagation."""
+        """Return E[θ | w] for each document."""
+        return normalised(self.expected_tokens(counts) + self.alpha)
+
+    def expected_tokens(self, counts: Counts) -> Floats:
+        """Return E[n_k | w] for each document: exactly where that is cheap, else by propagation."""
         lengths = counts.sum(axis=1)
         expected = np.zeros((len(lengths), len(self.alpha)))
         short, cheap = partitions.longest(len(self.alpha)), exact.longest_cheap(len(self.alpha))
@@ -83,7 +87,7 @@ class Posterior:
             expected[rows] = partitions.expected_tokens(counts[rows], self._topic_word, self.alpha)
         for row in np.flatnonzero((lengths > short) & (lengths <= cheap)).tolist():
             expected[row] = exact.solve(tokens_of(counts, row), self.word_topic, self.alpha)[1]
-        return normalised(expected + self.alpha)
+        return expected
 
 
 @kernel
