@@ -8,21 +8,28 @@ from benchmarks.common import Results, newsgroups, parser
 DEFAULT, FIXED = "Latentia, defaults", "Latentia, fixed sweeps"
 SWEEPS = 1000
 LADDER = (20, 30, 45, 65, 100, 150, 220, 330, 500, 750, 1000)
+SLOW = "tomotopy", "scikit-learn", "gensim"
 MANY_TOPICS = 500  # from which topica's WarpLDA is quicker than its default sampler
 
 
-def peers(train, n_topics, learned, with_slow_ones):
-    """Yield each peer's name with each of its fits. The fastest are given the learned priors."""
+def peers(train, n_topics, learned):
+    """Return what fits each peer, once or in stages. The fastest are given the learned priors."""
     task, priors = (train, n_topics), (learned.doc_topic_prior.mean(), learned.topic_word_prior)
-    yield "text2vec", lda_tools.fit_warplda(*task, SWEEPS, *priors)
-    yield "topica", lda_tools.fit_topica(*task, SWEEPS, "sparse", *priors)
-    if n_topics >= MANY_TOPICS:
-        yield "topica's WarpLDA", lda_tools.fit_topica(*task, SWEEPS, "warp", *priors)
-    if with_slow_ones:
-        for fit in lda_tools.fit_tomotopy(*task, sweeps=(30, 100, 300, SWEEPS)):
-            yield "tomotopy", fit
-        yield "scikit-learn", lda_tools.fit_scikit_learn(*task, passes=10)
-        yield "gensim", lda_tools.fit_gensim(*task, passes=5)
+    return {
+        "text2vec": lambda: [lda_tools.fit_warplda(*task, SWEEPS, *priors)],
+        "topica": lambda: [lda_tools.fit_topica(*task, SWEEPS, "sparse", *priors)],
+        "topica's WarpLDA": lambda: [lda_tools.fit_topica(*task, SWEEPS, "warp", *priors)],
+        "tomotopy": lambda: lda_tools.fit_tomotopy(*task, sweeps=(30, 100, 300, SWEEPS)),
+        "scikit-learn": lambda: [lda_tools.fit_scikit_learn(*task, passes=10)],
+        "gensim": lambda: [lda_tools.fit_gensim(*task, passes=5)],
+    }
+
+
+def is_raced(tool, n_topics, options):
+    """Return whether a peer was asked for, and suits this many topics."""
+    if tool in SLOW and n_topics not in options.slow_peers_at:
+        return False
+    return tool not in options.without and (tool != "topica's WarpLDA" or n_topics >= MANY_TOPICS)
 
 
 def race(train, test, n_topics, options, results):
@@ -36,8 +43,9 @@ def race(train, test, n_topics, options, results):
 
     for seed in range(options.seeds):
         record(DEFAULT, learned := lda_tools.fit_latentia(train, n_topics, random_state=seed))
-    fits = peers(train, n_topics, learned, n_topics in options.slow_peers_at)
-    last, own = {tool: record(tool, fit) for tool, fit in fits}, []
+    tools = peers(train, n_topics, learned)
+    raced = [tool for tool in tools if is_raced(tool, n_topics, options)]
+    last, own = {tool: record(tool, fit) for tool in raced for fit in tools[tool]()}, []
     for sweeps in LADDER:
         fit = lda_tools.fit_latentia(train, n_topics, max_iter=sweeps, tol=0, random_state=0)
         own.append(record(FIXED, fit))
@@ -84,6 +92,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--topics", type=int, nargs="+", default=[50, 200, 1000])
     arguments.add_argument("--slow-peers-at", type=int, nargs="*", default=[50])
+    arguments.add_argument("--without", nargs="*", default=[], help="peers to leave out")
     arguments.add_argument("--seeds", type=int, default=1)
     options = arguments.parse_args()
     train, test = newsgroups(options.data)

@@ -13,6 +13,7 @@ from latentia.io.formats import chats
 from latentia.io.tables import TEXT_NAMES, Columns, batched, characters, columns_of_records
 
 MAX_NESTING = 100  # well below Python's limit on recursion
+_decode = json.JSONDecoder(strict=False).decode
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _START = re.compile(r'\s*(\[\s*(\{\s*"[^"]*"\s*:|"(?:[^"\\]|\\.)*"\s*,\s*")|\{\s*\n\s*"[^"]*"\s*:)')
 
@@ -23,7 +24,7 @@ def _parse(text: str) -> Any:
         depths = accumulate(1 if found[0] in "[{" else -1 for found in brackets)
         if any(depth > MAX_NESTING for depth in depths):
             raise ValueError(f"nested more than {MAX_NESTING} deep")
-    return json.loads(text, strict=False)
+    return _decode(text.removeprefix("\ufeff"))  # files that were joined keep their marks
 
 
 def _cause(error: ValueError) -> str:

@@ -6,6 +6,7 @@ A parser would take "a<b and c>d" for a tag. Here a tag has to look like nothing
 import html
 import re
 from collections.abc import Iterator
+from functools import cache
 from html.entities import html5
 
 _ELEMENTS = frozenset(
@@ -57,12 +58,12 @@ def tags(text: str) -> Iterator[tuple[int, int]]:
     """
     if not may_have_tags(text):
         return
-    closed = set(_CLOSING.findall(text))
+    closed = cache(lambda: set(_CLOSING.findall(text)))
     for found in _MARKUP.finditer(text):
         name = found["name"]
         is_bare = name and not (found["closes"] or found["attributes"] or found["empty"])
         is_html = name and (name.lower() if name.isupper() else name) in _ELEMENTS
-        if is_bare and not (is_html or ":" in name or name in closed):
+        if is_bare and not (is_html or ":" in name or name in closed()):
             continue
         if not _IN_WORD.match(text, found.start()):
             yield found.span()

@@ -76,7 +76,8 @@ class StopList:
     def with_hyphenations(self, terms: Iterable[str]) -> "StopList":
         """Ignore *health-care* wherever *healthcare* is ignored, and the other way round."""
         listed = {closed(word) for word in self.words if word in self}
-        return replace(self, words=self.words | {t for t in terms if closed(t) in listed})
+        found = {term for term in terms if (closed(term) if "-" in term else term) in listed}
+        return replace(self, words=self.words | found)
 
 
 @cache

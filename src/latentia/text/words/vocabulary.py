@@ -84,7 +84,7 @@ class WordChoice(ABC):
 
     def keys_of(self, words: Sequence[str]) -> Sequence[str]:
         """Return what each word shares with those that count as it: its letters, or their stem."""
-        keys = list(map(closed, words)) if self.merges_hyphens else words
+        keys = [closed(w) if "-" in w else w for w in words] if self.merges_hyphens else words
         return stems.stems_of(self.stemmer, keys) if self.stemmer else keys
 
     @cached_property

@@ -14,9 +14,7 @@ stage is a mean of C chains, each differs from it by τ √(1 − 1/C), and two 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import islice
-from operator import add
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,6 +24,7 @@ from threadpoolctl import threadpool_limits
 from latentia.core import progress
 from latentia.core.arrays import Counts, Floats, Integers
 from latentia.core.compute.threads import ThreadPool
+from latentia.text.counts import move_columns
 from latentia.topics.consensus.pooling import Pool
 from latentia.topics.consensus.runs import sample_of
 from latentia.topics.consensus.sharpening import STEPS
@@ -71,6 +70,17 @@ def _parts(n_runs: int, rng: np.random.Generator) -> Iterator[Integers]:
         yield from rng.permutation(n_runs)[: n_runs - n_runs % size].reshape(-1, size)
 
 
+def _drifts(
+    judged: Counts, chains: list[Floats], settle: Settle, workers: ThreadPool
+) -> list[Floats]:
+    """Return what each topic of each chain lacks of a full correlation with the chains' mean."""
+    if not chains:
+        return []
+    tables = [np.mean(chains, axis=0), *chains]
+    mean, *weights = workers.map(lambda tokens: settle(judged, tokens, 0)[0], tables)
+    return [1 - _matched(mean, each)[1] for each in weights]
+
+
 @dataclass(frozen=True)
 class Consensus:
     """The runs of a fit to some documents × words, and the words × topics tokens they agree on."""
@@ -111,32 +121,39 @@ class Consensus:
         """
         rng = np.random.default_rng([self.seed, 1])
         n_runs, judged = len(self.pool.runs), self._judged(rng)
+        # The words that the judged documents lack count as one, which comes last.
+        n_words, words = judged.shape[1], np.unique(judged.indices)
+        columns = np.full(n_words, len(words))
+        columns[words] = np.arange(len(words))
+        judged = move_columns(judged, columns, len(words) + 1)
+        merging = csr_array(
+            (np.ones(n_words, np.float32), (columns, np.arange(n_words))), (len(words) + 1, n_words)
+        )
+        fitted, pooled = merging @ fitted, merging @ self.tokens
         parts = list(islice(_parts(n_runs, rng), _REPLICATES))
         with threadpool_limits(1, "blas"), progress.task("Reliability", _REPLICATES) as advance:
             own = settle(judged, fitted, 0)[0]
-            whole, sharpened = settle(judged, self.tokens, STEPS)
+            whole, sharpened = settle(judged, pooled, STEPS)
             order, stayed = _matched(own, whole)
             # A seeded topic that the runs lack was planted, and any fit would plant it.
             planted = fitted[:, np.flatnonzero(stayed[:n_seeded] < _PLANTED)]
             if planted.size:
-                whole, sharpened = settle(judged, np.hstack([self.tokens, planted]), STEPS)
+                whole, sharpened = settle(judged, np.hstack([pooled, planted]), STEPS)
                 order, stayed = _matched(own, whole)
             moved = _SHARED * (settle(judged, fitted, 1)[1] - sharpened[:, order]).T
 
             def replicate(part: Integers) -> tuple[Floats, Counts]:
-                start = np.hstack([self.pool.consensus(part), planted])
+                start = np.hstack([merging @ self.pool.consensus(part), planted])
                 weights, tokens = settle(judged, start, STEPS)
                 places, likeness = _matched(whole[:, order], weights)
-                table = (tokens.T[places] + moved).astype(np.float32)
-                return likeness, csr_array(np.where(table > _NEGLIGIBLE, table, 0))
+                table = (tokens.T[places] + moved).astype(np.float32)[:, :-1]
+                kept = csr_array(np.where(table > _NEGLIGIBLE, table, 0))
+                return likeness, move_columns(kept, words, n_words)
 
-            def drift(chain: Counts) -> Floats:
-                return 1 - _matched(centre, settle(judged, chain.toarray(), 0)[0])[1]
-
-            centre = (
-                settle(judged, reduce(add, chains).toarray() / len(chains), 0)[0] if chains else own
+            drifts = _drifts(
+                judged, [(merging @ each).toarray() for each in chains], settle, workers
             )
-            drifts, found = list(workers.map(drift, chains)), []
+            found = []
             for each in workers.map(replicate, parts):
                 found.append(each)
                 advance(1)

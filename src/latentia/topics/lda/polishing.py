@@ -92,7 +92,7 @@ def _polish(
     (word_starts, documents, repeats), (doc_starts, doc_topics, doc_counts) = by_word, doc_topic
     alpha, betas, scales = by_topic
     zero, one = np.float32(0), np.uint64(1)
-    # A cell for each topic of each of a word's documents: its γ, and its factors but for the word's.
+    # A cell for each topic of each of a word's documents: its γ, and all factors but the word's.
     topics = empty(len(doc_topics), np.uint32)
     shares, factors = empty(len(doc_topics), np.float32), empty(len(doc_topics), np.float32)
     ends = empty(len(doc_starts), np.uint64)

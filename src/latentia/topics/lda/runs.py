@@ -26,8 +26,9 @@ _RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a doc
 _FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
 _CHAIN_TENS = 6, 12  # of sweeps: the root of a document's length, within these limits
 _STEADY_TOKENS = 28_000  # of a topic, in all the chains together
-_ANCHORED_CHAINS = 2  # the fewest that show their drift
-_MOST_SWEEPS = 360  # of all the chains, which is about two single runs
+_FEW_CHAINS = 2  # the fewest that show their drift
+#: Of all the chains, for up to so many topics. More topics get fewer, in about the same time.
+_MOST_SWEEPS, _FEW_TOPICS = 360, 25
 
 
 def plan_of_runs(counts: Counts, n_topics: int) -> Plan:
@@ -68,7 +69,9 @@ def start_from(consensus: Consensus, is_anchored: bool, workers: ThreadPool) -> 
     _, tokens = settled(counts, consensus.tokens, workers=workers)
     n_tokens = counts.data.sum()
     length = n_tokens / np.count_nonzero(np.diff(counts.indptr))
-    n_sweeps = 10 * int(np.clip(np.sqrt(length), *_CHAIN_TENS))
-    wanted = round(_STEADY_TOKENS * tokens.shape[1] / n_tokens)
-    most = _ANCHORED_CHAINS if is_anchored else _MOST_SWEEPS // n_sweeps
-    return Start(tokens, int(np.clip(wanted, 1, most)), n_sweeps)
+    n_topics, shortest = tokens.shape[1], _CHAIN_TENS[0]
+    allowed = _MOST_SWEEPS * min(1, _FEW_TOPICS / n_topics) / 10
+    most = _FEW_CHAINS if is_anchored else max(_FEW_CHAINS, allowed // shortest)
+    n_chains = int(np.clip(round(_STEADY_TOKENS * n_topics / n_tokens), 1, most))
+    tens = np.clip(min(np.sqrt(length), allowed / n_chains), *_CHAIN_TENS)
+    return Start(tokens, n_chains, 10 * int(tens))

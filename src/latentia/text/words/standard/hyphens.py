@@ -37,7 +37,7 @@ _MAX_PARTS = 5  # a longer chain is a sentence, or the name of a page
 _HYPHENS = "-\xad\u2010\u2011¬⸗"
 _LINE_END = r"(?<![-\s].)[ \t]*+(?:\r\n?|[\n\f\u2028])"
 #: A search for each hyphen by itself is several times faster than one for them all.
-_SEARCHES = {hyphen: re.compile(hyphen + _LINE_END).search for hyphen in _HYPHENS}
+_SEARCHES = {hyphen: re.compile(hyphen + _LINE_END).finditer for hyphen in _HYPHENS}
 _BROKEN = regex.compile(
     rf"""(?x)
     [{_HYPHENS}] {_LINE_END} (?<= (?<before>\p{{LC}}) \p{{M}}* . \s+ ) [ \t]*+
@@ -55,10 +55,14 @@ def mended(text: str) -> str:
     >>> mended("govern-\nment of Anglo-\n  Saxons")
     'government of Anglo-Saxons'
     """
-    for hyphen, search in _SEARCHES.items():
-        if hyphen in text and search(text):
-            return _BROKEN.sub(_joint, text)
-    return text
+    hyphens = "-" if text.isascii() else [hyphen for hyphen in _HYPHENS if hyphen in text]
+    starts = [found.start() for hyphen in hyphens for found in _SEARCHES[hyphen](text)]
+    pieces, done = [], 0
+    for start in sorted(starts):
+        if found := _BROKEN.match(text, start):
+            pieces += text[done:start], _joint(found)
+            done = found.end()
+    return "".join([*pieces, text[done:]])
 
 
 def _joint(found: regex.Match[str]) -> str:
