@@ -13,7 +13,7 @@ import numpy as np
 import scipy.io
 
 import latentia
-from benchmarks.common import cpu_timed, run_r
+from benchmarks.common import cpu_timed, run_r, timed
 
 PARTICLES = 128
 
@@ -69,8 +69,11 @@ def fit_topica(counts, n_topics, sweeps, sampler, alpha, beta):
     return Fit(sweeps, seconds, topic_word, np.array(model.alpha))
 
 
-def fit_tomotopy(counts, n_topics, sweeps, eta=0.01, seed=0):
-    """Run one chain, and yield its state after each number of sweeps."""
+def fit_tomotopy(counts, n_topics, sweeps, eta=0.01, seed=0, threads=None):
+    """Run one chain, and yield its state after each number of sweeps.
+
+    With ``threads``, the seconds are those of the wall clock.
+    """
     import tomotopy
 
     model = tomotopy.LDAModel(k=n_topics, eta=eta, seed=seed)
@@ -78,7 +81,8 @@ def fit_tomotopy(counts, n_topics, sweeps, eta=0.01, seed=0):
         model.add_doc(tokens)
     spent = 0.0
     for total in sweeps:
-        spent += cpu_timed(model.train, total - model.global_step, workers=1)[1]
+        clock = timed if threads else cpu_timed
+        spent += clock(model.train, total - model.global_step, workers=threads or 1)[1]
         # tomotopy has no column for a word that it never saw. Its prior gives one weight eta.
         topic_word = np.full((n_topics, counts.shape[1]), eta)
         columns = [int(word) for word in model.used_vocabs]

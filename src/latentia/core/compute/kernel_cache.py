@@ -38,20 +38,17 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        self._module = function.__module__
+        self._kernel = f"{function.__module__}.{function.__name__}"
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _Files(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Return machine code that was kept, or None."""
-        if (found := super().load_overload(sig, target_context)) is None:
-            self.note_miss()
-        return found
-
-    def note_miss(self) -> None:
-        """Say that the kernel is about to be compiled."""
+        if (found := super().load_overload(sig, target_context)) is not None:
+            return found
         for listener in misses.listeners:
-            listener(self._module)
+            listener(self._kernel)
+        return super().load_overload(sig, target_context) if misses.listeners else None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         """Keep machine code, if there is room."""

@@ -2,5 +2,5 @@
 
 from collections.abc import Callable
 
-#: Each is called with the kernel's module, before that is compiled.
+#: Each is called with the kernel's full name. It may wait for another process to compile that.
 listeners: list[Callable[[str], None]] = []

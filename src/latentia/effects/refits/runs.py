@@ -67,8 +67,10 @@ class Runs:
         live = np.flatnonzero(~np.isnan(as_given[0]))
         own = as_given[:, live]
         carried = np.linalg.lstsq(own, np.nan_to_num(refitted))[0]
+        words = np.unique(np.concatenate([tokens.indices for tokens in self.tokens]))
+        counts = counts[:, words]  # replicates know only the words of a sample
         for tokens in self.tokens:
-            used = tokens.toarray()[tokens.sum(axis=1) >= LEAST_TOKENS]
+            used = tokens[:, words].toarray()[tokens.sum(axis=1) >= LEAST_TOKENS]
             theirs = unbiased_weights(counts, normalised(used), normalised(used.sum(axis=1)))
             places = n_parts[live] if tokens.shape[0] > len(n_parts) else np.ones_like(live)
             difference = theirs @ _pairing(theirs, own, places) - own

@@ -22,7 +22,7 @@ from latentia.topics.lda.gibbs import WARM_UP, Start, chain_type, warm_priors, w
 #: The runs together take this many tokens a pass, since those of a small corpus err the most.
 _ALL_RUNS_TOKENS, _N_RUNS = 8_000_000, (24, 56)
 _N_PASSES = 8
-_RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
+_RUN_LENGTH, _RUN_TOKENS = 60, 3000  # tokens that show a run's topics: in a document, and in each
 _FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
 _CHAIN_TENS = 6, 12  # of sweeps: the root of a document's length, within these limits
 _STEADY_TOKENS = 28_000  # of a topic, in all the chains together

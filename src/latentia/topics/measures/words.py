@@ -23,7 +23,9 @@ _FIRST_CANDIDATES = 1000  # of a topic's likeliest words, whose FREX rules most 
 
 def highest(scores: Floats, n_best: int) -> Integers:
     """Return the places of the highest scores in order, the earlier first among equals."""
-    best = np.flatnonzero(scores >= np.partition(scores, -n_best)[-n_best])
+    # The best of each of some runs give a limit, far sooner than a partition of many ties does.
+    starts = np.arange(0, len(scores), max(1, len(scores) // (4 * n_best)))
+    best = np.flatnonzero(scores >= np.sort(np.maximum.reduceat(scores, starts))[-n_best])
     return best[np.argsort(-scores[best], kind="stable")[:n_best]]
 
 
