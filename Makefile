@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # must sleep while they wait: spinning can make a call 30 times as slow.
 # The install compiles no bytecode, so it must be kept, or each command under test compiles PyTorch.
 PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
-BENCHMARKS := startup lda kernels quality replication plsa estimators scaling vae brackets averaging \
+BENCHMARKS := startup lda kernels quality replication consensus plsa estimators scaling vae brackets averaging \
 	compression glove completion ratings tools analysis coverage verdicts seeds validation coded missing_codes \
 	effects large growth cluster meaning encoding commands words report workbench
 

@@ -56,7 +56,9 @@ def test_a_model_of_passages_keeps_its_size_its_names_and_its_code(folder):
 
 
 @pytest.mark.parametrize("path", CHECKPOINTS, ids=name_of)
-def test_a_checkpoint_goes_on_to_the_model_that_its_release_fitted(path, tmp_path):
+def test_a_checkpoint_goes_on_to_the_model_that_its_release_fitted(path, tmp_path, monkeypatch):
+    # The frozen models are the chains' own means, which shows that each chain goes on as it did.
+    monkeypatch.setattr("latentia.topics.lda.model.polished", lambda word_topic, *_: word_topic)
     folder, file = path.parent, path.name
     name = file.partition(".")[0]
     for each in folder.glob(f"{file}*"):

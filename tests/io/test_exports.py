@@ -293,3 +293,8 @@ def test_bad_matrix_market_is_refused(write, body, message):
     write("vocab.txt", "a\nb\nc\n")
     with pytest.raises(LatentiaError, match=message):
         read_corpus(write("a.mm", f"%%MatrixMarket matrix coordinate real general\n{body}"))
+
+
+def test_json_lines_that_were_joined_with_their_byte_order_marks_are_read(write):
+    line = '\ufeff{"text": "Cold soup"}\n'
+    assert read_corpus(write("a.jsonl", line * 3)).texts == ["Cold soup"] * 3

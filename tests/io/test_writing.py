@@ -231,3 +231,12 @@ def test_filled_gaps_are_numbers(write, run):
     assert columns["c"][:3] == [3, 6, 9]
     run("infer", model, table, "-o", path := table.with_name("e.jsonl.gz"))
     assert json.loads(gzip.decompress(path.read_bytes()).splitlines()[3])["c"] == columns["c"][3]
+
+
+def test_every_float_comes_back_from_a_csv_to_the_last_bit(tmp_path):
+    values = np.random.default_rng(0).integers(2**63, size=(50, 20)).view(np.float64)
+    values[0, :6] = 0.0, -0.0, 1e-5, -1e16, np.inf, np.nan
+    write_table(tmp_path / "a.csv", None, [["a,b", *row, 3] for row in values.tolist()])
+    found = pd.read_csv(tmp_path / "a.csv", header=None, float_precision="round_trip")
+    np.testing.assert_array_equal(found.iloc[:, 1:-1], values)
+    assert (set(found[0]), set(found[21])) == ({"a,b"}, {3})

@@ -11,6 +11,7 @@ import pytest
 from latentia import read_corpus
 from latentia.io import packing
 from latentia.text.words import streams, tokens
+from latentia.text.words.standard import hyphens
 from latentia.text.words.stop_words import StopList
 from latentia.text.words.tokenizer import tokenizer_named
 
@@ -68,3 +69,13 @@ def test_a_packed_file_is_unpacked_once(tmp_path, monkeypatch):
     monkeypatch.setattr(packing, "unpacked", counted)
     assert len(read_corpus(tmp_path / "a.jsonl.gz")) == 100
     assert len(text) <= sum(sizes) < 1.5 * len(text)
+
+
+def test_words_are_mended_as_one_pattern_over_the_whole_text_would_mend_them():
+    rng, n_changed = random.Random(0), 0
+    parts = [*"-\xad\u2010¬\n\n\r\f \taBé1", "-\n", "re", "and ", "to ", "x-y", "\u0301"]
+    for _ in range(5000):
+        text = "".join(rng.choices(parts, k=12))
+        assert hyphens.mended(text) == hyphens._BROKEN.sub(hyphens._joint, text)
+        n_changed += hyphens.mended(text) != text
+    assert n_changed > 200

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from latentia.core.errors import LatentiaError, MissingExtraError, MissingFileError, listed, warn
+from latentia.core.errors import LatentiaError, MissingExtraError, listed, warn
+from latentia.text.embeddings.pretrained import folder_or_name, loading
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -148,10 +149,7 @@ def from_hugging_face(name: str | os.PathLike[str]) -> PretrainedMasked | Pretra
     """
     if not isinstance(name, str | os.PathLike) or not (given := os.fspath(name)):
         raise LatentiaError(f"Give a model's name or its folder, not {name!r:.60}.")
-    folder = Path(given).expanduser()
-    is_path = not isinstance(name, str) or folder.is_absolute() or given.startswith((".", "~"))
-    if is_path and not folder.is_dir():
-        raise MissingFileError(f"{given}: no such folder. Check the path.")
+    place = folder_or_name(name)
     try:
         import torch  # noqa: F401
         import transformers
@@ -163,14 +161,5 @@ def from_hugging_face(name: str | os.PathLike[str]) -> PretrainedMasked | Pretra
     with ExitStack() as stack:
         stack.callback(logging.set_verbosity, logging.get_verbosity())
         logging.set_verbosity_error()  # what it would warn of is refused here
-        if folder.is_dir() and logging.is_progress_bar_enabled():  # but a download should show
-            stack.callback(logging.enable_progress_bar)
-            logging.disable_progress_bar()
-        try:
-            return _loaded(transformers, str(folder) if folder.is_dir() else given)
-        except Exception as error:  # its loaders raise their own kinds, and those of the network
-            cause = str(error).strip().partition("\n")[0]
-            raise LatentiaError(
-                f"{given}: cannot be loaded as a language model ({cause}). Give the name or the "
-                "folder of a masked or a causal one that needs no code of its own."
-            ) from error
+        with loading(given, Path(place).is_dir(), "a language model", "a masked or a causal one"):
+            return _loaded(transformers, place)

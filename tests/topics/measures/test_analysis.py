@@ -14,6 +14,7 @@ import latentia
 from latentia import LDA, LSTM, PLSA, Corpus, LatentiaError, LatentiaWarning, Unigram
 from latentia.text.words import phrases
 from latentia.text.words.tokens import Tokens
+from latentia.topics.measures.words import highest
 from tests.conftest import THEMES
 from tests.oracles import plant
 
@@ -221,3 +222,10 @@ def test_the_commands_show_and_export_it_all(run, write, texts, tmp_path):
         ("vocab", "term_frequency"), (18,)
     )
     assert arrays["doc_lengths"].sum() == arrays["term_frequency"].sum() == 720
+
+
+@given(st.lists(st.sampled_from([-math.inf, 0.0, 1.0, 2.5, 7.0]), min_size=1), st.data())
+def test_the_highest_scores_are_those_that_a_stable_sort_puts_first(scores, data):
+    scores = np.array(scores * data.draw(st.integers(1, 9)))
+    n_best = data.draw(st.integers(1, len(scores)))
+    assert highest(scores, n_best).tolist() == np.argsort(-scores, kind="stable")[:n_best].tolist()

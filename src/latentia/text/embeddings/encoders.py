@@ -19,7 +19,8 @@ import numpy as np
 from latentia.core import progress
 from latentia.core.arrays import Floats, unit_rows
 from latentia.core.compute.threads import shards
-from latentia.core.errors import LatentiaError, MissingExtraError, MissingFileError, option
+from latentia.core.errors import LatentiaError, MissingExtraError, option
+from latentia.text.embeddings.pretrained import folder_or_name, loading
 from latentia.text.embeddings.store import Store, secret_of
 from latentia.text.inputs import as_texts, is_blank
 
@@ -104,16 +105,14 @@ def _located(encoder: Name) -> str:
             f"your own, give its vectors as {option('embeddings')}."
         )
     folder = Path(name).expanduser()
-    is_path = folder.is_absolute() or name.startswith((".", "~"))
-    if not (folder.is_dir() or isinstance(encoder, Recorded)) and (
-        is_path or not isinstance(encoder, str)
-    ):
-        raise MissingFileError(f"{name}: no such folder. Check the path.")
+    place = (
+        name if isinstance(encoder, Recorded) and not folder.is_dir() else folder_or_name(encoder)
+    )
     if not all(map(find_spec, _NEEDED)):
         raise MissingExtraError(
             'An encoder needs more packages. Install them: pip install "latentia[encoder]"'
         )
-    return str(folder.resolve()) if folder.is_dir() else name
+    return place
 
 
 def _folder(name: str) -> Path | None:
@@ -165,7 +164,6 @@ def _quantised(model: "SentenceTransformer") -> "SentenceTransformer":
 
 def _model(name: str, is_recorded: bool) -> "SentenceTransformer":
     from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging
 
     if is_recorded and not _folder(name):
         raise LatentiaError(
@@ -175,20 +173,8 @@ def _model(name: str, is_recorded: bool) -> "SentenceTransformer":
         )
     place = str(_folder(name)) if is_recorded else name
     is_local = Path(place).is_dir()
-    had_bars = logging.is_progress_bar_enabled()
-    if is_local:
-        logging.disable_progress_bar()  # the library is silent, but a download should show
-    try:
+    with loading(name, is_local, "a sentence encoder", "a sentence-transformers model"):
         return SentenceTransformer(place, trust_remote_code=False, local_files_only=is_local)
-    except Exception as error:  # its loaders raise their own kinds, and those of the network
-        cause = str(error).strip().partition("\n")[0]
-        raise LatentiaError(
-            f"{name}: cannot be loaded as a sentence encoder ({cause}). Give the name or the "
-            "folder of a sentence-transformers model that needs no code of its own."
-        ) from error
-    finally:
-        if had_bars:
-            logging.enable_progress_bar()
 
 
 def _cut(text: str, places: Sequence[tuple[int, int]], size: int) -> list[tuple[str, int]]:

@@ -16,18 +16,18 @@ the sweeps, and on text that was drawn from the model about as well.
 """
 
 import numpy as np
-from scipy.sparse import vstack
+from scipy.sparse import csr_array, vstack
 
 from latentia.core.arrays import Counts, Csr, Floats, csr, normalised
 from latentia.core.compute.allocation import empty
 from latentia.core.compute.jit import kernel
 from latentia.core.compute.threads import ThreadPool
 from latentia.text.counts import row_shards
-from latentia.topics.fitting.merging import tokens_in
 from latentia.topics.lda.inference.posterior import Posterior
 
 _STEPS = 4  # for each word; ten gain under 0.3% more
 _MOST_ADDED = 0.4  # of a topic's tokens, by the raised β; more would drown a small corpus
+_SLIGHT = 0.05  # of a token, or of the most that a document has; without such, a table is sparse
 _SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
 
 
@@ -44,7 +44,9 @@ def _expected(
     posterior = Posterior(normalised(word_topic.T, plus=beta), alpha)
 
     def of(rows: slice) -> Counts:
-        return tokens_in(posterior.expected_tokens(counts[rows]))
+        tokens = posterior.expected_tokens(counts[rows])
+        least = _SLIGHT * tokens.max(axis=1, keepdims=True).clip(max=1)
+        return csr_array(np.where(tokens > least, tokens, 0))
 
     return vstack(list(workers.map(of, row_shards(counts, _SHARD_ENTRIES))), "csr")
 
