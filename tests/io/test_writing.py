@@ -1,5 +1,6 @@
 """An output holds what its name says, and other programs read it back."""
 
+import csv
 import gzip
 import json
 import math
@@ -237,6 +238,6 @@ def test_every_float_comes_back_from_a_csv_to_the_last_bit(tmp_path):
     values = np.random.default_rng(0).integers(2**63, size=(50, 20)).view(np.float64)
     values[0, :6] = 0.0, -0.0, 1e-5, -1e16, np.inf, np.nan
     write_table(tmp_path / "a.csv", None, [["a,b", *row, 3] for row in values.tolist()])
-    found = pd.read_csv(tmp_path / "a.csv", header=None, float_precision="round_trip")
-    np.testing.assert_array_equal(found.iloc[:, 1:-1], values)
-    assert (set(found[0]), set(found[21])) == ({"a,b"}, {3})
+    rows = list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))
+    np.testing.assert_array_equal([[float(x or "nan") for x in row[1:-1]] for row in rows], values)
+    assert {(row[0], row[-1]) for row in rows} == {("a,b", "3")}
