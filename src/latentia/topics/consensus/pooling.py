@@ -92,11 +92,15 @@ def _times(matrix: Counts, table: Floats, workers: ThreadPool) -> Floats:
 def _add_rows(matrix: Csr, start: int, stop: int, table: Floats, result: Floats) -> None:
     (indptr, indices, data), width = matrix, table.shape[1]
     for row in range(start, stop):
-        for k in range(0, width, WIDTH):
-            sums = fill(0)
+        for k in range(0, width, 2 * WIDTH):  # two sums, so that each waits less for itself
+            beside = min(k + WIDTH, width - WIDTH)
+            first = second = fill(0)
             for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                sums = sums + fill(data[entry]) * load(table, indices[entry] * width + k)
-            store(result, row * width + k, sums)
+                weight, source = fill(data[entry]), indices[entry] * width
+                first = first + weight * load(table, source + k)
+                second = second + weight * load(table, source + beside)
+            store(result, row * width + k, first)
+            store(result, row * width + beside, second)
 
 
 def _orthonormal(columns: Floats) -> Floats:

@@ -132,15 +132,17 @@ class Consensus:
         fitted, pooled = merging @ fitted, merging @ self.tokens
         parts = list(islice(_parts(n_runs, rng), _REPLICATES))
         with threadpool_limits(1, "blas"), progress.task("Reliability", _REPLICATES) as advance:
-            own = settle(judged, fitted, 0)[0]
-            whole, sharpened = settle(judged, pooled, STEPS)
+            starts = (pooled, STEPS), (fitted, 0), (fitted, 1)
+            (whole, sharpened), (own, _), (_, ended) = workers.map(
+                lambda start: settle(judged, *start), starts
+            )
             order, stayed = _matched(own, whole)
             # A seeded topic that the runs lack was planted, and any fit would plant it.
             planted = fitted[:, np.flatnonzero(stayed[:n_seeded] < _PLANTED)]
             if planted.size:
                 whole, sharpened = settle(judged, np.hstack([pooled, planted]), STEPS)
                 order, stayed = _matched(own, whole)
-            moved = _SHARED * (settle(judged, fitted, 1)[1] - sharpened[:, order]).T
+            moved = _SHARED * (ended - sharpened[:, order]).T
 
             def replicate(part: Integers) -> tuple[Floats, Counts]:
                 start = np.hstack([merging @ self.pool.consensus(part), planted])

@@ -28,7 +28,7 @@ _CHAIN_TENS = 6, 12  # of sweeps: the root of a document's length, within these 
 _STEADY_TOKENS = 28_000  # of a topic, in all the chains together
 _FEW_CHAINS = 2  # the fewest that show their drift
 #: Of all the chains, for up to so many topics. More topics get fewer, in about the same time.
-_MOST_SWEEPS, _FEW_TOPICS = 360, 25
+_MOST_SWEEPS, _FEW_TOPICS = 360, 20
 
 
 def plan_of_runs(counts: Counts, n_topics: int) -> Plan:
