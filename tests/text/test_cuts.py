@@ -41,6 +41,21 @@ def test_cuts_change_no_token(name, monkeypatch):
         assert own.tolist() == tokenizer_named(name)(text), text
 
 
+@pytest.mark.parametrize("name", ["standard", "whitespace"])
+@pytest.mark.parametrize(("n_slots", "most"), [(4, 10**6), (1 << 12, 300), (2, 1)])
+def test_a_table_of_chunks_that_fills_up_changes_no_token(name, n_slots, most, monkeypatch):
+    monkeypatch.setattr(streams, "_CHARACTERS_PER_PIECE", 2000)
+    monkeypatch.setattr(streams, "_FIRST_SLOTS", n_slots)
+    monkeypatch.setattr(streams, "_MAX_CHUNKS", most)
+    texts = messy_texts(2000)
+    found, plain = streams.split(texts, name).sorted(), tokens.Tokens.of(texts, name)
+    assert found.words == plain.words
+    assert (found.ids.tolist(), found.starts.tolist()) == (
+        plain.ids.tolist(),
+        plain.starts.tolist(),
+    )
+
+
 def test_counts_in_shards_are_each_document_s_own(monkeypatch):
     monkeypatch.setattr(tokens, "_TOKENS_PER_SHARD", 50)
     texts = ["", *messy_texts(300), ""]

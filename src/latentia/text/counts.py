@@ -84,7 +84,9 @@ def move_columns(counts: Counts, targets: Integers, width: int) -> Counts:
     entries = (counts.data * (columns >= 0), np.maximum(columns, 0), counts.indptr.copy())
     if width == 0:
         return scipy.sparse.csr_array((counts.shape[0], 0))
-    return canonical(scipy.sparse.csr_array(entries, shape=(counts.shape[0], width)))
+    moved = scipy.sparse.csr_array(entries, shape=(counts.shape[0], width))
+    moved.eliminate_zeros()  # first, as the rest are often in order already
+    return canonical(moved)
 
 
 def unit_counts(counts: Counts) -> Counts:

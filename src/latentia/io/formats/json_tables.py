@@ -19,7 +19,8 @@ _START = re.compile(r'\s*(\[\s*(\{\s*"[^"]*"\s*:|"(?:[^"\\]|\\.)*"\s*,\s*")|\{\s
 
 
 def _parse(text: str) -> Any:
-    if text.count("[") + text.count("{") > MAX_NESTING:
+    is_flat = "[" not in text and text.rfind("{") <= 0  # which is far quicker than a count
+    if not is_flat and text.count("[") + text.count("{") > MAX_NESTING:
         brackets = re.finditer(r"[][{}]", _STRING.sub("", text))
         depths = accumulate(1 if found[0] in "[{" else -1 for found in brackets)
         if any(depth > MAX_NESTING for depth in depths):

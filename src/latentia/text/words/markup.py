@@ -48,7 +48,7 @@ _ENTITY = re.compile(
 
 def may_have_tags(text: str) -> bool:
     """Rule out most texts quickly."""
-    return "<" in text or "&lt;" in text
+    return "<" in text or ("&" in text and "&lt;" in text)  # one character is found far sooner
 
 
 def tags(text: str) -> Iterator[tuple[int, int]]:

@@ -1,11 +1,13 @@
 """Turn text into word numbers a piece at a time, so that neither a file nor a line has to fit."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain, compress, count, repeat
-from typing import Any, TypeAlias
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain, compress
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.core import progress
 from latentia.core.arrays import Integers, offsets
@@ -18,6 +20,7 @@ from latentia.text.words.tokens import BREAK, Tokens
 
 _NEWLINE = b"\xff"  # never part of UTF-8
 _MAX_CHUNKS = 500_000  # remembered at a time
+_FIRST_SLOTS = 1 << 20  # of which only those that are used take memory
 _TOKENS_PER_PIECE = 1 << 20  # a few megabytes, like the next
 _CHARACTERS_PER_PIECE = 1 << 22
 #: In a line of more characters, a script that spans two pieces counts as text.
@@ -25,99 +28,124 @@ _LONGEST_LINE = 1 << 22
 _LONGEST_TAG = 1 << 16  # characters that are searched for an open tag, before such a line is cut
 
 
-#: A number for each stretch between white space in a text, and the distinct stretches.
-_Numbered: TypeAlias = tuple[Integers, list[bytes]]
+class _Numbered(NamedTuple):
+    """The number of each chunk of a text, and the new chunks, which count from ``first``."""
+
+    numbers: Integers
+    first: int
+    new: bytes
 
 
-class _Chunks:
-    """Stretches between white space. Each is tokenised only the first time that it is met."""
+class _Table:
+    """Numbers *chunks*, the stretches between white space, so that no repeat reaches Python.
 
-    def __init__(self, tokenizer: Tokenizer, numbers: dict[str, int]) -> None:
-        self._tokenizer, self._numbers = tokenizer, numbers
-        self.places = {_NEWLINE: 0}
-        self._ids, self._lengths = np.array([BREAK], np.int32), np.ones(1, np.int32)
+    When it is full it forgets them all, and counts from 0 again.
+    """
 
-    def _learn(self, chunks: list[bytes], split: Callable[[str], list[str]] | None) -> Integers:
-        """Tokenise new chunks, or take them as the tokens that they are. Return their places."""
-        words = b" ".join(chunks).decode("utf-8", "surrogatepass").split(" ")[: len(chunks)]
-        lengths = np.ones(len(chunks), np.int32)
-        if split:
-            parts = list(map(split, words))
-            words, lengths[:] = list(chain.from_iterable(parts)), list(map(len, parts))
-        numbers, n_known = self._numbers, len(self.places)
-        ids = [numbers.setdefault(word, len(numbers)) for word in words]
-        self.places.update(zip(chunks, count(n_known)))
-        self._ids = np.append(self._ids, np.array(ids, np.int32))
-        self._lengths = np.append(self._lengths, lengths)
-        return np.arange(n_known, len(self.places))
+    def __init__(self) -> None:
+        self._clear(_FIRST_SLOTS)
 
-    def number(self, local: Integers, distinct: list[bytes]) -> Integers:
-        places = np.fromiter(map(self.places.get, distinct, repeat(-1)), np.int32, len(distinct))
-        if self._tokenizer.allows_cuts:
-            plain = (places < 0) & np.fromiter(map(bytes.isalnum, distinct), bool, len(distinct))
-            places[plain] = self._learn(list(compress(distinct, plain.tolist())), None)
-        new = places < 0
-        places[new] = self._learn(list(compress(distinct, new.tolist())), self._tokenizer.words)
-        return _spelled_out(local, offsets(self._lengths)[places], self._lengths[places], self._ids)
+    def _clear(self, n_slots: int) -> None:
+        self._slots = np.zeros((n_slots, 2), np.int64)
+        self._spellings, self._n_known = np.empty(0, np.uint8), 0
 
-
-def _spelled_out(chunks: Integers, starts: Integers, lengths: Integers, ids: Integers) -> Integers:
-    """Put each chunk's run of ``ids`` in its place."""
-    first, sizes = starts.astype(np.int32).take(chunks), lengths.take(chunks)
-    ends = np.cumsum(sizes, dtype=np.int64)
-    places = np.repeat(first - ends + sizes, sizes)
-    places += np.arange(len(places))
-    return ids.take(places)
-
-
-def _distinct(tokenizer: Tokenizer, piece: bytes) -> _Numbered:
-    """Find the chunks of a text. Most are repeats, which thus never become Python objects."""
-    piece = piece.replace(b"\n", b" " + _NEWLINE + b" ") + b" "
-    text = cuts.cut(piece) if tokenizer.allows_cuts else np.frombuffer(piece, np.uint8).copy()
-    local, distinct = np.empty(len(text) // 2, np.int32), np.empty(len(text), np.uint8)
-    n_slots, n_chunks = 1 << (len(text) >> 5).bit_length(), -1
-    while n_chunks < 0:
-        slots = np.zeros((n_slots, 2), np.int64)
-        n_slots = 4 * n_slots
-        n_chunks, n_bytes = _number_chunks(text, slots, local, distinct)
-    return local[:n_chunks], distinct[:n_bytes].tobytes().split()
+    def number(self, text: Integers) -> _Numbered:
+        """Take the bytes of a text that ends in a space."""
+        if self._n_known >= _MAX_CHUNKS:
+            self._clear(len(self._slots))
+        numbers = np.empty(len(text) // 2, np.int32)
+        while True:
+            first, start = self._n_known, len(self._spellings)
+            spellings = np.empty(start + len(text), np.uint8)
+            spellings[:start] = self._spellings
+            found = _number_chunks(text, self._slots, spellings, first, start, numbers)
+            n_chunks, self._n_known, stop = found
+            if n_chunks >= 0:
+                self._spellings = spellings[:stop]
+                return _Numbered(numbers[:n_chunks], first, spellings[start:stop].tobytes())
+            self._clear(2 * len(self._slots))
 
 
 @kernel
 def _number_chunks(
-    text: Integers, slots: Integers, local: Integers, distinct: Integers
-) -> tuple[int, int]:
-    """Fill the last two, and return how far. The first is -1 if the hash table is too small.
+    text: Integers,
+    slots: Integers,
+    spellings: Integers,
+    n_known: int,
+    n_bytes: int,
+    numbers: Integers,
+) -> tuple[int, int, int]:
+    """Return the text's chunks, or -1 if the table is too small, and the next two arguments anew.
 
-    A slot holds where its chunk starts in ``distinct``, from 1, and the chunk's number.
+    A slot holds where its chunk starts in ``spellings``, from 1, and the chunk's number.
     """
-    n_chunks = n_distinct = n_bytes = first = code = 0
+    n_chunks = first = code = 0
     for place in range(len(text)):
         byte = text[place]
         if byte != 32 and not 9 <= byte <= 13:
-            distinct[np.uint64(n_bytes + place - first)] = byte
+            spellings[np.uint64(n_bytes + place - first)] = byte
             code = (code ^ byte) * 0x100000001B3
             continue
         size = place - first
         if size:
-            if 2 * n_distinct >= len(slots) - 1:
-                return -1, 0
+            if 4 * n_known >= 3 * len(slots) - 3:
+                return -1, 0, 0
             slot = (code * 0x2545F4914F6CDD1D >> 32) & (len(slots) - 1)
             while slots[slot, 0]:
                 known, same = slots[slot, 0] - 1, 0
-                while same < size and distinct[known + same] == text[first + same]:
+                while same < size and spellings[known + same] == text[first + same]:
                     same += 1
-                if same == size and distinct[known + size] == 32:
+                if same == size and spellings[known + size] == 32:
                     break
                 slot = (slot + 1) & (len(slots) - 1)
             if not slots[slot, 0]:
-                slots[slot, 0], slots[slot, 1] = n_bytes + 1, n_distinct
-                distinct[n_bytes + size] = 32
-                n_bytes, n_distinct = n_bytes + size + 1, n_distinct + 1
-            local[n_chunks] = slots[slot, 1]
+                slots[slot, 0], slots[slot, 1] = n_bytes + 1, n_known
+                spellings[n_bytes + size] = 32
+                n_bytes, n_known = n_bytes + size + 1, n_known + 1
+            numbers[n_chunks] = slots[slot, 1]
             n_chunks += 1
         first, code = place + 1, 0
-    return n_chunks, n_bytes
+    return n_chunks, n_known, n_bytes
+
+
+class _Runs(NamedTuple):
+    """The tokens of each chunk of a table: a run of ``ids``, which has its size in ``sizes``."""
+
+    ids: Integers = np.zeros(0, np.int32)
+    sizes: Integers = np.zeros(0, np.int32)
+
+    def extended(self, new: bytes, tokenizer: Tokenizer, numbers: dict[str, int]) -> "_Runs":
+        """Tokenise more chunks. Those of only letters and digits may be tokens as they are."""
+
+        def ids_of(words: Iterable[str]) -> list[int]:
+            return [numbers.setdefault(word, len(numbers)) for word in words]
+
+        def some(chosen: NDArray[np.bool_]) -> list[str]:
+            text = b" ".join(compress(chunks, chosen.tolist())).decode("utf-8", "surrogatepass")
+            return text.split(" ") if text else []
+
+        chunks = new.split()
+        plain, hard = np.zeros(len(chunks), bool), np.ones(len(chunks), bool)
+        if tokenizer.allows_cuts:
+            plain = np.fromiter(map(bytes.isalnum, chunks), bool, len(chunks))
+        if _NEWLINE in new:
+            hard[chunks.index(_NEWLINE)] = False
+        hard &= ~plain
+        parts = list(map(tokenizer.words, some(hard)))
+        sizes = np.ones(len(chunks), np.int32)
+        sizes[hard] = list(map(len, parts))
+        ids = np.full(sizes.sum(), BREAK, np.int32)
+        ids[np.repeat(plain, sizes)] = ids_of(some(plain))
+        ids[np.repeat(hard, sizes)] = ids_of(chain.from_iterable(parts))
+        return _Runs(np.append(self.ids, ids), np.append(self.sizes, sizes))
+
+    def spelled_out(self, chunks: Integers) -> Integers:
+        """Put each chunk's run in its place."""
+        first, sizes = offsets(self.sizes).astype(np.int32).take(chunks), self.sizes.take(chunks)
+        ends = np.cumsum(sizes, dtype=np.int64)
+        places = np.repeat(first - ends + sizes, sizes)
+        places += np.arange(len(places))
+        return self.ids.take(places)
 
 
 def _without_tags(pieces: Iterable[str]) -> Iterator[str]:
@@ -159,13 +187,26 @@ def _between_chunks(pieces: Iterable[str]) -> Iterator[bytes]:
 
 
 def _numbered(
-    pieces: Iterable[str], name: str, numbers: dict[str, int], mapped: Callable[..., Any] = map
+    pieces: Iterable[str],
+    name: str,
+    numbers: dict[str, int],
+    in_any_order: Callable[..., Iterator[Any]] = map,
+    in_turn: Callable[..., Iterator[Any]] = map,
 ) -> Iterator[Integers]:
+    """Yield the tokens of each piece. The last two map the steps that need no Python."""
     tokenizer = tokenizer_named(name)
-    chunks = _Chunks(tokenizer, numbers)
-    for local, distinct in mapped(partial(_distinct, tokenizer), _between_chunks(pieces)):
-        chunks = chunks if len(chunks.places) < _MAX_CHUNKS else _Chunks(tokenizer, numbers)
-        yield chunks.number(local, distinct)
+
+    def cut(piece: bytes) -> Integers:
+        piece = piece.replace(b"\n", b" " + _NEWLINE + b" ") + b" "
+        return cuts.cut(piece) if tokenizer.allows_cuts else np.frombuffer(piece, np.uint8).copy()
+
+    def tokenised() -> Iterator[tuple[_Runs, Integers]]:
+        runs, texts = _Runs(), in_any_order(cut, _between_chunks(pieces))
+        for chunks, first, new in in_turn(_Table().number, texts):
+            runs = (runs if first else _Runs()).extended(new, tokenizer, numbers)
+            yield runs, chunks
+
+    return in_any_order(lambda each: _Runs.spelled_out(*each), tokenised())
 
 
 def split(
@@ -180,8 +221,9 @@ def split(
             yield "".join(prepared(text).replace("\n", " ") + "\n" for text in texts[rows])
             advance(rows.stop - rows.start)
 
-    with ThreadPool(None) as workers:
-        stream = np.concatenate(list(_numbered(pieces(), tokenizer, numbers, workers.map)))
+    with ThreadPool(None) as workers, ThreadPoolExecutor(1) as alone:
+        parts = _numbered(pieces(), tokenizer, numbers, workers.map, alone.map)
+        stream = np.concatenate(list(parts))
     ends = np.flatnonzero(stream == BREAK)
     return Tokens(list(numbers), stream[stream != BREAK], np.append(0, ends - np.arange(len(ends))))
 
@@ -192,7 +234,9 @@ def tokens_of(documents: Sequence[str | Sequence[str]], tokenizer: str) -> Token
     if len(texts) < len(documents) or sum(map(len, texts)) < _CHARACTERS_PER_PIECE:
         return Tokens.of(documents, tokenizer)
     with progress.task("Splitting into tokens", len(texts)) as advance:
-        return split(texts, tokenizer, advance).sorted()
+        tokens = split(texts, tokenizer, advance).sorted()
+    # Copies lie in memory in this order, which makes every later pass over them twice as quick.
+    return replace(tokens, words=" ".join(tokens.words).split(" ")[: len(tokens.words)])
 
 
 def renumbered(tokens: Tokens, numbers: dict[str, int]) -> Iterator[Integers]:

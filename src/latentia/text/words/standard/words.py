@@ -80,6 +80,7 @@ _ASCII_TOKEN = re.compile(
       (?: (?: _++ | (?<=[A-Za-z]) ' (?=[A-Za-z]) | (?<=[0-9]) [.,] (?=[0-9]) ) [A-Za-z0-9]++ )*+
     """
 )
+_is_one_run = re.compile(r"[a-z0-9'_-]++|[0-9.,]++").fullmatch
 _EDGES = string.punctuation.replace("+", "").replace("#", "")
 
 
@@ -128,6 +129,8 @@ class StandardWords:
         bare = text.strip(".,!?()[]'\"*->;|`_{}=")
         if bare.isalnum() and bare.isascii() and not self._turkish:
             return [bare.lower()]
+        if self.has_plain_ascii and _is_one_run(text):  # which has no address or entity
+            return self._split_folded(text)
         if "\x1b" in text:
             text = unicode_words.COLOUR_CODE.sub("", text)
         text = markup.decoded(text)
@@ -160,4 +163,6 @@ class StandardWords:
         parts = chunk.split("-")
         if all(map(str.isalpha, parts)):  # most need no pattern
             return hyphens.words_of(parts, self._clitics)
+        if all(map(str.isdecimal, parts)):
+            return parts
         return hyphens.compounds(_ASCII_TOKEN.finditer(chunk), self._clitics)
