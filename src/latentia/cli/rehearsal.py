@@ -77,7 +77,7 @@ def _fit() -> None:
 #: Each command's steps. Its last come first, as it will be compiling its first ones itself.
 STEPS: dict[str, tuple[Callable[[], None], ...]] = {
     "fit lda": (_infer, _polish, _fit),
-    "demo": (_infer, _polish, _score),
+    "demo": (_infer, _score),
     "robustness": (_infer, _refit),
     "effects": (_refit,),
     "score": (_score,),
