@@ -6,6 +6,7 @@ Times are on the wall clock. tomotopy gets as many threads, and loading its corp
 import logging
 import time
 import warnings
+from statistics import mean
 from unittest import mock
 
 import numpy as np
@@ -30,6 +31,9 @@ def ap(data):
     return counts[cut:][:, seen], counts[:cut][:, seen]
 
 
+CORPORA = {"AP": ap, "newsgroups": newsgroups}
+
+
 def load_kernels(counts):
     """Fit a few documents."""
     with warnings.catch_warnings(action="ignore"):  # they starve topics
@@ -37,13 +41,14 @@ def load_kernels(counts):
 
 
 def beside_tomotopy(options, results):
-    """Fit both corpora with both tools."""
-    for name, read in ("AP", ap), ("newsgroups", newsgroups):
-        train, test = read(options.data)
+    """Fit each corpus with both tools."""
+    for name in options.corpora:
+        train, test = CORPORA[name](options.data)
         load_kernels(train)
         for n_topics in options.topics:
-            lda = latentia.LDA(n_topics, random_state=0, n_jobs=options.threads)
-            seconds = timed(lda.fit, train)[1]
+            lda = latentia.LDA(n_topics, n_jobs=options.threads)
+            seeds = range(options.seeds)
+            seconds = mean(timed(lda.set_params(random_state=n).fit, train)[1] for n in seeds)
             ours = lda_tools.Fit(lda.n_iter_, seconds, lda.topic_word_, lda.doc_topic_prior_)
             (peer,) = lda_tools.fit_tomotopy(train, n_topics, [SWEEPS], threads=options.threads)
             results.add(
@@ -115,6 +120,8 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     arguments.add_argument("--topics", type=int, nargs="+", default=[20, 50])
+    arguments.add_argument("--seeds", type=int, default=3, help="of our fits beside tomotopy")
+    arguments.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
     options = arguments.parse_args()
     results = Results("consensus", options, ["numba", "tomotopy", "distributed"])
     for part in options.parts:

@@ -21,6 +21,7 @@ from latentia.topics.lda.gibbs import WARM_UP, Start, chain_type, warm_priors, w
 
 #: The runs together take this many tokens a pass, since those of a small corpus err the most.
 _ALL_RUNS_TOKENS, _N_RUNS = 8_000_000, (24, 56)
+_WIDE_RUNS = (30, 75), (1, 0.75)  # topics of a run, which make it dearer, and the share taken
 _N_PASSES = 8
 _RUN_LENGTH, _RUN_TOKENS = 60, 3000  # tokens that show a run's topics: in a document, and in each
 _FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
@@ -35,6 +36,7 @@ def plan_of_runs(counts: Counts, n_topics: int) -> Plan:
     """Return the runs that suit these documents. Thinning allows longer ones."""
     saving = warm_up_sweeps(counts.sum(axis=1)) / WARM_UP / _thinning(counts, n_topics)
     n_runs = np.clip(_ALL_RUNS_TOKENS / counts.data.sum(), *_N_RUNS)
+    n_runs *= np.interp(n_topics, *_WIDE_RUNS)
     return Plan(int(n_runs), int(_N_PASSES * saving**0.25))
 
 
