@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 Name: TypeAlias = str | os.PathLike[str]
 
-_BATCH_TOKENS = 2048  # few enough for a layer's activations to stay in the processor's cache
+_BATCH_TOKENS = 8192  # enough to keep every thread busy
 _TEXTS_AT_ONCE = 500  # that are tokenized together, as their tokens' places take much memory
 _SPARE_TOKENS = 4  # of a window, since a word that is cut in two may take more of them
 _MAX_WINDOW = 512  # tokens: attention costs their square, and a mean of windows does as well

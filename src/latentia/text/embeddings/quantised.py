@@ -11,11 +11,13 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from latentia.core.arrays import Floats
+from latentia.core.arrays import Floats, Integers
+from latentia.core.compute.threads import ThreadPool, shards
 
 #: The architectures whose layers are BERT's, whatever their tokens and positions.
 _LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert")
 _NARROWEST = 128  # numbers for a token: with fewer, rounding takes longer than it saves
+_TOKENS_AT_ONCE = 256  # few enough for a layer's activations to stay in the processor's cache
 _INPUT_STEPS = 127
 _WEIGHT_STEPS = 63  # since AVX2 adds two products within 16 bits
 _FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
@@ -113,7 +115,8 @@ class Layers:
             ir_version=8,
         )
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = n_threads
+        options.intra_op_num_threads = 1  # as whole texts divide better among threads
+        self._n_threads = n_threads
         options.enable_mem_pattern = False  # which it would keep for every shape
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(
@@ -129,8 +132,15 @@ class Layers:
         states = self._embeddings(input_ids=input_ids, token_type_ids=token_type_ids)
         hidden, mask = _array(states), attention_mask.numpy() > 0
         lengths = mask.sum(axis=1)
-        for length in np.unique(lengths):
-            places = mask & (lengths == length)[:, None]
-            inputs = {"tokens": hidden[places], "shape": np.array([-1, length, hidden.shape[2]])}
-            (hidden[places],) = self._session.run(None, inputs)
+
+        def run(rows: Integers) -> None:
+            texts, tokens = np.nonzero(mask[rows])
+            places = rows[texts], tokens
+            shape = np.array([len(rows), -1, hidden.shape[2]])
+            (hidden[places],) = self._session.run(None, {"tokens": hidden[places], "shape": shape})
+
+        groups = (np.flatnonzero(lengths == length) for length in np.unique(lengths))
+        parts = [rows[part] for rows in groups for part in shards(lengths[rows], _TOKENS_AT_ONCE)]
+        with ThreadPool(self._n_threads) as workers:
+            workers.each(run, parts)
         return BaseModelOutput(last_hidden_state=states.new_tensor(hidden))
