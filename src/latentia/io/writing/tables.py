@@ -30,7 +30,7 @@ def _cell(value: Any) -> Any:
 
 
 def _cells(row: Sequence[Any]) -> list[Any]:
-    """Spell the finite numbers all at once, which is ten times as quick as ``repr``."""
+    """Spell the finite numbers all at once, which is far quicker than ``repr``."""
     are_numbers = [type(cell) is float and cell - cell == 0 for cell in row]
     numbers = iter(msgspec.json.encode(list(compress(row, are_numbers)))[1:-1].decode().split(","))
     cells = zip(row, are_numbers, strict=True)

@@ -50,7 +50,7 @@ from latentia.topics.records import FitRecord
 
 _PRIOR_RANGE = (1e-12, 1e12)  # what the float32 samplers can multiply without overflow
 _MAX_HELD_ALPHA = 0.1  # more would blur the weights of long documents
-#: Topics from which a run starts with each document in one. It gains 1% to 3% in perplexity there.
+#: Topics from which a run starts with each document in one. It gains up to 3% in perplexity there.
 _SCATTERED_FROM = 128
 _MAX_EXTRA = 100  # topics; more cost time, and fit no better
 
@@ -91,7 +91,8 @@ class LDA(IterativeModel):
     doc_topic_prior : float or array of shape (n_components,), optional
         α, held fixed. By default one value for each topic is learned.
     topic_word_prior : float, optional
-        β, held fixed. By default it is learned.
+        β, held fixed. By default it is learned, and the fit ends by dividing each word among the
+        topics afresh, which predicts better than the mean of the samples.
     seed_words : list of lists of str, or mapping of str to list of str, optional
         Words that the first topics should be about. A mapping also names those topics. A topic
         that ends up about something else gets no name, and :meth:`health` says why.
@@ -99,7 +100,7 @@ class LDA(IterativeModel):
         For each name, a sentence that describes a topic, or example documents. They lead to seed
         words, which a model file keeps in their place.
     n_init : int or "auto"
-        How many short runs the topics are the consensus of. "auto" takes up to 100, by the size
+        How many short runs the topics are the consensus of. "auto" takes up to 56, by the size
         of the corpus and the number of topics. With 1, the fit is a single run.
     encoder : str or path, optional
         A sentence encoder, as :func:`encode` takes it. The topics then follow the documents'

@@ -11,8 +11,8 @@ That is CVB0 (Asuncion, Welling, Smyth and Teh 2009, "On smoothing and inference
 With the documents' table held, words are independent, and no share outlasts its word's turn.
 
 β_k is raised above β, which lets a word follow its documents. What is added is in proportion to
-n_k, so that it favours no topic. On real text the result predicts better than a mean of ten times
-the sweeps, and on text that was drawn from the model about as well.
+n_k, so that it favours no topic. The result predicts real text better than the mean does, and text
+that was drawn from the model about as well.
 """
 
 import numpy as np
@@ -25,7 +25,7 @@ from latentia.core.compute.threads import ThreadPool
 from latentia.text.counts import row_shards
 from latentia.topics.lda.inference.posterior import Posterior
 
-_STEPS = 4  # for each word; ten gain under 0.3% more
+_STEPS = 4  # for each word; ten gain about 0.3% more at most
 _MOST_ADDED = 0.4  # of a topic's tokens, by the raised β; more would drown a small corpus
 _SLIGHT = 0.05  # of a token, or of the most that a document has; without such, a table is sparse
 _SHARD_ENTRIES = 50_000  # enough work to be worth handing to a thread
@@ -121,13 +121,13 @@ def _polish(
         for _ in range(_STEPS):
             for entry in range(n_entries):
                 total = zero
-                for cell in range(ends[entry], ends[entry + one]):
-                    k = topics[cell]
-                    weights[k] = factors[cell] * (max(row[k] - shares[cell], zero) + betas[k])
+                for at in range(ends[entry], ends[entry + one]):
+                    k = topics[at]
+                    weights[k] = factors[at] * (max(row[k] - shares[at], zero) + betas[k])
                     total += weights[k]
-                for cell in range(ends[entry], ends[entry + one]):
-                    share = weights[topics[cell]] / total
-                    row[topics[cell]] += repeats[first + entry] * (share - shares[cell])
-                    shares[cell] = share
+                for at in range(ends[entry], ends[entry + one]):
+                    share = weights[topics[at]] / total
+                    row[topics[at]] += repeats[first + entry] * (share - shares[at])
+                    shares[at] = share
         for k in range(len(row)):
             word_topic[word, k] = max(row[k], zero)

@@ -57,7 +57,7 @@ def mended(text: str) -> str:
     """
     hyphens = "-" if text.isascii() else [hyphen for hyphen in _HYPHENS if hyphen in text]
     starts = [found.start() for hyphen in hyphens for found in _SEARCHES[hyphen](text)]
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for start in sorted(starts):
         if found := _BROKEN.match(text, start):
             pieces += text[done:start], _joint(found)
