@@ -107,9 +107,9 @@ def test_encoding_shows_its_progress_and_is_not_repeated(encoder):
 
     with progress.reported_to(listener, print):
         for _ in range(2):
-            latentia.encode(["dog bank moon " * 1000], encoder)
+            latentia.encode(["dog bank moon " * 3000], encoder)
     ((label, total, *steps),) = tasks
-    assert (label, total, sum(steps), len(steps)) == ("Encoding", 3000, 3000, 2)
+    assert (label, total, sum(steps), len(steps)) == ("Encoding", 9000, 9000, 2)
 
 
 def test_a_later_command_loads_no_encoder_unless_that_has_changed(encoder, tmp_path, monkeypatch):
