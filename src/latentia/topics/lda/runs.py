@@ -21,9 +21,10 @@ from latentia.topics.lda.gibbs import WARM_UP, Start, chain_type, warm_priors, w
 
 #: The runs together take this many tokens a pass, since those of a small corpus err the most.
 _ALL_RUNS_TOKENS, _N_RUNS = 8_000_000, (24, 56)
-_WIDE_RUNS = (30, 75), (1, 0.75)  # topics of a run, which make it dearer, and the share taken
+#: Runs with many topics are dear. By their topics, this share is taken of them and of their tokens.
+_WIDE_RUNS = (30, 75), (1, 0.75)
 _N_PASSES = 8
-_RUN_LENGTH, _RUN_TOKENS = 60, 3000  # tokens that show a run's topics: in a document, and in each
+_RUN_LENGTH, _RUN_TOKENS = 60, 4000  # tokens that show a run's topics: in a document, and in each
 _FIRST_HEAT, _LAST_HEAT = 4.0, 1.3  # times the warm priors: a short run must not freeze at once
 _CHAIN_TENS = 6, 12  # of sweeps: the root of a document's length, within these limits
 _STEADY_TOKENS = 28_000  # of a topic, in all the chains together
@@ -42,7 +43,8 @@ def plan_of_runs(counts: Counts, n_topics: int) -> Plan:
 
 def _thinning(counts: Counts, n_topics: int) -> float:
     """Return the share of the tokens that a short run takes. Shorter documents mix sooner."""
-    wanted = max(_RUN_LENGTH * np.count_nonzero(np.diff(counts.indptr)), _RUN_TOKENS * n_topics)
+    of_topics = _RUN_TOKENS * n_topics * float(np.interp(n_topics, *_WIDE_RUNS))
+    wanted = max(_RUN_LENGTH * float(np.count_nonzero(np.diff(counts.indptr))), of_topics)
     return float(min(1, wanted / counts.data.sum()))
 
 
