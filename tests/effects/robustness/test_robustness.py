@@ -14,6 +14,7 @@ import statsmodels.api as sm
 import latentia
 from latentia import LDA, Corpus, LatentiaError, LatentiaWarning, Mixture, robustness
 from latentia.effects.robustness import word_rules
+from latentia.effects.robustness.specifications import around
 from tests.topics.meaning.planted import planted
 
 pytestmark = pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")
@@ -278,7 +279,8 @@ def test_the_command_gives_the_same_and_repeats(found, study, named, run, tmp_pa
 def test_the_defaults_need_only_a_corpus_and_a_formula(study):
     found = robustness(study, "treated")
     tried = found.specifications.to_frame()
-    assert tried[["n_topics", "word_rules", "seed"]].nunique().tolist() == [3, 3, 2]
+    assert sorted(set(tried.n_topics)) == around(found.model.n_components)
+    assert tried[["word_rules", "seed"]].nunique().tolist() == [3, 2]
     money = found.findings[topic_of(found.model, "bank")]
     assert money["verdict"].startswith("holds")
     assert money["most"] < -0.15

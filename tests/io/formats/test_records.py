@@ -190,3 +190,11 @@ def test_whatsapp_gives_a_document_a_message(write, phone):
 def test_a_diary_or_a_log_is_no_chat(write, said):
     lines = [f"14/03/24, 10:00 - {each}" for each in said]
     assert read_corpus(write("a.txt", "\n".join(lines))).texts == lines
+
+
+def test_a_string_that_bibtex_defines_twice_must_agree(write):
+    entry = '@string{jb = "%s"}\n@article{%s, title = {Owls hunt}, journal = jb}\n'
+    corpus = read_corpus(write("a.bib", entry % ("Birds", "a") + entry % ("Birds", "b")))
+    assert corpus.columns["journal"] == ["Birds", "Birds"]
+    with pytest.raises(LatentiaError, match="line 3: @string 'jb' is defined twice"):
+        read_corpus(write("b.bib", entry % ("Birds", "a") + entry % ("Bats", "b")))

@@ -44,8 +44,17 @@ def test_the_kernel_gives_what_its_numpy_twin_gives(n_topics):
 
 def test_no_token_is_lost_where_a_document_is_spread_thinly_over_many_topics():
     counts = as_counts(np.eye(3))
-    found = polishing.polished(np.ones((3, 100)), counts, None, np.ones(100), 0.1, ThreadPool(1))
+    found = polishing.polished(
+        np.full((3, 100), 0.01), counts, None, np.ones(100), 0.1, ThreadPool(1)
+    )
     np.testing.assert_allclose(found.sum(axis=1), 1, rtol=1e-5)
+
+
+def test_of_two_topics_that_are_alike_the_less_likely_keeps_its_tokens():
+    counts = as_counts(np.random.default_rng(0).poisson(10, (50, 6)))
+    before = np.outer(counts.sum(axis=0), [0.2, 0.8])
+    after = polishing.polished(before, counts, None, np.array([0.02, 0.08]), 0.1, ThreadPool(1))
+    np.testing.assert_allclose(after.sum(axis=0), before.sum(axis=0), rtol=1e-3)
 
 
 def test_what_is_added_to_beta_favours_no_topic_and_drowns_none():

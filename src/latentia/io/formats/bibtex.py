@@ -76,6 +76,11 @@ def references(file: TextFile) -> Iterator[dict[str, str]]:
         library = bibtexparser.parse_string(file.text())
     for block in library.blocks:
         line = (block.start_line or 0) + 1
+        repeated = getattr(block, "ignore_error_block", None)
+        if isinstance(repeated, model.String):  # as in files that were joined
+            if repeated.value.strip('"{}') != library.strings_dict[repeated.key].value.strip('"{}'):
+                raise file.error(line, f"@string {repeated.key!r} is defined twice. Rename one.")
+            continue
         # Databases repeat keys, and sometimes fields. Such an entry is whole all the same.
         if isinstance(block, model.DuplicateBlockKeyBlock | model.DuplicateFieldKeyBlock):
             alone = bibtexparser.Library([*library.strings, block.ignore_error_block])

@@ -61,7 +61,13 @@ def polished(
 ) -> Floats:
     """Return new words × topics tokens. With no sample of ``doc_topic``, its mean is inferred."""
     if doc_topic is None:
-        doc_topic = _expected(word_topic, counts, alpha, beta, workers)
+        inferred = _expected(word_topic, counts, alpha, beta, workers)
+        result = polished(word_topic, counts, inferred, alpha, beta, workers)
+        # Inference favours the likelier of two topics that are alike, so each gets its size back.
+        ratios = (result.sum(axis=0) + _SLIGHT) / (word_topic.sum(axis=0) + _SLIGHT)
+        result /= ratios.clip(min=1)
+        result += word_topic * (1 - ratios).clip(min=0)
+        return result
     word_topic = np.array(word_topic, np.float32, order="C")
     totals = word_topic.sum(axis=0, dtype=np.float64)
     betas = raised(beta, totals, len(word_topic))
