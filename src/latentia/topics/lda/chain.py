@@ -157,16 +157,12 @@ class Chain(ABC):
         """Return word rows × topics."""
         return self.tables()[1]
 
-    def document_table(self) -> Counts:
-        """Return the tokens as documents × topics."""
-        table = self.tables()[0]
-        return table if self.admitted is None else table - self.admitted
-
     def token_tables(self) -> tuple[Floats, Floats]:
         """Return the tokens as documents × topics and words × topics, in full."""
-        tables = self.document_table(), self.word_table()
-        doc_topic, word_topic = (table.astype(np.float32).toarray() for table in tables)
-        return doc_topic, self.by_word(word_topic)
+        doc_topic = self.document_counts().astype(np.float32)
+        if self.admitted is not None:
+            doc_topic[self.admitted.nonzero()] -= 1
+        return doc_topic, self.by_word(self.word_table().astype(np.float32).toarray())
 
     def state(self) -> ChainState:
         """Return all that sweeps change."""

@@ -229,7 +229,7 @@ class LDA(IterativeModel):
         if self.topic_word_prior is None:  # under a β that is given, the mean stays the posterior's
             priors = sampler.alpha, sampler.beta
             # One sample is far quicker, but it would bring chance back into a consensus.
-            sample = chain.document_table() if start is None else None
+            sample = chain.tables()[0] if start is None else None
             word_counts = polished(word_counts, counts, sample, *priors, context.workers)
         if context.stage == "pilot":  # its new words are in the whole corpus's vocabulary
             self._set_parameters(word_counts, sampler.alpha, sampler.beta)
